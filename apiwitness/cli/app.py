@@ -1,0 +1,78 @@
+"""The commands, and what becomes of each kind of failure."""
+
+import gc
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from ..errors import CouldNotFindOut, InputError
+from .diff import diff
+from .output import Exit, complain, prepare_streams
+from .run import run
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+for command in (run, diff):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"apiwitness {version('apiwitness')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Which releases of a Python package work for you, and what changed in each."""
+
+
+def run_app() -> None:
+    prepare_streams()
+    gc.set_threshold(100_000)  # snapshots are many small objects and no cycles
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    try:
+        app(prog_name="apiwitness")
+    except KeyboardInterrupt:
+        sys.exit(Exit.INTERRUPTED)
+    except Exception as error:
+        if os.environ.get("APIWITNESS_DEBUG"):
+            raise
+        complain(_explain(error))
+        sys.exit(Exit.BAD_INPUT if isinstance(error, InputError) else Exit.UNKNOWN)
+
+
+def _explain(error: Exception) -> str:
+    from reconcile.serialization import DamagedSnapshot
+
+    if isinstance(error, InputError | CouldNotFindOut):
+        return str(error)
+    if isinstance(error, DamagedSnapshot):
+        return f"A snapshot is damaged: {error}. Delete it, and `apiwitness run` builds it again."
+    if isinstance(error, OSError) and error.strerror:
+        return (
+            f"{error.filename or 'A file'}: {error.strerror}. Mend that and run again; "
+            "nothing stored is lost."
+        )
+    return (
+        f"apiwitness hit a bug of its own ({type(error).__name__}: {error}). "
+        "Set APIWITNESS_DEBUG=1 for the traceback."
+    )

@@ -1,0 +1,141 @@
+"""The options that commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from .output import Format
+
+ENVIRONMENTS = "Environments"
+INDEX = "Index"
+
+FormatOption = Annotated[
+    Format, Option("--format", case_sensitive=False, help="How to print the result.")
+]
+Releases = Annotated[
+    list[str] | None,
+    Option("--release", metavar="V", help="Only this release of the range. Repeatable."),
+]
+
+
+def _shared(
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="Default: apiwitness.toml, else pyproject.toml.")
+    ] = None,
+    store: Annotated[
+        str | None,
+        Option(metavar="DIR", help="Snapshots. Default: APIWITNESS_STORE, else your data folder."),
+    ] = None,
+    event_bases: Annotated[
+        list[str] | None,
+        Option("--event-base", metavar="CLASS", help="Its subclasses are the events. Repeatable."),
+    ] = None,
+    python: Annotated[
+        list[str] | None,
+        Option(
+            metavar="X.Y",
+            help="Default: this Python, else the nearest that fits. Repeatable.",
+            rich_help_panel=ENVIRONMENTS,
+        ),
+    ] = None,
+    as_of: Annotated[
+        str | None,
+        Option(
+            metavar="WHEN",
+            help="Resolve as of now, of each release's upload (release), or of a time.",
+            rich_help_panel=ENVIRONMENTS,
+        ),
+    ] = None,
+    additions: Annotated[
+        list[str] | None,
+        Option(
+            "--with",
+            metavar="REQUIREMENT",
+            help="Install this too. Repeatable.",
+            rich_help_panel=ENVIRONMENTS,
+        ),
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        Option(
+            "--jobs",
+            "-j",
+            metavar="N",
+            help="Environments at once. Default: one a core, up to 8.",
+            rich_help_panel=ENVIRONMENTS,
+        ),
+    ] = None,
+    allow_builds: Annotated[
+        bool,
+        Option(
+            "--allow-builds",
+            help="Build sdists, which runs their code outside the sandbox.",
+            rich_help_panel=ENVIRONMENTS,
+        ),
+    ] = False,
+    index_url: Annotated[
+        str | None, Option(metavar="URL", help="Default: uv's or pip's.", rich_help_panel=INDEX)
+    ] = None,
+    extra_index_urls: Annotated[
+        list[str] | None,
+        Option(
+            "--extra-index-url",
+            metavar="URL",
+            help="Asked before the default. Repeatable.",
+            rich_help_panel=INDEX,
+        ),
+    ] = None,
+    find_links: Annotated[
+        list[str] | None,
+        Option(
+            metavar="PLACE", help="A folder or page of wheels. Repeatable.", rich_help_panel=INDEX
+        ),
+    ] = None,
+    no_index: Annotated[
+        bool, Option("--no-index", help="Use only --find-links.", rich_help_panel=INDEX)
+    ] = False,
+    offline: Annotated[
+        bool,
+        Option(
+            "--offline", help="Use only what is stored, cached or local.", rich_help_panel=INDEX
+        ),
+    ] = False,
+) -> None:
+    """Only its signature is used."""
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the shared options, and hand it their outcome as `settings`."""
+    shared = inspect.signature(_shared).parameters
+    own = [
+        parameter
+        for parameter in inspect.signature(command).parameters.values()
+        if parameter.name != "settings"
+    ]
+    parameters = [
+        parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())
+    ]
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        from ..config.settings import load_settings
+
+        given = {name: arguments.pop(name) for name in shared}
+        given = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in given.items()
+        }
+        command(
+            settings=load_settings(
+                **{name: value for name, value in given.items() if value is not None}
+            ),
+            **arguments,
+        )
+
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

@@ -1,0 +1,141 @@
+"""Results go to standard output; progress and errors go to standard error."""
+
+import contextlib
+import enum
+import io
+import json
+import os
+import shutil
+import sys
+import textwrap
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ..progress import Progress
+from ..redaction import printable, without_credentials
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from ..render.document import Document
+
+WIDEST = 160
+
+
+class Exit(enum.IntEnum):
+    FINE = 0
+    WRONG = 1
+    BAD_INPUT = 2
+    UNKNOWN = 3
+    INTERRUPTED = 130
+
+
+class Format(enum.StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    JSON = "json"
+
+
+def prepare_streams() -> None:
+    """A console that cannot show a character must not end the run."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def width() -> int:
+    return max(40, min(shutil.get_terminal_size((80, 24)).columns, WIDEST))
+
+
+def as_json(result: "BaseModel") -> str:
+    return json.dumps(result.model_dump(mode="json"), indent=2) + "\n"
+
+
+def show(result: "BaseModel", document: "Document", chosen: str) -> None:
+    from ..render.markdown import to_markdown
+    from ..render.terminal import to_text
+
+    if chosen == Format.JSON:
+        sys.stdout.write(as_json(result))
+    elif chosen == Format.MARKDOWN:
+        sys.stdout.write(to_markdown(document))
+    else:
+        sys.stdout.write(
+            to_text(document, width(), sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+        )
+    sys.stdout.flush()
+
+
+def complain(message: str) -> None:
+    text = "error: " + printable(without_credentials(message))
+    if sys.stderr.isatty():
+        text = textwrap.fill(
+            text, width(), subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        )
+    print(text, file=sys.stderr)
+
+
+def progress() -> Progress:
+    return _Bar() if sys.stderr.isatty() else _Lines()
+
+
+class _Lines(Progress):
+    """For logs: a line as each step ends."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._title, self._done, self._total = "", 0, ""
+
+    @contextlib.contextmanager
+    def phase(self, title: str, total: int | None) -> Iterator[None]:
+        self._title, self._done, self._total = title, 0, f"/{total}" if total else ""
+        yield
+
+    @contextlib.contextmanager
+    def step(self, label: str) -> Iterator[None]:
+        yield
+        with self._lock:
+            self._done += 1
+            print(
+                f"{self._title} {self._done}{self._total}: {printable(label)}",
+                file=sys.stderr,
+                flush=True,
+            )
+
+
+class _Bar(Progress):
+    def __init__(self) -> None:
+        self._active: list[str] = []
+
+    @contextlib.contextmanager
+    def phase(self, title: str, total: int | None) -> Iterator[None]:
+        from rich import progress as bars
+        from rich.console import Console
+        from rich.table import Column
+
+        self._bar = bars.Progress(
+            bars.SpinnerColumn(),
+            bars.TextColumn(title),
+            bars.BarColumn(20),
+            bars.MofNCompleteColumn(),
+            bars.TimeElapsedColumn(),
+            bars.TextColumn(
+                "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
+            ),
+            console=Console(stderr=True),
+            transient=True,
+            expand=True,
+            refresh_per_second=4,
+        )
+        with self._bar:
+            self._task = self._bar.add_task("", total=total)
+            yield
+
+    @contextlib.contextmanager
+    def step(self, label: str) -> Iterator[None]:
+        self._active.append(label)
+        self._bar.update(self._task, description=printable(", ".join(self._active)))
+        yield
+        self._active.remove(label)
+        self._bar.update(self._task, description=printable(", ".join(self._active)), advance=1)

@@ -1,0 +1,1 @@
+"""apiwitness.toml, and what a project declares for itself."""

@@ -1,0 +1,199 @@
+"""What a configuration may say."""
+
+import ast
+import hashlib
+import textwrap
+from datetime import UTC, date, datetime
+from typing import Annotated, Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from reconcile.claims import parse_claim
+
+LONGEST_CODE = 100_000
+
+
+def parse_requirement(text: str) -> Requirement:
+    try:
+        requirement = Requirement(text.strip())
+    except InvalidRequirement as error:
+        reason = str(error).splitlines()[0]
+        raise ValueError(
+            f"'{text}' is not a requirement ({reason}). Write it like 'name[extra]>=1,<2'"
+        ) from error
+    if requirement.url:
+        raise ValueError(f"'{requirement.name} @ …' names a URL. Use a range, and --find-links")
+    return requirement
+
+
+def _requirement(text: str) -> str:
+    return str(parse_requirement(text))
+
+
+def _specifier(text: str) -> str:
+    try:
+        return str(SpecifierSet(text))
+    except InvalidSpecifier:
+        if text[:1].isalpha():
+            return str(parse_requirement(text).specifier)
+        raise ValueError(f"'{text}' is not a version range. Write it like '>=1.2,<2'") from None
+
+
+def _version(text: str) -> str:
+    try:
+        return str(Version(text))
+    except InvalidVersion:
+        raise ValueError(f"'{text}' is not a version. Write it like '2.0.5'") from None
+
+
+def _python(text: str) -> str:
+    major, _, minor = text.strip().lower().removeprefix("python").partition(".")
+    minor = minor.partition(".")[0]
+    if major != "3" or not minor.isdecimal() or int(minor) < 8:
+        raise ValueError(
+            f"'{text}' is not a Python that can be tried. Use 3.8 or later, like '3.12'"
+        )
+    return f"3.{int(minor)}"
+
+
+def parse_time(text: str) -> datetime:
+    """A time is in UTC unless it says otherwise."""
+    moment = datetime.fromisoformat(text.strip().upper())
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def fixed_time(as_of: str) -> datetime | None:
+    return None if as_of in ("now", "release") else parse_time(as_of)
+
+
+def _as_of(value: Any) -> str:
+    text = value.isoformat() if isinstance(value, date) else str(value)
+    if text.lower() in ("now", "release"):
+        return text.lower()
+    try:
+        return parse_time(text).strftime("%Y-%m-%dT%H:%M:%SZ")
+    except (ValueError, OverflowError):
+        raise ValueError(
+            f"'{text}' is not now, release or a time. Write a time like 2026-08-27T12:00Z"
+        ) from None
+
+
+def _claim(text: str) -> str:
+    parse_claim(text)
+    return text.strip()
+
+
+def _code(text: str) -> str:
+    code = textwrap.dedent(text).strip()
+    try:
+        ast.parse(code[:LONGEST_CODE])
+    except SyntaxError as error:
+        raise ValueError(f"line {error.lineno} is not valid Python: {error.msg}") from None
+    except (RecursionError, MemoryError):
+        raise ValueError("the code is nested too deeply") from None
+    return code
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _expectation(value: Any) -> Any:
+    return value if isinstance(value, str) else repr(value)
+
+
+RequirementText = Annotated[str, AfterValidator(_requirement)]
+VersionText = Annotated[str, AfterValidator(_version)]
+Code = Annotated[str, Field(max_length=LONGEST_CODE), AfterValidator(_code)]
+Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Requirements = Annotated[tuple[RequirementText, ...], BeforeValidator(_listed)]
+Pythons = Annotated[tuple[Annotated[str, AfterValidator(_python)], ...], BeforeValidator(_listed)]
+AsOf = Annotated[str, BeforeValidator(_as_of)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Probe(Table):
+    name: str = Field(min_length=1)
+    code: Code
+    expect: Annotated[str, BeforeValidator(_expectation)] | None = None
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(self.code.encode()).hexdigest()[:16]
+
+
+class Accepted(Table):
+    """A break that is known, and is not to fail a run."""
+
+    version: VersionText
+    path: str
+    reason: str = Field(min_length=1)
+    kind: str | None = None
+    parameter: str | None = None
+
+
+class Limits(Table):
+    import_seconds: float = Field(default=60, gt=0, le=86_400)
+    """For one module, or one probe."""
+    release_seconds: float = Field(default=900, gt=0, le=86_400)
+    """For all of a release's modules, and again for installing it."""
+    memory_mb: int = Field(default=4096, ge=64, le=1 << 24)
+
+
+class PackageConfig(Table):
+    requirement: RequirementText
+    supports: Annotated[str, AfterValidator(_specifier)] | None = None
+    additions: Requirements = Field(default=(), alias="with")
+    setup: Code = ""
+    event_bases: Strings = ()
+    claims: Annotated[
+        tuple[Annotated[str, AfterValidator(_claim)], ...], BeforeValidator(_listed)
+    ] = ()
+    probes: tuple[Probe, ...] = ()
+    accepted: tuple[Accepted, ...] = ()
+
+    @model_validator(mode="after")
+    def _probe_names_differ(self) -> "PackageConfig":
+        names = [probe.name for probe in self.probes]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two probes are named '{repeated}'. Rename one")
+        return self
+
+    @property
+    def parsed(self) -> Requirement:
+        return Requirement(self.requirement)
+
+    @property
+    def name(self) -> str:
+        return canonicalize_name(self.parsed.name)
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        return tuple(sorted({canonicalize_name(extra) for extra in self.parsed.extras}))
+
+
+class Options(Table):
+    """What can be set both in the configuration and on the command line."""
+
+    python: Pythons = ()
+    as_of: AsOf = "now"
+    index_url: str | None = None
+    extra_index_urls: Strings = ()
+    find_links: Strings = ()
+    no_index: bool = False
+    offline: bool = False
+    allow_builds: bool = False
+    jobs: int | None = Field(default=None, ge=1, le=1024)
+    store: str | None = None
+    limits: Limits = Limits()
+
+
+class Config(Options):
+    packages: tuple[PackageConfig, ...] = ()

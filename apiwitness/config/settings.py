@@ -1,0 +1,111 @@
+"""The configuration with the command line laid over it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from packaging.utils import canonicalize_name
+from pydantic import ValidationError
+
+from ..errors import InputError
+from ..folders import default_cache, default_store
+from .loading import explain, find_config, load_config
+from .models import Config, Options, PackageConfig, parse_requirement
+from .project import declared_requirements
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: Options
+    packages: tuple[PackageConfig, ...]
+    project: Path
+    store: Path
+    cache: Path
+    config_file: Path | None = None
+    additions: tuple[str, ...] = ()
+    event_bases: tuple[str, ...] = ()
+
+    @property
+    def jobs(self) -> int:
+        usable = (
+            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        )
+        return self.options.jobs or min(usable or 1, 8)
+
+    def package(self, requirement: str) -> PackageConfig:
+        """The requirement, with whatever is configured for its package, extras included."""
+        try:
+            asked = parse_requirement(requirement)
+        except ValueError as error:
+            raise InputError(f"{error}.") from error
+        name = canonicalize_name(asked.name)
+        configured = next((package for package in self.packages if package.name == name), None)
+        data = configured.model_dump(by_alias=True, exclude_defaults=True) if configured else {}
+        asked.extras = asked.extras or (configured.parsed.extras if configured else set())
+        asked.marker = None
+        data["requirement"] = str(asked)
+        data["with"] = (*data.get("with", ()), *self.additions)
+        data["event_bases"] = self.event_bases or data.get("event_bases", ())
+        try:
+            return PackageConfig.model_validate(data)
+        except ValidationError as error:
+            raise InputError(f"--{explain(error)}") from error
+
+    def chosen_packages(self, requirement: str | None) -> list[PackageConfig]:
+        asked = [requirement] if requirement else [package.requirement for package in self.packages]
+        if not asked:
+            raise InputError(
+                "Nothing to try: there is no requirement and no apiwitness.toml here. "
+                "Name a package, as in: apiwitness run 'httpx>=0.27'"
+            )
+        return [self.package(text) for text in asked]
+
+    def supported_range(self, package: PackageConfig) -> str | None:
+        if package.supports is not None:
+            return package.supports
+        declared = declared_requirements(self.project).get(package.name)
+        return None if declared is None else str(declared.specifier)
+
+
+def load_settings(
+    config: Path | None = None,
+    folder: Path | None = None,
+    additions: tuple[str, ...] = (),
+    event_bases: tuple[str, ...] = (),
+    **overrides: Any,
+) -> Settings:
+    """`overrides` are fields of `Options`. Paths in them start from the working folder."""
+    folder = (folder or Path.cwd()).absolute()
+    config = config or find_config(folder)
+    loaded = load_config(config) if config else Config()
+    project = config.absolute().parent if config else folder
+    given = {
+        key: value
+        for key, value in overrides.items()
+        if value not in (None, (), []) and value is not False
+    }
+    data = _anchored(loaded.model_dump(exclude={"packages"}), project)
+    if os.environ.get("APIWITNESS_STORE"):
+        data["store"] = None
+    try:
+        options = Options.model_validate({**data, **_anchored(given, folder)})
+    except ValidationError as error:
+        key, _, problem = explain(error).partition(":")
+        raise InputError(f"--{key.partition('[')[0].replace('_', '-')}:{problem}") from error
+    store = Path(options.store) if options.store else default_store()
+    if store.exists() and not store.is_dir():
+        raise InputError(f"The store {store} is a file. Give --store a folder.")
+    return Settings(
+        options, loaded.packages, project, store, default_cache(), config, additions, event_bases
+    )
+
+
+def _anchored(options: dict[str, Any], folder: Path) -> dict[str, Any]:
+    def anchor(place: Any) -> Any:
+        if isinstance(place, list | tuple):
+            return [anchor(item) for item in place]
+        return place if not place or "://" in str(place) else str(folder / Path(place).expanduser())
+
+    places = ("store", "find_links", "index_url", "extra_index_urls")
+    return {key: anchor(value) if key in places else value for key, value in options.items()}

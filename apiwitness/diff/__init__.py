@@ -1,0 +1,1 @@
+"""What changed between two releases, wheels, project folders or snapshots."""

@@ -1,0 +1,104 @@
+"""The pipeline for one release: install, ask both witnesses, reconcile, store."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from reconcile.api import Api
+from reconcile.join import join
+from reconcile.serialization import count_symbols, digest_of, encode_api, encode_snapshot
+from reconcile.snapshot import ProbeResult, Provenance, Record
+
+from ..store.folder import Store
+from .distribution import Distribution, read_distribution, site_packages
+from .installer import InstallError, Lock, install, resolve
+from .jobs import PLATFORM, Job, maker
+from .witnesses import Data, LiveWitness, read_source
+
+
+@dataclass(frozen=True)
+class _Trial:
+    lock: Lock
+    distribution: Distribution
+    live: Data
+    error: str | None
+
+
+def build_snapshot(job: Job, lock: Lock, environment: Path, folder: Path) -> Record:
+    witness = LiveWitness(job, environment, folder)
+    asked = trial = _try_import(job, lock, witness, environment, folder)
+    source = read_source(job, asked.distribution, folder)
+    if asked.error and job.uploaded and job.as_of != "release":
+        with contextlib.suppress(InstallError):
+            own_day = resolve(job, folder, own_day=True)
+            if own_day.resolution != lock.resolution:
+                trial = _try_import(job, own_day, witness, environment, folder)
+    trial = asked if trial.error else trial
+    api = join(trial.distribution.package, source, trial.live)
+    not_run = ProbeResult(outcome="unknown", text="not run", detail="the release does not import")
+    probes = {probe.key: not_run if trial.error else witness.probe(probe) for probe in job.probes}
+    return _store(job, api, asked, trial, probes, witness)
+
+
+def _try_import(
+    job: Job, lock: Lock, witness: LiveWitness, environment: Path, folder: Path
+) -> _Trial:
+    install(lock, witness.box.python, job.sources, folder, job.limits.release_seconds)
+    distribution = read_distribution(
+        job.name, job.version, job.python or "", site_packages(environment)
+    )
+    live = witness.dump(distribution)
+    return _Trial(lock, distribution, live, _import_error(distribution, live))
+
+
+def _import_error(distribution: Distribution, live: Data) -> str | None:
+    """Why the release is unusable, if none of its main modules imports."""
+    roots = distribution.main_roots
+    failures = [live["modules"][root].get("failure") for root in roots]
+    if not failures or not all(failures):
+        return None
+    failure = failures[0]
+    text = ": ".join(filter(None, (failure["type"], failure["message"])))
+    place = failure.get("raised_in")
+    return f"import {roots[0]}: {text}" + (f" (in {place})" if place and place != roots[0] else "")
+
+
+def _store(
+    job: Job,
+    api: Api,
+    asked: _Trial,
+    trial: _Trial,
+    probes: dict[str, ProbeResult],
+    witness: LiveWitness,
+) -> Record:
+    assert job.interpreter is not None
+    encoded = encode_api(api)
+    release = next(pin for pin in trial.lock.pins if pin.name == job.name)
+    record = Record(
+        name=job.name,
+        version=job.version,
+        digest=digest_of(encoded),
+        state="import-failed" if asked.error else "ok",
+        error=asked.error,
+        own_day=trial is not asked,
+        resolution=asked.lock.resolution,
+        symbols=count_symbols(api),
+        probes=probes,
+        event_bases=job.event_bases,
+        provenance=Provenance(
+            release=release,
+            dependencies=tuple(pin for pin in trial.lock.pins if pin is not release),
+            python=job.interpreter.version,
+            platform=PLATFORM,
+            extras=job.extras,
+            additions=job.additions,
+            setup=job.setup,
+            as_of=job.as_of,
+            cutoff=trial.lock.cutoff,
+            uploaded=job.uploaded,
+            isolation=witness.box.isolation,
+            maker=maker(),
+        ),
+    )
+    Store(job.store).put(job.slot, encode_snapshot(record, encoded))
+    return record

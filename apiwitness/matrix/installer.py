@@ -1,0 +1,204 @@
+"""Resolve and install with uv."""
+
+import hashlib
+import os
+import re
+import tomllib
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from reconcile.serialization import canonical
+from reconcile.snapshot import Pin
+from reconcile.symbols import Frozen
+
+from ..config.models import fixed_time
+from ..redaction import scrub, without_urls
+from . import processes
+from .index import local_path
+from .interpreters import Interpreter
+from .jobs import Job, Obstacle
+from .sources import Sources
+
+# The user's other UV_ variables would change what gets resolved.
+KEPT_VARIABLES = re.compile(
+    r"UV_(CACHE_DIR|NO_CACHE|LINK_MODE|NATIVE_TLS|SYSTEM_CERTS|KEYRING_PROVIDER|INSECURE_HOST"
+    r"|INDEX_STRATEGY|HTTP_\w+|CONCURRENT_\w+|CREDENTIALS_DIR)"
+)
+UNKNOWN_EXTRA = re.compile(r"`([\w.-]+)(?:==| @ )[^`]*` does not have an extra named `([^`]+)`")
+MACHINE_TROUBLE = re.compile(
+    r"(?i)failed to fetch|error sending request|timed out|network connectivity|HTTP status"
+    r"|request failed|no space left|network was disabled|could not be queried|end of file before"
+)
+LONGEST_ERROR = 700
+JUST_AFTER = timedelta(seconds=1)  # uv leaves out a file uploaded at the very cut-off
+SAME_DAY = timedelta(days=1)
+
+
+class InstallError(Exception):
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        transient = bool(MACHINE_TROUBLE.search(message))
+        self.obstacle = Obstacle(state="install-failed", error=message, transient=transient)
+
+
+class Lock(Frozen):
+    text: str
+    """A pylock.toml. It names URLs, so it is never stored."""
+    pins: tuple[Pin, ...]
+    cutoff: datetime
+    unknown_extras: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def resolution(self) -> str:
+        return hashlib.sha256(canonical([pin.model_dump() for pin in self.pins])).hexdigest()[:16]
+
+
+def uv_program() -> str:
+    from uv import find_uv_bin
+
+    return find_uv_bin()
+
+
+def uv_environment(sources: Sources) -> dict[str, str]:
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if KEPT_VARIABLES.fullmatch(name)
+        or not name.startswith(("UV_", "NOX", "VIRTUAL_ENV", "CONDA_PREFIX"))
+    }
+    places = {
+        "UV_DEFAULT_INDEX": sources.index_url,
+        "UV_INDEX": " ".join(sources.extra_index_urls),
+        "UV_FIND_LINKS": ",".join(_as_url(link) for link in sources.find_links),
+        "UV_OFFLINE": "1" if sources.offline else None,
+    }
+    fixed = {
+        "UV_NO_CONFIG": "1",
+        "UV_NO_PROGRESS": "1",
+        "UV_NO_WRAP": "1",
+        "NO_COLOR": "1",
+        "UV_PYTHON_DOWNLOADS": "never",
+    }
+    return {
+        **sources.uv_settings,
+        **kept,
+        **fixed,
+        **{name: value for name, value in places.items() if value},
+    }
+
+
+def _as_url(link: str) -> str:
+    # As a URL, a folder's commas and spaces cannot be taken for separators.
+    return link if "://" in link else Path(link).as_uri()
+
+
+def run_uv(arguments: Sequence[str], sources: Sources, folder: Path, seconds: float) -> str:
+    finished = processes.run(
+        [uv_program(), *arguments], seconds=seconds, cwd=folder, env=uv_environment(sources)
+    )
+    if finished.timed_out:
+        raise InstallError(
+            f"uv timed out after {seconds:g} s. Raise limits.release_seconds if it needs longer."
+        )
+    if finished.code:
+        raise InstallError(_summarise(finished.output, folder))
+    return finished.output
+
+
+def resolve_requirements(
+    requirements: Sequence[str],
+    interpreter: Interpreter,
+    sources: Sources,
+    cutoff: datetime | None,
+    folder: Path,
+    seconds: float,
+    options: Sequence[str] = (),
+) -> Lock:
+    (folder / "requirements.in").write_text("\n".join(requirements), encoding="utf-8")
+    output = folder / "pylock.toml"
+    output.unlink(missing_ok=True)  # uv would prefer the versions in it
+    arguments = ["pip", "compile", "requirements.in", "--output-file", output.name, "--no-header"]
+    arguments += ["--python", interpreter.path, *_policy(sources), *options]
+    if cutoff:
+        arguments += ["--exclude-newer", cutoff.astimezone(UTC).isoformat()]
+    began = datetime.now(UTC).replace(microsecond=0)
+    said = run_uv(arguments, sources, folder, seconds)
+    text = output.read_text(encoding="utf-8")
+    pins = tuple(_pin(package, folder) for package in tomllib.loads(text).get("packages", []))
+    return Lock(
+        text=text,
+        pins=pins,
+        cutoff=cutoff or began,
+        unknown_extras=tuple(UNKNOWN_EXTRA.findall(said)),
+    )
+
+
+def resolve(job: Job, folder: Path, own_day: bool = False) -> Lock:
+    """With `own_day`, as of the release's upload, whatever the job asks for."""
+    assert job.interpreter is not None
+    interpreter = job.interpreter
+
+    def as_of(cutoff: datetime | None) -> Lock:
+        requirements = [job.requirement, *job.additions]
+        return resolve_requirements(
+            requirements, interpreter, job.sources, cutoff, folder, job.limits.release_seconds
+        )
+
+    if job.uploaded is None or not (own_day or job.as_of == "release"):
+        return as_of(fixed_time(job.as_of))
+    try:
+        return as_of(job.uploaded + JUST_AFTER)
+    except InstallError as error:
+        if error.obstacle.transient:
+            raise
+    # Packages that are released together reach the index minutes apart.
+    return as_of(job.uploaded + SAME_DAY)
+
+
+def install(lock: Lock, python: Path, sources: Sources, folder: Path, seconds: float) -> None:
+    """Make the environment hold exactly what the lock says, checking each file's hash."""
+    (folder / "pylock.toml").write_text(lock.text, encoding="utf-8")
+    run_uv(
+        ["pip", "sync", "pylock.toml", "--python", str(python), *_policy(sources)],
+        sources,
+        folder,
+        seconds,
+    )
+
+
+def _policy(sources: Sources) -> list[str]:
+    builds = [] if sources.allow_builds else ["--only-binary", ":all:"]
+    return [*builds, "--no-index"] if sources.no_index else builds
+
+
+def _pin(package: dict[str, Any], folder: Path) -> Pin:
+    files = package.get("wheels") or [
+        package[key] for key in ("archive", "sdist") if key in package
+    ]
+    hashes = set()
+    for file in files:
+        place = file.get("path") or file.get("url", "")
+        path = local_path(place)
+        if digest := file.get("hashes", {}).get("sha256"):
+            hashes.add(digest)
+        elif path and (folder / path).is_file():
+            with (folder / path).open("rb") as stream:
+                hashes.add(hashlib.file_digest(stream, "sha256").hexdigest())
+    return Pin(
+        name=package["name"], version=package.get("version", ""), hashes=tuple(sorted(hashes))
+    )
+
+
+def _summarise(output: str, folder: Path) -> str:
+    start = re.search(r"(?m)^\s*(error:|×)", output)
+    text = re.sub(
+        r"(?m)^\s*(error:|×|[╰├]─▶|│|cause:|Caused by:)",
+        "",
+        output[start.start() if start else 0 :],
+    )
+    lines = [line.strip().rstrip(":") for line in text.splitlines() if line.strip()]
+    text = " ".join(line if line.endswith((".", ",")) else f"{line}." for line in lines)
+    text = scrub(without_urls(text), {str(folder.parent): "<cache>", str(Path.home()): "~"})
+    return text if len(text) <= LONGEST_ERROR else text[:LONGEST_ERROR] + "…"

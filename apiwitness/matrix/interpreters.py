@@ -1,0 +1,115 @@
+"""Find the installed Pythons, once, by absolute path.
+
+Version managers' shims answer only for the active version, and each miss takes seconds, so their
+installations are looked for directly.
+"""
+
+import functools
+import os
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from reconcile.symbols import Frozen
+
+OLDEST_MINOR = 8
+QUERY = (
+    "import platform as p, sys; print(p.python_implementation(), p.python_version(), "
+    "sys.base_prefix)"
+)
+NUMBERED = re.compile(r"python3\.(\d+)")
+
+
+class Interpreter(Frozen):
+    path: str
+    version: str
+    prefix: str
+
+    @property
+    def minor(self) -> str:
+        return ".".join(self.version.split(".")[:2])
+
+
+def own_interpreter() -> Interpreter:
+    path = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+    return Interpreter(path=path, version=platform.python_version(), prefix=sys.base_prefix)
+
+
+@functools.cache
+def find_interpreter(minor: str) -> Interpreter | None:
+    if minor == own_interpreter().minor:
+        return own_interpreter()
+    for path in _candidates().get(minor, []):
+        try:
+            answer = subprocess.run(
+                [path, "-I", "-S", "-c", QUERY],
+                capture_output=True,
+                text=True,
+                timeout=30,
+                check=True,
+            )
+            implementation, version, prefix = answer.stdout.strip().split(" ", 2)
+        except (OSError, subprocess.SubprocessError, ValueError):
+            continue
+        if implementation == "CPython" and version.startswith(f"{minor}."):
+            return Interpreter(
+                path=os.path.realpath(path), version=version.rstrip("+"), prefix=prefix
+            )
+    return None
+
+
+def interpreters_by_nearness() -> Iterator[Interpreter]:
+    """The tool's own first; the search starts only if the caller asks for more."""
+    own = own_interpreter()
+    yield own
+    distance = {minor: int(minor[2:]) - sys.version_info.minor for minor in _candidates()}
+    for minor in sorted(distance, key=lambda minor: (abs(distance[minor]), distance[minor])):
+        if minor != own.minor and (found := find_interpreter(minor)):
+            yield found
+
+
+@functools.cache
+def _candidates() -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    on_path = [Path(entry) for entry in os.get_exec_path() if entry and Path(entry).name != "shims"]
+    installations = [
+        home for root in _managed_roots() for home in sorted(root.glob("*"), reverse=True)
+    ]
+    paths = [
+        *(
+            path
+            for folder in (*on_path, *(home / "bin" for home in installations))
+            for path in folder.glob("python3.*")
+        ),
+    ]
+    for path in paths:
+        if (match := NUMBERED.fullmatch(path.name.removesuffix(".exe"))) and int(
+            match[1]
+        ) >= OLDEST_MINOR:
+            found.setdefault(f"3.{match[1]}", []).append(str(path))
+    for home in installations:  # Windows has no numbered executables
+        if (home / "python.exe").exists() and (match := re.search(r"3\.?(\d{1,2})", home.name)):
+            found.setdefault(f"3.{match[1]}", []).append(str(home / "python.exe"))
+    return found
+
+
+def _managed_roots() -> list[Path]:
+    def folder(variable: str, default: Path) -> Path:
+        return Path(os.environ.get(variable) or default)
+
+    home = Path.home()
+    data = folder("XDG_DATA_HOME", folder("APPDATA", home / ".local/share"))
+    roots = [
+        folder("UV_PYTHON_INSTALL_DIR", data / "uv/python"),
+        folder("PYENV_ROOT", home / ".pyenv") / "versions",
+        folder("ASDF_DATA_DIR", home / ".asdf") / "installs/python",
+        folder("MISE_DATA_DIR", data / "mise") / "installs/python",
+        folder("LOCALAPPDATA", home) / "Programs/Python",
+        Path("/Library/Frameworks/Python.framework/Versions"),
+    ]
+    # The manager that installed this Python keeps the others beside it, wherever HOME points.
+    beside = Path(sys.base_prefix).parent
+    return [*roots, beside] if beside.name in ("versions", "python") else roots

@@ -1,0 +1,109 @@
+"""One release on one Python: what to do, and what came of it."""
+
+import functools
+import hashlib
+import platform
+import sys
+from datetime import datetime
+from importlib.util import find_spec
+from pathlib import Path
+
+from reconcile.snapshot import Record, State
+from reconcile.symbols import Frozen
+
+from ..config.models import Limits, Probe
+from ..store.folder import slot_of
+from .interpreters import Interpreter
+from .sources import Sources
+
+PLATFORM = f"{sys.platform}_{platform.machine().lower()}"
+
+
+class Obstacle(Frozen):
+    """Why a release has no snapshot."""
+
+    state: State
+    error: str
+    transient: bool = False
+    """The network or the machine is at fault, not the release."""
+    ruled_out: bool = False
+    """The release itself does not support that Python."""
+
+
+def machine_obstacle(error: OSError) -> Obstacle:
+    message = f"{error.filename or 'The cache'}: {error.strerror}. Mend that and run again."
+    return Obstacle(state="install-failed", error=message, transient=True)
+
+
+class Job(Frozen):
+    name: str
+    version: str
+    extras: tuple[str, ...] = ()
+    additions: tuple[str, ...] = ()
+    wheel: str | None = None
+    """A file to install, in place of the index's."""
+    python: str | None = None
+    interpreter: Interpreter | None = None
+    obstacle: Obstacle | None = None
+    """What planning has already found in the way."""
+    as_of: str = "now"
+    uploaded: datetime | None = None
+    setup: str = ""
+    probes: tuple[Probe, ...] = ()
+    event_bases: tuple[str, ...] = ()
+    limits: Limits = Limits()
+    sources: Sources = Sources()
+    session: str
+    store: Path
+    cache: Path
+
+    @property
+    def requirement(self) -> str:
+        extras = f"[{','.join(self.extras)}]" if self.extras else ""
+        return (
+            self.name
+            + extras
+            + (f" @ {Path(self.wheel).as_uri()}" if self.wheel else f"=={self.version}")
+        )
+
+    @property
+    def slot(self) -> str:
+        variant = [self.extras, sorted(self.additions), self.setup, self.as_of]
+        return slot_of(self.name, self.version, self.python or "", PLATFORM, variant)
+
+    def is_met_by(self, record: Record, resolution: str) -> bool:
+        """Whether building again would give nothing new."""
+        answered = {key for key, result in record.probes.items() if result.outcome != "unknown"}
+        return (
+            record.resolution == resolution
+            and record.provenance.maker == maker()
+            and all(
+                probe.key in (answered if record.state == "ok" else record.probes)
+                for probe in self.probes
+            )
+        )
+
+
+class Outcome(Frozen):
+    job: Job
+    record: Record | None = None
+    obstacle: Obstacle | None = None
+    built: bool = False
+    notes: tuple[str, ...] = ()
+
+
+def package_folder(name: str) -> Path:
+    """Where one of the tool's own packages is, without importing it."""
+    spec = find_spec(name)
+    assert spec is not None and spec.origin is not None
+    return Path(spec.origin).parent
+
+
+@functools.cache
+def maker() -> str:
+    """A hash of the code that decides what a snapshot says."""
+    judge = package_folder("reconcile")
+    folders = (package_folder("introspect"), package_folder("static_index"), judge / "join")
+    files = [path for folder in folders for path in sorted(folder.glob("*.py"))]
+    files += [judge / "symbols.py", Path(__file__).with_name("distribution.py")]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]

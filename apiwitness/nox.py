@@ -1,0 +1,40 @@
+"""Add the matrix to a project's noxfile."""
+
+import logging
+from pathlib import Path
+
+import nox
+
+from .config.settings import load_settings
+from .errors import ApiwitnessError
+from .matrix.planning import choose_releases, plan
+from .matrix.sessions import TAG, register_session
+
+# With `nox -j`, every session's process loads the noxfile, and need not ask the index again.
+LISTING_SECONDS = 60
+
+
+def register_sessions(requirement: str | None = None, config: str | Path | None = None) -> None:
+    """Register one session for each release, named like `httpx-0.28.1` and tagged `apiwitness`.
+
+    Each stores a snapshot that `apiwitness run` then uses. The arguments are those of that command.
+    """
+    logging.getLogger("urllib3").setLevel(logging.ERROR)  # nox shows every logger's debug lines
+    try:
+        settings = load_settings(Path(config) if config else None)
+        for package in settings.chosen_packages(requirement):
+            releases = choose_releases(package, settings, fresh_for=LISTING_SECONDS)
+            for job in plan(package, releases, settings):
+                register_session(job)
+    except ApiwitnessError as error:
+        _register_failure(str(error))
+
+
+def _register_failure(message: str) -> None:
+    """The noxfile's other sessions must keep working when the index is down."""
+
+    def fail(session: nox.Session) -> None:
+        session.error(message)
+
+    fail.__doc__ = message
+    nox.session(name=TAG, python=False, tags=[TAG])(fail)

@@ -1,0 +1,1 @@
+"""One description of a result, shown on a terminal or as Markdown."""

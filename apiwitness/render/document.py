@@ -1,0 +1,42 @@
+"""The blocks that results are made of.
+
+In their text, backticks mark code and nothing else is markup.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Code:
+    """Kept line for line, and never wrapped."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    prose_last: bool = False
+    """The last column is a sentence, which a narrow terminal puts under its row."""
+
+
+Block = Heading | Paragraph | Bullets | Code | Table
+Document = list[Block]

@@ -1,0 +1,44 @@
+"""Small pieces of English."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+
+def code(text: str) -> str:
+    return "`" + text.replace("`", "'") + "`"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Iterable[str], most: int | None = None) -> str:
+    """`a, b and c`, or `a, b and 5 more`."""
+    shown = list(dict.fromkeys(items))
+    if most is not None and len(shown) > most + 1:
+        shown = [*shown[:most], f"{len(shown) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def sentence(text: str) -> str:
+    return (
+        text[:1].upper()
+        + text[1:]
+        + ("" if text.endswith((".", "?", "!", "…")) or not text else ".")
+    )
+
+
+def shorten(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1].rstrip() + "…"
+
+
+def spans(chosen: Collection[str], tried: Sequence[str]) -> str:
+    """`1.0 to 1.4 and 2.0`: the chosen versions, as runs of those that were tried."""
+    runs: list[list[str]] = [[]]
+    for version in dict.fromkeys(tried):
+        if version in chosen:
+            runs[-1].append(version)
+        elif runs[-1]:
+            runs.append([])
+    return listing(
+        part for run in runs for part in (run if len(run) < 3 else [f"{run[0]} to {run[-1]}"])
+    )

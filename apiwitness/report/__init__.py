@@ -1,0 +1,1 @@
+"""The per-version table, and all that stands behind it."""

@@ -1,0 +1,114 @@
+"""The report, as `--format json` prints it."""
+
+from typing import Literal
+
+from packaging.specifiers import SpecifierSet
+
+from reconcile.changes.models import Change, NotChecked, Severity
+from reconcile.events import Event
+from reconcile.overview import Disagreement, Gap
+from reconcile.snapshot import Counts, Isolation, ProbeResult, State
+from reconcile.symbols import Frozen
+from reconcile.verdicts import Verdict
+
+from ..config.models import Accepted
+
+Standing = Literal["fine", "wrong", "unknown"]
+
+
+class Finding(Frozen):
+    kind: str
+    severity: Severity
+    path: str
+    parameter: str | None = None
+    file: str | None = None
+    line: int | None = None
+    source: str | None = None
+    """The text of that line."""
+    releases: tuple[str, ...]
+    """Those that it holds on."""
+    message: str
+    hint: str = ""
+
+
+class ReleaseReport(Frozen):
+    version: str
+    python: str | None
+    state: State
+    verdict: Verdict
+    reason: str = ""
+    """Why the verdict is not `compatible`."""
+    supported: bool | None = None
+    error: str | None = None
+    own_day: bool = False
+    """The API was taken with the dependencies of the release's own day."""
+    digest: str | None = None
+    isolation: Isolation | None = None
+    events: int | None = None
+    symbols: Counts = Counts()
+    compared_with: str | None = None
+    key_differences: str = ""
+    changes: tuple[Change, ...] = ()
+    not_checked: tuple[NotChecked, ...] = ()
+    probes: dict[str, ProbeResult] = {}
+    event_classes: tuple[Event, ...] = ()
+    conflicts: tuple[Disagreement, ...] = ()
+    unverified: tuple[Gap, ...] = ()
+    explained: dict[str, int] = {}
+    notes: tuple[str, ...] = ()
+    transient: bool = False
+    """The network or the machine, not the release, kept it from being tried."""
+    counts: bool = True
+    """False on a Python that the release rules out, when it was tried on another."""
+
+
+class ClaimReport(Frozen):
+    claim: str
+    first: str | None
+    last: str | None
+    present: tuple[str, ...]
+    absent: tuple[str, ...]
+    unknown: tuple[str, ...]
+
+
+class PackageReport(Frozen):
+    name: str
+    requirement: str
+    supports: str | None
+    window: str | None
+    asked: bool
+    """Whether anything more than importing was asked of the releases."""
+    releases: tuple[ReleaseReport, ...]
+    findings: tuple[Finding, ...] = ()
+    claims: tuple[ClaimReport, ...] = ()
+    stale: tuple[Accepted, ...] = ()
+
+    @property
+    def versions(self) -> list[str]:
+        return list(dict.fromkeys(release.version for release in self.releases))
+
+    @property
+    def standing(self) -> Standing:
+        verdicts = {
+            release.verdict for release in self.releases if release.supported and release.counts
+        }
+        if "incompatible" in verdicts:
+            return "wrong"
+        return (
+            "unknown"
+            if "unknown" in verdicts or any(release.transient for release in self.releases)
+            else "fine"
+        )
+
+
+class Report(Frozen):
+    packages: tuple[PackageReport, ...]
+
+    @property
+    def standing(self) -> Standing:
+        standings = {package.standing for package in self.packages}
+        return "wrong" if "wrong" in standings else "unknown" if "unknown" in standings else "fine"
+
+
+def is_supported(version: str, supports: str | None) -> bool | None:
+    return None if supports is None else SpecifierSet(supports).contains(version, prereleases=True)

@@ -1,0 +1,56 @@
+"""Answers that follow from snapshots alone, kept in the cache under the snapshots' digests."""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+import reconcile
+from reconcile.changes.models import Comparison
+from reconcile.snapshot import Snapshot
+
+from ..files import write_atomically
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def comparison_of(
+    old: Snapshot, new: Snapshot, event_bases: Sequence[str], cache: Path
+) -> Comparison:
+    extras = sorted(set(old.record.provenance.extras) & set(new.record.provenance.extras))
+
+    def work_out() -> Comparison:
+        from reconcile.changes.compare import compare
+
+        return compare(old.api, new.api, event_bases, extras)
+
+    return remembered(
+        Comparison,
+        (old.record.digest, new.record.digest, tuple(event_bases), extras),
+        work_out,
+        cache,
+    )
+
+
+def remembered(
+    model: type[Model], question: object, work_out: Callable[[], Model], cache: Path
+) -> Model:
+    key = hashlib.sha256(_judge() + repr((model.__name__, question)).encode()).hexdigest()
+    path = cache / "derived" / key
+    with contextlib.suppress(OSError, ValueError):
+        return model.model_validate_json(path.read_bytes())
+    answer = work_out()
+    with contextlib.suppress(OSError):  # a full or read-only cache only costs time
+        write_atomically(path, answer.model_dump_json().encode(), durable=False)
+    return answer
+
+
+@functools.cache
+def _judge() -> bytes:
+    """Any change to the rules makes every answer stale."""
+    files = sorted(Path(reconcile.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()

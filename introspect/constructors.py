@@ -1,0 +1,109 @@
+"""What calling a class accepts. `inspect.signature` is easily misled about that."""
+
+from __future__ import annotations
+
+import enum
+import types
+from typing import TYPE_CHECKING, Any
+
+from .models import Field, Model
+from .signatures import describe_callable, parameters_of
+from .values import ancestors, is_a, own_attributes, qualified_name
+from .wrappers import read_wrapper
+
+if TYPE_CHECKING:
+    from .objects import Catalogue
+
+VARIADIC = ("var_positional", "var_keyword")
+
+
+def describe_constructor(cls: type, model: Model | None, catalogue: Catalogue) -> dict[str, Any]:
+    if issubclass(cls, enum.Enum):
+        return {"parameters": None}  # the enum machinery's signature differs by Python version
+    if model and model.kind == "typeddict":
+        return {**_from_fields(model), "loose": True}  # nothing checks the keys at run time
+    description = _from_methods(cls, catalogue)
+    if model and model.kind == "pydantic":
+        if _is_base_model(_definer(cls, "__init__")):
+            description = _from_fields(model)
+        else:
+            _add_fields(description, model)
+    if (model and model.rewrites_input) or _metaclass_intervenes(cls):
+        description["loose"] = True
+    return description
+
+
+def _from_methods(cls: type, catalogue: Catalogue) -> dict[str, Any]:
+    written = []
+    for name in ("__init__", "__new__"):
+        owner = _definer(cls, name)
+        method = own_attributes(owner)[name]
+        method = method.__func__ if is_a(method, staticmethod) else method
+        described = describe_callable(method, bound=True)
+        if not described.get("compiled"):
+            written.append(
+                {
+                    "parameters": described["parameters"],
+                    "loose": described.get("loose", False),
+                    "constructor": {"owner": catalogue.refer(owner), "method": name},
+                }
+            )
+    if written:
+        # One that takes anything says nothing; the other then decides.
+        return min(written, key=lambda found: _takes_anything(found["parameters"]))
+    if _definer(cls, "__init__") is _definer(cls, "__new__") is object:
+        return {"parameters": []}
+    has_own_signature = "__new__" in own_attributes(cls) or "__init__" in own_attributes(cls)
+    return {"parameters": parameters_of(cls) if has_own_signature else None}
+
+
+def _definer(cls: type, name: str) -> type:
+    def defines(base: type) -> bool:
+        method = base.__dict__.get(name)
+        # typing's placeholders pass the call on to the next class in line.
+        from_typing = getattr(getattr(method, "__func__", method), "__module__", None) == "typing"
+        return method is not None and not from_typing
+
+    return next(base for base in ancestors(cls) if defines(base))
+
+
+def _takes_anything(parameters: list[dict[str, Any]] | None) -> bool:
+    return parameters is None or tuple(parameter["kind"] for parameter in parameters) == VARIADIC
+
+
+def _is_base_model(cls: type) -> bool:
+    name = qualified_name(cls)
+    return name.startswith("pydantic.") and name.endswith(".BaseModel")
+
+
+def _from_fields(model: Model) -> dict[str, Any]:
+    parameters = [_field_parameter(field) for field in model.fields]
+    if model.extra == "allow":
+        parameters.append({"name": "extra", "kind": "var_keyword", "required": False})
+    return {"parameters": parameters, "constructor": {"method": "fields"}}
+
+
+def _add_fields(description: dict[str, Any], model: Model) -> None:
+    """A model's own `__init__(**data)` takes its fields, though it may fill some in itself."""
+    parameters = description["parameters"]
+    if parameters and parameters[-1]["kind"] == "var_keyword":
+        named = {parameter["name"] for parameter in parameters}
+        added = [_field_parameter(field) for field in model.fields if field.name not in named]
+        parameters[-1:-1] = [parameter for parameter in added if parameter["name"] not in named]
+        description["loose"] = True
+
+
+def _field_parameter(field: Field) -> dict[str, Any]:
+    return {
+        "name": field.keywords[0],
+        "kind": "keyword_only",
+        "required": field.required,
+        "aliases": field.keywords[1:],
+        "field": field.name,
+        **field.default,
+    }
+
+
+def _metaclass_intervenes(cls: type) -> bool:
+    call = own_attributes(_definer(type(cls), "__call__"))["__call__"]
+    return is_a(call, types.FunctionType) and not read_wrapper(call).passes_arguments

@@ -1,0 +1,159 @@
+"""Find the names that a module serves only on request.
+
+A module's `__getattr__` cannot be listed. It is asked for every name that it could plausibly
+know: those it advertises, those in the tables that its code can reach, and, when it forwards
+to other modules, every name in the release.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+import types
+import warnings
+from typing import Any, Iterator
+
+from .failures import describe_failure
+from .values import is_a, own_attributes, peek
+
+NO_SUCH_NAME = "apiwitness_no_such_name"
+FORWARDING = frozenset({"getattr", "vars", "__dict__", "import_module", "__import__"})
+PATTERNS = frozenset({"match", "fullmatch", "search", "lower", "upper", "casefold", "removeprefix"})
+AFFIXES = frozenset({"startswith", "endswith"})
+NAME_IN_TEXT = re.compile(r"(?:[\w.]+[.:])?([^\W\d]\w*)")
+MOST_QUESTIONS = 2_000_000
+DEEPEST = 4
+
+
+class Answers:
+    def __init__(self) -> None:
+        self.values: dict[str, Any] = {}
+        self.warnings: dict[str, str] = {}
+        self.failures: dict[str, Any] = {}
+        self.advertised: set[str] = set()
+        self.open = False  # it may serve names that were not asked for
+
+
+class LazyNames:
+    def __init__(self, modules: dict[str, Any]) -> None:
+        self._release_names = {
+            name for module in modules.values() for name in own_attributes(module)
+        }
+        self._questions_left = MOST_QUESTIONS
+
+    def ask(self, module: Any) -> Answers:
+        answers = Answers()
+        stored = own_attributes(module)
+        hook = stored.get("__getattr__") or peek(type(module), "__getattr__")
+        if hook is None and type(module) is types.ModuleType:
+            return answers
+        answers.advertised = _advertised(module)
+        candidates = set(answers.advertised)
+        if hook is not None:
+            candidates |= self._guess(module, hook, answers)
+        for name in sorted(candidates.difference(stored)):
+            if name in answers.advertised or not name.startswith("__"):
+                _touch(module, name, answers)
+        _drop_stock_refusals(answers)
+        return answers
+
+    def _guess(self, module: Any, hook: Any, answers: Answers) -> set[str]:
+        _touch(module, NO_SUCH_NAME, answers)
+        if NO_SUCH_NAME in answers.values:
+            del answers.values[NO_SUCH_NAME]
+            answers.open = True
+            if is_a(module, types.ModuleType):
+                vars(module).pop(NO_SUCH_NAME, None)
+            return set()
+        if is_a(hook, types.MethodType):
+            hook = hook.__func__
+        if not is_a(hook, types.FunctionType):
+            answers.open = True
+            return set()
+        candidates = set(_reachable_names(hook, DEEPEST, set()))
+        if type(module) is not types.ModuleType:
+            candidates.update(_reachable_names(own_attributes(module), 2, set()))
+        answers.open = _matches_patterns(hook.__code__)
+        if FORWARDING.intersection(hook.__code__.co_names):
+            self._questions_left -= len(self._release_names)
+            if self._questions_left < 0:
+                answers.open = True
+            else:
+                candidates |= self._release_names
+        return candidates
+
+
+def _advertised(module: Any) -> set[str]:
+    names: list[Any] = []
+    for listing in (dir, lambda module: module.__all__):
+        try:
+            names.extend(listing(module))
+        except Exception:
+            continue
+    boilerplate = dir(types.ModuleType)
+    return {n for n in names if type(n) is str and n.isidentifier() and n not in boilerplate}
+
+
+def _touch(module: Any, name: str, answers: Answers) -> None:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            answers.values[name] = getattr(module, name)
+        except BaseException as error:
+            if name in answers.advertised or not isinstance(error, (AttributeError, KeyError)):
+                answers.failures[name] = describe_failure(error)
+            return
+    for warning in caught:
+        outdated = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
+        # Only a warning about this name: importing its module may warn about anything.
+        if issubclass(warning.category, outdated) and name in str(warning.message):
+            answers.warnings[name] = str(warning.message)
+
+
+def _drop_stock_refusals(answers: Answers) -> None:
+    """An error that any unknown name gets says nothing about this one."""
+    stock = answers.failures.pop(NO_SUCH_NAME, None)
+    for name, failure in list(answers.failures.items()):
+        is_stock = stock and failure["message"] == stock["message"].replace(NO_SUCH_NAME, name)
+        if is_stock and name not in answers.advertised:
+            del answers.failures[name]
+
+
+def _matches_patterns(code: types.CodeType) -> bool:
+    """Whether the hook picks names by their shape, so that no list of them is complete."""
+    if PATTERNS.intersection(code.co_names):
+        return True
+    only_guards_underscores = any(text in ("_", "__") for text in code.co_consts)
+    return bool(AFFIXES.intersection(code.co_names)) and not only_guards_underscores
+
+
+def _reachable_names(value: Any, depth: int, seen: set[int]) -> Iterator[str]:
+    if type(value) is str:
+        if match := NAME_IN_TEXT.fullmatch(value[:200]):
+            yield match.group(1)
+    elif is_a(value, types.ModuleType):
+        if depth >= DEEPEST - 1:
+            yield from own_attributes(value)
+    elif depth and id(value) not in seen:
+        seen.add(id(value))
+        for part in _parts(value):
+            yield from _reachable_names(part, depth - 1, seen)
+
+
+def _parts(value: Any) -> list[Any]:
+    if is_a(value, dict):
+        return [*dict.keys(value), *dict.values(value)]
+    if type(value) in (list, tuple, set, frozenset):
+        return list(value)
+    if not is_a(value, types.FunctionType):
+        return []
+    code = value.__code__
+    parts = [*code.co_consts, *(value.__defaults__ or ())]
+    for name in code.co_names:
+        parts += [value.__globals__.get(name), sys.modules.get(name)]
+    for cell in value.__closure__ or ():
+        try:
+            parts.append(cell.cell_contents)
+        except ValueError:
+            continue
+    return parts

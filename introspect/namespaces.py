@@ -1,0 +1,55 @@
+"""Describe the names in one imported module."""
+
+from __future__ import annotations
+
+import types
+from typing import Any
+
+from .lazy import Answers
+from .objects import Catalogue
+from .values import is_a, own_attributes
+
+# Put in every module by the interpreter.
+BOILERPLATE = frozenset(
+    {
+        *vars(types.ModuleType("")),
+        *("__all__", "__annotations__", "__builtins__", "__cached__", "__file__", "__path__"),
+        *("__warningregistry__", "__conditional_annotations__"),
+    }
+)
+
+
+def describe_namespace(
+    module: Any, answers: Answers | None, catalogue: Catalogue
+) -> dict[str, Any]:
+    """`answers` is None when asking the module for its lazy names ended the process."""
+    if answers is None:
+        answers = Answers()
+        answers.open = True
+    stored = own_attributes(module)
+    values = {**stored, **answers.values}
+    return {
+        "names": {
+            name: catalogue.refer(values[name])
+            for name in sorted(values)
+            if name not in BOILERPLATE
+        },
+        "all": _exports(module, stored),
+        "lazy": sorted(answers.values),
+        "warnings": answers.warnings,
+        "failures": answers.failures,
+        "advertised": sorted(answers.advertised.intersection(answers.failures)),
+        "open": answers.open,
+    }
+
+
+def _exports(module: Any, stored: dict[str, Any]) -> list[str] | None:
+    try:
+        listed = stored["__all__"] if type(module) is types.ModuleType else module.__all__
+        entries = [listed] if type(listed) is str else list(listed)
+    except Exception:
+        return None
+    # Some packages list the objects themselves.
+    objects = {id(entry) for entry in entries if not is_a(entry, str)}
+    names = {str.__str__(entry) for entry in entries if is_a(entry, str)}
+    return sorted(names.union(name for name, value in stored.items() if id(value) in objects))

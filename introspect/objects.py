@@ -1,0 +1,72 @@
+"""Describe each class and function once, however many names it has."""
+
+from __future__ import annotations
+
+import types
+from typing import Any
+
+from .classes import describe_base, describe_class
+from .signatures import describe_callable, is_function
+from .values import ancestors, is_a, own_attributes, peek, plain_text, qualified_name
+
+
+class Catalogue:
+    """Descriptions refer to one another by their position in `objects`."""
+
+    def __init__(self, own_modules: list[str]) -> None:
+        self.objects: list[dict[str, Any]] = []
+        self._own_modules = set(own_modules)
+        self._own_roots = {name for name in own_modules if "." not in name}
+        self._positions: dict[int, int] = {}
+        self._alive: list[Any] = []  # an id is unique only while its object lives
+
+    def refer(self, value: Any) -> int:
+        if id(value) not in self._positions:
+            self._positions[id(value)] = len(self.objects)
+            self._alive.append(value)
+            description: dict[str, Any] = {"kind": "attribute"}
+            self.objects.append(description)
+            try:
+                self._describe(value, description)
+            except Exception:
+                description.clear()
+                description.update(kind="attribute", unreadable=True)
+        return self._positions[id(value)]
+
+    def refer_to_base(self, cls: type) -> int:
+        position = self.refer(cls)
+        description = self.objects[position]
+        if not description.get("own") and "names" not in description:
+            description.update(describe_base(cls))
+        return position
+
+    def is_own(self, module: Any) -> bool:
+        if type(module) is not str:
+            return False
+        return module in self._own_modules or module.partition(".")[0] in self._own_roots
+
+    def _describe(self, value: Any, description: dict[str, Any]) -> None:
+        if is_a(value, types.ModuleType):
+            description.update(kind="module", name=str(own_attributes(value).get("__name__")))
+        elif is_a(value, type):
+            name = qualified_name(value)
+            own = self.is_own(name[: -len(value.__qualname__) - 1])
+            description.update(kind="class", name=name, own=own)
+            description.update(describe_class(value, self, with_members=own))
+        elif is_function(value):
+            description.update(describe_callable(value), kind="function")
+            description["own"] = self.is_own(description.get("module"))
+        else:
+            self._describe_value(value, description)
+
+    def _describe_value(self, value: Any, description: dict[str, Any]) -> None:
+        cls = type(value)
+        text = plain_text(value)
+        if text is not None:
+            description["value"] = text
+        if self.is_own(peek(cls, "__module__")):
+            description["instance_of"] = self.refer(cls)
+        if callable(value):
+            description["callable"] = True
+        if any("__getattr__" in own_attributes(base) for base in ancestors(cls)):
+            description["proxy"] = True

@@ -1,0 +1,158 @@
+"""What a callable really accepts, and what calling it gives."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import inspect
+import types
+from typing import Any
+
+from .values import is_a, own_attributes, plain_text
+from .wrappers import read_wrapper
+
+COMPILED = (
+    types.BuiltinFunctionType,
+    types.MethodDescriptorType,
+    types.ClassMethodDescriptorType,
+    types.WrapperDescriptorType,
+    types.MethodWrapperType,
+)
+FUNCTIONS = (types.FunctionType, types.MethodType, functools.partial, *COMPILED)
+CO_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+DEEPEST_WRAPPING = 20
+
+
+def is_function(value: Any) -> bool:
+    if is_a(value, FUNCTIONS) or type(value).__name__.endswith(
+        ("cython_function_or_method", "fused_cython_function")
+    ):
+        return True
+    return callable(value) and "__wrapped__" in own_attributes(value)
+
+
+def describe_callable(function: Any, bound: bool = False) -> dict[str, Any]:
+    """With `bound`, the first parameter is `self` or `cls` and is left out."""
+    if is_a(function, types.MethodType):
+        return {**describe_callable(function.__func__, bound=True), "bound_method": True}
+    layers = _layers(function)
+    inner = layers[-1]
+    description: dict[str, Any] = {"call": _call_style(layers)}
+    if is_function(function):
+        description["module"] = _text(getattr(function, "__module__", None))
+        description["name"] = _text(getattr(function, "__name__", None))
+    if is_a(inner, types.FunctionType):
+        description["line"] = inner.__code__.co_firstlineno
+        description["generated"] = inner.__code__.co_filename.startswith("<")
+    elif not is_a(inner, functools.partial):
+        description["compiled"] = True
+    if len(layers) > 1:
+        description["wrapped"] = True
+    accepting, rewrites = _accepting_layer(layers)
+    if rewrites:
+        description["loose"] = True
+    description["parameters"] = parameters_of(accepting, bound)
+    for layer in layers:
+        attributes = own_attributes(layer)
+        if type(attributes.get("__deprecated__")) is str:
+            description["deprecated"] = attributes["__deprecated__"]
+    return description
+
+
+def parameters_of(function: Any, bound: bool = False) -> list[dict[str, Any]] | None:
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+    except Exception:
+        return None
+    parameters = [_with_true_default(one, function) for one in signature.parameters.values()]
+    if bound and parameters and parameters[0].kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD:
+        del parameters[0]
+    return [_describe_parameter(parameter) for parameter in parameters]
+
+
+def describe_default(value: Any) -> dict[str, Any]:
+    text = plain_text(value)
+    if text is None:
+        return {}
+    # These few cannot hold a secret, a time or an address, so they need no source to confirm them.
+    harmless = value is None or is_a(value, (bool, enum.Enum))
+    return {"value": text, "harmless": True} if harmless else {"value": text}
+
+
+def _with_true_default(parameter: inspect.Parameter, function: Any) -> inspect.Parameter:
+    """`inspect` takes a default of `Parameter.empty` for no default at all."""
+    if parameter.default is not parameter.empty or not is_a(function, types.FunctionType):
+        return parameter
+    code = function.__code__
+    last_positional = code.co_varnames[
+        code.co_argcount - len(function.__defaults__ or ()) : code.co_argcount
+    ]
+    has_default = parameter.name in (*last_positional, *(function.__kwdefaults__ or ()))
+    is_declared = "__signature__" in own_attributes(function)
+    return parameter.replace(default=object()) if has_default and not is_declared else parameter
+
+
+def _describe_parameter(parameter: inspect.Parameter) -> dict[str, Any]:
+    variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    has_default = parameter.default is not parameter.empty
+    return {
+        "name": parameter.name,
+        "kind": parameter.kind.name.lower(),
+        "required": not has_default and not variadic,
+        **(describe_default(parameter.default) if has_default else {}),
+    }
+
+
+def _layers(function: Any) -> list[Any]:
+    """The callable and what it wraps, outermost first."""
+    layers = [function]
+    while len(layers) < DEEPEST_WRAPPING:
+        wrapped = own_attributes(layers[-1]).get("__wrapped__")
+        if wrapped is None or not callable(wrapped):
+            break
+        layers.append(wrapped)
+    return layers
+
+
+def _accepting_layer(layers: list[Any]) -> tuple[Any, bool]:
+    """The layer whose parameters callers meet, and whether one before it alters the arguments."""
+    rewrites = False
+    for layer in layers[:-1]:
+        if not is_a(layer, types.FunctionType):
+            rewrites = rewrites or type(layer).__module__ != "functools"
+        elif not layer.__code__.co_flags & CO_VARIADIC:
+            return layer, rewrites
+        else:
+            rewrites = rewrites or not read_wrapper(layer).passes_arguments
+            if "__signature__" in own_attributes(layer):
+                return layer, rewrites
+    inner = layers[-1]
+    # A declared signature is a statement about the code, which may accept more.
+    return inner, rewrites or "__signature__" in own_attributes(inner)
+
+
+def _call_style(layers: list[Any]) -> str:
+    outer, inner = layers[0], layers[1:]
+    if is_a(outer, functools.partial):
+        return _call_style(_layers(outer.func))
+    if is_a(outer, types.MethodType):
+        return _call_style(_layers(outer.__func__))
+    if not is_a(outer, types.FunctionType):
+        return _call_style(inner) if inner else "unknown"
+    flags = outer.__code__.co_flags
+    if flags & inspect.CO_COROUTINE:
+        return "coroutine"
+    if flags & inspect.CO_ASYNC_GENERATOR:
+        return "async-generator"
+    if flags & inspect.CO_GENERATOR:
+        return "generator"
+    if not inner:
+        return "plain"
+    style = _call_style(inner)
+    if outer.__globals__.get("__name__") == "contextlib" and style.endswith("generator"):
+        return style.replace("generator", "context-manager")
+    return style if style == "plain" or read_wrapper(outer).returns_result else "unknown"
+
+
+def _text(value: Any) -> str | None:
+    return value if type(value) is str else None

@@ -1,0 +1,79 @@
+"""Look at objects without running their code.
+
+`isinstance`, `getattr` and `repr` all call into the object, and a lazy proxy answers by building
+a client or reading a secret. These helpers ask only the object's type.
+"""
+
+from __future__ import annotations
+
+import enum
+import inspect
+from typing import Any
+
+SCALARS = (type(None), bool, int, float, str, bytes)
+MOST_ITEMS = 50
+DEEPEST = 4
+
+
+def is_a(value: Any, kinds: Any) -> bool:
+    return issubclass(type(value), kinds)
+
+
+def peek(value: Any, name: str) -> Any:
+    """Read an attribute as it is stored, or None."""
+    try:
+        return inspect.getattr_static(value, name, None)
+    except Exception:
+        return None
+
+
+def own_attributes(value: Any) -> dict[str, Any]:
+    """The object's own `__dict__`, without the keys that are not names."""
+    try:
+        getter: Any = type.__getattribute__ if is_a(value, type) else object.__getattribute__
+        items = list(getter(value, "__dict__").items())
+    except Exception:
+        return {}
+    return {name: item for name, item in items if type(name) is str and name.isidentifier()}
+
+
+def ancestors(cls: type) -> tuple[type, ...]:
+    """The method resolution order, past any metaclass that would intercept the question."""
+    order: tuple[type, ...] = type.__dict__["__mro__"].__get__(cls)
+    return order
+
+
+def qualified_name(cls: type) -> str:
+    module = peek(cls, "__module__")
+    if type(module) is not str:
+        module = type.__dict__["__module__"].__get__(cls)
+    return f"{module}.{type.__dict__['__qualname__'].__get__(cls)}"
+
+
+def plain_text(value: Any, longest: int = 200) -> str | None:
+    """Spell a value of an allow-listed plain type as Python would; anything else gives None."""
+    try:
+        text = _spell(value, DEEPEST)
+    except ValueError:
+        return None
+    return text if len(text) <= longest else None
+
+
+def _spell(value: Any, depth: int) -> str:
+    kind = type(value)
+    if any(kind is scalar for scalar in SCALARS):
+        return repr(value)
+    if issubclass(kind, enum.Enum):
+        return f"{kind.__name__}.{value._name_}"
+    is_container = any(kind is container for container in (tuple, list, set, frozenset, dict))
+    if not is_container or depth == 0 or len(value) > MOST_ITEMS:
+        raise ValueError("not a plain value")
+    if kind is dict:
+        pairs = (f"{_spell(key, depth - 1)}: {_spell(value[key], depth - 1)}" for key in value)
+        return "{" + ", ".join(sorted(pairs)) + "}"
+    items = [_spell(item, depth - 1) for item in value]
+    if kind is list:
+        return "[" + ", ".join(items) + "]"
+    if kind is tuple:
+        return "(" + ", ".join(items) + ("," if len(items) == 1 else "") + ")"
+    return "{" + ", ".join(sorted(items)) + "}" if items else "set()"

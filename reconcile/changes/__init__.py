@@ -1,0 +1,1 @@
+"""What changed between two releases' APIs, by named rules."""

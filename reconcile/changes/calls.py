@@ -1,0 +1,141 @@
+"""Line up two signatures' parameters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..keywords import Treatment, treatment_of
+from ..symbols import SPECIAL_METHODS, Parameter
+from .subjects import ClassPair, Pair
+
+
+@dataclass(frozen=True)
+class Calls:
+    """A pair whose parameters are known on both sides."""
+
+    pair: Pair
+
+    @property
+    def path(self) -> str:
+        return self.pair.path
+
+    @cached_property
+    def old(self) -> list[Parameter]:
+        return self._as_called(self.pair.old.parameters or ())
+
+    @cached_property
+    def new(self) -> list[Parameter]:
+        return self._as_called(self.pair.new.parameters or ())
+
+    def _as_called(self, parameters: tuple[Parameter, ...]) -> list[Parameter]:
+        """Syntax calls a special method by position, and a leading `__` asks for the same."""
+        by_syntax = self.pair.old.name in SPECIAL_METHODS and self.pair.old.name != "__call__"
+        return [
+            parameter.model_copy(update={"kind": "positional_only"})
+            if parameter.kind == "positional_or_keyword"
+            and (by_syntax or _is_private_name(parameter.name))
+            else parameter
+            for parameter in parameters
+        ]
+
+    @property
+    def loose(self) -> bool:
+        return self.pair.new.loose
+
+    @cached_property
+    def matched(self) -> list[tuple[Parameter, Parameter]]:
+        """The parameters that are the same one to a caller."""
+        by_name = {
+            name: new for new in self.new if not new.variadic for name in (*new.aliases, new.name)
+        }
+        pairs = []
+        for old in self.old:
+            new = next(
+                (by_name[name] for name in (old.name, *old.aliases) if name in by_name), None
+            )
+            if new is None and old.kind == "positional_only":
+                new = self._newcomer_at(old)
+            if new is not None and not old.variadic:
+                pairs.append((old, new))
+        return pairs
+
+    @cached_property
+    def renamed(self) -> list[tuple[Parameter, Parameter]]:
+        """An unmatched parameter whose place a new one of the same nature has taken."""
+        pairs = []
+        for old in self._unmatched_old:
+            new = self._newcomer_at(old)
+            is_same_type = new is not None and (
+                old.annotation == new.annotation or not (old.annotation and new.annotation)
+            )
+            if new is not None and is_same_type and (old.required or not new.required):
+                pairs.append((old, new))
+        return pairs
+
+    @cached_property
+    def removed(self) -> list[Parameter]:
+        renamed = {old.name for old, _ in self.renamed}
+        is_generated = isinstance(self.pair, ClassPair) and self.pair.old.model is not None
+        reported = (
+            self.pair.lost_members if isinstance(self.pair, ClassPair) and is_generated else set()
+        )
+        return [
+            old
+            for old in self._unmatched_old
+            if old.name not in renamed and old.name not in reported
+        ]
+
+    @cached_property
+    def added(self) -> list[Parameter]:
+        taken = {new.name for _, new in (*self.matched, *self.renamed)}
+        return [new for new in self.new if not new.variadic and new.name not in taken]
+
+    def old_position(self, parameter: Parameter) -> int | None:
+        return self.old.index(parameter) if parameter.positional else None
+
+    def new_position(self, parameter: Parameter) -> int | None:
+        return self.new.index(parameter) if parameter.positional else None
+
+    def new_at(self, position: int | None) -> Parameter | None:
+        """What a positional argument there binds to now."""
+        if position is None:
+            return None
+        if position < len(self.new) and self.new[position].positional:
+            return self.new[position]
+        return variadic(self.new, "var_positional")
+
+    def treatment(self, keyword: str) -> Treatment:
+        return treatment_of(keyword, self.pair.new, self.pair.upgrade.new, self.pair.new_owner)
+
+    def old_treatment(self, keyword: str) -> Treatment:
+        return treatment_of(keyword, self.pair.old, self.pair.upgrade.old, self.pair.old_owner)
+
+    @cached_property
+    def _unmatched_old(self) -> list[Parameter]:
+        matched = {old.name for old, _ in self.matched}
+        return [
+            old
+            for old in self.old
+            if not old.variadic and old.name not in matched and not is_internal(old)
+        ]
+
+    def _newcomer_at(self, old: Parameter) -> Parameter | None:
+        new = self.new_at(self.old_position(old))
+        is_known = new is None or new.variadic or any(new.name == other.name for other in self.old)
+        return None if is_known else new
+
+
+def variadic(parameters: list[Parameter], kind: str) -> Parameter | None:
+    return next((parameter for parameter in parameters if parameter.kind == kind), None)
+
+
+def is_internal(parameter: Parameter) -> bool:
+    """An optional parameter with a leading underscore is not for callers."""
+    return (
+        parameter.name.startswith("_")
+        and not parameter.required
+        and parameter.kind != "positional_only"
+    )
+
+
+def _is_private_name(name: str) -> bool:
+    return name.startswith("_") and "__" in name and not name.endswith("__")

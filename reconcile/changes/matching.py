@@ -1,0 +1,180 @@
+"""Walk the old public API, find each path in the new, and name the subjects for the rules."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from ..api import Api, Found
+from ..overview import topmost_unverified
+from ..symbols import FUNCTION_KINDS, Symbol, is_public_member
+from .calls import Calls
+from .models import NotChecked
+from .subjects import Addition, ClassPair, Pair, Removal, Upgrade
+
+Subject = Upgrade | Removal | Addition | Pair | Calls
+
+
+class Matcher:
+    def __init__(self, upgrade: Upgrade) -> None:
+        self._upgrade = upgrade
+        self._old, self._new = upgrade.old, upgrade.new
+        self._destinations: set[str] = set()
+        self.not_checked: dict[tuple[str, str], NotChecked] = {}
+
+    def subjects(self) -> Iterator[tuple[Subject, Symbol | None]]:
+        """Each with the old class that it belongs to. Bases come before their subclasses."""
+        yield self._upgrade, None
+        named = [symbol for symbol in _module_level(self._old) if symbol.exists]
+        for symbol in sorted(named, key=lambda symbol: (len(symbol.ancestors), symbol.key)):
+            yield from self._follow(symbol)
+        for symbol in _module_level(self._new):
+            if symbol.status == "unverified":
+                self._skip(symbol, self._new)
+            if symbol.exists and symbol.key not in self._destinations and self._is_new(symbol):
+                yield Addition(self._upgrade, symbol.path, symbol), None
+
+    def _follow(self, old: Symbol) -> Iterator[tuple[Subject, Symbol | None]]:
+        if old.status == "unverified":
+            self._skip(old, self._old)
+            return
+        paths = [
+            old.path,
+            *(path for path in (*old.aliases, *old.incidental) if self._was_seen(path)),
+        ]
+        found = {path: _look(self._new, path, old) for path in paths}
+        kept = {path: now.symbol for path, now in found.items() if now.presence == "present"}
+        survivor = next(filter(None, kept.values()), None)
+        destination = survivor or (None if kept else self._destination(old))
+        for path, now in found.items():
+            if now.presence == "present" or self._is_covered(path, now):
+                continue
+            if path == old.path or kept:  # when every path goes, that is one change
+                yield Removal(self._upgrade, path, old, now.presence == "absent", destination), None
+        if destination is not None:
+            self._destinations.add(destination.key)
+        if survivor is not None:
+            path = next(path for path, symbol in kept.items() if symbol is survivor)
+            yield from self._compare(path, old, survivor)
+
+    def _compare(
+        self, path: str, old: Symbol, new: Symbol, owners: tuple[Symbol, Symbol] | None = None
+    ) -> Iterator[tuple[Subject, Symbol | None]]:
+        are_classes = old.kind == new.kind == "class"
+        pair = (ClassPair if are_classes else Pair)(self._upgrade, path, old, new, *(owners or ()))
+        home = old if are_classes else pair.old_owner
+        yield pair, home
+        if old.parameters is not None and new.parameters is not None:
+            yield Calls(pair), home
+        if are_classes and (owners is None or old.parent == owners[0].key):
+            yield from self._compare_members(path, old, new)
+
+    def _compare_members(
+        self, path: str, old: Symbol, new: Symbol
+    ) -> Iterator[tuple[Subject, Symbol | None]]:
+        old_members = self._old.members(old)
+        for name, member in old_members.items():
+            if not member.exists or not is_public_member(name):
+                continue
+            now = self._new.attribute(new, name)
+            if now.presence == "present":
+                if now.symbol is not None:
+                    yield from self._compare(f"{path}.{name}", member, now.symbol, (old, new))
+            elif now.blocker is not None and now.blocker.status == "unverified":
+                self._skip(now.blocker, self._new)
+            else:
+                certain = now.presence == "absent" or self._is_surely_gone(member, new)
+                yield Removal(self._upgrade, f"{path}.{name}", member, certain, is_member=True), old
+        for name, member in self._new.members(new).items():
+            is_candidate = name not in old_members and member.exists and is_public_member(name)
+            if is_candidate and self._old.attribute(old, name).presence != "present":
+                yield Addition(self._upgrade, f"{path}.{name}", member, new), old
+
+    def _is_surely_gone(self, member: Symbol, cls: Symbol) -> bool:
+        """Assignments to instances, which may be hidden, do not bring a method back."""
+        served = self._new.attribute(cls, "__getattr__").presence == "present"
+        return (
+            member.kind in (*FUNCTION_KINDS, "enum-member", "class")
+            and (not served or cls.model is not None)
+            and member.name not in self._new.package.assigned_names
+        )
+
+    def _was_seen(self, path: str) -> bool:
+        return self._old.resolve(path).presence == "present"
+
+    def _is_covered(self, path: str, now: Found) -> bool:
+        """Whether something above it is gone or did not import, which is said once."""
+        if now.blocker is not None and now.blocker.status == "unverified":
+            self._skip(now.blocker, self._new)
+            return True
+        parent = path.rpartition(".")[0]
+        return (
+            self._old.root_of(parent) is not None and self._new.module(parent).presence != "present"
+        )
+
+    def _skip(self, symbol: Symbol, api: Api) -> None:
+        symbol = topmost_unverified(symbol, api)
+        mend = f" The extra '{symbol.mended_by}' mends it." if symbol.mended_by else ""
+        entry = NotChecked(
+            path=symbol.path,
+            version=api.package.version,
+            reason=f"{(symbol.error or '').rstrip('.')}.{mend}",
+        )
+        self.not_checked[entry.path, entry.version] = entry
+
+    def _is_new(self, symbol: Symbol) -> bool:
+        return all(
+            _look(self._old, path, symbol).presence == "absent"
+            for path in (symbol.path, *symbol.aliases)
+        )
+
+    def _destination(self, old: Symbol) -> Symbol | None:
+        """The one thing of the same name and kind that the new release has somewhere else."""
+        if old.kind == "module":
+            return self._module_destination(old)
+        candidates = [
+            new
+            for new in self._new_by_name[old.name]
+            if new.kind == old.kind and (new.defined_in == old.defined_in or self._is_new(new))
+        ]
+        candidates = [new for new in candidates if new.public] or candidates
+        return candidates[0] if len(candidates) == 1 else None
+
+    def _module_destination(self, old: Symbol) -> Symbol | None:
+        """The module that now has most of its names."""
+        names = [name for name in old.members if self._old.symbols[f"{old.key}.{name}"].public]
+        homes: defaultdict[str, int] = defaultdict(int)
+        for name in names:
+            if moved := self._destination(self._old.symbols[f"{old.key}.{name}"]):
+                homes[moved.parent] += 1
+        best = max(sorted(homes), key=homes.__getitem__, default=None)
+        return self._new.symbols[best] if best and 2 * homes[best] > len(names) else None
+
+    @cached_property
+    def _new_by_name(self) -> defaultdict[str, list[Symbol]]:
+        index: defaultdict[str, list[Symbol]] = defaultdict(list)
+        for symbol in self._new.symbols.values():
+            if symbol.exists and _is_module_level(symbol, self._new):
+                index[symbol.name].append(symbol)
+        return index
+
+
+def _look(api: Api, path: str, like: Symbol) -> Found:
+    """A module may share its path with a name in its package."""
+    if like.kind == "module":
+        found = api.module(path)
+        return found if found.presence != "unknown" else api.resolve(path)
+    parent, _, name = path.rpartition(".")
+    return (
+        api.step(api.module(parent), name)
+        if api.module(parent).presence != "unknown"
+        else api.resolve(path)
+    )
+
+
+def _module_level(api: Api) -> list[Symbol]:
+    return [symbol for symbol in api.public if _is_module_level(symbol, api)]
+
+
+def _is_module_level(symbol: Symbol, api: Api) -> bool:
+    parent = api.symbols.get(symbol.parent)
+    return symbol.kind == "module" or (parent is not None and parent.kind == "module")

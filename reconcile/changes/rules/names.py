@@ -1,0 +1,102 @@
+"""Names that are gone, or are somewhere else."""
+
+from collections.abc import Iterator
+
+from ..models import Hit, rule
+from ..subjects import Pair, Removal
+
+MEMBER_RULES = ("field", "enum-member", "instance-attribute")
+
+
+def gone(removal: Removal, noun: str) -> Hit:
+    doubt = "" if removal.certain else ", unless it is still served in a way that cannot be listed"
+    return Hit(f"{noun} is gone{doubt}", doubt=not removal.certain)
+
+
+def _moved(removal: Removal) -> Iterator[Hit]:
+    if (destination := removal.destination) is not None:
+        private = "" if destination.public else ", which is private"
+        yield Hit(
+            f"moved to `{destination.path}`{private}",
+            new=destination.path,
+            doubt=not removal.certain,
+        )
+
+
+def _is_plain_name(removal: Removal) -> bool:
+    return (
+        not removal.is_member
+        and removal.old.kind != "module"
+        and removal.path not in removal.old.incidental
+    )
+
+
+@rule(Removal, "breaking", "removes the module {names}")
+def module_removed(removal: Removal) -> Iterator[Hit]:
+    """A module is gone, with everything in it."""
+    if removal.old.kind == "module" and removal.destination is None:
+        yield gone(removal, "the module")
+
+
+@rule(Removal, "breaking", "moves the module {names}{to}")
+def module_moved(removal: Removal) -> Iterator[Hit]:
+    """A module is gone, and another now has most of its names."""
+    if removal.old.kind == "module":
+        yield from _moved(removal)
+
+
+@rule(Removal, "breaking", "removes {names}")
+def name_removed(removal: Removal) -> Iterator[Hit]:
+    """A class, function or constant is gone."""
+    is_event = removal.old.path in removal.upgrade.old_events
+    if _is_plain_name(removal) and removal.destination is None and not is_event:
+        yield gone(removal, f"the {removal.old.kind}")
+
+
+@rule(Removal, "breaking", "moves {names}{to}")
+def name_moved(removal: Removal) -> Iterator[Hit]:
+    """A name can no longer be imported from where it was, but is elsewhere in the release."""
+    if _is_plain_name(removal):
+        yield from _moved(removal)
+
+
+@rule(Removal, "breaking", "removes {names}")
+def member_removed(removal: Removal) -> Iterator[Hit]:
+    """A method, property or class attribute is gone, and no base class supplies it."""
+    if removal.is_member and removal.old.kind not in MEMBER_RULES:
+        yield gone(removal, f"the {removal.old.kind}")
+
+
+@rule(Removal, "breaking", "removes {names}")
+def field_removed(removal: Removal) -> Iterator[Hit]:
+    """A model's field is gone. A TypedDict's is only risky, since nothing checks its keys."""
+    if removal.old.kind == "field":
+        if removal.upgrade.old.symbols[removal.old.parent].model == "typeddict":
+            yield Hit("the key is no longer declared", doubt=True)
+        else:
+            yield gone(removal, "the field")
+
+
+@rule(Removal, "breaking", "removes {names}")
+def enum_member_removed(removal: Removal) -> Iterator[Hit]:
+    """A member of an enum is gone."""
+    if removal.old.kind == "enum-member":
+        yield gone(removal, "the enum member")
+
+
+@rule(Removal, "breaking", "no longer sets {names}")
+def instance_attribute_removed(removal: Removal) -> Iterator[Hit]:
+    """No method of the class or its bases assigns the attribute any more."""
+    if removal.old.kind == "instance-attribute":
+        yield gone(removal, "the instance attribute")
+
+
+@rule(Removal | Pair, "risky", "stops exporting {names}")
+def export_dropped(subject: Removal | Pair) -> Iterator[Hit]:
+    """A name left `__all__`, or a module stopped importing it for its own use."""
+    if isinstance(subject, Removal):
+        if subject.path in subject.old.incidental and subject.destination is not None:
+            home = subject.destination.path
+            yield Hit(f"its module no longer imports it; use `{home}`", new=home)
+    elif subject.old_owner is None and subject.old.kind != "module" and not subject.new.public:
+        yield Hit("still there, but no longer exported")

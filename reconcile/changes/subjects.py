@@ -1,0 +1,70 @@
+"""What rules are asked about."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..api import Api
+from ..events import Event
+from ..symbols import Symbol
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """The two releases as a whole."""
+
+    old: Api
+    new: Api
+    old_events: dict[str, Event]
+    new_events: dict[str, Event]
+    extras: tuple[str, ...]
+    """Those that were installed."""
+
+    @property
+    def path(self) -> str:
+        return self.new.package.name
+
+
+@dataclass(frozen=True)
+class Removal:
+    """A path that the old release has and the new one lacks."""
+
+    upgrade: Upgrade
+    path: str
+    old: Symbol
+    certain: bool
+    """False where the new release may still serve it in a way that cannot be listed."""
+    destination: Symbol | None = None
+    is_member: bool = False
+
+
+@dataclass(frozen=True)
+class Addition:
+    upgrade: Upgrade
+    path: str
+    new: Symbol
+    owner: Symbol | None = None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """What one path means in each release."""
+
+    upgrade: Upgrade
+    path: str
+    old: Symbol
+    new: Symbol
+    old_owner: Symbol | None = None
+    new_owner: Symbol | None = None
+
+
+@dataclass(frozen=True)
+class ClassPair(Pair):
+    @cached_property
+    def lost_members(self) -> set[str]:
+        """Reported as such, so not again as keywords or dump keys."""
+        kept = self.upgrade.new.members(self.new)
+        return {
+            name
+            for name in self.upgrade.old.members(self.old)
+            if name not in kept or not kept[name].exists
+        }

@@ -1,0 +1,30 @@
+"""Join what the two witnesses saw into one API."""
+
+from ..api import Api, Package
+from ..symbols import Symbol
+from .classes import ClassJoiner
+from .homes import file_names
+from .modules import join_module
+from .sightings import sight_names
+from .testimony import Data, Testimony
+from .values import join_value
+
+__all__ = ["join"]
+
+
+def join(package: Package, source: Data, live: Data) -> Api:
+    """`source` comes from `static_index` and `live` from `introspect`."""
+    testimony = Testimony(package, source, live)
+    namespaces = {name: sight_names(name, testimony) for name in testimony.source_modules}
+    entries = file_names(namespaces, testimony)
+    classes = ClassJoiner(testimony)
+    symbols: list[Symbol] = []
+    for entry in entries:
+        symbols += classes.join(entry) if entry.is_class else [join_value(entry, testimony)]
+    symbols += [join_module(namespace, testimony) for namespace in namespaces.values()]
+    found = {
+        "foreign_bases": classes.foreign_bases,
+        "assigned_names": tuple(sorted(testimony.stored_names)),
+    }
+    package = package.model_copy(update=found)
+    return Api(package, {symbol.key: symbol for symbol in symbols})

@@ -1,0 +1,145 @@
+"""Set each name in a module, as the source has it, beside the same name at run time."""
+
+from dataclasses import dataclass, field
+
+from .testimony import Data, Testimony
+
+NOT_IMPORTED = {"type": "", "message": "tests and scripts are not imported"}
+CONTEXTS = {
+    "compiled": "compiled",
+    "unparsed": "unparsed-source",
+    "dynamic": "bound-by-name",
+    "star-import": "star-import",
+}
+
+
+@dataclass
+class Sighting:
+    module: str
+    name: str
+    live: Data | None
+    candidate: Data | None
+    failure: Data | None
+    public: bool
+    listed: bool
+    """In `__all__`."""
+    incidental: bool
+    """Imported for the module's own use."""
+    lazy: bool
+    context: str | None
+    key: str = ""
+    """Where its object is filed."""
+
+
+@dataclass
+class Namespace:
+    name: str
+    public: bool
+    failure: Data | None
+    sightings: list[Sighting] = field(default_factory=list)
+    module_names: dict[str, str] = field(default_factory=dict)
+    imported: dict[str, str] = field(default_factory=dict)
+    typing_only: list[str] = field(default_factory=list)
+    refused: dict[str, str] = field(default_factory=dict)
+
+
+def sight_names(module: str, testimony: Testimony) -> Namespace:
+    source = testimony.source_modules[module]
+    live = testimony.live_modules.get(module, {"failure": NOT_IMPORTED})
+    tried = module in testimony.live_modules
+    is_public = tried and not any(part.startswith("_") for part in module.split("."))
+    namespace = Namespace(module, is_public, live.get("failure"))
+    exports = source["exports"] if namespace.failure else live["all"]
+    listed = None if exports is None else frozenset(exports)
+    for name in sorted({*source["names"], *live.get("names", ()), *live.get("failures", ())}):
+        is_special = name.startswith("__") and name.endswith("__")
+        if not is_special or name in live.get("names", ()) or name in (listed or ()):
+            _sight(name, namespace, listed, testimony)
+    return namespace
+
+
+def _sight(
+    name: str, namespace: Namespace, exports: frozenset[str] | None, testimony: Testimony
+) -> None:
+    source_module = testimony.source_modules[namespace.name]
+    live_module = testimony.live_modules.get(namespace.name, {})
+    binding = source_module["names"].get(name, {})
+    position = live_module.get("names", {}).get(name)
+    live = None if position is None else testimony.objects[position]
+    candidate = testimony.choose(binding.get("candidates", []), live)
+    failure = namespace.failure or live_module.get("failures", {}).get(name)
+    listed = exports is not None and name in exports
+    if failure and not namespace.failure and not _is_offered(name, candidate, live_module):
+        namespace.refused[name] = failure["message"]
+        return
+    if live is None and not failure and not _is_missed(candidate, binding, testimony):
+        if candidate and candidate.get("when") in ("type-checking", "stub"):
+            namespace.typing_only.append(name)
+        return
+    module = _module_named(live, candidate)
+    if module in testimony.source_modules:
+        if module != f"{namespace.name}.{name}":
+            namespace.module_names[name] = module
+        return
+    origin = _foreign_origin(live, candidate)
+    if module or (origin and not listed and not (exports is None and binding.get("explicit"))):
+        namespace.imported[name] = origin or module or ""
+        return
+    lazy = name in live_module.get("lazy", ())
+    is_package = (source_module["file"] or "").rpartition("/")[2].startswith("__init__.")
+    namespace.sightings.append(
+        Sighting(
+            namespace.name,
+            name,
+            live,
+            candidate,
+            failure,
+            public=namespace.public and (listed if exports is not None else name[0] != "_"),
+            listed=listed,
+            incidental=not listed and not is_package and _is_for_own_use(binding),
+            lazy=lazy,
+            context="lazy-export" if lazy else _context(name, source_module, testimony),
+        )
+    )
+
+
+def _is_offered(name: str, candidate: Data | None, live_module: Data) -> bool:
+    """Whether a name that raises when touched is out of order, rather than gone for good."""
+    failure = live_module["failures"][name]
+    if failure["type"] == "AttributeError" and not failure["raised_in"]:
+        return False
+    return bool(candidate or failure["missing"]) or name in live_module["advertised"]
+
+
+def _is_missed(candidate: Data | None, binding: Data, testimony: Testimony) -> bool:
+    """Whether a name that is not there at run time deserves a symbol of its own."""
+    if testimony.definition(candidate) is None or candidate is None:
+        return False
+    return not binding["imported"] or not candidate.get("when")
+
+
+def _is_for_own_use(binding: Data) -> bool:
+    return bool(binding.get("imported")) and bool(binding["used"])
+
+
+def _module_named(live: Data | None, candidate: Data | None) -> str | None:
+    if live is not None:
+        return live["name"] if live["kind"] == "module" else None
+    return (candidate or {}).get("module")
+
+
+def _foreign_origin(live: Data | None, candidate: Data | None) -> str | None:
+    if live is not None and live.get("own"):
+        return None
+    if candidate is not None and "unseen" not in candidate:
+        return candidate.get("foreign")
+    if live is None or live.get("own") is None or (live.get("compiled") and not live.get("module")):
+        return None
+    module = live.get("module")
+    return str(live["name"] if live["kind"] == "class" else f"{module}.{live.get('name')}")
+
+
+def _context(name: str, source_module: Data, testimony: Testimony) -> str | None:
+    if source_module["unlisted"]:
+        return CONTEXTS[source_module["unlisted"]]
+    return "assigned-elsewhere" if name in testimony.stored_names else None

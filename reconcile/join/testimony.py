@@ -1,0 +1,95 @@
+"""The two witnesses' data, and the keys under which their objects end up."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..api import Package
+from .extras import mending_extra
+
+Data = dict[str, Any]
+
+
+class Testimony:
+    def __init__(self, package: Package, source: Data, live: Data) -> None:
+        self.package = package
+        self.source_modules: dict[str, Data] = source["modules"]
+        self.definitions: list[Data] = source["definitions"]
+        self.live_modules: dict[str, Data] = live["modules"]
+        self.objects: list[Data] = live["objects"]
+        self.virtual_modules: list[str] = live["virtual_modules"]
+        self.module_keys: dict[str, str] = {}
+        self.object_keys: dict[int, str] = {}
+        self.definition_keys: dict[int, str] = {}
+        modules = self.source_modules.values()
+        self.stored_names = {name for module in modules for name in module["stored"] or ()}
+        for position, definition in enumerate(self.definitions):
+            definition["position"] = position
+        for position, described in enumerate(self.objects):
+            described["position"] = position
+
+    def definition(self, candidate: Data | None) -> Data | None:
+        return (
+            self.definitions[candidate["definition"]]
+            if candidate and "definition" in candidate
+            else None
+        )
+
+    def choose(self, candidates: list[Data], live: Data | None) -> Data | None:
+        """Of the things that the source says a name may be, the one that it turned out to be."""
+        if len(candidates) < 2 or live is None:
+            return next(iter(candidates), None)
+        return max(candidates, key=lambda candidate: self._likeness(candidate, live))
+
+    def _likeness(self, candidate: Data, live: Data) -> int:
+        definition = self.definition(candidate)
+        if definition is None:
+            if "foreign" in candidate and candidate.get("when") != "type-checking":
+                return 3 if live.get("own") is False else int(live.get("value") != "None")
+            return 1 if "unseen" in candidate and live.get("compiled") else 0
+        if "line" in live and definition.get("first_line") == live["line"]:
+            return 5
+        if definition.get("stub"):
+            return 2 if live.get("compiled") else -1
+        if candidate.get("when") == "type-checking" and live["kind"] != "class":
+            return 0
+        is_value = live["kind"] in ("attribute", "field", "enum-member")
+        if is_value and definition["kind"] == "attribute":
+            return 4 if definition.get("value") == live.get("value") else 1
+        return (
+            2
+            if (definition["kind"] == "class") == (live["kind"] == "class") and not is_value
+            else 0
+        )
+
+    def unverified(self, failure: Data) -> Data:
+        """The fields of a symbol that could not be imported."""
+        error = ": ".join(filter(None, (failure["type"], failure["message"])))
+        return {
+            "status": "unverified",
+            "error": error,
+            "mended_by": mending_extra(self.package, failure),
+        }
+
+
+@dataclass
+class Entry:
+    """One object, as each witness saw it, and where it is filed."""
+
+    key: str
+    public: bool
+    live: Data | None = None
+    candidate: Data | None = None
+    definition: Data | None = None
+    failure: Data | None = None
+    """Why the live witness could not see it."""
+    context: str | None = None
+    """The reason that would explain its being absent from the source, if there is one."""
+    machinery: bool = False
+    """It is in a class whose decorator or metaclass may rewrite members."""
+    owner: Data | None = None
+    lazy: bool = False
+    fields: Data = field(default_factory=dict)
+
+    @property
+    def is_class(self) -> bool:
+        return (self.live or self.definition or {}).get("kind") == "class"

@@ -1,0 +1,119 @@
+"""Make the symbol for anything that is not a class or a module."""
+
+import re
+
+from ..symbols import FUNCTION_KINDS, SELF, Forward, KeywordUse, Overload, Symbol
+from .parameters import confirmed_value, join_parameters, source_parameters
+from .reasons import judge, source_kind
+from .testimony import Data, Entry, Testimony
+
+OWN_CLASS = re.compile(r"<(\d+)>")
+
+
+def join_value(entry: Entry, testimony: Testimony) -> Symbol:
+    live, definition = entry.live or {}, entry.definition or {}
+    kind = live.get("kind") or source_kind(entry)
+    if live.get("descriptor") and definition.get("kind") == "function":
+        kind = "property"
+    fields = common_fields(entry, testimony)
+    fields["annotation"] = definition.get("annotation")
+    fields["instance_of"] = instance_of(definition, testimony)
+    if kind in FUNCTION_KINDS:
+        fields.update(_function_fields(entry, kind, testimony))
+    else:
+        fields.update(_value_fields(live, definition, kind, testimony))
+    return Symbol.model_validate({**fields, "kind": kind})
+
+
+def common_fields(entry: Entry, testimony: Testimony) -> Data:
+    live, definition = entry.live or {}, entry.definition or {}
+    return {
+        "key": entry.key,
+        "public": entry.public,
+        "defined_in": definition.get("module"),
+        "file": definition.get("file"),
+        "line": definition.get("line"),
+        "doc": definition.get("doc"),
+        "deprecated": live.get("deprecated") or definition.get("deprecated"),
+        **(testimony.unverified(entry.failure) if entry.failure else judge(entry)),
+        **entry.fields,
+    }
+
+
+def instance_of(definition: Data, testimony: Testimony) -> str | None:
+    reference = definition.get("instance_of") or {}
+    return (
+        SELF
+        if SELF in reference
+        else testimony.definition_keys.get(reference.get("definition", -1))
+    )
+
+
+def keyword_use(definition: Data, testimony: Testimony) -> KeywordUse | None:
+    use = definition.get("keywords")
+    if not use:
+        return None
+    forwards = [
+        Forward(
+            symbol=testimony.definition_keys.get(forward.get("definition", -1)),
+            super_method=forward.get("super"),
+            own_method=forward.get("self"),
+            always=forward["always"],
+        )
+        for forward in use["forwards"]
+    ]
+    return KeywordUse(reads=use["reads"], forwards=tuple(forwards), opaque=use["opaque"])
+
+
+def _function_fields(entry: Entry, kind: str, testimony: Testimony) -> Data:
+    live = entry.live
+    definition = entry.definition if entry.definition and "call" in entry.definition else {}
+    written = source_parameters(definition, kind)
+    by_name = {parameter["name"]: parameter for parameter in written}
+    fields: Data = {
+        "returns_awaitable": definition.get("returns_awaitable", False),
+        "overloads": [
+            Overload(
+                parameters=join_parameters(parameters, {p["name"]: p for p in parameters}) or (),
+                annotation=overload.get("annotation"),
+            )
+            for overload in definition.get("overloads", ())
+            for parameters in [source_parameters(overload, kind)]
+        ],
+    }
+    if live is None or (
+        live["parameters"] is None and definition and not definition.get("overload")
+    ):
+        # Only the source's word for it, and a stub may be wrong.
+        fields.update(parameters=join_parameters(written, by_name), loose=live is not None)
+        return {**fields, "call": definition.get("call", "unknown")}
+    if live.get("line") == definition.get("first_line"):
+        fields["keyword_use"] = keyword_use(definition, testimony)
+    compiled = live.get("compiled", False)
+    return {
+        **fields,
+        "parameters": join_parameters(live["parameters"], by_name, compiled),
+        "loose": live.get("loose", False),
+        "call": definition.get("call", "unknown") if compiled else live["call"],
+    }
+
+
+def _value_fields(live: Data, definition: Data, kind: str, testimony: Testimony) -> Data:
+    def key_of(match: re.Match[str]) -> str:
+        position = int(match.group(1))
+        return testimony.object_keys.get(position) or str(testimony.objects[position].get("name"))
+
+    is_automatic = kind == "enum-member" and definition.get("default", "").endswith("auto()")
+    has_default = not live.get("required")
+    fields: Data = {
+        "default": definition.get("default") if has_default else None,
+        "value": confirmed_value(live, definition, is_automatic) if has_default else None,
+        "types": sorted(OWN_CLASS.sub(key_of, text) for text in live.get("types", ())),
+        "read_only": live.get("read_only", False),
+        "callable": any(live.get(trait) for trait in ("callable", "proxy", "unreadable")),
+    }
+    if "instance_of" in live and not live.get("proxy") and kind == "attribute":
+        fields["instance_of"] = testimony.object_keys.get(live["instance_of"])
+    elif definition.get("kind") == "function" and kind != "property":
+        fields["instance_of"] = None  # the annotation is that of the function that it replaced
+    return fields

@@ -1,0 +1,117 @@
+"""Follow a keyword argument through `**kwargs`, as far as the source shows."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from .api import Api
+from .symbols import FUNCTION_KINDS, Forward, Symbol
+
+Treatment = Literal[
+    "taken",  # some parameter or statement takes it by name
+    "refused",  # the call raises
+    "dropped",  # a model ignores it without a word
+    "unknown",
+]
+DEEPEST = 12
+OBJECT = "builtins.object"
+
+
+def treatment_of(keyword: str, callee: Symbol, api: Api, owner: Symbol | None = None) -> Treatment:
+    """`owner` is the class that a method is called through, which decides where `super()` leads."""
+    return _follow(
+        keyword, callee, api, owner if owner and owner.kind == "class" else None, DEEPEST
+    )
+
+
+def reads_by_name(keyword: str, callee: Symbol, api: Api) -> bool:
+    """Whether its own code picks the keyword out of `**kwargs`."""
+    body, _ = _body(callee, api, None)
+    return bool(body and body.keyword_use and keyword in body.keyword_use.reads)
+
+
+def forwarded_keywords(callee: Symbol, api: Api, owner: Symbol | None = None) -> set[str]:
+    """The keywords that the source shows its `**kwargs` to take."""
+    names: set[str] = set()
+    waiting, seen = [(callee, owner)], {callee.key}
+    for current, through in waiting:
+        if current is not callee:
+            names.update(
+                name for parameter in current.parameters or () for name in parameter.keywords
+            )
+        if not any(parameter.kind == "var_keyword" for parameter in current.parameters or ()):
+            continue
+        body, through = _body(current, api, through)
+        names.update(body.keyword_use.reads if body and body.keyword_use else ())
+        for _, target in _targets(body, api, through) if body else ():
+            if isinstance(target, Symbol) and target.key not in seen:
+                seen.add(target.key)
+                waiting.append((target, through))
+    return names
+
+
+def _follow(keyword: str, callee: Symbol, api: Api, owner: Symbol | None, depth: int) -> Treatment:
+    if callee.parameters is None or callee.status == "unverified" or depth == 0:
+        is_value = callee.kind not in FUNCTION_KINDS and callee.kind != "class"
+        return "refused" if is_value and callee.kind in ("module", "enum-member") else "unknown"
+    if any(keyword in parameter.keywords for parameter in callee.parameters):
+        return "taken"
+    if not any(parameter.kind == "var_keyword" for parameter in callee.parameters):
+        if callee.loose:
+            return "unknown"
+        return "dropped" if callee.unknown_keywords == "ignore" else "refused"
+    body, owner = _body(callee, api, owner)
+    if body is None or body.keyword_use is None:
+        return "unknown"
+    if keyword in body.keyword_use.reads:
+        return "taken"
+    results = [
+        (
+            forward,
+            _follow(keyword, target, api, owner, depth - 1)
+            if isinstance(target, Symbol)
+            else target,
+        )
+        for forward, target in _targets(body, api, owner)
+    ]
+    if not callee.loose and not body.keyword_use.opaque:
+        for forward, treatment in results:
+            if forward.always and treatment in ("refused", "dropped"):
+                return treatment
+    return "taken" if any(treatment == "taken" for _, treatment in results) else "unknown"
+
+
+def _body(callee: Symbol, api: Api, owner: Symbol | None) -> tuple[Symbol | None, Symbol | None]:
+    """The function that runs, and the class that it runs for."""
+    if callee.kind == "class":
+        return api.symbols.get(callee.constructor or ""), callee
+    home = api.symbols.get(callee.parent)
+    fits = owner is not None and callee.parent in (owner.key, *owner.ancestors)
+    return callee, owner if fits else home if home and home.kind == "class" else None
+
+
+def _targets(
+    body: Symbol, api: Api, owner: Symbol | None
+) -> Iterator[tuple[Forward, Symbol | Treatment]]:
+    for forward in body.keyword_use.forwards if body.keyword_use else ():
+        target: Symbol | Treatment | None = None
+        if forward.symbol:
+            target = api.symbols.get(forward.symbol)
+        elif owner and forward.own_method:
+            target = api.attribute(owner, forward.own_method).symbol
+        elif owner and forward.super_method:
+            target = _next_in_line(forward.super_method, body.parent, owner, api)
+        yield forward, target or "unknown"
+
+
+def _next_in_line(method: str, after: str, owner: Symbol, api: Api) -> Symbol | Treatment:
+    order = (owner.key, *owner.ancestors)
+    for key in order[order.index(after) + 1 :] if after in order else ():
+        if key == OBJECT:
+            return "refused" if method == "__init__" else "unknown"
+        if key in ("abc.ABC", "typing.Generic") and method == "__init__":
+            continue
+        if key not in api.symbols:
+            return "unknown"
+        if f"{key}.{method}" in api.symbols:
+            return api.symbols[f"{key}.{method}"]
+    return "unknown"

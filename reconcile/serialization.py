@@ -1,0 +1,142 @@
+"""The bytes of a snapshot.
+
+It is one JSON document. The record takes the first line and each symbol a line of its own, so a
+reader can skip what it does not need, and a store diffs well under version control. Without its
+line breaks, the API part is canonical JSON, and the digest is the SHA-256 of that.
+"""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from .api import Api, Package
+from .snapshot import FORMAT, Counts, Record, Snapshot
+from .symbols import Symbol
+
+API_KEY = b',"api":\n'
+
+
+class DamagedSnapshot(ValueError):
+    pass
+
+
+class NewerSnapshot(ValueError):
+    pass
+
+
+def canonical(data: Any) -> bytes:
+    return json.dumps(data, sort_keys=True, separators=(",", ":")).encode()
+
+
+def encode_api(api: Api) -> bytes:
+    symbols = {key: _plain(symbol) for key, symbol in api.symbols.items()}
+    return _lay_out(_plain(api.package), symbols)
+
+
+def digest_of(encoded_api: bytes) -> str:
+    return hashlib.sha256(encoded_api.replace(b"\n", b"")).hexdigest()
+
+
+def count_symbols(api: Api) -> Counts:
+    return Counts(**Counter[str](symbol.status for symbol in api.public))
+
+
+def encode_snapshot(record: Record, encoded_api: bytes) -> bytes:
+    return canonical(record.model_dump(mode="json"))[:-1] + API_KEY + encoded_api + b"}\n"
+
+
+def decode_record(first_line: bytes) -> Record:
+    if not first_line.endswith(API_KEY):
+        raise DamagedSnapshot("it does not start as a snapshot does")
+    try:
+        return _record(json.loads(first_line.removesuffix(API_KEY) + b"}"))
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise DamagedSnapshot("its first line is not valid JSON") from error
+
+
+def split_snapshot(content: bytes) -> tuple[Record, bytes]:
+    """The record and the encoded API, checked against the digest, however the JSON is laid out."""
+    head, separator, rest = content.partition(API_KEY)
+    encoded_api = rest.removesuffix(b"}\n")
+    if separator and b"\n" not in head and head.startswith(b"{"):
+        record = decode_record(head + separator)
+        if digest_of(encoded_api) == record.digest and encoded_api.count(b"\n") > 1:
+            return record, encoded_api
+    try:
+        document = json.loads(content)
+        record = _record(document)
+        encoded_api = _lay_out(document["api"]["package"], document["api"]["symbols"])
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise DamagedSnapshot("it is not valid JSON") from error
+    except (KeyError, TypeError) as error:
+        raise DamagedSnapshot("it has no API part") from error
+    if digest_of(encoded_api) != record.digest:
+        raise DamagedSnapshot("its API does not match its digest")
+    return record, encoded_api
+
+
+def decode_snapshot(content: bytes) -> Snapshot:
+    record, encoded_api = split_snapshot(content)
+    first, *lines, _ = encoded_api.split(b"\n")
+    try:
+        package = Package.model_validate_json(first[len(b'{"package":') : -len(b',"symbols":{')])
+    except ValidationError as error:
+        raise DamagedSnapshot("its package part is malformed") from error
+    if (package.name, package.version) != (record.name, record.version):
+        raise DamagedSnapshot(f"it holds the API of {package.name} {package.version}")
+    return Snapshot(record, Api(package, _LazySymbols(lines)))
+
+
+def _record(document: Any) -> Record:
+    version = document.get("format") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise NewerSnapshot(f"it has format {version}, and this apiwitness reads up to {FORMAT}")
+    try:
+        return Record.model_validate(document)
+    except ValidationError as error:
+        raise DamagedSnapshot("it lacks the keys of a snapshot") from error
+
+
+def _plain(model: BaseModel) -> Any:
+    return model.model_dump(mode="json", exclude_defaults=True)
+
+
+def _lay_out(package: Any, symbols: dict[str, Any]) -> bytes:
+    lines = (canonical(key) + b":" + canonical(symbols[key]) for key in sorted(symbols))
+    body = b",\n".join(lines) + (b"\n" if symbols else b"")
+    return b'{"package":' + canonical(package) + b',"symbols":{\n' + body + b"}}"
+
+
+class _LazySymbols(Mapping[str, Symbol]):
+    """Most questions touch a few dozen of many thousand symbols."""
+
+    def __init__(self, lines: list[bytes]) -> None:
+        self._entries: dict[str, bytes | Symbol] = {}
+        for line in lines:
+            end = line.find(b'":{')
+            key = line[1:end]
+            self._entries[json.loads(line[: end + 1]) if b"\\" in key else key.decode()] = line[
+                end + 2 :
+            ]
+
+    def __getitem__(self, key: str) -> Symbol:
+        entry = self._entries[key]
+        if isinstance(entry, bytes):
+            try:
+                entry = self._entries[key] = Symbol.model_validate_json(entry.removesuffix(b","))
+            except ValidationError as error:
+                raise DamagedSnapshot(f"its entry for {key} is malformed") from error
+        return entry
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)

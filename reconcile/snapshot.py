@@ -1,0 +1,87 @@
+"""A snapshot: one release's API, how it was obtained, and what was seen while it ran."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from .api import Api
+from .symbols import Frozen
+
+FORMAT = 1
+State = Literal["ok", "import-failed", "install-failed", "no-interpreter"]
+Isolation = Literal["bubblewrap", "process"]
+
+
+class Pin(Frozen):
+    name: str
+    version: str
+    hashes: tuple[str, ...] = ()
+    """SHA-256 of the files that could be installed for it."""
+
+
+class Provenance(Frozen):
+    """Enough to build the same environment again. It holds no URL, so no index can leak."""
+
+    release: Pin
+    dependencies: tuple[Pin, ...] = ()
+    python: str
+    platform: str
+    extras: tuple[str, ...] = ()
+    additions: tuple[str, ...] = ()
+    """Further requirements that were installed with it."""
+    setup: str = ""
+    as_of: str = "now"
+    """What was asked for: now, release or a time."""
+    cutoff: datetime
+    """No file uploaded after this was considered."""
+    uploaded: datetime | None = None
+    isolation: Isolation
+    maker: str
+    """A hash of the code that made the snapshot."""
+
+
+class ProbeResult(Frozen):
+    outcome: Literal["value", "raised", "unknown"]
+    text: str
+    """The value, the exception's type, or why there is no result."""
+    detail: str = ""
+
+
+class Counts(Frozen):
+    """Public symbols by status."""
+
+    verified: int = 0
+    explained: int = 0
+    conflict: int = 0
+    unverified: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.verified + self.explained + self.conflict + self.unverified
+
+
+class Record(Frozen):
+    """All of a snapshot but its API."""
+
+    format: int = FORMAT
+    name: str
+    version: str
+    digest: str
+    state: Literal["ok", "import-failed"]
+    error: str | None = None
+    """Why it does not import with the dependencies asked for."""
+    own_day: bool = False
+    """The API was taken with the dependencies of the release's own day instead."""
+    resolution: str
+    """A hash of the pins that were asked for, to tell when they change."""
+    symbols: Counts
+    provenance: Provenance
+    probes: dict[str, ProbeResult] = {}
+    """By the hash of each probe's code."""
+    event_bases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    record: Record
+    api: Api

@@ -1,0 +1,201 @@
+"""What a snapshot records about one name."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Status = Literal["verified", "explained", "conflict", "unverified"]
+Kind = Literal[
+    "module",
+    "class",
+    "function",
+    "method",
+    "classmethod",
+    "staticmethod",
+    "property",
+    "field",
+    "enum-member",
+    "attribute",
+    "instance-attribute",
+]
+ParameterKind = Literal[
+    "positional_only", "positional_or_keyword", "var_positional", "keyword_only", "var_keyword"
+]
+CallStyle = Literal[
+    "plain",
+    "coroutine",
+    "generator",
+    "async-generator",
+    "context-manager",
+    "async-context-manager",
+    "unknown",
+]
+
+FUNCTION_KINDS = frozenset({"function", "method", "classmethod", "staticmethod"})
+VALUE_KINDS = frozenset({"property", "field", "enum-member", "attribute", "instance-attribute"})
+# Ends the key of a module whose name its package binds to something else.
+SHADOWED = "/"
+# Stands in `instance_of` for the class that the member is reached through.
+SELF = "self"
+
+_OPERATORS = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift"
+_PROTOCOLS = (
+    "call len iter next aiter anext await enter exit aenter aexit getitem setitem delitem contains "
+    "reversed lt le gt ge neg pos abs invert int float index fspath bytes getattr"
+)
+# The special methods that syntax relies on, and `object` does not supply.
+SPECIAL_METHODS = frozenset(
+    f"__{name}__"
+    for name in (
+        *_PROTOCOLS.split(),
+        *(prefix + operator for operator in _OPERATORS.split() for prefix in ("", "r")),
+    )
+)
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Parameter(Frozen):
+    name: str
+    kind: ParameterKind
+    required: bool = False
+    annotation: str | None = None
+    default: str | None = None
+    """As written in the source."""
+    value: str | None = None
+    """What the default comes to, where it is a plain constant."""
+    formula: str | None = None
+    """What a named default is defined as, where it is no constant."""
+    aliases: tuple[str, ...] = ()
+    deprecated: str | None = None
+
+    @property
+    def positional(self) -> bool:
+        return self.kind in ("positional_only", "positional_or_keyword")
+
+    @property
+    def variadic(self) -> bool:
+        return self.kind in ("var_positional", "var_keyword")
+
+    @property
+    def keywords(self) -> tuple[str, ...]:
+        """The keywords by which a caller can pass it."""
+        by_keyword = self.kind in ("positional_or_keyword", "keyword_only")
+        return (self.name, *self.aliases) if by_keyword else ()
+
+
+class Overload(Frozen):
+    parameters: tuple[Parameter, ...] = ()
+    annotation: str | None = None
+
+
+class Forward(Frozen):
+    """A call that `**kwargs` is handed to. With none of the three set, its target is unknown."""
+
+    symbol: str | None = None
+    super_method: str | None = None
+    own_method: str | None = None
+    always: bool = False
+
+
+class KeywordUse(Frozen):
+    reads: tuple[str, ...] = ()
+    forwards: tuple[Forward, ...] = ()
+    opaque: bool = False
+
+
+class Conflict(Frozen):
+    source: str
+    live: str
+
+
+class Symbol(Frozen):
+    key: str
+    """The path under which it is filed, which other symbols use to refer to it."""
+    kind: Kind
+    status: Status
+    reason: str | None = None
+    """The rule that explains it, from `reconcile.join.reasons`."""
+    conflict: Conflict | None = None
+    error: str | None = None
+    mended_by: str | None = None
+    """The extra that would make an unverified symbol import."""
+    public: bool = False
+    exists: bool = True
+    """False for what the source shows and the running release lacks."""
+    aliases: tuple[str, ...] = ()
+    """Its other public paths."""
+    incidental: tuple[str, ...] = ()
+    """Public paths that exist only because a module imports it for its own use."""
+    defined_in: str | None = None
+    file: str | None = None
+    line: int | None = None
+    doc: str | None = None
+    deprecated: str | None = None
+
+    annotation: str | None = None
+    """A value's type, or what a function returns, as written."""
+    instance_of: str | None = None
+    """The release's class that the value, or the function's result, is an instance of."""
+    default: str | None = None
+    value: str | None = None
+    types: tuple[str, ...] = ()
+    """A field's type, as the sorted alternatives of a union."""
+    read_only: bool = False
+    callable: bool = False
+    """Set on a value that can, or may, be called."""
+
+    parameters: tuple[Parameter, ...] | None = None
+    """None where they are unknown. A class's are its constructor's; `self` is left out."""
+    loose: bool = False
+    """Code that may rewrite the arguments runs first, so the parameters prove nothing."""
+    call: CallStyle = "plain"
+    returns_awaitable: bool = False
+    overloads: tuple[Overload, ...] = ()
+    keyword_use: KeywordUse | None = None
+
+    members: tuple[str, ...] = ()
+    """The names filed directly under it."""
+    open: bool = False
+    """It may have names besides those recorded."""
+
+    bases: tuple[str, ...] = ()
+    ancestors: tuple[str, ...] = ()
+    """In method resolution order."""
+    metaclass: str | None = None
+    constructor: str | None = None
+    """The method that gives a class its parameters."""
+    abstract: tuple[str, ...] = ()
+    model: str | None = None
+    """pydantic, dataclass, attrs, typeddict, namedtuple or enum."""
+    dump_keys: tuple[str, ...] | None = None
+    unknown_keywords: str | None = None
+    """What a pydantic model does with them: ignore, allow or forbid."""
+
+    names: dict[str, str] = {}
+    """Its names that are filed elsewhere, and their keys."""
+    imported: dict[str, str] = {}
+    """Its names that belong to another distribution, or are not described, and their origins."""
+    typing_only: tuple[str, ...] = ()
+    refused: dict[str, str] = {}
+    """Names that a module's `__getattr__` turns away with a message of their own."""
+    deprecated_names: dict[str, str] = {}
+    """Names that warn when they are reached through this module."""
+
+    @property
+    def path(self) -> str:
+        return self.key.replace(SHADOWED, "")
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+    @property
+    def parent(self) -> str:
+        return self.key.rpartition(".")[0]
+
+
+def is_public_member(name: str) -> bool:
+    return not name.startswith("_") or (name in SPECIAL_METHODS and name != "__getattr__")

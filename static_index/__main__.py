@@ -1,0 +1,24 @@
+"""Script entry: ``python -I -S static_index/__main__.py REQUEST.json``."""
+
+import gc
+import json
+import sys
+import warnings
+from pathlib import Path
+
+
+def main() -> None:
+    # Last, so that nothing installed beside this package can shadow the standard library.
+    sys.path.append(str(Path(__file__).parent.parent))
+    from static_index.linking import link
+    from static_index.summaries import summarise_files
+
+    gc.disable()  # syntax trees hold no cycles
+    warnings.simplefilter("ignore")
+    request = json.loads(Path(sys.argv[1]).read_bytes())
+    summaries = summarise_files(Path(request["root"]), request["modules"], Path(request["cache"]))
+    Path(request["result"]).write_text(json.dumps(link(summaries)), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

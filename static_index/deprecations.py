@@ -1,0 +1,57 @@
+"""Recognise the ways in which source marks something as deprecated."""
+
+import ast
+import re
+
+from .syntax import Function, dotted, keyword_of, last_name, string_of, text_of, walk
+
+UNEXPLAINED = "deprecated"
+DECORATORS = frozenset({"deprecated", "deprecate", "deprecated_function", "deprecate_func"})
+CATEGORY = re.compile(r"Deprecat|^FutureWarning$|^RemovedIn\w+Warning$")
+# Not indented: under a parameter's description it speaks of that parameter.
+DIRECTIVE = re.compile(r"^\.\. deprecated::(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
+LONGEST_MESSAGE = 300
+
+
+def deprecation_of(node: Function | ast.ClassDef, doc: str | None) -> str | None:
+    for decorator in node.decorator_list:
+        if last_name(decorator).lower().lstrip("_") in DECORATORS:
+            texts = (string_of(argument) for argument in getattr(decorator, "args", []))
+            return _tidy(max(filter(None, texts), key=len, default=""))
+    directive = DIRECTIVE.search(doc) if doc and ".. deprecated::" in doc else None
+    if directive and not re.search(r"\b(parameter|argument|keyword)s?\b", directive.group(1)):
+        return _tidy(directive.group(1))
+    return None
+
+
+def warning_of(body: list[ast.stmt]) -> str | None:
+    """The message of a deprecation warning that the body issues whenever it runs."""
+    for statement in body:
+        if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call):
+            category = keyword_of(call, "category") or next(iter(call.args[1:]), None)
+            if last_name(call) == "warn" and CATEGORY.search(last_name(category)):
+                return _tidy(string_of(next(iter(call.args), None)) or "")
+        elif hasattr(statement, "orelse") and any(
+            isinstance(inner, ast.Return) for inner in walk([statement], into_scopes=False)
+        ):
+            break
+    return None
+
+
+def deprecated_parameters(node: Function) -> dict[str, str]:
+    """Parameters whose use, as in `if old is not None:`, issues a deprecation warning."""
+    found = {}
+    for statement in node.body:
+        if not isinstance(statement, ast.If):
+            continue
+        test = statement.test
+        if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.IsNot):
+            is_given = text_of(test.comparators[0]) not in ("True", "False")
+            test = test.left if is_given else test
+        if (name := dotted(test)) and (message := warning_of(statement.body)):
+            found[name] = message
+    return found
+
+
+def _tidy(message: str) -> str:
+    return " ".join(message.split())[:LONGEST_MESSAGE] or UNEXPLAINED

@@ -1,0 +1,102 @@
+"""Describe one `def`."""
+
+import ast
+
+from .deprecations import deprecated_parameters, deprecation_of, warning_of
+from .keywords import read_keyword_use
+from .syntax import (
+    Data,
+    Function,
+    annotation_of,
+    compact,
+    docstring_of,
+    dotted,
+    last_name,
+    text_of,
+    walk,
+)
+
+MAKES_AWAITABLE = frozenset(
+    {"create_task", "ensure_future", "run_in_executor", "to_thread", "gather", "wait_for"}
+)
+
+
+def describe_function(node: Function, in_class: bool, coroutines: set[str]) -> Data:
+    """`coroutines` are the names of the file's `async def`s."""
+    decorators = [last_name(decorator) for decorator in node.decorator_list]
+    own_nodes = walk(node.body, into_scopes=False)
+    returned = [inner.value for inner in own_nodes if isinstance(inner, ast.Return)]
+    doc = docstring_of(node.body[0])
+    parameters = _parameters(node)
+    warns = warning_of(node.body)
+    return compact(
+        {
+            "kind": "function",
+            "name": node.name,
+            "line": node.lineno,
+            "first_line": min([node.lineno, *(item.lineno for item in node.decorator_list)]),
+            "doc": doc,
+            "decorators": [name for name in decorators if name != "overload"],
+            "overload": "overload" in decorators,
+            "parameters": parameters,
+            "annotation": annotation_of(node.returns),
+            "call": _call_style(node, own_nodes),
+            "made_by": _common_result(returned, in_class),
+            "returns_awaitable": any(
+                isinstance(value, ast.Call)
+                and (last_name(value) in coroutines or last_name(value) in MAKES_AWAITABLE)
+                for value in returned
+            ),
+            "keywords": read_keyword_use(node, returned),
+            "warns": warns,
+            "deprecated": deprecation_of(node, doc) or warns,
+        }
+    )
+
+
+def _parameters(node: Function) -> list[Data]:
+    arguments = node.args
+    positional = [
+        *((argument, "positional_only") for argument in arguments.posonlyargs),
+        *((argument, "positional_or_keyword") for argument in arguments.args),
+    ]
+    defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults
+    rows = [(*pair, default) for pair, default in zip(positional, defaults, strict=True)]
+    if arguments.vararg:
+        rows.append((arguments.vararg, "var_positional", None))
+    for argument, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True):
+        rows.append((argument, "keyword_only", default))
+    if arguments.kwarg:
+        rows.append((arguments.kwarg, "var_keyword", None))
+    deprecated = deprecated_parameters(node)
+    return [
+        compact(
+            {
+                "name": argument.arg,
+                "kind": kind,
+                "required": default is None and not kind.startswith("var_"),
+                "default": text_of(default),
+                "annotation": annotation_of(argument.annotation),
+                "deprecated": default is not None and deprecated.get(argument.arg),
+            }
+        )
+        for argument, kind, default in rows
+    ]
+
+
+def _call_style(node: Function, own_nodes: list[ast.AST]) -> str:
+    yields = any(isinstance(inner, ast.Yield | ast.YieldFrom) for inner in own_nodes)
+    if isinstance(node, ast.AsyncFunctionDef):
+        return "async-generator" if yields else "coroutine"
+    return "generator" if yields else "plain"
+
+
+def _common_result(returned: list[ast.expr | None], in_class: bool) -> str | None:
+    """The class that every `return` builds, with `Self` for `self` and `cls(…)`."""
+
+    def result(value: ast.expr | None) -> str | None:
+        name = dotted(value.func) if isinstance(value, ast.Call) else None
+        return "Self" if in_class and (name == "cls" or dotted(value) == "self") else name
+
+    results = {result(value) for value in returned}
+    return results.pop() if len(results) == 1 else None

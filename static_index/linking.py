@@ -1,0 +1,191 @@
+"""Link the files' summaries into one index, in which names refer to numbered definitions."""
+
+import ast
+
+from .constants import Constants, parse_expression
+from .namespaces import STUB, Namespaces, Target
+from .syntax import Data, compact, dotted, last_name, string_of
+
+SELF = "self"
+# The value is still an instance of the first argument.
+TRANSPARENT = frozenset({"Optional", "Annotated", "ClassVar", "Final", "Required", "NotRequired"})
+COPIED = (
+    *("kind", "name", "line", "first_line", "doc", "decorators", "annotation", "call", "default"),
+    *("deprecated", "unassigned", "overload", "returns_awaitable", "assigns_unknown", "dynamic"),
+)
+
+
+def link(modules: dict[str, Data]) -> Data:
+    linker = _Linker(modules)
+    linked = {name: linker.link_module(name) for name in modules}
+    linker.finish()
+    return {"modules": linked, "definitions": linker.definitions}
+
+
+class _Linker:
+    def __init__(self, modules: dict[str, Data]) -> None:
+        self.definitions: list[Data] = []
+        self._modules = modules
+        self._namespaces = Namespaces(modules)
+        self._constants = Constants(self._namespaces)
+        self._positions: dict[int, int] = {}
+        self._waiting: list[tuple[Data, str, Data]] = []
+        self._owners: dict[int, Data] = {}
+        for module in modules.values():
+            for role, summary in module["summaries"].items():
+                self._note_owners(summary.get("bindings", {}), None, is_stub=role == STUB)
+
+    def _note_owners(
+        self, bindings: dict[str, list[Data]], owner: Data | None, is_stub: bool
+    ) -> None:
+        for name, alternatives in bindings.items():
+            for binding in alternatives:
+                if binding["kind"] != "import":
+                    binding.setdefault("name", name)
+                    binding["stub"] = is_stub
+                if owner:
+                    self._owners[id(binding)] = owner
+                    binding["owner_bases"] = owner.get("bases")
+                self._note_owners(binding.get("members", {}), binding, is_stub)
+
+    def link_module(self, name: str) -> Data:
+        files = self._modules[name]
+        summary = files["summaries"].get("source") or files["summaries"].get(STUB) or {}
+        names = {}
+        for bound, bindings in self._namespaces.bindings(name).items():
+            kept = [binding for binding in bindings if binding.get("when") != "deleted"]
+            if kept:
+                first = next((binding for binding in kept if not binding.get("stub")), kept[0])
+                names[bound] = {
+                    "candidates": [self._refer(t) for t in self._namespaces.lookup(name, bound)],
+                    "imported": first["kind"] == "import",
+                    "used": first.get("used", False),
+                    "explicit": first.get("explicit", False),
+                }
+        exports, complete = self._namespaces.exports(name)
+        return {
+            "file": files.get("source") or files.get("stub"),
+            "names": names,
+            "exports": exports if complete else None,
+            "unlisted": self._namespaces.unlisted.get(name),
+            **{key: summary.get(key) for key in ("doc", "deprecated", "error", "stored")},
+        }
+
+    def finish(self) -> None:
+        while self._waiting:
+            definition, module, linked = self._waiting.pop()
+            linked.update(compact(self._link_definition(definition, module)))
+
+    def _refer(self, target: Target) -> Data:
+        if target.definition is None:
+            return compact({target.kind: target.name, "when": target.when})
+        return {"definition": self._position(target), **compact({"when": target.when})}
+
+    def _position(self, target: Target) -> int:
+        assert target.definition is not None
+        if id(target.definition) not in self._positions:
+            self._positions[id(target.definition)] = len(self.definitions)
+            self.definitions.append({})
+            self._waiting.append((target.definition, target.name, self.definitions[-1]))
+        return self._positions[id(target.definition)]
+
+    def _link_definition(self, definition: Data, module: str) -> Data:
+        owner = self._owners.get(id(definition))
+        linked = {key: definition.get(key) for key in (*COPIED, "stub")}
+        linked.update(
+            module=module, file=self._modules[module][STUB if linked["stub"] else "source"]
+        )
+        if owner:
+            linked["owner"] = owner["name"]
+        if definition["kind"] == "class":
+            return {**linked, **self._link_class(definition, module)}
+        sources = [definition.get("annotation") or definition.get("made_by") or "?"]
+        linked["instance_of"] = self._instance_of(sources, module, owner)
+        if "default" in definition:
+            linked.update(self._constants.describe(definition["default"], module, owner))
+        linked["parameters"] = self._link_parameters(definition, module, owner)
+        linked["overloads"] = definition.get("overloads")
+        if keywords := definition.get("keywords"):
+            forwards = [self._link_forward(forward, module) for forward in keywords["forwards"]]
+            linked["keywords"] = {**keywords, "forwards": forwards}
+        return linked
+
+    def _link_parameters(self, function: Data, module: str, owner: Data | None) -> list[Data]:
+        return [
+            {**parameter, **self._constants.describe(parameter["default"], module, owner)}
+            if "default" in parameter
+            else parameter
+            for parameter in function.get("parameters", [])
+        ]
+
+    def _link_class(self, cls: Data, module: str) -> Data:
+        members = {
+            name: [
+                self._refer(target)
+                for binding in reversed(bindings)
+                for target in self._namespaces.follow(module, binding, cls)
+            ]
+            for name, bindings in cls.get("members", {}).items()
+            if bindings[-1].get("when") != "deleted"
+        }
+        assigned = {
+            name: {
+                **found,
+                "instance_of": self._instance_of(
+                    [found["annotation"]] if "annotation" in found else found.get("sources", []),
+                    module,
+                    cls,
+                ),
+            }
+            for name, found in cls.get("assigned", {}).items()
+        }
+        bases = []
+        for base in cls.get("bases", []):
+            resolved = self._namespaces.resolve(module, base, self._owners.get(id(cls)))
+            targets = [target for target in resolved if target.definition is not cls]
+            bases.append(self._refer(targets[0]) if targets else {"foreign": base})
+        return {"members": members, "assigned": assigned, "bases": bases}
+
+    def _link_forward(self, forward: Data, module: str) -> Data:
+        callee = forward.get("callee", "")
+        receiver, _, method = callee.partition(".")
+        linked = {"always": forward.get("always", False)}
+        if receiver in ("super", "self", "cls"):
+            through = "super" if receiver == "super" else SELF
+            return {**linked, through: method} if method.isidentifier() else linked
+        targets = self._namespaces.resolve(module, callee) if callee else []
+        if targets and targets[0].definition and not targets[0].when:
+            return {**linked, "definition": self._position(targets[0])}
+        return linked
+
+    def _instance_of(self, sources: list[str], module: str, owner: Data | None) -> Data | None:
+        """The release's one class that all of these type expressions name, None aside."""
+        names = {name for text in sources for name in _class_names(parse_expression(text))}
+        if len(names) != 1 or (name := names.pop()) is None:
+            return None
+        if name.rpartition(".")[2] == "Self":
+            return {SELF: True}
+        # A field may share its type's name, so the module is asked before the class.
+        targets = self._namespaces.resolve(module, name) or self._namespaces.resolve(
+            module, name, owner
+        )
+        if targets and targets[0].definition and targets[0].definition["kind"] == "class":
+            return {"definition": self._position(targets[0])}
+        return None
+
+
+def _class_names(node: ast.expr | None) -> list[str | None]:
+    if (quoted := string_of(node)) is not None:
+        return _class_names(parse_expression(quoted))
+    if isinstance(node, ast.Constant) and node.value is None:
+        return []
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
+        return _class_names(node.left) + _class_names(node.right)
+    if not isinstance(node, ast.Subscript):
+        return [dotted(node)]
+    arguments = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    if last_name(node) == "Union":
+        return [name for argument in arguments for name in _class_names(argument)]
+    return _class_names(
+        arguments[0] if last_name(node) in TRANSPARENT and arguments else node.value
+    )

@@ -1,0 +1,91 @@
+"""Summarise one file. The summary depends on nothing but the file's bytes."""
+
+import ast
+import re
+
+from .deprecations import warning_of
+from .scopes import CONDITIONAL, Scope
+from .syntax import Data, compact, docstring_of, dotted, last_name, string_of, walk
+
+# Ways in which code binds module names that no statement spells out.
+BINDS_BY_NAME = re.compile(rb"\b(?:globals|vars|locals)\(\)|\bexec\(|\bsys\.modules\b")
+
+
+def summarise_module(tree: ast.Module, source: bytes) -> Data:
+    nodes = walk(tree.body)
+    scope = Scope({node.name for node in nodes if isinstance(node, ast.AsyncFunctionDef)})
+    scope.read(tree.body)
+    stored: set[str] = set()
+    sets_unknown = False
+    for node in nodes:
+        if isinstance(node, ast.Global):
+            for name in set(node.names).difference(scope.bindings):
+                scope.bind(name, {"kind": "attribute", "line": node.lineno}, CONDITIONAL)
+        elif isinstance(node, ast.Attribute):
+            if isinstance(node.ctx, ast.Store) and dotted(node.value) != "self":
+                stored.add(node.attr)
+        elif _sets_on_another(node):
+            assert isinstance(node, ast.Call)
+            key = string_of(node.args[1])
+            stored.update([key] if key else [])
+            sets_unknown = sets_unknown or key is None
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    for name, bindings in scope.bindings.items():
+        for binding in bindings:
+            if binding["kind"] == "import" and name in used and not binding.get("explicit"):
+                binding["used"] = True
+    return compact(
+        {
+            "doc": docstring_of(tree.body[0]) if tree.body else None,
+            "deprecated": warning_of(tree.body),
+            "bindings": dict(sorted(scope.bindings.items())),
+            "stars": scope.stars,
+            "deleted": sorted(scope.deleted),
+            "exports": _exports(tree) if "__all__" in scope.bindings else None,
+            "stored": sorted(stored),
+            "dynamic": sets_unknown or bool(BINDS_BY_NAME.search(source)),
+        }
+    )
+
+
+def _sets_on_another(node: ast.AST) -> bool:
+    if not isinstance(node, ast.Call) or len(node.args) != 3:
+        return False
+    return dotted(node.func) == "setattr" and dotted(node.args[0]) != "self"
+
+
+def _exports(tree: ast.Module) -> Data:
+    """`__all__` as literal names and other modules' lists; `partial` if there is more to it."""
+    exports: Data = {"names": [], "includes": [], "partial": False}
+    for node in walk(tree.body, into_scopes=False):
+        if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value:
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            if "__all__" in map(dotted, targets):
+                _add_exports(node.value, exports)
+                exports["partial"] |= node not in tree.body
+        elif isinstance(node, ast.Call) and (dotted(node.func) or "").startswith("__all__."):
+            if last_name(node) in ("append", "extend") and node.args:
+                _add_exports(node.args[0], exports)
+            exports["partial"] = True
+        elif isinstance(node, ast.ImportFrom) and any(a.name == "__all__" for a in node.names):
+            exports["partial"] = True
+    return exports
+
+
+def _add_exports(value: ast.expr, exports: Data) -> None:
+    name = dotted(value)
+    if (text := string_of(value)) is not None:
+        exports["names"].append(text)
+    elif isinstance(value, ast.List | ast.Tuple | ast.Set):
+        for element in value.elts:
+            _add_exports(element.value if isinstance(element, ast.Starred) else element, exports)
+    elif isinstance(value, ast.BinOp) and isinstance(value.op, ast.Add | ast.BitOr):
+        _add_exports(value.left, exports)
+        _add_exports(value.right, exports)
+    elif isinstance(value, ast.Call) and last_name(value) in ("sorted", "list", "tuple", "set"):
+        for argument in value.args:
+            _add_exports(argument, exports)
+    elif name and name.endswith(".__all__"):
+        exports["includes"].append(name.removesuffix(".__all__"))
+    elif name != "__all__":
+        exports["partial"] = True

@@ -1,0 +1,85 @@
+"""Small questions about syntax trees."""
+
+import ast
+import inspect
+from typing import Any
+
+Data = dict[str, Any]
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+OMITTED = "…"
+LONGEST_TEXT = 400
+LONGEST_DOCSTRING = 20_000
+MOST_LINES = 40
+SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+LEAVES = (ast.Name, ast.Constant)
+
+
+def walk(roots: list[Any], into_scopes: bool = True) -> list[ast.AST]:
+    """Every node under the roots. About three times as fast as `ast.walk`."""
+    nodes: list[ast.AST] = list(roots)
+    for node in nodes:
+        if isinstance(node, LEAVES) or (not into_scopes and isinstance(node, SCOPES)):
+            continue
+        for child in node.__dict__.values():
+            if type(child) is list:
+                nodes += [item for item in child if isinstance(item, ast.AST)]
+            elif isinstance(child, ast.expr | ast.arguments | ast.arg | ast.pattern):
+                nodes.append(child)
+    return nodes
+
+
+def dotted(node: ast.AST | None) -> str | None:
+    """`a.b.c` for a chain of attributes on a name, else None."""
+    if isinstance(node, ast.Name):
+        return node.id
+    if isinstance(node, ast.Attribute) and (owner := dotted(node.value)):
+        return f"{owner}.{node.attr}"
+    return None
+
+
+def last_name(node: ast.AST | None) -> str:
+    """`c` for `a.b.c`, `a.b.c(…)` and `a.b.c[…]`."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    if isinstance(node, ast.Subscript):
+        node = node.value
+    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
+
+
+def text_of(node: ast.expr | None) -> str | None:
+    """An expression as one line, the same under every Python version."""
+    if node is None:
+        return None
+    if name := dotted(node):
+        return name
+    if (node.end_lineno or node.lineno) - node.lineno > MOST_LINES:
+        return OMITTED
+    text = ast.unparse(node)
+    # How an f-string is quoted changed in Python 3.12.
+    if "{" in text and any(isinstance(part, ast.FormattedValue) for part in walk([node])):
+        text = text.replace('"', "'")
+    return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + OMITTED
+
+
+def annotation_of(node: ast.expr | None) -> str | None:
+    quoted = string_of(node)
+    return " ".join(quoted.split())[:LONGEST_TEXT] if quoted else text_of(node)
+
+
+def string_of(node: ast.AST | None) -> str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def docstring_of(statement: ast.stmt | None) -> str | None:
+    text = string_of(statement.value) if isinstance(statement, ast.Expr) else None
+    return inspect.cleandoc(text[:LONGEST_DOCSTRING]).strip() if text else None
+
+
+def keyword_of(call: ast.Call, name: str) -> ast.expr | None:
+    return next((keyword.value for keyword in call.keywords if keyword.arg == name), None)
+
+
+def compact(data: Data) -> Data:
+    """Leave out what is empty, which is most keys of most definitions."""
+    return {key: value for key, value in data.items() if value}
