@@ -7,8 +7,8 @@ import types
 from typing import TYPE_CHECKING, Any
 
 from .models import Field, Model
-from .signatures import describe_callable, parameters_of
-from .values import ancestors, is_a, own_attributes, qualified_name
+from .signatures import COMPILED, describe_callable, parameters_of
+from .values import ancestors, is_a, qualified_name
 from .wrappers import read_wrapper
 
 if TYPE_CHECKING:
@@ -37,7 +37,9 @@ def _from_methods(cls: type, catalogue: Catalogue) -> dict[str, Any]:
     written = []
     for name in ("__init__", "__new__"):
         owner = _definer(cls, name)
-        method = own_attributes(owner)[name]
+        method = owner.__dict__[name]
+        if is_a(method, COMPILED):
+            continue
         method = method.__func__ if is_a(method, staticmethod) else method
         described = describe_callable(method, bound=True)
         if not described.get("compiled"):
@@ -53,7 +55,7 @@ def _from_methods(cls: type, catalogue: Catalogue) -> dict[str, Any]:
         return min(written, key=lambda found: _takes_anything(found["parameters"]))
     if _definer(cls, "__init__") is _definer(cls, "__new__") is object:
         return {"parameters": []}
-    has_own_signature = "__new__" in own_attributes(cls) or "__init__" in own_attributes(cls)
+    has_own_signature = "__new__" in cls.__dict__ or "__init__" in cls.__dict__
     return {"parameters": parameters_of(cls) if has_own_signature else None}
 
 
@@ -105,5 +107,5 @@ def _field_parameter(field: Field) -> dict[str, Any]:
 
 
 def _metaclass_intervenes(cls: type) -> bool:
-    call = own_attributes(_definer(type(cls), "__call__"))["__call__"]
+    call = _definer(type(cls), "__call__").__dict__["__call__"]
     return is_a(call, types.FunctionType) and not read_wrapper(call).passes_arguments

@@ -68,5 +68,5 @@ class Catalogue:
             description["instance_of"] = self.refer(cls)
         if callable(value):
             description["callable"] = True
-        if any("__getattr__" in own_attributes(base) for base in ancestors(cls)):
+        if any("__getattr__" in base.__dict__ for base in ancestors(cls)):
             description["proxy"] = True

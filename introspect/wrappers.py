@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import linecache
 import textwrap
 import types
 from typing import NamedTuple
@@ -36,7 +37,8 @@ def read_wrapper(function: types.FunctionType) -> Wrapper:
 
 def _read(code: types.CodeType) -> Wrapper:
     try:
-        node = ast.parse(textwrap.dedent(inspect.getsource(code))).body[0]
+        lines = linecache.getlines(code.co_filename)[code.co_firstlineno - 1 :]
+        node = ast.parse(textwrap.dedent("".join(inspect.getblock(lines)))).body[0]
     except Exception:
         node = None
     if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):

@@ -4,9 +4,20 @@ import functools
 import re
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 EXTRA_IN_MARKER = re.compile(r"""extra == ["']([^"']+)["']""")
+
+
+def spell_specifier(specifier: SpecifierSet) -> str:
+    """Lower bound first, as people write it."""
+    return ",".join(sorted(map(str, specifier), key=lambda part: ("=~><!".index(part[0]), part)))
+
+
+def spell_requirement(requirement: Requirement) -> str:
+    extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
+    return requirement.name + extras + spell_specifier(requirement.specifier)
 
 
 @functools.lru_cache(maxsize=16)

@@ -13,6 +13,7 @@ from packaging.version import InvalidVersion, Version
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from reconcile.claims import parse_claim
+from reconcile.requirements import spell_requirement, spell_specifier
 
 LONGEST_CODE = 100_000
 
@@ -31,15 +32,15 @@ def parse_requirement(text: str) -> Requirement:
 
 
 def _requirement(text: str) -> str:
-    return str(parse_requirement(text))
+    return spell_requirement(parse_requirement(text))
 
 
 def _specifier(text: str) -> str:
     try:
-        return str(SpecifierSet(text))
+        return spell_specifier(SpecifierSet(text))
     except InvalidSpecifier:
         if text[:1].isalpha():
-            return str(parse_requirement(text).specifier)
+            return spell_specifier(parse_requirement(text).specifier)
         raise ValueError(f"'{text}' is not a version range. Write it like '>=1.2,<2'") from None
 
 

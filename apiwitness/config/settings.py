@@ -8,6 +8,8 @@ from typing import Any
 from packaging.utils import canonicalize_name
 from pydantic import ValidationError
 
+from reconcile.requirements import spell_specifier
+
 from ..errors import InputError
 from ..folders import default_cache, default_store
 from .loading import explain, find_config, load_config
@@ -65,7 +67,7 @@ class Settings:
         if package.supports is not None:
             return package.supports
         declared = declared_requirements(self.project).get(package.name)
-        return None if declared is None else str(declared.specifier)
+        return None if declared is None else spell_specifier(declared.specifier)
 
 
 def load_settings(

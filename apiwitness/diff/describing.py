@@ -7,7 +7,7 @@ from reconcile.changes.models import SEVERITIES, Change, NotChecked
 
 from ..config.models import Accepted
 from ..render.document import Bullets, Document, Heading, Paragraph
-from ..render.words import code, count, listing, sentence, shorten
+from ..render.words import code, count, listing, local_name, sentence, shorten
 from .comparing import Diff
 
 LONGEST_MESSAGE = 300
@@ -45,15 +45,20 @@ def describe_diff(diff: Diff) -> Document:
     return document
 
 
-def change_lines(changes: Sequence[Change], with_severity: bool = False) -> list[str]:
+def change_lines(
+    changes: Sequence[Change], with_severity: bool = False, brief: bool = False
+) -> list[str]:
     """One line for all that happened to one name."""
     by_name: defaultdict[tuple[str, str, str | None], list[Change]] = defaultdict(list)
     for change in changes:
         by_name[change.severity, change.path, change.accepted].append(change)
     lines = []
     for (severity, path, accepted), group in by_name.items():
-        text = "; ".join(shorten(change.message, LONGEST_MESSAGE).rstrip(".") for change in group)
-        also = [code(".".join(other.split(".")[-2:])) for change in group for other in change.also]
+        messages = [shorten(change.message, LONGEST_MESSAGE).rstrip(".") for change in group]
+        if brief and len(messages) > 3:
+            messages[2:] = [f"and {len(messages) - 2} more"]
+        text = "; ".join(messages)
+        also = [code(local_name(other)) for change in group for other in change.also]
         line = f"{code(path)}: {text}" + (f" (also {listing(also, 2)})" if also else "")
         prefix = f"{severity}: " if with_severity else ""
         lines.append(prefix + line + (f". Accepted: {accepted}" if accepted else ""))

@@ -6,11 +6,12 @@ from collections.abc import Collection, Sequence
 from reconcile.changes.models import Change, Severity
 from reconcile.changes.rules import CATALOGUE
 
-from ..render.words import code, count, listing, sentence, shorten
+from ..render.words import code, count, listing, local_name, sentence, short_name, shorten
 
 PHRASES = {rule.name: rule.phrase for rule in CATALOGUE}
+CAN_BREAK = {rule.name for rule in CATALOGUE if rule.severity == "breaking"}
 REWORKS = "reworks the parameters of {names}"
-CLAUSES: dict[Severity, int] = {"breaking": 3, "risky": 2, "safe": 2}
+CLAUSES: dict[Severity, int] = {"breaking": 2, "risky": 2, "safe": 2}
 # So many changes to one signature are better said as one.
 REWORKED = 4
 LONGEST_VALUE = 16
@@ -39,7 +40,10 @@ def headline(changes: Sequence[Change], relied_on: Collection[str] = ()) -> str:
             if change.severity == severity:
                 is_rework = change.parameter and change.path in reworked
                 groups[REWORKS if is_rework else PHRASES[change.kind]].append(change)
-        ranked = sorted(groups, key=lambda phrase: all(map(is_remote, groups[phrase])))
+        # New names are more news than new parameters, even on what the reader uses.
+        ranked = sorted(
+            groups, key=lambda phrase: severity != "safe" and all(map(is_remote, groups[phrase]))
+        )
         if severity == "risky" and sentences:
             most = 1
         clauses = [
@@ -56,7 +60,10 @@ def headline(changes: Sequence[Change], relied_on: Collection[str] = ()) -> str:
         ):
             clauses.append(count(rest, "more break"))
         if clauses:
-            sentences.append(sentence("; ".join(clauses)))
+            is_doubt = severity == "risky" and any(
+                groups[phrase][0].kind in CAN_BREAK for phrase in ranked[:most]
+            )
+            sentences.append(sentence(("Risky: " if is_doubt else "") + "; ".join(clauses)))
     return " ".join(sentences)
 
 
@@ -86,6 +93,7 @@ def _clause(phrase: str, group: list[Change]) -> str:
     homes = {_home(change) for change in shown}
     clause = phrase.format(
         names=listing((code(_short(change)) for change in shown), 2),
+        s="s" if len({(change.path, change.parameter) for change in shown}) > 1 else "",
         parameters=parameters,
         parameters_in=f"{parameters} in " if parameters else "",
         new=code(shorten(first.new or "", 40)),
@@ -93,7 +101,7 @@ def _clause(phrase: str, group: list[Change]) -> str:
         values=f" from {first.old} to {first.new}" if is_single and is_short else "",
     )
     others = len({change.path for change in group} - {change.path for change in shown})
-    return f"{clause}, with {others} more like it" if others else clause
+    return f"{clause}, among others" if others else clause
 
 
 def _named_in(phrase: str, group: list[Change]) -> list[Change]:
@@ -114,8 +122,4 @@ def _home(change: Change) -> str:
 
 
 def _short(change: Change) -> str:
-    """A class or function by its own name, a member with its class, a module without its root."""
-    parts = change.path.split(".")
-    if change.kind.startswith("module-"):
-        return ".".join(parts[1:] or parts)
-    return ".".join(parts[-2:]) if len(parts) > 2 and parts[-2][:1].isupper() else parts[-1]
+    return (short_name if change.kind.startswith("module-") else local_name)(change.path)

@@ -1,5 +1,6 @@
 """Resolve and install with uv."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -160,12 +161,13 @@ def resolve(job: Job, folder: Path, own_day: bool = False) -> Lock:
 def install(lock: Lock, python: Path, sources: Sources, folder: Path, seconds: float) -> None:
     """Make the environment hold exactly what the lock says, checking each file's hash."""
     (folder / "pylock.toml").write_text(lock.text, encoding="utf-8")
-    run_uv(
-        ["pip", "sync", "pylock.toml", "--python", str(python), *_policy(sources)],
-        sources,
-        folder,
-        seconds,
-    )
+    arguments = ["pip", "sync", "pylock.toml", "--python", str(python), *_policy(sources)]
+    # Unless an index sends cache headers, uv fetches a file again even when its hash is known.
+    if all(pin.hashes for pin in lock.pins) and not sources.offline:
+        with contextlib.suppress(InstallError):
+            run_uv([*arguments, "--offline"], sources, folder, seconds)
+            return
+    run_uv(arguments, sources, folder, seconds)
 
 
 def _policy(sources: Sources) -> list[str]:

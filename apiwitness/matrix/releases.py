@@ -13,6 +13,8 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
+from reconcile.requirements import spell_requirement
+
 from ..errors import InputError
 from .index import File
 
@@ -69,7 +71,7 @@ def select_releases(
     requirement: Requirement, releases: list[Release], only: Sequence[str], cutoff: datetime | None
 ) -> list[Release]:
     """Yanked releases and pre-releases count only when they are named."""
-    specifier = requirement.specifier
+    specifier, asked = requirement.specifier, spell_requirement(requirement)
     existing = [r for r in releases if not cutoff or (r.uploaded() or cutoff) <= cutoff]
     in_range = [
         release for release in existing if specifier.contains(release.version, prereleases=True)
@@ -79,7 +81,7 @@ def select_releases(
         wanted = {_version(text) for text in only}
         if missing := wanted.difference(release.version for release in in_range):
             raise InputError(
-                f"--release {min(missing)} is not a release of {requirement}{when}. "
+                f"--release {min(missing)} is not a release of {asked}{when}. "
                 f"{_span(in_range or existing)}"
             )
         return [release for release in in_range if release.version in wanted]
@@ -90,9 +92,7 @@ def select_releases(
     final = [r for r in standing if specifier.prereleases or not r.version.is_prerelease]
     if not standing:
         yanked = " that is not yanked" if in_range else ""
-        raise InputError(
-            f"No release{yanked} matches {requirement}{when}. {_span(existing or releases)}"
-        )
+        raise InputError(f"No release{yanked} matches {asked}{when}. {_span(existing or releases)}")
     return final or standing
 
 

@@ -31,6 +31,7 @@ MOST_RESTARTS = 20
 LARGEST_TESTIMONY = 1 << 30
 LONGEST_MESSAGE = 400
 # Half a surrogate pair is valid in a Python string, and nowhere else.
+SURROGATE_PAIR = re.compile(rb"\\ud[89ab]..\\ud[c-f]..")
 LONE_SURROGATE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
 
 
@@ -249,7 +250,7 @@ def _read_plain_file(path: Path) -> bytes:
 
 def _read_testimony(path: Path) -> Data:
     content = _read_plain_file(path)
-    if b"\\ud" in content:
+    if b"\\ud" in SURROGATE_PAIR.sub(b"", content):
         content = LONE_SURROGATE.sub(lambda match: b"?" if match[1] else match[0], content)
     testimony: Data = json.loads(content)
     return testimony

@@ -7,6 +7,18 @@ def code(text: str) -> str:
     return "`" + text.replace("`", "'") + "`"
 
 
+def short_name(path: str) -> str:
+    """Without the package's own name."""
+    return path.partition(".")[2] or path
+
+
+def local_name(path: str) -> str:
+    """A function or class by its own name, and a member with its class."""
+    parts = path.split(".")
+    first_class = next((at for at, part in enumerate(parts) if at and part[:1].isupper()), -1)
+    return ".".join(parts[first_class:])
+
+
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -8,14 +8,13 @@ from reconcile.snapshot import ProbeResult, Snapshot
 from reconcile.suggestions import Suggester, closest
 
 from ..config.models import PackageConfig, Probe
-from ..render.words import code, shorten
+from ..render.words import code, short_name, shorten
 from .evidence import (
     NOT_CHECKED,
     Examined,
     Place,
     Problem,
     missing_problem,
-    short_name,
     unchecked_problem,
 )
 from .models import ClaimReport

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable
 
 from ..diff.describing import change_lines, stale_line
 from ..render.document import Bullets, Document, Heading, Paragraph, Table
-from ..render.words import code, count, listing, sentence, shorten, spans
+from ..render.words import code, count, listing, sentence, short_name, shorten, spans
 from .claims import show_result
-from .evidence import short_name
 from .models import ClaimReport, PackageReport, ReleaseReport, Report
 
 UNBOXED = (
@@ -109,7 +108,11 @@ def _describe_package(package: PackageReport, brief: bool) -> Document:
     document += _section("Unverified", _unverified_lines(package), brief)
     document += caveats(package)
     details = [block for release in package.releases for block in _details(release, package, brief)]
-    return [*document, Heading("Changes"), *details] if details else document
+    return (
+        [*document, Heading("Breaking changes" if brief else "Changes"), *details]
+        if details
+        else document
+    )
 
 
 def _remarks(release: ReleaseReport, package: PackageReport) -> str:
@@ -218,7 +221,9 @@ def _unverified_lines(package: PackageReport) -> list[str]:
 def _details(release: ReleaseReport, package: PackageReport, brief: bool) -> Document:
     shown = ("breaking",) if brief else ("breaking", "risky")
     lines = change_lines(
-        [change for change in release.changes if change.severity in shown], with_severity=True
+        [change for change in release.changes if change.severity in shown],
+        with_severity=not brief,
+        brief=brief,
     )
     added = [
         code(short_name(c.path))

@@ -10,7 +10,7 @@ from reconcile.changes.models import SEVERITIES, Severity
 from reconcile.snapshot import Snapshot
 from reconcile.suggestions import Suggester
 
-from ..render.words import code, listing, sentence, shorten
+from ..render.words import code, listing, sentence, short_name, shorten
 from .models import Finding
 
 NOT_CHECKED = "not-checked"
@@ -61,7 +61,7 @@ class Examined:
             verb, tick, rest = problem.brief.partition("`")
             by_verb[verb].append(tick + rest)
         return sentence(
-            "; ".join(verb + listing(filter(None, objects), 3) for verb, objects in by_verb.items())
+            "; ".join(verb + listing(filter(None, objects), 5) for verb, objects in by_verb.items())
         )
 
 
@@ -69,10 +69,6 @@ class Examiner(Protocol):
     """Asked about each release in turn, oldest first."""
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None: ...
-
-
-def short_name(path: str) -> str:
-    return path.partition(".")[2] or path
 
 
 def missing_problem(

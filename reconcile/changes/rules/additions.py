@@ -12,7 +12,7 @@ def _new(addition: Addition) -> Hit:
     return Hit(f"a new {addition.new.kind.replace('-', ' ')}{doubt}")
 
 
-@rule(Addition, "safe", "adds the module {names}")
+@rule(Addition, "safe", "adds the module{s} {names}")
 def module_added(addition: Addition) -> Iterator[Hit]:
     """There is a new module."""
     if addition.new.kind == "module":

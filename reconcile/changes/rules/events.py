@@ -7,7 +7,7 @@ from ..subjects import Addition, ClassPair, Removal
 from .names import gone
 
 
-@rule(Removal, "breaking", "removes the event {names}")
+@rule(Removal, "breaking", "removes the event{s} {names}")
 def event_removed(removal: Removal) -> Iterator[Hit]:
     """An event class is gone."""
     if removal.old.path in removal.upgrade.old_events and removal.destination is None:
@@ -34,7 +34,7 @@ def event_discriminator_changed(pair: ClassPair) -> Iterator[Hit]:
         )
 
 
-@rule(Addition, "safe", "adds the event {names}")
+@rule(Addition, "safe", "adds the event{s} {names}")
 def event_added(addition: Addition) -> Iterator[Hit]:
     """There is a new event class."""
     if addition.new.path in addition.upgrade.new_events:

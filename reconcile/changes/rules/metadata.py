@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ...api import Api
-from ...requirements import requirements_by_extra
+from ...requirements import requirements_by_extra, spell_specifier
 from ..models import Hit, rule
 from ..subjects import Upgrade
 
@@ -20,7 +20,7 @@ CALENDAR = 1000
 PYTHONS = [f"3.{minor}" for minor in range(8, 30)]
 
 
-@rule(Upgrade, "breaking", "moves {parameters} to {new}")
+@rule(Upgrade, "breaking", "needs {parameters} {new}")
 def dependency_major_changed(upgrade: Upgrade) -> Iterator[Hit]:
     """A dependency's allowed major versions changed. It is breaking where none that was allowed
     still is, and the release's public signatures use that dependency's types."""
@@ -34,7 +34,7 @@ def dependency_major_changed(upgrade: Upgrade) -> Iterator[Hit]:
             and new_low < CALENDAR
             and not CALENDAR <= new_high < math.inf
         ):
-            before, after = (str(side[name]) or "any version" for side in (old, new))
+            before, after = (spell_specifier(side[name]) or "any version" for side in (old, new))
             user = _public_user(name, upgrade.old) if disjoint else None
             reach = f"; `{user}` uses its types" if user else ""
             yield Hit(
@@ -116,14 +116,14 @@ def requires_python_changed(upgrade: Upgrade) -> Iterator[Hit]:
             yield Hit(f"needs Python {new} instead of {old or 'any version'}", old=old, new=new)
 
 
-@rule(Upgrade, "risky", "drops the extra {parameters}")
+@rule(Upgrade, "risky", "drops the extra{s} {parameters}")
 def extra_removed(upgrade: Upgrade) -> Iterator[Hit]:
     """An extra is gone. Installers only warn, and leave out what it brought."""
     for extra in sorted(set(upgrade.old.package.extras) - set(upgrade.new.package.extras)):
         yield Hit(f"the extra `{extra}` is gone", extra)
 
 
-@rule(Upgrade, "safe", "adds the extra {parameters}")
+@rule(Upgrade, "safe", "adds the extra{s} {parameters}")
 def extra_added(upgrade: Upgrade) -> Iterator[Hit]:
     """There is a new extra."""
     for extra in sorted(set(upgrade.new.package.extras) - set(upgrade.old.package.extras)):

@@ -31,14 +31,14 @@ def _is_plain_name(removal: Removal) -> bool:
     )
 
 
-@rule(Removal, "breaking", "removes the module {names}")
+@rule(Removal, "breaking", "removes the module{s} {names}")
 def module_removed(removal: Removal) -> Iterator[Hit]:
     """A module is gone, with everything in it."""
     if removal.old.kind == "module" and removal.destination is None:
         yield gone(removal, "the module")
 
 
-@rule(Removal, "breaking", "moves the module {names}{to}")
+@rule(Removal, "breaking", "moves the module{s} {names}{to}")
 def module_moved(removal: Removal) -> Iterator[Hit]:
     """A module is gone, and another now has most of its names."""
     if removal.old.kind == "module":

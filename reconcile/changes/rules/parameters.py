@@ -72,7 +72,7 @@ def parameter_required(calls: Calls) -> Iterator[Hit]:
             yield Hit(f"`{new.name}` is new and required", new.name, doubt=calls.loose or passed_on)
 
 
-@rule(Calls, "breaking", "shifts positional {parameters} in {names}")
+@rule(Calls, "breaking", "moves the positional {parameters} in {names}")
 def parameter_moved(calls: Calls) -> Iterator[Hit]:
     """A parameter has another position, so an argument passed by position binds to something
     else."""
@@ -94,7 +94,7 @@ def parameter_moved(calls: Calls) -> Iterator[Hit]:
             )
 
 
-@rule(Calls, "breaking", "restricts how {parameters} is passed to {names}")
+@rule(Calls, "breaking", "restricts how {names} takes {parameters}")
 def parameter_kind_changed(calls: Calls) -> Iterator[Hit]:
     """A parameter can no longer be passed by position, or no longer by keyword."""
     for old, new in calls.matched:

@@ -1,0 +1,65 @@
+"""Time a command, and watch how much memory its processes take."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).resolve().parent.parent
+APIWITNESS = [sys.executable, "-m", "apiwitness"]
+SAMPLE_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    own_mb: float
+    """The peak resident size of the command's own process."""
+    largest_mb: float
+    """That of the largest process among it and its descendants."""
+    output: str
+
+
+def environment(folder: Path, **extra: str) -> dict[str, str]:
+    """A store and a cache of their own. uv's downloads stay shared, as they are for the peers."""
+    variables = {**os.environ, **extra}
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)
+    return {
+        **variables,
+        "APIWITNESS_STORE": str(folder / "store"),
+        "APIWITNESS_CACHE": str(folder / "cache"),
+    }
+
+
+def measure(
+    command: list[str], env: dict[str, str], cwd: Path = ROOT, codes: tuple[int, ...] = (0,)
+) -> Measured:
+    peaks: dict[int, float] = {}
+    began = time.perf_counter()
+    with subprocess.Popen(
+        command, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        while True:
+            try:
+                output, errors = process.communicate(timeout=SAMPLE_SECONDS)
+                break
+            except subprocess.TimeoutExpired:
+                _sample(process.pid, peaks)
+    seconds = time.perf_counter() - began
+    if process.returncode not in codes:
+        raise SystemExit(f"{' '.join(command)} exited with {process.returncode}:\n{errors[-2000:]}")
+    return Measured(seconds, peaks.get(process.pid, 0), max(peaks.values(), default=0), output)
+
+
+def _sample(pid: int, peaks: dict[int, float]) -> None:
+    with contextlib.suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        for process in (parent, *parent.children(recursive=True)):
+            with contextlib.suppress(OSError, IndexError):
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peaks[process.pid] = int(status.split("VmHWM:")[1].split()[0]) / 1024
