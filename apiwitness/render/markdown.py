@@ -7,9 +7,8 @@ from .document import Block, Bullets, Code, Document, Heading, Paragraph
 
 CODE_SPAN = re.compile(r"(?<!`)``?([^`]+)``?(?!`)")
 # An underscore inside a word is no emphasis; a colon before `//` would start a link.
-SPECIAL = re.compile(
-    r"[\\`*\[\]<|~&$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[#>+=-]|#$|(?<=^\d)[.)](?= )"
-)
+SPECIAL = re.compile(r"[\\`*\[\]<|~&$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[#>+=-]|#$")
+LIST_NUMBER = re.compile(r"^(\d+)([.)] )")
 
 
 def to_markdown(document: Document) -> str:
@@ -38,4 +37,4 @@ def _inline(text: str, in_table: bool = False) -> str:
             parts[at] = "`" + (part.replace("|", "\\|") if in_table else part) + "`"
         else:
             parts[at] = SPECIAL.sub(r"\\\g<0>", part)
-    return "".join(parts)
+    return LIST_NUMBER.sub(r"\1\\\2", "".join(parts))

@@ -1,0 +1,138 @@
+"""Whatever a release does when it is imported, it ends as a row."""
+
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.project import Project
+
+SECRET = "hunter2-very-secret"
+CONTAINED = """
+import os, pathlib, socket, sys, threading, time
+sys.stdin.read()
+os.write(1, b"x" * 30_000_000)
+pathlib.Path("~/litter").expanduser().write_text("x")
+pathlib.Path("litter").write_text("x")
+threading.Thread(target=time.sleep, args=(600,)).start()
+os.fork()
+if os.fork() == 0:
+    os.setsid()
+    time.sleep(600)
+def connect(key=os.environ.get("SERVICE_API_KEY"), pid=os.getpid(), at=time.time(), home=os.getcwd()): ...
+"""
+FATAL = {
+    "2.0": ("import time; time.sleep(600)", "time limit of 5 s"),
+    "3.0": ("import ctypes; ctypes.string_at(0)", "crashed the interpreter (SIGSEGV)"),
+    "4.0": ("import os; os._exit(0)", "ended the process with exit code 0"),
+    "5.0": ("hoard = [bytearray(10**8) for _ in range(10**4)]", "memory limit"),
+    "6.0": ("import sys\nwhile True: sys.stderr.write('x' * 9999)", "time limit"),
+    "7.0": ("input()", "EOFError"),
+    "8.0": ("import socket; socket.create_connection(('127.0.0.1', PORT), 2)", "Error"),
+    "9.0": ("import sys; sys.exit('\\x1b[2Jbye')", "it called sys.exit(bye)"),
+}
+
+
+@pytest.fixture(scope="module", params=["bubblewrap", "missing", "not permitted"])
+def outcome(request, tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("hostile"))
+    tools, home = project.base / "tools", project.base / "home"
+    tools.mkdir()
+    home.mkdir()
+    if request.param == "bubblewrap" and not shutil.which("bwrap"):
+        pytest.skip("bubblewrap is not installed")
+    if request.param != "bubblewrap":
+        project.env["PATH"] = str(tools)
+    if request.param == "not permitted":
+        (tools / "bwrap").write_text(
+            "#!/bin/sh\necho 'No permissions to create new namespace' >&2\nexit 1\n"
+        )
+        (tools / "bwrap").chmod(0o755)
+    project.env.update(HOME=str(home), SERVICE_API_KEY=SECRET)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        for version, (source, _) in FATAL.items():
+            project.wheel("lib", version, source.replace("PORT", str(server.getsockname()[1])))
+        submodules = {
+            "lib/a_crash.py": FATAL["3.0"][0],
+            "lib/b_exit.py": FATAL["4.0"][0],
+            "lib/c_fine.py": "def f(): ...",
+        }
+        project.wheel("lib", "1.0", {"lib/__init__.py": CONTAINED, **submodules})
+        project.write("apiwitness.toml", "limits = { import_seconds = 5, memory_mb = 600 }")
+        result = project.ask("run", "lib", "--out", "out", "--jobs", "3", stdin="typed by the user")
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    return project, result, "bubblewrap" if request.param == "bubblewrap" else "process"
+
+
+@pytest.mark.parametrize("version", FATAL)
+def test_a_fatal_import_is_a_row_with_its_cause(outcome, version):
+    release = outcome[1].releases[version]
+    assert (release["state"], release["verdict"]) == ("import-failed", "unknown")
+    assert FATAL[version][1] in release["error"]
+    assert release["changes"] == []
+
+
+def test_a_fatal_submodule_costs_only_itself(outcome):
+    project, result, isolation = outcome
+    release = result.releases["1.0"]
+    assert (result.code, release["state"], release["isolation"]) == (0, "ok", isolation)
+    assert [gap["path"] for gap in release["unverified"]] == ["lib.a_crash", "lib.b_exit"]
+    assert project.snapshot("lib", "1.0").api.resolve("lib.c_fine.f").symbol.status == "verified"
+    assert ("not in a sandbox" in (project.folder / "out/report.md").read_text()) == (
+        isolation == "process"
+    )
+
+
+def test_nothing_is_left_behind_and_nothing_leaks(outcome):
+    project, result, _ = outcome
+    assert project.processes() == []
+    assert list(project.base.rglob("litter")) == []
+    written = [
+        path.read_text()
+        for folder in (project.store, project.folder)
+        for path in folder.rglob("*.*")
+        if path.is_file()
+    ]
+    for text in (*written, result.out, result.err):
+        assert SECRET not in text
+        assert str(project.base) not in text
+    values = [
+        parameter.value
+        for parameter in project.snapshot("lib", "1.0").api.resolve("lib.connect").symbol.parameters
+    ]
+    assert values == ["None", None, None, None]
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
+def test_the_box_hides_the_users_files_and_protects_the_caches(project):
+    private = project.write("private.txt", SECRET)
+    checks = {
+        "reads": f"open({str(private)!r}).read()",
+        "plants": f"open({str(project.cache / 'bytecode/x')!r}, 'w')",
+        "edits": "open(__file__, 'a')",
+    }
+    api = project.api_of(
+        {"lib/__init__.py": "", **{f"lib/{name}.py": code for name, code in checks.items()}}
+    )
+    assert [api.symbols[f"lib.{name}"].status for name in checks] == ["unverified"] * 3
+
+
+def test_a_package_may_share_a_name_with_the_witness(project):
+    assert (
+        project.api_of("def mine(): ...", name="introspect")
+        .resolve("introspect.mine")
+        .symbol.status
+        == "verified"
+    )
+
+
+def test_modules_in_the_users_folder_do_not_shadow_the_sessions(project):
+    project.write("nox.py", "raise SystemExit('shadowed')")
+    project.wheel("lib", "1.0", "")
+    script = Path(sys.executable).with_name("apiwitness")
+    project.command = lambda *arguments: [str(script), *arguments, *project.source]
+    assert project.ask("run", "lib").releases["1.0"]["state"] == "ok"

@@ -1,0 +1,282 @@
+"""Each way in which the witnesses differ gets its own reason, or is a conflict."""
+
+import pytest
+
+from reconcile.events import find_events
+from reconcile.signatures import spell_signature
+from tests.support.wheels import repack
+
+FILES = {
+    "lib/__init__.py": """
+        import os
+        from typing import TYPE_CHECKING, Any
+        from ._core import *
+        from .shadow import shadow
+        if TYPE_CHECKING:
+            from ._heavy import Heavy, Needy
+            from ._core import _Private as OnlyTyped
+        def __getattr__(name):
+            if name == "Heavy":
+                from ._heavy import Heavy
+                return Heavy
+            if name == "Needy":
+                import fast_engine
+            if name == "Moved":
+                raise ImportError("Moved is in another package now")
+            raise AttributeError(name)
+    """,
+    "lib/_heavy.py": "class Heavy: ...\nclass Needy: ...",
+    "lib/shadow.py": "def shadow(): ...\ndef beside(): ...",
+    "lib/_core.py": '''
+        import contextlib, functools, inspect, sys, typing
+        __all__ = ["Agent", "plain", "replaced", "session", "pick", "later"]
+        def _passing(function):
+            @functools.wraps(function)
+            def wrapper(*args, **kwargs):
+                return function(*args, **kwargs)
+            return wrapper
+        def _replacing(function):
+            return lambda key: function(key, None)
+        def plain(a, /, b: int = 2, *rest, c, d=inspect.Parameter.empty, **more) -> str:
+            """Do little."""
+        @_replacing
+        def replaced(key, connection): ...
+        @contextlib.asynccontextmanager
+        async def session(url): yield
+        @_passing
+        async def later(delay): ...
+        @typing.overload
+        def pick(x: int) -> int: ...
+        @typing.overload
+        def pick(x: str) -> str: ...
+        def pick(x): ...
+        class _Private: ...
+        class Agent:
+            declared: int
+            def __new__(cls, *args, **kwargs): return super().__new__(cls)
+            def __init__(self, name, toolkit=None):
+                self.toolkit = toolkit
+            def hook(self, __context): ...
+        Agent.__module__ = "lib"
+    ''',
+    "lib/platforms.py": """
+        import sys
+        if sys.platform == "no-such-system":
+            def lock(handle): ...
+            def only_there(): ...
+        else:
+            def lock(handle, flags): ...
+        scratch = 1
+        del scratch
+        for name in ("made",):
+            globals()[name] = 1
+        if __name__ == "__main__":
+            class Demo: ...
+    """,
+    "lib/models.py": """
+        import dataclasses, enum, typing, attrs, pydantic
+        class Kind(str, enum.Enum):
+            START = "start"
+            STOP = "stop"
+        class Event(pydantic.BaseModel, defer_build=True):
+            id: str = ""
+        class Start(Event):
+            type: typing.Literal[Kind.START] = Kind.START
+            reply_id: str = pydantic.Field(alias="replyId")
+        class Stop(Event):
+            type: typing.Literal[Kind.STOP] = Kind.STOP
+        @dataclasses.dataclass
+        class Point:
+            x: int
+            y: int = 0
+        @attrs.define
+        class Span:
+            start: int
+        class Pair(typing.NamedTuple):
+            left: int
+        class Options(typing.TypedDict, total=False):
+            depth: int
+        class Abort(RuntimeError): ...
+    """,
+    "lib/lying.py": """
+        def greet(name): ...
+        def vanishes(): ...
+        def _other(name, greeting): ...
+        greet.__code__ = _other.__code__
+        globals().pop("vanishes")
+    """,
+    "lib/app/__init__.py": "from . import storage\nimport fast_engine",
+    "lib/app/storage.py": "class Redis:\n    def __init__(self, host): ...",
+    "lib/uses_app.py": "from lib.app.storage import Redis",
+    "lib/proxy.py": """
+        class _Proxy:
+            def __getattribute__(self, name): raise SystemExit(name)
+            def __repr__(self): raise SystemExit
+        client = _Proxy()
+        __all__ = [client, "odd"]
+        def odd():
+            "half a pair: \\ud800"
+    """,
+    "lib/__main__.py": "raise SystemExit('usage')",
+    "lib/broken.py": "def (:",
+    "lib/stubbed.py": "def size(a): ...",
+    "lib/stubbed.pyi": "def size(a, only_in_stub=...): ...\ndef phantom(): ...",
+    "shared_space/part/__init__.py": "def part(): ...",
+}
+
+
+@pytest.fixture(scope="module")
+def api(shared_project):
+    for name in ("pydantic", "attrs"):
+        repack(shared_project.wheels, name)
+    requires = [
+        "pydantic",
+        "attrs",
+        "fast-engine; extra == 'fast'",
+        "lib[fast]; extra == 'all'",
+        "other; extra == 'all'",
+    ]
+    return shared_project.api_of(FILES, requires=requires, extras=["fast", "all"])
+
+
+@pytest.mark.parametrize(
+    ("path", "kind", "status", "reason", "signature"),
+    [
+        (
+            "plain",
+            "function",
+            "verified",
+            None,
+            "plain(a, /, b=2, *rest, c, d=inspect.Parameter.empty, **more)",
+        ),
+        ("replaced", "function", "explained", "decorator", "replaced(key)"),
+        ("session", "function", "explained", "decorator", "session(url)"),
+        ("later", "function", "verified", None, "async later(delay)"),
+        ("pick", "function", "verified", None, "pick(x)"),
+        ("Agent", "class", "verified", None, "Agent(name, toolkit=None)"),
+        (
+            "Agent.toolkit",
+            "instance-attribute",
+            "explained",
+            "instance-attribute",
+            "toolkit = toolkit",
+        ),
+        ("Agent.hook", "method", "explained", "name-mangled", "hook(_Agent__context)"),
+        ("Heavy", "class", "explained", "lazy-export", "Heavy()"),
+        ("shadow", "function", "verified", None, "shadow()"),
+        ("shadow.beside", "function", "verified", None, "beside()"),
+        ("stubbed.size", "function", "verified", None, "size(a)"),
+        ("platforms.lock", "function", "verified", None, "lock(handle, flags)"),
+        ("platforms.made", "attribute", "explained", "bound-by-name", "made"),
+        (
+            "models.Start",
+            "class",
+            "explained",
+            "generated-constructor",
+            "Start(*, id='', type=Kind.START, replyId)",
+        ),
+        ("models.Start.reply_id", "field", "verified", None, "reply_id"),
+        ("models.Point", "class", "explained", "generated-constructor", "Point(x, y=0)"),
+        ("models.Span", "class", "explained", "generated-constructor", "Span(start)"),
+        ("models.Pair", "class", "explained", "generated-constructor", "Pair(left)"),
+        ("models.Options", "class", "explained", "generated-constructor", "Options(*, depth=...)"),
+        ("models.Abort", "class", "verified", None, "Abort(...)"),
+        ("models.Kind.STOP", "enum-member", "verified", None, "STOP = 'stop'"),
+        ("proxy.client", "attribute", "verified", None, "client = _Proxy()"),
+    ],
+)
+def test_how_a_symbol_is_known(api, path, kind, status, reason, signature):
+    found = api.resolve(f"lib.{path}")
+    symbol = found.symbol
+    assert (found.presence, symbol.path, symbol.public) == ("present", f"lib.{path}", True)
+    assert (symbol.kind, symbol.status, symbol.reason, spell_signature(symbol)) == (
+        kind,
+        status,
+        reason,
+        signature,
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "presence"),
+    [
+        ("lib._core.Agent.toolkit", "present"),
+        ("lib._core._Private", "present"),
+        ("lib.Any", "present"),
+        ("lib.models.Start.model_dump", "present"),
+        ("shared_space.part.part", "present"),
+        ("lib.Invented", "absent"),
+        ("lib.Moved", "absent"),
+        ("lib.OnlyTyped", "absent"),
+        ("lib.stubbed.phantom", "absent"),
+        ("lib.platforms.scratch", "absent"),
+        ("lib.platforms.Demo", "absent"),
+        ("lib.models.Start.invented", "absent"),
+        ("lib.nowhere.Thing", "absent"),
+        ("lib.Needy", "unknown"),
+        ("lib.Agent.declared", "unknown"),
+        ("lib.platforms.only_there", "unknown"),
+        ("lib.app.storage.Redis", "unknown"),
+        ("lib.app.storage.Invented", "unknown"),
+        ("lib.broken.anything", "unknown"),
+        ("lib.__main__.main", "unknown"),
+    ],
+)
+def test_only_what_was_seen_is_said(api, path, presence):
+    assert api.resolve(path).presence == presence
+
+
+def test_a_real_disagreement_is_a_conflict_with_both_sides(api, shared_project):
+    conflicts = {
+        symbol.path: (symbol.conflict.source, symbol.conflict.live)
+        for symbol in api.symbols.values()
+        if symbol.conflict
+    }
+    assert conflicts == {
+        "lib.lying.greet": ("function (name)", "function (name, greeting)"),
+        "lib.lying.vanishes": ("function ()", "not there"),
+    }
+    said = (
+        "lib.lying.greet: the source says function (name), the running release function (name, "
+        "greeting)"
+    )
+    assert said in shared_project.cli("run", "lib").words
+
+
+def test_a_failed_import_does_not_make_a_later_one_succeed(api):
+    for path in ("lib.app.storage", "lib.uses_app", "lib.Needy"):
+        symbol = api.resolve(path).symbol
+        assert (symbol.status, symbol.mended_by) == ("unverified", "fast")
+    assert spell_signature(api.resolve("lib.app.storage.Redis").symbol) == "Redis(host)"
+
+
+def test_the_source_adds_what_only_it_knows(api):
+    plain = api.resolve("lib.plain").symbol
+    assert (plain.doc, plain.file, plain.line, plain.annotation) == (
+        "Do little.",
+        "lib/_core.py",
+        11,
+        "str",
+    )
+    assert [overload.annotation for overload in api.resolve("lib.pick").symbol.overloads] == [
+        "int",
+        "str",
+    ]
+    assert api.resolve("lib.session").symbol.call == "async-context-manager"
+    assert api.symbols["lib"].refused == {"Moved": "Moved is in another package now"}
+
+
+def test_foreign_imports_are_not_public(api):
+    assert not {"lib.os", "lib.Any", "lib.TYPE_CHECKING"} & set(api.symbols)
+
+
+def test_events_come_with_discriminator_and_fields(api):
+    events = [
+        (e.path, e.discriminator, e.value, e.fields) for e in find_events(api, ["lib.models.Event"])
+    ]
+    assert events == [
+        ("lib.models.Start", "type", "start", ("id", "type", "reply_id")),
+        ("lib.models.Stop", "type", "stop", ("id", "type")),
+    ]
+    assert find_events(api, []) is None
+    assert find_events(api, ["lib.app.Event"]) is None

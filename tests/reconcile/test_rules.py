@@ -1,0 +1,162 @@
+"""Each rule against real wheels, with a witness that shows the interpreter agrees."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from apiwitness.matrix.installer import uv_program
+from reconcile.changes.compare import compare
+from reconcile.changes.rules import CATALOGUE
+from tests.support import cases
+from tests.support.wheels import repack
+
+RULE_CASES = cases.load("rule_cases.toml")
+QUIET_CASES = cases.load("quiet_cases.toml")
+IN_CODE = {
+    name: case for name, case in {**RULE_CASES, **QUIET_CASES}.items() if "install" not in case
+}
+RULES = {rule.name: rule for rule in CATALOGUE}
+SIDES = {"old": "1.0", "new": "2.0"}
+RUN = (
+    "import ast, asyncio, sys; r = eval(compile(sys.argv[1], '', 'exec', "
+    "ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)); r and asyncio.run(r)"
+)
+
+
+def root_of(name):
+    return "lib_" + name.replace("-", "_")
+
+
+@pytest.fixture(scope="module")
+def upgrade(shared_project):
+    """All the cases at once, each as a top-level package of one distribution."""
+    repack(shared_project.wheels, "pydantic")
+    for side, version in SIDES.items():
+        files = {}
+        for name, case in IN_CODE.items():
+            files.update(cases.files_of(case[side], root_of(name)))
+        shared_project.wheel("cases", version, files, requires=["pydantic"])
+    bases = [f"--event-base={root_of(name)}.Event" for name in IN_CODE if name.startswith("event")]
+    return shared_project.ask("diff", "cases==1.0", "cases==2.0", *bases).json
+
+
+def within(entries, name):
+    root = root_of(name)
+    return [
+        {**e, "path": e["path"].replace(root, "lib")}
+        for e in entries
+        if e["path"].partition(".")[0] == root
+    ]
+
+
+def works(code, folder, isolated=False):
+    command = [sys.executable, "-B", *(["-S"] if isolated else []), "-c", RUN, code]
+    return subprocess.run(command, cwd=folder, capture_output=True).returncode == 0
+
+
+def works_on(side, case, tmp_path):
+    for path, source in cases.files_of(case[side], "lib").items():
+        (tmp_path / side / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / side / path).write_text(source)
+    return works("import lib\n" + case["witness"], tmp_path / side)
+
+
+def assert_only_change(changes, name):
+    case, severity = RULE_CASES[name], RULES[name].severity
+    relevant = [c for c in changes if c["severity"] != "safe" or severity == "safe"]
+    found = [(c["kind"], c["severity"], c["path"], c["parameter"]) for c in relevant]
+    assert found == [(name, severity, case["path"], case.get("parameter"))]
+
+
+def test_every_rule_has_a_case_and_a_text():
+    assert list(RULE_CASES) == list(RULES)
+    assert all(rule.description for rule in CATALOGUE)
+
+
+@pytest.mark.parametrize("name", [name for name in RULE_CASES if name in IN_CODE])
+def test_a_rule_finds_its_case_once(name, upgrade, tmp_path):
+    assert_only_change(within(upgrade["changes"], name), name)
+    is_addition = RULES[name].severity == "safe"
+    assert works_on("old", RULE_CASES[name], tmp_path) != is_addition
+    assert works_on("new", RULE_CASES[name], tmp_path) == is_addition
+
+
+@pytest.mark.parametrize("name", [name for name in RULE_CASES if name not in IN_CODE])
+def test_a_rule_about_installing_finds_its_case_once(name, project):
+    case = RULE_CASES[name]
+    for version in SIDES.values():
+        project.wheel("engine", version, "class Motor: ...")
+    outcomes = []
+    for side, version in SIDES.items():
+        project.wheel("lib", version, case[side], **case.get(f"{side}_metadata", {}))
+        arguments = shlex.split(case["install"])
+        arguments[0] += f"=={version}"
+        target = project.base / side
+        install = [
+            uv_program(),
+            "pip",
+            "install",
+            "--no-config",
+            "--python",
+            sys.executable,
+            "--target",
+            str(target),
+        ]
+        installed = subprocess.run(
+            [*install, *arguments, *project.source], env=project.env, capture_output=True
+        )
+        outcomes.append(
+            installed.returncode == 0
+            and works(case.get("witness", "import lib"), target, isolated=True)
+        )
+    assert outcomes == ([False, True] if RULES[name].severity == "safe" else [True, False])
+    assert_only_change(project.ask("diff", "lib==1.0", "lib==2.0").json["changes"], name)
+
+
+@pytest.mark.parametrize("name", QUIET_CASES)
+def test_no_false_alarm(name, upgrade, tmp_path):
+    case = QUIET_CASES[name]
+    assert works_on("old", case, tmp_path)
+    assert works_on("new", case, tmp_path)
+    alarms = [
+        (c["severity"], c["kind"])
+        for c in within(upgrade["changes"], name)
+        if c["severity"] != "safe"
+    ]
+    assert alarms == [("risky", kind) for kind in case.get("risky", [])]
+    assert [gap["path"] for gap in within(upgrade["not_checked"], name)] == case.get(
+        "not_checked", []
+    )
+
+
+@pytest.mark.parametrize("version", SIDES.values())
+def test_every_rule_is_silent_on_unchanged_code(version, upgrade, shared_project):
+    first, second = (shared_project.snapshot("cases", version).api for _ in range(2))
+    bases = [f"{root_of(name)}.Event" for name in IN_CODE if name.startswith("event")]
+    assert compare(first, second, bases).changes == ()
+
+
+def test_a_move_says_where_to(upgrade):
+    moves = [
+        c
+        for name in ("name-moved", "module-moved")
+        for c in within(upgrade["changes"], name)
+        if c["severity"] == "breaking"
+    ]
+    assert [re.sub(r"lib_\w+", "lib", change["new"]) for change in moves] == [
+        "lib.storage.Redis",
+        "lib.text",
+    ]
+
+
+def test_subclasses_and_aliases_are_listed_with_the_one_change(upgrade):
+    names = ("member-removed", "parameter-removed", "name-removed")
+    also = [within(upgrade["changes"], name)[0]["also"][0].partition(".")[2] for name in names]
+    assert also == ["DiskStore.flush", "PooledClient", "open_connection"]
+
+
+def test_the_manual_page_is_current():
+    assert cases.PAGE.read_text(encoding="utf-8") == cases.rules_page()

@@ -1,0 +1,120 @@
+"""A user's folder, with a store, a cache and a shelf of wheels of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+from apiwitness.store.folder import Store
+
+from .wheels import build_wheel
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.out, self.err
+        return json.loads(self.out)
+
+    @property
+    def package(self):
+        return self.json["packages"][0]
+
+    @property
+    def releases(self):
+        return {release["version"]: release for release in self.package["releases"]}
+
+    @property
+    def words(self):
+        """Standard output without its line wrapping."""
+        return " ".join(self.out.split())
+
+    @property
+    def error(self):
+        """The one message of a run that failed."""
+        messages = [line for line in self.err.splitlines() if line.startswith("error: ")]
+        assert len(messages) == 1, self.err
+        assert self.out == ""
+        return messages[0]
+
+
+class Project:
+    def __init__(self, base, real=False):
+        self.base = base
+        self.folder, self.wheels, self.store, self.cache = (
+            base / name for name in ("project", "wheels", "store", "cache")
+        )
+        self.folder.mkdir(parents=True)
+        self.wheels.mkdir()
+        self.env = {
+            **os.environ,
+            "APIWITNESS_STORE": str(self.store),
+            "APIWITNESS_CACHE": str(self.cache),
+            "COLUMNS": "80",
+        }
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)
+        self.source = [] if real else ["--no-index", "--find-links", str(self.wheels)]
+        if not real:
+            self.env["UV_CACHE_DIR"] = str(base / "uv")
+
+    def wheel(self, name, version, files, **options):
+        return build_wheel(self.wheels, name, version, files, **options)
+
+    def use_index(self, index):
+        self.source = ["--index-url", index.url]
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
+        return path
+
+    def command(self, *arguments):
+        return [sys.executable, "-m", "apiwitness", *map(str, arguments), *self.source]
+
+    def cli(self, *arguments, stdin="", **options):
+        done = subprocess.run(
+            self.command(*arguments),
+            cwd=self.folder,
+            env=self.env,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            **options,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert "bug of its own" not in done.stderr, done.stderr
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    def ask(self, *arguments, **options):
+        return self.cli(*arguments, "--format", "json", **options)
+
+    def snapshot(self, name, version="*"):
+        store = Store(self.store)
+        (slot,) = store.records(name, version)
+        return store.load(slot)
+
+    def api_of(self, files, name="lib", **options):
+        self.wheel(name, "1.0", files, **options)
+        result = self.ask("run", name)
+        assert result.releases["1.0"]["state"] == "ok", result.releases["1.0"]["error"]
+        return self.snapshot(name).api
+
+    def processes(self):
+        """The command lines of live processes that mention this project."""
+        lines = []
+        for path in Path("/proc").glob("[0-9]*/cmdline"):
+            try:
+                lines.append(path.read_bytes().decode(errors="replace"))
+            except OSError:
+                continue
+        return [line for line in lines if f"{self.base}/" in line]
