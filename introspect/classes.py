@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from .constructors import describe_constructor
 from .models import Model, read_model
-from .signatures import COMPILED, describe_callable, describe_default
+from .signatures import COMPILED, describe_callable, describe_default, without_partial
 from .types_of import describe_type
 from .values import ancestors, is_a, own_attributes, peek
 
@@ -23,7 +23,7 @@ def describe_class(cls: type, catalogue: Catalogue, with_members: bool) -> dict[
     description = describe_constructor(cls, model, catalogue)
     if not with_members:
         return description
-    attributes = own_attributes(cls)
+    attributes = {name: without_partial(value) for name, value in own_attributes(cls).items()}
     members = {
         name: _describe_member(value, catalogue)
         for name, value in attributes.items()
@@ -124,6 +124,7 @@ def _own_fields(cls: type, model: Model, catalogue: Catalogue) -> dict[str, Any]
             "required": field.required,
             "types": describe_type(field.annotation, cls, catalogue),
             "deprecated": field.deprecated,
+            "checked": field.checked,
             **field.default,
         }
         for field in model.fields

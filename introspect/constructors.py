@@ -7,7 +7,7 @@ import types
 from typing import TYPE_CHECKING, Any
 
 from .models import Field, Model
-from .signatures import COMPILED, describe_callable, parameters_of
+from .signatures import COMPILED, describe_callable, parameters_of, without_partial
 from .values import ancestors, is_a, qualified_name
 from .wrappers import read_wrapper
 
@@ -37,7 +37,7 @@ def _from_methods(cls: type, catalogue: Catalogue) -> dict[str, Any]:
     written = []
     for name in ("__init__", "__new__"):
         owner = _definer(cls, name)
-        method = owner.__dict__[name]
+        method = without_partial(owner.__dict__[name])
         if is_a(method, COMPILED):
             continue
         method = method.__func__ if is_a(method, staticmethod) else method

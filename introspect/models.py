@@ -16,6 +16,7 @@ class Field(NamedTuple):
     default: dict[str, Any]
     keywords: list[str]  # what the constructor takes it as
     deprecated: str | None = None
+    checked: bool = False  # a value of another type is sure to be refused
 
 
 class Model(NamedTuple):
@@ -59,14 +60,20 @@ def _pydantic(cls: Any) -> Model:
     config, decorators = cls.model_config, cls.__pydantic_decorators__
     by_name = config.get("populate_by_name") or config.get("validate_by_name")
     by_alias = config.get("validate_by_alias", True)
+    validators = (*decorators.field_validators.values(), *decorators.validators.values())
+    converted = {name for one in validators if one.info.mode != "after" for name in one.info.fields}
+    if config.get("coerce_numbers_to_str"):
+        converted.add("*")
     fields, dumped = [], list(decorators.computed_fields)
     for name, info in getattr(cls, "model_fields", {}).items():
         aliases = _alias_names(info.validation_alias or info.alias) if by_alias else []
         deprecated = getattr(info, "deprecation_message", None)
         default = {} if info.is_required() else describe_default(info.default)
         keywords = _keywords(name, aliases, by_name)
+        is_converted = any(hasattr(item, "func") for item in info.metadata)
+        checked = not is_converted and not {name, "*"} & converted
         fields.append(
-            Field(name, info.is_required(), info.annotation, default, keywords, deprecated)
+            Field(name, info.is_required(), info.annotation, default, keywords, deprecated, checked)
         )
         if info.exclude is not True:
             dumped.append(name)

@@ -31,6 +31,13 @@ def is_function(value: Any) -> bool:
     return callable(value) and "__wrapped__" in own_attributes(value)
 
 
+def without_partial(member: Any) -> Any:
+    """A `partialmethod` as the function that instances get for it."""
+    if not is_a(member, functools.partialmethod):
+        return member
+    return member.__get__(None, object) if member.args or member.keywords else member.func
+
+
 def describe_callable(function: Any, bound: bool = False) -> dict[str, Any]:
     """With `bound`, the first parameter is `self` or `cls` and is left out."""
     if is_a(function, types.MethodType):

@@ -143,6 +143,8 @@ class Symbol(Frozen):
     value: str | None = None
     types: tuple[str, ...] = ()
     """A field's type, as the sorted alternatives of a union."""
+    checked: bool = False
+    """The model refuses a value that does not fit `types`."""
     read_only: bool = False
     callable: bool = False
     """Set on a value that can, or may, be called."""

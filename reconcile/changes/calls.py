@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..keywords import Treatment, treatment_of
+from ..suggestions import likeness
 from ..symbols import SPECIAL_METHODS, Parameter
 from .subjects import ClassPair, Pair
 
@@ -61,15 +62,9 @@ class Calls:
     @cached_property
     def renamed(self) -> list[tuple[Parameter, Parameter]]:
         """An unmatched parameter whose place a new one of the same nature has taken."""
-        pairs = []
-        for old in self._unmatched_old:
-            new = self._newcomer_at(old)
-            is_same_type = new is not None and (
-                old.annotation == new.annotation or not (old.annotation and new.annotation)
-            )
-            if new is not None and is_same_type and (old.required or not new.required):
-                pairs.append((old, new))
-        return pairs
+        pairs = ((old, self._newcomer_at(old)) for old in self._unmatched_old)
+        is_only = len(self._unmatched_old) == 1
+        return [(old, new) for old, new in pairs if new and _same_nature(old, new, is_only)]
 
     @cached_property
     def removed(self) -> list[Parameter]:
@@ -139,3 +134,12 @@ def is_internal(parameter: Parameter) -> bool:
 
 def _is_private_name(name: str) -> bool:
     return name.startswith("_") and "__" in name and not name.endswith("__")
+
+
+def _same_nature(old: Parameter, new: Parameter, is_only: bool) -> bool:
+    same_type = old.annotation == new.annotation or not (old.annotation and new.annotation)
+    if old.required:
+        return same_type or (is_only and new.required)
+    # One flag is much like another, so there only the names can show a kinship.
+    is_flag = old.value in ("True", "False")
+    return same_type and not new.required and (not is_flag or likeness(old.name, new.name) > 0)

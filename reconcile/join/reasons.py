@@ -120,7 +120,7 @@ def _why_different(entry: Entry, definition: Data, live: Data) -> str | None:
         return "decorator"
     if (entry.candidate or {}).get("when") == "type-checking":
         return "type-checking"
-    if live.get("line") == definition.get("first_line"):
+    if "line" in live and live["line"] == definition.get("first_line"):
         if _is_mangled(definition, live):
             return "name-mangled"
         if live.get("bound_method") or (entry.owner and "owner" not in definition):

@@ -1,10 +1,13 @@
 """Set each name in a module, as the source has it, beside the same name at run time."""
 
+import re
 from dataclasses import dataclass, field
 
 from .testimony import Data, Testimony
 
 NOT_IMPORTED = {"type": "", "message": "tests and scripts are not imported"}
+# A module's type variables are for its own annotations, unless it exports them.
+TYPE_VARIABLE = re.compile(r"(\w+\.)?(TypeVar|ParamSpec|TypeVarTuple)\(")
 CONTEXTS = {
     "compiled": "compiled",
     "unparsed": "unparsed-source",
@@ -94,13 +97,19 @@ def _sight(
             live,
             candidate,
             failure,
-            public=namespace.public and (listed if exports is not None else name[0] != "_"),
+            public=namespace.public
+            and (listed if exports is not None else _looks_public(name, candidate, testimony)),
             listed=listed,
             incidental=not listed and not is_package and _is_for_own_use(binding),
             lazy=lazy,
             context="lazy-export" if lazy else _context(name, source_module, testimony),
         )
     )
+
+
+def _looks_public(name: str, candidate: Data | None, testimony: Testimony) -> bool:
+    written = (testimony.definition(candidate) or {}).get("default", "")
+    return name[0] != "_" and not TYPE_VARIABLE.match(written)
 
 
 def _is_offered(name: str, candidate: Data | None, live_module: Data) -> bool:

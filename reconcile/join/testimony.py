@@ -42,22 +42,26 @@ class Testimony:
 
     def _likeness(self, candidate: Data, live: Data) -> int:
         definition = self.definition(candidate)
+        is_foreign, is_compiled = live.get("own") is False, bool(live.get("compiled"))
+        is_value = live["kind"] in ("attribute", "field", "enum-member")
         if definition is None:
             if "foreign" in candidate and candidate.get("when") != "type-checking":
-                return 3 if live.get("own") is False else int(live.get("value") != "None")
-            return 1 if "unseen" in candidate and live.get("compiled") else 0
-        if "line" in live and definition.get("first_line") == live["line"]:
-            return 5
+                return 5 if is_foreign else int(live.get("value") != "None")
+            return 4 if "unseen" in candidate and is_compiled and not is_foreign else 0
+        if "line" in live and definition.get("first_line") == live["line"] and not is_foreign:
+            return 7
         if definition.get("stub"):
-            return 2 if live.get("compiled") else -1
+            return 6 if is_compiled else -1
         if candidate.get("when") == "type-checking" and live["kind"] != "class":
             return 0
-        is_value = live["kind"] in ("attribute", "field", "enum-member")
-        if is_value and definition["kind"] == "attribute":
-            return 4 if definition.get("value") == live.get("value") else 1
+        if definition["kind"] == "attribute":
+            if is_value:
+                return 6 if definition.get("value") == live.get("value") else 1
+            # A `def` or `class` statement would have made it the release's own, in Python.
+            return 3 if is_foreign or is_compiled else 0
         return (
             2
-            if (definition["kind"] == "class") == (live["kind"] == "class") and not is_value
+            if not is_value and (definition["kind"] == "class") == (live["kind"] == "class")
             else 0
         )
 

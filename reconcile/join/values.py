@@ -109,6 +109,7 @@ def _value_fields(live: Data, definition: Data, kind: str, testimony: Testimony)
         "default": definition.get("default") if has_default else None,
         "value": confirmed_value(live, definition, is_automatic) if has_default else None,
         "types": sorted(OWN_CLASS.sub(key_of, text) for text in live.get("types", ())),
+        "checked": live.get("checked", False),
         "read_only": live.get("read_only", False),
         "callable": any(live.get(trait) for trait in ("callable", "proxy", "unreadable")),
     }

@@ -117,6 +117,21 @@ FILES = {
         def odd():
             "half a pair: \\ud800"
     """,
+    "lib/odd.py": """
+        import functools, operator, typing
+        T = typing.TypeVar("T")
+        def _as_value(cls): return 1
+        @_as_value
+        class Replaced: ...
+        if operator:
+            item = operator.getitem
+        else:
+            def item(values, at): ...
+        def _partial(function): return functools.partialmethod(function)
+        class Bar:
+            @_partial
+            def __init__(self, total): ...
+    """,
     "lib/__main__.py": "raise SystemExit('usage')",
     "lib/broken.py": "def (:",
     "lib/stubbed.py": "def size(a): ...",
@@ -182,6 +197,9 @@ def api(shared_project):
         ("models.Options", "class", "explained", "generated-constructor", "Options(*, depth=...)"),
         ("models.Abort", "class", "verified", None, "Abort(...)"),
         ("models.Kind.STOP", "enum-member", "verified", None, "STOP = 'stop'"),
+        ("odd.Replaced", "attribute", "explained", "decorator", "Replaced"),
+        ("odd.item", "function", "explained", "made-by-call", "item(a, b, /)"),
+        ("odd.Bar", "class", "verified", None, "Bar(total)"),
         ("proxy.client", "attribute", "verified", None, "client = _Proxy()"),
     ],
 )
@@ -268,6 +286,7 @@ def test_the_source_adds_what_only_it_knows(api):
 
 def test_foreign_imports_are_not_public(api):
     assert not {"lib.os", "lib.Any", "lib.TYPE_CHECKING"} & set(api.symbols)
+    assert not api.symbols["lib.odd.T"].public
 
 
 def test_events_come_with_discriminator_and_fields(api):

@@ -9,6 +9,7 @@ from ..models import Hit, rule
 from ..subjects import ClassPair, Pair
 
 DOTTED = re.compile(r"'[^']*'|[\w/]+(?:\.[\w/]+)+")
+INSTANCE_HOOKS = {"__instancecheck__", "__subclasscheck__", "__subclasshook__"}
 WIDER = {"bool": ("int", "float"), "int": ("float",)}
 
 
@@ -47,7 +48,19 @@ def base_class_removed(pair: ClassPair) -> Iterator[Hit]:
         if is_lost and key not in covered:
             covered.update(base.ancestors if base else ())
             name = base.path if base else _stable_name(key).removeprefix("builtins.")
-            yield Hit(f"no longer inherits from `{name}`", old=name)
+            yield Hit(
+                f"no longer inherits from `{name}`", old=name, doubt=_may_still_match(name, new)
+            )
+
+
+def _may_still_match(base: str, api: Api) -> bool:
+    """Whether `isinstance` with that base looks at something other than ancestry."""
+    now = api.resolve(base).symbol
+    if now is None:
+        return base.startswith(("collections.", "typing.", "numbers.", "os."))
+    metaclass = api.symbols.get(now.metaclass or "")
+    hooks = {*now.members, *(api.members(metaclass) if metaclass else ())}
+    return "typing.Protocol" in now.bases or bool(hooks & INSTANCE_HOOKS)
 
 
 def _stable_name(key: str) -> str:

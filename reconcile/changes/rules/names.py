@@ -16,10 +16,12 @@ def gone(removal: Removal, noun: str) -> Hit:
 def _moved(removal: Removal) -> Iterator[Hit]:
     if (destination := removal.destination) is not None:
         private = "" if destination.public else ", which is private"
+        is_renamed = destination.kind != "module" and not removal.path.endswith(
+            f".{destination.name}"
+        )
+        went = "is gone; its alias is still at" if is_renamed else "moved to"
         yield Hit(
-            f"moved to `{destination.path}`{private}",
-            new=destination.path,
-            doubt=not removal.certain,
+            f"{went} `{destination.path}`{private}", new=destination.path, doubt=not removal.certain
         )
 
 
