@@ -74,6 +74,8 @@ class Record(Frozen):
     """The API was taken with the dependencies of the release's own day instead."""
     resolution: str
     """A hash of the pins that were asked for, to tell when they change."""
+    roots: tuple[str, ...] = ()
+    """The names that it is imported by."""
     symbols: Counts
     provenance: Provenance
     probes: dict[str, ProbeResult] = {}

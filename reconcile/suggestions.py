@@ -1,9 +1,11 @@
 """What a missing name may have been meant to be."""
 
 import difflib
+import functools
 import re
 from collections import defaultdict
 from functools import cached_property
+from itertools import takewhile
 
 from .api import Api, Found
 from .symbols import Symbol
@@ -12,10 +14,12 @@ WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 MOST_SUGGESTIONS = 3
 
 
-def words_of(name: str) -> list[str]:
-    return [word.lower() for word in WORD.findall(name)]
+@functools.lru_cache(maxsize=50_000)
+def words_of(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in WORD.findall(name))
 
 
+@functools.lru_cache(maxsize=50_000)
 def likeness(first: str, second: str) -> float:
     """From 0 to 1: by spelling, or by the words that two names share."""
     one, other = set(words_of(first)), set(words_of(second))
@@ -29,7 +33,11 @@ def likeness(first: str, second: str) -> float:
     spelled = (
         matcher.ratio() if matcher.real_quick_ratio() > 0.75 and matcher.quick_ratio() > 0.75 else 0
     )
-    return max(spelled if spelled > 0.75 else 0, contained, shared if shared >= 0.5 else 0)
+    stem = sum(takewhile(bool, map(str.__eq__, first.lower(), second.lower())))
+    same_stem = 0.7 if stem >= max(4, min(len(first), len(second)) - 1) else 0
+    return max(
+        spelled if spelled > 0.75 else 0, same_stem, contained, shared if shared >= 0.5 else 0
+    )
 
 
 def closest(name: str, candidates: list[str]) -> list[str]:
@@ -52,37 +60,35 @@ class Suggester:
         """Public paths that end in the very name that is missing from a module."""
         if found.blocker is not None and found.blocker.kind != "module":
             return []
-        return [symbol.path for symbol in self._named(found.missing or "")][:MOST_SUGGESTIONS]
+        return [symbol.path for symbol in self.named(found.missing or "")][:MOST_SUGGESTIONS]
 
     def alike(self, found: Found) -> list[str]:
         """Similar public names: beside the missing one, else anywhere in the release."""
         owner, name = found.blocker, found.missing or ""
-        if owner is None:
-            return []
-        if owner.kind == "class":
+        if owner is not None and owner.kind == "class":
             members = self._api.members(owner)
             names = [
                 other for other, member in members.items() if member.exists and other[0] != "_"
             ]
             return [f"{owner.path}.{other}" for other in closest(name, names)]
-        near = [
-            other
-            for other in (*owner.members, *owner.names)
-            if other[0] != "_" and self._is_public(owner, other)
-        ]
-        if beside := closest(name, near):
+        near = (
+            [other for other in (*owner.members, *owner.names) if other[0] != "_"] if owner else []
+        )
+        if owner and (
+            beside := [other for other in closest(name, near) if self._is_public(owner, other)]
+        ):
             return [f"{owner.path}.{other}" for other in beside]
-        words = set(words_of(name))
+        words = [word.title() if name[:1].isupper() else word for word in words_of(name)]
+        needed = 2 if owner else 1
         related = [
+            other for other in self.keys_by_name if sum(word in other for word in words) >= needed
+        ]
+        public = [
             other
-            for other in self._keys_by_name
-            if other[0] != "_"
-            and other[0].isupper() == name[:1].isupper()
-            and len(words.intersection(words_of(other))) > 1
+            for other in related
+            if other[0] != "_" and likeness(name, other) and self.named(other)
         ]
-        return [
-            symbol.path for other in closest(name, related) for symbol in self._named(other)[:1]
-        ]
+        return [self.named(other)[0].path for other in closest(name, public)]
 
     def _is_public(self, module: Symbol, name: str) -> bool:
         symbol = self._api.attribute(module, name).symbol
@@ -92,8 +98,9 @@ class Suggester:
             and f"{module.path}.{name}" not in symbol.incidental
         )
 
-    def _named(self, name: str) -> list[Symbol]:
-        symbols = (self._api.symbols[key] for key in self._keys_by_name.get(name, ()))
+    def named(self, name: str) -> list[Symbol]:
+        """The public modules, classes, functions and constants of that name."""
+        symbols = (self._api.symbols[key] for key in self.keys_by_name.get(name, ()))
         return [
             symbol
             for symbol in symbols
@@ -103,9 +110,8 @@ class Suggester:
         ]
 
     @cached_property
-    def _keys_by_name(self) -> dict[str, list[str]]:
+    def keys_by_name(self) -> dict[str, list[str]]:
         keys: defaultdict[str, list[str]] = defaultdict(list)
         for key in self._api.symbols:
-            if "._" not in key:
-                keys[key.rpartition(".")[2]].append(key)
+            keys[key.rpartition(".")[2]].append(key)
         return dict(keys)

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from ..errors import CouldNotFindOut, InputError
+from .check import check
 from .diff import diff
 from .output import Exit, complain, prepare_streams
 from .run import run
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for command in (run, diff):
+for command in (run, diff, check):
     app.command()(command)
 
 

@@ -30,14 +30,14 @@ def run(
 
     Example: apiwitness run 'httpx>=0.27' --out report
     """
+    from .. import table
     from ..files import write_atomically
     from ..render.markdown import to_markdown
-    from ..report import running
     from ..report.describing import describe_report
 
     if out and any(path.is_file() for path in (out, *out.parents)):
         raise InputError(f"--out {out} is a file, or is inside one. Give a folder.")
-    report = running.run(requirement, settings, releases or (), output.progress())
+    report = table.run(requirement, settings, releases or (), output.progress())
     try:
         output.show(report, describe_report(report, brief=format == Format.TEXT), format)
     finally:

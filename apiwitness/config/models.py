@@ -145,6 +145,8 @@ class Limits(Table):
     """For one module, or one probe."""
     release_seconds: float = Field(default=900, gt=0, le=86_400)
     """For all of a release's modules, and again for installing it."""
+    command_seconds: float = Field(default=3600, gt=0, le=7 * 86_400)
+    """For the user's own command, on one release."""
     memory_mb: int = Field(default=4096, ge=64, le=1 << 24)
 
 
@@ -183,6 +185,7 @@ class PackageConfig(Table):
 class Options(Table):
     """What can be set both in the configuration and on the command line."""
 
+    paths: Strings = ()
     python: Pythons = ()
     as_of: AsOf = "now"
     index_url: str | None = None

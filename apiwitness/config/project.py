@@ -1,9 +1,9 @@
 """The requirements that a project declares for itself."""
 
+import ast
 import configparser
 import contextlib
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,9 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ..files import read_text, read_toml
+from .requirement_files import requirement_lines
+
+TESTING = ("test", "tests", "testing", "dev")
 
 
 def declared_requirements(folder: Path) -> dict[str, Requirement]:
@@ -27,23 +30,71 @@ def declared_requirements(folder: Path) -> dict[str, Requirement]:
     return found
 
 
-def _declared_lines(folder: Path) -> Iterator[str]:
-    if (folder / "pyproject.toml").is_file():
-        data = read_toml(folder / "pyproject.toml")
-        yield from _strings(_get(data, "project", "dependencies"))
-        poetry = _get(data, "tool", "poetry", "dependencies")
-        for name, constraint in poetry.items() if isinstance(poetry, dict) else ():
-            if name != "python" and (line := _from_poetry(name, constraint)):
-                yield line
-        yield from _strings(_get(data, "project", "optional-dependencies"))
+def lines_for_testing(folder: Path) -> Iterator[str]:
+    """What the project needs to run, and what it sets aside for its tests."""
+    yield from _declared_lines(folder, extras=TESTING)
+    data = _manifest(folder)
+    groups = _get(data, "dependency-groups")
+    for name in TESTING if isinstance(groups, dict) else ():
+        yield from _group(groups, name, depth=5)
+        yield from _poetry_lines(_get(data, "tool", "poetry", "group", name, "dependencies"))
+    yield from _strings(_get(data, "tool", "uv", "dev-dependencies"))
+    for name in TESTING:
+        for pattern in (
+            "requirements-{}.txt",
+            "requirements_{}.txt",
+            "{}-requirements.txt",
+            "requirements/{}.txt",
+        ):
+            yield from _file_lines(folder / pattern.format(name))
+
+
+def _declared_lines(folder: Path, extras: Collection[str] | None = None) -> Iterator[str]:
+    """With `extras` None, every optional dependency counts."""
+    data = _manifest(folder)
+    yield from _strings(_get(data, "project", "dependencies"))
+    yield from _poetry_lines(_get(data, "tool", "poetry", "dependencies"))
     if (folder / "setup.cfg").is_file():
         parser = configparser.ConfigParser(interpolation=None)
         with contextlib.suppress(configparser.Error):
             parser.read_string(read_text(folder / "setup.cfg"))
             yield from parser.get("options", "install_requires", fallback="").splitlines()
-    if (folder / "requirements.txt").is_file():
-        for line in read_text(folder / "requirements.txt").replace("\\\n", " ").splitlines():
-            yield re.split(r"(?:^|\s)(?:#|--)", line, maxsplit=1)[0].strip()
+    yield from _setup_lines(folder / "setup.py")
+    yield from _file_lines(folder / "requirements.txt")
+    optional = _get(data, "project", "optional-dependencies")
+    for name in optional if isinstance(optional, dict) else ():
+        if extras is None or name in extras:
+            yield from _strings(optional[name])
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    return read_toml(folder / "pyproject.toml") if (folder / "pyproject.toml").is_file() else {}
+
+
+def _group(groups: Any, name: str, depth: int) -> Iterator[str]:
+    entries = groups.get(name)
+    yield from _strings(entries)
+    for entry in entries if isinstance(entries, list) and depth else ():
+        yield from _group(groups, str(_get(entry, "include-group")), depth - 1)
+
+
+def _poetry_lines(table: Any) -> Iterator[str]:
+    for name, constraint in table.items() if isinstance(table, dict) else ():
+        if name != "python" and (line := _from_poetry(name, constraint)):
+            yield line
+
+
+def _setup_lines(path: Path) -> Iterator[str]:
+    """Only a literal `install_requires`, since the file is not run."""
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError):
+        for node in ast.walk(ast.parse(read_text(path) if path.is_file() else "")):
+            if isinstance(node, ast.keyword) and node.arg == "install_requires":
+                yield from _strings(ast.literal_eval(node.value))
+
+
+def _file_lines(path: Path) -> Iterator[str]:
+    if path.is_file():
+        yield from (line.text for line in requirement_lines(read_text(path), path))
 
 
 def _get(data: Any, *keys: str) -> Any:
@@ -53,14 +104,7 @@ def _get(data: Any, *keys: str) -> Any:
 
 
 def _strings(value: Any) -> list[str]:
-    groups = value.values() if isinstance(value, dict) else [value]
-    return [
-        item
-        for group in groups
-        if isinstance(group, list)
-        for item in group
-        if isinstance(item, str)
-    ]
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
 
 def _from_poetry(name: str, constraint: Any) -> str | None:

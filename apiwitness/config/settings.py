@@ -109,5 +109,5 @@ def _anchored(options: dict[str, Any], folder: Path) -> dict[str, Any]:
             return [anchor(item) for item in place]
         return place if not place or "://" in str(place) else str(folder / Path(place).expanduser())
 
-    places = ("store", "find_links", "index_url", "extra_index_urls")
+    places = ("store", "paths", "find_links", "index_url", "extra_index_urls")
     return {key: anchor(value) if key in places else value for key, value in options.items()}

@@ -82,6 +82,7 @@ def _store(
         error=asked.error,
         own_day=trial is not asked,
         resolution=asked.lock.resolution,
+        roots=api.package.roots,
         symbols=count_symbols(api),
         probes=probes,
         event_bases=job.event_bases,

@@ -1,5 +1,6 @@
 """Read an installed distribution's metadata and find its modules, without running any of it."""
 
+import contextlib
 import csv
 import re
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 from reconcile.api import Package
 
@@ -43,6 +45,17 @@ class Distribution:
 def site_packages(environment: Path) -> list[Path]:
     found = [*environment.glob("lib*/*/site-packages"), *environment.glob("Lib/site-packages")]
     return sorted({path.resolve() for path in found})
+
+
+def installed_versions(environment: Path) -> dict[str, str]:
+    """From the names of the metadata folders, so that none of the environment's code runs."""
+    found = {}
+    for site in site_packages(environment):
+        for info in sorted((*site.glob("*.egg-info"), *site.glob("*.dist-info"))):
+            name, _, rest = info.stem.partition("-")
+            with contextlib.suppress(InvalidVersion):
+                found[str(canonicalize_name(name))] = str(Version(rest.partition("-")[0]))
+    return found
 
 
 def read_distribution(name: str, version: str, python: str, sites: list[Path]) -> Distribution:

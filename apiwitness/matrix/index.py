@@ -84,7 +84,7 @@ def local_path(place: str) -> Path | None:
     return None if "://" in place else Path(place)
 
 
-def wheel_requires_python(wheel: Path) -> str | None:
+def wheel_metadata(wheel: Path, field: str) -> list[str]:
     with (
         contextlib.suppress(OSError, zipfile.BadZipFile, StopIteration),
         zipfile.ZipFile(wheel) as archive,
@@ -93,8 +93,12 @@ def wheel_requires_python(wheel: Path) -> str | None:
             n for n in archive.namelist() if n.count("/") == 1 and n.endswith(".dist-info/METADATA")
         )
         with archive.open(entry) as stream:
-            return BytesHeaderParser().parsebytes(stream.read(1 << 20))["Requires-Python"]
-    return None
+            return BytesHeaderParser().parsebytes(stream.read(1 << 20)).get_all(field, [])
+    return []
+
+
+def wheel_requires_python(wheel: Path) -> str | None:
+    return next(iter(wheel_metadata(wheel, "Requires-Python")), None)
 
 
 def _local_files(name: str, place: Path) -> list[File]:

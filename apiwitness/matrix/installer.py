@@ -30,7 +30,8 @@ KEPT_VARIABLES = re.compile(
 UNKNOWN_EXTRA = re.compile(r"`([\w.-]+)(?:==| @ )[^`]*` does not have an extra named `([^`]+)`")
 MACHINE_TROUBLE = re.compile(
     r"(?i)failed to fetch|hash mismatch|error sending request|timed out|network connectivity"
-    r"|HTTP status|request failed|no space left|network was disabled|could not be queried|end of file before"
+    r"|HTTP status|request failed|no space left|network was disabled"
+    r"|could not be queried|end of file before"
 )
 LONGEST_ERROR = 700
 JUST_AFTER = timedelta(seconds=1)  # uv leaves out a file uploaded at the very cut-off

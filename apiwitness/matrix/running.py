@@ -16,9 +16,9 @@ from ..progress import Progress
 from ..redaction import scrub
 from ..store.folder import Store
 from . import processes
-from .distribution import read_distribution
-from .installer import InstallError, Lock, resolve, run_uv, uv_environment, uv_program
-from .jobs import Job, Obstacle, Outcome, machine_obstacle
+from .installer import InstallError, Lock, resolve, uv_environment, uv_program
+from .jobs import Job, Obstacle, Outcome, machine_obstacle, maker
+from .peeking import peek_at
 from .workspace import workspace
 
 MOST_JOBS = 50_000
@@ -42,7 +42,11 @@ class _Task:
 
 
 def run_jobs(
-    jobs: Sequence[Job], workers: int, progress: Progress, trust_store: bool = False
+    jobs: Sequence[Job],
+    workers: int,
+    progress: Progress,
+    trust_store: bool = False,
+    strict_extras: bool = True,
 ) -> list[Outcome]:
     """With `trust_store`, a stored snapshot is used without asking whether its dependencies
     moved."""
@@ -56,7 +60,8 @@ def run_jobs(
     in_parallel(
         _resolve, _open(tasks), 2 * workers, progress, "Resolving", lambda task: task.job.session
     )
-    _refuse_unknown_extras(tasks)
+    if strict_extras:
+        _refuse_unknown_extras(tasks)
     in_parallel(_build, _open(tasks), workers, progress, "Verifying", lambda task: task.job.session)
     return [task.outcome for task in tasks if task.outcome]
 
@@ -96,7 +101,7 @@ def _consult_store(task: _Task, trust_store: bool) -> _Task:
         task.notes.append(
             f"The stored snapshot {job.slot} was damaged ({error}), so it was not used."
         )
-    if task.stored and trust_store:
+    if task.stored and trust_store and task.stored.provenance.maker == maker():
         task.finish(task.stored)
     elif job.obstacle:
         task.finish(job.obstacle)
@@ -119,7 +124,7 @@ def _refuse_unknown_extras(tasks: list[_Task]) -> None:
     """An installer only warns. An extra that some release has is not a mistake, and gets a note."""
     for name in {task.job.name for task in tasks}:
         resolved = [(task.job, task.lock) for task in tasks if task.lock and task.job.name == name]
-        if not resolved:
+        if not resolved or any(t.stored and not t.lock and t.job.name == name for t in tasks):
             continue
         job, _ = resolved[-1]
         for extra in job.extras:
@@ -133,28 +138,10 @@ def _refuse_unknown_extras(tasks: list[_Task]) -> None:
 
 
 def _extras_of(job: Job) -> tuple[str, ...]:
-    assert job.interpreter is not None
-    with workspace(job.cache) as folder:
-        arguments = [
-            "pip",
-            "install",
-            job.requirement,
-            "--no-deps",
-            "--only-binary",
-            ":all:",
-            "--target",
-            ".",
-        ]
-        arguments += [
-            "--python",
-            job.interpreter.path,
-            *(["--no-index"] if job.sources.no_index else []),
-        ]
-        try:
-            run_uv(arguments, job.sources, folder, job.limits.release_seconds)
-            return read_distribution(job.name, job.version, "", [folder]).package.extras
-        except InstallError:
-            return ()
+    try:
+        return peek_at(job).extras
+    except InstallError:
+        return ()
 
 
 def _build(task: _Task) -> None:

@@ -51,6 +51,9 @@ class Assembler:
                 self._row(cell, len(cells) > 1, counts=cell in possible or not possible)
                 for cell in cells
             ]
+        for examiner in self._examiners:
+            examiner.conclude()
+        rows = [(_judged(row, examined), examined) for row, examined in rows]
         verdicts: defaultdict[Version, list[Verdict]] = defaultdict(list)
         for row, _ in rows:
             if row.counts:
@@ -98,8 +101,8 @@ class Assembler:
             )
         return ReleaseReport(
             state=record.state,
-            verdict=verdict_of(record.state, examined.fails, examined.unchecked),
-            reason=" ".join(filter(None, (_import_failure(record), examined.reason()))),
+            verdict="unknown",
+            reason=_import_failure(record),
             error=record.error,
             own_day=record.own_day,
             digest=record.digest,
@@ -163,6 +166,13 @@ class Assembler:
                 before, after = (code(shorten(text, 40)) for text in shown)
                 changes.append(f'The probe "{probe.name}" goes from {before} to {after}.')
         return changes
+
+
+def _judged(row: ReleaseReport, examined: Examined) -> ReleaseReport:
+    verdict = verdict_of(row.state, examined.fails, examined.unchecked)
+    return row.model_copy(
+        update={"verdict": verdict, "reason": f"{row.reason} {examined.reason()}".strip()}
+    )
 
 
 def _import_failure(record: Record) -> str:

@@ -38,6 +38,9 @@ class ClaimExaminer:
             if problem := _try_probe(probe, snapshot.record.probes.get(probe.key)):
                 examined.add(problem, self._place(probe.name))
 
+    def conclude(self) -> None:
+        """Each release's result stands by itself."""
+
     def reports(self, versions: list[str]) -> list[ClaimReport]:
         reports = []
         for text in self._package.claims:

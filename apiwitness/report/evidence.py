@@ -21,6 +21,7 @@ class Place(NamedTuple):
     file: str | None = None
     line: int | None = None
     source: str | None = None
+    cell: int | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,9 @@ class Examiner(Protocol):
     """Asked about each release in turn, oldest first."""
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None: ...
+
+    def conclude(self) -> None:
+        """Add the problems that only comparing the releases shows."""
 
 
 def missing_problem(
@@ -155,7 +159,7 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
             )
         )
     return sorted(
-        findings, key=lambda f: (SEVERITIES.index(f.severity), f.file or "", f.line or 0, f.path)
+        findings, key=lambda f: (f.file or "", f.line or 0, SEVERITIES.index(f.severity), f.path)
     )
 
 

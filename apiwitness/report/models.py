@@ -13,6 +13,7 @@ from reconcile.verdicts import Verdict
 
 from ..config.models import Accepted
 
+Reality = Literal["yes", "partly", "older", "newer", "never", "unknown"]
 Standing = Literal["fine", "wrong", "unknown"]
 
 
@@ -23,6 +24,7 @@ class Finding(Frozen):
     parameter: str | None = None
     file: str | None = None
     line: int | None = None
+    cell: int | None = None
     source: str | None = None
     """The text of that line."""
     releases: tuple[str, ...]
@@ -71,6 +73,39 @@ class ClaimReport(Frozen):
     unknown: tuple[str, ...]
 
 
+class Uses(Frozen):
+    files: int
+    checked: int
+    unresolved: int
+
+
+class Unreadable(Frozen):
+    file: str
+    reason: str
+
+
+class Citation(Frozen):
+    """A name that a document cites."""
+
+    written: str
+    path: str | None
+    real: Reality
+    releases: tuple[str, ...]
+    instead: tuple[str, ...]
+    file: str | None
+    line: int | None
+
+
+class Bounds(Frozen):
+    """A declared range that holds incompatible releases."""
+
+    declared: str
+    wrong: tuple[str, ...]
+    """Any of lower, upper and inner."""
+    specifier: str | None
+    """What to declare instead; None if no release in the range is compatible."""
+
+
 class PackageReport(Frozen):
     name: str
     requirement: str
@@ -82,6 +117,13 @@ class PackageReport(Frozen):
     findings: tuple[Finding, ...] = ()
     claims: tuple[ClaimReport, ...] = ()
     stale: tuple[Accepted, ...] = ()
+    uses: Uses | None = None
+    unreadable: tuple[Unreadable, ...] = ()
+    citations: tuple[Citation, ...] = ()
+    citations_looked_at: tuple[str, ...] = ()
+    bounds: Bounds | None = None
+    untried: tuple[str, ...] = ()
+    """Releases in the range that sampling passed over."""
 
     @property
     def versions(self) -> list[str]:

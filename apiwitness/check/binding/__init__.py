@@ -1,0 +1,1 @@
+"""Try uses on a release's snapshot."""

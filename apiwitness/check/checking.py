@@ -1,0 +1,157 @@
+"""The answer to `apiwitness check`."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import Version
+
+from reconcile.requirements import spell_specifier
+from reconcile.snapshot import Snapshot
+from reconcile.verdicts import combine
+
+from ..config.models import PackageConfig
+from ..config.project import declared_requirements
+from ..config.settings import Settings
+from ..errors import ApiwitnessError, InputError
+from ..matrix.jobs import Outcome
+from ..matrix.planning import choose_releases, find_releases, plan
+from ..matrix.projects import UserProject, user_project
+from ..matrix.releases import Release
+from ..matrix.running import run_jobs
+from ..progress import Progress
+from ..report.assembling import Assembler
+from ..report.evidence import Examiner
+from ..report.models import PackageReport, Report
+from ..store.folder import Store
+from .bounds import corrected_bounds
+from .commands import CommandExaminer
+from .examining import CodebaseExaminer
+from .flow.codebase import Codebase, read_codebase
+from .sampling import first_sample, next_sample
+from .targets import choose_targets
+
+# A check is repeated while one edits, and releases do not come by the minute.
+LISTING_SECONDS = 600
+EARLIER_MAJORS = 2
+
+
+@dataclass(frozen=True)
+class _Request:
+    codebase: Codebase
+    settings: Settings
+    progress: Progress
+    releases: Sequence[str]
+    every_release: bool
+    command: str | None
+    project: UserProject | None
+
+
+def check(
+    paths: Sequence[Path],
+    settings: Settings,
+    against: Sequence[str] = (),
+    command: str | None = None,
+    releases: Sequence[str] = (),
+    every_release: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """Without paths, those of the configuration, else the project's folder."""
+    progress = progress or Progress()
+    paths = paths or [Path(path) for path in settings.options.paths] or [settings.project]
+    codebase = read_codebase(paths, settings.project)
+    if not codebase.sources and not command:
+        raise InputError(
+            "There are no Python files, notebooks or documents there. Give a path that has some."
+        )
+    targets = choose_targets(list(against), codebase, settings, progress)
+    with user_project(settings, progress) if command else contextlib.nullcontext() as project:
+        request = _Request(codebase, settings, progress, releases, every_release, command, project)
+        return Report(
+            packages=tuple(
+                _check_package(package, supports, request) for package, supports in targets
+            )
+        )
+
+
+def _check_package(
+    package: PackageConfig, supports: str | None, request: _Request
+) -> PackageReport:
+    settings, progress = request.settings, request.progress
+    is_remote = not (settings.options.index_url or settings.options.find_links)
+    releases = choose_releases(
+        package, settings, request.releases, LISTING_SECONDS if is_remote else 0
+    )
+    versions = [release.version for release in releases]
+    commands = (
+        CommandExaminer(request.command, request.project, settings, progress)
+        if request.command and request.project
+        else None
+    )
+    outcomes: list[Outcome] = []
+    wanted = (
+        set(range(len(releases)))
+        if request.every_release or request.releases
+        else first_sample(versions)
+    )
+    while True:
+        jobs = plan(package, [releases[at] for at in sorted(wanted)], settings)
+        outcomes += run_jobs(
+            jobs, settings.jobs, progress, trust_store=is_remote, strict_extras=not outcomes
+        )
+        outcomes.sort(key=lambda outcome: Version(outcome.job.version))
+        examiner = CodebaseExaminer(
+            request.codebase,
+            outcomes,
+            settings.project,
+            lambda: _other_releases(package, releases, request),
+        )
+        examiners: list[Examiner] = [examiner]
+        if commands:
+            commands.run_on([outcome.job for outcome in outcomes if outcome.record])
+            examiners.insert(0, commands)
+        report = Assembler(package, supports, examiners, settings.cache, None).assemble(
+            outcomes, asked=True
+        )
+        tried = {
+            Version(row.version): combine(
+                [r.verdict for r in report.releases if r.version == row.version and r.counts]
+            )
+            for row in report.releases
+        }
+        if not (
+            wanted := next_sample(
+                {at: tried[version] for at, version in enumerate(versions) if version in tried}
+            )
+        ):
+            break
+    declared = declared_requirements(settings.project).get(package.name)
+    bounds = (
+        corrected_bounds(spell_specifier(declared.specifier), report.releases) if declared else None
+    )
+    untried = tuple(str(version) for version in versions if version not in tried)
+    return report.model_copy(
+        update={**examiner.report_fields(), "bounds": bounds, "untried": untried}
+    )
+
+
+def _other_releases(
+    package: PackageConfig, chosen: list[Release], request: _Request
+) -> Iterator[Snapshot]:
+    """The last release of the major versions before the range, its neighbours, and the newest."""
+    settings = request.settings
+    with contextlib.suppress(ApiwitnessError):  # they only make a hint better
+        every = [r for r in find_releases(package.name, settings, LISTING_SECONDS) if not r.yanked]
+        earlier = [
+            r for r in every if r.version < chosen[0].version and not r.version.is_prerelease
+        ]
+        later = [release for release in every if release.version > chosen[-1].version]
+        last_of_major = list({release.version.major: release for release in earlier}.values())
+        others = [*last_of_major[-EARLIER_MAJORS:], *later[-1:]]
+        jobs = plan(package.model_copy(update={"probes": ()}), others, settings)
+        for outcome in run_jobs(
+            jobs, settings.jobs, request.progress, trust_store=True, strict_extras=False
+        ):
+            if outcome.record:
+                yield Store(settings.store).load(outcome.job.slot)

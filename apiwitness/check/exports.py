@@ -1,0 +1,134 @@
+"""Findings in the forms that CI systems read: GitHub annotations, SARIF and JUnit."""
+
+import json
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+from ..redaction import printable
+from ..report.models import Finding, PackageReport, Report, is_supported
+from .describing import explain, place_of
+
+
+def _findings(report: Report) -> Iterator[tuple[Finding, str, str]]:
+    """Each with its level and text. A break outside the supported range fails nothing."""
+    for package in report.packages:
+        for finding in package.findings:
+            matters = any(
+                is_supported(release, package.supports) is not False for release in finding.releases
+            )
+            level = "error" if finding.severity == "breaking" and matters else "warning"
+            yield finding, level, printable(explain(finding, package))
+    for file in report.packages[0].unreadable:
+        finding = Finding(
+            kind="unreadable",
+            severity="risky",
+            path=file.file,
+            file=file.file,
+            releases=(),
+            message=file.reason,
+        )
+        yield finding, "warning", printable(f"Not checked: {file.reason}.")
+
+
+def to_github(report: Report) -> str:
+    def escaped(text: str, also: str = "") -> str:
+        return "".join(f"%{ord(c):02X}" if c in f"%\r\n{also}" else c for c in printable(text))
+
+    lines = []
+    for finding, level, text in _findings(report):
+        properties = {
+            "file": finding.file,
+            "line": finding.line,
+            "title": f"apiwitness {finding.kind}",
+        }
+        written = ",".join(
+            f"{key}={escaped(str(value), ':,')}" for key, value in properties.items() if value
+        )
+        lines.append(f"::{level} {written}::{escaped(text)}\n")
+    for package in report.packages:
+        for release in package.releases:
+            if release.state != "ok":
+                lines.append(
+                    "::warning title=apiwitness "
+                    f"{release.state}::{escaped(f'{package.name} {release.version}: {release.reason}')}\n"
+                )
+    return "".join(lines)
+
+
+def to_sarif(report: Report) -> str:
+    results = []
+    for finding, level, text in _findings(report):
+        # SARIF gives braces and brackets a meaning in messages.
+        plain = text.replace("{", "{{").replace("}", "}}").replace("[", "\\[").replace("]", "\\]")
+        result: dict[str, Any] = {
+            "ruleId": finding.kind,
+            "level": level,
+            "message": {"text": plain},
+        }
+        if finding.file:
+            region = {"region": {"startLine": finding.line}} if finding.line else {}
+            result["locations"] = [
+                {
+                    "physicalLocation": {
+                        "artifactLocation": {"uri": quote(finding.file, errors="replace")},
+                        **region,
+                    }
+                }
+            ]
+        results.append(
+            {**result, "properties": {"path": finding.path, "releases": finding.releases}}
+        )
+    rules = [
+        {"id": kind, "shortDescription": {"text": kind.replace("-", " ").capitalize()}}
+        for kind in sorted({r["ruleId"] for r in results})
+    ]
+    run = {
+        "tool": {
+            "driver": {"name": "apiwitness", "version": version("apiwitness"), "rules": rules}
+        },
+        "invocations": [{"executionSuccessful": report.standing != "unknown"}],
+        "results": results,
+    }
+    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def to_junit(report: Report) -> str:
+    root = ElementTree.Element("testsuites", name="apiwitness")
+    root.extend(map(_suite, report.packages))
+    ElementTree.indent(root)
+    content: bytes = ElementTree.tostring(root, encoding="us-ascii", xml_declaration=True)
+    return content.decode() + "\n"
+
+
+def _suite(package: PackageReport) -> ElementTree.Element:
+    """One test case for each release."""
+    suite = ElementTree.Element("testsuite", name=package.name, tests=str(len(package.releases)))
+    for release in package.releases:
+        case = ElementTree.SubElement(
+            suite,
+            "testcase",
+            classname=package.name,
+            name=f"{release.version} on Python {release.python}",
+        )
+        if release.verdict != "compatible":
+            tag = (
+                "skipped"
+                if release.supported is False or not release.counts
+                else "failure"
+                if release.verdict == "incompatible"
+                else "error"
+            )
+            lines = [
+                f"{place_of(f)}: {f.severity}: {explain(f, package)}"
+                for f in package.findings
+                if release.version in f.releases
+            ]
+            ElementTree.SubElement(case, tag, message=printable(release.reason)).text = printable(
+                "\n".join(lines)
+            )
+    for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(attribute, str(len(suite.findall(f"*/{tag}"))))
+    return suite

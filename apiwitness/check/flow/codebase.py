@@ -1,0 +1,145 @@
+"""Everything that a set of files asks of libraries."""
+
+import gc
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ..reading.discovery import find_files
+from ..reading.sources import Source, read_source
+from .linking import Linker, is_library, origins_of
+from .references import Arguments, FileFacts, Guard, Method, Reference, Usage, Use, UserClass
+from .statements import read_facts
+
+
+class Question(NamedTuple):
+    """A use without its place. Each release answers it once, however often the code asks it."""
+
+    reference: Reference
+    guard: Guard
+    arguments: Arguments | None = None
+    usage: Usage = "passed"
+    is_import: bool = False
+
+
+class Site(NamedTuple):
+    source: Source
+    use: Use
+
+
+class Subclass(NamedTuple):
+    name: str
+    base: Reference
+    guard: Guard
+    site: Site
+    methods: dict[str, Method]
+    defined: frozenset[str] | None
+    """All that it and its bases of the user's define; None if unknown bases may define more."""
+    instantiated: bool
+    is_leaf: bool
+
+
+@dataclass
+class Codebase:
+    sources: list[Source] = field(default_factory=list)
+    questions: defaultdict[Question, list[Site]] = field(default_factory=lambda: defaultdict(list))
+    subclasses: list[Subclass] = field(default_factory=list)
+    stored: set[str] = field(default_factory=set)
+    """Attributes that the code assigns on objects other than `self`."""
+    subclass_members: set[str] = field(default_factory=set)
+    defined: set[str] = field(default_factory=set)
+    """Names that the code defines or imports, which a document may cite as its own."""
+    imported: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """For each name that is imported from a library, the libraries."""
+
+    @property
+    def modules(self) -> set[str]:
+        return {origin for question in self.questions for origin in origins_of(question.reference)}
+
+
+def read_codebase(paths: Sequence[Path], project: Path) -> Codebase:
+    codebase = Codebase()
+    files: dict[Path, FileFacts] = {}
+    was_collecting = gc.isenabled()
+    gc.disable()  # syntax trees are many objects and no cycles
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the parser's, about the user's escapes
+            for path in find_files(paths):
+                source = read_source(path)
+                codebase.sources.append(source)
+                files[path] = _facts_of(source)
+            _link(codebase, files, Linker(project, files))
+    finally:
+        if was_collecting:
+            gc.enable()
+    return codebase
+
+
+def _facts_of(source: Source) -> FileFacts:
+    try:
+        return read_facts(source)
+    except RecursionError:
+        source.problem = "it is nested too deeply"
+        return FileFacts(source.path)
+    finally:
+        source.trees = []
+
+
+def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> None:
+    instantiated: set[UserClass] = set()
+    for source in codebase.sources:
+        facts, root = files[source.path], linker.root_of(source.path)
+        codebase.stored |= facts.stored
+        codebase.defined |= facts.defined
+        for use in facts.uses:
+            try:
+                reference = linker.link(use.reference, root)
+            except RecursionError:
+                continue
+            if reference is not None and reference.op == "class" and use.arguments is not None:
+                instantiated.add(reference.arg)
+                reference = linker.constructor(reference.arg)
+            if reference is not None and is_library(reference):
+                guard = linker.link_guard(use.guard, root)
+                codebase.questions[
+                    Question(reference, guard, use.arguments, use.usage, use.is_import)
+                ].append(Site(source, use))
+                if use.is_import and reference.op == "attribute":
+                    codebase.imported[reference.arg].update(origins_of(reference))
+        facts.uses = []
+    codebase.subclasses = list(_subclasses(codebase, files, linker, instantiated))
+
+
+def _subclasses(
+    codebase: Codebase, files: dict[Path, FileFacts], linker: Linker, instantiated: set[UserClass]
+) -> Iterator[Subclass]:
+    classes = [(source, cls) for source in codebase.sources for cls in files[source.path].classes]
+    extended = {
+        base
+        for _, cls in classes
+        for base in linker.lineage(cls)[1:]
+        if isinstance(base, UserClass)
+    }
+    for source, cls in classes:
+        lineage = linker.lineage(cls)
+        others = [base for base in lineage if not isinstance(base, UserClass)]
+        defined = frozenset(
+            name for base in lineage if isinstance(base, UserClass) for name in base.members
+        )
+        for base in filter(None, others):
+            codebase.subclass_members |= defined
+            guard = linker.link_guard(cls.guard, linker.root_of(source.path))
+            yield Subclass(
+                cls.name,
+                base.settled(),
+                guard,
+                Site(source, Use(base, cls.line, cls.line, guard)),
+                cls.methods if len(others) == 1 else {},
+                defined if len(others) == 1 else None,
+                cls in instantiated,
+                cls not in extended and not cls.declares_abstract,
+            )

@@ -1,0 +1,83 @@
+"""What each variable holds at each point of a function or module."""
+
+from collections.abc import Sequence
+
+from .references import NONE, Reference, Use, UserClass
+
+Changes = dict[str, Reference | None]
+UNSET = Reference("constant", arg="unset")
+
+
+def merged(first: Reference | None, second: Reference | None) -> Reference | None:
+    """What a variable holds when it may be either. None is a placeholder, and gives way."""
+    if first is UNSET or first == NONE:
+        return first if second is UNSET else second
+    return first if second is UNSET or second == NONE or first == second else None
+
+
+class Scope:
+    def __init__(self, parent: "Scope | None" = None, cls: UserClass | None = None) -> None:
+        self.parent = parent
+        self.cls = cls
+        """The class whose method this is."""
+        self.current: Changes = {}
+        self.lasting: Changes = {}
+        """What each name holds whenever a nested function may run."""
+        self.results: list[Reference | None] = []
+        self.pending: dict[str, Use] = {}
+        """Calls whose result is in a variable, until it is clear what becomes of it."""
+        self._undo: list[Changes] = []
+
+    def get(self, name: str) -> Reference | None:
+        """UNSET for a name that nothing binds."""
+        value = self.current.get(name, UNSET)
+        scope = self.parent
+        while value is UNSET and scope is not None:
+            value = scope.lasting.get(name, UNSET)
+            if name in scope.pending:
+                scope.pending[name].usage = "passed"
+            scope = scope.parent
+        return value
+
+    def bind(self, name: str, value: Reference | None) -> None:
+        self.narrow(name, value)
+        self.lasting[name] = merged(self.lasting.get(name, UNSET), value)
+        self.pending.pop(name, None)
+
+    def narrow(self, name: str, value: Reference | None) -> None:
+        if self._undo:
+            self._undo[-1].setdefault(name, self.current.get(name, UNSET))
+        self.current[name] = value
+
+    def begin_branch(self) -> None:
+        self._undo.append({})
+
+    def end_branch(self) -> Changes:
+        """Take back what the branch assigned, and return it."""
+        undo = self._undo.pop()
+        changes = {name: self.current[name] for name in undo}
+        self.current.update(undo)
+        return changes
+
+    def join(self, branches: Sequence[Changes], condition: Reference | None = None) -> None:
+        """Go on after branches, of which one ran. With a condition, it chose the first of two."""
+        for name in {name for branch in branches for name in branch}:
+            before = self.current.get(name, UNSET)
+            values = [branch.get(name, before) for branch in branches]
+            value = values[0]
+            if condition is not None and len(values) == 2 and values[0] != values[1]:
+                value = _chosen(condition, *values)
+                self.lasting[name] = value
+            else:
+                for other in values[1:]:
+                    value = merged(value, other)
+            self.narrow(name, value)
+
+
+def _chosen(
+    condition: Reference, first: Reference | None, second: Reference | None
+) -> Reference | None:
+    if first and second and first.op == second.op == "constant" and isinstance(first.arg, bool):
+        return condition if first.arg else condition.then("not")  # as in `HAS_FEATURE = True`
+    first, second = (None if value is UNSET else value for value in (first, second))
+    return condition.then("either", (first, second))

@@ -1,0 +1,1 @@
+"""Find the files to check, and parse them as they come."""

@@ -1,0 +1,112 @@
+"""Take the code, and the names cited in prose, out of Markdown and reStructuredText."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+PYTHON = re.compile(
+    r"(?i)\{?\.?(python3?|py3?|pycon|ipython3?|code-cell\}?(\s+i?python3?)?\s*$|(code-block|code|sourcecode)\}\s+i?py\w*|doctest|testcode)\b|\{code-cell\}\s*$"
+)
+DIRECTIVE = re.compile(r"\s*\.\. +([\w-]+):: *(.*)")
+OPTION = re.compile(r"\s*:[\w-]+:( .*)?$")
+CODE_DIRECTIVES = ("code", "code-block", "sourcecode")
+PYTHON_DIRECTIVES = ("doctest", "testcode", "testsetup", "ipython", "jupyter-execute")
+SPAN = re.compile(r"``([^`\n]+)``|`(?:[^`<\n]*<)?[~!]?([^`\n]+?)>?`")
+LINK = re.compile(r"\w+://\S+|\]\([^)]*\)")
+DOTTED = re.compile(r"(?<![\w./@-])[a-zA-Z_]\w*(?:\.[a-zA-Z_]\w*)+(?![\w/@-])")
+
+
+class Passage(NamedTuple):
+    line: int
+    text: str
+    is_python: bool = False
+    """For code: labelled as Python, rather than not labelled at all."""
+
+
+def split_markdown(text: str) -> tuple[list[Passage], list[Passage]]:
+    """The code blocks that may be Python, and the lines of prose."""
+    from markdown_it import MarkdownIt
+
+    lines = text.split("\n")
+    code = []
+    for token in MarkdownIt("commonmark").disable(["inline", "html_block"]).parse(text):
+        if token.type not in ("fence", "code_block") or token.map is None:
+            continue
+        start, end = token.map
+        label = token.info.strip()
+        if label.startswith("{") and not PYTHON.match(label):
+            continue  # an admonition, whose body is prose
+        lines[start:end] = [""] * (end - start)
+        if token.type == "code_block" and re.search(r"(?m)^\s*```", token.content):
+            # A fence inside an indented container, such as a tab or a note of MkDocs.
+            code += [
+                passage._replace(line=passage.line + start)
+                for passage in split_markdown(token.content)[0]
+            ]
+        elif not label or PYTHON.match(label):
+            body = "\n".join(
+                "" if OPTION.match(line) else line for line in token.content.split("\n")
+            )
+            code.append(Passage(start + (2 if token.type == "fence" else 1), body, bool(label)))
+    return code, _prose(lines)
+
+
+def split_rst(text: str) -> tuple[list[Passage], list[Passage]]:
+    lines = text.expandtabs().split("\n")
+    code = []
+    at = 0
+    while at < len(lines):
+        line = lines[at]
+        directive = DIRECTIVE.match(line)
+        start, end, is_python = at + 1, at + 1, None
+        if directive and directive[1] in (*CODE_DIRECTIVES, *PYTHON_DIRECTIVES):
+            end = _end_of_block(lines, at)
+            is_python = (
+                True
+                if directive[1] in PYTHON_DIRECTIVES or PYTHON.match(directive[2])
+                else None
+                if directive[2]
+                else False
+            )
+        elif line.rstrip().endswith("::") and not directive:
+            end, is_python = _end_of_block(lines, at), False
+        elif line.lstrip().startswith(">>>"):
+            start, is_python = at, True
+            while end < len(lines) and lines[end].strip():
+                end += 1
+        if is_python is not None:
+            code.append(
+                Passage(
+                    start + 1,
+                    "\n".join("" if OPTION.match(line) else line for line in lines[start:end]),
+                    is_python,
+                )
+            )
+        lines[start:end] = [""] * (end - start)
+        at = end
+    return code, _prose(lines)
+
+
+def citations(prose: Passage) -> Iterator[tuple[str, bool]]:
+    """What may be names in a line of prose, and whether each is marked as code."""
+    text = LINK.sub(" ", prose.text)
+    for span in SPAN.finditer(text):
+        yield (span[1] or span[2]).strip(), True
+    for name in DOTTED.findall(SPAN.sub(" ", text)):
+        yield name, False
+
+
+def _prose(lines: list[str]) -> list[Passage]:
+    return [Passage(at, line) for at, line in enumerate(lines, 1) if "`" in line or "." in line]
+
+
+def _end_of_block(lines: list[str], opener: int) -> int:
+    def indent(line: str) -> int:
+        return len(line) - len(line.lstrip())
+
+    end = opener + 1
+    while end < len(lines) and (
+        not lines[end].strip() or indent(lines[end]) > indent(lines[opener])
+    ):
+        end += 1
+    return end

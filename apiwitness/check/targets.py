@@ -1,0 +1,104 @@
+"""Decide which packages to check, when the user does not say."""
+
+import contextlib
+
+from packaging.utils import canonicalize_name
+
+from reconcile.requirements import spell_requirement
+
+from ..config.models import PackageConfig
+from ..config.project import declared_requirements
+from ..config.settings import Settings
+from ..errors import InputError
+from ..matrix.installer import InstallError
+from ..matrix.peeking import peek_at
+from ..matrix.planning import choose_releases, plan
+from ..matrix.running import in_parallel
+from ..progress import Progress
+from ..store.folder import Store
+from .flow.codebase import Codebase
+
+
+def choose_targets(
+    against: list[str], codebase: Codebase, settings: Settings, progress: Progress
+) -> list[tuple[PackageConfig, str | None]]:
+    """Each package, with the range that it is supposed to work on."""
+    if against:
+        packages = [_with_declared_extras(settings.package(text), settings) for text in against]
+        return [(package, str(package.parsed.specifier)) for package in packages]
+    if settings.packages:
+        packages = settings.chosen_packages(None)
+        ranges = (settings.supported_range(package) for package in packages)
+        return [
+            (p, str(p.parsed.specifier) if supports is None else supports)
+            for p, supports in zip(packages, ranges, strict=True)
+        ]
+    declared = [
+        settings.package(spell_requirement(r))
+        for r in declared_requirements(settings.project).values()
+    ]
+    imported = _imported(declared, codebase, settings, progress)
+    if not imported:
+        why = (
+            "the files import none of the project's declared dependencies"
+            if declared
+            else "no pyproject.toml or requirements.txt here declares a dependency"
+        )
+        raise InputError(
+            f"Nothing to check against: {why}. Name a package, as in: --against 'httpx>=0.27'"
+        )
+    return [(package, settings.supported_range(package)) for package in imported]
+
+
+def _with_declared_extras(package: PackageConfig, settings: Settings) -> PackageConfig:
+    declared = declared_requirements(settings.project).get(package.name)
+    if package.extras or declared is None or not declared.extras:
+        return package
+    requirement = package.parsed
+    requirement.extras = declared.extras
+    return settings.package(str(requirement))
+
+
+def _imported(
+    declared: list[PackageConfig], codebase: Codebase, settings: Settings, progress: Progress
+) -> list[PackageConfig]:
+    """A distribution's name need not be its import name, which only its wheel can tell."""
+    modules = codebase.modules - {""}
+    tops = {canonicalize_name(module.partition(".")[0]) for module in modules}
+    chosen = {package.name for package in declared if package.name in tops}
+    documents = [source for source in codebase.sources if source.is_document]
+    chosen |= {
+        p.name
+        for p in declared
+        if any(f"`{p.name.replace('-', '_')}." in source.text for source in documents)
+    }
+    unexplained = {
+        path
+        for question in codebase.questions
+        if (path := question.reference.dotted())
+        and canonicalize_name(path.partition(".")[0]) not in chosen
+    }
+    others = [package for package in declared if package.name not in chosen] if unexplained else []
+    found = in_parallel(
+        lambda package: _roots(package, settings),
+        others,
+        2 * settings.jobs,
+        progress,
+        "Identifying",
+        lambda package: package.name,
+    )
+    for package, roots in zip(others, found, strict=True):
+        if any(f"{path}.".startswith(f"{root}.") for root in roots for path in unexplained):
+            chosen.add(package.name)
+    return [package for package in declared if package.name in chosen]
+
+
+def _roots(package: PackageConfig, settings: Settings) -> tuple[str, ...]:
+    if records := Store(settings.store).records(package.name):
+        return tuple(root for record in records.values() for root in record.roots)
+    with contextlib.suppress(
+        InputError, InstallError
+    ):  # one that the index lacks cannot be checked anyway
+        job = plan(package, choose_releases(package, settings, fresh_for=600)[-1:], settings)[0]
+        return () if job.obstacle else peek_at(job).roots
+    return ()

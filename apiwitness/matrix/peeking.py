@@ -1,0 +1,30 @@
+"""Read a release's metadata without its dependencies, and without running it."""
+
+from reconcile.api import Package
+
+from .distribution import read_distribution
+from .installer import run_uv
+from .jobs import Job
+from .workspace import workspace
+
+
+def peek_at(job: Job) -> Package:
+    assert job.interpreter is not None
+    with workspace(job.cache) as folder:
+        arguments = [
+            "pip",
+            "install",
+            job.requirement,
+            "--no-deps",
+            "--only-binary",
+            ":all:",
+            "--target",
+            ".",
+        ]
+        arguments += [
+            "--python",
+            job.interpreter.path,
+            *(["--no-index"] if job.sources.no_index else []),
+        ]
+        run_uv(arguments, job.sources, folder, job.limits.release_seconds)
+        return read_distribution(job.name, job.version, job.python or "", [folder]).package

@@ -1,0 +1,285 @@
+"""Each marked line must get exactly that finding, and every other line none.
+
+A mark is `# KIND RELEASE…`, with `?` after the kind where the finding is only risky.
+"""
+
+import re
+
+import pytest
+
+from tests.support import library
+
+FILES = {
+    "names.py": """
+        import lib, lib as alias
+        import lib.contrib  # missing-module 2.0
+        from lib.contrib import fix  # missing-module 2.0
+        from lib import (
+            Agent,
+            OldAgent,  # missing-name 2.0
+            ExcelParser,  # missing-name 1.0
+        )
+        import lib_runtime.thing
+        from ..lib import Invented
+        OldAgent(), fix()
+        alias.Redis  # missing-name 2.0
+        lib.Invented.deep.er  # missing-name 1.0 2.0
+        lib.Mode.BYPASS  # missing-name 2.0
+        lib.Mode.ASK.value
+        getattr(lib, "OldAgent")  # missing-name 2.0
+        def inside():
+            from lib import Redis  # missing-name 2.0
+        def shadowed(lib):
+            lib.Invented
+        [lib.Invented for lib in ()], lambda lib: lib.Invented
+    """,
+    "calls.py": """
+        import lib
+        from lib import Agent, Config
+        Agent("a", proxies={})  # unknown-keyword 2.0
+        Agent("a", True)  # too-many-positionals 2.0
+        Agent()  # missing-argument 1.0 2.0
+        Agent("a", name="b")  # duplicate-argument 1.0 2.0
+        Agent(*names), Agent(**options)
+        Agent(**options, sandbox=1)  # unknown-keyword 1.0 2.0
+        lib.load("a")  # missing-argument 2.0
+        lib.Integer(missing=0)  # unknown-keyword 2.0
+        lib.Integer(default=0), lib.anything(whatever=1)
+        lib.send(timeout=1)  # unknown-keyword? 2.0
+        lib.connect("host", "sesame")  # positional-rebound 2.0
+        lib.connect("host", user)  # positional-rebound 1.0
+        lib.connect("host", None), lib.connect("host", password="sesame")  # positional-rebound? 2.0
+        Config(max_iter=3)  # dropped-keyword 1.0 2.0
+        Config(role="tool")  # rejected-literal 2.0
+        Config(max_iters="3"), Config(role="user")
+        Config(max_iters=None)  # rejected-literal 1.0 2.0
+        lib.Mode("bypass")  # rejected-literal 2.0
+        lib.Store()  # abstract-class 1.0 2.0
+        lib.start()  # deprecated? 2.0
+        kind = Agent
+        kind("a", proxies={})  # unknown-keyword 2.0
+        Agent.__exit__(Agent("a")), Agent.__enter__(Agent("a"), 1)  # too-many-positionals 1.0 2.0
+    """,
+    "instances.py": """
+        import asyncio, lib
+        from typing import Optional
+        agent = lib.Agent("a")
+        agent.memory  # missing-name 2.0
+        agent.config.max_iter  # missing-name 1.0 2.0
+        agent.config.model_dump()
+        agent.mine = 1
+        agent.mine
+        lib.make().memory  # missing-name 2.0
+        with lib.Agent("a") as entered:
+            entered.memory  # missing-name 2.0
+        def annotated(one: lib.Agent, other: "Optional[lib.Agent]", model: lib.Model):
+            one.memory  # missing-name 2.0
+            other.memory  # missing-name 2.0
+            model.url
+        def narrowed(thing: lib.Model):
+            if isinstance(thing, dict):
+                thing.keys()
+        def reassigned(flag):
+            thing = lib.Agent("a")
+            if flag:
+                thing = other()
+            thing.whatever
+        def build():
+            return lib.Agent("a")
+        build().memory  # missing-name 2.0
+        class Service:
+            def use(self):
+                self.agent.memory  # missing-name 2.0
+            def __init__(self):
+                self.agent = lib.Agent("a")
+        async def talk():
+            agent.reply("hi")  # missing-await 1.0 2.0
+            forgotten = agent.reply("hi")  # missing-await 1.0 2.0
+            print(forgotten.text)
+            (await agent.reply("hi")).txt  # missing-name 1.0 2.0
+            later = agent.reply("hi")
+            await later
+            await asyncio.gather(agent.reply("hi"))
+            if agent.count() > 1:  # missing-await 2.0
+                await agent.count()  # needless-await 1.0
+    """,
+    "subclasses.py": """
+        import lib
+        class Mine(lib.Agent):
+            def __init__(self):
+                super().__init__("a", proxies={})  # unknown-keyword 2.0
+                self.own = 1
+            def on_start(self):  # stale-override? 2.0
+                self.own, self.helper(), self.later
+                return self.memory  # missing-name 2.0
+            def helper(self): ...
+            def count(self): ...  # override-mismatch 2.0
+        class Further(Mine):
+            later = 1
+        class Plain(lib.Agent): ...
+        Plain("a", proxies={})  # unknown-keyword 2.0
+        class Disk(lib.Store):  # abstract-method 2.0
+            def get(self): ...
+        class Unfinished(lib.Store): ...
+        class Wider(lib.Config):
+            depth: int = 0
+        Wider(depth=1)
+        from elsewhere import Mixin
+        class Mixed(lib.Agent, Mixin):
+            def use(self):
+                self.from_mixin
+    """,
+    "guards.py": """
+        import contextlib, importlib.metadata, sys, lib, pytest
+        from typing import TYPE_CHECKING
+        from packaging.version import Version
+        try:
+            from lib import ExcelParser
+            HAS_PARSER = True
+        except ImportError:
+            ExcelParser = None
+            HAS_PARSER = False
+        try:
+            from lib.tools import Redis
+        except ImportError:
+            from lib import Redis
+        Redis().invented  # missing-name 1.0 2.0
+        try:
+            from lib import OldAgent  # missing-name 2.0
+        except ImportError as error:
+            raise SystemExit("too new") from error
+        try:
+            from lib import OldAgent  # missing-name 2.0
+        except ModuleNotFoundError:
+            pass
+        try:
+            lib.Agent("a", proxy=1)
+        except TypeError:
+            lib.Agent("a", proxies=1)
+        try:
+            lib.OldAgent()  # missing-name? 2.0
+        except Exception:
+            pass
+        if HAS_PARSER:
+            lib.load("a", "utf-8")
+        if ExcelParser is None:
+            lib.load("a")
+        if hasattr(lib, "OldAgent"):
+            lib.OldAgent, lib.Redis
+        else:
+            lib.ExcelParser
+        hasattr(lib, "OldAgent") and lib.OldAgent()
+        getattr(lib, "OldAgent", None)
+        if Version(lib.__version__) >= Version("2"):
+            lib.ExcelParser
+            lib.OldAgent  # missing-name 2.0
+        IS_OLD = int(importlib.metadata.version("lib").split(".")[0]) < 2
+        lib.OldAgent if IS_OLD else lib.ExcelParser
+        if lib.__version__.startswith("1."):
+            lib.OldAgent
+        if sys.platform == "linux":
+            lib.OldAgent  # missing-name 2.0
+        def early():
+            if not HAS_PARSER:
+                return
+            lib.ExcelParser
+        with contextlib.suppress(AttributeError):
+            lib.OldAgent
+        @pytest.mark.skipif(IS_OLD, reason="needs 2")
+        def test_new():
+            lib.ExcelParser
+            with pytest.raises(TypeError):
+                lib.Agent()
+        if TYPE_CHECKING:
+            from lib import Redis as Typed  # missing-name? 2.0
+        lib.OldAgent  # apiwitness: ignore
+        lib.OldAgent  # apiwitness: ignore[deprecated]  # missing-name 2.0
+    """,
+    "strings.py": """
+        import importlib, lib
+        from unittest import mock
+        from unittest.mock import patch
+        patch("lib.Agent.on_start")  # missing-name 2.0
+        mock.patch.object(lib.Agent, "on_start")  # missing-name 2.0
+        patch("lib.Agent.on_start", create=True), patch("lib.warnings.warn"), patch("other.thing")
+        importlib.import_module("lib.contrib")  # missing-module 2.0
+        def test(monkeypatch):
+            monkeypatch.setattr("lib.OldAgent", None)  # missing-name 2.0
+    """,
+    "star.py": """
+        from lib import *
+        OldAgent  # missing-name 2.0
+        Agent("a", proxies={})  # unknown-keyword 2.0
+        from_somewhere_else
+    """,
+    "app/__init__.py": "from .compat import Agent as Exported",
+    "app/compat.py": """
+        from lib import Agent
+        try:
+            from lib import ExcelParser
+            NEW = True
+        except ImportError:
+            NEW = False
+    """,
+    "app/main.py": """
+        import lib
+        from . import Exported, compat
+        from app.compat import NEW, ExcelParser
+        Exported("a", proxies={})  # unknown-keyword 2.0
+        compat.Agent("a").memory  # missing-name 2.0
+        if NEW:
+            lib.ExcelParser
+    """,
+}
+MARK = re.compile(r"# ([a-z-]+)(\??) ([\d. ]+)$")
+
+
+@pytest.fixture(scope="module")
+def result(shared_project):
+    library.stock(shared_project)
+    for name, text in FILES.items():
+        shared_project.write(name, text)
+    shared_project.write(".venv/lib/python3.11/site-packages/lib-1.0.dist-info/METADATA", "")
+    return shared_project.ask("check", "--against", "lib")
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_findings_are_exactly_the_marked_ones(result, name):
+    marks = ((number, MARK.search(line)) for number, line in enumerate(FILES[name].split("\n"), 1))
+    expected = {
+        (n, mark[1], "risky" if mark[2] else "breaking", release)
+        for n, mark in marks
+        if mark
+        for release in mark[3].split()
+    }
+    findings = [finding for finding in result.package["findings"] if finding["file"] == name]
+    assert {
+        (f["line"], f["kind"], f["severity"], release)
+        for f in findings
+        for release in f["releases"]
+    } == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "hint"),
+    [
+        ("alias.Redis", "It is last in 1.0. Use `lib.tools.Redis`."),
+        ("ExcelParser,", "It arrives in 2.0."),
+        ('Agent("a", proxies', "It is last in 1.0. Did you mean `proxy`?"),
+        ("Config(max_iter=", "No release that was tried has it. Did you mean `max_iters`?"),
+        ('Agent("a", True)', "Pass `verbose=` by keyword."),
+        ('lib.connect("host", "sesame")', "Pass it as `password=`."),
+        ("lib.start()", "Use run()."),
+    ],
+)
+def test_a_finding_says_what_to_write(result, source, hint):
+    assert (
+        next(f["hint"] for f in result.package["findings"] if f["source"].startswith(source))
+        == hint
+    )
+
+
+def test_it_says_how_much_it_could_check(result):
+    uses = result.package["uses"]
+    assert (result.code, uses["files"]) == (1, len(FILES))
+    assert uses["checked"] > 10 * uses["unresolved"] > 0
