@@ -78,6 +78,7 @@ class CitationExaminer:
         self._codebase = codebase
         self._releases: list[tuple[str, Examined]] = []
         self._others: list[str] = []
+        self._on_topic: set[int] = set()
         self._cited: dict[str, _Cited] = {}
         for text, source, line, in_prose in self._mentions():
             match = CITED.fullmatch(text)
@@ -140,8 +141,20 @@ class CitationExaminer:
     def has_strangers(self) -> bool:
         """Whether some name that the documents cite is in none of the releases seen so far."""
         return any(
-            "present" not in cited.presence.values() and _is_worth_a_row(cited)
+            "present" not in cited.presence.values() and self._is_worth_a_row(cited)
             for cited in self._cited.values()
+        )
+
+    def _is_worth_a_row(self, cited: _Cited) -> bool:
+        """A name that no release has may be anyone's, unless its document is about the package."""
+        first = cited.claim.path.partition(".")[0]
+        if cited.anchored or not SEVERAL_WORDS.fullmatch(first):
+            return cited.anchored
+        is_on_topic = any(
+            source.was_named or id(source) in self._on_topic for source, _ in cited.sites
+        )
+        return is_on_topic and not any(
+            first in s.text for s in self._codebase.sources if not s.is_document
         )
 
     def _look_up(self, snapshot: Snapshot, is_tried: bool) -> None:
@@ -149,7 +162,18 @@ class CitationExaminer:
         suggester = Suggester(api)
         for cited in self._cited.values():
             paths = self._full_paths(cited.claim.path, api, suggester)
-            cited.anchored |= bool(paths)
+            # A bare name that only a later release has is more likely a namesake.
+            is_bare = "." not in cited.claim.path
+            if paths and (
+                is_tried or not is_bare or Version(version) < Version(self._releases[-1][0])
+            ):
+                cited.anchored = True
+                if (
+                    (is_tried and not is_bare)
+                    or SEVERAL_WORDS.fullmatch(cited.claim.path)
+                    or cited.claim.parameters
+                ):
+                    self._on_topic.update(id(source) for source, _ in cited.sites)
             results = [(path, check_claim(replace(cited.claim, path=path), api)) for path in paths]
             path, result = min(
                 results,
@@ -187,7 +211,7 @@ class CitationExaminer:
     def conclude(self) -> None:
         places = Places()
         for written, cited in self._cited.items():
-            if cited.in_prose and _is_worth_a_row(cited):
+            if cited.in_prose and self._is_worth_a_row(cited):
                 problem = self._problem(written, cited)
                 where: list[Place] = [places.at(source, line) for source, line in cited.sites]
                 for version, examined in self._releases:
@@ -242,7 +266,7 @@ class CitationExaminer:
         places = Places()
         rows = []
         for written, cited in self._cited.items():
-            if _is_worth_a_row(cited):
+            if self._is_worth_a_row(cited):
                 reality, releases = self._reality(cited)
                 place = places.at(*cited.sites[0])
                 rows.append(
@@ -257,11 +281,6 @@ class CitationExaminer:
                     )
                 )
         return sorted(rows, key=lambda row: (row.real == "yes", row.file or "", row.line or 0))
-
-
-def _is_worth_a_row(cited: _Cited) -> bool:
-    """A lone word that no release has is more likely a word than a class."""
-    return cited.anchored or bool(SEVERAL_WORDS.fullmatch(cited.claim.path.partition(".")[0]))
 
 
 def _alternatives(found: Found, parameter: str | None, suggester: Suggester) -> list[str]:

@@ -165,7 +165,10 @@ def _is_avoidable(doubt: Problem, tally: _Tally) -> bool:
     def has_it(at: int) -> bool:
         found = (*tally.problems.get(at, ()), *tally.doubts.get(at, ()))
         return any(
-            other.parameter == doubt.parameter and other.kind != "deprecated" for other in found
+            other.parameter == doubt.parameter
+            or (other.kind.startswith("missing-") and not other.parameter)
+            for other in found
+            if other.kind != "deprecated"
         )
 
     return not all(map(has_it, tally.resolved))

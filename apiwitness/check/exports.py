@@ -51,10 +51,8 @@ def to_github(report: Report) -> str:
     for package in report.packages:
         for release in package.releases:
             if release.state != "ok":
-                lines.append(
-                    "::warning title=apiwitness "
-                    f"{release.state}::{escaped(f'{package.name} {release.version}: {release.reason}')}\n"
-                )
+                text = escaped(f"{package.name} {release.version}: {release.reason}")
+                lines.append(f"::warning title=apiwitness {release.state}::{text}\n")
     return "".join(lines)
 
 

@@ -82,7 +82,7 @@ NEW = {
         user="user=None, ",
         warning='warnings.warn("use run()", DeprecationWarning)',
     )
-    + "class ExcelParser: ...\ndef load(path, encoding): ...\ndef send(**options):\n    return options",
+    + "class ExcelParser:\n    def parse(self, **options): return options\ndef load(path, encoding): ...\ndef send(**options):\n    return options",
     "lib/tools.py": "class Redis: ...",
     "lib/extra.py": "import not_installed\nclass Fancy: ...",
 }

@@ -43,8 +43,7 @@ def _is_number(value: object) -> bool:
 def _is_member(value: object, enum: Symbol, api: Api) -> bool:
     members = api.members(enum)
     if (
-        "_missing_" in members
-        or "__new__" in members
+        any(name in members and members[name].file for name in ("_missing_", "__new__"))
         or "enum.Flag" in enum.ancestors
         or enum.metaclass in api.symbols
     ):

@@ -137,7 +137,12 @@ class Evaluator(ABC):
                 and symbols[0].kind == "class"
                 and symbols[0].status != "unverified"
             )
-            return Value("itself", symbols[0], symbols[0].path) if is_clear else NOT_OURS
+            # In an example, `Toolkit.add(tool)` is how one speaks of calling it on an instance.
+            return (
+                Value("itself", symbols[0], symbols[0].path, on_instance=True)
+                if is_clear
+                else NOT_OURS
+            )
         outcome: Outcome = NOT_OURS
         for module in modules:
             holder = self._module(module)
@@ -168,7 +173,7 @@ class Evaluator(ABC):
             found.symbol,
             path,
             holder.symbol,
-            holder.form == "instance",
+            holder.form == "instance" or holder.on_instance,
             holder.exact,
             holder.mixed,
         )

@@ -1,6 +1,7 @@
 """Everything that a set of files asks of libraries."""
 
 import gc
+import os
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -63,6 +64,7 @@ class Codebase:
 def read_codebase(paths: Sequence[Path], project: Path) -> Codebase:
     codebase = Codebase()
     files: dict[Path, FileFacts] = {}
+    named = {os.path.abspath(path) for path in paths}
     was_collecting = gc.isenabled()
     gc.disable()  # syntax trees are many objects and no cycles
     try:
@@ -70,6 +72,7 @@ def read_codebase(paths: Sequence[Path], project: Path) -> Codebase:
             warnings.simplefilter("ignore")  # the parser's, about the user's escapes
             for path in find_files(paths):
                 source = read_source(path)
+                source.was_named = str(path) in named
                 codebase.sources.append(source)
                 files[path] = _facts_of(source)
             _link(codebase, files, Linker(project, files))

@@ -1,6 +1,7 @@
 """Walk folders as git would."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +13,10 @@ from ...files import read_text
 CODE = (".py", ".pyw", ".ipynb")
 DOCUMENTS = (".md", ".markdown", ".mdx", ".rst")
 NEVER_OWN = frozenset({"node_modules", "site-packages", "__pycache__"})
+# These documents speak of the past, in which other names were right.
+HISTORY = re.compile(
+    r"(?i)[/\\](change-?logs?|changes|history|news|release[-_]?notes)\b.*\.(md|rst)$"
+)
 MOST_FILES = 200_000
 
 Rules = list[tuple[str, GitIgnoreSpec]]

@@ -28,6 +28,8 @@ class Source:
     """For a notebook, its cells one after another."""
     trees: list[ast.Module] = field(default_factory=list)
     prose: list[Passage] = field(default_factory=list)
+    was_named: bool = False
+    """Asked for by its own name, rather than found in a folder."""
     problem: str | None = None
     """Why some or all of it could not be read."""
     cells: dict[int, tuple[int, int]] = field(default_factory=dict)

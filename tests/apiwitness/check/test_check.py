@@ -141,6 +141,16 @@ def test_gitignore_and_environments_are_honoured(fresh):
     assert places(fresh.ask("check", "build/a.py", "--against", "lib")) == {("build/a.py", 2)}
 
 
+def test_documents_raise_no_false_alarm(fresh):
+    fresh.write("CHANGELOG.md", "We dropped `lib.OldAgent`.")
+    fresh.write("hooks.md", "Unlike lib, the editor has `SessionStart`.")
+    fresh.write(
+        "guide.md",
+        "With lib:\n```python\nAgent.reply(message)\n```\n`lib.Agent`, `lib.md`, `agent.whatever`",
+    )
+    assert fresh.ask("check", "--against", "lib").package["findings"] == []
+
+
 def test_a_document_gets_the_table_of_its_names(fresh):
     fresh.wheel("lib", "3.0", "class FutureThing: ...")
     fresh.write("mine.py", "class OwnThing: ...")

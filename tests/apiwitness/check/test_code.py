@@ -54,6 +54,7 @@ FILES = {
         Config(max_iters="3"), Config(role="user")
         Config(max_iters=None)  # rejected-literal 1.0 2.0
         lib.Mode("bypass")  # rejected-literal 2.0
+        lib.ExcelParser().parse(whatever=1)  # missing-name 1.0
         lib.Store()  # abstract-class 1.0 2.0
         lib.start()  # deprecated? 2.0
         kind = Agent
