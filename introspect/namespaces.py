@@ -28,13 +28,17 @@ def describe_namespace(
         answers.open = True
     stored = own_attributes(module)
     values = {**stored, **answers.values}
+    exports = _exports(module, stored)
+    for name in exports or (values if "__path__" in stored else ()):
+        if is_a(values.get(name), type):
+            catalogue.describe_exported(values[name])
     return {
         "names": {
             name: catalogue.refer(values[name])
             for name in sorted(values)
             if name not in BOILERPLATE
         },
-        "all": _exports(module, stored),
+        "all": exports,
         "lazy": sorted(answers.values),
         "warnings": answers.warnings,
         "failures": answers.failures,

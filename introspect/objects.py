@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import types
 from typing import Any
 
 from .classes import describe_base, describe_class
+from .models import read_model
 from .signatures import describe_callable, is_function
 from .values import ancestors, is_a, own_attributes, peek, plain_text, qualified_name
 
@@ -39,6 +41,16 @@ class Catalogue:
         if not description.get("own") and "names" not in description:
             description.update(describe_base(cls))
         return position
+
+    def describe_exported(self, cls: type) -> None:
+        """Add what another distribution's class has, since the release offers it as its own."""
+        description = self.objects[self.refer(cls)]
+        if description.get("own") is False and "mro" not in description:
+            with contextlib.suppress(Exception):
+                model = read_model(cls)
+                description["mro"] = [self.refer_to_base(base) for base in ancestors(cls)]
+                description["metaclass"] = self.refer_to_base(type(cls))
+                description.update({"model": model.kind, "extra": model.extra} if model else {})
 
     def is_own(self, module: Any) -> bool:
         if type(module) is not str:

@@ -29,7 +29,7 @@ class ClassJoiner:
         symbols: list[Symbol] = []
         undescribed: dict[str, str] = {}
         if live.get("own") is False:
-            fields["open"] = True
+            fields["open"] = "mro" not in live
         else:
             symbols, undescribed = self._members(entry, definition)
             served = "__getattr__" in live.get("members", ())

@@ -132,6 +132,7 @@ FILES = {
             @_partial
             def __init__(self, total): ...
     """,
+    "lib/borrowed.py": "from attrs import Factory\n__all__ = ['Factory']",
     "lib/__main__.py": "raise SystemExit('usage')",
     "lib/broken.py": "def (:",
     "lib/stubbed.py": "def size(a): ...",
@@ -223,6 +224,8 @@ def test_how_a_symbol_is_known(api, path, kind, status, reason, signature):
         ("lib.Any", "present"),
         ("lib.models.Start.model_dump", "present"),
         ("shared_space.part.part", "present"),
+        ("lib.borrowed.Factory.takes_self", "present"),
+        ("lib.borrowed.Factory.invented", "absent"),
         ("lib.Invented", "absent"),
         ("lib.Moved", "absent"),
         ("lib.OnlyTyped", "absent"),

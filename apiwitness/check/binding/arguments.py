@@ -126,9 +126,9 @@ def _keyword_hint(keyword: str, parameters: tuple[Parameter, ...], arguments: Ar
     needed = [
         parameter.name for parameter in free if parameter.required and not arguments.more_keywords
     ]
-    alike = closest(keyword, [parameter.name for parameter in free]) or (
-        needed if len(needed) == 1 else []
-    )
+    strays = used.difference(*(parameter.keywords for parameter in parameters))
+    is_swap = len(needed) == len(strays) == 1
+    alike = closest(keyword, [parameter.name for parameter in free]) or (needed if is_swap else [])
     return f"Did you mean {code(alike[0])}?" if alike else ""
 
 

@@ -65,6 +65,7 @@ def _walk(top: Path) -> Iterator[Path]:
                 entry.name.lower().endswith((*CODE, *DOCUMENTS))
                 and entry.is_file()
                 and not _is_ignored(entry.path, rules)
+                and not HISTORY.search(entry.path[len(str(top)) :])
             ):
                 yield Path(entry.path)
 
