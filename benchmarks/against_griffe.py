@@ -13,8 +13,10 @@ from measuring import APIWITNESS, measure
 
 GRIFFE = """
 import json, sys, griffe
-old, new = (griffe.load_pypi(sys.argv[1], sys.argv[1], f"=={version}", resolve_aliases=True) for version in sys.argv[2:])
-print(json.dumps([[b.obj.path, b.kind.name, b.explain()] for b in griffe.find_breaking_changes(old, new)]))
+name, *versions = sys.argv[1:]
+old, new = (griffe.load_pypi(name, name, f"=={one}", resolve_aliases=True) for one in versions)
+breaks = griffe.find_breaking_changes(old, new)
+print(json.dumps([[one.obj.path, one.kind.name, one.explain()] for one in breaks]))
 """
 
 

@@ -11,6 +11,7 @@ import typer
 from ..errors import CouldNotFindOut, InputError
 from .check import check
 from .diff import diff
+from .environments import bisect, drift, reproduce
 from .output import Exit, complain, prepare_streams
 from .run import run
 
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for command in (run, diff, check):
+for command in (run, diff, check, drift, reproduce, bisect):
     app.command()(command)
 
 

@@ -13,6 +13,7 @@ INCLUDE = re.compile(
     r"(?:-(?P<short>[rc])\s*|--(?P<long>requirement|constraint)[\s=]+)(?P<file>.+)"
 )
 TRAILING_OPTIONS = re.compile(r"\s--(hash|config-settings|global-option)\b.*")
+HASH = re.compile(r"(?i)--hash[= ]sha256:(\w+)")
 MOST_FILES = 200
 
 
@@ -21,6 +22,7 @@ class Line(NamedTuple):
     number: int
     text: str
     is_constraint: bool = False
+    hashes: tuple[str, ...] = ()
 
 
 def requirement_lines(text: str, path: Path) -> list[Line]:
@@ -32,7 +34,10 @@ def _lines(text: str, path: Path, is_constraint: bool, seen: set[Path]) -> Itera
     for number, line in _logical_lines(text):
         include = INCLUDE.fullmatch(line)
         if include is None or "://" in line:
-            yield Line(path.name, number, TRAILING_OPTIONS.sub("", line).strip(), is_constraint)
+            hashes = tuple(digest.lower() for digest in HASH.findall(line))
+            yield Line(
+                path.name, number, TRAILING_OPTIONS.sub("", line).strip(), is_constraint, hashes
+            )
             continue
         included = path.parent / include["file"].strip().strip("\"'").replace("\\", "/")
         if not included.is_file():

@@ -1,6 +1,7 @@
 """The configuration with the command line laid over it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -55,13 +56,20 @@ class Settings:
             raise InputError(f"--{explain(error)}") from error
 
     def chosen_packages(self, requirement: str | None) -> list[PackageConfig]:
-        asked = [requirement] if requirement else [package.requirement for package in self.packages]
-        if not asked:
+        packages = self.wanted_packages([requirement] if requirement else [])
+        if not packages:
             raise InputError(
                 "Nothing to try: there is no requirement and no apiwitness.toml here. "
                 "Name a package, as in: apiwitness run 'httpx>=0.27'"
             )
-        return [self.package(text) for text in asked]
+        return packages
+
+    def wanted_packages(self, requirements: Sequence[str]) -> list[PackageConfig]:
+        """Those of `--for`, else the configured ones, of which there may be none."""
+        return [
+            self.package(text)
+            for text in requirements or [package.requirement for package in self.packages]
+        ]
 
     def supported_range(self, package: PackageConfig) -> str | None:
         if package.supports is not None:

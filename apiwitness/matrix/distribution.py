@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import PathDistribution
 from pathlib import Path
@@ -47,15 +48,17 @@ def site_packages(environment: Path) -> list[Path]:
     return sorted({path.resolve() for path in found})
 
 
-def installed_versions(environment: Path) -> dict[str, str]:
-    """From the names of the metadata folders, so that none of the environment's code runs."""
-    found = {}
+def installed_distributions(environment: Path) -> Iterator[tuple[str, str, Path]]:
+    """Name, version and metadata folder. They go by the folder's name, so no code runs."""
     for site in site_packages(environment):
         for info in sorted((*site.glob("*.egg-info"), *site.glob("*.dist-info"))):
             name, _, rest = info.stem.partition("-")
             with contextlib.suppress(InvalidVersion):
-                found[str(canonicalize_name(name))] = str(Version(rest.partition("-")[0]))
-    return found
+                yield canonicalize_name(name), str(Version(rest.partition("-")[0])), info
+
+
+def installed_versions(environment: Path) -> dict[str, str]:
+    return {name: version for name, version, _ in installed_distributions(environment)}
 
 
 def read_distribution(name: str, version: str, python: str, sites: list[Path]) -> Distribution:

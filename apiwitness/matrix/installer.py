@@ -5,7 +5,8 @@ import hashlib
 import os
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -109,44 +110,91 @@ def run_uv(arguments: Sequence[str], sources: Sources, folder: Path, seconds: fl
     return finished.output
 
 
-def resolve_requirements(
-    requirements: Sequence[str],
-    interpreter: Interpreter,
-    sources: Sources,
-    cutoff: datetime | None,
-    folder: Path,
-    seconds: float,
-    options: Sequence[str] = (),
-) -> Lock:
-    (folder / "requirements.in").write_text("\n".join(requirements), encoding="utf-8")
-    output = folder / "pylock.toml"
-    output.unlink(missing_ok=True)  # uv would prefer the versions in it
-    arguments = ["pip", "compile", "requirements.in", "--output-file", output.name, "--no-header"]
-    arguments += ["--python", interpreter.path, *_policy(sources), *options]
-    if cutoff:
-        arguments += ["--exclude-newer", cutoff.astimezone(UTC).isoformat()]
-    began = datetime.now(UTC).replace(microsecond=0)
-    said = run_uv(arguments, sources, folder, seconds)
-    text = output.read_text(encoding="utf-8")
-    pins = tuple(_pin(package, folder) for package in tomllib.loads(text).get("packages", []))
-    return Lock(
-        text=text,
-        pins=pins,
-        cutoff=cutoff or began,
-        unknown_extras=tuple(UNKNOWN_EXTRA.findall(said)),
-    )
+@dataclass(frozen=True)
+class Resolver:
+    interpreter: Interpreter
+    sources: Sources
+    folder: Path
+    """For scratch files."""
+    seconds: float
+
+    @classmethod
+    def of(cls, job: Job, folder: Path) -> "Resolver":
+        assert job.interpreter is not None
+        return cls(job.interpreter, job.sources, folder, job.limits.release_seconds)
+
+    def lock(
+        self,
+        requirements: Sequence[str],
+        cutoff: datetime | None = None,
+        constraints: Sequence[str] = (),
+        with_dependencies: bool = True,
+    ) -> Lock:
+        output = self.folder / "pylock.toml"
+        output.unlink(missing_ok=True)  # uv would prefer the versions in it
+        began = datetime.now(UTC).replace(microsecond=0)
+        said = self._compile(
+            requirements, cutoff, constraints, output, [] if with_dependencies else ["--no-deps"]
+        )
+        text = output.read_text(encoding="utf-8")
+        pins = tuple(
+            _pin(package, self.folder) for package in tomllib.loads(text).get("packages", [])
+        )
+        return Lock(
+            text=text,
+            pins=pins,
+            cutoff=cutoff or began,
+            unknown_extras=tuple(UNKNOWN_EXTRA.findall(said)),
+        )
+
+    def versions(
+        self,
+        requirements: Sequence[str],
+        cutoff: datetime | None,
+        constraints: Sequence[str],
+        preferred: Mapping[str, str],
+    ) -> dict[str, str]:
+        """Resolve, keeping each package at its preferred version unless something rules that
+        out."""
+        output = self.folder / "preferred.txt"
+        output.write_text(
+            "".join(f"{name}=={version}\n" for name, version in preferred.items()), encoding="utf-8"
+        )
+        self._compile(requirements, cutoff, constraints, output, ["--no-annotate"])
+        return dict(re.findall(r"(?m)^([\w.-]+)==(\S+)", output.read_text(encoding="utf-8")))
+
+    def _compile(
+        self,
+        requirements: Sequence[str],
+        cutoff: datetime | None,
+        constraints: Sequence[str],
+        output: Path,
+        options: list[str],
+    ) -> str:
+        (self.folder / "requirements.in").write_text("\n".join(requirements), encoding="utf-8")
+        arguments = [
+            "pip",
+            "compile",
+            "requirements.in",
+            "--output-file",
+            output.name,
+            "--no-header",
+        ]
+        arguments += ["--python", self.interpreter.path, *_policy(self.sources), *options]
+        if constraints:
+            (self.folder / "constraints.in").write_text("\n".join(constraints), encoding="utf-8")
+            arguments += ["--constraints", "constraints.in"]
+        if cutoff:
+            arguments += ["--exclude-newer", cutoff.astimezone(UTC).isoformat()]
+        return run_uv(arguments, self.sources, self.folder, self.seconds)
 
 
 def resolve(job: Job, folder: Path, own_day: bool = False) -> Lock:
     """With `own_day`, as of the release's upload, whatever the job asks for."""
-    assert job.interpreter is not None
-    interpreter = job.interpreter
 
     def as_of(cutoff: datetime | None) -> Lock:
-        requirements = [job.requirement, *job.additions]
-        return resolve_requirements(
-            requirements, interpreter, job.sources, cutoff, folder, job.limits.release_seconds
-        )
+        constraints = () if own_day else job.constraints
+        return Resolver.of(job, folder).lock([job.requirement, *job.additions], cutoff, constraints)
 
     if job.uploaded is None or not (own_day or job.as_of == "release"):
         return as_of(fixed_time(job.as_of))

@@ -40,6 +40,7 @@ class Job(Frozen):
     version: str
     extras: tuple[str, ...] = ()
     additions: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
     wheel: str | None = None
     """A file to install, in place of the index's."""
     python: str | None = None
@@ -68,7 +69,7 @@ class Job(Frozen):
 
     @property
     def slot(self) -> str:
-        variant = [self.extras, sorted(self.additions), self.setup, self.as_of]
+        variant = [self.extras, sorted(self.additions), self.setup, self.as_of, *self.constraints]
         return slot_of(self.name, self.version, self.python or "", PLATFORM, variant)
 
     def is_met_by(self, record: Record, resolution: str) -> bool:

@@ -79,9 +79,10 @@ class Store:
         return found
 
 
-def read_snapshot(path: Path) -> Snapshot:
+def read_snapshot(path: Path, content: bytes | None = None) -> Snapshot:
+    """With `content`, the path is only for messages."""
     try:
-        return decode_snapshot(_content(path))
+        return decode_snapshot(_content(path, content))
     except NewerSnapshot as error:
         raise _too_new(path, error) from error
     except DamagedSnapshot as error:
@@ -94,8 +95,8 @@ def _too_new(path: Path, error: NewerSnapshot) -> InputError:
     return InputError(f"{path} cannot be read: {error}. Upgrade apiwitness.")
 
 
-def _content(path: Path) -> bytes:
-    content = read_bytes(path, LARGEST_SNAPSHOT)
+def _content(path: Path, content: bytes | None = None) -> bytes:
+    content = content or read_bytes(path, LARGEST_SNAPSHOT)
     if content.startswith(b"\x1f\x8b"):
         try:
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(LARGEST_SNAPSHOT + 1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ..reading.discovery import find_files
+from ..reading.discovery import DOCUMENTS, find_files
 from ..reading.sources import Source, read_source
 from .linking import Linker, is_library, origins_of
 from .references import Arguments, FileFacts, Guard, Method, Reference, Usage, Use, UserClass
@@ -61,7 +61,7 @@ class Codebase:
         return {origin for question in self.questions for origin in origins_of(question.reference)}
 
 
-def read_codebase(paths: Sequence[Path], project: Path) -> Codebase:
+def read_codebase(paths: Sequence[Path], project: Path, with_documents: bool = True) -> Codebase:
     codebase = Codebase()
     files: dict[Path, FileFacts] = {}
     named = {os.path.abspath(path) for path in paths}
@@ -71,6 +71,8 @@ def read_codebase(paths: Sequence[Path], project: Path) -> Codebase:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the parser's, about the user's escapes
             for path in find_files(paths):
+                if not with_documents and path.suffix.lower() in DOCUMENTS:
+                    continue
                 source = read_source(path)
                 source.was_named = str(path) in named
                 codebase.sources.append(source)

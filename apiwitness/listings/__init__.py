@@ -1,0 +1,1 @@
+"""Read what an environment holds, from whatever the user has of it."""
