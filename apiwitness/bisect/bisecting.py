@@ -152,7 +152,8 @@ class _Search:
                 f"The command fails in the good environment too: {tried.symptom}. "
                 "Give one in which it works with --good."
                 if should_pass
-                else "The command passes in the bad environment, so there is nothing to find. Give one in which it fails with --bad, or another --command."
+                else "The command passes in the bad environment, so there is nothing to find. "
+                "Give one in which it fails with --bad, or another --command."
             )
         return tried
 

@@ -10,7 +10,7 @@ from .models import Difference, Relevance
 
 # `pip freeze` hides these, so their absence from one side means nothing.
 INSTALLERS = frozenset({"pip", "setuptools", "wheel", "uv"})
-RELEVANCES = typing.get_args(Relevance)
+RELEVANCES: tuple[Relevance, ...] = typing.get_args(Relevance)
 
 
 def rank_differences(
@@ -22,7 +22,7 @@ def rank_differences(
         if (one and other and Version(one) != Version(other)) or (
             not (one and other) and name not in INSTALLERS
         ):
-            relevance = next(
+            relevance: Relevance = next(
                 (kind for kind in RELEVANCES if name in relevant.get(kind, ())), "indirect"
             )
             differences.append(Difference(name=name, a=one, b=other, relevance=relevance))

@@ -13,7 +13,8 @@ from .models import Listing
 NAME = r"[A-Za-z0-9][\w.-]*"
 # What CI systems and `docker build` put before each line.
 PREFIX = re.compile(
-    r"^(?:[^\t]*\t[^\t]*\t)?\ufeff?(?:\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,]*Z?\]?(?: \d\d[OE]\+?)? ?|#\d+ [\d.]+ )*"
+    r"^(?:[^\t]*\t[^\t]*\t)?\ufeff?"
+    r"(?:\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,]*Z?\]?(?: \d\d[OE]\+?)? ?|#\d+ [\d.]+ )*"
 )
 PIP_DONE = re.compile(r"Successfully installed (.+)")
 PIP_HAS = re.compile(rf"Requirement already satisfied: ({NAME}).* \((\d[^()\s]*)\)\s*$")
@@ -33,7 +34,8 @@ PYTHONS = [
     )
 ]
 SIGNS = re.compile(
-    r"Successfully installed |Requirement already satisfied: |\bInstalled \d+ packages? in |^\W*\+ [\w.-]+==\d",
+    r"Successfully installed |Requirement already satisfied: "
+    r"|\bInstalled \d+ packages? in |^\W*\+ [\w.-]+==\d",
     re.MULTILINE,
 )
 

@@ -24,7 +24,10 @@ LEFT_OUT = (".git", ".nox", ".tox", "__pycache__", "node_modules", ".mypy_cache"
 # Only at the top: deeper down these may be the project's own packages.
 STALE_OUTPUT = ("build", "dist")
 LARGEST_PROJECT = 4 << 30
-TEST_TOOLS = {"pytest": r"\bpytest\b", "pytest-xdist": r"\bpytest\b.* (-n|--numprocesses)"}
+TEST_TOOLS = {
+    "pytest": r"(?<!\S)pytest(?!\S)",
+    "pytest-xdist": r"(?<!\S)pytest(?!\S).* (-n|--numprocesses)",
+}
 
 
 @dataclass(frozen=True)
