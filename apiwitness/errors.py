@@ -1,8 +1,5 @@
 """The failures that a user is told about. Each message names the cause and the next step."""
 
-import difflib
-from collections.abc import Iterable
-
 
 class ApiwitnessError(Exception):
     pass
@@ -16,8 +13,10 @@ class CouldNotFindOut(ApiwitnessError):
     """The question was fine, but the evidence is out of reach."""
 
 
-def did_you_mean(given: str, known: Iterable[str]) -> str:
+def did_you_mean(given: str, known: list[str] | tuple[str, ...]) -> str:
     """A sentence to append to an error, or nothing if no known word is close."""
+    import difflib  # look-ups import this module, and have no time for it
+
     by_lower = {word.lower(): word for word in known}
     close = difflib.get_close_matches(given.lower(), by_lower, n=1)
     return f" Did you mean '{by_lower[close[0]]}'?" if close else ""

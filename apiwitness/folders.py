@@ -1,20 +1,30 @@
-"""Where snapshots and throw-away files go by default."""
+"""Where snapshots and throw-away files go by default.
+
+Look-ups come through here, and importing platformdirs takes as long as one of them may.
+"""
 
 import os
-from pathlib import Path
+import sys
 
 
-def default_store() -> Path:
-    if chosen := os.environ.get("APIWITNESS_STORE"):
-        return Path(chosen).expanduser().absolute()
+def default_store() -> str:
+    return _chosen("APIWITNESS_STORE") or os.path.join(_usual("data", ".local/share"), "store")
+
+
+def default_cache() -> str:
+    return _chosen("APIWITNESS_CACHE") or _usual("cache", ".cache")
+
+
+def _chosen(variable: str) -> str | None:
+    value = os.environ.get(variable, "").strip()
+    return os.path.abspath(os.path.expanduser(value)) if value else None
+
+
+def _usual(kind: str, under_home: str) -> str:
+    if sys.platform == "linux":
+        base = _chosen(f"XDG_{kind.upper()}_HOME") or os.path.expanduser(f"~/{under_home}")
+        return os.path.join(base, "apiwitness")
     import platformdirs
 
-    return platformdirs.user_data_path("apiwitness", appauthor=False) / "store"
-
-
-def default_cache() -> Path:
-    if chosen := os.environ.get("APIWITNESS_CACHE"):
-        return Path(chosen).expanduser().absolute()
-    import platformdirs
-
-    return platformdirs.user_cache_path("apiwitness", appauthor=False)
+    find = platformdirs.user_data_dir if kind == "data" else platformdirs.user_cache_dir
+    return find("apiwitness", appauthor=False)

@@ -52,7 +52,7 @@ def main() -> None:
     report = json.loads(measure([*APIWITNESS, "run", "--format", "json"], env).output)["packages"][
         0
     ]
-    store = Store(default_store())
+    store = Store(Path(default_store()))
     middle = report["releases"][len(report["releases"]) // 2]
     slot = next(
         s

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import zlib
 from typing import Any
 
 Data = dict[str, Any]
@@ -9,6 +10,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 OMITTED = "…"
 LONGEST_TEXT = 400
+LONGEST_STRING = 200
 LONGEST_DOCSTRING = 20_000
 MOST_LINES = 40
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
@@ -53,6 +55,9 @@ def text_of(node: ast.expr | None) -> str | None:
         return None
     if name := dotted(node):
         return name
+    if len(repr(long := string_of(node) or "")) > LONGEST_STRING:
+        # Cut short, with a hash that still tells one text from another.
+        return repr(f"{long[:30]}{OMITTED} #{zlib.crc32(long.encode(errors='replace')):08x}")
     if (node.end_lineno or node.lineno) - node.lineno > MOST_LINES:
         return OMITTED
     text = ast.unparse(node)

@@ -8,14 +8,31 @@ import sys
 import pytest
 
 from apiwitness.cli.app import app
+from apiwitness.cli.quick import LOOKUPS
 from apiwitness.config.models import Limits, Options, PackageConfig
 from reconcile.join.reasons import REASONS
 from tests.support import library
 from tests.support.project import ROOT
 
-PAGES = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
-COMMANDS = [line for page in PAGES.values() for line in re.findall(r"(?m)^apiwitness \w+ .*(?:\blib\b|bad\.txt).*", page)]
-EXIT_CODES = {"run": 0, "diff": 1, "check": 1, "drift": 1, "reproduce": 0, "bisect": 0}
+PAGES = {
+    path.name: path.read_text(encoding="utf-8")
+    for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+}
+COMMANDS = [
+    line
+    for page in PAGES.values()
+    for line in re.findall(r"(?m)^apiwitness \w+ .*(?:\blib\b|bad\.txt).*", page)
+]
+EXIT_CODES = {
+    "run": 0,
+    "diff": 1,
+    "check": 1,
+    "drift": 1,
+    "reproduce": 0,
+    "bisect": 0,
+    "show": 0,
+    "search": 0,
+}
 
 
 def blocks(page, language):
@@ -28,28 +45,53 @@ def reader(shared_project):
     shared_project.write("use.py", "from lib import OldAgent")
     shared_project.write("good.txt", "lib==1.0")
     shared_project.write("bad.txt", "lib==2.0")
+    shared_project.cli("run", "lib")
     return shared_project
 
 
 @pytest.mark.parametrize("line", COMMANDS)
 def test_a_command_does_what_the_page_says(reader, line):
     arguments = shlex.split(line)[1:]
-    result = reader.cli(*arguments)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reader, "source", [] if arguments[0] in LOOKUPS else reader.source)
+        result = reader.cli(*arguments)
     assert (result.code, bool(result.out)) == (EXIT_CODES[arguments[0]], True), result.err
 
 
 def test_the_example_configuration(reader):
-    result = reader.ask("run", "--config", reader.write("example/a.toml", blocks("configuration.md", "toml")[0]))
-    assert (result.code, result.package["window"], result.releases["2.0"]["events"]) == (0, "==2.0", 1)
+    result = reader.ask(
+        "run", "--config", reader.write("example/a.toml", blocks("configuration.md", "toml")[0])
+    )
+    assert (result.code, result.package["window"], result.releases["2.0"]["events"]) == (
+        0,
+        "==2.0",
+        1,
+    )
 
 
 def test_the_example_of_an_accepted_break(reader):
-    result = reader.ask("diff", "lib==1.0", "2.0", "--config", reader.write("example/b.toml", blocks("diff.md", "toml")[0]))
-    assert [change["parameter"] for change in result.json["changes"] if change["accepted"]] == ["proxies"]
+    result = reader.ask(
+        "diff",
+        "lib==1.0",
+        "2.0",
+        "--config",
+        reader.write("example/b.toml", blocks("diff.md", "toml")[0]),
+    )
+    assert [change["parameter"] for change in result.json["changes"] if change["accepted"]] == [
+        "proxies"
+    ]
 
 
 def test_the_example_of_ignore_comments(reader):
-    assert reader.cli("check", reader.write(".example/a.py", blocks("check.md", "python")[0]), "--against", "lib").code == 0
+    assert (
+        reader.cli(
+            "check",
+            reader.write(".example/a.py", blocks("check.md", "python")[0]),
+            "--against",
+            "lib",
+        ).code
+        == 0
+    )
 
 
 def test_the_example_noxfile_is_this_repositorys():
@@ -62,15 +104,27 @@ def test_ci_runs_the_readmes_test_command():
 
 def test_every_reason_and_key_is_documented():
     assert [reason for reason in REASONS if f"| `{reason}` |" not in PAGES["snapshots.md"]] == []
-    keys = [field.alias or name for model in (PackageConfig, Options, Limits) for name, field in model.model_fields.items()]
-    assert [key for key in keys if not re.search(rf"[`.]{key}[`.]", PAGES["configuration.md"])] == []
+    keys = [
+        field.alias or name
+        for model in (PackageConfig, Options, Limits)
+        for name, field in model.model_fields.items()
+    ]
+    assert [
+        key for key in keys if not re.search(rf"[`.]{key}[`.]", PAGES["configuration.md"])
+    ] == []
 
 
 def test_links_lead_somewhere():
     for name, page in PAGES.items():
         for target, anchor in re.findall(r"\]\(([^)#]+)(?:#([^)]+))?\)", page):
-            text = (ROOT / ("" if name == "README.md" else "docs") / target).read_text(encoding="utf-8")
-            assert not anchor or re.search(rf"(?mi)^#+ {anchor.replace('-', ' ')}$", text), (name, target, anchor)
+            text = (ROOT / ("" if name == "README.md" else "docs") / target).read_text(
+                encoding="utf-8"
+            )
+            assert not anchor or re.search(rf"(?mi)^#+ {anchor.replace('-', ' ')}$", text), (
+                name,
+                target,
+                anchor,
+            )
 
 
 @pytest.mark.parametrize("name", [command.callback.__name__ for command in app.registered_commands])

@@ -29,7 +29,7 @@ def suspects_in(failed: Tried, good: Tried) -> tuple[str, ...]:
 def dropped_requirements(name: str, good: Tried, bad: Tried) -> list[str]:
     """What the culprit stopped requiring, and so left the environment, if the failure names it."""
     gone = set(good.requires.get(name, ())) - set(bad.requires.get(name, ())) - bad.versions.keys()
-    words = set(map(canonicalize_name, re.findall(r"[A-Za-z][\w-]+", bad.output)))
+    words = set(map(canonicalize_name, re.findall(r"[A-Za-z][\w-]+", bad.symptom)))
     return sorted(gone & good.versions.keys() & words)
 
 

@@ -64,10 +64,12 @@ class CodeExaminer:
         return not is_others and all(site.source.mentions(tops) for site in sites)
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
-        release = GuardedEvaluator(snapshot.api, self._roots)
+        self.examine_release(GuardedEvaluator(snapshot.api, self._roots), examined)
+
+    def examine_release(self, release: GuardedEvaluator, examined: Examined) -> None:
         at = len(self._releases)
         self._releases.append(examined)
-        self._versions.append(snapshot.record.version)
+        self._versions.append(release.api.package.version)
         bindings: dict[str, Binding] = {}
         for tally in self._tallies:
             result = answer(tally.question, release, self._codebase)

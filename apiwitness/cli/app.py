@@ -12,6 +12,7 @@ from ..errors import CouldNotFindOut, InputError
 from .check import check
 from .diff import diff
 from .environments import bisect, drift, reproduce
+from .lookups import events, examples, history, mcp, search, show
 from .output import Exit, complain, prepare_streams
 from .run import run
 
@@ -21,7 +22,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for command in (run, diff, check, drift, reproduce, bisect):
+for command in (
+    run,
+    diff,
+    check,
+    drift,
+    reproduce,
+    bisect,
+    show,
+    history,
+    events,
+    search,
+    examples,
+    mcp,
+):
     app.command()(command)
 
 

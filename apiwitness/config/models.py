@@ -186,6 +186,7 @@ class Options(Table):
     """What can be set both in the configuration and on the command line."""
 
     paths: Strings = ()
+    examples: Strings = ()
     python: Pythons = ()
     as_of: AsOf = "now"
     index_url: str | None = None

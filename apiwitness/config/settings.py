@@ -103,11 +103,18 @@ def load_settings(
     except ValidationError as error:
         key, _, problem = explain(error).partition(":")
         raise InputError(f"--{key.partition('[')[0].replace('_', '-')}:{problem}") from error
-    store = Path(options.store) if options.store else default_store()
+    store = Path(options.store or default_store())
     if store.exists() and not store.is_dir():
         raise InputError(f"The store {store} is a file. Give --store a folder.")
     return Settings(
-        options, loaded.packages, project, store, default_cache(), config, additions, event_bases
+        options,
+        loaded.packages,
+        project,
+        store,
+        Path(default_cache()),
+        config,
+        additions,
+        event_bases,
     )
 
 
@@ -117,5 +124,5 @@ def _anchored(options: dict[str, Any], folder: Path) -> dict[str, Any]:
             return [anchor(item) for item in place]
         return place if not place or "://" in str(place) else str(folder / Path(place).expanduser())
 
-    places = ("store", "paths", "find_links", "index_url", "extra_index_urls")
+    places = ("store", "paths", "examples", "find_links", "index_url", "extra_index_urls")
     return {key: anchor(value) if key in places else value for key, value in options.items()}

@@ -2,9 +2,14 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
+from packaging.version import Version
 
+from apiwitness.lookup import Lookup
+from apiwitness.matrix.installer import uv_program
 from tests.support.project import ROOT, Project
 
 pytestmark = pytest.mark.real
@@ -126,3 +131,52 @@ def test_a_release_that_no_longer_imports_keeps_its_api(table, customer):
     assert (release["state"], release["own_day"]) == ("import-failed", True)
     assert "streamablehttp_client" in release["error"]
     assert release["symbols"]["verified"] > 1000
+
+
+NAMES = {
+    (
+        "2.0.0",
+        "2.0.11",
+    ): "agent.Agent agent.ReActConfig workspace.DockerWorkspace permission.PermissionEngine tool.Toolkit.get_tool_schemas app.storage.RedisStorage",
+    ("2.0.0", "2.0.0"): "app.ToolOffloadMiddleware app.RedisStorage",
+    ("2.0.1", "2.0.11"): "event.CustomEvent event.HintBlockEvent",
+    ("2.0.3", "2.0.11"): "rag.VectorStoreBase rag.KnowledgeBase",
+    ("2.0.4", "2.0.11"): "rag.MilvusLiteStore event.UserInterruptEvent",
+    ("2.0.4.post1", "2.0.11"): "rag.ExcelParser workspace.K8sWorkspace",
+    ("2.0.7.post1", "2.0.11"): "pipeline.GoalPipeline",
+    ("2.0.8", "2.0.9"): "realtime.TruncationSupport",
+    (
+        "9",
+        "9",
+    ): "agent.ReActAgent agent.AgentBase pipeline.SequentialPipeline pipeline.MsgHub agent.HarnessAgent EventSystem HumanInTheLoop workspace.SandboxConfig rag.VectorStore",
+}
+
+
+def test_look_ups_agree_on_every_name(table, customer, monkeypatch):
+    monkeypatch.setenv("APIWITNESS_CACHE", str(customer.cache))
+    lookup = Lookup("agentscope", customer.store)
+    for (first, last), names in NAMES.items():
+        expected = [
+            version for version in RELEASES if Version(first) <= Version(version) <= Version(last)
+        ]
+        for path in (f"agentscope.{name}" for name in names.split()):
+            assert [
+                version for version in lookup.history(path)["present"] if version in RELEASES
+            ] == expected, path
+            assert lookup.get_method_signature(path)["found"] == ("2.0.11" in expected), path
+    lookup.close()
+
+
+def test_the_example_agent_gets_the_look_ups(table, customer):
+    environment = customer.base / "agent"
+    subprocess.run(
+        [uv_program(), "venv", "-q", "--no-project", "--python", sys.executable, environment],
+        check=True,
+    )
+    install = [uv_program(), "pip", "install", "-q", "--python", environment]
+    subprocess.run([*install, ROOT], check=True)
+    subprocess.run([*install, "--exclude-newer", AS_OF, "agentscope==2.0.11"], check=True)
+    command = [environment / "bin/python", ROOT / "examples/agentscope_agent.py"]
+    output = subprocess.check_output(command, cwd=customer.folder, env=customer.env, text=True)
+    assert output.startswith("query_api get_method_signature search_examples\nagentscope 2.0.11")
+    assert "agentscope.agent.Agent" in output

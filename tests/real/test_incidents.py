@@ -66,11 +66,11 @@ def test_three_culprits_at_once(user):
         "openai": ("3.2.0", "3.3.0"),
         "sqlalchemy": ("2.0.59", "2.1.0"),
     }
-    assert [culprit["stopped_requiring"] for culprit in result.json["culprits"]] == [
-        [],
-        ["tqdm"],
-        ["greenlet"],
-    ]
+    assert {c["name"]: c["stopped_requiring"] for c in result.json["culprits"]} == {
+        "mcp": [],
+        "openai": ["tqdm"],
+        "sqlalchemy": ["greenlet"],
+    }
     assert result.json["trials"] <= 40
 
 

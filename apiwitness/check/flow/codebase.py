@@ -4,7 +4,7 @@ import gc
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -62,21 +62,24 @@ class Codebase:
 
 
 def read_codebase(paths: Sequence[Path], project: Path, with_documents: bool = True) -> Codebase:
+    named = {os.path.abspath(path) for path in paths}
+    files = (
+        path for path in find_files(paths) if with_documents or path.suffix.lower() not in DOCUMENTS
+    )
+    return link_sources((read_source(path, str(path) in named) for path in files), project)
+
+
+def link_sources(sources: Iterable[Source], project: Path) -> Codebase:
+    """Each source's syntax trees are dropped before the next is read."""
     codebase = Codebase()
     files: dict[Path, FileFacts] = {}
-    named = {os.path.abspath(path) for path in paths}
     was_collecting = gc.isenabled()
     gc.disable()  # syntax trees are many objects and no cycles
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the parser's, about the user's escapes
-            for path in find_files(paths):
-                if not with_documents and path.suffix.lower() in DOCUMENTS:
-                    continue
-                source = read_source(path)
-                source.was_named = str(path) in named
+        with warnings.catch_warnings(action="ignore"):  # the parser's, about the user's escapes
+            for source in sources:
                 codebase.sources.append(source)
-                files[path] = _facts_of(source)
+                files[source.path] = _facts_of(source)
             _link(codebase, files, Linker(project, files))
     finally:
         if was_collecting:

@@ -32,7 +32,7 @@ class _Deferred(NamedTuple):
 
 
 def read_facts(source: Source) -> FileFacts:
-    walker = _Statements(FileFacts(source.path), source.is_document)
+    walker = _Statements(FileFacts(source.path), source)
     walker.walk(
         source.trees,
         {name.strip() for names in GLOBAL.findall(source.text) for name in names.split(",")},
@@ -41,8 +41,11 @@ def read_facts(source: Source) -> FileFacts:
 
 
 class _Statements(Expressions):
-    def __init__(self, facts: FileFacts, is_example: bool) -> None:
-        super().__init__(facts, is_example)
+    def __init__(self, facts: FileFacts, source: Source) -> None:
+        super().__init__(facts, source.is_document or source.is_fragment)
+        self._shows_results = (
+            source.is_document or source.path.suffix == ".ipynb" or ">>> " in source.text[:200]
+        )
         self._deferred: deque[_Deferred] = deque()
         self._class: UserClass | None = None
         self._annotations_run = True
@@ -103,7 +106,8 @@ class _Statements(Expressions):
     def _expression(self, node: ast.Expr) -> None:
         # In an example, a bare call stands for showing its result.
         self.value(
-            node.value, "passed" if self._is_example and self.scope.parent is None else "discarded"
+            node.value,
+            "passed" if self._shows_results and self.scope.parent is None else "discarded",
         )
 
     def _assignment(self, node: ast.Assign | ast.AnnAssign) -> None:
@@ -118,7 +122,10 @@ class _Statements(Expressions):
         if call and isinstance(targets[0], ast.Tuple):
             call.usage = "consumed"
         elif (
-            call and len(targets) == 1 and isinstance(targets[0], ast.Name) and not self._is_example
+            call
+            and len(targets) == 1
+            and isinstance(targets[0], ast.Name)
+            and not self._shows_results
         ):
             call.usage = "discarded"
             self.scope.pending[targets[0].id] = call

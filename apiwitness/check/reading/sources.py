@@ -28,6 +28,8 @@ class Source:
     """For a notebook, its cells one after another."""
     trees: list[ast.Module] = field(default_factory=list)
     prose: list[Passage] = field(default_factory=list)
+    is_fragment: bool = False
+    """It may use the package's classes without importing them, as a document may."""
     was_named: bool = False
     """Asked for by its own name, rather than found in a folder."""
     problem: str | None = None
@@ -63,8 +65,8 @@ class Source:
         return found
 
 
-def read_source(path: Path) -> Source:
-    source = Source(path)
+def read_source(path: Path, was_named: bool = False) -> Source:
+    source = Source(path, was_named=was_named)
     suffix = path.suffix.lower()
     try:
         content = read_bytes(path, LARGEST_NOTEBOOK if suffix == ".ipynb" else LARGEST_SOURCE)

@@ -1,0 +1,156 @@
+"""Carry out the orders on standard input. A failure's message goes to standard output."""
+
+import gc
+import json
+import os
+import secrets
+import sqlite3
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from packaging.version import Version
+
+from reconcile.events import find_events
+from reconcile.snapshot import Snapshot
+
+from ..errors import ApiwitnessError, CouldNotFindOut
+from ..files import write_atomically
+from ..redaction import printable
+from ..store.derived import comparison_of
+from ..store.folder import Store
+from .examples import fill_examples
+from .search import fill_search
+from .symbols import fill_symbols
+
+Order = dict[str, Any]
+
+
+def write_catalogue(order: Order, store: Store) -> None:
+    """Of a release's snapshots, the one in which most was verified answers for it."""
+    records = sorted(store.records().items(), key=lambda pair: pair[1].symbols.verified)
+    best = {(record.name, record.version): (slot, record) for slot, record in records}
+    latest = {
+        record.name: record.provenance.cutoff
+        for _, record in sorted(records, key=lambda pair: pair[1].provenance.cutoff)
+    }
+    packages: dict[str, list[dict[str, Any]]] = {
+        name: [] for name in sorted(latest, key=latest.__getitem__, reverse=True)
+    }
+    for slot, record in sorted(best.values(), key=lambda pair: Version(pair[1].version)):
+        bases = next(
+            (
+                other.event_bases
+                for _, other in records
+                if other.name == record.name and other.event_bases
+            ),
+            (),
+        )
+        about = record.model_dump(include={"name", "version", "digest", "roots"})
+        packages[record.name].append(
+            {
+                **about,
+                "slot": slot,
+                "verified": record.symbols.verified,
+                "event_bases": record.event_bases or bases,
+            }
+        )
+    write_atomically(
+        Path(order["file"]),
+        json.dumps({"files": order["inputs"], "packages": packages}).encode(),
+        durable=False,
+    )
+
+
+def fill_changes(database: sqlite3.Connection, old: Snapshot, new: Snapshot, cache: Path) -> None:
+    database.execute("CREATE TABLE changes (path, parameter, change)")
+    for change in comparison_of(old, new, new.record.event_bases, cache).changes:
+        entry = change.model_dump(include={"kind", "severity", "path", "parameter", "message"})
+        rows = [
+            (
+                path,
+                change.parameter,
+                json.dumps(
+                    {
+                        "version": new.record.version,
+                        **entry,
+                        "path": path,
+                        "message": printable(change.message),
+                    }
+                ),
+            )
+            for path in (change.path, *change.also)
+        ]
+        database.executemany("INSERT INTO changes VALUES (?, ?, ?)", rows)
+
+
+def fill_events(database: sqlite3.Connection, snapshot: Snapshot, bases: list[str]) -> None:
+    events = find_events(snapshot.api, bases)
+    name = f"{snapshot.record.name} {snapshot.record.version}"
+    if events is None:
+        raise CouldNotFindOut(
+            f"The event base did not import in {name}. `apiwitness run` says why."
+        )
+    if not events and all(snapshot.api.resolve(base).presence == "absent" for base in bases):
+        raise CouldNotFindOut(f"{name} has no {' or '.join(bases)}. Check the event base.")
+    database.execute("CREATE TABLE events (event)")
+    database.executemany(
+        "INSERT INTO events VALUES (?)", [(printable(event.model_dump_json()),) for event in events]
+    )
+
+
+def write_index(order: Order, store: Store, cache: Path) -> None:
+    first, *more = map(store.load, order["slots"])
+    fillers: dict[str, Callable[[sqlite3.Connection], None]] = {
+        "symbols": lambda database: fill_symbols(database, first.api),
+        "search": lambda database: fill_search(database, first.api),
+        "examples": lambda database: fill_examples(
+            database, first, [Path(top) for top, *_ in order["inputs"]]
+        ),
+        "changes": lambda database: fill_changes(database, first, more[0], cache),
+        "events": lambda database: fill_events(database, first, order["inputs"]),
+    }
+    path = Path(order["file"])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(f".{secrets.token_hex(4)}.partial")
+    try:
+        with closing(sqlite3.connect(partial)) as database:
+            database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+            fillers[order["kind"]](database)
+            database.commit()
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def main() -> int:
+    gc.set_threshold(100_000)
+    request = json.load(sys.stdin)
+    store, orders = Store(Path(request["store"])), request["orders"]
+    try:
+        for number, order in enumerate(orders, 1):
+            print(f"\rIndexing {number}/{len(orders)}", end="", file=sys.stderr, flush=True)
+            if order["kind"] == "catalogue":
+                write_catalogue(order, store)
+            else:
+                write_index(order, store, Path(request["cache"]))
+    except ApiwitnessError as error:
+        print(error)
+    except (OSError, sqlite3.Error) as error:
+        print(
+            f"The look-up index could not be built: {error}. Check APIWITNESS_CACHE, "
+            "and the free space."
+        )
+    except KeyboardInterrupt:
+        pass
+    else:
+        return 0
+    finally:
+        print("\r\x1b[K", end="", file=sys.stderr)
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

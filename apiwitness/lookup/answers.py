@@ -1,0 +1,118 @@
+"""What look-ups return: plain dictionaries, the same as `--format json` prints."""
+
+from typing import NotRequired, TypedDict
+
+
+class Release(TypedDict):
+    package: str
+    version: str
+    installed: str | None
+    """The release in the project's environment, where that is another one."""
+
+
+class ParameterEntry(TypedDict):
+    name: str
+    kind: str
+    required: bool
+    annotation: str | None
+    default: str | None
+    description: str | None
+
+
+class Summary(TypedDict):
+    path: str
+    kind: str
+    status: str
+    public: bool
+    signature: str
+    summary: str
+
+
+class Entry(Summary):
+    """One symbol, as the index holds it."""
+
+    how_known: str
+    doc: str | None
+    deprecated: str | None
+    source: str | None
+    aliases: list[str]
+    bases: list[str]
+    parameters: list[ParameterEntry]
+    fields: list[str]
+    members: list[str]
+
+
+class Shown(Release, total=False):
+    """With `found` true, it also has every key of `Entry`."""
+
+    found: bool
+    certain: bool
+    """False where nothing shows whether the name is there."""
+    path: str
+    kind: str
+    status: str
+    public: bool
+    signature: str
+    summary: str
+    how_known: str
+    doc: str | None
+    deprecated: str | None
+    source: str | None
+    aliases: list[str]
+    bases: list[str]
+    parameters: list[ParameterEntry]
+    fields: list[str]
+    members: list[str]
+    since: str
+    """The first of the unbroken run of stored releases that have it."""
+    present: list[str]
+    """The stored releases that have it."""
+    stored: list[str]
+    namesakes: list[str]
+    suggestions: list[str]
+
+
+class ChangeEntry(TypedDict):
+    version: str
+    kind: str
+    severity: str
+    path: str
+    parameter: str | None
+    message: str
+
+
+class History(Release):
+    path: str
+    stored: list[str]
+    present: list[str]
+    unverified: list[str]
+    """Releases in which only the source shows it, or nothing shows either way."""
+    changes: list[ChangeEntry]
+    suggestions: NotRequired[list[str]]
+
+
+class EventEntry(TypedDict):
+    path: str
+    discriminator: str | None
+    value: str | None
+    fields: list[str]
+
+
+class Events(Release):
+    events: list[EventEntry]
+
+
+class Results(Release):
+    results: list[Summary]
+
+
+class Example(TypedDict):
+    origin: str
+    code: str
+    verdict: str
+    """`checked` if its uses of the package bind, `fails` if one does not, else `unchecked`."""
+    problems: list[str]
+
+
+class Examples(Release):
+    examples: list[Example]

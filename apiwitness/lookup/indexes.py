@@ -1,0 +1,175 @@
+"""The SQLite files behind look-ups: a cache that rebuilds itself from the snapshots.
+
+Each file is named after the digests that it was made from, and is never changed. So a reader needs
+no lock, and a run that adds a release disturbs nothing. A child process builds what is missing.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import sys
+import time
+import zlib
+
+from ..errors import CouldNotFindOut
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    Stored = dict[str, Any]
+
+RECHECK_SECONDS = 0.5
+
+
+class Indexes:
+    def __init__(self, store: str, cache: str) -> None:
+        self.store = store
+        self._cache = cache
+        # Another installation of apiwitness may lay its indexes out in another way.
+        self._folder = os.path.join(cache, "lookup", str(os.stat(__file__).st_mtime_ns))
+        self._connections: dict[str, sqlite3.Connection] = {}
+        self._catalogue: dict[str, Any] = {}
+        self._checked = -RECHECK_SECONDS
+
+    def packages(self) -> dict[str, list[Stored]]:
+        """Each package's stored releases in version order; the package stored last comes first."""
+        if time.monotonic() - self._checked >= RECHECK_SECONDS:
+            files = self._snapshot_files()
+            if self._catalogue.get("files") != files:
+                self._catalogue = self._load_catalogue(files)
+            self._checked = time.monotonic()
+        packages: dict[str, list[Stored]] = self._catalogue["packages"]
+        return packages
+
+    def prepare(self, kind: str, subjects: Sequence[Sequence[Stored]]) -> None:
+        """Build many indexes in one go, rather than each as it is missed."""
+        orders = (self._order(kind, releases, ()) for releases in subjects)
+        missing = [
+            o
+            for o in orders
+            if o["file"] not in self._connections and not os.path.exists(o["file"])
+        ]
+        if missing:
+            self._build(missing)
+
+    def query(
+        self,
+        kind: str,
+        releases: Sequence[Stored],
+        sql: str,
+        values: Sequence[object] = (),
+        inputs: Sequence[object] = (),
+    ) -> list[Any]:
+        """`inputs` is whatever else the index depends on."""
+        order = self._order(kind, releases, inputs)
+        try:
+            return self._connect(order["file"]).execute(sql, values).fetchall()
+        except sqlite3.DatabaseError:  # missing or damaged
+            self._connections.pop(order["file"], None)
+            self._build([order])
+            return self._connect(order["file"]).execute(sql, values).fetchall()
+
+    def close(self) -> None:
+        while self._connections:
+            self._connections.popitem()[1].close()
+
+    def _order(
+        self, kind: str, releases: Sequence[Stored], inputs: Sequence[object]
+    ) -> dict[str, Any]:
+        names = [
+            kind,
+            *(release["digest"][:24] for release in releases),
+            *([_checksum(inputs)] if inputs else []),
+        ]
+        return {
+            "kind": kind,
+            "slots": [r["slot"] for r in releases],
+            "inputs": inputs,
+            "file": f"{self._folder}{os.sep}{'-'.join(names)}.sqlite",
+        }
+
+    def _connect(self, path: str) -> sqlite3.Connection:
+        if path not in self._connections:
+            escaped = path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+            self._connections[path] = sqlite3.connect(
+                f"file:{escaped}?mode=ro&immutable=1", uri=True, check_same_thread=False
+            )
+        return self._connections[path]
+
+    def _snapshot_files(self) -> list[list[object]]:
+        files: list[list[object]] = [[self.store]]
+        for package in _entries(self.store):
+            for version in _entries(package.path):
+                for file in _entries(version.path):
+                    if file.name.endswith(".json"):
+                        status = file.stat()
+                        files.append(
+                            [
+                                package.name,
+                                version.name,
+                                file.name,
+                                status.st_size,
+                                status.st_mtime_ns,
+                            ]
+                        )
+        return files
+
+    def _load_catalogue(self, files: list[list[object]]) -> dict[str, Any]:
+        if len(files) == 1:
+            return {"files": files, "packages": {}}
+        path = os.path.join(self._folder, f"catalogue-{_checksum([self.store])}.json")
+        catalogue = _read_json(path)
+        if catalogue.get("files") != files:
+            self._build([{"kind": "catalogue", "file": path, "inputs": files}])
+            catalogue = _read_json(path)
+        return catalogue
+
+    def _build(self, orders: list[dict[str, Any]]) -> None:
+        import subprocess
+
+        request = json.dumps({"store": self.store, "cache": self._cache, "orders": orders})
+        on_terminal = sys.stderr is not None and sys.stderr.isatty()
+        # -P, since the caller's own `reconcile.py` must not shadow ours.
+        command = [sys.executable, "-P", "-m", "apiwitness.indexing"]
+        done = subprocess.run(
+            command,
+            input=request,
+            stdout=subprocess.PIPE,
+            stderr=None if on_terminal else subprocess.DEVNULL,
+            text=True,
+            check=False,
+        )
+        if done.returncode:
+            raise CouldNotFindOut(
+                done.stdout.strip()
+                or "The look-up index could not be built. "
+                "Set APIWITNESS_CACHE to a folder that can be written."
+            )
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return sorted(
+            (entry for entry in os.scandir(folder) if entry.name[0] != "."),
+            key=lambda entry: entry.name,
+        )
+    except OSError:
+        return []
+
+
+def _read_json(path: str) -> dict[str, Any]:
+    try:
+        with open(path, "rb") as stream:
+            data = json.load(stream)
+    except (OSError, ValueError):
+        return {}
+    return data if isinstance(data, dict) else {}
+
+
+def _checksum(values: Sequence[object]) -> str:
+    content = json.dumps(values).encode()
+    return f"{zlib.crc32(content):08x}{zlib.adler32(content):08x}"

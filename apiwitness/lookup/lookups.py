@@ -1,0 +1,384 @@
+"""The look-ups themselves."""
+
+from __future__ import annotations
+
+import json
+import os
+from itertools import pairwise
+
+from ..errors import CouldNotFindOut, InputError
+from ..folders import default_cache, default_store
+from .indexes import Indexes
+from .names import Match, Names
+from .searching import search, suggest
+from .surroundings import canonical_name, config_with, installed_release
+from .words import match_expression
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from .answers import ChangeEntry, Events, Examples, History, Release, Results, Shown
+    from .indexes import Stored
+
+KINDS = (
+    *("module", "class", "function", "method", "classmethod", "staticmethod", "property"),
+    *("field", "enum-member", "attribute", "instance-attribute"),
+)
+MOST_RESULTS = 100
+EXAMPLES = "SELECT example FROM examples(?) ORDER BY fails, bm25(examples, 0, 0, 3, 1) LIMIT ?"
+AS_PARAMETER = "SELECT change FROM changes WHERE path = ? AND parameter = ?"
+CHANGES = (
+    "SELECT change FROM changes WHERE path = ?1 OR (path > ?1 || '.' AND path < ?1 || '/' AND ?2)"
+)
+
+
+class Lookup:
+    """Answers questions about stored releases. `apiwitness run` stores them.
+
+    Args:
+        release: `name` or `name==version`. The default is the newest stored release of the package
+            that a name belongs to, else of the configured package, else of the one stored last.
+        store: The store's folder, if it is not the usual one.
+        config: The configuration file, if it is not the working folder's.
+
+    Every method raises `CouldNotFindOut` if that release is not stored.
+    """
+
+    def __init__(
+        self,
+        release: str | None = None,
+        store: str | os.PathLike[str] | None = None,
+        config: str | None = None,
+    ) -> None:
+        self._release = release
+        self._config = config
+        if (
+            store is None
+            and not os.environ.get("APIWITNESS_STORE")
+            and (found := config_with("store", config))
+        ):
+            store = found[0].store and os.path.join(found[1], os.path.expanduser(found[0].store))
+        self._indexes = Indexes(
+            os.path.abspath(store) if store else default_store(), default_cache()
+        )
+        self._installed: dict[str, str | None] = {}
+        self._configured: list[str] | None = None
+
+    def query_api(
+        self, query: str, limit: int = 5, kind: str | None = None, module: str | None = None
+    ) -> Results:
+        """Search the API by name, or by plain words if you do not know what a thing is called.
+
+        Args:
+            query: A name, or words that describe it.
+            limit: How many results, at most.
+            kind: Only this kind of symbol, such as class, function or method.
+            module: Only what is under this module.
+        """
+        if kind is not None and kind not in KINDS:
+            raise InputError(f"{kind!r} is not a kind of symbol. Use one of: {', '.join(KINDS)}.")
+        names = self._names_for(query)
+        return {
+            **self._about(names),
+            "results": search(self._indexes, names, query, _bounded(limit), kind, module),
+        }
+
+    def get_method_signature(self, name: str) -> Shown:
+        """Get the verified signature and documentation of a class, function, method or field.
+
+        If the name is not there, `found` is false, and `present` and `suggestions` say where it was
+        and what to use.
+
+        Args:
+            name: A full path, or a short name such as `Client` or `Client.get`.
+        """
+        names = self._names_for(name)
+        match, *others = names.find(name)
+        path = (
+            match.path
+            if match.presence != "absent"
+            else self._former_path(name, names) or match.path
+        )
+        presence = self._presence(path, names)
+        present = [version for version, state in presence.items() if state == "present"]
+        shown: Any = dict(self._about(names))
+        shown.update(path=path, present=present, stored=list(presence), certain=True, found=True)
+        if match.key is not None:
+            shown.update(names.entry(match.key), since=_since(presence, names.release["version"]))
+            if shown["kind"] not in ("class", "function", "module"):
+                shown["path"] = (
+                    path  # an inherited member goes under the class that was asked about
+                )
+            shown["namesakes"] = _namesakes(match, others, names)
+        elif match.presence == "present":
+            how = "seen at run time; it belongs to another distribution, so it is not described"
+            signature = path.rpartition(".")[2]
+            shown.update(
+                kind="attribute",
+                status="explained",
+                how_known=how,
+                signature=signature,
+                parameters=[],
+            )
+        else:
+            shown.update(
+                found=False, certain=match.presence == "absent", suggestions=suggest(names, match)
+            )
+        answer: Shown = shown
+        return answer
+
+    def search_examples(self, query: str, limit: int = 3) -> Examples:
+        """Find example code, each piece checked against the release. Those that fail come last.
+
+        Args:
+            query: A name, or words that describe the task.
+            limit: How many examples, at most.
+        """
+        names = self._names_for(query)
+        expression = match_expression(query)
+        values = expression, _bounded(limit)
+        rows = (
+            self._indexes.query(
+                "examples", [names.release], EXAMPLES, values, self._example_files()
+            )
+            if expression
+            else []
+        )
+        return {**self._about(names), "examples": [json.loads(example) for (example,) in rows]}
+
+    def history(self, name: str) -> History:
+        """List the stored releases that have a name, and each change to it.
+
+        Args:
+            name: A full path, or a short name such as `Client` or `Client.get`.
+        """
+        names = self._names_for(name)
+        match = names.find(name)[0]
+        path = (
+            match.path
+            if match.presence != "absent"
+            else self._former_path(name, names) or match.path
+        )
+        presence = self._presence(path, names)
+        history: Any = {
+            **self._about(names),
+            "path": path,
+            "stored": list(presence),
+            "present": [version for version, state in presence.items() if state == "present"],
+            "unverified": [version for version, state in presence.items() if state == "unknown"],
+            "changes": self._changes(path, names),
+        }
+        if match.presence == "absent":
+            history["suggestions"] = suggest(names, match)
+        answer: History = history
+        return answer
+
+    def events(self, bases: Sequence[str] = ()) -> Events:
+        """List the event classes, with their discriminators and fields.
+
+        Args:
+            bases: Classes whose subclasses are the events. Default: the configured ones, else those
+                that the release was stored with.
+        """
+        names = self._names_for(bases[0] if bases else "")
+        found = config_with("event", self._config)
+        configured = [
+            base
+            for p in (found[0].packages if found else ())
+            if p.name == names.release["name"]
+            for base in p.event_bases
+        ]
+        bases = bases or configured or names.release["event_bases"]
+        if not bases:
+            raise InputError(
+                f"No event base is known for {names.release['name']}. "
+                "Give one with --event-base, or set event_bases in apiwitness.toml."
+            )
+        rows = self._indexes.query("events", [names.release], "SELECT event FROM events", (), bases)
+        return {**self._about(names), "events": [json.loads(event) for (event,) in rows]}
+
+    def snapshot_file(self, name: str = "") -> str:
+        """The path of the snapshot that answers for a name."""
+        return os.path.join(self._indexes.store, self._names_for(name).release["slot"])
+
+    def close(self) -> None:
+        """Let go of the index files. A later call opens them again."""
+        self._indexes.close()
+
+    def _about(self, names: Names) -> Release:
+        package, version = names.release["name"], names.release["version"]
+        if package not in self._installed:
+            self._installed[package] = installed_release(package)
+        installed = self._installed[package]
+        return {
+            "package": package,
+            "version": version,
+            "installed": None if installed == version else installed,
+        }
+
+    def _names_for(self, name: str) -> Names:
+        packages = self._indexes.packages()
+        if self._release:
+            return Names(self._indexes, _chosen(self._release, packages))
+        if not packages:
+            raise CouldNotFindOut(
+                "No snapshot is stored yet. Make one, as in: apiwitness run 'httpx==0.28.1'"
+            )
+        newest = [Names(self._indexes, releases[-1]) for releases in self._by_preference(packages)]
+        dotted = f"{name.strip().lower()}."
+        by_root = (
+            names
+            for names in newest
+            if any(dotted.startswith(f"{root.lower()}.") for root in names.release["roots"])
+        )
+        is_name = len(newest) > 1 and len(name.split()) == 1
+        by_name = (names for names in newest if is_name and names.find(name)[0].key)
+        return next(by_root, None) or next(by_name, newest[0])
+
+    def _by_preference(self, packages: dict[str, list[Stored]]) -> list[list[Stored]]:
+        if self._configured is None and len(packages) > 1:
+            found = config_with("requirement", self._config)
+            self._configured = [package.name for package in found[0].packages] if found else []
+        return [
+            packages[name]
+            for name in sorted(packages, key=lambda name: name not in (self._configured or ()))
+        ]
+
+    def _all_releases(self, names: Names) -> list[Names]:
+        releases = self._indexes.packages()[names.release["name"]]
+        self._indexes.prepare("symbols", [[release] for release in releases])
+        return [Names(self._indexes, release) for release in releases]
+
+    def _presence(self, path: str, names: Names) -> dict[str, str]:
+        return {
+            other.release["version"]: other.exact(path).presence
+            for other in self._all_releases(names)
+        }
+
+    def _former_path(self, name: str, names: Names) -> str | None:
+        matches = (other.find(name)[0] for other in reversed(self._all_releases(names)))
+        return next((match.path for match in matches if match.key), None)
+
+    def _changes(self, path: str, names: Names) -> list[ChangeEntry]:
+        seen = [other for other in self._all_releases(names) if other.release["verified"]]
+        pairs = [
+            (old, new) for old, new in pairwise(seen) if old.exact(path).key or new.exact(path).key
+        ]
+        self._indexes.prepare("changes", [[old.release, new.release] for old, new in pairs])
+        changes: list[ChangeEntry] = []
+        for old, new in pairs:
+            before, after, version = old.exact(path), new.exact(path), new.release["version"]
+            found: list[ChangeEntry] = []
+            if before.key and before.presence == "present":
+                entry = old.entry(before.key)
+                for filed in dict.fromkeys([path, entry["path"]] if after.key else [path]):
+                    rows = self._indexes.query(
+                        "changes",
+                        [old.release, new.release],
+                        CHANGES,
+                        (filed, entry["kind"] == "class"),
+                    )
+                    found += [json.loads(change) for (change,) in rows]
+                # A field's default is filed under its class, as a parameter of the constructor.
+                rows = self._indexes.query(
+                    "changes",
+                    [old.release, new.release],
+                    AS_PARAMETER,
+                    path.rsplit(".", 1) if "." in path else (path, ""),
+                )
+                found += [json.loads(change) for (change,) in rows if entry["kind"] == "field"]
+            changes += list(
+                {json.dumps(change): change for change in found}.values()
+            ) or _appearance(before, after, version)
+        return changes
+
+    def _example_files(self) -> list[list[object]]:
+        found = config_with("examples", self._config)
+        files: list[list[object]] = []
+        for folder in found[0].examples if found else ():
+            assert found is not None
+            top = os.path.join(found[1], folder)
+            if not os.path.isdir(top):
+                raise InputError(
+                    f"The configured examples folder {folder} does not exist. Correct `examples`."
+                )
+            times = [
+                os.lstat(os.path.join(parent, name)).st_mtime_ns
+                for parent, _, names in os.walk(top)
+                for name in names
+            ]
+            files.append([top, len(times), max(times, default=0)])
+        return files
+
+
+def _chosen(release: str, packages: dict[str, list[Stored]]) -> Stored:
+    name, _, version = release.replace(" ", "").partition("==")
+    stored = packages.get(canonical_name(name.partition("[")[0]), [])
+    fitting = [one for one in stored if version in ("", one["version"])]
+    if not fitting:
+        from ..config.models import parse_requirement
+
+        try:
+            requirement = parse_requirement(release)
+        except ValueError as error:
+            raise InputError(f"{error}.") from error
+        stored = packages.get(canonical_name(requirement.name), [])
+        fitting = [
+            one
+            for one in stored
+            if requirement.specifier.contains(one["version"], prereleases=True)
+        ]
+    if not fitting:
+        raise CouldNotFindOut(
+            f"No snapshot of {release} is stored. Make one with: apiwitness run '{release}'"
+        )
+    return fitting[-1]
+
+
+def _bounded(limit: int) -> int:
+    if not 1 <= limit <= MOST_RESULTS:
+        raise InputError(f"The limit must be from 1 to {MOST_RESULTS}, not {limit}.")
+    return limit
+
+
+def _since(presence: dict[str, str], version: str) -> str:
+    first = version
+    for earlier in reversed(list(presence)[: list(presence).index(version)]):
+        if presence[earlier] != presence[version]:
+            break
+        first = earlier
+    return first
+
+
+def _namesakes(match: Match, others: list[Match], names: Names) -> list[str]:
+    """The other public things that the same short name could have meant."""
+    name = "." + match.path.rpartition(".")[2]
+    keys = {
+        other.path: other.key
+        for other in others
+        if other.path.endswith(name) and other.key != match.key
+    }
+    return [path for path, key in list(keys.items())[:5] if key and names.entry(key)["public"]]
+
+
+def _appearance(before: Match, after: Match, version: str) -> list[ChangeEntry]:
+    """For a name that came or went with its module or class, or is private, so that no rule
+    names it."""
+    if "absent" not in (before.presence, after.presence) or "unknown" in (
+        before.presence,
+        after.presence,
+    ):
+        return []
+    kind, severity = ("added", "safe") if before.presence == "absent" else ("removed", "breaking")
+    return [
+        {
+            "version": version,
+            "kind": kind,
+            "severity": severity,
+            "path": after.path,
+            "parameter": None,
+            "message": kind,
+        }
+    ]

@@ -1,0 +1,182 @@
+"""Look-ups' answers as short text, for a terminal and for an agent alike."""
+
+from __future__ import annotations
+
+from itertools import groupby
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .answers import Events, Examples, History, Release, Results, Shown
+
+WIDTH = 80
+EXAMPLE_VERDICTS = {
+    "checked": "its uses were checked",
+    "fails": "FAILS on this release",
+    "unchecked": "nothing in it could be checked",
+}
+
+
+def describe_symbol(shown: Shown) -> str:
+    if not shown["found"]:
+        return _with_release(shown, _missing(shown))
+    lines = [f"{shown['path']} ({shown['kind']})", "", _laid_out(shown["signature"])]
+    if shown.get("deprecated"):
+        lines += ["", f"Deprecated: {shown['deprecated']}"]
+    lines += ["", shown["doc"]] if shown.get("doc") and shown["doc"] else []
+    described = [
+        f"  {p['name']}: {p['description']}" for p in shown["parameters"] if p["description"]
+    ]
+    lines += (
+        ["", "Parameters:", *(_wrapped(line, "      ") for line in described)] if described else []
+    )
+    if shown.get("fields") and shown["kind"] == "class":
+        lines += ["", "Fields:", *(f"  {field}" for field in shown["fields"])]
+    facts = {
+        "Members": ", ".join(shown.get("members", ())),
+        "Bases": ", ".join(shown.get("bases", ())),
+        "Also at": ", ".join(shown.get("aliases", ())),
+        "Source": shown.get("source"),
+        "Known": f"{shown['status']}: {shown['how_known']}",
+        "Since": shown.get("since", "")
+        + (" (the oldest stored release)" if shown.get("since") == shown["stored"][0] else ""),
+        "Same name": ", ".join(shown.get("namesakes", ())),
+    }
+    return _with_release(
+        shown,
+        [
+            *lines,
+            "",
+            *(_wrapped(f"{label}: {text}", "  ") for label, text in facts.items() if text),
+        ],
+    )
+
+
+def describe_history(history: History) -> str:
+    stored = history["stored"]
+    where = (
+        f"is in {_runs(history['present'], stored)}"
+        if history["present"]
+        else "was seen in no stored release"
+    )
+    lines = [_wrapped(f"{history['path']} {where}. Stored: {_range(stored)}.")]
+    if history["unverified"]:
+        lines.append(
+            _wrapped(f"It could not be verified in {_runs(history['unverified'], stored)}.")
+        )
+    for version, changes in groupby(history["changes"], key=lambda change: change["version"]):
+        lines += ["", version]
+        for change in changes:
+            member = change["path"].removeprefix(f"{history['path']}.")
+            subject = "" if member == change["path"] else f"{member}: "
+            lines.append(_wrapped(f"  {change['severity']}: {subject}{change['message']}", "    "))
+    return _with_release(history, [*lines, *_suggested(history.get("suggestions", []))])
+
+
+def describe_events(events: Events) -> str:
+    lines = [f"{len(events['events'])} event classes"]
+    for event in events["events"]:
+        told_by = f"  {event['discriminator']} = {event['value']}" if event["discriminator"] else ""
+        lines += ["", event["path"] + told_by, _wrapped("  " + ", ".join(event["fields"]), "  ")]
+    return _with_release(events, lines)
+
+
+def describe_results(results: Results) -> str:
+    lines = []
+    for result in results["results"]:
+        traits = [
+            result["kind"],
+            *["private"] * (not result["public"]),
+            *["unverified"] * (result["status"] == "unverified"),
+        ]
+        lines += [
+            f"{result['path']} ({', '.join(traits)})",
+            *([_wrapped(f"  {result['summary']}", "  ")] if result["summary"] else []),
+        ]
+    return _with_release(results, lines or ["Nothing matches. Try other words."])
+
+
+def describe_examples(examples: Examples) -> str:
+    lines: list[str] = []
+    for example in examples["examples"]:
+        lines += [
+            *([""] if lines else []),
+            f"# {example['origin']} ({EXAMPLE_VERDICTS[example['verdict']]})",
+        ]
+        lines += [*(f"# {problem}" for problem in example["problems"]), example["code"]]
+    return _with_release(examples, lines or ["No example matches. Try other words."])
+
+
+def _missing(shown: Shown) -> list[str]:
+    stored, name = (
+        shown["stored"],
+        ascii(shown["path"])[1:-1] if not shown["path"].isprintable() else shown["path"],
+    )
+    now = (
+        "is not in this release"
+        if shown["certain"]
+        else "could not be checked: what would hold it did not import, or may hold any name"
+    )
+    ever = (
+        f"It is in {_runs(shown['present'], stored)}."
+        if shown["present"]
+        else f"It was seen in no stored release ({_range(stored)})."
+    )
+    return [_wrapped(f"{name} {now}. {ever}"), *_suggested(shown["suggestions"])]
+
+
+def _suggested(paths: list[str]) -> list[str]:
+    return ["", "You may want:", *(f"  {path}" for path in paths)] if paths else []
+
+
+def _with_release(about: Release, lines: list[str]) -> str:
+    head = [f"{about['package']} {about['version']}"]
+    if installed := about["installed"]:
+        head.append(
+            f"Note: this project's environment has {installed}. "
+            f"Ask about {about['package']}=={installed}."
+        )
+    return "\n".join([*head, "", *lines]) + "\n"
+
+
+def _runs(chosen: list[str], stored: list[str]) -> str:
+    runs = [list(run) for is_chosen, run in groupby(stored, key=chosen.__contains__) if is_chosen]
+    return ", ".join(", ".join(run) if len(run) < 3 else f"{run[0]} to {run[-1]}" for run in runs)
+
+
+def _range(stored: list[str]) -> str:
+    return (
+        stored[0]
+        if len(stored) == 1
+        else f"{len(stored)} releases from {stored[0]} to {stored[-1]}"
+    )
+
+
+def _laid_out(signature: str) -> str:
+    """One parameter a line, if they do not fit on one."""
+    head, bracket, rest = signature.partition("(")
+    if len(signature) <= WIDTH or not bracket or " = " in head or ":" in head:
+        return signature
+    parts, depth, quote = [""], 0, ""
+    for at, character in enumerate(rest):
+        if character in "'\"":
+            quote = "" if quote == character else quote or character
+        depth += 0 if quote else (character in "([{") - (character in ")]}")
+        if depth < 0:
+            return "\n".join(
+                [f"{head}(", *(f"    {part.strip()}," for part in parts if part), rest[at:]]
+            )
+        if character == "," and not depth and not quote:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return signature
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    """`textwrap` takes longer to import than a look-up takes."""
+    lines = [text[: len(text) - len(text.lstrip())]]
+    for word in text.split():
+        if lines[-1].strip() and len(lines[-1]) + len(word) > WIDTH:
+            lines.append(indent)
+        lines[-1] += f"{word} "
+    return "\n".join(line.rstrip() for line in lines)
