@@ -1,6 +1,7 @@
 """The full-text index of one release."""
 
 import sqlite3
+from itertools import pairwise
 
 from reconcile.api import Api
 from reconcile.symbols import Symbol
@@ -16,7 +17,8 @@ SCHEMA = """
 # People mostly look for something to call or to build.
 WEIGHTS = {"class": 1.0, "function": 1.0, "method": 0.85, "module": 0.6, "attribute": 0.6}
 FAMILIES = {"classmethod": "method", "staticmethod": "method", "instance-attribute": "attribute"}
-LONGEST_DOC = 1500
+# BM25 holds length against a row, and the best-documented symbols are the ones most wanted.
+LONGEST_DOC = 300
 
 
 def searchable(text: str) -> str:
@@ -42,13 +44,15 @@ def fill_search(database: sqlite3.Connection, api: Api) -> None:
 
 def _columns(symbol: Symbol) -> tuple[str, ...]:
     names = dict.fromkeys(path.rpartition(".")[2] for path in (symbol.path, *symbol.aliases))
-    whole = [name.lower() for name in names if len(split_words(name)) > 1 and "_" not in name]
+    # `OpenAIModel` splits into open, ai and model, and people type "openai" or all of it.
+    split = [words for name in names if "_" not in name and len(words := split_words(name)) > 1]
+    whole = dict.fromkeys("".join(run) for words in split for run in (words, *pairwise(words)))
     parameters = " ".join(parameter.name for parameter in symbol.parameters or ())
-    rest = (symbol.doc or "").partition("\n\n")[2][:LONGEST_DOC]
+    rest = (symbol.doc or "").partition("\n\n")[2]
     owner = symbol.parent.partition(".")[2]
     return (
         " ".join([searchable(" ".join(names)), *whole]),
         searchable(owner),
         searchable(summary_of(symbol.doc)),
-        searchable(f"{parameters} {rest}"),
+        searchable(f"{rest} {parameters}"[:LONGEST_DOC]),
     )

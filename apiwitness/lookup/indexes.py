@@ -47,11 +47,11 @@ class Indexes:
 
     def prepare(self, kind: str, subjects: Sequence[Sequence[Stored]]) -> None:
         """Build many indexes in one go, rather than each as it is missed."""
-        orders = (self._order(kind, releases, ()) for releases in subjects)
         missing = [
-            o
-            for o in orders
-            if o["file"] not in self._connections and not os.path.exists(o["file"])
+            self._order(kind, releases)
+            for releases in subjects
+            if (file := self._file(kind, releases)) not in self._connections
+            and not os.path.exists(file)
         ]
         if missing:
             self._build(missing)
@@ -65,31 +65,33 @@ class Indexes:
         inputs: Sequence[object] = (),
     ) -> list[Any]:
         """`inputs` is whatever else the index depends on."""
-        order = self._order(kind, releases, inputs)
+        file = self._file(kind, releases, inputs)
         try:
-            return self._connect(order["file"]).execute(sql, values).fetchall()
+            return self._connect(file).execute(sql, values).fetchall()
         except sqlite3.DatabaseError:  # missing or damaged
-            self._connections.pop(order["file"], None)
-            self._build([order])
-            return self._connect(order["file"]).execute(sql, values).fetchall()
+            self._connections.pop(file, None)
+            self._build([self._order(kind, releases, inputs)])
+            return self._connect(file).execute(sql, values).fetchall()
 
     def close(self) -> None:
         while self._connections:
             self._connections.popitem()[1].close()
 
+    def _file(self, kind: str, releases: Sequence[Stored], inputs: Sequence[object] = ()) -> str:
+        name = kind
+        for release in releases:
+            name += "-" + release["digest"][:24]
+        return f"{self._folder}{os.sep}{name}{'-' + _checksum(inputs) if inputs else ''}.sqlite"
+
     def _order(
-        self, kind: str, releases: Sequence[Stored], inputs: Sequence[object]
+        self, kind: str, releases: Sequence[Stored], inputs: Sequence[object] = ()
     ) -> dict[str, Any]:
-        names = [
-            kind,
-            *(release["digest"][:24] for release in releases),
-            *([_checksum(inputs)] if inputs else []),
-        ]
+        slots = [release["slot"] for release in releases]
         return {
             "kind": kind,
-            "slots": [r["slot"] for r in releases],
+            "slots": slots,
             "inputs": inputs,
-            "file": f"{self._folder}{os.sep}{'-'.join(names)}.sqlite",
+            "file": self._file(kind, releases, inputs),
         }
 
     def _connect(self, path: str) -> sqlite3.Connection:

@@ -11,7 +11,7 @@ from ..folders import default_cache, default_store
 from .indexes import Indexes
 from .names import Match, Names
 from .searching import search, suggest
-from .surroundings import canonical_name, config_with, installed_release
+from .surroundings import canonical_name, config_with, configured_packages, installed_release
 from .words import match_expression
 
 TYPE_CHECKING = False
@@ -239,8 +239,7 @@ class Lookup:
 
     def _by_preference(self, packages: dict[str, list[Stored]]) -> list[list[Stored]]:
         if self._configured is None and len(packages) > 1:
-            found = config_with("requirement", self._config)
-            self._configured = [package.name for package in found[0].packages] if found else []
+            self._configured = configured_packages(self._config)
         return [
             packages[name]
             for name in sorted(packages, key=lambda name: name not in (self._configured or ()))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,23 +23,31 @@ def config_with(word: str, path: str | None) -> tuple[Config, str] | None:
 
     Reading it is slow, so only if a line starts with the word.
     """
-    path = path or next((name for name in CONFIG_FILES if os.path.isfile(name)), None)
-    if path is None:
+    path, lines = _glance(path)
+    if path is None or (os.path.isfile(path) and not any(line.startswith(word) for line in lines)):
         return None
-    if os.path.isfile(path):
-        with open(path, "rb") as stream:
-            text = stream.read(1 << 22).replace(b"\0", b"").lower()
-        is_ours = b"apiwitness" in text or not path.endswith("pyproject.toml")
-        if not is_ours or not any(
-            line.lstrip(b"\xef\xbb\xbf\xff\xfe \t").startswith(word.encode())
-            for line in text.splitlines()
-        ):
-            return None
     from pathlib import Path
 
     from ..config.loading import load_config
 
     return load_config(Path(path)), os.path.dirname(os.path.abspath(path))
+
+
+def configured_packages(path: str | None) -> list[str]:
+    """From a glance at the file, which is enough for choosing a default."""
+    names = (re.match(r"""requirement\s*=\s*["']\s*([\w.-]+)""", line) for line in _glance(path)[1])
+    return [canonical_name(name[1]) for name in names if name]
+
+
+def _glance(path: str | None) -> tuple[str | None, list[str]]:
+    """The configuration's path, and the ASCII of its lines in lower case."""
+    path = path or next((name for name in CONFIG_FILES if os.path.isfile(name)), None)
+    if path is None or not os.path.isfile(path):
+        return path, []
+    with open(path, "rb") as stream:
+        text = stream.read(1 << 22).replace(b"\0", b"").decode("ascii", "ignore").lower()
+    is_ours = "tool.apiwitness" in text or not path.endswith("pyproject.toml")
+    return path, [line.strip() for line in text.splitlines()] if is_ours else []
 
 
 def installed_release(package: str) -> str | None:

@@ -28,6 +28,7 @@ from .jobs import Job, package_folder
 Data = dict[str, Any]
 
 MOST_RESTARTS = 20
+NOT_TRIED = {"type": "", "message": "not tried, since too many modules before it crashed or hung"}
 LARGEST_TESTIMONY = 1 << 30
 LONGEST_MESSAGE = 400
 # Half a surrogate pair is valid in a Python string, and nowhere else.
@@ -88,7 +89,8 @@ class LiveWitness:
     def dump(self, distribution: Distribution) -> Data:
         """A step that ends the process is recorded as failed, and the rest start again without
         it."""
-        deadline = time.monotonic() + self._job.limits.release_seconds
+        limit = self._job.limits.release_seconds
+        deadline, gave_up = time.monotonic() + limit, False
         request = {
             "task": "dump",
             "modules": distribution.importable,
@@ -96,29 +98,24 @@ class LiveWitness:
         }
         fatal: Data = {}
         while True:
-            result, step, failure = self._attempt(
-                {**request, "fatal": fatal}, deadline - time.monotonic()
-            )
+            seconds = max(deadline - time.monotonic(), 1) if not gave_up else limit
+            result, step, failure = self._attempt({**request, "fatal": fatal}, seconds)
             if result is not None:
                 return self._scrubbed(result)
-            roots_failed = all(
-                f"import {root}" in (step, *fatal) for root in distribution.package.roots
-            )
-            can_go_on = (
-                step.partition(" ")[0] in ("import", "touch", "describe") and step not in fatal
-            )
-            if (
-                roots_failed
-                or not can_go_on
-                or len(fatal) >= MOST_RESTARTS
-                or time.monotonic() > deadline
-            ):
+            action, _, module = step.partition(" ")
+            fatal[step] = failure
+            roots_failed = all(f"import {root}" in fatal for root in distribution.package.roots)
+            if gave_up or roots_failed or action not in ("import", "touch", "describe"):
                 modules = {
                     name: {"failure": fatal.get(f"import {name}", failure)}
                     for name in distribution.importable
                 }
                 return {"modules": modules, "objects": [], "virtual_modules": []}
-            fatal[step] = failure
+            if len(fatal) >= MOST_RESTARTS or time.monotonic() > deadline:
+                # One last attempt, with only the modules that are known to import.
+                rest = distribution.importable[distribution.importable.index(module) + 1 :]
+                fatal.update({f"{action} {name}": NOT_TRIED for name in rest})
+                gave_up = True
 
     def probe(self, probe: Probe) -> ProbeResult:
         """Each probe gets a fresh process, as a user's own script would."""

@@ -136,3 +136,10 @@ def test_modules_in_the_users_folder_do_not_shadow_the_sessions(project):
     script = Path(sys.executable).with_name("apiwitness")
     project.command = lambda *arguments: [str(script), *arguments, *project.source]
     assert project.ask("run", "lib").releases["1.0"]["state"] == "ok"
+
+
+def test_many_fatal_modules_leave_the_earlier_ones_verified(project):
+    crashing = {f"lib/m{number:02}.py": "import os; os._exit(1)" for number in range(25)}
+    api = project.api_of({"lib/__init__.py": "def f(): ...", **crashing})
+    assert api.resolve("lib.f").presence == "present"
+    assert "not tried" in api.symbols["lib.m24"].error
