@@ -32,7 +32,7 @@ class Listing:
 
     def pin(self, name: str, version: str) -> None:
         try:
-            self.pins[canonicalize_name(name, validate=True)] = str(Version(version))
+            self.pins[canonicalize_name(name.strip(), validate=True)] = str(Version(version))
         except (InvalidVersion, ValueError):
             self.set_aside(f"{name} {version}", "not a package and its version")
 

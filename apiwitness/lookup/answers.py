@@ -1,6 +1,6 @@
 """What look-ups return: plain dictionaries, the same as `--format json` prints."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 
 class Release(TypedDict):
@@ -42,34 +42,28 @@ class Entry(Summary):
     members: list[str]
 
 
-class Shown(Release, total=False):
-    """With `found` true, it also has every key of `Entry`."""
-
-    found: bool
+class _Whereabouts(Release):
     certain: bool
     """False where nothing shows whether the name is there."""
-    path: str
-    kind: str
-    status: str
-    public: bool
-    signature: str
-    summary: str
-    how_known: str
-    doc: str | None
-    deprecated: str | None
-    source: str | None
-    aliases: list[str]
-    bases: list[str]
-    parameters: list[ParameterEntry]
-    fields: list[str]
-    members: list[str]
-    since: str
-    """The first of the unbroken run of stored releases that have it."""
     present: list[str]
     """The stored releases that have it."""
     stored: list[str]
+
+
+class Found(_Whereabouts, Entry):
+    found: Literal[True]
+    since: str
+    """The first of the unbroken run of stored releases that have it."""
     namesakes: list[str]
+
+
+class Missing(_Whereabouts):
+    found: Literal[False]
+    path: str
     suggestions: list[str]
+
+
+Shown = Found | Missing
 
 
 class ChangeEntry(TypedDict):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from .answers import ChangeEntry, Events, Examples, History, Release, Results, Shown
+    from .answers import ChangeEntry, Entry, Events, Examples, History, Release, Results, Shown
     from .indexes import Stored
 
 KINDS = (
@@ -105,23 +105,16 @@ class Lookup:
         present = [version for version, state in presence.items() if state == "present"]
         shown: Any = dict(self._about(names))
         shown.update(path=path, present=present, stored=list(presence), certain=True, found=True)
-        if match.key is not None:
-            shown.update(names.entry(match.key), since=_since(presence, names.release["version"]))
+        if match.key or match.presence == "present":
+            shown.update(names.entry(match.key) if match.key else _undescribed(path))
+            shown.update(
+                since=_since(presence, names.release["version"]),
+                namesakes=_namesakes(match, others, names),
+            )
             if shown["kind"] not in ("class", "function", "module"):
                 shown["path"] = (
                     path  # an inherited member goes under the class that was asked about
                 )
-            shown["namesakes"] = _namesakes(match, others, names)
-        elif match.presence == "present":
-            how = "seen at run time; it belongs to another distribution, so it is not described"
-            signature = path.rpartition(".")[2]
-            shown.update(
-                kind="attribute",
-                status="explained",
-                how_known=how,
-                signature=signature,
-                parameters=[],
-            )
         else:
             shown.update(
                 found=False, certain=match.presence == "absent", suggestions=suggest(names, match)
@@ -340,6 +333,26 @@ def _bounded(limit: int) -> int:
     if not 1 <= limit <= MOST_RESULTS:
         raise InputError(f"The limit must be from 1 to {MOST_RESULTS}, not {limit}.")
     return limit
+
+
+def _undescribed(path: str) -> Entry:
+    return {
+        "path": path,
+        "kind": "attribute",
+        "status": "explained",
+        "public": False,
+        "signature": path.rpartition(".")[2],
+        "summary": "",
+        "how_known": "seen at run time; it belongs to another distribution, so it is not described",
+        "doc": None,
+        "deprecated": None,
+        "source": None,
+        "aliases": [],
+        "bases": [],
+        "parameters": [],
+        "fields": [],
+        "members": [],
+    }
 
 
 def _since(presence: dict[str, str], version: str) -> str:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .answers import Events, Examples, History, Release, Results, Shown
+    from .answers import Events, Examples, History, Missing, Release, Results, Shown
 
 WIDTH = 80
 EXAMPLE_VERDICTS = {
@@ -17,29 +17,29 @@ EXAMPLE_VERDICTS = {
 
 
 def describe_symbol(shown: Shown) -> str:
-    if not shown["found"]:
+    if shown["found"] is False:
         return _with_release(shown, _missing(shown))
     lines = [f"{shown['path']} ({shown['kind']})", "", _laid_out(shown["signature"])]
-    if shown.get("deprecated"):
+    if shown["deprecated"]:
         lines += ["", f"Deprecated: {shown['deprecated']}"]
-    lines += ["", shown["doc"]] if shown.get("doc") and shown["doc"] else []
+    lines += ["", shown["doc"]] if shown["doc"] else []
     described = [
         f"  {p['name']}: {p['description']}" for p in shown["parameters"] if p["description"]
     ]
     lines += (
         ["", "Parameters:", *(_wrapped(line, "      ") for line in described)] if described else []
     )
-    if shown.get("fields") and shown["kind"] == "class":
+    if shown["fields"] and shown["kind"] == "class":
         lines += ["", "Fields:", *(f"  {field}" for field in shown["fields"])]
     facts = {
-        "Members": ", ".join(shown.get("members", ())),
-        "Bases": ", ".join(shown.get("bases", ())),
-        "Also at": ", ".join(shown.get("aliases", ())),
-        "Source": shown.get("source"),
+        "Members": ", ".join(shown["members"]),
+        "Bases": ", ".join(shown["bases"]),
+        "Also at": ", ".join(shown["aliases"]),
+        "Source": shown["source"],
         "Known": f"{shown['status']}: {shown['how_known']}",
-        "Since": shown.get("since", "")
-        + (" (the oldest stored release)" if shown.get("since") == shown["stored"][0] else ""),
-        "Same name": ", ".join(shown.get("namesakes", ())),
+        "Since": shown["since"]
+        + (" (the oldest stored release)" if shown["since"] == shown["stored"][0] else ""),
+        "Same name": ", ".join(shown["namesakes"]),
     }
     return _with_release(
         shown,
@@ -106,7 +106,7 @@ def describe_examples(examples: Examples) -> str:
     return _with_release(examples, lines or ["No example matches. Try other words."])
 
 
-def _missing(shown: Shown) -> list[str]:
+def _missing(shown: Missing) -> list[str]:
     stored, name = (
         shown["stored"],
         ascii(shown["path"])[1:-1] if not shown["path"].isprintable() else shown["path"],

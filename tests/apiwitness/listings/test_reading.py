@@ -85,7 +85,7 @@ FORMS = {
     "columns": "Package Version   Editable project location\n------- -------   ----\nMy_Lib  1.0\ndep     2.0.post1\nmine    0.1       /work\n\n[notice] A new release of pip is available\n",
     "json": json.dumps(
         [
-            {"name": "My_Lib", "version": "1.0"},
+            {"name": " My_Lib ", "version": "1.0"},
             {"name": "dep", "version": "2.0.post1"},
             {"name": "mine", "version": "0.1", "editable_project_location": "/w"},
         ]
