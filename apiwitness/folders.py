@@ -6,9 +6,21 @@ Look-ups come through here, and importing platformdirs takes as long as one of t
 import os
 import sys
 
+from .errors import InputError
 
-def default_store() -> str:
-    return _chosen("APIWITNESS_STORE") or os.path.join(_usual("data", ".local/share"), "store")
+
+def store_folder(chosen: str | os.PathLike[str] | None = None) -> str:
+    given = os.fspath(chosen or os.environ.get("APIWITNESS_STORE", "")).strip()
+    if "://" in given:
+        raise InputError("A store cannot be a URL. Download its folder, and give that.")
+    folder = (
+        os.path.abspath(os.path.expanduser(given))
+        if given
+        else os.path.join(_usual("data", ".local/share"), "store")
+    )
+    if os.path.isfile(folder):
+        raise InputError(f"The store {folder} is a file. Give --store a folder.")
+    return folder
 
 
 def default_cache() -> str:

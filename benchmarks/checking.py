@@ -10,7 +10,7 @@ from pathlib import Path
 
 from measuring import APIWITNESS, ROOT, measure
 
-from apiwitness.folders import default_store
+from apiwitness.folders import store_folder
 from apiwitness.store.folder import Store
 from reconcile.symbols import Symbol
 
@@ -52,7 +52,7 @@ def main() -> None:
     report = json.loads(measure([*APIWITNESS, "run", "--format", "json"], env).output)["packages"][
         0
     ]
-    store = Store(Path(default_store()))
+    store = Store(Path(store_folder()))
     middle = report["releases"][len(report["releases"]) // 2]
     slot = next(
         s

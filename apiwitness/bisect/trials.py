@@ -154,9 +154,7 @@ class Trials:
 
     def _run_once(self, environment: Environment, folder: Path, number: int) -> tuple[bool, str]:
         if self._command and self._project:
-            ran = environment.run(
-                self._command, self._project.copy_to(folder / f"project-{number}")
-            )
+            ran = self._project.run(self._command, environment, folder / f"project-{number}")
             return ran.code == 0 and not ran.timed_out, ran.output + (
                 "\nTimeoutError: it ran past the time limit" if ran.timed_out else ""
             )

@@ -60,7 +60,7 @@ class CommandExaminer:
                 environment.install(resolve(job, folder), self._project.wheel)
             except InstallError as error:
                 return [self._unchecked(f"its environment could not be made. {error}")]
-            ran = environment.run(self._command, self._project.copy_to(folder / "project"))
+            ran = self._project.run(self._command, environment, folder / "project")
             installed = environment.installed().get(job.name)
         if installed != job.version:
             return [

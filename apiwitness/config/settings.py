@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from reconcile.requirements import spell_specifier
 
 from ..errors import InputError
-from ..folders import default_cache, default_store
+from ..folders import default_cache, store_folder
 from .loading import explain, find_config, load_config
 from .models import Config, Options, PackageConfig, parse_requirement
 from .project import declared_requirements
@@ -103,9 +103,7 @@ def load_settings(
     except ValidationError as error:
         key, _, problem = explain(error).partition(":")
         raise InputError(f"--{key.partition('[')[0].replace('_', '-')}:{problem}") from error
-    store = Path(options.store or default_store())
-    if store.exists() and not store.is_dir():
-        raise InputError(f"The store {store} is a file. Give --store a folder.")
+    store = Path(store_folder(options.store))
     return Settings(
         options,
         loaded.packages,

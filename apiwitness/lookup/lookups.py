@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-from itertools import pairwise
 
 from ..errors import CouldNotFindOut, InputError
-from ..folders import default_cache, default_store
+from ..folders import default_cache, store_folder
 from .indexes import Indexes
 from .names import Match, Names
 from .searching import search, suggest
 from .surroundings import canonical_name, config_with, configured_packages, installed_release
+from .timeline import Timeline, since
 from .words import match_expression
 
 TYPE_CHECKING = False
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from .answers import ChangeEntry, Entry, Events, Examples, History, Release, Results, Shown
+    from .answers import Entry, Events, Examples, History, Release, Results, Shown
     from .indexes import Stored
 
 KINDS = (
@@ -28,10 +28,6 @@ KINDS = (
 )
 MOST_RESULTS = 100
 EXAMPLES = "SELECT example FROM examples(?) ORDER BY fails, bm25(examples, 0, 0, 3, 1) LIMIT ?"
-AS_PARAMETER = "SELECT change FROM changes WHERE path = ? AND parameter = ?"
-CHANGES = (
-    "SELECT change FROM changes WHERE path = ?1 OR (path > ?1 || '.' AND path < ?1 || '/' AND ?2)"
-)
 
 
 class Lookup:
@@ -60,9 +56,7 @@ class Lookup:
             and (found := config_with("store", config))
         ):
             store = found[0].store and os.path.join(found[1], os.path.expanduser(found[0].store))
-        self._indexes = Indexes(
-            os.path.abspath(store) if store else default_store(), default_cache()
-        )
+        self._indexes = Indexes(store_folder(store), default_cache())
         self._installed: dict[str, str | None] = {}
         self._configured: list[str] | None = None
 
@@ -95,20 +89,19 @@ class Lookup:
             name: A full path, or a short name such as `Client` or `Client.get`.
         """
         names = self._names_for(name)
+        timeline = Timeline(self._indexes, names.release["name"])
         match, *others = names.find(name)
         path = (
-            match.path
-            if match.presence != "absent"
-            else self._former_path(name, names) or match.path
+            match.path if match.presence != "absent" else timeline.former_path(name) or match.path
         )
-        presence = self._presence(path, names)
+        presence = timeline.presence(path)
         present = [version for version, state in presence.items() if state == "present"]
         shown: Any = dict(self._about(names))
         shown.update(path=path, present=present, stored=list(presence), certain=True, found=True)
         if match.key or match.presence == "present":
             shown.update(names.entry(match.key) if match.key else _undescribed(path))
             shown.update(
-                since=_since(presence, names.release["version"]),
+                since=since(presence, names.release["version"]),
                 namesakes=_namesakes(match, others, names),
             )
             if shown["kind"] not in ("class", "function", "module"):
@@ -148,20 +141,19 @@ class Lookup:
             name: A full path, or a short name such as `Client` or `Client.get`.
         """
         names = self._names_for(name)
+        timeline = Timeline(self._indexes, names.release["name"])
         match = names.find(name)[0]
         path = (
-            match.path
-            if match.presence != "absent"
-            else self._former_path(name, names) or match.path
+            match.path if match.presence != "absent" else timeline.former_path(name) or match.path
         )
-        presence = self._presence(path, names)
+        presence = timeline.presence(path)
         history: Any = {
             **self._about(names),
             "path": path,
             "stored": list(presence),
             "present": [version for version, state in presence.items() if state == "present"],
             "unverified": [version for version, state in presence.items() if state == "unknown"],
-            "changes": self._changes(path, names),
+            "changes": timeline.changes(path),
         }
         if match.presence == "absent":
             history["suggestions"] = suggest(names, match)
@@ -238,54 +230,6 @@ class Lookup:
             for name in sorted(packages, key=lambda name: name not in (self._configured or ()))
         ]
 
-    def _all_releases(self, names: Names) -> list[Names]:
-        releases = self._indexes.packages()[names.release["name"]]
-        self._indexes.prepare("symbols", [[release] for release in releases])
-        return [Names(self._indexes, release) for release in releases]
-
-    def _presence(self, path: str, names: Names) -> dict[str, str]:
-        return {
-            other.release["version"]: other.exact(path).presence
-            for other in self._all_releases(names)
-        }
-
-    def _former_path(self, name: str, names: Names) -> str | None:
-        matches = (other.find(name)[0] for other in reversed(self._all_releases(names)))
-        return next((match.path for match in matches if match.key), None)
-
-    def _changes(self, path: str, names: Names) -> list[ChangeEntry]:
-        seen = [other for other in self._all_releases(names) if other.release["verified"]]
-        pairs = [
-            (old, new) for old, new in pairwise(seen) if old.exact(path).key or new.exact(path).key
-        ]
-        self._indexes.prepare("changes", [[old.release, new.release] for old, new in pairs])
-        changes: list[ChangeEntry] = []
-        for old, new in pairs:
-            before, after, version = old.exact(path), new.exact(path), new.release["version"]
-            found: list[ChangeEntry] = []
-            if before.key and before.presence == "present":
-                entry = old.entry(before.key)
-                for filed in dict.fromkeys([path, entry["path"]] if after.key else [path]):
-                    rows = self._indexes.query(
-                        "changes",
-                        [old.release, new.release],
-                        CHANGES,
-                        (filed, entry["kind"] == "class"),
-                    )
-                    found += [json.loads(change) for (change,) in rows]
-                # A field's default is filed under its class, as a parameter of the constructor.
-                rows = self._indexes.query(
-                    "changes",
-                    [old.release, new.release],
-                    AS_PARAMETER,
-                    path.rsplit(".", 1) if "." in path else (path, ""),
-                )
-                found += [json.loads(change) for (change,) in rows if entry["kind"] == "field"]
-            changes += list(
-                {json.dumps(change): change for change in found}.values()
-            ) or _appearance(before, after, version)
-        return changes
-
     def _example_files(self) -> list[list[object]]:
         found = config_with("examples", self._config)
         files: list[list[object]] = []
@@ -355,15 +299,6 @@ def _undescribed(path: str) -> Entry:
     }
 
 
-def _since(presence: dict[str, str], version: str) -> str:
-    first = version
-    for earlier in reversed(list(presence)[: list(presence).index(version)]):
-        if presence[earlier] != presence[version]:
-            break
-        first = earlier
-    return first
-
-
 def _namesakes(match: Match, others: list[Match], names: Names) -> list[str]:
     """The other public things that the same short name could have meant."""
     name = "." + match.path.rpartition(".")[2]
@@ -373,24 +308,3 @@ def _namesakes(match: Match, others: list[Match], names: Names) -> list[str]:
         if other.path.endswith(name) and other.key != match.key
     }
     return [path for path, key in list(keys.items())[:5] if key and names.entry(key)["public"]]
-
-
-def _appearance(before: Match, after: Match, version: str) -> list[ChangeEntry]:
-    """For a name that came or went with its module or class, or is private, so that no rule
-    names it."""
-    if "absent" not in (before.presence, after.presence) or "unknown" in (
-        before.presence,
-        after.presence,
-    ):
-        return []
-    kind, severity = ("added", "safe") if before.presence == "absent" else ("removed", "breaking")
-    return [
-        {
-            "version": version,
-            "kind": kind,
-            "severity": severity,
-            "path": after.path,
-            "parameter": None,
-            "message": kind,
-        }
-    ]

@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,7 +75,8 @@ class Environment:
     def installed(self) -> dict[str, str]:
         return installed_versions(self.location)
 
-    def run(self, command: str, cwd: Path) -> Ran:
+    def run(self, command: str, cwd: Path, importable: Sequence[Path]) -> Ran:
+        """The user's own PYTHONPATH is dropped, since it could hold another release."""
         variables = {
             name: value
             for name, value in os.environ.items()
@@ -83,6 +85,7 @@ class Environment:
         location = str(self.location)
         variables.update(
             PATH=os.pathsep.join([str(self.python.parent), *os.get_exec_path()]),
+            PYTHONPATH=os.pathsep.join(map(str, importable)),
             VIRTUAL_ENV=location,
             # So that `uv run` uses this environment as it is.
             UV_PROJECT_ENVIRONMENT=location,

@@ -15,6 +15,7 @@ from ..config.settings import Settings
 from ..errors import CouldNotFindOut, InputError
 from ..files import read_toml
 from ..progress import Progress
+from .environments import Environment, Ran
 from .index import wheel_metadata
 from .installer import InstallError, run_uv
 from .sources import find_sources
@@ -40,8 +41,10 @@ class UserProject:
     def folder(self) -> Path:
         return self.settings.project
 
-    def copy_to(self, destination: Path) -> Path:
-        return copy_project(self.folder, destination, self.settings)
+    def run(self, command: str, environment: Environment, scratch: Path) -> Ran:
+        """In a copy. A project that is no package is made importable where it lies."""
+        copy = copy_project(self.folder, scratch, self.settings)
+        return environment.run(command, copy, [] if self.wheel else [copy, copy / "src"])
 
     def requirements_beside(self, name: str, command: str) -> list[str]:
         """What the command needs, with the package under test left free of the project's range."""
@@ -60,10 +63,10 @@ class UserProject:
 @contextlib.contextmanager
 def user_project(settings: Settings, progress: Progress) -> Iterator[UserProject]:
     project = settings.project
-    manifest = project / "pyproject.toml"
-    is_package = (project / "setup.py").is_file() or (
-        manifest.is_file() and "build-system" in read_toml(manifest)
+    manifest = (
+        read_toml(project / "pyproject.toml") if (project / "pyproject.toml").is_file() else {}
     )
+    is_package = (project / "setup.py").is_file() or "build-system" in manifest
     with workspace(settings.cache) as folder:
         wheel = build_wheel(project, settings, folder, progress) if is_package else None
         built = (

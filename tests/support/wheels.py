@@ -9,6 +9,14 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+BACKEND = """
+import shutil
+def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
+    open("litter", "w").close()
+    shutil.copy("{wheel}", wheel_directory)
+    return "{wheel}"
+"""
+
 
 def build_wheel(
     folder, name, version, files, requires=(), extras=(), python=None, tag="py3-none-any", readme=""
@@ -63,3 +71,12 @@ def _pack(path, contents, info):
         for name, content in contents.items():
             archive.writestr(zipfile.ZipInfo(name), content)
     return path
+
+
+def write_buildable(folder, name, version, files, **options):
+    """A project whose build backend is its own, so that building it needs no index."""
+    wheel = build_wheel(folder, name, version, files, **options)
+    (folder / "pyproject.toml").write_text(
+        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
+    )
+    (folder / "backend.py").write_text(BACKEND.format(wheel=wheel.name))

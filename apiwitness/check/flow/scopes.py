@@ -42,7 +42,9 @@ class Scope:
     def bind(self, name: str, value: Reference | None) -> None:
         self.narrow(name, value)
         self.lasting[name] = merged(self.lasting.get(name, UNSET), value)
-        self.pending.pop(name, None)
+        earlier = self.pending.pop(name, None)
+        if earlier and self._undo and earlier.usage == "discarded":
+            earlier.usage = "passed"  # on another path it may live on, and be awaited later
 
     def narrow(self, name: str, value: Reference | None) -> None:
         if self._undo:

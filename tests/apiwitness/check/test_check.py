@@ -15,7 +15,7 @@ from apiwitness.check.reading.syntax import parse_fragment
 from apiwitness.check.sampling import first_sample, next_sample
 from apiwitness.matrix.interpreters import find_interpreter
 from tests.support import library
-from tests.support.wheels import repack
+from tests.support.wheels import repack, write_buildable
 
 BREAKS = "import lib\nlib.OldAgent(), 'é'\n"
 
@@ -295,13 +295,14 @@ def test_run_takes_its_verdicts_from_the_configured_paths(fresh):
 def test_the_command_runs_on_the_release_under_test_and_names_failing_tests(fresh):
     repack(fresh.wheels, "pytest")
     fresh.wheel("helper", "1.0", "")
+    fresh.write("src/mine.py", "")
     fresh.write(
         "pyproject.toml",
         '[project]\ndependencies = ["lib==1.0"]\n[dependency-groups]\ndev = ["helper"]',
     )
     fresh.write(
         "tests/test_it.py",
-        "import helper, lib\ndef test_fine(): open('litter', 'w')\ndef test_old(): assert vars(lib)['__version__'] == '1.0'",
+        "import helper, lib, mine\ndef test_fine(): open('litter', 'w')\ndef test_old(): assert vars(lib)['__version__'] == '1.0'",
     )
     result = fresh.ask("check", "--against", "lib", "--command", "pytest")
     assert [
@@ -312,6 +313,18 @@ def test_the_command_runs_on_the_release_under_test_and_names_failing_tests(fres
         "==1.0",
         False,
     )
+
+
+def test_a_packaged_project_is_installed_without_its_own_pin(fresh):
+    write_buildable(fresh.folder, "mine", "1.0", "import helper", requires=["lib==1.0", "helper"])
+    fresh.wheel("helper", "1.0", "")
+    result = fresh.ask(
+        "check", "--against", "lib", "--command", "python -c 'import mine, lib; lib.ExcelParser'"
+    )
+    assert [release["verdict"] for release in result.package["releases"]] == [
+        "incompatible",
+        "compatible",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -100,6 +100,11 @@ FILES = {
             (await agent.reply("hi")).txt  # missing-name 1.0 2.0
             later = agent.reply("hi")
             await later
+            if later:
+                either = agent.reply("a")
+            else:
+                either = agent.reply("b")
+            await either
             await asyncio.gather(agent.reply("hi"))
             if agent.count() > 1:  # missing-await 2.0
                 await agent.count()  # needless-await 1.0

@@ -2,17 +2,10 @@
 
 import pytest
 
-from tests.support.wheels import build_wheel
+from tests.support.wheels import write_buildable
 
 OLD, NEW = "def f(a, b=1): ...\ndef g(): ...", "def f(a): ..."
 BREAKS = [("name-removed", "lib.g"), ("parameter-removed", "lib.f")]
-BACKEND = """
-import shutil
-def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
-    open("litter", "w").close()
-    shutil.copy("lib-1.0-py3-none-any.whl", wheel_directory)
-    return "lib-1.0-py3-none-any.whl"
-"""
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +34,7 @@ def test_releases_wheels_and_snapshots_are_interchangeable(stocked):
 
 
 def test_a_project_folder_is_built_from_a_copy_and_kept_out_of_the_store(stocked):
-    stocked.write(
-        "work/pyproject.toml",
-        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]',
-    )
-    stocked.write("work/backend.py", BACKEND)
-    build_wheel(stocked.folder / "work", "lib", "1.0", NEW)  # the version has not been raised yet
+    write_buildable(stocked.folder / "work", "lib", "1.0", NEW)  # its version is not raised yet
     assert changes(stocked.ask("diff", "lib==1.0", "work")) == BREAKS
     assert not (stocked.folder / "work/litter").exists()
     assert stocked.snapshot("lib", "1.0").api.resolve("lib.g").presence == "present"

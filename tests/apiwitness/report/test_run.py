@@ -1,12 +1,14 @@
 """`apiwitness run`, as a user meets it."""
 
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from tests.support.project import ROOT, Project
+from tests.support.wheels import write_buildable
 
 BASE = """
 class Event: ...
@@ -224,6 +226,7 @@ def test_several_packages_share_one_report(project):
         (["lib", "--release", "3"], "--release 3 is not a release of lib"),
         (["lib", "--python", "2.7"], "--python: '2.7' is not a Python that can be tried"),
         (["lib", "--as-of", "yesterday"], "--as-of: 'yesterday' is not now, release or a time"),
+        (["lib", "--store", "https://example.invalid/site"], "cannot be a URL"),
         (["lib", "--jobs", "0"], "--jobs:"),
         (["lib", "--with", "a b"], "--with"),
         (["lib", "--find-links", "nowhere"], "does not exist"),
@@ -247,3 +250,10 @@ def test_an_extra_that_only_some_releases_have_is_a_note(project):
         ["It has no extra `fast`, so nothing was installed for it."],
         [],
     ]
+
+
+def test_an_sdist_is_built_only_when_allowed(project):
+    write_buildable(project.base / "lib-1.0", "lib", "1.0", "def f(): ...")
+    shutil.make_archive(project.wheels / "lib-1.0", "gztar", project.base, "lib-1.0")
+    assert "--allow-builds" in project.ask("run", "lib").releases["1.0"]["error"]
+    assert project.ask("run", "lib", "--allow-builds").releases["1.0"]["symbols"]["verified"] == 2

@@ -1,0 +1,96 @@
+"""One name across a package's stored releases."""
+
+from __future__ import annotations
+
+import json
+from itertools import pairwise
+
+from .indexes import Indexes
+from .names import Match, Names
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .answers import ChangeEntry
+
+AS_PARAMETER = "SELECT change FROM changes WHERE path = ? AND parameter = ?"
+CHANGES = (
+    "SELECT change FROM changes WHERE path = ?1 OR (path > ?1 || '.' AND path < ?1 || '/' AND ?2)"
+)
+
+
+class Timeline:
+    def __init__(self, indexes: Indexes, package: str) -> None:
+        releases = indexes.packages()[package]
+        indexes.prepare("symbols", [[release] for release in releases])
+        self._indexes = indexes
+        self._releases = [Names(indexes, release) for release in releases]
+
+    def presence(self, path: str) -> dict[str, str]:
+        return {other.release["version"]: other.exact(path).presence for other in self._releases}
+
+    def former_path(self, name: str) -> str | None:
+        matches = (other.find(name)[0] for other in reversed(self._releases))
+        return next((match.path for match in matches if match.key), None)
+
+    def changes(self, path: str) -> list[ChangeEntry]:
+        seen = [other for other in self._releases if other.release["verified"]]
+        pairs = [
+            (old, new) for old, new in pairwise(seen) if old.exact(path).key or new.exact(path).key
+        ]
+        self._indexes.prepare("changes", [[old.release, new.release] for old, new in pairs])
+        changes: list[ChangeEntry] = []
+        for old, new in pairs:
+            before, after, version = old.exact(path), new.exact(path), new.release["version"]
+            found: list[ChangeEntry] = []
+            if before.key and before.presence == "present":
+                entry = old.entry(before.key)
+                for filed in dict.fromkeys([path, entry["path"]] if after.key else [path]):
+                    rows = self._indexes.query(
+                        "changes",
+                        [old.release, new.release],
+                        CHANGES,
+                        (filed, entry["kind"] == "class"),
+                    )
+                    found += [json.loads(change) for (change,) in rows]
+                # A field's default is filed under its class, as a parameter of the constructor.
+                rows = self._indexes.query(
+                    "changes",
+                    [old.release, new.release],
+                    AS_PARAMETER,
+                    path.rsplit(".", 1) if "." in path else (path, ""),
+                )
+                found += [json.loads(change) for (change,) in rows if entry["kind"] == "field"]
+            changes += list(
+                {json.dumps(change): change for change in found}.values()
+            ) or _appearance(before, after, version)
+        return changes
+
+
+def since(presence: dict[str, str], version: str) -> str:
+    first = version
+    for earlier in reversed(list(presence)[: list(presence).index(version)]):
+        if presence[earlier] != presence[version]:
+            break
+        first = earlier
+    return first
+
+
+def _appearance(before: Match, after: Match, version: str) -> list[ChangeEntry]:
+    """For a name that came or went with its module or class, or is private, so that no rule
+    names it."""
+    if "absent" not in (before.presence, after.presence) or "unknown" in (
+        before.presence,
+        after.presence,
+    ):
+        return []
+    kind, severity = ("added", "safe") if before.presence == "absent" else ("removed", "breaking")
+    return [
+        {
+            "version": version,
+            "kind": kind,
+            "severity": severity,
+            "path": after.path,
+            "parameter": None,
+            "message": kind,
+        }
+    ]
