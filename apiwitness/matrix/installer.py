@@ -32,7 +32,7 @@ UNKNOWN_EXTRA = re.compile(r"`([\w.-]+)(?:==| @ )[^`]*` does not have an extra n
 MACHINE_TROUBLE = re.compile(
     r"(?i)failed to fetch|hash mismatch|error sending request|timed out|network connectivity"
     r"|HTTP status|request failed|no space left|network was disabled"
-    r"|could not be queried|end of file before"
+    r"|could not be queried|end of file before|size mismatch|failed to (extract|download `)"
 )
 LONGEST_ERROR = 700
 JUST_AFTER = timedelta(seconds=1)  # uv leaves out a file uploaded at the very cut-off

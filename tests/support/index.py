@@ -30,7 +30,7 @@ class Index:
         self.uploads = {}
         self.html_only = False
         self.credentials = None
-        self.faults = {}  # a part of a path: "hang", "truncate", "corrupt", or statuses to answer in turn
+        self.faults = {}  # a part of a path: "hang", "truncate", "pad", "corrupt", or statuses to answer in turn
         self.requests = []
         self.released = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -78,8 +78,10 @@ class _Handler(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
     def _send_wheel(self, content, fault):
-        if fault == "corrupt":
+        if fault == "pad":
             content += b"\0"
+        elif fault == "corrupt":  # another time stamp: still a whole wheel of that size
+            content = content[:10] + b"\1" + content[11:]
         self._send(200, content, cut=fault == "truncate")
 
     def _send_page(self, uploads):

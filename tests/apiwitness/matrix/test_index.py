@@ -125,7 +125,7 @@ def test_passing_errors_are_retried_and_lasting_ones_are_exit_3(project, index, 
     assert (result.code, f"answered {status}" in result.error) == (3, True)
 
 
-@pytest.mark.parametrize("fault", ["truncate", "corrupt", "hang", [500] * 99])
+@pytest.mark.parametrize("fault", ["truncate", "pad", "corrupt", "hang", [500] * 99])
 def test_a_bad_download_is_a_row_and_the_next_run_mends_it(project, index, fault):
     project.env.update(UV_HTTP_TIMEOUT="1", UV_HTTP_RETRIES="0")
     index.add("lib", "1.0", "")
