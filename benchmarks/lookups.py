@@ -90,7 +90,12 @@ def main() -> None:
     )
     print(f"MCP calls, ms: {asyncio.run(mcp_ms())}")
     show = [shutil.which("apiwitness") or "apiwitness", "show", "agentscope.agent.Agent"]
-    bare, ours = process_ms(sys.executable, "-c", "pass"), process_ms(*show)
+    # In turn, so that a change in the machine's speed falls on both.
+    rounds = [
+        (process_ms(sys.executable, "-c", "pass", times=1), process_ms(*show, times=1))
+        for _ in range(60)
+    ]
+    bare, ours = map(statistics.median, zip(*rounds, strict=True))
     peak = float(subprocess.check_output([sys.executable, "-S", "-c", PEAK, *show], env=ENV))
     print(
         f"apiwitness show: {ours:.0f} ms, {ours / bare:.2f} of bare Python ({bare:.0f} ms), "

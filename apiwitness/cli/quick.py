@@ -85,7 +85,6 @@ def answer(
     else:
         result = lookup.search_examples(text, **more)
         words, code = wording.describe_examples(result), 0
-    lookup.close()
     output = json.dumps(result, indent=2) + "\n" if format == "json" else words
     sys.stdout.buffer.write(output.encode(sys.stdout.encoding, "backslashreplace"))
     sys.stdout.flush()

@@ -18,6 +18,8 @@ from reconcile.snapshot import Snapshot
 
 from ..errors import ApiwitnessError, CouldNotFindOut
 from ..files import write_atomically
+from ..lookup.indexes import Indexes
+from ..lookup.names import Names
 from ..redaction import printable
 from ..store.derived import comparison_of
 from ..store.folder import Store
@@ -101,10 +103,26 @@ def fill_events(database: sqlite3.Connection, snapshot: Snapshot, bases: list[st
     )
 
 
+def fill_presence(
+    database: sqlite3.Connection, newest: Snapshot, releases: list[Any], indexes: Indexes
+) -> None:
+    lookups = [
+        Names(indexes, {"digest": digest, "roots": roots, "slot": slot})
+        for digest, roots, slot in releases
+    ]
+    database.execute("CREATE TABLE presence (path PRIMARY KEY, states) WITHOUT ROWID")
+    for symbol in newest.api.public:
+        states = " ".join(names.exact(symbol.path).presence for names in lookups)
+        database.execute("INSERT OR IGNORE INTO presence VALUES (?, ?)", (symbol.path, states))
+
+
 def write_index(order: Order, store: Store, cache: Path) -> None:
     first, *more = map(store.load, order["slots"])
     fillers: dict[str, Callable[[sqlite3.Connection], None]] = {
         "symbols": lambda database: fill_symbols(database, first.api),
+        "presence": lambda database: fill_presence(
+            database, first, order["inputs"], Indexes(str(store.folder), str(cache))
+        ),
         "search": lambda database: fill_search(database, first.api),
         "examples": lambda database: fill_examples(
             database, first, [Path(top) for top, *_ in order["inputs"]]

@@ -6,9 +6,10 @@ no lock, and a run that adds a release disturbs nothing. A child process builds 
 
 from __future__ import annotations
 
+# Without the `sqlite3` package around it, whose own imports take a tenth of a look-up.
+import _sqlite3 as sqlite3
 import json
 import os
-import sqlite3
 import sys
 import time
 import zlib
@@ -18,6 +19,7 @@ from ..errors import CouldNotFindOut
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from sqlite3 import Connection
     from typing import Any
 
     Stored = dict[str, Any]
@@ -31,7 +33,7 @@ class Indexes:
         self._cache = cache
         # Another installation of apiwitness may lay its indexes out in another way.
         self._folder = os.path.join(cache, "lookup", str(os.stat(__file__).st_mtime_ns))
-        self._connections: dict[str, sqlite3.Connection] = {}
+        self._connections: dict[str, Connection] = {}
         self._catalogue: dict[str, Any] = {}
         self._checked = -RECHECK_SECONDS
 
@@ -94,7 +96,7 @@ class Indexes:
             "file": self._file(kind, releases, inputs),
         }
 
-    def _connect(self, path: str) -> sqlite3.Connection:
+    def _connect(self, path: str) -> Connection:
         if path not in self._connections:
             escaped = path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
             self._connections[path] = sqlite3.connect(
@@ -155,10 +157,10 @@ class Indexes:
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:
     try:
-        return sorted(
-            (entry for entry in os.scandir(folder) if entry.name[0] != "."),
-            key=lambda entry: entry.name,
-        )
+        with os.scandir(folder) as entries:
+            return sorted(
+                (entry for entry in entries if entry.name[0] != "."), key=lambda entry: entry.name
+            )
     except OSError:
         return []
 

@@ -12,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .answers import ChangeEntry
 
+PRESENCE = "SELECT states FROM presence WHERE path = ?"
 AS_PARAMETER = "SELECT change FROM changes WHERE path = ? AND parameter = ?"
 CHANGES = (
     "SELECT change FROM changes WHERE path = ?1 OR (path > ?1 || '.' AND path < ?1 || '/' AND ?2)"
@@ -26,6 +27,21 @@ class Timeline:
         self._releases = [Names(indexes, release) for release in releases]
 
     def presence(self, path: str) -> dict[str, str]:
+        """By version.
+
+        The newest release's public paths are looked up ahead, to open one file only.
+        """
+        releases = [names.release for names in self._releases]
+        inputs = [[release["digest"], release["roots"], release["slot"]] for release in releases]
+        rows = (
+            self._indexes.query("presence", releases[-1:], PRESENCE, (path,), inputs)
+            if path.isascii()
+            else []
+        )
+        if rows:
+            return dict(
+                zip((release["version"] for release in releases), rows[0][0].split(), strict=True)
+            )
         return {other.release["version"]: other.exact(path).presence for other in self._releases}
 
     def former_path(self, name: str) -> str | None:
