@@ -29,26 +29,6 @@ def reads_by_name(keyword: str, callee: Symbol, api: Api) -> bool:
     return bool(body and body.keyword_use and keyword in body.keyword_use.reads)
 
 
-def forwarded_keywords(callee: Symbol, api: Api, owner: Symbol | None = None) -> set[str]:
-    """The keywords that the source shows its `**kwargs` to take."""
-    names: set[str] = set()
-    waiting, seen = [(callee, owner)], {callee.key}
-    for current, through in waiting:
-        if current is not callee:
-            names.update(
-                name for parameter in current.parameters or () for name in parameter.keywords
-            )
-        if not any(parameter.kind == "var_keyword" for parameter in current.parameters or ()):
-            continue
-        body, through = _body(current, api, through)
-        names.update(body.keyword_use.reads if body and body.keyword_use else ())
-        for _, target in _targets(body, api, through) if body else ():
-            if isinstance(target, Symbol) and target.key not in seen:
-                seen.add(target.key)
-                waiting.append((target, through))
-    return names
-
-
 def _follow(keyword: str, callee: Symbol, api: Api, owner: Symbol | None, depth: int) -> Treatment:
     if callee.parameters is None or callee.status == "unverified" or depth == 0:
         is_value = callee.kind not in FUNCTION_KINDS and callee.kind != "class"

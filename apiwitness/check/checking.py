@@ -30,10 +30,8 @@ from .commands import CommandExaminer
 from .examining import CodebaseExaminer
 from .flow.codebase import Codebase, read_codebase
 from .sampling import first_sample, next_sample
-from .targets import choose_targets
+from .targets import LISTING_SECONDS, choose_targets
 
-# A check is repeated while one edits, and releases do not come by the minute.
-LISTING_SECONDS = 600
 EARLIER_MAJORS = 2
 
 

@@ -18,6 +18,9 @@ from ..progress import Progress
 from ..store.folder import Store
 from .flow.codebase import Codebase
 
+# A check is repeated while one edits, and releases do not come by the minute.
+LISTING_SECONDS = 600
+
 
 def choose_targets(
     against: list[str], codebase: Codebase, settings: Settings, progress: Progress
@@ -99,6 +102,8 @@ def _roots(package: PackageConfig, settings: Settings) -> tuple[str, ...]:
     with contextlib.suppress(
         InputError, InstallError
     ):  # one that the index lacks cannot be checked anyway
-        job = plan(package, choose_releases(package, settings, fresh_for=600)[-1:], settings)[0]
+        job = plan(
+            package, choose_releases(package, settings, fresh_for=LISTING_SECONDS)[-1:], settings
+        )[0]
         return () if job.obstacle else peek_at(job).roots
     return ()
