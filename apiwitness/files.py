@@ -1,9 +1,12 @@
 """Read text as people save it, and write files whole or not at all."""
 
 import codecs
+import contextlib
 import os
 import secrets
+import shutil
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +69,29 @@ def read_toml(path: Path, largest: int = LARGEST_TEXT) -> dict[str, Any]:
 
 def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
     """`durable` waits for the disk, so that a power cut cannot leave the file empty."""
+    path = path.resolve() if path.is_symlink() else path
+    with _drafted(path, content, durable) as partial:
+        with contextlib.suppress(OSError):
+            shutil.copymode(path, partial)
+        partial.replace(path)
+
+
+def create_atomically(path: Path, content: bytes) -> bool:
+    """False, with nothing changed, if the name is taken."""
+    if os.path.lexists(path):
+        return False
+    with _drafted(path, content, durable=True) as partial:
+        try:
+            os.link(partial, path)  # unlike renaming, it cannot overwrite
+        except FileExistsError:
+            return False
+        except OSError:  # a file system without links
+            partial.replace(path)
+    return True
+
+
+@contextlib.contextmanager
+def _drafted(path: Path, content: bytes, durable: bool) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
@@ -74,8 +100,19 @@ def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
-        partial.replace(path)
+        yield partial
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # imported code may have left folders that cannot be entered
+        for parent, names, _ in os.walk(folder):
+            for path in (Path(parent, name) for name in names):
+                with contextlib.suppress(OSError):
+                    if not path.is_symlink():
+                        path.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)

@@ -5,22 +5,42 @@ Look-ups come through here, and importing platformdirs takes as long as one of t
 
 import os
 import sys
+import zlib
 
 from .errors import InputError
 
+MANIFEST = "manifest.json"
+# How long a published site's manifest stands before it is fetched again.
+SITE_SECONDS = 600
 
-def store_folder(chosen: str | os.PathLike[str] | None = None) -> str:
+
+def locate_store(chosen: str | os.PathLike[str] | None = None) -> tuple[str, str | None]:
+    """The store's folder, and the published site of which that folder is a copy, if it is one."""
     given = os.fspath(chosen or os.environ.get("APIWITNESS_STORE", "")).strip()
-    if "://" in given:
-        raise InputError("A store cannot be a URL. Download its folder, and give that.")
-    folder = (
-        os.path.abspath(os.path.expanduser(given))
-        if given
-        else os.path.join(_usual("data", ".local/share"), "store")
-    )
-    if os.path.isfile(folder):
-        raise InputError(f"The store {folder} is a file. Give --store a folder.")
-    return folder
+    if "://" not in given:
+        given = (
+            os.path.abspath(os.path.expanduser(given))
+            if given
+            else os.path.join(_usual("data", ".local/share"), "store")
+        )
+        if os.path.isfile(given):
+            raise InputError(f"The store {given} is a file. Give --store a folder.")
+        if not (os.path.isfile(f"{given}/{MANIFEST}") and os.path.isdir(f"{given}/packages")):
+            return given, None
+    return os.path.join(default_cache(), "sites", checksum(given.rstrip("/"))), given
+
+
+def is_nearby(place: str) -> bool:
+    """Asking what is on this machine costs nothing, and it is the kind that changes by the
+    second."""
+    host = place.partition("://")[2].partition("/")[0].rpartition("@")[2]
+    return not host or f"{host}:".startswith(("localhost:", "127.0.0.1:", "[::1]:"))
+
+
+def checksum(text: str) -> str:
+    """For naming files in the cache, without the time that importing hashlib takes."""
+    content = text.encode(errors="replace")
+    return f"{zlib.crc32(content):08x}{zlib.adler32(content):08x}"
 
 
 def default_cache() -> str:

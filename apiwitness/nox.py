@@ -22,6 +22,7 @@ def register_sessions(requirement: str | None = None, config: str | Path | None 
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # nox shows every logger's debug lines
     try:
         settings = load_settings(Path(config) if config else None)
+        settings.need_own_store("nox")
         for package in settings.chosen_packages(requirement):
             releases = choose_releases(package, settings, fresh_for=LISTING_SECONDS)
             for job in plan(package, releases, settings):

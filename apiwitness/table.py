@@ -1,6 +1,9 @@
 """The answer to `apiwitness run`: the whole pipeline, from a requirement to a report."""
 
+import hashlib
+import os
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 from reconcile.claims import parse_claim
@@ -10,13 +13,17 @@ from .check.flow.codebase import Codebase, read_codebase
 from .config.models import PackageConfig
 from .config.settings import Settings
 from .files import read_text
-from .matrix.jobs import Outcome
-from .matrix.planning import choose_releases, plan
+from .matrix.jobs import PLATFORM, Outcome, maker
+from .matrix.planning import choose_among, find_releases, plan
+from .matrix.releases import Release
 from .matrix.running import run_jobs
+from .matrix.sources import find_sources
 from .progress import Progress
 from .report.assembling import Assembler
 from .report.claims import ClaimExaminer
-from .report.models import PackageReport, Report
+from .report.models import PackageReport, Report, RunReport
+from .report.news import compare_runs
+from .store.runs import Parameters, Run, last_run, write_run
 
 
 def run(
@@ -24,29 +31,37 @@ def run(
     settings: Settings,
     releases: Sequence[str] = (),
     progress: Progress | None = None,
+    remember: bool = True,
 ) -> Report:
+    """Without `remember`, the next run's news goes back past this one."""
+    settings.need_own_store("run")
     progress = progress or Progress()
     packages = settings.chosen_packages(requirement)
     paths = [Path(path) for path in settings.options.paths]
     codebase = read_codebase(paths, settings.project) if paths else None
+    listed = {package.name: find_releases(package.name, settings) for package in packages}
     jobs = [
         job
         for package in packages
-        for job in plan(package, choose_releases(package, settings, releases), settings)
+        for job in plan(
+            package, choose_among(listed[package.name], package, settings, releases), settings
+        )
     ]
-    outcomes = run_jobs(jobs, settings.jobs, progress)
-    reports = []
+    outcomes: dict[str, list[Outcome]] = {package.name: [] for package in packages}
+    for outcome in run_jobs(jobs, settings.jobs, progress):
+        outcomes[outcome.job.name].append(outcome)
+    reports, runs = [], {}
     with progress.phase("Comparing", len(packages)):
         for package in packages:
-            with progress.step(package.name):
-                reports.append(
-                    _report(
-                        package,
-                        [o for o in outcomes if o.job.name == package.name],
-                        codebase,
-                        settings,
-                    )
+            with progress.step(name := package.name):
+                report = _report(package, outcomes[name], codebase, settings)
+                started = _describe_run(package, releases, report, codebase, settings)
+                report, runs[name] = _with_news(
+                    report, started, outcomes[name], listed[name], settings
                 )
+                reports.append(report)
+    for name, finished in runs.items() if remember else ():
+        write_run(settings.store, name, finished)
     return Report(packages=tuple(reports))
 
 
@@ -72,3 +87,58 @@ def _report(
     report = assembler.assemble(outcomes, asked)
     fields = code[0].report_fields() if code else {}
     return report.model_copy(update={**fields, "claims": tuple(claims.reports(report.versions))})
+
+
+def _describe_run(
+    package: PackageConfig,
+    releases: Sequence[str],
+    report: PackageReport,
+    codebase: Codebase | None,
+    settings: Settings,
+) -> Run:
+    options = settings.options
+    code = hashlib.sha256()
+    for source in codebase.sources if codebase else ():
+        code.update(source.text.encode(errors="replace"))
+    return Run(
+        time=datetime.now(UTC),
+        parameters=Parameters(
+            **options.model_dump(include={"as_of", "allow_builds"}),
+            **package.model_dump(
+                include={"requirement", "additions", "setup", "event_bases", "claims"}
+            ),
+            releases=tuple(sorted(set(releases))),
+            supports=report.supports,
+            offline=find_sources(options, settings.project).offline,
+            extras=package.extras,
+            python=tuple(sorted(set(options.python))),
+            platform=PLATFORM,
+            probes={probe.name: (probe.key, probe.expect) for probe in package.probes},
+            paths=tuple(
+                Path(os.path.relpath(path, settings.project)).as_posix() for path in options.paths
+            ),
+        ),
+        configured=not releases
+        and any(p.requirement == package.requirement for p in settings.packages),
+        asked=report.asked,
+        maker=maker(),
+        code=code.hexdigest()[:16],
+    )
+
+
+def _with_news(
+    report: PackageReport,
+    started: Run,
+    outcomes: list[Outcome],
+    listed: list[Release],
+    settings: Settings,
+) -> tuple[PackageReport, Run]:
+    before = last_run(settings.store, report.name, started.parameters)
+    finished, news = compare_runs(before, started, report, outcomes, listed)
+    about = RunReport(
+        time=started.time,
+        previous=before.time if before else None,
+        parameters=started.parameters,
+        built=tuple(dict.fromkeys(outcome.job.version for outcome in outcomes if outcome.built)),
+    )
+    return report.model_copy(update={"news": news, "run": about}), finished

@@ -82,6 +82,11 @@ class Record(Frozen):
     """By the hash of each probe's code."""
     event_bases: tuple[str, ...] = ()
 
+    @property
+    def has_api(self) -> bool:
+        """Whether it imported, with the dependencies asked for or with those of its own day."""
+        return not self.error or self.own_day
+
 
 @dataclass(frozen=True)
 class Snapshot:

@@ -1,6 +1,7 @@
 """From evidence to a verdict for each release, and from verdicts to a window."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from packaging.specifiers import SpecifierSet
@@ -23,6 +24,14 @@ def combine(verdicts: list[Verdict]) -> Verdict:
     if "incompatible" in verdicts:
         return "incompatible"
     return "compatible" if verdicts and "unknown" not in verdicts else "unknown"
+
+
+def window_of_rows(rows: Iterable[tuple[str, Verdict]]) -> str | None:
+    """From versions and verdicts, of which a release has one for each Python."""
+    verdicts: defaultdict[Version, list[Verdict]] = defaultdict(list)
+    for version, verdict in rows:
+        verdicts[Version(version)].append(verdict)
+    return window_of({version: combine(found) for version, found in verdicts.items()})
 
 
 def window_of(verdicts: Mapping[Version, Verdict]) -> str | None:

@@ -20,9 +20,9 @@ from ..matrix.installer import InstallError, resolve
 from ..matrix.jobs import Job
 from ..matrix.planning import choose_releases, find_releases, plan
 from ..matrix.projects import user_project
-from ..matrix.workspace import workspace
 from ..progress import Progress
 from ..render.words import listing
+from ..workspace import workspace
 from .causes import dropped_requirements, named_changes, suspects_in
 from .search import Pins, Result, find_boundary, find_culprits
 from .trials import Trials, Tried

@@ -24,9 +24,9 @@ from ..matrix.installer import InstallError, Resolver
 from ..matrix.jobs import Job
 from ..matrix.projects import LEFT_OUT, UserProject
 from ..matrix.witnesses import LiveWitness
-from ..matrix.workspace import workspace
 from ..progress import Progress
 from ..render.words import shorten
+from ..workspace import workspace
 
 KEPT_OUTPUT = 6000
 ERROR_LINE = re.compile(r"(?m)^(?:E +)?([\w.]*(?:Error|Exception)\b.*)$")

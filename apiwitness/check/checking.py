@@ -16,10 +16,9 @@ from ..config.project import declared_requirements
 from ..config.settings import Settings
 from ..errors import ApiwitnessError, InputError
 from ..matrix.jobs import Outcome
-from ..matrix.planning import choose_releases, find_releases, plan
 from ..matrix.projects import UserProject, user_project
 from ..matrix.releases import Release
-from ..matrix.running import run_jobs
+from ..matrix.supply import Supply, supply_for
 from ..progress import Progress
 from ..report.assembling import Assembler
 from ..report.evidence import Examiner
@@ -30,7 +29,7 @@ from .commands import CommandExaminer
 from .examining import CodebaseExaminer
 from .flow.codebase import Codebase, read_codebase
 from .sampling import first_sample, next_sample
-from .targets import LISTING_SECONDS, choose_targets
+from .targets import choose_targets
 
 EARLIER_MAJORS = 2
 
@@ -40,6 +39,7 @@ class _Request:
     codebase: Codebase
     settings: Settings
     progress: Progress
+    supply: Supply
     releases: Sequence[str]
     every_release: bool
     command: str | None
@@ -56,6 +56,8 @@ def check(
     progress: Progress | None = None,
 ) -> Report:
     """Without paths, those of the configuration, else the project's folder."""
+    if command:
+        settings.need_own_store("check --command")
     progress = progress or Progress()
     paths = paths or [Path(path) for path in settings.options.paths] or [settings.project]
     codebase = read_codebase(paths, settings.project)
@@ -65,7 +67,16 @@ def check(
         )
     targets = choose_targets(list(against), codebase, settings, progress)
     with user_project(settings, progress) if command else contextlib.nullcontext() as project:
-        request = _Request(codebase, settings, progress, releases, every_release, command, project)
+        request = _Request(
+            codebase,
+            settings,
+            progress,
+            supply_for(settings, progress),
+            releases,
+            every_release,
+            command,
+            project,
+        )
         return Report(
             packages=tuple(
                 _check_package(package, supports, request) for package, supports in targets
@@ -77,10 +88,7 @@ def _check_package(
     package: PackageConfig, supports: str | None, request: _Request
 ) -> PackageReport:
     settings, progress = request.settings, request.progress
-    is_remote = not (settings.options.index_url or settings.options.find_links)
-    releases = choose_releases(
-        package, settings, request.releases, LISTING_SECONDS if is_remote else 0
-    )
+    releases = request.supply.choose(package, request.releases)
     versions = [release.version for release in releases]
     commands = (
         CommandExaminer(request.command, request.project, settings, progress)
@@ -94,10 +102,8 @@ def _check_package(
         else first_sample(versions)
     )
     while True:
-        jobs = plan(package, [releases[at] for at in sorted(wanted)], settings)
-        outcomes += run_jobs(
-            jobs, settings.jobs, progress, trust_store=is_remote, strict_extras=not outcomes
-        )
+        sample = [releases[at] for at in sorted(wanted)]
+        outcomes += request.supply.outcomes(package, sample, strict_extras=not outcomes)
         outcomes.sort(key=lambda outcome: Version(outcome.job.version))
         examiner = CodebaseExaminer(
             request.codebase,
@@ -140,16 +146,13 @@ def _other_releases(
     """The last release of the major versions before the range, its neighbours, and the newest."""
     settings = request.settings
     with contextlib.suppress(ApiwitnessError):  # they only make a hint better
-        every = [r for r in find_releases(package.name, settings, LISTING_SECONDS) if not r.yanked]
+        every = [r for r in request.supply.releases(package.name) if not r.yanked]
         earlier = [
             r for r in every if r.version < chosen[0].version and not r.version.is_prerelease
         ]
         later = [release for release in every if release.version > chosen[-1].version]
         last_of_major = list({release.version.major: release for release in earlier}.values())
         others = [*last_of_major[-EARLIER_MAJORS:], *later[-1:]]
-        jobs = plan(package.model_copy(update={"probes": ()}), others, settings)
-        for outcome in run_jobs(
-            jobs, settings.jobs, request.progress, trust_store=True, strict_extras=False
-        ):
+        for outcome in request.supply.outcomes(package.model_copy(update={"probes": ()}), others):
             if outcome.record:
                 yield Store(settings.store).load(outcome.job.slot)

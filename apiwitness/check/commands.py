@@ -12,10 +12,10 @@ from ..matrix.installer import InstallError, resolve
 from ..matrix.jobs import Job
 from ..matrix.projects import UserProject
 from ..matrix.running import in_parallel
-from ..matrix.workspace import workspace
 from ..progress import Progress
 from ..render.words import code, shorten
 from ..report.evidence import NOT_CHECKED, Examined, Place, Problem
+from ..workspace import workspace
 from .places import shown_path
 
 FAILED_TEST = re.compile(

@@ -14,12 +14,10 @@ from ..matrix.installer import InstallError
 from ..matrix.peeking import peek_at
 from ..matrix.planning import choose_releases, plan
 from ..matrix.running import in_parallel
+from ..matrix.supply import LISTING_SECONDS
 from ..progress import Progress
-from ..store.folder import Store
+from ..store.opening import open_store
 from .flow.codebase import Codebase
-
-# A check is repeated while one edits, and releases do not come by the minute.
-LISTING_SECONDS = 600
 
 
 def choose_targets(
@@ -40,7 +38,10 @@ def choose_targets(
         settings.package(spell_requirement(r))
         for r in declared_requirements(settings.project).values()
     ]
-    imported = _imported(declared, codebase, settings, progress)
+    imported = imported_packages(declared, codebase, settings, progress)
+    if settings.site:  # it cannot answer for the others
+        published = _stored_roots(settings)
+        imported = [package for package in imported if package.name in published] or imported
     if not imported:
         why = (
             "the files import none of the project's declared dependencies"
@@ -62,7 +63,7 @@ def _with_declared_extras(package: PackageConfig, settings: Settings) -> Package
     return settings.package(str(requirement))
 
 
-def _imported(
+def imported_packages(
     declared: list[PackageConfig], codebase: Codebase, settings: Settings, progress: Progress
 ) -> list[PackageConfig]:
     """A distribution's name need not be its import name, which only its wheel can tell."""
@@ -82,8 +83,9 @@ def _imported(
         and canonicalize_name(path.partition(".")[0]) not in chosen
     }
     others = [package for package in declared if package.name not in chosen] if unexplained else []
+    stored = _stored_roots(settings) if others else {}
     found = in_parallel(
-        lambda package: _roots(package, settings),
+        lambda package: stored.get(package.name) or _peeked_roots(package, settings),
         others,
         2 * settings.jobs,
         progress,
@@ -96,12 +98,18 @@ def _imported(
     return [package for package in declared if package.name in chosen]
 
 
-def _roots(package: PackageConfig, settings: Settings) -> tuple[str, ...]:
-    if records := Store(settings.store).records(package.name):
-        return tuple(root for record in records.values() for root in record.roots)
-    with contextlib.suppress(
-        InputError, InstallError
-    ):  # one that the index lacks cannot be checked anyway
+def _stored_roots(settings: Settings) -> dict[str, tuple[str, ...]]:
+    roots: dict[str, tuple[str, ...]] = {}
+    for summary in open_store(settings.store, settings.site, settings.options.offline).summaries():
+        roots[summary.name] = tuple({*roots.get(summary.name, ()), *summary.roots})
+    return roots
+
+
+def _peeked_roots(package: PackageConfig, settings: Settings) -> tuple[str, ...]:
+    if settings.site:
+        return ()
+    # One that the index lacks cannot be checked anyway.
+    with contextlib.suppress(InputError, InstallError):
         job = plan(
             package, choose_releases(package, settings, fresh_for=LISTING_SECONDS)[-1:], settings
         )[0]

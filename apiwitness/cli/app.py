@@ -15,6 +15,8 @@ from .environments import bisect, drift, reproduce
 from .lookups import events, examples, history, mcp, search, show
 from .output import Exit, complain, prepare_streams
 from .run import run
+from .sites import publish, verify
+from .upkeep import clean, init
 
 app = typer.Typer(
     add_completion=False,
@@ -35,6 +37,10 @@ for command in (
     search,
     examples,
     mcp,
+    init,
+    publish,
+    verify,
+    clean,
 ):
     app.command()(command)
 

@@ -26,7 +26,8 @@ In = Annotated[
 Store = Annotated[
     str | None,
     typer.Option(
-        metavar="DIR", help="Snapshots. Default: APIWITNESS_STORE, else your data folder."
+        metavar="DIR_OR_URL",
+        help="Snapshots, or a published site. Default: APIWITNESS_STORE, else your data folder.",
     ),
 ]
 Config = Annotated[

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from typer import Option
 
 from .output import Format
 
+Command = Callable[..., None]
 ENVIRONMENTS = "Environments"
 INDEX = "Index"
 
@@ -28,7 +30,12 @@ def _shared(
     ] = None,
     store: Annotated[
         str | None,
-        Option(metavar="DIR", help="Snapshots. Default: APIWITNESS_STORE, else your data folder."),
+        Option(
+            metavar="DIR_OR_URL",
+            help=(
+                "Snapshots, or a published site. Default: APIWITNESS_STORE, else your data folder."
+            ),
+        ),
     ] = None,
     event_bases: Annotated[
         list[str] | None,
@@ -108,9 +115,14 @@ def _shared(
     """Only its signature is used."""
 
 
-def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+def with_some_settings(*names: str) -> Callable[[Command], Command]:
+    return functools.partial(with_settings, only=names)
+
+
+def with_settings(command: Command, only: tuple[str, ...] = ()) -> Command:
     """Give a command the shared options, and hand it their outcome as `settings`."""
-    shared = inspect.signature(_shared).parameters
+    every = inspect.signature(_shared).parameters
+    shared = {name: every[name] for name in only or every}
     own = [
         parameter
         for parameter in inspect.signature(command).parameters.values()
@@ -122,6 +134,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
+        from ..cache import trim
         from ..config.settings import load_settings
 
         given = {name: arguments.pop(name) for name in shared}
@@ -129,12 +142,14 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
             name: tuple(value) if isinstance(value, list) else value
             for name, value in given.items()
         }
-        command(
-            settings=load_settings(
-                **{name: value for name, value in given.items() if value is not None}
-            ),
-            **arguments,
+        settings = load_settings(
+            **{name: value for name, value in given.items() if value is not None}
         )
+        try:
+            command(settings=settings, **arguments)
+        finally:
+            if not isinstance(sys.exception(), KeyboardInterrupt) and not arguments.get("dry_run"):
+                trim(settings.cache, settings.store, settings.options.limits.cache_mb)
 
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -68,7 +68,11 @@ def show(result: "BaseModel", document: "Document", chosen: str) -> None:
 
 
 def complain(message: str) -> None:
-    text = "error: " + printable(without_credentials(message))
+    say(f"error: {message}")
+
+
+def say(message: str) -> None:
+    text = printable(without_credentials(message))
     if sys.stderr.isatty():
         text = textwrap.fill(
             text, width(), subsequent_indent="  ", break_long_words=False, break_on_hyphens=False

@@ -12,6 +12,7 @@ from .output import Exit, Format
 
 if TYPE_CHECKING:
     from ..config.settings import Settings
+    from ..report.models import Report
 
 
 @with_settings
@@ -23,10 +24,20 @@ def run(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write report.md and report.json here.")
     ] = None,
+    update: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Rewrite the table between this Markdown file's markers."
+        ),
+    ] = None,
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="With --update: write nothing, and exit 1 if it is stale."),
+    ] = False,
     releases: Releases = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Install each release, verify its API, and print the per-version table.
+    """Install each release, verify its API, and print the news and the per-version table.
 
     Example: apiwitness run 'httpx>=0.27' --out report
     """
@@ -37,7 +48,11 @@ def run(
 
     if out and any(path.is_file() for path in (out, *out.parents)):
         raise InputError(f"--out {out} is a file, or is inside one. Give a folder.")
-    report = table.run(requirement, settings, releases or (), output.progress())
+    if check and not update:
+        raise InputError("--check needs the file to check. Add --update FILE.")
+    if update:
+        _check_markers(update, [package.name for package in settings.chosen_packages(requirement)])
+    report = table.run(requirement, settings, releases or (), output.progress(), remember=not check)
     try:
         output.show(report, describe_report(report, brief=format == Format.TEXT), format)
     finally:
@@ -46,4 +61,33 @@ def run(
                 out / "report.md", to_markdown(describe_report(report, brief=False)).encode()
             )
             write_atomically(out / "report.json", output.as_json(report).encode())
-    raise typer.Exit(Exit[report.standing.upper()])
+    is_stale = update is not None and _update_table(update, report, write=not check)
+    raise typer.Exit(Exit.WRONG if is_stale and check else Exit[report.standing.upper()])
+
+
+def _check_markers(path: Path, names: list[str]) -> None:
+    """Before the run, to refuse a mistake at once."""
+    from ..render.marked import MarkedFile
+
+    named = {part.package or names[0] for part in MarkedFile(path).parts}
+    if named.isdisjoint(names):
+        raise InputError(
+            f"The markers in {path} name {', '.join(sorted(named))}, "
+            f"and this run tries {', '.join(names)}. Correct the marker or the requirement."
+        )
+
+
+def _update_table(path: Path, report: "Report", write: bool) -> bool:
+    from ..render.markdown import to_markdown
+    from ..render.marked import MarkedFile
+    from ..report.describing import describe_tables
+
+    if any(release.transient for package in report.packages for release in package.releases):
+        output.say(f"The table in {path} was left alone, since a release could not be tried.")
+        return False
+    is_stale = MarkedFile(path).update(
+        lambda name: to_markdown(describe_tables(report, name)), write
+    )
+    stale = "was brought up to date." if write else "is stale. Run again without --check."
+    output.say(f"The table in {path} {stale if is_stale else 'is up to date.'}")
+    return is_stale

@@ -148,6 +148,7 @@ class Limits(Table):
     command_seconds: float = Field(default=3600, gt=0, le=7 * 86_400)
     """For the user's own command, on one release."""
     memory_mb: int = Field(default=4096, ge=64, le=1 << 24)
+    cache_mb: int = Field(default=4096, ge=0, le=1 << 30)
 
 
 class PackageConfig(Table):

@@ -12,7 +12,8 @@ from pydantic import ValidationError
 from reconcile.requirements import spell_specifier
 
 from ..errors import InputError
-from ..folders import default_cache, store_folder
+from ..folders import default_cache, locate_store
+from ..redaction import without_credentials
 from .loading import explain, find_config, load_config
 from .models import Config, Options, PackageConfig, parse_requirement
 from .project import declared_requirements
@@ -28,6 +29,16 @@ class Settings:
     config_file: Path | None = None
     additions: tuple[str, ...] = ()
     event_bases: tuple[str, ...] = ()
+    site: str | None = None
+    """The published site that `store` is a copy of."""
+
+    def need_own_store(self, command: str) -> None:
+        if self.site:
+            raise InputError(
+                f"`{command}` needs a store of its own, "
+                f"and {without_credentials(self.site)} is a published site, "
+                "which can only be read. Give --store a folder."
+            )
 
     @property
     def jobs(self) -> int:
@@ -103,16 +114,17 @@ def load_settings(
     except ValidationError as error:
         key, _, problem = explain(error).partition(":")
         raise InputError(f"--{key.partition('[')[0].replace('_', '-')}:{problem}") from error
-    store = Path(store_folder(options.store))
+    store, site = locate_store(options.store)
     return Settings(
         options,
         loaded.packages,
         project,
-        store,
+        Path(store),
         Path(default_cache()),
         config,
         additions,
         event_bases,
+        site,
     )
 
 

@@ -13,14 +13,15 @@ from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..errors import CouldNotFindOut, InputError
 from ..matrix.index import File, wheel_requires_python
-from ..matrix.jobs import Job
+from ..matrix.jobs import Job, Outcome
 from ..matrix.planning import choose_releases, plan
 from ..matrix.projects import build_wheel
 from ..matrix.releases import Release
 from ..matrix.running import run_jobs
-from ..matrix.workspace import workspace
+from ..matrix.supply import FromSite
 from ..progress import Progress
 from ..store.folder import Store
+from ..workspace import workspace
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
@@ -28,9 +29,14 @@ PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 def build_sides(
     texts: list[str], packages: dict[str, PackageConfig], settings: Settings, progress: Progress
 ) -> dict[str, Snapshot]:
-
     if len(settings.options.python) > 1:
         raise InputError("diff compares on one Python. Give --python once.")
+    outcomes: dict[str, Outcome] = {}
+    if settings.site and (named := [text for text in texts if text in packages]):
+        site = FromSite(settings, progress)
+        for text in named:
+            outcomes[text] = site.outcomes(packages[text], site.choose(packages[text])[-1:])[0]
+    texts = [text for text in texts if text not in outcomes]
     with workspace(settings.cache) as folder:
         jobs = [
             plan(packages[text], choose_releases(packages[text], settings)[-1:], settings)[0]
@@ -38,21 +44,18 @@ def build_sides(
             else _local_job(Path(text).absolute(), settings, folder / str(at), progress)
             for at, text in enumerate(texts)
         ]
-        outcomes = run_jobs(
-            [job.model_copy(update={"probes": ()}) for job in jobs], settings.jobs, progress
-        )
-    for text, outcome in zip(texts, outcomes, strict=True):
+        jobs = [job.model_copy(update={"probes": ()}) for job in jobs]
+        outcomes.update(zip(texts, run_jobs(jobs, settings.jobs, progress), strict=True))
+    for text, outcome in outcomes.items():
         if outcome.obstacle:
             raise CouldNotFindOut(f"{text} could not be installed. {outcome.obstacle.error}")
     return {
-        text: Store(outcome.job.store).load(outcome.job.slot)
-        for text, outcome in zip(texts, outcomes, strict=True)
+        text: Store(outcome.job.store).load(outcome.job.slot) for text, outcome in outcomes.items()
     }
 
 
 def _local_job(path: Path, settings: Settings, folder: Path, progress: Progress) -> Job:
     """Its snapshot goes to the cache: the store is for what an index calls by that version."""
-
     if not path.exists():
         raise InputError(
             f"{path} does not exist. Give name==version, a wheel, "

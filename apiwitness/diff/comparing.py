@@ -38,7 +38,7 @@ def diff(old: str, new: str, settings: Settings, progress: Progress | None = Non
     """Each side is `name==version`, a wheel, a project folder or a snapshot file."""
     before, after = load_sides([old, new], settings, progress or Progress())
     for text, side in ((old, before), (new, after)):
-        if side.record.error and not side.record.own_day:
+        if not side.record.has_api:
             raise CouldNotFindOut(
                 f"{text} does not import, so nothing of it can be compared: {side.record.error}"
             )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from reconcile.changes.models import Change, Severity
+from reconcile.changes.models import Change, Comparison, Severity
 from reconcile.changes.rules import CATALOGUE
 
 from ..render.words import code, count, listing, local_name, sentence, short_name, shorten
@@ -65,6 +65,12 @@ def headline(changes: Sequence[Change], relied_on: Collection[str] = ()) -> str:
             )
             sentences.append(sentence(("Risky: " if is_doubt else "") + "; ".join(clauses)))
     return " ".join(sentences)
+
+
+def no_change(comparison: Comparison) -> str:
+    return "No change to the public API" + (
+        " that could be checked." if comparison.not_checked else "."
+    )
 
 
 def _worth_saying(changes: Sequence[Change]) -> list[Change]:

@@ -11,7 +11,8 @@ from ..config.settings import Settings
 from ..errors import InputError
 from ..matrix.jobs import maker
 from ..progress import Progress
-from ..store.folder import Store, read_snapshot
+from ..store.folder import read_snapshot
+from ..store.opening import open_store
 
 
 def load_sides(texts: list[str], settings: Settings, progress: Progress) -> list[Snapshot]:
@@ -54,9 +55,10 @@ def _is_snapshot_file(text: str) -> bool:
 def _stored(packages: dict[str, PackageConfig], settings: Settings) -> dict[str, Snapshot]:
     """Stored snapshots of pinned releases, if there are some that were all taken the same way."""
     options = settings.options
-    if options.find_links or options.index_url:  # there, a version's files may have been replaced
+    # On an index of one's own, a version's files may have been replaced.
+    if not packages or (not settings.site and (options.find_links or options.index_url)):
         return {}
-    store = Store(settings.store)
+    store = open_store(settings.store, settings.site, options.offline)
     choices: dict[str, dict[str, tuple[str, Record]]] = {}
     for text, package in packages.items():
         pins = [
@@ -85,7 +87,7 @@ def _stored(packages: dict[str, PackageConfig], settings: Settings) -> dict[str,
 def _fits(record: Record, package: PackageConfig, settings: Settings) -> bool:
     provenance, options = record.provenance, settings.options
     return (
-        (provenance.maker == maker() or options.offline)
+        (provenance.maker == maker() or options.offline or settings.site is not None)
         and (not package.extras or package.extras == provenance.extras)
         and (package.additions, package.setup) == (provenance.additions, provenance.setup)
         and options.as_of in ("now", provenance.as_of)

@@ -110,9 +110,9 @@ def _imported(codebase: Codebase, installed: Collection[str], settings: Settings
     names = {canonicalize_name(top) for top in tops if top}
     alike = {form.format(name) for name in names for form in ("{}", "py{}", "python-{}")}
     known = {
-        record.name
-        for record in Store(settings.store).records().values()
-        if tops.intersection(record.roots)
+        summary.name
+        for summary in Store(settings.store).summaries()
+        if tops.intersection(summary.roots)
     }
     return (alike | known).intersection(installed)
 

@@ -1,6 +1,7 @@
 """See a package in each of two environments, and gather what differs."""
 
 import dataclasses
+import hashlib
 from typing import Any
 
 from reconcile.snapshot import Snapshot
@@ -78,7 +79,8 @@ def _job(package: PackageConfig, side: Listing, settings: Settings) -> Job:
         (interpreter_for(side, settings).minor,) if side.python else settings.options.python[:1]
     )
     options = settings.options.model_copy(update={"python": python, "as_of": "now"})
-    settings = dataclasses.replace(settings, options=options, store=settings.cache / "drift")
+    store = settings.cache / "drift" / hashlib.sha256(package.name.encode()).hexdigest()[:16]
+    settings = dataclasses.replace(settings, options=options, store=store)
     job = plan(pinned, choose_releases(pinned, settings, fresh_for=60)[-1:], settings)[0]
     return job.model_copy(
         update={
@@ -113,7 +115,7 @@ class Evidence:
             if s.record.error
         ]
         (self.fields["import_failures"] if len(failures) == 1 else self.notes).extend(failures)
-        if any(side.record.error and not side.record.own_day for side in (old, new)):
+        if not (old.record.has_api and new.record.has_api):
             return
         comparison = comparison_of(old, new, package.event_bases, self._settings.cache)
         changes, _ = apply_accepted(

@@ -12,12 +12,13 @@ from packaging.version import Version
 from ..config.models import fixed_time
 from ..config.settings import Settings
 from ..errors import CouldNotFindOut, InputError
+from ..files import remove
 from ..listings.models import Listing
 from ..listings.reading import read_listing, resolver_for
 from ..matrix.environments import Environment
 from ..matrix.installer import InstallError, Lock, Resolver
-from ..matrix.workspace import remove, workspace
 from ..progress import Progress
+from ..workspace import workspace
 from .models import Reproduction, Side
 
 MARK = ".made-by-apiwitness"

@@ -23,6 +23,7 @@ from ..lookup.names import Names
 from ..redaction import printable
 from ..store.derived import comparison_of
 from ..store.folder import Store
+from ..store.opening import open_store
 from .examples import fill_examples
 from .search import fill_search
 from .symbols import fill_symbols
@@ -32,31 +33,20 @@ Order = dict[str, Any]
 
 def write_catalogue(order: Order, store: Store) -> None:
     """Of a release's snapshots, the one in which most was verified answers for it."""
-    records = sorted(store.records().items(), key=lambda pair: pair[1].symbols.verified)
-    best = {(record.name, record.version): (slot, record) for slot, record in records}
-    latest = {
-        record.name: record.provenance.cutoff
-        for _, record in sorted(records, key=lambda pair: pair[1].provenance.cutoff)
-    }
+    summaries = sorted(store.summaries(), key=lambda summary: summary.verified)
+    best = {(summary.name, summary.version): summary for summary in summaries}
+    latest = {s.name: s.cutoff for s in sorted(summaries, key=lambda summary: summary.cutoff)}
+    bases = {s.name: s.event_bases for s in reversed(summaries) if s.event_bases}
     packages: dict[str, list[dict[str, Any]]] = {
         name: [] for name in sorted(latest, key=latest.__getitem__, reverse=True)
     }
-    for slot, record in sorted(best.values(), key=lambda pair: Version(pair[1].version)):
-        bases = next(
-            (
-                other.event_bases
-                for _, other in records
-                if other.name == record.name and other.event_bases
-            ),
-            (),
-        )
-        about = record.model_dump(include={"name", "version", "digest", "roots"})
-        packages[record.name].append(
+    for summary in sorted(best.values(), key=lambda summary: Version(summary.version)):
+        packages[summary.name].append(
             {
-                **about,
-                "slot": slot,
-                "verified": record.symbols.verified,
-                "event_bases": record.event_bases or bases,
+                **summary.model_dump(
+                    include={"name", "version", "digest", "roots", "slot", "verified"}
+                ),
+                "event_bases": summary.event_bases or bases.get(summary.name, ()),
             }
         )
     write_atomically(
@@ -116,12 +106,12 @@ def fill_presence(
         database.execute("INSERT OR IGNORE INTO presence VALUES (?, ?)", (symbol.path, states))
 
 
-def write_index(order: Order, store: Store, cache: Path) -> None:
+def write_index(order: Order, store: Store, cache: Path, site: str | None) -> None:
     first, *more = map(store.load, order["slots"])
     fillers: dict[str, Callable[[sqlite3.Connection], None]] = {
         "symbols": lambda database: fill_symbols(database, first.api),
         "presence": lambda database: fill_presence(
-            database, first, order["inputs"], Indexes(str(store.folder), str(cache))
+            database, first, order["inputs"], Indexes(str(store.folder), str(cache), site)
         ),
         "search": lambda database: fill_search(database, first.api),
         "examples": lambda database: fill_examples(
@@ -146,14 +136,17 @@ def write_index(order: Order, store: Store, cache: Path) -> None:
 def main() -> int:
     gc.set_threshold(100_000)
     request = json.load(sys.stdin)
-    store, orders = Store(Path(request["store"])), request["orders"]
+    orders, site = request["orders"], request["site"]
     try:
+        store = open_store(Path(request["store"]), site)
         for number, order in enumerate(orders, 1):
             print(f"\rIndexing {number}/{len(orders)}", end="", file=sys.stderr, flush=True)
             if order["kind"] == "catalogue":
                 write_catalogue(order, store)
+            elif order["kind"] == "snapshot":
+                store.load(order["slots"][0])
             else:
-                write_index(order, store, Path(request["cache"]))
+                write_index(order, store, Path(request["cache"]), site)
     except ApiwitnessError as error:
         print(error)
     except (OSError, sqlite3.Error) as error:

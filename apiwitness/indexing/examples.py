@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from reconcile.exposure import as_users_see_them
 from reconcile.snapshot import Snapshot
 
 from ..check.reading.discovery import find_files
@@ -18,7 +19,6 @@ from ..lookup.answers import Example
 from ..redaction import printable
 from ..render.words import shorten
 from .search import searchable
-from .symbols import as_users_see_them
 
 SCHEMA = (
     "CREATE VIRTUAL TABLE examples USING fts5(example UNINDEXED, fails UNINDEXED, about, code, "

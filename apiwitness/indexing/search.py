@@ -4,10 +4,11 @@ import sqlite3
 from itertools import pairwise
 
 from reconcile.api import Api
+from reconcile.exposure import as_users_see_them
 from reconcile.symbols import Symbol
 
 from ..lookup.words import split_words
-from .symbols import as_users_see_them, summary_of
+from .symbols import summary_of
 
 SCHEMA = """
     CREATE TABLE hits (id INTEGER PRIMARY KEY, key UNIQUE, kind, family, paths, weight);

@@ -9,6 +9,7 @@ import docstring_parser
 
 from reconcile.api import Api
 from reconcile.events import fields_of
+from reconcile.exposure import as_users_see_them
 from reconcile.join.reasons import REASONS
 from reconcile.signatures import spell_signature
 from reconcile.symbols import Symbol
@@ -49,20 +50,6 @@ def fill_symbols(database: sqlite3.Connection, api: Api) -> None:
     database.executemany(
         "INSERT INTO short VALUES (?, ?, ?, ?, ?, ?, ?)", _short_names(symbols, api)
     )
-
-
-def as_users_see_them(api: Api) -> dict[str, Symbol]:
-    """By key, with a private base's members filed under the first public class that has them."""
-    symbols = dict(api.symbols)
-    for cls in sorted(
-        (s for s in api.public if s.kind == "class"), key=lambda cls: len(cls.ancestors)
-    ):
-        for name, member in api.members(cls).items():
-            if not symbols[member.key].public and name[0] != "_" and member.kind != "class":
-                symbols[member.key] = member.model_copy(
-                    update={"key": f"{cls.key}.{name}", "public": True}
-                )
-    return symbols
 
 
 def summary_of(doc: str | None) -> str:

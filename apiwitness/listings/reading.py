@@ -15,9 +15,9 @@ from ..files import decode, read_bytes
 from ..matrix.installer import InstallError, Resolver
 from ..matrix.interpreters import Interpreter, find_interpreter, own_interpreter
 from ..matrix.sources import find_sources
-from ..matrix.workspace import workspace
 from ..redaction import ESCAPE
 from ..store.folder import read_snapshot
+from ..workspace import workspace
 from .folders import read_folder
 from .lists import read_columns, read_json_list, read_requirements
 from .locks import read_lock

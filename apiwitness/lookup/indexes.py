@@ -12,9 +12,9 @@ import json
 import os
 import sys
 import time
-import zlib
 
 from ..errors import CouldNotFindOut
+from ..folders import SITE_SECONDS, checksum, is_nearby
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,8 +28,10 @@ RECHECK_SECONDS = 0.5
 
 
 class Indexes:
-    def __init__(self, store: str, cache: str) -> None:
+    def __init__(self, store: str, cache: str, site: str | None = None) -> None:
+        """With `site`, the store is the cache's copy of that published site."""
         self.store = store
+        self.site = site
         self._cache = cache
         # Another installation of apiwitness may lay its indexes out in another way.
         self._folder = os.path.join(cache, "lookup", str(os.stat(__file__).st_mtime_ns))
@@ -40,8 +42,9 @@ class Indexes:
     def packages(self) -> dict[str, list[Stored]]:
         """Each package's stored releases in version order; the package stored last comes first."""
         if time.monotonic() - self._checked >= RECHECK_SECONDS:
-            files = self._snapshot_files()
-            if self._catalogue.get("files") != files:
+            if self.site:
+                self._catalogue = self._site_catalogue(self.site)
+            elif self._catalogue.get("files") != (files := self._snapshot_files()):
                 self._catalogue = self._load_catalogue(files)
             self._checked = time.monotonic()
         packages: dict[str, list[Stored]] = self._catalogue["packages"]
@@ -75,6 +78,12 @@ class Indexes:
             self._build([self._order(kind, releases, inputs)])
             return self._connect(file).execute(sql, values).fetchall()
 
+    def snapshot_file(self, release: Stored) -> str:
+        path = os.path.join(self.store, release["slot"])
+        if not os.path.exists(path):
+            self._build([{"kind": "snapshot", "slots": [release["slot"]]}])
+        return path
+
     def close(self) -> None:
         while self._connections:
             self._connections.popitem()[1].close()
@@ -83,7 +92,9 @@ class Indexes:
         name = kind
         for release in releases:
             name += "-" + release["digest"][:24]
-        return f"{self._folder}{os.sep}{name}{'-' + _checksum(inputs) if inputs else ''}.sqlite"
+        if inputs:
+            name += "-" + checksum(json.dumps(inputs))
+        return f"{self._folder}{os.sep}{name}.sqlite"
 
     def _order(
         self, kind: str, releases: Sequence[Stored], inputs: Sequence[object] = ()
@@ -125,17 +136,31 @@ class Indexes:
     def _load_catalogue(self, files: list[list[object]]) -> dict[str, Any]:
         if len(files) == 1:
             return {"files": files, "packages": {}}
-        path = os.path.join(self._folder, f"catalogue-{_checksum([self.store])}.json")
+        path = self._catalogue_file()
         catalogue = _read_json(path)
         if catalogue.get("files") != files:
             self._build([{"kind": "catalogue", "file": path, "inputs": files}])
             catalogue = _read_json(path)
         return catalogue
 
+    def _site_catalogue(self, site: str) -> dict[str, Any]:
+        path = self._catalogue_file()
+        catalogue = _read_json(path)
+        is_fresh = catalogue and time.time() - catalogue["files"][0] < SITE_SECONDS
+        if not is_fresh or (is_nearby(site) and not self._catalogue):
+            self._build([{"kind": "catalogue", "file": path, "inputs": [time.time()]}])
+            catalogue = _read_json(path)
+        return catalogue
+
+    def _catalogue_file(self) -> str:
+        return os.path.join(self._folder, f"catalogue-{checksum(self.store)}.json")
+
     def _build(self, orders: list[dict[str, Any]]) -> None:
         import subprocess
 
-        request = json.dumps({"store": self.store, "cache": self._cache, "orders": orders})
+        request = json.dumps(
+            {"store": self.store, "site": self.site, "cache": self._cache, "orders": orders}
+        )
         on_terminal = sys.stderr is not None and sys.stderr.isatty()
         # -P, since the caller's own `reconcile.py` must not shadow ours.
         command = [sys.executable, "-P", "-m", "apiwitness.indexing"]
@@ -172,8 +197,3 @@ def _read_json(path: str) -> dict[str, Any]:
     except (OSError, ValueError):
         return {}
     return data if isinstance(data, dict) else {}
-
-
-def _checksum(values: Sequence[object]) -> str:
-    content = json.dumps(values).encode()
-    return f"{zlib.crc32(content):08x}{zlib.adler32(content):08x}"

@@ -6,7 +6,7 @@ import json
 import os
 
 from ..errors import CouldNotFindOut, InputError
-from ..folders import default_cache, store_folder
+from ..folders import default_cache, locate_store
 from .indexes import Indexes
 from .names import Match, Names
 from .searching import search, suggest
@@ -36,7 +36,7 @@ class Lookup:
     Args:
         release: `name` or `name==version`. The default is the newest stored release of the package
             that a name belongs to, else of the configured package, else of the one stored last.
-        store: The store's folder, if it is not the usual one.
+        store: The store's folder or a published site's URL, if it is not the usual one.
         config: The configuration file, if it is not the working folder's.
 
     Every method raises `CouldNotFindOut` if that release is not stored.
@@ -55,8 +55,11 @@ class Lookup:
             and not os.environ.get("APIWITNESS_STORE")
             and (found := config_with("store", config))
         ):
-            store = found[0].store and os.path.join(found[1], os.path.expanduser(found[0].store))
-        self._indexes = Indexes(store_folder(store), default_cache())
+            store = found[0].store
+            if store and "://" not in store:
+                store = os.path.join(found[1], os.path.expanduser(store))
+        folder, site = locate_store(store)
+        self._indexes = Indexes(folder, default_cache(), site)
         self._installed: dict[str, str | None] = {}
         self._configured: list[str] | None = None
 
@@ -186,7 +189,7 @@ class Lookup:
 
     def snapshot_file(self, name: str = "") -> str:
         """The path of the snapshot that answers for a name."""
-        return os.path.join(self._indexes.store, self._names_for(name).release["slot"])
+        return self._indexes.snapshot_file(self._names_for(name).release)
 
     def close(self) -> None:
         """Let go of the index files. A later call opens them again."""
@@ -206,7 +209,7 @@ class Lookup:
     def _names_for(self, name: str) -> Names:
         packages = self._indexes.packages()
         if self._release:
-            return Names(self._indexes, _chosen(self._release, packages))
+            return Names(self._indexes, _chosen(self._release, packages, self._indexes.site))
         if not packages:
             raise CouldNotFindOut(
                 "No snapshot is stored yet. Make one, as in: apiwitness run 'httpx==0.28.1'"
@@ -249,7 +252,7 @@ class Lookup:
         return files
 
 
-def _chosen(release: str, packages: dict[str, list[Stored]]) -> Stored:
+def _chosen(release: str, packages: dict[str, list[Stored]], site: str | None) -> Stored:
     name, _, version = release.replace(" ", "").partition("==")
     stored = packages.get(canonical_name(name.partition("[")[0]), [])
     fitting = [one for one in stored if version in ("", one["version"])]
@@ -266,6 +269,11 @@ def _chosen(release: str, packages: dict[str, list[Stored]]) -> Stored:
             for one in stored
             if requirement.specifier.contains(one["version"], prereleases=True)
         ]
+    if not fitting and site:
+        raise CouldNotFindOut(
+            f"The site has no snapshot of {release}. Make one here, without --store: "
+            f"apiwitness run '{release}'"
+        )
     if not fitting:
         raise CouldNotFindOut(
             f"No snapshot of {release} is stored. Make one with: apiwitness run '{release}'"

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from reconcile.snapshot import Isolation
 
+from ..files import remove
 from . import processes
 from .interpreters import Interpreter
-from .workspace import remove
 
 SYSTEM = (
     "/usr",

@@ -21,10 +21,8 @@ from reconcile.symbols import Frozen
 
 from ..errors import InputError
 from ..files import write_atomically
+from ..folders import is_nearby
 from .sources import Sources
-
-# Asking an index on this machine costs nothing, and it is the kind that changes by the second.
-NEARBY = (None, "localhost", "127.0.0.1", "::1")
 
 
 class File(Frozen):
@@ -50,9 +48,7 @@ def list_files(name: str, sources: Sources, cache: Path, fresh_for: float = 0) -
     remembered = cache / "index" / hashlib.sha256(repr((name, indexes, links)).encode()).hexdigest()
     listing = TypeAdapter(list[File])
     with contextlib.suppress(OSError, ValueError):
-        is_at_hand = any(
-            urlsplit(place).hostname in NEARBY for place in (*indexes, *links) if place
-        )
+        is_at_hand = any(is_nearby(place) for place in (*indexes, *links) if place)
         fresh_for = 0 if is_at_hand else fresh_for
         if sources.offline or time.time() - remembered.stat().st_mtime < fresh_for:
             return files + listing.validate_json(remembered.read_bytes())

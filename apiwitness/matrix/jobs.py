@@ -43,6 +43,8 @@ class Job(Frozen):
     constraints: tuple[str, ...] = ()
     wheel: str | None = None
     """A file to install, in place of the index's."""
+    published: str | None = None
+    """The slot of a site's snapshot that stands in for building one."""
     python: str | None = None
     interpreter: Interpreter | None = None
     obstacle: Obstacle | None = None
@@ -69,6 +71,8 @@ class Job(Frozen):
 
     @property
     def slot(self) -> str:
+        if self.published:
+            return self.published
         variant = [self.extras, sorted(self.additions), self.setup, self.as_of, *self.constraints]
         return slot_of(self.name, self.version, self.python or "", PLATFORM, variant)
 
@@ -90,6 +94,8 @@ class Outcome(Frozen):
     record: Record | None = None
     obstacle: Obstacle | None = None
     built: bool = False
+    resolved: dict[str, str] = {}
+    """The versions that were asked for, which are not the provenance's if they did not import."""
     notes: tuple[str, ...] = ()
 
 

@@ -2,10 +2,10 @@
 
 from reconcile.api import Package
 
+from ..workspace import workspace
 from .distribution import read_distribution
 from .installer import run_uv
 from .jobs import Job
-from .workspace import workspace
 
 
 def peek_at(job: Job) -> Package:

@@ -43,11 +43,15 @@ def find_releases(name: str, settings: Settings, fresh_for: float = 0) -> list[R
 def choose_releases(
     package: PackageConfig, settings: Settings, only: Sequence[str] = (), fresh_for: float = 0
 ) -> list[Release]:
+    return choose_among(find_releases(package.name, settings, fresh_for), package, settings, only)
+
+
+def choose_among(
+    listed: list[Release], package: PackageConfig, settings: Settings, only: Sequence[str]
+) -> list[Release]:
     as_of = settings.options.as_of
     cutoff = fixed_time(as_of)
-    releases = select_releases(
-        package.parsed, find_releases(package.name, settings, fresh_for), only, cutoff
-    )
+    releases = select_releases(package.parsed, listed, only, cutoff)
     is_undated = any(release.files and release.uploaded() is None for release in releases)
     if is_undated and (as_of == "release" or (cutoff and not settings.options.find_links)):
         raise CouldNotFindOut(

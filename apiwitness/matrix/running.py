@@ -15,11 +15,11 @@ from ..errors import InputError, did_you_mean
 from ..progress import Progress
 from ..redaction import scrub
 from ..store.folder import Store
+from ..workspace import workspace
 from . import processes
 from .installer import InstallError, Lock, resolve, uv_environment, uv_program
 from .jobs import Job, Obstacle, Outcome, machine_obstacle, maker
 from .peeking import peek_at
-from .workspace import workspace
 
 MOST_JOBS = 50_000
 Item = TypeVar("Item")
@@ -37,7 +37,12 @@ class _Task:
     def finish(self, result: Record | Obstacle, built: bool = False) -> None:
         record, obstacle = (result, None) if isinstance(result, Record) else (None, result)
         self.outcome = Outcome(
-            job=self.job, record=record, obstacle=obstacle, built=built, notes=tuple(self.notes)
+            job=self.job,
+            record=record,
+            obstacle=obstacle,
+            built=built,
+            notes=tuple(self.notes),
+            resolved={pin.name: pin.version for pin in (self.lock.pins if self.lock else ())},
         )
 
 

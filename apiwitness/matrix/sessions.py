@@ -7,10 +7,10 @@ import nox
 
 from reconcile.snapshot import Record
 
+from ..workspace import workspace
 from .building import build_snapshot
 from .installer import InstallError, Lock, resolve
 from .jobs import Job, Obstacle, machine_obstacle
-from .workspace import workspace
 
 TAG = "apiwitness"
 

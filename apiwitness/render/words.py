@@ -23,6 +23,11 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def size(number: int) -> str:
+    power = min(max(number.bit_length() - 1, 0) // 10, 3)
+    return f"{number / 1024**power:.1f} {' kMG'[power]}B" if power else count(number, "byte")
+
+
 def listing(items: Iterable[str], most: int | None = None) -> str:
     """`a, b and c`, or `a, b and 5 more`."""
     shown = list(dict.fromkeys(items))

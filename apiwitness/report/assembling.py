@@ -1,23 +1,19 @@
 """Put a package's report together from its outcomes, holding two snapshots at a time."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from packaging.version import Version
-
-from reconcile.overview import Overview, overview_of
 from reconcile.snapshot import Record, Snapshot
-from reconcile.verdicts import Verdict, combine, verdict_of, window_of
+from reconcile.verdicts import verdict_of, window_of_rows
 
 from ..config.models import Accepted, PackageConfig
 from ..diff.accepted import apply_accepted
-from ..diff.headline import headline
+from ..diff.headline import headline, no_change
 from ..matrix.jobs import Outcome
 from ..render.words import code, listing, sentence, shorten
-from ..store.derived import comparison_of, remembered
+from ..store.derived import comparison_of, overview_for
 from ..store.folder import Store
 from .claims import show_result
 from .evidence import Examined, Examiner, gather_findings
@@ -54,16 +50,12 @@ class Assembler:
         for examiner in self._examiners:
             examiner.conclude()
         rows = [(_judged(row, examined), examined) for row, examined in rows]
-        verdicts: defaultdict[Version, list[Verdict]] = defaultdict(list)
-        for row, _ in rows:
-            if row.counts:
-                verdicts[Version(row.version)].append(row.verdict)
         seen = (row.version for row, _ in rows if row.symbols.total > row.symbols.unverified)
         return PackageReport(
             name=self._package.name,
             requirement=self._package.requirement,
             supports=self._supports,
-            window=window_of({version: combine(found) for version, found in verdicts.items()}),
+            window=window_of_rows((row.version, row.verdict) for row, _ in rows if row.counts),
             asked=asked,
             releases=tuple(row for row, _ in rows),
             findings=tuple(
@@ -90,7 +82,7 @@ class Assembler:
             ), examined
         snapshot = Store(job.store).load(job.slot)
         record = snapshot.record
-        if not record.error or record.own_day:
+        if record.has_api:
             for examiner in self._examiners:
                 examiner.examine(snapshot, job.python, examined)
         row.update(self._contents(snapshot, job.python if several_pythons else None))
@@ -118,19 +110,14 @@ class Assembler:
         bases = self._package.event_bases
         if self._relied_on is None and not bases:
             return {}
-        overview = remembered(
-            Overview,
-            (snapshot.record.digest, bases),
-            lambda: overview_of(snapshot.api, bases),
-            self._cache,
-        )
+        overview = overview_for(snapshot, bases, self._cache)
         contents: dict[str, Any] = {
             "events": None if overview.events is None else len(overview.events)
         }
         if self._relied_on is None:
             return contents
         contents.update(overview, events=contents["events"], event_classes=overview.events or ())
-        if snapshot.record.error and not snapshot.record.own_day:
+        if not snapshot.record.has_api:
             return contents
         previous, self._previous[series] = self._previous.get(series), snapshot
         if previous is None:
@@ -141,11 +128,8 @@ class Assembler:
             comparison, self._package.accepted, old.version, new.version
         )
         self._stale.append(set(stale))
-        quiet = "No change to the public API" + (
-            " that could be checked." if comparison.not_checked else "."
-        )
         said = headline(changes, self._relied_on) or (
-            "Only accepted changes." if changes else quiet
+            "Only accepted changes." if changes else no_change(comparison)
         )
         return {
             **contents,

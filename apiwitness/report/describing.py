@@ -19,7 +19,40 @@ FEW = 5
 
 def describe_report(report: Report, brief: bool) -> Document:
     """`brief` cuts the long lists short, for a terminal."""
-    return [block for package in report.packages for block in _describe_package(package, brief)]
+    packages = (block for package in report.packages for block in _describe_package(package, brief))
+    return [*describe_news(report), *packages]
+
+
+def describe_news(report: Report) -> Document:
+    """Nothing on a first run, and one line on a quiet one."""
+    runs = [(p, p.run) for p in report.packages if p.run and p.run.previous]
+    if not runs:
+        return []
+    since = f"{min(run.previous or run.time for _, run in runs):%Y-%m-%d %H:%M} UTC"
+    lines = [
+        (f"{package.name}: " if len(report.packages) > 1 else "") + news.message
+        for package in report.packages
+        for news in package.news
+    ] + [
+        f"{p.name} was tried for the first time."
+        for p in report.packages
+        if p.run and not p.run.previous
+    ]
+    if lines:
+        return [Heading(f"News since {since}", 1), Bullets(lines)]
+    if any(run.parameters.offline for _, run in runs):
+        return [Paragraph(f"Nothing new is known since {since}, but this run was offline.")]
+    return [Paragraph(f"Nothing new since {since}.")]
+
+
+def describe_tables(report: Report, name: str | None) -> Document:
+    """For the user's own docs: no time is in it, so that it changes only with the facts."""
+    chosen = [package for package in report.packages if name in (None, package.name)]
+    document: Document = []
+    for package in chosen:
+        document += [Heading(package.name)] if len(chosen) > 1 else []
+        document += [release_table(package), window_paragraph(package)]
+    return document
 
 
 def release_table(package: PackageReport) -> Table:

@@ -1,5 +1,6 @@
 """The report, as `--format json` prints it."""
 
+from datetime import datetime
 from typing import Literal
 
 from packaging.specifiers import SpecifierSet
@@ -12,6 +13,7 @@ from reconcile.symbols import Frozen
 from reconcile.verdicts import Verdict
 
 from ..config.models import Accepted
+from ..store.runs import Parameters
 
 Reality = Literal["yes", "partly", "older", "newer", "never", "unknown"]
 Standing = Literal["fine", "wrong", "unknown"]
@@ -106,11 +108,41 @@ class Bounds(Frozen):
     """What to declare instead; None if no release in the range is compatible."""
 
 
+class News(Frozen):
+    kind: Literal[
+        "new-release",
+        "yanked",
+        "restored",
+        "broken",
+        "mended",
+        "changed",
+        "window",
+        "parameters",
+        "not-tried",
+    ]
+    """`broken` and `mended` are a dependency's doing; `changed` may be something else's."""
+    version: str | None = None
+    python: str | None = None
+    verdict: Verdict | None = None
+    message: str
+
+
+class RunReport(Frozen):
+    time: datetime
+    previous: datetime | None
+    """The run that the news goes back to."""
+    parameters: Parameters
+    built: tuple[str, ...]
+    """The releases whose stored snapshot would not do."""
+
+
 class PackageReport(Frozen):
     name: str
     requirement: str
     supports: str | None
     window: str | None
+    news: tuple[News, ...] = ()
+    run: RunReport | None = None
     asked: bool
     """Whether anything more than importing was asked of the releases."""
     releases: tuple[ReleaseReport, ...]

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 import reconcile
 from reconcile.changes.models import Comparison
+from reconcile.overview import Overview, overview_of
 from reconcile.snapshot import Snapshot
 
 from ..files import write_atomically
@@ -34,6 +35,11 @@ def comparison_of(
         work_out,
         cache,
     )
+
+
+def overview_for(snapshot: Snapshot, event_bases: Sequence[str], cache: Path) -> Overview:
+    question = snapshot.record.digest, tuple(event_bases)
+    return remembered(Overview, question, lambda: overview_of(snapshot.api, event_bases), cache)
 
 
 def remembered(

@@ -10,7 +10,11 @@ import hashlib
 import io
 import time
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import AwareDatetime
 
 from reconcile.serialization import (
     DamagedSnapshot,
@@ -18,12 +22,15 @@ from reconcile.serialization import (
     canonical,
     decode_record,
     decode_snapshot,
+    encode_snapshot,
     split_snapshot,
 )
 from reconcile.snapshot import Record, Snapshot
+from reconcile.symbols import Frozen
 
 from ..errors import InputError
 from ..files import decode, read_bytes, write_atomically
+from .names import NAME, RELATIVE_PATH, SHA256, VERSION
 
 LARGEST_SNAPSHOT = 1 << 30
 ABANDONED_SECONDS = 3600
@@ -33,6 +40,34 @@ def slot_of(name: str, version: str, python: str, platform: str, variant: object
     """`variant` is whatever else makes one environment of a release differ from another."""
     fingerprint = hashlib.sha256(canonical(variant)).hexdigest()[:8]
     return f"{name}/{version}/py{python}-{platform}-{fingerprint}.json"
+
+
+class Summary(Frozen):
+    """Enough of a snapshot to choose it by."""
+
+    slot: Annotated[str, RELATIVE_PATH]
+    name: Annotated[str, NAME]
+    version: Annotated[str, VERSION]
+    digest: Annotated[str, SHA256]
+    python: str
+    platform: str
+    extras: tuple[str, ...] = ()
+    roots: tuple[str, ...] = ()
+    event_bases: tuple[str, ...] = ()
+    verified: int
+    uploaded: AwareDatetime | None = None
+    cutoff: AwareDatetime
+
+    @classmethod
+    def of(cls, slot: str, record: Record) -> "Summary":
+        taken = record.provenance
+        return Summary.model_construct(
+            **record.model_dump(include={"name", "version", "digest", "roots", "event_bases"}),
+            **taken.model_dump(include={"platform", "extras", "uploaded", "cutoff"}),
+            slot=slot,
+            python=".".join(taken.python.split(".")[:2]),
+            verified=record.symbols.verified,
+        )
 
 
 class Store:
@@ -56,16 +91,29 @@ class Store:
             record, _ = split_snapshot(_content(path))
         except NewerSnapshot as error:
             raise _too_new(path, error) from error
-        if [record.name, record.version] != slot.split("/")[:2]:
-            raise DamagedSnapshot(f"it holds {record.name} {record.version}")
+        _check_place(record, slot)
         return record
 
     def load(self, slot: str) -> Snapshot:
         return read_snapshot(self.folder / slot)
 
+    def content(self, slot: str) -> bytes:
+        """The file as apiwitness writes it, however it has been saved since."""
+        path = self.folder / slot
+        with _explaining(path):
+            record, encoded_api = split_snapshot(_content(path))
+            _check_place(record, slot)
+        return encode_snapshot(record, encoded_api)
+
+    def summaries(self, name: str = "*") -> list[Summary]:
+        return [Summary.of(slot, record) for slot, record in self._records(name, "*")]
+
     def records(self, name: str = "*", version: str = "*") -> dict[str, Record]:
-        """By slot, from each file's first line alone. Files that are not snapshots are left out."""
-        found = {}
+        """By slot."""
+        return dict(self._records(name, version))
+
+    def _records(self, name: str, version: str) -> Iterator[tuple[str, Record]]:
+        """From each file's first line alone. Files that are not snapshots are left out."""
         for path in sorted(self.folder.glob(f"{name}/{version}/py*.json")):
             with (
                 contextlib.suppress(OSError, DamagedSnapshot, NewerSnapshot),
@@ -75,14 +123,24 @@ class Store:
                     record = decode_record(stream.readline(LARGEST_SNAPSHOT))
                 except DamagedSnapshot:
                     record, _ = split_snapshot(_content(path))
-                found[path.relative_to(self.folder).as_posix()] = record
-        return found
+                yield path.relative_to(self.folder).as_posix(), record
 
 
 def read_snapshot(path: Path, content: bytes | None = None) -> Snapshot:
     """With `content`, the path is only for messages."""
-    try:
+    with _explaining(path):
         return decode_snapshot(_content(path, content))
+
+
+def _check_place(record: Record, slot: str) -> None:
+    if [record.name, record.version] != slot.split("/")[:2]:
+        raise DamagedSnapshot(f"it holds {record.name} {record.version}")
+
+
+@contextlib.contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
     except NewerSnapshot as error:
         raise _too_new(path, error) from error
     except DamagedSnapshot as error:

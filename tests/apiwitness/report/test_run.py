@@ -226,7 +226,7 @@ def test_several_packages_share_one_report(project):
         (["lib", "--release", "3"], "--release 3 is not a release of lib"),
         (["lib", "--python", "2.7"], "--python: '2.7' is not a Python that can be tried"),
         (["lib", "--as-of", "yesterday"], "--as-of: 'yesterday' is not now, release or a time"),
-        (["lib", "--store", "https://example.invalid/site"], "cannot be a URL"),
+        (["lib", "--store", "https://example.invalid/site"], "can only be read"),
         (["lib", "--jobs", "0"], "--jobs:"),
         (["lib", "--with", "a b"], "--with"),
         (["lib", "--find-links", "nowhere"], "does not exist"),

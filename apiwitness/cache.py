@@ -1,0 +1,146 @@
+"""Measure the cache, and keep it under its limit.
+
+Only what is named by a hash, in the folders listed here, is touched. So the cache can share a
+folder with anything else, the store included.
+"""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from reconcile.symbols import Frozen
+
+from .files import remove
+
+DOWNLOADS = "uv-downloads"
+HASHED = re.compile(r"\.?[0-9a-f]{12,}(\..*)?")
+AREAS = {
+    DOWNLOADS: "uv's downloads, since UV_CACHE_DIR points here",
+    "bytecode": "Compiled modules",
+    "summaries": "Parsed source files",
+    "lookup": "Look-up indexes",
+    "derived": "Comparisons of snapshots",
+    "index": "Lists of releases",
+    "sites": "Copies from published sites",
+    "local": "What was seen of wheels and project folders",
+    "drift": "What was seen of drifted environments",
+    "bisect": "Results of trials",
+    "work": "Environments that a killed run left",
+}
+# A command that is still going may come back to these, and could not do without them.
+FRAGILE = (DOWNLOADS, "sites", "local", "drift")
+RECENT_SECONDS = 3600
+# Trimming to below the limit leaves room for a while.
+TRIM_TO = 0.8
+
+
+class Area(Frozen):
+    name: str
+    holds: str
+    files: int
+    bytes: int
+    freed: int
+
+
+class Cleaned(Frozen):
+    cache: str
+    limit: int
+    areas: tuple[Area, ...]
+    busy: bool
+    """A run is going, so what it may need was left."""
+
+
+class _Entry(NamedTuple):
+    used: float
+    size: int
+    files: int
+    area: str
+    path: Path
+
+
+def clean(cache: Path, store: Path, limit_mb: int, dry_run: bool = False) -> Cleaned:
+    from .workspace import remove_abandoned
+
+    before = {name: list(_entries(cache, name, store)) for name in AREAS}
+    busy = False
+    if not dry_run:
+        busy = remove_abandoned(cache)
+        for name, entries in before.items():
+            for entry in entries if name != "work" and not (busy and name in FRAGILE) else ():
+                _delete(entry.path)
+    areas = [
+        Area(
+            name=name,
+            holds=AREAS[name],
+            files=sum(entry.files for entry in entries),
+            bytes=sum(entry.size for entry in entries),
+            freed=sum(entry.size for entry in entries if not os.path.lexists(entry.path)),
+        )
+        for name, entries in before.items()
+        if entries
+    ]
+    return Cleaned(cache=str(cache), limit=limit_mb << 20, areas=tuple(areas), busy=busy)
+
+
+def trim(cache: Path, store: Path, limit_mb: int) -> None:
+    """Past the limit, delete what was used longest ago. It costs nothing if nothing was added."""
+    stamp = cache / "trimmed"
+    with contextlib.suppress(OSError):
+        changed = max(_modified(cache / name) for name in AREAS)
+        if not changed or (changed < _modified(stamp) and stamp.read_text() == str(limit_mb)):
+            return
+        stamp.write_text(str(limit_mb))
+        entries = [
+            entry for name in AREAS if name != "work" for entry in _entries(cache, name, store)
+        ]
+        size = sum(entry.size for entry in entries)
+        if size <= limit_mb << 20:
+            return
+        from .workspace import remove_abandoned
+
+        busy = remove_abandoned(cache)
+        for entry in sorted(entries):
+            is_recent = time.time() - entry.used < RECENT_SECONDS and entry.area != DOWNLOADS
+            if size > TRIM_TO * (limit_mb << 20) and not (
+                entry.area in FRAGILE and (busy or is_recent)
+            ):
+                _delete(entry.path)
+                size -= entry.size
+
+
+def _entries(cache: Path, area: str, store: Path) -> Iterator[_Entry]:
+    """What can be deleted by itself. uv's cache must go whole, or not at all."""
+    folder = cache / area
+    if folder.is_symlink() or not folder.is_dir():
+        return
+    if store.resolve().is_relative_to(folder.resolve()):
+        return
+    hashed = (path for path in folder.iterdir() if HASHED.fullmatch(path.name))
+    for path in [folder] if area == DOWNLOADS else hashed:
+        statuses = list(_statuses(path))
+        used = max((max(s.st_atime, s.st_mtime) for s in statuses), default=0)
+        yield _Entry(used, sum(s.st_size for s in statuses), len(statuses), area, path)
+
+
+def _statuses(path: Path) -> Iterator[os.stat_result]:
+    is_folder = path.is_dir() and not path.is_symlink()
+    walked = os.walk(path) if is_folder else [(str(path.parent), [], [path.name])]
+    for parent, _, names in walked:
+        for name in names:
+            with contextlib.suppress(OSError):
+                yield os.lstat(os.path.join(parent, name))
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        remove(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _modified(path: Path) -> int:
+    return path.stat().st_mtime_ns if path.exists() else 0

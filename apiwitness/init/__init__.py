@@ -1,0 +1,1 @@
+"""Set a project up for nightly runs."""

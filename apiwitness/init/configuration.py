@@ -1,0 +1,81 @@
+"""Draft a configuration from what a project declares and imports."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from reconcile.requirements import spell_requirement
+
+from ..check.examining import installed_version
+from ..check.flow.codebase import read_codebase
+from ..check.targets import imported_packages
+from ..config.models import PackageConfig
+from ..config.project import declared_requirements
+from ..config.settings import Settings
+from ..errors import InputError
+from ..matrix.planning import choose_releases
+from ..progress import Progress
+
+HEADING = "# What `apiwitness run` tries. Add claims and probes for what your code cannot show.\n"
+PACKAGE_KEYS = {"requirement", "additions", "event_bases"}
+# An index's address is left out, since it may be private or hold credentials.
+SHARED_KEYS = {"python", "as_of", "allow_builds", "no_index"}
+
+
+def draft_configuration(
+    requirements: Sequence[str], settings: Settings, progress: Progress
+) -> tuple[tuple[str, ...], str]:
+    """The requirements to watch, and the file's text."""
+    project = settings.project
+    declared = [
+        settings.package(spell_requirement(r)) for r in declared_requirements(project).values()
+    ]
+    codebase = read_codebase([project], project) if declared or requirements else None
+    has_code = codebase is not None and bool(codebase.questions)
+    if requirements:
+        packages = list({(p := settings.package(text)).name: p for text in requirements}.values())
+    else:
+        imported = imported_packages(declared, codebase, settings, progress) if codebase else []
+        packages = [_watching(package, settings) for package in imported or declared]
+    if not packages:
+        raise InputError(
+            "Nothing to watch: no pyproject.toml, "
+            "setup.cfg or requirements.txt here declares a dependency. "
+            "Name a package, as in: apiwitness init 'httpx>=0.27'"
+        )
+    data: dict[str, Any] = settings.options.model_dump(include=SHARED_KEYS, exclude_defaults=True)
+    if folders := [link for link in settings.options.find_links if "://" not in link]:
+        data["find_links"] = [Path(os.path.relpath(link, project)).as_posix() for link in folders]
+    if has_code:
+        data["paths"] = ["."]
+    # One table at a time, or tomli-w would write short ones inline, where they are hard to add to.
+    tables = [
+        "[[packages]]\n"
+        + tomli_w.dumps(p.model_dump(include=PACKAGE_KEYS, by_alias=True, exclude_defaults=True))
+        for p in packages
+    ]
+    text = "\n".join([HEADING + tomli_w.dumps(data), *tables])
+    return tuple(package.requirement for package in packages), text
+
+
+def _watching(package: PackageConfig, settings: Settings) -> PackageConfig:
+    """From the oldest supported release on. There is no upper bound, since a release past the
+    supported range is news too, and fails no run."""
+    requirement = package.parsed
+    floors = [
+        (part.version.removesuffix(".*"), ">" if part.operator == ">" else ">=")
+        for part in requirement.specifier
+        if part.operator in (">=", ">", "==", "~=")
+    ]
+    if floors:
+        floor, operator = max(floors, key=lambda pair: Version(pair[0]))
+    else:  # or every release ever made would be tried
+        installed = installed_version(package.name, settings.project)
+        floor, operator = installed or str(choose_releases(package, settings)[-1].version), ">="
+    requirement.specifier = SpecifierSet(operator + Version(floor).public)
+    return settings.package(str(requirement))

@@ -1,0 +1,37 @@
+"""Draft the scheduled GitHub Actions workflow."""
+
+import contextlib
+import json
+from importlib import metadata, resources
+
+from ..errors import InputError
+from ..redaction import without_credentials
+
+SOURCE_VARIABLE = "APIWITNESS_SOURCE"
+
+
+def draft_workflow(config: str, source: str | None) -> str:
+    """Both values reach the shell as variables, so neither can become a command."""
+    if source and without_credentials(source) != source and "://git@" not in source:
+        raise InputError(
+            "--install-from holds credentials, which must not be committed. Leave it out, "
+            f"and set {SOURCE_VARIABLE} in the workflow from a secret."
+        )
+    if "${{" in config + (source or ""):
+        raise InputError("A path with '${{' in it cannot be written into a workflow. Rename it.")
+    template = (resources.files(__package__) / "workflow.yml").read_text(encoding="utf-8")
+    named = json.dumps(source) if source else f"${{{{ vars.{SOURCE_VARIABLE} }}}}"
+    return template.replace("@SOURCE@", named, 1).replace("@CONFIG@", json.dumps(config), 1)
+
+
+def own_source() -> str | None:
+    """The commit that this copy was installed from.
+
+    Its name alone could be a stranger's package.
+    """
+    with contextlib.suppress(metadata.PackageNotFoundError, ValueError, KeyError):
+        origin = json.loads(metadata.distribution("apiwitness").read_text("direct_url.json") or "")
+        if origin["url"].startswith("https://"):
+            vcs = origin["vcs_info"]
+            return f"{vcs['vcs']}+{without_credentials(origin['url'])}@{vcs['commit_id']}"
+    return None

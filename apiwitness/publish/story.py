@@ -1,0 +1,125 @@
+"""All that a site's pages and feed say of one package, worked out from its snapshots."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from packaging.version import Version
+
+from reconcile.changes.models import Comparison
+from reconcile.history import History, Movement, history_of, movement
+from reconcile.snapshot import Counts, Snapshot
+
+from ..diff.headline import headline, no_change
+from ..store.derived import comparison_of, overview_for, remembered
+from ..store.manifest import Package, Published
+from ..store.runs import Row
+
+
+@dataclass
+class Chapter:
+    """One release."""
+
+    version: str
+    rows: list[Row]
+    """The verdicts on it, one for each Python. Empty if no run tried it."""
+    listed: Published | None = None
+    symbols: Counts = field(default_factory=Counts)
+    error: str | None = None
+    has_api: bool = False
+    events: list[str] | None = None
+    previous: str | None = None
+    comparison: Comparison = field(default_factory=Comparison)
+    movements: Counter[Movement] = field(default_factory=Counter)
+
+    @property
+    def breaks(self) -> int:
+        return sum(change.severity == "breaking" for change in self.comparison.changes)
+
+    def key_differences(self, row: Row | None = None) -> str:
+        """A run's own words come first, since they know the probes and what the reader uses."""
+        if row and row.key_differences and row.compared_with == self.previous:
+            return row.key_differences
+        if self.previous is None:
+            return "The first release that was seen." if self.has_api else ""
+        return headline(self.comparison.changes) or no_change(self.comparison)
+
+
+@dataclass
+class Story:
+    package: Package
+    chapters: list[Chapter]
+    history: History
+
+    @property
+    def seen(self) -> list[Chapter]:
+        """The releases that `history` counts by."""
+        return [chapter for chapter in self.chapters if chapter.has_api]
+
+
+def tell_story(package: Package, load: Callable[[Published], Snapshot], cache: Path) -> Story:
+    rows: defaultdict[str, list[Row]] = defaultdict(list)
+    for row in package.releases:
+        rows[row.version].append(row)
+    chosen = _one_for_each_release(package)
+    stored_bases = next((p.event_bases for p in reversed(package.snapshots) if p.event_bases), ())
+    bases = (package.parameters and package.parameters.event_bases) or stored_bases
+    chapters = [Chapter(v, rows[v], chosen.get(v)) for v in sorted({*rows, *chosen}, key=Version)]
+    previous = None
+    for chapter in chapters:
+        if chapter.listed:
+            snapshot = load(chapter.listed)
+            _fill(chapter, snapshot, previous, bases, cache)
+            previous = snapshot if chapter.has_api else previous
+    seen = [chapter.listed for chapter in chapters if chapter.has_api and chapter.listed]
+    history = remembered(
+        History,
+        [listed.digest for listed in seen],
+        lambda: history_of(lambda: (load(listed).api for listed in seen)),
+        cache,
+    )
+    story = Story(package, chapters, history)
+    counters = [chapter.movements for chapter in story.seen]
+    for name in history.names:
+        for old, new in pairwise(name.forms):
+            if moved := movement(old, new):
+                counters[new.since][moved] += 1
+    return story
+
+
+def _fill(
+    chapter: Chapter,
+    snapshot: Snapshot,
+    previous: Snapshot | None,
+    bases: tuple[str, ...],
+    cache: Path,
+) -> None:
+    record = snapshot.record
+    chapter.symbols, chapter.error, chapter.has_api = record.symbols, record.error, record.has_api
+    if not record.has_api:
+        return
+    events = overview_for(snapshot, bases, cache).events
+    chapter.events = None if events is None else [event.path for event in events]
+    if previous:
+        chapter.previous = previous.record.version
+        chapter.comparison = comparison_of(previous, snapshot, bases, cache)
+
+
+def _one_for_each_release(package: Package) -> dict[str, Published]:
+    """Taken in the same way where possible, so that a difference is the release's own."""
+    current = [listed for listed in package.snapshots if not listed.superseded]
+    judged = {row.slot for row in package.releases}
+    ways = Counter(listed.slot.rpartition("/")[2] for listed in current)
+    ranked = sorted(
+        current,
+        key=lambda p: (
+            p.verified > 0,
+            p.slot in judged,
+            ways[p.slot.rpartition("/")[2]],
+            p.verified,
+            p.slot,
+        ),
+    )
+    return {listed.version: listed for listed in ranked}

@@ -1,0 +1,13 @@
+"""Open a store, whichever kind it is."""
+
+from pathlib import Path
+
+from .folder import Store
+
+
+def open_store(folder: Path, site: str | None, offline: bool = False) -> Store:
+    if site is None:
+        return Store(folder)
+    from .mirror import Mirror  # most commands never need it
+
+    return Mirror(folder, site, offline)

@@ -1,0 +1,139 @@
+"""Read a published site, from a folder or a URL, trusting nothing that was not checked."""
+
+import gzip
+import hashlib
+import io
+import time
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit, urlunsplit
+
+from reconcile.serialization import DamagedSnapshot, NewerSnapshot, decode_snapshot
+from reconcile.snapshot import Snapshot
+
+from ..errors import CouldNotFindOut, InputError
+from ..folders import MANIFEST
+from ..redaction import without_credentials
+from .folder import Summary
+from .manifest import LARGEST_FILE, File, Published
+
+CONNECT_SECONDS = 10
+READ_SECONDS = 30
+FILE_SECONDS = 900
+
+
+class BadFile(Exception):
+    """A file is not what the manifest says. The message says how."""
+
+
+class MissingFile(BadFile):
+    pass
+
+
+class Site:
+    def __init__(self, place: str) -> None:
+        place = place.strip()
+        self.shown = without_credentials(place)
+        self._url = urlsplit(place) if "://" in place else None
+        if self._url and self._url.scheme not in ("http", "https", "file"):
+            raise InputError(
+                f"{self.shown} cannot be read. Give a folder, or an http or https URL."
+            )
+        path = self._url.path if self._url else place
+        for page in (MANIFEST, "index.html"):  # people paste what their browser shows
+            path = path.removesuffix(page) if Path(path).name == page else path
+        self._path = path
+        self.folder = None
+        if not self._url or self._url.scheme == "file":
+            self.folder = Path(unquote(path) if self._url else path).expanduser().resolve()
+
+    def read(self, path: str, largest: int) -> bytes:
+        content = bytearray()
+        for chunk in self._open(path) if self.folder else self._download(path):
+            content += chunk
+            if len(content) > largest:
+                raise BadFile(f"it is larger than the {largest:,} bytes that it may have")
+        return bytes(content)
+
+    def read_checked(self, file: File) -> bytes:
+        _refuse_past_limit(file.size)
+        content = self.read(file.path, file.size)
+        if hashlib.sha256(content).hexdigest() != file.sha256:
+            raise BadFile("its SHA-256 is not the one in the manifest")
+        return content
+
+    def read_snapshot(self, file: File, listed: Published) -> tuple[Snapshot, bytes]:
+        """The snapshot, and its bytes once decompressed."""
+        _refuse_past_limit(listed.expanded)
+        try:
+            content = gzip.GzipFile(fileobj=io.BytesIO(self.read_checked(file))).read(
+                listed.expanded + 1
+            )
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise BadFile("it does not decompress") from error
+        if len(content) > listed.expanded:
+            raise BadFile(f"it expands past the {listed.expanded:,} bytes that the manifest states")
+        try:
+            snapshot = decode_snapshot(content)
+        except DamagedSnapshot as error:
+            raise BadFile(str(error)) from error
+        except NewerSnapshot as error:
+            raise CouldNotFindOut(
+                f"{file.path} cannot be read: {error}. Upgrade apiwitness."
+            ) from error
+        record = snapshot.record
+        if (record.name, record.version) != (listed.name, listed.version):
+            raise BadFile(
+                f"it holds {record.name} {record.version}, not {listed.name} {listed.version}"
+            )
+        for key, value in Summary.of(listed.slot, record):
+            if value != getattr(listed, key):
+                raise BadFile(f"its {key} is not the one in the manifest")
+        return snapshot, content
+
+    def _open(self, path: str) -> Iterator[bytes]:
+        assert self.folder is not None
+        file = (self.folder / path).resolve()
+        if not file.is_relative_to(self.folder):
+            raise BadFile("it is a link that leaves the site's folder")
+        if not file.is_file():
+            raise MissingFile("it is missing")
+        with file.open("rb") as stream:
+            yield from iter(lambda: stream.read(1 << 20), b"")
+
+    def _download(self, path: str) -> Iterator[bytes]:
+        import requests  # slow to import, and a warm cache does not need it
+        from urllib3.exceptions import HTTPError
+
+        assert self._url is not None
+        url = urlunsplit(
+            self._url._replace(path=f"{self._path.rstrip('/')}/{quote(path)}", fragment="")
+        )
+        deadline = time.monotonic() + FILE_SECONDS
+        try:
+            with requests.get(
+                url,
+                headers={"Accept-Encoding": "identity", "Cache-Control": "no-cache"},
+                timeout=(CONNECT_SECONDS, READ_SECONDS),
+                stream=True,
+            ) as response:
+                if response.status_code in (404, 410):
+                    raise MissingFile("it is missing")
+                if not response.ok:
+                    raise self._unreachable(f"answered {response.status_code} for {path}")
+                # Some hosts call a .gz file's own compression a Content-Encoding.
+                while chunk := response.raw.read1(1 << 16, decode_content=not path.endswith(".gz")):
+                    yield chunk
+                    if time.monotonic() > deadline:
+                        raise self._unreachable(f"took more than {FILE_SECONDS} s over {path}")
+        except (requests.RequestException, HTTPError) as error:
+            raise self._unreachable("is unreachable") from error
+
+    def _unreachable(self, trouble: str) -> CouldNotFindOut:
+        return CouldNotFindOut(f"The site {self.shown} {trouble}. Check the address, or try later.")
+
+
+def _refuse_past_limit(size: int) -> None:
+    if size > LARGEST_FILE:
+        raise BadFile(f"it is stated to pass the limit of {LARGEST_FILE >> 20} MB")
