@@ -130,8 +130,7 @@ def _entry(story: Story, chapter: Chapter) -> Entry:
     assert chapter.listed is not None
     name = story.package.name
     rows = [row for row in chapter.rows if row.counts]
-    verdicts = " or ".join(sorted({"yanked" if row.yanked else row.verdict for row in rows}))
-    facts = [verdicts, count(chapter.breaks, "break") if chapter.previous else ""]
+    facts = [chapter.verdict, count(chapter.breaks, "break") if chapter.previous else ""]
     breaks = change_lines([c for c in chapter.comparison.changes if c.severity == "breaking"])
     if len(breaks) > MOST_BREAKS:
         breaks[MOST_BREAKS:] = [f"{len(breaks) - MOST_BREAKS:,} more are in the report."]

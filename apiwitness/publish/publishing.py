@@ -174,8 +174,11 @@ class _Writer:
         if twin:
             with contextlib.suppress(BadFile):
                 _, there = self._site.read_snapshot(self._files[twin.file], twin)
-                if there == content or twin.cutoff > summary.cutoff:
-                    listed.append(listed.pop(listed.index(twin)))
+                if twin.cutoff > summary.cutoff:
+                    return
+                if there == content:
+                    listed.remove(twin)
+                    listed.append(twin.model_copy(update={"superseded": False}))
                     return
             listed.remove(twin)
         compressed = gzip.compress(content, mtime=0)

@@ -11,6 +11,7 @@ from packaging.version import Version
 from reconcile.changes.models import Comparison
 from reconcile.history import History, Movement, history_of, movement
 from reconcile.snapshot import Counts, Snapshot
+from reconcile.verdicts import combine
 
 from ..diff.headline import headline, no_change
 from ..store.derived import comparison_of, overview_for, remembered
@@ -33,6 +34,13 @@ class Chapter:
     previous: str | None = None
     comparison: Comparison = field(default_factory=Comparison)
     movements: Counter[Movement] = field(default_factory=Counter)
+
+    @property
+    def verdict(self) -> str | None:
+        rows = [row for row in self.rows if row.counts]
+        if any(row.yanked for row in rows):
+            return "yanked"
+        return combine([row.verdict for row in rows]) if rows else None
 
     @property
     def breaks(self) -> int:

@@ -11,6 +11,7 @@ from packaging.version import Version
 from apiwitness.lookup import Lookup
 from apiwitness.matrix.installer import uv_program
 from tests.support.project import ROOT, Project
+from tests.support.sites import served
 
 pytestmark = pytest.mark.real
 AS_OF = "2026-12-01T00:00Z"
@@ -180,3 +181,22 @@ def test_the_example_agent_gets_the_look_ups(table, customer):
     output = subprocess.check_output(command, cwd=customer.folder, env=customer.env, text=True)
     assert output.startswith("query_api get_method_signature search_examples\nagentscope 2.0.11")
     assert "agentscope.agent.Agent" in output
+
+
+def test_a_published_site_answers_as_the_store_does(customer, table, tmp_path):
+    site, reader = customer.folder / "site", Project(tmp_path, real=True)
+    published = customer.plain("publish", site, "--format", "json").json
+    assert published["bytes"] / published["packages"][0]["snapshots"] < 10_000_000 / 14
+    with served(site) as server:
+        assert reader.cli("verify", server.url).code == 0
+        question = ("diff", "agentscope==2.0.4.post1", "2.0.5")
+        assert reader.ask(*question, "--store", server.url)[:2] == customer.ask(*question)[:2]
+
+
+def test_a_snapshot_is_rebuilt_from_its_provenance(customer, table, tmp_path):
+    publisher = Project(tmp_path, real=True)
+    shutil.copytree(customer.store / "agentscope/2.0.0", publisher.store / "agentscope/2.0.0")
+    publisher.env["APIWITNESS_CACHE"] = str(customer.cache)
+    publisher.cli("publish", "site")
+    (rebuilt,) = publisher.ask("verify", "site", "--rebuild").json["rebuilt"]
+    assert rebuilt["rebuilt_digest"] == table.releases["2.0.0"]["digest"]

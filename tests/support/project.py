@@ -95,6 +95,14 @@ class Project:
         assert "bug of its own" not in done.stderr, done.stderr
         return Result(done.returncode, done.stdout, done.stderr)
 
+    def plain(self, *arguments):
+        """Without the options that say where packages come from."""
+        source, self.source = self.source, []
+        try:
+            return self.cli(*arguments)
+        finally:
+            self.source = source
+
     def ask(self, *arguments, **options):
         return self.cli(*arguments, "--format", "json", **options)
 

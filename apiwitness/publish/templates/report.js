@@ -3,6 +3,7 @@
 
 (() => {
   const PAGE = 40;
+  const LONGEST_LINE = 100;
   const LONGEST_DIFF = 600;
   const { name: packageName, releases } = window.APIWITNESS;
   const versions = releases.map((release) => release.version);
@@ -58,28 +59,45 @@
     return isDescribed && (old.kind !== now.kind || old.signature !== now.signature) ? "changed" : null;
   }
 
-  // One signature, with what left struck out and what came underlined.
-  function signatureDiff(before, after) {
-    const [old, now] = [before, after].map((text) => text.match(/,\s*[^,()]*|[()]|[^,()]+/g) ?? []);
-    if (Math.max(old.length, now.length) > LONGEST_DIFF) {
-      return element("pre", {}, element("del", {}, before), "\n", element("ins", {}, after));
+  // A line for the name, one for each parameter, and one for the result. A value stays whole.
+  function signatureLines(text) {
+    const head = text.match(/^(async )?[^\s(:]+\(/)?.[0];
+    if (!head) return [text];
+    const lines = [head];
+    let [depth, start] = [1, head.length];
+    for (const { 0: token, index } of text.matchAll(/"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[()[\]{},]/g)) {
+      if (index < head.length) continue;
+      depth += "([{".includes(token) - ")]}".includes(token);
+      if (depth === 0 || (depth === 1 && token === ",")) {
+        if (index > start) lines.push(`    ${text.slice(start, index).trim()},`);
+        start = index + 1;
+      }
+      if (depth === 0) return [...lines, text.slice(index)];
     }
+    return [text];
+  }
+
+  const signature = (text) => element("pre", {}, text.length > LONGEST_LINE ? signatureLines(text).join("\n") : text);
+
+  // The lines that left and came, by the longest common subsequence, with one line around each.
+  function signatureDiff(before, after) {
+    const [old, now] = [before, after].map(signatureLines);
+    if (Math.max(old.length, now.length) > LONGEST_DIFF) return element("pre", { className: "diff" }, element("del", {}, before), element("ins", {}, after));
     const common = Array.from({ length: old.length + 1 }, () => new Uint16Array(now.length + 1));
     for (let i = old.length - 1; i >= 0; i--) {
       for (let j = now.length - 1; j >= 0; j--) {
         common[i][j] = old[i] === now[j] ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
       }
     }
-    const pre = element("pre", {});
-    const add = (tag, text) => (pre.lastChild?.localName === tag ? pre.lastChild : pre.appendChild(element(tag, {}))).append(text);
+    const lines = [];
     for (let i = 0, j = 0; i < old.length || j < now.length; ) {
-      if (i < old.length && old[i] === now[j]) {
-        add("span", old[i++]);
-        j++;
-      } else if (j === now.length || (i < old.length && common[i + 1][j] >= common[i][j + 1])) add("del", old[i++]);
-      else add("ins", now[j++]);
+      if (old[i] === now[j]) lines.push(["span", old[i++], j++]);
+      else if (j === now.length || (i < old.length && common[i + 1][j] >= common[i][j + 1])) lines.push(["del", old[i++]]);
+      else lines.push(["ins", now[j++]]);
     }
-    return pre;
+    const isShown = (at) => at === 0 || at === lines.length - 1 || lines.slice(at - 1, at + 2).some(([tag]) => tag !== "span");
+    const nodes = lines.map(([tag, text], at) => (isShown(at) ? element(tag, {}, text) : isShown(at - 1) && element("span", {}, "    …")));
+    return element("pre", { className: "diff" }, nodes);
   }
 
   function group(title, kind, items, draw, open = false) {
@@ -104,7 +122,7 @@
         changes.filter((change) => change[0] === severity).map(([, path, message]) => ({ version, path, message })));
     const drawChange = ({ version, path, message }) =>
       [steps.length > 1 && pill(version, "none"), nameLink(path), element("p", {}, prose(message))];
-    const drawName = (side) => (item) => [nameLink(item.name.path), item[side].signature && element("pre", {}, item[side].signature)];
+    const drawName = (side) => (item) => [nameLink(item.name.path), item[side].signature && signature(item[side].signature)];
     const drawChanged = ({ name, old, now }) =>
       [nameLink(name.path), old.kind !== now.kind && ` was ${old.kind}, is ${now.kind}`, signatureDiff(old.signature, now.signature)];
     const drawUnknown = ({ name, old, now }) =>
@@ -162,7 +180,7 @@
     const also = name.aliases.length ? ` Also ${name.aliases.map((alias) => `\`${alias}\``).join(", ")}.` : "";
     const body = element(
       "div", {},
-      last?.signature && element("pre", {}, last.signature),
+      last?.signature && signature(last.signature),
       last?.signature && element("p", { className: "quiet" }, prose(`As in ${versions[(next?.since ?? versions.length) - 1]}.${also}`)),
       drawHistory(name),
     );
@@ -244,6 +262,7 @@
   window.addEventListener("hashchange", followAddress);
 
   [from.selectedIndex, to.selectedIndex] = [Math.max(versions.length - 2, 0), versions.length - 1];
+  for (const box of document.querySelectorAll(".scroll")) box.scrollLeft = box.scrollWidth; // the newest releases
   drawComparison();
   drawResults();
   followAddress();

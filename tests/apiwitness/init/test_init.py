@@ -1,0 +1,134 @@
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import yaml
+
+from apiwitness.init.initializing import WORKFLOW
+from apiwitness.init.workflow import draft_workflow
+from tests.support.project import ROOT
+from tests.support.sites import contents
+
+
+@pytest.fixture
+def app(project):
+    for version in ("0.9", "1.0", "2.0"):
+        project.wheel("lib", version, "def connect(): ..." if version != "2.0" else "")
+        project.wheel("py-other", version, {"other/__init__.py": ""})
+        project.wheel("unused", version, "")
+    project.write(
+        "pyproject.toml",
+        '[project]\nname = "app"\ndependencies = ["lib>=1,<2", "py-other", "unused"]',
+    )
+    project.write("app.py", "import other\nfrom lib import connect")
+    return project
+
+
+def test_what_init_writes_works(app):
+    result = app.ask("init")
+    assert (result.code, [file["written"] for file in result.json["files"]]) == (0, [True] * 3)
+    config = tomllib.loads((app.folder / "apiwitness.toml").read_text())
+    assert config["packages"] == [{"requirement": "lib>=1"}, {"requirement": "py-other>=2.0"}]
+    app.source = []
+    table = app.ask("run")
+    assert (table.code, table.package["window"], table.releases["2.0"]["verdict"]) == (
+        0,
+        "==1.0",
+        "incompatible",
+    )
+    listed = subprocess.check_output(
+        [sys.executable, "-m", "nox", "-l"], cwd=app.folder, env=app.env, text=True
+    )
+    assert "lib-2.0" in listed and "py-other-2.0" in listed
+
+
+def test_nothing_is_overwritten(app):
+    for name in ("noxfile.py", WORKFLOW):
+        app.write(name, "# mine")
+    app.write("pyproject.toml", '[tool.apiwitness]\nrequirement = "lib"')
+    before = contents(app.folder)
+    result = app.cli("init")
+    assert (result.code, contents(app.folder)) == (0, before)
+    assert "register_sessions()" in result.out
+
+
+def test_with_nothing_to_watch_nothing_is_written(project):
+    result = project.cli("init")
+    assert (result.code, "Name a package" in result.error, contents(project.folder)) == (
+        2,
+        True,
+        {},
+    )
+
+
+def test_credentials_reach_no_file(app):
+    assert (
+        app.cli("init", "lib", "--install-from", "git+https://me:secret@example.invalid/a").code
+        == 2
+    )
+    app.source = ["--index-url", "http://me:secret@127.0.0.1:9/simple"]
+    assert app.cli("init", "lib").code == 0
+    assert not any(b"secret" in content for content in contents(app.folder).values())
+
+
+def test_in_a_sub_folder_the_workflow_goes_to_the_repositorys_top(app):
+    (app.base / ".git").mkdir()
+    app.cli("init", "lib")
+    assert (
+        yaml.safe_load((app.base / WORKFLOW).read_text())["jobs"]["witness"]["env"]["CONFIG"]
+        == "project/apiwitness.toml"
+    )
+
+
+def test_the_workflows_own_steps_run(app):
+    app.cli("init", "lib>=1")
+    job = yaml.safe_load((app.folder / WORKFLOW).read_text())["jobs"]["witness"]
+    scripts = {step.get("name"): step.get("run") for step in job["steps"]}
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+
+    def play(temporary):
+        temporary.mkdir()
+        env = {
+            **app.env,
+            **job["env"],
+            "PATH": path,
+            "RUNNER_TEMP": str(temporary),
+            "GITHUB_STEP_SUMMARY": str(temporary / "summary"),
+        }
+        codes = [
+            subprocess.run(
+                ["bash", "-eo", "pipefail", "-c", scripts[name]],
+                cwd=app.folder,
+                env=env,
+                capture_output=True,
+            ).returncode
+            for name in ("Try the releases", "Write the job summary", "Write the site")
+        ]
+        return codes, (temporary / "summary").read_text()
+
+    codes, summary = play(app.base / "first")
+    assert (codes, "| 2.0 | incompatible |" in summary) == ([0, 0, 0], True)
+    assert (app.base / "first/kept/site/manifest.json").exists()
+    app.write("apiwitness.toml", 'requirement = "lib"\nindex_url = "http://127.0.0.1:9/simple"')
+    codes, summary = play(app.base / "down")
+    assert (codes[0], "nothing is known of tonight" in summary, "unreachable" in summary) == (
+        3,
+        True,
+        True,
+    )
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
+@pytest.mark.parametrize("source", [None, ".", 'git+https://example.invalid/a "b" #c: $(d)'])
+def test_the_workflow_passes_actionlint(source):
+    text = draft_workflow("it's here/apiwitness.toml", source)
+    done = subprocess.run(["actionlint", "-"], input=text, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert source in (None, yaml.safe_load(text)["jobs"]["witness"]["env"]["SOURCE"])
+
+
+def test_this_repositorys_workflow_is_the_one_that_init_writes():
+    assert (ROOT / WORKFLOW).read_text() == draft_workflow("apiwitness.toml", ".")
