@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from .check.flow.codebase import Codebase, read_codebase
 from .config.models import PackageConfig
 from .config.settings import Settings
 from .files import read_text
+from .matrix.cluster import connect
 from .matrix.jobs import PLATFORM, Outcome, maker
+from .matrix.parallel import in_parallel
 from .matrix.planning import choose_among, find_releases, plan
 from .matrix.releases import Release
 from .matrix.running import run_jobs
@@ -24,6 +27,8 @@ from .report.claims import ClaimExaminer
 from .report.models import PackageReport, Report, RunReport
 from .report.news import compare_runs
 from .store.runs import Parameters, Run, last_run, write_run
+
+LISTINGS_AT_ONCE = 8
 
 
 def run(
@@ -39,17 +44,18 @@ def run(
     packages = settings.chosen_packages(requirement)
     paths = [Path(path) for path in settings.options.paths]
     codebase = read_codebase(paths, settings.project) if paths else None
-    listed = {package.name: find_releases(package.name, settings) for package in packages}
-    jobs = [
-        job
-        for package in packages
-        for job in plan(
-            package, choose_among(listed[package.name], package, settings, releases), settings
-        )
-    ]
-    outcomes: dict[str, list[Outcome]] = {package.name: [] for package in packages}
-    for outcome in run_jobs(jobs, settings.jobs, progress):
-        outcomes[outcome.job.name].append(outcome)
+    names = [package.name for package in packages]
+    found = in_parallel(
+        lambda name: find_releases(name, settings),
+        names,
+        LISTINGS_AT_ONCE,
+        progress if names[1:] else Progress(),
+        "Listing",
+        str,
+    )
+    listed = dict(zip(names, found, strict=True))
+    chosen = {p.name: choose_among(listed[p.name], p, settings, releases) for p in packages}
+    outcomes = _run_matrix(packages, chosen, settings, progress)
     reports, runs = [], {}
     with progress.phase("Comparing", len(packages)):
         for package in packages:
@@ -63,6 +69,22 @@ def run(
     for name, finished in runs.items() if remember else ():
         write_run(settings.store, name, finished)
     return Report(packages=tuple(reports))
+
+
+def _run_matrix(
+    packages: list[PackageConfig],
+    chosen: dict[str, list[Release]],
+    settings: Settings,
+    progress: Progress,
+) -> dict[str, list[Outcome]]:
+    address = settings.options.scheduler
+    outcomes: dict[str, list[Outcome]] = {package.name: [] for package in packages}
+    with connect(address, settings.options.jobs) if address else nullcontext() as cluster:
+        interpreters = cluster.interpreters if cluster else None
+        jobs = [job for p in packages for job in plan(p, chosen[p.name], settings, interpreters)]
+        for outcome in run_jobs(jobs, settings.jobs, progress, cluster=cluster):
+            outcomes[outcome.job.name].append(outcome)
+    return outcomes
 
 
 def _report(

@@ -25,15 +25,13 @@ LARGEST_SOURCE = 64 << 20
 def use_cache(folder: str, send_to: int, receive_from: int) -> None:
     requests, replies = open(send_to, "wb"), open(receive_from, "rb")  # noqa: SIM115
     lock, process = threading.Lock(), os.getpid()
-    compile_locally = SourceFileLoader.source_to_code
+    compile_locally, get_code_as_usual = SourceFileLoader.source_to_code, SourceFileLoader.get_code
+    environment = os.path.join(sys.prefix, "")
 
     def fetch(source: bytes) -> bytes:
-        try:
-            with open(_entry(folder, source), "rb") as stream:
-                return stream.read()
-        except OSError:
-            if os.getpid() != process:
-                return b""
+        compiled = _read(_entry(folder, source))
+        if compiled or os.getpid() != process:
+            return compiled
         with lock:
             _send(requests, source)
             return _receive(replies) or b""
@@ -46,19 +44,49 @@ def use_cache(folder: str, send_to: int, receive_from: int) -> None:
                 return code
         return compile_locally(loader, source, path, *rest, **options)
 
+    def get_code(loader: Any, name: str) -> Any:
+        path = loader.get_filename(name)
+        # A new environment has no .pyc file to look for; the standard library has.
+        if type(loader) is SourceFileLoader and path.startswith(environment):
+            return loader.source_to_code(loader.get_data(path), path)
+        return get_code_as_usual(loader, name)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
     SourceFileLoader.source_to_code = source_to_code  # type: ignore[assignment,method-assign]
 
 
-def serve(folder: str) -> None:
+def serve(folder: str, turns_file: str) -> None:
     """Answer each source on standard input with its bytecode, or with nothing if it has none."""
-    while (source := _receive(sys.stdin.buffer)) is not None:
-        try:
-            compiled = marshal.dumps(compile(source, "<cached>", "exec", dont_inherit=True))
-        except Exception:  # the boxed process compiles it again and gets the real error
-            compiled = b""
-        _send(sys.stdout.buffer, compiled)
-        if compiled:
-            _keep(_entry(folder, source), compiled)
+    import fcntl
+
+    with open(turns_file, "ab") as turns:
+        while (source := _receive(sys.stdin.buffer)) is not None:
+            entry = _entry(folder, source)
+            # Sessions that start together want the same files together. One byte stands for each.
+            byte = int(entry[-7:], 16)
+            with contextlib.suppress(OSError):
+                fcntl.lockf(turns, fcntl.LOCK_EX, 1, byte)
+            compiled = _read(entry) or _compile(source, entry)
+            with contextlib.suppress(OSError):
+                fcntl.lockf(turns, fcntl.LOCK_UN, 1, byte)
+            _send(sys.stdout.buffer, compiled)
+
+
+def _compile(source: bytes, entry: str) -> bytes:
+    try:
+        compiled = marshal.dumps(compile(source, "<cached>", "exec", dont_inherit=True))
+    except Exception:  # the boxed process compiles it again and gets the real error
+        return b""
+    _keep(entry, compiled)
+    return compiled
+
+
+def _read(entry: str) -> bytes:
+    try:
+        with open(entry, "rb", buffering=0) as stream:
+            return stream.read()
+    except OSError:
+        return b""
 
 
 def _entry(folder: str, source: bytes) -> str:

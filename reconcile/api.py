@@ -1,6 +1,6 @@
 """A release's API, and the one place that decides whether a name is in it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -48,7 +48,14 @@ class Found:
 
 
 class Api:
-    def __init__(self, package: Package, symbols: Mapping[str, Symbol]) -> None:
+    def __init__(
+        self,
+        package: Package,
+        symbols: Mapping[str, Symbol],
+        may_be_public: Iterable[str] | None = None,
+    ) -> None:
+        """`may_be_public` spares reading the other symbols, where they are read on demand."""
+        self._may_be_public = symbols if may_be_public is None else may_be_public
         self.package = package
         self.symbols = symbols
         self._resolved: dict[str, Found] = {}
@@ -56,7 +63,7 @@ class Api:
 
     @cached_property
     def public(self) -> list[Symbol]:
-        return [symbol for symbol in self.symbols.values() if symbol.public]
+        return [symbol for key in self._may_be_public if (symbol := self.symbols[key]).public]
 
     def root_of(self, path: str) -> str | None:
         return next(
@@ -178,6 +185,12 @@ class Api:
         if symbol.status == "unverified":
             return Found("unknown", symbol, symbol, symbol.name)
         return Found("present", symbol)
+
+    def deprecation(self, symbol: Symbol, path: str) -> str | None:
+        """Its own notice, or the one that reaching it by that path gives."""
+        parent, _, name = path.rpartition(".")
+        module = self.symbols.get(parent)
+        return symbol.deprecated or (module.deprecated_names.get(name) if module else None)
 
     def lineage(self, cls: Symbol) -> Iterator[Symbol]:
         """The class, then its ancestors within the release."""

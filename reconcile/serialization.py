@@ -18,6 +18,7 @@ from .snapshot import FORMAT, Counts, Record, Snapshot
 from .symbols import Symbol
 
 API_KEY = b',"api":\n'
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 
 
 class DamagedSnapshot(ValueError):
@@ -29,7 +30,7 @@ class NewerSnapshot(ValueError):
 
 
 def canonical(data: Any) -> bytes:
-    return json.dumps(data, sort_keys=True, separators=(",", ":")).encode()
+    return _ENCODER.encode(data).encode()
 
 
 def encode_api(api: Api) -> bytes:
@@ -88,7 +89,8 @@ def decode_snapshot(content: bytes) -> Snapshot:
         raise DamagedSnapshot("its package part is malformed") from error
     if (package.name, package.version) != (record.name, record.version):
         raise DamagedSnapshot(f"it holds the API of {package.name} {package.version}")
-    return Snapshot(record, Api(package, _LazySymbols(lines)))
+    symbols = _LazySymbols(lines)
+    return Snapshot(record, Api(package, symbols, symbols.may_be_public()))
 
 
 def _record(document: Any) -> Record:
@@ -131,6 +133,14 @@ class _LazySymbols(Mapping[str, Symbol]):
             except ValidationError as error:
                 raise DamagedSnapshot(f"its entry for {key} is malformed") from error
         return entry
+
+    def may_be_public(self) -> Iterator[str]:
+        for key, entry in self._entries.items():
+            if not isinstance(entry, bytes) or b'"public":true' in entry:
+                yield key
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self._entries else default
 
     def __contains__(self, key: object) -> bool:
         return key in self._entries

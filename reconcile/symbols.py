@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Status = Literal["verified", "explained", "conflict", "unverified"]
 Kind = Literal[
@@ -176,14 +176,15 @@ class Symbol(Frozen):
     unknown_keywords: str | None = None
     """What a pydantic model does with them: ignore, allow or forbid."""
 
-    names: dict[str, str] = {}
+    # With factories, since pydantic would make a deep copy of `{}` for every symbol.
+    names: dict[str, str] = Field(default_factory=dict)
     """Its names that are filed elsewhere, and their keys."""
-    imported: dict[str, str] = {}
+    imported: dict[str, str] = Field(default_factory=dict)
     """Its names that belong to another distribution, or are not described, and their origins."""
     typing_only: tuple[str, ...] = ()
-    refused: dict[str, str] = {}
+    refused: dict[str, str] = Field(default_factory=dict)
     """Names that a module's `__getattr__` turns away with a message of their own."""
-    deprecated_names: dict[str, str] = {}
+    deprecated_names: dict[str, str] = Field(default_factory=dict)
     """Names that warn when they are reached through this module."""
 
     @property

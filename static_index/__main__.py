@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import sys
 import warnings
 from pathlib import Path
@@ -17,7 +18,10 @@ def main() -> None:
     warnings.simplefilter("ignore")
     request = json.loads(Path(sys.argv[1]).read_bytes())
     summaries = summarise_files(Path(request["root"]), request["modules"], Path(request["cache"]))
-    Path(request["result"]).write_text(json.dumps(link(summaries)), encoding="utf-8")
+    Path(request["result"]).write_text(
+        json.dumps(link(summaries), check_circular=False), encoding="utf-8"
+    )
+    os._exit(0)  # sooner than freeing each object
 
 
 if __name__ == "__main__":

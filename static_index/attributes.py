@@ -16,6 +16,7 @@ from .syntax import (
 )
 
 CONSTRUCTORS = ("__init__", "__post_init__", "__attrs_post_init__", "model_post_init")
+TELLING = frozenset({ast.Attribute, ast.Subscript, ast.Call, ast.Assign, ast.AnnAssign})
 
 
 def read_instance_attributes(methods: list[Function]) -> tuple[dict[str, Data], bool]:
@@ -27,7 +28,7 @@ def read_instance_attributes(methods: list[Function]) -> tuple[dict[str, Data], 
         if not arguments or "staticmethod" in map(last_name, method.decorator_list):
             continue
         owner = "self" if method.name == "__new__" else arguments[0].arg
-        nodes = walk(method.body)
+        nodes = [node for node in walk(method.body) if type(node) in TELLING]
         names = _assigned_names(nodes, owner)
         if method.name not in ("__setstate__", "__getstate__", "__copy__", "__deepcopy__"):
             assigns_unknown = assigns_unknown or any(name is None for name, _ in names)

@@ -85,7 +85,7 @@ def _parameters(node: Function) -> list[Data]:
 
 
 def _call_style(node: Function, own_nodes: list[ast.AST]) -> str:
-    yields = any(isinstance(inner, ast.Yield | ast.YieldFrom) for inner in own_nodes)
+    yields = not {ast.Yield, ast.YieldFrom}.isdisjoint(map(type, own_nodes))
     if isinstance(node, ast.AsyncFunctionDef):
         return "async-generator" if yields else "coroutine"
     return "generator" if yields else "plain"

@@ -1,6 +1,7 @@
 """Link the files' summaries into one index, in which names refer to numbered definitions."""
 
 import ast
+import functools
 
 from .constants import Constants, parse_expression
 from .namespaces import STUB, Namespaces, Target
@@ -12,6 +13,7 @@ TRANSPARENT = frozenset({"Optional", "Annotated", "ClassVar", "Final", "Required
 COPIED = (
     *("kind", "name", "line", "first_line", "doc", "decorators", "annotation", "call", "default"),
     *("deprecated", "unassigned", "overload", "returns_awaitable", "assigns_unknown", "dynamic"),
+    "stub",
 )
 
 
@@ -91,9 +93,9 @@ class _Linker:
 
     def _link_definition(self, definition: Data, module: str) -> Data:
         owner = self._owners.get(id(definition))
-        linked = {key: definition.get(key) for key in (*COPIED, "stub")}
+        linked = {key: definition[key] for key in COPIED if key in definition}
         linked.update(
-            module=module, file=self._modules[module][STUB if linked["stub"] else "source"]
+            module=module, file=self._modules[module][STUB if definition.get("stub") else "source"]
         )
         if owner:
             linked["owner"] = owner["name"]
@@ -160,7 +162,7 @@ class _Linker:
 
     def _instance_of(self, sources: list[str], module: str, owner: Data | None) -> Data | None:
         """The release's one class that all of these type expressions name, None aside."""
-        names = {name for text in sources for name in _class_names(parse_expression(text))}
+        names = {name for text in sources for name in _named_classes(text)}
         if len(names) != 1 or (name := names.pop()) is None:
             return None
         if name.rpartition(".")[2] == "Self":
@@ -172,6 +174,11 @@ class _Linker:
         if targets and targets[0].definition and targets[0].definition["kind"] == "class":
             return {"definition": self._position(targets[0])}
         return None
+
+
+@functools.lru_cache(maxsize=20_000)
+def _named_classes(text: str) -> list[str | None]:
+    return _class_names(parse_expression(text))
 
 
 def _class_names(node: ast.expr | None) -> list[str | None]:

@@ -9,6 +9,7 @@ from .syntax import Data, compact, docstring_of, dotted, last_name, string_of, w
 
 # Ways in which code binds module names that no statement spells out.
 BINDS_BY_NAME = re.compile(rb"\b(?:globals|vars|locals)\(\)|\bexec\(|\bsys\.modules\b")
+BINDING_KINDS = frozenset({ast.Global, ast.Attribute, ast.Call})
 
 
 def summarise_module(tree: ast.Module, source: bytes) -> Data:
@@ -17,7 +18,7 @@ def summarise_module(tree: ast.Module, source: bytes) -> Data:
     scope.read(tree.body)
     stored: set[str] = set()
     sets_unknown = False
-    for node in nodes:
+    for node in [node for node in nodes if type(node) in BINDING_KINDS]:
         if isinstance(node, ast.Global):
             for name in set(node.names).difference(scope.bindings):
                 scope.bind(name, {"kind": "attribute", "line": node.lineno}, CONDITIONAL)

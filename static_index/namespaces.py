@@ -1,7 +1,7 @@
 """Follow imports and aliases across a release's modules to where each name is defined."""
 
-from dataclasses import dataclass, replace
 from importlib.util import resolve_name
+from typing import NamedTuple
 
 from .scopes import CONDITIONAL
 from .syntax import Data
@@ -12,8 +12,7 @@ DOUBTS = [None, CONDITIONAL, "type-checking", STUB]
 MOST_CANDIDATES = 8
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     """One thing that a name may refer to."""
 
     kind: str  # definition, module, foreign, or unseen: the release's, but in no source
@@ -142,15 +141,15 @@ class Namespaces:
             targets = self.resolve(module, alias, scope)
             self._active.discard((module, f"={id(binding)}"))
             if targets and all(_has_identity(target) for target in targets):
-                return [replace(target, when=when) for target in targets]
+                return [target._replace(when=when) for target in targets]
         return [Target("definition", module, binding, when)]
 
     def _imported(self, module: str, binding: Data) -> list[Target]:
         origin = Target("foreign", self.absolute(module, binding))
         if origin.name in self._modules:
-            origin = replace(origin, kind="module")
+            origin = origin._replace(kind="module")
         elif any(origin.name.startswith(f"{root}.") for root in self._roots):
-            origin = replace(origin, kind="unseen")
+            origin = origin._replace(kind="unseen")
         return self._attribute(origin, binding["name"]) if "name" in binding else [origin]
 
     def resolve(self, module: str, path: str, scope: Data | None = None) -> list[Target]:
@@ -169,7 +168,7 @@ class Namespaces:
         if owner.kind == "module":
             return self.lookup(owner.name, name) or [Target("unseen", path)]
         if owner.definition is None:
-            return [Target("module", path) if path in self._modules else replace(owner, name=path)]
+            return [Target("module", path) if path in self._modules else owner._replace(name=path)]
         members = owner.definition.get("members", {}).get(name, [])
         scope = owner.definition
         return [t for binding in reversed(members) for t in self.follow(owner.name, binding, scope)]
@@ -181,10 +180,13 @@ def _has_identity(target: Target) -> bool:
 
 
 def _doubted(target: Target, when: str | None) -> Target:
-    return replace(target, when=max(target.when, when, key=DOUBTS.index))
+    is_stronger = when and DOUBTS.index(when) > DOUBTS.index(target.when)
+    return target._replace(when=when) if is_stronger else target
 
 
 def _distinct(targets: list[Target]) -> list[Target]:
+    if len(targets) < 2:
+        return targets
     unique: dict[object, Target] = {}
     for target in sorted(targets, key=lambda target: DOUBTS.index(target.when)):
         unique.setdefault(id(target.definition) if target.definition else target.name, target)

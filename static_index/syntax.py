@@ -13,21 +13,36 @@ LONGEST_TEXT = 400
 LONGEST_STRING = 200
 LONGEST_DOCSTRING = 20_000
 MOST_LINES = 40
-SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
-LEAVES = (ast.Name, ast.Constant)
+SCOPES = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef})
+NOT_NODES = frozenset({"ctx", "op", "ops", "type_comment", "attr", "id", "arg", "level", "kind"})
+
+
+def _kinds_of(base: type[ast.AST]) -> list[type[ast.AST]]:
+    return [base, *(kind for child in base.__subclasses__() for kind in _kinds_of(child))]
+
+
+# For each kind of node, the fields that may hold others.
+FIELDS = {
+    kind: tuple(name for name in kind._fields if name not in NOT_NODES)
+    for kind in _kinds_of(ast.AST)
+}
+FIELDS[ast.Constant] = ()
+OUTSIDE_SCOPES = {**FIELDS, **dict.fromkeys(SCOPES, ())}
 
 
 def walk(roots: list[Any], into_scopes: bool = True) -> list[ast.AST]:
-    """Every node under the roots. About three times as fast as `ast.walk`."""
+    """Every node under the roots, breadth first. Several times as fast as `ast.walk`."""
     nodes: list[ast.AST] = list(roots)
+    fields, add = FIELDS if into_scopes else OUTSIDE_SCOPES, nodes.append
     for node in nodes:
-        if isinstance(node, LEAVES) or (not into_scopes and isinstance(node, SCOPES)):
-            continue
-        for child in node.__dict__.values():
+        for name in fields[type(node)]:
+            child = getattr(node, name)
             if type(child) is list:
-                nodes += [item for item in child if isinstance(item, ast.AST)]
-            elif isinstance(child, ast.expr | ast.arguments | ast.arg | ast.pattern):
-                nodes.append(child)
+                for item in child:
+                    if type(item) in fields:
+                        add(item)
+            elif type(child) in fields:
+                add(child)
     return nodes
 
 
@@ -55,6 +70,8 @@ def text_of(node: ast.expr | None) -> str | None:
         return None
     if name := dotted(node):
         return name
+    if type(node) is ast.Constant and type(node.value) in (bool, type(None)):
+        return repr(node.value)
     if len(repr(long := string_of(node) or "")) > LONGEST_STRING:
         # Cut short, with a hash that still tells one text from another.
         return repr(f"{long[:30]}{OMITTED} #{zlib.crc32(long.encode(errors='replace')):08x}")

@@ -11,9 +11,9 @@ from ..config.project import declared_requirements
 from ..config.settings import Settings
 from ..errors import InputError
 from ..matrix.installer import InstallError
+from ..matrix.parallel import in_parallel
 from ..matrix.peeking import peek_at
 from ..matrix.planning import choose_releases, plan
-from ..matrix.running import in_parallel
 from ..matrix.supply import LISTING_SECONDS
 from ..progress import Progress
 from ..store.opening import open_store

@@ -76,6 +76,14 @@ def _shared(
             rich_help_panel=ENVIRONMENTS,
         ),
     ] = None,
+    scheduler: Annotated[
+        str | None,
+        Option(
+            metavar="ADDRESS",
+            help="Send the sessions to this Dask cluster.",
+            rich_help_panel=ENVIRONMENTS,
+        ),
+    ] = None,
     allow_builds: Annotated[
         bool,
         Option(
@@ -115,14 +123,17 @@ def _shared(
     """Only its signature is used."""
 
 
-def with_some_settings(*names: str) -> Callable[[Command], Command]:
-    return functools.partial(with_settings, only=names)
+EVERY = inspect.signature(_shared).parameters
+USUAL = tuple(name for name in EVERY if name != "scheduler")
 
 
-def with_settings(command: Command, only: tuple[str, ...] = ()) -> Command:
-    """Give a command the shared options, and hand it their outcome as `settings`."""
-    every = inspect.signature(_shared).parameters
-    shared = {name: every[name] for name in only or every}
+def with_options(*names: str) -> Callable[[Command], Command]:
+    return functools.partial(with_settings, names=names)
+
+
+def with_settings(command: Command, names: tuple[str, ...] = USUAL) -> Command:
+    """Give a command shared options, and hand it their outcome as `settings`."""
+    shared = {name: EVERY[name] for name in names}
     own = [
         parameter
         for parameter in inspect.signature(command).parameters.values()

@@ -7,7 +7,7 @@ import typer
 
 from ..errors import InputError
 from . import output
-from .options import FormatOption, Releases, with_settings
+from .options import EVERY, FormatOption, Releases, with_options
 from .output import Exit, Format
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..report.models import Report
 
 
-@with_settings
+@with_options(*EVERY)
 def run(
     settings: "Settings",
     requirement: Annotated[

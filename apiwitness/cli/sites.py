@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import output
-from .options import FormatOption, with_some_settings
+from .options import FormatOption, with_options
 from .output import Exit, Format
 
 if TYPE_CHECKING:
     from ..config.settings import Settings
 
 
-@with_some_settings("config", "store")
+@with_options("config", "store")
 def publish(
     settings: "Settings",
     folder: Annotated[
@@ -36,7 +36,7 @@ def publish(
     output.show(result, describe_publication(result), format)
 
 
-@with_some_settings(
+@with_options(
     "config",
     "store",
     "jobs",

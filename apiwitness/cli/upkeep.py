@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import output
-from .options import FormatOption, with_settings, with_some_settings
+from .options import FormatOption, with_options, with_settings
 from .output import Format
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def init(
     output.show(result, describe_init(result), format)
 
 
-@with_some_settings("config", "store")
+@with_options("config", "store")
 def clean(
     settings: "Settings",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what is there.")] = False,

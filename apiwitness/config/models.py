@@ -197,6 +197,7 @@ class Options(Table):
     offline: bool = False
     allow_builds: bool = False
     jobs: int | None = Field(default=None, ge=1, le=1024)
+    scheduler: str | None = None
     store: str | None = None
     limits: Limits = Limits()
 

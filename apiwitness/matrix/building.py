@@ -10,10 +10,14 @@ from reconcile.serialization import count_symbols, digest_of, encode_api, encode
 from reconcile.snapshot import ProbeResult, Provenance, Record
 
 from ..store.folder import Store
+from .box import python_in
 from .distribution import Distribution, read_distribution, site_packages
 from .installer import InstallError, Lock, install, resolve
 from .jobs import PLATFORM, Job, maker
+from .parallel import meanwhile
 from .witnesses import Data, LiveWitness, read_source
+
+NOT_RUN = ProbeResult(outcome="unknown", text="not run", detail="the release does not import")
 
 
 @dataclass(frozen=True)
@@ -25,28 +29,33 @@ class _Trial:
 
 
 def build_snapshot(job: Job, lock: Lock, environment: Path, folder: Path) -> Record:
+    """The static witness works beside the live one, and the judge beside the probes."""
     witness = LiveWitness(job, environment, folder)
-    asked = trial = _try_import(job, lock, witness, environment, folder)
-    source = read_source(job, asked.distribution, folder)
+    distribution = _install(job, lock, environment, folder)
+    with meanwhile(lambda: read_source(job, distribution, folder)) as source:
+        if witness.box.isolation == "process":  # there, the release could rewrite its own source
+            source.result()
+        asked = trial = _try_import(lock, distribution, witness)
     if asked.error and job.uploaded and job.as_of != "release":
         with contextlib.suppress(InstallError):
             own_day = resolve(job, folder, own_day=True)
             if own_day.resolution != lock.resolution:
-                trial = _try_import(job, own_day, witness, environment, folder)
+                trial = _try_import(own_day, _install(job, own_day, environment, folder), witness)
     trial = asked if trial.error else trial
-    api = join(trial.distribution.package, source, trial.live)
-    not_run = ProbeResult(outcome="unknown", text="not run", detail="the release does not import")
-    probes = {probe.key: not_run if trial.error else witness.probe(probe) for probe in job.probes}
-    return _store(job, api, asked, trial, probes, witness)
+    with meanwhile(
+        lambda: {p.key: NOT_RUN if trial.error else witness.probe(p) for p in job.probes}
+    ) as probes:
+        api = join(trial.distribution.package, source.result(), trial.live)
+        encoded = encode_api(api)
+    return _store(job, api, encoded, asked, trial, probes.result(), witness)
 
 
-def _try_import(
-    job: Job, lock: Lock, witness: LiveWitness, environment: Path, folder: Path
-) -> _Trial:
-    install(lock, witness.box.python, job.sources, folder, job.limits.release_seconds)
-    distribution = read_distribution(
-        job.name, job.version, job.python or "", site_packages(environment)
-    )
+def _install(job: Job, lock: Lock, environment: Path, folder: Path) -> Distribution:
+    install(lock, python_in(environment), job.sources, folder, job.limits.release_seconds)
+    return read_distribution(job.name, job.version, job.python or "", site_packages(environment))
+
+
+def _try_import(lock: Lock, distribution: Distribution, witness: LiveWitness) -> _Trial:
     live = witness.dump(distribution)
     return _Trial(lock, distribution, live, _import_error(distribution, live))
 
@@ -66,13 +75,13 @@ def _import_error(distribution: Distribution, live: Data) -> str | None:
 def _store(
     job: Job,
     api: Api,
+    encoded: bytes,
     asked: _Trial,
     trial: _Trial,
     probes: dict[str, ProbeResult],
     witness: LiveWitness,
 ) -> Record:
     assert job.interpreter is not None
-    encoded = encode_api(api)
     release = next(pin for pin in trial.lock.pins if pin.name == job.name)
     record = Record(
         name=job.name,

@@ -1,12 +1,13 @@
 """Resolve and install with uv."""
 
 import contextlib
+import functools
 import hashlib
 import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -29,12 +30,14 @@ KEPT_VARIABLES = re.compile(
     r"|INDEX_STRATEGY|HTTP_\w+|CONCURRENT_\w+|CREDENTIALS_DIR)"
 )
 UNKNOWN_EXTRA = re.compile(r"`([\w.-]+)(?:==| @ )[^`]*` does not have an extra named `([^`]+)`")
+NO_SUCH_VERSION = re.compile(r"there is no version of ([\w.-]+)")
 MACHINE_TROUBLE = re.compile(
     r"(?i)failed to fetch|hash mismatch|error sending request|timed out|network connectivity"
     r"|HTTP status|request failed|no space left|network was disabled"
     r"|could not be queried|end of file before|size mismatch|failed to (extract|download `)"
 )
 LONGEST_ERROR = 700
+LONGEST_LOG = 16 << 20
 JUST_AFTER = timedelta(seconds=1)  # uv leaves out a file uploaded at the very cut-off
 SAME_DAY = timedelta(days=1)
 
@@ -58,6 +61,7 @@ class Lock(Frozen):
         return hashlib.sha256(canonical([pin.model_dump() for pin in self.pins])).hexdigest()[:16]
 
 
+@functools.cache
 def uv_program() -> str:
     from uv import find_uv_bin
 
@@ -69,7 +73,7 @@ def uv_environment(sources: Sources) -> dict[str, str]:
         name: value
         for name, value in os.environ.items()
         if KEPT_VARIABLES.fullmatch(name)
-        or not name.startswith(("UV_", "NOX", "VIRTUAL_ENV", "CONDA_PREFIX"))
+        or not name.startswith(("UV_", "RUST_LOG", "NOX", "VIRTUAL_ENV", "CONDA_PREFIX"))
     }
     places = {
         "UV_DEFAULT_INDEX": sources.index_url,
@@ -97,9 +101,13 @@ def _as_url(link: str) -> str:
     return link if "://" in link else Path(link).as_uri()
 
 
-def run_uv(arguments: Sequence[str], sources: Sources, folder: Path, seconds: float) -> str:
+def run_uv(
+    arguments: Sequence[str], sources: Sources, folder: Path, seconds: float, logged: str = ""
+) -> str:
+    """`logged` names the parts of uv whose log is wanted in the output."""
+    variables = {**uv_environment(sources), **({"RUST_LOG": logged} if logged else {})}
     finished = processes.run(
-        [uv_program(), *arguments], seconds=seconds, cwd=folder, env=uv_environment(sources)
+        [uv_program(), *arguments], seconds=seconds, cwd=folder, env=variables, kept=LONGEST_LOG
     )
     if finished.timed_out:
         raise InstallError(
@@ -117,11 +125,14 @@ class Resolver:
     folder: Path
     """For scratch files."""
     seconds: float
+    logged: str = ""
+    log: list[str] = field(default_factory=list)
+    """What uv said, each time that it was called; nothing for a time that it failed."""
 
     @classmethod
-    def of(cls, job: Job, folder: Path) -> "Resolver":
+    def of(cls, job: Job, folder: Path, logged: str = "") -> "Resolver":
         assert job.interpreter is not None
-        return cls(job.interpreter, job.sources, folder, job.limits.release_seconds)
+        return cls(job.interpreter, job.sources, folder, job.limits.release_seconds, logged)
 
     def lock(
         self,
@@ -186,15 +197,28 @@ class Resolver:
             arguments += ["--constraints", "constraints.in"]
         if cutoff:
             arguments += ["--exclude-newer", cutoff.astimezone(UTC).isoformat()]
-        return run_uv(arguments, self.sources, self.folder, self.seconds)
+        self.log.append("")
+        try:
+            self.log[-1] = run_uv(arguments, self.sources, self.folder, self.seconds, self.logged)
+        except InstallError as error:
+            # uv may keep an index's page for minutes, and so not know of a release that we list.
+            unknown = NO_SUCH_VERSION.search(str(error))
+            if not unknown or self.sources.offline:
+                raise
+            arguments += ["--refresh-package", unknown[1]]
+            self.log[-1] = run_uv(arguments, self.sources, self.folder, self.seconds, self.logged)
+        return self.log[-1]
 
 
-def resolve(job: Job, folder: Path, own_day: bool = False) -> Lock:
+def resolve(
+    job: Job, folder: Path, own_day: bool = False, resolver: Resolver | None = None
+) -> Lock:
     """With `own_day`, as of the release's upload, whatever the job asks for."""
 
     def as_of(cutoff: datetime | None) -> Lock:
         constraints = () if own_day else job.constraints
-        return Resolver.of(job, folder).lock([job.requirement, *job.additions], cutoff, constraints)
+        requirements = [job.requirement, *job.additions]
+        return (resolver or Resolver.of(job, folder)).lock(requirements, cutoff, constraints)
 
     if job.uploaded is None or not (own_day or job.as_of == "release"):
         return as_of(fixed_time(job.as_of))
@@ -243,6 +267,7 @@ def _pin(package: dict[str, Any], folder: Path) -> Pin:
 
 
 def _summarise(output: str, folder: Path) -> str:
+    output = re.sub(r"(?m)^DEBUG .*", "", output)
     start = re.search(r"(?m)^\s*(error:|×)", output)
     text = re.sub(
         r"(?m)^\s*(error:|×|[╰├]─▶|│|cause:|Caused by:)",

@@ -10,7 +10,7 @@ import platform
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from reconcile.symbols import Frozen
@@ -65,10 +65,14 @@ def interpreters_by_nearness() -> Iterator[Interpreter]:
     """The tool's own first; the search starts only if the caller asks for more."""
     own = own_interpreter()
     yield own
-    distance = {minor: int(minor[2:]) - sys.version_info.minor for minor in _candidates()}
-    for minor in sorted(distance, key=lambda minor: (abs(distance[minor]), distance[minor])):
+    for minor in by_nearness(_candidates()):
         if minor != own.minor and (found := find_interpreter(minor)):
             yield found
+
+
+def by_nearness(minors: Iterable[str]) -> list[str]:
+    distance = {minor: int(minor[2:]) - sys.version_info.minor for minor in minors}
+    return sorted(distance, key=lambda minor: (abs(distance[minor]), distance[minor]))
 
 
 @functools.cache

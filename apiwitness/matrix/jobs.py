@@ -4,6 +4,7 @@ import functools
 import hashlib
 import platform
 import sys
+from collections.abc import Mapping
 from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
@@ -92,11 +93,27 @@ class Job(Frozen):
 class Outcome(Frozen):
     job: Job
     record: Record | None = None
+    """Without its dependencies' pins, which would fill the memory of a long run."""
     obstacle: Obstacle | None = None
     built: bool = False
     resolved: dict[str, str] = {}
     """The versions that were asked for, which are not the provenance's if they did not import."""
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        job: Job,
+        result: Record | Obstacle,
+        resolved: Mapping[str, str] = {},
+        built: bool = False,
+    ) -> "Outcome":
+        versions = {sys.intern(name): sys.intern(version) for name, version in resolved.items()}
+        if isinstance(result, Obstacle):
+            return cls(job=job, obstacle=result, resolved=versions)
+        provenance = result.provenance.model_copy(update={"dependencies": ()})
+        record = result.model_copy(update={"provenance": provenance})
+        return cls(job=job, record=record, resolved=versions, built=built)
 
 
 def package_folder(name: str) -> Path:

@@ -1,6 +1,6 @@
 """Turn a requirement into jobs, one for each release and Python."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from packaging.version import Version
 
@@ -61,14 +61,20 @@ def choose_among(
     return releases
 
 
-def plan(package: PackageConfig, releases: Sequence[Release], settings: Settings) -> list[Job]:
+def plan(
+    package: PackageConfig,
+    releases: Sequence[Release],
+    settings: Settings,
+    interpreters: Sequence[Interpreter] | None = None,
+) -> list[Job]:
+    """`interpreters`, nearest first, stand in for this machine's."""
     options = settings.options
     sources = find_sources(options, settings.project)
     pythons: list[str | None] = [*sorted(set(options.python), key=Version)]
     jobs = []
     for release in releases:
         for wanted in pythons or [None]:
-            interpreter, obstacle = _choose_interpreter(release, wanted, sources)
+            interpreter, obstacle = _choose_interpreter(release, wanted, sources, interpreters)
             python = interpreter.minor if interpreter else wanted
             suffix = f"-py{wanted}" if len(pythons) > 1 else ""
             jobs.append(
@@ -96,10 +102,16 @@ def plan(package: PackageConfig, releases: Sequence[Release], settings: Settings
 
 
 def _choose_interpreter(
-    release: Release, wanted: str | None, sources: Sources
+    release: Release, wanted: str | None, sources: Sources, given: Sequence[Interpreter] | None
 ) -> tuple[Interpreter | None, Obstacle | None]:
     needs = f"It needs Python {release.requires_python}"
-    installed = filter(None, [find_interpreter(wanted)]) if wanted else interpreters_by_nearness()
+    installed: Iterable[Interpreter]
+    if given is not None:
+        installed = [interpreter for interpreter in given if wanted in (None, interpreter.minor)]
+    elif wanted:
+        installed = list(filter(None, [find_interpreter(wanted)]))
+    else:
+        installed = interpreters_by_nearness()
     allowed = []
     for interpreter in installed:
         if release.allows(interpreter.version):
@@ -121,7 +133,7 @@ def _choose_interpreter(
             state="no-interpreter",
             error=f"{needs}, and none is installed. Try `uv python install`.",
         )
-    if release.allows(f"{wanted}.99") and find_interpreter(wanted) is None:
+    if release.allows(f"{wanted}.99") and not installed:
         error = f"Python {wanted} is not installed. Try `uv python install {wanted}`."
         return None, Obstacle(state="no-interpreter", error=error)
     return None, Obstacle(state="no-interpreter", error=f"{needs}.", ruled_out=True)

@@ -34,60 +34,79 @@ def run(
     seconds: float,
     cwd: Path,
     env: Mapping[str, str],
-    lifeline: bytes | None = None,
     is_stuck: Callable[[], bool] = lambda: False,
     pass_fds: Sequence[int] = (),
+    kept: int = KEPT_OUTPUT,
 ) -> Finished:
-    """`lifeline` goes to standard input, which then stays open for as long as this process
-    lives."""
     deadline = time.monotonic() + seconds
     tail = bytearray()
     with started(
         command,
         cwd=cwd,
         env=env,
-        stdin=subprocess.DEVNULL if lifeline is None else subprocess.PIPE,
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         pass_fds=pass_fds,
     ) as process:
-        reader = _in_background(_drain, process.stdout, tail)
-        if lifeline is not None and process.stdin is not None:
-            with contextlib.suppress(BrokenPipeError):
-                process.stdin.write(lifeline)
-                process.stdin.flush()
+        reader = _in_background(_drain, process.stdout, tail, kept)
         waiter = _in_background(process.wait)
         timed_out = False
         while waiter.is_alive() and not timed_out:
             waiter.join(POLL_SECONDS)
             timed_out = waiter.is_alive() and (time.monotonic() > deadline or is_stuck())
     reader.join(1)  # something that escaped the process group may still hold the pipe
+    stop_if_asked()
+    return Finished(process.returncode, bytes(tail).decode(errors="replace"), timed_out)
+
+
+def ask(process: "subprocess.Popen[bytes]", line: bytes, seconds: float) -> bytes | None:
+    """Send a line, and return the one that answers it. Without an answer, the process is ended."""
+    assert process.stdin is not None and process.stdout is not None
+    answers: list[bytes] = []
+    reader = _in_background(lambda stream: answers.append(stream.readline()), process.stdout)
+    with contextlib.suppress(BrokenPipeError):
+        process.stdin.write(line + b"\n")
+        process.stdin.flush()
+    deadline = time.monotonic() + seconds
+    while reader.is_alive() and time.monotonic() < deadline and not _stopping.is_set():
+        reader.join(POLL_SECONDS)
+    is_answered = bool(answers) and answers[0].endswith(b"\n")
+    if not is_answered:
+        _end(process)
+    stop_if_asked()
+    return answers[0] if is_answered else None
+
+
+def stop_if_asked() -> None:
     if _stopping.is_set():
         raise KeyboardInterrupt
-    return Finished(process.returncode, bytes(tail).decode(errors="replace"), timed_out)
 
 
 @contextlib.contextmanager
 def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
     """A child in a process group of its own, which ends with the block."""
-    if _stopping.is_set():
-        raise KeyboardInterrupt
+    stop_if_asked()
     process = subprocess.Popen(command, start_new_session=True, **options)
     _running.add(process)
     try:
-        if _stopping.is_set():
-            raise KeyboardInterrupt
+        stop_if_asked()
         yield process
     finally:
+        _end(process)
+        if process.stdin is not None and process.stdout is not None:
+            with contextlib.suppress(OSError), process.stdout:
+                process.stdin.close()
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    if process in _running:
         _signal(process, signal.SIGTERM)
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(GRACE_SECONDS)
         _signal(process, getattr(signal, "SIGKILL", signal.SIGTERM))
         process.wait()
         _running.discard(process)
-        if process.stdin is not None:
-            with contextlib.suppress(OSError):
-                process.stdin.close()
 
 
 @contextlib.contextmanager
@@ -124,8 +143,8 @@ def _in_background(function: Callable[..., object], *arguments: object) -> threa
     return thread
 
 
-def _drain(stream: IO[bytes], tail: bytearray) -> None:
+def _drain(stream: IO[bytes], tail: bytearray, kept: int) -> None:
     with stream:
         while chunk := os.read(stream.fileno(), 1 << 16):
             tail += chunk
-            del tail[:-KEPT_OUTPUT]
+            del tail[:-kept]

@@ -1,49 +1,24 @@
 """Run jobs side by side, building only those whose stored snapshot will not do."""
 
-import json
-import sys
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TypeVar
+from collections import defaultdict
+from collections.abc import Sequence
+from operator import attrgetter
 
 from reconcile.serialization import DamagedSnapshot
 from reconcile.snapshot import Record
 
 from ..errors import InputError, did_you_mean
 from ..progress import Progress
-from ..redaction import scrub
 from ..store.folder import Store
-from ..workspace import workspace
-from . import processes
-from .installer import InstallError, Lock, resolve, uv_environment, uv_program
-from .jobs import Job, Obstacle, Outcome, machine_obstacle, maker
+from .installer import InstallError, Lock
+from .jobs import Job, Obstacle, Outcome, maker
+from .machine import Machines, ThisMachine
+from .parallel import in_parallel
 from .peeking import peek_at
+from .resolving import Resolutions
+from .runners import Runners
 
 MOST_JOBS = 50_000
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-@dataclass
-class _Task:
-    job: Job
-    stored: Record | None = None
-    lock: Lock | None = None
-    outcome: Outcome | None = None
-    notes: list[str] = field(default_factory=list)
-
-    def finish(self, result: Record | Obstacle, built: bool = False) -> None:
-        record, obstacle = (result, None) if isinstance(result, Record) else (None, result)
-        self.outcome = Outcome(
-            job=self.job,
-            record=record,
-            obstacle=obstacle,
-            built=built,
-            notes=tuple(self.notes),
-            resolved={pin.name: pin.version for pin in (self.lock.pins if self.lock else ())},
-        )
 
 
 def run_jobs(
@@ -52,6 +27,7 @@ def run_jobs(
     progress: Progress,
     trust_store: bool = False,
     strict_extras: bool = True,
+    cluster: Machines | None = None,
 ) -> list[Outcome]:
     """With `trust_store`, a stored snapshot is used without asking whether its dependencies
     moved."""
@@ -60,142 +36,105 @@ def run_jobs(
             f"That is {len(jobs):,} environments, past the limit of {MOST_JOBS:,}. "
             "Narrow the range."
         )
-    tasks = [_consult_store(_Task(job), trust_store) for job in jobs]
-    # Resolving mostly waits for the index, so more of it can run at once.
-    in_parallel(
-        _resolve, _open(tasks), 2 * workers, progress, "Resolving", lambda task: task.job.session
-    )
-    if strict_extras:
-        _refuse_unknown_extras(tasks)
-    in_parallel(_build, _open(tasks), workers, progress, "Verifying", lambda task: task.job.session)
-    return [task.outcome for task in tasks if task.outcome]
-
-
-def in_parallel(
-    work: Callable[[Item], Result],
-    items: Sequence[Item],
-    workers: int,
-    progress: Progress,
-    title: str,
-    label: Callable[[Item], str],
-) -> list[Result]:
-    def step(item: Item) -> Result:
-        with progress.step(label(item)):
-            return work(item)
-
-    if not items:
-        return []
-    with progress.phase(title, len(items)), ThreadPoolExecutor(workers) as pool:
-        try:
-            return list(pool.map(step, items))
-        except BaseException:
-            with processes.stopping_all():
-                pool.shutdown(cancel_futures=True)
-            raise
-
-
-def _open(tasks: list[_Task]) -> list[_Task]:
-    return [task for task in tasks if task.outcome is None]
-
-
-def _consult_store(task: _Task, trust_store: bool) -> _Task:
-    job = task.job
-    try:
-        task.stored = Store(job.store).checked_record(job.slot)
-    except DamagedSnapshot as error:
-        task.notes.append(
-            f"The stored snapshot {job.slot} was damaged ({error}), so it was not used."
+    outcomes = {
+        at: outcome for at, job in enumerate(jobs) if (outcome := _settled(job, trust_store))
+    }
+    by_package: defaultdict[str, list[int]] = defaultdict(list)
+    for at, job in enumerate(jobs):
+        if at not in outcomes:
+            by_package[job.name].append(at)
+    with Runners() as runners:
+        machines = cluster or ThisMachine(workers, runners, Resolutions())
+        unstored = sum(
+            at not in outcomes and not (job.store / job.slot).exists()
+            for at, job in enumerate(jobs)
         )
-    if task.stored and trust_store and task.stored.provenance.maker == maker():
-        task.finish(task.stored)
-    elif job.obstacle:
-        task.finish(job.obstacle)
-    return task
+        runners.prepare(0 if cluster else min(unstored, workers))
+
+        def resolve(chosen: list[int]) -> dict[int, Lock | Obstacle]:
+            some = [jobs[at] for at in chosen]
+            # Resolving mostly waits for the index, so more of it can run at once.
+            found = in_parallel(
+                machines.resolve,
+                some,
+                2 * machines.width,
+                progress,
+                "Resolving",
+                attrgetter("session"),
+            )
+            return dict(zip(chosen, found, strict=True))
+
+        # Each package's newest release goes ahead, and fetches what the others will need.
+        locks = resolve([positions[-1] for positions in by_package.values()])
+        seen = {outcome.job.name for outcome in outcomes.values() if outcome.record}
+        for name, positions in by_package.items() if strict_extras else ():
+            if name not in seen and _unknown_extras(jobs[positions[-1]], [locks[positions[-1]]]):
+                locks.update(resolve(positions[:-1]))
+                _refuse_unknown_extras(jobs[positions[-1]], [locks[at] for at in positions])
+        order = _spread(
+            [at for positions in by_package.values() for at in positions], machines.width
+        )
+        performed = in_parallel(
+            lambda at: _perform(jobs[at], locks.pop(at, None), machines),
+            order,
+            machines.width,
+            progress,
+            "Verifying",
+            lambda at: jobs[at].session,
+        )
+    outcomes.update(zip(order, performed, strict=True))
+    return [outcomes[at] for at in range(len(jobs))]
 
 
-def _resolve(task: _Task) -> None:
-    job = task.job
+def _settled(job: Job, trust_store: bool) -> Outcome | None:
+    stored = _stored(job)[0] if trust_store else None
+    if stored and stored.provenance.maker == maker():
+        return Outcome.of(job, stored)
+    return Outcome.of(job, job.obstacle) if job.obstacle else None
+
+
+def _stored(job: Job) -> tuple[Record | None, tuple[str, ...]]:
+    """With a note, if it was damaged."""
     try:
-        with workspace(job.cache) as folder:
-            task.lock = resolve(job, folder)
-    except InstallError as error:
-        task.finish(task.stored if task.stored and job.sources.offline else error.obstacle)
-    else:
-        if task.stored and job.is_met_by(task.stored, task.lock.resolution):
-            task.finish(task.stored)
+        return Store(job.store).checked_record(job.slot), ()
+    except DamagedSnapshot as error:
+        return None, (f"The stored snapshot {job.slot} was damaged ({error}), so it was not used.",)
 
 
-def _refuse_unknown_extras(tasks: list[_Task]) -> None:
+def _perform(job: Job, lock: Lock | Obstacle | None, machines: Machines) -> Outcome:
+    stored, notes = _stored(job)
+    return machines.perform(job, stored, lock).model_copy(update={"notes": notes})
+
+
+def _spread(positions: list[int], width: int) -> list[int]:
+    """Newest first, and far apart at any one time: a release then finds the files that it shares
+    with its neighbour already parsed and compiled, not in the making."""
+    stretch = -(-len(positions) // width)
+    newest_first = positions[::-1]
+    return [at for start in range(stretch) for at in newest_first[start::stretch]]
+
+
+def _unknown_extras(job: Job, locks: list[Lock | Obstacle]) -> list[str]:
+    """Those that none of the locks shows it to have."""
+    resolved = [lock for lock in locks if isinstance(lock, Lock)]
+    return [e for e in job.extras if all((job.name, e) in lock.unknown_extras for lock in resolved)]
+
+
+def _refuse_unknown_extras(job: Job, locks: list[Lock | Obstacle]) -> None:
     """An installer only warns. An extra that some release has is not a mistake, and gets a note."""
-    for name in {task.job.name for task in tasks}:
-        resolved = [(task.job, task.lock) for task in tasks if task.lock and task.job.name == name]
-        if not resolved or any(t.stored and not t.lock and t.job.name == name for t in tasks):
-            continue
-        job, _ = resolved[-1]
-        for extra in job.extras:
-            if all((name, extra) in lock.unknown_extras for _, lock in resolved):
-                known = _extras_of(job)
-                choices = f" {job.version} has: {', '.join(known)}." if known else " Leave it out."
-                raise InputError(
-                    f"No chosen release of {name} has an extra named "
-                    f"'{extra}'.{did_you_mean(extra, known) or choices}"
-                )
+    if any(isinstance(lock, Obstacle) and lock.transient for lock in locks):
+        return
+    if any(isinstance(lock, Lock) for lock in locks) and (unknown := _unknown_extras(job, locks)):
+        known = _extras_of(job)
+        choices = f" {job.version} has: {', '.join(known)}." if known else " Leave it out."
+        raise InputError(
+            f"No chosen release of {job.name} has an extra named "
+            f"'{unknown[0]}'.{did_you_mean(unknown[0], known) or choices}"
+        )
 
 
 def _extras_of(job: Job) -> tuple[str, ...]:
     try:
         return peek_at(job).extras
-    except InstallError:
+    except (InstallError, OSError):
         return ()
-
-
-def _build(task: _Task) -> None:
-    assert task.lock is not None
-    try:
-        task.finish(_run_session(task.job, task.lock), built=True)
-    except OSError as error:
-        task.finish(machine_obstacle(error))
-
-
-def _run_session(job: Job, lock: Lock) -> Record | Obstacle:
-    with workspace(job.cache) as folder:
-        obstacle = folder / "obstacle.json"
-        order = {
-            "job": job.model_dump(mode="json", by_alias=True),
-            "lock": lock.model_dump(mode="json"),
-            "obstacle": str(obstacle),
-        }
-        noxfile = Path(__file__).with_name("noxfile.py")
-        finished = processes.run(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "nox",
-                "--noxfile",
-                str(noxfile),
-                "--envdir",
-                str(folder),
-                "--error-on-missing-interpreters",
-            ],
-            # Each step has a limit of its own; this one only catches a session that is lost.
-            seconds=8 * job.limits.release_seconds + len(job.probes) * job.limits.import_seconds,
-            cwd=folder,
-            env={**uv_environment(job.sources), "UV": uv_program()},
-            lifeline=json.dumps(order).encode() + b"\n",
-        )
-        if obstacle.exists() and obstacle.stat().st_size:
-            return Obstacle.model_validate_json(obstacle.read_bytes())
-    if f"Stored {job.store / job.slot}" in finished.output and (
-        record := Store(job.store).checked_record(job.slot)
-    ):
-        return record
-    said = [
-        line
-        for line in finished.output.splitlines()
-        if line.strip() and not line.endswith("failed.")
-    ]
-    reason = scrub(said[-1] if said else f"exit code {finished.code}", {str(job.cache): "<cache>"})
-    return Obstacle(
-        state="install-failed", error=f"Its nox session failed: {reason[:400]}", transient=True
-    )

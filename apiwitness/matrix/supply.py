@@ -16,9 +16,10 @@ from ..store.mirror import Mirror
 from .index import File
 from .interpreters import own_interpreter
 from .jobs import PLATFORM, Job, Obstacle, Outcome
+from .parallel import in_parallel
 from .planning import choose_among, find_releases, plan
 from .releases import Release, select_releases
-from .running import in_parallel, run_jobs
+from .running import run_jobs
 
 # A check is repeated while one edits, and releases do not come by the minute.
 LISTING_SECONDS = 600

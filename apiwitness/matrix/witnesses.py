@@ -199,15 +199,22 @@ class LiveWitness:
             yield ()
             return
         request = self._folder / "compile-request.json"
-        request.write_text(json.dumps({"task": "compile", "bytecode": str(self._bytecode)}))
+        request.write_text(
+            json.dumps(
+                {
+                    "task": "compile",
+                    "bytecode": str(self._bytecode),
+                    "turns": str(self._job.cache / "work" / "compile.lock"),
+                }
+            )
+        )
         command = [self._interpreter.path, "-I", "-S", str(self._script), str(request)]
         pipe = subprocess.PIPE
         with processes.started(
             command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
         ) as process:
             assert process.stdin is not None and process.stdout is not None
-            with process.stdout:
-                yield process.stdin.fileno(), process.stdout.fileno()
+            yield process.stdin.fileno(), process.stdout.fileno()
 
     def _scrubbed(self, result: Data) -> Data:
         for module in result["modules"].values():

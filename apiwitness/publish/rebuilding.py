@@ -17,6 +17,7 @@ from ..matrix.running import run_jobs
 from ..matrix.sources import find_sources
 from ..progress import Progress
 from ..render.words import listing
+from ..store.folder import Store
 from ..workspace import workspace
 
 
@@ -39,10 +40,10 @@ def rebuild(records: Mapping[str, Record], settings: Settings, progress: Progres
             _job(record, settings, folder / str(at)) for at, record in enumerate(records.values())
         ]
         outcomes = run_jobs(jobs, settings.jobs, progress, strict_extras=False)
-    return [
-        _compare(file, record, outcome)
-        for (file, record), outcome in zip(records.items(), outcomes, strict=True)
-    ]
+        return [
+            _compare(file, record, outcome)
+            for (file, record), outcome in zip(records.items(), outcomes, strict=True)
+        ]
 
 
 def _job(record: Record, settings: Settings, store: Path) -> Job:
@@ -96,7 +97,10 @@ def _judge(
 ) -> tuple[Literal["same", "differs", "unknown"], str]:
     if outcome.record is None:
         return "unknown", outcome.obstacle.error if outcome.obstacle else ""
-    then, now = published.provenance, outcome.record.provenance
+    then, now = (
+        published.provenance,
+        Store(outcome.job.store).records()[outcome.job.slot].provenance,
+    )
     hashes = {pin.name: set(pin.hashes) for pin in (now.release, *now.dependencies)}
     replaced = [
         f"{pin.name} {pin.version}"

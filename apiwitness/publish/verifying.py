@@ -10,7 +10,7 @@ from reconcile.symbols import Frozen
 from ..config.settings import Settings
 from ..errors import CouldNotFindOut, InputError
 from ..folders import MANIFEST
-from ..matrix.running import in_parallel
+from ..matrix.parallel import in_parallel
 from ..progress import Progress
 from ..store.manifest import (
     LARGEST_MANIFEST,
@@ -114,7 +114,7 @@ def _check(site: Site, file: File, listed: Published | None) -> Problem | Record
             site.read_checked(file)
             return None
         snapshot, _ = site.read_snapshot(file, listed)
-        # Counting reads every symbol, and so holds each to the schema.
+        list(snapshot.api.symbols.values())  # reading a symbol holds it to the schema
         if count_symbols(snapshot.api) != snapshot.record.symbols:
             raise BadFile("its counts of symbols are not those of its API")
     except (BadFile, DamagedSnapshot) as error:

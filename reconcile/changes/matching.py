@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..api import Api, Found
 from ..overview import topmost_unverified
-from ..symbols import FUNCTION_KINDS, Symbol, is_public_member
+from ..symbols import FUNCTION_KINDS, SHADOWED, Symbol, is_public_member
 from .calls import Calls
 from .models import NotChecked
 from .subjects import Addition, ClassPair, Pair, Removal, Upgrade
@@ -63,7 +63,7 @@ class Matcher:
         pair = (ClassPair if are_classes else Pair)(self._upgrade, path, old, new, *(owners or ()))
         home = old if are_classes else pair.old_owner
         yield pair, home
-        if old.parameters is not None and new.parameters is not None:
+        if None not in (old.parameters, new.parameters) and old.parameters != new.parameters:
             yield Calls(pair), home
         if are_classes and (owners is None or old.parent == owners[0].key):
             yield from self._compare_members(path, old, new)
@@ -133,8 +133,11 @@ class Matcher:
             return self._module_destination(old)
         candidates = [
             new
-            for new in self._new_by_name[old.name]
-            if new.kind == old.kind and (new.defined_in == old.defined_in or self._is_new(new))
+            for key in self._new_keys_by_name[old.name]
+            if (new := self._new.symbols[key]).kind == old.kind
+            and new.exists
+            and _is_module_level(new, self._new)
+            if new.defined_in == old.defined_in or self._is_new(new)
         ]
         candidates = [new for new in candidates if new.public] or candidates
         return candidates[0] if len(candidates) == 1 else None
@@ -150,11 +153,10 @@ class Matcher:
         return self._new.symbols[best] if best and 2 * homes[best] > len(names) else None
 
     @cached_property
-    def _new_by_name(self) -> defaultdict[str, list[Symbol]]:
-        index: defaultdict[str, list[Symbol]] = defaultdict(list)
-        for symbol in self._new.symbols.values():
-            if symbol.exists and _is_module_level(symbol, self._new):
-                index[symbol.name].append(symbol)
+    def _new_keys_by_name(self) -> defaultdict[str, list[str]]:
+        index: defaultdict[str, list[str]] = defaultdict(list)
+        for key in self._new.symbols:
+            index[key.rpartition(".")[2].removesuffix(SHADOWED)].append(key)
         return index
 
 

@@ -185,9 +185,9 @@ def _present(value: Value, question: Question, release: GuardedEvaluator) -> Ans
 
 
 def _deprecation(value: Value, release: GuardedEvaluator) -> str | None:
-    parent, _, name = value.path.rpartition(".")
-    module = release.api.symbols.get(parent) if value.owner is None else None
-    return value.symbol.deprecated or (module.deprecated_names.get(name) if module else None)
+    if value.owner is not None:
+        return value.symbol.deprecated
+    return release.api.deprecation(value.symbol, value.path)
 
 
 def _is_uncallable(value: Value) -> bool:

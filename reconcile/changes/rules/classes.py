@@ -109,7 +109,9 @@ def _enums(types: set[str], *apis: Api) -> list[Symbol]:
 
 
 def _swapped_enums(pair: Pair) -> tuple[Symbol, Symbol] | None:
-    old, new = _types(pair) or (set(), set())
+    if (types := _types(pair)) is None:
+        return None
+    old, new = types
     lost = _enums(old - new, pair.upgrade.new, pair.upgrade.old)
     gained = _enums(new - old, pair.upgrade.new)
     return (lost[0], gained[0]) if lost and gained else None
@@ -126,7 +128,9 @@ def field_enum_swapped(pair: Pair) -> Iterator[Hit]:
 @rule(Pair, "risky", "changes the type of {names}")
 def field_type_changed(pair: Pair) -> Iterator[Hit]:
     """A field no longer takes something that it did. A type that only widens is no change."""
-    old, new = _types(pair) or (set(), set())
+    if (types := _types(pair)) is None:
+        return
+    old, new = types
     if (
         "Any" not in new
         and not all(_fits(text, new, pair.upgrade.new) for text in old)

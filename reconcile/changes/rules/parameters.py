@@ -152,7 +152,7 @@ def default_changed(calls: Calls) -> Iterator[Hit]:
 
 def _differ(old: Parameter, new: Parameter) -> bool:
     if old.value is not None and new.value is not None:
-        return not _equal(old.value, new.value)
+        return old.value != new.value and not _equal(old.value, new.value)
     if old.value is not None or new.value is not None:
         return False
     # Without values, only the same expression with other literals in it is known to differ.

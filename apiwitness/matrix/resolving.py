@@ -1,0 +1,79 @@
+"""Resolve many releases while asking the index about each package only once.
+
+An index that sends no cache headers is asked for every page again by every resolution, and one
+release's dependencies are mostly the next one's. So a resolution is first tried from uv's cache
+alone. It stands if uv's log shows that nothing was missing there, and that each package it looked
+at has been fetched during this run. A log that cannot be read shows neither.
+"""
+
+import contextlib
+import re
+import threading
+from pathlib import Path
+
+from ..folders import is_nearby
+from .installer import LONGEST_LOG, InstallError, Lock, Resolver, resolve
+from .jobs import Job
+
+LOGGED = "uv_client::cached_client=debug,uv_resolver::resolver=debug"
+LOOKED_AT = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-]+)")
+REQUESTED = re.compile(r"(?m)^DEBUG .* (?:request|response) for: (\S+)")
+
+
+class Resolutions:
+    """For one run."""
+
+    def __init__(self) -> None:
+        self._fetched: set[str] = set()
+        self._refreshing = threading.Lock()
+
+    def resolve(self, job: Job, folder: Path) -> Lock:
+        sources = job.sources
+        places = (sources.index_url, *sources.extra_index_urls, *sources.find_links)
+        # Near at hand, a file may have been replaced by another of its name.
+        if (
+            sources.offline
+            or sources.no_index
+            or job.wheel
+            or any(map(is_nearby, filter(None, places)))
+        ):
+            return resolve(job, folder)
+        with contextlib.suppress(InstallError):
+            if job.name in self._fetched and (lock := self._from_cache(job, folder)):
+                return lock
+        online = Resolver.of(job, folder, LOGGED)
+        lock = resolve(job, folder, resolver=online)
+        self._note_fetched(online)
+        return lock
+
+    def _from_cache(self, job: Job, folder: Path) -> Lock | None:
+        offline = job.model_copy(
+            update={"sources": job.sources.model_copy(update={"offline": True})}
+        )
+        for is_retry in (False, True):
+            known = set(self._fetched)
+            resolver = Resolver.of(offline, folder, LOGGED)
+            lock = resolve(offline, folder, resolver=resolver)
+            log, *retries = resolver.log
+            looked_at = set(LOOKED_AT.findall(log))
+            is_complete = not retries and len(log) < LONGEST_LOG // 2 and not REQUESTED.search(log)
+            if not is_complete or not looked_at.issuperset(pin.name for pin in lock.pins):
+                break
+            if looked_at <= known:
+                return lock
+            if not is_retry:
+                self._refresh(looked_at, job, folder)
+        return None
+
+    def _refresh(self, names: set[str], job: Job, folder: Path) -> None:
+        with self._refreshing:
+            if stale := sorted(names - self._fetched):
+                resolver = Resolver.of(job, folder, LOGGED)
+                resolver.lock(stale, with_dependencies=False)
+                self._note_fetched(resolver)
+
+    def _note_fetched(self, resolver: Resolver) -> None:
+        """Those that it waited for: uv also asks ahead for pages that it may not need."""
+        log = resolver.log[-1]
+        pages = {url.rstrip("/").rpartition("/")[2] for url in REQUESTED.findall(log)}
+        self._fetched |= pages.intersection(LOOKED_AT.findall(log))

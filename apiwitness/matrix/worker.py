@@ -1,0 +1,100 @@
+"""What a cluster's worker does. Tasks and answers are JSON, and a snapshot travels as bytes."""
+
+import functools
+import gzip
+from pathlib import Path
+
+from reconcile.snapshot import Record
+from reconcile.symbols import Frozen
+
+from ..cache import trim
+from ..folders import default_cache, locate_store
+from ..workspace import workspace
+from .installer import Lock
+from .interpreters import Interpreter, find_interpreter, interpreters_by_nearness
+from .jobs import PLATFORM, Job, Obstacle, machine_obstacle, maker
+from .machine import ThisMachine
+from .resolving import Resolutions
+from .runners import Runners
+
+DESCRIBE = f"__import__('importlib').import_module('{__name__}').describe()"
+
+
+class Description(Frozen):
+    maker: str
+    platform: str
+    interpreters: tuple[Interpreter, ...]
+
+
+class Task(Frozen):
+    run: str
+    maker: str
+    platform: str
+    job: Job
+    builds: bool = True
+    """False if it is only to be resolved."""
+    stored: Record | None = None
+    lock: Lock | None = None
+
+
+class Answer(Frozen):
+    obstacle: Obstacle | None = None
+    lock: Lock | None = None
+    resolved: dict[str, str] = {}
+
+
+def describe() -> str:
+    interpreters = tuple(interpreters_by_nearness())
+    return Description(
+        maker=maker(), platform=PLATFORM, interpreters=interpreters
+    ).model_dump_json()
+
+
+def work(text: str) -> tuple[str, bytes]:
+    """The answer, and the compressed snapshot if one was built."""
+    task = Task.model_validate_json(text)
+    cache = Path(default_cache())
+    try:
+        with workspace(cache) as folder, Runners() as runners:
+            answer, snapshot = _work(
+                task, ThisMachine(1, runners, _resolutions(task.run)), folder, cache
+            )
+    except OSError as error:
+        answer, snapshot = Answer(obstacle=machine_obstacle(error)), b""
+    if snapshot:
+        trim(cache, Path(locate_store()[0]), task.job.limits.cache_mb)
+    return answer.model_dump_json(), snapshot
+
+
+def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[Answer, bytes]:
+    sent = task.job
+    interpreter = find_interpreter(sent.python or "")
+    folders = [link for link in sent.sources.find_links if "://" not in link]
+    troubles = {  # it may have joined since the workers were checked
+        "has another version of apiwitness": task.maker != maker(),
+        f"is {PLATFORM}": task.platform != PLATFORM,
+        f"has no Python {sent.python}": interpreter is None,
+        "cannot see the --find-links folder; serve it over HTTP": not all(
+            Path(f).exists() for f in folders
+        ),
+    }
+    if trouble := next((text for text, holds in troubles.items() if holds), None):
+        error = f"The worker that got it {trouble}."
+        return Answer(obstacle=Obstacle(state="install-failed", error=error, transient=True)), b""
+    settings = {k: v for k, v in sent.sources.uv_settings.items() if k != "UV_CACHE_DIR"}
+    sources = sent.sources.model_copy(update={"uv_settings": settings})
+    job = sent.model_copy(
+        update={"interpreter": interpreter, "sources": sources, "store": store, "cache": cache}
+    )
+    if not task.builds:
+        lock = machine.resolve(job)
+        return Answer(lock=lock) if isinstance(lock, Lock) else Answer(obstacle=lock), b""
+    outcome = machine.perform(job, task.stored, task.lock)
+    is_new = outcome.built and outcome.record is not None
+    snapshot = gzip.compress((store / job.slot).read_bytes(), 1) if is_new else b""
+    return Answer(obstacle=outcome.obstacle, resolved=outcome.resolved), snapshot
+
+
+@functools.lru_cache(maxsize=4)
+def _resolutions(_run: str) -> Resolutions:
+    return Resolutions()
