@@ -22,6 +22,7 @@ from .matrix.releases import Release
 from .matrix.running import run_jobs
 from .matrix.sources import find_sources
 from .progress import Progress
+from .report.ahead import ComparingAhead
 from .report.assembling import Assembler
 from .report.claims import ClaimExaminer
 from .report.models import PackageReport, Report, RunReport
@@ -82,7 +83,10 @@ def _run_matrix(
     with connect(address, settings.options.jobs) if address else nullcontext() as cluster:
         interpreters = cluster.interpreters if cluster else None
         jobs = [job for p in packages for job in plan(p, chosen[p.name], settings, interpreters)]
-        for outcome in run_jobs(jobs, settings.jobs, progress, cluster=cluster):
+        ahead = ComparingAhead(jobs)
+        for outcome in run_jobs(
+            jobs, settings.jobs, progress, cluster=cluster, on_outcome=ahead.note
+        ):
             outcomes[outcome.job.name].append(outcome)
     return outcomes
 

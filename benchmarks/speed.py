@@ -13,11 +13,13 @@ import statistics
 import sys
 import tempfile
 import time
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
 import growth
+import tomli_w
 from measuring import APIWITNESS, ROOT, environment, measure
 
 RUN = [*APIWITNESS, "run", "--format", "json"]
@@ -26,6 +28,8 @@ ROWS = (
     ("Plain serial nox matrix", None, None),
     ("Empty store", "griffe, the upgrades", 1.0),
     ("Empty store", "Plain serial nox matrix", 0.45),
+    ("Empty store, without the probe", "griffe, the upgrades", None),
+    ("Empty store, without the probe", "Plain serial nox matrix", None),
     ("Nothing new", "Empty store", 0.1),
     ("One new release", "Empty store", 0.2),
     ("griffe, the last pair", None, None),
@@ -47,10 +51,11 @@ class Contest:
         self.griffe()
 
     def round(self, folder: Path) -> dict[str, float]:
+        times = self.plain(folder / "nox")
+        times.update(self.without_probes(folder / "bare"))
         upgrades = self.griffe()
-        times = self.ours(folder)
         times.update({"griffe, the upgrades": sum(upgrades), "griffe, the last pair": upgrades[-1]})
-        times.update(self.plain(folder / "nox"))
+        times.update(self.ours(folder))
         shutil.rmtree(folder)
         return times
 
@@ -95,6 +100,15 @@ class Contest:
         variables = environment(folder / "yesterday")
         measure([*RUN, f"{self.stem}>={self.versions[0]},<{self.versions[-1]}"], variables)
         return {**times, "One new release": measure(RUN, variables).seconds}
+
+    def without_probes(self, folder: Path) -> dict[str, float]:
+        """Neither peer runs one, and each imports the release once more."""
+        config = tomllib.loads((ROOT / "apiwitness.toml").read_text(encoding="utf-8"))
+        folder.mkdir()
+        (folder / "apiwitness.toml").write_text(
+            tomli_w.dumps({**config, "probes": []}), encoding="utf-8"
+        )
+        return {"Empty store, without the probe": measure(RUN, environment(folder), folder).seconds}
 
     def plain(self, folder: Path) -> dict[str, float]:
         requirements = " ".join(f"{self.stem}=={version}" for version in self.versions)

@@ -19,7 +19,7 @@ def perform(request_file: str) -> None:
     with open(request_file, encoding="utf-8") as stream:
         request = json.load(stream)
     # Importing makes millions of objects and almost no garbage; collecting costs a quarter of it.
-    gc.set_threshold(500_000, 50, 50)
+    gc.set_threshold(3_000_000, 50, 50)
     warnings.simplefilter("ignore")
     if request["task"] == "compile":
         bytecode.serve(request["bytecode"], request["turns"])

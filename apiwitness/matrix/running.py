@@ -1,8 +1,7 @@
 """Run jobs side by side, building only those whose stored snapshot will not do."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from operator import attrgetter
+from collections.abc import Callable, Sequence
 
 from reconcile.serialization import DamagedSnapshot
 from reconcile.snapshot import Record
@@ -28,6 +27,7 @@ def run_jobs(
     trust_store: bool = False,
     strict_extras: bool = True,
     cluster: Machines | None = None,
+    on_outcome: Callable[[Outcome], None] = lambda _: None,
 ) -> list[Outcome]:
     """With `trust_store`, a stored snapshot is used without asking whether its dependencies
     moved."""
@@ -43,44 +43,30 @@ def run_jobs(
     for at, job in enumerate(jobs):
         if at not in outcomes:
             by_package[job.name].append(at)
+    waiting = [at for positions in by_package.values() for at in positions]
     with Runners() as runners:
         machines = cluster or ThisMachine(workers, runners, Resolutions())
-        unstored = sum(
-            at not in outcomes and not (job.store / job.slot).exists()
-            for at, job in enumerate(jobs)
-        )
+        unstored = sum(not (jobs[at].store / jobs[at].slot).exists() for at in waiting)
         runners.prepare(0 if cluster else min(unstored, workers))
-
-        def resolve(chosen: list[int]) -> dict[int, Lock | Obstacle]:
-            some = [jobs[at] for at in chosen]
-            # Resolving mostly waits for the index, so more of it can run at once.
-            found = in_parallel(
-                machines.resolve,
-                some,
-                2 * machines.width,
-                progress,
-                "Resolving",
-                attrgetter("session"),
-            )
-            return dict(zip(chosen, found, strict=True))
-
         # Each package's newest release goes ahead, and fetches what the others will need.
-        locks = resolve([positions[-1] for positions in by_package.values()])
-        seen = {outcome.job.name for outcome in outcomes.values() if outcome.record}
-        for name, positions in by_package.items() if strict_extras else ():
-            if name not in seen and _unknown_extras(jobs[positions[-1]], [locks[positions[-1]]]):
-                locks.update(resolve(positions[:-1]))
-                _refuse_unknown_extras(jobs[positions[-1]], [locks[at] for at in positions])
-        order = _spread(
-            [at for positions in by_package.values() for at in positions], machines.width
+        locks = _resolve(
+            jobs, [positions[-1] for positions in by_package.values()], machines, progress
         )
+        seen = {outcome.job.name for outcome in outcomes.values() if outcome.record}
+        for name, (*older, newest) in by_package.items() if strict_extras else ():
+            if name not in seen and _unknown_extras(jobs[newest], [locks[newest]]):
+                locks.update(_resolve(jobs, older, machines, progress))
+                _refuse_unknown_extras(jobs[newest], [locks[at] for at in (*older, newest)])
+
+        def perform(at: int) -> Outcome:
+            stored, notes = _stored(jobs[at])
+            outcome = machines.perform(jobs[at], stored, locks.pop(at, None))
+            on_outcome(outcome)
+            return outcome.model_copy(update={"notes": notes})
+
+        order = _spread(waiting, machines.width)
         performed = in_parallel(
-            lambda at: _perform(jobs[at], locks.pop(at, None), machines),
-            order,
-            machines.width,
-            progress,
-            "Verifying",
-            lambda at: jobs[at].session,
+            perform, order, machines.width, progress, "Verifying", lambda at: jobs[at].session
         )
     outcomes.update(zip(order, performed, strict=True))
     return [outcomes[at] for at in range(len(jobs))]
@@ -101,9 +87,19 @@ def _stored(job: Job) -> tuple[Record | None, tuple[str, ...]]:
         return None, (f"The stored snapshot {job.slot} was damaged ({error}), so it was not used.",)
 
 
-def _perform(job: Job, lock: Lock | Obstacle | None, machines: Machines) -> Outcome:
-    stored, notes = _stored(job)
-    return machines.perform(job, stored, lock).model_copy(update={"notes": notes})
+def _resolve(
+    jobs: Sequence[Job], chosen: list[int], machines: Machines, progress: Progress
+) -> dict[int, Lock | Obstacle]:
+    width = 2 * machines.width  # resolving mostly waits for the index
+    found = in_parallel(
+        lambda at: machines.resolve(jobs[at]),
+        chosen,
+        width,
+        progress,
+        "Resolving",
+        lambda at: jobs[at].session,
+    )
+    return dict(zip(chosen, found, strict=True))
 
 
 def _spread(positions: list[int], width: int) -> list[int]:

@@ -76,7 +76,8 @@ class Store:
 
     def put(self, slot: str, content: bytes) -> None:
         path = self.folder / slot
-        write_atomically(path, content)
+        # A power cut can only damage a new file, which is noticed and built again.
+        write_atomically(path, content, durable=path.exists())
         for partial in path.parent.glob(".*.partial"):
             with contextlib.suppress(OSError):
                 if time.time() - partial.stat().st_mtime > ABANDONED_SECONDS:
