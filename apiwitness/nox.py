@@ -7,11 +7,8 @@ import nox
 
 from .config.settings import load_settings
 from .errors import ApiwitnessError
-from .matrix.planning import choose_releases, plan
+from .matrix.planning import JUST_LISTED, choose_releases, plan
 from .matrix.sessions import TAG, register_session
-
-# With `nox -j`, every session's process loads the noxfile, and need not ask the index again.
-LISTING_SECONDS = 60
 
 
 def register_sessions(requirement: str | None = None, config: str | Path | None = None) -> None:
@@ -24,7 +21,7 @@ def register_sessions(requirement: str | None = None, config: str | Path | None 
         settings = load_settings(Path(config) if config else None)
         settings.need_own_store("nox")
         for package in settings.chosen_packages(requirement):
-            releases = choose_releases(package, settings, fresh_for=LISTING_SECONDS)
+            releases = choose_releases(package, settings, fresh_for=JUST_LISTED)
             for job in plan(package, releases, settings):
                 register_session(job)
     except ApiwitnessError as error:

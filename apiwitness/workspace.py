@@ -30,6 +30,11 @@ def workspace(cache: Path) -> Iterator[Path]:
         Path(lock.lock_file).unlink(missing_ok=True)
 
 
+def lock_file(cache: Path, name: str) -> Path:
+    (cache / "locks").mkdir(parents=True, exist_ok=True)
+    return cache / "locks" / name
+
+
 def remove_abandoned(cache: Path) -> bool:
     """Whether a folder is still in use."""
     is_busy = False

@@ -65,6 +65,13 @@ class Api:
     def public(self) -> list[Symbol]:
         return [symbol for key in self._may_be_public if (symbol := self.symbols[key]).public]
 
+    @cached_property
+    def keys_by_name(self) -> dict[str, list[str]]:
+        keys: dict[str, list[str]] = {}
+        for key in self.symbols:
+            keys.setdefault(key.rpartition(".")[2], []).append(key)
+        return keys
+
     def root_of(self, path: str) -> str | None:
         return next(
             (root for root in self.package.roots if f"{path}.".startswith(f"{root}.")), None

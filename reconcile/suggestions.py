@@ -3,8 +3,6 @@
 import difflib
 import functools
 import re
-from collections import defaultdict
-from functools import cached_property
 from itertools import takewhile
 
 from .api import Api, Found
@@ -81,7 +79,9 @@ class Suggester:
         words = [word.title() if name[:1].isupper() else word for word in words_of(name)]
         needed = 2 if owner else 1
         related = [
-            other for other in self.keys_by_name if sum(word in other for word in words) >= needed
+            other
+            for other in self._api.keys_by_name
+            if sum(word in other for word in words) >= needed
         ]
         public = [
             other
@@ -100,7 +100,7 @@ class Suggester:
 
     def named(self, name: str) -> list[Symbol]:
         """The public modules, classes, functions and constants of that name."""
-        symbols = (self._api.symbols[key] for key in self.keys_by_name.get(name, ()))
+        symbols = (self._api.symbols[key] for key in self._api.keys_by_name.get(name, ()))
         return [
             symbol
             for symbol in symbols
@@ -108,10 +108,3 @@ class Suggester:
             and symbol.exists
             and (symbol.kind == "module" or self._api.symbols[symbol.parent].kind == "module")
         ]
-
-    @cached_property
-    def keys_by_name(self) -> dict[str, list[str]]:
-        keys: defaultdict[str, list[str]] = defaultdict(list)
-        for key in self._api.symbols:
-            keys[key.rpartition(".")[2]].append(key)
-        return dict(keys)

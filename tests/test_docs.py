@@ -16,12 +16,14 @@ from tests.support.project import ROOT
 
 PAGES = {
     path.name: path.read_text(encoding="utf-8")
-    for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    for path in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md")))
 }
 COMMANDS = [
     line
     for page in PAGES.values()
-    for line in re.findall(r"(?m)^apiwitness \w+ .*(?:\blib\b|bad\.txt).*", page)
+    for line in re.findall(
+        r"(?m)^apiwitness (?!.*--scheduler)\w+ .*(?:\blib\b|bad\.txt|\bsite\b|--dry-run).*", page
+    )
 ]
 EXIT_CODES = {
     "run": 0,
@@ -32,6 +34,7 @@ EXIT_CODES = {
     "bisect": 0,
     "show": 0,
     "search": 0,
+    **dict.fromkeys(("init", "publish", "verify", "clean"), 0),
 }
 
 
@@ -45,6 +48,7 @@ def reader(shared_project):
     shared_project.write("use.py", "from lib import OldAgent")
     shared_project.write("good.txt", "lib==1.0")
     shared_project.write("bad.txt", "lib==2.0")
+    shared_project.write("COMPATIBILITY.md", blocks("nightly.md", "markdown")[0])
     shared_project.cli("run", "lib")
     return shared_project
 
@@ -52,9 +56,10 @@ def reader(shared_project):
 @pytest.mark.parametrize("line", COMMANDS)
 def test_a_command_does_what_the_page_says(reader, line):
     arguments = shlex.split(line)[1:]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reader, "source", [] if arguments[0] in LOOKUPS else reader.source)
-        result = reader.cli(*arguments)
+    result = (reader.plain if arguments[0] in (*LOOKUPS, "publish", "clean") else reader.cli)(
+        *arguments
+    )
+    (reader.folder / "apiwitness.toml").unlink(missing_ok=True)  # no page builds on another's
     assert (result.code, bool(result.out)) == (EXIT_CODES[arguments[0]], True), result.err
 
 
@@ -94,6 +99,23 @@ def test_the_example_of_ignore_comments(reader):
     )
 
 
+def test_the_example_in_python(reader):
+    script = blocks("python.md", "python")[0] + "print(*breaks)"
+    assert (
+        "lib.OldAgent"
+        in subprocess.check_output(
+            [sys.executable, "-c", script], cwd=reader.folder, env=reader.env, text=True
+        ).split()
+    )
+
+
+def test_the_example_rule_is_a_real_one():
+    assert (
+        blocks("CONTRIBUTING.md", "python")[0]
+        in (ROOT / "reconcile/changes/rules/metadata.py").read_text()
+    )
+
+
 def test_the_example_noxfile_is_this_repositorys():
     assert blocks("run.md", "python")[0] in (ROOT / "noxfile.py").read_text()
 
@@ -117,9 +139,8 @@ def test_every_reason_and_key_is_documented():
 def test_links_lead_somewhere():
     for name, page in PAGES.items():
         for target, anchor in re.findall(r"\]\(([^)#]+)(?:#([^)]+))?\)", page):
-            text = (ROOT / ("" if name == "README.md" else "docs") / target).read_text(
-                encoding="utf-8"
-            )
+            folder = ROOT if (ROOT / name).exists() else ROOT / "docs"
+            text = (folder / target).read_text(encoding="utf-8", errors="replace")
             assert not anchor or re.search(rf"(?mi)^#+ {anchor.replace('-', ' ')}$", text), (
                 name,
                 target,

@@ -3,7 +3,7 @@
 from ..diff.describing import change_lines
 from ..render.document import Bullets, Code, Document, Heading, Paragraph
 from ..render.words import code, count, listing
-from .bisecting import Bisection, Culprit
+from .models import Bisection, Culprit
 
 
 def describe_bisection(result: Bisection) -> Document:

@@ -20,9 +20,10 @@ from ..errors import CouldNotFindOut
 from ..files import write_atomically
 from ..matrix.distribution import installed_distributions, read_distribution, site_packages
 from ..matrix.environments import Environment
-from ..matrix.installer import InstallError, Resolver
+from ..matrix.installer import Resolver
 from ..matrix.jobs import Job
 from ..matrix.projects import LEFT_OUT, UserProject
+from ..matrix.uv import InstallError
 from ..matrix.witnesses import LiveWitness
 from ..progress import Progress
 from ..render.words import shorten

@@ -61,7 +61,7 @@ WELL_KNOWN = frozenset({*dir(builtins), *dir(typing)})
 @dataclass
 class _Cited:
     claim: Claim
-    sites: list[tuple[Source, int]] = field(default_factory=list)
+    occurrences: list[tuple[Source, int]] = field(default_factory=list)
     in_prose: bool = False
     """Otherwise the code's own check reports it, and it is here only for the table."""
     anchored: bool = False
@@ -96,7 +96,7 @@ class CitationExaminer:
                 cited = self._cited.setdefault(written, _Cited(claim))
                 cited.in_prose |= in_prose
                 if in_prose or not cited.in_prose:
-                    cited.sites.append((source, line))
+                    cited.occurrences.append((source, line))
 
     def _mentions(self) -> Iterator[tuple[str, Source, int, bool]]:
         documents = {
@@ -107,13 +107,13 @@ class CitationExaminer:
                 for text, is_marked in citations(passage):
                     if is_marked or text.partition(".")[0] in self._tops:
                         yield text, source, passage.line, True
-        for question, sites in self._codebase.questions.items() if documents else ():
+        for question, occurrences in self._codebase.questions.items() if documents else ():
             reference = question.reference
             is_bare = reference.op == "unbound" and not reference.arg[1]
             path = (
                 reference.arg[0] if is_bare else reference.dotted() if question.is_import else None
             )
-            for source, use in sites if path and not question.guard.caught else ():
+            for source, use in occurrences if path and not question.guard.caught else ():
                 if id(source) in documents:
                     yield path or "", source, use.line, is_bare
 
@@ -151,7 +151,7 @@ class CitationExaminer:
         if cited.anchored or not SEVERAL_WORDS.fullmatch(first):
             return cited.anchored
         is_on_topic = any(
-            source.was_named or id(source) in self._on_topic for source, _ in cited.sites
+            source.was_named or id(source) in self._on_topic for source, _ in cited.occurrences
         )
         return is_on_topic and not any(
             first in s.text for s in self._codebase.sources if not s.is_document
@@ -173,7 +173,7 @@ class CitationExaminer:
                     or SEVERAL_WORDS.fullmatch(cited.claim.path)
                     or cited.claim.parameters
                 ):
-                    self._on_topic.update(id(source) for source, _ in cited.sites)
+                    self._on_topic.update(id(source) for source, _ in cited.occurrences)
             results = [(path, check_claim(replace(cited.claim, path=path), api)) for path in paths]
             path, result = min(
                 results,
@@ -213,7 +213,7 @@ class CitationExaminer:
         for written, cited in self._cited.items():
             if cited.in_prose and self._is_worth_a_row(cited):
                 problem = self._problem(written, cited)
-                where: list[Place] = [places.at(source, line) for source, line in cited.sites]
+                where: list[Place] = [places.at(source, line) for source, line in cited.occurrences]
                 for version, examined in self._releases:
                     if cited.presence[version] == "absent":
                         examined.add(problem, *where)
@@ -268,7 +268,7 @@ class CitationExaminer:
         for written, cited in self._cited.items():
             if self._is_worth_a_row(cited):
                 reality, releases = self._reality(cited)
-                place = places.at(*cited.sites[0])
+                place = places.at(*cited.occurrences[0])
                 rows.append(
                     Citation(
                         written=written,

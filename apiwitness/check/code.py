@@ -12,7 +12,7 @@ from .binding.answers import answer
 from .binding.guards import GuardedEvaluator
 from .binding.positions import Binding, binding_of, rebindings
 from .binding.subclasses import Expectation, expectations
-from .flow.codebase import Codebase, Question, Site
+from .flow.codebase import Codebase, Occurrence, Question
 from .flow.linking import origins_of
 from .places import Places
 
@@ -22,7 +22,7 @@ class _Tally:
     """What the releases said to one use, by their position."""
 
     question: Question
-    sites: list[Site]
+    occurrences: list[Occurrence]
     asked: bool = False
     resolved: set[int] = field(default_factory=set)
     problems: dict[int, list[Problem]] = field(default_factory=dict)
@@ -45,10 +45,12 @@ class CodeExaminer:
         self._versions: list[str] = []
         self._expectations: defaultdict[tuple[int, str], dict[int, Expectation]] = defaultdict(dict)
         self._tallies = [
-            _Tally(q, sites) for q, sites in codebase.questions.items() if self._concerns(q, sites)
+            _Tally(q, occurrences)
+            for q, occurrences in codebase.questions.items()
+            if self._concerns(q, occurrences)
         ]
 
-    def _concerns(self, question: Question, sites: list[Site]) -> bool:
+    def _concerns(self, question: Question, occurrences: list[Occurrence]) -> bool:
         tops = {root.partition(".")[0] for root in self._roots}
         origins = {origin.partition(".")[0] for origin in origins_of(question.reference)}
         if "" not in origins:
@@ -61,7 +63,7 @@ class CodeExaminer:
         is_others = name in self._codebase.defined or any(
             o.partition(".")[0] not in tops for o in self._codebase.imported.get(name, ())
         )
-        return not is_others and all(site.source.mentions(tops) for site in sites)
+        return not is_others and all(occurrence.source.mentions(tops) for occurrence in occurrences)
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
         self.examine_release(GuardedEvaluator(snapshot.api, self._roots), examined)
@@ -95,10 +97,12 @@ class CodeExaminer:
     def conclude(self) -> None:
         for tally in self._tallies:
             for at, problems in tally.problems.items():
-                self._report(at, problems, tally.sites)
+                self._report(at, problems, tally.occurrences)
             for at, doubts in tally.doubts.items():
                 self._report(
-                    at, [doubt for doubt in doubts if _is_avoidable(doubt, tally)], tally.sites
+                    at,
+                    [doubt for doubt in doubts if _is_avoidable(doubt, tally)],
+                    tally.occurrences,
                 )
         self._conclude_subclasses()
         likeliest = sorted(
@@ -109,24 +113,24 @@ class CodeExaminer:
             for at, problem in rebindings(
                 tally.path, tally.positional, tally.bindings, likeliest, self._versions
             ):
-                self._report(at, [problem], tally.sites)
+                self._report(at, [problem], tally.occurrences)
         self._conclude_unreadable()
 
     @property
     def uses(self) -> Uses:
-        checked = sum(len(tally.sites) for tally in self._tallies if tally.resolved)
+        checked = sum(len(tally.occurrences) for tally in self._tallies if tally.resolved)
         asked = sum(
-            len(t.sites)
+            len(t.occurrences)
             for t in self._tallies
             if t.asked and (t.resolved or t.question.reference.op != "unbound")
         )
         return Uses(files=len(self._codebase.sources), checked=checked, unresolved=asked - checked)
 
-    def _report(self, at: int, problems: list[Problem], sites: list[Site]) -> None:
+    def _report(self, at: int, problems: list[Problem], occurrences: list[Occurrence]) -> None:
         for problem in problems:
             places = [
                 self._places.at(source, use.line)
-                for source, use in sites
+                for source, use in occurrences
                 if not source.ignores(problem.kind, use.statement_line or use.line, use.last_line)
             ]
             if places:
@@ -134,7 +138,7 @@ class CodeExaminer:
 
     def _conclude_subclasses(self) -> None:
         for (number, _), by_release in self._expectations.items():
-            source = self._codebase.subclasses[number].site.source
+            source = self._codebase.subclasses[number].occurrence.source
             is_ever_fine = any(expectation.problem is None for expectation in by_release.values())
             for at, (line, _, problem, needs_contrast) in by_release.items():
                 if (

@@ -8,10 +8,11 @@ from reconcile.snapshot import Snapshot
 from ..config.settings import Settings
 from ..files import read_text
 from ..matrix.environments import Environment, Ran
-from ..matrix.installer import InstallError, resolve
+from ..matrix.installer import resolve
 from ..matrix.jobs import Job
 from ..matrix.parallel import in_parallel
 from ..matrix.projects import UserProject
+from ..matrix.uv import InstallError
 from ..progress import Progress
 from ..render.words import code, shorten
 from ..report.evidence import NOT_CHECKED, Examined, Place, Problem

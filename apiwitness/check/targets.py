@@ -10,11 +10,10 @@ from ..config.models import PackageConfig
 from ..config.project import declared_requirements
 from ..config.settings import Settings
 from ..errors import InputError
-from ..matrix.installer import InstallError
 from ..matrix.parallel import in_parallel
 from ..matrix.peeking import peek_at
-from ..matrix.planning import choose_releases, plan
-from ..matrix.supply import LISTING_SECONDS
+from ..matrix.planning import LATELY_LISTED, choose_releases, plan
+from ..matrix.uv import InstallError
 from ..progress import Progress
 from ..store.opening import open_store
 from .flow.codebase import Codebase
@@ -111,7 +110,7 @@ def _peeked_roots(package: PackageConfig, settings: Settings) -> tuple[str, ...]
     # One that the index lacks cannot be checked anyway.
     with contextlib.suppress(InputError, InstallError):
         job = plan(
-            package, choose_releases(package, settings, fresh_for=LISTING_SECONDS)[-1:], settings
+            package, choose_releases(package, settings, fresh_for=LATELY_LISTED)[-1:], settings
         )[0]
         return () if job.obstacle else peek_at(job).roots
     return ()

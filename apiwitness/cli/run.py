@@ -44,6 +44,7 @@ def run(
     from .. import table
     from ..files import write_atomically
     from ..render.markdown import to_markdown
+    from ..render.words import count
     from ..report.describing import describe_report
 
     if out and any(path.is_file() for path in (out, *out.parents)):
@@ -53,6 +54,11 @@ def run(
     if update:
         _check_markers(update, [package.name for package in settings.chosen_packages(requirement)])
     report = table.run(requirement, settings, releases or (), output.progress(), remember=not check)
+    built = sum(len(package.run.built) for package in report.packages if package.run)
+    output.say(
+        f"Took new snapshots of {built:,} of "
+        f"{count(sum(len(p.versions) for p in report.packages), 'release')}."
+    )
     try:
         output.show(report, describe_report(report, brief=format == Format.TEXT), format)
     finally:

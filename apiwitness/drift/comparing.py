@@ -6,11 +6,12 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from reconcile.versions import minor_of
+
 from ..check.flow.codebase import Codebase, read_codebase
 from ..config.project import declared_requirements
 from ..config.settings import Settings
-from ..errors import InputError
-from ..listings.reading import STANDARD_INPUT, read_listing
+from ..listings.reading import read_listing, refuse_two_pipes
 from ..progress import Progress
 from ..store.folder import Store
 from .evidence import Evidence, take_snapshots
@@ -38,8 +39,7 @@ def drift(
     piped: bytes = b"",
 ) -> Drift:
     """`requirements` are those of `--for`; `piped` stands for a side given as `-`."""
-    if a == b == STANDARD_INPUT:
-        raise InputError("Only one side can come from standard input. Save the other to a file.")
+    refuse_two_pipes(a, b)
     progress = progress or Progress()
     asked = settings.wanted_packages(requirements)
     with progress.phase("Reading", 2):
@@ -75,7 +75,7 @@ def drift(
         evidence.notes.append(
             f"Only the first {MOST_COMPARED} packages were compared. Name another with --for."
         )
-    minors = {".".join(side.python.split(".")[:2]) for side in sides if side.python}
+    minors = {minor_of(side.python) for side in sides if side.python}
     suspects = (
         likely or [difference for difference in differences if difference.a and difference.b][:3]
     )

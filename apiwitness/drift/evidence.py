@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..listings.models import Listing
 from ..listings.reading import interpreter_for
 from ..matrix.jobs import Job, Outcome
-from ..matrix.planning import choose_releases, plan
+from ..matrix.planning import JUST_LISTED, choose_releases, plan
 from ..matrix.running import run_jobs
 from ..progress import Progress
 from ..report.claims import show_result
@@ -81,7 +81,7 @@ def _job(package: PackageConfig, side: Listing, settings: Settings) -> Job:
     options = settings.options.model_copy(update={"python": python, "as_of": "now"})
     store = settings.cache / "drift" / hashlib.sha256(package.name.encode()).hexdigest()[:16]
     settings = dataclasses.replace(settings, options=options, store=store)
-    job = plan(pinned, choose_releases(pinned, settings, fresh_for=60)[-1:], settings)[0]
+    job = plan(pinned, choose_releases(pinned, settings, fresh_for=JUST_LISTED)[-1:], settings)[0]
     return job.model_copy(
         update={
             "constraints": tuple(

@@ -5,6 +5,8 @@ from collections.abc import Collection
 
 from packaging.version import Version
 
+from reconcile.versions import distance
+
 from ..listings.models import Listing
 from .models import Difference, Relevance
 
@@ -29,17 +31,6 @@ def rank_differences(
     return sorted(
         differences, key=lambda d: (RELEVANCES.index(d.relevance), distance(d.a, d.b), d.name)
     )
-
-
-def distance(one: str | None, other: str | None) -> int:
-    """0 for the boldest step. A package that B lacks is as suspect as a new minor version."""
-    if one is None or other is None:
-        return 1 if other is None else 3
-    first, second = Version(one), Version(other)
-    if first.major >= 1000:  # numbered by date
-        return 2
-    is_major = first.major != second.major or (first.major == 0 and first.minor != second.minor)
-    return 0 if is_major else 1 if first.minor != second.minor else 2
 
 
 def truly_requested(listing: Listing) -> set[str]:

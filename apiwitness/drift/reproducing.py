@@ -9,6 +9,8 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from reconcile.versions import minor_of
+
 from ..config.models import fixed_time
 from ..config.settings import Settings
 from ..errors import CouldNotFindOut, InputError
@@ -16,7 +18,8 @@ from ..files import remove
 from ..listings.models import Listing
 from ..listings.reading import read_listing, resolver_for
 from ..matrix.environments import Environment
-from ..matrix.installer import InstallError, Lock, Resolver
+from ..matrix.installer import Lock, Resolver
+from ..matrix.uv import InstallError
 from ..progress import Progress
 from ..workspace import workspace
 from .models import Reproduction, Side
@@ -67,7 +70,7 @@ def reproduce(
         and not f"{listing.python}.".startswith(f"{interpreter.minor}.")
         and not settings.options.python
     ):
-        minor = ".".join(listing.python.split(".")[:2])
+        minor = minor_of(listing.python)
         mismatches.append(
             f"Python is {interpreter.version}, since {minor} is not installed; "
             f"`uv python install {minor}` gets it"

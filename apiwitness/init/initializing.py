@@ -1,11 +1,11 @@
 """The answer to `apiwitness init`."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from reconcile.symbols import Frozen
 
+from ..check.places import shown_path
 from ..config.loading import FILE_NAME
 from ..config.settings import Settings
 from ..files import create_atomically
@@ -66,5 +66,4 @@ def init(
 
 
 def _create(path: Path, text: str) -> Written:
-    shown = Path(os.path.relpath(path)).as_posix()
-    return Written(path=shown, written=create_atomically(path, text.encode()))
+    return Written(path=shown_path(path), written=create_atomically(path, text.encode()))

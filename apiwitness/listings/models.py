@@ -6,6 +6,8 @@ from packaging.markers import InvalidMarker, Marker
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from reconcile.versions import minor_of
+
 from ..redaction import without_urls
 from ..render.words import shorten
 
@@ -46,7 +48,7 @@ def applies(marker: object, python: str) -> bool:
         return True
     parts = python.split(".")
     environment = {
-        "python_version": ".".join(parts[:2]),
+        "python_version": minor_of(python),
         "python_full_version": ".".join([*parts, "0"][:3]),
     }
     try:

@@ -8,13 +8,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+from reconcile.versions import minor_of
+
 from ..config.models import PackageConfig, fixed_time, parse_time
 from ..config.settings import Settings
 from ..errors import CouldNotFindOut, InputError
 from ..files import decode, read_bytes
-from ..matrix.installer import InstallError, Resolver
+from ..matrix.installer import Resolver
 from ..matrix.interpreters import Interpreter, find_interpreter, own_interpreter
 from ..matrix.sources import find_sources
+from ..matrix.uv import InstallError
 from ..redaction import ESCAPE
 from ..store.folder import read_snapshot
 from ..workspace import workspace
@@ -62,6 +65,13 @@ def read_listing(
     return listing
 
 
+def refuse_two_pipes(first: str | None, second: str | None) -> None:
+    if first == second == STANDARD_INPUT:
+        raise InputError(
+            "Only one environment can come from standard input. Save the other to a file."
+        )
+
+
 def interpreter_for(listing: Listing | None, settings: Settings) -> Interpreter:
     """`--python`, else the environment's own where it is installed, else the tool's."""
     if settings.options.python:
@@ -71,7 +81,7 @@ def interpreter_for(listing: Listing | None, settings: Settings) -> Interpreter:
         raise CouldNotFindOut(
             f"Python {wanted} is not installed. Try `uv python install {wanted}`."
         )
-    minor = ".".join(listing.python.split(".")[:2]) if listing and listing.python else None
+    minor = minor_of(listing.python) if listing and listing.python else None
     return (find_interpreter(minor) if minor else None) or own_interpreter()
 
 

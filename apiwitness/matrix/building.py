@@ -12,9 +12,10 @@ from reconcile.snapshot import ProbeResult, Provenance, Record
 from ..store.folder import Store
 from .box import python_in
 from .distribution import Distribution, read_distribution, site_packages
-from .installer import InstallError, Lock, install, resolve
+from .installer import Lock, install, resolve
 from .jobs import PLATFORM, Job, maker
 from .parallel import meanwhile
+from .uv import InstallError
 from .witnesses import Data, LiveWitness, read_source
 
 NOT_RUN = ProbeResult(outcome="unknown", text="not run", detail="the release does not import")

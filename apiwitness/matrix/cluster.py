@@ -29,6 +29,7 @@ MOST_AT_ONCE = 1024
 def connect(address: str, width: int | None) -> Iterator["Cluster"]:
     try:
         import distributed
+        from distributed.comm.addressing import get_address_host_port
     except ImportError as error:
         raise InputError(
             "--scheduler needs Dask. Install apiwitness again with the extra: pip install '.[dask]'"
@@ -37,6 +38,7 @@ def connect(address: str, width: int | None) -> Iterator["Cluster"]:
     shown = without_credentials(address)
     client_of: Callable[..., Any] = distributed.Client
     try:
+        get_address_host_port(address)  # a client that fails on it hangs as it is freed
         client = client_of(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (ValueError, TypeError) as error:
         raise InputError(

@@ -16,7 +16,7 @@ from packaging.version import InvalidVersion, Version
 from reconcile.api import Package
 
 from ..redaction import printable
-from .installer import InstallError
+from .uv import InstallError
 
 MOST_MODULES = 50_000
 LONGEST_README = 200_000

@@ -14,9 +14,10 @@ from ..redaction import scrub
 from . import processes
 from .box import python_in
 from .distribution import installed_versions
-from .installer import Lock, install, run_uv
+from .installer import Lock, install
 from .interpreters import Interpreter
 from .sources import Sources
+from .uv import run_uv
 
 NOT_FOUND = 127
 LONGEST_LAST_WORDS = 400

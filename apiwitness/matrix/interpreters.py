@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from reconcile.symbols import Frozen
+from reconcile.versions import minor_of
 
 OLDEST_MINOR = 8
 QUERY = (
@@ -30,7 +31,7 @@ class Interpreter(Frozen):
 
     @property
     def minor(self) -> str:
-        return ".".join(self.version.split(".")[:2])
+        return minor_of(self.version)
 
 
 def own_interpreter() -> Interpreter:

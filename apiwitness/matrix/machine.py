@@ -5,10 +5,11 @@ from typing import Protocol
 from reconcile.snapshot import Record
 
 from ..workspace import workspace
-from .installer import InstallError, Lock
+from .installer import Lock
 from .jobs import Job, Obstacle, Outcome, machine_obstacle
 from .resolving import Resolutions
 from .runners import Runners
+from .uv import InstallError
 
 
 class Machines(Protocol):

@@ -4,8 +4,8 @@ from reconcile.api import Package
 
 from ..workspace import workspace
 from .distribution import read_distribution
-from .installer import run_uv
 from .jobs import Job
+from .uv import run_uv
 
 
 def peek_at(job: Job) -> Package:

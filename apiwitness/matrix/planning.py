@@ -14,6 +14,11 @@ from .jobs import Job, Obstacle
 from .releases import Release, group_releases, select_releases
 from .sources import Sources, find_sources
 
+# How old a list of releases may be, for the several steps or processes of one command.
+JUST_LISTED = 60
+# And for a check, which is repeated while one edits.
+LATELY_LISTED = 600
+
 
 def find_releases(name: str, settings: Settings, fresh_for: float = 0) -> list[Release]:
     sources = find_sources(settings.options, settings.project)

@@ -18,8 +18,8 @@ from ..progress import Progress
 from ..workspace import workspace
 from .environments import Environment, Ran
 from .index import wheel_metadata
-from .installer import InstallError, run_uv
 from .sources import find_sources
+from .uv import InstallError, run_uv
 
 LEFT_OUT = (".git", ".nox", ".tox", "__pycache__", "node_modules", ".mypy_cache")
 # Only at the top: deeper down these may be the project's own packages.

@@ -12,8 +12,9 @@ import threading
 from pathlib import Path
 
 from ..folders import is_nearby
-from .installer import LONGEST_LOG, InstallError, Lock, Resolver, resolve
+from .installer import Lock, Resolver, resolve
 from .jobs import Job
+from .uv import LONGEST_LOG, InstallError
 
 LOGGED = "uv_client::cached_client=debug,uv_resolver::resolver=debug"
 LOOKED_AT = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-]+)")

@@ -12,8 +12,9 @@ from ..redaction import scrub
 from ..store.folder import Store
 from ..workspace import workspace
 from . import processes
-from .installer import Lock, uv_environment, uv_program
+from .installer import Lock
 from .jobs import Job, Obstacle
+from .uv import uv_environment, uv_program
 
 # -P, since the user's own `nox.py` or `reconcile.py` must not shadow ours.
 COMMAND = (sys.executable, "-P", "-c", "from apiwitness.matrix.runner import serve; serve()")

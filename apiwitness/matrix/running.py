@@ -9,13 +9,14 @@ from reconcile.snapshot import Record
 from ..errors import InputError, did_you_mean
 from ..progress import Progress
 from ..store.folder import Store
-from .installer import InstallError, Lock
+from .installer import Lock
 from .jobs import Job, Obstacle, Outcome, maker
 from .machine import Machines, ThisMachine
 from .parallel import in_parallel
 from .peeking import peek_at
 from .resolving import Resolutions
 from .runners import Runners
+from .uv import InstallError
 
 MOST_JOBS = 50_000
 
@@ -66,7 +67,7 @@ def run_jobs(
 
         order = _spread(waiting, machines.width)
         performed = in_parallel(
-            perform, order, machines.width, progress, "Verifying", lambda at: jobs[at].session
+            perform, order, machines.width, progress, "Trying", lambda at: jobs[at].session
         )
     outcomes.update(zip(order, performed, strict=True))
     return [outcomes[at] for at in range(len(jobs))]

@@ -9,8 +9,9 @@ from reconcile.snapshot import Record
 
 from ..workspace import workspace
 from .building import build_snapshot
-from .installer import InstallError, Lock, resolve
+from .installer import Lock, resolve
 from .jobs import Job, Obstacle, machine_obstacle
+from .uv import InstallError
 
 TAG = "apiwitness"
 

@@ -17,12 +17,9 @@ from .index import File
 from .interpreters import own_interpreter
 from .jobs import PLATFORM, Job, Obstacle, Outcome
 from .parallel import in_parallel
-from .planning import choose_among, find_releases, plan
+from .planning import LATELY_LISTED, choose_among, find_releases, plan
 from .releases import Release, select_releases
 from .running import run_jobs
-
-# A check is repeated while one edits, and releases do not come by the minute.
-LISTING_SECONDS = 600
 
 
 class Supply(Protocol):
@@ -47,7 +44,7 @@ class FromMatrix:
         self._is_settled = not (settings.options.index_url or settings.options.find_links)
 
     def releases(self, name: str) -> list[Release]:
-        return find_releases(name, self._settings, LISTING_SECONDS if self._is_settled else 0)
+        return find_releases(name, self._settings, LATELY_LISTED if self._is_settled else 0)
 
     def choose(self, package: PackageConfig, only: Sequence[str] = ()) -> list[Release]:
         return choose_among(self.releases(package.name), package, self._settings, only)

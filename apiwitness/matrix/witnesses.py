@@ -18,12 +18,13 @@ from reconcile.snapshot import ProbeResult
 
 from ..config.models import Probe
 from ..redaction import scrub
+from ..workspace import lock_file
 from . import processes
 from .box import Box
 from .distribution import Distribution
-from .installer import InstallError
 from .interpreters import own_interpreter
 from .jobs import Job, package_folder
+from .uv import InstallError
 
 Data = dict[str, Any]
 
@@ -204,7 +205,7 @@ class LiveWitness:
                 {
                     "task": "compile",
                     "bytecode": str(self._bytecode),
-                    "turns": str(self._job.cache / "work" / "compile.lock"),
+                    "turns": str(lock_file(self._job.cache, "compile")),
                 }
             )
         )

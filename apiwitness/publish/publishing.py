@@ -38,6 +38,7 @@ from ..store.manifest import (
 )
 from ..store.runs import read_runs
 from ..store.site import BadFile, MissingFile, Site
+from ..workspace import lock_file
 from .pages import SHARED_FILES, Pages
 from .story import tell_story
 from .verdicts import with_verdicts
@@ -72,9 +73,7 @@ def publish(
     if folder.resolve().is_relative_to(settings.store.resolve()):
         raise InputError(f"{folder} is in the store. Give a folder of its own.")
     summaries = _chosen(Store(settings.store), only)
-    locks = settings.cache / "work"
-    locks.mkdir(parents=True, exist_ok=True)
-    with FileLock(locks / f"site-{checksum(str(folder.resolve()))}.lock"):
+    with FileLock(lock_file(settings.cache, f"site-{checksum(str(folder.resolve()))}")):
         return _Writer(folder, settings, progress or Progress()).write(summaries)
 
 

@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from reconcile.snapshot import Record
 from reconcile.symbols import Frozen
+from reconcile.versions import minor_of
 
 from ..config.settings import Settings
 from ..matrix.interpreters import find_interpreter
@@ -48,7 +49,7 @@ def rebuild(records: Mapping[str, Record], settings: Settings, progress: Progres
 
 def _job(record: Record, settings: Settings, store: Path) -> Job:
     taken = record.provenance
-    python = ".".join(taken.python.split(".")[:2])
+    python = minor_of(taken.python)
     interpreter = find_interpreter(python)
     obstacle, pins, extras = None, [], []
     try:  # a stranger's text is about to become a requirements file

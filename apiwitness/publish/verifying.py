@@ -25,7 +25,7 @@ from ..store.site import BadFile, MissingFile, Site
 from .rebuilding import Rebuilt, rebuild
 
 
-class Problem(Frozen):
+class Mismatch(Frozen):
     file: str
     message: str
 
@@ -35,7 +35,7 @@ class Verification(Frozen):
     manifest_sha256: str | None = None
     files: int = 0
     snapshots: int = 0
-    problems: tuple[Problem, ...] = ()
+    problems: tuple[Mismatch, ...] = ()
     unlisted: tuple[str, ...] = ()
     """Files in a site's folder of which its manifest says nothing."""
     rebuilt: tuple[Rebuilt, ...] | None = None
@@ -67,7 +67,9 @@ def verify(
                 f"There is no {MANIFEST} at {site.shown}. "
                 "Give the folder or the address of what `apiwitness publish` wrote."
             ) from error
-        return Verification(site=site.shown, problems=(Problem(file=MANIFEST, message=str(error)),))
+        return Verification(
+            site=site.shown, problems=(Mismatch(file=MANIFEST, message=str(error)),)
+        )
     listed = {p.file: p for package in manifest.packages for p in package.snapshots}
     results = in_parallel(
         lambda file: _check(site, file, listed.get(file.path)),
@@ -77,9 +79,9 @@ def verify(
         "Checking",
         lambda file: file.path,
     )
-    problems = [result for result in results if isinstance(result, Problem)]
+    problems = [result for result in results if isinstance(result, Mismatch)]
     if not is_whole:
-        problems.insert(0, Problem(file=MANIFEST, message="it does not match its own digest"))
+        problems.insert(0, Mismatch(file=MANIFEST, message="it does not match its own digest"))
     records = {
         file.path: result
         for file, result in zip(manifest.files, results, strict=True)
@@ -108,7 +110,7 @@ def _has(site: Site, path: str) -> bool:
     return True
 
 
-def _check(site: Site, file: File, listed: Published | None) -> Problem | Record | None:
+def _check(site: Site, file: File, listed: Published | None) -> Mismatch | Record | None:
     try:
         if listed is None:
             site.read_checked(file)
@@ -118,7 +120,7 @@ def _check(site: Site, file: File, listed: Published | None) -> Problem | Record
         if count_symbols(snapshot.api) != snapshot.record.symbols:
             raise BadFile("its counts of symbols are not those of its API")
     except (BadFile, DamagedSnapshot) as error:
-        return Problem(file=file.path, message=str(error))
+        return Mismatch(file=file.path, message=str(error))
     return snapshot.record
 
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
+from reconcile.versions import distance
+
 from ..matrix.jobs import Outcome
 from ..matrix.releases import Release
 from ..render.words import code, count, listing, sentence, shorten
@@ -169,7 +171,7 @@ def _moves(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
     if not old or not new:
         return []
     moved = sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
-    moved.sort(key=lambda name: -_step(old.get(name), new.get(name)))
+    moved.sort(key=lambda name: distance(old.get(name) or None, new.get(name) or None))
     return [
         f"{name} {old[name]} → {new[name]}"
         if name in old and name in new
@@ -178,16 +180,6 @@ def _moves(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
         else f"{name} went"
         for name in moved
     ]
-
-
-def _step(old: str | None, new: str | None) -> int:
-    if not old or not new:
-        return 2 if old else 0
-    return (
-        3
-        if old.split(".")[0] != new.split(".")[0]
-        else int(old.split(".")[:2] != new.split(".")[:2])
-    )
 
 
 def _withdrawals(before: Run, available: Mapping[str, bool]) -> Iterator[News]:

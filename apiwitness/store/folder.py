@@ -1,6 +1,6 @@
 """A store: a folder of snapshot files, `NAME/VERSION/pyX.Y-PLATFORM-VARIANT.json`.
 
-Files are replaced atomically and nothing else holds state, so runs can share a store without a
+Files are replaced atomically and none depends on another, so runs can share a store without a
 lock, and a run that is killed leaves it whole.
 """
 
@@ -27,6 +27,7 @@ from reconcile.serialization import (
 )
 from reconcile.snapshot import Record, Snapshot
 from reconcile.symbols import Frozen
+from reconcile.versions import minor_of
 
 from ..errors import InputError
 from ..files import decode, read_bytes, write_atomically
@@ -65,7 +66,7 @@ class Summary(Frozen):
             **record.model_dump(include={"name", "version", "digest", "roots", "event_bases"}),
             **taken.model_dump(include={"platform", "extras", "uploaded", "cutoff"}),
             slot=slot,
-            python=".".join(taken.python.split(".")[:2]),
+            python=minor_of(taken.python),
             verified=record.symbols.verified,
         )
 

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 
 from ..api import Api, Found
 from ..overview import topmost_unverified
-from ..symbols import FUNCTION_KINDS, SHADOWED, Symbol, is_public_member
+from ..symbols import FUNCTION_KINDS, Symbol, is_public_member
 from .calls import Calls
 from .models import NotChecked
 from .subjects import Addition, ClassPair, Pair, Removal, Upgrade
@@ -133,7 +132,7 @@ class Matcher:
             return self._module_destination(old)
         candidates = [
             new
-            for key in self._new_keys_by_name[old.name]
+            for key in self._new.keys_by_name.get(old.name, ())
             if (new := self._new.symbols[key]).kind == old.kind
             and new.exists
             and _is_module_level(new, self._new)
@@ -151,13 +150,6 @@ class Matcher:
                 homes[moved.parent] += 1
         best = max(sorted(homes), key=homes.__getitem__, default=None)
         return self._new.symbols[best] if best and 2 * homes[best] > len(names) else None
-
-    @cached_property
-    def _new_keys_by_name(self) -> defaultdict[str, list[str]]:
-        index: defaultdict[str, list[str]] = defaultdict(list)
-        for key in self._new.symbols:
-            index[key.rpartition(".")[2].removesuffix(SHADOWED)].append(key)
-        return index
 
 
 def _look(api: Api, path: str, like: Symbol) -> Found:

@@ -9,7 +9,7 @@ import pytest
 from packaging.version import Version
 
 from apiwitness.lookup import Lookup
-from apiwitness.matrix.installer import uv_program
+from apiwitness.matrix.uv import uv_program
 from tests.support.project import ROOT, Project
 from tests.support.sites import served
 

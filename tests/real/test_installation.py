@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from apiwitness.matrix.installer import uv_program
+from apiwitness.matrix.uv import uv_program
 from tests.support.project import ROOT
 
 pytestmark = pytest.mark.real

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from apiwitness.matrix.installer import uv_program
+from apiwitness.matrix.uv import uv_program
 from reconcile.changes.compare import compare
 from reconcile.changes.rules import CATALOGUE
 from tests.support import cases

@@ -25,17 +25,18 @@ class Upload(NamedTuple):
 
 
 class Index:
-    def __init__(self, folder):
+    def __init__(self, folder, host="127.0.0.1"):
         self.folder = folder
         self.uploads = {}
         self.html_only = False
         self.credentials = None
         self.faults = {}  # a part of a path: "hang", "truncate", "pad", "corrupt", or statuses to answer in turn
         self.requests = []
+        self.headers = {}
         self.released = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer((host, 0), _Handler)
         self._server.index = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/simple"
+        self.url = f"http://{host}:{self._server.server_port}/simple"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def add(self, name, version, files, uploaded="2020-01-01T00:00:00Z", yanked=False, **options):
@@ -111,6 +112,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_response(status)
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(body)))
+            for header in self.server.index.headers.items():
+                self.send_header(*header)
             self.end_headers()
             if self.command == "GET":
                 self.wfile.write(body[: len(body) // 2] if cut else body)

@@ -118,11 +118,12 @@ class Project:
         return self.snapshot(name).api
 
     def processes(self):
-        """The command lines of live processes that mention this project."""
+        """The command lines and variables of live processes that mention this project."""
         lines = []
         for path in Path("/proc").glob("[0-9]*/cmdline"):
             try:
-                lines.append(path.read_bytes().decode(errors="replace"))
+                content = path.read_bytes() + path.with_name("environ").read_bytes()
+                lines.append(content.decode(errors="replace"))
             except OSError:
                 continue
         return [line for line in lines if f"{self.base}/" in line]

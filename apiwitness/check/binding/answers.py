@@ -1,31 +1,18 @@
 """What one release says to one use."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from reconcile.changes.rules.kinds import USAGE
-from reconcile.symbols import FUNCTION_KINDS, Symbol
+from reconcile.symbols import Symbol
 
 from ...render.words import code, local_name, sentence, short_name, shorten
 from ...report.evidence import Problem, missing_problem, unchecked_problem
 from ..flow.codebase import Codebase, Question
-from ..flow.conditions import ANY_ERROR
-from ..flow.references import Arguments, Guard, Usage
+from ..flow.references import Arguments, Usage
 from .arguments import Fault, bind, positional_of, signature_of
+from .fallbacks import under_guard
 from .guards import GuardedEvaluator
+from .usage import usage_faults
 from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
-
-# How each kind of result can be used, besides being passed on.
-FITTING: dict[str, tuple[Usage, ...]] = {
-    "coroutine": ("awaited",),
-    "async-generator": ("async-iterated", "discarded", "consumed"),
-    "generator": ("iterated", "discarded", "consumed"),
-    "context-manager": ("entered", "discarded", "consumed"),
-    "async-context-manager": ("async-entered", "discarded", "consumed"),
-}
-SURELY_PLAIN = frozenset(
-    {"None", "str", "int", "float", "bool", "bytes", "list", "dict", "set", "tuple"}
-)
 
 
 @dataclass
@@ -58,8 +45,8 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
         else _present(outcome, question, release)
     )
     if question.guard.caught or question.guard.typing_only:
-        result.problems = list(_under_guard(result.problems, question))
-        result.doubts = list(_under_guard(result.doubts, question))
+        result.problems = list(under_guard(result.problems, question))
+        result.doubts = list(under_guard(result.doubts, question))
     return result
 
 
@@ -155,7 +142,7 @@ def _present(value: Value, question: Question, release: GuardedEvaluator) -> Ans
         return Answer(resolved=False)  # the subclass has fields of its own
     faults = [
         *bind(callee, question.arguments, release.api),
-        *_usage_faults(callee.symbol, question.usage),
+        *usage_faults(callee.symbol, question.usage),
     ]
     if (
         callee.symbol.abstract
@@ -204,35 +191,6 @@ def _is_uncallable(value: Value) -> bool:
     )
 
 
-def _usage_faults(symbol: Symbol, usage: Usage) -> Iterator[Fault]:
-    if symbol.kind not in FUNCTION_KINDS:
-        return
-    if symbol.call == "plain" and usage == "awaited" and not symbol.returns_awaitable:
-        returned = (symbol.annotation or "None").partition("[")[0].partition(" ")[0]
-        if returned.lower() in SURELY_PLAIN or returned == "None":
-            yield Fault(
-                "needless-await",
-                None,
-                "is not async, so its result cannot be awaited",
-                True,
-                "Drop the `await`.",
-            )
-    elif symbol.call in FITTING and usage not in (*FITTING[symbol.call], "passed"):
-        is_coroutine = symbol.call == "coroutine"
-        message = (
-            "is async, and the call is not awaited"
-            if is_coroutine
-            else f"has to be used with {USAGE[symbol.call]}"
-        )
-        yield Fault(
-            "missing-await" if is_coroutine else "wrong-protocol",
-            None,
-            message,
-            True,
-            "Add `await`." if is_coroutine else "",
-        )
-
-
 def _an_override_fits(
     callee: Value, arguments: Arguments, usage: Usage, release: GuardedEvaluator
 ) -> bool:
@@ -242,7 +200,7 @@ def _an_override_fits(
             fault.certain
             for fault in (
                 *bind(callee._replace(symbol=other), arguments, release.api),
-                *_usage_faults(other, usage),
+                *usage_faults(other, usage),
             )
         )
         for other in overrides
@@ -263,43 +221,4 @@ def _problem(fault: Fault, path: str) -> Problem:
         brief,
         fault.parameter,
         fault.hint,
-    )
-
-
-def _under_guard(problems: list[Problem], question: Question) -> Iterator[Problem]:
-    """Code that falls back from the very error is right. Under a catch-all, it may only limp on."""
-    guard = question.guard
-    for problem in problems:
-        if _catches(guard, problem, question.is_import):
-            continue
-        if guard.typing_only and problem.kind == "not-checked":
-            continue
-        if problem.severity == "breaking" and guard.typing_only:
-            yield replace(
-                problem,
-                severity="risky",
-                message=f"{problem.message}; only type checkers will mind",
-            )
-        elif (
-            problem.severity == "breaking"
-            and ANY_ERROR in guard.caught
-            and problem.kind not in ("dropped-keyword", "missing-await")
-        ):
-            yield replace(
-                problem, severity="risky", message=f"{problem.message}; the error is caught"
-            )
-        else:
-            yield problem
-
-
-def _catches(guard: Guard, problem: Problem, is_import: bool) -> bool:
-    if problem.kind == "missing-module" or (is_import and problem.kind == "not-checked"):
-        return bool(guard.caught & {"ImportError", "ModuleNotFoundError", ANY_ERROR})
-    if problem.kind in ("missing-name", "not-checked"):
-        return bool(
-            guard.caught & ({"ImportError", ANY_ERROR} if is_import else {"AttributeError"})
-        )
-    return (
-        problem.kind not in ("deprecated", "dropped-keyword", "missing-await")
-        and "TypeError" in guard.caught
     )

@@ -42,7 +42,10 @@ def expectations(subclass: Subclass, release: GuardedEvaluator) -> Iterator[Expe
             hint="Implement what is missing.",
         )
         yield Expectation(
-            subclass.site.use.line, "", problem if missing else None, not subclass.instantiated
+            subclass.occurrence.use.line,
+            "",
+            problem if missing else None,
+            not subclass.instantiated,
         )
     for name, method in subclass.methods.items():
         if not name.startswith("__") or name == "__call__":

@@ -41,7 +41,7 @@ UNRESOLVED = Nothing("unresolved")
 UNDESCRIBED = Nothing("undescribed")
 REPORTED = Nothing("reported")
 NOT_OURS = Nothing("not ours")
-Outcome = Value | Miss | Nothing
+Evaluated = Value | Miss | Nothing
 
 
 class Evaluator(ABC):
@@ -50,7 +50,7 @@ class Evaluator(ABC):
         self.api = api
         self.suggester = Suggester(api)
         self._roots = roots
-        self._outcomes: dict[Reference, Outcome] = {}
+        self._outcomes: dict[Reference, Evaluated] = {}
 
     @abstractmethod
     def holds(self, condition: Reference) -> bool | None: ...
@@ -58,7 +58,7 @@ class Evaluator(ABC):
     def owns(self, path: str) -> bool:
         return any(f"{path}.".startswith(f"{root}.") for root in self._roots)
 
-    def evaluate(self, reference: Reference) -> Outcome:
+    def evaluate(self, reference: Reference) -> Evaluated:
         outcome = self._outcomes.get(reference)
         if outcome is None:
             outcome = self._outcomes[reference] = self._evaluate(reference)
@@ -66,14 +66,14 @@ class Evaluator(ABC):
 
     def subclasses_with(self, cls: Symbol, name: str) -> list[Symbol]:
         """The members of that name which the release's subclasses of a class define."""
-        members = (self.api.symbols[key] for key in self.suggester.keys_by_name.get(name, ()))
+        members = (self.api.symbols[key] for key in self.api.keys_by_name.get(name, ()))
         return [
             m
             for m in members
             if (owner := self.api.symbols.get(m.parent)) and cls.key in owner.ancestors
         ]
 
-    def _evaluate(self, reference: Reference) -> Outcome:
+    def _evaluate(self, reference: Reference) -> Evaluated:
         op = reference.op
         if op == "module":
             return self._module(reference.arg)
@@ -98,7 +98,7 @@ class Evaluator(ABC):
             return UNRESOLVED if base is UNDESCRIBED and op != "settled" else base
         return self._step(base, reference)
 
-    def _step(self, base: Value, step: Reference) -> Outcome:
+    def _step(self, base: Value, step: Reference) -> Evaluated:
         symbol = base.symbol
         if step.op == "settled":
             return base
@@ -124,12 +124,12 @@ class Evaluator(ABC):
             (self._result_of(method) for method in entered if isinstance(method, Value)), UNRESOLVED
         )
 
-    def _module(self, name: str) -> Outcome:
+    def _module(self, name: str) -> Evaluated:
         if not self.owns(name):
             return NOT_OURS
         return self._outcome(self.api.module(name), name, None)
 
-    def _unbound(self, name: str, modules: tuple[str, ...]) -> Outcome:
+    def _unbound(self, name: str, modules: tuple[str, ...]) -> Evaluated:
         if not modules:
             symbols = self.suggester.named(name)
             is_clear = (
@@ -143,7 +143,7 @@ class Evaluator(ABC):
                 if is_clear
                 else NOT_OURS
             )
-        outcome: Outcome = NOT_OURS
+        outcome: Evaluated = NOT_OURS
         for module in modules:
             holder = self._module(module)
             if isinstance(holder, Value) and not isinstance(
@@ -152,7 +152,7 @@ class Evaluator(ABC):
                 return outcome
         return outcome
 
-    def _attribute(self, base: Value, name: str) -> Outcome:
+    def _attribute(self, base: Value, name: str) -> Evaluated:
         if base.form == "result":
             return UNRESOLVED
         holder = self._as_instance(base) if base.symbol.kind in VALUE_KINDS else base
@@ -161,7 +161,7 @@ class Evaluator(ABC):
         found = self.api.attribute(holder.symbol, name)
         return self._outcome(found, f"{holder.path}.{name}", holder)
 
-    def _outcome(self, found: Found, path: str, holder: Value | None) -> Outcome:
+    def _outcome(self, found: Found, path: str, holder: Value | None) -> Evaluated:
         if found.presence != "present":
             return Miss(path, found, holder)
         if found.symbol is None:
@@ -188,7 +188,7 @@ class Evaluator(ABC):
         instance = self._result_of(value) if is_read else None
         return instance if isinstance(instance, Value) else None
 
-    def _result_of(self, value: Value) -> Outcome:
+    def _result_of(self, value: Value) -> Evaluated:
         key = value.symbol.instance_of
         if key == SELF and value.owner:
             return Value("instance", value.owner, value.owner.path, exact=False, mixed=value.mixed)
@@ -211,7 +211,7 @@ class Evaluator(ABC):
             method if isinstance(method, Value) and method.symbol.kind in FUNCTION_KINDS else None
         )
 
-    def _call(self, base: Value) -> Outcome:
+    def _call(self, base: Value) -> Evaluated:
         callee = self.callee(base)
         if callee is None or callee.symbol.model == "typeddict":
             return UNRESOLVED

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from ..reading.discovery import DOCUMENTS, find_files
 from ..reading.sources import Source, read_source
+from .definitions import read_facts
 from .linking import Linker, is_library, origins_of
 from .references import Arguments, FileFacts, Guard, Method, Reference, Usage, Use, UserClass
-from .statements import read_facts
 
 
 class Question(NamedTuple):
@@ -26,7 +26,7 @@ class Question(NamedTuple):
     is_import: bool = False
 
 
-class Site(NamedTuple):
+class Occurrence(NamedTuple):
     source: Source
     use: Use
 
@@ -35,7 +35,7 @@ class Subclass(NamedTuple):
     name: str
     base: Reference
     guard: Guard
-    site: Site
+    occurrence: Occurrence
     methods: dict[str, Method]
     defined: frozenset[str] | None
     """All that it and its bases of the user's define; None if unknown bases may define more."""
@@ -46,7 +46,9 @@ class Subclass(NamedTuple):
 @dataclass
 class Codebase:
     sources: list[Source] = field(default_factory=list)
-    questions: defaultdict[Question, list[Site]] = field(default_factory=lambda: defaultdict(list))
+    questions: defaultdict[Question, list[Occurrence]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
     subclasses: list[Subclass] = field(default_factory=list)
     stored: set[str] = field(default_factory=set)
     """Attributes that the code assigns on objects other than `self`."""
@@ -115,7 +117,7 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
                 guard = linker.link_guard(use.guard, root)
                 codebase.questions[
                     Question(reference, guard, use.arguments, use.usage, use.is_import)
-                ].append(Site(source, use))
+                ].append(Occurrence(source, use))
                 if use.is_import and reference.op == "attribute":
                     codebase.imported[reference.arg].update(origins_of(reference))
         facts.uses = []
@@ -145,7 +147,7 @@ def _subclasses(
                 cls.name,
                 base.settled(),
                 guard,
-                Site(source, Use(base, cls.line, cls.line, guard)),
+                Occurrence(source, Use(base, cls.line, cls.line, guard)),
                 cls.methods if len(others) == 1 else {},
                 defined if len(others) == 1 else None,
                 cls in instantiated,

@@ -3,6 +3,7 @@
 import ast
 import re
 
+from .nodes import last_name
 from .references import CONDITIONS, NONE, Reference
 
 VERSION_NAME = re.compile(r"(?i)_*version(_info|_tuple)?_*")
@@ -90,9 +91,7 @@ def gives_up(body: list[ast.stmt]) -> bool:
     """Whether a handler ends in raising or exiting, so that what it guards is still required."""
     last = body[-1]
     if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
-        return (
-            getattr(last.value.func, "attr", None) or getattr(last.value.func, "id", "")
-        ) in EXITS
+        return last_name(last.value.func) in EXITS
     return isinstance(last, ast.Raise) and "Skip" not in ast.dump(last)
 
 

@@ -2,30 +2,27 @@
 
 import ast
 import builtins
-import contextlib
 import re
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from .conditions import as_condition, compared, version_in, version_part, works
-from .references import NONE, NOT_LITERAL, Arguments, FileFacts, Guard, Reference, Usage, Use
-from .scopes import UNSET, Scope, merged
+from .conditions import as_condition, compared, version_in, version_part
+from .nodes import arguments_of, last_name, string_of
+from .recording import Recorder
+from .references import NONE, FileFacts, Reference, Usage, Use
+from .reflection import BY_NAME, called_by_name
+from .scopes import UNSET, merged
 
 BUILTINS = frozenset(dir(builtins))
 # These use their argument's value, so a coroutine there is a mistake.
 CONSUMERS = frozenset(
     {"print", "len", "str", "int", "float", "bool", "list", "dict", "set", "tuple", "sorted", "sum"}
 )
-DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
-LONGEST_LITERAL = 200
 
 
-class Expressions:
+class Expressions(Recorder):
     def __init__(self, facts: FileFacts, is_example: bool) -> None:
-        self.facts = facts
-        self.scope = Scope()
-        self.guard = Guard()
+        super().__init__(facts)
         self._is_example = is_example
         self._last_call: tuple[ast.AST, Use] | None = None
         self._handlers: dict[type, Callable[[Any, Usage], Reference | None]] = {
@@ -69,37 +66,9 @@ class Expressions:
                 self.value(child, inner)
         return None
 
-    def note(self, reference: Reference | None, node: Any, **details: Any) -> Use | None:
-        if reference is None:
-            return None
-        root = reference
-        while root.base is not None:
-            root = root.base
-        if root.op == "constant" or (
-            root.op == "module" and root.arg.partition(".")[0] in sys.stdlib_module_names
-        ):
-            return None
-        use = Use(reference, node.lineno, node.end_lineno or node.lineno, self.guard, **details)
-        self.facts.uses.append(use)
-        return use
-
     def call_at(self, node: ast.AST) -> Use | None:
         """The use that was noted for a call that has just been visited."""
         return self._last_call[1] if self._last_call and self._last_call[0] is node else None
-
-    def assume(self, condition: Reference | None) -> None:
-        if condition is not None:
-            self.guard = self.guard._replace(conditions=(*self.guard.conditions[-20:], condition))
-
-    @contextlib.contextmanager
-    def guarded(self, condition: Reference | None = None, **changes: Any) -> Iterator[None]:
-        before = self.guard
-        self.guard = before._replace(**changes) if changes else before
-        self.assume(condition)
-        try:
-            yield
-        finally:
-            self.guard = before
 
     def assign(self, target: ast.AST, value: Reference | None) -> None:
         value = value.settled() if value else None
@@ -116,13 +85,6 @@ class Expressions:
             self.assign(target.value, None)
         else:
             self.value(target)
-
-    def assign_attribute(self, owner: Reference | None, name: str, value: Reference | None) -> None:
-        if owner is not None and owner.op == "instance" and owner.base and owner.base.op == "class":
-            members = owner.base.arg.members
-            members[name] = merged(members.get(name, UNSET), value)
-        else:
-            self.facts.stored.add(name)
 
     def annotated(self, node: ast.expr | None, evaluated: bool) -> Reference | None:
         """An instance of the one class that an annotation names, None aside."""
@@ -207,8 +169,10 @@ class Expressions:
         values = [self.value(argument, passed) for argument in node.args]
         for keyword in node.keywords:
             self.value(keyword.value)
+        if name == "cast" and node.args and callee and (callee.dotted() or "").startswith("typing"):
+            return self.annotated(node.args[0], evaluated=False)
         if is_builtin or name in BY_NAME:
-            special = self._by_name(name, node, callee, values)
+            special = called_by_name(self, name, node, callee, values)
             if special is not UNSET:
                 return special
         if callee is None or callee.op in ("version", "opaque"):
@@ -219,70 +183,10 @@ class Expressions:
             and re.search("(?i)version|parse", name)
         ):
             return version
-        lines = {
-            keyword.arg: keyword.lineno
-            for keyword in node.keywords
-            if keyword.arg and keyword.lineno != node.lineno
-        }
-        if use := self.note(
-            callee, node, arguments=_arguments(node), usage=usage, keyword_lines=lines or None
-        ):
+        if use := self.note(callee, node, arguments=arguments_of(node), usage=usage):
             use.line = node.func.end_lineno or node.lineno
             self._last_call = node, use
         return callee.settled().then("call")
-
-    def _by_name(
-        self, name: str, node: ast.Call, callee: Reference | None, values: list[Reference | None]
-    ) -> Reference | None:
-        """Calls that reach a name through a string. UNSET for any other."""
-        texts = [string_of(argument) for argument in node.args] + [None, None]
-        subject, origin = next(iter(values), None), (callee.dotted() if callee else None) or ""
-        member = subject.then("attribute", texts[1]) if subject and texts[1] else None
-        path = texts[0] if texts[0] and DOTTED.fullmatch(texts[0]) else None
-        is_builtin = callee is None and isinstance(node.func, ast.Name)
-        if name == "super" and is_builtin:
-            return Reference("super", arg=self.scope.cls) if self.scope.cls else None
-        if name == "hasattr":
-            return works(member) or (subject.then("opaque") if subject else None)
-        if name == "getattr":
-            if len(values) == 2:
-                self.note(member, node)
-                return member
-            found = works(member)
-            return version_in(member) or (
-                found.then("either", (member and member.settled(), values[-1])) if found else None
-            )
-        if name == "setattr" and is_builtin and texts[1]:
-            self.assign_attribute(subject, texts[1], None)
-        elif name == "cast" and origin.startswith("typing") and node.args:
-            return self.annotated(node.args[0], evaluated=False)
-        elif (
-            name in ("signature", "getfullargspec", "dir")
-            and subject
-            and (is_builtin or origin.startswith("inspect"))
-        ):
-            return subject.then("opaque")
-        elif (
-            name in ("version", "get_distribution")
-            and texts[0]
-            and re.match("importlib|pkg_resources", origin)
-        ):
-            return Reference("module", arg=texts[0]).then("version")
-        elif name in ("import_module", "find_spec", "importorskip") and path:
-            return self._dynamic_import(name, Reference("module", arg=path), node)
-        elif name in ("patch", "object", "setattr", "delattr") and _is_patching(node, origin):
-            self.note(_from_path(path) if path else member, node)
-            return None
-        return UNSET
-
-    def _dynamic_import(self, name: str, module: Reference, node: ast.Call) -> Reference | None:
-        if name == "find_spec":
-            return works(module)
-        if name == "importorskip":
-            self.assume(works(module))
-        else:
-            self.note(module, node, is_import=True)
-        return module.settled()
 
     def _await(self, node: ast.Await, usage: Usage) -> Reference | None:
         value = self.value(node.value, "awaited")
@@ -361,67 +265,3 @@ class Expressions:
             for part in (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,):
                 self.value(part)
         self.scope.end_branch()
-
-
-BY_NAME = frozenset(
-    {
-        "cast",
-        "signature",
-        "getfullargspec",
-        "version",
-        "get_distribution",
-        "import_module",
-        "find_spec",
-    }
-    | {"importorskip", "patch", "object", "setattr", "delattr"}
-)
-
-
-def last_name(node: ast.AST) -> str:
-    return node.attr if type(node) is ast.Attribute else getattr(node, "id", "")
-
-
-def string_of(node: ast.AST) -> str | None:
-    return node.value if type(node) is ast.Constant and type(node.value) is str else None
-
-
-def _is_patching(node: ast.Call, origin: str) -> bool:
-    """mock's and pytest's ways to replace a name, which fail if it is not there."""
-    if any(keyword.arg in ("create", "raising") for keyword in node.keywords):
-        return False
-    written = ast.unparse(node.func) if isinstance(node.func, ast.Attribute) else ""
-    return bool(re.search(r"mock(er)?\.patch(\.object)?$|^monkeypatch\.", origin or written))
-
-
-def _from_path(path: str) -> Reference | None:
-    first, *rest = path.split(".")
-    reference: Reference | None = Reference("module", arg=first)
-    for name in rest:
-        reference = reference and reference.then("attribute", name)
-    return reference
-
-
-def _literal(node: ast.expr) -> Any:
-    value = node.value if type(node) is ast.Constant else NOT_LITERAL
-    # With its type, since 1, 1.0 and True are equal as keys.
-    return (
-        NOT_LITERAL
-        if value is ... or len(str(value)) > LONGEST_LITERAL
-        else (type(value).__name__, value)
-    )
-
-
-def _arguments(node: ast.Call) -> Arguments:
-    positional = []
-    elided = starred = False
-    for argument in node.args:
-        elided = elided or (type(argument) is ast.Constant and argument.value is ...)
-        starred = starred or type(argument) is ast.Starred
-        if not elided and not starred:
-            positional.append((last_name(argument).lstrip("_").lower() or None, _literal(argument)))
-    keywords = tuple(
-        (keyword.arg, _literal(keyword.value)) for keyword in node.keywords if keyword.arg
-    )
-    return Arguments(
-        tuple(positional), keywords, starred or elided, elided or len(keywords) < len(node.keywords)
-    )

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ..reading.sources import read_source
 from .conditions import as_condition
+from .definitions import read_facts
 from .references import CONDITIONS, FileFacts, Guard, Reference, UserClass
 from .scopes import UNSET
-from .statements import read_facts
 
 OWN = frozenset({"file", "class", "super", "function", "constant"})
 MOST_ANCESTORS = 100

@@ -98,7 +98,6 @@ class Use:
     """None unless it is called."""
     usage: Usage = "passed"
     is_import: bool = False
-    keyword_lines: dict[str, int] | None = None
     statement_line: int | None = None
     """Where a multi-line import starts."""
 

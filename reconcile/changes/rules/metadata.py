@@ -12,11 +12,10 @@ from packaging.version import InvalidVersion, Version
 
 from ...api import Api
 from ...requirements import requirements_by_extra, spell_specifier
+from ...versions import CALENDAR
 from ..models import Hit, rule
 from ..subjects import Upgrade
 
-# A first number this large is a year, and promises nothing.
-CALENDAR = 1000
 PYTHONS = [f"3.{minor}" for minor in range(8, 30)]
 
 

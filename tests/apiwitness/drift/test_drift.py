@@ -126,7 +126,7 @@ def test_reproduce_uses_the_same_python_or_says_that_it_could_not(drifted):
 
 def test_a_snapshot_is_an_environment_too(drifted):
     drifted.cli("run", "lib==1.0", "--as-of", EARLY)
-    (snapshot,) = drifted.store.rglob("*.json")
+    (snapshot,) = drifted.store.rglob("py*.json")
     assert drifted.ask("reproduce", snapshot, "--into", "env").json["packages"] == {
         "aaa": "1.0",
         "lib": "1.0",

@@ -65,7 +65,7 @@ def test_each_release_gets_a_row_in_version_order(result):
     ]
     assert result.package["window"] == ">=1.0.post1,<=1.10,!=1.9"
     assert result.code == 0
-    assert "Verifying 4/4" in result.err
+    assert "Trying 4/4" in result.err
 
 
 def test_a_row_gives_its_reason_and_its_key_differences(result):
@@ -107,7 +107,7 @@ def test_out_holds_both_forms(result, stocked):
 
 def test_a_second_run_builds_nothing_and_fits_80_columns(result, stocked):
     again = stocked.cli("run")
-    assert "Verifying" not in again.err
+    assert "new snapshots of 0 of 4 releases" in again.err
     assert max(map(len, again.out.splitlines())) <= 80
     assert "decision: ASK on 1.0 to 1.9; ALLOW on 1.10." in again.words
 
@@ -199,7 +199,7 @@ def test_nox_lists_and_runs_the_same_sessions(project):
     ]
     nox("-s", "lib-1.10")
     result = project.ask("run", "--release", "1.10")
-    assert "Verifying" not in result.err
+    assert result.package["run"]["built"] == []
     assert result.releases["1.10"]["probes"]["decision"]["text"] == "ALLOW"
 
 

@@ -36,9 +36,7 @@ def wait_until(condition):
 
 def stored(project):
     """The versions in the store, every file of which must be a whole snapshot."""
-    return sorted(
-        read_snapshot(path).record.version for path in project.store.rglob("*") if path.is_file()
-    )
+    return sorted(read_snapshot(path).record.version for path in project.store.glob("*/*/*"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -49,7 +47,7 @@ def test_a_run_that_is_stopped_leaves_no_process_and_the_next_one_finishes(proje
         wait_until(
             lambda: (
                 Store(project.store).records()
-                and any("box" in line for line in project.processes())
+                and any("/box/request.json" in line for line in project.processes())
             )
         )
         process.send_signal(number)
@@ -61,7 +59,7 @@ def test_a_run_that_is_stopped_leaves_no_process_and_the_next_one_finishes(proje
         assert (process.returncode, project.processes()) == (130, [])
     assert stored(project) == ["1.0"]
     project.wheel("lib", "2.0", "")
-    assert "Verifying 1/1" in project.cli("run", "lib").err
+    assert project.ask("run", "lib").package["run"]["built"] == ["2.0"]
     assert stored(project) == ["1.0", "2.0"]
     assert list((project.cache / "work").iterdir()) == []
 
@@ -71,7 +69,7 @@ def test_two_runs_can_share_a_store(project):
         project.wheel("lib", version, "def f(): ...")
     with start(project) as first, start(project) as second:
         reports = [json.loads(process.communicate()[0]) for process in (first, second)]
-    assert reports[0] == reports[1]
+    assert reports[0]["packages"][0]["releases"] == reports[1]["packages"][0]["releases"]
     assert stored(project) == ["1.0", "2.0"]
 
 
@@ -110,7 +108,7 @@ def test_a_write_that_fails_leaves_the_store_whole(project):
 )
 def test_a_damaged_snapshot_is_named_and_rebuilt(project, damage):
     project.api_of("def f(): ...")
-    (path,) = project.store.rglob("*.json")
+    (path,) = project.store.rglob("py*.json")
     digest = read_snapshot(path).record.digest
     path.write_bytes(damage(path.read_bytes()))
     release = project.ask("run", "lib").releases["1.0"]
@@ -120,7 +118,7 @@ def test_a_damaged_snapshot_is_named_and_rebuilt(project, damage):
 
 def test_a_snapshot_of_a_newer_format_is_not_overwritten(project):
     project.api_of("")
-    (path,) = project.store.rglob("*.json")
+    (path,) = project.store.rglob("py*.json")
     newer = path.read_bytes().replace(b'"format":1', b'"format":99')
     path.write_bytes(newer)
     assert "Upgrade apiwitness" in project.cli("run", "lib").error

@@ -1,0 +1,28 @@
+"""The answer of `bisect`, as `--format json` prints it."""
+
+from reconcile.changes.models import Change
+from reconcile.symbols import Frozen
+
+from ..drift.models import Side
+
+
+class Culprit(Frozen):
+    name: str
+    last_good: str
+    first_bad: str
+    skipped: tuple[str, ...]
+    """Releases between the two that could not be installed; any of them may be the first bad."""
+    symptom: str
+    stopped_requiring: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+
+
+class Bisection(Frozen):
+    requirement: str
+    command: str | None
+    culprits: tuple[Culprit, ...]
+    pins: tuple[str, ...]
+    """The command passed with these, and failed with any one of the culprits left unpinned."""
+    trials: int
+    resumed: int
+    environments: tuple[Side, ...]

@@ -1,0 +1,163 @@
+"""Walk a whole file: its statements, its classes, and then its functions' bodies."""
+
+import ast
+import re
+from collections import deque
+from typing import NamedTuple
+
+from ..reading.sources import Source
+from .conditions import as_condition
+from .nodes import Function, last_name, method_of
+from .references import FileFacts, Guard, Reference, UserClass, UserFunction
+from .scopes import UNSET, Scope, merged
+from .statements import Statements
+
+GLOBAL = re.compile(r"(?m)^[ \t]+(?:global|nonlocal)[ \t]+([\w, ]+)")
+TRANSPARENT_DECORATORS = frozenset(
+    {"property", "cached_property", "staticmethod", "classmethod", "cache", "lru_cache", "fixture"}
+)
+
+
+class _Deferred(NamedTuple):
+    """A function's body runs after the code around it has bound its names."""
+
+    node: Function
+    function: UserFunction
+    scope: Scope
+    cls: UserClass | None
+    guard: Guard
+
+
+def read_facts(source: Source) -> FileFacts:
+    walker = _Definitions(FileFacts(source.path), source)
+    walker.walk(
+        source.trees,
+        {name.strip() for names in GLOBAL.findall(source.text) for name in names.split(",")},
+    )
+    return walker.facts
+
+
+class _Definitions(Statements):
+    def __init__(self, facts: FileFacts, source: Source) -> None:
+        super().__init__(facts, source)
+        self._deferred: deque[_Deferred] = deque()
+        self._statements[ast.ClassDef] = self._class_definition
+        for kind in (ast.FunctionDef, ast.AsyncFunctionDef):
+            self._statements[kind] = self._function_definition
+
+    def walk(self, trees: list[ast.Module], reassigned_elsewhere: set[str]) -> None:
+        module = self.scope
+        for tree in trees:
+            self._block(tree.body)
+        self.facts.names = module.current
+        module.lasting.update(dict.fromkeys(reassigned_elsewhere))
+        while self._deferred:
+            self._function_body(self._deferred.popleft())
+            self.scope.lasting.update(
+                dict.fromkeys(reassigned_elsewhere.intersection(self.scope.lasting))
+            )
+
+    def _skipped_when(self, decorators: list[ast.expr]) -> Reference | None:
+        """The condition under which a test with these decorators runs."""
+        runs = None
+        for decorator in decorators:
+            name = last_name(decorator.func).lower() if isinstance(decorator, ast.Call) else ""
+            if (
+                isinstance(decorator, ast.Call)
+                and name in ("skipif", "skipunless")
+                and decorator.args
+            ):
+                condition = as_condition(self.value(decorator.args[0]))
+                runs = condition.then("not") if condition and name == "skipif" else condition
+            else:
+                self.value(decorator)
+        return runs
+
+    def _class_definition(self, node: ast.ClassDef) -> None:
+        bases = [base.value if isinstance(base, ast.Subscript) else base for base in node.bases]
+        values = [self.value(base) for base in bases]
+        kept = [
+            value and value.settled()
+            for base, value in zip(bases, values, strict=True)
+            if last_name(base) not in ("object", "Generic", "ABC")
+        ]
+        with self.guarded(self._skipped_when(node.decorator_list)):
+            cls = UserClass(
+                node.name, node.lineno, self.guard, kept, bool(node.decorator_list or node.keywords)
+            )
+            cls.declares_abstract = "ABC" in map(last_name, bases)
+            outer, self._class = self._class, cls
+            # A class body is no scope for the functions in it, so what it binds does not last.
+            self.scope.begin_branch()
+            lasting, self.scope.lasting = self.scope.lasting, {}
+            self._block(node.body)
+            self.scope.lasting = lasting
+            cls.members.update(self.scope.end_branch())
+            self._class = outer
+        self.facts.classes.append(cls)
+        self.facts.defined.add(node.name)
+        self.scope.bind(node.name, Reference("class", arg=cls))
+
+    def _function_definition(self, node: Function) -> None:
+        names = {
+            last_name(getattr(decorator, "func", decorator)) for decorator in node.decorator_list
+        }
+        is_property = any(name.endswith("property") for name in names)
+        function = UserFunction(
+            self.facts.path, isinstance(node, ast.AsyncFunctionDef), is_property, "fixture" in names
+        )
+        arguments = node.args
+        for default in filter(None, (*arguments.defaults, *arguments.kw_defaults)):
+            self.value(default)
+        with self.guarded(self._skipped_when(node.decorator_list), caught=frozenset()):
+            function.result = self.annotated(node.returns, self._annotations_run)
+            self._deferred.append(_Deferred(node, function, self.scope, self._class, self.guard))
+        if self._class is not None:
+            self._class.declares_abstract |= "abstractmethod" in names
+            if not names - {"override"}:
+                self._class.methods[node.name] = method_of(node)
+        self.facts.defined.add(node.name)
+        if not names & {"setter", "deleter"}:
+            self.scope.bind(
+                node.name,
+                Reference("function", arg=function) if names <= TRANSPARENT_DECORATORS else None,
+            )
+
+    def _function_body(self, deferred: _Deferred) -> None:
+        node, function, outer, cls, self.guard = deferred
+        self.scope, self._class = Scope(outer, cls or outer.cls), None
+        arguments = node.args
+        named = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
+        values = {
+            argument.arg: self.annotated(argument.annotation, self._annotations_run)
+            or self._fixture(argument.arg)
+            for argument in named
+        }
+        decorators = set(map(last_name, node.decorator_list))
+        if cls is not None and named and "staticmethod" not in decorators:
+            owner = Reference("class", arg=cls)
+            values[named[0].arg] = (
+                owner
+                if "classmethod" in decorators or node.name == "__new__"
+                else owner.then("instance")
+            )
+        values.update(
+            dict.fromkeys(
+                argument.arg for argument in (arguments.vararg, arguments.kwarg) if argument
+            )
+        )
+        for name, value in values.items():
+            self.scope.bind(name, value)
+        self._block(node.body)
+        if node.returns is None and self.scope.results:
+            function.result = UNSET
+            for result in self.scope.results:
+                function.result = merged(function.result, result)
+
+    def _fixture(self, name: str) -> Reference | None:
+        value = self.facts.names.get(name)
+        return (
+            value.then("call")
+            if value and value.op == "function" and value.arg.is_fixture
+            else None
+        )

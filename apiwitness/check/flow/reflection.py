@@ -1,0 +1,102 @@
+"""Calls that reach a name through a string, or look at a library rather than use it."""
+
+import ast
+import re
+
+from .conditions import version_in, works
+from .nodes import string_of
+from .recording import Recorder
+from .references import Reference
+from .scopes import UNSET
+
+BY_NAME = frozenset(
+    {
+        "signature",
+        "getfullargspec",
+        "version",
+        "get_distribution",
+        "import_module",
+        "find_spec",
+        "importorskip",
+        "patch",
+        "object",
+        "setattr",
+        "delattr",
+    }
+)
+DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
+
+
+def called_by_name(
+    recorder: Recorder,
+    name: str,
+    node: ast.Call,
+    callee: Reference | None,
+    values: list[Reference | None],
+) -> Reference | None:
+    """UNSET for a call that is none of them."""
+    texts = [string_of(argument) for argument in node.args] + [None, None]
+    subject, origin = next(iter(values), None), (callee.dotted() if callee else None) or ""
+    member = subject.then("attribute", texts[1]) if subject and texts[1] else None
+    path = texts[0] if texts[0] and DOTTED.fullmatch(texts[0]) else None
+    is_builtin = callee is None and isinstance(node.func, ast.Name)
+    if name == "super" and is_builtin:
+        return Reference("super", arg=recorder.scope.cls) if recorder.scope.cls else None
+    if name == "hasattr":
+        return works(member) or (subject.then("opaque") if subject else None)
+    if name == "getattr":
+        if len(values) == 2:
+            recorder.note(member, node)
+            return member
+        found = works(member)
+        return version_in(member) or (
+            found.then("either", (member and member.settled(), values[-1])) if found else None
+        )
+    if name == "setattr" and is_builtin and texts[1]:
+        recorder.assign_attribute(subject, texts[1], None)
+    elif (
+        name in ("signature", "getfullargspec", "dir")
+        and subject
+        and (is_builtin or origin.startswith("inspect"))
+    ):
+        return subject.then("opaque")
+    elif (
+        name in ("version", "get_distribution")
+        and texts[0]
+        and re.match("importlib|pkg_resources", origin)
+    ):
+        return Reference("module", arg=texts[0]).then("version")
+    elif name in ("import_module", "find_spec", "importorskip") and path:
+        return _dynamic_import(recorder, name, Reference("module", arg=path), node)
+    elif name in ("patch", "object", "setattr", "delattr") and _is_patching(node, origin):
+        recorder.note(_from_path(path) if path else member, node)
+        return None
+    return UNSET
+
+
+def _dynamic_import(
+    recorder: Recorder, name: str, module: Reference, node: ast.Call
+) -> Reference | None:
+    if name == "find_spec":
+        return works(module)
+    if name == "importorskip":
+        recorder.assume(works(module))
+    else:
+        recorder.note(module, node, is_import=True)
+    return module.settled()
+
+
+def _is_patching(node: ast.Call, origin: str) -> bool:
+    """mock's and pytest's ways to replace a name, which fail if it is not there."""
+    if any(keyword.arg in ("create", "raising") for keyword in node.keywords):
+        return False
+    written = ast.unparse(node.func) if isinstance(node.func, ast.Attribute) else ""
+    return bool(re.search(r"mock(er)?\.patch(\.object)?$|^monkeypatch\.", origin or written))
+
+
+def _from_path(path: str) -> Reference | None:
+    first, *rest = path.split(".")
+    reference: Reference | None = Reference("module", arg=first)
+    for name in rest:
+        reference = reference and reference.then("attribute", name)
+    return reference

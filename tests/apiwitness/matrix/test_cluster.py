@@ -1,0 +1,163 @@
+"""A real Dask scheduler and two worker processes, on loopback."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.support.project import Project
+
+DASK = [sys.executable, "-m", "dask"]
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+CONFIG = """
+[[packages]]
+requirement = "lib"
+claims = ["lib.f1"]
+probes = [{ name = "answer", code = "import lib; lib.ANSWER" }]
+[[packages]]
+requirement = "other[fast]"
+"""
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 90
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+class Cluster(contextlib.ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder = folder
+        file = folder / "scheduler.json"
+        self.scheduler = self.start("scheduler", "--port", "0", "--scheduler-file", file)
+        self.address = json.loads(wait_for(lambda: file.exists() and file.read_text()))["address"]
+        self.workers = {}
+
+    def start(self, *arguments, **variables):
+        process = subprocess.Popen(
+            [*DASK, *map(str, arguments), *LOOPBACK],
+            cwd=self.folder,
+            env={**os.environ, **variables},
+            stderr=subprocess.DEVNULL,
+        )
+        self.callback(process.wait)
+        self.callback(process.kill)
+        return process
+
+    def add_worker(self, name):
+        home = self.folder / name
+        places = {
+            variable: str(home / variable)
+            for variable in ("APIWITNESS_CACHE", "APIWITNESS_STORE", "UV_CACHE_DIR")
+        }
+        self.workers[home] = self.start(
+            "worker",
+            self.address,
+            "--nthreads",
+            "1",
+            "--no-nanny",
+            "--local-directory",
+            home,
+            **places,
+        )
+
+    def busy_worker(self):
+        return next(
+            (
+                home
+                for home in self.workers
+                if any(home.glob("APIWITNESS_CACHE/work/*/box/journal"))
+            ),
+            None,
+        )
+
+
+@pytest.fixture
+def cluster(tmp_path, project, index):
+    for number in range(5):
+        index.add(
+            "lib",
+            f"1.{number}",
+            f"import time; time.sleep(0.2)\nANSWER = {number}\ndef f{number % 2}(): ...",
+        )
+    index.add("other", "1.0", "def g(): ...", requires=['lib; extra == "fast"'], extras=["fast"])
+    index.add("other", "2.0", "", requires=["missing"])
+    project.write("apiwitness.toml", CONFIG)
+    (tmp_path / "cluster").mkdir()
+    with Cluster(tmp_path / "cluster") as running:
+        running.add_worker("first")
+        running.add_worker("second")
+        yield running
+
+
+def start_run(project, cluster):
+    command = project.command("run", "--scheduler", cluster.address, "--format", "json")
+    return subprocess.Popen(
+        command,
+        cwd=project.folder,
+        env=project.env,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def rows(report):
+    return [(package["window"], package["releases"]) for package in report["packages"]]
+
+
+def test_the_digests_are_a_local_runs_though_a_worker_is_killed_midway(
+    project, cluster, index, tmp_path
+):
+    with start_run(project, cluster) as run:
+        wait_for(lambda: any(project.store.glob("*/*/py*.json")))
+        victim = wait_for(cluster.busy_worker)
+        cluster.workers[victim].kill()
+        output, errors = run.communicate(timeout=120)
+    assert (run.returncode, "Traceback" in errors) == (0, False), errors
+    report = json.loads(output)
+    assert [[row["state"] for row in releases] for _, releases in rows(report)] == [
+        ["ok"] * 5,
+        ["ok", "install-failed"],
+    ]
+
+    local = Project(tmp_path / "local")
+    local.use_index(index)
+    local.write("apiwitness.toml", CONFIG)
+    assert rows(report) == rows(local.ask("run").json)
+    # The coordinator installed nothing, and the workers kept no snapshot.
+    assert not (project.base / "uv").exists() and not any(cluster.folder.glob("*/APIWITNESS_STORE"))
+    wait_for(lambda: not [line for line in project.processes() if str(victim) in line])
+
+    again = project.ask("run", "--scheduler", cluster.address)
+    assert ([package["run"]["built"] for package in again.json["packages"]], rows(again.json)) == (
+        [[], []],
+        rows(report),
+    )
+
+
+@pytest.mark.parametrize("lost", ["scheduler", "interest"])
+def test_a_run_that_loses_the_scheduler_or_is_interrupted_keeps_what_it_has(project, cluster, lost):
+    with start_run(project, cluster) as run:
+        wait_for(lambda: any(project.store.glob("*/*/py*.json")))
+        cluster.scheduler.kill() if lost == "scheduler" else run.send_signal(signal.SIGINT)
+        output, errors = run.communicate(timeout=90)
+    assert (run.returncode, "Traceback" in errors) == (3 if lost == "scheduler" else 130, False), (
+        errors
+    )
+    assert ("The cluster could not run it" in output) == (lost == "scheduler")
+    assert 0 < len(list(project.store.glob("*/*/py*.json"))) < 6
+
+
+def test_a_bad_address(project):
+    project.wheel("lib", "1.0", "")
+    result = project.cli("run", "lib", "--scheduler", "pigeon://127.0.0.1:9")
+    assert (result.code, "tcp://host:8786" in result.error) == (2, True)

@@ -1,0 +1,1 @@
+window.APIWITNESS = {"name":"lib","releases":[{"version":"1.0","changes":[],"notChecked":[]},{"version":"2.0","changes":[["breaking","lib.old","the function is gone",[]]],"notChecked":[]}],"names":[["lib",[],"",[[0,"present","module","import lib","verified"]]],["lib.old",[],"",[[0,"present","function","old()","verified"],[1,"absent","","",""]]]]};
