@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from apiwitness.cli.app import app
+from apiwitness.diff.headline import CAN_BREAK
 from apiwitness.store.folder import read_snapshot
 from reconcile.serialization import canonical
 from tests.support.project import ROOT, Project
@@ -55,6 +56,7 @@ def promised_paths(api):
 
 
 def breaks(project, snapshot):
+    """Doubtful ones too: a command's flags are a declared signature, which leaves doubt."""
     result = project.ask("diff", snapshot, ROOT, *OPTIONS).json
     paths = promised_paths(read_snapshot(snapshot).api)
     within = paths | {path.rsplit(".", up)[0] for path in paths for up in range(1, 5)}
@@ -62,8 +64,7 @@ def breaks(project, snapshot):
     return [
         (change["path"], change["message"])
         for change in result["changes"]
-        if change["severity"] == "breaking"
-        and within.intersection([change["path"], *change["also"]])
+        if change["kind"] in CAN_BREAK and within.intersection([change["path"], *change["also"]])
     ]
 
 
