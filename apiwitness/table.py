@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime
@@ -125,7 +126,7 @@ def _describe_run(
     options = settings.options
     code = hashlib.sha256()
     for source in codebase.sources if codebase else ():
-        code.update(source.text.encode(errors="replace"))
+        code.update(re.sub(r"\n+", "\n", source.text).encode(errors="replace"))
     return Run(
         time=datetime.now(UTC),
         parameters=Parameters(
@@ -146,6 +147,7 @@ def _describe_run(
         ),
         configured=not releases
         and any(p.requirement == package.requirement for p in settings.packages),
+        project=settings.project_key,
         asked=report.asked,
         maker=maker(),
         code=code.hexdigest()[:16],
@@ -159,7 +161,7 @@ def _with_news(
     listed: list[Release],
     settings: Settings,
 ) -> tuple[PackageReport, Run]:
-    before = last_run(settings.store, report.name, started.parameters)
+    before = last_run(settings.store, report.name, started)
     finished, news = compare_runs(before, started, report, outcomes, listed)
     about = RunReport(
         time=started.time,

@@ -17,6 +17,16 @@ from .failures import describe_failure
 from .values import is_a, own_attributes, peek
 
 NO_SUCH_NAME = "apiwitness_no_such_name"
+# Put in every module by the interpreter.
+BOILERPLATE = frozenset(
+    {
+        *vars(types.ModuleType("")),
+        *("__all__", "__annotations__", "__builtins__", "__cached__", "__file__", "__path__"),
+        *("__warningregistry__", "__conditional_annotations__"),
+    }
+)
+# Other special names, such as `__version__`, are served on request as any name is.
+NOT_ASKED = BOILERPLATE.union(dir(types.ModuleType), ("__getattr__", "__init__", "__main__"))
 FORWARDING = frozenset({"getattr", "vars", "__dict__", "import_module", "__import__"})
 PATTERNS = frozenset({"match", "fullmatch", "search", "lower", "upper", "casefold", "removeprefix"})
 AFFIXES = frozenset({"startswith", "endswith"})
@@ -52,7 +62,7 @@ class LazyNames:
         if hook is not None:
             candidates |= self._guess(module, hook, answers)
         for name in sorted(candidates.difference(stored)):
-            if name in answers.advertised or not name.startswith("__"):
+            if name in answers.advertised or name not in NOT_ASKED:
                 _touch(module, name, answers)
         _drop_stock_refusals(answers)
         return answers

@@ -5,18 +5,9 @@ from __future__ import annotations
 import types
 from typing import Any
 
-from .lazy import Answers
+from .lazy import BOILERPLATE, Answers
 from .objects import Catalogue
 from .values import is_a, own_attributes
-
-# Put in every module by the interpreter.
-BOILERPLATE = frozenset(
-    {
-        *vars(types.ModuleType("")),
-        *("__all__", "__annotations__", "__builtins__", "__cached__", "__file__", "__path__"),
-        *("__warningregistry__", "__conditional_annotations__"),
-    }
-)
 
 
 def describe_namespace(

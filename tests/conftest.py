@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -12,6 +14,23 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest first, so that no worker is left alone with them at the end."""
+    items.sort(key=lambda item: ("incidents" not in item.path.name, "real" not in item.keywords))
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for an index or a time limit."""
+    return min((os.cpu_count() or 1) + 1, 8)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_compilations(tmp_path_factory, worker_id):
+    """Real releases have most of their dependencies' files in common."""
+    base = tmp_path_factory.getbasetemp()
+    Project.compilations = (base if worker_id == "master" else base.parent) / "compilations"
 
 
 @pytest.fixture

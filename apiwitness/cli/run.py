@@ -52,7 +52,7 @@ def run(
     if check and not update:
         raise InputError("--check needs the file to check. Add --update FILE.")
     if update:
-        _check_markers(update, [package.name for package in settings.chosen_packages(requirement)])
+        _check_markers(update, requirement, settings)
     report = table.run(requirement, settings, releases or (), output.progress(), remember=not check)
     built = sum(len(package.run.built) for package in report.packages if package.run)
     output.say(
@@ -71,11 +71,18 @@ def run(
     raise typer.Exit(Exit.WRONG if is_stale and check else Exit[report.standing.upper()])
 
 
-def _check_markers(path: Path, names: list[str]) -> None:
+def _check_markers(path: Path, requirement: str | None, settings: "Settings") -> None:
     """Before the run, to refuse a mistake at once."""
     from ..render.marked import MarkedFile
 
-    named = {part.package or names[0] for part in MarkedFile(path).parts}
+    names = [package.name for package in settings.chosen_packages(requirement)]
+    parts = MarkedFile(path).parts
+    if requirement and settings.packages[1:] and not all(part.package for part in parts):
+        raise InputError(
+            f"The table in {path} is for all the configured packages, and this run tries one. "
+            f"Leave the requirement out, or write {names[0]} after `start` in the marker."
+        )
+    named = {part.package or names[0] for part in parts}
     if named.isdisjoint(names):
         raise InputError(
             f"The markers in {path} name {', '.join(sorted(named))}, "

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from reconcile.requirements import spell_specifier
 
 from ..errors import InputError
-from ..folders import default_cache, locate_store
+from ..folders import checksum, default_cache, locate_store
 from ..redaction import without_credentials
 from .loading import explain, find_config, load_config
 from .models import Config, Options, PackageConfig, parse_requirement
@@ -31,6 +31,10 @@ class Settings:
     event_bases: tuple[str, ...] = ()
     site: str | None = None
     """The published site that `store` is a copy of."""
+
+    @property
+    def project_key(self) -> str:
+        return checksum(str(self.config_file.resolve())) if self.config_file else ""
 
     def need_own_store(self, command: str) -> None:
         if self.site:

@@ -58,7 +58,11 @@ def change_lines(
         if brief and len(messages) > 3:
             messages[2:] = [f"and {len(messages) - 2} more"]
         text = "; ".join(messages)
-        also = [code(local_name(other)) for change in group for other in change.also]
+        also = [
+            code(local_name(other) if local_name(other) != local_name(path) else other)
+            for change in group
+            for other in change.also
+        ]
         line = f"{code(path)}: {text}" + (f" (also {listing(also, 2)})" if also else "")
         prefix = f"{severity}: " if with_severity else ""
         lines.append(prefix + line + (f". Accepted: {accepted}" if accepted else ""))

@@ -18,6 +18,10 @@ from ..store.opening import open_store
 def load_sides(texts: list[str], settings: Settings, progress: Progress) -> list[Snapshot]:
     """A side that is only a version is that release of the other side's package."""
     named = next((text for text in texts if not _is_path(text) and not _is_version(text)), None)
+    if named is None and any(_is_version(text) and not _is_path(text) for text in texts):
+        raise InputError(
+            "A version needs its package. Write it like: apiwitness diff httpx==0.27.2 0.28.0"
+        )
     stem = named.partition("==")[0] if named else None
     texts = [
         f"{stem}=={text}" if stem and _is_version(text) and not _is_path(text) else text

@@ -53,14 +53,14 @@ def draft_configuration(
         data["find_links"] = [Path(os.path.relpath(link, project)).as_posix() for link in folders]
     if has_code:
         data["paths"] = ["."]
-    # One table at a time, or tomli-w would write short ones inline, where they are hard to add to.
-    tables = [
-        "[[packages]]\n"
-        + tomli_w.dumps(p.model_dump(include=PACKAGE_KEYS, by_alias=True, exclude_defaults=True))
-        for p in packages
-    ]
-    text = "\n".join([HEADING + tomli_w.dumps(data), *tables])
+    text = "\n".join([HEADING + tomli_w.dumps(data), *map(draft_table, packages)])
     return tuple(package.requirement for package in packages), text
+
+
+def draft_table(package: PackageConfig, heading: str = "packages") -> str:
+    """By itself, or tomli-w would write a short one inline, where it is hard to add to."""
+    keys = package.model_dump(include=PACKAGE_KEYS, by_alias=True, exclude_defaults=True)
+    return f"[[{heading}]]\n{tomli_w.dumps(keys)}"
 
 
 def _watching(package: PackageConfig, settings: Settings) -> PackageConfig:

@@ -17,6 +17,11 @@ def describe_init(result: Initialized) -> Document:
     ]
     if result.requirements:
         document.append(Paragraph(f"Watching {listing(map(code, result.requirements))}."))
+    if result.add_to_configuration:
+        document += [
+            Paragraph("What you named is not watched yet. Add to the configuration:"),
+            Code(result.add_to_configuration.strip()),
+        ]
     if result.add_to_noxfile:
         document += [
             Paragraph("For a nox session per release, add to your noxfile:"),

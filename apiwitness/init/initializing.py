@@ -10,7 +10,7 @@ from ..config.loading import FILE_NAME
 from ..config.settings import Settings
 from ..files import create_atomically
 from ..progress import Progress
-from .configuration import draft_configuration
+from .configuration import draft_configuration, draft_table
 from .workflow import draft_workflow, own_source
 
 WORKFLOW = ".github/workflows/apiwitness.yml"
@@ -27,6 +27,8 @@ class Written(Frozen):
 class Initialized(Frozen):
     files: tuple[Written, ...]
     requirements: tuple[str, ...]
+    add_to_configuration: str | None
+    """What an existing configuration lacks."""
     add_to_noxfile: str | None
     """What an existing noxfile lacks."""
     needs_source: bool
@@ -46,6 +48,10 @@ def init(
     watched, configuration = tuple(package.requirement for package in settings.packages), ""
     if settings.config_file is None:
         watched, configuration = draft_configuration(requirements, settings, progress or Progress())
+    configured = {package.name for package in settings.packages}
+    wanted = [settings.package(text) for text in requirements] if settings.config_file else []
+    heading = "tool.apiwitness.packages" if config.name == "pyproject.toml" else "packages"
+    to_add = "\n".join(draft_table(p, heading) for p in wanted if p.name not in configured)
     source = install_from or own_source()
     workflow = draft_workflow(config.absolute().relative_to(repository).as_posix(), source)
     noxfile = project / "noxfile.py"
@@ -60,6 +66,7 @@ def init(
     return Initialized(
         files=tuple(files),
         requirements=watched,
+        add_to_configuration=to_add or None,
         add_to_noxfile=None if has_sessions else SESSIONS,
         needs_source=files[-1].written and source is None,
     )

@@ -98,6 +98,8 @@ class Events(Release):
 
 class Results(Release):
     results: list[Summary]
+    not_searched: list[str]
+    """The other stored packages, if no release was chosen."""
 
 
 class Example(TypedDict):

@@ -77,9 +77,12 @@ class Lookup:
         if kind is not None and kind not in KINDS:
             raise InputError(f"{kind!r} is not a kind of symbol. Use one of: {', '.join(KINDS)}.")
         names = self._names_for(query)
+        stored = self._by_preference(self._indexes.packages())
+        others = [each[0]["name"] for each in stored if each[0]["name"] != names.release["name"]]
         return {
             **self._about(names),
             "results": search(self._indexes, names, query, _bounded(limit), kind, module),
+            "not_searched": [] if self._release else others,
         }
 
     def get_method_signature(self, name: str) -> Shown:
@@ -94,9 +97,7 @@ class Lookup:
         names = self._names_for(name)
         timeline = Timeline(self._indexes, names.release["name"])
         match, *others = names.find(name)
-        path = (
-            match.path if match.presence != "absent" else timeline.former_path(name) or match.path
-        )
+        path = self._path_of(name, match, timeline)
         presence = timeline.presence(path)
         present = [version for version, state in presence.items() if state == "present"]
         shown: Any = dict(self._about(names))
@@ -112,9 +113,10 @@ class Lookup:
                     path  # an inherited member goes under the class that was asked about
                 )
         else:
-            shown.update(
-                found=False, certain=match.presence == "absent", suggestions=suggest(names, match)
+            certain = match.presence == "absent" and not self._may_be_unstored(
+                path, names, timeline
             )
+            shown.update(found=False, certain=certain, suggestions=suggest(names, match))
         answer: Shown = shown
         return answer
 
@@ -146,10 +148,10 @@ class Lookup:
         names = self._names_for(name)
         timeline = Timeline(self._indexes, names.release["name"])
         match = names.find(name)[0]
-        path = (
-            match.path if match.presence != "absent" else timeline.former_path(name) or match.path
-        )
+        path = self._path_of(name, match, timeline)
         presence = timeline.presence(path)
+        if self._may_be_unstored(path, names, timeline):
+            presence = dict.fromkeys(presence, "unknown")
         history: Any = {
             **self._about(names),
             "path": path,
@@ -195,6 +197,16 @@ class Lookup:
         """Let go of the index files. A later call opens them again."""
         self._indexes.close()
 
+    def _path_of(self, name: str, match: Match, timeline: Timeline) -> str:
+        return (timeline.former_path(name) if match.presence == "absent" else None) or match.path
+
+    def _may_be_unstored(self, path: str, names: Names, timeline: Timeline) -> bool:
+        """Whether a path starts with what could be another package, of which nothing is known."""
+        first, dot, _ = path.partition(".")
+        tops = [root.partition(".")[0].lower() for root in names.release["roots"]]
+        is_foreign = bool(dot) and first.islower() and first not in tops
+        return is_foreign and not self._release and not timeline.former_path(first)
+
     def _about(self, names: Names) -> Release:
         package, version = names.release["name"], names.release["version"]
         if package not in self._installed:
@@ -212,7 +224,9 @@ class Lookup:
             return Names(self._indexes, _chosen(self._release, packages, self._indexes.site))
         if not packages:
             raise CouldNotFindOut(
-                "No snapshot is stored yet. Make one, as in: apiwitness run 'httpx==0.28.1'"
+                f"No snapshot is stored in {self._indexes.store}. Check --store, "
+                "where a site's address starts with https://, or make one, as in: "
+                "apiwitness run 'httpx==0.28.1'"
             )
         newest = [Names(self._indexes, releases[-1]) for releases in self._by_preference(packages)]
         dotted = f"{name.strip().lower()}."

@@ -92,7 +92,17 @@ def describe_results(results: Results) -> str:
             f"{result['path']} ({', '.join(traits)})",
             *([_wrapped(f"  {result['summary']}", "  ")] if result["summary"] else []),
         ]
-    return _with_release(results, lines or ["Nothing matches. Try other words."])
+    lines = lines or ["Nothing matches. Try other words."]
+    if others := results["not_searched"]:
+        more = ", …" if others[3:] else ""
+        lines += [
+            "",
+            _wrapped(
+                f"Only {results['package']} was searched. Choose another package to look in: "
+                f"{', '.join(others[:3])}{more}"
+            ),
+        ]
+    return _with_release(results, lines)
 
 
 def describe_examples(examples: Examples) -> str:
@@ -114,7 +124,7 @@ def _missing(shown: Missing) -> list[str]:
     now = (
         "is not in this release"
         if shown["certain"]
-        else "could not be checked: what would hold it did not import, or may hold any name"
+        else "could not be checked: what would hold it is not stored, did not import, or may hold any name"
     )
     ever = (
         f"It is in {_runs(shown['present'], stored)}."

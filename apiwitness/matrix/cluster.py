@@ -4,9 +4,10 @@ import contextlib
 import gzip
 import logging
 import secrets
+import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from typing import Any
 
 from reconcile.serialization import DamagedSnapshot, split_snapshot
@@ -20,7 +21,7 @@ from .installer import Lock
 from .interpreters import Interpreter, by_nearness
 from .jobs import PLATFORM, Job, Obstacle, Outcome, maker
 
-CONNECT_SECONDS = 15
+CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 MOST_AT_ONCE = 1024
 
@@ -39,20 +40,38 @@ def connect(address: str, width: int | None) -> Iterator["Cluster"]:
     client_of: Callable[..., Any] = distributed.Client
     try:
         get_address_host_port(address)  # a client that fails on it hangs as it is freed
-        client = client_of(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = _within(
+            CONNECT_SECONDS + 5,
+            lambda: client_of(address, timeout=CONNECT_SECONDS, set_as_default=False),
+        )
     except (ValueError, TypeError) as error:
         raise InputError(
             f"--scheduler {shown} cannot be used: {error}. Write it like tcp://host:8786."
         ) from error
     except OSError as error:
         raise CouldNotFindOut(
-            f"The scheduler at {shown} is unreachable. Check that it runs, and its address."
+            f"The scheduler at {shown} does not answer. Check that it runs, "
+            "and that this is not its dashboard's address."
         ) from error
     try:
         yield Cluster(client, width)
     finally:
         with contextlib.suppress(OSError):
             client.close(timeout=5)
+
+
+def _within(seconds: float, work: Callable[[], Any]) -> Any:
+    """Dask waits for ever on a port that accepts it and is no scheduler's."""
+    future: Future[Any] = Future()
+
+    def settle() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=settle, daemon=True).start()
+    return future.result(seconds)
 
 
 class Cluster:

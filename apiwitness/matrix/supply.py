@@ -153,7 +153,11 @@ class FromSite:
     def _obstacle(self, job: Job) -> Obstacle:
         for row in self._package(job.name).releases:
             if row.version == job.version and job.python in (None, row.python) and not row.slot:
-                return Obstacle(state=row.state, error=row.reason, ruled_out=not row.counts)
+                return Obstacle(
+                    state=row.state,
+                    error=f"The site has no snapshot of it. Its publisher was told: {row.reason}",
+                    ruled_out=not row.counts,
+                )
         error = "The site has no snapshot of it" + (
             f" on Python {job.python}." if job.python else "."
         )

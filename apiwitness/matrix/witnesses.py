@@ -81,7 +81,7 @@ class LiveWitness:
         self._interpreter = job.interpreter
         self._folder = folder
         self._script = package_folder("introspect") / "__main__.py"
-        self._bytecode = job.cache.resolve() / "bytecode"
+        self._bytecode = (job.cache / "bytecode").resolve()
         self._bytecode.mkdir(parents=True, exist_ok=True)
         self.box = Box(
             environment, job.interpreter, folder / "box", [self._script.parent, self._bytecode]

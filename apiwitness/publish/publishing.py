@@ -36,17 +36,18 @@ from ..store.manifest import (
     decode_manifest,
     encode_manifest,
 )
-from ..store.runs import read_runs
 from ..store.site import BadFile, MissingFile, Site
 from ..workspace import lock_file
 from .pages import SHARED_FILES, Pages
 from .story import tell_story
-from .verdicts import with_verdicts
+from .verdicts import own_runs, with_verdicts
 
 
 class PublishedPackage(Frozen):
     name: str
     window: str | None
+    judged: bool
+    """Whether a run has given its releases verdicts."""
     releases: int
     snapshots: int
     new: int
@@ -200,7 +201,7 @@ class _Writer:
             )
         ]
         package = Package(name=name, snapshots=tuple(snapshots))
-        return with_verdicts(package, read_runs(self._settings.store, name), self._former.get(name))
+        return with_verdicts(package, own_runs(name, self._settings), self._former.get(name))
 
     def _load(self, listed: Published) -> Snapshot:
         try:
@@ -225,6 +226,7 @@ class _Writer:
         return PublishedPackage(
             name=package.name,
             window=package.window,
+            judged=package.parameters is not None,
             releases=len({listed.version for listed in package.snapshots}),
             snapshots=len(package.snapshots),
             new=sum((listed.slot, listed.digest) not in known for listed in package.snapshots),

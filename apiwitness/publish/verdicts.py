@@ -7,8 +7,28 @@ from packaging.version import Version
 
 from reconcile.verdicts import window_of_rows
 
+from ..config.settings import Settings
 from ..store.manifest import Package
-from ..store.runs import Row, Run
+from ..store.runs import Row, Run, read_runs
+
+
+def own_runs(name: str, settings: Settings) -> list[Run]:
+    """Those of one project: this one, else the last to run. A configured package takes another
+    project's verdicts only if they would be its own."""
+    runs = read_runs(settings.store, name)
+    package = next((package for package in settings.packages if package.name == name), None)
+    if any(run.project == settings.project_key != "" for run in runs):
+        project = settings.project_key
+    else:
+        others = [
+            run.project
+            for run in runs
+            if run.project
+            if package is None
+            or (run.parameters.claims == package.claims and not run.parameters.paths)
+        ]
+        project = others[-1] if others else ""
+    return [run for run in runs if run.project in (project, "")]
 
 
 def with_verdicts(package: Package, runs: Sequence[Run], former: Package | None) -> Package:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from markdown_it import MarkdownIt
 from packaging.utils import canonicalize_name
 
 from ..errors import InputError
@@ -20,6 +19,17 @@ MARKER = re.compile(
     r"(?i)\ufeff?( *)<!--\s*apiwitness\s*:\s*(start|end)(?:\s+([\w.-]+?))?\s*-->\s*"
 )
 LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
+
+
+def without_marked_parts(text: str) -> str:
+    """With every other line where it was."""
+    lines, start = text.split("\n"), None
+    for at, line in enumerate(lines):
+        if marker := MARKER.fullmatch(line):
+            if start is not None and marker[2].lower() == "end":
+                lines[start : at + 1] = [""] * (at + 1 - start)
+            start = at if marker[2].lower() == "start" else None
+    return "\n".join(lines)
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,8 @@ class MarkedFile:
         return is_stale
 
     def _find_parts(self) -> list[Part]:
+        from markdown_it import MarkdownIt
+
         plain = "\n".join(line.rstrip("\r\n") for line in self._lines).lstrip("\ufeff")
         shown = {
             at

@@ -154,7 +154,9 @@ def _remarks(release: ReleaseReport, package: PackageReport) -> str:
     if release.compared_with and release.compared_with != package.versions[at - 1]:
         differences = f"Since {release.compared_with}: {differences}"
     elif not release.compared_with and release.digest and not release.reason:
-        differences = "The first release that was seen."
+        differences = (
+            "The first release that imports." if at else "The first release that was seen."
+        )
     return " ".join(filter(None, (release.reason, differences)))
 
 

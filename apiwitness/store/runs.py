@@ -79,6 +79,8 @@ class Run(Frozen):
     format: Literal[1] = 1
     time: AwareDatetime
     parameters: Parameters
+    project: str = ""
+    """A hash of the configuration's place, since projects share a store. Empty if there is none."""
     configured: bool = False
     """It tried the configuration's whole range."""
     asked: bool = False
@@ -100,16 +102,23 @@ def read_runs(store: Path, name: str) -> list[Run]:
     return sorted(runs, key=_time)
 
 
-def last_run(store: Path, name: str, parameters: Parameters) -> Run | None:
-    """With these parameters, else with others for the same releases."""
-    runs = read_runs(store, name)
-    chosen = parameters.requirement, parameters.releases
-    alike = [r for r in runs if (r.parameters.requirement, r.parameters.releases) == chosen]
-    return max([r for r in alike if r.parameters == parameters] or alike, key=_time, default=None)
+def last_run(store: Path, name: str, now: Run) -> Run | None:
+    """With the same parameters, else the project's last for the same releases."""
+    chosen = now.parameters.requirement, now.parameters.releases
+    alike = [
+        run
+        for run in read_runs(store, name)
+        if (run.parameters.requirement, run.parameters.releases) == chosen
+        if run.project in (now.project, "")
+        or (run.parameters, run.code) == (now.parameters, now.code)
+    ]
+    return max(
+        [r for r in alike if r.parameters == now.parameters] or alike, key=_time, default=None
+    )
 
 
 def write_run(store: Path, name: str, run: Run) -> None:
-    path = store / name / f"run-{run.parameters.key}.json"
+    path = store / name / f"run-{run.project}{run.parameters.key}.json"
     write_atomically(path, run.model_dump_json(indent=1).encode() + b"\n")
 
 

@@ -34,7 +34,7 @@ class MissingFile(BadFile):
 class Site:
     def __init__(self, place: str) -> None:
         place = place.strip()
-        self.shown = without_credentials(place)
+        self.shown = without_credentials(place) if place.strip("./") else str(Path(place).resolve())
         self._url = urlsplit(place) if "://" in place else None
         if self._url and self._url.scheme not in ("http", "https", "file"):
             raise InputError(

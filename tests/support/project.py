@@ -48,6 +48,8 @@ class Result(NamedTuple):
 
 
 class Project:
+    compilations = None
+
     def __init__(self, base, real=False):
         self.base = base
         self.folder, self.wheels, self.store, self.cache = (
@@ -65,6 +67,10 @@ class Project:
         self.source = [] if real else ["--no-index", "--find-links", str(self.wheels)]
         if not real:
             self.env["UV_CACHE_DIR"] = str(base / "uv")
+        for area in ("bytecode", "summaries") if real and self.compilations else ():
+            (self.compilations / area).mkdir(parents=True, exist_ok=True)
+            self.cache.mkdir(exist_ok=True)
+            (self.cache / area).symlink_to(self.compilations / area)
 
     def wheel(self, name, version, files, **options):
         return build_wheel(self.wheels, name, version, files, **options)

@@ -1,5 +1,6 @@
 """Walk folders as git would."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -66,8 +67,18 @@ def _walk(top: Path) -> Iterator[Path]:
                 and entry.is_file()
                 and not _is_ignored(entry.path, rules)
                 and not HISTORY.search(entry.path[len(str(top)) :])
+                and not _is_our_report(entry)
             ):
                 yield Path(entry.path)
+
+
+def _is_our_report(entry: os.DirEntry[str]) -> bool:
+    """`run --out` writes it, and it names what is gone."""
+    with contextlib.suppress(OSError):
+        if entry.name == "report.md":
+            with open(Path(entry.path).with_suffix(".json"), "rb") as stream:
+                return re.match(rb'\W*"packages"', stream.read(100)) is not None
+    return False
 
 
 def _is_own(folder: Path) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...files import decode, read_bytes
+from ...render.marked import without_marked_parts
 from .discovery import DOCUMENTS
 from .markup import Passage, split_markdown, split_rst
 from .syntax import parse_file, parse_fragment
@@ -76,6 +77,7 @@ def read_source(path: Path, was_named: bool = False) -> Source:
         if suffix == ".ipynb":
             _read_notebook(source)
         elif source.is_document:
+            source.text = without_marked_parts(source.text)  # our own table names what is gone
             code, source.prose = (split_rst if suffix == ".rst" else split_markdown)(source.text)
             _read_fragments(source, code)
         else:

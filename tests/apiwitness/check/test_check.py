@@ -357,3 +357,18 @@ def test_bad_input_is_exit_2(fresh, arguments, message):
         fresh.write(name, "import lib")
     result = fresh.cli("check", *arguments)
     assert (result.code, message in result.error) == (2, True)
+
+
+def test_a_special_name_that_is_served_on_request_is_there(project):
+    hook = "import warnings\ndef __getattr__(name):\n    if name == '__version__':\n        warnings.warn('__version__ goes', DeprecationWarning)\n        return '1'\n    raise AttributeError(name)"
+    project.wheel("lib", "1.0", hook)
+    project.write("app.py", "import lib\nprint(lib.__version__)")
+    result = project.ask("check", "--against", "lib")
+    assert (result.code, [finding["kind"] for finding in result.package["findings"]]) == (
+        0,
+        ["deprecated"],
+    )
+    assert [project.plain("show", name).code for name in ("lib.__author__", "other.Thing")] == [
+        1,
+        3,
+    ]

@@ -50,7 +50,8 @@ def test_nothing_is_overwritten(app):
         app.write(name, "# mine")
     app.write("pyproject.toml", '[tool.apiwitness]\nrequirement = "lib"')
     before = contents(app.folder)
-    result = app.cli("init")
+    result = app.cli("init", "unused>=1")
+    assert '[[tool.apiwitness.packages]] requirement = "unused>=1"' in result.words
     assert (result.code, contents(app.folder)) == (0, before)
     assert "register_sessions()" in result.out
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -161,3 +162,12 @@ def test_a_bad_address(project):
     project.wheel("lib", "1.0", "")
     result = project.cli("run", "lib", "--scheduler", "pigeon://127.0.0.1:9")
     assert (result.code, "tcp://host:8786" in result.error) == (2, True)
+
+
+def test_a_port_that_accepts_and_is_no_schedulers(project):
+    project.wheel("lib", "1.0", "")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        result = project.cli(
+            "run", "lib", "--scheduler", f"127.0.0.1:{silent.getsockname()[1]}", timeout=90
+        )
+    assert (result.code, "does not answer" in result.error) == (3, True)

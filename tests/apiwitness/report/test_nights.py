@@ -188,3 +188,28 @@ def test_bad_markers(tmp_path, text, message):
     (tmp_path / "page.md").write_text(text)
     with pytest.raises(InputError, match=message):
         MarkedFile(tmp_path / "page.md")
+
+
+def test_what_a_run_wrote_is_not_taken_for_the_users_own_words(project):
+    project.wheel("lib", "1.0", "class OldThing: ...")
+    project.wheel("lib", "2.0", "")
+    project.write("apiwitness.toml", 'requirement = "lib"\nsupports = ">=1"\npaths = ["."]')
+    project.write("README.md", f"# lib\n{START}\n{END}")
+    night(project, "--update", "README.md", "--out", "report")
+    assert "`OldThing`" in (project.folder / "README.md").read_text()
+    assert night(project, "--update", "README.md", "--check")[:2] == (0, [])
+
+
+def test_projects_that_share_a_store_keep_their_own_news_and_verdicts(project):
+    project.wheel("lib", "1.0", "def old(): ...")
+    for name, code in (("a", "from lib import gone"), ("b", "from lib import old")):
+        project.write(f"{name}/apiwitness.toml", 'requirement = "lib"\npaths = ["."]')
+        project.write(f"{name}/app.py", code)
+        assert night(project, "--config", f"{name}/apiwitness.toml")[1] == []
+    published = [
+        project.plain(
+            "publish", f"site-{n}", "--config", f"{n}/apiwitness.toml", "--format", "json"
+        )
+        for n in "ab"
+    ]
+    assert [result.package["window"] for result in published] == [None, "==1.0"]
