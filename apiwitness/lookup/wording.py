@@ -124,7 +124,8 @@ def _missing(shown: Missing) -> list[str]:
     now = (
         "is not in this release"
         if shown["certain"]
-        else "could not be checked: what would hold it is not stored, did not import, or may hold any name"
+        else "could not be checked: what would hold it is not stored, did not import, "
+        "or may hold any name"
     )
     ever = (
         f"It is in {_runs(shown['present'], stored)}."
