@@ -138,7 +138,7 @@ def test_every_reason_and_key_is_documented():
 
 def test_links_lead_somewhere():
     for name, page in PAGES.items():
-        for target, anchor in re.findall(r"\]\(([^)#]+)(?:#([^)]+))?\)", page):
+        for target, anchor in re.findall(r"\]\(([^):#]+)(?:#([^)]+))?\)", page):
             folder = ROOT if (ROOT / name).exists() else ROOT / "docs"
             text = (folder / target).read_text(encoding="utf-8", errors="replace")
             assert not anchor or re.search(rf"(?mi)^#+ {anchor.replace('-', ' ')}$", text), (

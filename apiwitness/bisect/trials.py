@@ -2,6 +2,7 @@
 resume."""
 
 import contextlib
+import dataclasses
 import hashlib
 import os
 import re
@@ -20,7 +21,7 @@ from ..errors import CouldNotFindOut
 from ..files import write_atomically
 from ..matrix.distribution import installed_distributions, read_distribution, site_packages
 from ..matrix.environments import Environment
-from ..matrix.installer import Resolver
+from ..matrix.installer import Lock, Resolver
 from ..matrix.jobs import Job
 from ..matrix.projects import LEFT_OUT, UserProject
 from ..matrix.uv import InstallError
@@ -141,7 +142,7 @@ class Trials:
         pins = [f"{name}=={version}" for name, version in tried.versions.items()]
         with workspace(job.cache) as folder:
             try:
-                lock = Resolver.of(job, folder).lock(pins, with_dependencies=False)
+                lock = _just_resolved(pins, Resolver.of(job, folder))
                 environment = Environment(job.interpreter, job.sources, folder, job.limits)
                 environment.install(lock, self._project.wheel if self._project else None)
             except InstallError as error:
@@ -167,6 +168,14 @@ class Trials:
             Probe(name="import", code=f"import {', '.join(roots) or 'sys'}")
         )
         return result.outcome == "value", f"{result.text}: {result.detail}"
+
+
+def _just_resolved(pins: list[str], resolver: Resolver) -> Lock:
+    """Choosing the versions has left their pages in uv's cache, so the index need not be asked."""
+    offline = resolver.sources.model_copy(update={"offline": True})
+    with contextlib.suppress(InstallError):
+        return dataclasses.replace(resolver, sources=offline).lock(pins, with_dependencies=False)
+    return resolver.lock(pins, with_dependencies=False)
 
 
 def _lasting(error: InstallError) -> str:

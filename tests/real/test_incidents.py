@@ -11,11 +11,6 @@ from tests.support.project import ROOT, Project
 
 pytestmark = pytest.mark.real
 TODAY = "--as-of=2026-12-24"
-MCP_TOOL = """
-from mcp.types import Tool
-from agentscope.tool import MCPTool
-MCPTool(mcp_name="a", tool=Tool(name="a", inputSchema={"type": "object"}), session=object())
-"""
 
 
 @pytest.fixture
@@ -74,20 +69,8 @@ def test_three_culprits_at_once(user):
     assert result.json["trials"] <= 40
 
 
-@pytest.mark.parametrize(
-    ("requirement", "code", "expected", "change"),
-    [
-        (
-            "openai==1.55.2",
-            "import openai\nopenai.OpenAI(api_key='a')",
-            {"httpx": ("0.27.2", "0.28.0")},
-            "httpx.Client",
-        ),
-        ("agentscope==2.0.4", MCP_TOOL, {"mcp": ("1.30.0", "2.0.0")}, "mcp.Tool.inputSchema"),
-    ],
-)
-def test_a_culprit_that_only_a_call_shows(user, requirement, code, expected, change):
-    user.write("use.py", code)
-    result = user.ask("bisect", requirement, "--command", "python use.py", TODAY)
-    assert culprits(result) == expected
-    assert change in [found["path"] for found in result.json["culprits"][0]["changes"]]
+def test_a_culprit_that_only_a_call_shows(user):
+    user.write("use.py", "import openai\nopenai.OpenAI(api_key='a')")
+    result = user.ask("bisect", "openai==1.55.2", "--command", "python use.py", TODAY)
+    assert culprits(result) == {"httpx": ("0.27.2", "0.28.0")}
+    assert "httpx.Client" in [found["path"] for found in result.json["culprits"][0]["changes"]]

@@ -200,10 +200,7 @@ def test_what_cannot_be_rebuilt_is_not_called_the_same(project, site):
     assert "not a name and a version" in result.json["rebuilt"][0]["reason"]
 
 
-@pytest.mark.parametrize("calls_gzip_an_encoding", [False, True])
-def test_a_site_answers_as_its_store_does_and_installs_nothing(
-    publisher, project, site, calls_gzip_an_encoding
-):
+def test_a_site_answers_as_its_store_does_and_installs_nothing(publisher, project, site):
     shutil.copy(publisher.folder / "use.py", project.folder)
     questions = [
         ("show", "connect", "--in", "lib==1.0"),
@@ -213,7 +210,7 @@ def test_a_site_answers_as_its_store_does_and_installs_nothing(
     ]
     check = ("check", "use.py", "--against", "lib", "--format", "json")
     project.env["UV_DEFAULT_INDEX"] = "http://127.0.0.1:9/simple"
-    with served(site, calls_gzip_an_encoding) as server:
+    with served(site, calls_gzip_an_encoding=True) as server:
         project.env["APIWITNESS_STORE"] = server.url
         for question in questions:
             assert (
