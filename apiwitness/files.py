@@ -67,6 +67,11 @@ def read_toml(path: Path, largest: int = LARGEST_TEXT) -> dict[str, Any]:
         raise InputError(f"{path} is nested too deeply to read. Flatten it.") from error
 
 
+def refuse_file_as_folder(folder: Path, shown: str) -> None:
+    if any(path.is_file() for path in (folder, *folder.parents)):
+        raise InputError(f"{shown} is a file, or is inside one. Give a folder.")
+
+
 def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
     """`durable` waits for the disk, so that a power cut cannot leave the file empty."""
     path = path.resolve() if path.is_symlink() else path

@@ -42,13 +42,13 @@ def run(
     Example: apiwitness run 'httpx>=0.27' --out report
     """
     from .. import table
-    from ..files import write_atomically
+    from ..files import refuse_file_as_folder, write_atomically
     from ..render.markdown import to_markdown
     from ..render.words import count
     from ..report.describing import describe_report
 
-    if out and any(path.is_file() for path in (out, *out.parents)):
-        raise InputError(f"--out {out} is a file, or is inside one. Give a folder.")
+    if out:
+        refuse_file_as_folder(out, f"--out {out}")
     if check and not update:
         raise InputError("--check needs the file to check. Add --update FILE.")
     if update:

@@ -77,12 +77,12 @@ class Lookup:
         if kind is not None and kind not in KINDS:
             raise InputError(f"{kind!r} is not a kind of symbol. Use one of: {', '.join(KINDS)}.")
         names = self._names_for(query)
-        stored = self._by_preference(self._indexes.packages())
+        stored = [] if self._release else self._by_preference(self._indexes.packages())
         others = [each[0]["name"] for each in stored if each[0]["name"] != names.release["name"]]
         return {
             **self._about(names),
             "results": search(self._indexes, names, query, _bounded(limit), kind, module),
-            "not_searched": [] if self._release else others,
+            "not_searched": others,
         }
 
     def get_method_signature(self, name: str) -> Shown:

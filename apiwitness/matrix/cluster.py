@@ -15,7 +15,7 @@ from reconcile.snapshot import Record
 
 from ..errors import CouldNotFindOut, InputError
 from ..redaction import without_credentials
-from ..store.folder import Store
+from ..store.folder import Store, check_place
 from . import processes, worker
 from .installer import Lock
 from .interpreters import Interpreter, by_nearness
@@ -97,7 +97,7 @@ class Cluster:
 
     def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
         if isinstance(lock, Obstacle):
-            return Outcome.of(job, stored if stored and job.sources.offline else lock)
+            return Outcome.unresolved(job, stored, lock)
         answer, snapshot = self._send(job, stored=stored, lock=lock)
         if answer.obstacle or not snapshot:
             return Outcome.of(
@@ -105,8 +105,7 @@ class Cluster:
             )
         try:
             record, _ = split_snapshot(content := gzip.decompress(snapshot))
-            if (record.name, record.version) != (job.name, job.version):
-                raise DamagedSnapshot(f"it holds {record.name} {record.version}")
+            check_place(record, job.slot)
         except DamagedSnapshot as error:
             return Outcome.of(job, _lost(f"its snapshot came back damaged ({error})"))
         Store(job.store).put(job.slot, content)

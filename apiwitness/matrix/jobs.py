@@ -115,6 +115,11 @@ class Outcome(Frozen):
         record = result.model_copy(update={"provenance": provenance})
         return cls(job=job, record=record, resolved=versions, built=built)
 
+    @classmethod
+    def unresolved(cls, job: Job, stored: Record | None, obstacle: Obstacle) -> "Outcome":
+        """Offline, failing to resolve says nothing against what is stored."""
+        return cls.of(job, stored if stored and job.sources.offline else obstacle)
+
 
 def package_folder(name: str) -> Path:
     """Where one of the tool's own packages is, without importing it."""

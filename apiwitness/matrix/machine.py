@@ -39,7 +39,7 @@ class ThisMachine:
     def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
         lock = lock or self.resolve(job)
         if isinstance(lock, Obstacle):
-            return Outcome.of(job, stored if stored and job.sources.offline else lock)
+            return Outcome.unresolved(job, stored, lock)
         resolved = {pin.name: pin.version for pin in lock.pins}
         if stored and job.is_met_by(stored, lock.resolution):
             return Outcome.of(job, stored, resolved)

@@ -20,7 +20,7 @@ from reconcile.symbols import Frozen
 
 from ..config.settings import Settings
 from ..errors import CouldNotFindOut, InputError, did_you_mean
-from ..files import write_atomically
+from ..files import refuse_file_as_folder, write_atomically
 from ..folders import MANIFEST, checksum
 from ..progress import Progress
 from ..store.folder import Store, Summary
@@ -33,7 +33,7 @@ from ..store.manifest import (
     NewerManifest,
     Package,
     Published,
-    decode_manifest,
+    decode_whole_manifest,
     encode_manifest,
 )
 from ..store.site import BadFile, MissingFile, Site
@@ -69,8 +69,7 @@ def publish(
 ) -> Publication:
     """`only` names the packages to take from the store. What the site already has stays."""
     settings.need_own_store("publish")
-    if any(path.is_file() for path in (folder, *folder.parents)):
-        raise InputError(f"{folder} is a file, or is inside one. Give a folder.")
+    refuse_file_as_folder(folder, str(folder))
     if folder.resolve().is_relative_to(settings.store.resolve()):
         raise InputError(f"{folder} is in the store. Give a folder of its own.")
     summaries = _chosen(Store(settings.store), only)
@@ -135,9 +134,7 @@ class _Writer:
 
     def _read_manifest(self) -> Manifest | None:
         try:
-            manifest, is_whole = decode_manifest(self._site.read(MANIFEST, LARGEST_MANIFEST))
-            if not is_whole:
-                raise BadManifest("it does not match its own digest")
+            return decode_whole_manifest(self._site.read(MANIFEST, LARGEST_MANIFEST))
         except MissingFile:
             if taken := [name for name in SHARED_FILES if (self._folder / name).exists()]:
                 raise InputError(
@@ -154,7 +151,6 @@ class _Writer:
                 f"{self._folder / MANIFEST} is not a whole manifest of apiwitness's: {error}. "
                 "Restore it, or give another folder."
             ) from error
-        return manifest
 
     def _add(self, summary: Summary) -> None:
         """Of two snapshots with one API, the later stays.

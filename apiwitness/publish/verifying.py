@@ -1,7 +1,6 @@
 """The answer to `apiwitness verify`."""
 
 import hashlib
-from typing import Literal
 
 from reconcile.serialization import DamagedSnapshot, count_symbols
 from reconcile.snapshot import Record
@@ -12,8 +11,10 @@ from ..errors import CouldNotFindOut, InputError
 from ..folders import MANIFEST
 from ..matrix.parallel import in_parallel
 from ..progress import Progress
+from ..report.models import Standing
 from ..store.manifest import (
     LARGEST_MANIFEST,
+    NOT_WHOLE,
     BadManifest,
     File,
     Manifest,
@@ -41,7 +42,7 @@ class Verification(Frozen):
     rebuilt: tuple[Rebuilt, ...] | None = None
 
     @property
-    def standing(self) -> Literal["fine", "wrong", "unknown"]:
+    def standing(self) -> Standing:
         results = {rebuilt.result for rebuilt in self.rebuilt or ()}
         if self.problems or "differs" in results:
             return "wrong"
@@ -81,7 +82,7 @@ def verify(
     )
     problems = [result for result in results if isinstance(result, Mismatch)]
     if not is_whole:
-        problems.insert(0, Mismatch(file=MANIFEST, message="it does not match its own digest"))
+        problems.insert(0, Mismatch(file=MANIFEST, message=NOT_WHOLE))
     records = {
         file.path: result
         for file, result in zip(manifest.files, results, strict=True)

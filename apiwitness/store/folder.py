@@ -93,7 +93,7 @@ class Store:
             record, _ = split_snapshot(_content(path))
         except NewerSnapshot as error:
             raise _too_new(path, error) from error
-        _check_place(record, slot)
+        check_place(record, slot)
         return record
 
     def load(self, slot: str) -> Snapshot:
@@ -104,7 +104,7 @@ class Store:
         path = self.folder / slot
         with _explaining(path):
             record, encoded_api = split_snapshot(_content(path))
-            _check_place(record, slot)
+            check_place(record, slot)
         return encode_snapshot(record, encoded_api)
 
     def summaries(self, name: str = "*") -> list[Summary]:
@@ -134,7 +134,7 @@ def read_snapshot(path: Path, content: bytes | None = None) -> Snapshot:
         return decode_snapshot(_content(path, content))
 
 
-def _check_place(record: Record, slot: str) -> None:
+def check_place(record: Record, slot: str) -> None:
     if [record.name, record.version] != slot.split("/")[:2]:
         raise DamagedSnapshot(f"it holds {record.name} {record.version}")
 

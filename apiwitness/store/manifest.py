@@ -17,6 +17,7 @@ from .runs import Parameters, Row
 FORMAT = 1
 LARGEST_MANIFEST = 128 << 20
 LARGEST_FILE = 512 << 20
+NOT_WHOLE = "it does not match its own digest"
 
 
 class BadManifest(ValueError):
@@ -106,6 +107,13 @@ def decode_manifest(content: bytes) -> tuple[Manifest, bool]:
         raise BadManifest(
             f"it does not fit its schema ({place}: {said})" if place else said
         ) from error
+
+
+def decode_whole_manifest(content: bytes) -> Manifest:
+    manifest, is_whole = decode_manifest(content)
+    if not is_whole:
+        raise BadManifest(NOT_WHOLE)
+    return manifest
 
 
 def _digest(document: dict[str, Any]) -> str:

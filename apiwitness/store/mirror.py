@@ -11,7 +11,7 @@ from ..errors import CouldNotFindOut, InputError
 from ..files import write_atomically
 from ..folders import MANIFEST, SITE_SECONDS, is_nearby
 from .folder import Store, Summary
-from .manifest import LARGEST_MANIFEST, BadManifest, Manifest, NewerManifest, decode_manifest
+from .manifest import LARGEST_MANIFEST, BadManifest, Manifest, NewerManifest, decode_whole_manifest
 from .site import BadFile, MissingFile, Site
 
 
@@ -68,7 +68,7 @@ class Mirror(Store):
     def _read_manifest(self, fresh_for: float) -> Manifest:
         copy, known = self.folder / MANIFEST, None
         with contextlib.suppress(OSError, ValueError):
-            known = _whole(copy.read_bytes())
+            known = decode_whole_manifest(copy.read_bytes())
             if time.time() - copy.stat().st_mtime < fresh_for:
                 return known
         try:
@@ -77,7 +77,7 @@ class Mirror(Store):
                     f"Nothing is known of {self.site.shown} offline. Run once without --offline."
                 )
             content = self.site.read(MANIFEST, LARGEST_MANIFEST)
-            manifest = _whole(content)
+            manifest = decode_whole_manifest(content)
         except CouldNotFindOut:
             if known is None:
                 raise
@@ -108,10 +108,3 @@ class Mirror(Store):
 def _copy_slot(slot: str, sha256: str) -> str:
     release, _, file = slot.rpartition("/")
     return f"{release}/{sha256[:16]}/{file}"
-
-
-def _whole(content: bytes) -> Manifest:
-    manifest, is_whole = decode_manifest(content)
-    if not is_whole:
-        raise BadManifest("it does not match its own digest")
-    return manifest
