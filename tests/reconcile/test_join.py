@@ -4,7 +4,7 @@ import pytest
 
 from reconcile.events import find_events
 from reconcile.signatures import spell_signature
-from tests.support.wheels import repack
+from tests.support.witnesses import api_of
 
 FILES = {
     "lib/__init__.py": """
@@ -142,9 +142,7 @@ FILES = {
 
 
 @pytest.fixture(scope="module")
-def api(shared_project):
-    for name in ("pydantic", "attrs"):
-        repack(shared_project.wheels, name)
+def api():
     requires = [
         "pydantic",
         "attrs",
@@ -152,7 +150,7 @@ def api(shared_project):
         "lib[fast]; extra == 'all'",
         "other; extra == 'all'",
     ]
-    return shared_project.api_of(FILES, requires=requires, extras=["fast", "all"])
+    return api_of(FILES, requires=requires, extras=["fast", "all"])
 
 
 @pytest.mark.parametrize(
@@ -247,7 +245,7 @@ def test_only_what_was_seen_is_said(api, path, presence):
     assert api.resolve(path).presence == presence
 
 
-def test_a_real_disagreement_is_a_conflict_with_both_sides(api, shared_project):
+def test_a_real_disagreement_is_a_conflict_with_both_sides(api):
     conflicts = {
         symbol.path: (symbol.conflict.source, symbol.conflict.live)
         for symbol in api.symbols.values()
@@ -257,11 +255,15 @@ def test_a_real_disagreement_is_a_conflict_with_both_sides(api, shared_project):
         "lib.lying.greet": ("function (name)", "function (name, greeting)"),
         "lib.lying.vanishes": ("function ()", "not there"),
     }
+
+
+def test_a_run_reports_a_conflict(project):
+    project.wheel("lib", "1.0", {"lib/__init__.py": "", "lib/lying.py": FILES["lib/lying.py"]})
     said = (
         "lib.lying.greet: the source says function (name), the running release function (name, "
         "greeting)"
     )
-    assert said in shared_project.cli("run", "lib").words
+    assert said in project.cli("run", "lib").words
 
 
 def test_a_failed_import_does_not_make_a_later_one_succeed(api):

@@ -1,4 +1,4 @@
-"""Each rule against real wheels, with a witness that shows the interpreter agrees."""
+"""Each rule against real snapshots, with a witness that shows the interpreter agrees."""
 
 import re
 import shlex
@@ -8,10 +8,13 @@ import sys
 import pytest
 
 from apiwitness.matrix.uv import uv_program
+from reconcile.changes.calls import Calls
 from reconcile.changes.compare import compare
 from reconcile.changes.rules import CATALOGUE
+from reconcile.changes.subjects import ClassPair, Pair, Upgrade
+from reconcile.serialization import decode_snapshot
 from tests.support import cases
-from tests.support.wheels import repack
+from tests.support.witnesses import api_of, snapshot_bytes
 
 RULE_CASES = cases.load("rule_cases.toml")
 QUIET_CASES = cases.load("quiet_cases.toml")
@@ -21,8 +24,8 @@ IN_CODE = {
 RULES = {rule.name: rule for rule in CATALOGUE}
 SIDES = {"old": "1.0", "new": "2.0"}
 RUN = (
-    "import ast, asyncio, sys; r = eval(compile(sys.argv[1], '', 'exec', "
-    "ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)); r and asyncio.run(r)"
+    "import ast, sys; r = eval(compile(sys.argv[1], '', 'exec', "
+    "ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)); r and __import__('asyncio').run(r)"
 )
 
 
@@ -30,17 +33,25 @@ def root_of(name):
     return "lib_" + name.replace("-", "_")
 
 
+EVENT_BASES = [f"{root_of(name)}.Event" for name in IN_CODE if name.startswith("event")]
+
+
 @pytest.fixture(scope="module")
-def upgrade(shared_project):
+def releases():
     """All the cases at once, each as a top-level package of one distribution."""
-    repack(shared_project.wheels, "pydantic")
+    contents = {}
     for side, version in SIDES.items():
         files = {}
         for name, case in IN_CODE.items():
             files.update(cases.files_of(case[side], root_of(name)))
-        shared_project.wheel("cases", version, files, requires=["pydantic"])
-    bases = [f"--event-base={root_of(name)}.Event" for name in IN_CODE if name.startswith("event")]
-    return shared_project.ask("diff", "cases==1.0", "cases==2.0", *bases).json
+        contents[side] = snapshot_bytes(files, "cases", version, requires=["pydantic"])
+    return contents
+
+
+@pytest.fixture(scope="module")
+def upgrade(releases):
+    old, new = (decode_snapshot(releases[side]).api for side in SIDES)
+    return compare(old, new, EVENT_BASES).model_dump(mode="json")
 
 
 def within(entries, name):
@@ -113,7 +124,11 @@ def test_a_rule_about_installing_finds_its_case_once(name, project):
             and works(case.get("witness", "import lib"), target, isolated=True)
         )
     assert outcomes == ([False, True] if RULES[name].severity == "safe" else [True, False])
-    assert_only_change(project.ask("diff", "lib==1.0", "lib==2.0").json["changes"], name)
+    old, new = (
+        api_of(case[side], version=version, **case.get(f"{side}_metadata", {}))
+        for side, version in SIDES.items()
+    )
+    assert_only_change(compare(old, new).model_dump()["changes"], name)
 
 
 @pytest.mark.parametrize("name", QUIET_CASES)
@@ -132,11 +147,25 @@ def test_no_false_alarm(name, upgrade, tmp_path):
     )
 
 
-@pytest.mark.parametrize("version", SIDES.values())
-def test_every_rule_is_silent_on_unchanged_code(version, upgrade, shared_project):
-    first, second = (shared_project.snapshot("cases", version).api for _ in range(2))
-    bases = [f"{root_of(name)}.Event" for name in IN_CODE if name.startswith("event")]
-    assert compare(first, second, bases).changes == ()
+@pytest.mark.parametrize("side", SIDES)
+def test_every_rule_is_silent_on_unchanged_code(side, releases):
+    first, second = (decode_snapshot(releases[side]).api for _ in range(2))
+    assert compare(first, second, EVENT_BASES).changes == ()
+
+
+@pytest.mark.parametrize("side", SIDES)
+def test_every_rule_about_calls_is_silent_on_an_unchanged_signature(side, releases):
+    """`compare` asks these rules only where the parameters differ, so they are asked here."""
+    api = decode_snapshot(releases[side]).api
+    upgrade = Upgrade(api, api, {}, {}, ())
+    rules = [rule for rule in CATALOGUE if rule.subject is Calls]
+    subjects = [
+        Calls((ClassPair if s.kind == "class" else Pair)(upgrade, s.path, s, s))
+        for s in api.symbols.values()
+        if s.parameters
+    ]
+    assert len(rules) > 5 and len(subjects) > 30
+    assert [hit for rule in rules for subject in subjects for hit in rule.find(subject)] == []
 
 
 def test_a_move_says_where_to(upgrade):
