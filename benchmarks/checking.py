@@ -10,8 +10,8 @@ from pathlib import Path
 
 from measuring import APIWITNESS, ROOT, measure
 
-from apiwitness.folders import store_folder
 from apiwitness.store.folder import Store
+from apiwitness.support.folders import store_folder
 from reconcile.symbols import Symbol
 
 LINES_PER_FILE = 250

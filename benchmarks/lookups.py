@@ -16,8 +16,8 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 from measuring import APIWITNESS, measure
 
+from apiwitness.environments.uv import uv_program
 from apiwitness.lookup import Lookup
-from apiwitness.matrix.uv import uv_program
 
 QUESTIONS = tomllib.loads(Path(__file__).with_name("questions.toml").read_text(encoding="utf-8"))
 TIMED = next(iter(QUESTIONS))

@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 from reconcile.changes.models import Change
 
 from ..config.settings import Settings
-from ..diff.comparing import diff
+from ..diff.pipeline import diff
 from ..errors import ApiwitnessError
 from ..progress import Progress
 from .trials import Tried

@@ -17,18 +17,18 @@ from pydantic import BaseModel
 from reconcile.serialization import canonical
 
 from ..config.models import Probe, fixed_time
+from ..environments.distribution import installed_distributions, read_distribution, site_packages
+from ..environments.installer import Lock, Resolver
+from ..environments.project import LEFT_OUT, UserProject
+from ..environments.uv import InstallError
+from ..environments.virtual import Environment
 from ..errors import CouldNotFindOut
-from ..files import write_atomically
-from ..matrix.distribution import installed_distributions, read_distribution, site_packages
-from ..matrix.environments import Environment
-from ..matrix.installer import Lock, Resolver
 from ..matrix.jobs import Job
-from ..matrix.projects import LEFT_OUT, UserProject
-from ..matrix.uv import InstallError
-from ..matrix.witnesses import LiveWitness
 from ..progress import Progress
 from ..render.words import shorten
-from ..workspace import workspace
+from ..sandbox.witnesses import LiveWitness
+from ..support.files import write_atomically
+from ..support.workspace import workspace
 
 KEPT_OUTPUT = 6000
 ERROR_LINE = re.compile(r"(?m)^(?:E +)?([\w.]*(?:Error|Exception)\b.*)$")

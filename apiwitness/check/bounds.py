@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from reconcile.requirements import spell_specifier
 
-from ..report.models import Bounds, ReleaseReport
+from ..findings.models import Bounds, ReleaseReport
 
 
 def corrected_bounds(declared: str, releases: Sequence[ReleaseReport]) -> Bounds | None:

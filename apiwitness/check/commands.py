@@ -5,19 +5,19 @@ from collections.abc import Sequence
 
 from reconcile.snapshot import Snapshot
 
+from ..analysis.places import shown_path
 from ..config.settings import Settings
-from ..files import read_text
-from ..matrix.environments import Environment, Ran
-from ..matrix.installer import resolve
+from ..environments.installer import resolve
+from ..environments.project import UserProject
+from ..environments.uv import InstallError
+from ..environments.virtual import Environment, Ran
+from ..findings.problems import NOT_CHECKED, Examined, Place, Problem
 from ..matrix.jobs import Job
-from ..matrix.parallel import in_parallel
-from ..matrix.projects import UserProject
-from ..matrix.uv import InstallError
 from ..progress import Progress
 from ..render.words import code, shorten
-from ..report.evidence import NOT_CHECKED, Examined, Place, Problem
-from ..workspace import workspace
-from .places import shown_path
+from ..support.files import read_text
+from ..support.parallel import in_parallel
+from ..support.workspace import workspace
 
 FAILED_TEST = re.compile(
     r"(?m)^(?:FAILED|ERROR) (\S+\.py\b.*?)(?: - (.*))?$|^(?:FAIL|ERROR): \w+ \(([\w.]+)\)"

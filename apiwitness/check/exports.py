@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import quote
 from xml.etree import ElementTree
 
-from ..redaction import printable
-from ..report.models import Finding, PackageReport, Report, is_supported
-from .describing import explain, place_of
+from ..findings.models import Finding, PackageReport, Report, is_supported
+from ..support.redaction import printable
+from .text import explain, place_of
 
 
 def _findings(report: Report) -> Iterator[tuple[Finding, str, str]]:

@@ -6,17 +6,17 @@ from packaging.utils import canonicalize_name
 
 from reconcile.requirements import spell_requirement
 
+from ..analysis.flow.codebase import Codebase
 from ..config.models import PackageConfig
-from ..config.project import declared_requirements
 from ..config.settings import Settings
+from ..declarations.project import declared_requirements
+from ..environments.uv import InstallError
 from ..errors import InputError
-from ..matrix.parallel import in_parallel
 from ..matrix.peeking import peek_at
 from ..matrix.planning import LATELY_LISTED, choose_releases, plan
-from ..matrix.uv import InstallError
 from ..progress import Progress
 from ..store.opening import open_store
-from .flow.codebase import Codebase
+from ..support.parallel import in_parallel
 
 
 def choose_targets(

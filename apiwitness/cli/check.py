@@ -60,8 +60,8 @@ def check(
 
     Example: apiwitness check src docs --against 'httpx>=0.27'
     """
-    from ..check import checking
-    from ..check.describing import describe_check
+    from ..check import pipeline as checking
+    from ..check.text import describe_check
 
     report = checking.check(
         paths or (),

@@ -25,8 +25,8 @@ def diff(
 
     Example: apiwitness diff httpx==0.27.2 httpx==0.28.0
     """
-    from ..diff import comparing
-    from ..diff.describing import describe_diff
+    from ..diff import pipeline as comparing
+    from ..diff.text import describe_diff
 
     result = comparing.diff(old, new, settings, output.progress())
     output.show(result, describe_diff(result), format)

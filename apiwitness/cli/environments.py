@@ -52,8 +52,8 @@ def drift(
 
     Example: apiwitness drift .venv ci.log
     """
-    from ..drift import comparing
-    from ..drift.describing import describe_drift
+    from ..drift import pipeline as comparing
+    from ..drift.text import describe_drift
 
     result = comparing.drift(a, b, settings, requirements or (), output.progress(), _piped(a, b))
     output.show(result, describe_drift(result, brief=format == Format.TEXT), format)
@@ -76,8 +76,8 @@ def reproduce(
 
     Example: apiwitness reproduce ci.log --into .venv-ci
     """
-    from ..drift import reproducing
-    from ..drift.describing import describe_reproduction
+    from ..drift.text import describe_reproduction
+    from ..reproduce import pipeline as reproducing
 
     result = reproducing.reproduce(
         environment, into, settings, requirements or (), output.progress(), _piped(environment)
@@ -111,8 +111,8 @@ def bisect(
 
     Example: apiwitness bisect 'openai==1.55.2' --command 'python use.py'
     """
-    from ..bisect import bisecting
-    from ..bisect.describing import describe_bisection
+    from ..bisect import pipeline as bisecting
+    from ..bisect.text import describe_bisection
 
     result = bisecting.bisect(
         requirement, settings, good, bad, command, output.progress(), _piped(good, bad)

@@ -143,6 +143,6 @@ def mcp(release: In = None, store: Store = None, config: Config = None) -> None:
         raise InputError(
             "The MCP server needs the extra `mcp`. In a clone, run: pip install '.[mcp]'"
         )
-    from ..server import make_server
+    from ..lookup.server import make_server
 
     make_server(release, store, config).run()

@@ -145,8 +145,8 @@ def with_settings(command: Command, names: tuple[str, ...] = USUAL) -> Command:
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        from ..cache import trim
         from ..config.settings import load_settings
+        from ..support.cache import trim
 
         given = {name: arguments.pop(name) for name in shared}
         given = {

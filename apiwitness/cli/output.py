@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..progress import Progress
-from ..redaction import printable, without_credentials
+from ..support.redaction import printable, without_credentials
 
 if TYPE_CHECKING:
     from pydantic import BaseModel

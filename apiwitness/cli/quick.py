@@ -6,7 +6,8 @@ import json
 import sys
 
 from ..errors import ApiwitnessError, InputError
-from ..lookup import Lookup, wording
+from ..lookup import Lookup
+from ..lookup import text as wording
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from .output import Exit, Format
 
 if TYPE_CHECKING:
     from ..config.settings import Settings
-    from ..report.models import Report
+    from ..findings.models import Report
 
 
 @with_options(*EVERY)
@@ -41,11 +41,11 @@ def run(
 
     Example: apiwitness run 'httpx>=0.27' --out report
     """
-    from .. import table
-    from ..files import refuse_file_as_folder, write_atomically
+    from ..findings.text import describe_report
     from ..render.markdown import to_markdown
     from ..render.words import count
-    from ..report.describing import describe_report
+    from ..run import pipeline as table
+    from ..support.files import refuse_file_as_folder, write_atomically
 
     if out:
         refuse_file_as_folder(out, f"--out {out}")
@@ -91,9 +91,9 @@ def _check_markers(path: Path, requirement: str | None, settings: "Settings") ->
 
 
 def _update_table(path: Path, report: "Report", write: bool) -> bool:
+    from ..findings.text import describe_tables
     from ..render.markdown import to_markdown
     from ..render.marked import MarkedFile
-    from ..report.describing import describe_tables
 
     if any(release.transient for package in report.packages for release in package.releases):
         output.say(f"The table in {path} was left alone, since a release could not be tried.")

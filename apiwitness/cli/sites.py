@@ -29,8 +29,8 @@ def publish(
 
     Example: apiwitness publish site --package httpx
     """
-    from ..publish import publishing
-    from ..publish.describing import describe_publication
+    from ..publish import pipeline as publishing
+    from ..publish.text import describe_publication
 
     result = publishing.publish(folder, settings, packages or (), output.progress())
     output.show(result, describe_publication(result), format)
@@ -62,8 +62,8 @@ def verify(
 
     Example: apiwitness verify site --rebuild
     """
-    from ..publish import verifying
-    from ..publish.describing import describe_verification
+    from ..publish.text import describe_verification
+    from ..verify import pipeline as verifying
 
     result = verifying.verify(site, settings, rebuild, output.progress())
     output.show(result, describe_verification(result), format)

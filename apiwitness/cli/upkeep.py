@@ -9,9 +9,9 @@ from .options import FormatOption, with_options, with_settings
 from .output import Format
 
 if TYPE_CHECKING:
-    from ..cache import Cleaned
     from ..config.settings import Settings
     from ..render.document import Document
+    from ..support.cache import Cleaned
 
 
 @with_settings
@@ -34,8 +34,8 @@ def init(
 
     Example: apiwitness init 'httpx>=0.27'
     """
-    from ..init import initializing
-    from ..init.describing import describe_init
+    from ..init import pipeline as initializing
+    from ..init.text import describe_init
 
     result = initializing.init(settings, requirements or (), install_from, output.progress())
     output.show(result, describe_init(result), format)
@@ -51,16 +51,16 @@ def clean(
 
     Example: apiwitness clean --dry-run
     """
-    from .. import cache
+    from ..support import cache
 
     result = cache.clean(settings.cache, settings.store, settings.options.limits.cache_mb, dry_run)
     output.show(result, _describe_cleaning(result, dry_run), format)
 
 
 def _describe_cleaning(result: "Cleaned", dry_run: bool) -> "Document":
-    from ..cache import DOWNLOADS
     from ..render.document import Paragraph, Table
     from ..render.words import size
+    from ..support.cache import DOWNLOADS
 
     held, freed = sum(area.bytes for area in result.areas), sum(area.freed for area in result.areas)
     said = (

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from ..errors import InputError, did_you_mean
-from ..files import read_toml
-from ..redaction import without_credentials
+from ..support.files import read_toml
+from ..support.redaction import without_credentials
 from .models import Accepted, Config, Limits, PackageConfig, Probe
 
 FILE_NAME = "apiwitness.toml"

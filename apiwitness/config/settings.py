@@ -11,12 +11,12 @@ from pydantic import ValidationError
 
 from reconcile.requirements import spell_specifier
 
+from ..declarations.project import declared_requirements
 from ..errors import InputError
-from ..folders import checksum, default_cache, locate_store
-from ..redaction import without_credentials
+from ..support.folders import checksum, default_cache, locate_store
+from ..support.redaction import without_credentials
 from .loading import explain, find_config, load_config
 from .models import Config, Options, PackageConfig, parse_requirement
-from .project import declared_requirements
 
 
 @dataclass(frozen=True)

@@ -11,17 +11,17 @@ from reconcile.snapshot import Snapshot
 
 from ..config.models import PackageConfig
 from ..config.settings import Settings
+from ..environments.project import build_wheel
 from ..errors import CouldNotFindOut, InputError
-from ..matrix.index import File, wheel_requires_python
 from ..matrix.jobs import Job, Outcome
 from ..matrix.planning import choose_releases, plan
-from ..matrix.projects import build_wheel
-from ..matrix.releases import Release
-from ..matrix.running import run_jobs
-from ..matrix.supply import FromSite
+from ..matrix.scheduling import run_jobs
 from ..progress import Progress
+from ..releases.files import File, wheel_requires_python
+from ..releases.selection import Release
+from ..snapshots.route import FromSite
 from ..store.folder import Store
-from ..workspace import workspace
+from ..support.workspace import workspace
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 

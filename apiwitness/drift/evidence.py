@@ -6,21 +6,21 @@ from typing import Any
 
 from reconcile.snapshot import Snapshot
 
-from ..check.code import CodeExaminer
-from ..check.flow.codebase import Codebase
+from ..analysis.code import CodeExaminer
+from ..analysis.flow.codebase import Codebase
 from ..config.models import PackageConfig
 from ..config.settings import Settings
-from ..diff.accepted import apply_accepted
-from ..diff.headline import headline
 from ..errors import InputError
+from ..findings.accepted import apply_accepted
+from ..findings.claims import show_result
+from ..findings.headline import headline
+from ..findings.problems import Examined, gather_findings
 from ..listings.models import Listing
 from ..listings.reading import interpreter_for
 from ..matrix.jobs import Job, Outcome
 from ..matrix.planning import JUST_LISTED, choose_releases, plan
-from ..matrix.running import run_jobs
+from ..matrix.scheduling import run_jobs
 from ..progress import Progress
-from ..report.claims import show_result
-from ..report.evidence import Examined, gather_findings
 from ..store.derived import comparison_of
 from ..store.folder import Store
 from .models import PackageChange, ProbeDifference

@@ -5,8 +5,8 @@ from typing import Literal
 from reconcile.changes.models import Change, NotChecked
 from reconcile.symbols import Frozen
 
+from ..findings.models import Finding
 from ..listings.models import Listing
-from ..report.models import Finding
 
 Relevance = Literal["asked for", "imported", "declared", "requested", "indirect"]
 

@@ -11,12 +11,12 @@ from packaging.version import Version
 
 from reconcile.requirements import spell_requirement
 
-from ..check.examining import installed_version
-from ..check.flow.codebase import read_codebase
+from ..analysis.examining import installed_version
+from ..analysis.flow.codebase import read_codebase
 from ..check.targets import imported_packages
 from ..config.models import PackageConfig
-from ..config.project import declared_requirements
 from ..config.settings import Settings
+from ..declarations.project import declared_requirements
 from ..errors import InputError
 from ..matrix.planning import choose_releases
 from ..progress import Progress

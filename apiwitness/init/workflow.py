@@ -5,7 +5,7 @@ import json
 from importlib import metadata, resources
 
 from ..errors import InputError
-from ..redaction import without_credentials
+from ..support.redaction import without_credentials
 
 SOURCE_VARIABLE = "APIWITNESS_SOURCE"
 

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from ..environments.distribution import installed_distributions, site_packages
 from ..errors import InputError
-from ..files import read_text
-from ..matrix.distribution import installed_distributions, site_packages
+from ..support.files import read_text
 from .models import Listing
 
 VERSION_IN_CONFIG = re.compile(r"(?mi)^version(?:_info)?\s*=\s*(\d+\.\d+(?:\.\d+)?)")

@@ -7,7 +7,7 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from ..config.requirement_files import Line, requirement_lines
+from ..declarations.requirement_files import Line, requirement_lines
 from .models import Listing, applies
 
 HEADER = re.compile(r"(?mi)^[ \t]*package[ \t]+version\b(.*)$")

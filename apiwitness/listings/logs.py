@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from packaging.utils import canonicalize_name
 
-from ..redaction import ESCAPE
 from ..render.words import count, listing
+from ..support.redaction import ESCAPE
 from .models import Listing
 
 NAME = r"[A-Za-z0-9][\w.-]*"

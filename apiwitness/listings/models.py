@@ -8,8 +8,8 @@ from packaging.version import InvalidVersion, Version
 
 from reconcile.versions import minor_of
 
-from ..redaction import without_urls
 from ..render.words import shorten
+from ..support.redaction import without_urls
 
 
 @dataclass

@@ -12,15 +12,15 @@ from reconcile.versions import minor_of
 
 from ..config.models import PackageConfig, fixed_time, parse_time
 from ..config.settings import Settings
+from ..environments.installer import Resolver
+from ..environments.interpreters import Interpreter, find_interpreter, own_interpreter
+from ..environments.sources import find_sources
+from ..environments.uv import InstallError
 from ..errors import CouldNotFindOut, InputError
-from ..files import decode, read_bytes
-from ..matrix.installer import Resolver
-from ..matrix.interpreters import Interpreter, find_interpreter, own_interpreter
-from ..matrix.sources import find_sources
-from ..matrix.uv import InstallError
-from ..redaction import ESCAPE
 from ..store.folder import read_snapshot
-from ..workspace import workspace
+from ..support.files import decode, read_bytes
+from ..support.redaction import ESCAPE
+from ..support.workspace import workspace
 from .folders import read_folder
 from .lists import read_columns, read_json_list, read_requirements
 from .locks import read_lock

@@ -14,7 +14,7 @@ import sys
 import time
 
 from ..errors import CouldNotFindOut
-from ..folders import SITE_SECONDS, checksum, is_nearby
+from ..support.folders import SITE_SECONDS, checksum, is_nearby
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -163,7 +163,7 @@ class Indexes:
         )
         on_terminal = sys.stderr is not None and sys.stderr.isatty()
         # -P, since the caller's own `reconcile.py` must not shadow ours.
-        command = [sys.executable, "-P", "-m", "apiwitness.indexing"]
+        command = [sys.executable, "-P", "-m", "apiwitness.lookup.indexing"]
         done = subprocess.run(
             command,
             input=request,

@@ -6,7 +6,7 @@ import json
 import os
 
 from ..errors import CouldNotFindOut, InputError
-from ..folders import default_cache, locate_store
+from ..support.folders import default_cache, locate_store
 from .indexes import Indexes
 from .names import Match, Names
 from .searching import search, suggest

@@ -9,14 +9,14 @@ from reconcile.join import join
 from reconcile.serialization import count_symbols, digest_of, encode_api, encode_snapshot
 from reconcile.snapshot import ProbeResult, Provenance, Record
 
+from ..environments.distribution import Distribution, read_distribution, site_packages
+from ..environments.installer import Lock, install, resolve
+from ..environments.uv import InstallError
+from ..sandbox.box import python_in
+from ..sandbox.witnesses import Data, LiveWitness, read_source
 from ..store.folder import Store
-from .box import python_in
-from .distribution import Distribution, read_distribution, site_packages
-from .installer import Lock, install, resolve
+from ..support.parallel import meanwhile
 from .jobs import PLATFORM, Job, maker
-from .parallel import meanwhile
-from .uv import InstallError
-from .witnesses import Data, LiveWitness, read_source
 
 NOT_RUN = ProbeResult(outcome="unknown", text="not run", detail="the release does not import")
 

@@ -13,12 +13,13 @@ from typing import Any
 from reconcile.serialization import DamagedSnapshot, split_snapshot
 from reconcile.snapshot import Record
 
+from ..environments.installer import Lock
+from ..environments.interpreters import Interpreter, by_nearness
 from ..errors import CouldNotFindOut, InputError
-from ..redaction import without_credentials
 from ..store.folder import Store, check_place
-from . import processes, worker
-from .installer import Lock
-from .interpreters import Interpreter, by_nearness
+from ..support import processes
+from ..support.redaction import without_credentials
+from . import worker
 from .jobs import PLATFORM, Job, Obstacle, Outcome, maker
 
 CONNECT_SECONDS = 10

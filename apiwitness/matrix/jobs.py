@@ -13,9 +13,9 @@ from reconcile.snapshot import Record, State
 from reconcile.symbols import Frozen
 
 from ..config.models import Limits, Probe
+from ..environments.interpreters import Interpreter
+from ..environments.sources import Sources
 from ..store.folder import slot_of
-from .interpreters import Interpreter
-from .sources import Sources
 
 PLATFORM = f"{sys.platform}_{platform.machine().lower()}"
 
@@ -134,5 +134,5 @@ def maker() -> str:
     judge = package_folder("reconcile")
     folders = (package_folder("introspect"), package_folder("static_index"), judge / "join")
     files = [path for folder in folders for path in sorted(folder.glob("*.py"))]
-    files += [judge / "symbols.py", Path(__file__).with_name("distribution.py")]
+    files += [judge / "symbols.py", package_folder("apiwitness") / "environments/distribution.py"]
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]

@@ -4,12 +4,12 @@ from typing import Protocol
 
 from reconcile.snapshot import Record
 
-from ..workspace import workspace
-from .installer import Lock
+from ..environments.installer import Lock
+from ..environments.uv import InstallError
+from ..support.workspace import workspace
 from .jobs import Job, Obstacle, Outcome, machine_obstacle
+from .pool import Runners
 from .resolving import Resolutions
-from .runners import Runners
-from .uv import InstallError
 
 
 class Machines(Protocol):

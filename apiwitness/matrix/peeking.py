@@ -2,10 +2,10 @@
 
 from reconcile.api import Package
 
-from ..workspace import workspace
-from .distribution import read_distribution
+from ..environments.distribution import read_distribution
+from ..environments.uv import run_uv
+from ..support.workspace import workspace
 from .jobs import Job
-from .uv import run_uv
 
 
 def peek_at(job: Job) -> Package:

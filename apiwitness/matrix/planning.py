@@ -6,13 +6,13 @@ from packaging.version import Version
 
 from ..config.models import PackageConfig, fixed_time
 from ..config.settings import Settings
+from ..environments.interpreters import Interpreter, find_interpreter, interpreters_by_nearness
+from ..environments.sources import Sources, find_sources
 from ..errors import CouldNotFindOut, InputError
+from ..releases.files import list_files
+from ..releases.selection import Release, group_releases, select_releases
 from ..store.folder import Store
-from .index import list_files
-from .interpreters import Interpreter, find_interpreter, interpreters_by_nearness
 from .jobs import Job, Obstacle
-from .releases import Release, group_releases, select_releases
-from .sources import Sources, find_sources
 
 # How old a list of releases may be, for the several steps or processes of one command.
 JUST_LISTED = 60

@@ -11,10 +11,10 @@ import re
 import threading
 from pathlib import Path
 
-from ..folders import is_nearby
-from .installer import Lock, Resolver, resolve
+from ..environments.installer import Lock, Resolver, resolve
+from ..environments.uv import LONGEST_LOG, InstallError
+from ..support.folders import is_nearby
 from .jobs import Job
-from .uv import LONGEST_LOG, InstallError
 
 LOGGED = "uv_client::cached_client=debug,uv_resolver::resolver=debug"
 LOOKED_AT = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-]+)")

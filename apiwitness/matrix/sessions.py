@@ -7,11 +7,11 @@ import nox
 
 from reconcile.snapshot import Record
 
-from ..workspace import workspace
+from ..environments.installer import Lock, resolve
+from ..environments.uv import InstallError
+from ..support.workspace import workspace
 from .building import build_snapshot
-from .installer import Lock, resolve
 from .jobs import Job, Obstacle, machine_obstacle
-from .uv import InstallError
 
 TAG = "apiwitness"
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from reconcile.snapshot import Record
 from reconcile.symbols import Frozen
 
-from ..cache import trim
-from ..folders import default_cache, locate_store
-from ..workspace import workspace
-from .installer import Lock
-from .interpreters import Interpreter, find_interpreter, interpreters_by_nearness
+from ..environments.installer import Lock
+from ..environments.interpreters import Interpreter, find_interpreter, interpreters_by_nearness
+from ..support.cache import trim
+from ..support.folders import default_cache, locate_store
+from ..support.workspace import workspace
 from .jobs import PLATFORM, Job, Obstacle, machine_obstacle, maker
 from .machine import ThisMachine
+from .pool import Runners
 from .resolving import Resolutions
-from .runners import Runners
 
 DESCRIBE = f"__import__('importlib').import_module('{__name__}').describe()"
 

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..diff.describing import change_lines, not_checked_lines
-from ..redaction import printable
+from ..diff.text import change_lines, not_checked_lines
 from ..render.markdown import CODE_SPAN
 from ..render.words import count, local_name
 from ..store.manifest import Package
+from ..support.redaction import printable
 from .schemas import SCHEMAS
 from .story import Chapter, Story
 

@@ -13,7 +13,7 @@ from reconcile.history import History, Movement, history_of, movement
 from reconcile.snapshot import Counts, Snapshot
 from reconcile.verdicts import combine
 
-from ..diff.headline import headline, no_change
+from ..findings.headline import headline, no_change
 from ..store.derived import comparison_of, overview_for, remembered
 from ..store.manifest import Package, Published
 from ..store.runs import Row

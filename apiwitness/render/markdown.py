@@ -2,7 +2,7 @@
 
 import re
 
-from ..redaction import printable
+from ..support.redaction import printable
 from .document import Block, Bullets, Code, Document, Heading, Paragraph
 
 CODE_SPAN = re.compile(r"(?<!`)``?([^`]+)``?(?!`)")

@@ -12,7 +12,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from ..errors import InputError
-from ..files import encoding_of, read_bytes, write_atomically
+from ..support.files import encoding_of, read_bytes, write_atomically
 
 START, END = "<!-- apiwitness:start -->", "<!-- apiwitness:end -->"
 MARKER = re.compile(

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from ..redaction import printable
+from ..support.redaction import printable
 from .document import Block, Bullets, Code, Document, Heading, Paragraph, Table
 from .markdown import CODE_SPAN
 

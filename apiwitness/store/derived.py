@@ -14,7 +14,7 @@ from reconcile.changes.models import Comparison
 from reconcile.overview import Overview, overview_of
 from reconcile.snapshot import Snapshot
 
-from ..files import write_atomically
+from ..support.files import write_atomically
 
 Model = TypeVar("Model", bound=BaseModel)
 

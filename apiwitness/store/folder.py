@@ -30,7 +30,7 @@ from reconcile.symbols import Frozen
 from reconcile.versions import minor_of
 
 from ..errors import InputError
-from ..files import decode, read_bytes, write_atomically
+from ..support.files import decode, read_bytes, write_atomically
 from .names import NAME, RELATIVE_PATH, SHA256, VERSION
 
 LARGEST_SNAPSHOT = 1 << 30

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 from reconcile.serialization import canonical
 from reconcile.symbols import Frozen
 
-from ..files import decode
+from ..support.files import decode
 from .folder import Summary
 from .names import NAME, RELATIVE_PATH, SHA256
 from .runs import Parameters, Row

@@ -8,8 +8,8 @@ from pathlib import Path
 from reconcile.snapshot import Record, Snapshot
 
 from ..errors import CouldNotFindOut, InputError
-from ..files import write_atomically
-from ..folders import MANIFEST, SITE_SECONDS, is_nearby
+from ..support.files import write_atomically
+from ..support.folders import MANIFEST, SITE_SECONDS, is_nearby
 from .folder import Store, Summary
 from .manifest import LARGEST_MANIFEST, BadManifest, Manifest, NewerManifest, decode_whole_manifest
 from .site import BadFile, MissingFile, Site

@@ -14,7 +14,7 @@ from reconcile.symbols import Frozen
 from reconcile.verdicts import Verdict
 
 from ..errors import InputError
-from ..files import read_text, write_atomically
+from ..support.files import read_text, write_atomically
 from .names import VERSION
 
 # These choose which releases are tried, and have no bearing on any one verdict.

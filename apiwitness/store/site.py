@@ -13,8 +13,8 @@ from reconcile.serialization import DamagedSnapshot, NewerSnapshot, decode_snaps
 from reconcile.snapshot import Snapshot
 
 from ..errors import CouldNotFindOut, InputError
-from ..folders import MANIFEST
-from ..redaction import without_credentials
+from ..support.folders import MANIFEST
+from ..support.redaction import without_credentials
 from .folder import Summary
 from .manifest import LARGEST_FILE, File, Published
 

@@ -8,8 +8,8 @@ import sys
 import pytest
 from packaging.version import Version
 
+from apiwitness.environments.uv import uv_program
 from apiwitness.lookup import Lookup
-from apiwitness.matrix.uv import uv_program
 from tests.support.project import ROOT, Project
 from tests.support.sites import served
 

@@ -11,7 +11,7 @@ from collections import Counter
 
 import pytest
 
-from apiwitness.matrix.uv import uv_program
+from apiwitness.environments.uv import uv_program
 from tests.real import oracle
 from tests.support.project import Project
 

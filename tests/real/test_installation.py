@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from apiwitness.matrix.uv import uv_program
+from apiwitness.environments.uv import uv_program
 from tests.support.project import ROOT
 
 pytestmark = pytest.mark.real

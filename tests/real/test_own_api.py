@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from apiwitness.cli.app import app
-from apiwitness.diff.headline import CAN_BREAK
+from apiwitness.findings.headline import CAN_BREAK
 from apiwitness.store.folder import read_snapshot
 from reconcile.serialization import canonical
 from tests.support.project import ROOT, Project

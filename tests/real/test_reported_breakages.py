@@ -2,7 +2,7 @@
 
 import pytest
 
-from apiwitness.matrix.interpreters import find_interpreter
+from apiwitness.environments.interpreters import find_interpreter
 from tests.support.project import Project
 
 pytestmark = pytest.mark.real

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from apiwitness.matrix.uv import uv_program
+from apiwitness.environments.uv import uv_program
 from reconcile.changes.calls import Calls
 from reconcile.changes.compare import compare
 from reconcile.changes.rules import CATALOGUE

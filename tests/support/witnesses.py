@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from apiwitness.matrix.distribution import read_distribution
+from apiwitness.environments.distribution import read_distribution
 from reconcile.api import Package
 from reconcile.join import join
 from reconcile.serialization import (

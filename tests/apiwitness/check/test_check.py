@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from apiwitness.check.reading.syntax import parse_fragment
+from apiwitness.analysis.reading.syntax import parse_fragment
 from apiwitness.check.sampling import first_sample, next_sample
-from apiwitness.matrix.interpreters import find_interpreter
+from apiwitness.environments.interpreters import find_interpreter
 from tests.support import library
 from tests.support.wheels import repack, write_buildable
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apiwitness.config.loading import load_config
-from apiwitness.config.project import declared_requirements
+from apiwitness.declarations.project import declared_requirements
 from apiwitness.errors import InputError
 
 CLEAN = 'requirement = "lib>=1"\nevent_bases = ["lib.Évent"]\n[[probes]]\nname = "p"\ncode = """\nx = 1\nx\n"""\n'

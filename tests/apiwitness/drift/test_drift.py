@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from apiwitness.matrix.interpreters import find_interpreter
+from apiwitness.environments.interpreters import find_interpreter
 
 CONFIG = 'requirement = "lib"\n[[probes]]\nname = "decision"\ncode = "import lib; lib.decide()"'
 EARLY, LATE = "2020-06-01", "2021-06-01T12:00Z"

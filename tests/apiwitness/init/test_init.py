@@ -7,7 +7,7 @@ import tomllib
 import pytest
 import yaml
 
-from apiwitness.init.initializing import WORKFLOW
+from apiwitness.init.pipeline import WORKFLOW
 from apiwitness.init.workflow import draft_workflow
 from tests.support.project import ROOT
 from tests.support.sites import contents

@@ -1,0 +1,97 @@
+"""What a release expects of the user's subclasses."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reconcile.symbols import Symbol
+
+from ...findings.problems import Problem
+from ...render.words import code, listing, local_name
+from ..flow.codebase import Subclass
+from ..flow.references import Method
+from .guards import GuardedEvaluator
+from .values import Value
+
+
+class Expectation(NamedTuple):
+    line: int
+    topic: str
+    problem: Problem | None
+    needs_contrast: bool = True
+    """It counts only if the same topic is in order on another release."""
+
+
+def expectations(subclass: Subclass, release: GuardedEvaluator) -> Iterator[Expectation]:
+    base = release.evaluate(subclass.base)
+    runs = all(release.holds(condition) for condition in subclass.guard.conditions)
+    if not isinstance(base, Value) or base.symbol.kind != "class" or not runs:
+        return
+    if subclass.defined is not None and (subclass.instantiated or subclass.is_leaf):
+        missing = sorted(set(base.symbol.abstract) - subclass.defined)
+        message = (
+            f"{code(subclass.name)} cannot be instantiated: "
+            f"{code(base.path)} needs {listing(map(code, missing), 5)}"
+        )
+        brief = f"needs more methods in {code(subclass.name)}"
+        problem = Problem(
+            "abstract-method",
+            "breaking",
+            base.path,
+            message,
+            brief,
+            hint="Implement what is missing.",
+        )
+        yield Expectation(
+            subclass.occurrence.use.line,
+            "",
+            problem if missing else None,
+            not subclass.instantiated,
+        )
+    for name, method in subclass.methods.items():
+        if not name.startswith("__") or name == "__call__":
+            found = release.api.attribute(base.symbol, name)
+            if found.presence != "unknown" or found.symbol is None:
+                problem_now = _override_problem(
+                    f"{base.path}.{name}", method, found.presence == "present", found.symbol
+                )
+                yield Expectation(method.line, name, problem_now)
+
+
+def _override_problem(
+    path: str, method: Method, is_present: bool, inherited: Symbol | None
+) -> Problem | None:
+    brief = f"does not fit the override of {code(local_name(path))}"
+    if not is_present:
+        return Problem(
+            "stale-override",
+            "risky",
+            path,
+            f"{code(path)} does not exist, so nothing calls this override",
+            brief,
+        )
+    if inherited is None or inherited.parameters is None:
+        return None
+    if inherited.call == "coroutine" and not method.is_async:
+        message = f"{code(path)} is async, and this override is not"
+        return Problem(
+            "override-mismatch", "breaking", path, message, brief, hint="Make it `async def`."
+        )
+    if inherited.call == "plain" and method.is_async and not inherited.returns_awaitable:
+        return Problem(
+            "override-mismatch",
+            "risky",
+            path,
+            f"{code(path)} is not async, and this override is",
+            brief,
+        )
+    lacking = [
+        parameter.name
+        for at, parameter in enumerate(inherited.parameters)
+        if not parameter.variadic
+        and not (parameter.positional and (method.positional is None or at < method.positional))
+        and not (method.keywords is None or parameter.name in method.keywords)
+    ]
+    message = (
+        f"this override does not take {listing(map(code, lacking), 3)}, which {code(path)} does"
+    )
+    return Problem("override-mismatch", "risky", path, message, brief) if lacking else None

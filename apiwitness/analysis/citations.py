@@ -1,0 +1,290 @@
+"""Names that documents cite: are they real, in which releases, and what to write instead."""
+
+import builtins
+import re
+import typing
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from packaging.version import Version
+
+from reconcile.api import Api, Found, Presence
+from reconcile.claims import Claim, check_claim
+from reconcile.snapshot import Snapshot
+from reconcile.suggestions import Suggester, closest
+
+from ..findings.models import Citation, Reality
+from ..findings.problems import Examined, Place, Problem
+from ..render.words import code, short_name
+from .flow.codebase import Codebase
+from .places import Places
+from .reading.markup import citations
+from .reading.sources import Source
+
+CITED = re.compile(
+    r"(?:await |class |@)?(?P<path>[a-zA-Z_]\w*(?:\.[a-zA-Z_]\w*)*)(?:\((?P<inside>[^()]*)\))?",
+    re.ASCII,
+)
+KEYWORD = re.compile(r"(?:^|,)\s*([a-zA-Z_]\w*)\s*=(?!=)")
+SEVERAL_WORDS = re.compile(r"[A-Z]+[a-z0-9]+(?:[A-Z]+[a-z0-9]*)*[A-Z][a-z0-9]+")
+# `package.io` and `package.py` are a site and a file.
+ENDINGS = frozenset(
+    [
+        "io",
+        "ai",
+        "org",
+        "com",
+        "net",
+        "dev",
+        "cn",
+        "readthedocs",
+        "github",
+        "py",
+        "pyi",
+        "md",
+        "rst",
+        "txt",
+        "toml",
+        "json",
+        "yaml",
+        "yml",
+        "cfg",
+        "ini",
+        "git",
+        "log",
+        "db",
+    ]
+)
+WELL_KNOWN = frozenset({*dir(builtins), *dir(typing)})
+
+
+@dataclass
+class _Cited:
+    claim: Claim
+    occurrences: list[tuple[Source, int]] = field(default_factory=list)
+    in_prose: bool = False
+    """Otherwise the code's own check reports it, and it is here only for the table."""
+    anchored: bool = False
+    """Some release shows that it is meant to be this package's."""
+    presence: dict[str, Presence] = field(default_factory=dict)
+    path: str | None = None
+    instead: list[str] = field(default_factory=list)
+
+
+class CitationExaminer:
+    def __init__(self, codebase: Codebase, roots: frozenset[str]) -> None:
+        self._roots = roots
+        self._tops = {root.partition(".")[0] for root in roots}
+        self._codebase = codebase
+        self._releases: list[tuple[str, Examined]] = []
+        self._others: list[str] = []
+        self._on_topic: set[int] = set()
+        self._cited: dict[str, _Cited] = {}
+        for text, source, line, in_prose in self._mentions():
+            match = CITED.fullmatch(text)
+            if (
+                match
+                and self._may_be_ours(match["path"])
+                and not source.ignores("missing-name", line, line)
+            ):
+                claim = Claim(match["path"], tuple(KEYWORD.findall(match["inside"] or "")))
+                written = claim.path + (
+                    f"({', '.join(f'{name}=' for name in claim.parameters)})"
+                    if claim.parameters
+                    else ""
+                )
+                cited = self._cited.setdefault(written, _Cited(claim))
+                cited.in_prose |= in_prose
+                if in_prose or not cited.in_prose:
+                    cited.occurrences.append((source, line))
+
+    def _mentions(self) -> Iterator[tuple[str, Source, int, bool]]:
+        documents = {
+            id(s): s for s in self._codebase.sources if s.is_document and s.mentions(self._tops)
+        }
+        for source in documents.values():
+            for passage in source.prose:
+                for text, is_marked in citations(passage):
+                    if is_marked or text.partition(".")[0] in self._tops:
+                        yield text, source, passage.line, True
+        for question, occurrences in self._codebase.questions.items() if documents else ():
+            reference = question.reference
+            is_bare = reference.op == "unbound" and not reference.arg[1]
+            path = (
+                reference.arg[0] if is_bare else reference.dotted() if question.is_import else None
+            )
+            for source, use in occurrences if path and not question.guard.caught else ():
+                if id(source) in documents:
+                    yield path or "", source, use.line, is_bare
+
+    def _may_be_ours(self, path: str) -> bool:
+        first, *rest = path.split(".")
+        if first in self._tops:
+            return bool(rest) and not ENDINGS.intersection((rest[0], rest[-1]))
+        libraries = {origin.partition(".")[0] for origin in self._codebase.imported.get(first, ())}
+        is_others = (
+            first in WELL_KNOWN or first in self._codebase.defined or bool(libraries - self._tops)
+        )
+        names_a_class = any(part[0].isupper() and not part.isupper() for part in (first, *rest[:1]))
+        return names_a_class and not is_others and not (rest and rest[-1] in ENDINGS)
+
+    def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
+        self._releases.append((snapshot.record.version, examined))
+        self._look_up(snapshot, is_tried=True)
+
+    def consult(self, snapshot: Snapshot) -> None:
+        """Look at a release outside the range, to tell an outdated name from an invented one."""
+        self._others.append(snapshot.record.version)
+        self._look_up(snapshot, is_tried=False)
+
+    @property
+    def has_strangers(self) -> bool:
+        """Whether some name that the documents cite is in none of the releases seen so far."""
+        return any(
+            "present" not in cited.presence.values() and self._is_worth_a_row(cited)
+            for cited in self._cited.values()
+        )
+
+    def _is_worth_a_row(self, cited: _Cited) -> bool:
+        """A name that no release has may be anyone's, unless its document is about the package."""
+        first = cited.claim.path.partition(".")[0]
+        if cited.anchored or not SEVERAL_WORDS.fullmatch(first):
+            return cited.anchored
+        is_on_topic = any(
+            source.was_named or id(source) in self._on_topic for source, _ in cited.occurrences
+        )
+        return is_on_topic and not any(
+            first in s.text for s in self._codebase.sources if not s.is_document
+        )
+
+    def _look_up(self, snapshot: Snapshot, is_tried: bool) -> None:
+        api, version = snapshot.api, snapshot.record.version
+        suggester = Suggester(api)
+        for cited in self._cited.values():
+            paths = self._full_paths(cited.claim.path, api, suggester)
+            # A bare name that only a later release has is more likely a namesake.
+            is_bare = "." not in cited.claim.path
+            if paths and (
+                is_tried or not is_bare or Version(version) < Version(self._releases[-1][0])
+            ):
+                cited.anchored = True
+                if (
+                    (is_tried and not is_bare)
+                    or SEVERAL_WORDS.fullmatch(cited.claim.path)
+                    or cited.claim.parameters
+                ):
+                    self._on_topic.update(id(source) for source, _ in cited.occurrences)
+            results = [(path, check_claim(replace(cited.claim, path=path), api)) for path in paths]
+            path, result = min(
+                results,
+                key=lambda pair: ("present", "unknown", "absent").index(pair[1].presence),
+                default=(None, None),
+            )
+            presence = result.presence if result else "absent"
+            if result and presence == "unknown" and not is_tried and result.found.symbol:
+                presence = "present"  # its source is enough to show that it was not made up
+            if cited.presence.get(version) != "absent":
+                cited.presence[version] = presence
+            if is_tried:
+                cited.path = path or cited.path
+                found = (
+                    result.found
+                    if result
+                    else Found("absent", missing=cited.claim.path.rpartition(".")[2])
+                )
+                cited.instead = (
+                    []
+                    if presence != "absent"
+                    else _alternatives(found, result.parameter if result else None, suggester)
+                )
+
+    def _full_paths(self, path: str, api: Api, suggester: Suggester) -> list[str]:
+        first, dot, rest = path.partition(".")
+        if first in self._tops:
+            return [path] if any(f"{path}.".startswith(f"{root}.") for root in self._roots) else []
+        return [
+            symbol.path + dot + rest
+            for symbol in suggester.named(first)
+            if symbol.kind == ("class" if first[0].isupper() else "module")
+        ]
+
+    def conclude(self) -> None:
+        places = Places()
+        for written, cited in self._cited.items():
+            if cited.in_prose and self._is_worth_a_row(cited):
+                problem = self._problem(written, cited)
+                where: list[Place] = [places.at(source, line) for source, line in cited.occurrences]
+                for version, examined in self._releases:
+                    if cited.presence[version] == "absent":
+                        examined.add(problem, *where)
+
+    def _problem(self, written: str, cited: _Cited) -> Problem:
+        path = cited.path or cited.claim.path
+        reality, elsewhere = self._reality(cited)
+        hints = []
+        if reality == "older":
+            hints.append(f"It is from an older release: {elsewhere[-1]} has it.")
+        elif reality == "newer":
+            hints.append(f"It is not released in this range: {elsewhere[0]} has it.")
+        if cited.instead:
+            hints.append(f"Did you mean {' or '.join(map(code, cited.instead))}?")
+        if not cited.anchored:
+            message = f"{code(written)} is not in this package, if that is what is meant"
+            return Problem("missing-name", "risky", path, message, "", hint=" ".join(hints))
+        name = short_name(written) if written.partition(".")[0] in self._tops else written
+        message = f"{code(written)} does not exist"
+        return Problem(
+            "missing-name", "breaking", path, message, f"lacks {code(name)}", hint=" ".join(hints)
+        )
+
+    def _reality(self, cited: _Cited) -> tuple[Reality, list[str]]:
+        tried = [version for version, _ in self._releases]
+        having = sorted(
+            (version for version, presence in cited.presence.items() if presence == "present"),
+            key=Version,
+        )
+        answers = {cited.presence[version] for version in tried}
+        if "present" in answers:
+            return ("partly" if "absent" in answers else "yes"), [
+                version for version in having if version in tried
+            ]
+        if "unknown" in answers or not tried:
+            return "unknown", []
+        if having:
+            return ("newer" if Version(having[-1]) > Version(tried[-1]) else "older"), having
+        return "never", []
+
+    @property
+    def looked_at(self) -> list[str]:
+        return (
+            sorted({*(version for version, _ in self._releases), *self._others}, key=Version)
+            if self._cited
+            else []
+        )
+
+    def table(self) -> list[Citation]:
+        places = Places()
+        rows = []
+        for written, cited in self._cited.items():
+            if self._is_worth_a_row(cited):
+                reality, releases = self._reality(cited)
+                place = places.at(*cited.occurrences[0])
+                rows.append(
+                    Citation(
+                        written=written,
+                        path=cited.path,
+                        real=reality,
+                        releases=tuple(releases),
+                        instead=tuple(cited.instead),
+                        file=place.file,
+                        line=place.line,
+                    )
+                )
+        return sorted(rows, key=lambda row: (row.real == "yes", row.file or "", row.line or 0))
+
+
+def _alternatives(found: Found, parameter: str | None, suggester: Suggester) -> list[str]:
+    if parameter is None:
+        return suggester.elsewhere(found) or suggester.alike(found)
+    names = [other.name for other in (found.symbol.parameters if found.symbol else None) or ()]
+    return [f"{name}=" for name in closest(parameter, names)]

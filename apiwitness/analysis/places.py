@@ -1,0 +1,35 @@
+"""Say where in the user's files a problem is."""
+
+import os
+from pathlib import Path
+
+from ..findings.problems import Place
+from ..render.words import shorten
+from .reading.sources import Source
+
+LONGEST_LINE = 300
+
+
+def shown_path(path: Path) -> str:
+    """From the working folder, with forward slashes."""
+    try:
+        return Path(os.path.relpath(path)).as_posix()
+    except ValueError:  # on another drive
+        return path.as_posix()
+
+
+class Places:
+    def __init__(self) -> None:
+        self._known: dict[tuple[Path, int], Place] = {}
+        self._shown: dict[Path, str] = {}
+
+    def at(self, source: Source, line: int) -> Place:
+        if (source.path, line) not in self._known:
+            if source.path not in self._shown:
+                self._shown[source.path] = shown_path(source.path)
+            text = source.lines[line - 1].strip() if 0 < line <= len(source.lines) else ""
+            cell, file_line = source.cells.get(line, (None, line))
+            self._known[source.path, line] = Place(
+                self._shown[source.path], file_line, shorten(text, LONGEST_LINE), cell
+            )
+        return self._known[source.path, line]

@@ -1,0 +1,158 @@
+"""Read one file into syntax trees whose line numbers can be traced back to it."""
+
+import ast
+import io
+import json
+import re
+import tokenize
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from ...errors import InputError
+from ...render.marked import without_marked_parts
+from ...support.files import decode, read_bytes
+from .discovery import DOCUMENTS
+from .markup import Passage, split_markdown, split_rst
+from .syntax import parse_file, parse_fragment
+
+LARGEST_NOTEBOOK = 256 << 20
+LARGEST_SOURCE = 16 << 20
+IGNORE = re.compile(r"(?i)(?:#|<!--|\.\.)\s*apiwitness:\s*ignore(-file)?(?:\[([^\]]*)\])?")
+
+
+@dataclass
+class Source:
+    path: Path
+    text: str = ""
+    """For a notebook, its cells one after another."""
+    trees: list[ast.Module] = field(default_factory=list)
+    prose: list[Passage] = field(default_factory=list)
+    is_fragment: bool = False
+    """It may use the package's classes without importing them, as a document may."""
+    was_named: bool = False
+    """Asked for by its own name, rather than found in a folder."""
+    problem: str | None = None
+    """Why some or all of it could not be read."""
+    cells: dict[int, tuple[int, int]] = field(default_factory=dict)
+    """For each line of a notebook's text, its cell, and its line in the file."""
+
+    @property
+    def is_document(self) -> bool:
+        return self.path.suffix.lower() in DOCUMENTS
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def mentions(self, names: Collection[str]) -> bool:
+        return any(re.search(rf"(?i)\b{re.escape(name)}\b", self.text) for name in names)
+
+    def ignores(self, kind: str, first: int, last: int) -> bool:
+        """A comment counts on the use's own lines, or alone on the line before them."""
+        if not self._ignore_comments:
+            return False
+        covering = (self._ignore_comments.get(line) for line in (0, *range(first, last + 1)))
+        return any(kinds is not None and (not kinds or kind in kinds) for kinds in covering)
+
+    @cached_property
+    def _ignore_comments(self) -> dict[int, set[str]]:
+        found = {}
+        for at, line in enumerate(self.lines if IGNORE.search(self.text) else (), 1):
+            if comment := IGNORE.search(line):
+                applies_to = 0 if comment[1] else at if line[: comment.start()].strip() else at + 1
+                found[applies_to] = set(re.findall(r"[\w-]+", (comment[2] or "").lower()))
+        return found
+
+
+def read_source(path: Path, was_named: bool = False) -> Source:
+    source = Source(path, was_named=was_named)
+    suffix = path.suffix.lower()
+    try:
+        content = read_bytes(path, LARGEST_NOTEBOOK if suffix == ".ipynb" else LARGEST_SOURCE)
+        source.text = (
+            decode(content) if source.is_document or suffix == ".ipynb" else _decode_python(content)
+        )
+        if suffix == ".ipynb":
+            _read_notebook(source)
+        elif source.is_document:
+            source.text = without_marked_parts(source.text)  # our own table names what is gone
+            code, source.prose = (split_rst if suffix == ".rst" else split_markdown)(source.text)
+            _read_fragments(source, code)
+        else:
+            _read_python(source)
+    except InputError as error:
+        source.problem = str(error).replace(str(path), "it")
+    except (RecursionError, MemoryError):
+        source.problem = "it is nested too deeply"
+    return source
+
+
+def _decode_python(content: bytes) -> str:
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
+        return decode(
+            content if encoding.startswith("utf-8") else content.decode(encoding).encode()
+        )
+    except (SyntaxError, UnicodeError):
+        return decode(content)
+
+
+def _read_python(source: Source) -> None:
+    try:
+        source.trees = [parse_file(source.text.removesuffix("\x1a"))]
+    except SyntaxError as error:
+        # Notebooks saved as scripts keep their magics, and pasted sessions their prompts.
+        tree, skipped = parse_fragment(source.text) if "\0" not in source.text else (None, [1])
+        if skipped or tree is None:
+            source.problem = f"line {error.lineno or 1} is not valid Python ({error.msg})"
+        else:
+            source.trees = [tree]
+    except ValueError:
+        source.problem = "it is not text"
+
+
+def _read_fragments(source: Source, fragments: list[Passage]) -> None:
+    unread = []
+    for fragment in fragments:
+        tree, skipped = parse_fragment(fragment.text.replace("\0", ""))
+        if fragment.is_python or not skipped:
+            source.trees.append(ast.increment_lineno(tree, fragment.line - 1))
+            unread += [fragment.line + line - 1 for line in skipped if line]
+    if unread and not source.is_document:
+        source.problem = f"part of cell {source.cells[unread[0]][0]} is not valid Python"
+
+
+def _read_notebook(source: Source) -> None:
+    raw = source.text
+    try:
+        notebook = json.loads(raw)
+        cells = [
+            (cell["cell_type"], decode("".join(cell["source"]).encode(errors="replace")))
+            for cell in notebook["cells"]
+        ]
+        language = notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python")
+    except (ValueError, KeyError, TypeError, AttributeError):
+        source.problem = "it is not a notebook in format 4"
+        return
+    lines: list[str] = []
+    fragments = []
+    position, file_line = 0, 1
+    for number, (kind, text) in enumerate(cells, 1):
+        if kind == "code" and str(language).lower().startswith("python"):
+            fragments.append(Passage(len(lines) + 1, text, is_python=True))
+        start = raw.find('"source"', position)
+        end = raw.find('"source"', start + 1) % (len(raw) + 1)
+        for line in text.split("\n"):
+            found = raw.find(json.dumps(line, ensure_ascii=False)[1:-1], max(start, position), end)
+            if found >= 0:
+                file_line += raw.count("\n", position, found)
+                position = found + len(line)
+            lines.append(line)
+            source.cells[len(lines)] = number, file_line
+        if start >= position:
+            file_line += raw.count("\n", position, start + 1)
+            position = start + 1
+    source.text = "\n".join(lines)
+    _read_fragments(source, fragments)

@@ -1,0 +1,105 @@
+"""The answer to `apiwitness bisect`."""
+
+import contextlib
+import dataclasses
+
+from ..config.models import PackageConfig
+from ..config.settings import Settings
+from ..drift.models import Side
+from ..drift.ranking import truly_requested
+from ..environments.installer import resolve
+from ..environments.project import user_project
+from ..environments.uv import InstallError
+from ..errors import CouldNotFindOut, InputError
+from ..listings.models import Listing
+from ..listings.reading import interpreter_for, read_listing, refuse_two_pipes
+from ..matrix.jobs import Job
+from ..matrix.planning import choose_releases, plan
+from ..progress import Progress
+from ..support.workspace import workspace
+from .causes import named_changes
+from .culprits import CulpritSearch
+from .models import Bisection, Culprit
+from .trials import Trials
+
+
+def bisect(
+    requirement: str,
+    settings: Settings,
+    good: str | None = None,
+    bad: str | None = None,
+    command: str | None = None,
+    progress: Progress | None = None,
+    piped: bytes = b"",
+) -> Bisection:
+    refuse_two_pipes(good, bad)
+    progress = progress or Progress()
+    package = settings.package(requirement)
+    ends = [read_listing(end, [package], settings, piped) if end else None for end in (good, bad)]
+    job = _job(package, ends[1] or ends[0], settings)
+    good_pins = ends[0].pins if ends[0] else _own_day(job)
+    with user_project(settings, progress) if command else contextlib.nullcontext() as project:
+        requirements = [package.requirement, *package.additions, *_shared_tools(*ends)]
+        requirements += (
+            project.requirements_beside(package.name, command) if project and command else []
+        )
+        trials = Trials(job, requirements, command, project, progress)
+        with progress.phase("Trial", None):
+            search = CulpritSearch(trials, good_pins, ends[1].pins if ends[1] else {}, settings)
+            culprits, pins = search.run()
+    trials.forget()
+    return Bisection(
+        requirement=package.requirement,
+        command=command,
+        culprits=tuple(_explained(culprit, settings, progress) for culprit in culprits),
+        pins=tuple(pins),
+        trials=trials.count,
+        resumed=trials.resumed,
+        environments=tuple(Side.of(end) for end in ends if end),
+    )
+
+
+def _job(package: PackageConfig, given: Listing | None, settings: Settings) -> Job:
+    if given and given.python:
+        options = settings.options.model_copy(
+            update={"python": (interpreter_for(given, settings).minor,)}
+        )
+        settings = dataclasses.replace(settings, options=options)
+    job = plan(package, choose_releases(package, settings)[-1:], settings)[0]
+    if job.obstacle:
+        raise CouldNotFindOut(f"{job.session} cannot be installed. {job.obstacle.error}")
+    return job
+
+
+def _own_day(job: Job) -> dict[str, str]:
+    if job.uploaded is None:
+        raise InputError(
+            f"The upload time of {job.session} is not known. "
+            "Give an environment that works with --good."
+        )
+    with workspace(job.cache) as folder:
+        try:
+            lock = resolve(job.model_copy(update={"additions": ()}), folder, own_day=True)
+        except InstallError as error:
+            raise CouldNotFindOut(
+                f"{job.session} does not resolve as of its own day; give --good. {error}"
+            ) from error
+    return {pin.name: pin.version for pin in lock.pins}
+
+
+def _shared_tools(good: Listing | None, bad: Listing | None) -> list[str]:
+    """What both given environments hold is installed, though the package may not need it."""
+    if good and bad:
+        return sorted(good.pins.keys() & bad.pins.keys())
+    given = good or bad
+    return sorted(truly_requested(given) & given.pins.keys()) if given else []
+
+
+def _explained(culprit: Culprit, settings: Settings, progress: Progress) -> Culprit:
+    if culprit.stopped_requiring:
+        return culprit
+    alone = dataclasses.replace(settings, additions=())
+    changes = named_changes(
+        culprit.name, culprit.last_good, culprit.first_bad, culprit.symptom, alone, progress
+    )
+    return culprit.model_copy(update={"changes": tuple(changes)})

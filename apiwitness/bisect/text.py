@@ -1,0 +1,51 @@
+"""A bisection's result in words."""
+
+from ..diff.text import change_lines
+from ..render.document import Bullets, Code, Document, Heading, Paragraph
+from ..render.words import code, count, listing
+from .models import Bisection, Culprit
+
+
+def describe_bisection(result: Bisection) -> Document:
+    what = code(result.command) if result.command else f"importing {result.requirement}"
+    resumed = f", {result.resumed} of them from an interrupted search" if result.resumed else ""
+    document: Document = [
+        Paragraph(
+            f"{count(len(result.culprits), 'package')} broke {what}. "
+            f"Finding that took {count(result.trials, 'trial')}{resumed}."
+        )
+    ]
+    for culprit in result.culprits:
+        document += [
+            Heading(
+                f"{culprit.name}: last good {culprit.last_good}, first bad {culprit.first_bad}"
+            ),
+            Bullets(_lines(culprit)),
+        ]
+    notes = [
+        f"{side.label}: {note}"
+        for side in result.environments
+        for note in (*side.notes, *(f"Left out: {line}." for line in side.unusable))
+    ]
+    document += [Heading("Notes"), Bullets(notes)] if notes else []
+    return [
+        *document,
+        Heading("What to do"),
+        Paragraph("It was run with these pins, and passed. Each is needed."),
+        Code("\n".join(result.pins)),
+    ]
+
+
+def _lines(culprit: Culprit) -> list[str]:
+    lines = [f"It fails with: {culprit.symptom or 'no output'}"]
+    if culprit.stopped_requiring:
+        lines.append(
+            f"{culprit.first_bad} stopped requiring "
+            f"{listing(map(code, culprit.stopped_requiring))}, which nothing else brings in."
+        )
+    if culprit.skipped:
+        lines.append(
+            f"{listing(culprit.skipped, 5)} could not be installed, "
+            "so the break may have come there."
+        )
+    return [*lines, *change_lines(culprit.changes)]

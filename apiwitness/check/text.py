@@ -1,0 +1,145 @@
+"""A check's result in words."""
+
+from itertools import groupby
+
+from ..findings.models import Citation, Finding, PackageReport, Report
+from ..findings.text import caveats, verdict_cell, window_paragraph
+from ..render.document import Bullets, Code, Document, Heading, Paragraph, Table
+from ..render.words import code, count, listing, sentence, spans
+
+BOUNDS = {
+    "lower": "its lower bound is too low",
+    "upper": "its upper bound is too high",
+    "inner": "it includes releases that do not work",
+}
+REALITIES = {
+    "yes": "yes",
+    "partly": "in some",
+    "older": "no, an older name",
+    "newer": "not yet",
+    "never": "no, not in any",
+    "unknown": "could not check",
+}
+
+
+def describe_check(report: Report) -> Document:
+    document = [block for package in report.packages for block in _describe_package(package)]
+    unreadable = [f"{code(file.file)}: {file.reason}" for file in report.packages[0].unreadable]
+    return (
+        [*document, Heading("Could not be read"), Bullets(unreadable)] if unreadable else document
+    )
+
+
+def place_of(finding: Finding) -> str:
+    line = f":{finding.line}" if finding.line else ""
+    return (finding.file or "") + line + (f" (cell {finding.cell})" if finding.cell else "")
+
+
+def explain(finding: Finding, package: PackageReport) -> str:
+    where = f"{package.name} {spans(finding.releases, package.versions)}"
+    return f"{finding.message.rstrip('.')}, on {where}. {sentence(finding.hint)}".rstrip()
+
+
+def _describe_package(package: PackageReport) -> Document:
+    document: Document = [Heading(f"{package.name}: {count(len(package.versions), 'release')}", 1)]
+    for place, findings in groupby(
+        package.findings, key=lambda finding: (place_of(finding), finding.source)
+    ):
+        items = [f"{finding.severity}: {explain(finding, package)}" for finding in findings]
+        document += [Heading(place[0], 3)] if place[0] else []
+        document += [Code(place[1]), Bullets(items)] if place[1] else [Bullets(items)]
+    if any(citation.real != "yes" for citation in package.citations):
+        rows = [_citation_row(citation, package) for citation in package.citations]
+        looked_at = (
+            spans(package.citations_looked_at, package.citations_looked_at)
+            if set(package.citations_looked_at) <= set(package.versions)
+            else listing(
+                [
+                    *(v for v in package.citations_looked_at if v not in package.versions),
+                    "those tried",
+                ]
+            )
+        )
+        document += [
+            Heading("Names in documents"),
+            Table(
+                ["As written", "Is it real?", "In which releases", "Use instead"],
+                rows,
+                prose_last=True,
+            ),
+            Paragraph(f"The releases that were looked at: {looked_at}."),
+        ]
+    return [
+        *document,
+        *([Heading("Verdicts")] if package.findings else []),
+        _verdict_table(package),
+        *_summary(package),
+        *caveats(package),
+    ]
+
+
+def _citation_row(citation: Citation, package: PackageReport) -> list[str]:
+    order = package.citations_looked_at if citation.real in ("older", "newer") else package.versions
+    releases = (
+        listing(citation.releases)
+        if citation.real in ("older", "newer")
+        else spans(citation.releases, order)
+    )
+    return [
+        code(citation.written),
+        REALITIES[citation.real],
+        releases or "-",
+        " or ".join(map(code, citation.instead)),
+    ]
+
+
+def _verdict_table(package: PackageReport) -> Table:
+    rows = []
+    for (verdict, python, reason), group in groupby(
+        package.releases, lambda r: (verdict_cell(r), r.python, r.reason)
+    ):
+        rows.append(
+            [
+                spans({release.version for release in group}, package.versions),
+                verdict,
+                python or "-",
+                reason,
+            ]
+        )
+    keep = 4 if any(row[3] for row in rows) else 3
+    return Table(
+        ["Releases", "Verdict", "Python", "Why"][:keep],
+        [row[:keep] for row in rows],
+        prose_last=keep == 4,
+    )
+
+
+def _summary(package: PackageReport) -> Document:
+    document: Document = [window_paragraph(package)]
+    if uses := package.uses:
+        document.append(
+            Paragraph(
+                f"Checked {count(uses.checked, 'use')} in {count(uses.files, 'file')}; "
+                f"{uses.unresolved:,} more could not be resolved."
+            )
+        )
+    if package.untried:
+        total = len(package.versions) + len(package.untried)
+        document.append(
+            Paragraph(
+                f"Of the {total:,} releases in the range, {len(package.versions)} were tried: "
+                f"{listing(package.versions)}. "
+                "Nothing is known of the others; `--all-releases` tries them."
+            )
+        )
+    if bounds := package.bounds:
+        declared = code(package.name + bounds.declared)
+        advice = (
+            f"The project declares {declared}, "
+            f"and {listing(BOUNDS[which] for which in bounds.wrong)}. "
+            f"Declare {code(package.name + bounds.specifier)}."
+            if bounds.specifier is not None
+            else f"The project declares {declared}, and no release in that range is known to work."
+        )
+        document.append(Paragraph(advice))
+    return document

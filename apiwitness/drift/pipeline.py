@@ -1,0 +1,130 @@
+"""The answer to `apiwitness drift`."""
+
+import shlex
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from reconcile.versions import minor_of
+
+from ..analysis.flow.codebase import Codebase, read_codebase
+from ..config.settings import Settings
+from ..declarations.project import declared_requirements
+from ..listings.reading import read_listing, refuse_two_pipes
+from ..progress import Progress
+from ..store.folder import Store
+from .evidence import Evidence, take_snapshots
+from .models import Difference, Drift, Relevance, Side
+from .ranking import rank_differences, truly_requested
+
+MOST_COMPARED = 8
+PROJECT_SIGNS = (
+    "*.py",
+    "*.ipynb",
+    "pyproject.toml",
+    "apiwitness.toml",
+    "requirements*.txt",
+    "setup.cfg",
+    ".git",
+)
+
+
+def drift(
+    a: str,
+    b: str,
+    settings: Settings,
+    requirements: Sequence[str] = (),
+    progress: Progress | None = None,
+    piped: bytes = b"",
+) -> Drift:
+    """`requirements` are those of `--for`; `piped` stands for a side given as `-`."""
+    refuse_two_pipes(a, b)
+    progress = progress or Progress()
+    asked = settings.wanted_packages(requirements)
+    with progress.phase("Reading", 2):
+        sides = []
+        for argument in (a, b):
+            with progress.step(argument):
+                sides.append(read_listing(argument, asked, settings, piped))
+    first, second = sides
+    codebase = _read_code(settings)
+    relevant: dict[Relevance, Collection[str]] = {
+        "asked for": {package.name for package in asked},
+        "imported": _imported(codebase, first.pins.keys() | second.pins.keys(), settings),
+        "declared": declared_requirements(settings.project).keys(),
+        "requested": truly_requested(first) | truly_requested(second),
+    }
+    differences = rank_differences(first, second, relevant)
+    likely = [d for d in differences if d.relevance != "indirect" and d.a and d.b]
+    by_name = {package.name: package for package in asked}
+    # The package that was asked for may behave differently through its dependencies alone.
+    same = [
+        name
+        for name in by_name
+        if differences and name in first.pins and first.pins[name] == second.pins.get(name)
+    ]
+    compared = [
+        by_name.get(name) or settings.package(name)
+        for name in (*(d.name for d in likely[:MOST_COMPARED]), *same)
+    ]
+    evidence = Evidence(settings, codebase)
+    for package, outcomes in take_snapshots(compared, sides, settings, progress, evidence.notes):
+        evidence.add(package, outcomes)
+    if len(likely) > MOST_COMPARED:
+        evidence.notes.append(
+            f"Only the first {MOST_COMPARED} packages were compared. Name another with --for."
+        )
+    minors = {minor_of(side.python) for side in sides if side.python}
+    suspects = (
+        likely or [difference for difference in differences if difference.a and difference.b][:3]
+    )
+    return Drift(
+        a=Side.of(first),
+        b=Side.of(second),
+        python_differs=len(minors) > 1,
+        packages=tuple(
+            d.model_copy(update={"key_differences": evidence.headlines.get(d.name)})
+            for d in differences
+        ),
+        pins=tuple(f"{d.name}=={d.a}" for d in suspects),
+        commands=_commands(suspects, b, requirements) if differences else (),
+        unanswered=any(package.name not in evidence.headlines for package in compared)
+        and not evidence.fields["import_failures"],
+        notes=tuple(evidence.notes),
+        **evidence.fields,
+    )
+
+
+def _read_code(settings: Settings) -> Codebase:
+    project = settings.project
+    is_project = project != Path.home() and any(
+        next(project.glob(sign), None) for sign in PROJECT_SIGNS
+    )
+    paths = [Path(path) for path in settings.options.paths] or ([project] if is_project else [])
+    return read_codebase(paths, project, with_documents=False)
+
+
+def _imported(codebase: Codebase, installed: Collection[str], settings: Settings) -> set[str]:
+    tops = {module.partition(".")[0] for module in codebase.modules}
+    names = {canonicalize_name(top) for top in tops if top}
+    alike = {form.format(name) for name in names for form in ("{}", "py{}", "python-{}")}
+    known = {
+        summary.name
+        for summary in Store(settings.store).summaries()
+        if tops.intersection(summary.roots)
+    }
+    return (alike | known).intersection(installed)
+
+
+def _commands(suspects: list[Difference], b: str, requirements: Sequence[str]) -> tuple[str, ...]:
+    reproduce = [
+        "apiwitness",
+        "reproduce",
+        b,
+        "--into",
+        ".venv-b",
+        *(f"--for={text}" for text in requirements),
+    ]
+    install = ["pip", "install", *(f"{d.name}=={d.b}" for d in suspects)]
+    return tuple(map(shlex.join, [install, reproduce] if suspects else [reproduce]))

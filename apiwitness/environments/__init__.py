@@ -1,0 +1,1 @@
+"""uv, interpreters and virtual environments."""

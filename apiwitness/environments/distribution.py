@@ -1,0 +1,164 @@
+"""Read an installed distribution's metadata and find its modules, without running any of it."""
+
+import contextlib
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import PathDistribution
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from reconcile.api import Package
+
+from ..support.redaction import printable
+from .uv import InstallError
+
+MOST_MODULES = 50_000
+LONGEST_README = 200_000
+MODULE_FILE = re.compile(r"(?P<stem>\w+)(?P<suffix>\.pyi?|\.pyc|(?:\.[\w-]+)?\.(?:so|pyd))")
+ROLES = {".py": "source", ".pyi": "stub"}
+# Importing these runs something, or needs a test suite's tools, and they are nobody's API.
+NOT_IMPORTED = re.compile(r"__main__|conftest|tests|test_\w+")
+
+
+@dataclass(frozen=True)
+class Distribution:
+    package: Package
+    site: Path
+    modules: dict[str, dict[str, Any]]
+    """Each module's `source` and `stub` file, and whether it is a `package`."""
+    importable: list[str]
+    """In the order to import them: public first, and parents before their children."""
+
+    @property
+    def main_roots(self) -> list[str]:
+        """The imports whose failure makes the release unusable."""
+        roots = [root for root in self.package.roots if root in self.importable]
+        named = [root for root in roots if canonicalize_name(root) == self.package.name]
+        return named or [root for root in roots if not root.startswith("_")] or roots
+
+
+def site_packages(environment: Path) -> list[Path]:
+    found = [*environment.glob("lib*/*/site-packages"), *environment.glob("Lib/site-packages")]
+    return sorted({path.resolve() for path in found})
+
+
+def installed_distributions(environment: Path) -> Iterator[tuple[str, str, Path]]:
+    """Name, version and metadata folder. They go by the folder's name, so no code runs."""
+    for site in site_packages(environment):
+        for info in sorted((*site.glob("*.egg-info"), *site.glob("*.dist-info"))):
+            name, _, rest = info.stem.partition("-")
+            with contextlib.suppress(InvalidVersion):
+                yield canonicalize_name(name), str(Version(rest.partition("-")[0])), info
+
+
+def installed_versions(environment: Path) -> dict[str, str]:
+    return {name: version for name, version, _ in installed_distributions(environment)}
+
+
+def read_distribution(name: str, version: str, python: str, sites: list[Path]) -> Distribution:
+    folders = (folder for site in sites for folder in site.glob("*.dist-info"))
+    folder = next(
+        (f for f in folders if canonicalize_name(f.stem.rpartition("-")[0]) == name), None
+    )
+    if folder is None:
+        raise InstallError(f"Installing it left no record of {name}. Its wheel is malformed.")
+    metadata = PathDistribution(folder).metadata
+    with (folder / "RECORD").open(encoding="utf-8", errors="replace", newline="") as stream:
+        modules, importable = _find_modules([row[0] for row in csv.reader(stream) if row], name)
+    if len(modules) > MOST_MODULES:
+        raise InstallError(f"It has {len(modules):,} modules, past the limit of {MOST_MODULES:,}.")
+    package = Package(
+        name=name,
+        version=version,
+        python=python,
+        roots=tuple(
+            sorted(module for module in modules if module.rpartition(".")[0] not in modules)
+        ),
+        requires_python=next(iter(metadata.get_all("Requires-Python") or ()), None),
+        requires=tuple(
+            sorted(filter(None, map(_without_url, metadata.get_all("Requires-Dist") or ())))
+        ),
+        extras=tuple(
+            sorted({canonicalize_name(extra) for extra in metadata.get_all("Provides-Extra") or ()})
+        ),
+        readme=printable(str(metadata.json.get("description", ""))[:LONGEST_README]),
+    )
+    return Distribution(package, folder.parent, modules, importable)
+
+
+def _without_url(line: str) -> str | None:
+    try:
+        requirement = Requirement(line)
+    except InvalidRequirement:
+        return None
+    requirement.url = None
+    return str(requirement)
+
+
+def _find_modules(
+    files: list[str], distribution: str
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    modules: dict[str, dict[str, Any]] = {}
+    runnable: set[str] = set()
+    for file in sorted(files):
+        *folders, filename = file.replace("\\", "/").split("/")
+        match = MODULE_FILE.fullmatch(filename)
+        if (
+            not match
+            or "__pycache__" in folders
+            or (match["suffix"] == ".so" and filename.startswith("lib"))
+        ):
+            continue
+        is_package = match["stem"] == "__init__"
+        parts = folders if is_package else [*folders, match["stem"]]
+        if not parts or not all(part.isidentifier() for part in parts):
+            continue
+        skipped = (at for at, part in enumerate(parts) if NOT_IMPORTED.fullmatch(part))
+        cut = next(
+            (at for at in skipped if at or canonicalize_name(parts[0]) != distribution), None
+        )
+        if cut is not None:
+            if cut:
+                modules.setdefault(".".join(parts[: cut + 1]), {})
+            continue
+        module = modules.setdefault(".".join(parts), {})
+        role = ROLES.get(match["suffix"])
+        if role and (is_package or role not in module):  # a package wins over a module of its name
+            module[role] = file
+        if match["suffix"].endswith((".so", ".pyd")):
+            module["compiled"] = True
+        module["package"] = module.get("package", False) or is_package
+        if role != "stub":
+            runnable.add(".".join(parts))
+    for module in modules.values():
+        # Source beside its compiled form is not what runs, so it counts as much as a stub does.
+        if module.pop("compiled", False) and "source" in module:
+            module["stub"] = module.pop("source")
+    runnable |= _add_plain_folders(modules)
+    order = sorted(runnable, key=lambda name: ("._" in f".{name}", name))
+    return dict(sorted(modules.items())), order
+
+
+def _add_plain_folders(modules: dict[str, dict[str, Any]]) -> set[str]:
+    """A folder without `__init__` inside a package is importable too.
+
+    Above one, it may be shared.
+    """
+    added = set()
+    for name in list(modules):
+        parts = name.split(".")
+        ancestors = [".".join(parts[:length]) for length in range(1, len(parts))]
+        first = next(
+            (at for at, ancestor in enumerate(ancestors) if ancestor in modules), len(ancestors)
+        )
+        for ancestor in ancestors[first:]:
+            if ancestor not in modules:
+                modules[ancestor] = {"package": True}
+                added.add(ancestor)
+    return added

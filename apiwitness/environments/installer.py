@@ -1,0 +1,187 @@
+"""Resolve and install with uv."""
+
+import contextlib
+import hashlib
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from reconcile.serialization import canonical
+from reconcile.snapshot import Pin
+from reconcile.symbols import Frozen
+
+from ..config.models import fixed_time
+from ..matrix.jobs import Job
+from ..releases.files import local_path
+from .interpreters import Interpreter
+from .sources import Sources
+from .uv import InstallError, run_uv
+
+UNKNOWN_EXTRA = re.compile(r"`([\w.-]+)(?:==| @ )[^`]*` does not have an extra named `([^`]+)`")
+NO_SUCH_VERSION = re.compile(r"there is no version of ([\w.-]+)")
+JUST_AFTER = timedelta(seconds=1)  # uv leaves out a file uploaded at the very cut-off
+SAME_DAY = timedelta(days=1)
+
+
+class Lock(Frozen):
+    text: str
+    """A pylock.toml. It names URLs, so it is never stored."""
+    pins: tuple[Pin, ...]
+    cutoff: datetime
+    unknown_extras: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def resolution(self) -> str:
+        return hashlib.sha256(canonical([pin.model_dump() for pin in self.pins])).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Resolver:
+    interpreter: Interpreter
+    sources: Sources
+    folder: Path
+    """For scratch files."""
+    seconds: float
+    logged: str = ""
+    log: list[str] = field(default_factory=list)
+    """What uv said, each time that it was called; nothing for a time that it failed."""
+
+    @classmethod
+    def of(cls, job: Job, folder: Path, logged: str = "") -> "Resolver":
+        assert job.interpreter is not None
+        return cls(job.interpreter, job.sources, folder, job.limits.release_seconds, logged)
+
+    def lock(
+        self,
+        requirements: Sequence[str],
+        cutoff: datetime | None = None,
+        constraints: Sequence[str] = (),
+        with_dependencies: bool = True,
+    ) -> Lock:
+        output = self.folder / "pylock.toml"
+        output.unlink(missing_ok=True)  # uv would prefer the versions in it
+        began = datetime.now(UTC).replace(microsecond=0)
+        said = self._compile(
+            requirements, cutoff, constraints, output, [] if with_dependencies else ["--no-deps"]
+        )
+        text = output.read_text(encoding="utf-8")
+        pins = tuple(
+            _pin(package, self.folder) for package in tomllib.loads(text).get("packages", [])
+        )
+        return Lock(
+            text=text,
+            pins=pins,
+            cutoff=cutoff or began,
+            unknown_extras=tuple(UNKNOWN_EXTRA.findall(said)),
+        )
+
+    def versions(
+        self,
+        requirements: Sequence[str],
+        cutoff: datetime | None,
+        constraints: Sequence[str],
+        preferred: Mapping[str, str],
+    ) -> dict[str, str]:
+        """Resolve, keeping each package at its preferred version unless something rules that
+        out."""
+        output = self.folder / "preferred.txt"
+        output.write_text(
+            "".join(f"{name}=={version}\n" for name, version in preferred.items()), encoding="utf-8"
+        )
+        self._compile(requirements, cutoff, constraints, output, ["--no-annotate"])
+        return dict(re.findall(r"(?m)^([\w.-]+)==(\S+)", output.read_text(encoding="utf-8")))
+
+    def _compile(
+        self,
+        requirements: Sequence[str],
+        cutoff: datetime | None,
+        constraints: Sequence[str],
+        output: Path,
+        options: list[str],
+    ) -> str:
+        (self.folder / "requirements.in").write_text("\n".join(requirements), encoding="utf-8")
+        arguments = [
+            "pip",
+            "compile",
+            "requirements.in",
+            "--output-file",
+            output.name,
+            "--no-header",
+        ]
+        arguments += ["--python", self.interpreter.path, *_policy(self.sources), *options]
+        if constraints:
+            (self.folder / "constraints.in").write_text("\n".join(constraints), encoding="utf-8")
+            arguments += ["--constraints", "constraints.in"]
+        if cutoff:
+            arguments += ["--exclude-newer", cutoff.astimezone(UTC).isoformat()]
+        self.log.append("")
+        try:
+            self.log[-1] = run_uv(arguments, self.sources, self.folder, self.seconds, self.logged)
+        except InstallError as error:
+            # uv may keep an index's page for minutes, and so not know of a release that we list.
+            unknown = NO_SUCH_VERSION.search(str(error))
+            if not unknown or self.sources.offline:
+                raise
+            arguments += ["--refresh-package", unknown[1]]
+            self.log[-1] = run_uv(arguments, self.sources, self.folder, self.seconds, self.logged)
+        return self.log[-1]
+
+
+def resolve(
+    job: Job, folder: Path, own_day: bool = False, resolver: Resolver | None = None
+) -> Lock:
+    """With `own_day`, as of the release's upload, whatever the job asks for."""
+
+    def as_of(cutoff: datetime | None) -> Lock:
+        constraints = () if own_day else job.constraints
+        requirements = [job.requirement, *job.additions]
+        return (resolver or Resolver.of(job, folder)).lock(requirements, cutoff, constraints)
+
+    if job.uploaded is None or not (own_day or job.as_of == "release"):
+        return as_of(fixed_time(job.as_of))
+    try:
+        return as_of(job.uploaded + JUST_AFTER)
+    except InstallError as error:
+        if error.obstacle.transient:
+            raise
+    # Packages that are released together reach the index minutes apart.
+    return as_of(job.uploaded + SAME_DAY)
+
+
+def install(lock: Lock, python: Path, sources: Sources, folder: Path, seconds: float) -> None:
+    """Make the environment hold exactly what the lock says, checking each file's hash."""
+    (folder / "pylock.toml").write_text(lock.text, encoding="utf-8")
+    arguments = ["pip", "sync", "pylock.toml", "--python", str(python), *_policy(sources)]
+    # Unless an index sends cache headers, uv fetches a file again even when its hash is known.
+    if all(pin.hashes for pin in lock.pins) and not sources.offline:
+        with contextlib.suppress(InstallError):
+            run_uv([*arguments, "--offline"], sources, folder, seconds)
+            return
+    run_uv(arguments, sources, folder, seconds)
+
+
+def _policy(sources: Sources) -> list[str]:
+    builds = [] if sources.allow_builds else ["--only-binary", ":all:"]
+    return [*builds, "--no-index"] if sources.no_index else builds
+
+
+def _pin(package: dict[str, Any], folder: Path) -> Pin:
+    files = package.get("wheels") or [
+        package[key] for key in ("archive", "sdist") if key in package
+    ]
+    hashes = set()
+    for file in files:
+        place = file.get("path") or file.get("url", "")
+        path = local_path(place)
+        if digest := file.get("hashes", {}).get("sha256"):
+            hashes.add(digest)
+        elif path and (folder / path).is_file():
+            with (folder / path).open("rb") as stream:
+                hashes.add(hashlib.file_digest(stream, "sha256").hexdigest())
+    return Pin(
+        name=package["name"], version=package.get("version", ""), hashes=tuple(sorted(hashes))
+    )

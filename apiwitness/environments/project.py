@@ -1,0 +1,132 @@
+"""The user's own project: copied, built, and asked what it needs."""
+
+import contextlib
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from ..config.settings import Settings
+from ..declarations.project import lines_for_testing
+from ..errors import CouldNotFindOut, InputError
+from ..progress import Progress
+from ..releases.files import wheel_metadata
+from ..support.files import read_toml
+from ..support.workspace import workspace
+from .sources import find_sources
+from .uv import InstallError, run_uv
+from .virtual import Environment, Ran
+
+LEFT_OUT = (".git", ".nox", ".tox", "__pycache__", "node_modules", ".mypy_cache")
+# Only at the top: deeper down these may be the project's own packages.
+STALE_OUTPUT = ("build", "dist")
+LARGEST_PROJECT = 4 << 30
+TEST_TOOLS = {
+    "pytest": r"(?<!\S)pytest(?!\S)",
+    "pytest-xdist": r"(?<!\S)pytest(?!\S).* (-n|--numprocesses)",
+}
+
+
+@dataclass(frozen=True)
+class UserProject:
+    settings: Settings
+    wheel: Path | None
+    requirements: tuple[str, ...]
+
+    @property
+    def folder(self) -> Path:
+        return self.settings.project
+
+    def run(self, command: str, environment: Environment, scratch: Path) -> Ran:
+        """In a copy. A project that is no package is made importable where it lies."""
+        copy = copy_project(self.folder, scratch, self.settings)
+        return environment.run(command, copy, [] if self.wheel else [copy, copy / "src"])
+
+    def requirements_beside(self, name: str, command: str) -> list[str]:
+        """What the command needs, with the package under test left free of the project's range."""
+        own = canonicalize_name(self.wheel.name.partition("-")[0]) if self.wheel else None
+        lines = []
+        for line in self.requirements:
+            with contextlib.suppress(InvalidRequirement):
+                requirement = Requirement(line)
+                if canonicalize_name(requirement.name) == name:
+                    lines.append(f"{name}[{','.join(requirement.extras)}]")
+                elif canonicalize_name(requirement.name) != own:
+                    lines.append(line)
+        return lines + [tool for tool, pattern in TEST_TOOLS.items() if re.search(pattern, command)]
+
+
+@contextlib.contextmanager
+def user_project(settings: Settings, progress: Progress) -> Iterator[UserProject]:
+    project = settings.project
+    manifest = (
+        read_toml(project / "pyproject.toml") if (project / "pyproject.toml").is_file() else {}
+    )
+    is_package = (project / "setup.py").is_file() or "build-system" in manifest
+    with workspace(settings.cache) as folder:
+        wheel = build_wheel(project, settings, folder, progress) if is_package else None
+        built = (
+            [line for line in wheel_metadata(wheel, "Requires-Dist") if "extra ==" not in line]
+            if wheel
+            else []
+        )
+        yield UserProject(
+            settings, wheel, tuple(dict.fromkeys([*built, *lines_for_testing(project)]))
+        )
+
+
+def copy_project(project: Path, destination: Path, settings: Settings) -> Path:
+    """Work happens in a copy, so that nothing is written into the project or taken from an old
+    build."""
+    copied = 0
+
+    def left_out(parent: str, names: list[str]) -> list[str]:
+        return [
+            name
+            for name, path in ((name, Path(parent, name)) for name in names)
+            if name in LEFT_OUT
+            or name.endswith(".egg-info")
+            or (name in STALE_OUTPUT and Path(parent) == project)
+            or (path / "pyvenv.cfg").exists()
+            or path in (settings.cache, settings.store)
+            or not (path.is_file() or path.is_dir() or path.is_symlink())
+        ]
+
+    def copy(source: str, target: str) -> None:
+        nonlocal copied
+        copied += Path(source).stat().st_size
+        if copied > LARGEST_PROJECT:
+            raise InputError(
+                f"{project} holds more than {LARGEST_PROJECT >> 30} GB, "
+                "too much to copy for each release. Run in the project's own folder, "
+                "and keep data outside it."
+            )
+        shutil.copy2(source, target)
+
+    shutil.copytree(project, destination, symlinks=True, ignore=left_out, copy_function=copy)
+    if (project / ".git").exists():  # some projects take their version from it
+        (destination / ".git").symlink_to(project / ".git")
+    return destination
+
+
+def build_wheel(project: Path, settings: Settings, folder: Path, progress: Progress) -> Path:
+    copy = copy_project(project, folder / "project", settings)
+    sources = find_sources(settings.options, settings.project)
+    arguments = [
+        "build",
+        "--wheel",
+        "--out-dir",
+        str(folder),
+        *(["--no-index"] if sources.no_index else []),
+    ]
+    try:
+        with progress.phase("Building", 1), progress.step(project.name):
+            run_uv(arguments, sources, copy, settings.options.limits.release_seconds)
+    except InstallError as error:
+        kind = CouldNotFindOut if error.obstacle.transient else InputError
+        raise kind(f"{project} does not build. {error}") from error
+    return next(folder.glob("*.whl"))

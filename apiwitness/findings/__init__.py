@@ -1,0 +1,1 @@
+"""Findings and verdicts, which several commands share."""

@@ -1,0 +1,76 @@
+"""The answer to `apiwitness init`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from reconcile.symbols import Frozen
+
+from ..analysis.places import shown_path
+from ..config.loading import FILE_NAME
+from ..config.settings import Settings
+from ..progress import Progress
+from ..support.files import create_atomically
+from .configuration import draft_configuration, draft_table
+from .workflow import draft_workflow, own_source
+
+WORKFLOW = ".github/workflows/apiwitness.yml"
+SESSIONS = "from apiwitness.nox import register_sessions\n\nregister_sessions()\n"
+NOXFILE = f'"""One session for each release that apiwitness watches: see `nox -l`."""\n\n{SESSIONS}'
+
+
+class Written(Frozen):
+    path: str
+    written: bool
+    """False if it was there already, and was left alone."""
+
+
+class Initialized(Frozen):
+    files: tuple[Written, ...]
+    requirements: tuple[str, ...]
+    add_to_configuration: str | None
+    """What an existing configuration lacks."""
+    add_to_noxfile: str | None
+    """What an existing noxfile lacks."""
+    needs_source: bool
+    """The new workflow does not know where to install apiwitness from."""
+
+
+def init(
+    settings: Settings,
+    requirements: Sequence[str] = (),
+    install_from: str | None = None,
+    progress: Progress | None = None,
+) -> Initialized:
+    """Every file is drafted before any is written, so that an error leaves nothing half done."""
+    project = settings.project
+    repository = next((f for f in (project, *project.parents) if (f / ".git").exists()), project)
+    config = settings.config_file or project / FILE_NAME
+    watched, configuration = tuple(package.requirement for package in settings.packages), ""
+    if settings.config_file is None:
+        watched, configuration = draft_configuration(requirements, settings, progress or Progress())
+    configured = {package.name for package in settings.packages}
+    wanted = [settings.package(text) for text in requirements] if settings.config_file else []
+    heading = "tool.apiwitness.packages" if config.name == "pyproject.toml" else "packages"
+    to_add = "\n".join(draft_table(p, heading) for p in wanted if p.name not in configured)
+    source = install_from or own_source()
+    workflow = draft_workflow(config.absolute().relative_to(repository).as_posix(), source)
+    noxfile = project / "noxfile.py"
+    files = [
+        _create(config, configuration),
+        _create(noxfile, NOXFILE),
+        _create(repository / WORKFLOW, workflow),
+    ]
+    has_sessions = noxfile.is_file() and b"register_sessions" in noxfile.read_bytes().replace(
+        b"\0", b""
+    )
+    return Initialized(
+        files=tuple(files),
+        requirements=watched,
+        add_to_configuration=to_add or None,
+        add_to_noxfile=None if has_sessions else SESSIONS,
+        needs_source=files[-1].written and source is None,
+    )
+
+
+def _create(path: Path, text: str) -> Written:
+    return Written(path=shown_path(path), written=create_atomically(path, text.encode()))

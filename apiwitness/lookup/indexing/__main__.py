@@ -1,0 +1,167 @@
+"""Carry out the orders on standard input. A failure's message goes to standard output."""
+
+import gc
+import json
+import os
+import secrets
+import sqlite3
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from packaging.version import Version
+
+from reconcile.events import find_events
+from reconcile.snapshot import Snapshot
+
+from ...errors import ApiwitnessError, CouldNotFindOut
+from ...store.derived import comparison_of
+from ...store.folder import Store
+from ...store.opening import open_store
+from ...support.files import write_atomically
+from ...support.redaction import printable
+from ..indexes import Indexes
+from ..names import Names
+from .examples import fill_examples
+from .search import fill_search
+from .symbols import fill_symbols
+
+Order = dict[str, Any]
+
+
+def write_catalogue(order: Order, store: Store) -> None:
+    """Of a release's snapshots, the one in which most was verified answers for it."""
+    summaries = sorted(store.summaries(), key=lambda summary: summary.verified)
+    best = {(summary.name, summary.version): summary for summary in summaries}
+    latest = {s.name: s.cutoff for s in sorted(summaries, key=lambda summary: summary.cutoff)}
+    bases = {s.name: s.event_bases for s in reversed(summaries) if s.event_bases}
+    packages: dict[str, list[dict[str, Any]]] = {
+        name: [] for name in sorted(latest, key=latest.__getitem__, reverse=True)
+    }
+    for summary in sorted(best.values(), key=lambda summary: Version(summary.version)):
+        packages[summary.name].append(
+            {
+                **summary.model_dump(
+                    include={"name", "version", "digest", "roots", "slot", "verified"}
+                ),
+                "event_bases": summary.event_bases or bases.get(summary.name, ()),
+            }
+        )
+    write_atomically(
+        Path(order["file"]),
+        json.dumps({"files": order["inputs"], "packages": packages}).encode(),
+        durable=False,
+    )
+
+
+def fill_changes(database: sqlite3.Connection, old: Snapshot, new: Snapshot, cache: Path) -> None:
+    database.execute("CREATE TABLE changes (path, parameter, change)")
+    for change in comparison_of(old, new, new.record.event_bases, cache).changes:
+        entry = change.model_dump(include={"kind", "severity", "path", "parameter", "message"})
+        rows = [
+            (
+                path,
+                change.parameter,
+                json.dumps(
+                    {
+                        "version": new.record.version,
+                        **entry,
+                        "path": path,
+                        "message": printable(change.message),
+                    }
+                ),
+            )
+            for path in (change.path, *change.also)
+        ]
+        database.executemany("INSERT INTO changes VALUES (?, ?, ?)", rows)
+
+
+def fill_events(database: sqlite3.Connection, snapshot: Snapshot, bases: list[str]) -> None:
+    events = find_events(snapshot.api, bases)
+    name = f"{snapshot.record.name} {snapshot.record.version}"
+    if events is None:
+        raise CouldNotFindOut(
+            f"The event base did not import in {name}. `apiwitness run` says why."
+        )
+    if not events and all(snapshot.api.resolve(base).presence == "absent" for base in bases):
+        raise CouldNotFindOut(f"{name} has no {' or '.join(bases)}. Check the event base.")
+    database.execute("CREATE TABLE events (event)")
+    database.executemany(
+        "INSERT INTO events VALUES (?)", [(printable(event.model_dump_json()),) for event in events]
+    )
+
+
+def fill_presence(
+    database: sqlite3.Connection, newest: Snapshot, releases: list[Any], indexes: Indexes
+) -> None:
+    lookups = [
+        Names(indexes, {"digest": digest, "roots": roots, "slot": slot})
+        for digest, roots, slot in releases
+    ]
+    database.execute("CREATE TABLE presence (path PRIMARY KEY, states) WITHOUT ROWID")
+    for symbol in newest.api.public:
+        states = " ".join(names.exact(symbol.path).presence for names in lookups)
+        database.execute("INSERT OR IGNORE INTO presence VALUES (?, ?)", (symbol.path, states))
+
+
+def write_index(order: Order, store: Store, cache: Path, site: str | None) -> None:
+    first, *more = map(store.load, order["slots"])
+    fillers: dict[str, Callable[[sqlite3.Connection], None]] = {
+        "symbols": lambda database: fill_symbols(database, first.api),
+        "presence": lambda database: fill_presence(
+            database, first, order["inputs"], Indexes(str(store.folder), str(cache), site)
+        ),
+        "search": lambda database: fill_search(database, first.api),
+        "examples": lambda database: fill_examples(
+            database, first, [Path(top) for top, *_ in order["inputs"]]
+        ),
+        "changes": lambda database: fill_changes(database, first, more[0], cache),
+        "events": lambda database: fill_events(database, first, order["inputs"]),
+    }
+    path = Path(order["file"])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(f".{secrets.token_hex(4)}.partial")
+    try:
+        with closing(sqlite3.connect(partial)) as database:
+            database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+            fillers[order["kind"]](database)
+            database.commit()
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def main() -> int:
+    gc.set_threshold(100_000)
+    request = json.load(sys.stdin)
+    orders, site = request["orders"], request["site"]
+    try:
+        store = open_store(Path(request["store"]), site)
+        for number, order in enumerate(orders, 1):
+            print(f"\rIndexing {number}/{len(orders)}", end="", file=sys.stderr, flush=True)
+            if order["kind"] == "catalogue":
+                write_catalogue(order, store)
+            elif order["kind"] == "snapshot":
+                store.load(order["slots"][0])
+            else:
+                write_index(order, store, Path(request["cache"]), site)
+    except ApiwitnessError as error:
+        print(error)
+    except (OSError, sqlite3.Error) as error:
+        print(
+            f"The look-up index could not be built: {error}. Check APIWITNESS_CACHE, "
+            "and the free space."
+        )
+    except KeyboardInterrupt:
+        pass
+    else:
+        return 0
+    finally:
+        print("\r\x1b[K", end="", file=sys.stderr)
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

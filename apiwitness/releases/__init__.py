@@ -1,0 +1,1 @@
+"""Package indexes, and which releases to try."""

@@ -1,1 +1,0 @@
-"""The per-version table, and all that stands behind it."""

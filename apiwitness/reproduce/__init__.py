@@ -1,0 +1,1 @@
+"""`apiwitness reproduce`: build an environment again, here."""

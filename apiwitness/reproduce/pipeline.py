@@ -1,0 +1,140 @@
+"""The answer to `apiwitness reproduce`."""
+
+import contextlib
+import secrets
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from packaging.version import Version
+
+from reconcile.versions import minor_of
+
+from ..config.models import fixed_time
+from ..config.settings import Settings
+from ..drift.models import Reproduction, Side
+from ..environments.installer import Lock, Resolver
+from ..environments.uv import InstallError
+from ..environments.virtual import Environment
+from ..errors import CouldNotFindOut, InputError
+from ..listings.models import Listing
+from ..listings.reading import read_listing, resolver_for
+from ..progress import Progress
+from ..support.files import remove
+from ..support.workspace import workspace
+
+MARK = ".made-by-apiwitness"
+
+
+def reproduce(
+    environment: str,
+    into: Path,
+    settings: Settings,
+    requirements: Sequence[str] = (),
+    progress: Progress | None = None,
+    piped: bytes = b"",
+) -> Reproduction:
+    progress = progress or Progress()
+    is_free = not into.is_symlink() and (
+        not into.exists()
+        or (into.is_dir() and ((into / MARK).is_file() or not any(into.iterdir())))
+    )
+    if not is_free:
+        raise InputError(
+            f"{into} exists, and apiwitness did not make it. Give --into a new folder."
+        )
+    with progress.phase("Reproducing", 2), workspace(settings.cache) as folder:
+        with progress.step("resolving"):
+            listing = read_listing(
+                environment, settings.wanted_packages(requirements), settings, piped
+            )
+            resolver = resolver_for(listing, settings, folder)
+            interpreter, lock = resolver.interpreter, _lock(listing, resolver, settings)
+        with progress.step("installing"), _replacing(into.absolute()):
+            try:
+                made = Environment(
+                    interpreter, resolver.sources, folder, settings.options.limits, into.absolute()
+                )
+                made.install(lock)
+            except InstallError as error:
+                raise CouldNotFindOut(f"{listing.label} could not be installed. {error}") from error
+    installed = made.installed()
+    mismatches = [
+        f"{name} is {installed.get(name, 'missing')}, not {version}"
+        for name, version in listing.pins.items()
+        if name not in installed or Version(installed[name]) != Version(version)
+    ]
+    if (
+        listing.python
+        and not f"{listing.python}.".startswith(f"{interpreter.minor}.")
+        and not settings.options.python
+    ):
+        minor = minor_of(listing.python)
+        mismatches.append(
+            f"Python is {interpreter.version}, since {minor} is not installed; "
+            f"`uv python install {minor}` gets it"
+        )
+    return Reproduction(
+        environment=Side.of(listing),
+        folder=str(into),
+        python=interpreter.version,
+        packages=installed,
+        added=tuple(sorted(installed.keys() - listing.pins.keys())),
+        mismatches=tuple(mismatches),
+        activate=str(into / "Scripts" / "activate")
+        if sys.platform == "win32"
+        else f"source {shlex.quote(str(into / 'bin' / 'activate'))}",
+    )
+
+
+def _lock(listing: Listing, resolver: Resolver, settings: Settings) -> Lock:
+    """A complete listing is taken as it is, even where its packages disagree about one another."""
+    pins = [f"{name}=={version}" for name, version in listing.pins.items()]
+    lock = None
+    if not listing.complete:
+        with contextlib.suppress(InstallError):
+            cutoff = fixed_time(settings.options.as_of)
+            lock = resolver.lock([*pins, *listing.with_extras], cutoff, listing.constraints)
+    try:
+        lock = lock or resolver.lock(pins, with_dependencies=False)
+    except InstallError as error:
+        raise CouldNotFindOut(f"{listing.label} cannot be installed here. {error}") from error
+    for pin in lock.pins:
+        if (
+            listing.hashes.get(pin.name)
+            and pin.hashes
+            and not listing.hashes[pin.name].intersection(pin.hashes)
+        ):
+            raise CouldNotFindOut(
+                f"No file of {pin.name} {pin.version} for this platform has a hash that "
+                f"{listing.label} lists, "
+                "so nothing was installed. Check the index, "
+                "and that the listing is for this platform."
+            )
+    return lock
+
+
+@contextlib.contextmanager
+def _replacing(into: Path) -> Iterator[None]:
+    """An environment cannot be moved once made, so the old one steps aside until the new is
+    whole."""
+    aside = (
+        into.with_name(f".{into.name}.{secrets.token_hex(4)}") if (into / MARK).exists() else None
+    )
+    was_empty = into.is_dir() and not aside
+    if aside:
+        into.rename(aside)
+    try:
+        into.mkdir(parents=True, exist_ok=True)
+        (into / MARK).write_text("`apiwitness reproduce` made this folder, and may replace it.\n")
+        yield
+    except BaseException:
+        remove(into)
+        if aside:
+            aside.rename(into)
+        elif was_empty:
+            into.mkdir()
+        raise
+    if aside:
+        remove(aside)

@@ -1,0 +1,1 @@
+"""`apiwitness run`: the per-version table."""

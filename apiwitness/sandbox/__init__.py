@@ -1,0 +1,1 @@
+"""Run a release's code where it can do no harm."""

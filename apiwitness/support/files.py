@@ -1,0 +1,123 @@
+"""Read text as people save it, and write files whole or not at all."""
+
+import codecs
+import contextlib
+import os
+import secrets
+import shutil
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+
+LARGEST_TEXT = 64 << 20
+MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_bytes(path: Path, largest: int = LARGEST_TEXT) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(largest + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if len(content) > largest:
+        raise InputError(f"{path} is larger than the limit of {largest >> 20} MB for such a file.")
+    return content
+
+
+def encoding_of(content: bytes) -> str:
+    for mark, encoding in MARKS:
+        if content.startswith(mark):
+            return encoding
+    sample = content[:400]
+    if sample[1::2].count(0) > len(sample) // 4:
+        return "utf-16-le"
+    if sample[0::2].count(0) > len(sample) // 4:
+        return "utf-16-be"
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8"
+
+
+def decode(content: bytes) -> str:
+    text = content.decode(encoding_of(content), errors="replace").lstrip("\ufeff")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, largest: int = LARGEST_TEXT) -> str:
+    return decode(read_bytes(path, largest))
+
+
+def read_toml(path: Path, largest: int = LARGEST_TEXT) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, largest).removesuffix("\x1a"))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply to read. Flatten it.") from error
+
+
+def refuse_file_as_folder(folder: Path, shown: str) -> None:
+    if any(path.is_file() for path in (folder, *folder.parents)):
+        raise InputError(f"{shown} is a file, or is inside one. Give a folder.")
+
+
+def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
+    """`durable` waits for the disk, so that a power cut cannot leave the file empty."""
+    path = path.resolve() if path.is_symlink() else path
+    with _drafted(path, content, durable) as partial:
+        with contextlib.suppress(OSError):
+            shutil.copymode(path, partial)
+        partial.replace(path)
+
+
+def create_atomically(path: Path, content: bytes) -> bool:
+    """False, with nothing changed, if the name is taken."""
+    if os.path.lexists(path):
+        return False
+    with _drafted(path, content, durable=True) as partial:
+        try:
+            os.link(partial, path)  # unlike renaming, it cannot overwrite
+        except FileExistsError:
+            return False
+        except OSError:  # a file system without links
+            partial.replace(path)
+    return True
+
+
+@contextlib.contextmanager
+def _drafted(path: Path, content: bytes, durable: bool) -> Iterator[Path]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("wb") as stream:
+            stream.write(content)
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
+        yield partial
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # imported code may have left folders that cannot be entered
+        for parent, names, _ in os.walk(folder):
+            for path in (Path(parent, name) for name in names):
+                with contextlib.suppress(OSError):
+                    if not path.is_symlink():
+                        path.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)

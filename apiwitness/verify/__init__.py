@@ -1,0 +1,1 @@
+"""`apiwitness verify`: check a published site."""
