@@ -23,7 +23,7 @@ from ..findings.models import PackageReport, Report
 from ..findings.problems import Examiner
 from ..matrix.jobs import Outcome
 from ..progress import Progress
-from ..releases.selection import Release
+from ..releases.selection import ListedRelease
 from ..snapshots.route import Supply, supply_for
 from ..store.folder import Store
 from .bounds import corrected_bounds
@@ -141,7 +141,7 @@ def _check_package(
 
 
 def _other_releases(
-    package: PackageConfig, chosen: list[Release], request: _Request
+    package: PackageConfig, chosen: list[ListedRelease], request: _Request
 ) -> Iterator[Snapshot]:
     """The last release of the major versions before the range, its neighbours, and the newest."""
     settings = request.settings

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from ..findings.models import Citation, Finding, PackageReport, Report
 from ..findings.text import caveats, verdict_cell, window_paragraph
-from ..render.document import Bullets, Code, Document, Heading, Paragraph, Table
+from ..render.document import Bullets, Code, Document, Grid, Heading, Paragraph
 from ..render.words import code, count, listing, sentence, spans
 
 BOUNDS = {
@@ -62,7 +62,7 @@ def _describe_package(package: PackageReport) -> Document:
         )
         document += [
             Heading("Names in documents"),
-            Table(
+            Grid(
                 ["As written", "Is it real?", "In which releases", "Use instead"],
                 rows,
                 prose_last=True,
@@ -93,7 +93,7 @@ def _citation_row(citation: Citation, package: PackageReport) -> list[str]:
     ]
 
 
-def _verdict_table(package: PackageReport) -> Table:
+def _verdict_table(package: PackageReport) -> Grid:
     rows = []
     for (verdict, python, reason), group in groupby(
         package.releases, lambda r: (verdict_cell(r), r.python, r.reason)
@@ -107,7 +107,7 @@ def _verdict_table(package: PackageReport) -> Table:
             ]
         )
     keep = 4 if any(row[3] for row in rows) else 3
-    return Table(
+    return Grid(
         ["Releases", "Verdict", "Python", "Why"][:keep],
         [row[:keep] for row in rows],
         prose_last=keep == 4,

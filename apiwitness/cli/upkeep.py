@@ -58,7 +58,7 @@ def clean(
 
 
 def _describe_cleaning(result: "Cleaned", dry_run: bool) -> "Document":
-    from ..render.document import Paragraph, Table
+    from ..render.document import Grid, Paragraph
     from ..render.words import size
     from ..support.cache import DOWNLOADS
 
@@ -74,5 +74,5 @@ def _describe_cleaning(result: "Cleaned", dry_run: bool) -> "Document":
     if all(area.name != DOWNLOADS for area in result.areas):
         lines.append("Downloads are in uv's own cache, which `uv cache clean` frees.")
     rows = [[area.name, f"{area.files:,}", size(area.bytes), area.holds] for area in result.areas]
-    table = [Table(["Folder", "Files", "Size", "Holds"], rows)] if rows else []
+    table = [Grid(["Folder", "Files", "Size", "Holds"], rows)] if rows else []
     return [*table, Paragraph(" ".join(lines))]

@@ -17,8 +17,8 @@ from ..matrix.jobs import Job, Outcome
 from ..matrix.planning import choose_releases, plan
 from ..matrix.scheduling import run_jobs
 from ..progress import Progress
-from ..releases.files import File, wheel_requires_python
-from ..releases.selection import Release
+from ..releases.files import ReleaseFile, wheel_requires_python
+from ..releases.selection import ListedRelease
 from ..snapshots.route import FromSite
 from ..store.folder import Store
 from ..support.workspace import workspace
@@ -74,10 +74,10 @@ def _local_job(path: Path, settings: Settings, folder: Path, progress: Progress)
         raise InputError(f"{wheel} is not a whole wheel. Download or build it again.")
     with wheel.open("rb") as stream:
         store = settings.cache / "local" / hashlib.file_digest(stream, "sha256").hexdigest()[:32]
-    release = Release(
+    release = ListedRelease(
         version,
         (
-            File(
+            ReleaseFile(
                 filename=wheel.name,
                 version=str(version),
                 requires_python=wheel_requires_python(wheel),

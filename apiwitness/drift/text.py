@@ -2,7 +2,7 @@
 
 from ..check.text import place_of
 from ..diff.text import change_lines, not_checked_lines
-from ..render.document import Bullets, Code, Document, Heading, Paragraph, Table
+from ..render.document import Bullets, Code, Document, Grid, Heading, Paragraph
 from ..render.words import code, count, listing, sentence, shorten
 from .models import Difference, Drift, Reproduction, Side
 
@@ -27,7 +27,7 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
             if len(rows) == 1
             else f"{len(rows)} packages differ, the likeliest cause first"
         )
-        document += [Heading(title), Table(["Package", "A", "B", "Why it matters"], rows)]
+        document += [Heading(title), Grid(["Package", "A", "B", "Why it matters"], rows)]
     probes = [
         f"{p.name}: {code(shorten(p.a, 200))} in A, {code(shorten(p.b, 200))} in B."
         for p in drift.probes

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from ..diff.text import change_lines, stale_line
-from ..render.document import Bullets, Document, Heading, Paragraph, Table
+from ..render.document import Bullets, Document, Grid, Heading, Paragraph
 from ..render.words import code, count, listing, sentence, short_name, shorten, spans
 from .claims import show_result
 from .models import ClaimReport, PackageReport, ReleaseReport, Report
@@ -55,7 +55,7 @@ def describe_tables(report: Report, name: str | None) -> Document:
     return document
 
 
-def release_table(package: PackageReport) -> Table:
+def release_table(package: PackageReport) -> Grid:
     has_events = any(release.events is not None for release in package.releases)
     header = ["Release", "Verdict", "Python", "Events", "Verified", "Key differences"]
     rows = [
@@ -70,7 +70,7 @@ def release_table(package: PackageReport) -> Table:
         for release in package.releases
     ]
     keep = [at for at, title in enumerate(header) if has_events or title != "Events"]
-    return Table(
+    return Grid(
         [header[at] for at in keep], [[row[at] for at in keep] for row in rows], prose_last=True
     )
 
@@ -133,7 +133,7 @@ def _describe_package(package: PackageReport, brief: bool) -> Document:
         keep = 4 if any(row[3] for row in rows) else 3
         document += [
             Heading("Claims"),
-            Table(["Claim", "First", "Last", "But"][:keep], [row[:keep] for row in rows]),
+            Grid(["Claim", "First", "Last", "But"][:keep], [row[:keep] for row in rows]),
         ]
     document += _section("Probes", _probe_lines(package))
     document += _section("Findings", _finding_lines(package), brief)

@@ -143,7 +143,7 @@ class Cluster:
         }
         return [shared[minor] for minor in by_nearness(shared)]
 
-    def _send(self, job: Job, **more: Any) -> tuple[worker.Answer, bytes]:
+    def _send(self, job: Job, **more: Any) -> tuple[worker.TaskResult, bytes]:
         """If a worker dies, the scheduler gives its task to another."""
         task = worker.Task(run=self._run, maker=maker(), platform=PLATFORM, job=job, **more)
         key = f"apiwitness-{job.session}-{secrets.token_hex(4)}"
@@ -153,14 +153,14 @@ class Cluster:
                 processes.stop_if_asked()
                 with contextlib.suppress(TimeoutError):
                     answer, snapshot = future.result(timeout=1)
-                    return worker.Answer.model_validate_json(answer), snapshot
+                    return worker.TaskResult.model_validate_json(answer), snapshot
                 if self._is_deserted():
-                    return worker.Answer(
+                    return worker.TaskResult(
                         obstacle=_lost(f"no worker was left for {WORKER_SECONDS} s")
                     ), b""
         except (Exception, CancelledError) as error:  # the scheduler, or worker after worker, died
             reason = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
-            return worker.Answer(obstacle=_lost(without_credentials(reason))), b""
+            return worker.TaskResult(obstacle=_lost(without_credentials(reason))), b""
 
     def _is_deserted(self) -> bool:
         if time.monotonic() - self._staffed > 1 and self._client.nthreads():

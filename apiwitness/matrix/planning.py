@@ -10,7 +10,7 @@ from ..environments.interpreters import Interpreter, find_interpreter, interpret
 from ..environments.sources import Sources, find_sources
 from ..errors import CouldNotFindOut, InputError
 from ..releases.files import list_files
-from ..releases.selection import Release, group_releases, select_releases
+from ..releases.selection import ListedRelease, group_releases, select_releases
 from ..store.folder import Store
 from .jobs import Job, Obstacle
 
@@ -20,7 +20,7 @@ JUST_LISTED = 60
 LATELY_LISTED = 600
 
 
-def find_releases(name: str, settings: Settings, fresh_for: float = 0) -> list[Release]:
+def find_releases(name: str, settings: Settings, fresh_for: float = 0) -> list[ListedRelease]:
     sources = find_sources(settings.options, settings.project)
     releases = group_releases(list_files(name, sources, settings.cache, fresh_for))
     if sources.offline:
@@ -29,7 +29,8 @@ def find_releases(name: str, settings: Settings, fresh_for: float = 0) -> list[R
         }
         unlisted = stored.difference(release.version for release in releases)
         releases = sorted(
-            [*releases, *(Release(version, ()) for version in unlisted)], key=lambda r: r.version
+            [*releases, *(ListedRelease(version, ()) for version in unlisted)],
+            key=lambda r: r.version,
         )
     if releases:
         return releases
@@ -47,13 +48,13 @@ def find_releases(name: str, settings: Settings, fresh_for: float = 0) -> list[R
 
 def choose_releases(
     package: PackageConfig, settings: Settings, only: Sequence[str] = (), fresh_for: float = 0
-) -> list[Release]:
+) -> list[ListedRelease]:
     return choose_among(find_releases(package.name, settings, fresh_for), package, settings, only)
 
 
 def choose_among(
-    listed: list[Release], package: PackageConfig, settings: Settings, only: Sequence[str]
-) -> list[Release]:
+    listed: list[ListedRelease], package: PackageConfig, settings: Settings, only: Sequence[str]
+) -> list[ListedRelease]:
     as_of = settings.options.as_of
     cutoff = fixed_time(as_of)
     releases = select_releases(package.parsed, listed, only, cutoff)
@@ -68,7 +69,7 @@ def choose_among(
 
 def plan(
     package: PackageConfig,
-    releases: Sequence[Release],
+    releases: Sequence[ListedRelease],
     settings: Settings,
     interpreters: Sequence[Interpreter] | None = None,
 ) -> list[Job]:
@@ -107,7 +108,10 @@ def plan(
 
 
 def _choose_interpreter(
-    release: Release, wanted: str | None, sources: Sources, given: Sequence[Interpreter] | None
+    release: ListedRelease,
+    wanted: str | None,
+    sources: Sources,
+    given: Sequence[Interpreter] | None,
 ) -> tuple[Interpreter | None, Obstacle | None]:
     needs = f"It needs Python {release.requires_python}"
     installed: Iterable[Interpreter]

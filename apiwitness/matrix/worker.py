@@ -37,7 +37,7 @@ class Task(Frozen):
     lock: Lock | None = None
 
 
-class Answer(Frozen):
+class TaskResult(Frozen):
     obstacle: Obstacle | None = None
     lock: Lock | None = None
     resolved: dict[str, str] = {}
@@ -60,13 +60,13 @@ def work(text: str) -> tuple[str, bytes]:
                 task, ThisMachine(1, runners, _resolutions(task.run)), folder, cache
             )
     except OSError as error:
-        answer, snapshot = Answer(obstacle=machine_obstacle(error)), b""
+        answer, snapshot = TaskResult(obstacle=machine_obstacle(error)), b""
     if snapshot:
         trim(cache, Path(locate_store()[0]), task.job.limits.cache_mb)
     return answer.model_dump_json(), snapshot
 
 
-def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[Answer, bytes]:
+def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[TaskResult, bytes]:
     sent = task.job
     interpreter = find_interpreter(sent.python or "")
     folders = [link for link in sent.sources.find_links if "://" not in link]
@@ -80,7 +80,9 @@ def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[A
     }
     if trouble := next((text for text, holds in troubles.items() if holds), None):
         error = f"The worker that got it {trouble}."
-        return Answer(obstacle=Obstacle(state="install-failed", error=error, transient=True)), b""
+        return TaskResult(
+            obstacle=Obstacle(state="install-failed", error=error, transient=True)
+        ), b""
     settings = {k: v for k, v in sent.sources.uv_settings.items() if k != "UV_CACHE_DIR"}
     sources = sent.sources.model_copy(update={"uv_settings": settings})
     job = sent.model_copy(
@@ -88,11 +90,11 @@ def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[A
     )
     if not task.builds:
         lock = machine.resolve(job)
-        return Answer(lock=lock) if isinstance(lock, Lock) else Answer(obstacle=lock), b""
+        return TaskResult(lock=lock) if isinstance(lock, Lock) else TaskResult(obstacle=lock), b""
     outcome = machine.perform(job, task.stored, task.lock)
     is_new = outcome.built and outcome.record is not None
     snapshot = gzip.compress((store / job.slot).read_bytes(), 1) if is_new else b""
-    return Answer(obstacle=outcome.obstacle, resolved=outcome.resolved), snapshot
+    return TaskResult(obstacle=outcome.obstacle, resolved=outcome.resolved), snapshot
 
 
 @functools.lru_cache(maxsize=4)

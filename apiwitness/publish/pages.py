@@ -14,7 +14,7 @@ from markupsafe import Markup
 from ..diff.text import change_lines, not_checked_lines
 from ..render.markdown import CODE_SPAN
 from ..render.words import count, local_name
-from ..store.manifest import Package
+from ..store.manifest import SitePackage
 from ..support.redaction import printable
 from .schemas import SCHEMAS
 from .story import Chapter, Story
@@ -25,7 +25,7 @@ MOST_ENTRIES = 200
 MOST_BREAKS = 50
 
 
-class Entry(NamedTuple):
+class FeedEntry(NamedTuple):
     time: datetime
     id: str
     title: str
@@ -47,8 +47,8 @@ class Pages:
         """With `only_one` package, its report is the front page too."""
         self._only_one = only_one
         self._files: dict[str, bytes] = {}
-        self._packages: list[Package] = []
-        self._entries: list[Entry] = []
+        self._packages: list[SitePackage] = []
+        self._entries: list[FeedEntry] = []
 
     def add(self, story: Story) -> None:
         folder = f"packages/{story.package.name}"
@@ -126,7 +126,7 @@ def _script(story: Story) -> bytes:
     return f"window.APIWITNESS = {text};\n".encode()
 
 
-def _entry(story: Story, chapter: Chapter) -> Entry:
+def _entry(story: Story, chapter: Chapter) -> FeedEntry:
     assert chapter.listed is not None
     name = story.package.name
     rows = [row for row in chapter.rows if row.counts]
@@ -137,7 +137,7 @@ def _entry(story: Story, chapter: Chapter) -> Entry:
     reasons = dict.fromkeys(row.reason for row in rows) if rows else [chapter.error or ""]
     differences = chapter.key_differences(rows[0] if rows else None)
     since = f"Since {chapter.previous}: " if chapter.previous else ""
-    return Entry(
+    return FeedEntry(
         time=(chapter.listed.uploaded or chapter.listed.cutoff).astimezone(UTC),
         id=_id(name, chapter.version),
         title=": ".join(

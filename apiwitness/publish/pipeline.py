@@ -21,7 +21,7 @@ from reconcile.symbols import Frozen
 from ..config.settings import Settings
 from ..errors import CouldNotFindOut, InputError, did_you_mean
 from ..progress import Progress
-from ..store.folder import Store, Summary
+from ..store.folder import SnapshotSummary, Store
 from ..store.manifest import (
     LARGEST_FILE,
     LARGEST_MANIFEST,
@@ -29,8 +29,8 @@ from ..store.manifest import (
     File,
     Manifest,
     NewerManifest,
-    Package,
     Published,
+    SitePackage,
     decode_whole_manifest,
     encode_manifest,
 )
@@ -77,7 +77,7 @@ def publish(
         return _Writer(folder, settings, progress or Progress()).write(summaries)
 
 
-def _chosen(store: Store, only: Sequence[str]) -> list[Summary]:
+def _chosen(store: Store, only: Sequence[str]) -> list[SnapshotSummary]:
     summaries = store.summaries()
     names = sorted({summary.name for summary in summaries})
     if not names:
@@ -102,7 +102,7 @@ class _Writer:
         self._files = {file.path: file for file in before.files} if before else {}
         self._snapshots = {name: list(package.snapshots) for name, package in self._former.items()}
 
-    def write(self, summaries: list[Summary]) -> Publication:
+    def write(self, summaries: list[SnapshotSummary]) -> Publication:
         with self._progress.phase("Compressing", len(summaries)):
             for summary in summaries:
                 with self._progress.step(f"{summary.name}-{summary.version}"):
@@ -152,7 +152,7 @@ class _Writer:
                 "Restore it, or give another folder."
             ) from error
 
-    def _add(self, summary: Summary) -> None:
+    def _add(self, summary: SnapshotSummary) -> None:
         """Of two snapshots with one API, the later stays.
 
         One with another API is kept beside it.
@@ -185,7 +185,7 @@ class _Writer:
         self._files[file.path] = file
         listed.append(Published(**dict(summary), file=file.path, expanded=len(content)))
 
-    def _package(self, name: str) -> Package:
+    def _package(self, name: str) -> SitePackage:
         by_age = sorted(
             self._snapshots[name], key=lambda listed: (listed.cutoff, not listed.superseded)
         )
@@ -196,7 +196,7 @@ class _Writer:
                 by_age, key=lambda p: (Version(p.version), p.slot, p.cutoff, p.digest)
             )
         ]
-        package = Package(name=name, snapshots=tuple(snapshots))
+        package = SitePackage(name=name, snapshots=tuple(snapshots))
         return with_verdicts(package, own_runs(name, self._settings), self._former.get(name))
 
     def _load(self, listed: Published) -> Snapshot:
@@ -216,7 +216,7 @@ class _Writer:
         if not target.is_file() or target.read_bytes() != content:
             write_atomically(target, content)
 
-    def _account(self, package: Package) -> PublishedPackage:
+    def _account(self, package: SitePackage) -> PublishedPackage:
         former = self._former.get(package.name)
         known = {(listed.slot, listed.digest) for listed in former.snapshots} if former else set()
         return PublishedPackage(

@@ -14,18 +14,18 @@ from ..store.manifest import Manifest
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 
-class Api(Frozen):
+class StoredApi(Frozen):
     package: Package
     symbols: dict[str, Symbol]
 
 
-class Snapshot(Record):
+class StoredSnapshot(Record):
     """One release's API, how it was obtained, and what was seen while it ran.
 
     `digest` is the SHA-256 of `api` as JSON with sorted keys, no spaces and ASCII escapes.
     """
 
-    api: Api
+    api: StoredApi
 
 
 def _schema(model: type[BaseModel]) -> Callable[[], dict[str, Any]]:
@@ -33,6 +33,6 @@ def _schema(model: type[BaseModel]) -> Callable[[], dict[str, Any]]:
 
 
 SCHEMAS = {
-    "schemas/snapshot-1.schema.json": _schema(Snapshot),
+    "schemas/snapshot-1.schema.json": _schema(StoredSnapshot),
     "schemas/manifest-1.schema.json": _schema(Manifest),
 }

@@ -15,7 +15,7 @@ from reconcile.verdicts import combine
 
 from ..findings.headline import headline, no_change
 from ..store.derived import comparison_of, overview_for, remembered
-from ..store.manifest import Package, Published
+from ..store.manifest import Published, SitePackage
 from ..store.runs import Row
 
 
@@ -57,7 +57,7 @@ class Chapter:
 
 @dataclass
 class Story:
-    package: Package
+    package: SitePackage
     chapters: list[Chapter]
     history: History
 
@@ -67,7 +67,7 @@ class Story:
         return [chapter for chapter in self.chapters if chapter.has_api]
 
 
-def tell_story(package: Package, load: Callable[[Published], Snapshot], cache: Path) -> Story:
+def tell_story(package: SitePackage, load: Callable[[Published], Snapshot], cache: Path) -> Story:
     rows: defaultdict[str, list[Row]] = defaultdict(list)
     for row in package.releases:
         rows[row.version].append(row)
@@ -115,7 +115,7 @@ def _fill(
         chapter.comparison = comparison_of(previous, snapshot, bases, cache)
 
 
-def _one_for_each_release(package: Package) -> dict[str, Published]:
+def _one_for_each_release(package: SitePackage) -> dict[str, Published]:
     """Taken in the same way where possible, so that a difference is the release's own."""
     current = [listed for listed in package.snapshots if not listed.superseded]
     judged = {row.slot for row in package.releases}

@@ -1,6 +1,6 @@
 """What `publish` and `verify` say."""
 
-from ..render.document import Code, Document, Heading, Paragraph, Table
+from ..render.document import Code, Document, Grid, Heading, Paragraph
 from ..render.words import code, count, listing, size
 from ..verify.pipeline import Verification
 from .pipeline import Publication
@@ -13,7 +13,7 @@ def describe_publication(result: Publication) -> Document:
     ]
     unjudged = listing((package.name for package in result.packages if not package.judged), 5)
     return [
-        Table(["Package", "Releases", "New snapshots", "Window"], rows),
+        Grid(["Package", "Releases", "New snapshots", "Window"], rows),
         Paragraph(
             f"{result.folder} holds {count(result.files, 'file')}, {size(result.bytes)} in all. "
             f"Open {code('index.html')} there, or put the folder on any file host. "

@@ -8,7 +8,7 @@ from packaging.version import Version
 from reconcile.verdicts import window_of_rows
 
 from ..config.settings import Settings
-from ..store.manifest import Package
+from ..store.manifest import SitePackage
 from ..store.runs import Row, Run, read_runs
 
 
@@ -31,7 +31,9 @@ def own_runs(name: str, settings: Settings) -> list[Run]:
     return [run for run in runs if run.project in (project, "")]
 
 
-def with_verdicts(package: Package, runs: Sequence[Run], former: Package | None) -> Package:
+def with_verdicts(
+    package: SitePackage, runs: Sequence[Run], former: SitePackage | None
+) -> SitePackage:
     """The question is that of the last run of the configuration, else of the last run at all."""
     chosen = max(runs, key=lambda run: (run.configured, run.time), default=None)
     leader = chosen or former

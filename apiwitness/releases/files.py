@@ -25,7 +25,7 @@ from ..support.files import write_atomically
 from ..support.folders import is_nearby
 
 
-class File(Frozen):
+class ReleaseFile(Frozen):
     filename: str
     version: str
     requires_python: str | None = None
@@ -37,7 +37,7 @@ class File(Frozen):
         return self.filename.endswith(".whl")
 
 
-def list_files(name: str, sources: Sources, cache: Path, fresh_for: float = 0) -> list[File]:
+def list_files(name: str, sources: Sources, cache: Path, fresh_for: float = 0) -> list[ReleaseFile]:
     """Offline, or within `fresh_for` seconds of the last look, the last answer stands."""
     local = [path for link in sources.find_links if (path := local_path(link))]
     files = [file for path in local for file in _local_files(name, path)]
@@ -46,7 +46,7 @@ def list_files(name: str, sources: Sources, cache: Path, fresh_for: float = 0) -
     if not links and not indexes:
         return files
     remembered = cache / "index" / hashlib.sha256(repr((name, indexes, links)).encode()).hexdigest()
-    listing = TypeAdapter(list[File])
+    listing = TypeAdapter(list[ReleaseFile])
     with contextlib.suppress(OSError, ValueError):
         is_at_hand = any(is_nearby(place) for place in (*indexes, *links) if place)
         fresh_for = 0 if is_at_hand else fresh_for
@@ -57,7 +57,7 @@ def list_files(name: str, sources: Sources, cache: Path, fresh_for: float = 0) -
     from .indexes import remote_files  # its libraries take half a second to import
 
     remote = [
-        File(
+        ReleaseFile(
             filename=filename,
             version=version,
             requires_python=python,
@@ -104,7 +104,7 @@ def wheel_requires_python(wheel: Path) -> str | None:
     return next(iter(wheel_metadata(wheel, "Requires-Python")), None)
 
 
-def _local_files(name: str, place: Path) -> list[File]:
+def _local_files(name: str, place: Path) -> list[ReleaseFile]:
     if not place.exists():
         raise InputError(f"--find-links {place} does not exist. Give a folder of wheels, or a URL.")
     if place.is_file() and place.suffix.lower() in (".html", ".htm"):
@@ -114,7 +114,9 @@ def _local_files(name: str, place: Path) -> list[File]:
     else:
         paths = sorted(place.iterdir()) if place.is_dir() else [place]
     return [
-        File(filename=path.name, version=version, requires_python=wheel_requires_python(path))
+        ReleaseFile(
+            filename=path.name, version=version, requires_python=wheel_requires_python(path)
+        )
         for path in paths
         if (version := version_of(path.name, name))
     ]

@@ -16,13 +16,13 @@ from packaging.version import InvalidVersion, Version
 from reconcile.requirements import spell_requirement
 
 from ..errors import InputError
-from .files import File
+from .files import ReleaseFile
 
 
 @dataclass(frozen=True)
-class Release:
+class ListedRelease:
     version: Version
-    files: tuple[File, ...]
+    files: tuple[ReleaseFile, ...]
 
     @property
     def yanked(self) -> bool:
@@ -43,7 +43,7 @@ class Release:
             return SpecifierSet(self.requires_python or "").contains(python, prereleases=True)
         return True
 
-    def wheels_for(self, python: str) -> list[File]:
+    def wheels_for(self, python: str) -> list[ReleaseFile]:
         usable = _usable_tags(python)
         return [
             f for f in self.files if f.is_wheel and usable & parse_wheel_filename(f.filename)[3]
@@ -59,17 +59,20 @@ def _usable_tags(python: str) -> frozenset[tags.Tag]:
     )
 
 
-def group_releases(files: Sequence[File]) -> list[Release]:
+def group_releases(files: Sequence[ReleaseFile]) -> list[ListedRelease]:
     """In version order, which is not the order of upload."""
-    grouped: defaultdict[Version, list[File]] = defaultdict(list)
+    grouped: defaultdict[Version, list[ReleaseFile]] = defaultdict(list)
     for file in files:
         grouped[Version(file.version)].append(file)
-    return [Release(version, tuple(grouped[version])) for version in sorted(grouped)]
+    return [ListedRelease(version, tuple(grouped[version])) for version in sorted(grouped)]
 
 
 def select_releases(
-    requirement: Requirement, releases: list[Release], only: Sequence[str], cutoff: datetime | None
-) -> list[Release]:
+    requirement: Requirement,
+    releases: list[ListedRelease],
+    only: Sequence[str],
+    cutoff: datetime | None,
+) -> list[ListedRelease]:
     """Yanked releases and pre-releases count only when they are named."""
     specifier, asked = requirement.specifier, spell_requirement(requirement)
     existing = [r for r in releases if not cutoff or (r.uploaded() or cutoff) <= cutoff]
@@ -103,6 +106,6 @@ def _version(text: str) -> Version:
         raise InputError(f"--release '{text}' is not a version. Write it like 2.0.5.") from None
 
 
-def _span(releases: list[Release]) -> str:
+def _span(releases: list[ListedRelease]) -> str:
     first, last = releases[0].version, releases[-1].version
     return f"There is only {first}." if first == last else f"Choose from {first} to {last}."

@@ -31,12 +31,12 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Table:
+class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     prose_last: bool = False
     """The last column is a sentence, which a narrow terminal puts under its row."""
 
 
-Block = Heading | Paragraph | Bullets | Code | Table
+Block = Heading | Paragraph | Bullets | Code | Grid
 Document = list[Block]

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from ..support.redaction import printable
-from .document import Block, Bullets, Code, Document, Heading, Paragraph, Table
+from .document import Block, Bullets, Code, Document, Grid, Heading, Paragraph
 from .markdown import CODE_SPAN
 
 GAP = "  "
@@ -45,7 +45,7 @@ def _lines(block: Block, width: int, colour: bool) -> Iterator[str]:
         yield from _table(block, width, colour)
 
 
-def _table(table: Table, width: int, colour: bool) -> Iterator[str]:
+def _table(table: Grid, width: int, colour: bool) -> Iterator[str]:
     rows = [[_plain(cell) for cell in row] for row in (table.header, *table.rows)]
     widths = [max(len(row[at]) for row in rows) for at in range(len(table.header))]
     fixed = sum(widths[:-1]) + len(GAP) * (len(widths) - 1)

@@ -10,7 +10,7 @@ from reconcile.versions import distance
 from ..findings.claims import show_result
 from ..findings.models import News, PackageReport, ReleaseReport
 from ..matrix.jobs import Outcome
-from ..releases.selection import Release
+from ..releases.selection import ListedRelease
 from ..render.words import code, count, listing, sentence, shorten
 from ..store.runs import Row, Run
 
@@ -28,7 +28,7 @@ def compare_runs(
     started: Run,
     report: PackageReport,
     outcomes: Sequence[Outcome],
-    listed: Sequence[Release],
+    listed: Sequence[ListedRelease],
 ) -> Night:
     """`started` has all but the results. `listed` is every release that the index has."""
     available = {str(release.version): not release.yanked for release in listed}

@@ -23,7 +23,7 @@ from ..matrix.jobs import PLATFORM, Outcome, maker
 from ..matrix.planning import choose_among, find_releases, plan
 from ..matrix.scheduling import run_jobs
 from ..progress import Progress
-from ..releases.selection import Release
+from ..releases.selection import ListedRelease
 from ..store.runs import Parameters, Run, last_run, write_run
 from ..support.files import read_text
 from ..support.parallel import in_parallel
@@ -75,7 +75,7 @@ def run(
 
 def _run_matrix(
     packages: list[PackageConfig],
-    chosen: dict[str, list[Release]],
+    chosen: dict[str, list[ListedRelease]],
     settings: Settings,
     progress: Progress,
 ) -> dict[str, list[Outcome]]:
@@ -158,7 +158,7 @@ def _with_news(
     report: PackageReport,
     started: Run,
     outcomes: list[Outcome],
-    listed: list[Release],
+    listed: list[ListedRelease],
     settings: Settings,
 ) -> tuple[PackageReport, Run]:
     before = last_run(settings.store, report.name, started)

@@ -13,22 +13,22 @@ from ..matrix.jobs import PLATFORM, Job, Obstacle, Outcome
 from ..matrix.planning import LATELY_LISTED, choose_among, find_releases, plan
 from ..matrix.scheduling import run_jobs
 from ..progress import Progress
-from ..releases.files import File
-from ..releases.selection import Release, select_releases
+from ..releases.files import ReleaseFile
+from ..releases.selection import ListedRelease, select_releases
 from ..render.words import listing
-from ..store.folder import Summary
-from ..store.manifest import Package
+from ..store.folder import SnapshotSummary
+from ..store.manifest import SitePackage
 from ..store.mirror import Mirror
 from ..support.parallel import in_parallel
 
 
 class Supply(Protocol):
-    def releases(self, name: str) -> list[Release]: ...
+    def releases(self, name: str) -> list[ListedRelease]: ...
 
-    def choose(self, package: PackageConfig, only: Sequence[str] = ()) -> list[Release]: ...
+    def choose(self, package: PackageConfig, only: Sequence[str] = ()) -> list[ListedRelease]: ...
 
     def outcomes(
-        self, package: PackageConfig, releases: Sequence[Release], strict_extras: bool = False
+        self, package: PackageConfig, releases: Sequence[ListedRelease], strict_extras: bool = False
     ) -> list[Outcome]: ...
 
 
@@ -43,14 +43,14 @@ class FromMatrix:
         # On an index of one's own, a version's files may have been replaced.
         self._is_settled = not (settings.options.index_url or settings.options.find_links)
 
-    def releases(self, name: str) -> list[Release]:
+    def releases(self, name: str) -> list[ListedRelease]:
         return find_releases(name, self._settings, LATELY_LISTED if self._is_settled else 0)
 
-    def choose(self, package: PackageConfig, only: Sequence[str] = ()) -> list[Release]:
+    def choose(self, package: PackageConfig, only: Sequence[str] = ()) -> list[ListedRelease]:
         return choose_among(self.releases(package.name), package, self._settings, only)
 
     def outcomes(
-        self, package: PackageConfig, releases: Sequence[Release], strict_extras: bool = False
+        self, package: PackageConfig, releases: Sequence[ListedRelease], strict_extras: bool = False
     ) -> list[Outcome]:
         jobs = plan(package, releases, self._settings)
         return run_jobs(jobs, self._settings.jobs, self._progress, self._is_settled, strict_extras)
@@ -66,21 +66,25 @@ class FromSite:
         self._mirror = Mirror(settings.store, settings.site, settings.options.offline)
         self._shown = self._mirror.site.shown
 
-    def releases(self, name: str) -> list[Release]:
+    def releases(self, name: str) -> list[ListedRelease]:
         package = self._package(name)
         yanked = {row.version for row in package.releases if row.yanked}
         uploaded = {row.version: None for row in package.releases} | {
             listed.version: listed.uploaded for listed in package.snapshots
         }
         return [
-            Release(
+            ListedRelease(
                 Version(text),
-                (File(filename="", version=text, yanked=text in yanked, uploaded=uploaded[text]),),
+                (
+                    ReleaseFile(
+                        filename="", version=text, yanked=text in yanked, uploaded=uploaded[text]
+                    ),
+                ),
             )
             for text in sorted(uploaded, key=Version)
         ]
 
-    def choose(self, package: PackageConfig, only: Sequence[str] = ()) -> list[Release]:
+    def choose(self, package: PackageConfig, only: Sequence[str] = ()) -> list[ListedRelease]:
         cutoff = fixed_time(self._settings.options.as_of)
         try:
             return select_releases(package.parsed, self.releases(package.name), only, cutoff)
@@ -88,7 +92,7 @@ class FromSite:
             raise CouldNotFindOut(f"On the site {self._shown}: {error}") from error
 
     def outcomes(
-        self, package: PackageConfig, releases: Sequence[Release], strict_extras: bool = False
+        self, package: PackageConfig, releases: Sequence[ListedRelease], strict_extras: bool = False
     ) -> list[Outcome]:
         summaries = self._mirror.summaries(package.name)
         pythons: list[str | None] = [*sorted(set(self._settings.options.python), key=Version)]
@@ -117,7 +121,7 @@ class FromSite:
             lambda job: job.session,
         )
 
-    def _package(self, name: str) -> Package:
+    def _package(self, name: str) -> SitePackage:
         packages = {package.name: package for package in self._mirror.manifest.packages}
         if name not in packages:
             raise CouldNotFindOut(
@@ -127,7 +131,7 @@ class FromSite:
             )
         return packages[name]
 
-    def _outcome(self, job: Job, summaries: list[Summary]) -> Outcome:
+    def _outcome(self, job: Job, summaries: list[SnapshotSummary]) -> Outcome:
         notes = [f"Read from {self._shown}; a release that it lacks was not tried."]
         if self._mirror.is_stale:
             notes.append("The site was not reached, so its list of releases may be out of date.")
@@ -164,7 +168,7 @@ class FromSite:
         return Obstacle(state="no-interpreter", error=error)
 
 
-def _nearness(summary: Summary, job: Job) -> tuple[object, ...]:
+def _nearness(summary: SnapshotSummary, job: Job) -> tuple[object, ...]:
     """The snapshot that this machine would have taken comes first."""
     own = job.model_copy(update={"python": job.python or own_interpreter().minor})
     return (

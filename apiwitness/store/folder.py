@@ -43,7 +43,7 @@ def slot_of(name: str, version: str, python: str, platform: str, variant: object
     return f"{name}/{version}/py{python}-{platform}-{fingerprint}.json"
 
 
-class Summary(Frozen):
+class SnapshotSummary(Frozen):
     """Enough of a snapshot to choose it by."""
 
     slot: Annotated[str, RELATIVE_PATH]
@@ -60,9 +60,9 @@ class Summary(Frozen):
     cutoff: AwareDatetime
 
     @classmethod
-    def of(cls, slot: str, record: Record) -> "Summary":
+    def of(cls, slot: str, record: Record) -> "SnapshotSummary":
         taken = record.provenance
-        return Summary.model_construct(
+        return SnapshotSummary.model_construct(
             **record.model_dump(include={"name", "version", "digest", "roots", "event_bases"}),
             **taken.model_dump(include={"platform", "extras", "uploaded", "cutoff"}),
             slot=slot,
@@ -107,8 +107,8 @@ class Store:
             check_place(record, slot)
         return encode_snapshot(record, encoded_api)
 
-    def summaries(self, name: str = "*") -> list[Summary]:
-        return [Summary.of(slot, record) for slot, record in self._records(name, "*")]
+    def summaries(self, name: str = "*") -> list[SnapshotSummary]:
+        return [SnapshotSummary.of(slot, record) for slot, record in self._records(name, "*")]
 
     def records(self, name: str = "*", version: str = "*") -> dict[str, Record]:
         """By slot."""

@@ -10,7 +10,7 @@ from reconcile.serialization import canonical
 from reconcile.symbols import Frozen
 
 from ..support.files import decode
-from .folder import Summary
+from .folder import SnapshotSummary
 from .names import NAME, RELATIVE_PATH, SHA256
 from .runs import Parameters, Row
 
@@ -35,7 +35,7 @@ class File(Frozen):
     size: int = Field(ge=0)
 
 
-class Published(Summary):
+class Published(SnapshotSummary):
     file: Annotated[str, RELATIVE_PATH]
     """The snapshot, compressed with gzip."""
     expanded: int = Field(ge=0)
@@ -44,7 +44,7 @@ class Published(Summary):
     """A later snapshot of the same slot has another API."""
 
 
-class Package(Frozen):
+class SitePackage(Frozen):
     name: Annotated[str, NAME]
     parameters: Parameters | None = None
     """Those of the run that gave the verdicts. None if there was no run."""
@@ -60,7 +60,7 @@ class Manifest(Frozen):
     """Of the rest of this document, as JSON with sorted keys, no spaces and ASCII escapes."""
     files: tuple[File, ...]
     """Every file of the site but this one."""
-    packages: tuple[Package, ...]
+    packages: tuple[SitePackage, ...]
 
     @model_validator(mode="after")
     def _snapshots_are_listed(self) -> "Manifest":
@@ -74,7 +74,7 @@ class Manifest(Frozen):
         return self
 
 
-def encode_manifest(files: list[File], packages: list[Package]) -> bytes:
+def encode_manifest(files: list[File], packages: list[SitePackage]) -> bytes:
     manifest = Manifest(digest="0" * 64, files=tuple(files), packages=tuple(packages))
     document = manifest.model_dump(mode="json")
     return json.dumps({**document, "digest": _digest(document)}, indent=1).encode() + b"\n"

@@ -10,7 +10,7 @@ from reconcile.snapshot import Record, Snapshot
 from ..errors import CouldNotFindOut, InputError
 from ..support.files import write_atomically
 from ..support.folders import MANIFEST, SITE_SECONDS, is_nearby
-from .folder import Store, Summary
+from .folder import SnapshotSummary, Store
 from .manifest import LARGEST_MANIFEST, BadManifest, Manifest, NewerManifest, decode_whole_manifest
 from .site import BadFile, MissingFile, Site
 
@@ -33,7 +33,7 @@ class Mirror(Store):
             if not listed.superseded
         }
 
-    def summaries(self, name: str = "*") -> list[Summary]:
+    def summaries(self, name: str = "*") -> list[SnapshotSummary]:
         return [
             listed.model_copy(update={"slot": slot})
             for slot, listed in self._listed.items()

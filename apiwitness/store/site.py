@@ -15,7 +15,7 @@ from reconcile.snapshot import Snapshot
 from ..errors import CouldNotFindOut, InputError
 from ..support.folders import MANIFEST
 from ..support.redaction import without_credentials
-from .folder import Summary
+from .folder import SnapshotSummary
 from .manifest import LARGEST_FILE, File, Published
 
 CONNECT_SECONDS = 10
@@ -87,7 +87,7 @@ class Site:
             raise BadFile(
                 f"it holds {record.name} {record.version}, not {listed.name} {listed.version}"
             )
-        for key, value in Summary.of(listed.slot, record):
+        for key, value in SnapshotSummary.of(listed.slot, record):
             if value != getattr(listed, key):
                 raise BadFile(f"its {key} is not the one in the manifest")
         return snapshot, content

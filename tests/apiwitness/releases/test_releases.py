@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from apiwitness.releases.files import File
+from apiwitness.releases.files import ReleaseFile
 from apiwitness.releases.selection import group_releases, select_releases
 
 versions = st.builds(
@@ -15,7 +15,7 @@ versions = st.builds(
 def test_a_range_holds_the_standing_final_releases_in_version_order(yanked):
     yanked["1.5"] = False
     files = [
-        File(filename=f"lib-{version}.tar.gz", version=version, yanked=yanked[version])
+        ReleaseFile(filename=f"lib-{version}.tar.gz", version=version, yanked=yanked[version])
         for version in yanked
     ]
     chosen = select_releases(Requirement("lib>=1,<2"), group_releases(files), (), None)
@@ -24,5 +24,5 @@ def test_a_range_holds_the_standing_final_releases_in_version_order(yanked):
 
 
 def test_a_package_with_only_pre_releases_has_those():
-    files = [File(filename="lib-0.1b0.tar.gz", version="0.1b0")]
+    files = [ReleaseFile(filename="lib-0.1b0.tar.gz", version="0.1b0")]
     assert len(select_releases(Requirement("lib"), group_releases(files), (), None)) == 1

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from apiwitness.render.document import Bullets, Code, Heading, Paragraph, Table
+from apiwitness.render.document import Bullets, Code, Grid, Heading, Paragraph
 from apiwitness.render.markdown import to_markdown
 from apiwitness.render.terminal import to_text
 from apiwitness.render.words import spans
@@ -38,7 +38,7 @@ def document(text):
         Heading(text),
         Paragraph(text),
         Bullets([text]),
-        Table(["a", "b"], [[text, text]], prose_last=True),
+        Grid(["a", "b"], [[text, text]], prose_last=True),
         Code(text),
     ]
 
