@@ -209,7 +209,7 @@ class CitationExaminer:
         ]
 
     def conclude(self) -> None:
-        places = Places()
+        places = Places(self._codebase.shown_from)
         for written, cited in self._cited.items():
             if cited.in_prose and self._is_worth_a_row(cited):
                 problem = self._problem(written, cited)
@@ -263,7 +263,7 @@ class CitationExaminer:
         )
 
     def table(self) -> list[Citation]:
-        places = Places()
+        places = Places(self._codebase.shown_from)
         rows = []
         for written, cited in self._cited.items():
             if self._is_worth_a_row(cited):

@@ -40,7 +40,7 @@ class CodeExaminer:
         self._codebase = codebase
         self._roots = roots
         self._installed = installed
-        self._places = Places()
+        self._places = Places(codebase.shown_from)
         self._releases: list[Examined] = []
         self._versions: list[str] = []
         self._expectations: defaultdict[tuple[int, str], dict[int, Expectation]] = defaultdict(dict)

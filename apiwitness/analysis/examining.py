@@ -1,38 +1,36 @@
 """Put the examiners of a codebase together for one package."""
 
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from reconcile.snapshot import Snapshot
 
-from ..environments.distribution import installed_versions
 from ..findings.models import Unreadable
 from ..findings.problems import Examined
-from ..matrix.jobs import Outcome
 from .citations import CitationExaminer
 from .code import CodeExaminer
 from .flow.codebase import Codebase
 from .places import shown_path
 
-ENVIRONMENT_FOLDERS = (".venv", "venv", "env")
-
 
 class CodebaseExaminer:
+    """Examines one package's releases for a codebase's uses and its documents' names."""
+
     def __init__(
         self,
         codebase: Codebase,
-        outcomes: Sequence[Outcome],
-        project: Path,
+        roots: Iterable[str],
+        installed: str | None,
         other_releases: Callable[[], Iterable[Snapshot]] = tuple,
     ) -> None:
-        """`other_releases` is called only if a document cites a name that no tried release has."""
-        roots = frozenset(
-            root for outcome in outcomes if outcome.record for root in outcome.record.roots
-        )
+        """`roots` are the import names of any release, and `installed` is the project's own.
+
+        `other_releases` is called only if a document cites a name that no tried release has.
+        """
+        roots = frozenset(roots)
         self._codebase = codebase
         self._other_releases = other_releases
-        self._code = CodeExaminer(codebase, roots, installed_version(outcomes[0].job.name, project))
+        self._code = CodeExaminer(codebase, roots, installed)
         self._citations = CitationExaminer(codebase, roots)
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
@@ -51,14 +49,8 @@ class CodebaseExaminer:
             "citations": tuple(self._citations.table()),
             "citations_looked_at": tuple(self._citations.looked_at),
             "unreadable": tuple(
-                Unreadable(file=shown_path(s.path), reason=s.problem)
+                Unreadable(file=shown_path(s.path, self._codebase.shown_from), reason=s.problem)
                 for s in self._codebase.sources
                 if s.problem
             ),
         }
-
-
-def installed_version(name: str, project: Path) -> str | None:
-    """The release in the project's own virtual environment."""
-    versions = (installed_versions(project / folder).get(name) for folder in ENVIRONMENT_FOLDERS)
-    return next(filter(None, versions), None)

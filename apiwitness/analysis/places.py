@@ -10,23 +10,26 @@ from .reading.sources import Source
 LONGEST_LINE = 300
 
 
-def shown_path(path: Path) -> str:
-    """From the working folder, with forward slashes."""
+def shown_path(path: Path, folder: Path) -> str:
+    """The path as a report shows it: from that folder, with forward slashes."""
     try:
-        return Path(os.path.relpath(path)).as_posix()
+        return Path(os.path.relpath(folder / path, folder)).as_posix()
     except ValueError:  # on another drive
         return path.as_posix()
 
 
 class Places:
-    def __init__(self) -> None:
+    """The places that findings point to, each made once."""
+
+    def __init__(self, shown_from: Path) -> None:
+        self._shown_from = shown_from
         self._known: dict[tuple[Path, int], Place] = {}
         self._shown: dict[Path, str] = {}
 
     def at(self, source: Source, line: int) -> Place:
         if (source.path, line) not in self._known:
             if source.path not in self._shown:
-                self._shown[source.path] = shown_path(source.path)
+                self._shown[source.path] = shown_path(source.path, self._shown_from)
             text = source.lines[line - 1].strip() if 0 < line <= len(source.lines) else ""
             cell, file_line = source.cells.get(line, (None, line))
             self._known[source.path, line] = Place(

@@ -60,7 +60,7 @@ def _check(before: str, code: str, release: GuardedEvaluator) -> SnippetResult:
         is_fragment=True,
     )
     examiner, examined = (
-        CodeExaminer(link_sources([source], NOWHERE), frozenset(package.roots)),
+        CodeExaminer(link_sources([source], NOWHERE, NOWHERE), frozenset(package.roots)),
         Examined(),
     )
     examiner.examine_release(release, examined)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from reconcile.snapshot import Snapshot
 
-from ..analysis.places import shown_path
+from ..analysis import shown_path
 from ..config.settings import Settings
 from ..environments.installer import resolve
 from ..environments.project import UserProject
@@ -123,9 +124,9 @@ class CommandExaminer:
         lines = enumerate(read_text(path).split("\n"), 1)
         return next(
             (
-                Place(shown_path(path), at, line.strip())
+                Place(shown_path(path, Path.cwd()), at, line.strip())
                 for at, line in lines
                 if definition.match(line)
             ),
-            Place(shown_path(path)),
+            Place(shown_path(path, Path.cwd())),
         )

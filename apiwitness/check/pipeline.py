@@ -11,11 +11,11 @@ from reconcile.requirements import spell_specifier
 from reconcile.snapshot import Snapshot
 from reconcile.verdicts import combine
 
-from ..analysis.examining import CodebaseExaminer
-from ..analysis.flow.codebase import Codebase, read_codebase
+from ..analysis import Codebase, CodebaseExaminer, read_codebase
 from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..declarations.project import declared_requirements
+from ..environments.distribution import installed_version
 from ..environments.project import UserProject, user_project
 from ..errors import ApiwitnessError, InputError
 from ..findings.assembling import Assembler
@@ -60,7 +60,7 @@ def check(
         settings.need_own_store("check --command")
     progress = progress or Progress()
     paths = paths or [Path(path) for path in settings.options.paths] or [settings.project]
-    codebase = read_codebase(paths, settings.project)
+    codebase = read_codebase(paths, settings.project, Path.cwd())
     if not codebase.sources and not command:
         raise InputError(
             "There are no Python files, notebooks or documents there. Give a path that has some."
@@ -107,8 +107,8 @@ def _check_package(
         outcomes.sort(key=lambda outcome: Version(outcome.job.version))
         examiner = CodebaseExaminer(
             request.codebase,
-            outcomes,
-            settings.project,
+            [root for outcome in outcomes if outcome.record for root in outcome.record.roots],
+            installed_version(package.name, settings.project),
             lambda: _other_releases(package, releases, request),
         )
         examiners: list[Examiner] = [examiner]

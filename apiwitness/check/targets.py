@@ -6,7 +6,7 @@ from packaging.utils import canonicalize_name
 
 from reconcile.requirements import spell_requirement
 
-from ..analysis.flow.codebase import Codebase
+from ..analysis import Codebase
 from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..declarations.project import declared_requirements
@@ -77,9 +77,8 @@ def imported_packages(
     }
     unexplained = {
         path
-        for question in codebase.questions
-        if (path := question.reference.dotted())
-        and canonicalize_name(path.partition(".")[0]) not in chosen
+        for path in codebase.dotted_paths
+        if canonicalize_name(path.partition(".")[0]) not in chosen
     }
     others = [package for package in declared if package.name not in chosen] if unexplained else []
     stored = _stored_roots(settings) if others else {}

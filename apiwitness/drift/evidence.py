@@ -6,8 +6,7 @@ from typing import Any
 
 from reconcile.snapshot import Snapshot
 
-from ..analysis.code import CodeExaminer
-from ..analysis.flow.codebase import Codebase
+from ..analysis import Codebase, CodeExaminer
 from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..errors import InputError
@@ -121,7 +120,7 @@ class Evidence:
         changes, _ = apply_accepted(
             comparison, package.accepted, old.record.version, new.record.version
         )
-        used = {question.reference.dotted() or "" for question in self._codebase.questions}
+        used = self._codebase.dotted_paths
         self.headlines[package.name] = (
             headline(changes, used) or "No change to the public API was seen."
         )

@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from reconcile.versions import minor_of
 
-from ..analysis.flow.codebase import Codebase, read_codebase
+from ..analysis import Codebase, read_codebase
 from ..config.settings import Settings
 from ..declarations.project import declared_requirements
 from ..listings.reading import read_listing, refuse_two_pipes
@@ -102,7 +102,7 @@ def _read_code(settings: Settings) -> Codebase:
         next(project.glob(sign), None) for sign in PROJECT_SIGNS
     )
     paths = [Path(path) for path in settings.options.paths] or ([project] if is_project else [])
-    return read_codebase(paths, project, with_documents=False)
+    return read_codebase(paths, project, Path.cwd(), with_documents=False)
 
 
 def _imported(codebase: Codebase, installed: Collection[str], settings: Settings) -> set[str]:

@@ -162,3 +162,9 @@ def _add_plain_folders(modules: dict[str, dict[str, Any]]) -> set[str]:
                 modules[ancestor] = {"package": True}
                 added.add(ancestor)
     return added
+
+
+def installed_version(name: str, project: Path) -> str | None:
+    """The release in the project's own virtual environment."""
+    folders = (project / folder for folder in (".venv", "venv", "env"))
+    return next(filter(None, (installed_versions(folder).get(name) for folder in folders)), None)

@@ -11,12 +11,12 @@ from packaging.version import Version
 
 from reconcile.requirements import spell_requirement
 
-from ..analysis.examining import installed_version
-from ..analysis.flow.codebase import read_codebase
+from ..analysis import read_codebase
 from ..check.targets import imported_packages
 from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..declarations.project import declared_requirements
+from ..environments.distribution import installed_version
 from ..errors import InputError
 from ..matrix.planning import choose_releases
 from ..progress import Progress
@@ -35,7 +35,7 @@ def draft_configuration(
     declared = [
         settings.package(spell_requirement(r)) for r in declared_requirements(project).values()
     ]
-    codebase = read_codebase([project], project) if declared or requirements else None
+    codebase = read_codebase([project], project, Path.cwd()) if declared or requirements else None
     has_code = codebase is not None and bool(codebase.questions)
     if requirements:
         packages = list({(p := settings.package(text)).name: p for text in requirements}.values())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from reconcile.symbols import Frozen
 
-from ..analysis.places import shown_path
+from ..analysis import shown_path
 from ..config.loading import FILE_NAME
 from ..config.settings import Settings
 from ..progress import Progress
@@ -73,4 +73,6 @@ def init(
 
 
 def _create(path: Path, text: str) -> Written:
-    return Written(path=shown_path(path), written=create_atomically(path, text.encode()))
+    return Written(
+        path=shown_path(path, Path.cwd()), written=create_atomically(path, text.encode())
+    )

@@ -12,7 +12,7 @@ from mcp.types import ToolAnnotations
 
 from reconcile.snapshot import Snapshot
 
-from ..analysis.snippets import SnippetResult, check_snippets
+from ..analysis import SnippetResult, check_snippets
 from ..errors import ApiwitnessError, InputError
 from ..store.folder import read_snapshot
 from ..support.redaction import printable

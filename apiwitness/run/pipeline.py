@@ -10,10 +10,10 @@ from pathlib import Path
 
 from reconcile.claims import parse_claim
 
-from ..analysis.examining import CodebaseExaminer
-from ..analysis.flow.codebase import Codebase, read_codebase
+from ..analysis import Codebase, CodebaseExaminer, read_codebase
 from ..config.models import PackageConfig
 from ..config.settings import Settings
+from ..environments.distribution import installed_version
 from ..environments.sources import find_sources
 from ..findings.assembling import Assembler
 from ..findings.claims import ClaimExaminer
@@ -45,7 +45,7 @@ def run(
     progress = progress or Progress()
     packages = settings.chosen_packages(requirement)
     paths = [Path(path) for path in settings.options.paths]
-    codebase = read_codebase(paths, settings.project) if paths else None
+    codebase = read_codebase(paths, settings.project, Path.cwd()) if paths else None
     names = [package.name for package in packages]
     found = in_parallel(
         lambda name: find_releases(name, settings),
@@ -99,11 +99,11 @@ def _report(
     claims = ClaimExaminer(
         package, config.name if config else None, read_text(config) if config else ""
     )
-    code = [CodebaseExaminer(codebase, outcomes, settings.project)] if codebase else []
+    roots = [root for outcome in outcomes if outcome.record for root in outcome.record.roots]
+    installed = installed_version(package.name, settings.project)
+    code = [CodebaseExaminer(codebase, roots, installed)] if codebase else []
     paths = [parse_claim(text).path for text in package.claims]
-    paths += (
-        [question.reference.dotted() or "" for question in codebase.questions] if codebase else []
-    )
+    paths += codebase.dotted_paths if codebase else []
     relied_on = {*paths, *(path.rpartition(".")[0] for path in paths)}
     assembler = Assembler(
         package, settings.supported_range(package), [claims, *code], settings.cache, relied_on

@@ -45,6 +45,10 @@ class Subclass(NamedTuple):
 
 @dataclass
 class Codebase:
+    """Everything that a set of files asks of libraries."""
+
+    shown_from: Path
+    """The folder from which findings spell a file's path."""
     sources: list[Source] = field(default_factory=list)
     questions: defaultdict[Question, list[Occurrence]] = field(
         default_factory=lambda: defaultdict(list)
@@ -62,18 +66,30 @@ class Codebase:
     def modules(self) -> set[str]:
         return {origin for question in self.questions for origin in origins_of(question.reference)}
 
+    @property
+    def dotted_paths(self) -> set[str]:
+        """The libraries' names that the code spells out from an import."""
+        return set(filter(None, (question.reference.dotted() for question in self.questions)))
 
-def read_codebase(paths: Sequence[Path], project: Path, with_documents: bool = True) -> Codebase:
-    named = {os.path.abspath(path) for path in paths}
+
+def read_codebase(
+    paths: Sequence[Path], project: Path, shown_from: Path, with_documents: bool = True
+) -> Codebase:
+    """Read these files and folders. Relative paths start at `shown_from`, which is absolute."""
+    named = {os.path.normpath(shown_from / path) for path in paths}
     files = (
-        path for path in find_files(paths) if with_documents or path.suffix.lower() not in DOCUMENTS
+        path
+        for path in find_files(paths, shown_from)
+        if with_documents or path.suffix.lower() not in DOCUMENTS
     )
-    return link_sources((read_source(path, str(path) in named) for path in files), project)
+    return link_sources(
+        (read_source(path, str(path) in named) for path in files), project, shown_from
+    )
 
 
-def link_sources(sources: Iterable[Source], project: Path) -> Codebase:
+def link_sources(sources: Iterable[Source], project: Path, shown_from: Path) -> Codebase:
     """Each source's syntax trees are dropped before the next is read."""
-    codebase = Codebase()
+    codebase = Codebase(shown_from)
     files: dict[Path, FileFacts] = {}
     was_collecting = gc.isenabled()
     gc.disable()  # syntax trees are many objects and no cycles

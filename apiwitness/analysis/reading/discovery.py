@@ -23,13 +23,13 @@ MOST_FILES = 200_000
 Rules = list[tuple[str, GitIgnoreSpec]]
 
 
-def find_files(paths: Sequence[Path]) -> list[Path]:
-    """A file that is named outright is checked even if git ignores it."""
+def find_files(paths: Sequence[Path], start: Path) -> list[Path]:
+    """The files to check, from the folder `start`. One that is named counts even if ignored."""
     found: dict[Path, None] = {}
     for path in paths:
-        if not path.exists():
+        whole = Path(os.path.normpath(start / path))
+        if not whole.exists():
             raise InputError(f"{path} does not exist. Give files or folders to check.")
-        whole = Path(os.path.abspath(path))
         if not whole.is_dir() and whole.suffix.lower() not in (*CODE, *DOCUMENTS, ""):
             raise InputError(
                 f"{path} cannot be checked. Give files that end in "

@@ -11,10 +11,7 @@ from typing import NamedTuple
 from reconcile.exposure import as_users_see_them
 from reconcile.snapshot import Snapshot
 
-from ...analysis.reading.discovery import find_files
-from ...analysis.reading.markup import split_markdown, split_rst
-from ...analysis.reading.sources import read_source
-from ...analysis.snippets import check_snippets, is_code
+from ...analysis import check_snippets, find_files, is_code, read_source, split_markdown, split_rst
 from ...render.words import shorten
 from ...support.redaction import printable
 from ..answers import Example
@@ -111,7 +108,7 @@ def _from_text(origin: str, about: str, text: str) -> Iterator[_Found]:
 
 def _from_folders(folders: list[Path]) -> Iterator[_Found]:
     for folder in folders:
-        for path in find_files([folder]):
+        for path in find_files([folder], Path.cwd()):
             source, origin = read_source(path), path.relative_to(folder.parent).as_posix()
             if source.is_document:
                 yield from _from_text(origin, "", source.text)
