@@ -12,6 +12,7 @@ PACKAGE = "_apiwitness_introspect"
 
 
 def main() -> None:
+    """Load this package under a private name, and carry out the request."""
     folder = os.path.dirname(os.path.abspath(__file__))
     spec = importlib.util.spec_from_file_location(PACKAGE, os.path.join(folder, "__init__.py"))
     assert spec is not None

@@ -23,6 +23,7 @@ LARGEST_SOURCE = 64 << 20
 
 
 def use_cache(folder: str, send_to: int, receive_from: int) -> None:
+    """Make imports read compiled code from the cache, and ask the compiler for what it lacks."""
     requests, replies = open(send_to, "wb"), open(receive_from, "rb")  # noqa: SIM115
     lock, process = threading.Lock(), os.getpid()
     compile_locally, get_code_as_usual = SourceFileLoader.source_to_code, SourceFileLoader.get_code

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def describe_class(cls: type, catalogue: Catalogue, with_members: bool) -> dict[str, Any]:
+    """A class's constructor and, `with_members`, all else that it has."""
     model = read_model(cls)
     description = describe_constructor(cls, model, catalogue)
     if not with_members:

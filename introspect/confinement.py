@@ -14,6 +14,7 @@ SENDS = frozenset({"socket.connect", "socket.sendto", "socket.sendmsg"})
 
 
 def confine(limits: dict[str, Any]) -> None:
+    """Limit this process's memory, file sizes, time and, if asked, network."""
     if sys.platform == "win32":
         return
     import resource

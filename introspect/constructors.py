@@ -18,6 +18,7 @@ VARIADIC = ("var_positional", "var_keyword")
 
 
 def describe_constructor(cls: type, model: Model | None, catalogue: Catalogue) -> dict[str, Any]:
+    """The parameters that calling a class takes, and where they come from."""
     if issubclass(cls, enum.Enum):
         return {"parameters": None}  # the enum machinery's signature differs by Python version
     if model and model.kind == "typeddict":

@@ -14,7 +14,10 @@ from .objects import Catalogue
 
 
 def dump_release(request: dict[str, Any], journal: Journal) -> dict[str, Any]:
-    """`request["fatal"]` maps the steps that ended an earlier attempt to their failure."""
+    """The live testimony.
+
+    `request["fatal"]` maps the steps that ended an earlier attempt to their failure.
+    """
     fatal = request["fatal"]
     if request["setup"]:
         journal.note("setup", "")

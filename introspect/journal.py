@@ -6,11 +6,14 @@ import os
 
 
 class Journal:
+    """The file in which each step is named before it is taken."""
+
     def __init__(self, path: str) -> None:
         self._path = path
         self._process = os.getpid()
 
     def note(self, action: str, subject: str) -> None:
+        """Record the step that is about to be taken."""
         self.leave_if_forked()
         # Opened anew each time, since imported code may close descriptors that it does not own.
         with open(self._path, "a", encoding="utf-8") as stream:

@@ -36,6 +36,8 @@ DEEPEST = 4
 
 
 class Answers:
+    """What a module said when it was asked for names that it does not store."""
+
     def __init__(self) -> None:
         self.values: dict[str, Any] = {}
         self.warnings: dict[str, str] = {}
@@ -45,6 +47,8 @@ class Answers:
 
 
 class LazyNames:
+    """Questions a release's modules, within one budget for them all."""
+
     def __init__(self, modules: dict[str, Any]) -> None:
         self._release_names = {
             name for module in modules.values() for name in own_attributes(module)
@@ -52,6 +56,7 @@ class LazyNames:
         self._questions_left = MOST_QUESTIONS
 
     def ask(self, module: Any) -> Answers:
+        """Ask a module for each name that it may serve on request."""
         answers = Answers()
         stored = own_attributes(module)
         hook = stored.get("__getattr__") or peek(type(module), "__getattr__")

@@ -10,6 +10,8 @@ from .values import is_a, own_attributes, peek
 
 
 class Field(NamedTuple):
+    """One field of a model."""
+
     name: str
     required: bool
     annotation: Any
@@ -20,6 +22,8 @@ class Field(NamedTuple):
 
 
 class Model(NamedTuple):
+    """A class that is declared by its fields."""
+
     kind: str
     fields: list[Field]
     dump_keys: list[str] | None = None  # None where custom code writes the dump
@@ -32,6 +36,7 @@ _KNOWN: dict[int, tuple[type, Model | None]] = {}
 
 
 def read_model(cls: type) -> Model | None:
+    """The class as a model, or None if it is not one."""
     if id(cls) not in _KNOWN:
         try:
             _KNOWN[id(cls)] = cls, _read(cls)

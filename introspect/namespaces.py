@@ -13,7 +13,10 @@ from .values import is_a, own_attributes
 def describe_namespace(
     module: Any, answers: Answers | None, catalogue: Catalogue
 ) -> dict[str, Any]:
-    """`answers` is None when asking the module for its lazy names ended the process."""
+    """A module's names, with the position of each one's object.
+
+    `answers` is None when asking the module for its lazy names ended the process.
+    """
     if answers is None:
         answers = Answers()
         answers.open = True

@@ -23,6 +23,7 @@ class Catalogue:
         self._alive: list[Any] = []  # an id is unique only while its object lives
 
     def refer(self, value: Any) -> int:
+        """An object's position. It is described when it is first met."""
         if id(value) not in self._positions:
             self._positions[id(value)] = len(self.objects)
             self._alive.append(value)
@@ -36,6 +37,7 @@ class Catalogue:
         return self._positions[id(value)]
 
     def refer_to_base(self, cls: type) -> int:
+        """A base class's position. Another distribution's gets the names that it passes on."""
         position = self.refer(cls)
         description = self.objects[position]
         if not description.get("own") and "names" not in description:
@@ -53,6 +55,7 @@ class Catalogue:
                 description.update({"model": model.kind, "extra": model.extra} if model else {})
 
     def is_own(self, module: Any) -> bool:
+        """Whether a `__module__` names one of the release's modules."""
         if type(module) is not str:
             return False
         return module in self._own_modules or module.partition(".")[0] in self._own_roots

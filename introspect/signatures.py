@@ -24,6 +24,7 @@ DEEPEST_WRAPPING = 20
 
 
 def is_function(value: Any) -> bool:
+    """Whether a value is a function of any kind, or wraps one."""
     if is_a(value, FUNCTIONS) or type(value).__name__.endswith(
         ("cython_function_or_method", "fused_cython_function")
     ):
@@ -39,7 +40,10 @@ def without_partial(member: Any) -> Any:
 
 
 def describe_callable(function: Any, bound: bool = False) -> dict[str, Any]:
-    """With `bound`, the first parameter is `self` or `cls` and is left out."""
+    """A callable's parameters, call style and origin.
+
+    With `bound`, the first parameter is `self` or `cls` and is left out.
+    """
     if is_a(function, types.MethodType):
         return {**describe_callable(function.__func__, bound=True), "bound_method": True}
     layers = _layers(function)
@@ -67,6 +71,7 @@ def describe_callable(function: Any, bound: bool = False) -> dict[str, Any]:
 
 
 def parameters_of(function: Any, bound: bool = False) -> list[dict[str, Any]] | None:
+    """A callable's own parameters, or None if it does not tell."""
     try:
         signature = inspect.signature(function, follow_wrapped=False)
     except Exception:
@@ -78,6 +83,7 @@ def parameters_of(function: Any, bound: bool = False) -> list[dict[str, Any]] | 
 
 
 def describe_default(value: Any) -> dict[str, Any]:
+    """A default's spelling, if it is a plain value."""
     text = plain_text(value)
     if text is None:
         return {}

@@ -16,6 +16,7 @@ DEEPEST = 4
 
 
 def is_a(value: Any, kinds: Any) -> bool:
+    """As `isinstance`, without asking the value for its `__class__`."""
     return issubclass(type(value), kinds)
 
 
@@ -44,6 +45,7 @@ def ancestors(cls: type) -> tuple[type, ...]:
 
 
 def qualified_name(cls: type) -> str:
+    """A class's module and qualified name."""
     module = peek(cls, "__module__")
     if type(module) is not str:
         module = type.__dict__["__module__"].__get__(cls)

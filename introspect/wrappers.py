@@ -18,6 +18,8 @@ MUTATORS = frozenset({"pop", "popitem", "update", "setdefault", "clear"})
 
 
 class Wrapper(NamedTuple):
+    """What a wrapper's source shows that it leaves untouched."""
+
     passes_arguments: bool
     returns_result: bool
 
@@ -26,6 +28,7 @@ _KNOWN: dict[types.CodeType, Wrapper] = {}
 
 
 def read_wrapper(function: types.FunctionType) -> Wrapper:
+    """What a wrapper does with its arguments and with the wrapped call's result."""
     code = function.__code__
     if code not in _KNOWN:
         if function.__globals__.get("__name__") == "contextlib":

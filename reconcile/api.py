@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from .symbols import SHADOWED, SPECIAL_METHODS, Frozen, Symbol
+from .paths import nature_of
+from .symbols import SHADOWED, Frozen, Symbol
 
 Presence = Literal["present", "absent", "unknown"]
 # Bases that give an instance no attribute that the snapshot does not list.
@@ -37,7 +38,9 @@ class Package(Frozen):
 
 
 @dataclass(frozen=True)
-class Found:
+class Resolved:
+    """The answer to whether a name is there."""
+
     presence: Presence
     symbol: Symbol | None = None
     """None for what is present but not described, such as another distribution's name."""
@@ -48,6 +51,8 @@ class Found:
 
 
 class Api:
+    """One release's symbols by key, and the questions that can be asked of them."""
+
     def __init__(
         self,
         package: Package,
@@ -58,36 +63,39 @@ class Api:
         self._may_be_public = symbols if may_be_public is None else may_be_public
         self.package = package
         self.symbols = symbols
-        self._resolved: dict[str, Found] = {}
+        self._resolved: dict[str, Resolved] = {}
         self._members: dict[str, dict[str, Symbol]] = {}
 
     @cached_property
     def public(self) -> list[Symbol]:
+        """The symbols that the release offers to its users."""
         return [symbol for key in self._may_be_public if (symbol := self.symbols[key]).public]
 
     @cached_property
     def keys_by_name(self) -> dict[str, list[str]]:
+        """The symbols' keys, by their last part."""
         keys: dict[str, list[str]] = {}
         for key in self.symbols:
             keys.setdefault(key.rpartition(".")[2], []).append(key)
         return keys
 
     def root_of(self, path: str) -> str | None:
+        """The import name that a path starts with, if it is one of the release's."""
         return next(
             (root for root in self.package.roots if f"{path}.".startswith(f"{root}.")), None
         )
 
-    def module(self, name: str) -> Found:
+    def module(self, name: str) -> Resolved:
         """What `import name` gives."""
         symbol = self.symbols.get(name + SHADOWED) or self.symbols.get(name)
         if symbol is not None and symbol.kind == "module":
             return self._seen(symbol)
         parent, _, last = name.rpartition(".")
         if self.root_of(parent) is None:
-            return Found("absent", missing=last)
+            return Resolved("absent", missing=last)
         above = self.module(parent)
         if above.presence != "present" or above.symbol is None:
-            return Found(
+            return Resolved(
                 above.presence if above.presence == "absent" else "unknown",
                 None,
                 above.blocker,
@@ -98,15 +106,15 @@ class Api:
         may_be_module = named.presence != "absent" and (
             named.symbol is None or named.symbol.kind == "module"
         )
-        return Found("unknown" if may_be_module else "absent", None, above.symbol, last)
+        return Resolved("unknown" if may_be_module else "absent", None, above.symbol, last)
 
-    def resolve(self, path: str) -> Found:
+    def resolve(self, path: str) -> Resolved:
         """Follow a dotted path as attribute access and imports would."""
         if path not in self._resolved:
             self._resolved[path] = self._resolve(path)
         return self._resolved[path]
 
-    def _resolve(self, path: str) -> Found:
+    def _resolve(self, path: str) -> Resolved:
         parent, _, name = path.rpartition(".")
         if self.root_of(parent) is None:
             return self.module(path)
@@ -117,81 +125,100 @@ class Api:
             return through_module if through_module.presence != "absent" else found
         return found
 
-    def step(self, above: Found, name: str) -> Found:
+    def imported(self, path: str) -> Resolved:
+        """What `from parent import name` gives, where a function may share the parent's name."""
+        parent, _, name = path.rpartition(".")
+        above = self.module(parent)
+        return self.resolve(path) if above.presence == "unknown" else self.step(above, name)
+
+    def step(self, above: Resolved, name: str) -> Resolved:
         """Look a name up on what an earlier look-up found."""
         if above.presence == "absent":
-            return Found("absent", None, above.blocker, above.missing)
+            return Resolved("absent", None, above.blocker, above.missing)
         if above.symbol is None:
-            return Found("unknown", None, above.blocker, name)
+            return Resolved("unknown", None, above.blocker, name)
         found = self.attribute(above.symbol, name)
-        if above.presence == "unknown":
-            return Found("unknown", found.symbol, above.blocker, name)
-        return found
+        if above.presence == "present":
+            return found
+        return Resolved("unknown", found.symbol, above.blocker, name)
 
-    def attribute(self, owner: Symbol, name: str) -> Found:
+    def attribute(self, owner: Symbol, name: str) -> Resolved:
         """Look a name up on a module, or on a class and its instances."""
         if owner.kind == "module":
             return self._in_module(owner, name)
         if owner.kind == "class":
             return self._in_class(owner, name)
-        return Found("unknown", None, None, name)
+        return Resolved("unknown", None, None, name)
 
-    def _in_module(self, module: Symbol, name: str) -> Found:
+    def _in_module(self, module: Symbol, name: str) -> Resolved:
         key = module.names.get(name) or f"{module.key}.{name}"
         symbol = self.symbols.get(key) if name in module.members or name in module.names else None
         if symbol is None or not symbol.exists:
             submodule = self.symbols.get(f"{module.path}.{name}")
             symbol = submodule if submodule and submodule.kind == "module" else symbol
         if module.status == "unverified":
-            return Found("unknown", symbol, module, name)
+            return Resolved("unknown", symbol, module, name)
         if symbol is not None and symbol.exists:
             return self._seen(symbol)
         if name in module.imported or (name.startswith("__") and name in MODULE_BOILERPLATE):
-            return Found("present")
+            return Resolved("present")
         # Another platform or a later call may bind it.
         may_appear = module.open or (symbol is not None and symbol.reason == "conditional")
-        return Found("unknown" if may_appear else "absent", None, module, name)
+        return Resolved("unknown" if may_appear else "absent", None, module, name)
 
-    def _in_class(self, cls: Symbol, name: str) -> Found:
-        lineage = list(self.lineage(cls))
+    def _in_class(self, cls: Symbol, name: str) -> Resolved:
         declared = None
         for key in (cls.key, *cls.ancestors, *([cls.metaclass] if cls.metaclass else [])):
             owner = self.symbols.get(key)
             if owner is None:
                 if name in self.package.foreign_bases.get(key, ()):
-                    return Found("present")
+                    return Resolved("present")
             elif name in owner.members:
                 member = self.symbols[f"{key}.{name}"]
                 if member.exists:
                     return self._seen(member)
                 declared = declared or member
             elif name in owner.imported:
-                return Found("present")
+                return Resolved("present")
         if cls.status == "unverified":
-            return Found("unknown", None, cls, name)
+            return Resolved("unknown", None, cls, name)
         if declared is not None and declared.status != "conflict":
-            return Found("unknown", declared, cls, name)
-        is_open = any(owner.open for owner in lineage) or self._foreign_may_have(cls, name)
-        is_open = is_open or (
-            name in self.package.assigned_names and cls.model not in CLOSED_MODELS
-        )
-        return Found("unknown" if is_open else "absent", None, cls, name)
+            return Resolved("unknown", declared, cls, name)
+        is_open = self.may_have(cls, nature_of(name, name in self.package.assigned_names))
+        return Resolved("unknown" if is_open else "absent", None, cls, name)
 
-    def _foreign_may_have(self, cls: Symbol, name: str) -> bool:
-        if name.startswith("__") and name.endswith("__"):
-            return name not in SPECIAL_METHODS
-        foreign = [key for key in cls.ancestors if key in self.package.foreign_bases]
-        if name.startswith("_"):
-            return any(key not in BARE_BASES for key in foreign)
-        return cls.unknown_keywords == "allow" or any(
+    def may_have(self, owner: Symbol, nature: str) -> bool:
+        """Whether a name of that nature may be there, though `listed_names` lacks it."""
+        if owner.kind != "class" or owner.status == "unverified":
+            return owner.kind != "module" or owner.open or owner.status == "unverified"
+        if nature == "dunder" or any(cls.open for cls in self.lineage(owner)):
+            return True
+        if nature.startswith("assigned") and owner.model not in CLOSED_MODELS:
+            return True
+        foreign = [key for key in owner.ancestors if key in self.package.foreign_bases]
+        if nature not in ("plain", "assigned"):
+            return nature != "special" and any(key not in BARE_BASES for key in foreign)
+        return owner.unknown_keywords == "allow" or any(
             key != PYDANTIC_BASE and "__getattr__" in self.package.foreign_bases[key]
             for key in foreign
         )
 
-    def _seen(self, symbol: Symbol) -> Found:
+    def listed_names(self, owner: Symbol) -> set[str]:
+        """The names that a module or class has an answer of its own for, submodules aside."""
+        if owner.kind == "module":
+            return {*owner.members, *owner.names, *owner.imported, *MODULE_BOILERPLATE}
+        names: set[str] = set()
+        for key in (owner.key, *owner.ancestors, owner.metaclass or ""):
+            base = self.symbols.get(key)
+            names.update(
+                (*base.members, *base.imported) if base else self.package.foreign_bases.get(key, ())
+            )
+        return names
+
+    def _seen(self, symbol: Symbol) -> Resolved:
         if symbol.status == "unverified":
-            return Found("unknown", symbol, symbol, symbol.name)
-        return Found("present", symbol)
+            return Resolved("unknown", symbol, symbol, symbol.name)
+        return Resolved("present", symbol)
 
     def deprecation(self, symbol: Symbol, path: str) -> str | None:
         """Its own notice, or the one that reaching it by that path gives."""

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from .api import Api, Found, Presence
+from .api import Api, Presence, Resolved
 from .keywords import treatment_of
 
 CLAIM = re.compile(r"(?P<path>[^\W\d]\w*(?:\.[^\W\d]\w*)*)\s*(?:\((?P<parameters>[\w\s,=]*)\))?")
@@ -11,19 +11,24 @@ CLAIM = re.compile(r"(?P<path>[^\W\d]\w*(?:\.[^\W\d]\w*)*)\s*(?:\((?P<parameters
 
 @dataclass(frozen=True)
 class Claim:
+    """A dotted path, and the keywords that it is said to take."""
+
     path: str
     parameters: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class ClaimResult:
+    """Whether a claim holds in one release."""
+
     presence: Presence
-    found: Found
+    found: Resolved
     parameter: str | None = None
     """The parameter that is absent or in doubt, where the name itself is there."""
 
 
 def parse_claim(text: str) -> Claim:
+    """Read `package.Name` or `package.Name(parameter=)`, or raise `ValueError`."""
     match = CLAIM.fullmatch(text.strip())
     parts = (
         [part.strip().removesuffix("=").strip() for part in (match["parameters"] or "").split(",")]
@@ -38,6 +43,7 @@ def parse_claim(text: str) -> Claim:
 
 
 def check_claim(claim: Claim, api: Api) -> ClaimResult:
+    """Whether a release has the name, and takes each of the keywords."""
     found = api.resolve(claim.path)
     if found.presence != "present" or not claim.parameters:
         return ClaimResult(found.presence, found)

@@ -12,6 +12,8 @@ FIELD_KINDS = ("field", "instance-attribute")
 
 
 class Event(Frozen):
+    """An event class, with its fields and the value that identifies it."""
+
     path: str
     discriminator: str | None = None
     """The field that tells the events apart."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Literal
 
-from .api import Api, Found
+from .api import Api, Resolved
 from .exposure import as_users_see_them
 from .signatures import spell_signature
 from .symbols import Frozen
@@ -25,6 +25,8 @@ class Form(Frozen):
 
 
 class Name(Frozen):
+    """One public name, and each form that it has had."""
+
     path: str
     aliases: tuple[str, ...]
     summary: str
@@ -32,14 +34,19 @@ class Name(Frozen):
     forms: tuple[Form, ...]
 
 
-class History(Frozen):
+class PackageHistory(Frozen):
+    """A package's public names over its releases."""
+
     names: tuple[Name, ...]
     public: tuple[int, ...]
     """For each release, how many public names it has."""
 
 
-def history_of(releases: Callable[[], Iterable[Api]]) -> History:
-    """`releases` is gone through twice, so that only one need be in memory."""
+def history_of(releases: Callable[[], Iterable[Api]]) -> PackageHistory:
+    """The history of some releases, oldest first.
+
+    `releases` is gone through twice, so that only one need be in memory.
+    """
     about: dict[str, tuple[tuple[str, ...], str]] = {}
     public = []
     for api in releases():
@@ -60,7 +67,7 @@ def history_of(releases: Callable[[], Iterable[Api]]) -> History:
         Name(path=path, aliases=about[path][0], summary=about[path][1], forms=tuple(known))
         for path, known in forms.items()
     )
-    return History(names=tuple(names), public=tuple(public))
+    return PackageHistory(names=tuple(names), public=tuple(public))
 
 
 def movement(old: Form, new: Form) -> Movement | None:
@@ -74,7 +81,7 @@ def movement(old: Form, new: Form) -> Movement | None:
     return "changed" if is_described and differs else None
 
 
-def _form(found: Found) -> dict[str, str]:
+def _form(found: Resolved) -> dict[str, str]:
     symbol = found.symbol
     if symbol is None:
         return {"presence": found.presence}

@@ -17,7 +17,10 @@ OBJECT = "builtins.object"
 
 
 def treatment_of(keyword: str, callee: Symbol, api: Api, owner: Symbol | None = None) -> Treatment:
-    """`owner` is the class that a method is called through, which decides where `super()` leads."""
+    """What a call does with a keyword.
+
+    `owner` is the class that a method is called through, which decides where `super()` leads.
+    """
     return _follow(
         keyword, callee, api, owner if owner and owner.kind == "class" else None, DEEPEST
     )

@@ -9,6 +9,8 @@ from .symbols import Frozen, Symbol
 
 
 class Disagreement(Frozen):
+    """A public symbol on which the witnesses conflict, with what each says."""
+
     path: str
     source: str
     live: str
@@ -26,6 +28,8 @@ class Gap(Frozen):
 
 
 class Overview(Frozen):
+    """A snapshot's events, conflicts and gaps, and how often each reason explains a symbol."""
+
     events: tuple[Event, ...] | None = None
     conflicts: tuple[Disagreement, ...] = ()
     unverified: tuple[Gap, ...] = ()
@@ -33,6 +37,7 @@ class Overview(Frozen):
 
 
 def overview_of(api: Api, event_bases: Sequence[str]) -> Overview:
+    """Sum up a release's public API."""
     tops = Counter(
         topmost_unverified(symbol, api).key
         for symbol in api.public
@@ -63,6 +68,7 @@ def overview_of(api: Api, event_bases: Sequence[str]) -> Overview:
 
 
 def topmost_unverified(symbol: Symbol, api: Api) -> Symbol:
+    """The outermost symbol that failed to import along with this one."""
     while (parent := api.symbols.get(symbol.parent)) and parent.status == "unverified":
         symbol = parent
     return symbol

@@ -16,6 +16,7 @@ def spell_specifier(specifier: SpecifierSet) -> str:
 
 
 def spell_requirement(requirement: Requirement) -> str:
+    """A requirement without its marker."""
     extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
     return requirement.name + extras + spell_specifier(requirement.specifier)
 

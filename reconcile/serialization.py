@@ -22,35 +22,41 @@ _ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circula
 
 
 class DamagedSnapshot(ValueError):
-    pass
+    """The bytes are not a whole snapshot."""
 
 
 class NewerSnapshot(ValueError):
-    pass
+    """The snapshot has a format that only a later apiwitness reads."""
 
 
 def canonical(data: Any) -> bytes:
+    """JSON with sorted keys, no spaces, and ASCII escapes."""
     return _ENCODER.encode(data).encode()
 
 
 def encode_api(api: Api) -> bytes:
+    """The API part of a snapshot's file."""
     symbols = {key: _plain(symbol) for key, symbol in api.symbols.items()}
     return _lay_out(_plain(api.package), symbols)
 
 
 def digest_of(encoded_api: bytes) -> str:
+    """The SHA-256 of an encoded API, without its line breaks."""
     return hashlib.sha256(encoded_api.replace(b"\n", b"")).hexdigest()
 
 
 def count_symbols(api: Api) -> Counts:
+    """How many public symbols have each status."""
     return Counts(**Counter[str](symbol.status for symbol in api.public))
 
 
 def encode_snapshot(record: Record, encoded_api: bytes) -> bytes:
+    """The whole content of a snapshot's file."""
     return canonical(record.model_dump(mode="json"))[:-1] + API_KEY + encoded_api + b"}\n"
 
 
 def decode_record(first_line: bytes) -> Record:
+    """The record, from the first line of a snapshot's file."""
     if not first_line.endswith(API_KEY):
         raise DamagedSnapshot("it does not start as a snapshot does")
     try:
@@ -81,6 +87,7 @@ def split_snapshot(content: bytes) -> tuple[Record, bytes]:
 
 
 def decode_snapshot(content: bytes) -> Snapshot:
+    """A snapshot, checked against its digest. Each symbol is read when it is first asked for."""
     record, encoded_api = split_snapshot(content)
     first, *lines, _ = encoded_api.split(b"\n")
     try:

@@ -8,6 +8,7 @@ STARS = {"var_positional": "*", "var_keyword": "**"}
 
 
 def spell_parameters(parameters: Sequence[Parameter], annotated: bool = False) -> list[str]:
+    """Each part of a parameter list, with `/` and `*` where they belong."""
     parts: list[str] = []
     previous = None
     for parameter in parameters:

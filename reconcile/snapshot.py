@@ -13,6 +13,8 @@ Isolation = Literal["bubblewrap", "process"]
 
 
 class Pin(Frozen):
+    """One distribution at one version."""
+
     name: str
     version: str
     hashes: tuple[str, ...] = ()
@@ -41,6 +43,8 @@ class Provenance(Frozen):
 
 
 class ProbeResult(Frozen):
+    """What a user's few lines of Python came to on a release."""
+
     outcome: Literal["value", "raised", "unknown"]
     text: str
     """The value, the exception's type, or why there is no result."""
@@ -57,6 +61,7 @@ class Counts(Frozen):
 
     @property
     def total(self) -> int:
+        """All the public symbols."""
         return self.verified + self.explained + self.conflict + self.unverified
 
 
@@ -90,5 +95,7 @@ class Record(Frozen):
 
 @dataclass(frozen=True)
 class Snapshot:
+    """What was seen of one release on one Python."""
+
     record: Record
     api: Api

@@ -1,12 +1,21 @@
-"""What a missing name may have been meant to be."""
+"""What a missing name may have been meant to be.
+
+Look-ups use it too, so it imports only the standard library.
+"""
+
+from __future__ import annotations
 
 import difflib
 import functools
 import re
 from itertools import takewhile
 
-from .api import Api, Found
-from .symbols import Symbol
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from .api import Api, Resolved
+    from .symbols import Symbol
 
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 MOST_SUGGESTIONS = 3
@@ -14,6 +23,7 @@ MOST_SUGGESTIONS = 3
 
 @functools.lru_cache(maxsize=50_000)
 def words_of(name: str) -> tuple[str, ...]:
+    """The words of a name in snake or camel case, in lower case."""
     return tuple(word.lower() for word in WORD.findall(name))
 
 
@@ -39,6 +49,7 @@ def likeness(first: str, second: str) -> float:
 
 
 def closest(name: str, candidates: list[str]) -> list[str]:
+    """The few candidates that are most like a name, the best first."""
     scores = {candidate: likeness(name, candidate) for candidate in candidates if candidate != name}
     ranked = sorted(
         (candidate for candidate in scores if scores[candidate]), key=lambda c: (-scores[c], c)
@@ -50,45 +61,53 @@ def closest(name: str, candidates: list[str]) -> list[str]:
     ]
 
 
+def look_alikes(name: str, *circles: Iterable[tuple[str, str]]) -> list[str]:
+    """The closest paths in the first circle of names and paths that has any like the name."""
+    for circle in circles:
+        paths = dict(reversed(list(circle)))  # the first of each name
+        if alike := closest(name, list(paths)):
+            return [paths[other] for other in alike]
+    return []
+
+
 class Suggester:
+    """Finds what a release has in place of a missing name."""
+
     def __init__(self, api: Api) -> None:
         self._api = api
 
-    def elsewhere(self, found: Found) -> list[str]:
+    def elsewhere(self, found: Resolved) -> list[str]:
         """Public paths that end in the very name that is missing from a module."""
         if found.blocker is not None and found.blocker.kind != "module":
             return []
         return [symbol.path for symbol in self.named(found.missing or "")][:MOST_SUGGESTIONS]
 
-    def alike(self, found: Found) -> list[str]:
+    def alike(self, found: Resolved) -> list[str]:
         """Similar public names: beside the missing one, else anywhere in the release."""
         owner, name = found.blocker, found.missing or ""
-        if owner is not None and owner.kind == "class":
-            members = self._api.members(owner)
-            names = [
-                other for other, member in members.items() if member.exists and other[0] != "_"
-            ]
-            return [f"{owner.path}.{other}" for other in closest(name, names)]
-        near = (
-            [other for other in (*owner.members, *owner.names) if other[0] != "_"] if owner else []
-        )
-        if owner and (
-            beside := [other for other in closest(name, near) if self._is_public(owner, other)]
-        ):
-            return [f"{owner.path}.{other}" for other in beside]
+        if owner is None or owner.kind != "class":
+            return look_alikes(name, self._beside(name, owner), self._anywhere(name, owner))
+        members = self._api.members(owner)
+        public = (other for other, member in members.items() if member.exists and other[0] != "_")
+        return look_alikes(name, ((other, f"{owner.path}.{other}") for other in public))
+
+    def _beside(self, name: str, module: Symbol | None) -> Iterator[tuple[str, str]]:
+        for other in (*module.members, *module.names) if module else ():
+            if (
+                module
+                and other[0] != "_"
+                and likeness(name, other)
+                and self._is_public(module, other)
+            ):
+                yield other, f"{module.path}.{other}"
+
+    def _anywhere(self, name: str, module: Symbol | None) -> Iterator[tuple[str, str]]:
         words = [word.title() if name[:1].isupper() else word for word in words_of(name)]
-        needed = 2 if owner else 1
-        related = [
-            other
-            for other in self._api.keys_by_name
-            if sum(word in other for word in words) >= needed
-        ]
-        public = [
-            other
-            for other in related
-            if other[0] != "_" and likeness(name, other) and self.named(other)
-        ]
-        return [self.named(other)[0].path for other in closest(name, public)]
+        needed = 2 if module else 1
+        for other in self._api.keys_by_name:
+            is_related = other[0] != "_" and sum(word in other for word in words) >= needed
+            if is_related and likeness(name, other) and (symbols := self.named(other)):
+                yield other, symbols[0].path
 
     def _is_public(self, module: Symbol, name: str) -> bool:
         symbol = self._api.attribute(module, name).symbol

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from .paths import SPECIAL_METHODS
+
 Status = Literal["verified", "explained", "conflict", "unverified"]
 Kind = Literal[
     "module",
@@ -38,26 +40,16 @@ SHADOWED = "/"
 # Stands in `instance_of` for the class that the member is reached through.
 SELF = "self"
 
-_OPERATORS = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift"
-_PROTOCOLS = (
-    "call len iter next aiter anext await enter exit aenter aexit getitem setitem delitem contains "
-    "reversed lt le gt ge neg pos abs invert int float index fspath bytes getattr"
-)
-# The special methods that syntax relies on, and `object` does not supply.
-SPECIAL_METHODS = frozenset(
-    f"__{name}__"
-    for name in (
-        *_PROTOCOLS.split(),
-        *(prefix + operator for operator in _OPERATORS.split() for prefix in ("", "r")),
-    )
-)
-
 
 class Frozen(BaseModel):
+    """A model that cannot be changed, and costs nothing until it is first used."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Parameter(Frozen):
+    """One parameter of a function or constructor."""
+
     name: str
     kind: ParameterKind
     required: bool = False
@@ -73,10 +65,12 @@ class Parameter(Frozen):
 
     @property
     def positional(self) -> bool:
+        """Whether a caller can pass it by position."""
         return self.kind in ("positional_only", "positional_or_keyword")
 
     @property
     def variadic(self) -> bool:
+        """Whether it is `*args` or `**kwargs`."""
         return self.kind in ("var_positional", "var_keyword")
 
     @property
@@ -87,6 +81,8 @@ class Parameter(Frozen):
 
 
 class Overload(Frozen):
+    """One of a function's `@overload` signatures."""
+
     parameters: tuple[Parameter, ...] = ()
     annotation: str | None = None
 
@@ -101,17 +97,23 @@ class Forward(Frozen):
 
 
 class KeywordUse(Frozen):
+    """What a function does with its `**kwargs`. It is `opaque` if it does more than is listed."""
+
     reads: tuple[str, ...] = ()
     forwards: tuple[Forward, ...] = ()
     opaque: bool = False
 
 
 class Conflict(Frozen):
+    """What each witness says, where no rule explains the difference."""
+
     source: str
     live: str
 
 
 class Symbol(Frozen):
+    """One module, class, function or value, and how it is known."""
+
     key: str
     """The path under which it is filed, which other symbols use to refer to it."""
     kind: Kind
@@ -189,16 +191,20 @@ class Symbol(Frozen):
 
     @property
     def path(self) -> str:
+        """Its dotted name, as users write it."""
         return self.key.replace(SHADOWED, "")
 
     @property
     def name(self) -> str:
+        """The last part of its path."""
         return self.path.rpartition(".")[2]
 
     @property
     def parent(self) -> str:
+        """The key of the module or class that it is filed under."""
         return self.key.rpartition(".")[0]
 
 
 def is_public_member(name: str) -> bool:
+    """Whether a class's member of that name is for its users."""
     return not name.startswith("_") or (name in SPECIAL_METHODS and name != "__getattr__")

@@ -13,7 +13,10 @@ Verdict = Literal["compatible", "incompatible", "unknown"]
 
 
 def verdict_of(state: State, fails: bool, unchecked: bool) -> Verdict:
-    """`unchecked`: something that was asked about could not be seen."""
+    """A release's verdict on one Python.
+
+    `unchecked`: something that was asked about could not be seen.
+    """
     if fails:
         return "incompatible"
     return "compatible" if state == "ok" and not unchecked else "unknown"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 
 def main() -> None:
+    """Index the files that the request names, and write the testimony."""
     # Last, so that nothing installed beside this package can shadow the standard library.
     sys.path.append(str(Path(__file__).parent.parent))
     from static_index.linking import link

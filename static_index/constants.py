@@ -26,6 +26,7 @@ EMPTY = {"list": [], "dict": {}, "tuple": (), "set": set(), "frozenset": set(), 
 
 @functools.lru_cache(maxsize=20_000)
 def parse_expression(text: str) -> ast.expr | None:
+    """An expression's tree, or None if it does not parse."""
     try:
         return ast.parse(text, mode="eval").body
     except (SyntaxError, ValueError, RecursionError):
@@ -33,6 +34,8 @@ def parse_expression(text: str) -> ast.expr | None:
 
 
 class Constants:
+    """Evaluates defaults across a release's modules."""
+
     def __init__(self, namespaces: Namespaces) -> None:
         self._namespaces = namespaces
 

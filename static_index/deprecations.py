@@ -14,6 +14,7 @@ LONGEST_MESSAGE = 300
 
 
 def deprecation_of(node: Function | ast.ClassDef, doc: str | None) -> str | None:
+    """The notice with which a decorator or the docstring deprecates a definition."""
     for decorator in node.decorator_list:
         if last_name(decorator).lower().lstrip("_") in DECORATORS:
             texts = (string_of(argument) for argument in getattr(decorator, "args", []))

@@ -22,7 +22,10 @@ MAKES_AWAITABLE = frozenset(
 
 
 def describe_function(node: Function, in_class: bool, coroutines: set[str]) -> Data:
-    """`coroutines` are the names of the file's `async def`s."""
+    """A function's summary.
+
+    `coroutines` are the names of the file's `async def`s.
+    """
     decorators = [last_name(decorator) for decorator in node.decorator_list]
     own_nodes = walk(node.body, into_scopes=False)
     returned = [inner.value for inner in own_nodes if isinstance(inner, ast.Return)]

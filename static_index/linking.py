@@ -18,6 +18,7 @@ COPIED = (
 
 
 def link(modules: dict[str, Data]) -> Data:
+    """The static testimony, from each module's summaries."""
     linker = _Linker(modules)
     linked = {name: linker.link_module(name) for name in modules}
     linker.finish()

@@ -4,7 +4,7 @@ import ast
 import re
 
 from .deprecations import warning_of
-from .scopes import CONDITIONAL, Scope
+from .scopes import CONDITIONAL, Body
 from .syntax import Data, compact, docstring_of, dotted, last_name, string_of, walk
 
 # Ways in which code binds module names that no statement spells out.
@@ -13,8 +13,9 @@ BINDING_KINDS = frozenset({ast.Global, ast.Attribute, ast.Call})
 
 
 def summarise_module(tree: ast.Module, source: bytes) -> Data:
+    """What a file binds, exports and sets on other objects."""
     nodes = walk(tree.body)
-    scope = Scope({node.name for node in nodes if isinstance(node, ast.AsyncFunctionDef)})
+    scope = Body({node.name for node in nodes if isinstance(node, ast.AsyncFunctionDef)})
     scope.read(tree.body)
     stored: set[str] = set()
     sets_unknown = False

@@ -22,6 +22,8 @@ class Target(NamedTuple):
 
 
 class Namespaces:
+    """The names of all of a release's modules, and what each may refer to."""
+
     def __init__(self, modules: dict[str, Data]) -> None:
         self._modules = modules
         self._roots = {name for name in modules if name.rpartition(".")[0] not in modules}
@@ -90,6 +92,7 @@ class Namespaces:
         return sorted(set(names)), complete
 
     def star_names(self, module: str) -> tuple[list[str], bool]:
+        """What `import *` takes from a module, and whether the source is sure of it."""
         bound = [name for name in self.bindings(module) if not name.startswith("_")]
         listed, complete = self.exports(module)
         if listed is None:
@@ -100,6 +103,7 @@ class Namespaces:
         return any(binding.get("when") != "deleted" for binding in self.bindings(module)[name])
 
     def absolute(self, module: str, binding: Data) -> str:
+        """The full name of the module that an import in `module` names."""
         is_package = self._modules[module].get("package")
         relative: str = "." * binding.get("level", 0) + (binding.get("module") or "")
         try:
@@ -131,7 +135,10 @@ class Namespaces:
         return targets
 
     def follow(self, module: str, binding: Data, scope: Data | None = None) -> list[Target]:
-        """`scope` is the class in whose body the binding stands."""
+        """What one binding may refer to.
+
+        `scope` is the class in whose body the binding stands.
+        """
         when = CONDITIONAL if binding.get("when") == "deleted" else binding.get("when")
         if binding["kind"] == "import":
             return [_doubted(target, when) for target in self._imported(module, binding)]

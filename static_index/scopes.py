@@ -28,7 +28,9 @@ FIELD_MAKERS = frozenset({"Field", "field", "ib", "attrib", "PrivateAttr"})
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
-class Scope:
+class Body:
+    """The names that one module or class body binds."""
+
     def __init__(self, coroutines: set[str], class_name: str | None = None) -> None:
         self.bindings: dict[str, list[Data]] = {}
         self.stars: list[Data] = []
@@ -38,6 +40,7 @@ class Scope:
         self._class_name = class_name
 
     def read(self, body: list[ast.stmt], when: str | None = None) -> None:
+        """Take in some statements, which run only `when` that holds."""
         for statement, following in zip(body, [*body[1:], None], strict=False):
             if isinstance(statement, Function):
                 self._read_function(statement, when)
@@ -55,6 +58,7 @@ class Scope:
                 self._read_other(statement, when)
 
     def bind(self, name: str, binding: Data, when: str | None) -> None:
+        """Bind a name. Only a binding that is sure to run replaces the earlier ones."""
         name = mangle(name, self._class_name)
         earlier = self.bindings.get(name, []) if when else []
         self.bindings[name] = [*earlier, compact({**binding, "when": when})]
@@ -165,6 +169,7 @@ class Scope:
 
 
 def mangle(name: str, class_name: str | None) -> str:
+    """A name as Python stores it inside a class."""
     if class_name and class_name.strip("_") and name.startswith("__") and not name.endswith("__"):
         return f"_{class_name.lstrip('_')}{name}"
     return name
@@ -192,7 +197,7 @@ def _describe_value(value: ast.expr, doc: str | None) -> Data:
 
 
 def _describe_class(node: ast.ClassDef, coroutines: set[str]) -> Data:
-    scope = Scope(coroutines, node.name)
+    scope = Body(coroutines, node.name)
     scope.read(node.body)
     assigned, assigns_unknown = read_instance_attributes(scope.methods)
     doc = docstring_of(node.body[0])

@@ -16,7 +16,10 @@ LARGEST_FILE = 32 << 20
 
 
 def summarise_files(root: Path, modules: dict[str, Data], cache: Path) -> dict[str, Data]:
-    """`modules` gives each module's `source` and `stub` file under `root`, where it has them."""
+    """Each module's files, with their summaries.
+
+    `modules` gives each module's `source` and `stub` file under `root`, where it has them.
+    """
     own_code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     salt = hashlib.sha256(own_code + sys.version.encode()).digest()
     return {

@@ -85,20 +85,24 @@ def text_of(node: ast.expr | None) -> str | None:
 
 
 def annotation_of(node: ast.expr | None) -> str | None:
+    """An annotation as one line, without the quotes that postpone it."""
     quoted = string_of(node)
     return " ".join(quoted.split())[:LONGEST_TEXT] if quoted else text_of(node)
 
 
 def string_of(node: ast.AST | None) -> str | None:
+    """The text of a string literal, else None."""
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
 def docstring_of(statement: ast.stmt | None) -> str | None:
+    """The text of a statement that is only a string, without its indentation."""
     text = string_of(statement.value) if isinstance(statement, ast.Expr) else None
     return inspect.cleandoc(text[:LONGEST_DOCSTRING]).strip() if text else None
 
 
 def keyword_of(call: ast.Call, name: str) -> ast.expr | None:
+    """The argument that a call passes by that keyword."""
     return next((keyword.value for keyword in call.keywords if keyword.arg == name), None)
 
 

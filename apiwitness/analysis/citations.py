@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
-from reconcile.api import Api, Found, Presence
+from reconcile.api import Api, Presence, Resolved
 from reconcile.claims import Claim, check_claim
 from reconcile.snapshot import Snapshot
 from reconcile.suggestions import Suggester, closest
@@ -190,7 +190,7 @@ class CitationExaminer:
                 found = (
                     result.found
                     if result
-                    else Found("absent", missing=cited.claim.path.rpartition(".")[2])
+                    else Resolved("absent", missing=cited.claim.path.rpartition(".")[2])
                 )
                 cited.instead = (
                     []
@@ -283,7 +283,7 @@ class CitationExaminer:
         return sorted(rows, key=lambda row: (row.real == "yes", row.file or "", row.line or 0))
 
 
-def _alternatives(found: Found, parameter: str | None, suggester: Suggester) -> list[str]:
+def _alternatives(found: Resolved, parameter: str | None, suggester: Suggester) -> list[str]:
     if parameter is None:
         return suggester.elsewhere(found) or suggester.alike(found)
     names = [other.name for other in (found.symbol.parameters if found.symbol else None) or ()]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import PathDistribution
 from pathlib import Path
-from typing import Any
+from typing import Literal, TypedDict
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -21,17 +21,27 @@ from .uv import InstallError
 MOST_MODULES = 50_000
 LONGEST_README = 200_000
 MODULE_FILE = re.compile(r"(?P<stem>\w+)(?P<suffix>\.pyi?|\.pyc|(?:\.[\w-]+)?\.(?:so|pyd))")
-ROLES = {".py": "source", ".pyi": "stub"}
+ROLES: dict[str, Literal["source", "stub"]] = {".py": "source", ".pyi": "stub"}
 # Importing these runs something, or needs a test suite's tools, and they are nobody's API.
 NOT_IMPORTED = re.compile(r"__main__|conftest|tests|test_\w+")
 
 
+class ModuleFiles(TypedDict, total=False):
+    """A module's files, relative to site-packages, and whether it is a package."""
+
+    source: str
+    stub: str
+    package: bool
+    compiled: bool
+
+
 @dataclass(frozen=True)
 class Distribution:
+    """An installed release, as its metadata and its list of files show it."""
+
     package: Package
     site: Path
-    modules: dict[str, dict[str, Any]]
-    """Each module's `source` and `stub` file, and whether it is a `package`."""
+    modules: dict[str, ModuleFiles]
     importable: list[str]
     """In the order to import them: public first, and parents before their children."""
 
@@ -101,10 +111,8 @@ def _without_url(line: str) -> str | None:
     return str(requirement)
 
 
-def _find_modules(
-    files: list[str], distribution: str
-) -> tuple[dict[str, dict[str, Any]], list[str]]:
-    modules: dict[str, dict[str, Any]] = {}
+def _find_modules(files: list[str], distribution: str) -> tuple[dict[str, ModuleFiles], list[str]]:
+    modules: dict[str, ModuleFiles] = {}
     runnable: set[str] = set()
     for file in sorted(files):
         *folders, filename = file.replace("\\", "/").split("/")
@@ -145,7 +153,7 @@ def _find_modules(
     return dict(sorted(modules.items())), order
 
 
-def _add_plain_folders(modules: dict[str, dict[str, Any]]) -> set[str]:
+def _add_plain_folders(modules: dict[str, ModuleFiles]) -> set[str]:
     """A folder without `__init__` inside a package is importable too.
 
     Above one, it may be shared.

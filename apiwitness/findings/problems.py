@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from reconcile.api import Api, Found
+from reconcile.api import Api, Resolved
 from reconcile.changes.models import SEVERITIES, Severity
 from reconcile.snapshot import Snapshot
 from reconcile.suggestions import Suggester
@@ -76,7 +76,7 @@ class Examiner(Protocol):
 
 
 def missing_problem(
-    path: str, found: Found, suggester: Suggester, kind: str = "missing-name"
+    path: str, found: Resolved, suggester: Suggester, kind: str = "missing-name"
 ) -> Problem:
     refusal = found.blocker.refused.get(found.missing or "") if found.blocker else None
     rest = path.partition(f".{found.missing}.")[2]
@@ -98,7 +98,7 @@ def missing_problem(
     )
 
 
-def unchecked_problem(path: str, found: Found, api: Api) -> Problem:
+def unchecked_problem(path: str, found: Resolved, api: Api) -> Problem:
     blocker = found.blocker
     if blocker is not None and blocker.status == "unverified":
         message = (

@@ -10,19 +10,22 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from reconcile.api import Presence
+
     from .answers import Entry
     from .indexes import Stored
 
 CHILD = "SELECT name, key, doubtful FROM children WHERE owner = ? AND folded = ? ORDER BY name != ?"
 SHORT = "SELECT key, path FROM short WHERE folded = ? ORDER BY private, name != ?, rank LIMIT 40"
+DOUBTED = "SELECT doubted, ?2 IN assigned FROM symbols WHERE key = ?1"
 LONGEST_NAME = 1000
 
 
 class Match:
     __slots__ = ("key", "path", "presence")
 
-    def __init__(self, presence: str, path: str, key: str | None = None) -> None:
-        self.presence = presence  # present, absent or unknown
+    def __init__(self, presence: Presence, path: str, key: str | None = None) -> None:
+        self.presence = presence
         self.path = path
         self.key = key  # None for what is there but is not described
 
@@ -93,17 +96,20 @@ class Names:
         for at, part in enumerate(parts):
             rows = self._query(CHILD, match.key, part.lower(), part) if match.key else []
             if not rows or not (any_case or rows[0][0] == part):
-                is_closed = (
-                    match.key
-                    and match.presence == "present"
-                    and self._query("SELECT closed FROM symbols WHERE key = ?", match.key)[0][0]
-                )
-                return Match(
-                    "absent" if is_closed else "unknown", ".".join([match.path, *parts[at:]])
-                )
+                presence = self._unlisted(match, part)
+                return Match(presence, ".".join([match.path, *parts[at:]]))
             name, key, doubtful = rows[0]
             match = Match("unknown" if doubtful else match.presence, f"{match.path}.{name}", key)
         return match
+
+    def _unlisted(self, owner: Match, name: str) -> Presence:
+        from .misses import paths
+
+        if owner.key is None or owner.presence != "present":
+            return "unknown"
+        doubted, is_assigned = self._query(DOUBTED, owner.key, name)[0]
+        bit = paths.NATURES.index(paths.nature_of(name, is_assigned))
+        return "unknown" if doubted >> bit & 1 else "absent"
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         return self._indexes.query("symbols", [self.release], sql, values)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .indexes import Indexes
 from .names import Match, Names
-from .words import match_expression, split_words
+from .words import match_expression
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,29 +51,11 @@ def search(
 
 def suggest(names: Names, missing: Match) -> list[str]:
     """The same name elsewhere, else names that are spelled alike or share its words."""
-    import difflib
+    from .misses import suggestions
 
     parent, _, last = missing.path.rpartition(".")
     candidates = names.public_names(names.exact(parent).key)
     if same := [path for name, path in candidates if name.lower() == last.lower()]:
         return same[:MOST_SUGGESTIONS]
-    words = set(split_words(last))
-    spelled = difflib.get_close_matches(
-        last, [name for name, _ in candidates], MOST_SUGGESTIONS, 0.8
-    )
-
-    def likeness(candidate: tuple[str, str]) -> float:
-        name, path = candidate
-        if name in spelled:
-            return 1.2 - spelled.index(name) / 100
-        others = set(split_words(name)) if any(word in name.lower() for word in words) else set()
-        shared = len(words & others) / len(words | others or {""})
-        is_alike = shared >= 1 / 3 and name[:1].isupper() == last[:1].isupper()
-        return shared + (0.2 if path.startswith(f"{parent}.") else 0) if is_alike else 0
-
-    return [
-        path
-        for _, path in sorted(filter(likeness, candidates), key=likeness, reverse=True)[
-            :MOST_SUGGESTIONS
-        ]
-    ]
+    beside = [(name, path) for name, path in candidates if path == f"{parent}.{name}"]
+    return suggestions.look_alikes(last, beside, candidates)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reconcile.api import Api
-from reconcile.join import join
+from reconcile.join import LiveTestimony, join
 from reconcile.serialization import count_symbols, digest_of, encode_api, encode_snapshot
 from reconcile.snapshot import ProbeResult, Provenance, Record
 
@@ -13,7 +13,7 @@ from ..environments.distribution import Distribution, read_distribution, site_pa
 from ..environments.installer import Lock, install, resolve
 from ..environments.uv import InstallError
 from ..sandbox.box import python_in
-from ..sandbox.witnesses import Data, LiveWitness, read_source
+from ..sandbox.witnesses import LiveWitness, read_source
 from ..store.folder import Store
 from ..support.parallel import meanwhile
 from .jobs import PLATFORM, Job, maker
@@ -25,7 +25,7 @@ NOT_RUN = ProbeResult(outcome="unknown", text="not run", detail="the release doe
 class _Trial:
     lock: Lock
     distribution: Distribution
-    live: Data
+    live: LiveTestimony
     error: str | None
 
 
@@ -61,13 +61,12 @@ def _try_import(lock: Lock, distribution: Distribution, witness: LiveWitness) ->
     return _Trial(lock, distribution, live, _import_error(distribution, live))
 
 
-def _import_error(distribution: Distribution, live: Data) -> str | None:
+def _import_error(distribution: Distribution, live: LiveTestimony) -> str | None:
     """Why the release is unusable, if none of its main modules imports."""
     roots = distribution.main_roots
-    failures = [live["modules"][root].get("failure") for root in roots]
-    if not failures or not all(failures):
+    if not roots or not all("failure" in live["modules"][root] for root in roots):
         return None
-    failure = failures[0]
+    failure = live["modules"][roots[0]]["failure"]
     text = ": ".join(filter(None, (failure["type"], failure["message"])))
     place = failure.get("raised_in")
     return f"import {roots[0]}: {text}" + (f" (in {place})" if place and place != roots[0] else "")

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from reconcile.changes.models import Comparison
-from reconcile.history import History, Movement, history_of, movement
+from reconcile.history import Movement, PackageHistory, history_of, movement
 from reconcile.snapshot import Counts, Snapshot
 from reconcile.verdicts import combine
 
@@ -59,7 +59,7 @@ class Chapter:
 class Story:
     package: SitePackage
     chapters: list[Chapter]
-    history: History
+    history: PackageHistory
 
     @property
     def seen(self) -> list[Chapter]:
@@ -83,7 +83,7 @@ def tell_story(package: SitePackage, load: Callable[[Published], Snapshot], cach
             previous = snapshot if chapter.has_api else previous
     seen = [chapter.listed for chapter in chapters if chapter.has_api and chapter.listed]
     history = remembered(
-        History,
+        PackageHistory,
         [listed.digest for listed in seen],
         lambda: history_of(lambda: (load(listed).api for listed in seen)),
         cache,

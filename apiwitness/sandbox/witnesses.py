@@ -8,12 +8,13 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from packaging.version import Version
 
+from reconcile.join import LiveFailure, LiveModule, LiveTestimony, SourceTestimony
 from reconcile.snapshot import ProbeResult
 
 from ..config.models import Probe
@@ -26,10 +27,11 @@ from ..support.redaction import scrub
 from ..support.workspace import lock_file
 from .box import Box
 
-Data = dict[str, Any]
-
 MOST_RESTARTS = 20
-NOT_TRIED = {"type": "", "message": "not tried, since too many modules before it crashed or hung"}
+NOT_TRIED: LiveFailure = {
+    "type": "",
+    "message": "not tried, since too many modules before it crashed or hung",
+}
 LARGEST_TESTIMONY = 1 << 30
 LONGEST_MESSAGE = 400
 # Half a surrogate pair is valid in a Python string, and nowhere else.
@@ -37,7 +39,7 @@ SURROGATE_PAIR = re.compile(rb"\\ud[89ab]..\\ud[c-f]..")
 LONE_SURROGATE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
 
 
-def read_source(job: Job, distribution: Distribution, folder: Path) -> Data:
+def read_source(job: Job, distribution: Distribution, folder: Path) -> SourceTestimony:
     """The static witness runs under the newer of the tool's Python and the release's."""
     assert job.interpreter is not None
     interpreter = max(own_interpreter(), job.interpreter, key=lambda found: Version(found.minor))
@@ -71,7 +73,8 @@ def read_source(job: Job, distribution: Distribution, folder: Path) -> Data:
         raise InstallError(
             f"Its source could not be indexed: {scrub(reason, {str(folder): '<cache>'})}"
         )
-    return _read_testimony(result)
+    testimony: SourceTestimony = _read_testimony(result)
+    return testimony
 
 
 class LiveWitness:
@@ -87,7 +90,7 @@ class LiveWitness:
             environment, job.interpreter, folder / "box", [self._script.parent, self._bytecode]
         )
 
-    def dump(self, distribution: Distribution) -> Data:
+    def dump(self, distribution: Distribution) -> LiveTestimony:
         """A step that ends the process is recorded as failed, and the rest start again without
         it."""
         limit = self._job.limits.release_seconds
@@ -97,7 +100,7 @@ class LiveWitness:
             "modules": distribution.importable,
             "own_modules": list(distribution.modules),
         }
-        fatal: Data = {}
+        fatal: dict[str, LiveFailure] = {}
         while True:
             seconds = max(deadline - time.monotonic(), 1) if not gave_up else limit
             result, step, failure = self._attempt({**request, "fatal": fatal}, seconds)
@@ -107,7 +110,7 @@ class LiveWitness:
             fatal[step] = failure
             roots_failed = all(f"import {root}" in fatal for root in distribution.package.roots)
             if gave_up or roots_failed or action not in ("import", "touch", "describe"):
-                modules = {
+                modules: dict[str, LiveModule] = {
                     name: {"failure": fatal.get(f"import {name}", failure)}
                     for name in distribution.importable
                 }
@@ -134,7 +137,9 @@ class LiveWitness:
             )
         return ProbeResult(outcome="value", text=scrub(result["value"], self.box.places))
 
-    def _attempt(self, request: Data, seconds: float) -> tuple[Data | None, str, Data]:
+    def _attempt(
+        self, request: Mapping[str, object], seconds: float
+    ) -> tuple[Any, str, LiveFailure]:
         """The result, or else the step that was under way and what happened to it."""
         limits, scratch = self._job.limits, self.box.scratch
         scratch.mkdir(exist_ok=True)
@@ -189,7 +194,7 @@ class LiveWitness:
         with contextlib.suppress(OSError, ValueError):
             step = _read_plain_file(journal).decode().rstrip().rpartition("\n")[2]
             if step == "done":
-                return _read_testimony(result), step, {}
+                return _read_testimony(result), step, {"type": "", "message": ""}
         waited = limits.import_seconds if is_stuck() else seconds
         return None, step, {"type": "", "message": _how_it_ended(finished, waited)}
 
@@ -217,7 +222,7 @@ class LiveWitness:
             assert process.stdin is not None and process.stdout is not None
             yield process.stdin.fileno(), process.stdout.fileno()
 
-    def _scrubbed(self, result: Data) -> Data:
+    def _scrubbed(self, result: LiveTestimony) -> LiveTestimony:
         for module in result["modules"].values():
             failures = [module["failure"]] if "failure" in module else module["failures"].values()
             for failure in failures:
@@ -227,8 +232,8 @@ class LiveWitness:
             }
         for described in result["objects"]:
             for thing in (described, *described.get("members", {}).values()):
-                if thing.get("deprecated"):
-                    thing["deprecated"] = self._clean(thing["deprecated"])
+                if notice := thing.get("deprecated"):
+                    thing["deprecated"] = self._clean(notice)
         return result
 
     def _clean(self, message: str) -> str:
@@ -253,9 +258,8 @@ def _read_plain_file(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _read_testimony(path: Path) -> Data:
+def _read_testimony(path: Path) -> Any:
     content = _read_plain_file(path)
     if b"\\ud" in SURROGATE_PAIR.sub(b"", content):
         content = LONE_SURROGATE.sub(lambda match: b"?" if match[1] else match[0], content)
-    testimony: Data = json.loads(content)
-    return testimony
+    return json.loads(content)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..keywords import Treatment, treatment_of
+from ..paths import SPECIAL_METHODS
 from ..suggestions import likeness
-from ..symbols import SPECIAL_METHODS, Parameter
+from ..symbols import Parameter
 from .subjects import ClassPair, Pair
 
 
@@ -17,14 +18,17 @@ class Calls:
 
     @property
     def path(self) -> str:
+        """The path of what is called."""
         return self.pair.path
 
     @cached_property
     def old(self) -> list[Parameter]:
+        """The old parameters, as callers meet them."""
         return self._as_called(self.pair.old.parameters or ())
 
     @cached_property
     def new(self) -> list[Parameter]:
+        """The new parameters, as callers meet them."""
         return self._as_called(self.pair.new.parameters or ())
 
     def _as_called(self, parameters: tuple[Parameter, ...]) -> list[Parameter]:
@@ -40,6 +44,7 @@ class Calls:
 
     @property
     def loose(self) -> bool:
+        """Whether the new side may accept more than its parameters show."""
         return self.pair.new.loose
 
     @cached_property
@@ -68,6 +73,7 @@ class Calls:
 
     @cached_property
     def removed(self) -> list[Parameter]:
+        """The old parameters that have no counterpart, and are not reported as lost fields."""
         renamed = {old.name for old, _ in self.renamed}
         is_generated = isinstance(self.pair, ClassPair) and self.pair.old.model is not None
         reported = (
@@ -81,13 +87,16 @@ class Calls:
 
     @cached_property
     def added(self) -> list[Parameter]:
+        """The new parameters that have no counterpart."""
         taken = {new.name for _, new in (*self.matched, *self.renamed)}
         return [new for new in self.new if not new.variadic and new.name not in taken]
 
     def old_position(self, parameter: Parameter) -> int | None:
+        """An old parameter's place, if it can be passed by position."""
         return self.old.index(parameter) if parameter.positional else None
 
     def new_position(self, parameter: Parameter) -> int | None:
+        """A new parameter's place, if it can be passed by position."""
         return self.new.index(parameter) if parameter.positional else None
 
     def new_at(self, position: int | None) -> Parameter | None:
@@ -99,9 +108,11 @@ class Calls:
         return variadic(self.new, "var_positional")
 
     def treatment(self, keyword: str) -> Treatment:
+        """What the new side does with a keyword."""
         return treatment_of(keyword, self.pair.new, self.pair.upgrade.new, self.pair.new_owner)
 
     def old_treatment(self, keyword: str) -> Treatment:
+        """What the old side did with a keyword."""
         return treatment_of(keyword, self.pair.old, self.pair.upgrade.old, self.pair.old_owner)
 
     @cached_property
@@ -120,6 +131,7 @@ class Calls:
 
 
 def variadic(parameters: list[Parameter], kind: str) -> Parameter | None:
+    """The `*args` or the `**kwargs` among some parameters."""
     return next((parameter for parameter in parameters if parameter.kind == kind), None)
 
 

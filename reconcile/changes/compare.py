@@ -27,6 +27,7 @@ class _Said:
 def compare(
     old: Api, new: Api, event_bases: Sequence[str] = (), extras: Sequence[str] = ()
 ) -> Comparison:
+    """The changes from one API to another, and what could not be checked."""
     old_events, new_events = (
         {event.path: event for event in find_events(api, event_bases) or ()} for api in (old, new)
     )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..api import Api, Found
+from ..api import Api, Resolved
 from ..overview import topmost_unverified
 from ..symbols import FUNCTION_KINDS, Symbol, is_public_member
 from .calls import Calls
@@ -14,6 +14,8 @@ Subject = Upgrade | Removal | Addition | Pair | Calls
 
 
 class Matcher:
+    """Pairs the old release's names with the new one's."""
+
     def __init__(self, upgrade: Upgrade) -> None:
         self._upgrade = upgrade
         self._old, self._new = upgrade.old, upgrade.new
@@ -100,7 +102,7 @@ class Matcher:
     def _was_seen(self, path: str) -> bool:
         return self._old.resolve(path).presence == "present"
 
-    def _is_covered(self, path: str, now: Found) -> bool:
+    def _is_covered(self, path: str, now: Resolved) -> bool:
         """Whether something above it is gone or did not import, which is said once."""
         if now.blocker is not None and now.blocker.status == "unverified":
             self._skip(now.blocker, self._new)
@@ -152,17 +154,12 @@ class Matcher:
         return self._new.symbols[best] if best and 2 * homes[best] > len(names) else None
 
 
-def _look(api: Api, path: str, like: Symbol) -> Found:
+def _look(api: Api, path: str, like: Symbol) -> Resolved:
     """A module may share its path with a name in its package."""
     if like.kind == "module":
         found = api.module(path)
         return found if found.presence != "unknown" else api.resolve(path)
-    parent, _, name = path.rpartition(".")
-    return (
-        api.step(api.module(parent), name)
-        if api.module(parent).presence != "unknown"
-        else api.resolve(path)
-    )
+    return api.imported(path)
 
 
 def _module_level(api: Api) -> list[Symbol]:

@@ -12,6 +12,8 @@ SEVERITIES: tuple[Severity, ...] = ("breaking", "risky", "safe")
 
 
 class Change(Frozen):
+    """One difference between two releases, named after the rule that found it."""
+
     kind: str
     severity: Severity
     path: str
@@ -27,12 +29,16 @@ class Change(Frozen):
 
 
 class NotChecked(Frozen):
+    """A part of a release that did not import, and so was not compared."""
+
     path: str
     version: str
     reason: str
 
 
 class Comparison(Frozen):
+    """All that comparing two releases gave."""
+
     changes: tuple[Change, ...] = ()
     """The most important first."""
     not_checked: tuple[NotChecked, ...] = ()
@@ -54,6 +60,8 @@ class Hit:
 
 @dataclass(frozen=True)
 class Rule:
+    """One kind of change, and the function that finds it."""
+
     name: str
     severity: Severity
     subject: type | UnionType
@@ -63,6 +71,7 @@ class Rule:
 
     @property
     def description(self) -> str:
+        """The rule's text in the manual."""
         return " ".join((self.find.__doc__ or "").split())
 
 

@@ -21,6 +21,7 @@ class Upgrade:
 
     @property
     def path(self) -> str:
+        """What a change to the whole release is filed under."""
         return self.new.package.name
 
 
@@ -39,6 +40,8 @@ class Removal:
 
 @dataclass(frozen=True)
 class Addition:
+    """A path that the new release has and the old one lacks."""
+
     upgrade: Upgrade
     path: str
     new: Symbol
@@ -59,6 +62,8 @@ class Pair:
 
 @dataclass(frozen=True)
 class ClassPair(Pair):
+    """A path that is a class in both releases."""
+
     @cached_property
     def lost_members(self) -> set[str]:
         """Reported as such, so not again as keywords or dump keys."""

@@ -4,16 +4,18 @@ from ..api import Api, Package
 from ..symbols import Symbol
 from .classes import ClassJoiner
 from .homes import file_names
+from .live_types import LiveFailure, LiveModule, LiveTestimony
 from .modules import join_module
 from .sightings import sight_names
-from .testimony import Data, Testimony
+from .source_types import SourceTestimony
+from .testimony import Testimony
 from .values import join_value
 
-__all__ = ["join"]
+__all__ = ["LiveFailure", "LiveModule", "LiveTestimony", "SourceTestimony", "join"]
 
 
-def join(package: Package, source: Data, live: Data) -> Api:
-    """`source` comes from `static_index` and `live` from `introspect`."""
+def join(package: Package, source: SourceTestimony, live: LiveTestimony) -> Api:
+    """The API that `static_index` (`source`) and `introspect` (`live`) testify to."""
     testimony = Testimony(package, source, live)
     namespaces = {name: sight_names(name, testimony) for name in testimony.source_modules}
     entries = file_names(namespaces, testimony)

@@ -2,10 +2,18 @@
 
 from collections.abc import Iterator
 
-from ..symbols import SPECIAL_METHODS, Symbol, is_public_member
-from .parameters import join_parameters, source_parameters
-from .reasons import PLAIN_DECORATORS, explained, source_kind
-from .testimony import Data, Entry, Testimony
+from ..paths import SPECIAL_METHODS
+from ..symbols import Symbol, is_public_member
+from .live_types import LiveObject
+from .parameters import join_parameters, source_parameters, unconfirmed_parameters
+from .reasons import PLAIN_DECORATORS, VERIFIED, explained, source_kind
+from .source_types import (
+    AssignedAttribute,
+    Candidate,
+    SourceDefinition,
+    WrittenValue,
+)
+from .testimony import Fields, Filing, Testimony, make_symbol
 from .values import common_fields, instance_of, join_value
 
 PLAIN_METACLASSES = frozenset({"builtins.type", "abc.ABCMeta"})
@@ -13,6 +21,8 @@ MOST_ANCESTORS = 100
 
 
 class ClassJoiner:
+    """Joins classes, and gathers the other distributions' classes that they inherit from."""
+
     def __init__(self, testimony: Testimony) -> None:
         self._testimony = testimony
         self.foreign_bases: dict[str, tuple[str, ...]] = {}
@@ -20,7 +30,8 @@ class ClassJoiner:
             key: testimony.definitions[at] for at, key in testimony.definition_keys.items()
         }
 
-    def join(self, entry: Entry) -> list[Symbol]:
+    def join(self, entry: Filing) -> list[Symbol]:
+        """The class's symbol, then those of all that is under it."""
         live = entry.live or {}
         definition = (
             entry.definition if entry.definition and entry.definition["kind"] == "class" else {}
@@ -49,11 +60,11 @@ class ClassJoiner:
             fields.update(explained(reason))
         members = sorted(symbol.name for symbol in symbols if symbol.parent == entry.key)
         return [
-            Symbol(kind="class", members=tuple(members), imported=undescribed, **fields),
+            make_symbol(fields, kind="class", members=members, imported=undescribed),
             *symbols,
         ]
 
-    def _has_hidden_state(self, live: Data, definition: Data) -> bool:
+    def _has_hidden_state(self, live: LiveObject, definition: SourceDefinition) -> bool:
         """Without source, nothing shows which attributes a constructor assigns."""
         has_code = "line" in live.get("members", {}).get("__init__", {})
         return (
@@ -65,22 +76,22 @@ class ClassJoiner:
         base = self._testimony.objects[position]
         if base.get("own") and position in self._testimony.object_keys:
             return self._testimony.object_keys[position]
-        name: str = base.get("name", "?")
+        name = base.get("name") or "?"
         # Private and other special names differ between patch releases of Python.
         names = base.get("names") or base.get("members", ())
         self.foreign_bases[name] = tuple(n for n in names if n[0] != "_" or n in SPECIAL_METHODS)
         return name
 
-    def _live_fields(self, key: str, live: Data, definition: Data) -> Data:
+    def _live_fields(self, key: str, live: LiveObject, definition: SourceDefinition) -> Fields:
         constructor = live.get("constructor", {})
         owner_key = (
             self._key(constructor["owner"]) if "owner" in constructor and live["own"] else None
         )
         method = self._written_method(
-            self._definitions.get(owner_key or "", {}), constructor.get("method")
+            self._definitions.get(owner_key or "", {}), constructor.get("method", "")
         )
         mro = [self._key(position) for position in live.get("mro", ())]
-        written: dict[str, Data] = {}
+        written: dict[str, WrittenValue] = {}
         if live.get("model"):
             lineage = [definition, *(self._definitions.get(ancestor, {}) for ancestor in mro)]
             for ancestor in reversed([*lineage, *self._source_ancestors(definition)]):
@@ -102,8 +113,8 @@ class ClassJoiner:
             "unknown_keywords": live.get("extra"),
         }
 
-    def _source_fields(self, definition: Data) -> Data:
-        def key_of(base: Data) -> str:
+    def _source_fields(self, definition: SourceDefinition) -> Fields:
+        def key_of(base: Candidate) -> str:
             return self._testimony.definition_keys.get(base.get("definition", -1)) or base.get(
                 "foreign", "?"
             )
@@ -111,15 +122,15 @@ class ClassJoiner:
         ancestors = self._source_ancestors(definition)
         methods = (self._written_method(cls, "__init__") for cls in (definition, *ancestors))
         method = next(filter(None, methods), None)
-        written = source_parameters(method, "method") if method else None
+        written = unconfirmed_parameters(source_parameters(method, "method")) if method else None
         keys = (self._testimony.definition_keys.get(cls["position"]) for cls in ancestors)
         return {
-            "parameters": join_parameters(written, {p["name"]: p for p in written or ()}),
+            "parameters": written,
             "bases": [key_of(base) for base in definition.get("bases", ())],
             "ancestors": [key for key in keys if key],
         }
 
-    def _source_ancestors(self, definition: Data) -> list[Data]:
+    def _source_ancestors(self, definition: SourceDefinition) -> list[SourceDefinition]:
         lineage = [definition]
         for cls in lineage:
             for base in map(self._testimony.definition, cls.get("bases", ())):
@@ -130,16 +141,18 @@ class ClassJoiner:
                     lineage.append(base)
         return lineage[1:]
 
-    def _written_members(self, definition: Data) -> Iterator[tuple[str, Data]]:
+    def _written_members(
+        self, definition: SourceDefinition
+    ) -> Iterator[tuple[str, SourceDefinition]]:
         for name, candidates in definition.get("members", {}).items():
             if member := self._testimony.definition(next(iter(candidates), None)):
                 yield name, member
 
-    def _written_method(self, definition: Data, name: str | None) -> Data:
+    def _written_method(self, definition: SourceDefinition, name: str) -> SourceDefinition:
         candidates = definition.get("members", {}).get(name, [])
         return self._testimony.definition(next(iter(candidates), None)) or {}
 
-    def _constructor_reason(self, live: Data, definition: Data) -> str | None:
+    def _constructor_reason(self, live: LiveObject, definition: SourceDefinition) -> str | None:
         constructor = live.get("constructor")
         if constructor is None:
             return None
@@ -153,7 +166,9 @@ class ClassJoiner:
             else None
         )
 
-    def _members(self, entry: Entry, definition: Data) -> tuple[list[Symbol], dict[str, str]]:
+    def _members(
+        self, entry: Filing, definition: SourceDefinition
+    ) -> tuple[list[Symbol], dict[str, str]]:
         """The members' symbols, and the names that are there but are no part of any API."""
         live_members = (entry.live or {}).get("members", {})
         written = definition.get("members", {})
@@ -164,7 +179,7 @@ class ClassJoiner:
         for name in sorted({*live_members, *written, *assigned}):
             live = live_members.get(name)
             candidate = self._testimony.choose(self._candidates(name, live, definition), live)
-            member = Entry(
+            member = Filing(
                 f"{entry.key}.{name}",
                 entry.public and is_public_member(name),
                 live,
@@ -186,8 +201,10 @@ class ClassJoiner:
                 symbols += self._member_symbols(member, entry)
         return symbols, undescribed
 
-    def _candidates(self, name: str, live: Data | None, definition: Data) -> list[Data]:
-        found: list[Data] = definition.get("members", {}).get(name, [])
+    def _candidates(
+        self, name: str, live: LiveObject | None, definition: SourceDefinition
+    ) -> list[Candidate]:
+        found = definition.get("members", {}).get(name, [])
         if not found and live is not None and live["kind"] == "field":
             # A TypedDict copies its bases' keys, and keeps no trace of the bases.
             inherited = (
@@ -196,7 +213,7 @@ class ClassJoiner:
             found = next(filter(None, inherited), [])
         return found
 
-    def _member_symbols(self, member: Entry, owner: Entry) -> list[Symbol]:
+    def _member_symbols(self, member: Filing, owner: Filing) -> list[Symbol]:
         if owner.live is None and not owner.failure:
             member.fields = {"status": "explained", "reason": "conditional", "conflict": None}
         if member.live is not None and "object" in member.live:
@@ -213,21 +230,26 @@ class ClassJoiner:
             member.definition = {"kind": "attribute"}
         return [join_value(member, self._testimony)]
 
-    def _is_instance_attribute(self, name: str, member: Entry, definition: Data) -> bool:
+    def _is_instance_attribute(
+        self, name: str, member: Filing, definition: SourceDefinition
+    ) -> bool:
         if name not in definition.get("assigned", ()):
             return False
         return member.live.get("slot", False) if member.live else not _is_method(member)
 
-    def _is_inherited_property(self, name: str, entry: Entry) -> bool:
+    def _is_inherited_property(self, name: str, entry: Filing) -> bool:
         """Assigning to a base class's field or property makes no new attribute."""
         ancestors = (self._testimony.objects[at] for at in (entry.live or {}).get("mro", ()))
         kinds = (ancestor.get("members", {}).get(name, {}).get("kind") for ancestor in ancestors)
         return any(kind in ("field", "property") for kind in kinds)
 
-    def _instance_attribute(self, member: Entry, assigned: Data, cls: Data) -> Symbol:
+    def _instance_attribute(
+        self, member: Filing, assigned: AssignedAttribute, cls: SourceDefinition
+    ) -> Symbol:
         declared = member.definition or {}
-        status = {"status": "verified"} if member.live else explained("instance-attribute")
-        return Symbol(
+        status = VERIFIED if member.live else explained("instance-attribute")
+        return make_symbol(
+            self._testimony.unverified(member.failure) if member.failure else status,
             key=member.key,
             kind="instance-attribute",
             public=member.public,
@@ -240,10 +262,9 @@ class ClassJoiner:
             instance_of=instance_of(
                 declared if "annotation" in declared else assigned, self._testimony
             ),
-            **(self._testimony.unverified(member.failure) if member.failure else status),
         )
 
-    def _has_machinery(self, entry: Entry, definition: Data) -> bool:
+    def _has_machinery(self, entry: Filing, definition: SourceDefinition) -> bool:
         live, objects = entry.live or {}, self._testimony.objects
         if live.get("model") or set(definition.get("decorators", ())) - PLAIN_DECORATORS:
             return True
@@ -258,7 +279,9 @@ class ClassJoiner:
             "__init_subclass__" in base.get("members", base.get("names", ())) for base in hooks
         )
 
-    def _context(self, name: str, entry: Entry, definition: Data, machinery: bool) -> str | None:
+    def _context(
+        self, name: str, entry: Filing, definition: SourceDefinition, machinery: bool
+    ) -> str | None:
         if not definition or definition.get("stub"):
             if (entry.live or {}).get("compiled"):
                 return "compiled"
@@ -274,7 +297,7 @@ class ClassJoiner:
         is_dynamic = self._testimony.source_modules[definition["module"]]["unlisted"] == "dynamic"
         return "bound-by-name" if is_dynamic or definition.get("dynamic") else None
 
-    def _is_plumbing(self, name: str, live: Data, entry: Entry) -> bool:
+    def _is_plumbing(self, name: str, live: LiveObject, entry: Filing) -> bool:
         """What a base class or a generator puts in every subclass, such as `model_config`."""
         if live["kind"] in ("field", "enum-member") or name in ("__init__", "__new__"):
             return False
@@ -284,13 +307,13 @@ class ClassJoiner:
         )
 
 
-def _is_special(member: Entry) -> bool:
+def _is_special(member: Filing) -> bool:
     """A special method, rather than one of the many special attributes that are no API."""
     is_property = member.live is None and source_kind(member) == "property"
     return _is_method(member) and not is_property
 
 
-def _is_method(member: Entry) -> bool:
+def _is_method(member: Filing) -> bool:
     if member.live is not None:
         return "call" in member.live or member.live.get("callable", False)
     return "call" in (member.definition or {})

@@ -1,17 +1,17 @@
 """Work out which extra would mend a failed import."""
 
 import re
-from typing import Any
 
 from packaging.utils import canonicalize_name
 
 from ..api import Package
 from ..requirements import requirements_by_extra
+from .live_types import LiveFailure
 
 DECORATION = re.compile(r"^(python|py)-?|-?(python|py|sdk|client|binary|api)$")
 
 
-def mending_extra(package: Package, failure: dict[str, Any]) -> str | None:
+def mending_extra(package: Package, failure: LiveFailure) -> str | None:
     """The smallest extra that supplies the missing module, or that the error itself names."""
     name = re.escape(package.name).replace(r"\-", "[-_.]")
     for named in re.findall(rf"(?i)\b{name}\[([\w.-]+)\]", failure["message"]):

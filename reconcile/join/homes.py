@@ -3,11 +3,13 @@
 from collections import defaultdict
 
 from ..symbols import SHADOWED
+from .live_types import LiveObject
 from .sightings import Namespace, Sighting
-from .testimony import Data, Entry, Testimony
+from .testimony import Filing, Testimony
 
 
-def file_names(namespaces: dict[str, Namespace], testimony: Testimony) -> list[Entry]:
+def file_names(namespaces: dict[str, Namespace], testimony: Testimony) -> list[Filing]:
+    """Give each object its key, and list the objects."""
     _key_modules(namespaces, testimony)
     entries = [_file(group, testimony) for group in _group(namespaces, testimony)]
     for entry in entries:
@@ -58,10 +60,11 @@ def _group(namespaces: dict[str, Namespace], testimony: Testimony) -> list[list[
     return list(groups.values())
 
 
-def _file(group: list[Sighting], testimony: Testimony) -> Entry:
+def _file(group: list[Sighting], testimony: Testimony) -> Filing:
     def preference(sighting: Sighting) -> tuple[object, ...]:
         definition = testimony.definition(sighting.candidate) or {}
-        own_name = ((sighting.live or definition).get("name") or sighting.name).rpartition(".")[2]
+        named = sighting.live.get("name") if sighting.live else definition.get("name")
+        own_name = (named or sighting.name).rpartition(".")[2]
         warns = sighting.name in testimony.live_modules.get(sighting.module, {}).get("warnings", ())
         return (
             not (sighting.public and not sighting.incidental),
@@ -84,7 +87,7 @@ def _file(group: list[Sighting], testimony: Testimony) -> Entry:
     candidates = [sighting.candidate for sighting in (home, *others) if sighting.candidate]
     candidate = testimony.choose(candidates, home.live)
     public = [other for other in others if other.public]
-    return Entry(
+    return Filing(
         key,
         home.public and not home.incidental,
         home.live,
@@ -100,19 +103,18 @@ def _file(group: list[Sighting], testimony: Testimony) -> Entry:
     )
 
 
-def _key_nested_classes(key: str, cls: Data, testimony: Testimony) -> None:
+def _key_nested_classes(key: str, cls: LiveObject, testimony: Testimony) -> None:
     for name, member in cls.get("members", {}).items():
         position = member.get("object")
         if position is not None and position not in testimony.object_keys:
             nested = testimony.objects[position]
-            if nested.get("own") and nested["name"].endswith(
-                f"{cls['name'].rpartition('.')[2]}.{name}"
-            ):
+            outer = str(cls["name"]).rpartition(".")[2]
+            if nested.get("own") and str(nested["name"]).endswith(f"{outer}.{name}"):
                 testimony.object_keys[position] = f"{key}.{name}"
                 _key_nested_classes(f"{key}.{name}", nested, testimony)
 
 
-def _unnamed_bases(testimony: Testimony, taken: set[str]) -> list[Entry]:
+def _unnamed_bases(testimony: Testimony, taken: set[str]) -> list[Filing]:
     """Classes made by a function or a metaclass, that only inheritance reaches."""
     entries = []
     for position in list(testimony.object_keys):
@@ -124,5 +126,5 @@ def _unnamed_bases(testimony: Testimony, taken: set[str]) -> list[Entry]:
                     key += "'"
                 taken.add(key)
                 testimony.object_keys[base] = key
-                entries.append(Entry(key, public=False, live=live, context="made-by-call"))
+                entries.append(Filing(key, public=False, live=live, context="made-by-call"))
     return entries

@@ -2,10 +2,12 @@
 
 from ..symbols import Symbol
 from .sightings import Namespace
-from .testimony import Data, Testimony
+from .source_types import SourceModule
+from .testimony import Fields, Testimony, make_symbol
 
 
 def join_module(namespace: Namespace, testimony: Testimony) -> Symbol:
+    """A module's symbol. Its names must have been filed."""
     source = testimony.source_modules[namespace.name]
     live = testimony.live_modules.get(namespace.name, {})
     key = testimony.module_keys[namespace.name]
@@ -13,7 +15,8 @@ def join_module(namespace: Namespace, testimony: Testimony) -> Symbol:
     names.update({s.name: s.key for s in namespace.sightings if s.key != f"{key}.{s.name}"})
     virtual = (name.rpartition(".") for name in testimony.virtual_modules)
     imported = {name: "" for parent, _, name in virtual if parent == namespace.name}
-    return Symbol(
+    return make_symbol(
+        _status(namespace, source, testimony),
         key=key,
         kind="module",
         public=namespace.public,
@@ -27,11 +30,10 @@ def join_module(namespace: Namespace, testimony: Testimony) -> Symbol:
         refused=namespace.refused,
         deprecated_names=live.get("warnings", {}),
         open=live.get("open", False),
-        **_status(namespace, source, testimony),
     )
 
 
-def _status(namespace: Namespace, source: Data, testimony: Testimony) -> Data:
+def _status(namespace: Namespace, source: SourceModule, testimony: Testimony) -> Fields:
     if namespace.failure:
         return testimony.unverified(namespace.failure)
     if source["error"]:

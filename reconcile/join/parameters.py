@@ -1,31 +1,46 @@
 """Join a live signature with what the source adds: annotations and defaults as written."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from ..symbols import Parameter
-from .testimony import Data
+from ..symbols import Parameter, ParameterKind
+from .live_types import LiveParameter, LiveValue
+from .source_types import (
+    WrittenOverload,
+    WrittenParameter,
+    WrittenValue,
+)
+
+AnyParameters = Sequence[LiveParameter | WrittenParameter]
 
 
-def shape(parameters: list[Data] | None) -> list[tuple[Any, ...]] | None:
+def shape(parameters: AnyParameters | None) -> list[tuple[str, ParameterKind, bool]] | None:
+    """What the witnesses must agree on: each parameter's name, kind, and whether it is required."""
     if parameters is None:
         return None
     return [(p["name"], p["kind"], p.get("required", False)) for p in parameters]
 
 
-def source_parameters(definition: Data, kind: str) -> list[Data]:
+def source_parameters(function: WrittenOverload, kind: str) -> list[WrittenParameter]:
     """As callers see them: a method's first is `self` or `cls`."""
-    parameters: list[Data] = definition.get("parameters", [])
+    parameters = function.get("parameters", [])
     is_bound = kind in ("method", "classmethod", "property")
     if is_bound and parameters and parameters[0]["kind"].startswith("positional"):
         return parameters[1:]
     return parameters
 
 
+def unconfirmed_parameters(written: list[WrittenParameter]) -> tuple[Parameter, ...]:
+    """Parameters that only the source shows."""
+    return tuple(Parameter(**parameter) for parameter in written)
+
+
 def join_parameters(
-    live: list[Data] | None, written: Mapping[str, Data], compiled: bool = False
+    live: list[LiveParameter] | None, written: Mapping[str, WrittenValue], compiled: bool = False
 ) -> tuple[Parameter, ...] | None:
-    """`written` has the source's parameters, or a model's fields, by name."""
+    """The live parameters, with what the source says of each.
+
+    `written` has the source's parameters, or a model's fields, by name.
+    """
     if live is None:
         return None
     joined = []
@@ -37,7 +52,7 @@ def join_parameters(
                 name=parameter["name"],
                 kind=parameter["kind"],
                 required=parameter.get("required", False),
-                aliases=parameter.get("aliases", ()),
+                aliases=tuple(parameter.get("aliases", ())),
                 annotation=source.get("annotation"),
                 deprecated=source.get("deprecated"),
                 default=source.get("default") if has_default else None,
@@ -48,10 +63,9 @@ def join_parameters(
     return tuple(joined)
 
 
-def confirmed_value(live: Data, source: Data, compiled: bool = False) -> str | None:
+def confirmed_value(live: LiveValue, source: WrittenValue, compiled: bool = False) -> str | None:
     """A live value that the source does not spell out may be a secret, a time or an address."""
-    seen: str | None = live.get("value")
-    written: str | None = source.get("value")
+    seen, written = live.get("value"), source.get("value")
     if seen is None or live.get("harmless") or compiled:
         return seen or written
     return seen if seen == written else None

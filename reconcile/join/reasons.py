@@ -2,8 +2,10 @@
 
 from ..signatures import spell_parameters
 from ..symbols import FUNCTION_KINDS, Conflict, Parameter
-from .parameters import shape, source_parameters
-from .testimony import Data, Entry
+from .live_types import LiveObject
+from .parameters import AnyParameters, shape, source_parameters
+from .source_types import SourceDefinition
+from .testimony import Fields, Filing
 
 REASONS = {
     "annotation-only": "annotated in the source and never assigned",
@@ -32,15 +34,16 @@ PLAIN_DECORATORS = frozenset(
     {"staticmethod", "classmethod", "property", "abstractmethod", "final", "override"}
 )
 ABSENCES = {"conditional": "conditional", "type-checking": "type-checking", "stub": "stub-only"}
-VERIFIED: Data = {"status": "verified"}
+VERIFIED: Fields = {"status": "verified"}
 
 
-def explained(reason: str) -> Data:
+def explained(reason: str) -> Fields:
+    """The status of a symbol that one of the `REASONS` explains."""
     assert reason in REASONS
     return {"status": "explained", "reason": reason}
 
 
-def judge(entry: Entry) -> Data:
+def judge(entry: Filing) -> Fields:
     """The status of an entry whose module imported."""
     if entry.live is None:
         return {**_settle(entry, _why_absent(entry)), "exists": False}
@@ -53,10 +56,11 @@ def judge(entry: Entry) -> Data:
     return explained("lazy-export") if entry.lazy else VERIFIED
 
 
-def source_kind(entry: Entry) -> str:
+def source_kind(entry: Filing) -> str:
+    """The kind of symbol that the source alone would make of it."""
     definition = entry.definition or {"kind": "attribute"}
     if definition["kind"] != "function" or entry.owner is None:
-        return str(definition["kind"])
+        return definition["kind"]
     decorators = definition.get("decorators", ())
     if any(name.endswith("property") for name in decorators):
         return "property"
@@ -66,7 +70,7 @@ def source_kind(entry: Entry) -> str:
     return "classmethod" if implied or "classmethod" in decorators else "method"
 
 
-def _settle(entry: Entry, reason: str | None) -> Data:
+def _settle(entry: Filing, reason: str | None) -> Fields:
     if reason:
         return explained(reason)
     return {
@@ -75,7 +79,7 @@ def _settle(entry: Entry, reason: str | None) -> Data:
     }
 
 
-def _why_absent(entry: Entry) -> str | None:
+def _why_absent(entry: Filing) -> str | None:
     when = (entry.candidate or {}).get("when")
     if when:
         return ABSENCES[when]
@@ -86,7 +90,7 @@ def _why_absent(entry: Entry) -> str | None:
     return "class-machinery" if entry.machinery else None
 
 
-def _why_unwritten(entry: Entry) -> str | None:
+def _why_unwritten(entry: Filing) -> str | None:
     live, candidate = entry.live or {}, entry.candidate or {}
     if "foreign" in candidate or (
         live.get("own") is False and entry.owner is None and entry.public
@@ -99,7 +103,7 @@ def _why_unwritten(entry: Entry) -> str | None:
     return entry.context
 
 
-def _agree(entry: Entry, definition: Data, live: Data) -> bool:
+def _agree(entry: Filing, definition: SourceDefinition, live: LiveObject) -> bool:
     kind = source_kind(entry)
     if kind == "attribute":
         return live["kind"] in ("attribute", "field", "enum-member")
@@ -111,7 +115,7 @@ def _agree(entry: Entry, definition: Data, live: Data) -> bool:
     return same_style and shape(live["parameters"]) == shape(source_parameters(definition, kind))
 
 
-def _why_different(entry: Entry, definition: Data, live: Data) -> str | None:
+def _why_different(entry: Filing, definition: SourceDefinition, live: LiveObject) -> str | None:
     if definition["kind"] == "attribute":
         return "compiled" if definition.get("stub") and live.get("compiled") else "made-by-call"
     if definition.get("stub") or definition.get("overload"):
@@ -139,7 +143,7 @@ def _why_different(entry: Entry, definition: Data, live: Data) -> str | None:
     return None
 
 
-def _is_mangled(definition: Data, live: Data) -> bool:
+def _is_mangled(definition: SourceDefinition, live: LiveObject) -> bool:
     names = {parameter["name"] for parameter in live["parameters"] or ()}
     prefix = "_" + definition.get("owner", "").lstrip("_")
     return any(
@@ -147,7 +151,7 @@ def _is_mangled(definition: Data, live: Data) -> bool:
     )
 
 
-def _source_side(entry: Entry) -> str:
+def _source_side(entry: Filing) -> str:
     if entry.definition is None:
         return "not defined"
     kind = source_kind(entry)
@@ -155,7 +159,7 @@ def _source_side(entry: Entry) -> str:
     return _side(kind, entry.definition.get("call"), parameters)
 
 
-def _live_side(entry: Entry) -> str:
+def _live_side(entry: Filing) -> str:
     if entry.live is None:
         return "not there"
     is_function = entry.live["kind"] in FUNCTION_KINDS
@@ -163,7 +167,7 @@ def _live_side(entry: Entry) -> str:
     return _side(entry.live["kind"], entry.live.get("call"), parameters)
 
 
-def _side(kind: str, call: str | None, parameters: list[Data] | None) -> str:
+def _side(kind: str, call: str | None, parameters: AnyParameters | None) -> str:
     prefix = "" if call in (None, "plain", "unknown") else f"{call} "
     if parameters is None:
         return prefix + kind

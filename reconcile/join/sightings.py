@@ -3,9 +3,15 @@
 import re
 from dataclasses import dataclass, field
 
-from .testimony import Data, Testimony
+from .live_types import LiveFailure, LiveModule, LiveObject
+from .source_types import (
+    Candidate,
+    SourceModule,
+    SourceName,
+)
+from .testimony import Testimony
 
-NOT_IMPORTED = {"type": "", "message": "tests and scripts are not imported"}
+NOT_IMPORTED: LiveFailure = {"type": "", "message": "tests and scripts are not imported"}
 # A module's type variables are for its own annotations, unless it exports them.
 TYPE_VARIABLE = re.compile(r"(\w+\.)?(TypeVar|ParamSpec|TypeVarTuple)\(")
 CONTEXTS = {
@@ -18,11 +24,13 @@ CONTEXTS = {
 
 @dataclass
 class Sighting:
+    """One name in one module, as each witness saw it."""
+
     module: str
     name: str
-    live: Data | None
-    candidate: Data | None
-    failure: Data | None
+    live: LiveObject | None
+    candidate: Candidate | None
+    failure: LiveFailure | None
     public: bool
     listed: bool
     """In `__all__`."""
@@ -36,9 +44,11 @@ class Sighting:
 
 @dataclass
 class Namespace:
+    """A module's names, sorted by what becomes of them."""
+
     name: str
     public: bool
-    failure: Data | None
+    failure: LiveFailure | None
     sightings: list[Sighting] = field(default_factory=list)
     module_names: dict[str, str] = field(default_factory=dict)
     imported: dict[str, str] = field(default_factory=dict)
@@ -47,6 +57,7 @@ class Namespace:
 
 
 def sight_names(module: str, testimony: Testimony) -> Namespace:
+    """Every name that either witness saw in a module."""
     source = testimony.source_modules[module]
     live = testimony.live_modules.get(module, {"failure": NOT_IMPORTED})
     tried = module in testimony.live_modules
@@ -80,7 +91,7 @@ def _sight(
             namespace.typing_only.append(name)
         return
     module = _module_named(live, candidate)
-    if module in testimony.source_modules:
+    if module and module in testimony.source_modules:
         if module != f"{namespace.name}.{name}":
             namespace.module_names[name] = module
         return
@@ -107,12 +118,12 @@ def _sight(
     )
 
 
-def _looks_public(name: str, candidate: Data | None, testimony: Testimony) -> bool:
+def _looks_public(name: str, candidate: Candidate | None, testimony: Testimony) -> bool:
     written = (testimony.definition(candidate) or {}).get("default", "")
     return name[0] != "_" and not TYPE_VARIABLE.match(written)
 
 
-def _is_offered(name: str, candidate: Data | None, live_module: Data) -> bool:
+def _is_offered(name: str, candidate: Candidate | None, live_module: LiveModule) -> bool:
     """Whether a name that raises when touched is out of order, rather than gone for good."""
     failure = live_module["failures"][name]
     if failure["type"] == "AttributeError" and not failure["raised_in"]:
@@ -120,24 +131,24 @@ def _is_offered(name: str, candidate: Data | None, live_module: Data) -> bool:
     return bool(candidate or failure["missing"]) or name in live_module["advertised"]
 
 
-def _is_missed(candidate: Data | None, binding: Data, testimony: Testimony) -> bool:
+def _is_missed(candidate: Candidate | None, binding: SourceName, testimony: Testimony) -> bool:
     """Whether a name that is not there at run time deserves a symbol of its own."""
     if testimony.definition(candidate) is None or candidate is None:
         return False
     return not binding["imported"] or not candidate.get("when")
 
 
-def _is_for_own_use(binding: Data) -> bool:
+def _is_for_own_use(binding: SourceName) -> bool:
     return bool(binding.get("imported")) and bool(binding["used"])
 
 
-def _module_named(live: Data | None, candidate: Data | None) -> str | None:
+def _module_named(live: LiveObject | None, candidate: Candidate | None) -> str | None:
     if live is not None:
         return live["name"] if live["kind"] == "module" else None
     return (candidate or {}).get("module")
 
 
-def _foreign_origin(live: Data | None, candidate: Data | None) -> str | None:
+def _foreign_origin(live: LiveObject | None, candidate: Candidate | None) -> str | None:
     if live is not None and live.get("own"):
         return None
     if candidate is not None and "unseen" not in candidate:
@@ -148,7 +159,7 @@ def _foreign_origin(live: Data | None, candidate: Data | None) -> str | None:
     return str(live["name"] if live["kind"] == "class" else f"{module}.{live.get('name')}")
 
 
-def _context(name: str, source_module: Data, testimony: Testimony) -> str | None:
+def _context(name: str, source_module: SourceModule, testimony: Testimony) -> str | None:
     if source_module["unlisted"]:
         return CONTEXTS[source_module["unlisted"]]
     return "assigned-elsewhere" if name in testimony.stored_names else None

@@ -1,22 +1,31 @@
 """The two witnesses' data, and the keys under which their objects end up."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..api import Package
+from ..symbols import Symbol
 from .extras import mending_extra
+from .live_types import LiveFailure, LiveObject, LiveTestimony
+from .source_types import (
+    Candidate,
+    SourceDefinition,
+    SourceTestimony,
+)
 
-Data = dict[str, Any]
+# Some of a `Symbol`'s fields, by name, which it validates.
+Fields = dict[str, object]
 
 
 class Testimony:
-    def __init__(self, package: Package, source: Data, live: Data) -> None:
+    """What both witnesses said of one release."""
+
+    def __init__(self, package: Package, source: SourceTestimony, live: LiveTestimony) -> None:
         self.package = package
-        self.source_modules: dict[str, Data] = source["modules"]
-        self.definitions: list[Data] = source["definitions"]
-        self.live_modules: dict[str, Data] = live["modules"]
-        self.objects: list[Data] = live["objects"]
-        self.virtual_modules: list[str] = live["virtual_modules"]
+        self.source_modules = source["modules"]
+        self.definitions = source["definitions"]
+        self.live_modules = live["modules"]
+        self.objects = live["objects"]
+        self.virtual_modules = live["virtual_modules"]
         self.module_keys: dict[str, str] = {}
         self.object_keys: dict[int, str] = {}
         self.definition_keys: dict[int, str] = {}
@@ -27,20 +36,21 @@ class Testimony:
         for position, described in enumerate(self.objects):
             described["position"] = position
 
-    def definition(self, candidate: Data | None) -> Data | None:
+    def definition(self, candidate: Candidate | None) -> SourceDefinition | None:
+        """The definition that a candidate refers to, if it is one."""
         return (
             self.definitions[candidate["definition"]]
             if candidate and "definition" in candidate
             else None
         )
 
-    def choose(self, candidates: list[Data], live: Data | None) -> Data | None:
+    def choose(self, candidates: list[Candidate], live: LiveObject | None) -> Candidate | None:
         """Of the things that the source says a name may be, the one that it turned out to be."""
         if len(candidates) < 2 or live is None:
             return next(iter(candidates), None)
         return max(candidates, key=lambda candidate: self._likeness(candidate, live))
 
-    def _likeness(self, candidate: Data, live: Data) -> int:
+    def _likeness(self, candidate: Candidate, live: LiveObject) -> int:
         definition = self.definition(candidate)
         is_foreign, is_compiled = live.get("own") is False, bool(live.get("compiled"))
         is_value = live["kind"] in ("attribute", "field", "enum-member")
@@ -65,7 +75,7 @@ class Testimony:
             else 0
         )
 
-    def unverified(self, failure: Data) -> Data:
+    def unverified(self, failure: LiveFailure) -> Fields:
         """The fields of a symbol that could not be imported."""
         error = ": ".join(filter(None, (failure["type"], failure["message"])))
         return {
@@ -76,24 +86,31 @@ class Testimony:
 
 
 @dataclass
-class Entry:
+class Filing:
     """One object, as each witness saw it, and where it is filed."""
 
     key: str
     public: bool
-    live: Data | None = None
-    candidate: Data | None = None
-    definition: Data | None = None
-    failure: Data | None = None
+    live: LiveObject | None = None
+    candidate: Candidate | None = None
+    definition: SourceDefinition | None = None
+    failure: LiveFailure | None = None
     """Why the live witness could not see it."""
     context: str | None = None
     """The reason that would explain its being absent from the source, if there is one."""
     machinery: bool = False
     """It is in a class whose decorator or metaclass may rewrite members."""
-    owner: Data | None = None
+    owner: SourceDefinition | None = None
     lazy: bool = False
-    fields: Data = field(default_factory=dict)
+    fields: Fields = field(default_factory=dict)
 
     @property
     def is_class(self) -> bool:
-        return (self.live or self.definition or {}).get("kind") == "class"
+        """Whether it is a class, by the live witness's word where there is one."""
+        seen = self.live or self.definition
+        return seen is not None and seen["kind"] == "class"
+
+
+def make_symbol(fields: Fields, **more: object) -> Symbol:
+    """The symbol that has all these fields."""
+    return Symbol.model_validate({**fields, **more})

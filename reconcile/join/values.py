@@ -3,14 +3,20 @@
 import re
 
 from ..symbols import FUNCTION_KINDS, SELF, Forward, KeywordUse, Overload, Symbol
-from .parameters import confirmed_value, join_parameters, source_parameters
+from .live_types import LiveObject
+from .parameters import confirmed_value, join_parameters, source_parameters, unconfirmed_parameters
 from .reasons import judge, source_kind
-from .testimony import Data, Entry, Testimony
+from .source_types import (
+    AssignedAttribute,
+    SourceDefinition,
+)
+from .testimony import Fields, Filing, Testimony, make_symbol
 
 OWN_CLASS = re.compile(r"<(\d+)>")
 
 
-def join_value(entry: Entry, testimony: Testimony) -> Symbol:
+def join_value(entry: Filing, testimony: Testimony) -> Symbol:
+    """The symbol for a function, a method, a property or a value."""
     live, definition = entry.live or {}, entry.definition or {}
     kind = live.get("kind") or source_kind(entry)
     if live.get("descriptor") and definition.get("kind") == "function":
@@ -22,10 +28,11 @@ def join_value(entry: Entry, testimony: Testimony) -> Symbol:
         fields.update(_function_fields(entry, kind, testimony))
     else:
         fields.update(_value_fields(live, definition, kind, testimony))
-    return Symbol.model_validate({**fields, "kind": kind})
+    return make_symbol(fields, kind=kind)
 
 
-def common_fields(entry: Entry, testimony: Testimony) -> Data:
+def common_fields(entry: Filing, testimony: Testimony) -> Fields:
+    """The fields that a symbol of any kind has, its status among them."""
     live, definition = entry.live or {}, entry.definition or {}
     return {
         "key": entry.key,
@@ -40,7 +47,10 @@ def common_fields(entry: Entry, testimony: Testimony) -> Data:
     }
 
 
-def instance_of(definition: Data, testimony: Testimony) -> str | None:
+def instance_of(
+    definition: SourceDefinition | AssignedAttribute, testimony: Testimony
+) -> str | None:
+    """The key of the class that the source gives a value or a result."""
     reference = definition.get("instance_of") or {}
     return (
         SELF
@@ -49,7 +59,7 @@ def instance_of(definition: Data, testimony: Testimony) -> str | None:
     )
 
 
-def keyword_use(definition: Data, testimony: Testimony) -> KeywordUse | None:
+def _keyword_use(definition: SourceDefinition, testimony: Testimony) -> KeywordUse | None:
     use = definition.get("keywords")
     if not use:
         return None
@@ -62,33 +72,32 @@ def keyword_use(definition: Data, testimony: Testimony) -> KeywordUse | None:
         )
         for forward in use["forwards"]
     ]
-    return KeywordUse(reads=use["reads"], forwards=tuple(forwards), opaque=use["opaque"])
+    return KeywordUse(reads=tuple(use["reads"]), forwards=tuple(forwards), opaque=use["opaque"])
 
 
-def _function_fields(entry: Entry, kind: str, testimony: Testimony) -> Data:
+def _function_fields(entry: Filing, kind: str, testimony: Testimony) -> Fields:
     live = entry.live
     definition = entry.definition if entry.definition and "call" in entry.definition else {}
     written = source_parameters(definition, kind)
     by_name = {parameter["name"]: parameter for parameter in written}
-    fields: Data = {
+    fields: Fields = {
         "returns_awaitable": definition.get("returns_awaitable", False),
         "overloads": [
             Overload(
-                parameters=join_parameters(parameters, {p["name"]: p for p in parameters}) or (),
+                parameters=unconfirmed_parameters(source_parameters(overload, kind)),
                 annotation=overload.get("annotation"),
             )
             for overload in definition.get("overloads", ())
-            for parameters in [source_parameters(overload, kind)]
         ],
     }
     if live is None or (
         live["parameters"] is None and definition and not definition.get("overload")
     ):
         # Only the source's word for it, and a stub may be wrong.
-        fields.update(parameters=join_parameters(written, by_name), loose=live is not None)
+        fields.update(parameters=unconfirmed_parameters(written), loose=live is not None)
         return {**fields, "call": definition.get("call", "unknown")}
     if live.get("line") == definition.get("first_line"):
-        fields["keyword_use"] = keyword_use(definition, testimony)
+        fields["keyword_use"] = _keyword_use(definition, testimony)
     compiled = live.get("compiled", False)
     return {
         **fields,
@@ -98,14 +107,16 @@ def _function_fields(entry: Entry, kind: str, testimony: Testimony) -> Data:
     }
 
 
-def _value_fields(live: Data, definition: Data, kind: str, testimony: Testimony) -> Data:
+def _value_fields(
+    live: LiveObject, definition: SourceDefinition, kind: str, testimony: Testimony
+) -> Fields:
     def key_of(match: re.Match[str]) -> str:
         position = int(match.group(1))
         return testimony.object_keys.get(position) or str(testimony.objects[position].get("name"))
 
     is_automatic = kind == "enum-member" and definition.get("default", "").endswith("auto()")
     has_default = not live.get("required")
-    fields: Data = {
+    fields: Fields = {
         "default": definition.get("default") if has_default else None,
         "value": confirmed_value(live, definition, is_automatic) if has_default else None,
         "types": sorted(OWN_CLASS.sub(key_of, text) for text in live.get("types", ())),

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Literal, NamedTuple
 
-from reconcile.api import Api, Found
+from reconcile.api import Api, Resolved
 from reconcile.suggestions import Suggester
 from reconcile.symbols import FUNCTION_KINDS, SELF, VALUE_KINDS, Symbol
 
@@ -26,7 +26,7 @@ class Value(NamedTuple):
 
 class Miss(NamedTuple):
     path: str
-    found: Found
+    found: Resolved
     holder: Value | None = None
     """What lacks the name; None for a module that `import` does not find."""
 
@@ -161,7 +161,7 @@ class Evaluator(ABC):
         found = self.api.attribute(holder.symbol, name)
         return self._outcome(found, f"{holder.path}.{name}", holder)
 
-    def _outcome(self, found: Found, path: str, holder: Value | None) -> Evaluated:
+    def _outcome(self, found: Resolved, path: str, holder: Value | None) -> Evaluated:
         if found.presence != "present":
             return Miss(path, found, holder)
         if found.symbol is None:

@@ -11,6 +11,7 @@ from reconcile.api import Api
 from reconcile.events import fields_of
 from reconcile.exposure import as_users_see_them
 from reconcile.join.reasons import REASONS
+from reconcile.paths import NATURES
 from reconcile.signatures import spell_signature
 from reconcile.symbols import Symbol
 
@@ -19,13 +20,13 @@ from ...support.redaction import printable
 from ..answers import Entry
 
 SCHEMA = """
-    CREATE TABLE symbols (key PRIMARY KEY, closed, entry);
+    CREATE TABLE symbols (key PRIMARY KEY, doubted, entry);
+    CREATE TABLE assigned (name PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE children (owner, folded, name, key, doubtful,
                            PRIMARY KEY (owner, folded, name)) WITHOUT ROWID;
     CREATE TABLE short (folded, name, key, path, private, member, rank);
     CREATE INDEX by_name ON short (folded);
 """
-NO_SUCH_NAME = "apiwitness_no_such_name"
 STYLES = (
     (re.compile(r"(?m)^(Args|Arguments|Parameters|Attributes):$"), docstring_parser.Style.GOOGLE),
     (re.compile(r"(?m)^Parameters\n---"), docstring_parser.Style.NUMPYDOC),
@@ -39,11 +40,9 @@ def fill_symbols(database: sqlite3.Connection, api: Api) -> None:
     symbols = list(exposed.values())
     database.executemany(
         "INSERT INTO symbols VALUES (?, ?, ?)",
-        (
-            (s.key, api.attribute(s, NO_SUCH_NAME).presence == "absent", json.dumps(_entry(s, api)))
-            for s in symbols
-        ),
+        ((s.key, _doubted(s, api), json.dumps(_entry(s, api))) for s in symbols),
     )
+    database.executemany("INSERT INTO assigned VALUES (?)", zip(api.package.assigned_names))
     database.executemany(
         "INSERT OR IGNORE INTO children VALUES (?, ?, ?, ?, ?)", _children(exposed, api)
     )
@@ -56,25 +55,19 @@ def summary_of(doc: str | None) -> str:
     return shorten(" ".join(printable(doc or "").partition("\n\n")[0].split()), 240)
 
 
+def _doubted(symbol: Symbol, api: Api) -> int:
+    """A bit for each nature of name that it may have, besides its children."""
+    return sum(api.may_have(symbol, nature) << bit for bit, nature in enumerate(NATURES))
+
+
 def _children(symbols: dict[str, Symbol], api: Api) -> Iterator[tuple[object, ...]]:
     """Every step that a path can take, decided here by the same code as for claims."""
     for symbol in symbols.values():
-        if symbol.kind == "class":
-            names = {
-                *api.members(symbol),
-                *(
-                    name
-                    for key in symbol.ancestors
-                    for name in api.package.foreign_bases.get(key, ())
-                ),
-            }
-            steps = [(symbol, name) for name in names]
-        elif symbol.kind == "module":
-            steps = [(symbol, name) for name in (*symbol.members, *symbol.names, *symbol.imported)]
-            if parent := api.module(symbol.parent).symbol:
-                steps.append((parent, symbol.name))
-        else:
+        if symbol.kind not in ("class", "module"):
             continue
+        steps = [(symbol, name) for name in api.listed_names(symbol)]
+        if symbol.kind == "module" and (parent := api.module(symbol.parent).symbol):
+            steps.append((parent, symbol.name))
         for owner, name in steps:
             found = api.attribute(owner, name)
             if found.presence != "absent":

@@ -9,6 +9,7 @@ MEMBER_RULES = ("field", "enum-member", "instance-attribute")
 
 
 def gone(removal: Removal, noun: str) -> Hit:
+    """The statement that something is gone, with any doubt about it."""
     doubt = "" if removal.certain else ", unless it is still served in a way that cannot be listed"
     return Hit(f"{noun} is gone{doubt}", doubt=not removal.certain)
 

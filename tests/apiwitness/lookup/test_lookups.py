@@ -260,11 +260,12 @@ def test_the_python_class_is_light_and_cannot_be_shadowed(user, tmp_path):
     heavy = (
         "import sys; print(sorted({'pydantic', 'typer', 'reconcile', 'rich'} & set(sys.modules)))"
     )
+    miss = "print(*lookup.get_method_signature('lib.Agnet')['suggestions'])"
     env = {**user.env, "APIWITNESS_CACHE": str(tmp_path / "cache")}
     output = subprocess.check_output(
-        [sys.executable, "-c", f"{example}\n{heavy}"], cwd=tmp_path, env=env, text=True
+        [sys.executable, "-c", f"{example}\n{miss}\n{heavy}"], cwd=tmp_path, env=env, text=True
     )
-    assert output.splitlines() == ["lib.Agent", "Agent(name)", "checked", "[]"]
+    assert output.splitlines() == ["lib.Agent", "Agent(name)", "checked", "lib.Agent", "[]"]
 
 
 def test_the_mcp_server_through_the_real_client(user):

@@ -1,0 +1,146 @@
+"""The shape of the static witness's testimony. It leaves out most keys that would be empty."""
+
+from typing import Literal, TypedDict
+
+from ..symbols import CallStyle, ParameterKind
+
+Condition = Literal["conditional", "type-checking", "stub"]
+Unlisted = Literal["compiled", "unparsed", "dynamic", "star-import"]
+
+
+class Candidate(TypedDict, total=False):
+    """One thing that a name may refer to. It has one of the first four keys."""
+
+    definition: int
+    module: str
+    foreign: str
+    unseen: str
+    """The release's own, but in no source."""
+    when: Condition
+    """Why it may be missing at run time."""
+
+
+class ClassReference(TypedDict, total=False):
+    """The class of a value: a definition, or the class that the value is reached through."""
+
+    definition: int
+    self: bool
+
+
+class WrittenValue(TypedDict, total=False):
+    """What the source says of a value, be it a parameter, a field or a constant."""
+
+    annotation: str
+    default: str
+    value: str
+    formula: str
+    deprecated: str
+
+
+class WrittenParameter(WrittenValue, total=False):
+    """A parameter of a `def`."""
+
+    name: str
+    kind: ParameterKind
+    required: bool
+
+
+class WrittenOverload(TypedDict, total=False):
+    """One `@overload` of a function."""
+
+    parameters: list[WrittenParameter]
+    annotation: str
+
+
+class WrittenForward(TypedDict, total=False):
+    """A call that `**kwargs` is handed to: a definition, or a method of `super()` or `self`."""
+
+    always: bool
+    definition: int
+    super: str
+    self: str
+
+
+class WrittenKeywords(TypedDict):
+    """What a function does with its `**kwargs`."""
+
+    reads: list[str]
+    forwards: list[WrittenForward]
+    opaque: bool
+
+
+class AssignedAttribute(TypedDict, total=False):
+    """An attribute that a class's methods put on its instances."""
+
+    line: int
+    doc: str
+    annotation: str
+    default: str
+    sources: list[str]
+    instance_of: ClassReference | None
+
+
+class SourceDefinition(WrittenValue, total=False):
+    """A class, a function or an assignment."""
+
+    position: int
+    """Its place among the definitions, which the join adds."""
+    kind: Literal["class", "function", "attribute"]
+    name: str
+    module: str
+    file: str
+    line: int
+    first_line: int
+    """That of its first decorator, which is where its code object says that it starts."""
+    doc: str
+    owner: str
+    """The name of the class in whose body it stands."""
+    stub: bool
+    decorators: list[str]
+    unassigned: bool
+    instance_of: ClassReference
+
+    call: CallStyle
+    parameters: list[WrittenParameter]
+    overload: bool
+    overloads: list[WrittenOverload]
+    returns_awaitable: bool
+    keywords: WrittenKeywords
+
+    bases: list[Candidate]
+    members: dict[str, list[Candidate]]
+    assigned: dict[str, AssignedAttribute]
+    assigns_unknown: bool
+    dynamic: bool
+
+
+class SourceName(TypedDict, total=False):
+    """A name that a module's source binds."""
+
+    candidates: list[Candidate]
+    imported: bool
+    used: bool
+    explicit: bool
+    """Imported as itself, as in `import a as a`."""
+
+
+class SourceModule(TypedDict):
+    """A module, as its source and stub show it."""
+
+    file: str | None
+    doc: str | None
+    deprecated: str | None
+    error: str | None
+    names: dict[str, SourceName]
+    exports: list[str] | None
+    unlisted: Unlisted | None
+    """Why it may have names that no source lists."""
+    stored: list[str] | None
+    """The attributes that it sets on objects other than `self`."""
+
+
+class SourceTestimony(TypedDict):
+    """All that `static_index` says of a release. Definitions are referred to by position."""
+
+    modules: dict[str, SourceModule]
+    definitions: list[SourceDefinition]
