@@ -11,12 +11,14 @@ from .places import shown_path
 from .reading.discovery import find_files
 from .reading.markup import split_markdown, split_rst
 from .reading.sources import read_source
+from .reading.spans import Locator
 from .snippets import SnippetResult, check_snippets, is_code
 
 __all__ = [
     "CodeExaminer",
     "Codebase",
     "CodebaseExaminer",
+    "Locator",
     "SnippetResult",
     "check_snippets",
     "find_files",

@@ -13,10 +13,12 @@ from reconcile.claims import Claim, check_claim
 from reconcile.snapshot import Snapshot
 from reconcile.suggestions import Suggester, closest
 
+from ..findings.hints import Availability, look_alikes
 from ..findings.models import Citation, Reality
 from ..findings.problems import Examined, Place, Problem
 from ..render.words import code, short_name
 from .flow.codebase import Codebase
+from .flow.references import Unbound, dotted
 from .places import Places
 from .reading.markup import citations
 from .reading.sources import Source
@@ -72,6 +74,8 @@ class _Cited:
 
 
 class CitationExaminer:
+    """Examines releases for the names that documents cite."""
+
     def __init__(self, codebase: Codebase, roots: frozenset[str]) -> None:
         self._roots = roots
         self._tops = {root.partition(".")[0] for root in roots}
@@ -109,13 +113,11 @@ class CitationExaminer:
                         yield text, source, passage.line, True
         for question, occurrences in self._codebase.questions.items() if documents else ():
             reference = question.reference
-            is_bare = reference.op == "unbound" and not reference.arg[1]
-            path = (
-                reference.arg[0] if is_bare else reference.dotted() if question.is_import else None
-            )
+            name = reference.name if type(reference) is Unbound and not reference.stars else None
+            path = name or (dotted(reference) if question.is_import else None)
             for source, use in occurrences if path and not question.guard.caught else ():
                 if id(source) in documents:
-                    yield path or "", source, use.line, is_bare
+                    yield path or "", source, use.line, name is not None
 
     def _may_be_ours(self, path: str) -> bool:
         first, *rest = path.split(".")
@@ -129,6 +131,7 @@ class CitationExaminer:
         return names_a_class and not is_others and not (rest and rest[-1] in ENDINGS)
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
+        """Look every cited name up in a release that is tried."""
         self._releases.append((snapshot.record.version, examined))
         self._look_up(snapshot, is_tried=True)
 
@@ -209,6 +212,7 @@ class CitationExaminer:
         ]
 
     def conclude(self) -> None:
+        """Add a problem to each release that lacks a name in prose."""
         places = Places(self._codebase.shown_from)
         for written, cited in self._cited.items():
             if cited.in_prose and self._is_worth_a_row(cited):
@@ -221,20 +225,18 @@ class CitationExaminer:
     def _problem(self, written: str, cited: _Cited) -> Problem:
         path = cited.path or cited.claim.path
         reality, elsewhere = self._reality(cited)
-        hints = []
+        hints = look_alikes(cited.instead)
         if reality == "older":
-            hints.append(f"It is from an older release: {elsewhere[-1]} has it.")
+            hints = (Availability("older", elsewhere[-1]), *hints)
         elif reality == "newer":
-            hints.append(f"It is not released in this range: {elsewhere[0]} has it.")
-        if cited.instead:
-            hints.append(f"Did you mean {' or '.join(map(code, cited.instead))}?")
+            hints = (Availability("newer", elsewhere[0]), *hints)
         if not cited.anchored:
             message = f"{code(written)} is not in this package, if that is what is meant"
-            return Problem("missing-name", "risky", path, message, "", hint=" ".join(hints))
+            return Problem("missing-name", "risky", path, message, "", hints=hints)
         name = short_name(written) if written.partition(".")[0] in self._tops else written
         message = f"{code(written)} does not exist"
         return Problem(
-            "missing-name", "breaking", path, message, f"lacks {code(name)}", hint=" ".join(hints)
+            "missing-name", "breaking", path, message, f"lacks {code(name)}", hints=hints
         )
 
     def _reality(self, cited: _Cited) -> tuple[Reality, list[str]]:
@@ -256,6 +258,7 @@ class CitationExaminer:
 
     @property
     def looked_at(self) -> list[str]:
+        """The releases that the table rests on."""
         return (
             sorted({*(version for version, _ in self._releases), *self._others}, key=Version)
             if self._cited
@@ -263,6 +266,7 @@ class CitationExaminer:
         )
 
     def table(self) -> list[Citation]:
+        """One row for each cited name, the doubtful ones first."""
         places = Places(self._codebase.shown_from)
         rows = []
         for written, cited in self._cited.items():

@@ -14,6 +14,7 @@ from .binding.positions import Binding, binding_of, rebindings
 from .binding.subclasses import Expectation, expectations
 from .flow.codebase import Codebase, Occurrence, Question
 from .flow.linking import origins_of
+from .flow.references import Positional, Unbound, start_of
 from .places import Places
 
 
@@ -29,10 +30,12 @@ class _Tally:
     doubts: dict[int, list[Problem]] = field(default_factory=dict)
     bindings: dict[int, Binding] = field(default_factory=dict)
     path: str = ""
-    positional: tuple[tuple[str | None, object], ...] = ()
+    positional: tuple[Positional, ...] = ()
 
 
 class CodeExaminer:
+    """Examines one package's releases for a codebase's uses and subclasses."""
+
     def __init__(
         self, codebase: Codebase, roots: frozenset[str], installed: str | None = None
     ) -> None:
@@ -56,19 +59,19 @@ class CodeExaminer:
         if "" not in origins:
             return bool(origins & tops)
         # A bare name in an example is ours only in a document about the package, and nobody else's.
-        reference = question.reference
-        while reference.base is not None:
-            reference = reference.base
-        name = reference.arg[0] if reference.op == "unbound" else ""
+        start = start_of(question.reference)
+        name = start.name if type(start) is Unbound else ""
         is_others = name in self._codebase.defined or any(
             o.partition(".")[0] not in tops for o in self._codebase.imported.get(name, ())
         )
         return not is_others and all(occurrence.source.mentions(tops) for occurrence in occurrences)
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
+        """Put every use to a release's snapshot."""
         self.examine_release(GuardedEvaluator(snapshot.api, self._roots), examined)
 
     def examine_release(self, release: GuardedEvaluator, examined: Examined) -> None:
+        """Put every use to a release, whose evaluator other examiners may share."""
         at = len(self._releases)
         self._releases.append(examined)
         self._versions.append(release.api.package.version)
@@ -95,6 +98,7 @@ class CodeExaminer:
                 self._expectations[number, expectation.topic][at] = expectation
 
     def conclude(self) -> None:
+        """Weigh the releases' answers against each other, and add the problems."""
         for tally in self._tallies:
             for at, problems in tally.problems.items():
                 self._report(at, problems, tally.occurrences)
@@ -118,11 +122,12 @@ class CodeExaminer:
 
     @property
     def uses(self) -> Uses:
+        """How many uses were checked, and how many could not be followed."""
         checked = sum(len(tally.occurrences) for tally in self._tallies if tally.resolved)
         asked = sum(
             len(t.occurrences)
             for t in self._tallies
-            if t.asked and (t.resolved or t.question.reference.op != "unbound")
+            if t.asked and (t.resolved or type(t.question.reference) is not Unbound)
         )
         return Uses(files=len(self._codebase.sources), checked=checked, unresolved=asked - checked)
 

@@ -34,16 +34,19 @@ class CodebaseExaminer:
         self._citations = CitationExaminer(codebase, roots)
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
+        """Try the code and the documents on a release."""
         self._code.examine(snapshot, python, examined)
         self._citations.examine(snapshot, python, examined)
 
     def conclude(self) -> None:
+        """Add the problems, once every release has been seen."""
         for snapshot in self._other_releases() if self._citations.has_strangers else ():
             self._citations.consult(snapshot)
         self._citations.conclude()
         self._code.conclude()
 
     def report_fields(self) -> dict[str, Any]:
+        """What a package's report says of the files, besides findings."""
         return {
             "uses": self._code.uses,
             "citations": tuple(self._citations.table()),

@@ -27,6 +27,7 @@ class Places:
         self._shown: dict[Path, str] = {}
 
     def at(self, source: Source, line: int) -> Place:
+        """The place of a line of a source's text."""
         if (source.path, line) not in self._known:
             if source.path not in self._shown:
                 self._shown[source.path] = shown_path(source.path, self._shown_from)

@@ -1,7 +1,6 @@
 """Check pieces of code that are in no file against one release."""
 
 import ast
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,6 +21,8 @@ NOWHERE = Path("/apiwitness snippets")
 
 
 class SnippetResult(Frozen):
+    """What one release says to one piece of code."""
+
     verdict: Verdict
     findings: tuple[Finding, ...]
     checked: int
@@ -31,8 +32,8 @@ class SnippetResult(Frozen):
 
 
 def is_code(text: str) -> bool:
-    with warnings.catch_warnings(action="ignore"):
-        tree, skipped = parse_fragment(text)
+    """Whether a text is Python that calls or imports something."""
+    tree, _, skipped = parse_fragment(text)
     return not any(skipped) and any(
         isinstance(node, ast.Call | ast.Import | ast.ImportFrom) for node in ast.walk(tree)
     )
@@ -47,11 +48,8 @@ def check_snippets(snippets: Sequence[tuple[str, str]], snapshot: Snapshot) -> l
 
 def _check(before: str, code: str, release: GuardedEvaluator) -> SnippetResult:
     package = release.api.package
-    with warnings.catch_warnings(action="ignore"):
-        (context, _), (tree, skipped) = (
-            parse_fragment(before),
-            parse_fragment(code.replace("\0", "")),
-        )
+    context = parse_fragment(before).tree
+    tree, _, skipped = parse_fragment(code.replace("\0", ""))
     text = f"{code}\n# {' '.join(package.roots)}"
     source = Source(
         NOWHERE / "snippet.py",

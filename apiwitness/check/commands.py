@@ -12,6 +12,7 @@ from ..environments.installer import resolve
 from ..environments.project import UserProject
 from ..environments.uv import InstallError
 from ..environments.virtual import Environment, Ran
+from ..findings.hints import Remark
 from ..findings.problems import NOT_CHECKED, Examined, Place, Problem
 from ..matrix.jobs import Job
 from ..progress import Progress
@@ -93,7 +94,7 @@ class CommandExaminer:
                         self._command,
                         message,
                         "fails the command",
-                        hint=ran.last_words,
+                        hints=(Remark(ran.last_words),),
                     ),
                     Place(),
                 )
@@ -106,7 +107,7 @@ class CommandExaminer:
                     test,
                     f"{code(test)} fails",
                     f"fails {code(test.rpartition('::')[2])}",
-                    hint=shorten(why, 300),
+                    hints=(Remark(shorten(why, 300)),),
                 ),
                 self._place_of(test),
             )

@@ -9,6 +9,7 @@ from reconcile.suggestions import Suggester, closest
 
 from ..config.models import PackageConfig, Probe
 from ..render.words import code, short_name, shorten
+from .hints import Remark, look_alikes
 from .models import ClaimReport
 from .problems import (
     NOT_CHECKED,
@@ -21,6 +22,8 @@ from .problems import (
 
 
 class ClaimExaminer:
+    """Examines releases for one package's claims and probes."""
+
     def __init__(self, package: PackageConfig, config_file: str | None, config_text: str) -> None:
         self._package = package
         self._file = config_file
@@ -28,6 +31,7 @@ class ClaimExaminer:
         self._presence: defaultdict[tuple[str, str], set[Presence]] = defaultdict(set)
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
+        """Try each claim and probe on a release."""
         suggester = Suggester(snapshot.api)
         for text in self._package.claims:
             presence, problem = _try_claim(text, snapshot, suggester)
@@ -42,6 +46,7 @@ class ClaimExaminer:
         """Each release's result stands by itself."""
 
     def reports(self, versions: list[str]) -> list[ClaimReport]:
+        """For each claim, the releases on which it holds."""
         reports = []
         for text in self._package.claims:
             seen = {version: self._presence[text, version] for version in versions}
@@ -70,6 +75,7 @@ class ClaimExaminer:
 
 
 def show_result(result: ProbeResult) -> str:
+    """A probe's result, as its `expect` would spell it."""
     return f"raises {result.text}" if result.outcome == "raised" else result.text
 
 
@@ -96,7 +102,6 @@ def _try_claim(
     alike = closest(
         name, [keyword for parameter in parameters or () for keyword in parameter.keywords]
     )
-    hint = f"Did you mean {code(alike[0])}?" if alike else ""
     return "absent", Problem(
         "unknown-keyword",
         "breaking",
@@ -104,7 +109,7 @@ def _try_claim(
         f"{code(path)} has no parameter {code(name)}",
         f"lacks {call}",
         name,
-        hint,
+        look_alikes(alike[:1]),
     )
 
 
@@ -129,5 +134,5 @@ def _try_probe(probe: Probe, result: ProbeResult | None) -> Problem | None:
         probe.name,
         message,
         f"fails the probe {code(probe.name)}",
-        hint=result.detail,
+        hints=(Remark(result.detail),),
     )

@@ -10,7 +10,17 @@ from reconcile.changes.models import SEVERITIES, Severity
 from reconcile.snapshot import Snapshot
 from reconcile.suggestions import Suggester
 
-from ..render.words import code, listing, sentence, short_name, shorten
+from ..render.words import code, listing, sentence, short_name
+from .hints import (
+    Availability,
+    Elsewhere,
+    Hint,
+    LookAlikes,
+    NeedsExtra,
+    Refused,
+    look_alikes,
+    spell_hints,
+)
 from .models import Finding
 
 NOT_CHECKED = "not-checked"
@@ -18,6 +28,8 @@ MISSING_KINDS = ("missing-name", "missing-module", "unknown-keyword", "dropped-k
 
 
 class Place(NamedTuple):
+    """A line of one of the user's files."""
+
     file: str | None = None
     line: int | None = None
     source: str | None = None
@@ -26,6 +38,8 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
+    """Something that is wrong on one release, wherever it occurs."""
+
     kind: str
     severity: Severity
     path: str
@@ -33,7 +47,7 @@ class Problem:
     brief: str
     """For a table row, with the release as the subject: "lacks `X`"."""
     parameter: str | None = None
-    hint: str = ""
+    hints: tuple[Hint, ...] = ()
 
 
 @dataclass
@@ -43,17 +57,21 @@ class Examined:
     problems: defaultdict[Problem, list[Place]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, problem: Problem, *places: Place) -> None:
+        """Record a problem at these places, or at none in particular."""
         self.problems[problem].extend(places or [Place()])
 
     @property
     def fails(self) -> bool:
+        """Whether something is shown to break."""
         return any(problem.severity == "breaking" for problem in self.problems)
 
     @property
     def unchecked(self) -> bool:
+        """Whether something that is needed could not be checked."""
         return any(problem.kind == NOT_CHECKED for problem in self.problems)
 
     def reason(self) -> str:
+        """In one sentence, why the release is not compatible."""
         relevant = [p for p in self.problems if p.severity == "breaking"] or [
             p for p in self.problems if p.kind == NOT_CHECKED
         ]
@@ -69,7 +87,8 @@ class Examined:
 class Examiner(Protocol):
     """Asked about each release in turn, oldest first."""
 
-    def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None: ...
+    def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
+        """Add a release's problems to `examined`, now or when concluding."""
 
     def conclude(self) -> None:
         """Add the problems that only comparing the releases shows."""
@@ -78,45 +97,43 @@ class Examiner(Protocol):
 def missing_problem(
     path: str, found: Resolved, suggester: Suggester, kind: str = "missing-name"
 ) -> Problem:
+    """The problem of a name that is absent, with what may be meant instead."""
     refusal = found.blocker.refused.get(found.missing or "") if found.blocker else None
     rest = path.partition(f".{found.missing}.")[2]
+    hints: tuple[Hint, ...]
     if refusal:
-        hint = f"The release says: {shorten(refusal, 200)}"
+        hints = (Refused(refusal),)
     elif homes := suggester.elsewhere(found):
-        hint = f"Use {listing(code(f'{home}.{rest}' if rest else home) for home in homes[:1])}."
-    elif alike := suggester.alike(found):
-        hint = f"Did you mean {' or '.join(map(code, alike))}?"
+        hints = (Elsewhere(f"{homes[0]}.{rest}" if rest else homes[0]),)
     else:
-        hint = ""
+        hints = look_alikes(suggester.alike(found))
     return Problem(
         kind,
         "breaking",
         path,
         f"{code(path)} does not exist",
         f"lacks {code(short_name(path))}",
-        hint=hint,
+        hints=hints,
     )
 
 
 def unchecked_problem(path: str, found: Resolved, api: Api) -> Problem:
+    """The problem of a name that the snapshot cannot vouch for."""
     blocker = found.blocker
+    mend: tuple[Hint, ...] = ()
     if blocker is not None and blocker.status == "unverified":
         message = (
             f"{code(path)} could not be checked, since {code(blocker.path)} did not import: "
             f"{blocker.error}"
         )
-        mend = (
-            f"Add the extra: {code(f'{api.package.name}[{blocker.mended_by}]')}."
-            if blocker.mended_by
-            else ""
-        )
+        if blocker.mended_by:
+            mend = (NeedsExtra(f"{api.package.name}[{blocker.mended_by}]"),)
     else:
-        message, mend = (
-            f"{code(path)} could not be checked: nothing shows whether it is there at run time",
-            "",
+        message = (
+            f"{code(path)} could not be checked: nothing shows whether it is there at run time"
         )
     return Problem(
-        NOT_CHECKED, "risky", path, message, f"could not check {code(short_name(path))}", hint=mend
+        NOT_CHECKED, "risky", path, message, f"could not check {code(short_name(path))}", hints=mend
     )
 
 
@@ -139,13 +156,10 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
     for (place, _, _, path, parameter), problems in groups.items():
         latest = list(problems.values())[-1]
         fine = [version for version in order if version not in troubled[place, path, parameter]]
-        timeline = _timeline(list(problems), fine, order) if latest.kind in MISSING_KINDS else ""
-        # A look-alike is no help with a name that a later release does have.
-        advice = (
-            ""
-            if timeline.startswith("It arrives") and latest.hint.startswith("Did you mean")
-            else latest.hint
-        )
+        timeline = _timeline(list(problems), fine, order) if latest.kind in MISSING_KINDS else None
+        hints = [timeline, *latest.hints] if timeline else list(latest.hints)
+        if timeline and timeline.when == "arrives":  # a look-alike is then no help
+            hints = [hint for hint in hints if not isinstance(hint, LookAlikes)]
         findings.append(
             Finding(
                 kind=latest.kind,
@@ -155,7 +169,7 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
                 **place._asdict(),
                 releases=tuple(problems),
                 message=latest.message,
-                hint=" ".join(filter(None, (timeline, advice))),
+                hint=spell_hints(hints),
             )
         )
     return sorted(
@@ -163,12 +177,12 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
     )
 
 
-def _timeline(failing: list[str], fine: list[str], order: list[str]) -> str:
+def _timeline(failing: list[str], fine: list[str], order: list[str]) -> Availability | None:
     if not fine:
-        return "No release that was tried has it." if len(order) > 1 else ""
+        return Availability("never") if len(order) > 1 else None
     position = {version: at for at, version in enumerate(order)}
     last_failure = max(position.get(version, -1) for version in failing)
     later = [version for version in fine if position[version] > last_failure]
     if not later:
-        return f"It is last in {fine[-1]}."
-    return f"It arrives in {later[0]}." if later == fine else f"It is back in {later[0]}."
+        return Availability("last", fine[-1])
+    return Availability("arrives" if later == fine else "back", later[0])

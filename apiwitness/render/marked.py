@@ -45,7 +45,7 @@ class MarkedFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         content = read_bytes(path)
-        self._encoding = _exact_encoding(content)
+        self._encoding = exact_encoding(content)
         self._errors = "surrogatepass" if self._encoding[4:6] in ("16", "32") else "surrogateescape"
         try:
             self._lines: list[str] = LINE.findall(content.decode(self._encoding, self._errors))
@@ -105,7 +105,7 @@ class MarkedFile:
         return parts
 
 
-def _exact_encoding(content: bytes) -> str:
+def exact_encoding(content: bytes) -> str:
     """One that keeps a byte order mark as a character, and so writes the same bytes back."""
     encoding = encoding_of(content).removesuffix("-sig")
     if encoding in ("utf-16", "utf-32"):

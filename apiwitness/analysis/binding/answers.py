@@ -4,10 +4,18 @@ from dataclasses import dataclass, field, replace
 
 from reconcile.symbols import Symbol
 
+from ...findings.hints import Remark
 from ...findings.problems import Problem, missing_problem, unchecked_problem
 from ...render.words import code, local_name, sentence, short_name, shorten
 from ..flow.codebase import Codebase, Question
-from ..flow.references import Arguments, Usage
+from ..flow.facts import Usage
+from ..flow.references import (
+    Arguments,
+    Constructor,
+    Named,
+    Positional,
+    Unbound,
+)
 from .arguments import Fault, bind, positional_of, signature_of
 from .fallbacks import under_guard
 from .guards import GuardedEvaluator
@@ -17,6 +25,8 @@ from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
 
 @dataclass
 class Answer:
+    """The problems that one release has with one use."""
+
     resolved: bool = True
     problems: list[Problem] = field(default_factory=list)
     doubts: list[Problem] = field(default_factory=list)
@@ -24,7 +34,7 @@ class Answer:
     path: str = ""
     callee: Symbol | None = None
     """What its positional arguments were bound to."""
-    positional: tuple[tuple[str | None, object], ...] = ()
+    positional: tuple[Positional, ...] = ()
 
 
 def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) -> Answer | None:
@@ -71,7 +81,7 @@ def _missing(
     problem = missing_problem(
         miss.path, found, release.suggester, "missing-name" if holder else "missing-module"
     )
-    if question.reference.op == "unbound":
+    if type(question.reference) is Unbound:
         return Answer(False, doubts=[problem])  # it may come from somewhere else
     if holder is None or not in_class:
         return Answer(problems=[problem])
@@ -105,9 +115,7 @@ def _is_method_gone(miss: Miss, question: Question, release: GuardedEvaluator) -
 
 def _present(value: Value, question: Question, release: GuardedEvaluator) -> Answer:
     result = Answer()
-    if question.reference.op in ("module", "attribute", "unbound") and (
-        notice := _deprecation(value, release)
-    ):
+    if isinstance(question.reference, Named) and (notice := _deprecation(value, release)):
         hint = "" if notice == "deprecated" else sentence(shorten(notice, 300))
         result.problems.append(
             Problem(
@@ -116,7 +124,7 @@ def _present(value: Value, question: Question, release: GuardedEvaluator) -> Ans
                 value.path,
                 f"{code(value.path)} is deprecated",
                 "",
-                hint=hint,
+                hints=(Remark(hint),),
             )
         )
     if question.arguments is None:
@@ -138,7 +146,7 @@ def _present(value: Value, question: Question, release: GuardedEvaluator) -> Ans
             )
         result.resolved = False
         return result
-    if question.reference.op == "constructor" and callee.symbol.model:
+    if type(question.reference) is Constructor and callee.symbol.model:
         return Answer(resolved=False)  # the subclass has fields of its own
     faults = [
         *bind(callee, question.arguments, release.api),
@@ -146,7 +154,7 @@ def _present(value: Value, question: Question, release: GuardedEvaluator) -> Ans
     ]
     if (
         callee.symbol.abstract
-        and question.reference.op != "constructor"
+        and type(question.reference) is not Constructor
         and callee.symbol.kind == "class"
     ):
         faults.append(
@@ -220,5 +228,5 @@ def _problem(fault: Fault, path: str) -> Problem:
         f"{code(path)} {fault.message}",
         brief,
         fault.parameter,
-        fault.hint,
+        fault.hints,
     )

@@ -1,26 +1,34 @@
 """Bind a call's arguments to a signature, as the interpreter would."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from reconcile.api import Api
 from reconcile.keywords import treatment_of
 from reconcile.suggestions import closest
 from reconcile.symbols import Parameter, Symbol
 
-from ...render.words import code, count, listing
-from ..flow.references import NOT_LITERAL, Arguments
+from ...findings.hints import ByKeyword, Hint, Remark, look_alikes
+from ...render.words import code, count
+from ..flow.references import (
+    NONE_LITERAL,
+    Arguments,
+    Positional,
+    Scalar,
+)
 from .literals import fits
 from .values import Value
 
 
 class Fault(NamedTuple):
+    """Something that is wrong with a call."""
+
     kind: str
     parameter: str | None
     message: str
     """With the callee as its subject."""
     certain: bool
-    hint: str = ""
+    hints: tuple[Hint, ...] = ()
 
 
 def signature_of(callee: Value) -> Symbol:
@@ -29,13 +37,14 @@ def signature_of(callee: Value) -> Symbol:
     return callee.owner if is_constructor and callee.owner else callee.symbol
 
 
-def positional_of(callee: Value, arguments: Arguments) -> tuple[tuple[str | None, Any], ...]:
+def positional_of(callee: Value, arguments: Arguments) -> tuple[Positional, ...]:
     """Through its class, a method is given its instance first."""
     is_unbound = callee.symbol.kind == "method" and not callee.on_instance
     return arguments.positional[is_unbound:]
 
 
 def bind(callee: Value, arguments: Arguments, api: Api) -> list[Fault]:
+    """What is wrong with calling `callee` with these arguments."""
     symbol = signature_of(callee)
     if symbol.model == "enum":
         return list(_enum_faults(symbol, arguments, api))
@@ -46,10 +55,10 @@ def bind(callee: Value, arguments: Arguments, api: Api) -> list[Fault]:
     bound = {parameter.name: literal for parameter, (_, literal) in zip(slots, given, strict=False)}
     faults = []
     if len(given) > len(slots) and not any(p.kind == "var_positional" for p in symbol.parameters):
-        names = [code(f"{p.name}=") for p in symbol.parameters if p.kind == "keyword_only"][
+        names = [p.name for p in symbol.parameters if p.kind == "keyword_only"][
             : len(given) - len(slots)
         ]
-        hint = f"Pass {listing(names, 4)} by keyword." if names else ""
+        hint = (ByKeyword(tuple(names)),) if names else ()
         message = f"takes {count(len(slots), 'positional argument')}, and is given {len(given)}"
         faults.append(Fault("too-many-positionals", None, message, True, hint))
     for keyword, literal in arguments.keywords:
@@ -111,12 +120,14 @@ def _stray_keyword(
         )
 
 
-def _keyword_hint(keyword: str, parameters: tuple[Parameter, ...], arguments: Arguments) -> str:
+def _keyword_hint(
+    keyword: str, parameters: tuple[Parameter, ...], arguments: Arguments
+) -> tuple[Hint, ...]:
     if any(
         parameter.name == keyword and parameter.kind == "positional_only"
         for parameter in parameters
     ):
-        return "Pass it by position."
+        return (Remark("Pass it by position."),)
     used = {name for name, _ in arguments.keywords}
     free = [
         p
@@ -129,21 +140,23 @@ def _keyword_hint(keyword: str, parameters: tuple[Parameter, ...], arguments: Ar
     strays = used.difference(*(parameter.keywords for parameter in parameters))
     is_swap = len(needed) == len(strays) == 1
     alike = closest(keyword, [parameter.name for parameter in free]) or (needed if is_swap else [])
-    return f"Did you mean {code(alike[0])}?" if alike else ""
+    return look_alikes(alike[:1])
 
 
-def _value_faults(parameter: Parameter, literal: Any, symbol: Symbol, api: Api) -> Iterator[Fault]:
-    if parameter.deprecated and literal != ("NoneType", None):
+def _value_faults(
+    parameter: Parameter, literal: Scalar | None, symbol: Symbol, api: Api
+) -> Iterator[Fault]:
+    if parameter.deprecated and literal != NONE_LITERAL:
         notice = "" if parameter.deprecated == "deprecated" else parameter.deprecated
         yield Fault(
-            "deprecated", parameter.name, f"has deprecated {code(parameter.name)}", False, notice
+            "deprecated",
+            parameter.name,
+            f"has deprecated {code(parameter.name)}",
+            False,
+            (Remark(notice),),
         )
-    field = (
-        api.members(symbol).get(parameter.name)
-        if symbol.model and literal is not NOT_LITERAL
-        else None
-    )
-    if field is not None and field.types and not fits(literal[1], field.types, api):
+    field = api.members(symbol).get(parameter.name) if symbol.model and literal else None
+    if literal and field is not None and field.types and not fits(literal[1], field.types, api):
         allowed = " | ".join(field.types).replace("] | Literal[", ", ")
         message = f"does not take {code(repr(literal[1]))} for {code(parameter.name)}"
         yield Fault(
@@ -151,14 +164,14 @@ def _value_faults(parameter: Parameter, literal: Any, symbol: Symbol, api: Api) 
             parameter.name,
             message,
             field.checked,
-            f"Its type is {code(allowed)}.",
+            (Remark(f"Its type is {code(allowed)}."),),
         )
 
 
 def _enum_faults(enum: Symbol, arguments: Arguments, api: Api) -> Iterator[Fault]:
     is_lookup = len(arguments.positional) == 1 and not arguments.keywords
-    literal = arguments.positional[0][1] if is_lookup else NOT_LITERAL
-    if literal is not NOT_LITERAL and not fits(literal[1], (enum.key,), api):
+    literal = arguments.positional[0][1] if is_lookup else None
+    if literal and not fits(literal[1], (enum.key,), api):
         yield Fault(
             "rejected-literal", None, f"has no member with the value {code(repr(literal[1]))}", True
         )

@@ -6,7 +6,9 @@ from dataclasses import replace
 from ...findings.problems import NOT_CHECKED, Problem
 from ..flow.codebase import Question
 from ..flow.conditions import ANY_ERROR
-from ..flow.references import Guard
+from ..flow.references import (
+    Guard,
+)
 
 
 def under_guard(problems: list[Problem], question: Question) -> Iterator[Problem]:

@@ -5,7 +5,16 @@ import operator
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from ..flow.references import Arguments, Reference
+from ..flow.references import (
+    Arguments,
+    Junction,
+    Negation,
+    Opaque,
+    Reference,
+    VersionTest,
+    Works,
+    dotted,
+)
 from .arguments import bind
 from .values import NOT_OURS, UNDESCRIBED, Evaluator, Miss, Value
 
@@ -22,29 +31,33 @@ UNRELATED = "unrelated"
 
 
 class GuardedEvaluator(Evaluator):
+    """An evaluator that also decides conditions."""
+
     def holds(self, condition: Reference) -> bool | None:
         """None where it cannot be told. A condition about something else may well hold."""
         truth = self._truth(condition)
         return True if isinstance(truth, str) else truth
 
     def _truth(self, condition: Reference | None) -> Truth:
-        if condition is None:
-            return UNRELATED
-        if condition.op == "works":
-            results = [self._works(*tried) for tried in condition.arg]
-            return _all([result for result in results if result != UNRELATED] or [UNRELATED])
-        if condition.op == "not":
-            return _not(self._truth(condition.base))
-        if condition.op == "and":
-            return _all([self._truth(part) for part in condition.arg])
-        if condition.op == "or":
-            return _not(_all([_not(self._truth(part)) for part in condition.arg]))
-        assert condition.base is not None
-        name = condition.base.dotted()
-        is_named = name is not None and canonicalize_name(name) == self.api.package.name
-        if not is_named and self.evaluate(condition.base) is NOT_OURS:
-            return UNRELATED
-        return self._compare(*condition.arg) if condition.op == "compare" else None
+        match condition:
+            case Works():
+                results = [self._works(*tried) for tried in condition.tried]
+                return _all([result for result in results if result != UNRELATED] or [UNRELATED])
+            case Negation():
+                return _not(self._truth(condition.base))
+            case Junction(is_and=True):
+                return _all([self._truth(part) for part in condition.conditions])
+            case Junction():
+                return _not(_all([_not(self._truth(part)) for part in condition.conditions]))
+            case VersionTest() if self._is_ours(condition.base):
+                return self._compare(condition.operator, condition.bound, condition.kept)
+            case Opaque() if self._is_ours(condition.base):
+                return None
+        return UNRELATED
+
+    def _is_ours(self, library: Reference) -> bool:
+        is_named = canonicalize_name(dotted(library) or "") == self.api.package.name
+        return is_named or self.evaluate(library) is not NOT_OURS
 
     def _works(self, reference: Reference, arguments: Arguments | None) -> Truth:
         outcome = self.evaluate(reference)

@@ -10,6 +10,7 @@ BOOLEAN_WORDS = frozenset({"0", "1", "true", "false", "t", "f", "yes", "no", "y"
 
 
 def fits(value: object, types: tuple[str, ...], api: Api) -> bool:
+    """Whether a value may be given for any of these alternatives of a type."""
     return any(_fits(value, text, api) for text in types)
 
 

@@ -7,13 +7,17 @@ code is known to work on.
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from reconcile.symbols import Symbol
 
+from ...findings.hints import Remark
 from ...findings.problems import Problem
 from ...render.words import code, local_name
-from ..flow.references import NOT_LITERAL
+from ..flow.references import (
+    NONE_LITERAL,
+    Positional,
+)
 
 PLAIN_TYPES = {
     "str": {"str"},
@@ -26,12 +30,16 @@ NEVER_SCALAR = {"list", "dict", "set", "tuple", "List", "Dict", "None", "Optiona
 
 
 class Slot(NamedTuple):
+    """A parameter that can be given by position."""
+
     name: str
     annotation: str | None
     default: str | None
 
 
 class Binding(NamedTuple):
+    """Where one release's callable puts its positional arguments."""
+
     slots: tuple[Slot, ...]
     names: frozenset[str]
     """Of all its parameters."""
@@ -39,6 +47,7 @@ class Binding(NamedTuple):
 
 
 def binding_of(callee: Symbol) -> Binding:
+    """A callable's positional parameters."""
     parameters = callee.parameters or ()
     slots = tuple(Slot(p.name, p.annotation, p.value) for p in parameters if p.positional)
     return Binding(slots, frozenset(p.name for p in parameters if not p.variadic), callee.loose)
@@ -46,7 +55,7 @@ def binding_of(callee: Symbol) -> Binding:
 
 def rebindings(
     path: str,
-    given: Sequence[tuple[str | None, Any]],
+    given: Sequence[Positional],
     bindings: dict[int, Binding],
     likeliest: Sequence[int],
     versions: Sequence[str],
@@ -83,7 +92,7 @@ def rebindings(
             is_certain = (
                 (is_moved or is_misfit)
                 and not binding.loose
-                and not (argument[1] == ("NoneType", None) and was.default == now.default == "None")
+                and not (argument[1] == NONE_LITERAL and was.default == now.default == "None")
             )
             message = (
                 f"argument {position} of {code(path)} binds to {code(now.name)}, "
@@ -100,7 +109,7 @@ def rebindings(
                     message,
                     brief,
                     was.name,
-                    hint,
+                    (Remark(hint),),
                 ),
             )
             if is_certain:
@@ -111,10 +120,10 @@ def _words(annotation: str) -> set[str]:
     return set(re.findall(r"\w+", annotation.lower())) - {"optional", "union", "none", "typing"}
 
 
-def _evidence(argument: tuple[str | None, Any], slot: Slot) -> int:
+def _evidence(argument: Positional, slot: Slot) -> int:
     """Positive if the argument looks meant for the parameter, and negative if it cannot be."""
     name, literal = argument
-    if literal is NOT_LITERAL:
+    if literal is None:
         return (
             2
             if name == slot.name.lstrip("_").lower()

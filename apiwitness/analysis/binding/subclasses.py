@@ -5,15 +5,20 @@ from typing import NamedTuple
 
 from reconcile.symbols import Symbol
 
+from ...findings.hints import Remark
 from ...findings.problems import Problem
 from ...render.words import code, listing, local_name
 from ..flow.codebase import Subclass
-from ..flow.references import Method
+from ..flow.references import (
+    Method,
+)
 from .guards import GuardedEvaluator
 from .values import Value
 
 
 class Expectation(NamedTuple):
+    """One thing that a release asks of a subclass, and whether the subclass fails it."""
+
     line: int
     topic: str
     problem: Problem | None
@@ -22,6 +27,7 @@ class Expectation(NamedTuple):
 
 
 def expectations(subclass: Subclass, release: GuardedEvaluator) -> Iterator[Expectation]:
+    """The methods that a subclass must have, and how its overrides must look."""
     base = release.evaluate(subclass.base)
     runs = all(release.holds(condition) for condition in subclass.guard.conditions)
     if not isinstance(base, Value) or base.symbol.kind != "class" or not runs:
@@ -39,7 +45,7 @@ def expectations(subclass: Subclass, release: GuardedEvaluator) -> Iterator[Expe
             base.path,
             message,
             brief,
-            hint="Implement what is missing.",
+            hints=(Remark("Implement what is missing."),),
         )
         yield Expectation(
             subclass.occurrence.use.line,
@@ -74,7 +80,12 @@ def _override_problem(
     if inherited.call == "coroutine" and not method.is_async:
         message = f"{code(path)} is async, and this override is not"
         return Problem(
-            "override-mismatch", "breaking", path, message, brief, hint="Make it `async def`."
+            "override-mismatch",
+            "breaking",
+            path,
+            message,
+            brief,
+            hints=(Remark("Make it `async def`."),),
         )
     if inherited.call == "plain" and method.is_async and not inherited.returns_awaitable:
         return Problem(

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from reconcile.changes.rules.kinds import USAGE
 from reconcile.symbols import FUNCTION_KINDS, Symbol
 
-from ..flow.references import Usage
+from ...findings.hints import Remark
+from ..flow.facts import Usage
 from .arguments import Fault
 
 # How each kind of result can be used, besides being passed on.
@@ -22,6 +23,7 @@ SURELY_PLAIN = frozenset(
 
 
 def usage_faults(symbol: Symbol, usage: Usage) -> Iterator[Fault]:
+    """What is wrong with using a function's result in that way."""
     if symbol.kind not in FUNCTION_KINDS:
         return
     if symbol.call == "plain" and usage == "awaited" and not symbol.returns_awaitable:
@@ -32,7 +34,7 @@ def usage_faults(symbol: Symbol, usage: Usage) -> Iterator[Fault]:
                 None,
                 "is not async, so its result cannot be awaited",
                 True,
-                "Drop the `await`.",
+                (Remark("Drop the `await`."),),
             )
     elif symbol.call in FITTING and usage not in (*FITTING[symbol.call], "passed"):
         is_coroutine = symbol.call == "coroutine"
@@ -46,5 +48,5 @@ def usage_faults(symbol: Symbol, usage: Usage) -> Iterator[Fault]:
             None,
             message,
             True,
-            "Add `await`." if is_coroutine else "",
+            (Remark("Add `await`."),) if is_coroutine else (),
         )

@@ -1,16 +1,36 @@
 """Follow a reference in one release."""
 
 from abc import ABC, abstractmethod
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, assert_never
 
 from reconcile.api import Api, Resolved
 from reconcile.suggestions import Suggester
 from reconcile.symbols import FUNCTION_KINDS, SELF, VALUE_KINDS, Symbol
 
-from ..flow.references import Reference
+from ..flow.references import (
+    Access,
+    Awaited,
+    Called,
+    Condition,
+    Constructor,
+    Either,
+    Entered,
+    Imported,
+    Inherited,
+    InstanceOf,
+    Member,
+    Own,
+    Reference,
+    Settled,
+    Unbound,
+    VersionOf,
+    dotted,
+)
 
 
 class Value(NamedTuple):
+    """What a reference comes to in a release that has it."""
+
     form: Literal["itself", "instance", "result"]
     """The symbol, an instance of it, or what calling it gave before it is awaited or entered."""
     symbol: Symbol
@@ -25,6 +45,8 @@ class Value(NamedTuple):
 
 
 class Miss(NamedTuple):
+    """A name that a release lacks, or may lack."""
+
     path: str
     found: Resolved
     holder: Value | None = None
@@ -45,6 +67,8 @@ Evaluated = Value | Miss | Nothing
 
 
 class Evaluator(ABC):
+    """Follows references in one release, each once."""
+
     def __init__(self, api: Api, roots: frozenset[str]) -> None:
         """`roots` are the import names of any of the package's releases."""
         self.api = api
@@ -53,12 +77,15 @@ class Evaluator(ABC):
         self._outcomes: dict[Reference, Evaluated] = {}
 
     @abstractmethod
-    def holds(self, condition: Reference) -> bool | None: ...
+    def holds(self, condition: Reference) -> bool | None:
+        """Whether a condition holds on this release; None where it cannot be told."""
 
     def owns(self, path: str) -> bool:
+        """Whether a dotted path is inside the package."""
         return any(f"{path}.".startswith(f"{root}.") for root in self._roots)
 
     def evaluate(self, reference: Reference) -> Evaluated:
+        """What a linked reference comes to."""
         outcome = self._outcomes.get(reference)
         if outcome is None:
             outcome = self._outcomes[reference] = self._evaluate(reference)
@@ -74,50 +101,54 @@ class Evaluator(ABC):
         ]
 
     def _evaluate(self, reference: Reference) -> Evaluated:
-        op = reference.op
-        if op == "module":
-            return self._module(reference.arg)
-        if op == "unbound":
-            return self._unbound(*reference.arg)
-        if reference.base is None or op in ("version", "compare", "opaque", "not"):
-            return NOT_OURS
-        if op == "either":
-            holds = self.holds(reference.base)
-            choice = None if holds is None else reference.arg[0 if holds else 1]
+        if isinstance(reference, Access):
+            if type(reference) is Member and (path := dotted(reference)) in self._roots:
+                return self._module(path or "")  # a package inside a namespace that others share
+            return self._step(self.evaluate(reference.base), reference)
+        if isinstance(reference, Imported):
+            return self._module(reference.name)
+        if isinstance(reference, Unbound):
+            return self._unbound(reference.name, [dotted(star) or "" for star in reference.stars])
+        if isinstance(reference, Either):
+            holds = self.holds(reference.condition)
+            choice = None if holds is None else reference.first if holds else reference.second
             return self.evaluate(choice) if choice else NOT_OURS
-        if op == "attribute" and (path := reference.dotted()) in self._roots:
-            return self._module(path or "")  # a package inside a namespace that others share
-        base = self.evaluate(reference.base)
+        if isinstance(reference, Own | VersionOf | Condition):
+            return NOT_OURS
+        assert_never(reference)
+
+    def _step(self, base: Evaluated, step: Access) -> Evaluated:
         if isinstance(base, Miss):
             return (
-                base._replace(path=f"{base.path}.{reference.arg}")
-                if op == "attribute"
-                else REPORTED
+                base._replace(path=f"{base.path}.{step.name}") if type(step) is Member else REPORTED
             )
         if isinstance(base, Nothing):
-            return UNRESOLVED if base is UNDESCRIBED and op != "settled" else base
-        return self._step(base, reference)
-
-    def _step(self, base: Value, step: Reference) -> Evaluated:
-        symbol = base.symbol
-        if step.op == "settled":
-            return base
-        if step.op == "attribute":
-            return self._attribute(base, step.arg)
-        if step.op in ("instance", "inherited"):
-            if symbol.kind != "class" or base.form != "itself":
+            return UNRESOLVED if base is UNDESCRIBED and type(step) is not Settled else base
+        match step:
+            case Settled():
+                return base
+            case Member():
+                return self._attribute(base, step.name)
+            case Called():
+                return self._call(base)
+            case InstanceOf() | Inherited() if base.symbol.kind != "class" or base.form != "itself":
                 return UNRESOLVED
-            return Value(
-                "instance", symbol, base.path, exact=step.op == "inherited", mixed=bool(step.arg)
-            )
-        if step.op == "constructor":
-            return base._replace(form="itself") if base.form == "instance" else UNRESOLVED
-        if step.op == "call":
-            return self._call(base)
-        awaits = step.op == "await"
-        if base.form == "result":
-            return self._result_of(base) if awaits and symbol.call == "coroutine" else UNRESOLVED
-        if awaits or (instance := self._as_instance(base)) is None:
+            case InstanceOf():
+                return Value("instance", base.symbol, base.path, exact=False)
+            case Inherited():
+                return Value("instance", base.symbol, base.path, mixed=step.mixed)
+            case Constructor():
+                return base._replace(form="itself") if base.form == "instance" else UNRESOLVED
+            case Awaited():
+                is_coroutine = base.form == "result" and base.symbol.call == "coroutine"
+                return self._result_of(base) if is_coroutine else UNRESOLVED
+            case Entered():
+                return self._entered(base)
+            case _:
+                assert_never(step)
+
+    def _entered(self, base: Value) -> Evaluated:
+        if base.form == "result" or (instance := self._as_instance(base)) is None:
             return UNRESOLVED
         entered = (self._attribute(instance, name) for name in ("__enter__", "__aenter__"))
         return next(
@@ -129,7 +160,7 @@ class Evaluator(ABC):
             return NOT_OURS
         return self._outcome(self.api.module(name), name, None)
 
-    def _unbound(self, name: str, modules: tuple[str, ...]) -> Evaluated:
+    def _unbound(self, name: str, modules: list[str]) -> Evaluated:
         if not modules:
             symbols = self.suggester.named(name)
             is_clear = (

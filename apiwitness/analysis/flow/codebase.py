@@ -2,7 +2,6 @@
 
 import gc
 import os
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,8 +11,18 @@ from typing import NamedTuple
 from ..reading.discovery import DOCUMENTS, find_files
 from ..reading.sources import Source, read_source
 from .definitions import read_facts
+from .facts import FileFacts, Usage, Use
 from .linking import Linker, is_library, origins_of
-from .references import Arguments, FileFacts, Guard, Method, Reference, Usage, Use, UserClass
+from .references import (
+    Arguments,
+    Guard,
+    Member,
+    Method,
+    Reference,
+    UserClass,
+    dotted,
+    settled,
+)
 
 
 class Question(NamedTuple):
@@ -27,11 +36,15 @@ class Question(NamedTuple):
 
 
 class Occurrence(NamedTuple):
+    """A use, with the file that it is in."""
+
     source: Source
     use: Use
 
 
 class Subclass(NamedTuple):
+    """A class of the user's, and one library class that it inherits from."""
+
     name: str
     base: Reference
     guard: Guard
@@ -64,12 +77,13 @@ class Codebase:
 
     @property
     def modules(self) -> set[str]:
+        """The libraries' modules that the uses start from."""
         return {origin for question in self.questions for origin in origins_of(question.reference)}
 
     @property
     def dotted_paths(self) -> set[str]:
         """The libraries' names that the code spells out from an import."""
-        return set(filter(None, (question.reference.dotted() for question in self.questions)))
+        return set(filter(None, (dotted(question.reference) for question in self.questions)))
 
 
 def read_codebase(
@@ -92,13 +106,13 @@ def link_sources(sources: Iterable[Source], project: Path, shown_from: Path) -> 
     codebase = Codebase(shown_from)
     files: dict[Path, FileFacts] = {}
     was_collecting = gc.isenabled()
-    gc.disable()  # syntax trees are many objects and no cycles
+    if was_collecting:  # only the call that pauses it starts it again
+        gc.disable()  # syntax trees are many objects and no cycles
     try:
-        with warnings.catch_warnings(action="ignore"):  # the parser's, about the user's escapes
-            for source in sources:
-                codebase.sources.append(source)
-                files[source.path] = _facts_of(source)
-            _link(codebase, files, Linker(project, files))
+        for source in sources:
+            codebase.sources.append(source)
+            files[source.path] = _facts_of(source)
+        _link(codebase, files, Linker(project, files))
     finally:
         if was_collecting:
             gc.enable()
@@ -112,7 +126,7 @@ def _facts_of(source: Source) -> FileFacts:
         source.problem = "it is nested too deeply"
         return FileFacts(source.path)
     finally:
-        source.trees = []
+        source.trees, source.parsed = [], {}
 
 
 def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> None:
@@ -126,16 +140,16 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
                 reference = linker.link(use.reference, root)
             except RecursionError:
                 continue
-            if reference is not None and reference.op == "class" and use.arguments is not None:
-                instantiated.add(reference.arg)
-                reference = linker.constructor(reference.arg)
+            if type(reference) is UserClass and use.arguments is not None:
+                instantiated.add(reference)
+                reference = linker.constructor(reference)
             if reference is not None and is_library(reference):
                 guard = linker.link_guard(use.guard, root)
                 codebase.questions[
                     Question(reference, guard, use.arguments, use.usage, use.is_import)
                 ].append(Occurrence(source, use))
-                if use.is_import and reference.op == "attribute":
-                    codebase.imported[reference.arg].update(origins_of(reference))
+                if use.is_import and type(reference) is Member:
+                    codebase.imported[reference.name].update(origins_of(reference))
         facts.uses = []
     codebase.subclasses = list(_subclasses(codebase, files, linker, instantiated))
 
@@ -161,7 +175,7 @@ def _subclasses(
             guard = linker.link_guard(cls.guard, linker.root_of(source.path))
             yield Subclass(
                 cls.name,
-                base.settled(),
+                settled(base),
                 guard,
                 Occurrence(source, Use(base, cls.line, cls.line, guard)),
                 cls.methods if len(others) == 1 else {},

@@ -6,10 +6,19 @@ from collections import deque
 from typing import NamedTuple
 
 from ..reading.sources import Source
-from .conditions import as_condition
+from .conditions import as_condition, negated
+from .facts import FileFacts
 from .nodes import Function, last_name, method_of
-from .references import FileFacts, Guard, Reference, UserClass, UserFunction
-from .scopes import UNSET, Scope, merged
+from .references import (
+    Called,
+    Guard,
+    InstanceOf,
+    Reference,
+    UserClass,
+    UserFunction,
+    settled,
+)
+from .scopes import UNSET, Variables, merged
 from .statements import Statements
 
 GLOBAL = re.compile(r"(?m)^[ \t]+(?:global|nonlocal)[ \t]+([\w, ]+)")
@@ -23,12 +32,13 @@ class _Deferred(NamedTuple):
 
     node: Function
     function: UserFunction
-    scope: Scope
+    scope: Variables
     cls: UserClass | None
     guard: Guard
 
 
 def read_facts(source: Source) -> FileFacts:
+    """A file's uses and definitions."""
     walker = _Definitions(FileFacts(source.path), source)
     walker.walk(
         source.trees,
@@ -68,7 +78,7 @@ class _Definitions(Statements):
                 and decorator.args
             ):
                 condition = as_condition(self.value(decorator.args[0]))
-                runs = condition.then("not") if condition and name == "skipif" else condition
+                runs = negated(condition) if name == "skipif" else condition
             else:
                 self.value(decorator)
         return runs
@@ -77,7 +87,7 @@ class _Definitions(Statements):
         bases = [base.value if isinstance(base, ast.Subscript) else base for base in node.bases]
         values = [self.value(base) for base in bases]
         kept = [
-            value and value.settled()
+            value and settled(value)
             for base, value in zip(bases, values, strict=True)
             if last_name(base) not in ("object", "Generic", "ABC")
         ]
@@ -96,7 +106,7 @@ class _Definitions(Statements):
             self._class = outer
         self.facts.classes.append(cls)
         self.facts.defined.add(node.name)
-        self.scope.bind(node.name, Reference("class", arg=cls))
+        self.scope.bind(node.name, cls)
 
     def _function_definition(self, node: Function) -> None:
         names = {
@@ -120,12 +130,12 @@ class _Definitions(Statements):
         if not names & {"setter", "deleter"}:
             self.scope.bind(
                 node.name,
-                Reference("function", arg=function) if names <= TRANSPARENT_DECORATORS else None,
+                function if names <= TRANSPARENT_DECORATORS else None,
             )
 
     def _function_body(self, deferred: _Deferred) -> None:
         node, function, outer, cls, self.guard = deferred
-        self.scope, self._class = Scope(outer, cls or outer.cls), None
+        self.scope, self._class = Variables(outer, cls or outer.cls), None
         arguments = node.args
         named = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
         values = {
@@ -135,11 +145,8 @@ class _Definitions(Statements):
         }
         decorators = set(map(last_name, node.decorator_list))
         if cls is not None and named and "staticmethod" not in decorators:
-            owner = Reference("class", arg=cls)
             values[named[0].arg] = (
-                owner
-                if "classmethod" in decorators or node.name == "__new__"
-                else owner.then("instance")
+                cls if "classmethod" in decorators or node.name == "__new__" else InstanceOf(cls)
             )
         values.update(
             dict.fromkeys(
@@ -156,8 +163,4 @@ class _Definitions(Statements):
 
     def _fixture(self, name: str) -> Reference | None:
         value = self.facts.names.get(name)
-        return (
-            value.then("call")
-            if value and value.op == "function" and value.arg.is_fixture
-            else None
-        )
+        return Called(value) if type(value) is UserFunction and value.is_fixture else None

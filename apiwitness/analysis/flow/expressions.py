@@ -6,10 +6,28 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from .conditions import as_condition, compared, version_in, version_part
-from .nodes import arguments_of, last_name, string_of
+from .conditions import as_condition, compared, negated, version_in, version_part
+from .facts import FileFacts, Usage, Use
+from .nodes import arguments_of, last_name, quoted_expression, string_of
 from .recording import Recorder
-from .references import NONE, FileFacts, Reference, Usage, Use
+from .references import (
+    NONE,
+    Awaited,
+    Called,
+    Constant,
+    Either,
+    InstanceOf,
+    Junction,
+    Member,
+    Opaque,
+    Reference,
+    Settled,
+    Unbound,
+    VersionOf,
+    bounded,
+    dotted,
+    settled,
+)
 from .reflection import BY_NAME, called_by_name
 from .scopes import UNSET, merged
 
@@ -21,6 +39,8 @@ CONSUMERS = frozenset(
 
 
 class Expressions(Recorder):
+    """Turns expressions into references."""
+
     def __init__(self, facts: FileFacts, is_example: bool) -> None:
         super().__init__(facts)
         self._is_example = is_example
@@ -47,13 +67,7 @@ class Expressions(Recorder):
         kind = type(node)
         if kind is ast.Constant:
             literal = node.value  # type: ignore[attr-defined]
-            return (
-                NONE
-                if literal is None
-                else Reference("constant", arg=literal)
-                if type(literal) is bool
-                else None
-            )
+            return NONE if literal is None else Constant(literal) if type(literal) is bool else None
         if handler := self._handlers.get(kind):
             return handler(node, usage)
         inner: Usage = "consumed" if kind is ast.BinOp or kind is ast.FormattedValue else "passed"
@@ -71,14 +85,15 @@ class Expressions(Recorder):
         return self._last_call[1] if self._last_call and self._last_call[0] is node else None
 
     def assign(self, target: ast.AST, value: Reference | None) -> None:
-        value = value.settled() if value else None
+        """Bind the target of an assignment, loop or `with`."""
+        value = bounded(settled(value)) if value else None
         if isinstance(target, ast.Name):
             self.scope.bind(target.id, value)
         elif isinstance(target, ast.Attribute):
             self.assign_attribute(self.value(target.value), target.attr, value)
         elif isinstance(target, ast.Tuple | ast.List):
             # The parts of a version are still that version, if no longer comparable.
-            part = version._replace(arg=-1) if (version := version_in(value)) else None
+            part = VersionOf(version.base, -1) if (version := version_in(value)) else None
             for element in target.elts:
                 self.assign(element, part)
         elif isinstance(target, ast.Starred):
@@ -92,16 +107,13 @@ class Expressions(Recorder):
             return None
         with self.guarded(typing_only=self.guard.typing_only or not evaluated):
             classes = self._classes_in(node)
-        return classes[0].settled().then("instance") if len(classes) == 1 and classes[0] else None
+        return InstanceOf(settled(classes[0])) if len(classes) == 1 and classes[0] else None
 
     def _classes_in(self, node: ast.expr) -> list[Reference | None]:
         if (text := string_of(node)) is not None:
-            try:
-                inner = ast.increment_lineno(ast.parse(text.strip(), mode="eval"), node.lineno - 1)
-            except (SyntaxError, ValueError):
-                return [None]
+            inner = quoted_expression(node, text)
             with self.guarded(typing_only=True):
-                return self._classes_in(inner.body)
+                return self._classes_in(inner) if inner else [None]
         if isinstance(node, ast.BinOp):
             return self._classes_in(node.left) + self._classes_in(node.right)
         if isinstance(node, ast.Subscript) and last_name(node.value) in (
@@ -136,28 +148,29 @@ class Expressions(Recorder):
             return value
         if node.id in BUILTINS or not (self.facts.stars or self._is_example):
             return None
-        value = Reference("unbound", arg=(node.id, tuple(self.facts.stars)))
+        value = Unbound(node.id, tuple(self.facts.stars))
         self.note(value, node)
-        return value.settled()
+        return Settled(value)
 
     def _chain(self, node: ast.expr, usage: Usage = "consumed") -> Reference | None:
         """Follow `a.b.c` without noting each step."""
         if type(node) is not ast.Attribute:
             return self.value(node, usage)
         base = self._chain(node.value)
-        if base is None or base.op == "constant":
+        if base is None or type(base) is Constant:
             return None
-        if base.op == "opaque":
+        if type(base) is Opaque:
             return base
         if version := version_in(base):
-            return version._replace(
-                arg={"major": 1, "release": version.arg, "split": version.arg}.get(node.attr, -1)
+            return VersionOf(
+                version.base,
+                {"major": 1, "release": version.kept, "split": version.kept}.get(node.attr, -1),
             )
-        return base.then("attribute", node.attr)
+        return Member(base, node.attr)
 
     def _attribute(self, node: ast.Attribute, usage: Usage) -> Reference | None:
         reference = self._chain(node)
-        if reference is not None and reference.op == "attribute":
+        if type(reference) is Member:
             self.note(reference, node)
         return reference
 
@@ -169,13 +182,13 @@ class Expressions(Recorder):
         values = [self.value(argument, passed) for argument in node.args]
         for keyword in node.keywords:
             self.value(keyword.value)
-        if name == "cast" and node.args and callee and (callee.dotted() or "").startswith("typing"):
+        if name == "cast" and node.args and (dotted(callee) or "").startswith("typing"):
             return self.annotated(node.args[0], evaluated=False)
         if is_builtin or name in BY_NAME:
             special = called_by_name(self, name, node, callee, values)
             if special is not UNSET:
                 return special
-        if callee is None or callee.op in ("version", "opaque"):
+        if callee is None or type(callee) is VersionOf or type(callee) is Opaque:
             return callee or next(filter(None, map(version_in, values)), None)
         if (
             len(values) == 1
@@ -183,14 +196,15 @@ class Expressions(Recorder):
             and re.search("(?i)version|parse", name)
         ):
             return version
-        if use := self.note(callee, node, arguments=arguments_of(node), usage=usage):
+        if use := self.note(callee, node):
+            use.arguments, use.usage = arguments_of(node), usage
             use.line = node.func.end_lineno or node.lineno
             self._last_call = node, use
-        return callee.settled().then("call")
+        return Called(settled(callee))
 
     def _await(self, node: ast.Await, usage: Usage) -> Reference | None:
         value = self.value(node.value, "awaited")
-        return value.then("await") if value else None
+        return Awaited(value) if value else None
 
     def _subscript(self, node: ast.Subscript, usage: Usage) -> Reference | None:
         value = self.value(node.value, "consumed")
@@ -212,31 +226,24 @@ class Expressions(Recorder):
             for operand in node.values:
                 values.append(self.value(operand))
                 conditions.append(condition := as_condition(values[-1]))
-                self.assume(condition if is_and or condition is None else condition.then("not"))
-        if any(condition and condition.op != "settled" for condition in conditions):
-            return Reference(
-                "and" if is_and else "or",
-                None,
-                tuple(conditions),
-                max(c.depth for c in conditions if c) + 1,
-            )
+                self.assume(condition if is_and else negated(condition))
+        if any(condition and type(condition) is not Settled for condition in conditions):
+            return Junction(is_and, tuple(conditions))
         # `given or Default()` is an instance of that class, or of whatever may stand in for it.
-        return values[0] if not is_and and values[0] and values[0].op == "instance" else None
+        return values[0] if not is_and and type(values[0]) is InstanceOf else None
 
     def _unary(self, node: ast.UnaryOp, usage: Usage) -> Reference | None:
         condition = as_condition(self.value(node.operand, "consumed"))
-        return condition.then("not") if condition and isinstance(node.op, ast.Not) else None
+        return negated(condition) if isinstance(node.op, ast.Not) else None
 
     def _choice(self, node: ast.IfExp, usage: Usage) -> Reference | None:
         condition = as_condition(self.value(node.test))
         with self.guarded(condition):
             first = self.value(node.body, usage)
-        with self.guarded(condition and condition.then("not")):
+        with self.guarded(negated(condition)):
             second = self.value(node.orelse, usage)
         if condition and first != second:
-            return condition.then(
-                "either", (first and first.settled(), second and second.settled())
-            )
+            return Either(condition, first and settled(first), second and settled(second))
         return merged(first, second)
 
     def _lambda(self, node: ast.Lambda, usage: Usage) -> None:

@@ -4,18 +4,53 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import assert_never
 
 from ..reading.sources import read_source
-from .conditions import as_condition
+from .conditions import as_condition, negated
 from .definitions import read_facts
-from .references import CONDITIONS, FileFacts, Guard, Reference, UserClass
+from .facts import FileFacts
+from .references import (
+    Access,
+    Awaited,
+    Called,
+    Condition,
+    Constructor,
+    Either,
+    Guard,
+    Imported,
+    Inherited,
+    InstanceOf,
+    Junction,
+    Member,
+    Negation,
+    Opaque,
+    Own,
+    Pending,
+    Reference,
+    Settled,
+    Super,
+    Unbound,
+    UserClass,
+    UserFunction,
+    UserModule,
+    VersionOf,
+    VersionTest,
+    Works,
+    bare,
+    bounded,
+    dotted,
+    settled,
+    start_of,
+)
 from .scopes import UNSET
 
-OWN = frozenset({"file", "class", "super", "function", "constant"})
 MOST_ANCESTORS = 100
 
 
 class Linker:
+    """Resolves references across the user's files."""
+
     def __init__(self, project: Path, files: dict[Path, FileFacts]) -> None:
         """Modules that the files import are read too, for their names only."""
         self._project = project
@@ -37,15 +72,17 @@ class Linker:
         return self._roots[file]
 
     def link(self, reference: Reference | None, root: Path) -> Reference | None:
+        """What a reference comes to in a file under `root`; None if that is not known."""
         if reference is None or reference is UNSET:
             return None
         key = reference, root
         if key not in self._linked:
             self._linked[key] = None  # a name that is defined by itself is unknown
-            self._linked[key] = self._link(reference, root)
+            self._linked[key] = bounded(self._link(reference, root))
         return self._linked[key]
 
     def link_guard(self, guard: Guard, root: Path) -> Guard:
+        """The guard, with only the conditions that concern libraries."""
         if not guard.conditions:
             return guard
         return guard._replace(
@@ -57,11 +94,10 @@ class Linker:
         if cls not in self._lineages:
             lineage = self._lineages[cls] = [cls]
             for base in cls.bases:
-                linked = _bare(self.link(base, self.root_of(self._homes[cls])))
-                is_own = linked is not None and linked.op == "class"
+                linked = bare(self.link(base, self.root_of(self._homes[cls])))
                 lineage += (
-                    self.lineage(linked.arg)[:MOST_ANCESTORS]
-                    if linked and is_own
+                    self.lineage(linked)[:MOST_ANCESTORS]
+                    if type(linked) is UserClass
                     else [linked if is_library(linked) else None]
                 )
         return self._lineages[cls]
@@ -72,70 +108,55 @@ class Linker:
         if any(base.decorated or "__new__" in base.members for base in own):
             return None
         inherited = self._member(self.lineage(cls), "__init__", on_instance=True)
-        is_inherited = (
-            inherited
-            and inherited.op == "attribute"
-            and inherited.base
-            and inherited.base.op == "inherited"
-        )
-        return (
-            inherited.base.then("constructor")
-            if inherited and inherited.base and is_inherited
-            else None
-        )
+        if type(inherited) is Member and type(inherited.base) is Inherited:
+            return Constructor(inherited.base)
+        return None
 
     def _link(self, reference: Reference, root: Path) -> Reference | None:
-        op = reference.op
-        if op == "module":
+        if isinstance(reference, Access | VersionOf):
+            base = self.link(reference.base, root)
+            if base is None or type(reference) is Settled:
+                return base and settled(base)
+            if isinstance(base, Own) or (type(base) is InstanceOf and type(base.base) is UserClass):
+                return self._step(base, reference)
+            return reference if base is reference.base else reference.on(base)
+        if isinstance(reference, Imported):
             return self._module(reference, root)
-        if op in OWN:
+        if isinstance(reference, Own):
             return reference
-        if op == "unbound":
-            return self._unbound(reference.arg[0], reference.arg[1], root)
-        if op in CONDITIONS:
+        if isinstance(reference, Unbound):
+            return self._unbound(reference, root)
+        if isinstance(reference, Condition):
             return self._condition(reference, root)
-        if op == "either":
-            first, second = (self.link(choice, root) for choice in reference.arg)
-            condition = self._condition(reference.base, root)
-            return condition.then("either", (first, second)) if condition else None
-        base = self.link(reference.base, root)
-        own = _bare(base)
-        if base is None or own is None:
-            return None
-        if op == "settled":
-            return base.settled()
-        if own.op in OWN or (own.op == "instance" and own.base and own.base.op == "class"):
-            return self._step(own, reference)
-        return base.then(op, reference.arg)
+        if isinstance(reference, Either):
+            first, second = self.link(reference.first, root), self.link(reference.second, root)
+            condition = self._condition(reference.condition, root)
+            return Either(condition, first, second) if condition else None
+        assert_never(reference)
 
     def _step(self, own: Reference, step: Reference) -> Reference | None:
         """One step from something that the user defined."""
-        if own.op == "file":
-            return self._in_module(own.arg, step.arg) if step.op == "attribute" else None
-        if own.op == "function":
-            result = (
-                self.link(own.arg.result, self.root_of(own.arg.path)) if step.op == "call" else None
-            )
-            return (
-                result if not own.arg.is_async else Reference("constant", arg=("awaitable", result))
-            )
-        if own.op == "constant":
-            is_awaited = step.op == "await" and isinstance(own.arg, tuple)
-            return own.arg[1] if is_awaited else None
-        if own.op == "class" and step.op in ("call", "instance"):
-            return own.then("instance")
-        cls = own.base.arg if own.base else own.arg
-        if step.op != "attribute":
-            return None
-        if (
-            own.op == "instance"
-            and step.arg not in cls.members
-            and step.arg in self._added_below(cls)
-        ):
-            return None
-        return self._member(
-            self.lineage(cls)[own.op == "super" :], step.arg, on_instance=own.op != "class"
-        )
+        match own, step:
+            case UserModule(path), Member(name=name):
+                return self._in_module(path, name)
+            case UserFunction() as function, Called():
+                return self._result(function)
+            case Pending(result), Awaited():
+                return result
+            case UserClass(), Called() | InstanceOf():
+                return InstanceOf(own)
+            case UserClass() as cls, Member(name=name):
+                return self._member(self.lineage(cls), name, on_instance=False)
+            case Super(cls), Member(name=name):
+                return self._member(self.lineage(cls)[1:], name, on_instance=True)
+            case InstanceOf(UserClass() as cls), Member(name=name):
+                if name in cls.members or name not in self._added_below(cls):
+                    return self._member(self.lineage(cls), name, on_instance=True)
+        return None
+
+    def _result(self, function: UserFunction) -> Reference | None:
+        result = self.link(function.result, self.root_of(function.path))
+        return Pending(result) if function.is_async else result
 
     def _added_below(self, cls: UserClass) -> set[str]:
         """What only the user's subclasses of a class define, which its own methods may rely on."""
@@ -155,8 +176,8 @@ class Linker:
         for base in lineage:
             if isinstance(base, UserClass) and name in base.members:
                 value = self.link(base.members[name], self.root_of(self._homes[base]))
-                if value and value.op == "function" and value.arg.is_property:
-                    return self._step(value, Reference("call"))
+                if type(value) is UserFunction and value.is_property:
+                    return self._result(value)
                 return value
             if not isinstance(base, UserClass):
                 if base is None or not on_instance:
@@ -164,18 +185,17 @@ class Linker:
                 is_open = len(others) > 1 or any(
                     {name, "__getattr__"} & cls.members.keys() for cls in own
                 )
-                inherited = base.settled().then("inherited", is_open)
-                return inherited and inherited.then("attribute", name)
+                return Member(Inherited(settled(base), is_open), name)
         return None
 
-    def _module(self, reference: Reference, root: Path) -> Reference | None:
-        parts = reference.arg.split(".")
+    def _module(self, reference: Imported, root: Path) -> Reference | None:
+        parts = reference.name.split(".")
         for folder in (root, self._project, self._project / "src"):
             top = folder / parts[0]
             # A plain folder counts only if it has the module, or any data folder would shadow a
             # library.
             if self._file_of(top) or (len(parts) > 1 and self._file_of(folder.joinpath(*parts))):
-                return Reference("file", arg=folder.joinpath(*parts))
+                return UserModule(folder.joinpath(*parts))
         return reference
 
     def _file_of(self, module: Path) -> Path | None:
@@ -193,10 +213,10 @@ class Linker:
         if name in facts.names and (value := self.link(facts.names[name], root)):
             return value
         if self._file_of(module / name) or os.path.isdir(module / name):
-            return Reference("file", arg=module / name)
+            return UserModule(module / name)
         if name in facts.names or not facts.stars:
             return None
-        return self.link(Reference("unbound", arg=(name, tuple(facts.stars))), root)
+        return self.link(Unbound(name, tuple(facts.stars)), root)
 
     def _facts(self, file: Path) -> FileFacts:
         if file not in self._files:
@@ -207,55 +227,52 @@ class Linker:
             self._homes.update(dict.fromkeys(self._files[file].classes, file))
         return self._files[file]
 
-    def _unbound(self, name: str, stars: tuple[Reference, ...], root: Path) -> Reference | None:
-        origins = [origin for star in reversed(stars) if (origin := _bare(self.link(star, root)))]
+    def _unbound(self, unbound: Unbound, root: Path) -> Reference | None:
+        origins = [bare(self.link(star, root)) for star in reversed(unbound.stars)]
         for origin in origins:
-            if origin.op == "file" and (value := self._in_module(origin.arg, name)):
+            if type(origin) is UserModule and (value := self._in_module(origin.path, unbound.name)):
                 return value
-        libraries = tuple(origin.arg for origin in origins if origin.op == "module")
-        return Reference("unbound", arg=(name, libraries)) if libraries or not stars else None
+        libraries = tuple(origin for origin in origins if type(origin) is Imported)
+        return Unbound(unbound.name, libraries) if libraries or not origins else None
 
     def _condition(self, condition: Reference | None, root: Path) -> Reference | None:
         """None for a condition that turns out to have nothing to do with any library's release."""
-        if condition is None:
-            return None
-        if condition.op == "works":
-            linked = (
-                (self.link(reference, root), arguments) for reference, arguments in condition.arg
-            )
-            tried = tuple(pair for pair in linked if is_library(pair[0]))
-            return condition._replace(arg=tried) if tried else None
-        if condition.op in ("and", "or"):
-            parts = tuple(self._condition(part, root) for part in condition.arg)
-            return condition._replace(arg=parts) if any(parts) else None
-        if condition.op == "not":
-            inner = self._condition(condition.base, root)
-            return inner and inner.then("not")
-        if condition.op in ("compare", "opaque"):
-            subject = self.link(condition.base, root)
-            return condition._replace(base=subject) if is_library(subject) else None
-        flag = as_condition(_bare(self.link(condition, root)))
-        return flag if flag and flag.op in CONDITIONS else None
+        match condition:
+            case None:
+                return None
+            case Works():
+                tried = tuple(
+                    (linked, arguments)
+                    for reference, arguments in condition.tried
+                    if (linked := self.link(reference, root)) and is_library(linked)
+                )
+                return Works(tried) if tried else None
+            case Junction():
+                parts = tuple(self._condition(part, root) for part in condition.conditions)
+                return Junction(condition.is_and, parts) if any(parts) else None
+            case Negation():
+                return negated(self._condition(condition.base, root))
+            case VersionTest() | Opaque():
+                subject = self.link(condition.base, root)
+                return condition.on(subject) if subject and is_library(subject) else None
+        flag = as_condition(bare(self.link(condition, root)))
+        return flag if isinstance(flag, Condition) else None
 
 
 def is_library(reference: Reference | None) -> bool:
-    return reference is not None and any(True for _ in origins_of(reference))
+    """Whether a linked reference leads to some library."""
+    return reference is not None and next(origins_of(reference), None) is not None
 
 
 def origins_of(reference: Reference) -> Iterator[str]:
     """The modules that a linked reference starts from; "" for a bare name in an example."""
-    while reference.base is not None and reference.op != "either":
-        reference = reference.base
-    if reference.op == "module":
-        yield reference.arg
-    elif reference.op == "unbound":
-        yield from reference.arg[1] or [""]
-    elif reference.op == "either":
-        for choice in filter(None, reference.arg):
-            yield from origins_of(choice)
-
-
-def _bare(reference: Reference | None) -> Reference | None:
-    while reference is not None and reference.op == "settled":
-        reference = reference.base
-    return reference
+    waiting, seen = [reference], set()
+    while waiting:
+        start = start_of(waiting.pop())
+        if type(start) is Imported:
+            yield start.name
+        elif type(start) is Unbound:
+            yield from [dotted(star) or "" for star in start.stars] or [""]
+        elif type(start) is Either and start not in seen:
+            seen.add(start)
+            waiting += filter(None, (start.first, start.second))

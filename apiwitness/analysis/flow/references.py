@@ -1,108 +1,42 @@
 """What an expression refers to, as a recipe that each release can follow in its own way."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar, dataclass_transform
 
-Op = Literal[
-    "module",  # `import arg`
-    "file",  # the user's module or package at the path `arg`
-    "attribute",  # `base.arg`
-    "constructor",  # the class of `base`, called through a subclass that has no `__init__`
-    "call",
-    "await",
-    "enter",
-    "instance",  # an instance of `base`, or of a subclass
-    "inherited",  # `self` in a user's subclass of `base`; `arg`: other bases may supply names
-    "settled",  # `base`, whose failure is reported where it was bound and not again here
-    "either",  # the first in `arg` where the condition `base` holds, else the second
-    "unbound",  # a name that nothing binds; `arg`: the name, and the modules of `import *`
-    "class",  # the `UserClass` in `arg`
-    "super",
-    "function",  # the `UserFunction` in `arg`
-    "constant",
-    # Conditions, which guard uses.
-    "works",  # all the (reference, arguments) pairs in `arg` do
-    "version",  # the version of `base`
-    "compare",  # that version against `arg`: an operator and a version
-    "opaque",  # a test of `base`'s version or signature that cannot be evaluated
-    "not",
-    "and",
-    "or",
-]
-Usage = Literal[
-    "discarded",
-    "passed",
-    "consumed",
-    "awaited",
-    "iterated",
-    "async-iterated",
-    "entered",
-    "async-entered",
-]
-CONDITIONS = frozenset({"works", "compare", "opaque", "not", "and", "or"})
-LONGEST_CHAIN = 40
-
-
-class Reference(NamedTuple):
-    op: Op
-    base: "Reference | None" = None
-    arg: Any = None
-    depth: int = 0
-
-    def then(self, op: Op, arg: Any = None) -> "Reference | None":
-        depth = self.depth + 1 + (arg.depth if isinstance(arg, Reference) else 0)
-        return Reference(op, self, arg, depth) if depth < LONGEST_CHAIN else None
-
-    def settled(self) -> "Reference":
-        return (
-            Reference("settled", self, None, self.depth)
-            if self.op in ("module", "attribute", "unbound")
-            else self
-        )
-
-    def dotted(self) -> str | None:
-        """The path, for a chain of attributes on an import."""
-        if self.op == "module":
-            return str(self.arg)
-        above = self.base.dotted() if self.base and self.op in ("attribute", "settled") else None
-        return f"{above}.{self.arg}" if above and self.op == "attribute" else above
-
-
-NONE = Reference("constant")
-NOT_LITERAL = ...
+LONGEST_CHAIN = 120
+Scalar = tuple[str, object]
+"""A literal, with the name of its type, since 1, 1.0 and True are equal as keys."""
+NONE_LITERAL: Scalar = ("NoneType", None)
+Positional = tuple[str | None, Scalar | None]
+"""The name of the variable that is passed, and its value if it is a literal."""
 
 
 class Arguments(NamedTuple):
-    positional: tuple[tuple[str | None, Any], ...] = ()
-    """For each, the name of the variable that is passed, and its value if it is a literal."""
-    keywords: tuple[tuple[str, Any], ...] = ()
+    """What a call passes, as far as it is written out."""
+
+    positional: tuple[Positional, ...] = ()
+    keywords: tuple[tuple[str, Scalar | None], ...] = ()
     more_positional: bool = False
     more_keywords: bool = False
 
 
 class Guard(NamedTuple):
+    """What decides whether a piece of code runs, and what becomes of its errors."""
+
     conditions: tuple[Reference, ...] = ()
     caught: frozenset[str] = frozenset()
     """The exceptions that an enclosing `try` falls back from."""
     typing_only: bool = False
 
 
-@dataclass(slots=True)
-class Use:
-    reference: Reference
-    line: int
-    last_line: int
-    guard: Guard
-    arguments: Arguments | None = None
-    """None unless it is called."""
-    usage: Usage = "passed"
-    is_import: bool = False
-    statement_line: int | None = None
-    """Where a multi-line import starts."""
-
-
 class Method(NamedTuple):
+    """The calls that a method of the user's can take."""
+
     line: int
     is_async: bool
     keywords: frozenset[str] | None
@@ -110,17 +44,96 @@ class Method(NamedTuple):
     positional: int | None
 
 
+class Node:
+    """A reference that is compared by value, and is never changed.
+
+    References share their parts, so walking one as a tree can take exponential time. Hence a node
+    is hashed once, and two that were found equal remember it.
+    """
+
+    __slots__ = ("_hash", "_parts", "depth")
+    _parts_of: ClassVar[Callable[[Node], tuple[object, ...]]]
+
+    def __post_init__(self) -> None:
+        self._parts = type(self)._parts_of(self)
+        self._hash = hash(self._parts)
+        self.depth = self._depth()
+
+    def _depth(self) -> int:
+        return 0
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Node) or self._hash != other._hash:
+            return False
+        if self._parts is not other._parts:
+            if self._parts != other._parts:
+                return False
+            other._parts = self._parts
+        return True
+
+
+NodeType = TypeVar("NodeType", bound=Node)
+
+
+@dataclass_transform(eq_default=False)
+def _node(cls: type[NodeType]) -> type[NodeType]:
+    cls = dataclass(eq=False, slots=True)(cls)
+    cls._parts_of = attrgetter("__class__", *vars(cls)["__match_args__"])
+    return cls
+
+
+def _above(parts: Iterable[Reference | None]) -> int:
+    return 1 + max((part.depth for part in parts if part), default=0)
+
+
+@_node
+class Imported(Node):
+    """What `import name` gives."""
+
+    name: str
+
+
+@_node
+class Unbound(Node):
+    """A name that nothing in its file binds, with what the file imports `*` from."""
+
+    name: str
+    stars: tuple[Reference, ...]
+
+
+@_node
+class Constant(Node):
+    """None, True or False."""
+
+    value: bool | str | None
+
+
+@_node
+class UserModule(Node):
+    """The user's module or package at a path, which has no suffix."""
+
+    path: Path
+
+
 @dataclass(eq=False)
 class UserFunction:
+    """A function or method that the user defines."""
+
     path: Path
     is_async: bool
     is_property: bool = False
     is_fixture: bool = False
     result: Reference | None = None
+    depth: ClassVar[int] = 0
 
 
 @dataclass(eq=False)
 class UserClass:
+    """A class that the user defines."""
+
     name: str
     line: int
     guard: Guard
@@ -129,16 +142,178 @@ class UserClass:
     members: dict[str, Reference | None] = field(default_factory=dict)
     methods: dict[str, Method] = field(default_factory=dict)
     declares_abstract: bool = False
+    depth: ClassVar[int] = 0
 
 
-@dataclass(eq=False)
-class FileFacts:
-    path: Path
-    uses: list[Use] = field(default_factory=list)
-    names: dict[str, Reference | None] = field(default_factory=dict)
-    stars: list[Reference] = field(default_factory=list)
-    classes: list[UserClass] = field(default_factory=list)
-    stored: set[str] = field(default_factory=set)
-    """Attributes that it assigns on objects other than `self`."""
-    defined: set[str] = field(default_factory=set)
-    """Classes and functions at any depth."""
+@_node
+class Super(Node):
+    """`super()` in a method of that class."""
+
+    cls: UserClass
+
+
+@_node
+class Pending(Node):
+    """What calling an async function of the user's gives: awaiting it gives `result`."""
+
+    result: Reference | None
+
+
+@_node
+class Derived(Node):
+    """A reference that is one step away from another."""
+
+    base: Reference
+
+    def _depth(self) -> int:
+        return self.base.depth + 1
+
+    def on(self: NodeType, base: Reference) -> NodeType:
+        """The same step from another base."""
+        return type(self)(base, *self._parts[2:])  # type: ignore[call-arg]
+
+
+@_node
+class Member(Derived):
+    """`base.name`."""
+
+    name: str
+
+
+@_node
+class Called(Derived):
+    """`base(…)`."""
+
+
+@_node
+class Awaited(Derived):
+    """`await base`."""
+
+
+@_node
+class Entered(Derived):
+    """What `with base as …` binds."""
+
+
+@_node
+class InstanceOf(Derived):
+    """An instance of the class `base`, or of a subclass."""
+
+
+@_node
+class Inherited(Derived):
+    """`self` in a user's subclass of `base`."""
+
+    mixed: bool
+    """Other bases may supply names."""
+
+
+@_node
+class Constructor(Derived):
+    """The class of `base`, called through a subclass that has no `__init__`."""
+
+
+@_node
+class Settled(Derived):
+    """`base`, whose failure is reported where it was bound and not again here."""
+
+
+@_node
+class VersionOf(Derived):
+    """The version of the library `base`."""
+
+    kept: int | None = None
+    """How many leading numbers are left of it: None for all, and -1 for some other part."""
+
+
+@_node
+class Either(Node):
+    """`first` on the releases where the condition holds, and `second` on the others."""
+
+    condition: Reference
+    first: Reference | None
+    second: Reference | None
+
+    def _depth(self) -> int:
+        return _above((self.condition, self.first, self.second))
+
+
+@_node
+class Works(Node):
+    """The condition that all these references exist, and take these arguments."""
+
+    tried: tuple[tuple[Reference, Arguments | None], ...]
+
+    def _depth(self) -> int:
+        return _above(reference for reference, _ in self.tried)
+
+
+@_node
+class VersionTest(Derived):
+    """The condition that the version of the library `base` compares so with a bound."""
+
+    operator: str
+    bound: str
+    kept: int | None
+
+
+@_node
+class Opaque(Derived):
+    """A test of the version or signature of `base` that cannot be evaluated."""
+
+
+@_node
+class Negation(Derived):
+    """The condition that `base` does not hold."""
+
+
+@_node
+class Junction(Node):
+    """`and` or `or` of conditions. None stands for one that is about something else."""
+
+    is_and: bool
+    conditions: tuple[Reference | None, ...]
+
+    def _depth(self) -> int:
+        return _above(self.conditions)
+
+
+Own = UserModule | UserClass | UserFunction | Super | Pending | Constant
+Access = Member | Called | Awaited | Entered | InstanceOf | Inherited | Constructor | Settled
+Condition = Works | VersionTest | Opaque | Negation | Junction
+Reference = Imported | Unbound | Own | Access | VersionOf | Either | Condition
+Named = Imported | Member | Unbound
+NONE = Constant(None)
+
+
+def bounded(reference: Reference | None) -> Reference | None:
+    """None for a chain that is too long to follow."""
+    return reference if reference is not None and reference.depth < LONGEST_CHAIN else None
+
+
+def settled(reference: Reference) -> Reference:
+    """The reference, as a variable holds it: a missing name is not reported a second time."""
+    return Settled(reference) if isinstance(reference, Named) else reference
+
+
+def bare(reference: Reference | None) -> Reference | None:
+    """The reference, whether or not it is settled."""
+    while type(reference) is Settled:
+        reference = reference.base
+    return reference
+
+
+def start_of(reference: Reference) -> Reference:
+    """What a chain of steps starts from."""
+    while isinstance(reference, Derived):
+        reference = reference.base
+    return reference
+
+
+def dotted(reference: Reference | None) -> str | None:
+    """The path, for a chain of attributes on an import."""
+    reference = bare(reference)
+    if type(reference) is Member:
+        above = dotted(reference.base)
+        return above and f"{above}.{reference.name}"
+    return reference.name if type(reference) is Imported else None

@@ -6,7 +6,18 @@ import re
 from .conditions import version_in, works
 from .nodes import string_of
 from .recording import Recorder
-from .references import Reference
+from .references import (
+    Either,
+    Imported,
+    Member,
+    Opaque,
+    Reference,
+    Super,
+    VersionOf,
+    bounded,
+    dotted,
+    settled,
+)
 from .scopes import UNSET
 
 BY_NAME = frozenset(
@@ -36,21 +47,21 @@ def called_by_name(
 ) -> Reference | None:
     """UNSET for a call that is none of them."""
     texts = [string_of(argument) for argument in node.args] + [None, None]
-    subject, origin = next(iter(values), None), (callee.dotted() if callee else None) or ""
-    member = subject.then("attribute", texts[1]) if subject and texts[1] else None
+    subject, origin = next(iter(values), None), dotted(callee) or ""
+    member = Member(subject, texts[1]) if subject and texts[1] else None
     path = texts[0] if texts[0] and DOTTED.fullmatch(texts[0]) else None
     is_builtin = callee is None and isinstance(node.func, ast.Name)
     if name == "super" and is_builtin:
-        return Reference("super", arg=recorder.scope.cls) if recorder.scope.cls else None
+        return Super(recorder.scope.cls) if recorder.scope.cls else None
     if name == "hasattr":
-        return works(member) or (subject.then("opaque") if subject else None)
+        return works(member) or (Opaque(subject) if subject else None)
     if name == "getattr":
         if len(values) == 2:
-            recorder.note(member, node)
+            recorder.note(member, node, node.args[1])
             return member
         found = works(member)
         return version_in(member) or (
-            found.then("either", (member and member.settled(), values[-1])) if found else None
+            Either(found, member and settled(member), values[-1]) if found else None
         )
     if name == "setattr" and is_builtin and texts[1]:
         recorder.assign_attribute(subject, texts[1], None)
@@ -59,17 +70,18 @@ def called_by_name(
         and subject
         and (is_builtin or origin.startswith("inspect"))
     ):
-        return subject.then("opaque")
+        return Opaque(subject)
     elif (
         name in ("version", "get_distribution")
         and texts[0]
         and re.match("importlib|pkg_resources", origin)
     ):
-        return Reference("module", arg=texts[0]).then("version")
+        return VersionOf(Imported(texts[0]))
     elif name in ("import_module", "find_spec", "importorskip") and path:
-        return _dynamic_import(recorder, name, Reference("module", arg=path), node)
+        return _dynamic_import(recorder, name, Imported(path), node)
     elif name in ("patch", "object", "setattr", "delattr") and _is_patching(node, origin):
-        recorder.note(_from_path(path) if path else member, node)
+        if path or member:
+            recorder.note(_from_path(path) if path else member, node, node.args[0 if path else 1])
         return None
     return UNSET
 
@@ -82,8 +94,8 @@ def _dynamic_import(
     if name == "importorskip":
         recorder.assume(works(module))
     else:
-        recorder.note(module, node, is_import=True)
-    return module.settled()
+        recorder.note(module, node, node.args[0], is_import=True)
+    return settled(module)
 
 
 def _is_patching(node: ast.Call, origin: str) -> bool:
@@ -96,7 +108,7 @@ def _is_patching(node: ast.Call, origin: str) -> bool:
 
 def _from_path(path: str) -> Reference | None:
     first, *rest = path.split(".")
-    reference: Reference | None = Reference("module", arg=first)
+    reference: Reference = Imported(first)
     for name in rest:
-        reference = reference and reference.then("attribute", name)
-    return reference
+        reference = Member(reference, name)
+    return bounded(reference)

@@ -2,10 +2,19 @@
 
 from collections.abc import Sequence
 
-from .references import NONE, Reference, Use, UserClass
+from .facts import Use
+from .references import (
+    NONE,
+    Constant,
+    Either,
+    Negation,
+    Reference,
+    UserClass,
+    bounded,
+)
 
 Changes = dict[str, Reference | None]
-UNSET = Reference("constant", arg="unset")
+UNSET = Constant("unset")
 
 
 def merged(first: Reference | None, second: Reference | None) -> Reference | None:
@@ -15,8 +24,10 @@ def merged(first: Reference | None, second: Reference | None) -> Reference | Non
     return first if second is UNSET or second == NONE or first == second else None
 
 
-class Scope:
-    def __init__(self, parent: "Scope | None" = None, cls: UserClass | None = None) -> None:
+class Variables:
+    """The variables of one function or module."""
+
+    def __init__(self, parent: "Variables | None" = None, cls: UserClass | None = None) -> None:
         self.parent = parent
         self.cls = cls
         """The class whose method this is."""
@@ -40,6 +51,7 @@ class Scope:
         return value
 
     def bind(self, name: str, value: Reference | None) -> None:
+        """Assign to a variable."""
         self.narrow(name, value)
         self.lasting[name] = merged(self.lasting.get(name, UNSET), value)
         earlier = self.pending.pop(name, None)
@@ -47,11 +59,13 @@ class Scope:
             earlier.usage = "passed"  # on another path it may live on, and be awaited later
 
     def narrow(self, name: str, value: Reference | None) -> None:
+        """Say what a variable holds from here on, unseen by nested functions."""
         if self._undo:
             self._undo[-1].setdefault(name, self.current.get(name, UNSET))
         self.current[name] = value
 
     def begin_branch(self) -> None:
+        """Start code that may not run."""
         self._undo.append({})
 
     def end_branch(self) -> Changes:
@@ -79,7 +93,7 @@ class Scope:
 def _chosen(
     condition: Reference, first: Reference | None, second: Reference | None
 ) -> Reference | None:
-    if first and second and first.op == second.op == "constant" and isinstance(first.arg, bool):
-        return condition if first.arg else condition.then("not")  # as in `HAS_FEATURE = True`
+    if type(first) is Constant and type(second) is Constant and isinstance(first.value, bool):
+        return condition if first.value else Negation(condition)  # as in `HAS_FEATURE = True`
     first, second = (None if value is UNSET else value for value in (first, second))
-    return condition.then("either", (first, second))
+    return bounded(Either(condition, first, second))

@@ -5,10 +5,29 @@ from collections.abc import Callable
 from typing import Any
 
 from ..reading.sources import Source
-from .conditions import ANY_ERROR, IMPORT_ERRORS, as_condition, exception_names, gives_up, leaves
+from .conditions import (
+    ANY_ERROR,
+    IMPORT_ERRORS,
+    as_condition,
+    exception_names,
+    gives_up,
+    leaves,
+    negated,
+)
 from .expressions import Expressions
+from .facts import FileFacts
 from .nodes import last_name
-from .references import FileFacts, Reference, UserClass
+from .references import (
+    Entered,
+    Imported,
+    Member,
+    Reference,
+    Settled,
+    UserClass,
+    UserModule,
+    Works,
+    settled,
+)
 from .scopes import UNSET, Changes
 
 FALLBACK_ERRORS = IMPORT_ERRORS | {"AttributeError", "TypeError", ANY_ERROR}
@@ -16,10 +35,12 @@ EXPECTING = frozenset({"suppress", "raises", "assertRaises", "assertRaisesRegex"
 
 
 class Statements(Expressions):
+    """Follows values through assignments, imports and branches."""
+
     def __init__(self, facts: FileFacts, source: Source) -> None:
         super().__init__(facts, source.is_document or source.is_fragment)
         self._shows_results = (
-            source.is_document or source.path.suffix == ".ipynb" or ">>> " in source.text[:200]
+            source.is_document or source.is_notebook or ">>> " in source.text[:200]
         )
         self._class: UserClass | None = None
         self._annotations_run = True
@@ -99,32 +120,33 @@ class Statements(Expressions):
     def _return(self, node: ast.Return) -> None:
         if node.value:
             value = self.value(node.value)
-            self.scope.results.append(value and value.settled())
+            self.scope.results.append(value and settled(value))
 
     def _import(self, node: ast.Import) -> None:
         for alias in node.names:
-            self.note(Reference("module", arg=alias.name), node, is_import=True)
+            self.note(Imported(alias.name), node, alias, is_import=True)
             bound = alias.name if alias.asname else alias.name.partition(".")[0]
-            self.scope.bind(alias.asname or bound, Reference("module", arg=bound).settled())
+            self.scope.bind(alias.asname or bound, Settled(Imported(bound)))
 
     def _import_from(self, node: ast.ImportFrom) -> None:
+        module: Reference
         if node.level:
             folders = self.facts.path.parents
             folder = folders[min(node.level, len(folders)) - 1]
-            module = Reference("file", arg=folder.joinpath(*(node.module or "").split(".")))
+            module = UserModule(folder.joinpath(*(node.module or "").split(".")))
         else:
-            module = Reference("module", arg=node.module)
+            module = Imported(node.module or "")
         for alias in node.names:
             if node.module == "__future__" and alias.name == "annotations":
                 self._annotations_run = False
             elif alias.name == "*":
                 self.note(module, node, is_import=True)
-                self.facts.stars.append(module.settled())
+                self.facts.stars.append(settled(module))
             else:
-                imported = Reference("attribute", module, alias.name, 1)
+                imported = Member(module, alias.name)
                 if use := self.note(imported, alias, is_import=True):
                     use.statement_line = node.lineno
-                self.scope.bind(alias.asname or alias.name, imported.settled())
+                self.scope.bind(alias.asname or alias.name, Settled(imported))
 
     def _if(self, node: ast.If) -> None:
         if last_name(node.test) == "TYPE_CHECKING":
@@ -133,7 +155,7 @@ class Statements(Expressions):
             self._block(node.orelse)
             return
         condition = as_condition(self.value(node.test, "consumed"))
-        opposite = condition.then("not") if condition else None
+        opposite = negated(condition)
         narrowed = self._narrowed_by(node.test)
         is_negated = isinstance(node.test, ast.UnaryOp)
         taken = self._branch(node.body, condition, None if is_negated else narrowed)
@@ -201,7 +223,7 @@ class Statements(Expressions):
                 # A test that expects any error is not to be told of one.
                 caught |= names if last_name(manager.func) == "suppress" else FALLBACK_ERRORS
             if item.optional_vars:
-                self.assign(item.optional_vars, value.settled().then("enter") if value else None)
+                self.assign(item.optional_vars, Entered(settled(value)) if value else None)
         if caught:
             self.scope.join([self._branch(node.body, caught=self.guard.caught | caught), {}])
         else:
@@ -222,7 +244,7 @@ class Statements(Expressions):
             if use.is_import or caught - IMPORT_ERRORS - {ANY_ERROR}
         ]
         condition = (
-            Reference("works", None, tuple((use.reference, use.arguments) for use in tried[:50]))
+            Works(tuple((use.reference, use.arguments) for use in tried[:50]))
             if caught and tried
             else None
         )
@@ -235,7 +257,7 @@ class Statements(Expressions):
             is_fallback = handler in falls_back and bool(
                 exception_names(handler.type) & FALLBACK_ERRORS
             )
-            opposite = condition.then("not") if condition and is_fallback else None
+            opposite = negated(condition) if is_fallback else None
             changes = self._branch(
                 handler.body, opposite, {handler.name: None} if handler.name else None
             )

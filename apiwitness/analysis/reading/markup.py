@@ -17,6 +17,8 @@ DOTTED = re.compile(r"(?<![\w./@-])[a-zA-Z_]\w*(?:\.[a-zA-Z_]\w*)+(?![\w/@-])")
 
 
 class Passage(NamedTuple):
+    """A block of code or a line of prose, and the line that it starts on."""
+
     line: int
     text: str
     is_python: bool = False
@@ -52,7 +54,8 @@ def split_markdown(text: str) -> tuple[list[Passage], list[Passage]]:
 
 
 def split_rst(text: str) -> tuple[list[Passage], list[Passage]]:
-    lines = text.expandtabs().split("\n")
+    """The code blocks that may be Python, and the lines of prose."""
+    lines = re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(), text).split("\n")
     code = []
     at = 0
     while at < len(lines):

@@ -1,6 +1,7 @@
 """Read one file into syntax trees whose line numbers can be traced back to it."""
 
 import ast
+import contextlib
 import io
 import json
 import re
@@ -11,11 +12,11 @@ from functools import cached_property
 from pathlib import Path
 
 from ...errors import InputError
-from ...render.marked import without_marked_parts
+from ...render.marked import exact_encoding, without_marked_parts
 from ...support.files import decode, read_bytes
 from .discovery import DOCUMENTS
 from .markup import Passage, split_markdown, split_rst
-from .syntax import parse_file, parse_fragment
+from .syntax import Parsed, parse_file, parse_fragment
 
 LARGEST_NOTEBOOK = 256 << 20
 LARGEST_SOURCE = 16 << 20
@@ -24,10 +25,14 @@ IGNORE = re.compile(r"(?i)(?:#|<!--|\.\.)\s*apiwitness:\s*ignore(-file)?(?:\[([^
 
 @dataclass
 class Source:
+    """One file as it was read."""
+
     path: Path
     text: str = ""
     """For a notebook, its cells one after another."""
     trees: list[ast.Module] = field(default_factory=list)
+    parsed: dict[int, str] = field(default_factory=dict)
+    """The lines that the trees were parsed from, by their number in `text`."""
     prose: list[Passage] = field(default_factory=list)
     is_fragment: bool = False
     """It may use the package's classes without importing them, as a document may."""
@@ -40,13 +45,26 @@ class Source:
 
     @property
     def is_document(self) -> bool:
+        """Whether it is prose, with code only in blocks."""
         return self.path.suffix.lower() in DOCUMENTS
+
+    @property
+    def is_notebook(self) -> bool:
+        """Whether it is a Jupyter notebook."""
+        return self.path.suffix.lower() == ".ipynb"
+
+    def add(self, code: Parsed, line: int = 1) -> None:
+        """Take in code that starts on that line."""
+        self.trees.append(ast.increment_lineno(code.tree, line - 1) if line != 1 else code.tree)
+        self.parsed.update(enumerate(code.lines, line))
 
     @cached_property
     def lines(self) -> list[str]:
+        """The lines of `text`."""
         return self.text.split("\n")
 
     def mentions(self, names: Collection[str]) -> bool:
+        """Whether any of these words is in it, in any letter case."""
         return any(re.search(rf"(?i)\b{re.escape(name)}\b", self.text) for name in names)
 
     def ignores(self, kind: str, first: int, last: int) -> bool:
@@ -67,48 +85,56 @@ class Source:
 
 
 def read_source(path: Path, was_named: bool = False) -> Source:
-    source = Source(path, was_named=was_named)
-    suffix = path.suffix.lower()
+    """Read a file. What goes wrong is left in its `problem`."""
+    largest = LARGEST_NOTEBOOK if path.suffix.lower() == ".ipynb" else LARGEST_SOURCE
     try:
-        content = read_bytes(path, LARGEST_NOTEBOOK if suffix == ".ipynb" else LARGEST_SOURCE)
-        source.text = (
-            decode(content) if source.is_document or suffix == ".ipynb" else _decode_python(content)
-        )
-        if suffix == ".ipynb":
+        source = parse_source(path, read_bytes(path, largest))
+    except InputError as error:
+        source = Source(path, problem=str(error).replace(str(path), "it"))
+    source.was_named = was_named
+    return source
+
+
+def parse_source(path: Path, content: bytes) -> Source:
+    """Read the bytes of a file at that path."""
+    source = Source(path)
+    source.text = decode(content.decode(encoding_for(path, content), "replace").encode())
+    try:
+        if source.is_notebook:
             _read_notebook(source)
         elif source.is_document:
             source.text = without_marked_parts(source.text)  # our own table names what is gone
-            code, source.prose = (split_rst if suffix == ".rst" else split_markdown)(source.text)
+            is_rst = path.suffix.lower() == ".rst"
+            code, source.prose = (split_rst if is_rst else split_markdown)(source.text)
             _read_fragments(source, code)
         else:
             _read_python(source)
-    except InputError as error:
-        source.problem = str(error).replace(str(path), "it")
     except (RecursionError, MemoryError):
         source.problem = "it is nested too deeply"
     return source
 
 
-def _decode_python(content: bytes) -> str:
-    try:
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
-        return decode(
-            content if encoding.startswith("utf-8") else content.decode(encoding).encode()
-        )
-    except (SyntaxError, UnicodeError):
-        return decode(content)
+def encoding_for(path: Path, content: bytes) -> str:
+    """The encoding that a Python file declares, else the one that the bytes show."""
+    if path.suffix.lower() not in (*DOCUMENTS, ".ipynb"):
+        with contextlib.suppress(SyntaxError, UnicodeError, LookupError):
+            encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
+            if not encoding.startswith("utf-8"):
+                content.decode(encoding).encode()
+                return encoding
+    return exact_encoding(content)
 
 
 def _read_python(source: Source) -> None:
     try:
-        source.trees = [parse_file(source.text.removesuffix("\x1a"))]
+        source.add(parse_file(source.text.replace("\x1a", " ")))
     except SyntaxError as error:
         # Notebooks saved as scripts keep their magics, and pasted sessions their prompts.
-        tree, skipped = parse_fragment(source.text) if "\0" not in source.text else (None, [1])
-        if skipped or tree is None:
+        code = parse_fragment(source.text) if "\0" not in source.text else None
+        if code is None or code.skipped:
             source.problem = f"line {error.lineno or 1} is not valid Python ({error.msg})"
         else:
-            source.trees = [tree]
+            source.add(code)
     except ValueError:
         source.problem = "it is not text"
 
@@ -116,10 +142,10 @@ def _read_python(source: Source) -> None:
 def _read_fragments(source: Source, fragments: list[Passage]) -> None:
     unread = []
     for fragment in fragments:
-        tree, skipped = parse_fragment(fragment.text.replace("\0", ""))
-        if fragment.is_python or not skipped:
-            source.trees.append(ast.increment_lineno(tree, fragment.line - 1))
-            unread += [fragment.line + line - 1 for line in skipped if line]
+        code = parse_fragment(fragment.text.replace("\0", " "))
+        if fragment.is_python or not code.skipped:
+            source.add(code, fragment.line)
+            unread += [fragment.line + line - 1 for line in code.skipped if line]
     if unread and not source.is_document:
         source.problem = f"part of cell {source.cells[unread[0]][0]} is not valid Python"
 

@@ -7,7 +7,9 @@ import re
 import subprocess
 import sys
 import textwrap
-from typing import Any
+import threading
+import warnings
+from typing import Any, NamedTuple
 
 from ...environments.interpreters import interpreters_by_nearness
 
@@ -23,6 +25,8 @@ CONTINUATION = re.compile(r"^\s*(?:\.\.\.|\.{3,}:)(?: |$)")
 PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun", "%%writefile", "%%python")
 ELLIPSIS = re.compile(r"(?<=[,(\s])\.\.\.(?=\s*[,)])")
 MOST_REPAIRS = 30
+FILE_NAME = "<checked by apiwitness>"
+_PARSING = threading.Lock()
 DUMP_TREE = """
 import ast, json, sys
 def plain(node):
@@ -36,37 +40,61 @@ class _NewerNode(ast.expr):
     """Syntax that this Python has no class for. Its parts are still searched."""
 
 
-def parse_file(text: str) -> ast.Module:
-    """Raises `SyntaxError` if no installed Python can parse it."""
+class Parsed(NamedTuple):
+    """A syntax tree, and the text that its positions refer to."""
+
+    tree: ast.Module
+    lines: list[str]
+    """Each is as far from its end as in the original, wherever it was parsed."""
+    skipped: list[int]
+    """The lines that had to be left out; 0 for a block that was given a body."""
+
+
+def parse(text: str) -> ast.Module:
+    """`ast.parse`, without its warnings about the user's escapes."""
+    with _PARSING:
+        # Unlike `catch_warnings`, a filter for our own file name leaves other threads alone.
+        warnings.filterwarnings("ignore", module=FILE_NAME)
+        return ast.parse(text, FILE_NAME)
+
+
+def parse_file(text: str) -> Parsed:
+    """A whole file. Raises `SyntaxError` if no installed Python can parse it."""
     try:
-        return ast.parse(text)
+        tree = parse(text)
     except SyntaxError as error:
         try:
-            return ast.parse(_in_older_syntax(text))
+            older = _in_older_syntax(text)
+            tree, text = parse(older), older
         except SyntaxError:
-            if tree := _parse_elsewhere(text):
-                return tree
-        raise error
+            if (newer := _parse_elsewhere(text)) is None:
+                raise error from None
+            tree = newer
+    return Parsed(tree, text.split("\n"), [])
 
 
-def parse_fragment(text: str) -> tuple[ast.Module, list[int]]:
-    """A notebook cell or an example. Returns the tree, and the lines that had to be left out."""
+def parse_fragment(text: str) -> Parsed:
+    """A notebook cell or an example, less the lines that are not Python."""
     lines = textwrap.dedent("\n".join(_without_prompts(text.split("\n")))).split("\n")
     skipped: list[int] = []
+    before_completion: dict[int, str] = {}
     if lines[0].startswith("%%") and not lines[0].startswith(PYTHON_CELL_MAGICS):
-        return ast.Module([], []), skipped
+        return Parsed(ast.Module([], []), [], skipped)
     while len(skipped) < MOST_REPAIRS:
         try:
-            return ast.parse(_in_older_syntax("\n".join(lines))), skipped
+            tree = parse(_in_older_syntax("\n".join(lines)))
         except SyntaxError as error:
             at = min(error.lineno or 1, len(lines)) - 1
             if "never closed" in error.msg and not skipped:
                 skipped.append(at + 1)
+                before_completion.setdefault(len(lines) - 1, lines[-1])
                 lines[-1] += "\n, *...)" if "'('" in error.msg else ""
             elif "expected an indented block" in error.msg and (
                 opener := re.search(r"on line (\d+)", error.msg)
             ):
-                lines[int(opener[1]) - 1] = lines[int(opener[1]) - 1].partition("#")[0] + " pass"
+                at = int(opener[1]) - 1
+                before_completion.setdefault(at, lines[at])
+                lines[at] = lines[at].partition("#")[0] + " pass"
                 skipped.append(0)
             elif not _repair(lines, at, error.msg):
                 skipped.append(at + 1)
@@ -76,7 +104,10 @@ def parse_fragment(text: str) -> tuple[ast.Module, list[int]]:
                     if at + 1 in skipped[:-1]
                     else indent + ("if 1:" if lines[at].rstrip().endswith(":") else "pass")
                 )
-    return ast.Module([], []), list(range(1, len(lines) + 1))
+        else:
+            kept = "\n".join(before_completion.get(at, line) for at, line in enumerate(lines))
+            return Parsed(tree, _in_older_syntax(kept).split("\n"), skipped)
+    return Parsed(ast.Module([], []), [], list(range(1, len(lines) + 1)))
 
 
 def _repair(lines: list[str], at: int, message: str) -> bool:
@@ -88,9 +119,8 @@ def _repair(lines: list[str], at: int, message: str) -> bool:
         lines[at] = f"{magic[1] or magic[2] or ''}pass"
     elif "positional argument follows" in message or "comma" in message:
         for near in range(min(at + 1, len(lines) - 1), max(at - 30, -1), -1):
-            mended = re.sub(
-                r"^(\s*)\.\.\.\s*(#.*)?$", r"\1**...,", ELLIPSIS.sub("**...", lines[near])
-            )
+            # `**0` is as long as `...`, so nothing on the line moves.
+            mended = re.sub(r"^(\s*)\.\.\.\s*(#.*)?$", r"\1**0,", ELLIPSIS.sub("**0", lines[near]))
             if mended != lines[near]:
                 lines[near] = mended
                 return True
@@ -108,11 +138,17 @@ def _without_prompts(lines: list[str]) -> list[str]:
 
 
 def _in_older_syntax(text: str) -> str:
-    """Drop type parameters and the like, keeping every line where it is."""
+    """Blank out type parameters and the like, so that what follows them does not move."""
     text = TYPE_PARAMETERS.sub(
-        lambda match: match[1] + "\\\n" * match[0][len(match[1]) :].count("\n"), text
+        lambda match: (
+            match[1]
+            + "\\\n".join(" " * len(part) for part in match[0][len(match[1]) :].split("\n"))
+        ),
+        text,
     )
-    return BARE_EXCEPTIONS.sub(r"\1(\2)", TYPE_STATEMENT.sub(r"\1", text))
+    return BARE_EXCEPTIONS.sub(
+        lambda match: match[0].replace(",", "|"), TYPE_STATEMENT.sub(r"\1", text)
+    )
 
 
 @functools.cache

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from tests.support import library
+from tests.support.checking import check_files
 
 FILES = {
     "names.py": """
@@ -241,12 +241,8 @@ MARK = re.compile(r"# ([a-z-]+)(\??) ([\d. ]+)$")
 
 
 @pytest.fixture(scope="module")
-def result(shared_project):
-    library.stock(shared_project)
-    for name, text in FILES.items():
-        shared_project.write(name, text)
-    shared_project.write(".venv/lib/python3.11/site-packages/lib-1.0.dist-info/METADATA", "")
-    return shared_project.ask("check", "--against", "lib")
+def result(tmp_path_factory):
+    return check_files(tmp_path_factory.mktemp("code"), FILES, installed="1.0")
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -258,11 +254,9 @@ def test_findings_are_exactly_the_marked_ones(result, name):
         if mark
         for release in mark[3].split()
     }
-    findings = [finding for finding in result.package["findings"] if finding["file"] == name]
+    findings = [finding for finding in result.findings if finding.file == name]
     assert {
-        (f["line"], f["kind"], f["severity"], release)
-        for f in findings
-        for release in f["releases"]
+        (f.line, f.kind, f.severity, release) for f in findings for release in f.releases
     } == expected
 
 
@@ -279,13 +273,9 @@ def test_findings_are_exactly_the_marked_ones(result, name):
     ],
 )
 def test_a_finding_says_what_to_write(result, source, hint):
-    assert (
-        next(f["hint"] for f in result.package["findings"] if f["source"].startswith(source))
-        == hint
-    )
+    assert next(f.hint for f in result.findings if f.source.startswith(source)) == hint
 
 
 def test_it_says_how_much_it_could_check(result):
-    uses = result.package["uses"]
-    assert (result.code, uses["files"]) == (1, len(FILES))
-    assert uses["checked"] > 10 * uses["unresolved"] > 0
+    assert (result.verdicts, result.uses.files) == (["incompatible"] * 2, len(FILES))
+    assert result.uses.checked > 10 * result.uses.unresolved > 0

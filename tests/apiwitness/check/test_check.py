@@ -11,9 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from apiwitness.analysis.reading.syntax import parse_fragment
 from apiwitness.check.sampling import first_sample, next_sample
-from apiwitness.environments.interpreters import find_interpreter
 from tests.support import library
 from tests.support.wheels import repack, write_buildable
 
@@ -36,82 +34,6 @@ def places(result):
     return {(finding["file"], finding["line"]) for finding in result.package["findings"]}
 
 
-def notebook(*cells):
-    body = [
-        {"cell_type": kind, "metadata": {}, "source": text.splitlines(keepends=True)}
-        for kind, text in cells
-    ]
-    return json.dumps({"cells": body, "nbformat": 4}, indent=1)
-
-
-def test_files_as_they_come(fresh):
-    files = {
-        "bom.py": (BREAKS.encode("utf-8-sig"), 2),
-        "crlf.PY": (BREAKS.replace("\n", "\r\n").encode(), 2),
-        "utf16.py": (BREAKS.encode("utf-16"), 2),
-        "latin.py": (f"# coding: latin-1\n{BREAKS}".encode("latin-1"), 3),
-        "magic.py": (f"%matplotlib inline\n{BREAKS}", 3),
-        "await.py": ("import lib\nawait lib.OldAgent()", 2),
-        "newer.py": (f"type A[T] = list[T]\ndef f[T: (int, str)](a: T): ...\n{BREAKS}", 4),
-        "prompts.md": (
-            "```pycon\n>>> import lib\n>>> print(1,\n... 2)\n1 2\n>>> lib.OldAgent\n<class>\n```",
-            6,
-        ),
-        "fragment.md": (
-            "- a\n  ```python\n  import lib\n  lib.load(...)\n  lib.Agent(name='a', ...)\n  <your code>\n  lib.OldAgent\n  ```",
-            7,
-        ),
-        "cell.md": (
-            "```{code-cell} ipython3\n:tags: [a]\nimport lib\n```\n```js\nlib.Nope\n```\n```\nlib.OldAgent()\n```",
-            9,
-        ),
-        "guide.rst": (
-            ".. code-block:: python\n   :linenos:\n\n   import lib\n\nThen::\n\n   lib.OldAgent()\n",
-            8,
-        ),
-        "book.ipynb": (
-            notebook(
-                ("code", "!pip install lib\nimport lib"),
-                ("code", "%%bash\nlib.Nope"),
-                ("code", "%time x = 1\nlib.OldAgent"),
-            ),
-            24,
-        ),
-    }
-    if any(map(find_interpreter, ("3.12", "3.13", "3.14"))):
-        files["nested.py"] = ('import lib\nf"{lib.OldAgent("a")}"', 2)
-    for name, (content, _) in files.items():
-        fresh.write(name, content)
-    result = fresh.ask("check", "--against", "lib")
-    assert places(result) == {(name, line) for name, (_, line) in files.items()}
-    assert result.package["unreadable"] == []
-    assert "lib.OldAgent" in (fresh.folder / "book.ipynb").read_text().split("\n")[23]
-
-
-def test_an_unreadable_file_is_named_and_the_rest_are_checked(fresh):
-    for name, content in {
-        "good.py": BREAKS,
-        "bad.py": "def (:",
-        "bad.ipynb": "{",
-        "deep.py": "(" * 900,
-        "binary.py": bytes(range(256)),
-    }.items():
-        fresh.write(name, content)
-    result = fresh.ask("check", "--against", "lib")
-    assert [file["file"] for file in result.package["unreadable"]] == [
-        "bad.ipynb",
-        "bad.py",
-        "binary.py",
-        "deep.py",
-    ]
-    assert [release["verdict"] for release in result.package["releases"]] == [
-        "compatible",
-        "incompatible",
-    ]
-    fresh.write("bad.py", "import lib\ndef (:")
-    assert fresh.cli("check", "--against", "lib==1.0").code == 3
-
-
 def test_what_did_not_import_is_unknown_not_absent(fresh):
     fresh.write("a.py", "from lib.extra import Fancy, Invented")
     result = fresh.ask("check", "--against", "lib")
@@ -119,36 +41,6 @@ def test_what_did_not_import_is_unknown_not_absent(fresh):
     assert {(f["kind"], f["severity"]) for f in result.package["findings"]} == {
         ("not-checked", "risky")
     }
-
-
-def test_gitignore_and_environments_are_honoured(fresh):
-    for name in (
-        "kept.py",
-        "build/a.py",
-        "sub/gen_a.py",
-        "sub/gen_keep.py",
-        "venv/a.py",
-        ".hidden/a.py",
-    ):
-        fresh.write(name, BREAKS)
-    fresh.write(".gitignore", "/build/\r\n".encode("utf-8-sig"))
-    fresh.write("sub/.gitignore", "gen_*\n!gen_keep.py")
-    fresh.write("venv/pyvenv.cfg", "")
-    assert places(fresh.ask("check", "--against", "lib")) == {
-        ("kept.py", 2),
-        ("sub/gen_keep.py", 2),
-    }
-    assert places(fresh.ask("check", "build/a.py", "--against", "lib")) == {("build/a.py", 2)}
-
-
-def test_documents_raise_no_false_alarm(fresh):
-    fresh.write("CHANGELOG.md", "We dropped `lib.OldAgent`.")
-    fresh.write("hooks.md", "Unlike lib, the editor has `SessionStart`.")
-    fresh.write(
-        "guide.md",
-        "With lib:\n```python\nAgent.reply(message)\n```\n`lib.Agent`, `lib.md`, `agent.whatever`",
-    )
-    assert fresh.ask("check", "--against", "lib").package["findings"] == []
 
 
 def test_a_document_gets_the_table_of_its_names(fresh):
@@ -227,31 +119,6 @@ def test_sampling_finds_both_ends_of_a_window_that_it_touches(count, data):
     ):
         tried |= more
     assert {low, high, max(low - 1, 0), min(high + 1, count - 1)} <= tried
-
-
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                "def f():",
-                "    x = (",
-                ")",
-                ">>> a",
-                "...",
-                "!ls",
-                "f(a=1, ...)",
-                "'''",
-                "\tif",
-                "",
-                "  y",
-            ]
-        ),
-        max_size=8,
-    )
-)
-def test_any_fragment_parses_with_its_lines_in_place(lines):
-    tree, _ = parse_fragment("\n".join(lines))
-    assert all(statement.lineno <= max(len(lines), 1) for statement in tree.body)
 
 
 def test_each_format_carries_the_finding(fresh):

@@ -1,0 +1,52 @@
+"""What walking one file yields: its uses, and the names that other files may import."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from ..reading.spans import Extent
+from .references import Arguments, Guard, Reference, UserClass
+
+Usage = Literal[
+    "discarded",
+    "passed",
+    "consumed",
+    "awaited",
+    "iterated",
+    "async-iterated",
+    "entered",
+    "async-entered",
+]
+
+
+@dataclass(slots=True)
+class Use:
+    """One place where code imports, reads or calls something."""
+
+    reference: Reference
+    line: int
+    last_line: int
+    guard: Guard
+    extent: Extent | None = None
+    """Where it is written. A `Locator` turns that into the file's bytes."""
+    arguments: Arguments | None = None
+    """None unless it is called."""
+    usage: Usage = "passed"
+    is_import: bool = False
+    statement_line: int | None = None
+    """Where a multi-line import starts."""
+
+
+@dataclass(eq=False)
+class FileFacts:
+    """One file's uses and definitions, before imports between files are followed."""
+
+    path: Path
+    uses: list[Use] = field(default_factory=list)
+    names: dict[str, Reference | None] = field(default_factory=dict)
+    stars: list[Reference] = field(default_factory=list)
+    classes: list[UserClass] = field(default_factory=list)
+    stored: set[str] = field(default_factory=set)
+    """Attributes that it assigns on objects other than `self`."""
+    defined: set[str] = field(default_factory=set)
+    """Classes and functions at any depth."""

@@ -1,0 +1,55 @@
+"""Check files against real snapshots in this process, with nothing installed."""
+
+import functools
+import textwrap
+from pathlib import Path
+from types import SimpleNamespace
+
+from apiwitness.analysis import CodebaseExaminer, read_codebase
+from apiwitness.findings.problems import Examined, gather_findings
+from reconcile.verdicts import verdict_of
+
+from . import library
+from .witnesses import snapshot_of
+
+
+@functools.cache
+def library_releases():
+    """The two snapshots of `tests.support.library`."""
+    return snapshot_of(library.OLD, version="1.0"), snapshot_of(library.NEW, version="2.0")
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
+
+
+def check_files(folder, files, releases=None, paths=(".",), installed=None, others=()):
+    """The findings, the verdicts and the report's other fields, after writing `files`."""
+    write_files(folder, files)
+    releases = releases or library_releases()
+    codebase = read_codebase([Path(path) for path in paths], folder, folder)
+    roots = [root for release in releases for root in release.record.roots]
+    examiner = CodebaseExaminer(codebase, roots, installed, lambda: others)
+    examined = {release.record.version: Examined() for release in releases}
+    for release in releases:
+        examiner.examine(release, None, examined[release.record.version])
+    examiner.conclude()
+    findings = gather_findings(list(examined.items()), examined)
+    return SimpleNamespace(
+        findings=findings,
+        places={(finding.file, finding.line) for finding in findings},
+        verdicts=[verdict_of("ok", each.fails, each.unchecked) for each in examined.values()],
+        **examiner.report_fields(),
+    )
+
+
+def notebook(*cells):
+    """The JSON object of a notebook with these (kind, text) cells."""
+    body = [
+        {"cell_type": kind, "metadata": {}, "source": text.splitlines(keepends=True)}
+        for kind, text in cells
+    ]
+    return {"cells": body, "nbformat": 4}
