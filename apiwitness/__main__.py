@@ -3,15 +3,17 @@
 import sys
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
+    """Carry out a command line, by default this process's, and exit."""
     from .cli.quick import try_quickly
 
-    code = try_quickly(sys.argv[1:])
+    arguments = sys.argv[1:] if arguments is None else arguments
+    code = try_quickly(arguments)
     if code is not None:
         sys.exit(code)
     from .cli.app import run_app
 
-    run_app()
+    run_app(arguments)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 
 class ApiwitnessError(Exception):
-    pass
+    """Any failure that has a message for the user."""
 
 
 class InputError(ApiwitnessError):

@@ -7,8 +7,10 @@ import nox
 
 from .config.settings import load_settings
 from .errors import ApiwitnessError
-from .matrix.planning import JUST_LISTED, choose_releases, plan
 from .matrix.sessions import TAG, register_session
+from .progress import Progress
+from .releases import JUST_LISTED
+from .snapshots import Snapshots
 
 
 def register_sessions(requirement: str | None = None, config: str | Path | None = None) -> None:
@@ -20,10 +22,11 @@ def register_sessions(requirement: str | None = None, config: str | Path | None 
     try:
         settings = load_settings(Path(config) if config else None)
         settings.need_own_store("nox")
+        snapshots = Snapshots(settings, Progress(), JUST_LISTED)
         for package in settings.chosen_packages(requirement):
-            releases = choose_releases(package, settings, fresh_for=JUST_LISTED)
-            for job in plan(package, releases, settings):
-                register_session(job)
+            versions = [release.version for release in snapshots.choose(package)]
+            for wanted in snapshots.want(package, versions):
+                register_session(snapshots.job(wanted))
     except ApiwitnessError as error:
         _register_failure(str(error))
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 
 class Progress:
+    """Hears of long work: each phase, and each step in it. Subclass it to show them."""
+
     @contextlib.contextmanager
     def phase(self, title: str, total: int | None) -> Iterator[None]:
         yield

@@ -11,7 +11,7 @@ from pathlib import Path
 from measuring import APIWITNESS, ROOT, measure
 
 from apiwitness.store.folder import Store
-from apiwitness.support.folders import store_folder
+from apiwitness.support.folders import locate_store
 from reconcile.symbols import Symbol
 
 LINES_PER_FILE = 250
@@ -52,7 +52,7 @@ def main() -> None:
     report = json.loads(measure([*APIWITNESS, "run", "--format", "json"], env).output)["packages"][
         0
     ]
-    store = Store(Path(store_folder()))
+    store = Store(Path(locate_store()[0]))
     middle = report["releases"][len(report["releases"]) // 2]
     slot = next(
         s

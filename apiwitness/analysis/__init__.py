@@ -7,6 +7,7 @@ and `binding` tries each use on each release's snapshot. Other folders import on
 from .code import CodeExaminer
 from .examining import CodebaseExaminer
 from .flow.codebase import Codebase, read_codebase
+from .imports import imported_packages
 from .places import shown_path
 from .reading.discovery import find_files
 from .reading.markup import split_markdown, split_rst
@@ -22,6 +23,7 @@ __all__ = [
     "SnippetResult",
     "check_snippets",
     "find_files",
+    "imported_packages",
     "is_code",
     "read_codebase",
     "read_source",

@@ -9,7 +9,7 @@ from reconcile.versions import distance
 from ..config.models import fixed_time
 from ..config.settings import Settings
 from ..errors import CouldNotFindOut
-from ..matrix.planning import find_releases
+from ..releases import find_releases
 from ..render.words import listing
 from .causes import dropped_requirements, suspects_in
 from .models import Culprit
@@ -22,6 +22,8 @@ RUNS_AT_A_BOUNDARY = 2
 
 
 class CulpritSearch:
+    """One search, between an environment that works and one that does not."""
+
     def __init__(
         self,
         trials: Trials,

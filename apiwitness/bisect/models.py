@@ -1,12 +1,14 @@
-"""The answer of `bisect`, as `--format json` prints it."""
+"""The answer of `bisect`."""
 
 from reconcile.changes.models import Change
 from reconcile.symbols import Frozen
 
-from ..drift.models import Side
+from ..listings import Side
 
 
 class Culprit(Frozen):
+    """A package whose release made the command fail."""
+
     name: str
     last_good: str
     first_bad: str
@@ -18,6 +20,8 @@ class Culprit(Frozen):
 
 
 class Bisection(Frozen):
+    """The culprits, and the pins that make the command pass again."""
+
     requirement: str
     command: str | None
     culprits: tuple[Culprit, ...]

@@ -1,21 +1,23 @@
-"""The answer to `apiwitness bisect`."""
+"""The steps of `bisect`."""
 
 import contextlib
 import dataclasses
 
 from ..config.models import PackageConfig
 from ..config.settings import Settings
-from ..drift.models import Side
-from ..drift.ranking import truly_requested
-from ..environments.installer import resolve
-from ..environments.project import user_project
-from ..environments.uv import InstallError
+from ..environments import InstallError, user_project
 from ..errors import CouldNotFindOut, InputError
-from ..listings.models import Listing
-from ..listings.reading import interpreter_for, read_listing, refuse_two_pipes
-from ..matrix.jobs import Job
-from ..matrix.planning import choose_releases, plan
+from ..listings import (
+    Listing,
+    Side,
+    interpreter_for,
+    read_listing,
+    refuse_two_pipes,
+    truly_requested,
+)
+from ..matrix import Job, Outcome, resolve
 from ..progress import Progress
+from ..snapshots import Snapshots
 from ..support.workspace import workspace
 from .causes import named_changes
 from .culprits import CulpritSearch
@@ -32,11 +34,12 @@ def bisect(
     progress: Progress | None = None,
     piped: bytes = b"",
 ) -> Bisection:
+    """Find the releases that make a command fail, between a good environment and a bad one."""
     refuse_two_pipes(good, bad)
     progress = progress or Progress()
     package = settings.package(requirement)
     ends = [read_listing(end, [package], settings, piped) if end else None for end in (good, bad)]
-    job = _job(package, ends[1] or ends[0], settings)
+    job = _job(package, ends[1] or ends[0], settings, progress)
     good_pins = ends[0].pins if ends[0] else _own_day(job)
     with user_project(settings, progress) if command else contextlib.nullcontext() as project:
         requirements = [package.requirement, *package.additions, *_shared_tools(*ends)]
@@ -59,32 +62,33 @@ def bisect(
     )
 
 
-def _job(package: PackageConfig, given: Listing | None, settings: Settings) -> Job:
+def _job(
+    package: PackageConfig, given: Listing | None, settings: Settings, progress: Progress
+) -> Job:
+    snapshots = Snapshots(dataclasses.replace(settings, site=None), progress)
+    wanted = snapshots.want_newest(package)
     if given and given.python:
-        options = settings.options.model_copy(
-            update={"python": (interpreter_for(given, settings).minor,)}
-        )
-        settings = dataclasses.replace(settings, options=options)
-    job = plan(package, choose_releases(package, settings)[-1:], settings)[0]
-    if job.obstacle:
-        raise CouldNotFindOut(f"{job.session} cannot be installed. {job.obstacle.error}")
+        wanted = wanted.model_copy(update={"python": interpreter_for(given, settings).minor})
+    job = snapshots.job(wanted)
+    if isinstance(job, Outcome):
+        raise CouldNotFindOut(f"{wanted.label} cannot be installed. {job.reason}")
     return job
 
 
 def _own_day(job: Job) -> dict[str, str]:
     if job.uploaded is None:
         raise InputError(
-            f"The upload time of {job.session} is not known. "
+            f"The upload time of {job.wanted.label} is not known. "
             "Give an environment that works with --good."
         )
     with workspace(job.cache) as folder:
         try:
-            lock = resolve(job.model_copy(update={"additions": ()}), folder, own_day=True)
+            lock = resolve(job.asking(additions=()), job.resolver(folder), own_day=True)
         except InstallError as error:
             raise CouldNotFindOut(
-                f"{job.session} does not resolve as of its own day; give --good. {error}"
+                f"{job.wanted.label} does not resolve as of its own day; give --good. {error}"
             ) from error
-    return {pin.name: pin.version for pin in lock.pins}
+    return lock.versions
 
 
 def _shared_tools(good: Listing | None, bad: Listing | None) -> list[str]:

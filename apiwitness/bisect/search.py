@@ -13,6 +13,8 @@ MOST_GUESSES = 2
 
 
 class Result(NamedTuple):
+    """What one trial showed."""
+
     outcome: Literal["passes", "fails", "uninstallable"]
     symptom: str = ""
     """Tells one failure from another."""
@@ -26,6 +28,8 @@ Trial = Callable[[Pins], Result]
 
 
 class Boundary(NamedTuple):
+    """The releases between which a package goes from good to bad."""
+
     last_good: str
     first_bad: str
     skipped: tuple[str, ...]

@@ -1,12 +1,13 @@
 """A bisection's result in words."""
 
-from ..diff.text import change_lines
+from ..findings.changes import change_lines
 from ..render.document import Bullets, Code, Document, Heading, Paragraph
 from ..render.words import code, count, listing
 from .models import Bisection, Culprit
 
 
 def describe_bisection(result: Bisection) -> Document:
+    """The culprits, what each changed, and the pins."""
     what = code(result.command) if result.command else f"importing {result.requirement}"
     resumed = f", {result.resumed} of them from an interrupted search" if result.resumed else ""
     document: Document = [

@@ -17,16 +17,22 @@ from pydantic import BaseModel
 from reconcile.serialization import canonical
 
 from ..config.models import Probe, fixed_time
-from ..environments.distribution import installed_distributions, read_distribution, site_packages
-from ..environments.installer import Lock, Resolver
-from ..environments.project import LEFT_OUT, UserProject
-from ..environments.uv import InstallError
-from ..environments.virtual import Environment
+from ..environments import (
+    LEFT_OUT,
+    Environment,
+    InstallError,
+    Lock,
+    Resolver,
+    UserProject,
+    installed_distributions,
+    read_distribution,
+    site_packages,
+)
 from ..errors import CouldNotFindOut
-from ..matrix.jobs import Job
+from ..matrix import Job
 from ..progress import Progress
 from ..render.words import shorten
-from ..sandbox.witnesses import LiveWitness
+from ..sandbox import LiveWitness
 from ..support.files import write_atomically
 from ..support.workspace import workspace
 
@@ -56,6 +62,8 @@ class _Notebook(BaseModel):
 
 
 class Trials:
+    """The environments that a search has tried."""
+
     def __init__(
         self,
         job: Job,
@@ -72,9 +80,9 @@ class Trials:
         self._progress = progress
         self._resolved: dict[bytes, Tried | dict[str, str]] = {}
         identity = [
-            job.name,
-            job.python,
-            job.setup,
+            job.wanted.name,
+            job.wanted.python,
+            job.wanted.setup,
             command,
             _fingerprint(project.folder) if project else None,
         ]
@@ -129,8 +137,8 @@ class Trials:
         if question not in self._resolved:
             with workspace(job.cache) as folder:
                 try:
-                    self._resolved[question] = Resolver.of(job, folder).versions(
-                        self._requirements, fixed_time(job.as_of), constraints, preferred
+                    self._resolved[question] = job.resolver(folder).versions(
+                        self._requirements, fixed_time(job.wanted.as_of), constraints, preferred
                     )
                 except InstallError as error:
                     self._resolved[question] = Tried(error=_lasting(error))
@@ -138,11 +146,10 @@ class Trials:
 
     def _install_and_run(self, tried: Tried, times: int) -> None:
         job = self._job
-        assert job.interpreter is not None
         pins = [f"{name}=={version}" for name, version in tried.versions.items()]
         with workspace(job.cache) as folder:
             try:
-                lock = _just_resolved(pins, Resolver.of(job, folder))
+                lock = _just_resolved(pins, job.resolver(folder))
                 environment = Environment(job.interpreter, job.sources, folder, job.limits)
                 environment.install(lock, self._project.wheel if self._project else None)
             except InstallError as error:
@@ -162,9 +169,9 @@ class Trials:
             )
         job = self._job
         roots = read_distribution(
-            job.name, job.version, "", site_packages(environment.location)
+            job.wanted.name, job.wanted.version, "", site_packages(environment.location)
         ).main_roots
-        result = LiveWitness(job, environment.location, folder).probe(
+        result = LiveWitness(job.conditions, environment.location, folder).probe(
             Probe(name="import", code=f"import {', '.join(roots) or 'sys'}")
         )
         return result.outcome == "value", f"{result.text}: {result.detail}"
@@ -180,7 +187,7 @@ def _just_resolved(pins: list[str], resolver: Resolver) -> Lock:
 
 def _lasting(error: InstallError) -> str:
     """A network's failure is not to be remembered as a release's."""
-    if error.obstacle.transient:
+    if error.transient:
         raise CouldNotFindOut(f"{error} Run the same command again to resume.") from error
     return str(error)
 

@@ -2,21 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from reconcile.snapshot import Snapshot
 
 from ..analysis import shown_path
-from ..config.settings import Settings
-from ..environments.installer import resolve
-from ..environments.project import UserProject
-from ..environments.uv import InstallError
-from ..environments.virtual import Environment, Ran
+from ..environments import Environment, InstallError, Ran, UserProject
 from ..findings.hints import Remark
 from ..findings.problems import NOT_CHECKED, Examined, Place, Problem
-from ..matrix.jobs import Job
+from ..matrix import Outcome, resolve
 from ..progress import Progress
 from ..render.words import code, shorten
+from ..snapshots import Snapshots
+from ..store.wanted import Wanted
 from ..support.files import read_text
 from ..support.parallel import in_parallel
 from ..support.workspace import workspace
@@ -27,48 +24,54 @@ FAILED_TEST = re.compile(
 MOST_TESTS = 500
 
 
-class CommandExaminer:
+class Command:
+    """The user's command, and what it did on each release."""
+
     def __init__(
-        self, command: str, project: UserProject, settings: Settings, progress: Progress
+        self, command: str, project: UserProject, snapshots: Snapshots, progress: Progress
     ) -> None:
         self._command = command
         self._project = project
-        self._settings = settings
+        self._snapshots = snapshots
         self._progress = progress
-        self._problems: dict[tuple[str, str | None], list[tuple[Problem, Place]]] = {}
+        self._problems: dict[tuple[str, str, str | None], list[tuple[Problem, Place]]] = {}
 
-    def run_on(self, jobs: Sequence[Job]) -> None:
-        new = [job for job in jobs if (job.version, job.python) not in self._problems]
+    def run_on(self, releases: Sequence[Wanted]) -> None:
+        """Run it on those that it has not run on."""
+        new = {(w.name, w.version, w.python): w for w in releases}
+        new = {key: wanted for key, wanted in new.items() if key not in self._problems}
+        workers = self._project.settings.jobs
         results = in_parallel(
-            self._try, new, self._settings.jobs, self._progress, "Running", lambda job: job.session
+            self._try, list(new.values()), workers, self._progress, "Running", lambda w: w.label
         )
-        self._problems.update(
-            {(job.version, job.python): found for job, found in zip(new, results, strict=True)}
-        )
+        self._problems.update(zip(new, results, strict=True))
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
-        for problem, place in self._problems.get((snapshot.record.version, python), ()):
+        record = snapshot.record
+        for problem, place in self._problems.get((record.name, record.version, python), ()):
             examined.add(problem, place)
 
     def conclude(self) -> None:
         """Each release's result stands by itself."""
 
-    def _try(self, job: Job) -> list[tuple[Problem, Place]]:
-        needs = self._project.requirements_beside(job.name, self._command)
-        job = job.model_copy(update={"additions": (*job.additions, *needs)})
-        assert job.interpreter is not None
+    def _try(self, wanted: Wanted) -> list[tuple[Problem, Place]]:
+        job = self._snapshots.job(wanted)
+        if isinstance(job, Outcome):
+            return [self._unchecked(f"its environment could not be made. {job.reason}")]
+        needs = self._project.requirements_beside(wanted.name, self._command)
+        job = job.asking(additions=(*wanted.additions, *needs))
         with workspace(job.cache) as folder:
             try:
                 environment = Environment(job.interpreter, job.sources, folder, job.limits)
-                environment.install(resolve(job, folder), self._project.wheel)
+                environment.install(resolve(job, job.resolver(folder)), self._project.wheel)
             except InstallError as error:
                 return [self._unchecked(f"its environment could not be made. {error}")]
             ran = self._project.run(self._command, environment, folder / "project")
-            installed = environment.installed().get(job.name)
-        if installed != job.version:
+            installed = environment.installed().get(wanted.name)
+        if installed != wanted.version:
             return [
                 self._unchecked(
-                    f"it left {job.name} {installed or 'uninstalled'} in the environment, "
+                    f"it left {wanted.name} {installed or 'uninstalled'} in the environment, "
                     "not the release under test"
                 )
             ]
@@ -125,9 +128,9 @@ class CommandExaminer:
         lines = enumerate(read_text(path).split("\n"), 1)
         return next(
             (
-                Place(shown_path(path, Path.cwd()), at, line.strip())
+                Place(shown_path(path, self._project.settings.shown_from), at, line.strip())
                 for at, line in lines
                 if definition.match(line)
             ),
-            Place(shown_path(path, Path.cwd())),
+            Place(shown_path(path, self._project.settings.shown_from)),
         )

@@ -8,8 +8,9 @@ from urllib.parse import quote
 from xml.etree import ElementTree
 
 from ..findings.models import Finding, PackageReport, Report, is_supported
+from ..findings.text import place_of
 from ..support.redaction import printable
-from .text import explain, place_of
+from .text import explain
 
 
 def _findings(report: Report) -> Iterator[tuple[Finding, str, str]]:
@@ -34,6 +35,8 @@ def _findings(report: Report) -> Iterator[tuple[Finding, str, str]]:
 
 
 def to_github(report: Report) -> str:
+    """The findings as GitHub's annotations."""
+
     def escaped(text: str, also: str = "") -> str:
         return "".join(f"%{ord(c):02X}" if c in f"%\r\n{also}" else c for c in printable(text))
 
@@ -57,6 +60,7 @@ def to_github(report: Report) -> str:
 
 
 def to_sarif(report: Report) -> str:
+    """The findings as a SARIF log."""
     results = []
     for finding, level, text in _findings(report):
         # SARIF gives braces and brackets a meaning in messages.
@@ -94,6 +98,7 @@ def to_sarif(report: Report) -> str:
 
 
 def to_junit(report: Report) -> str:
+    """Each release as a JUnit test case."""
     root = ElementTree.Element("testsuites", name="apiwitness")
     root.extend(map(_suite, report.packages))
     ElementTree.indent(root)

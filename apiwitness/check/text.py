@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from ..findings.models import Citation, Finding, PackageReport, Report
-from ..findings.text import caveats, verdict_cell, window_paragraph
+from ..findings.text import caveats, place_of, verdict_cell, window_paragraph
 from ..render.document import Bullets, Code, Document, Grid, Heading, Paragraph
 from ..render.words import code, count, listing, sentence, spans
 
@@ -23,6 +23,7 @@ REALITIES = {
 
 
 def describe_check(report: Report) -> Document:
+    """The verdicts, and the findings behind them."""
     document = [block for package in report.packages for block in _describe_package(package)]
     unreadable = [f"{code(file.file)}: {file.reason}" for file in report.packages[0].unreadable]
     return (
@@ -30,12 +31,8 @@ def describe_check(report: Report) -> Document:
     )
 
 
-def place_of(finding: Finding) -> str:
-    line = f":{finding.line}" if finding.line else ""
-    return (finding.file or "") + line + (f" (cell {finding.cell})" if finding.cell else "")
-
-
 def explain(finding: Finding, package: PackageReport) -> str:
+    """A finding's message, releases and hint, in one line."""
     where = f"{package.name} {spans(finding.releases, package.versions)}"
     return f"{finding.message.rstrip('.')}, on {where}. {sentence(finding.hint)}".rstrip()
 

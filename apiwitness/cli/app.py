@@ -65,14 +65,15 @@ def _main(
     """Which releases of a Python package work for you, and what changed in each."""
 
 
-def run_app() -> None:
+def run_app(arguments: list[str]) -> None:
+    """Carry out a command line, and turn each failure into a message and an exit code."""
     prepare_streams()
     gc.set_threshold(100_000)  # snapshots are many small objects and no cycles
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
-        app(prog_name="apiwitness")
+        app(arguments, prog_name="apiwitness")
     except KeyboardInterrupt:
         sys.exit(Exit.INTERRUPTED)
     except Exception as error:

@@ -1,32 +1,21 @@
 """`apiwitness check`."""
 
-import enum
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from . import output
-from .options import Releases, with_settings
-from .output import Exit
+from .options import Releases, with_project
+from .output import CheckFormat
 
 if TYPE_CHECKING:
-    from ..config.settings import Settings
+    from ..project import Project
 
 
-class CheckFormat(enum.StrEnum):
-    TEXT = "text"
-    MARKDOWN = "markdown"
-    JSON = "json"
-    GITHUB = "github"
-    SARIF = "sarif"
-    JUNIT = "junit"
-
-
-@with_settings
+@with_project
 def check(
-    settings: "Settings",
+    project: "Project",
     paths: Annotated[
         list[Path] | None, typer.Argument(help="Files or folders. Default: the project.")
     ] = None,
@@ -60,27 +49,11 @@ def check(
 
     Example: apiwitness check src docs --against 'httpx>=0.27'
     """
-    from ..check import pipeline as checking
-    from ..check.text import describe_check
-
-    report = checking.check(
+    report = project.check(
         paths or (),
-        settings,
-        against or (),
-        command,
-        releases or (),
-        every_release,
-        output.progress(),
+        against=against or (),
+        command=command,
+        releases=releases or (),
+        all_releases=every_release,
     )
-    if format in (CheckFormat.GITHUB, CheckFormat.SARIF, CheckFormat.JUNIT):
-        from ..check import exports
-
-        writers = {
-            "github": exports.to_github,
-            "sarif": exports.to_sarif,
-            "junit": exports.to_junit,
-        }
-        sys.stdout.write(writers[format](report))
-    else:
-        output.show(report, describe_check(report), format)
-    raise typer.Exit(Exit[report.standing.upper()])
+    output.finish(report, format)

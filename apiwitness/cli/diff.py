@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import output
-from .options import FormatOption, with_settings
-from .output import Exit, Format
+from .options import FormatOption, with_project
+from .output import Format
 
 if TYPE_CHECKING:
-    from ..config.settings import Settings
+    from ..project import Project
 
 
-@with_settings
+@with_project
 def diff(
-    settings: "Settings",
+    project: "Project",
     old: Annotated[
         str, typer.Argument(help="name==version, a wheel, a project folder or a snapshot file.")
     ],
@@ -25,9 +25,4 @@ def diff(
 
     Example: apiwitness diff httpx==0.27.2 httpx==0.28.0
     """
-    from ..diff import pipeline as comparing
-    from ..diff.text import describe_diff
-
-    result = comparing.diff(old, new, settings, output.progress())
-    output.show(result, describe_diff(result), format)
-    raise typer.Exit(Exit.WRONG if result.breaks else Exit.FINE)
+    output.finish(project.diff(old, new), format)

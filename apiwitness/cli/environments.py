@@ -8,11 +8,11 @@ import typer
 
 from ..errors import InputError
 from . import output
-from .options import FormatOption, with_settings
-from .output import Exit, Format
+from .options import FormatOption, with_project
+from .output import Format
 
 if TYPE_CHECKING:
-    from ..config.settings import Settings
+    from ..project import Project
 
 ENVIRONMENT = (
     "A venv, a freeze, requirements or lock file, a snapshot, a CI log, a time, "
@@ -29,7 +29,7 @@ For = Annotated[
 
 
 def _piped(*arguments: str | None) -> bytes:
-    from ..listings.reading import LARGEST_LISTING, STANDARD_INPUT
+    from ..listings import LARGEST_LISTING, STANDARD_INPUT
 
     content = sys.stdin.buffer.read(LARGEST_LISTING + 1) if STANDARD_INPUT in arguments else b""
     if len(content) > LARGEST_LISTING:
@@ -40,9 +40,9 @@ def _piped(*arguments: str | None) -> bytes:
     return content
 
 
-@with_settings
+@with_project
 def drift(
-    settings: "Settings",
+    project: "Project",
     a: Annotated[str, typer.Argument(help=f"Where it works. {ENVIRONMENT}")],
     b: Annotated[str, typer.Argument(help="Where it does not.")],
     requirements: For = None,
@@ -52,19 +52,12 @@ def drift(
 
     Example: apiwitness drift .venv ci.log
     """
-    from ..drift import pipeline as comparing
-    from ..drift.text import describe_drift
-
-    result = comparing.drift(a, b, settings, requirements or (), output.progress(), _piped(a, b))
-    output.show(result, describe_drift(result, brief=format == Format.TEXT), format)
-    raise typer.Exit(
-        Exit.WRONG if result.breaks else Exit.UNKNOWN if result.unanswered else Exit.FINE
-    )
+    output.finish(project.drift(a, b, requirements=requirements or (), piped=_piped(a, b)), format)
 
 
-@with_settings
+@with_project
 def reproduce(
-    settings: "Settings",
+    project: "Project",
     environment: Annotated[str, typer.Argument(help=ENVIRONMENT)],
     into: Annotated[
         Path, typer.Option(metavar="DIR", help="A new folder, or one that this command made.")
@@ -76,19 +69,15 @@ def reproduce(
 
     Example: apiwitness reproduce ci.log --into .venv-ci
     """
-    from ..drift.text import describe_reproduction
-    from ..reproduce import pipeline as reproducing
-
-    result = reproducing.reproduce(
-        environment, into, settings, requirements or (), output.progress(), _piped(environment)
+    made = project.reproduce(
+        environment, into, requirements=requirements or (), piped=_piped(environment)
     )
-    output.show(result, describe_reproduction(result), format)
-    raise typer.Exit(Exit.WRONG if result.mismatches else Exit.FINE)
+    output.finish(made, format)
 
 
-@with_settings
+@with_project
 def bisect(
-    settings: "Settings",
+    project: "Project",
     requirement: Annotated[str, typer.Argument(help="What to install.")],
     good: Annotated[
         str | None,
@@ -111,10 +100,7 @@ def bisect(
 
     Example: apiwitness bisect 'openai==1.55.2' --command 'python use.py'
     """
-    from ..bisect import pipeline as bisecting
-    from ..bisect.text import describe_bisection
-
-    result = bisecting.bisect(
-        requirement, settings, good, bad, command, output.progress(), _piped(good, bad)
+    found = project.bisect(
+        requirement, good=good, bad=bad, command=command, piped=_piped(good, bad)
     )
-    output.show(result, describe_bisection(result), format)
+    output.finish(found, format)

@@ -1,16 +1,16 @@
 """`apiwitness show`, `history`, `events`, `search`, `examples` and `mcp`."""
 
 import enum
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from ..errors import InputError
 from .quick import answer
 
 
 class LookupFormat(enum.StrEnum):
+    """The formats of a look-up."""
+
     TEXT = "text"
     JSON = "json"
 
@@ -139,10 +139,6 @@ def mcp(release: In = None, store: Store = None, config: Config = None) -> None:
 
     Example: apiwitness mcp --in httpx
     """
-    if find_spec("mcp") is None:
-        raise InputError(
-            "The MCP server needs the extra `mcp`. In a clone, run: pip install '.[mcp]'"
-        )
-    from ..lookup.server import make_server
+    from ..project import Project
 
-    make_server(release, store, config).run()
+    Project(store=store, config=config).mcp(release=release)

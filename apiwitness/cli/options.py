@@ -2,14 +2,13 @@
 
 import functools
 import inspect
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from .output import Format
+from .output import Format, progress
 
 Command = Callable[..., None]
 ENVIRONMENTS = "Environments"
@@ -128,16 +127,17 @@ USUAL = tuple(name for name in EVERY if name != "scheduler")
 
 
 def with_options(*names: str) -> Callable[[Command], Command]:
-    return functools.partial(with_settings, names=names)
+    """`with_project`, for a command that takes only these of the shared options."""
+    return functools.partial(with_project, names=names)
 
 
-def with_settings(command: Command, names: tuple[str, ...] = USUAL) -> Command:
-    """Give a command shared options, and hand it their outcome as `settings`."""
+def with_project(command: Command, names: tuple[str, ...] = USUAL) -> Command:
+    """Give a command shared options, and hand it the `project` that they make."""
     shared = {name: EVERY[name] for name in names}
     own = [
         parameter
         for parameter in inspect.signature(command).parameters.values()
-        if parameter.name != "settings"
+        if parameter.name != "project"
     ]
     parameters = [
         parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())
@@ -145,22 +145,10 @@ def with_settings(command: Command, names: tuple[str, ...] = USUAL) -> Command:
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        from ..config.settings import load_settings
-        from ..support.cache import trim
+        from ..project import Project
 
-        given = {name: arguments.pop(name) for name in shared}
-        given = {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in given.items()
-        }
-        settings = load_settings(
-            **{name: value for name, value in given.items() if value is not None}
-        )
-        try:
-            command(settings=settings, **arguments)
-        finally:
-            if not isinstance(sys.exception(), KeyboardInterrupt) and not arguments.get("dry_run"):
-                trim(settings.cache, settings.store, settings.options.limits.cache_mb)
+        given = {name: value for name in shared if (value := arguments.pop(name)) is not None}
+        command(project=Project(progress=progress(), **given), **arguments)
 
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

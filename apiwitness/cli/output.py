@@ -3,27 +3,26 @@
 import contextlib
 import enum
 import io
-import json
 import os
 import shutil
 import sys
 import textwrap
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from ..progress import Progress
 from ..support.redaction import printable, without_credentials
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
-
-    from ..render.document import Document
+    from ..formats import AnyResult
 
 WIDEST = 160
 
 
 class Exit(enum.IntEnum):
+    """The exit codes."""
+
     FINE = 0
     WRONG = 1
     BAD_INPUT = 2
@@ -32,9 +31,22 @@ class Exit(enum.IntEnum):
 
 
 class Format(enum.StrEnum):
+    """The formats of every result."""
+
     TEXT = "text"
     MARKDOWN = "markdown"
     JSON = "json"
+
+
+class CheckFormat(enum.StrEnum):
+    """The formats of a result that has findings."""
+
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    JSON = "json"
+    GITHUB = "github"
+    SARIF = "sarif"
+    JUNIT = "junit"
 
 
 def prepare_streams() -> None:
@@ -45,33 +57,27 @@ def prepare_streams() -> None:
 
 
 def width() -> int:
+    """How many columns text may take."""
     return max(40, min(shutil.get_terminal_size((80, 24)).columns, WIDEST))
 
 
-def as_json(result: "BaseModel") -> str:
-    return json.dumps(result.model_dump(mode="json"), indent=2) + "\n"
+def finish(result: "AnyResult", chosen: str) -> NoReturn:
+    """Print the result, and exit with the code that it calls for."""
+    from ..formats import render
 
-
-def show(result: "BaseModel", document: "Document", chosen: str) -> None:
-    from ..render.markdown import to_markdown
-    from ..render.terminal import to_text
-
-    if chosen == Format.JSON:
-        sys.stdout.write(as_json(result))
-    elif chosen == Format.MARKDOWN:
-        sys.stdout.write(to_markdown(document))
-    else:
-        sys.stdout.write(
-            to_text(document, width(), sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
-        )
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    sys.stdout.write(render(result, chosen, width(), colour))
     sys.stdout.flush()
+    sys.exit(Exit[getattr(result, "standing", "fine").upper()])
 
 
 def complain(message: str) -> None:
+    """Print an error."""
     say(f"error: {message}")
 
 
 def say(message: str) -> None:
+    """Print a line that is no part of the result."""
     text = printable(without_credentials(message))
     if sys.stderr.isatty():
         text = textwrap.fill(
@@ -81,6 +87,7 @@ def say(message: str) -> None:
 
 
 def progress() -> Progress:
+    """A bar on a terminal, and lines in a log."""
     return _Bar() if sys.stderr.isatty() else _Lines()
 
 

@@ -7,15 +7,15 @@ import typer
 
 from . import output
 from .options import FormatOption, with_options
-from .output import Exit, Format
+from .output import Format
 
 if TYPE_CHECKING:
-    from ..config.settings import Settings
+    from ..project import Project
 
 
 @with_options("config", "store")
 def publish(
-    settings: "Settings",
+    project: "Project",
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", help="A new folder, or a site to add to.")
     ],
@@ -29,11 +29,7 @@ def publish(
 
     Example: apiwitness publish site --package httpx
     """
-    from ..publish import pipeline as publishing
-    from ..publish.text import describe_publication
-
-    result = publishing.publish(folder, settings, packages or (), output.progress())
-    output.show(result, describe_publication(result), format)
+    output.finish(project.publish(folder, packages=packages or ()), format)
 
 
 @with_options(
@@ -48,7 +44,7 @@ def publish(
     "offline",
 )
 def verify(
-    settings: "Settings",
+    project: "Project",
     site: Annotated[str, typer.Argument(metavar="DIR_OR_URL", help="A published site.")],
     rebuild: Annotated[
         bool,
@@ -62,9 +58,4 @@ def verify(
 
     Example: apiwitness verify site --rebuild
     """
-    from ..publish.text import describe_verification
-    from ..verify import pipeline as verifying
-
-    result = verifying.verify(site, settings, rebuild, output.progress())
-    output.show(result, describe_verification(result), format)
-    raise typer.Exit(Exit[result.standing.upper()])
+    output.finish(project.verify(site, rebuild=rebuild), format)

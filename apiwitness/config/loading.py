@@ -26,6 +26,7 @@ PLAIN_WORDS = {
 
 
 def load_config(path: Path) -> Config:
+    """The configuration in a file of ours, or in a pyproject.toml."""
     data = read_toml(path, LARGEST_CONFIG)
     if "tool" in data or path.name == "pyproject.toml":
         data = _tool_table(data) or {}
@@ -69,6 +70,7 @@ def _place(parts: list[Any]) -> str:
 
 
 def find_config(folder: Path) -> Path | None:
+    """The folder's configuration file, if it has one."""
     if (folder / FILE_NAME).exists():
         return folder / FILE_NAME
     project = folder / "pyproject.toml"

@@ -19,6 +19,7 @@ LONGEST_CODE = 100_000
 
 
 def parse_requirement(text: str) -> Requirement:
+    """A PEP 508 requirement that names no URL."""
     try:
         requirement = Requirement(text.strip())
     except InvalidRequirement as error:
@@ -68,6 +69,7 @@ def parse_time(text: str) -> datetime:
 
 
 def fixed_time(as_of: str) -> datetime | None:
+    """The time that `as_of` names; None for now, and for each release's own."""
     return None if as_of in ("now", "release") else parse_time(as_of)
 
 
@@ -117,10 +119,14 @@ AsOf = Annotated[str, BeforeValidator(_as_of)]
 
 
 class Table(BaseModel):
+    """A table of the configuration, which refuses keys that it does not know."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 class Probe(Table):
+    """A few lines that are run on each release, to see what they give."""
+
     name: str = Field(min_length=1)
     code: Code
     expect: Annotated[str, BeforeValidator(_expectation)] | None = None
@@ -141,6 +147,8 @@ class Accepted(Table):
 
 
 class Limits(Table):
+    """How much time, memory and disk the work may take."""
+
     import_seconds: float = Field(default=60, gt=0, le=86_400)
     """For one module, or one probe."""
     release_seconds: float = Field(default=900, gt=0, le=86_400)
@@ -152,6 +160,8 @@ class Limits(Table):
 
 
 class PackageConfig(Table):
+    """One package to try, and what is asked of it."""
+
     requirement: RequirementText
     supports: Annotated[str, AfterValidator(_specifier)] | None = None
     additions: Requirements = Field(default=(), alias="with")
@@ -203,4 +213,6 @@ class Options(Table):
 
 
 class Config(Options):
+    """A whole configuration."""
+
     packages: tuple[PackageConfig, ...] = ()

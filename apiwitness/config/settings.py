@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,8 @@ from .models import Config, Options, PackageConfig, parse_requirement
 
 @dataclass(frozen=True)
 class Settings:
+    """All that a command is told beside its own arguments."""
+
     options: Options
     packages: tuple[PackageConfig, ...]
     project: Path
@@ -31,6 +33,8 @@ class Settings:
     event_bases: tuple[str, ...] = ()
     site: str | None = None
     """The published site that `store` is a copy of."""
+    shown_from: Path = field(default_factory=Path.cwd)
+    """The folder that a report's paths start from."""
 
     @property
     def project_key(self) -> str:
@@ -98,9 +102,10 @@ def load_settings(
     folder: Path | None = None,
     additions: tuple[str, ...] = (),
     event_bases: tuple[str, ...] = (),
+    cache: Path | None = None,
     **overrides: Any,
 ) -> Settings:
-    """`overrides` are fields of `Options`. Paths in them start from the working folder."""
+    """The settings in a folder. `overrides` are fields of `Options`, whose paths start there."""
     folder = (folder or Path.cwd()).absolute()
     config = config or find_config(folder)
     loaded = load_config(config) if config else Config()
@@ -118,13 +123,14 @@ def load_settings(
     except ValidationError as error:
         key, _, problem = explain(error).partition(":")
         raise InputError(f"--{key.partition('[')[0].replace('_', '-')}:{problem}") from error
-    store, site = locate_store(options.store)
+    cache = cache or Path(default_cache())
+    store, site = locate_store(options.store, cache)
     return Settings(
         options,
         loaded.packages,
         project,
         Path(store),
-        Path(default_cache()),
+        cache,
         config,
         additions,
         event_bases,

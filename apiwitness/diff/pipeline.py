@@ -1,54 +1,20 @@
-"""The answer to `apiwitness diff`."""
+"""The steps of `diff`."""
 
-from reconcile.changes.models import Change, NotChecked
 from reconcile.snapshot import Snapshot
-from reconcile.symbols import Frozen
 
-from ..config.models import Accepted
 from ..config.settings import Settings
 from ..errors import CouldNotFindOut, InputError
 from ..findings.accepted import apply_accepted
 from ..progress import Progress
 from ..store.derived import comparison_of
+from .models import ComparedRelease, Diff
 from .sides import load_sides
 
 
-class Side(Frozen):
-    name: str
-    version: str
-    digest: str
-    state: str
-    error: str | None
-
-
-class Diff(Frozen):
-    old: Side
-    new: Side
-    changes: tuple[Change, ...]
-    not_checked: tuple[NotChecked, ...]
-    stale: tuple[Accepted, ...]
-    """Accepted breaks that match nothing."""
-
-    @property
-    def breaks(self) -> bool:
-        return any(change.severity == "breaking" and not change.accepted for change in self.changes)
-
-
 def diff(old: str, new: str, settings: Settings, progress: Progress | None = None) -> Diff:
-    """Each side is `name==version`, a wheel, a project folder or a snapshot file."""
+    """Compare two of: `name==version`, a wheel, a project folder and a snapshot file."""
     before, after = load_sides([old, new], settings, progress or Progress())
-    for text, side in ((old, before), (new, after)):
-        if not side.record.has_api:
-            raise CouldNotFindOut(
-                f"{text} does not import, so nothing of it can be compared: {side.record.error}"
-            )
-    if before.record.name != after.record.name and not set(before.api.package.roots) & set(
-        after.api.package.roots
-    ):
-        raise InputError(
-            f"{old} and {new} are different packages, with no module in common. "
-            "Give two releases of one."
-        )
+    _refuse_incomparable({old: before, new: after})
     package = settings.package(after.record.name)
     comparison = comparison_of(
         before, after, package.event_bases or after.record.event_bases, settings.cache
@@ -65,9 +31,23 @@ def diff(old: str, new: str, settings: Settings, progress: Progress | None = Non
     )
 
 
-def _side(snapshot: Snapshot) -> Side:
+def _refuse_incomparable(sides: dict[str, Snapshot]) -> None:
+    for text, side in sides.items():
+        if not side.record.has_api:
+            raise CouldNotFindOut(
+                f"{text} does not import, so nothing of it can be compared: {side.record.error}"
+            )
+    names = {side.record.name for side in sides.values()}
+    if len(names) > 1 and not set.intersection(*(set(s.api.package.roots) for s in sides.values())):
+        raise InputError(
+            f"{' and '.join(sides)} are different packages, with no module in common. "
+            "Give two releases of one."
+        )
+
+
+def _side(snapshot: Snapshot) -> ComparedRelease:
     record = snapshot.record
-    return Side(
+    return ComparedRelease(
         name=record.name,
         version=record.version,
         digest=record.digest,

@@ -1,5 +1,6 @@
 """Turn each side of a diff into a snapshot."""
 
+import contextlib
 from pathlib import Path
 
 from packaging.version import Version
@@ -8,11 +9,13 @@ from reconcile.snapshot import Record, Snapshot
 
 from ..config.models import PackageConfig
 from ..config.settings import Settings
-from ..errors import InputError
-from ..matrix.jobs import maker
+from ..errors import CouldNotFindOut, InputError
 from ..progress import Progress
+from ..snapshots import Snapshots
 from ..store.folder import read_snapshot
-from ..store.opening import open_store
+from ..store.wanted import Wanted
+from ..support.workspace import workspace
+from .local import want_local
 
 
 def load_sides(texts: list[str], settings: Settings, progress: Progress) -> list[Snapshot]:
@@ -27,14 +30,30 @@ def load_sides(texts: list[str], settings: Settings, progress: Progress) -> list
         f"{stem}=={text}" if stem and _is_version(text) and not _is_path(text) else text
         for text in texts
     ]
-    packages = {text: settings.package(text) for text in texts if not _is_path(text)}
-    sides = _stored(packages, settings)
-    sides.update({text: read_snapshot(Path(text)) for text in texts if _is_snapshot_file(text)})
-    if missing := [text for text in dict.fromkeys(texts) if text not in sides]:
-        from .building import build_sides  # slow to import, and stored sides do not need it
-
-        sides.update(build_sides(missing, packages, settings, progress))
+    sides = {text: read_snapshot(Path(text)) for text in texts if _is_snapshot_file(text)}
+    sides.update(_get([text for text in texts if text not in sides], settings, progress))
     return [sides[text] for text in texts]
+
+
+def _get(texts: list[str], settings: Settings, progress: Progress) -> dict[str, Snapshot]:
+    snapshots = Snapshots(settings, progress)
+    packages = {text: settings.package(text) for text in texts if not _is_path(text)}
+    wanted = _taken_alike(packages, snapshots, settings)
+    missing = [text for text in dict.fromkeys(texts) if text not in wanted]
+    if missing and len(settings.options.python) > 1:
+        raise InputError("diff compares on one Python. Give --python once.")
+    with workspace(settings.cache) if missing else contextlib.nullcontext(Path()) as folder:
+        for at, text in enumerate(missing):
+            wanted[text] = (
+                snapshots.want_newest(packages[text])
+                if text in packages
+                else want_local(Path(text), snapshots, settings, folder / str(at), progress)
+            ).model_copy(update={"probes": ()})
+        outcomes = snapshots.get(list(wanted.values()), strict_extras=True)
+    for text, outcome in zip(wanted, outcomes, strict=True):
+        if outcome.obstacle:
+            raise CouldNotFindOut(f"{text} could not be installed. {outcome.reason}")
+    return {text: outcome.load() for text, outcome in zip(wanted, outcomes, strict=True)}
 
 
 def _is_version(text: str) -> bool:
@@ -56,43 +75,37 @@ def _is_snapshot_file(text: str) -> bool:
     return _is_path(text) and not Path(text).is_dir() and not text.lower().endswith(".whl")
 
 
-def _stored(packages: dict[str, PackageConfig], settings: Settings) -> dict[str, Snapshot]:
-    """Stored snapshots of pinned releases, if there are some that were all taken the same way."""
-    options = settings.options
-    # On an index of one's own, a version's files may have been replaced.
-    if not packages or (not settings.site and (options.find_links or options.index_url)):
-        return {}
-    store = open_store(settings.store, settings.site, options.offline)
-    choices: dict[str, dict[str, tuple[str, Record]]] = {}
+def _taken_alike(
+    packages: dict[str, PackageConfig], snapshots: Snapshots, settings: Settings
+) -> dict[str, Wanted]:
+    """What to ask for, if the pinned releases are all at hand in one kind of environment."""
+    choices: dict[str, dict[str, Record]] = {}
     for text, package in packages.items():
         pins = [
             part.version
             for part in package.parsed.specifier
             if part.operator == "==" and "*" not in part.version
         ]
-        records = store.records(package.name, str(Version(pins[0]))) if pins else {}
+        records = snapshots.store.records(package.name, str(Version(pins[0]))) if pins else {}
         choices[text] = {
-            slot.rpartition("/")[2]: (slot, record)
+            slot.rpartition("/")[2]: record
             for slot, record in records.items()
-            if _fits(record, package, settings)
+            if _is_as_asked(record, package, settings) and snapshots.is_at_hand(Wanted.like(record))
         }
     shared = set.intersection(*map(set, choices.values())) if choices else set()
     best = max(
         sorted(shared),
-        key=lambda variant: sum(c[variant][1].symbols.verified for c in choices.values()),
+        key=lambda variant: sum(c[variant].symbols.verified for c in choices.values()),
         default=None,
     )
-    try:
-        return {text: store.load(choices[text][best][0]) for text in choices} if best else {}
-    except InputError:  # damaged, and about to be built again
-        return {}
+    return {text: Wanted.like(choices[text][best]) for text in choices} if best else {}
 
 
-def _fits(record: Record, package: PackageConfig, settings: Settings) -> bool:
+def _is_as_asked(record: Record, package: PackageConfig, settings: Settings) -> bool:
+    """Extras, a time or a Python that the user did not name may be any."""
     provenance, options = record.provenance, settings.options
     return (
-        (provenance.maker == maker() or options.offline or settings.site is not None)
-        and (not package.extras or package.extras == provenance.extras)
+        (not package.extras or package.extras == provenance.extras)
         and (package.additions, package.setup) == (provenance.additions, provenance.setup)
         and options.as_of in ("now", provenance.as_of)
         and (not options.python or provenance.python.startswith(f"{options.python[0]}."))

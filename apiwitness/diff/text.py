@@ -1,19 +1,15 @@
 """Changes in words."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from reconcile.changes.models import SEVERITIES
 
-from reconcile.changes.models import SEVERITIES, Change, NotChecked
-
-from ..config.models import Accepted
+from ..findings.changes import change_lines, not_checked_lines, stale_line
 from ..render.document import Bullets, Document, Heading, Paragraph
-from ..render.words import code, count, listing, local_name, sentence, shorten
-from .pipeline import Diff
-
-LONGEST_MESSAGE = 300
+from ..render.words import count, listing, sentence
+from .models import Diff
 
 
 def describe_diff(diff: Diff) -> Document:
+    """The changes, by severity."""
     title = f"{diff.old.name} {diff.old.version} → " + (
         f"{diff.new.name} " if diff.new.name != diff.old.name else ""
     )
@@ -43,47 +39,6 @@ def describe_diff(diff: Diff) -> Document:
             Bullets([stale_line(entry) for entry in diff.stale]),
         ]
     return document
-
-
-def change_lines(
-    changes: Sequence[Change], with_severity: bool = False, brief: bool = False
-) -> list[str]:
-    """One line for all that happened to one name."""
-    by_name: defaultdict[tuple[str, str, str | None], list[Change]] = defaultdict(list)
-    for change in changes:
-        by_name[change.severity, change.path, change.accepted].append(change)
-    lines = []
-    for (severity, path, accepted), group in by_name.items():
-        messages = [shorten(change.message, LONGEST_MESSAGE).rstrip(".") for change in group]
-        if brief and len(messages) > 3:
-            messages[2:] = [f"and {len(messages) - 2} more"]
-        text = "; ".join(messages)
-        also = [
-            code(local_name(other) if local_name(other) != local_name(path) else other)
-            for change in group
-            for other in change.also
-        ]
-        line = f"{code(path)}: {text}" + (f" (also {listing(also, 2)})" if also else "")
-        prefix = f"{severity}: " if with_severity else ""
-        lines.append(prefix + line + (f". Accepted: {accepted}" if accepted else ""))
-    return lines
-
-
-def not_checked_lines(gaps: Sequence[NotChecked]) -> list[str]:
-    versions: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for gap in gaps:
-        versions[gap.path, gap.reason].append(gap.version)
-    return [
-        f"{code(path)} did not import in {listing(found)}: {reason}"
-        for (path, reason), found in versions.items()
-    ]
-
-
-def stale_line(entry: Accepted) -> str:
-    return (
-        f"{code(entry.path)} is accepted for {entry.version}, which has no such break. "
-        "Remove the entry."
-    )
 
 
 def _tally(diff: Diff) -> str:

@@ -1,7 +1,6 @@
 """See a package in each of two environments, and gather what differs."""
 
 import dataclasses
-import hashlib
 from typing import Any
 
 from reconcile.snapshot import Snapshot
@@ -14,14 +13,13 @@ from ..findings.accepted import apply_accepted
 from ..findings.claims import show_result
 from ..findings.headline import headline
 from ..findings.problems import Examined, gather_findings
-from ..listings.models import Listing
-from ..listings.reading import interpreter_for
-from ..matrix.jobs import Job, Outcome
-from ..matrix.planning import JUST_LISTED, choose_releases, plan
-from ..matrix.scheduling import run_jobs
+from ..listings import Listing, interpreter_for
+from ..matrix import Outcome
 from ..progress import Progress
+from ..releases import JUST_LISTED
+from ..snapshots import Snapshots
 from ..store.derived import comparison_of
-from ..store.folder import Store
+from ..store.wanted import Wanted
 from .models import PackageChange, ProbeDifference
 
 
@@ -33,64 +31,46 @@ def take_snapshots(
     notes: list[str],
 ) -> list[tuple[PackageConfig, list[Outcome]]]:
     """Each release is seen among its own environment's packages, so the store's would not do."""
-    jobs: dict[str, list[Job]] = {}
+    today = settings.options.model_copy(update={"as_of": "now"})
+    own = dataclasses.replace(settings, options=today, site=None)
+    snapshots = Snapshots(own, progress, JUST_LISTED)
+    wanted: list[Wanted] = []
     for package in packages:
         try:
-            jobs[package.name] = [_job(package, side, settings) for side in sides]
+            wanted += [_wanted(package, side, snapshots, settings) for side in sides]
         except InputError as error:
             notes.append(f"{package.name} was not compared. {error}")
-    outcomes = run_jobs(
-        [job for pair in jobs.values() for job in pair],
-        settings.jobs,
-        progress,
-        trust_store=True,
-        strict_extras=False,
-    )
-    stuck = [
-        at
-        for at, outcome in enumerate(outcomes)
-        if outcome.obstacle and not outcome.obstacle.transient
-    ]
-    freed = [outcomes[at].job.model_copy(update={"constraints": ()}) for at in stuck]
-    for at, outcome in zip(
-        stuck, run_jobs(freed, settings.jobs, progress, strict_extras=False), strict=True
-    ):
+    outcomes = snapshots.get(wanted)
+    stuck = [at for at, o in enumerate(outcomes) if o.obstacle and not o.obstacle.transient]
+    freed = snapshots.get([wanted[at].model_copy(update={"among": ()}) for at in stuck])
+    for at, outcome in zip(stuck, freed, strict=True):
         outcomes[at] = outcome
         if outcome.record:
             notes.append(
-                f"{outcome.job.session} does not install with its environment's other pins, "
+                f"{outcome.wanted.label} does not install with its environment's other pins, "
                 "so it was seen without them."
             )
-    return [
-        (package, [o for o in outcomes if o.job.name == package.name])
-        for package in packages
-        if package.name in jobs
-    ]
+    pairs = ((p, [o for o in outcomes if o.wanted.name == p.name]) for p in packages)
+    return [(package, pair) for package, pair in pairs if pair]
 
 
-def _job(package: PackageConfig, side: Listing, settings: Settings) -> Job:
+def _wanted(
+    package: PackageConfig, side: Listing, snapshots: Snapshots, settings: Settings
+) -> Wanted:
     pinned = package.model_copy(
         update={
             "requirement": f"{package.name}[{','.join(package.extras)}]=={side.pins[package.name]}"
         }
     )
-    python = (
-        (interpreter_for(side, settings).minor,) if side.python else settings.options.python[:1]
-    )
-    options = settings.options.model_copy(update={"python": python, "as_of": "now"})
-    store = settings.cache / "drift" / hashlib.sha256(package.name.encode()).hexdigest()[:16]
-    settings = dataclasses.replace(settings, options=options, store=store)
-    job = plan(pinned, choose_releases(pinned, settings, fresh_for=JUST_LISTED)[-1:], settings)[0]
-    return job.model_copy(
-        update={
-            "constraints": tuple(
-                f"{name}=={version}" for name, version in sorted(side.pins.items())
-            )
-        }
-    )
+    wanted = snapshots.want_newest(pinned)
+    python = interpreter_for(side, settings).minor if side.python else wanted.python
+    among = tuple(f"{name}=={version}" for name, version in sorted(side.pins.items()))
+    return wanted.model_copy(update={"python": python, "among": among, "suffix": ""})
 
 
 class Evidence:
+    """What comparing each package in the two environments turned up."""
+
     def __init__(self, settings: Settings, codebase: Codebase) -> None:
         self.notes: list[str] = []
         self.headlines: dict[str, str] = {}
@@ -104,10 +84,10 @@ class Evidence:
         for outcome in outcomes:
             if outcome.obstacle:
                 self.notes.append(
-                    f"{outcome.job.session} was not compared. {outcome.obstacle.error}"
+                    f"{outcome.wanted.label} was not compared. {outcome.obstacle.error}"
                 )
                 return
-        old, new = (Store(outcome.job.store).load(outcome.job.slot) for outcome in outcomes)
+        old, new = (outcome.load() for outcome in outcomes)
         failures = [
             f"In {side}, {s.record.name} {s.record.version} fails at {s.record.error}"
             for side, s in (("A", old), ("B", new))

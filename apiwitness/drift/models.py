@@ -1,37 +1,20 @@
-"""The answers of `drift` and `reproduce`, as `--format json` prints them."""
+"""The answer of `drift`."""
 
 from typing import Literal
 
 from reconcile.changes.models import Change, NotChecked
 from reconcile.symbols import Frozen
 
-from ..findings.models import Finding
-from ..listings.models import Listing
+from ..findings.models import Finding, Standing
+from ..listings import Side
+from ..reproduce.models import Reproduction as Reproduction  # it was released from here
 
 Relevance = Literal["asked for", "imported", "declared", "requested", "indirect"]
 
 
-class Side(Frozen):
-    label: str
-    kind: str
-    python: str | None
-    packages: int
-    unusable: tuple[str, ...]
-    notes: tuple[str, ...]
-
-    @classmethod
-    def of(cls, listing: Listing) -> "Side":
-        return cls(
-            label=listing.label,
-            kind=listing.kind,
-            python=listing.python,
-            packages=len(listing.pins),
-            unusable=tuple(listing.unusable),
-            notes=tuple(listing.notes),
-        )
-
-
 class Difference(Frozen):
+    """A package whose version is not the same in the two environments."""
+
     name: str
     a: str | None
     b: str | None
@@ -41,6 +24,8 @@ class Difference(Frozen):
 
 
 class ProbeDifference(Frozen):
+    """A probe whose result is not the same in the two environments."""
+
     package: str
     name: str
     a: str
@@ -48,10 +33,14 @@ class ProbeDifference(Frozen):
 
 
 class PackageChange(Change):
+    """A change, with the package that it is in."""
+
     package: str
 
 
 class Drift(Frozen):
+    """Why two environments behave differently."""
+
     a: Side
     b: Side
     python_differs: bool
@@ -78,13 +67,7 @@ class Drift(Frozen):
             *(f.severity for f in self.findings),
         )
 
-
-class Reproduction(Frozen):
-    environment: Side
-    folder: str
-    python: str
-    packages: dict[str, str]
-    added: tuple[str, ...]
-    """Dependencies that the listing left out."""
-    mismatches: tuple[str, ...]
-    activate: str
+    @property
+    def standing(self) -> Standing:
+        """Wrong if something breaks between the two, and unknown if that could not be told."""
+        return "wrong" if self.breaks else "unknown" if self.unanswered else "fine"

@@ -1,4 +1,4 @@
-"""The answer to `apiwitness drift`."""
+"""The steps of `drift`."""
 
 import shlex
 from collections.abc import Collection, Sequence
@@ -9,14 +9,15 @@ from packaging.utils import canonicalize_name
 from reconcile.versions import minor_of
 
 from ..analysis import Codebase, read_codebase
+from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..declarations.project import declared_requirements
-from ..listings.reading import read_listing, refuse_two_pipes
+from ..listings import Listing, Side, read_listing, refuse_two_pipes, truly_requested
 from ..progress import Progress
 from ..store.folder import Store
 from .evidence import Evidence, take_snapshots
-from .models import Difference, Drift, Relevance, Side
-from .ranking import rank_differences, truly_requested
+from .models import Difference, Drift, Relevance
+from .ranking import rank_differences
 
 MOST_COMPARED = 8
 PROJECT_SIGNS = (
@@ -38,36 +39,15 @@ def drift(
     progress: Progress | None = None,
     piped: bytes = b"",
 ) -> Drift:
-    """`requirements` are those of `--for`; `piped` stands for a side given as `-`."""
+    """Compare two environments. `piped` stands for one that is given as `-`."""
     refuse_two_pipes(a, b)
     progress = progress or Progress()
     asked = settings.wanted_packages(requirements)
-    with progress.phase("Reading", 2):
-        sides = []
-        for argument in (a, b):
-            with progress.step(argument):
-                sides.append(read_listing(argument, asked, settings, piped))
-    first, second = sides
+    sides = first, second = _read_sides((a, b), asked, settings, piped, progress)
     codebase = _read_code(settings)
-    relevant: dict[Relevance, Collection[str]] = {
-        "asked for": {package.name for package in asked},
-        "imported": _imported(codebase, first.pins.keys() | second.pins.keys(), settings),
-        "declared": declared_requirements(settings.project).keys(),
-        "requested": truly_requested(first) | truly_requested(second),
-    }
-    differences = rank_differences(first, second, relevant)
+    differences = rank_differences(first, second, _relevant(sides, asked, codebase, settings))
     likely = [d for d in differences if d.relevance != "indirect" and d.a and d.b]
-    by_name = {package.name: package for package in asked}
-    # The package that was asked for may behave differently through its dependencies alone.
-    same = [
-        name
-        for name in by_name
-        if differences and name in first.pins and first.pins[name] == second.pins.get(name)
-    ]
-    compared = [
-        by_name.get(name) or settings.package(name)
-        for name in (*(d.name for d in likely[:MOST_COMPARED]), *same)
-    ]
+    compared = _to_compare(likely, sides, asked, settings) if differences else []
     evidence = Evidence(settings, codebase)
     for package, outcomes in take_snapshots(compared, sides, settings, progress, evidence.notes):
         evidence.add(package, outcomes)
@@ -96,13 +76,50 @@ def drift(
     )
 
 
+def _read_sides(
+    arguments: Sequence[str],
+    asked: list[PackageConfig],
+    settings: Settings,
+    piped: bytes,
+    progress: Progress,
+) -> list[Listing]:
+    sides = []
+    with progress.phase("Reading", len(arguments)):
+        for argument in arguments:
+            with progress.step(argument):
+                sides.append(read_listing(argument, asked, settings, piped))
+    return sides
+
+
+def _relevant(
+    sides: list[Listing], asked: list[PackageConfig], codebase: Codebase, settings: Settings
+) -> dict[Relevance, Collection[str]]:
+    return {
+        "asked for": {package.name for package in asked},
+        "imported": _imported(codebase, {name for side in sides for name in side.pins}, settings),
+        "declared": declared_requirements(settings.project).keys(),
+        "requested": {name for side in sides for name in truly_requested(side)},
+    }
+
+
+def _to_compare(
+    likely: list[Difference], sides: list[Listing], asked: list[PackageConfig], settings: Settings
+) -> list[PackageConfig]:
+    first, second = (side.pins for side in sides)
+    by_name = {package.name: package for package in asked}
+    # The package that was asked for may behave differently through its dependencies alone.
+    same = [name for name in by_name if name in first and first[name] == second.get(name)]
+    names = (*(difference.name for difference in likely[:MOST_COMPARED]), *same)
+    return [by_name.get(name) or settings.package(name) for name in names]
+
+
 def _read_code(settings: Settings) -> Codebase:
     project = settings.project
     is_project = project != Path.home() and any(
         next(project.glob(sign), None) for sign in PROJECT_SIGNS
     )
     paths = [Path(path) for path in settings.options.paths] or ([project] if is_project else [])
-    return read_codebase(paths, project, Path.cwd(), with_documents=False)
+    return read_codebase(paths, project, settings.shown_from, with_documents=False)
 
 
 def _imported(codebase: Codebase, installed: Collection[str], settings: Settings) -> set[str]:

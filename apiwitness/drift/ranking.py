@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from reconcile.versions import distance
 
-from ..listings.models import Listing
+from ..listings import Listing
 from .models import Difference, Relevance
 
 # `pip freeze` hides these, so their absence from one side means nothing.
@@ -18,6 +18,7 @@ RELEVANCES: tuple[Relevance, ...] = typing.get_args(Relevance)
 def rank_differences(
     a: Listing, b: Listing, relevant: dict[Relevance, Collection[str]]
 ) -> list[Difference]:
+    """The packages that differ, the likeliest cause first."""
     differences = []
     for name in a.pins.keys() | b.pins.keys():
         one, other = a.pins.get(name), b.pins.get(name)
@@ -30,13 +31,4 @@ def rank_differences(
             differences.append(Difference(name=name, a=one, b=other, relevance=relevance))
     return sorted(
         differences, key=lambda d: (RELEVANCES.index(d.relevance), distance(d.a, d.b), d.name)
-    )
-
-
-def truly_requested(listing: Listing) -> set[str]:
-    """Installing from a lock or a freeze requests every package, which says nothing."""
-    return (
-        listing.requested
-        if len(listing.requested) < len(listing.pins) or len(listing.pins) == 1
-        else set()
     )

@@ -1,17 +1,19 @@
-"""Drift and its reproduction, in words."""
+"""What `drift` says."""
 
-from ..check.text import place_of
-from ..diff.text import change_lines, not_checked_lines
+from ..findings.changes import change_lines, not_checked_lines
+from ..findings.text import place_of
+from ..listings import about, side_notes
 from ..render.document import Bullets, Code, Document, Grid, Heading, Paragraph
-from ..render.words import code, count, listing, sentence, shorten
-from .models import Difference, Drift, Reproduction, Side
+from ..render.words import code, shorten
+from .models import Difference, Drift
 
 FEW = 8
 
 
 def describe_drift(drift: Drift, brief: bool) -> Document:
+    """What differs, what that breaks, and what to do."""
     document: Document = [
-        Bullets([f"{letter}: {_about(side)}" for letter, side in (("A", drift.a), ("B", drift.b))])
+        Bullets([f"{letter}: {about(side)}" for letter, side in (("A", drift.a), ("B", drift.b))])
     ]
     if drift.python_differs:
         document.append(Paragraph(f"Python differs: {drift.a.python} in A, {drift.b.python} in B."))
@@ -45,52 +47,13 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
     for difference in drift.packages:
         document += _changes(difference, drift, brief)
     notes = [
-        *_side_notes("A", drift.a),
-        *_side_notes("B", drift.b),
+        *side_notes("A", drift.a),
+        *side_notes("B", drift.b),
         *drift.notes,
         *not_checked_lines(drift.not_checked),
     ]
     document += [Heading("Notes"), Bullets(notes)] if notes else []
     return [*document, *_advice(drift)]
-
-
-def describe_reproduction(result: Reproduction) -> Document:
-    verdict = (
-        "but it is not all as asked"
-        if result.mismatches
-        else "each checked against what was asked for"
-    )
-    document: Document = [
-        Paragraph(f"Read {_about(result.environment)}"),
-        Paragraph(
-            f"Made {code(result.folder)} with Python {result.python} and "
-            f"{count(len(result.packages), 'package')}, {verdict}."
-        ),
-    ]
-    added = (
-        [f"Not listed, but needed, and so installed: {listing(result.added, 20)}."]
-        if result.added
-        else []
-    )
-    notes = [*map(sentence, result.mismatches), *added, *_side_notes("", result.environment)]
-    return [
-        *document,
-        *([Bullets(notes)] if notes else []),
-        Paragraph("To enter it:"),
-        Code(result.activate),
-    ]
-
-
-def _about(side: Side) -> str:
-    python = f" on Python {side.python}" if side.python else ""
-    return f"{code(side.label)}, {side.kind}: {count(side.packages, 'package')}{python}."
-
-
-def _side_notes(letter: str, side: Side) -> list[str]:
-    prefix = f"{letter}: " if letter else ""
-    return [
-        prefix + note for note in (*side.notes, *(f"Left out: {line}." for line in side.unusable))
-    ]
 
 
 def _changes(difference: Difference, drift: Drift, brief: bool) -> Document:

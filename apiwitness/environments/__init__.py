@@ -1,1 +1,54 @@
-"""uv, interpreters and virtual environments."""
+"""uv, interpreters, virtual environments, and the user's project installed in one."""
+
+from .distribution import (
+    Distribution,
+    installed_distributions,
+    installed_versions,
+    read_distribution,
+    site_packages,
+)
+from .installer import Lock, Resolver, install
+from .interpreters import (
+    Interpreter,
+    by_nearness,
+    find_interpreter,
+    interpreters_by_nearness,
+    own_interpreter,
+    python_in,
+)
+from .project import LEFT_OUT, UserProject, build_wheel, user_project
+from .sources import Sources, find_sources
+from .uv import LONGEST_LOG, InstallError, run_uv, uv_environment, uv_program
+from .virtual import Environment, Ran
+from .wheels import wheel_requires_python
+
+__all__ = [
+    "LEFT_OUT",
+    "LONGEST_LOG",
+    "Distribution",
+    "Environment",
+    "InstallError",
+    "Interpreter",
+    "Lock",
+    "Ran",
+    "Resolver",
+    "Sources",
+    "UserProject",
+    "build_wheel",
+    "by_nearness",
+    "find_interpreter",
+    "find_sources",
+    "install",
+    "installed_distributions",
+    "installed_versions",
+    "interpreters_by_nearness",
+    "own_interpreter",
+    "python_in",
+    "read_distribution",
+    "run_uv",
+    "site_packages",
+    "user_project",
+    "uv_environment",
+    "uv_program",
+    "wheel_requires_python",
+]

@@ -15,6 +15,7 @@ from packaging.version import InvalidVersion, Version
 
 from reconcile.api import Package
 
+from ..support.installed import metadata_folders, site_folders
 from ..support.redaction import printable
 from .uv import InstallError
 
@@ -54,24 +55,24 @@ class Distribution:
 
 
 def site_packages(environment: Path) -> list[Path]:
-    found = [*environment.glob("lib*/*/site-packages"), *environment.glob("Lib/site-packages")]
-    return sorted({path.resolve() for path in found})
+    """An environment's `site-packages` folders."""
+    return list(map(Path, site_folders(environment)))
 
 
 def installed_distributions(environment: Path) -> Iterator[tuple[str, str, Path]]:
-    """Name, version and metadata folder. They go by the folder's name, so no code runs."""
-    for site in site_packages(environment):
-        for info in sorted((*site.glob("*.egg-info"), *site.glob("*.dist-info"))):
-            name, _, rest = info.stem.partition("-")
-            with contextlib.suppress(InvalidVersion):
-                yield canonicalize_name(name), str(Version(rest.partition("-")[0])), info
+    """The name, version and metadata folder of each package that has a valid version."""
+    for name, version, folder in metadata_folders(environment):
+        with contextlib.suppress(InvalidVersion):
+            yield name, str(Version(version)), Path(folder)
 
 
 def installed_versions(environment: Path) -> dict[str, str]:
+    """The version of each package in an environment."""
     return {name: version for name, version, _ in installed_distributions(environment)}
 
 
 def read_distribution(name: str, version: str, python: str, sites: list[Path]) -> Distribution:
+    """One installed package's metadata and modules."""
     folders = (folder for site in sites for folder in site.glob("*.dist-info"))
     folder = next(
         (f for f in folders if canonicalize_name(f.stem.rpartition("-")[0]) == name), None
@@ -170,9 +171,3 @@ def _add_plain_folders(modules: dict[str, ModuleFiles]) -> set[str]:
                 modules[ancestor] = {"package": True}
                 added.add(ancestor)
     return added
-
-
-def installed_version(name: str, project: Path) -> str | None:
-    """The release in the project's own virtual environment."""
-    folders = (project / folder for folder in (".venv", "venv", "env"))
-    return next(filter(None, (installed_versions(folder).get(name) for folder in folders)), None)

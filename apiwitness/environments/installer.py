@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +14,18 @@ from reconcile.serialization import canonical
 from reconcile.snapshot import Pin
 from reconcile.symbols import Frozen
 
-from ..config.models import fixed_time
-from ..matrix.jobs import Job
-from ..releases.files import local_path
+from ..support.files import local_path
 from .interpreters import Interpreter
 from .sources import Sources
 from .uv import InstallError, run_uv
 
 UNKNOWN_EXTRA = re.compile(r"`([\w.-]+)(?:==| @ )[^`]*` does not have an extra named `([^`]+)`")
 NO_SUCH_VERSION = re.compile(r"there is no version of ([\w.-]+)")
-JUST_AFTER = timedelta(seconds=1)  # uv leaves out a file uploaded at the very cut-off
-SAME_DAY = timedelta(days=1)
 
 
 class Lock(Frozen):
+    """The exact files that an environment is to hold."""
+
     text: str
     """A pylock.toml. It names URLs, so it is never stored."""
     pins: tuple[Pin, ...]
@@ -35,12 +33,20 @@ class Lock(Frozen):
     unknown_extras: tuple[tuple[str, str], ...] = ()
 
     @property
+    def versions(self) -> dict[str, str]:
+        """Each package's version, by name."""
+        return {pin.name: pin.version for pin in self.pins}
+
+    @property
     def resolution(self) -> str:
+        """A hash of the pins, to tell when they change."""
         return hashlib.sha256(canonical([pin.model_dump() for pin in self.pins])).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
 class Resolver:
+    """Resolves requirements for one Python, from given sources."""
+
     interpreter: Interpreter
     sources: Sources
     folder: Path
@@ -49,11 +55,6 @@ class Resolver:
     logged: str = ""
     log: list[str] = field(default_factory=list)
     """What uv said, each time that it was called; nothing for a time that it failed."""
-
-    @classmethod
-    def of(cls, job: Job, folder: Path, logged: str = "") -> "Resolver":
-        assert job.interpreter is not None
-        return cls(job.interpreter, job.sources, folder, job.limits.release_seconds, logged)
 
     def lock(
         self,
@@ -129,27 +130,6 @@ class Resolver:
             arguments += ["--refresh-package", unknown[1]]
             self.log[-1] = run_uv(arguments, self.sources, self.folder, self.seconds, self.logged)
         return self.log[-1]
-
-
-def resolve(
-    job: Job, folder: Path, own_day: bool = False, resolver: Resolver | None = None
-) -> Lock:
-    """With `own_day`, as of the release's upload, whatever the job asks for."""
-
-    def as_of(cutoff: datetime | None) -> Lock:
-        constraints = () if own_day else job.constraints
-        requirements = [job.requirement, *job.additions]
-        return (resolver or Resolver.of(job, folder)).lock(requirements, cutoff, constraints)
-
-    if job.uploaded is None or not (own_day or job.as_of == "release"):
-        return as_of(fixed_time(job.as_of))
-    try:
-        return as_of(job.uploaded + JUST_AFTER)
-    except InstallError as error:
-        if error.obstacle.transient:
-            raise
-    # Packages that are released together reach the index minutes apart.
-    return as_of(job.uploaded + SAME_DAY)
 
 
 def install(lock: Lock, python: Path, sources: Sources, folder: Path, seconds: float) -> None:

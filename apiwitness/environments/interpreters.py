@@ -25,6 +25,8 @@ NUMBERED = re.compile(r"python3\.(\d+)")
 
 
 class Interpreter(Frozen):
+    """An installed Python."""
+
     path: str
     version: str
     prefix: str
@@ -35,12 +37,14 @@ class Interpreter(Frozen):
 
 
 def own_interpreter() -> Interpreter:
+    """The Python that runs apiwitness, outside its virtual environment."""
     path = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
     return Interpreter(path=path, version=platform.python_version(), prefix=sys.base_prefix)
 
 
 @functools.cache
 def find_interpreter(minor: str) -> Interpreter | None:
+    """An installed CPython of that version, such as 3.12."""
     if minor == own_interpreter().minor:
         return own_interpreter()
     for path in _candidates().get(minor, []):
@@ -72,6 +76,7 @@ def interpreters_by_nearness() -> Iterator[Interpreter]:
 
 
 def by_nearness(minors: Iterable[str]) -> list[str]:
+    """Versions by their distance from our own, the older first."""
     distance = {minor: int(minor[2:]) - sys.version_info.minor for minor in minors}
     return sorted(distance, key=lambda minor: (abs(distance[minor]), distance[minor]))
 
@@ -118,3 +123,8 @@ def _managed_roots() -> list[Path]:
     # The manager that installed this Python keeps the others beside it, wherever HOME points.
     beside = Path(sys.base_prefix).parent
     return [*roots, beside] if beside.name in ("versions", "python") else roots
+
+
+def python_in(environment: Path) -> Path:
+    """A virtual environment's interpreter."""
+    return environment / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")

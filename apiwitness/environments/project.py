@@ -14,12 +14,12 @@ from ..config.settings import Settings
 from ..declarations.project import lines_for_testing
 from ..errors import CouldNotFindOut, InputError
 from ..progress import Progress
-from ..releases.files import wheel_metadata
 from ..support.files import read_toml
 from ..support.workspace import workspace
 from .sources import find_sources
 from .uv import InstallError, run_uv
 from .virtual import Environment, Ran
+from .wheels import wheel_metadata
 
 LEFT_OUT = (".git", ".nox", ".tox", "__pycache__", "node_modules", ".mypy_cache")
 # Only at the top: deeper down these may be the project's own packages.
@@ -33,6 +33,8 @@ TEST_TOOLS = {
 
 @dataclass(frozen=True)
 class UserProject:
+    """The user's project, ready to be installed beside a release."""
+
     settings: Settings
     wheel: Path | None
     requirements: tuple[str, ...]
@@ -62,6 +64,7 @@ class UserProject:
 
 @contextlib.contextmanager
 def user_project(settings: Settings, progress: Progress) -> Iterator[UserProject]:
+    """The project, with its wheel if it is a package, for the length of the block."""
     project = settings.project
     manifest = (
         read_toml(project / "pyproject.toml") if (project / "pyproject.toml").is_file() else {}
@@ -114,6 +117,7 @@ def copy_project(project: Path, destination: Path, settings: Settings) -> Path:
 
 
 def build_wheel(project: Path, settings: Settings, folder: Path, progress: Progress) -> Path:
+    """Build a copy of a project into `folder`."""
     copy = copy_project(project, folder / "project", settings)
     sources = find_sources(settings.options, settings.project)
     arguments = [
@@ -127,6 +131,6 @@ def build_wheel(project: Path, settings: Settings, folder: Path, progress: Progr
         with progress.phase("Building", 1), progress.step(project.name):
             run_uv(arguments, sources, copy, settings.options.limits.release_seconds)
     except InstallError as error:
-        kind = CouldNotFindOut if error.obstacle.transient else InputError
+        kind = CouldNotFindOut if error.transient else InputError
         raise kind(f"{project} does not build. {error}") from error
     return next(folder.glob("*.whl"))

@@ -39,6 +39,7 @@ class Sources(Frozen):
 
 
 def find_sources(options: Options, project: Path) -> Sources:
+    """The sources that apply in a project."""
     tables = list(_uv_tables(project))
     indexes = [index for table in tables for index in table.get("index", []) if "url" in index]
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..matrix.jobs import Obstacle
 from ..support import processes
 from ..support.redaction import scrub, without_urls
 from .sources import Sources
@@ -26,20 +25,24 @@ LONGEST_LOG = 16 << 20
 
 
 class InstallError(Exception):
+    """A release could not be resolved, installed or read."""
+
     def __init__(self, message: str) -> None:
         super().__init__(message)
-        transient = bool(MACHINE_TROUBLE.search(message))
-        self.obstacle = Obstacle(state="install-failed", error=message, transient=transient)
+        self.transient = bool(MACHINE_TROUBLE.search(message))
+        """The network or the machine is at fault, not the release."""
 
 
 @functools.cache
 def uv_program() -> str:
+    """The uv that was installed with apiwitness."""
     from uv import find_uv_bin
 
     return find_uv_bin()
 
 
 def uv_environment(sources: Sources) -> dict[str, str]:
+    """The environment variables that make uv use these sources, and nothing else."""
     kept = {
         name: value
         for name, value in os.environ.items()

@@ -10,12 +10,11 @@ from pathlib import Path
 
 from ..config.models import Limits
 from ..errors import InputError
-from ..sandbox.box import python_in
 from ..support import processes
 from ..support.redaction import scrub
 from .distribution import installed_versions
 from .installer import Lock, install
-from .interpreters import Interpreter
+from .interpreters import Interpreter, python_in
 from .sources import Sources
 from .uv import run_uv
 
@@ -25,6 +24,8 @@ LONGEST_LAST_WORDS = 400
 
 @dataclass(frozen=True)
 class Ran:
+    """What the user's command did."""
+
     code: int
     output: str
     timed_out: bool
@@ -36,6 +37,8 @@ class Ran:
 
 
 class Environment:
+    """A new virtual environment."""
+
     def __init__(
         self,
         interpreter: Interpreter,

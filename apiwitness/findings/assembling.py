@@ -9,10 +9,9 @@ from reconcile.snapshot import Record, Snapshot
 from reconcile.verdicts import verdict_of, window_of_rows
 
 from ..config.models import Accepted, PackageConfig
-from ..matrix.jobs import Outcome
+from ..matrix import Outcome
 from ..render.words import code, listing, sentence, shorten
 from ..store.derived import comparison_of, overview_for
-from ..store.folder import Store
 from .accepted import apply_accepted
 from .claims import show_result
 from .headline import headline, no_change
@@ -21,6 +20,8 @@ from .problems import Examined, Examiner, gather_findings
 
 
 class Assembler:
+    """Turns the outcomes of one package into its report."""
+
     def __init__(
         self,
         package: PackageConfig,
@@ -40,7 +41,7 @@ class Assembler:
 
     def assemble(self, outcomes: Sequence[Outcome], asked: bool) -> PackageReport:
         rows: list[tuple[ReleaseReport, Examined]] = []
-        for _, group in groupby(outcomes, key=lambda outcome: outcome.job.version):
+        for _, group in groupby(outcomes, key=lambda outcome: outcome.wanted.version):
             cells = list(group)
             possible = [cell for cell in cells if not (cell.obstacle and cell.obstacle.ruled_out)]
             rows += [
@@ -71,22 +72,22 @@ class Assembler:
     def _row(
         self, outcome: Outcome, several_pythons: bool, counts: bool
     ) -> tuple[ReleaseReport, Examined]:
-        job, examined = outcome.job, Examined()
-        row: dict[str, Any] = {"version": job.version, "python": job.python, "counts": counts}
-        row.update(supported=is_supported(job.version, self._supports), notes=outcome.notes)
+        wanted, examined = outcome.wanted, Examined()
+        row: dict[str, Any] = {"version": wanted.version, "python": wanted.python, "counts": counts}
+        row.update(supported=is_supported(wanted.version, self._supports), notes=outcome.notes)
         if outcome.obstacle:
             obstacle = outcome.obstacle
             row.update(state=obstacle.state, error=obstacle.error, transient=obstacle.transient)
             return ReleaseReport(
                 verdict="unknown", reason=sentence(obstacle.error), **row
             ), examined
-        snapshot = Store(job.store).load(job.slot)
+        snapshot = outcome.load()
         record = snapshot.record
         if record.has_api:
             for examiner in self._examiners:
-                examiner.examine(snapshot, job.python, examined)
-        row.update(self._contents(snapshot, job.python if several_pythons else None))
-        missing = [extra for extra in job.extras if extra not in snapshot.api.package.extras]
+                examiner.examine(snapshot, wanted.python, examined)
+        row.update(self._contents(snapshot, wanted.python if several_pythons else None))
+        missing = [extra for extra in wanted.extras if extra not in snapshot.api.package.extras]
         if missing:
             row["notes"] += (
                 f"It has no extra {listing(map(code, missing))}, so nothing was installed for it.",

@@ -68,6 +68,7 @@ def headline(changes: Sequence[Change], relied_on: Collection[str] = ()) -> str:
 
 
 def no_change(comparison: Comparison) -> str:
+    """What to say of an upgrade in which no change was seen."""
     return "No change to the public API" + (
         " that could be checked." if comparison.not_checked else "."
     )

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from packaging.specifiers import SpecifierSet
+from pydantic import Field
 
 from reconcile.changes.models import Change, NotChecked, Severity
 from reconcile.events import Event
@@ -20,6 +21,8 @@ Standing = Literal["fine", "wrong", "unknown"]
 
 
 class Finding(Frozen):
+    """One problem, at one place, on some releases."""
+
     kind: str
     severity: Severity
     path: str
@@ -36,6 +39,8 @@ class Finding(Frozen):
 
 
 class ReleaseReport(Frozen):
+    """One release on one Python: its state, its verdict, and what changed in it."""
+
     version: str
     python: str | None
     state: State
@@ -67,6 +72,8 @@ class ReleaseReport(Frozen):
 
 
 class ClaimReport(Frozen):
+    """The releases on which a claim of the configuration holds."""
+
     claim: str
     first: str | None
     last: str | None
@@ -76,12 +83,16 @@ class ClaimReport(Frozen):
 
 
 class Uses(Frozen):
+    """How much of the user's code was checked."""
+
     files: int
     checked: int
     unresolved: int
 
 
 class Unreadable(Frozen):
+    """A file of the user's that could not be read."""
+
     file: str
     reason: str
 
@@ -109,6 +120,8 @@ class Bounds(Frozen):
 
 
 class News(Frozen):
+    """One thing that is new since the last run."""
+
     kind: Literal[
         "new-release",
         "yanked",
@@ -128,6 +141,8 @@ class News(Frozen):
 
 
 class RunReport(Frozen):
+    """When a run was made, and what it was asked."""
+
     time: datetime
     previous: datetime | None
     """The run that the news goes back to."""
@@ -137,6 +152,8 @@ class RunReport(Frozen):
 
 
 class PackageReport(Frozen):
+    """All that was found of one package."""
+
     name: str
     requirement: str
     supports: str | None
@@ -175,14 +192,28 @@ class PackageReport(Frozen):
         )
 
 
+class MarkedTable(Frozen):
+    """What became of the table in the user's own Markdown file."""
+
+    file: str
+    result: Literal["up to date", "updated", "stale", "left alone"]
+    """It is left alone when a release could not be tried."""
+
+
 class Report(Frozen):
+    """The answer of `run` and of `check`."""
+
     packages: tuple[PackageReport, ...]
+    table: MarkedTable | None = Field(default=None, exclude=True)
 
     @property
     def standing(self) -> Standing:
         standings = {package.standing for package in self.packages}
+        if self.table and self.table.result == "stale":
+            return "wrong"
         return "wrong" if "wrong" in standings else "unknown" if "unknown" in standings else "fine"
 
 
 def is_supported(version: str, supports: str | None) -> bool | None:
+    """Whether a release is in the supported range; None if there is no such range."""
     return None if supports is None else SpecifierSet(supports).contains(version, prereleases=True)

@@ -11,15 +11,15 @@ from packaging.version import Version
 
 from reconcile.requirements import spell_requirement
 
-from ..analysis import read_codebase
-from ..check.targets import imported_packages
+from ..analysis import imported_packages, read_codebase
 from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..declarations.project import declared_requirements
-from ..environments.distribution import installed_version
 from ..errors import InputError
-from ..matrix.planning import choose_releases
 from ..progress import Progress
+from ..releases import LATELY_LISTED, choose_releases
+from ..snapshots import Snapshots
+from ..support.installed import installed_release
 
 HEADING = "# What `apiwitness run` tries. Add claims and probes for what your code cannot show.\n"
 PACKAGE_KEYS = {"requirement", "additions", "event_bases"}
@@ -35,12 +35,15 @@ def draft_configuration(
     declared = [
         settings.package(spell_requirement(r)) for r in declared_requirements(project).values()
     ]
-    codebase = read_codebase([project], project, Path.cwd()) if declared or requirements else None
+    codebase = (
+        read_codebase([project], project, settings.shown_from) if declared or requirements else None
+    )
+    snapshots = Snapshots(settings, progress, LATELY_LISTED)
     has_code = codebase is not None and bool(codebase.questions)
     if requirements:
         packages = list({(p := settings.package(text)).name: p for text in requirements}.values())
     else:
-        imported = imported_packages(declared, codebase, settings, progress) if codebase else []
+        imported = imported_packages(declared, codebase, snapshots.roots) if codebase else []
         packages = [_watching(package, settings) for package in imported or declared]
     if not packages:
         raise InputError(
@@ -75,7 +78,7 @@ def _watching(package: PackageConfig, settings: Settings) -> PackageConfig:
     if floors:
         floor, operator = max(floors, key=lambda pair: Version(pair[0]))
     else:  # or every release ever made would be tried
-        installed = installed_version(package.name, settings.project)
+        installed = installed_release(package.name, settings.project)
         floor, operator = installed or str(choose_releases(package, settings)[-1].version), ">="
     requirement.specifier = SpecifierSet(operator + Version(floor).public)
     return settings.package(str(requirement))

@@ -1,9 +1,7 @@
-"""The answer to `apiwitness init`."""
+"""The steps of `init`."""
 
 from collections.abc import Sequence
 from pathlib import Path
-
-from reconcile.symbols import Frozen
 
 from ..analysis import shown_path
 from ..config.loading import FILE_NAME
@@ -11,28 +9,12 @@ from ..config.settings import Settings
 from ..progress import Progress
 from ..support.files import create_atomically
 from .configuration import draft_configuration, draft_table
+from .models import Initialized, Written
 from .workflow import draft_workflow, own_source
 
 WORKFLOW = ".github/workflows/apiwitness.yml"
 SESSIONS = "from apiwitness.nox import register_sessions\n\nregister_sessions()\n"
 NOXFILE = f'"""One session for each release that apiwitness watches: see `nox -l`."""\n\n{SESSIONS}'
-
-
-class Written(Frozen):
-    path: str
-    written: bool
-    """False if it was there already, and was left alone."""
-
-
-class Initialized(Frozen):
-    files: tuple[Written, ...]
-    requirements: tuple[str, ...]
-    add_to_configuration: str | None
-    """What an existing configuration lacks."""
-    add_to_noxfile: str | None
-    """What an existing noxfile lacks."""
-    needs_source: bool
-    """The new workflow does not know where to install apiwitness from."""
 
 
 def init(
@@ -41,7 +23,7 @@ def init(
     install_from: str | None = None,
     progress: Progress | None = None,
 ) -> Initialized:
-    """Every file is drafted before any is written, so that an error leaves nothing half done."""
+    """Write a configuration, a noxfile and a workflow. All are drafted before any is written."""
     project = settings.project
     repository = next((f for f in (project, *project.parents) if (f / ".git").exists()), project)
     config = settings.config_file or project / FILE_NAME
@@ -56,9 +38,9 @@ def init(
     workflow = draft_workflow(config.absolute().relative_to(repository).as_posix(), source)
     noxfile = project / "noxfile.py"
     files = [
-        _create(config, configuration),
-        _create(noxfile, NOXFILE),
-        _create(repository / WORKFLOW, workflow),
+        _create(config, configuration, settings),
+        _create(noxfile, NOXFILE, settings),
+        _create(repository / WORKFLOW, workflow, settings),
     ]
     has_sessions = noxfile.is_file() and b"register_sessions" in noxfile.read_bytes().replace(
         b"\0", b""
@@ -72,7 +54,7 @@ def init(
     )
 
 
-def _create(path: Path, text: str) -> Written:
+def _create(path: Path, text: str, settings: Settings) -> Written:
     return Written(
-        path=shown_path(path, Path.cwd()), written=create_atomically(path, text.encode())
+        path=shown_path(path, settings.shown_from), written=create_atomically(path, text.encode())
     )

@@ -2,11 +2,12 @@
 
 from ..render.document import Bullets, Code, Document, Heading, Paragraph
 from ..render.words import code, listing
-from .pipeline import Initialized
+from .models import Initialized
 from .workflow import SOURCE_VARIABLE
 
 
 def describe_init(result: Initialized) -> Document:
+    """The files that were written, and the steps that are left."""
     document: Document = [
         Bullets(
             [

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..environments.distribution import installed_distributions, site_packages
+from ..environments import installed_distributions, site_packages
 from ..errors import InputError
 from ..support.files import read_text
 from .models import Listing

@@ -12,10 +12,14 @@ from reconcile.versions import minor_of
 
 from ..config.models import PackageConfig, fixed_time, parse_time
 from ..config.settings import Settings
-from ..environments.installer import Resolver
-from ..environments.interpreters import Interpreter, find_interpreter, own_interpreter
-from ..environments.sources import find_sources
-from ..environments.uv import InstallError
+from ..environments import (
+    InstallError,
+    Interpreter,
+    Resolver,
+    find_interpreter,
+    find_sources,
+    own_interpreter,
+)
 from ..errors import CouldNotFindOut, InputError
 from ..store.folder import read_snapshot
 from ..support.files import decode, read_bytes
@@ -177,7 +181,7 @@ def _resolve(listing: Listing, moment: datetime | None, settings: Settings) -> N
                 requirements, moment, listing.constraints
             )
         except InstallError as error:
-            kind = CouldNotFindOut if error.obstacle.transient else InputError
+            kind = CouldNotFindOut if error.transient else InputError
             raise kind(f"{listing.label} cannot be resolved. {error}") from error
     listing.pins = {pin.name: pin.version for pin in lock.pins}
     listing.open_requirements, listing.complete = [], True

@@ -4,6 +4,8 @@ from typing import Literal, NotRequired, TypedDict
 
 
 class Release(TypedDict):
+    """The release that answered."""
+
     package: str
     version: str
     installed: str | None
@@ -11,6 +13,8 @@ class Release(TypedDict):
 
 
 class ParameterEntry(TypedDict):
+    """One parameter of a signature."""
+
     name: str
     kind: str
     required: bool
@@ -20,6 +24,8 @@ class ParameterEntry(TypedDict):
 
 
 class Summary(TypedDict):
+    """A symbol in a line, as a search lists it."""
+
     path: str
     kind: str
     status: str
@@ -51,6 +57,8 @@ class _Whereabouts(Release):
 
 
 class Found(_Whereabouts, Entry):
+    """The answer of `show` for a name that is there."""
+
     found: Literal[True]
     since: str
     """The first of the unbroken run of stored releases that have it."""
@@ -58,6 +66,8 @@ class Found(_Whereabouts, Entry):
 
 
 class Missing(_Whereabouts):
+    """The answer of `show` for a name that was not found."""
+
     found: Literal[False]
     path: str
     suggestions: list[str]
@@ -67,6 +77,8 @@ Shown = Found | Missing
 
 
 class ChangeEntry(TypedDict):
+    """One change to a name, and the release that made it."""
+
     version: str
     kind: str
     severity: str
@@ -76,6 +88,8 @@ class ChangeEntry(TypedDict):
 
 
 class History(Release):
+    """The answer of `history`."""
+
     path: str
     stored: list[str]
     present: list[str]
@@ -86,6 +100,8 @@ class History(Release):
 
 
 class EventEntry(TypedDict):
+    """One event class."""
+
     path: str
     discriminator: str | None
     value: str | None
@@ -93,16 +109,22 @@ class EventEntry(TypedDict):
 
 
 class Events(Release):
+    """The answer of `events`."""
+
     events: list[EventEntry]
 
 
 class Results(Release):
+    """The answer of `search`."""
+
     results: list[Summary]
     not_searched: list[str]
     """The other stored packages, if no release was chosen."""
 
 
 class Example(TypedDict):
+    """A piece of example code, and whether it fits the release."""
+
     origin: str
     code: str
     verdict: str
@@ -111,4 +133,6 @@ class Example(TypedDict):
 
 
 class Examples(Release):
+    """The answer of `examples`."""
+
     examples: list[Example]

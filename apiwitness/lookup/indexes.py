@@ -1,7 +1,7 @@
 """The SQLite files behind look-ups: a cache that rebuilds itself from the snapshots.
 
 Each file is named after the digests that it was made from, and is never changed. So a reader needs
-no lock, and a run that adds a release disturbs nothing. A child process builds what is missing.
+no lock, and a run that adds a release disturbs nothing.
 """
 
 from __future__ import annotations
@@ -10,31 +10,34 @@ from __future__ import annotations
 import _sqlite3 as sqlite3
 import json
 import os
-import sys
 import time
 
-from ..errors import CouldNotFindOut
 from ..support.folders import SITE_SECONDS, checksum, is_nearby
+from ..support.installed import entries_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from sqlite3 import Connection
     from typing import Any
 
     Stored = dict[str, Any]
+    Order = dict[str, Any]
 
 RECHECK_SECONDS = 0.5
 
 
 class Indexes:
-    def __init__(self, store: str, cache: str, site: str | None = None) -> None:
-        """With `site`, the store is the cache's copy of that published site."""
+    """The indexes of one store."""
+
+    def __init__(
+        self, store: str, folder: str, site: str | None, build: Callable[[list[Order]], None]
+    ) -> None:
+        """With `site`, the store is the cache's copy of it. `build` makes what is missing."""
+        self._build = build
         self.store = store
         self.site = site
-        self._cache = cache
-        # Another installation of apiwitness may lay its indexes out in another way.
-        self._folder = os.path.join(cache, "lookup", str(os.stat(__file__).st_mtime_ns))
+        self.folder = folder
         self._connections: dict[str, Connection] = {}
         self._catalogue: dict[str, Any] = {}
         self._checked = -RECHECK_SECONDS
@@ -94,7 +97,7 @@ class Indexes:
             name += "-" + release["digest"][:24]
         if inputs:
             name += "-" + checksum(json.dumps(inputs))
-        return f"{self._folder}{os.sep}{name}.sqlite"
+        return f"{self.folder}{os.sep}{name}.sqlite"
 
     def _order(
         self, kind: str, releases: Sequence[Stored], inputs: Sequence[object] = ()
@@ -117,9 +120,9 @@ class Indexes:
 
     def _snapshot_files(self) -> list[list[object]]:
         files: list[list[object]] = [[self.store]]
-        for package in _entries(self.store):
-            for version in _entries(package.path):
-                for file in _entries(version.path):
+        for package in _visible(self.store):
+            for version in _visible(package.path):
+                for file in _visible(version.path):
                     if file.name.endswith(".json"):
                         status = file.stat()
                         files.append(
@@ -137,60 +140,45 @@ class Indexes:
         if len(files) == 1:
             return {"files": files, "packages": {}}
         path = self._catalogue_file()
-        catalogue = _read_json(path)
+        catalogue = read_cached(path)
         if catalogue.get("files") != files:
             self._build([{"kind": "catalogue", "file": path, "inputs": files}])
-            catalogue = _read_json(path)
+            catalogue = read_cached(path)
         return catalogue
 
     def _site_catalogue(self, site: str) -> dict[str, Any]:
         path = self._catalogue_file()
-        catalogue = _read_json(path)
+        catalogue = read_cached(path)
         is_fresh = catalogue and time.time() - catalogue["files"][0] < SITE_SECONDS
         if not is_fresh or (is_nearby(site) and not self._catalogue):
             self._build([{"kind": "catalogue", "file": path, "inputs": [time.time()]}])
-            catalogue = _read_json(path)
+            catalogue = read_cached(path)
         return catalogue
 
     def _catalogue_file(self) -> str:
-        return os.path.join(self._folder, f"catalogue-{checksum(self.store)}.json")
-
-    def _build(self, orders: list[dict[str, Any]]) -> None:
-        import subprocess
-
-        request = json.dumps(
-            {"store": self.store, "site": self.site, "cache": self._cache, "orders": orders}
-        )
-        on_terminal = sys.stderr is not None and sys.stderr.isatty()
-        # -P, since the caller's own `reconcile.py` must not shadow ours.
-        command = [sys.executable, "-P", "-m", "apiwitness.lookup.indexing"]
-        done = subprocess.run(
-            command,
-            input=request,
-            stdout=subprocess.PIPE,
-            stderr=None if on_terminal else subprocess.DEVNULL,
-            text=True,
-            check=False,
-        )
-        if done.returncode:
-            raise CouldNotFindOut(
-                done.stdout.strip()
-                or "The look-up index could not be built. "
-                "Set APIWITNESS_CACHE to a folder that can be written."
-            )
+        return os.path.join(self.folder, f"catalogue-{checksum(self.store)}.json")
 
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return sorted(
-                (entry for entry in entries if entry.name[0] != "."), key=lambda entry: entry.name
-            )
-    except OSError:
-        return []
+def index_folder(cache: str) -> str:
+    """Where indexes are. It changes with any of our source files, which decide what they hold."""
+    packages = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+    folders = [os.path.join(packages, name) for name in ("apiwitness", "reconcile")]
+    times = []
+    for folder in folders:
+        for entry in entries_of(folder):
+            if entry.name.endswith(".py"):
+                times.append(entry.stat().st_mtime_ns)
+            elif entry.name[0] != "_" and entry.is_dir():
+                folders.append(entry.path)
+    return os.path.join(cache, "lookup", checksum(str(times)))
 
 
-def _read_json(path: str) -> dict[str, Any]:
+def _visible(folder: str) -> list[os.DirEntry[str]]:
+    return [entry for entry in entries_of(folder) if entry.name[0] != "."]
+
+
+def read_cached(path: str) -> dict[str, Any]:
+    """A JSON object in the cache; an empty one if it is missing or damaged."""
     try:
         with open(path, "rb") as stream:
             data = json.load(stream)

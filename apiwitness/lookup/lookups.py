@@ -7,10 +7,12 @@ import os
 
 from ..errors import CouldNotFindOut, InputError
 from ..support.folders import default_cache, locate_store
-from .indexes import Indexes
+from ..support.installed import canonical_name, installed_release
+from .builder import build_in_child
+from .indexes import Indexes, index_folder
 from .names import Match, Names
 from .searching import search, suggest
-from .surroundings import canonical_name, config_with, configured_packages, installed_release
+from .surroundings import Surroundings
 from .timeline import Timeline, since
 from .words import match_expression
 
@@ -37,7 +39,9 @@ class Lookup:
         release: `name` or `name==version`. The default is the newest stored release of the package
             that a name belongs to, else of the configured package, else of the one stored last.
         store: The store's folder or a published site's URL, if it is not the usual one.
-        config: The configuration file, if it is not the working folder's.
+        config: The configuration file, if it is not the project's.
+        folder: The project's folder, if it is not the working one.
+        cache: The cache's folder, if it is not the usual one.
 
     Every method raises `CouldNotFindOut` if that release is not stored.
     """
@@ -47,21 +51,25 @@ class Lookup:
         release: str | None = None,
         store: str | os.PathLike[str] | None = None,
         config: str | None = None,
+        folder: str | os.PathLike[str] = ".",
+        cache: str | os.PathLike[str] | None = None,
     ) -> None:
         self._release = release
-        self._config = config
-        if (
-            store is None
-            and not os.environ.get("APIWITNESS_STORE")
-            and (found := config_with("store", config))
-        ):
-            store = found[0].store
-            if store and "://" not in store:
-                store = os.path.join(found[1], os.path.expanduser(store))
-        folder, site = locate_store(store)
-        self._indexes = Indexes(folder, default_cache(), site)
+        self._folder = os.path.abspath(folder)
+        cached = os.fspath(cache or default_cache())
+        indexes = index_folder(cached)
+        self._configured = Surroundings(config, self._folder, indexes)
+        chosen = store or os.environ.get("APIWITNESS_STORE") or self._configured.store
+        place, site = locate_store(chosen, cached)
+        self._indexes = Indexes(
+            place,
+            indexes,
+            site,
+            lambda orders: build_in_child(
+                {"store": place, "site": site, "cache": cached, "orders": orders}
+            ),
+        )
         self._installed: dict[str, str | None] = {}
-        self._configured: list[str] | None = None
 
     def query_api(
         self, query: str, limit: int = 5, kind: str | None = None, module: str | None = None
@@ -173,13 +181,7 @@ class Lookup:
                 that the release was stored with.
         """
         names = self._names_for(bases[0] if bases else "")
-        found = config_with("event", self._config)
-        configured = [
-            base
-            for p in (found[0].packages if found else ())
-            if p.name == names.release["name"]
-            for base in p.event_bases
-        ]
+        configured = self._configured.event_bases.get(names.release["name"])
         bases = bases or configured or names.release["event_bases"]
         if not bases:
             raise InputError(
@@ -210,7 +212,7 @@ class Lookup:
     def _about(self, names: Names) -> Release:
         package, version = names.release["name"], names.release["version"]
         if package not in self._installed:
-            self._installed[package] = installed_release(package)
+            self._installed[package] = installed_release(package, self._folder)
         installed = self._installed[package]
         return {
             "package": package,
@@ -240,19 +242,15 @@ class Lookup:
         return next(by_root, None) or next(by_name, newest[0])
 
     def _by_preference(self, packages: dict[str, list[Stored]]) -> list[list[Stored]]:
-        if self._configured is None and len(packages) > 1:
-            self._configured = configured_packages(self._config)
         return [
             packages[name]
-            for name in sorted(packages, key=lambda name: name not in (self._configured or ()))
+            for name in sorted(packages, key=lambda name: name not in self._configured.event_bases)
         ]
 
     def _example_files(self) -> list[list[object]]:
-        found = config_with("examples", self._config)
         files: list[list[object]] = []
-        for folder in found[0].examples if found else ():
-            assert found is not None
-            top = os.path.join(found[1], folder)
+        for folder in self._configured.examples:
+            top = os.path.join(self._configured.folder, folder)
             if not os.path.isdir(top):
                 raise InputError(
                     f"The configured examples folder {folder} does not exist. Correct `examples`."

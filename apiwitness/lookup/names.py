@@ -22,6 +22,8 @@ LONGEST_NAME = 1000
 
 
 class Match:
+    """A name, as one release's index answers for it."""
+
     __slots__ = ("key", "path", "presence")
 
     def __init__(self, presence: Presence, path: str, key: str | None = None) -> None:
@@ -31,6 +33,8 @@ class Match:
 
 
 class Names:
+    """The names of one release."""
+
     def __init__(self, indexes: Indexes, release: Stored) -> None:
         self._indexes = indexes
         self.release = release

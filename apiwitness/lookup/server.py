@@ -33,12 +33,9 @@ INSTRUCTIONS = (
 )
 
 
-def make_server(default: str | None, store: str | None, config: str | None) -> MCPServer:
+def make_server(lookup: Callable[[str | None], Lookup]) -> MCPServer:
+    """A server whose tools ask `lookup` for the release that each call names."""
     server = MCPServer("apiwitness", instructions=INSTRUCTIONS, log_level="WARNING")
-
-    @functools.lru_cache(maxsize=16)
-    def lookup(release: str | None) -> Lookup:
-        return Lookup(release or default, store, config)
 
     def tool(function: Callable[Arguments, str]) -> None:
         @functools.wraps(function)

@@ -1,68 +1,64 @@
-"""What the project around a look-up says: its configuration, and what its environment holds."""
+"""What the configuration around a look-up says.
+
+Reading it takes several times as long as a look-up, so the few answers are cached until it changes.
+"""
 
 from __future__ import annotations
 
+import json
 import os
-import re
+
+from ..support.folders import checksum
+from .indexes import read_cached
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..config.models import Config
+    from typing import Any
 
 CONFIG_FILES = ("apiwitness.toml", "pyproject.toml")
 
 
-def canonical_name(name: str) -> str:
-    return "-".join(
-        filter(None, name.strip().lower().replace("_", "-").replace(".", "-").split("-"))
-    )
+class Surroundings:
+    """The configured store, folders of examples, and packages with their event bases."""
+
+    def __init__(self, config: str | None, folder: str, cached_in: str) -> None:
+        usual = (os.path.join(folder, name) for name in CONFIG_FILES)
+        path = config or next(filter(os.path.isfile, usual), None)
+        said = _cached(path, cached_in) if path else {}
+        self.folder = os.path.dirname(os.path.abspath(path)) if path else folder
+        self.store: str | None = said.get("store")
+        if self.store and "://" not in self.store:
+            self.store = os.path.join(self.folder, os.path.expanduser(self.store))
+        self.examples: list[str] = said.get("examples", [])
+        self.event_bases: dict[str, list[str]] = said.get("event_bases", {})
 
 
-def config_with(word: str, path: str | None) -> tuple[Config, str] | None:
-    """The configuration and its folder.
+def _cached(path: str, folder: str) -> dict[str, Any]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return _read(path)
+    key = checksum(f"{os.path.abspath(path)} {status.st_size} {status.st_mtime_ns}")
+    file = os.path.join(folder, f"config-{key}.json")
+    if said := read_cached(file):
+        return said
+    import contextlib
+    from pathlib import Path
 
-    Reading it is slow, so only if a line starts with the word.
-    """
-    path, lines = _glance(path)
-    if path is None or (os.path.isfile(path) and not any(line.startswith(word) for line in lines)):
-        return None
+    from ..support.files import write_atomically
+
+    said = _read(path)
+    if "@" not in (said["store"] or ""):  # a site's credentials go in no file of ours
+        with contextlib.suppress(OSError):
+            write_atomically(Path(file), json.dumps(said).encode(), durable=False)
+    return said
+
+
+def _read(path: str) -> dict[str, Any]:
     from pathlib import Path
 
     from ..config.loading import load_config
 
-    return load_config(Path(path)), os.path.dirname(os.path.abspath(path))
-
-
-def configured_packages(path: str | None) -> list[str]:
-    """From a glance at the file, which is enough for choosing a default."""
-    names = (re.match(r"""requirement\s*=\s*["']\s*([\w.-]+)""", line) for line in _glance(path)[1])
-    return [canonical_name(name[1]) for name in names if name]
-
-
-def _glance(path: str | None) -> tuple[str | None, list[str]]:
-    """The configuration's path, and the ASCII of its lines in lower case."""
-    path = path or next((name for name in CONFIG_FILES if os.path.isfile(name)), None)
-    if path is None or not os.path.isfile(path):
-        return path, []
-    with open(path, "rb") as stream:
-        text = stream.read(1 << 22).replace(b"\0", b"").decode("ascii", "ignore").lower()
-    is_ours = "tool.apiwitness" in text or not path.endswith("pyproject.toml")
-    return path, [line.strip() for line in text.splitlines()] if is_ours else []
-
-
-def installed_release(package: str) -> str | None:
-    for environment in filter(None, (".venv", "venv", os.environ.get("VIRTUAL_ENV"))):
-        library = os.path.join(environment, "lib")
-        for python in ("", *_names(library)):
-            for name in _names(os.path.join(library, python, "site-packages")):
-                project, _, version = name.removesuffix(".dist-info").partition("-")
-                if name.endswith(".dist-info") and canonical_name(project) == package:
-                    return version
-    return None
-
-
-def _names(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []
+    config = load_config(Path(path))
+    bases = {package.name: list(package.event_bases) for package in config.packages}
+    return {"store": config.store, "examples": list(config.examples), "event_bases": bases}

@@ -17,6 +17,7 @@ EXAMPLE_VERDICTS = {
 
 
 def describe_symbol(shown: Shown) -> str:
+    """What `show` prints."""
     if shown["found"] is False:
         return _with_release(shown, _missing(shown))
     lines = [f"{shown['path']} ({shown['kind']})", "", _laid_out(shown["signature"])]
@@ -52,6 +53,7 @@ def describe_symbol(shown: Shown) -> str:
 
 
 def describe_history(history: History) -> str:
+    """What `history` prints."""
     stored = history["stored"]
     where = (
         f"is in {_runs(history['present'], stored)}"
@@ -73,6 +75,7 @@ def describe_history(history: History) -> str:
 
 
 def describe_events(events: Events) -> str:
+    """What `events` prints."""
     lines = [f"{len(events['events'])} event classes"]
     for event in events["events"]:
         told_by = f"  {event['discriminator']} = {event['value']}" if event["discriminator"] else ""
@@ -81,6 +84,7 @@ def describe_events(events: Events) -> str:
 
 
 def describe_results(results: Results) -> str:
+    """What `search` prints."""
     lines = []
     for result in results["results"]:
         traits = [
@@ -106,6 +110,7 @@ def describe_results(results: Results) -> str:
 
 
 def describe_examples(examples: Examples) -> str:
+    """What `examples` prints."""
     lines: list[str] = []
     for example in examples["examples"]:
         lines += [

@@ -20,6 +20,8 @@ CHANGES = (
 
 
 class Timeline:
+    """A package's stored releases, asked about one name at a time."""
+
     def __init__(self, indexes: Indexes, package: str) -> None:
         releases = indexes.packages()[package]
         indexes.prepare("symbols", [[release] for release in releases])
@@ -83,6 +85,7 @@ class Timeline:
 
 
 def since(presence: dict[str, str], version: str) -> str:
+    """The release from which a name has been there without a gap, where that is known."""
     first = version
     for earlier in reversed(list(presence)[: list(presence).index(version)]):
         if presence[earlier] != presence[version]:

@@ -13,6 +13,7 @@ MOST_WORDS = 40
 
 
 def split_words(text: str) -> list[str]:
+    """The words in a name or a sentence."""
     words = []
     for piece in re.findall(PIECES, text):
         if "\u3040" <= piece[0] <= "\u9fff":

@@ -1,1 +1,20 @@
-"""Install each release in an environment of its own, and take a snapshot of it there."""
+"""Jobs that take snapshots, and where they run: in nox here, or on a cluster."""
+
+from .cluster import connect
+from .jobs import Job, Obstacle, Outcome
+from .locking import resolve
+from .peeking import peek_at
+from .planning import plan
+from .scheduling import run_jobs, stored_record
+
+__all__ = [
+    "Job",
+    "Obstacle",
+    "Outcome",
+    "connect",
+    "peek_at",
+    "plan",
+    "resolve",
+    "run_jobs",
+    "stored_record",
+]

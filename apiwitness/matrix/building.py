@@ -9,14 +9,22 @@ from reconcile.join import LiveTestimony, join
 from reconcile.serialization import count_symbols, digest_of, encode_api, encode_snapshot
 from reconcile.snapshot import ProbeResult, Provenance, Record
 
-from ..environments.distribution import Distribution, read_distribution, site_packages
-from ..environments.installer import Lock, install, resolve
-from ..environments.uv import InstallError
-from ..sandbox.box import python_in
-from ..sandbox.witnesses import LiveWitness, read_source
+from ..environments import (
+    Distribution,
+    InstallError,
+    Lock,
+    install,
+    python_in,
+    read_distribution,
+    site_packages,
+)
+from ..sandbox import LiveWitness, read_source
 from ..store.folder import Store
+from ..store.wanted import PLATFORM
+from ..support.own_code import maker
 from ..support.parallel import meanwhile
-from .jobs import PLATFORM, Job, maker
+from .jobs import Job
+from .locking import resolve
 
 NOT_RUN = ProbeResult(outcome="unknown", text="not run", detail="the release does not import")
 
@@ -30,21 +38,24 @@ class _Trial:
 
 
 def build_snapshot(job: Job, lock: Lock, environment: Path, folder: Path) -> Record:
-    """The static witness works beside the live one, and the judge beside the probes."""
-    witness = LiveWitness(job, environment, folder)
+    """Take the job's snapshot in an empty virtual environment, and store it.
+
+    The static witness works beside the live one, and the judge beside the probes.
+    """
+    witness = LiveWitness(job.conditions, environment, folder)
     distribution = _install(job, lock, environment, folder)
-    with meanwhile(lambda: read_source(job, distribution, folder)) as source:
+    with meanwhile(lambda: read_source(job.conditions, distribution, folder)) as source:
         if witness.box.isolation == "process":  # there, the release could rewrite its own source
             source.result()
         asked = trial = _try_import(lock, distribution, witness)
-    if asked.error and job.uploaded and job.as_of != "release":
+    if asked.error and job.uploaded and job.wanted.as_of != "release":
         with contextlib.suppress(InstallError):
-            own_day = resolve(job, folder, own_day=True)
+            own_day = resolve(job, job.resolver(folder), own_day=True)
             if own_day.resolution != lock.resolution:
                 trial = _try_import(own_day, _install(job, own_day, environment, folder), witness)
     trial = asked if trial.error else trial
     with meanwhile(
-        lambda: {p.key: NOT_RUN if trial.error else witness.probe(p) for p in job.probes}
+        lambda: {p.key: NOT_RUN if trial.error else witness.probe(p) for p in job.wanted.probes}
     ) as probes:
         api = join(trial.distribution.package, source.result(), trial.live)
         encoded = encode_api(api)
@@ -53,7 +64,9 @@ def build_snapshot(job: Job, lock: Lock, environment: Path, folder: Path) -> Rec
 
 def _install(job: Job, lock: Lock, environment: Path, folder: Path) -> Distribution:
     install(lock, python_in(environment), job.sources, folder, job.limits.release_seconds)
-    return read_distribution(job.name, job.version, job.python or "", site_packages(environment))
+    return read_distribution(
+        job.wanted.name, job.wanted.version, job.interpreter.minor, site_packages(environment)
+    )
 
 
 def _try_import(lock: Lock, distribution: Distribution, witness: LiveWitness) -> _Trial:
@@ -81,11 +94,10 @@ def _store(
     probes: dict[str, ProbeResult],
     witness: LiveWitness,
 ) -> Record:
-    assert job.interpreter is not None
-    release = next(pin for pin in trial.lock.pins if pin.name == job.name)
+    release = next(pin for pin in trial.lock.pins if pin.name == job.wanted.name)
     record = Record(
-        name=job.name,
-        version=job.version,
+        name=job.wanted.name,
+        version=job.wanted.version,
         digest=digest_of(encoded),
         state="import-failed" if asked.error else "ok",
         error=asked.error,
@@ -94,21 +106,21 @@ def _store(
         roots=api.package.roots,
         symbols=count_symbols(api),
         probes=probes,
-        event_bases=job.event_bases,
+        event_bases=job.wanted.event_bases,
         provenance=Provenance(
             release=release,
             dependencies=tuple(pin for pin in trial.lock.pins if pin is not release),
             python=job.interpreter.version,
             platform=PLATFORM,
-            extras=job.extras,
-            additions=job.additions,
-            setup=job.setup,
-            as_of=job.as_of,
+            extras=job.wanted.extras,
+            additions=job.wanted.additions,
+            setup=job.wanted.setup,
+            as_of=job.wanted.as_of,
             cutoff=trial.lock.cutoff,
             uploaded=job.uploaded,
             isolation=witness.box.isolation,
             maker=maker(),
         ),
     )
-    Store(job.store).put(job.slot, encode_snapshot(record, encoded))
+    Store(job.store).put(job.wanted.slot, encode_snapshot(record, encoded))
     return record

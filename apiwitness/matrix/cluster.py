@@ -13,14 +13,15 @@ from typing import Any
 from reconcile.serialization import DamagedSnapshot, split_snapshot
 from reconcile.snapshot import Record
 
-from ..environments.installer import Lock
-from ..environments.interpreters import Interpreter, by_nearness
+from ..environments import Interpreter, Lock, by_nearness
 from ..errors import CouldNotFindOut, InputError
 from ..store.folder import Store, check_place
-from ..support import processes
+from ..store.wanted import PLATFORM
+from ..support.cancelling import POLL_SECONDS, stop_if_asked
+from ..support.own_code import maker
 from ..support.redaction import without_credentials
 from . import worker
-from .jobs import PLATFORM, Job, Obstacle, Outcome, maker
+from .jobs import Job, Obstacle, Outcome, without_building
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -29,6 +30,7 @@ MOST_AT_ONCE = 1024
 
 @contextlib.contextmanager
 def connect(address: str, width: int | None) -> Iterator["Cluster"]:
+    """The cluster at that address, for the length of the block."""
     try:
         import distributed
         from distributed.comm.addressing import get_address_host_port
@@ -76,6 +78,8 @@ def _within(seconds: float, work: Callable[[], Any]) -> Any:
 
 
 class Cluster:
+    """The workers of a Dask scheduler, as a place where jobs run."""
+
     def __init__(self, client: Any, width: int | None) -> None:
         self._client = client
         self._run = secrets.token_hex(8)
@@ -87,7 +91,7 @@ class Cluster:
                     f"The cluster had no worker for {WORKER_SECONDS} s. "
                     "Start one with `dask worker`."
                 )
-            time.sleep(processes.POLL_SECONDS)
+            time.sleep(POLL_SECONDS)
         # Twice as many as can run, so that no worker waits for this process.
         self.width = width or min(2 * sum(threads.values()), MOST_AT_ONCE)
         self.interpreters = self._shared_interpreters()
@@ -97,20 +101,25 @@ class Cluster:
         return answer.lock or answer.obstacle or _lost("it gave no answer")
 
     def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
-        if isinstance(lock, Obstacle):
-            return Outcome.unresolved(job, stored, lock)
+        if lock and (outcome := without_building(job, stored, lock)):
+            return outcome
         answer, snapshot = self._send(job, stored=stored, lock=lock)
         if answer.obstacle or not snapshot:
             return Outcome.of(
-                job, answer.obstacle or stored or _lost("it gave no answer"), answer.resolved
+                job.wanted,
+                job.store,
+                answer.obstacle or stored or _lost("it gave no answer"),
+                answer.resolved,
             )
         try:
             record, _ = split_snapshot(content := gzip.decompress(snapshot))
-            check_place(record, job.slot)
+            check_place(record, job.wanted.slot)
         except DamagedSnapshot as error:
-            return Outcome.of(job, _lost(f"its snapshot came back damaged ({error})"))
-        Store(job.store).put(job.slot, content)
-        return Outcome.of(job, record, answer.resolved, built=True)
+            return Outcome.of(
+                job.wanted, job.store, _lost(f"its snapshot came back damaged ({error})")
+            )
+        Store(job.store).put(job.wanted.slot, content)
+        return Outcome.of(job.wanted, job.store, record, answer.resolved, built=True)
 
     def _shared_interpreters(self) -> list[Interpreter]:
         """Those that every worker has, since a job may go to any."""
@@ -146,11 +155,11 @@ class Cluster:
     def _send(self, job: Job, **more: Any) -> tuple[worker.TaskResult, bytes]:
         """If a worker dies, the scheduler gives its task to another."""
         task = worker.Task(run=self._run, maker=maker(), platform=PLATFORM, job=job, **more)
-        key = f"apiwitness-{job.session}-{secrets.token_hex(4)}"
+        key = f"apiwitness-{job.wanted.label}-{secrets.token_hex(4)}"
         try:
             future = self._client.submit(worker.work, task.model_dump_json(by_alias=True), key=key)
             while True:
-                processes.stop_if_asked()
+                stop_if_asked()
                 with contextlib.suppress(TimeoutError):
                     answer, snapshot = future.result(timeout=1)
                     return worker.TaskResult.model_validate_json(answer), snapshot
@@ -170,4 +179,4 @@ class Cluster:
 
 def _lost(reason: str) -> Obstacle:
     message = f"The cluster could not run it: {reason}. Run again; what is stored is kept."
-    return Obstacle(state="install-failed", error=message, transient=True)
+    return Obstacle(error=message, transient=True)

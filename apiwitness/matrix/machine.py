@@ -1,49 +1,96 @@
-"""Carry jobs out on this machine."""
+"""Carry jobs out on this machine, each in one of a pool of processes that run nox."""
 
+import contextlib
+import json
+import subprocess
+import sys
 from typing import Protocol
 
 from reconcile.snapshot import Record
 
-from ..environments.installer import Lock
-from ..environments.uv import InstallError
+from ..environments import InstallError, Lock, uv_environment, uv_program
+from ..support import processes
+from ..support.redaction import scrub
 from ..support.workspace import workspace
-from .jobs import Job, Obstacle, Outcome, machine_obstacle
-from .pool import Runners
+from .jobs import Job, Obstacle, Outcome, without_building
+from .orders import Order, SessionResult
 from .resolving import Resolutions
+
+# -P, since the user's own `nox.py` or `reconcile.py` must not shadow ours.
+COMMAND = (sys.executable, "-P", "-m", "apiwitness.matrix.nox_process")
 
 
 class Machines(Protocol):
-    """This one, or a cluster's. The methods are called from `width` threads at once."""
+    """Where jobs run: here, or on a cluster. `width` threads call the methods at once."""
 
     width: int
 
-    def resolve(self, job: Job) -> Lock | Obstacle: ...
+    def resolve(self, job: Job) -> Lock | Obstacle:
+        """The job's lock."""
 
     def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
         """Resolve, unless that is done, and build into the job's store, unless `stored` will do."""
 
 
-class ThisMachine:
-    def __init__(self, width: int, runners: Runners, resolutions: Resolutions) -> None:
+class ThisMachine(contextlib.ExitStack):
+    """This machine. Its processes start as they are needed, and end with the block."""
+
+    def __init__(self, width: int, resolutions: Resolutions) -> None:
+        super().__init__()
         self.width = width
-        self._runners = runners
         self._resolutions = resolutions
+        self._idle: list[subprocess.Popen[bytes]] = []
+
+    def warm_up(self, number: int) -> None:
+        """Let some processes do their imports while this one waits for the index."""
+        self._idle += [self._start() for _ in range(min(number, self.width))]
 
     def resolve(self, job: Job) -> Lock | Obstacle:
         try:
             with workspace(job.cache) as folder:
                 return self._resolutions.resolve(job, folder)
         except InstallError as error:
-            return error.obstacle
+            return Obstacle.of(error)
 
     def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
         lock = lock or self.resolve(job)
-        if isinstance(lock, Obstacle):
-            return Outcome.unresolved(job, stored, lock)
-        resolved = {pin.name: pin.version for pin in lock.pins}
-        if stored and job.is_met_by(stored, lock.resolution):
-            return Outcome.of(job, stored, resolved)
+        if outcome := without_building(job, stored, lock):
+            return outcome
+        assert isinstance(lock, Lock)
         try:
-            return Outcome.of(job, self._runners.run_session(job, lock), resolved, built=True)
+            result = self._run_session(job, lock)
         except OSError as error:
-            return Outcome.of(job, machine_obstacle(error))
+            return Outcome(wanted=job.wanted, obstacle=Obstacle.of(error))
+        return Outcome.of(job.wanted, job.store, result, lock.versions, built=True)
+
+    def _run_session(self, job: Job, lock: Lock) -> Record | Obstacle:
+        # Each step has a limit of its own; this one only catches a session that is lost.
+        limits = job.limits
+        seconds = 8 * limits.release_seconds + len(job.wanted.probes) * limits.import_seconds
+        process = self._take()
+        with workspace(job.cache) as folder:
+            variables = {**uv_environment(job.sources), "UV": uv_program()}
+            order = Order(job=job, lock=lock, folder=folder, variables=variables)
+            line = processes.ask(process, order.model_dump_json(by_alias=True).encode(), seconds)
+            if line is None:
+                return _failed(f"its process ended with exit code {process.returncode}", job)
+            self._idle.append(process)
+            with contextlib.suppress(FileNotFoundError, ValueError):
+                return SessionResult.model_validate_json(order.result_file.read_bytes()).result
+        return _failed(json.loads(line) or "it said nothing", job)
+
+    def _take(self) -> "subprocess.Popen[bytes]":
+        with contextlib.suppress(IndexError):
+            return self._idle.pop()
+        return self._start()
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        pipe = subprocess.PIPE
+        return self.enter_context(
+            processes.started(COMMAND, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        )
+
+
+def _failed(reason: str, job: Job) -> Obstacle:
+    reason = scrub(reason, {str(job.cache): "<cache>"})[:400]
+    return Obstacle(error=f"Its nox session failed: {reason}", transient=True)

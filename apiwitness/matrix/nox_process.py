@@ -7,6 +7,7 @@ import _thread
 import contextlib
 import gc
 import io
+import json
 import os
 import queue
 import signal
@@ -16,27 +17,14 @@ from pathlib import Path
 
 import nox
 
-from .jobs import Obstacle
-from .pool import Order, Reply
-from .sessions import register_session
+from . import sessions  # noqa: F401  so that the first order does not wait for it
+from .orders import Order
 
 NOXFILE = Path(__file__).with_name("noxfile.py")
 
 
-class Turn:
-    """The order that the noxfile is to register, and what was in its way."""
-
-    order: Order
-    obstacle: Obstacle | None = None
-
-    @classmethod
-    def register(cls) -> None:
-        register_session(
-            cls.order.job, cls.order.lock, lambda found: setattr(cls, "obstacle", found)
-        )
-
-
 def serve() -> None:
+    """Carry out orders until standard input closes."""
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, signal.default_int_handler)
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
@@ -46,9 +34,7 @@ def serve() -> None:
     gc.disable()  # nearly all that a session makes stays in use to its end
     gc.freeze()
     while line := orders.get():
-        replies.write(
-            _carry_out(Order.model_validate_json(line)).model_dump_json().encode() + b"\n"
-        )
+        replies.write(json.dumps(_run_nox(line.decode())).encode() + b"\n")
         gc.collect()
 
 
@@ -61,22 +47,23 @@ def _read_orders(orders: "queue.SimpleQueue[bytes]") -> None:
     _thread.interrupt_main()
 
 
-def _carry_out(order: Order) -> Reply:
-    Turn.order, Turn.obstacle = order, None
+def _run_nox(line: str) -> str:
+    """Nox's last words, which explain a session that left no result."""
+    order = Order.model_validate_json(line)
     os.environ.clear()
     os.environ.update(order.variables)
-    sys.argv[1:] = [
-        "--noxfile",
-        str(NOXFILE),
-        "--envdir",
-        str(order.environments),
-        "--error-on-missing-interpreters",
-    ]
-    log = io.StringIO()
-    with contextlib.redirect_stderr(log):
+    options = ["--noxfile", str(NOXFILE), "--envdir", str(order.folder)]
+    # Only this list changes: other users, who can read the real command line, see no order.
+    sys.argv[1:] = [*options, "--error-on-missing-interpreters", "--", line]
+    with contextlib.redirect_stderr(io.StringIO()) as log:
         try:
             nox.main()
         except SystemExit as ending:
             if ending.code == 128 + signal.SIGINT:
                 raise
-    return Reply(obstacle=Turn.obstacle, log=log.getvalue()[-10_000:])
+    said = [text for text in log.getvalue().splitlines() if text.strip()]
+    return next((text for text in reversed(said) if not text.endswith("failed.")), "")
+
+
+if __name__ == "__main__":
+    serve()

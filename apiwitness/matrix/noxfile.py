@@ -1,5 +1,5 @@
-"""The noxfile of `apiwitness run`. It has one session: that of the job whose turn it is."""
+"""The noxfile of `apiwitness run`. It has one session: that of the order in nox's arguments."""
 
-from apiwitness.matrix.nox_process import Turn
+from apiwitness.matrix.sessions import register_ordered_session
 
-Turn.register()
+register_ordered_session()

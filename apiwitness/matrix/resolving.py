@@ -11,10 +11,10 @@ import re
 import threading
 from pathlib import Path
 
-from ..environments.installer import Lock, Resolver, resolve
-from ..environments.uv import LONGEST_LOG, InstallError
+from ..environments import LONGEST_LOG, InstallError, Lock, Resolver
 from ..support.folders import is_nearby
 from .jobs import Job
+from .locking import resolve
 
 LOGGED = "uv_client::cached_client=debug,uv_resolver::resolver=debug"
 LOOKED_AT = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-]+)")
@@ -22,28 +22,29 @@ REQUESTED = re.compile(r"(?m)^DEBUG .* (?:request|response) for: (\S+)")
 
 
 class Resolutions:
-    """For one run."""
+    """The resolutions of one run, which share the pages that any of them fetched."""
 
     def __init__(self) -> None:
         self._fetched: set[str] = set()
         self._refreshing = threading.Lock()
 
     def resolve(self, job: Job, folder: Path) -> Lock:
+        """The job's lock, from uv's cache where that is known to be fresh."""
         sources = job.sources
         places = (sources.index_url, *sources.extra_index_urls, *sources.find_links)
         # Near at hand, a file may have been replaced by another of its name.
         if (
             sources.offline
             or sources.no_index
-            or job.wheel
+            or job.wanted.wheel
             or any(map(is_nearby, filter(None, places)))
         ):
-            return resolve(job, folder)
+            return resolve(job, job.resolver(folder))
         with contextlib.suppress(InstallError):
-            if job.name in self._fetched and (lock := self._from_cache(job, folder)):
+            if job.wanted.name in self._fetched and (lock := self._from_cache(job, folder)):
                 return lock
-        online = Resolver.of(job, folder, LOGGED)
-        lock = resolve(job, folder, resolver=online)
+        online = job.resolver(folder, LOGGED)
+        lock = resolve(job, online)
         self._note_fetched(online)
         return lock
 
@@ -53,8 +54,8 @@ class Resolutions:
         )
         for is_retry in (False, True):
             known = set(self._fetched)
-            resolver = Resolver.of(offline, folder, LOGGED)
-            lock = resolve(offline, folder, resolver=resolver)
+            resolver = offline.resolver(folder, LOGGED)
+            lock = resolve(offline, resolver)
             log, *retries = resolver.log
             looked_at = set(LOOKED_AT.findall(log))
             is_complete = not retries and len(log) < LONGEST_LOG // 2 and not REQUESTED.search(log)
@@ -69,7 +70,7 @@ class Resolutions:
     def _refresh(self, names: set[str], job: Job, folder: Path) -> None:
         with self._refreshing:
             if stale := sorted(names - self._fetched):
-                resolver = Resolver.of(job, folder, LOGGED)
+                resolver = job.resolver(folder, LOGGED)
                 resolver.lock(stale, with_dependencies=False)
                 self._note_fetched(resolver)
 

@@ -7,26 +7,30 @@ from pathlib import Path
 from reconcile.snapshot import Record
 from reconcile.symbols import Frozen
 
-from ..environments.installer import Lock
-from ..environments.interpreters import Interpreter, find_interpreter, interpreters_by_nearness
+from ..environments import Interpreter, Lock, find_interpreter, interpreters_by_nearness
+from ..store.wanted import PLATFORM
 from ..support.cache import trim
 from ..support.folders import default_cache, locate_store
+from ..support.own_code import maker
 from ..support.workspace import workspace
-from .jobs import PLATFORM, Job, Obstacle, machine_obstacle, maker
+from .jobs import Job, Obstacle
 from .machine import ThisMachine
-from .pool import Runners
 from .resolving import Resolutions
 
 DESCRIBE = f"__import__('importlib').import_module('{__name__}').describe()"
 
 
 class Description(Frozen):
+    """What a worker says of itself before it is given a job."""
+
     maker: str
     platform: str
     interpreters: tuple[Interpreter, ...]
 
 
 class Task(Frozen):
+    """A job on its way to a worker."""
+
     run: str
     maker: str
     platform: str
@@ -38,12 +42,15 @@ class Task(Frozen):
 
 
 class TaskResult(Frozen):
+    """What a worker made of a task."""
+
     obstacle: Obstacle | None = None
     lock: Lock | None = None
     resolved: dict[str, str] = {}
 
 
 def describe() -> str:
+    """This worker's `Description`."""
     interpreters = tuple(interpreters_by_nearness())
     return Description(
         maker=maker(), platform=PLATFORM, interpreters=interpreters
@@ -55,12 +62,10 @@ def work(text: str) -> tuple[str, bytes]:
     task = Task.model_validate_json(text)
     cache = Path(default_cache())
     try:
-        with workspace(cache) as folder, Runners() as runners:
-            answer, snapshot = _work(
-                task, ThisMachine(1, runners, _resolutions(task.run)), folder, cache
-            )
+        with workspace(cache) as folder, ThisMachine(1, _resolutions(task.run)) as machine:
+            answer, snapshot = _work(task, machine, folder, cache)
     except OSError as error:
-        answer, snapshot = TaskResult(obstacle=machine_obstacle(error)), b""
+        answer, snapshot = TaskResult(obstacle=Obstacle.of(error)), b""
     if snapshot:
         trim(cache, Path(locate_store()[0]), task.job.limits.cache_mb)
     return answer.model_dump_json(), snapshot
@@ -68,21 +73,19 @@ def work(text: str) -> tuple[str, bytes]:
 
 def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[TaskResult, bytes]:
     sent = task.job
-    interpreter = find_interpreter(sent.python or "")
+    interpreter = find_interpreter(sent.wanted.python or "")
     folders = [link for link in sent.sources.find_links if "://" not in link]
     troubles = {  # it may have joined since the workers were checked
         "has another version of apiwitness": task.maker != maker(),
         f"is {PLATFORM}": task.platform != PLATFORM,
-        f"has no Python {sent.python}": interpreter is None,
+        f"has no Python {sent.wanted.python}": interpreter is None,
         "cannot see the --find-links folder; serve it over HTTP": not all(
             Path(f).exists() for f in folders
         ),
     }
     if trouble := next((text for text, holds in troubles.items() if holds), None):
         error = f"The worker that got it {trouble}."
-        return TaskResult(
-            obstacle=Obstacle(state="install-failed", error=error, transient=True)
-        ), b""
+        return TaskResult(obstacle=Obstacle(error=error, transient=True)), b""
     settings = {k: v for k, v in sent.sources.uv_settings.items() if k != "UV_CACHE_DIR"}
     sources = sent.sources.model_copy(update={"uv_settings": settings})
     job = sent.model_copy(
@@ -93,7 +96,7 @@ def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[T
         return TaskResult(lock=lock) if isinstance(lock, Lock) else TaskResult(obstacle=lock), b""
     outcome = machine.perform(job, task.stored, task.lock)
     is_new = outcome.built and outcome.record is not None
-    snapshot = gzip.compress((store / job.slot).read_bytes(), 1) if is_new else b""
+    snapshot = gzip.compress((store / job.wanted.slot).read_bytes(), 1) if is_new else b""
     return TaskResult(obstacle=outcome.obstacle, resolved=outcome.resolved), snapshot
 
 

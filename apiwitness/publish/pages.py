@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..diff.text import change_lines, not_checked_lines
+from ..findings.changes import change_lines, not_checked_lines
 from ..render.markdown import CODE_SPAN
 from ..render.words import count, local_name
 from ..store.manifest import SitePackage
@@ -26,6 +26,8 @@ MOST_BREAKS = 50
 
 
 class FeedEntry(NamedTuple):
+    """One entry of a site's Atom feed."""
+
     time: datetime
     id: str
     title: str
@@ -43,6 +45,8 @@ class Series(NamedTuple):
 
 
 class Pages:
+    """A site's pages, gathered one package at a time."""
+
     def __init__(self, only_one: bool) -> None:
         """With `only_one` package, its report is the front page too."""
         self._only_one = only_one

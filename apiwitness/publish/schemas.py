@@ -15,6 +15,8 @@ DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 
 class StoredApi(Frozen):
+    """A release's metadata and symbols."""
+
     package: Package
     symbols: dict[str, Symbol]
 

@@ -57,6 +57,8 @@ class Chapter:
 
 @dataclass
 class Story:
+    """All that a site says of one package."""
+
     package: SitePackage
     chapters: list[Chapter]
     history: PackageHistory
@@ -68,6 +70,7 @@ class Story:
 
 
 def tell_story(package: SitePackage, load: Callable[[Published], Snapshot], cache: Path) -> Story:
+    """Work out a package's story from its published snapshots."""
     rows: defaultdict[str, list[Row]] = defaultdict(list)
     for row in package.releases:
         rows[row.version].append(row)

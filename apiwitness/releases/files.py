@@ -3,11 +3,8 @@
 import contextlib
 import hashlib
 import time
-import zipfile
 from datetime import datetime
-from email.parser import BytesHeaderParser
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from packaging.utils import (
     InvalidSdistFilename,
@@ -19,13 +16,15 @@ from pydantic import TypeAdapter
 
 from reconcile.symbols import Frozen
 
-from ..environments.sources import Sources
+from ..environments import Sources, wheel_requires_python
 from ..errors import InputError
-from ..support.files import write_atomically
+from ..support.files import local_path, write_atomically
 from ..support.folders import is_nearby
 
 
 class ReleaseFile(Frozen):
+    """A wheel or source archive, as an index lists it."""
+
     filename: str
     version: str
     requires_python: str | None = None
@@ -79,29 +78,6 @@ def version_of(filename: str, name: str) -> str | None:
     except (InvalidWheelFilename, InvalidSdistFilename):
         return None
     return str(version) if project == name else None
-
-
-def local_path(place: str) -> Path | None:
-    if place.startswith("file:"):
-        return Path(unquote(urlsplit(place).path))
-    return None if "://" in place else Path(place)
-
-
-def wheel_metadata(wheel: Path, field: str) -> list[str]:
-    with (
-        contextlib.suppress(OSError, zipfile.BadZipFile, StopIteration),
-        zipfile.ZipFile(wheel) as archive,
-    ):
-        entry = next(
-            n for n in archive.namelist() if n.count("/") == 1 and n.endswith(".dist-info/METADATA")
-        )
-        with archive.open(entry) as stream:
-            return BytesHeaderParser().parsebytes(stream.read(1 << 20)).get_all(field, [])
-    return []
-
-
-def wheel_requires_python(wheel: Path) -> str | None:
-    return next(iter(wheel_metadata(wheel, "Requires-Python")), None)
 
 
 def _local_files(name: str, place: Path) -> list[ReleaseFile]:

@@ -9,8 +9,8 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from ..errors import CouldNotFindOut
+from ..support.files import local_path
 from ..support.redaction import without_credentials
-from .files import local_path
 
 Listed = tuple[str, str | None, bool, datetime | None]  # name, Requires-Python, yanked, uploaded
 
@@ -58,6 +58,7 @@ def remote_files(name: str, indexes: list[str | None], links: list[str]) -> list
 
 
 def linked_files(page: bytes) -> list[Listed]:
+    """The files that an HTML page links to."""
     return [
         (
             link.url.partition("#")[0].rpartition("/")[2].replace("%2B", "+"),

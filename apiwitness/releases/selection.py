@@ -21,6 +21,8 @@ from .files import ReleaseFile
 
 @dataclass(frozen=True)
 class ListedRelease:
+    """One version of a package, with the files that an index lists for it."""
+
     version: Version
     files: tuple[ReleaseFile, ...]
 

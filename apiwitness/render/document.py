@@ -9,17 +9,23 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Heading:
+    """The title of a section."""
+
     text: str
     level: int = 2
 
 
 @dataclass(frozen=True)
 class Paragraph:
+    """Running text."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Bullets:
+    """A list."""
+
     items: Sequence[str]
 
 
@@ -32,6 +38,8 @@ class Code:
 
 @dataclass(frozen=True)
 class Grid:
+    """A table."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     prose_last: bool = False

@@ -12,6 +12,7 @@ LIST_NUMBER = re.compile(r"^(\d+)([.)] )")
 
 
 def to_markdown(document: Document) -> str:
+    """The document as Markdown."""
     return "\n\n".join(map(_block, document)) + "\n"
 
 

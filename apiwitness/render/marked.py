@@ -34,6 +34,8 @@ def without_marked_parts(text: str) -> str:
 
 @dataclass(frozen=True)
 class Part:
+    """The lines between one pair of markers."""
+
     start: int
     end: int
     """The lines of its markers."""
@@ -42,6 +44,8 @@ class Part:
 
 
 class MarkedFile:
+    """A Markdown file that has places for our table."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         content = read_bytes(path)

@@ -22,6 +22,7 @@ COLOURED_WORD = re.compile(rf"(?<![^ ])({'|'.join(COLOURS)})(?=:|  |$)")
 
 
 def to_text(document: Document, width: int = 80, colour: bool = False) -> str:
+    """The document as plain or coloured text."""
     blocks = [
         "\n".join(line.rstrip() for line in _lines(block, width, colour)) for block in document
     ]

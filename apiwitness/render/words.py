@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 
 def code(text: str) -> str:
+    """Text marked as code."""
     return "`" + text.replace("`", "'") + "`"
 
 
@@ -20,10 +21,12 @@ def local_name(path: str) -> str:
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
+    """A number with its noun: "1 file", "2 files"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def size(number: int) -> str:
+    """A number of bytes, in the unit that suits it."""
     power = min(max(number.bit_length() - 1, 0) // 10, 3)
     return f"{number / 1024**power:.1f} {' kMG'[power]}B" if power else count(number, "byte")
 
@@ -37,6 +40,7 @@ def listing(items: Iterable[str], most: int | None = None) -> str:
 
 
 def sentence(text: str) -> str:
+    """Text as a sentence."""
     return (
         text[:1].upper()
         + text[1:]
@@ -45,6 +49,7 @@ def sentence(text: str) -> str:
 
 
 def shorten(text: str, longest: int) -> str:
+    """Text cut to a length, with a mark where it was cut."""
     return text if len(text) <= longest else text[: longest - 1].rstrip() + "…"
 
 

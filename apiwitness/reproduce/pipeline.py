@@ -1,4 +1,4 @@
-"""The answer to `apiwitness reproduce`."""
+"""The steps of `reproduce`."""
 
 import contextlib
 import secrets
@@ -13,16 +13,13 @@ from reconcile.versions import minor_of
 
 from ..config.models import fixed_time
 from ..config.settings import Settings
-from ..drift.models import Reproduction, Side
-from ..environments.installer import Lock, Resolver
-from ..environments.uv import InstallError
-from ..environments.virtual import Environment
+from ..environments import Environment, InstallError, Interpreter, Lock, Resolver
 from ..errors import CouldNotFindOut, InputError
-from ..listings.models import Listing
-from ..listings.reading import read_listing, resolver_for
+from ..listings import Listing, Side, read_listing, resolver_for
 from ..progress import Progress
 from ..support.files import remove
 from ..support.workspace import workspace
+from .models import Reproduction
 
 MARK = ".made-by-apiwitness"
 
@@ -35,15 +32,9 @@ def reproduce(
     progress: Progress | None = None,
     piped: bytes = b"",
 ) -> Reproduction:
+    """Install what an environment holds into a new virtual environment."""
     progress = progress or Progress()
-    is_free = not into.is_symlink() and (
-        not into.exists()
-        or (into.is_dir() and ((into / MARK).is_file() or not any(into.iterdir())))
-    )
-    if not is_free:
-        raise InputError(
-            f"{into} exists, and apiwitness did not make it. Give --into a new folder."
-        )
+    _refuse_taken(into)
     with progress.phase("Reproducing", 2), workspace(settings.cache) as folder:
         with progress.step("resolving"):
             listing = read_listing(
@@ -60,6 +51,33 @@ def reproduce(
             except InstallError as error:
                 raise CouldNotFindOut(f"{listing.label} could not be installed. {error}") from error
     installed = made.installed()
+    return Reproduction(
+        environment=Side.of(listing),
+        folder=str(into),
+        python=interpreter.version,
+        packages=installed,
+        added=tuple(sorted(installed.keys() - listing.pins.keys())),
+        mismatches=_mismatches(listing, installed, interpreter, settings),
+        activate=str(into / "Scripts" / "activate")
+        if sys.platform == "win32"
+        else f"source {shlex.quote(str(into / 'bin' / 'activate'))}",
+    )
+
+
+def _refuse_taken(into: Path) -> None:
+    is_free = not into.is_symlink() and (
+        not into.exists()
+        or (into.is_dir() and ((into / MARK).is_file() or not any(into.iterdir())))
+    )
+    if not is_free:
+        raise InputError(
+            f"{into} exists, and apiwitness did not make it. Give --into a new folder."
+        )
+
+
+def _mismatches(
+    listing: Listing, installed: dict[str, str], interpreter: Interpreter, settings: Settings
+) -> tuple[str, ...]:
     mismatches = [
         f"{name} is {installed.get(name, 'missing')}, not {version}"
         for name, version in listing.pins.items()
@@ -75,17 +93,7 @@ def reproduce(
             f"Python is {interpreter.version}, since {minor} is not installed; "
             f"`uv python install {minor}` gets it"
         )
-    return Reproduction(
-        environment=Side.of(listing),
-        folder=str(into),
-        python=interpreter.version,
-        packages=installed,
-        added=tuple(sorted(installed.keys() - listing.pins.keys())),
-        mismatches=tuple(mismatches),
-        activate=str(into / "Scripts" / "activate")
-        if sys.platform == "win32"
-        else f"source {shlex.quote(str(into / 'bin' / 'activate'))}",
-    )
+    return tuple(mismatches)
 
 
 def _lock(listing: Listing, resolver: Resolver, settings: Settings) -> Lock:

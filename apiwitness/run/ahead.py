@@ -5,36 +5,40 @@ import contextlib
 import threading
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 
 from ..errors import InputError
-from ..matrix.jobs import Job, Outcome
+from ..matrix import Outcome
 from ..store.derived import comparison_of, overview_for
-from ..store.folder import Store
+from ..store.wanted import Wanted
 
 
 class ComparingAhead:
-    def __init__(self, jobs: Sequence[Job]) -> None:
-        series = sorted(jobs, key=lambda job: (job.name, job.python or ""))
-        self._pairs: dict[str, list[tuple[Job, Job]]] = {job.session: [] for job in jobs}
+    """Compares two neighbours as soon as both are built."""
+
+    def __init__(self, wanted: Sequence[Wanted], cache: Path) -> None:
+        series = sorted(wanted, key=lambda one: (one.name, one.suffix))
+        self._pairs: dict[str, list[tuple[str, str]]] = {one.label: [] for one in wanted}
         for old, new in pairwise(series):
-            if (old.name, old.python) == (new.name, new.python):
-                self._pairs[old.session].append((old, new))
-                self._pairs[new.session].append((old, new))
-        self._built: set[str] = set()
+            if (old.name, old.suffix) == (new.name, new.suffix):
+                self._pairs[old.label].append((old.label, new.label))
+                self._pairs[new.label].append((old.label, new.label))
+        self._cache = cache
+        self._built: dict[str, Outcome] = {}
         self._turn = threading.Lock()  # so that two snapshots are in memory, not two a thread
 
     def note(self, outcome: Outcome) -> None:
+        """Hear of a job that has ended."""
         if not (outcome.built and outcome.record and outcome.record.has_api):
             return
         with self._turn, contextlib.suppress(InputError):  # the report will say so
-            self._built.add(outcome.job.session)
-            for pair in self._pairs[outcome.job.session]:
-                if all(job.session in self._built for job in pair):
-                    _compare(*pair)
+            self._built[outcome.wanted.label] = outcome
+            for old, new in self._pairs[outcome.wanted.label]:
+                if old in self._built and new in self._built:
+                    self._compare(self._built[old], self._built[new])
 
-
-def _compare(old: Job, new: Job) -> None:
-    snapshots = [Store(job.store).load(job.slot) for job in (old, new)]
-    comparison_of(snapshots[0], snapshots[1], new.event_bases, new.cache)
-    for snapshot in snapshots:
-        overview_for(snapshot, new.event_bases, new.cache)
+    def _compare(self, old: Outcome, new: Outcome) -> None:
+        snapshots, bases = (old.load(), new.load()), new.wanted.event_bases
+        comparison_of(*snapshots, bases, self._cache)
+        for snapshot in snapshots:
+            overview_for(snapshot, bases, self._cache)

@@ -9,8 +9,8 @@ from reconcile.versions import distance
 
 from ..findings.claims import show_result
 from ..findings.models import News, PackageReport, ReleaseReport
-from ..matrix.jobs import Outcome
-from ..releases.selection import ListedRelease
+from ..matrix import Outcome
+from ..releases import ListedRelease
 from ..render.words import code, count, listing, sentence, shorten
 from ..store.runs import Row, Run
 
@@ -18,6 +18,8 @@ MOST_MOVES = 8
 
 
 class Night(NamedTuple):
+    """What one run adds to the record."""
+
     run: Run
     """What the next run is to be compared with."""
     news: tuple[News, ...]
@@ -53,7 +55,7 @@ def compare_runs(
             for row in kept.values()
             if before and row.slot
         },
-        **{outcome.job.slot: outcome.resolved for _, outcome in tried if outcome.resolved},
+        **{outcome.wanted.slot: outcome.resolved for _, outcome in tried if outcome.resolved},
     }
     run = started.model_copy(
         update={
@@ -78,7 +80,7 @@ def _row(release: ReleaseReport, outcome: Outcome, available: Mapping[str, bool]
     return Row(
         **release.model_dump(include=Row.model_fields.keys() - {"probes", "unverified"}),
         yanked=not available.get(release.version),
-        slot=outcome.job.slot if outcome.record else None,
+        slot=outcome.wanted.slot if outcome.record else None,
         unverified=release.symbols.unverified,
         probes={
             name: show_result(result)

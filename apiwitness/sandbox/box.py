@@ -12,7 +12,7 @@ from pathlib import Path
 
 from reconcile.snapshot import Isolation
 
-from ..environments.interpreters import Interpreter
+from ..environments import Interpreter, python_in
 from ..support import processes
 from ..support.files import remove
 
@@ -41,11 +41,9 @@ SYSTEM_SETTINGS = (
 SMALL_TMPFS = str(256 << 20)
 
 
-def python_in(environment: Path) -> Path:
-    return environment / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-
-
 class Box:
+    """The sandbox around one virtual environment."""
+
     def __init__(
         self, environment: Path, interpreter: Interpreter, scratch: Path, readable: Sequence[Path]
     ) -> None:

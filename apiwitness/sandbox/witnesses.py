@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,10 @@ from packaging.version import Version
 from reconcile.join import LiveFailure, LiveModule, LiveTestimony, SourceTestimony
 from reconcile.snapshot import ProbeResult
 
-from ..config.models import Probe
-from ..environments.distribution import Distribution
-from ..environments.interpreters import own_interpreter
-from ..environments.uv import InstallError
-from ..matrix.jobs import Job, package_folder
+from ..config.models import Limits, Probe
+from ..environments import Distribution, InstallError, Interpreter, own_interpreter
 from ..support import processes
+from ..support.own_code import OWN_PACKAGES
 from ..support.redaction import scrub
 from ..support.workspace import lock_file
 from .box import Box
@@ -39,11 +38,24 @@ SURROGATE_PAIR = re.compile(rb"\\ud[89ab]..\\ud[c-f]..")
 LONE_SURROGATE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
 
 
-def read_source(job: Job, distribution: Distribution, folder: Path) -> SourceTestimony:
+@dataclass(frozen=True)
+class Conditions:
+    """What a release is seen under."""
+
+    interpreter: Interpreter
+    limits: Limits
+    cache: Path
+    setup: str = ""
+
+
+def read_source(
+    conditions: Conditions, distribution: Distribution, folder: Path
+) -> SourceTestimony:
     """The static witness runs under the newer of the tool's Python and the release's."""
-    assert job.interpreter is not None
-    interpreter = max(own_interpreter(), job.interpreter, key=lambda found: Version(found.minor))
-    cache = job.cache / "summaries"
+    interpreter = max(
+        own_interpreter(), conditions.interpreter, key=lambda found: Version(found.minor)
+    )
+    cache = conditions.cache / "summaries"
     cache.mkdir(parents=True, exist_ok=True)
     request, result = folder / "source-request.json", folder / "source.json"
     request.write_text(
@@ -60,11 +72,11 @@ def read_source(job: Job, distribution: Distribution, folder: Path) -> SourceTes
         interpreter.path,
         "-I",
         "-S",
-        str(package_folder("static_index") / "__main__.py"),
+        str(OWN_PACKAGES / "static_index/__main__.py"),
         str(request),
     ]
     finished = processes.run(
-        command, seconds=job.limits.release_seconds, cwd=folder, env=os.environ
+        command, seconds=conditions.limits.release_seconds, cwd=folder, env=os.environ
     )
     if finished.code:
         reason = (
@@ -78,22 +90,26 @@ def read_source(job: Job, distribution: Distribution, folder: Path) -> SourceTes
 
 
 class LiveWitness:
-    def __init__(self, job: Job, environment: Path, folder: Path) -> None:
-        assert job.interpreter is not None
-        self._job = job
-        self._interpreter = job.interpreter
+    """Imports an installed release in the sandbox, to describe it or to run a probe."""
+
+    def __init__(self, conditions: Conditions, environment: Path, folder: Path) -> None:
+        self._conditions = conditions
+        self._interpreter = conditions.interpreter
         self._folder = folder
-        self._script = package_folder("introspect") / "__main__.py"
-        self._bytecode = (job.cache / "bytecode").resolve()
+        self._script = OWN_PACKAGES / "introspect/__main__.py"
+        self._bytecode = (conditions.cache / "bytecode").resolve()
         self._bytecode.mkdir(parents=True, exist_ok=True)
         self.box = Box(
-            environment, job.interpreter, folder / "box", [self._script.parent, self._bytecode]
+            environment,
+            conditions.interpreter,
+            folder / "box",
+            [self._script.parent, self._bytecode],
         )
 
     def dump(self, distribution: Distribution) -> LiveTestimony:
         """A step that ends the process is recorded as failed, and the rest start again without
         it."""
-        limit = self._job.limits.release_seconds
+        limit = self._conditions.limits.release_seconds
         deadline, gave_up = time.monotonic() + limit, False
         request = {
             "task": "dump",
@@ -124,7 +140,7 @@ class LiveWitness:
     def probe(self, probe: Probe) -> ProbeResult:
         """Each probe gets a fresh process, as a user's own script would."""
         result, _, failure = self._attempt(
-            {"task": "probe", "code": probe.code}, self._job.limits.import_seconds
+            {"task": "probe", "code": probe.code}, self._conditions.limits.import_seconds
         )
         if result is None:
             return ProbeResult(outcome="unknown", text="no result", detail=failure["message"])
@@ -141,7 +157,7 @@ class LiveWitness:
         self, request: Mapping[str, object], seconds: float
     ) -> tuple[Any, str, LiveFailure]:
         """The result, or else the step that was under way and what happened to it."""
-        limits, scratch = self._job.limits, self.box.scratch
+        limits, scratch = self._conditions.limits, self.box.scratch
         scratch.mkdir(exist_ok=True)
         journal, result, request_file = (
             scratch / name for name in ("journal", "result.json", "request.json")
@@ -176,7 +192,7 @@ class LiveWitness:
                         **places,
                         "compiler": pipes,
                         "limits": confinement,
-                        "setup": self._job.setup,
+                        "setup": self._conditions.setup,
                     }
                 )
             )
@@ -210,7 +226,7 @@ class LiveWitness:
                 {
                     "task": "compile",
                     "bytecode": str(self._bytecode),
-                    "turns": str(lock_file(self._job.cache, "compile")),
+                    "turns": str(lock_file(self._conditions.cache, "compile")),
                 }
             )
         )

@@ -1,180 +1,205 @@
-"""Where `check` and `diff` get releases and their snapshots: the matrix, or a published site."""
+"""The route to a snapshot: from the store, from a published site, or by taking it."""
 
-from collections.abc import Sequence
-from typing import Protocol
+import contextlib
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
 
 from packaging.version import Version
 
-from ..config.models import PackageConfig, fixed_time
+from ..config.models import PackageConfig
 from ..config.settings import Settings
-from ..environments.interpreters import own_interpreter
-from ..errors import CouldNotFindOut, InputError
-from ..matrix.jobs import PLATFORM, Job, Obstacle, Outcome
-from ..matrix.planning import LATELY_LISTED, choose_among, find_releases, plan
-from ..matrix.scheduling import run_jobs
+from ..environments import InstallError, Interpreter, Sources, find_sources, wheel_requires_python
+from ..errors import ApiwitnessError, InputError
+from ..matrix import Job, Outcome, connect, peek_at, plan, run_jobs, stored_record
 from ..progress import Progress
-from ..releases.files import ReleaseFile
-from ..releases.selection import ListedRelease, select_releases
-from ..render.words import listing
-from ..store.folder import SnapshotSummary
-from ..store.manifest import SitePackage
-from ..store.mirror import Mirror
+from ..releases import ListedRelease, ReleaseFile, choose_among, find_releases
+from ..store.folder import Store
+from ..store.wanted import Wanted, will_do
 from ..support.parallel import in_parallel
+from .site import FromSite
+
+MOST_SNAPSHOTS = 50_000
 
 
-class Supply(Protocol):
-    def releases(self, name: str) -> list[ListedRelease]: ...
+class Snapshots:
+    """The releases and snapshots of one command.
 
-    def choose(self, package: PackageConfig, only: Sequence[str] = ()) -> list[ListedRelease]: ...
+    A list of releases may be `fresh_for` seconds old. With `up_to_date`, dependencies are resolved
+    again before a stored snapshot stands.
+    """
 
-    def outcomes(
-        self, package: PackageConfig, releases: Sequence[ListedRelease], strict_extras: bool = False
-    ) -> list[Outcome]: ...
-
-
-def supply_for(settings: Settings, progress: Progress) -> Supply:
-    return FromSite(settings, progress) if settings.site else FromMatrix(settings, progress)
-
-
-class FromMatrix:
-    def __init__(self, settings: Settings, progress: Progress) -> None:
+    def __init__(
+        self, settings: Settings, progress: Progress, fresh_for: float = 0, up_to_date: bool = False
+    ) -> None:
         self._settings = settings
         self._progress = progress
         # On an index of one's own, a version's files may have been replaced.
-        self._is_settled = not (settings.options.index_url or settings.options.find_links)
+        is_settled = not (settings.options.index_url or settings.options.find_links)
+        self._fresh_for = fresh_for if is_settled else 0
+        self._resolves_first = up_to_date or not is_settled
+        self._listed: dict[str, dict[Version, ListedRelease]] = {}
 
     def releases(self, name: str) -> list[ListedRelease]:
-        return find_releases(name, self._settings, LATELY_LISTED if self._is_settled else 0)
+        """Every release of a package, in version order."""
+        return self._site.releases(name) if self._site else list(self._on_index(name).values())
 
     def choose(self, package: PackageConfig, only: Sequence[str] = ()) -> list[ListedRelease]:
+        """The releases in the package's range, or `only` those of them."""
+        if self._site:
+            return self._site.choose(package, only)
         return choose_among(self.releases(package.name), package, self._settings, only)
 
-    def outcomes(
-        self, package: PackageConfig, releases: Sequence[ListedRelease], strict_extras: bool = False
-    ) -> list[Outcome]:
-        jobs = plan(package, releases, self._settings)
-        return run_jobs(jobs, self._settings.jobs, self._progress, self._is_settled, strict_extras)
-
-
-class FromSite:
-    """It asks no index, and installs nothing."""
-
-    def __init__(self, settings: Settings, progress: Progress) -> None:
-        assert settings.site is not None
-        self._settings = settings
-        self._progress = progress
-        self._mirror = Mirror(settings.store, settings.site, settings.options.offline)
-        self._shown = self._mirror.site.shown
-
-    def releases(self, name: str) -> list[ListedRelease]:
-        package = self._package(name)
-        yanked = {row.version for row in package.releases if row.yanked}
-        uploaded = {row.version: None for row in package.releases} | {
-            listed.version: listed.uploaded for listed in package.snapshots
-        }
-        return [
-            ListedRelease(
-                Version(text),
-                (
-                    ReleaseFile(
-                        filename="", version=text, yanked=text in yanked, uploaded=uploaded[text]
-                    ),
-                ),
-            )
-            for text in sorted(uploaded, key=Version)
-        ]
-
-    def choose(self, package: PackageConfig, only: Sequence[str] = ()) -> list[ListedRelease]:
-        cutoff = fixed_time(self._settings.options.as_of)
-        try:
-            return select_releases(package.parsed, self.releases(package.name), only, cutoff)
-        except InputError as error:  # the index may well have it
-            raise CouldNotFindOut(f"On the site {self._shown}: {error}") from error
-
-    def outcomes(
-        self, package: PackageConfig, releases: Sequence[ListedRelease], strict_extras: bool = False
-    ) -> list[Outcome]:
-        summaries = self._mirror.summaries(package.name)
+    def want(self, package: PackageConfig, versions: Sequence[Version]) -> list[Wanted]:
+        """The snapshots that the settings ask for: one for each release and Python."""
         pythons: list[str | None] = [*sorted(set(self._settings.options.python), key=Version)]
-        jobs = [
-            Job(
+        return [
+            Wanted(
                 name=package.name,
-                version=str(release.version),
+                version=str(version),
+                python=python,
                 extras=package.extras,
                 additions=package.additions,
-                setup=package.setup,
                 as_of=self._settings.options.as_of,
-                python=python,
-                session=f"{package.name}-{release.version}",
-                store=self._settings.store,
-                cache=self._settings.cache,
+                setup=package.setup,
+                probes=package.probes,
+                event_bases=package.event_bases,
+                suffix=f"-py{python}" if pythons[1:] else "",
             )
-            for release in releases
+            for version in versions
             for python in pythons or [None]
         ]
-        return in_parallel(
-            lambda job: self._outcome(job, summaries),
-            jobs,
-            self._settings.jobs,
-            self._progress,
-            "Fetching",
-            lambda job: job.session,
-        )
 
-    def _package(self, name: str) -> SitePackage:
-        packages = {package.name: package for package in self._mirror.manifest.packages}
-        if name not in packages:
-            raise CouldNotFindOut(
-                f"The site {self._shown} has no snapshot of {name}, "
-                f"only of {listing(packages, 5)}. "
-                "Leave --store out to install it here."
+    def want_newest(self, package: PackageConfig) -> Wanted:
+        """The snapshot of the newest release in the package's range."""
+        return self.want(package, [self.choose(package)[-1].version])[0]
+
+    def get(
+        self,
+        wanted: Sequence[Wanted],
+        strict_extras: bool = False,
+        scheduler: str | None = None,
+        on_outcome: Callable[[Outcome], None] = lambda _: None,
+    ) -> list[Outcome]:
+        """The outcome of each wanted snapshot, in order.
+
+        With `strict_extras`, an extra that no release has is an error. `on_outcome` hears of each
+        job as it ends.
+        """
+        if len(wanted) > MOST_SNAPSHOTS:
+            raise InputError(
+                f"That is {len(wanted):,} environments, past the limit of {MOST_SNAPSHOTS:,}. "
+                "Narrow the range."
             )
-        return packages[name]
+        width, published = self._settings.options.jobs, self._fetch(wanted)
+        with connect(scheduler, width) if scheduler else contextlib.nullcontext() as cluster:
+            interpreters = cluster.interpreters if cluster else None
+            steps = [published.get(one) or self._stored_or_job(one, interpreters) for one in wanted]
+            seen = {s.wanted.name for s in steps if isinstance(s, Outcome) and s.record}
+            built = run_jobs(
+                [step for step in steps if isinstance(step, Job)],
+                self._settings.jobs,
+                self._progress,
+                cluster,
+                lambda name: strict_extras and name not in seen,
+                on_outcome,
+            )[::-1]
+        return [step if isinstance(step, Outcome) else built.pop() for step in steps]
 
-    def _outcome(self, job: Job, summaries: list[SnapshotSummary]) -> Outcome:
-        notes = [f"Read from {self._shown}; a release that it lacks was not tried."]
-        if self._mirror.is_stale:
-            notes.append("The site was not reached, so its list of releases may be out of date.")
-        fitting = [
-            s for s in summaries if s.version == job.version and job.python in (None, s.python)
-        ]
-        if not fitting:
-            return Outcome(job=job, obstacle=self._obstacle(job), notes=tuple(notes))
-        best = max(fitting, key=lambda summary: _nearness(summary, job))
-        record = self._mirror.load(best.slot).record
-        taken = record.provenance
-        differences = {
-            f"on {taken.platform}": taken.platform != PLATFORM,
-            f"with the extras [{','.join(taken.extras)}]": taken.extras != job.extras,
-            f"with {listing(taken.additions) or 'nothing'} added": taken.additions != job.additions,
-            f"as of {taken.as_of}": job.as_of not in ("now", taken.as_of),
-        }
-        if unlike := [text for text, differs in differences.items() if differs]:
-            notes.append(f"Its snapshot was taken {listing(unlike)}.")
-        found = job.model_copy(update={"python": best.python, "published": best.slot})
-        return Outcome(job=found, record=record, notes=tuple(notes))
+    def job(
+        self, wanted: Wanted, interpreters: Sequence[Interpreter] | None = None
+    ) -> Job | Outcome:
+        """How the snapshot would be taken, or the outcome that says why it cannot be."""
+        release, store = self._release(wanted), self._store_for(wanted)
+        return plan(wanted, release, self._settings, self._sources, store, interpreters)
 
-    def _obstacle(self, job: Job) -> Obstacle:
-        for row in self._package(job.name).releases:
-            if row.version == job.version and job.python in (None, row.python) and not row.slot:
-                return Obstacle(
-                    state=row.state,
-                    error=f"The site has no snapshot of it. Its publisher was told: {row.reason}",
-                    ruled_out=not row.counts,
-                )
-        error = "The site has no snapshot of it" + (
-            f" on Python {job.python}." if job.python else "."
+    def roots(self, packages: Sequence[PackageConfig]) -> dict[str, tuple[str, ...]]:
+        """The names that each package is imported by; none for one that cannot be had."""
+        known: dict[str, tuple[str, ...]] = {}
+        for summary in self.store.summaries() if packages else ():
+            known[summary.name] = tuple({*known.get(summary.name, ()), *summary.roots})
+        found = in_parallel(
+            lambda package: known.get(package.name) or self._peek_at_roots(package),
+            packages,
+            2 * self._settings.jobs,
+            self._progress,
+            "Identifying",
+            lambda package: package.name,
         )
-        return Obstacle(state="no-interpreter", error=error)
+        return {package.name: roots for package, roots in zip(packages, found, strict=True)}
 
+    @cached_property
+    def store(self) -> Store:
+        """What is stored or published, for choosing what to ask for."""
+        return self._site.mirror if self._site else Store(self._settings.store)
 
-def _nearness(summary: SnapshotSummary, job: Job) -> tuple[object, ...]:
-    """The snapshot that this machine would have taken comes first."""
-    own = job.model_copy(update={"python": job.python or own_interpreter().minor})
-    return (
-        summary.slot.rpartition("/")[2] == own.slot.rpartition("/")[2],
-        summary.platform == PLATFORM,
-        set(job.extras) <= set(summary.extras),
-        summary.python == own.python,
-        summary.verified,
-    )
+    def is_at_hand(self, wanted: Wanted) -> bool:
+        """Whether `get` would answer without asking an index."""
+        return self._site is not None or self._stored(wanted) is not None
+
+    @cached_property
+    def _site(self) -> FromSite | None:
+        return FromSite(self._settings, self._settings.site) if self._settings.site else None
+
+    @cached_property
+    def _sources(self) -> Sources:
+        return find_sources(self._settings.options, self._settings.project)
+
+    def _peek_at_roots(self, package: PackageConfig) -> tuple[str, ...]:
+        with contextlib.suppress(InputError, InstallError):
+            if not self._site and isinstance(job := self.job(self.want_newest(package)), Job):
+                return peek_at(job).roots
+        return ()
+
+    def _fetch(self, wanted: Sequence[Wanted]) -> dict[Wanted, Outcome]:
+        if self._site is None:
+            return {}
+        plain = [one for one in wanted if self._store_for(one) == self._settings.store]
+        workers, fetch = self._settings.jobs, self._site.outcome
+        fetched = in_parallel(fetch, plain, workers, self._progress, "Fetching", lambda w: w.label)
+        return dict(zip(plain, fetched, strict=True))
+
+    def _stored_or_job(
+        self, wanted: Wanted, interpreters: Sequence[Interpreter] | None
+    ) -> Job | Outcome:
+        if wanted.python and (stored := self._stored(wanted)):
+            return stored
+        planned = self.job(wanted, interpreters)
+        return (None if wanted.python else self._stored(planned.wanted)) or planned
+
+    def _stored(self, wanted: Wanted) -> Outcome | None:
+        store = self._store_for(wanted)
+        record = None if self._resolves_first else stored_record(wanted, store)[0]
+        if record and will_do(record, wanted, offline=self._sources.offline):
+            return Outcome.of(wanted, store, record)
+        return None
+
+    def _store_for(self, wanted: Wanted) -> Path:
+        """The store is for what an index calls by that version; all else goes to the cache."""
+        cache = self._settings.cache
+        if wanted.wheel:
+            with open(wanted.wheel, "rb") as stream:
+                return cache / "local" / hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+        if wanted.among is not None:
+            return cache / "drift" / hashlib.sha256(wanted.name.encode()).hexdigest()[:16]
+        return self._settings.store
+
+    def _on_index(self, name: str) -> dict[Version, ListedRelease]:
+        if name not in self._listed:
+            found = find_releases(name, self._settings, self._fresh_for)
+            self._listed[name] = {release.version: release for release in found}
+        return self._listed[name]
+
+    def _release(self, wanted: Wanted) -> ListedRelease:
+        version = Version(wanted.version)
+        if wanted.wheel:
+            wheel = Path(wanted.wheel)
+            python = wheel_requires_python(wheel)
+            file = ReleaseFile(filename=wheel.name, version=wanted.version, requires_python=python)
+            return ListedRelease(version, (file,))
+        try:
+            listed = self._on_index(wanted.name)
+        except ApiwitnessError:  # resolving will say what is wrong, of this release alone
+            listed = self._listed[wanted.name] = {}
+        return listed.get(version) or ListedRelease(version, ())

@@ -1,7 +1,6 @@
 """Answers that follow from snapshots alone, kept in the cache under the snapshots' digests."""
 
 import contextlib
-import functools
 import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,12 +8,12 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-import reconcile
 from reconcile.changes.models import Comparison
 from reconcile.overview import Overview, overview_of
 from reconcile.snapshot import Snapshot
 
 from ..support.files import write_atomically
+from ..support.own_code import hash_of
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -22,6 +21,7 @@ Model = TypeVar("Model", bound=BaseModel)
 def comparison_of(
     old: Snapshot, new: Snapshot, event_bases: Sequence[str], cache: Path
 ) -> Comparison:
+    """The changes from one snapshot to another."""
     extras = sorted(set(old.record.provenance.extras) & set(new.record.provenance.extras))
 
     def work_out() -> Comparison:
@@ -38,6 +38,7 @@ def comparison_of(
 
 
 def overview_for(snapshot: Snapshot, event_bases: Sequence[str], cache: Path) -> Overview:
+    """A snapshot's events, conflicts and gaps."""
     question = snapshot.record.digest, tuple(event_bases)
     return remembered(Overview, question, lambda: overview_of(snapshot.api, event_bases), cache)
 
@@ -45,7 +46,9 @@ def overview_for(snapshot: Snapshot, event_bases: Sequence[str], cache: Path) ->
 def remembered(
     model: type[Model], question: object, work_out: Callable[[], Model], cache: Path
 ) -> Model:
-    key = hashlib.sha256(_judge() + repr((model.__name__, question)).encode()).hexdigest()
+    """The cached answer to a question, else a new one. A change to the rules makes all stale."""
+    asked = hash_of("reconcile/**/*.py"), model.__name__, question
+    key = hashlib.sha256(repr(asked).encode()).hexdigest()
     path = cache / "derived" / key
     with contextlib.suppress(OSError, ValueError):
         return model.model_validate_json(path.read_bytes())
@@ -53,10 +56,3 @@ def remembered(
     with contextlib.suppress(OSError):  # a full or read-only cache only costs time
         write_atomically(path, answer.model_dump_json().encode(), durable=False)
     return answer
-
-
-@functools.cache
-def _judge() -> bytes:
-    """Any change to the rules makes every answer stale."""
-    files = sorted(Path(reconcile.__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()

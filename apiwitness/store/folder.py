@@ -72,6 +72,8 @@ class SnapshotSummary(Frozen):
 
 
 class Store:
+    """A folder of snapshots."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -135,6 +137,7 @@ def read_snapshot(path: Path, content: bytes | None = None) -> Snapshot:
 
 
 def check_place(record: Record, slot: str) -> None:
+    """Raise if a slot holds another release than its path says."""
     if [record.name, record.version] != slot.split("/")[:2]:
         raise DamagedSnapshot(f"it holds {record.name} {record.version}")
 

@@ -21,14 +21,16 @@ NOT_WHOLE = "it does not match its own digest"
 
 
 class BadManifest(ValueError):
-    pass
+    """A manifest that cannot be used. The message says why."""
 
 
 class NewerManifest(ValueError):
-    pass
+    """A manifest in a format that a later apiwitness wrote."""
 
 
 class File(Frozen):
+    """One file of a site."""
+
     path: Annotated[str, RELATIVE_PATH]
     """From the manifest's folder, which it cannot leave."""
     sha256: Annotated[str, SHA256]
@@ -36,6 +38,8 @@ class File(Frozen):
 
 
 class Published(SnapshotSummary):
+    """One snapshot on a site."""
+
     file: Annotated[str, RELATIVE_PATH]
     """The snapshot, compressed with gzip."""
     expanded: int = Field(ge=0)
@@ -45,6 +49,8 @@ class Published(SnapshotSummary):
 
 
 class SitePackage(Frozen):
+    """One package on a site: its verdicts and its snapshots."""
+
     name: Annotated[str, NAME]
     parameters: Parameters | None = None
     """Those of the run that gave the verdicts. None if there was no run."""
@@ -55,6 +61,8 @@ class SitePackage(Frozen):
 
 
 class Manifest(Frozen):
+    """All that a site holds."""
+
     format: int = FORMAT
     digest: Annotated[str, SHA256]
     """Of the rest of this document, as JSON with sorted keys, no spaces and ASCII escapes."""
@@ -75,6 +83,7 @@ class Manifest(Frozen):
 
 
 def encode_manifest(files: list[File], packages: list[SitePackage]) -> bytes:
+    """A manifest's bytes, with its own digest in them."""
     manifest = Manifest(digest="0" * 64, files=tuple(files), packages=tuple(packages))
     document = manifest.model_dump(mode="json")
     return json.dumps({**document, "digest": _digest(document)}, indent=1).encode() + b"\n"
@@ -110,6 +119,7 @@ def decode_manifest(content: bytes) -> tuple[Manifest, bool]:
 
 
 def decode_whole_manifest(content: bytes) -> Manifest:
+    """A manifest that matches its own digest."""
     manifest, is_whole = decode_manifest(content)
     if not is_whole:
         raise BadManifest(NOT_WHOLE)

@@ -6,6 +6,7 @@ from .folder import Store
 
 
 def open_store(folder: Path, site: str | None, offline: bool = False) -> Store:
+    """The store in a folder, or a site's copy in it."""
     if site is None:
         return Store(folder)
     from .mirror import Mirror  # most commands never need it

@@ -76,6 +76,8 @@ class Row(Frozen):
 
 
 class Run(Frozen):
+    """What a run was asked, and what it found."""
+
     format: Literal[1] = 1
     time: AwareDatetime
     parameters: Parameters
@@ -118,6 +120,7 @@ def last_run(store: Path, name: str, now: Run) -> Run | None:
 
 
 def write_run(store: Path, name: str, run: Run) -> None:
+    """Keep a run, in place of the last with the same parameters."""
     path = store / name / f"run-{run.project}{run.parameters.key}.json"
     write_atomically(path, run.model_dump_json(indent=1).encode() + b"\n")
 

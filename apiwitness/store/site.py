@@ -28,10 +28,12 @@ class BadFile(Exception):
 
 
 class MissingFile(BadFile):
-    pass
+    """A file that the site does not have."""
 
 
 class Site:
+    """A published site, in a folder or at a URL."""
+
     def __init__(self, place: str) -> None:
         place = place.strip()
         self.shown = without_credentials(place) if place.strip("./") else str(Path(place).resolve())

@@ -12,9 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from reconcile.symbols import Frozen
-
 from .files import remove
+from .workspace import remove_abandoned
 
 DOWNLOADS = "uv-downloads"
 HASHED = re.compile(r"\.?[0-9a-f]{12,}(\..*)?")
@@ -38,52 +37,14 @@ RECENT_SECONDS = 3600
 TRIM_TO = 0.8
 
 
-class Area(Frozen):
-    name: str
-    holds: str
-    files: int
-    bytes: int
-    freed: int
+class CacheItem(NamedTuple):
+    """A file or folder in the cache that can be deleted by itself."""
 
-
-class Cleaned(Frozen):
-    cache: str
-    limit: int
-    areas: tuple[Area, ...]
-    busy: bool
-    """A run is going, so what it may need was left."""
-
-
-class _Entry(NamedTuple):
     used: float
     size: int
     files: int
     area: str
     path: Path
-
-
-def clean(cache: Path, store: Path, limit_mb: int, dry_run: bool = False) -> Cleaned:
-    from .workspace import remove_abandoned
-
-    before = {name: list(_entries(cache, name, store)) for name in AREAS}
-    busy = False
-    if not dry_run:
-        busy = remove_abandoned(cache)
-        for name, entries in before.items():
-            for entry in entries if name != "work" and not (busy and name in FRAGILE) else ():
-                _delete(entry.path)
-    areas = [
-        Area(
-            name=name,
-            holds=AREAS[name],
-            files=sum(entry.files for entry in entries),
-            bytes=sum(entry.size for entry in entries),
-            freed=sum(entry.size for entry in entries if not os.path.lexists(entry.path)),
-        )
-        for name, entries in before.items()
-        if entries
-    ]
-    return Cleaned(cache=str(cache), limit=limit_mb << 20, areas=tuple(areas), busy=busy)
 
 
 def trim(cache: Path, store: Path, limit_mb: int) -> None:
@@ -95,24 +56,22 @@ def trim(cache: Path, store: Path, limit_mb: int) -> None:
             return
         stamp.write_text(str(limit_mb))
         entries = [
-            entry for name in AREAS if name != "work" for entry in _entries(cache, name, store)
+            entry for name in AREAS if name != "work" for entry in cache_items(cache, name, store)
         ]
         size = sum(entry.size for entry in entries)
         if size <= limit_mb << 20:
             return
-        from .workspace import remove_abandoned
-
         busy = remove_abandoned(cache)
         for entry in sorted(entries):
             is_recent = time.time() - entry.used < RECENT_SECONDS and entry.area != DOWNLOADS
             if size > TRIM_TO * (limit_mb << 20) and not (
                 entry.area in FRAGILE and (busy or is_recent)
             ):
-                _delete(entry.path)
+                delete(entry.path)
                 size -= entry.size
 
 
-def _entries(cache: Path, area: str, store: Path) -> Iterator[_Entry]:
+def cache_items(cache: Path, area: str, store: Path) -> Iterator[CacheItem]:
     """What can be deleted by itself. uv's cache must go whole, or not at all."""
     folder = cache / area
     if folder.is_symlink() or not folder.is_dir():
@@ -123,7 +82,7 @@ def _entries(cache: Path, area: str, store: Path) -> Iterator[_Entry]:
     for path in [folder] if area == DOWNLOADS else hashed:
         statuses = list(_statuses(path))
         used = max((max(s.st_atime, s.st_mtime) for s in statuses), default=0)
-        yield _Entry(used, sum(s.st_size for s in statuses), len(statuses), area, path)
+        yield CacheItem(used, sum(s.st_size for s in statuses), len(statuses), area, path)
 
 
 def _statuses(path: Path) -> Iterator[os.stat_result]:
@@ -135,7 +94,8 @@ def _statuses(path: Path) -> Iterator[os.stat_result]:
                 yield os.lstat(os.path.join(parent, name))
 
 
-def _delete(path: Path) -> None:
+def delete(path: Path) -> None:
+    """Delete a file, a link or a whole folder."""
     if path.is_dir() and not path.is_symlink():
         remove(path)
     else:

@@ -1,7 +1,7 @@
 """Read text as people save it, and write files whole or not at all."""
 
-import codecs
 import contextlib
+import json
 import os
 import secrets
 import shutil
@@ -9,20 +9,15 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from ..errors import InputError
 
 LARGEST_TEXT = 64 << 20
-MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_bytes(path: Path, largest: int = LARGEST_TEXT) -> bytes:
+    """A file's content, or an error that says why it cannot be had."""
     try:
         with path.open("rb") as stream:
             content = stream.read(largest + 1)
@@ -34,31 +29,28 @@ def read_bytes(path: Path, largest: int = LARGEST_TEXT) -> bytes:
 
 
 def encoding_of(content: bytes) -> str:
-    for mark, encoding in MARKS:
-        if content.startswith(mark):
-            return encoding
-    sample = content[:400]
-    if sample[1::2].count(0) > len(sample) // 4:
-        return "utf-16-le"
-    if sample[0::2].count(0) > len(sample) // 4:
-        return "utf-16-be"
+    """The Unicode encoding that the first bytes show, or the one in which Windows saves "ANSI"."""
+    encoding = json.detect_encoding(content)
     try:
-        content.decode()
+        content.decode(encoding)
     except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+        return "cp1252" if encoding == "utf-8" else encoding
+    return encoding
 
 
 def decode(content: bytes) -> str:
+    """Bytes as text, with plain line ends."""
     text = content.decode(encoding_of(content), errors="replace").lstrip("\ufeff")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, largest: int = LARGEST_TEXT) -> str:
+    """A file as text, with plain line ends."""
     return decode(read_bytes(path, largest))
 
 
 def read_toml(path: Path, largest: int = LARGEST_TEXT) -> dict[str, Any]:
+    """A TOML file's tables, or an error that names the line."""
     try:
         return tomllib.loads(read_text(path, largest).removesuffix("\x1a"))
     except tomllib.TOMLDecodeError as error:
@@ -68,6 +60,7 @@ def read_toml(path: Path, largest: int = LARGEST_TEXT) -> dict[str, Any]:
 
 
 def refuse_file_as_folder(folder: Path, shown: str) -> None:
+    """Raise if a folder cannot be made there."""
     if any(path.is_file() for path in (folder, *folder.parents)):
         raise InputError(f"{shown} is a file, or is inside one. Give a folder.")
 
@@ -113,6 +106,7 @@ def _drafted(path: Path, content: bytes, durable: bool) -> Iterator[Path]:
 
 
 def remove(folder: Path) -> None:
+    """Delete a folder, whatever rights its contents have."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():  # imported code may have left folders that cannot be entered
         for parent, names, _ in os.walk(folder):
@@ -121,3 +115,10 @@ def remove(folder: Path) -> None:
                     if not path.is_symlink():
                         path.chmod(0o700)
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def local_path(place: str) -> Path | None:
+    """The path of a place that is a path or a `file:` URL."""
+    if place.startswith("file:"):
+        return Path(unquote(urlsplit(place).path))
+    return None if "://" in place else Path(place)

@@ -14,7 +14,9 @@ MANIFEST = "manifest.json"
 SITE_SECONDS = 600
 
 
-def locate_store(chosen: str | os.PathLike[str] | None = None) -> tuple[str, str | None]:
+def locate_store(
+    chosen: str | os.PathLike[str] | None = None, cache: str | os.PathLike[str] | None = None
+) -> tuple[str, str | None]:
     """The store's folder, and the published site of which that folder is a copy, if it is one."""
     given = os.fspath(chosen or os.environ.get("APIWITNESS_STORE", "")).strip()
     if "://" not in given:
@@ -27,7 +29,7 @@ def locate_store(chosen: str | os.PathLike[str] | None = None) -> tuple[str, str
             raise InputError(f"The store {given} is a file. Give --store a folder.")
         if not (os.path.isfile(f"{given}/{MANIFEST}") and os.path.isdir(f"{given}/packages")):
             return given, None
-    return os.path.join(default_cache(), "sites", checksum(given.rstrip("/"))), given
+    return os.path.join(cache or default_cache(), "sites", checksum(given.rstrip("/"))), given
 
 
 def is_nearby(place: str) -> bool:
@@ -44,6 +46,7 @@ def checksum(text: str) -> str:
 
 
 def default_cache() -> str:
+    """APIWITNESS_CACHE, else a folder in the user's cache."""
     return _chosen("APIWITNESS_CACHE") or _usual("cache", ".cache")
 
 

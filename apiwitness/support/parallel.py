@@ -1,12 +1,12 @@
-"""Do work in threads, with progress, and stop all of it at once."""
+"""Do work in threads, with progress."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import TypeVar
 
 from ..progress import Progress
-from . import processes
+from .cancelling import threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,30 +20,22 @@ def in_parallel(
     title: str,
     label: Callable[[Item], str],
 ) -> list[Result]:
+    """The work's result for each item, in order. The first failure stops the rest."""
+
     def step(item: Item) -> Result:
         with progress.step(label(item)):
             return work(item)
 
     if not items:
         return []
-    with progress.phase(title, len(items)), ThreadPoolExecutor(workers) as pool:
-        try:
-            return list(pool.map(step, items))
-        except BaseException:
-            with processes.stopping_all():
-                pool.shutdown(cancel_futures=True)
-            raise
+    with progress.phase(title, len(items)), threads(workers) as pool:
+        return list(pool.map(step, items))
 
 
 @contextlib.contextmanager
 def meanwhile(work: Callable[[], Result]) -> Iterator[Future[Result]]:
-    """For work that waits on a child process. It is done when the block ends."""
-    with ThreadPoolExecutor(1) as pool:
+    """Do work that waits on a child process beside the block. It is done when the block ends."""
+    with threads(1) as pool:
         future = pool.submit(work)
-        try:
-            yield future
-            future.result()
-        except BaseException:
-            with processes.stopping_all():
-                pool.shutdown()
-            raise
+        yield future
+        future.result()

@@ -7,21 +7,24 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-KEPT_OUTPUT = 256 << 10
-GRACE_SECONDS = 3
-POLL_SECONDS = 0.25
+from .cancelling import POLL_SECONDS, stop_if_asked
 
-_running: set["subprocess.Popen[bytes]"] = set()
-_stopping = threading.Event()
+KEPT_OUTPUT = 256 << 10
+GRACE_SECONDS = 1
+
+_ended: "weakref.WeakSet[subprocess.Popen[bytes]]" = weakref.WeakSet()
 
 
 @dataclass(frozen=True)
 class Finished:
+    """How a child process ended."""
+
     code: int
     output: str
     """The end of standard output and error."""
@@ -38,6 +41,7 @@ def run(
     pass_fds: Sequence[int] = (),
     kept: int = KEPT_OUTPUT,
 ) -> Finished:
+    """Run a command until it ends, passes its time limit, or is seen to be stuck."""
     deadline = time.monotonic() + seconds
     tail = bytearray()
     with started(
@@ -50,13 +54,10 @@ def run(
         pass_fds=pass_fds,
     ) as process:
         reader = _in_background(_drain, process.stdout, tail, kept)
-        waiter = _in_background(process.wait)
-        timed_out = False
-        while waiter.is_alive() and not timed_out:
-            waiter.join(POLL_SECONDS)
-            timed_out = waiter.is_alive() and (time.monotonic() > deadline or is_stuck())
+        timed_out = not _wait(
+            _in_background(process.wait), lambda: time.monotonic() > deadline or is_stuck()
+        )
     reader.join(1)  # something that escaped the process group may still hold the pipe
-    stop_if_asked()
     return Finished(process.returncode, bytes(tail).decode(errors="replace"), timed_out)
 
 
@@ -68,19 +69,13 @@ def ask(process: "subprocess.Popen[bytes]", line: bytes, seconds: float) -> byte
     with contextlib.suppress(BrokenPipeError):
         process.stdin.write(line + b"\n")
         process.stdin.flush()
-    deadline = time.monotonic() + seconds
-    while reader.is_alive() and time.monotonic() < deadline and not _stopping.is_set():
-        reader.join(POLL_SECONDS)
-    is_answered = bool(answers) and answers[0].endswith(b"\n")
-    if not is_answered:
-        _end(process)
-    stop_if_asked()
+    deadline, is_answered = time.monotonic() + seconds, False
+    try:
+        is_answered = _wait(reader, lambda: time.monotonic() > deadline) and b"\n" in answers[0]
+    finally:
+        if not is_answered:
+            _end(process)
     return answers[0] if is_answered else None
-
-
-def stop_if_asked() -> None:
-    if _stopping.is_set():
-        raise KeyboardInterrupt
 
 
 @contextlib.contextmanager
@@ -88,9 +83,7 @@ def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Pope
     """A child in a process group of its own, which ends with the block."""
     stop_if_asked()
     process = subprocess.Popen(command, start_new_session=True, **options)
-    _running.add(process)
     try:
-        stop_if_asked()
         yield process
     finally:
         _end(process)
@@ -99,34 +92,32 @@ def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Pope
                 process.stdin.close()
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    if process in _running:
-        _signal(process, signal.SIGTERM)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(GRACE_SECONDS)
-        _signal(process, getattr(signal, "SIGKILL", signal.SIGTERM))
-        process.wait()
-        _running.discard(process)
-
-
-@contextlib.contextmanager
-def stopping_all() -> Iterator[None]:
-    """Tell every child to end, and start no new one until the block is over."""
-    _stopping.set()
-    try:
-        for process in list(_running):
-            _signal(process, signal.SIGTERM)
-        yield
-    finally:
-        _stopping.clear()
-
-
 def end_marked(marker: str) -> None:
     """End what left its process group, known by an environment entry that only our child had."""
     for environment in Path("/proc").glob("[0-9]*/environ"):
         with contextlib.suppress(OSError):
             if os.fsencode(marker) in environment.read_bytes().split(b"\0"):
                 os.kill(int(environment.parent.name), signal.SIGKILL)
+
+
+def _wait(thread: threading.Thread, gives_up: Callable[[], bool]) -> bool:
+    """Whether the thread ended first."""
+    while True:
+        thread.join(POLL_SECONDS)
+        stop_if_asked()
+        if not thread.is_alive() or gives_up():
+            return not thread.is_alive()
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    if process in _ended:  # its id may be another process's by now
+        return
+    _ended.add(process)
+    _signal(process, signal.SIGTERM)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(GRACE_SECONDS)
+    _signal(process, getattr(signal, "SIGKILL", signal.SIGTERM))
+    process.wait()
 
 
 def _signal(process: "subprocess.Popen[bytes]", number: int) -> None:

@@ -18,6 +18,7 @@ UNPRINTABLE = re.compile(
 
 
 def without_credentials(text: str) -> str:
+    """Text without the passwords in its URLs, or the secrets in our environment."""
     text = QUERY.sub(r"\1", USER_INFO.sub("", text))
     for name, value in os.environ.items():
         if len(value) >= SHORTEST_SECRET and SECRET_NAME.search(name):

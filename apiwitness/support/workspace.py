@@ -14,6 +14,7 @@ NAME_BYTES = 6
 
 @contextlib.contextmanager
 def workspace(cache: Path) -> Iterator[Path]:
+    """An empty folder, which is removed when the block ends."""
     parent = cache / "work"
     parent.mkdir(parents=True, exist_ok=True)
     remove_abandoned(cache)
@@ -31,6 +32,7 @@ def workspace(cache: Path) -> Iterator[Path]:
 
 
 def lock_file(cache: Path, name: str) -> Path:
+    """The path of a lock that processes share."""
     (cache / "locks").mkdir(parents=True, exist_ok=True)
     return cache / "locks" / name
 

@@ -1,14 +1,12 @@
-"""The answer to `apiwitness verify`."""
+"""The steps of `verify`."""
 
 import hashlib
 
 from reconcile.serialization import DamagedSnapshot, count_symbols
 from reconcile.snapshot import Record
-from reconcile.symbols import Frozen
 
 from ..config.settings import Settings
 from ..errors import CouldNotFindOut, InputError
-from ..findings.models import Standing
 from ..progress import Progress
 from ..store.manifest import (
     LARGEST_MANIFEST,
@@ -23,55 +21,58 @@ from ..store.manifest import (
 from ..store.site import BadFile, MissingFile, Site
 from ..support.folders import MANIFEST
 from ..support.parallel import in_parallel
-from .rebuilding import Rebuilt, rebuild
-
-
-class Mismatch(Frozen):
-    file: str
-    message: str
-
-
-class Verification(Frozen):
-    site: str
-    manifest_sha256: str | None = None
-    files: int = 0
-    snapshots: int = 0
-    problems: tuple[Mismatch, ...] = ()
-    unlisted: tuple[str, ...] = ()
-    """Files in a site's folder of which its manifest says nothing."""
-    rebuilt: tuple[Rebuilt, ...] | None = None
-
-    @property
-    def standing(self) -> Standing:
-        results = {rebuilt.result for rebuilt in self.rebuilt or ()}
-        if self.problems or "differs" in results:
-            return "wrong"
-        return "unknown" if "unknown" in results else "fine"
+from .models import Mismatch, Verification
+from .rebuilding import rebuild
 
 
 def verify(
     place: str, settings: Settings, rebuilding: bool = False, progress: Progress | None = None
 ) -> Verification:
-    """Nothing is taken from the cache or the store: each file is read from the site."""
-    progress = progress or Progress()
-    site = Site(place)
+    """Check each file of a site, as read from the site itself, and maybe rebuild its snapshots."""
+    progress, site = progress or Progress(), Site(place)
+    try:
+        content, manifest, is_whole = _read_manifest(site)
+    except (BadFile, BadManifest) as error:
+        problem = Mismatch(file=MANIFEST, message=str(error))
+        return Verification(site=site.shown, problems=(problem,))
+    listed = {p.file: p for package in manifest.packages for p in package.snapshots}
+    problems, records = _check_files(site, manifest, listed, settings, progress)
+    return Verification(
+        site=site.shown,
+        manifest_sha256=hashlib.sha256(content).hexdigest(),
+        files=len(manifest.files),
+        snapshots=len(listed),
+        problems=(*([] if is_whole else [Mismatch(file=MANIFEST, message=NOT_WHOLE)]), *problems),
+        unlisted=_unlisted(site, manifest),
+        rebuilt=tuple(rebuild(records, settings, progress)) if rebuilding else None,
+    )
+
+
+def _read_manifest(site: Site) -> tuple[bytes, Manifest, bool]:
     try:
         content = site.read(MANIFEST, LARGEST_MANIFEST)
-        manifest, is_whole = decode_manifest(content)
+        return content, *decode_manifest(content)
     except NewerManifest as error:
         raise CouldNotFindOut(
             f"{site.shown} cannot be read: {error}. Upgrade apiwitness."
         ) from error
-    except (BadFile, BadManifest) as error:
-        if isinstance(error, MissingFile) and not _has(site, "feed.xml"):
-            raise InputError(
-                f"There is no {MANIFEST} at {site.shown}. "
-                "Give the folder or the address of what `apiwitness publish` wrote."
-            ) from error
-        return Verification(
-            site=site.shown, problems=(Mismatch(file=MANIFEST, message=str(error)),)
-        )
-    listed = {p.file: p for package in manifest.packages for p in package.snapshots}
+    except MissingFile as error:
+        if _has(site, "feed.xml"):
+            raise
+        raise InputError(
+            f"There is no {MANIFEST} at {site.shown}. "
+            "Give the folder or the address of what `apiwitness publish` wrote."
+        ) from error
+
+
+def _check_files(
+    site: Site,
+    manifest: Manifest,
+    listed: dict[str, Published],
+    settings: Settings,
+    progress: Progress,
+) -> tuple[list[Mismatch], dict[str, Record]]:
+    """The files that are wrong, and the record of each snapshot that is right."""
     results = in_parallel(
         lambda file: _check(site, file, listed.get(file.path)),
         manifest.files,
@@ -80,27 +81,9 @@ def verify(
         "Checking",
         lambda file: file.path,
     )
-    problems = [result for result in results if isinstance(result, Mismatch)]
-    if not is_whole:
-        problems.insert(0, Mismatch(file=MANIFEST, message=NOT_WHOLE))
-    records = {
-        file.path: result
-        for file, result in zip(manifest.files, results, strict=True)
-        if isinstance(result, Record)
-    }
-    return Verification(
-        site=site.shown,
-        manifest_sha256=hashlib.sha256(content).hexdigest(),
-        files=len(manifest.files),
-        snapshots=len(listed),
-        problems=tuple(problems),
-        unlisted=_unlisted(site, manifest),
-        rebuilt=tuple(
-            rebuild({file: records[file] for file in listed if file in records}, settings, progress)
-        )
-        if rebuilding
-        else None,
-    )
+    by_file = dict(zip((file.path for file in manifest.files), results, strict=True))
+    records = {file: found for file in listed if isinstance(found := by_file[file], Record)}
+    return [result for result in results if isinstance(result, Mismatch)], records
 
 
 def _has(site: Site, path: str) -> bool:

@@ -1,84 +1,53 @@
 """Take published snapshots again, from their provenance alone, and compare the digests."""
 
+import dataclasses
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Literal
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from reconcile.snapshot import Record
-from reconcile.symbols import Frozen
-from reconcile.versions import minor_of
 
 from ..config.settings import Settings
-from ..environments.interpreters import find_interpreter
-from ..environments.sources import find_sources
-from ..matrix.jobs import PLATFORM, Job, Obstacle, Outcome
-from ..matrix.scheduling import run_jobs
+from ..matrix import Obstacle, Outcome
 from ..progress import Progress
+from ..releases import JUST_LISTED
 from ..render.words import listing
-from ..store.folder import Store
+from ..snapshots import Snapshots
+from ..store.wanted import PLATFORM, Wanted
 from ..support.workspace import workspace
-
-
-class Rebuilt(Frozen):
-    file: str
-    name: str
-    version: str
-    result: Literal["same", "differs", "unknown"]
-    digest: str
-    rebuilt_digest: str | None = None
-    reason: str = ""
-    setup: str = ""
-    """The publisher's own code, which ran before the imports, here too."""
+from .models import Rebuilt
 
 
 def rebuild(records: Mapping[str, Record], settings: Settings, progress: Progress) -> list[Rebuilt]:
-    """`records` are by file. Each gets an empty store, so that nothing earlier can stand in."""
+    """Take each file's snapshot again, in an empty store, so that nothing earlier can stand in."""
+    asked = {file: _wanted(record) for file, record in records.items()}
+    possible = {file: wanted for file, wanted in asked.items() if isinstance(wanted, Wanted)}
     with workspace(settings.cache) as folder:
-        jobs = [
-            _job(record, settings, folder / str(at)) for at, record in enumerate(records.values())
-        ]
-        outcomes = run_jobs(jobs, settings.jobs, progress, strict_extras=False)
-        return [
-            _compare(file, record, outcome)
-            for (file, record), outcome in zip(records.items(), outcomes, strict=True)
-        ]
+        empty = dataclasses.replace(settings, store=folder, site=None)
+        taken = Snapshots(empty, progress, JUST_LISTED).get(list(possible.values()))
+        outcomes = {file: found for file, found in asked.items() if isinstance(found, Outcome)}
+        outcomes.update(zip(possible, taken, strict=True))
+        return [_compare(file, record, outcomes[file]) for file, record in records.items()]
 
 
-def _job(record: Record, settings: Settings, store: Path) -> Job:
-    taken = record.provenance
-    python = minor_of(taken.python)
-    interpreter = find_interpreter(python)
-    obstacle, pins, extras = None, [], []
+def _wanted(record: Record) -> Wanted | Outcome:
+    """The release with every dependency pinned, or why it cannot be taken here."""
+    wanted, taken = Wanted.like(record), record.provenance
     try:  # a stranger's text is about to become a requirements file
-        pins = [
+        pins = tuple(
             f"{canonicalize_name(p.name, validate=True)}=={Version(p.version)}"
             for p in taken.dependencies
-        ]
-        extras = [canonicalize_name(extra, validate=True) for extra in taken.extras]
+        )
+        extras = tuple(canonicalize_name(extra, validate=True) for extra in taken.extras)
     except ValueError:
-        obstacle = "Its provenance holds something that is not a name and a version."
-    if taken.platform != PLATFORM:
-        obstacle = f"It was taken on {taken.platform}, and this is {PLATFORM}."
-    elif interpreter is None:
-        obstacle = f"Python {python} is not installed. Try `uv python install {python}`."
-    return Job(
-        name=record.name,
-        version=record.version,
-        extras=tuple(extras),
-        additions=tuple(pins),
-        python=python,
-        interpreter=interpreter,
-        obstacle=Obstacle(state="no-interpreter", error=obstacle) if obstacle else None,
-        setup=taken.setup,
-        limits=settings.options.limits,
-        sources=find_sources(settings.options, settings.project),
-        session=f"{record.name}-{record.version}",
-        store=store,
-        cache=settings.cache,
-    )
+        error = "Its provenance holds something that is not a name and a version."
+    else:
+        if taken.platform == PLATFORM:
+            return wanted.model_copy(update={"extras": extras, "additions": pins, "as_of": "now"})
+        error = f"It was taken on {taken.platform}, and this is {PLATFORM}."
+    return Outcome(wanted=wanted, obstacle=Obstacle(state="no-interpreter", error=error))
 
 
 def _compare(file: str, published: Record, outcome: Outcome) -> Rebuilt:
@@ -97,11 +66,8 @@ def _judge(
     published: Record, outcome: Outcome
 ) -> tuple[Literal["same", "differs", "unknown"], str]:
     if outcome.record is None:
-        return "unknown", outcome.obstacle.error if outcome.obstacle else ""
-    then, now = (
-        published.provenance,
-        Store(outcome.job.store).records()[outcome.job.slot].provenance,
-    )
+        return "unknown", outcome.reason
+    then, now = published.provenance, outcome.load().record.provenance
     hashes = {pin.name: set(pin.hashes) for pin in (now.release, *now.dependencies)}
     replaced = [
         f"{pin.name} {pin.version}"

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from apiwitness import models
 from apiwitness.cli.app import app
 from apiwitness.findings.headline import CAN_BREAK
 from apiwitness.store.folder import read_snapshot
@@ -22,7 +23,9 @@ pytestmark = pytest.mark.real
 PROMISED = Path(__file__).with_name("promised.json.gz")
 OPTIONS = ("--as-of", "2026-12-25T12:00Z", "--python", "3.11")
 NAMED = [
-    *re.findall(r"`(apiwitness\.[\w.]+)`", (ROOT / "docs/python.md").read_text(encoding="utf-8")),
+    "apiwitness.Project",
+    "apiwitness.nox.register_sessions",
+    *(f"apiwitness.models.{name}" for name in models.__all__),
     *(
         f"{command.callback.__module__}.{command.callback.__name__}"
         for command in app.registered_commands
@@ -81,15 +84,19 @@ def test_nothing_that_was_promised_has_broken(own):
 
 def test_a_lost_argument_flag_or_json_key_would_be_noticed(own, tmp_path):
     snapshot = json.loads(gzip.decompress(PROMISED.read_bytes()))
-    symbols, row = snapshot["api"]["symbols"], "apiwitness.report.models.ReleaseReport"
-    for function in ("apiwitness.table.run", "apiwitness.cli.diff.diff", "apiwitness.files.decode"):
+    symbols, row = snapshot["api"]["symbols"], "apiwitness.findings.models.ReleaseReport"
+    for function in (
+        "apiwitness.project.Project.run",
+        "apiwitness.cli.diff.diff",
+        "apiwitness.support.files.decode",
+    ):
         symbols[function]["parameters"].append({"name": "once", "kind": "keyword_only"})
     symbols[row]["members"].append("once")
     symbols[f"{row}.once"] = {**symbols[f"{row}.verdict"], "key": f"{row}.once"}
     snapshot["digest"] = hashlib.sha256(canonical(snapshot["api"])).hexdigest()
     (tmp_path / "richer.json").write_text(json.dumps(snapshot))
     assert {path for path, _ in breaks(own, tmp_path / "richer.json")} == {
-        "apiwitness.table.run",
+        "apiwitness.project.Project.run",
         "apiwitness.cli.diff.diff",
         f"{row}.once",
     }

@@ -1,5 +1,7 @@
 """A user's folder, with a store, a cache and a shelf of wheels of its own."""
 
+import contextlib
+import io
 import json
 import os
 import subprocess
@@ -7,7 +9,11 @@ import sys
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
+import pytest
+
+from apiwitness.__main__ import main
 from apiwitness.store.folder import Store
 
 from .wheels import build_wheel
@@ -88,18 +94,33 @@ class Project:
         return [sys.executable, "-m", "apiwitness", *map(str, arguments), *self.source]
 
     def cli(self, *arguments, stdin="", **options):
-        done = subprocess.run(
-            self.command(*arguments),
-            cwd=self.folder,
-            env=self.env,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            **options,
-        )
-        assert "Traceback" not in done.stderr, done.stderr
-        assert "bug of its own" not in done.stderr, done.stderr
+        """In this process, unless options of `subprocess.run` call for another."""
+        run = self._in_child if options else self._in_process
+        result = run(self.command(*arguments), stdin, **options)
+        assert "Traceback" not in result.err, result.err
+        assert "bug of its own" not in result.err, result.err
+        return result
+
+    def _in_child(self, command, stdin, **options):
+        options = {"cwd": self.folder, "env": self.env, **options}
+        done = subprocess.run(command, input=stdin, capture_output=True, text=True, **options)
         return Result(done.returncode, done.stdout, done.stderr)
+
+    def _in_process(self, command, stdin):
+        streams = [
+            io.TextIOWrapper(io.BytesIO(text), "utf-8") for text in (stdin.encode(), b"", b"")
+        ]
+        with (
+            contextlib.chdir(self.folder),
+            mock.patch.dict(os.environ, self.env, clear=True),
+            mock.patch.multiple(
+                sys, **dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
+            ),
+            pytest.raises(SystemExit) as ending,
+        ):
+            main(command[3:])
+        out, err = (stream.detach().getvalue().decode() for stream in streams[1:])
+        return Result(ending.value.code or 0, out, err)
 
     def plain(self, *arguments):
         """Without the options that say where packages come from."""

@@ -11,7 +11,7 @@ import threading
 import warnings
 from typing import Any, NamedTuple
 
-from ...environments.interpreters import interpreters_by_nearness
+from ...environments import interpreters_by_nearness
 
 TYPE_PARAMETERS = re.compile(
     r"(?m)^(\s*(?:async\s+)?(?:def|class|type)\s+\w+)\[(?:[^\[\]]|\[(?:[^\[\]]|\[[^\[\]]*\])*\])*\]"

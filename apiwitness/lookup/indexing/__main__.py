@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from packaging.version import Version
 
@@ -22,13 +22,22 @@ from ...store.folder import Store
 from ...store.opening import open_store
 from ...support.files import write_atomically
 from ...support.redaction import printable
-from ..indexes import Indexes
+from ..indexes import Indexes, index_folder
 from ..names import Names
 from .examples import fill_examples
 from .search import fill_search
 from .symbols import fill_symbols
 
 Order = dict[str, Any]
+
+
+class IndexRequest(TypedDict):
+    """What a look-up asks of this process."""
+
+    store: str
+    site: str | None
+    cache: str
+    orders: list[Order]
 
 
 def write_catalogue(order: Order, store: Store) -> None:
@@ -57,6 +66,7 @@ def write_catalogue(order: Order, store: Store) -> None:
 
 
 def fill_changes(database: sqlite3.Connection, old: Snapshot, new: Snapshot, cache: Path) -> None:
+    """Index the changes of one upgrade by path."""
     database.execute("CREATE TABLE changes (path, parameter, change)")
     for change in comparison_of(old, new, new.record.event_bases, cache).changes:
         entry = change.model_dump(include={"kind", "severity", "path", "parameter", "message"})
@@ -79,6 +89,7 @@ def fill_changes(database: sqlite3.Connection, old: Snapshot, new: Snapshot, cac
 
 
 def fill_events(database: sqlite3.Connection, snapshot: Snapshot, bases: list[str]) -> None:
+    """List the subclasses of the event bases."""
     events = find_events(snapshot.api, bases)
     name = f"{snapshot.record.name} {snapshot.record.version}"
     if events is None:
@@ -96,6 +107,7 @@ def fill_events(database: sqlite3.Connection, snapshot: Snapshot, bases: list[st
 def fill_presence(
     database: sqlite3.Connection, newest: Snapshot, releases: list[Any], indexes: Indexes
 ) -> None:
+    """Note, for each public name of the newest release, which others have it."""
     lookups = [
         Names(indexes, {"digest": digest, "roots": roots, "slot": slot})
         for digest, roots, slot in releases
@@ -106,13 +118,29 @@ def fill_presence(
         database.execute("INSERT OR IGNORE INTO presence VALUES (?, ?)", (symbol.path, states))
 
 
+def carry_out(orders: list[Order], store: Store, cache: Path, site: str | None) -> None:
+    """Write what each order asks for."""
+    for order in orders:
+        if order["kind"] == "catalogue":
+            write_catalogue(order, store)
+        elif order["kind"] == "snapshot":
+            store.load(order["slots"][0])
+        else:
+            write_index(order, store, cache, site)
+
+
 def write_index(order: Order, store: Store, cache: Path, site: str | None) -> None:
+    """Write one SQLite file, whole or not at all."""
+    others = Indexes(
+        str(store.folder),
+        index_folder(str(cache)),
+        site,
+        lambda more: carry_out(more, store, cache, site),
+    )
     first, *more = map(store.load, order["slots"])
     fillers: dict[str, Callable[[sqlite3.Connection], None]] = {
         "symbols": lambda database: fill_symbols(database, first.api),
-        "presence": lambda database: fill_presence(
-            database, first, order["inputs"], Indexes(str(store.folder), str(cache), site)
-        ),
+        "presence": lambda database: fill_presence(database, first, order["inputs"], others),
         "search": lambda database: fill_search(database, first.api),
         "examples": lambda database: fill_examples(
             database, first, [Path(top) for top, *_ in order["inputs"]]
@@ -134,19 +162,15 @@ def write_index(order: Order, store: Store, cache: Path, site: str | None) -> No
 
 
 def main() -> int:
+    """Carry out the request on standard input, and return the exit code."""
     gc.set_threshold(100_000)
-    request = json.load(sys.stdin)
+    request: IndexRequest = json.load(sys.stdin)
     orders, site = request["orders"], request["site"]
     try:
         store = open_store(Path(request["store"]), site)
         for number, order in enumerate(orders, 1):
             print(f"\rIndexing {number}/{len(orders)}", end="", file=sys.stderr, flush=True)
-            if order["kind"] == "catalogue":
-                write_catalogue(order, store)
-            elif order["kind"] == "snapshot":
-                store.load(order["slots"][0])
-            else:
-                write_index(order, store, Path(request["cache"]), site)
+            carry_out([order], store, Path(request["cache"]), site)
     except ApiwitnessError as error:
         print(error)
     except (OSError, sqlite3.Error) as error:

@@ -36,6 +36,7 @@ class _Found(NamedTuple):
 
 
 def fill_examples(database: sqlite3.Connection, snapshot: Snapshot, folders: list[Path]) -> None:
+    """Index the release's own examples, and those in the given folders."""
     found = [
         *_from_docstrings(snapshot),
         *_from_text("README", "", snapshot.api.package.readme),

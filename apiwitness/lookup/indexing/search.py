@@ -23,10 +23,12 @@ LONGEST_DOC = 300
 
 
 def searchable(text: str) -> str:
+    """Text as the words that the index holds."""
     return " ".join(split_words(text))
 
 
 def fill_search(database: sqlite3.Connection, api: Api) -> None:
+    """Index the words of each public name and docstring."""
     database.executescript(SCHEMA)
     for number, symbol in enumerate(as_users_see_them(api).values()):
         if symbol.exists:

@@ -35,6 +35,7 @@ STYLES = (
 
 
 def fill_symbols(database: sqlite3.Connection, api: Api) -> None:
+    """Index each name of a release, with all that `show` says of it."""
     database.executescript(SCHEMA)
     exposed = as_users_see_them(api)
     symbols = list(exposed.values())
@@ -52,6 +53,7 @@ def fill_symbols(database: sqlite3.Connection, api: Api) -> None:
 
 
 def summary_of(doc: str | None) -> str:
+    """What a search result says of a symbol."""
     return shorten(" ".join(printable(doc or "").partition("\n\n")[0].split()), 240)
 
 

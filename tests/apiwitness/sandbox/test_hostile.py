@@ -135,7 +135,7 @@ def test_modules_in_the_users_folder_do_not_shadow_the_sessions(project):
     project.wheel("lib", "1.0", "")
     script = Path(sys.executable).with_name("apiwitness")
     project.command = lambda *arguments: [str(script), *arguments, *project.source]
-    assert project.ask("run", "lib").releases["1.0"]["state"] == "ok"
+    assert project.ask("run", "lib", timeout=120).releases["1.0"]["state"] == "ok"
 
 
 def test_many_fatal_modules_leave_the_earlier_ones_verified(project):

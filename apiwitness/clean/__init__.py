@@ -1,0 +1,1 @@
+"""`apiwitness clean`: free the cache."""

@@ -1,0 +1,86 @@
+"""Turn a command's result into text, in each format that `--format` names."""
+
+from collections.abc import Callable
+from typing import Literal, assert_never
+
+from .bisect.models import Bisection
+from .bisect.text import describe_bisection
+from .check.exports import to_github, to_junit, to_sarif
+from .check.text import describe_check
+from .clean.models import Cleaned
+from .clean.text import describe_cleaning
+from .diff.models import Diff
+from .diff.text import describe_diff
+from .drift.models import Drift
+from .drift.text import describe_drift
+from .errors import InputError
+from .findings.models import Report
+from .init.models import Initialized
+from .init.text import describe_init
+from .publish.models import Publication
+from .publish.text import describe_publication
+from .render.data import to_json
+from .render.document import Document
+from .render.markdown import to_markdown
+from .render.terminal import to_text
+from .reproduce.models import Reproduction
+from .reproduce.text import describe_reproduction
+from .run.text import describe_report
+from .verify.models import Verification
+from .verify.text import describe_verification
+
+AnyResult = (
+    Report
+    | Diff
+    | Drift
+    | Reproduction
+    | Bisection
+    | Publication
+    | Verification
+    | Initialized
+    | Cleaned
+)
+FormatName = Literal["text", "markdown", "json", "github", "sarif", "junit"]
+FOR_FINDINGS: dict[str, Callable[[Report], str]] = {
+    "github": to_github,
+    "sarif": to_sarif,
+    "junit": to_junit,
+}
+
+
+def render(result: AnyResult, format: str, width: int, colour: bool) -> str:
+    """The result in that format. The width and colour are for `text`."""
+    if format == "json":
+        return to_json(result)
+    if format == "markdown":
+        return to_markdown(_describe(result, brief=False))
+    if format == "text":
+        return to_text(_describe(result, brief=True), width, colour)
+    if format in FOR_FINDINGS and isinstance(result, Report):
+        return FOR_FINDINGS[format](result)
+    raise InputError(f"This result has no format '{format}'. Use text, markdown or json.")
+
+
+def _describe(result: AnyResult, brief: bool) -> Document:
+    match result:
+        case Report():
+            is_run = any(package.run for package in result.packages)
+            return describe_report(result, brief) if is_run else describe_check(result)
+        case Diff():
+            return describe_diff(result)
+        case Drift():
+            return describe_drift(result, brief)
+        case Reproduction():
+            return describe_reproduction(result)
+        case Bisection():
+            return describe_bisection(result)
+        case Publication():
+            return describe_publication(result)
+        case Verification():
+            return describe_verification(result)
+        case Initialized():
+            return describe_init(result)
+        case Cleaned():
+            return describe_cleaning(result)
+        case _:
+            assert_never(result)

@@ -1,0 +1,110 @@
+"""The types that `Project` takes, returns and raises."""
+
+from reconcile.changes.models import Change, NotChecked
+from reconcile.events import Event
+from reconcile.overview import Disagreement, Gap
+from reconcile.snapshot import Counts, ProbeResult
+
+from .bisect.models import Bisection, Culprit
+from .clean.models import Area, Cleaned
+from .config.models import Accepted, Limits
+from .diff.models import ComparedRelease, Diff
+from .drift.models import Difference, Drift, PackageChange, ProbeDifference
+from .errors import ApiwitnessError, CouldNotFindOut, InputError
+from .findings.models import (
+    Bounds,
+    Citation,
+    ClaimReport,
+    Finding,
+    MarkedTable,
+    News,
+    PackageReport,
+    ReleaseReport,
+    Report,
+    RunReport,
+    Unreadable,
+    Uses,
+)
+from .init.models import Initialized, Written
+from .listings import Side
+from .lookup.answers import (
+    ChangeEntry,
+    Entry,
+    EventEntry,
+    Events,
+    Example,
+    Examples,
+    Found,
+    History,
+    Missing,
+    ParameterEntry,
+    Results,
+    Shown,
+    Summary,
+)
+from .progress import Progress
+from .publish.models import Publication, PublishedPackage
+from .reproduce.models import Reproduction
+from .store.runs import Parameters
+from .verify.models import Mismatch, Rebuilt, Verification
+
+__all__ = [
+    "Accepted",
+    "ApiwitnessError",
+    "Area",
+    "Bisection",
+    "Bounds",
+    "Change",
+    "ChangeEntry",
+    "Citation",
+    "ClaimReport",
+    "Cleaned",
+    "ComparedRelease",
+    "CouldNotFindOut",
+    "Counts",
+    "Culprit",
+    "Diff",
+    "Difference",
+    "Disagreement",
+    "Drift",
+    "Entry",
+    "Event",
+    "EventEntry",
+    "Events",
+    "Example",
+    "Examples",
+    "Finding",
+    "Found",
+    "Gap",
+    "History",
+    "Initialized",
+    "InputError",
+    "Limits",
+    "MarkedTable",
+    "Mismatch",
+    "Missing",
+    "News",
+    "NotChecked",
+    "PackageChange",
+    "PackageReport",
+    "ParameterEntry",
+    "Parameters",
+    "ProbeDifference",
+    "ProbeResult",
+    "Progress",
+    "Publication",
+    "PublishedPackage",
+    "Rebuilt",
+    "ReleaseReport",
+    "Report",
+    "Reproduction",
+    "Results",
+    "RunReport",
+    "Shown",
+    "Side",
+    "Summary",
+    "Unreadable",
+    "Uses",
+    "Verification",
+    "Written",
+]

@@ -1,0 +1,288 @@
+"""The way in from Python: a method for each command.
+
+Each method imports its own command, so that none waits for the code of the others.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+from collections.abc import Iterator, Sequence
+from datetime import date
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .config.models import Limits
+from .config.settings import Settings, load_settings
+from .errors import InputError
+from .lookup import Lookup
+from .progress import Progress
+from .support.cache import trim
+
+if TYPE_CHECKING:
+    from . import models
+    from .formats import AnyResult, FormatName
+
+AnyPath = str | os.PathLike[str]
+Texts = str | Sequence[str]
+Paths = AnyPath | Sequence[AnyPath]
+
+
+class Project:
+    """A project's folder, and the options that its commands share.
+
+    The keywords are the command line's options, and win over the configuration. Where an option can
+    be repeated, give one value or several. Relative paths start from `folder`, which is the working
+    folder unless it is given. `progress` hears of long work.
+
+    No method prints or exits. Each raises `InputError` where its command exits 2, and
+    `CouldNotFindOut` where it has no answer at all. Methods may be called from several threads.
+    """
+
+    def __init__(
+        self,
+        folder: AnyPath = ".",
+        *,
+        config: AnyPath | None = None,
+        store: AnyPath | None = None,
+        cache: AnyPath | None = None,
+        python: Texts = (),
+        as_of: str | date | None = None,
+        additions: Texts = (),
+        event_bases: Texts = (),
+        index_url: str | None = None,
+        extra_index_urls: Texts = (),
+        find_links: Paths = (),
+        no_index: bool = False,
+        offline: bool = False,
+        allow_builds: bool = False,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        limits: Limits | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self._folder = Path(folder).expanduser()
+        if not self._folder.is_dir():
+            raise InputError(f"{folder} is not a folder. Give the project's folder.")
+        self._progress = progress or Progress()
+        settings = load_settings(
+            self._path(config) if config else None,
+            self._folder,
+            _several(additions),
+            _several(event_bases),
+            store=store and os.fspath(store),
+            python=_several(python),
+            as_of=as_of,
+            index_url=index_url,
+            extra_index_urls=_several(extra_index_urls),
+            find_links=_several(find_links),
+            no_index=no_index,
+            offline=offline,
+            allow_builds=allow_builds,
+            jobs=jobs,
+            scheduler=scheduler,
+            limits=limits,
+            cache=self._path(cache).absolute() if cache else None,
+        )
+        self._settings = dataclasses.replace(settings, shown_from=self._folder.absolute())
+        self._lookups: dict[str | None, Lookup] = {}
+
+    def run(
+        self,
+        requirement: str | None = None,
+        *,
+        releases: Texts = (),
+        out: AnyPath | None = None,
+        update: AnyPath | None = None,
+        check: bool = False,
+    ) -> models.Report:
+        """Install each release, verify its API, and return the per-version table.
+
+        `out` is a folder for the report. `update` is a Markdown file whose marked table is
+        rewritten, or with `check` only compared; `table` in the report says which.
+        """
+        from .run.outputs import Outputs
+        from .run.pipeline import run
+
+        outputs = Outputs(
+            self._path(out) if out else None, self._path(update) if update else None, check
+        )
+        with self._working() as settings:
+            return run(
+                requirement, settings, _several(releases), self._progress, not check, outputs
+            )
+
+    def diff(self, old: AnyPath, new: AnyPath) -> models.Diff:
+        """What changed between two of: `name==version`, a wheel, a project and a snapshot file."""
+        from .diff.pipeline import diff
+
+        with self._working() as settings:
+            return diff(self._place(old), self._place(new), settings, self._progress)
+
+    def check(
+        self,
+        paths: Paths = (),
+        *,
+        against: Texts = (),
+        command: str | None = None,
+        releases: Texts = (),
+        all_releases: bool = False,
+    ) -> models.Report:
+        """On which releases the project's code and documents work, and `command` passes."""
+        from .check.pipeline import check
+
+        files = [self._path(path) for path in _several(paths)]
+        chosen = _several(releases)
+        with self._working() as settings:
+            return check(
+                files, settings, _several(against), command, chosen, all_releases, self._progress
+            )
+
+    def drift(
+        self, a: AnyPath, b: AnyPath, *, requirements: Texts = (), piped: bytes = b""
+    ) -> models.Drift:
+        """Why two environments behave differently. `piped` stands for one given as `-`."""
+        from .drift.pipeline import drift
+
+        sides = self._place(a), self._place(b)
+        with self._working() as settings:
+            return drift(*sides, settings, _several(requirements), self._progress, piped)
+
+    def reproduce(
+        self, environment: AnyPath, into: AnyPath, *, requirements: Texts = (), piped: bytes = b""
+    ) -> models.Reproduction:
+        """Build that environment again, in the folder `into`."""
+        from .reproduce.pipeline import reproduce
+
+        places = self._place(environment), self._path(into)
+        with self._working() as settings:
+            return reproduce(*places, settings, _several(requirements), self._progress, piped)
+
+    def bisect(
+        self,
+        requirement: str,
+        *,
+        good: AnyPath | None = None,
+        bad: AnyPath | None = None,
+        command: str | None = None,
+        piped: bytes = b"",
+    ) -> models.Bisection:
+        """Which releases of which packages broke a command, and the pins that mend it."""
+        from .bisect.pipeline import bisect
+
+        ends = self._place(good) if good else None, self._place(bad) if bad else None
+        with self._working() as settings:
+            return bisect(requirement, settings, *ends, command, self._progress, piped)
+
+    def show(self, name: str, *, release: str | None = None) -> models.Shown:
+        """A name's verified signature and documentation. `release` is what `--in` takes."""
+        return self._lookup(release).get_method_signature(name)
+
+    def history(self, name: str, *, release: str | None = None) -> models.History:
+        """The stored releases that have a name, and each change to it."""
+        return self._lookup(release).history(name)
+
+    def events(self, *, release: str | None = None) -> models.Events:
+        """The event classes, with their discriminators and fields."""
+        return self._lookup(release).events(self._settings.event_bases)
+
+    def search(
+        self,
+        words: str,
+        *,
+        release: str | None = None,
+        kind: str | None = None,
+        module: str | None = None,
+        limit: int = 5,
+    ) -> models.Results:
+        """The names whose spelling or documentation is nearest to the words."""
+        return self._lookup(release).query_api(words, limit, kind, module)
+
+    def examples(
+        self, words: str, *, release: str | None = None, limit: int = 3
+    ) -> models.Examples:
+        """Example code, each piece checked against the release."""
+        return self._lookup(release).search_examples(words, limit)
+
+    def mcp(self, *, release: str | None = None) -> None:
+        """Serve the look-ups to a coding agent, over standard input and output, until it leaves."""
+        if find_spec("mcp") is None:
+            raise InputError(
+                "The MCP server needs the extra `mcp`. In a clone, run: pip install '.[mcp]'"
+            )
+        from .lookup.server import make_server
+
+        make_server(lambda asked: self._lookup(asked or release)).run()
+
+    def publish(self, folder: AnyPath, *, packages: Texts = ()) -> models.Publication:
+        """Write the stored snapshots out as a static site, or add them to one."""
+        from .publish.pipeline import publish
+
+        with self._working() as settings:
+            return publish(self._path(folder), settings, _several(packages), self._progress)
+
+    def verify(self, site: AnyPath, *, rebuild: bool = False) -> models.Verification:
+        """Check a published site's digests. With `rebuild`, take each snapshot again."""
+        from .verify.pipeline import verify
+
+        with self._working() as settings:
+            return verify(self._place(site), settings, rebuild, self._progress)
+
+    def init(
+        self, requirements: Texts = (), *, install_from: str | None = None
+    ) -> models.Initialized:
+        """Write a configuration, a noxfile and a nightly workflow, leaving existing files alone."""
+        from .init.pipeline import init
+
+        with self._working() as settings:
+            return init(settings, _several(requirements), install_from, self._progress)
+
+    def clean(self, *, dry_run: bool = False) -> models.Cleaned:
+        """What the cache holds. Unless it is a dry run, that is freed."""
+        from .clean.pipeline import clean
+
+        settings = self._settings
+        return clean(settings.cache, settings.store, settings.options.limits.cache_mb, dry_run)
+
+    @staticmethod
+    def render(
+        result: AnyResult, format: FormatName = "text", *, width: int = 80, colour: bool = False
+    ) -> str:
+        """A result as its command prints it with that `--format`."""
+        from .formats import render
+
+        return render(result, format, width, colour)
+
+    @contextlib.contextmanager
+    def _working(self) -> Iterator[Settings]:
+        """Afterwards, the cache is brought back under its limit, unless the user cannot wait."""
+        settings = self._settings
+        try:
+            yield settings
+        except Exception:
+            trim(settings.cache, settings.store, settings.options.limits.cache_mb)
+            raise
+        trim(settings.cache, settings.store, settings.options.limits.cache_mb)
+
+    def _lookup(self, release: str | None) -> Lookup:
+        settings = self._settings
+        if release not in self._lookups:
+            config = str(settings.config_file) if settings.config_file else None
+            store = settings.site or settings.store
+            self._lookups[release] = Lookup(release, store, config, self._folder, settings.cache)
+        return self._lookups[release]
+
+    def _path(self, path: AnyPath) -> Path:
+        return self._folder / Path(path).expanduser()
+
+    def _place(self, argument: AnyPath) -> str:
+        """An argument that may be a path, or else a release, a time or a URL."""
+        is_path = self._folder != Path() and os.path.exists(self._path(argument))
+        return os.fspath(self._path(argument) if is_path else argument)
+
+
+def _several(given: Paths) -> tuple[str, ...]:
+    each = [given] if isinstance(given, str | os.PathLike) else given
+    return tuple(os.fspath(one) for one in each)

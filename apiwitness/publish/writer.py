@@ -1,0 +1,186 @@
+"""Write a site, or add to one.
+
+A snapshot's file is named by its hash, and is written before the manifest that lists it. What it
+replaces is deleted last. So wherever publishing is stopped, nothing is lost, and the next time
+completes it.
+"""
+
+import contextlib
+import gzip
+import hashlib
+from pathlib import Path
+
+from packaging.version import Version
+
+from reconcile.snapshot import Snapshot
+
+from ..config.settings import Settings
+from ..errors import InputError
+from ..progress import Progress
+from ..store.folder import SnapshotSummary, Store
+from ..store.manifest import (
+    LARGEST_FILE,
+    LARGEST_MANIFEST,
+    BadManifest,
+    File,
+    Manifest,
+    NewerManifest,
+    Published,
+    SitePackage,
+    decode_whole_manifest,
+    encode_manifest,
+)
+from ..store.site import BadFile, MissingFile, Site
+from ..support.files import write_atomically
+from ..support.folders import MANIFEST
+from .models import Publication, PublishedPackage
+from .pages import SHARED_FILES, Pages
+from .story import tell_story
+from .verdicts import own_runs, with_verdicts
+
+
+class SiteWriter:
+    """A site's folder, with what it already holds."""
+
+    def __init__(self, folder: Path, settings: Settings, progress: Progress) -> None:
+        self._folder = folder
+        self._settings = settings
+        self._progress = progress
+        self._site = Site(str(folder))
+        before = self._read_manifest()
+        self._former = {package.name: package for package in before.packages} if before else {}
+        self._files = {file.path: file for file in before.files} if before else {}
+        self._snapshots = {name: list(package.snapshots) for name, package in self._former.items()}
+
+    def write(self, summaries: list[SnapshotSummary]) -> Publication:
+        """Add these snapshots, and write the pages and the manifest again."""
+        with self._progress.phase("Compressing", len(summaries)):
+            for summary in summaries:
+                with self._progress.step(f"{summary.name}-{summary.version}"):
+                    self._add(summary)
+        packages = [self._package(name) for name in sorted(self._snapshots)]
+        pages = Pages(only_one=len(packages) == 1)
+        with self._progress.phase("Writing", len(packages)):
+            for package in packages:
+                with self._progress.step(package.name):
+                    pages.add(tell_story(package, self._load, self._settings.cache))
+        written = pages.finish()
+        files = [self._files[listed.file] for package in packages for listed in package.snapshots]
+        files += [_describe(path, content) for path, content in written.items()]
+        manifest = encode_manifest(sorted(files, key=lambda file: file.path), packages)
+        # GitHub Pages would otherwise run Jekyll over the site.
+        for path, content in {MANIFEST: manifest, **written, ".nojekyll": b""}.items():
+            self._write(path, content)
+        for path in self._files.keys() - {file.path for file in files}:
+            with contextlib.suppress(BadFile):  # only what is still as it was published
+                self._site.read_checked(self._files[path])
+                (self._folder / path).unlink()
+        return Publication(
+            folder=str(self._folder),
+            packages=tuple(map(self._account, packages)),
+            files=len(files) + 1,
+            bytes=sum(file.size for file in files) + len(manifest),
+            manifest_sha256=hashlib.sha256(manifest).hexdigest(),
+        )
+
+    def _read_manifest(self) -> Manifest | None:
+        try:
+            return decode_whole_manifest(self._site.read(MANIFEST, LARGEST_MANIFEST))
+        except MissingFile:
+            if taken := [name for name in SHARED_FILES if (self._folder / name).exists()]:
+                raise InputError(
+                    f"{self._folder / taken[0]} would be overwritten, "
+                    f"and no {MANIFEST} says that it is apiwitness's. Give another folder."
+                ) from None
+            return None
+        except NewerManifest as error:
+            raise InputError(
+                f"{self._folder} cannot be added to: {error}. Upgrade apiwitness."
+            ) from error
+        except (BadFile, BadManifest) as error:
+            raise InputError(
+                f"{self._folder / MANIFEST} is not a whole manifest of apiwitness's: {error}. "
+                "Restore it, or give another folder."
+            ) from error
+
+    def _add(self, summary: SnapshotSummary) -> None:
+        """Of two snapshots with one API, the later stays.
+
+        One with another API is kept beside it.
+        """
+        listed = self._snapshots.setdefault(summary.name, [])
+        content = Store(self._settings.store).content(summary.slot)
+        if len(content) > LARGEST_FILE:
+            raise InputError(
+                f"{summary.slot} is past the limit of {LARGEST_FILE >> 20} MB for a published "
+                "snapshot. Leave it out with --package."
+            )
+        twin = next(
+            (p for p in listed if (p.slot, p.digest) == (summary.slot, summary.digest)), None
+        )
+        if twin:
+            with contextlib.suppress(BadFile):
+                _, there = self._site.read_snapshot(self._files[twin.file], twin)
+                if twin.cutoff > summary.cutoff:
+                    return
+                if there == content:
+                    listed.remove(twin)
+                    listed.append(twin.model_copy(update={"superseded": False}))
+                    return
+            listed.remove(twin)
+        compressed = gzip.compress(content, mtime=0)
+        compressed = compressed[:9] + b"\xff" + compressed[10:]  # that byte names the system
+        name = f"{summary.slot.removesuffix('.json')}-{hashlib.sha256(compressed).hexdigest()[:12]}"
+        file = _describe(f"packages/{name}.json.gz", compressed)
+        self._write(file.path, compressed)
+        self._files[file.path] = file
+        listed.append(Published(**dict(summary), file=file.path, expanded=len(content)))
+
+    def _package(self, name: str) -> SitePackage:
+        by_age = sorted(
+            self._snapshots[name], key=lambda listed: (listed.cutoff, not listed.superseded)
+        )
+        current = {listed.slot: listed for listed in by_age}
+        snapshots = [
+            listed.model_copy(update={"superseded": current[listed.slot] is not listed})
+            for listed in sorted(
+                by_age, key=lambda p: (Version(p.version), p.slot, p.cutoff, p.digest)
+            )
+        ]
+        package = SitePackage(name=name, snapshots=tuple(snapshots))
+        return with_verdicts(package, own_runs(name, self._settings), self._former.get(name))
+
+    def _load(self, listed: Published) -> Snapshot:
+        try:
+            return self._site.read_snapshot(self._files[listed.file], listed)[0]
+        except BadFile as error:
+            raise InputError(
+                f"{self._folder / listed.file} is damaged ({error}), "
+                "and the store cannot replace it. "
+                f"Restore it, or use `apiwitness run '{listed.name}=={listed.version}'` first."
+            ) from error
+
+    def _write(self, path: str, content: bytes) -> None:
+        target = self._folder / path
+        if not target.resolve().is_relative_to(self._folder.resolve()):
+            raise InputError(f"{target} is a link that leaves the site's folder. Remove it.")
+        if not target.is_file() or target.read_bytes() != content:
+            write_atomically(target, content)
+
+    def _account(self, package: SitePackage) -> PublishedPackage:
+        former = self._former.get(package.name)
+        known = {(listed.slot, listed.digest) for listed in former.snapshots} if former else set()
+        return PublishedPackage(
+            name=package.name,
+            window=package.window,
+            judged=package.parameters is not None,
+            releases=len({listed.version for listed in package.snapshots}),
+            snapshots=len(package.snapshots),
+            new=sum((listed.slot, listed.digest) not in known for listed in package.snapshots),
+            page=f"packages/{package.name}/index.html",
+            badge=f"packages/{package.name}/badge.svg",
+        )
+
+
+def _describe(path: str, content: bytes) -> File:
+    return File(path=path, sha256=hashlib.sha256(content).hexdigest(), size=len(content))

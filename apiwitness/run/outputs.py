@@ -1,0 +1,68 @@
+"""The files that a run writes: its report, and the table in the user's own Markdown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..config.models import PackageConfig
+from ..config.settings import Settings
+from ..errors import InputError
+from ..findings.models import MarkedTable, Report
+from ..render.data import to_json
+from ..render.markdown import to_markdown
+from ..render.marked import MarkedFile
+from ..support.files import refuse_file_as_folder, write_atomically
+from .text import describe_report, describe_tables
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """`--out`, `--update` and `--check`."""
+
+    out: Path | None = None
+    update: Path | None = None
+    check: bool = False
+
+    def refuse_mistakes(self, packages: Sequence[PackageConfig], settings: Settings) -> None:
+        """Raise before the run for what would only fail after it."""
+        if self.out:
+            refuse_file_as_folder(self.out, f"--out {self.out}")
+        if self.check and not self.update:
+            raise InputError("--check needs the file to check. Add --update FILE.")
+        if self.update:
+            _refuse_other_markers(self.update, [package.name for package in packages], settings)
+
+    def write(self, report: Report) -> Report:
+        """Write the files, and return the report with what became of the table."""
+        if self.out:
+            markdown = to_markdown(describe_report(report, brief=False))
+            write_atomically(self.out / "report.md", markdown.encode())
+            write_atomically(self.out / "report.json", to_json(report).encode())
+        table = _update_table(self.update, report, write=not self.check) if self.update else None
+        return report.model_copy(update={"table": table})
+
+
+NO_OUTPUTS = Outputs()
+
+
+def _refuse_other_markers(path: Path, names: list[str], settings: Settings) -> None:
+    parts = MarkedFile(path).parts
+    if len(names) < len(settings.packages) and not all(part.package for part in parts):
+        raise InputError(
+            f"The table in {path} is for all the configured packages, and this run tries one. "
+            f"Leave the requirement out, or write {names[0]} after `start` in the marker."
+        )
+    named = {part.package or names[0] for part in parts}
+    if named.isdisjoint(names):
+        raise InputError(
+            f"The markers in {path} name {', '.join(sorted(named))}, "
+            f"and this run tries {', '.join(names)}. Correct the marker or the requirement."
+        )
+
+
+def _update_table(path: Path, report: Report, write: bool) -> MarkedTable:
+    if any(release.transient for package in report.packages for release in package.releases):
+        return MarkedTable(file=str(path), result="left alone")
+    if MarkedFile(path).update(lambda name: to_markdown(describe_tables(report, name)), write):
+        return MarkedTable(file=str(path), result="updated" if write else "stale")
+    return MarkedTable(file=str(path), result="up to date")

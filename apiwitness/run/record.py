@@ -1,0 +1,56 @@
+"""What a run was asked, as the store keeps it for the next one."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ..analysis import Codebase
+from ..config.models import PackageConfig
+from ..config.settings import Settings
+from ..environments import find_sources
+from ..findings.models import PackageReport
+from ..store.runs import Parameters, Run
+from ..store.wanted import PLATFORM
+from ..support.own_code import maker
+
+
+def describe_run(
+    package: PackageConfig,
+    releases: Sequence[str],
+    report: PackageReport,
+    codebase: Codebase | None,
+    settings: Settings,
+) -> Run:
+    """A run's record, with all but its results."""
+    options = settings.options
+    code = hashlib.sha256()
+    for source in codebase.sources if codebase else ():
+        code.update(re.sub(r"\n+", "\n", source.text).encode(errors="replace"))
+    return Run(
+        time=datetime.now(UTC),
+        parameters=Parameters(
+            **options.model_dump(include={"as_of", "allow_builds"}),
+            **package.model_dump(
+                include={"requirement", "additions", "setup", "event_bases", "claims"}
+            ),
+            releases=tuple(sorted(set(releases))),
+            supports=report.supports,
+            offline=find_sources(options, settings.project).offline,
+            extras=package.extras,
+            python=tuple(sorted(set(options.python))),
+            platform=PLATFORM,
+            probes={probe.name: (probe.key, probe.expect) for probe in package.probes},
+            paths=tuple(
+                Path(os.path.relpath(path, settings.project)).as_posix() for path in options.paths
+            ),
+        ),
+        configured=not releases
+        and any(p.requirement == package.requirement for p in settings.packages),
+        project=settings.project_key,
+        asked=report.asked,
+        maker=maker(),
+        code=code.hexdigest()[:16],
+    )

@@ -1,0 +1,36 @@
+"""Where apiwitness's own code is, and a hash of the part that decides what a snapshot says."""
+
+import functools
+import hashlib
+from pathlib import Path
+
+# The four packages are installed side by side.
+OWN_PACKAGES = Path(__file__).resolve().parents[2]
+MAKERS = (
+    "introspect/**/*.py",
+    "static_index/**/*.py",
+    "reconcile/join/**/*.py",
+    "reconcile/api.py",
+    "reconcile/exposure.py",
+    "reconcile/paths.py",
+    "reconcile/requirements.py",
+    "reconcile/serialization.py",
+    "reconcile/signatures.py",
+    "reconcile/snapshot.py",
+    "reconcile/symbols.py",
+    "apiwitness/environments/distribution.py",
+    "apiwitness/sandbox/witnesses.py",
+)
+
+
+@functools.cache
+def maker() -> str:
+    """A hash of the code that decides what a snapshot says."""
+    return hash_of(*MAKERS)[:16]
+
+
+@functools.cache
+def hash_of(*patterns: str) -> str:
+    """A hash of our own source files that match."""
+    files = [path for pattern in patterns for path in sorted(OWN_PACKAGES.glob(pattern))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
