@@ -6,19 +6,17 @@ import dis
 import enum
 import functools
 import types
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .constructors import describe_constructor
 from .models import Model, read_model
+from .referring import Referrer
 from .signatures import COMPILED, describe_callable, describe_default, without_partial
 from .types_of import describe_type
 from .values import ancestors, is_a, own_attributes, peek
 
-if TYPE_CHECKING:
-    from .objects import Catalogue
 
-
-def describe_class(cls: type, catalogue: Catalogue, with_members: bool) -> dict[str, Any]:
+def describe_class(cls: type, catalogue: Referrer, with_members: bool) -> dict[str, Any]:
     """A class's constructor and, `with_members`, all else that it has."""
     model = read_model(cls)
     description = describe_constructor(cls, model, catalogue)
@@ -71,14 +69,14 @@ def _is_special_method(value: Any) -> bool:
     return not is_a(value, type) and (callable(value) or is_a(value, (classmethod, staticmethod)))
 
 
-def _describe_member(value: Any, catalogue: Catalogue) -> dict[str, Any]:
+def _describe_member(value: Any, catalogue: Referrer) -> dict[str, Any]:
     try:
         return _read_member(value, catalogue)
     except Exception:
         return {"kind": "attribute", "unreadable": True}
 
 
-def _read_member(value: Any, catalogue: Catalogue) -> dict[str, Any]:
+def _read_member(value: Any, catalogue: Referrer) -> dict[str, Any]:
     if is_a(value, (classmethod, staticmethod)):
         if is_a(value.__func__, property):
             return {"kind": "property"}
@@ -107,7 +105,7 @@ def _read_member(value: Any, catalogue: Catalogue) -> dict[str, Any]:
     return {**described, "kind": kind}
 
 
-def _own_fields(cls: type, model: Model, catalogue: Catalogue) -> dict[str, Any]:
+def _own_fields(cls: type, model: Model, catalogue: Referrer) -> dict[str, Any]:
     """The fields that this class declares, or that it does not get from one of the release's."""
     inherited = {
         field.name

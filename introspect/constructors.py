@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import enum
 import types
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .models import Field, Model
+from .referring import Referrer
 from .signatures import COMPILED, describe_callable, parameters_of, without_partial
 from .values import ancestors, is_a, qualified_name
 from .wrappers import read_wrapper
 
-if TYPE_CHECKING:
-    from .objects import Catalogue
-
 VARIADIC = ("var_positional", "var_keyword")
 
 
-def describe_constructor(cls: type, model: Model | None, catalogue: Catalogue) -> dict[str, Any]:
+def describe_constructor(cls: type, model: Model | None, catalogue: Referrer) -> dict[str, Any]:
     """The parameters that calling a class takes, and where they come from."""
     if issubclass(cls, enum.Enum):
         return {"parameters": None}  # the enum machinery's signature differs by Python version
@@ -34,7 +32,7 @@ def describe_constructor(cls: type, model: Model | None, catalogue: Catalogue) -
     return description
 
 
-def _from_methods(cls: type, catalogue: Catalogue) -> dict[str, Any]:
+def _from_methods(cls: type, catalogue: Referrer) -> dict[str, Any]:
     written = []
     for name in ("__init__", "__new__"):
         owner = _definer(cls, name)

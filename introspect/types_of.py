@@ -6,12 +6,10 @@ import enum
 import sys
 import types
 import typing
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .referring import Referrer
 from .values import is_a, plain_text, qualified_name
-
-if TYPE_CHECKING:
-    from .objects import Catalogue
 
 UNKNOWN = "?"
 DEEPEST = 8
@@ -20,14 +18,14 @@ UNIONS = (typing.Union, getattr(types, "UnionType", typing.Union))
 QUALIFIERS = frozenset({"Required", "NotRequired", "ReadOnly", "Final", "ClassVar"})
 
 
-def describe_type(annotation: Any, owner: type, catalogue: Catalogue) -> list[str]:
+def describe_type(annotation: Any, owner: type, catalogue: Referrer) -> list[str]:
     """List a union's alternatives. `<12>` stands for the release's class at that position."""
     namespace = getattr(sys.modules.get(owner.__module__), "__dict__", {})
     return _Speller(namespace, catalogue).alternatives(annotation, DEEPEST)
 
 
 class _Speller:
-    def __init__(self, namespace: dict[str, Any], catalogue: Catalogue) -> None:
+    def __init__(self, namespace: dict[str, Any], catalogue: Referrer) -> None:
         self._namespace = namespace
         self._catalogue = catalogue
 
