@@ -38,6 +38,8 @@ class Provenance(Frozen):
     """No file uploaded after this was considered."""
     uploaded: datetime | None = None
     isolation: Isolation
+    no_sandbox: str = ""
+    """Why bubblewrap was not used, where the snapshot was taken. Older snapshots do not say."""
     maker: str
     """A hash of the code that made the snapshot."""
 
