@@ -1,5 +1,6 @@
 """Turn a command's result into text, in each format that `--format` names."""
 
+import json
 from collections.abc import Callable
 from typing import Literal, assert_never
 
@@ -17,6 +18,8 @@ from .errors import InputError
 from .findings.models import Report
 from .init.models import Initialized
 from .init.text import describe_init
+from .lookup.answers import Release
+from .lookup.text import describe
 from .publish.models import Publication
 from .publish.text import describe_publication
 from .render.data import to_json
@@ -48,8 +51,10 @@ FOR_FINDINGS: dict[str, Callable[[Report], str]] = {
 }
 
 
-def render(result: AnyResult, format: str, width: int, colour: bool) -> str:
+def render(result: AnyResult | Release, format: str, width: int, colour: bool) -> str:
     """The result in that format. The width and colour are for `text`."""
+    if isinstance(result, dict):  # a look-up's
+        return json.dumps(result, indent=2) + "\n" if format == "json" else describe(result)
     if format == "json":
         return to_json(result)
     if format == "markdown":

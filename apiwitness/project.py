@@ -24,6 +24,7 @@ from .support.cache import trim
 if TYPE_CHECKING:
     from . import models
     from .formats import AnyResult, FormatName
+    from .lookup.answers import Release
 
 AnyPath = str | os.PathLike[str]
 Texts = str | Sequence[str]
@@ -248,7 +249,11 @@ class Project:
 
     @staticmethod
     def render(
-        result: AnyResult, format: FormatName = "text", *, width: int = 80, colour: bool = False
+        result: AnyResult | Release,
+        format: FormatName = "text",
+        *,
+        width: int = 80,
+        colour: bool = False,
     ) -> str:
         """A result as its command prints it with that `--format`."""
         from .formats import render

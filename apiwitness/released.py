@@ -18,6 +18,7 @@ MOVED = {
     "drift.comparing": ("drift.pipeline",),
     "drift.reproducing": ("reproduce.pipeline",),
     "init.initializing": ("init.models", "init.pipeline"),
+    "lookup.wording": ("lookup.text",),
     "publish.publishing": ("publish.models", "publish.pipeline"),
     "publish.rebuilding": ("verify.models",),
     "publish.verifying": ("verify.models", "verify.pipeline"),

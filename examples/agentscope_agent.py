@@ -14,13 +14,13 @@ from agentscope.message import ToolCallBlock
 from agentscope.state import AgentState
 from agentscope.tool import FunctionTool, Toolkit
 
-from apiwitness.lookup import Lookup, wording
+from apiwitness import Project
 
 SYSTEM_PROMPT = "Before you write AgentScope code, look up every class and method that you use."
 
 
 def make_toolkit(release: str = "agentscope") -> Toolkit:
-    lookup = Lookup(release)
+    project = Project()
 
     def query_api(query: str) -> str:
         """Search AgentScope's API when you do not know what something is called.
@@ -28,7 +28,7 @@ def make_toolkit(release: str = "agentscope") -> Toolkit:
         Args:
             query: A name, or words that describe it.
         """
-        return wording.describe_results(lookup.query_api(query))
+        return project.render(project.search(query, release=release))
 
     def get_method_signature(name: str) -> str:
         """Get the verified signature of a class, function or method before you call it.
@@ -36,7 +36,7 @@ def make_toolkit(release: str = "agentscope") -> Toolkit:
         Args:
             name: A short name such as `Agent` or `Toolkit.get_tool_schemas`, or a full path.
         """
-        return wording.describe_symbol(lookup.get_method_signature(name))
+        return project.render(project.show(name, release=release))
 
     def search_examples(query: str) -> str:
         """Find example code that was checked against this release.
@@ -44,7 +44,7 @@ def make_toolkit(release: str = "agentscope") -> Toolkit:
         Args:
             query: Words that describe the task.
         """
-        return wording.describe_examples(lookup.search_examples(query))
+        return project.render(project.examples(query, release=release))
 
     functions = (query_api, get_method_signature, search_examples)
     return Toolkit(tools=[FunctionTool(function, is_read_only=True) for function in functions])

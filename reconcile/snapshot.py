@@ -42,6 +42,8 @@ class Provenance(Frozen):
     """Why bubblewrap was not used, where the snapshot was taken. Older snapshots do not say."""
     maker: str
     """A hash of the code that made the snapshot."""
+    origin: str | None = None
+    """`public`, or a hash of the indexes that the release came from. None if it was not noted."""
 
 
 class ProbeResult(Frozen):

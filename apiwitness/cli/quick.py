@@ -7,7 +7,7 @@ import sys
 
 from ..errors import ApiwitnessError, InputError
 from ..lookup import Lookup
-from ..lookup import text as wording
+from ..lookup.text import describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,28 +65,20 @@ def answer(
     """Print the answer, and return the exit code."""
     lookup = Lookup(release, store, config)
     result: Any
+    code = 0
     if command == "show":
         result = lookup.get_method_signature(text)
-        words, code = (
-            wording.describe_symbol(result),
-            0 if result["found"] else 1 if result["certain"] else 3,
-        )
+        code = 0 if result["found"] else 1 if result["certain"] else 3
     elif command == "history":
         result = lookup.history(text)
-        words, code = (
-            wording.describe_history(result),
-            0 if result["present"] else 3 if result["unverified"] else 1,
-        )
+        code = 0 if result["present"] else 3 if result["unverified"] else 1
     elif command == "events":
         result = lookup.events(**more)
-        words, code = wording.describe_events(result), 0
     elif command == "search":
         result = lookup.query_api(text, **more)
-        words, code = wording.describe_results(result), 0
     else:
         result = lookup.search_examples(text, **more)
-        words, code = wording.describe_examples(result), 0
-    output = json.dumps(result, indent=2) + "\n" if format == "json" else words
+    output = json.dumps(result, indent=2) + "\n" if format == "json" else describe(result)
     sys.stdout.buffer.write(output.encode(sys.stdout.encoding, "backslashreplace"))
     sys.stdout.flush()
     return code

@@ -6,6 +6,9 @@ from itertools import groupby
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
     from .answers import Events, Examples, History, Missing, Release, Results, Shown
 
 WIDTH = 80
@@ -196,3 +199,15 @@ def _wrapped(text: str, indent: str = "") -> str:
             lines.append(indent)
         lines[-1] += f"{word} "
     return "\n".join(line.rstrip() for line in lines)
+
+
+def describe(answer: Any) -> str:
+    """Any look-up's answer, known by a key that only its kind has."""
+    kinds: dict[str, Callable[[Any], str]] = {
+        "found": describe_symbol,
+        "changes": describe_history,
+        "events": describe_events,
+        "results": describe_results,
+        "examples": describe_examples,
+    }
+    return next(in_words(answer) for key, in_words in kinds.items() if key in answer)

@@ -257,15 +257,22 @@ def test_a_reader_keeps_working_while_a_run_adds_a_release(project, monkeypatch)
 def test_the_python_class_is_light_and_cannot_be_shadowed(user, tmp_path):
     (tmp_path / "reconcile.py").write_text("raise SystemExit('shadowed')")
     example = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/lookups.md").read_text())[1]
-    heavy = (
-        "import sys; print(sorted({'pydantic', 'typer', 'reconcile', 'rich'} & set(sys.modules)))"
-    )
-    miss = "print(*lookup.get_method_signature('lib.Agnet')['suggestions'])"
+    light = """
+import sys
+from apiwitness.lookup import Lookup, wording
+missing = Lookup("lib").get_method_signature("lib.Agnet")
+print(*missing["suggestions"], "lib.Agent" in wording.describe_symbol(missing))
+print(sorted({"pydantic", "typer", "reconcile", "rich"} & set(sys.modules)))
+"""
     env = {**user.env, "APIWITNESS_CACHE": str(tmp_path / "cache")}
-    output = subprocess.check_output(
-        [sys.executable, "-c", f"{example}\n{miss}\n{heavy}"], cwd=tmp_path, env=env, text=True
-    )
-    assert output.splitlines() == ["lib.Agent", "Agent(name)", "checked", "lib.Agent", "[]"]
+
+    def lines(code):
+        command = [sys.executable, "-c", code]
+        return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).splitlines()
+
+    assert lines(light) == ["lib.Agent True", "[]"]
+    (tmp_path / "reconcile.py").unlink()
+    assert lines(example) == ["lib.Agent", "Agent(name)", "checked"]
 
 
 def test_the_mcp_server_through_the_real_client(user):
