@@ -1,130 +1,145 @@
-"""The requirements that a project declares for itself."""
+"""What a project declares: its names, its Python, its requirements and where they come from."""
 
-import ast
-import configparser
-import contextlib
-from collections.abc import Collection, Iterator
+import copy
+import os
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
-from ..support.files import read_text, read_toml
-from .requirement_files import requirement_lines
+from .locks import locked_origins
+from .markers import applies, nearest_python
+from .models import Declarations, Declared, Role, table_at
+from .origins import Index, Origin, Origins, Unfollowed
+from .ranges import gaps
+from .tools.pdm import read_pdm
+from .tools.pip import read_requirement_files
+from .tools.pipenv import read_pipfile
+from .tools.poetry import read_poetry
+from .tools.setuptools import read_setuptools
+from .tools.standard import read_standard
+from .tools.uv import find_workspace, read_manifest, read_uv, read_uv_origins
 
+ROLES: tuple[Role, ...] = ("shipped", "optional", "development")
 TESTING = ("test", "tests", "testing", "dev")
 
 
-def declared_requirements(folder: Path) -> dict[str, Requirement]:
-    """By canonical name. Where several files declare one, the first counts."""
-    found: dict[str, Requirement] = {}
-    for line in _declared_lines(folder):
-        with contextlib.suppress(InvalidRequirement):
-            requirement = Requirement(line)
-            applies = requirement.marker is None or requirement.marker.evaluate({"extra": ""})
-            if applies and not requirement.url:
-                requirement.marker = None
-                found.setdefault(canonicalize_name(requirement.name), requirement)
+def read_declarations(folder: Path) -> Declarations:
+    """All that the project's files declare. At the root of a workspace, that of every member."""
+    folder = Path(os.path.abspath(folder))
+    found = Declarations(folder)
+    workspace = find_workspace(found, folder)
+    everyone = [workspace.root, *workspace.members]
+    found.names = set(workspace.named)
+    for member in everyone if folder == workspace.root else [folder]:
+        _read_member(found, member)
+    read_uv_origins(found, workspace, folder)
+    found.requirements = [declared for declared in found.requirements if _is_sound(found, declared)]
+    found.origins = found.origins.over(Origins())
+    found.unread = list(dict.fromkeys(found.unread))
     return found
+
+
+def own_names(folder: Path) -> set[str]:
+    """The canonical names of the project, and of every member of its workspace."""
+    return set(find_workspace(Declarations(folder), folder).named)
+
+
+def _read_member(found: Declarations, folder: Path) -> None:
+    data, file = read_manifest(folder), folder / "pyproject.toml"
+    first = len(found.requirements), len(found.unread)
+    for read in (read_standard, read_poetry, read_pdm, read_uv):
+        read(found, data, file)
+    project = table_at(data, "project")
+    is_dynamic = "dependencies" in str(project.get("dynamic")).replace("optional-dependencies", "")
+    if "dependencies" not in project or "optional-dependencies" in str(project.get("dynamic")):
+        read_setuptools(found, folder)
+    read_pipfile(found, folder)
+    read_requirement_files(found, folder)
+    is_filled = any(declared.role == "shipped" for declared in found.requirements[first[0] :])
+    if is_dynamic and not is_filled and len(found.unread) == first[1]:
+        found.cannot_read(file, "the list of dependencies", "only a build would tell it")
+
+
+def _is_sound(found: Declarations, declared: Declared) -> bool:
+    """A marker may parse and still have no meaning, as when it orders two words."""
+    with found.reading(declared.file, f"the marker of {declared.name}"):
+        applies(declared.requirement.marker, nearest_python(found.requires_python))
+        return True
+    return False
+
+
+def declared_origins(project: Path) -> Origins:
+    """Where the project's packages come from, by its declarations and then by its lock file."""
+    found = read_declarations(project)
+    root = find_workspace(found, found.folder).root
+    locked = locked_origins(root, nearest_python(found.requires_python))
+    # Authors compare their own published releases, so being the project is no bar by itself.
+    locked.by_package = {k: o for k, o in locked.by_package.items() if k not in found.names}
+    origins = found.origins.over(locked)
+    for declared in found.requirements:
+        if origin := origins.of(declared.name):
+            origins.by_package[declared.name] = origin
+    if all(index.explicit for index in origins.indexes):  # the public index is the only one anyway
+        origins.by_package = {k: o for k, o in origins.by_package.items() if not _is_public(o)}
+    return origins
+
+
+def _is_public(origin: Origin) -> bool:
+    return isinstance(origin, Index) and origin.is_public
+
+
+def dependencies(
+    found: Declarations, roles: Collection[Role] = ROLES, python: str | None = None
+) -> dict[str, Declared]:
+    """What the project needs of others here, by canonical name, without markers.
+
+    A package has its most binding role. Of several kinds of file the first counts, since the
+    ranges in pyproject.toml come before the pins in requirements.txt. The members of a workspace
+    are installed together, so their ranges all hold.
+    """
+    python = python or nearest_python(found.requires_python)
+    chosen: dict[str, Declared] = {}
+    for declared in sorted(found.requirements, key=lambda declared: ROLES.index(declared.role)):
+        requirement = copy.copy(declared.requirement)
+        is_wanted = declared.role in roles and declared.name not in found.names
+        if not (is_wanted and applies(requirement.marker, python, [declared.group])):
+            continue
+        requirement.marker = requirement.url = None
+        first = chosen.setdefault(declared.name, replace(declared, requirement=requirement))
+        both = first.requirement.specifier & requirement.specifier
+        is_peer = (first.file.name, first.group) == (declared.file.name, declared.group)
+        if is_peer and first.requirement is not requirement and not both.is_unsatisfiable():
+            first.requirement.specifier = both
+            first.requirement.extras = first.requirement.extras | requirement.extras
+    return chosen
+
+
+def declared_requirements(
+    folder: Path, roles: Collection[Role] = ROLES, python: str | None = None
+) -> dict[str, Requirement]:
+    """Those of the project's `dependencies` that come from an index, by canonical name."""
+    found = read_declarations(folder)
+    return {
+        name: declared.requirement
+        for name, declared in dependencies(found, roles, python).items()
+        if not isinstance(found.origins.of(name), Unfollowed)
+    }
+
+
+def exact_range(declared: Declared, releases: Iterable[Version]) -> SpecifierSet:
+    """The declared range, less those of the releases that lie between its alternatives."""
+    between = gaps(declared.alternatives, releases) if declared.alternatives else ""
+    return declared.requirement.specifier & between
 
 
 def lines_for_testing(folder: Path) -> Iterator[str]:
     """What the project needs to run, and what it sets aside for its tests."""
-    yield from _declared_lines(folder, extras=TESTING)
-    data = _manifest(folder)
-    groups = _get(data, "dependency-groups")
-    for name in TESTING if isinstance(groups, dict) else ():
-        yield from _group(groups, name, depth=5)
-        yield from _poetry_lines(_get(data, "tool", "poetry", "group", name, "dependencies"))
-    yield from _strings(_get(data, "tool", "uv", "dev-dependencies"))
-    for name in TESTING:
-        for pattern in (
-            "requirements-{}.txt",
-            "requirements_{}.txt",
-            "{}-requirements.txt",
-            "requirements/{}.txt",
-        ):
-            yield from _file_lines(folder / pattern.format(name))
-
-
-def _declared_lines(folder: Path, extras: Collection[str] | None = None) -> Iterator[str]:
-    """With `extras` None, every optional dependency counts."""
-    data = _manifest(folder)
-    yield from _strings(_get(data, "project", "dependencies"))
-    yield from _poetry_lines(_get(data, "tool", "poetry", "dependencies"))
-    if (folder / "setup.cfg").is_file():
-        parser = configparser.ConfigParser(interpolation=None)
-        with contextlib.suppress(configparser.Error):
-            parser.read_string(read_text(folder / "setup.cfg"))
-            yield from parser.get("options", "install_requires", fallback="").splitlines()
-    yield from _setup_lines(folder / "setup.py")
-    yield from _file_lines(folder / "requirements.txt")
-    optional = _get(data, "project", "optional-dependencies")
-    for name in optional if isinstance(optional, dict) else ():
-        if extras is None or name in extras:
-            yield from _strings(optional[name])
-
-
-def _manifest(folder: Path) -> dict[str, Any]:
-    return read_toml(folder / "pyproject.toml") if (folder / "pyproject.toml").is_file() else {}
-
-
-def _group(groups: Any, name: str, depth: int) -> Iterator[str]:
-    entries = groups.get(name)
-    yield from _strings(entries)
-    for entry in entries if isinstance(entries, list) and depth else ():
-        yield from _group(groups, str(_get(entry, "include-group")), depth - 1)
-
-
-def _poetry_lines(table: Any) -> Iterator[str]:
-    for name, constraint in table.items() if isinstance(table, dict) else ():
-        if name != "python" and (line := _from_poetry(name, constraint)):
-            yield line
-
-
-def _setup_lines(path: Path) -> Iterator[str]:
-    """Only a literal `install_requires`, since the file is not run."""
-    with contextlib.suppress(SyntaxError, ValueError, RecursionError):
-        for node in ast.walk(ast.parse(read_text(path) if path.is_file() else "")):
-            if isinstance(node, ast.keyword) and node.arg == "install_requires":
-                yield from _strings(ast.literal_eval(node.value))
-
-
-def _file_lines(path: Path) -> Iterator[str]:
-    if path.is_file():
-        yield from (line.text for line in requirement_lines(read_text(path), path))
-
-
-def _get(data: Any, *keys: str) -> Any:
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
-
-
-def _strings(value: Any) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
-def _from_poetry(name: str, constraint: Any) -> str | None:
-    table = constraint if isinstance(constraint, dict) else {"version": constraint}
-    if not isinstance(table.get("version"), str):
-        return None
-    extras = ",".join(_strings(table.get("extras")))
-    parts = [_poetry_range(part.strip()) for part in table["version"].split(",")]
-    return f"{name}[{extras}]{','.join(filter(None, parts))}"
-
-
-def _poetry_range(text: str) -> str:
-    if text[:1].isdigit():
-        return f"=={text}"
-    if text[:1] not in ("^", "~") or text.startswith("~="):
-        return "" if text == "*" else text
-    try:
-        release = Version(text[1:]).release
-    except InvalidVersion:
-        return text
-    first_nonzero = next((at for at, part in enumerate(release) if part), len(release) - 1)
-    raised = first_nonzero if text[0] == "^" else min(1, len(release) - 1)
-    return f">={text[1:].strip()},<{'.'.join(map(str, (*release[:raised], release[raised] + 1)))}"
+    found = read_declarations(folder)
+    for declared in found.requirements:
+        is_needed = declared.role == "shipped" or declared.group in TESTING
+        if is_needed and declared.name not in found.names:
+            yield str(declared.requirement)

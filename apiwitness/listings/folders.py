@@ -1,17 +1,22 @@
 """Read a virtual or conda environment, without running any of it."""
 
+import contextlib
+import json
 import re
 from pathlib import Path
 
+from ..declarations.origins import FROM_FOLDER, Unfollowed
+from ..declarations.references import origin_in
 from ..environments import installed_distributions, site_packages
 from ..errors import InputError
 from ..support.files import read_text
-from .models import Listing
+from .models import EDITABLE, Listing
 
 VERSION_IN_CONFIG = re.compile(r"(?mi)^version(?:_info)?\s*=\s*(\d+\.\d+(?:\.\d+)?)")
 
 
 def read_folder(folder: Path) -> Listing:
+    """The packages that are installed in the folder."""
     is_conda = (folder / "conda-meta").is_dir()
     sites = site_packages(folder)
     if not sites:
@@ -30,19 +35,29 @@ def read_folder(folder: Path) -> Listing:
         installer = read_text(info / "INSTALLER").strip() if (info / "INSTALLER").is_file() else ""
         # conda's builds keep a note of the folder that they were made in.
         if (info / "direct_url.json").is_file() and installer != "conda":
-            listing.set_aside(f"{name} {version}", "installed from a folder or a URL")
+            listing.unfollow(name, version, _direct_origin(info / "direct_url.json"))
             continue
         listing.pin(name, version)
         if (info / "REQUESTED").exists() and installer != "conda":
             listing.requested.add(name)
     for link in (link for site in sites for link in sorted(site.glob("*.egg-link"))):
-        listing.set_aside(link.stem, "an editable install")
+        listing.unfollow(link.stem, "", EDITABLE)
     config = folder / "pyvenv.cfg"
     if config.is_file() and re.search(
         r"(?mi)^include-system-site-packages\s*=\s*true", read_text(config)
     ):
         listing.notes.append("It also sees its Python's own packages, which were not read.")
     return listing
+
+
+def _direct_origin(path: Path) -> Unfollowed:
+    with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
+        record = json.loads(read_text(path))
+        vcs = record.get("vcs_info", {})
+        place = {vcs.get("vcs", "url"): record["url"], "rev": vcs.get("commit_id")}
+        place["subdirectory"] = record.get("subdirectory")
+        return origin_in(place, path.parent) or FROM_FOLDER
+    return FROM_FOLDER
 
 
 def _python_of(folder: Path, sites: list[Path]) -> str | None:

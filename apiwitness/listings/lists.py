@@ -4,71 +4,96 @@ import re
 from pathlib import Path
 from typing import Any
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from ..declarations.requirement_files import Line, requirement_lines
-from .models import Listing, applies
+from ..declarations.markers import applies
+from ..declarations.origins import FROM_FOLDER
+from ..declarations.references import direct_reference
+from ..declarations.requirement_files import Line, Opener, origins_in, requirement_lines
+from .models import EDITABLE, Listing
 
-HEADER = re.compile(r"(?mi)^[ \t]*package[ \t]+version\b(.*)$")
-EDITABLE = "an editable install"
-INDEX_OPTION = re.compile(r"(-[if]|--(extra-)?index-url|--find-links|--no-index)\b")
+HEADER = re.compile(r"(?mi)^[ \t]*+package[ \t]++version\b(.*)$")
+ROW = re.compile(r"\s*+[A-Za-z0-9][\w.-]*+[ \t]++v?\d[\w.!+-]*+(\s|$)")
+ASIDE = ("-", "#", "[notice]", "WARNING", "DEPRECATION")
+# Above an editable install, `pip freeze` names the package that the path stands for.
+EDITABLE_COMMENT = re.compile(r"(?m)^# Editable [^(\n]*+\(([\w.-]++)==")
+NOT_A_REQUIREMENT = "not a requirement"
 
 
 def read_json_list(entries: list[Any]) -> Listing:
+    """The output of `pip list --format json`."""
     listing = Listing("pip list")
     for entry in entries:
         if "editable_project_location" in entry:
-            listing.set_aside(entry["name"], EDITABLE)
+            listing.unfollow(entry["name"], "", EDITABLE)
         else:
             listing.pin(entry["name"], entry["version"])
     return listing
 
 
 def read_columns(text: str) -> Listing | None:
+    """The output of `pip list`. Without its header, most lines must be a name and a version."""
     header = HEADER.search(text)
-    if header is None:
+    rows = [
+        line
+        for line in text[header.end() if header else 0 :].split("\n")
+        if line.strip() and not line.lstrip().startswith(ASIDE)
+    ]
+    if not header and 2 * sum(bool(ROW.match(row)) for row in rows) <= len(rows):
         return None
-    listing = Listing("pip list")
-    for line in text[header.end() :].split("\n"):
-        cells = line.split()
-        if len(cells) < 2 or line.lstrip().startswith(("-", "[notice]", "WARNING")):
-            continue
-        if "editable" in header[1].lower() and re.search(r"[/\\]", " ".join(cells[2:])):
-            listing.set_aside(cells[0], EDITABLE)
-        else:
+    # A part of the list, as `grep` leaves it, lacks what its packages need.
+    listing = Listing("pip list", complete=bool(header))
+    has_paths = not header or "editable" in header[1].lower()
+    for cells in (row.split() for row in rows):
+        if has_paths and len(cells) > 2 and re.match(r"[/~.\\]|\w:", cells[2]):
+            listing.unfollow(cells[0], "", EDITABLE)
+        elif len(cells) > 1:
             listing.pin(cells[0], cells[1])
+        elif not header:
+            listing.set_aside(cells[0], "not a package and its version")
     return listing
 
 
-def read_requirements(text: str, path: Path, python: str) -> Listing:
-    listing = Listing("a requirements file", complete=False)
-    for line in requirement_lines(text, path):
-        if problem := _add(line, listing, python):
-            listing.set_aside(f"{line.file}, line {line.number}, {line.text}", problem)
+def read_requirements(text: str, path: Path, python: str, opener: Opener) -> Listing:
+    """A requirements or freeze file, as pip would install it under that Python."""
+    lines = list(requirement_lines(text, path, opener))
+    listing = Listing("a requirements file", complete=False, origins=origins_in(lines))
+    for line in lines:
+        try:
+            problem = _add(line, listing, python)
+        except (ValueError, RecursionError):
+            problem = NOT_A_REQUIREMENT
+        if problem:
+            listing.set_aside(f"{line.path.name}, line {line.number}, {line.text}", problem)
+    for name in EDITABLE_COMMENT.findall(text):
+        listing.origins.by_package[canonicalize_name(name)] = FROM_FOLDER
+    # A line that gives a package's place wins over one that gives its version.
+    placed = listing.origins.by_package
+    listing.pins = {name: version for name, version in listing.pins.items() if name not in placed}
+    for texts in (listing.open_requirements, listing.with_extras):
+        texts[:] = [t for t in texts if canonicalize_name(Requirement(t).name) not in placed]
     return listing
 
 
 def _add(line: Line, listing: Listing, python: str) -> str | None:
     """Returns why the line cannot be used, if it cannot."""
-    if re.match(r"-e\b|--editable", line.text):
-        return EDITABLE
+    if line.names_source:
+        return None
+    if reference := direct_reference(line.expanded, line.path.parent):
+        if not applies(reference.marker, python):
+            return None
+        origin = (
+            EDITABLE.at(reference.origin.location)
+            if line.text.startswith("-")
+            else reference.origin
+        )
+        if reference.name:
+            listing.origins.by_package[reference.name] = origin
+        return origin.why
     if line.text.startswith("-"):
-        return (
-            "give it on the command line instead"
-            if INDEX_OPTION.match(line.text)
-            else "an option, which is not applied"
-        )
-    try:
-        requirement = Requirement(line.text)
-    except InvalidRequirement:
-        return (
-            "installed from a folder or a URL"
-            if re.match(r"[.~/]|\S+://|\S+\.whl$", line.text)
-            else "not a requirement"
-        )
-    if requirement.url or requirement.name.endswith((".whl", ".tar.gz", ".zip")):
-        return "installed from a folder or a URL"
+        return "an option, which is not applied"
+    requirement = Requirement(line.expanded)
     if not applies(requirement.marker, python):
         return None
     requirement.marker = None

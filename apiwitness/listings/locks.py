@@ -1,117 +1,85 @@
-"""Read uv.lock, poetry.lock and pylock.toml, as they would install on this platform."""
+"""Turn a lock file into a listing, under a Python that the lock was made for."""
 
-from collections import defaultdict
-from typing import Any
+import re
+import tomllib
+from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from .models import Listing, applies
+from reconcile.versions import minor_of
 
-Table = dict[str, Any]
-NOT_FROM_AN_INDEX = "not from an index"
+from ..declarations.locks import origins_of, parse_lock
+from ..declarations.locks.models import Context
+from ..declarations.markers import nearest_python
+from ..declarations.origins import OWN_PROJECT, Unfollowed
+from ..declarations.requirement_files import Opener
+from ..environments import find_interpreter, interpreters_by_nearness
+from ..errors import InputError
+from .models import Listing
+
+SIGNS = re.compile(
+    r"""(?m)^[ \t]*+(\[\[packages?\]\]|package = \[|["']?lock-version["']?[ \t]*+=)|"_meta"\s*+:"""
+)
 
 
-def read_lock(data: Table, python: str) -> Listing | None:
-    if "lock-version" in data:
-        return _pylock(data, python)
-    if "package" not in data:
+def read_lock(text: str, path: Path, chosen: str | None, opener: Opener) -> Listing | None:
+    """`chosen` is the Python that the user asked for, if any."""
+    if not SIGNS.search(text):
         return None
-    return _poetry(data, python) if "metadata" in data else _uv(data, python)
-
-
-def _pylock(data: Table, python: str) -> Listing:
-    listing = Listing("a pylock.toml")
-    for package in data.get("packages", []):
-        if not applies(package.get("marker"), python):
-            continue
-        if "version" not in package or {"vcs", "directory", "archive"} & package.keys():
-            listing.set_aside(package["name"], NOT_FROM_AN_INDEX)
+    kind, data = parse_lock(text)
+    allowed = kind.pythons(data) or None
+    listing = Listing(f"a {kind.file_name}", requires_python=allowed)
+    python = _choose_python(listing, chosen, opener(path.with_name(".python-version")))
+    try:
+        manifest = tomllib.loads(opener(path.with_name("pyproject.toml")) or "")
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"The pyproject.toml beside {path} is not valid TOML: {error}.") from error
+    lock = kind.read(data, Context(python, path.absolute().parent, manifest))
+    for package in lock.packages:
+        if isinstance(package.origin, Unfollowed) and not package.origin.unless_host:
+            if package.origin.why != OWN_PROJECT.why:
+                listing.unfollow(package.name, package.version, package.origin)
+        elif package.version is None:
+            listing.set_aside(package.name, "it has no version")
         else:
-            files = [*package.get("wheels", []), package.get("sdist", {})]
-            _pin(listing, package, [file.get("hashes", {}).get("sha256", "") for file in files])
+            listing.pin(package.name, package.version)
+            digests = (text.removeprefix("sha256:") for text in package.hashes)
+            listing.hashes[canonicalize_name(package.name)] = {d for d in digests if len(d) == 64}
+    listing.origins, listing.requested = origins_of(lock), lock.requested
+    listing.notes += lock.notes
     return listing
 
 
-def _poetry(data: Table, python: str) -> Listing:
-    listing = Listing("a poetry.lock")
-    for package in data["package"]:
-        markers = package.get("markers")
-        if not any(
-            applies(marker, python)
-            for marker in (markers.values() if isinstance(markers, dict) else [markers])
-        ):
-            continue
-        if package.get("source", {}).get("type") in ("git", "directory", "file", "url"):
-            listing.set_aside(package["name"], NOT_FROM_AN_INDEX)
-        else:
-            _pin(listing, package, [file.get("hash", "") for file in package.get("files", [])])
-    return listing
+def _choose_python(listing: Listing, chosen: str | None, pinned: str | None) -> str:
+    """The version for the markers. The listing gets it too, where the lock or the project sets it.
 
-
-def _uv(data: Table, python: str) -> Listing:
-    """The lock covers every platform, so it is walked from the project, as `uv sync` would."""
-    listing = Listing("a uv.lock")
-    by_name: defaultdict[str, list[Table]] = defaultdict(list)
-    for package in data["package"]:
-        by_name[package["name"]].append(package)
-    members = data.get("manifest", {}).get("members", ())
-    roots = [
-        p
-        for p in data["package"]
-        if p["name"] in members
-        or "." in (p.get("source", {}).get(k) for k in ("editable", "virtual"))
-    ]
-    # Which extras were installed the lock cannot say, so all are taken.
-    edges = [
-        edge
-        for root in roots
-        for group in (
-            root.get("dependencies", []),
-            *root.get("optional-dependencies", {}).values(),
-            root.get("dev-dependencies", {}).get("dev", []),
-        )
-        for edge in group
-    ]
-    listing.requested = {canonicalize_name(edge["name"]) for edge in edges}
-    edges = edges if roots else [{"name": name} for name in by_name]
-    seen = {(id(root), "") for root in roots}
-    for edge in edges:
-        for package in by_name[edge["name"]] if applies(edge.get("marker"), python) else ():
-            fits = any(
-                applies(marker, python) for marker in package.get("resolution-markers", [None])
-            )
-            if not fits or edge.get("version", package.get("version")) != package.get("version"):
-                continue
-            for extra in ("", *edge.get("extra", ())):
-                if (id(package), extra) not in seen:
-                    seen.add((id(package), extra))
-                    edges += (
-                        package.get("optional-dependencies", {}).get(extra, [])
-                        if extra
-                        else package.get("dependencies", [])
-                    )
-                    if not extra:
-                        _add_uv_package(listing, package)
-    return listing
-
-
-def _add_uv_package(listing: Listing, package: Table) -> None:
-    if "registry" in package.get("source", {"registry": ""}):
-        _pin(
-            listing,
-            package,
-            [
-                file.get("hash", "")
-                for file in (*package.get("wheels", []), package.get("sdist", {}))
-            ],
-        )
+    That is the one in .python-version, else the nearest to the tool's own that the lock allows.
+    """
+    allowed = SpecifierSet(listing.requires_python or "")
+    if chosen:
+        if (allowed & f"=={minor_of(chosen)}.*").is_unsatisfiable():
+            listing.notes.append(f"It was made for Python {allowed}, and read for {chosen}.")
+        return full_version(chosen)
+    named = re.search(r"(?m)^[a-z@-]*+(3\.\d++)", pinned or "")
+    if named and not (allowed & f"=={named[1]}.*").is_unsatisfiable():
+        listing.python = named[1]
+        return full_version(named[1])
+    installed = (found.version for found in interpreters_by_nearness())
+    own = next(installed)
+    if allowed.contains(own, True):
+        python = own
     else:
-        listing.set_aside(package["name"], NOT_FROM_AN_INDEX)
+        fitting = (version for version in installed if allowed.contains(version, True))
+        python = next(fitting, None) or nearest_python(listing.requires_python)
+    if python != own or allowed.to_range().is_subset(
+        SpecifierSet(f"=={minor_of(own)}.*").to_range()
+    ):
+        listing.python = minor_of(python)
+    return python
 
 
-def _pin(listing: Listing, package: Table, hashes: list[str]) -> None:
-    listing.pin(package["name"], package["version"])
-    digests = {text.removeprefix("sha256:") for text in hashes}
-    listing.hashes[canonicalize_name(package["name"])] = {
-        digest for digest in digests if len(digest) == 64
-    }
+def full_version(python: str) -> str:
+    """The installed release of a minor version, since markers may test its last part."""
+    found = find_interpreter(minor_of(python))
+    return found.version if found else python

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass, field
 
-from packaging.markers import InvalidMarker, Marker
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from reconcile.versions import minor_of
-
+from ..declarations.origins import Origins, Unfollowed
 from ..render.words import shorten
 from ..support.redaction import without_urls
+
+EDITABLE = Unfollowed("an editable install")
 
 
 @dataclass
 class Listing:
+    """The packages of an environment, and what else its file or folder tells of it."""
+
     kind: str
     """What it was read as, in words."""
     label: str = ""
@@ -31,27 +33,26 @@ class Listing:
     """False where packages may be missing that an installer would add."""
     unusable: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    origins: Origins = field(default_factory=Origins)
+    """Where it says that its packages came from. The public index is no origin."""
+    requires_python: str | None = None
+    """The Pythons that a lock file was made for."""
 
     def pin(self, name: str, version: str) -> None:
+        """Add a package at a version."""
         try:
             self.pins[canonicalize_name(name.strip(), validate=True)] = str(Version(version))
         except (InvalidVersion, ValueError):
             self.set_aside(f"{name} {version}", "not a package and its version")
 
     def set_aside(self, what: str, why: str) -> None:
-        self.unusable.append(f"{shorten(without_urls(what), 200)}: {why}")
+        """Name something that cannot be used, for the report."""
+        self.unusable.append(f"{shorten(without_urls(what[:2000]), 200)}: {why}")
 
-
-def applies(marker: object, python: str) -> bool:
-    """On this platform, under that Python."""
-    if not marker:
-        return True
-    parts = python.split(".")
-    environment = {
-        "python_version": minor_of(python),
-        "python_full_version": ".".join([*parts, "0"][:3]),
-    }
-    try:
-        return Marker(str(marker)).evaluate({**environment, "extra": ""})
-    except (InvalidMarker, KeyError, ValueError):  # one about a lock's own extras or groups
-        return True
+    def unfollow(self, name: str, version: str | None, origin: Unfollowed) -> None:
+        """Set a package aside, and keep it from being looked up as another's dependency."""
+        canonical = canonicalize_name(name.strip())
+        self.pins.pop(canonical, None)
+        if not isinstance(self.origins.by_package.get(canonical), Unfollowed):
+            self.set_aside(f"{name} {version or ''}".strip(), origin.why)
+        self.origins.by_package[canonical] = origin

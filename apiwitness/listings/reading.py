@@ -1,9 +1,6 @@
 """Tell what kind of thing an ENVIRONMENT argument is, and read it."""
 
-import contextlib
-import json
-import re
-import tomllib
+import os
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -12,6 +9,10 @@ from reconcile.versions import minor_of
 
 from ..config.models import PackageConfig, fixed_time, parse_time
 from ..config.settings import Settings
+from ..declarations.markers import nearest_python
+from ..declarations.origins import Index, Unfollowed
+from ..declarations.project import declared_origins, dependencies, own_names, read_declarations
+from ..declarations.requirement_files import Opener, open_on_disk
 from ..environments import (
     InstallError,
     Interpreter,
@@ -21,37 +22,23 @@ from ..environments import (
     own_interpreter,
 )
 from ..errors import CouldNotFindOut, InputError
-from ..store.folder import read_snapshot
-from ..support.files import decode, read_bytes
-from ..support.redaction import ESCAPE
+from ..support.files import read_bytes
 from ..support.workspace import workspace
+from .content import KINDS, Reader, read_content
 from .folders import read_folder
-from .lists import read_columns, read_json_list, read_requirements
-from .locks import read_lock
-from .logs import read_log
 from .models import Listing
+from .revisions import at_revision
 
 LARGEST_LISTING = 512 << 20
 STANDARD_INPUT = "-"
-KINDS = (
-    "a virtual environment, a freeze, requirements or lock file, a snapshot, a CI log, "
-    "or a time such as 2026-08-27T12:00Z"
-)
 
 
 def read_listing(
     argument: str, packages: Sequence[PackageConfig], settings: Settings, piped: bytes = b""
 ) -> Listing:
     """`packages` say what to resolve for a time. `piped` stands for the argument `-`."""
-    path = Path(argument).expanduser()
-    if argument == STANDARD_INPUT:
-        listing = _read_content(piped, Path("standard input"), packages, settings)
-    elif path.is_dir():
-        listing = read_folder(path)
-    elif path.exists():
-        listing = _read_content(read_bytes(path, LARGEST_LISTING), path, packages, settings)
-    else:
-        listing = _read_time(argument, packages, settings)
+    listing = _read_argument(argument, packages, settings, piped)
+    _settle_hosts(listing, settings)
     listing.label = "standard input" if argument == STANDARD_INPUT else argument
     if listing.open_requirements:
         _resolve(listing, fixed_time(settings.options.as_of), settings)
@@ -70,6 +57,7 @@ def read_listing(
 
 
 def refuse_two_pipes(first: str | None, second: str | None) -> None:
+    """Raise if both environments are to come from standard input."""
     if first == second == STANDARD_INPUT:
         raise InputError(
             "Only one environment can come from standard input. Save the other to a file."
@@ -90,67 +78,49 @@ def interpreter_for(listing: Listing | None, settings: Settings) -> Interpreter:
 
 
 def resolver_for(listing: Listing, settings: Settings, folder: Path) -> Resolver:
+    """A resolver for the listing's Python, which works in the folder."""
     sources = find_sources(settings.options, settings.project)
     return Resolver(
         interpreter_for(listing, settings), sources, folder, settings.options.limits.release_seconds
     )
 
 
-def _read_content(
-    content: bytes, path: Path, packages: Sequence[PackageConfig], settings: Settings
+def _read_argument(
+    argument: str, packages: Sequence[PackageConfig], settings: Settings, piped: bytes
 ) -> Listing:
-    if content.startswith(b"PK\x03\x04"):
-        raise InputError(
-            f"{path} is a zip archive. Unpack it, and give the log of the job that matters."
-        )
-    text = "" if content.startswith(b"\x1f\x8b") else ESCAPE.sub("", decode(content))
-    if content.startswith(b"\x1f\x8b") or re.match(r'\s*\{\s*"', text):
-        return _read_provenance(path, content)
-    python = interpreter_for(None, settings).version
-    try:
-        return (
-            _read_structured(text, python)
-            or read_log(text, [package.name for package in packages])
-            or read_columns(text)
-            or _read_lines(text, path, python)
-        )
-    except (KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(
-            f"{path} looks like a lock file or a package list, but is malformed. Make it again."
-        ) from error
+    path = Path(os.path.expanduser(argument))
+    opener: Opener = open_on_disk
+    if argument == STANDARD_INPUT:
+        content, path = piped, Path("standard input")
+    elif os.path.isdir(path):
+        return read_folder(path)
+    elif os.path.exists(path):
+        content = read_bytes(path, LARGEST_LISTING)
+    elif revised := at_revision(argument, settings.project):
+        content, path, opener = revised
+    else:
+        return _read_time(argument, packages, settings)
+    python = next(iter(settings.options.python), None)
+    own = own_names(settings.project)
+    return read_content(content, path, Reader(opener, python, [p.name for p in packages], own))
 
 
-def _read_structured(text: str, python: str) -> Listing | None:
-    # pip puts its notices after the list, and PowerShell may catch them too.
-    if re.match(r"\s*\[\s*\{", text):
-        with contextlib.suppress(ValueError):
-            return read_json_list(json.JSONDecoder().raw_decode(text.lstrip())[0])
-        raise TypeError("not JSON")
-    if re.search(r"(?m)^\s*\[\[packages?\]\]|^lock-version\s*=", text):
-        with contextlib.suppress(tomllib.TOMLDecodeError):
-            return read_lock(tomllib.loads(text.removesuffix("\x1a")), python)
-        raise TypeError("not TOML")
-    return None
-
-
-def _read_lines(text: str, path: Path, python: str) -> Listing:
-    listing = read_requirements(text, path, python)
-    nonsense = sum(line.endswith("not a requirement") for line in listing.unusable)
-    # In any other text, each lone word would pass for a package.
-    if nonsense > len(listing.pins) and nonsense >= len(listing.open_requirements):
-        raise InputError(f"{path} shows no install and lists no packages. Give {KINDS}.")
-    return listing
-
-
-def _read_provenance(path: Path, content: bytes) -> Listing:
-    provenance = read_snapshot(path, content).record.provenance
-    listing = Listing(
-        "a snapshot's provenance", python=provenance.python, requested={provenance.release.name}
-    )
-    for pin in (provenance.release, *provenance.dependencies):
-        listing.pin(pin.name, pin.version)
-        listing.hashes[pin.name] = set(pin.hashes)
-    return listing
+def _settle_hosts(listing: Listing, settings: Settings) -> None:
+    """A file that is locked by its URL alone is followed only if a known index has that host."""
+    unsettled = {
+        name: origin
+        for name, origin in listing.origins.by_package.items()
+        if isinstance(origin, Unfollowed) and origin.unless_host
+    }
+    if not unsettled:
+        return
+    sources = find_sources(settings.options, settings.project)
+    places = (sources.index_url or "", *sources.extra_index_urls, *sources.find_links)
+    known = [*map(Index, places), *declared_origins(settings.project).indexes]
+    for name, origin in unsettled.items():
+        del listing.origins.by_package[name]
+        if not any(f"//{origin.unless_host}/" in f"{index.address}/" for index in known):
+            listing.unfollow(name, listing.pins.get(name), Unfollowed(origin.why, origin.location))
 
 
 def _read_time(argument: str, packages: Sequence[PackageConfig], settings: Settings) -> Listing:
@@ -158,15 +128,31 @@ def _read_time(argument: str, packages: Sequence[PackageConfig], settings: Setti
         moment = None if argument.lower() in ("now", "today") else parse_time(argument)
     except (ValueError, OverflowError):
         raise InputError(f"'{argument}' is no file, folder or time. Give {KINDS}.") from None
-    if not packages:
-        raise InputError("A time needs something to resolve. Add --for, as in: --for 'httpx>=0.27'")
     listing = Listing("a time", label=argument, requested={package.name for package in packages})
     listing.open_requirements = [
         line for package in packages for line in (package.requirement, *package.additions)
     ]
+    if not packages:
+        _add_declared(listing, settings)
+    if not listing.open_requirements:
+        raise InputError("A time needs something to resolve. Add --for, as in: --for 'httpx>=0.27'")
     _resolve(listing, moment, settings)
-    listing.python = interpreter_for(None, settings).version
+    listing.python = interpreter_for(listing, settings).version
     return listing
+
+
+def _add_declared(listing: Listing, settings: Settings) -> None:
+    """What the project needs to run, under a Python that it allows."""
+    project = read_declarations(settings.project)
+    listing.python = nearest_python(project.requires_python)
+    python = interpreter_for(listing, settings).version
+    listing.notes += project.unread
+    for name, declared in dependencies(project, ["shipped"], python).items():
+        if isinstance(origin := project.origins.of(name), Unfollowed):
+            listing.unfollow(name, "", origin)
+        else:
+            listing.open_requirements.append(str(declared.requirement))
+            listing.requested.add(name)
 
 
 def _resolve(listing: Listing, moment: datetime | None, settings: Settings) -> None:

@@ -1,6 +1,7 @@
 """Every kind of listing, however it was saved, gives the same packages."""
 
 import json
+import subprocess
 import sys
 
 import pytest
@@ -8,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apiwitness.config.settings import load_settings
+from apiwitness.declarations.origins import Index, Origins, Unfollowed, public_url
 from apiwitness.errors import InputError
 from apiwitness.listings.reading import read_listing
+from tests.support.folders import SAVED, write_files
 
 PINS = {"my-lib": "1.0", "dep": "2.0.post1"}
 STAMP = "2026-08-27T12:00:01.1234567Z "
@@ -79,6 +82,54 @@ PYLOCK = """\
 lock-version = "1.0"
 packages = [{ name = "my-lib", version = "1.0" }, { name = "dep", version = "2.0.post1" }, { name = "colour", version = "1", marker = "os_name == 'none'" }, { name = "mine", directory = { path = "." } }]
 """
+OLD_POETRY_LOCK = """\
+[[package]]
+name = "my-lib"
+version = "1.0"
+extras = { x = ["dep"] }
+[package.dependencies]
+colour = { version = "*", markers = "os_name == 'none'" }
+dep = [{ version = "<2", python = "<3" }, { version = "^2 || ^4", optional = true, markers = "extra == 'x'" }]
+[[package]]
+name = "colour"
+version = "1"
+dependencies = { paint = "*" }
+[[package]]
+name = "paint"
+version = "1"
+[[package]]
+name = "dep"
+version = "2.0.post1"
+[[package]]
+name = "dep"
+version = "1.0"
+[[package]]
+name = "fork"
+version = "1"
+source = { type = "directory", url = "../fork" }
+[metadata]
+lock-version = "2.0"
+"""
+PDM_LOCK = """\
+package = [{ name = "my-lib", version = "1.0", groups = ["default"] }, { name = "dep", version = "2.0.post1" }, { name = "colour", version = "1", marker = "os_name == 'none'" }, { name = "fork", path = "../fork" }]
+[metadata]
+lock_version = "4.5.0"
+"""
+OLD_PDM_LOCK = PDM_LOCK.replace(""", marker = "os_name == 'none'\"""", "").replace(
+    'groups = ["default"]', """dependencies = ["dep", "colour ; os_name == 'none'"]"""
+)
+PIPFILE_LOCK = {
+    "_meta": {"sources": [{"name": "pypi", "url": public_url()}]},
+    "develop": {
+        "my-lib": {"version": "==0.9"},
+        "dep": {"version": "==2.0.post1", "markers": "'dev' in dependency_groups"},
+    },
+    "default": {
+        "my-lib": {"version": "==1.0", "index": "pypi"},
+        "colour": {"version": "==1", "markers": "os_name == 'none'"},
+        "fork": {"git": "somewhere"},
+    },
+}
 FORMS = {
     "freeze": "# frozen\nMy_Lib==1.0\n\ndep==2.0.post1\n-e git+https://me:secret@example.invalid/mine#egg=mine\n",
     "requirements": "my-lib == 1.0 \\\n  --hash=sha256:ab  # why\ndep===2.0.post1 ; python_version >= '3'\ncolour==1 ; os_name == 'none'\nmine @ file:///work\n",
@@ -95,16 +146,49 @@ FORMS = {
     "uv.lock": UV_LOCK,
     "poetry.lock": POETRY_LOCK,
     "pylock": PYLOCK,
-}
-SAVED = {
-    "clean": str.encode,
-    "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "BOM": lambda text: ("\n" + text).encode("utf-8-sig"),
+    "pylock with groups": PYLOCK.replace(
+        "os_name == 'none'", "os_name == 'none' and 'a' in dependency_groups or 'x' in extras"
+    ).replace('"1.0" }', """"1.0", marker = "'a' in dependency_groups" }""")
+    + 'default-groups = ["a"]',
+    "poetry.lock 2.0": OLD_POETRY_LOCK,
+    "pdm.lock": PDM_LOCK,
+    "pdm.lock without markers": OLD_PDM_LOCK,
+    "Pipfile.lock": json.dumps(PIPFILE_LOCK, indent=2),
+    "columns without a header": "My_Lib   1.0\ndep      2.0.post1\nmine     0.1   /work\n",
+    "poetry log": f"{STAMP}Using CPython 3.12.4\nPackage operations: 2 installs, 1 update\n\n  - Installing my-lib (1.0)\n  • Downgrading dep (3.0 -> 2.0.post1)\n  - Removing gone (1.0)\n  - Installing colour (1): Skipped for the following reason: Not needed for the current environment\n\nInstalling the current project: mine (0.1)\n",
+    "pdm log": "Python 3.12.4\n  ✔ Install my-lib 1.0 successful\n  ✔ Update dep 1.0 -> 2.0.post1 successful\n  ✔ Install mine file:///work successful\n",
+    "tox 3 log": "Python 3.12.4\nunit inst: /w/.tox/dist/mine-0.1.zip\nunit installed: dep==2.0.post1,mine==0.1,My_Lib==1.0\n",
+    "tox 4 log": "Python 3.12.4\nunit: freeze> python -m pip freeze --all\nunit: dep==2.0.post1,mine @ file:///w/mine-0.1.tar.gz#sha256=ab,My_Lib==1.0\nunit: commands[0]> pytest\n",
+    "conda list": "# packages in environment at /e:\n#\n# Name  Version  Build  Channel\ndep  2.0.post1  pyh1_0  conda-forge\nmine  0.1  dev_0  <develop>\nmy_lib  1.0  pypi_0  pypi\nopenssl  3.3.1  h4_0\npython  3.12.4  h1_0_cpython\n",
+    "conda list without a header": "dep  2.0.post1  py312h1_0\nmine  0.1  py_0  our-channel\nmy_lib  1.0  pypi_0  pypi\npython  3.12.4  h1_0_cpython\n",
+    "conda export": "# platform: linux-64\ndep=2.0.post1=py312_0\nmine=0.1=dev_0\nmy-lib=1.0=pypi_0\npython=3.12.4=h1_0\ntk=8.6=h1_0\n",
+    "conda explicit": "@EXPLICIT\n"
+    + "".join(
+        f"https://host.invalid/{file}\n"
+        for file in (
+            "conda-forge/noarch/my-lib-1.0-pyh1_0.conda#ab",
+            "pkgs/main/linux-64/dep-2.0.post1-py312_0.tar.bz2",
+            "ours/noarch/mine-0.1-py_0.conda",
+            "conda-forge/linux-64/python-3.12.4-h1_0_cpython.conda",
+        )
+    ),
+    "conda json": json.dumps(
+        [
+            {"name": name, "version": version, "build_string": build, "channel": "pypi"}
+            for name, version, build in [
+                ("my-lib", "1.0", "pypi_0"),
+                ("dep", "2.0.post1", "pypi_0"),
+                ("mine", "0.1", "dev_0"),
+                ("python", "3.12.4", "h1_0"),
+            ]
+        ]
+    ),
+    "conda environment.yml": "name: e\ndependencies:\n  - python=3.12.4\n  - conda-forge::dep=2.0.post1=py_0\n  - zlib=1.3=h1_0\n  - pip:\n    - My_Lib==1.0\n    - -e .\n",
 }
 
 
-def read(folder, content, *requirements):
-    settings = load_settings(folder=folder)
+def read(folder, content, *requirements, **options):
+    settings = load_settings(folder=folder, **options)
     (folder / "given").write_bytes(content if isinstance(content, bytes) else content.encode())
     return read_listing(str(folder / "given"), settings.wanted_packages(requirements), settings)
 
@@ -115,7 +199,7 @@ def test_each_form_gives_the_pins_and_names_what_it_cannot_use(tmp_path, form, s
     listing = read(tmp_path, SAVED[saved](FORMS[form]))
     assert (listing.pins, len(listing.unusable)) == (PINS, 1)
     assert "secret" not in listing.unusable[0]
-    assert listing.python == ("3.12.4" if "log" in form else None)
+    assert listing.python == ("3.12.4" if "log" in form or "conda" in form else None)
 
 
 def test_a_log_says_which_install_was_taken(tmp_path):
@@ -170,6 +254,14 @@ def test_a_folder_is_read_without_running_it(tmp_path, kind):
         ('[{"name": "a"', "malformed"),
         ("[[package]]\nversion = 1", "malformed"),
         ('{"a": 1}', "not a whole snapshot"),
+        ('lock-version = "2.0"', "newer than this tool"),
+        ('[project]\ndependencies = ["a"]', "declares a project"),
+        ("dependencies:\n  - a\n - b: [", "not valid YAML: .* at line 3"),
+        ("dependencies:\n- openssl=3.0\n- libffi=3.4\n- ca-certificates=2024.1", "without builds"),
+        (
+            "Successfully installed dep-2.0 my-lib-1.1\n6.0",
+            "line 1: .* wrapped, so my-lib-1.1 may be cut from my-lib-1.16.0",
+        ),
         (b"PK\x03\x04", "zip archive"),
     ],
 )
@@ -191,8 +283,145 @@ def test_other_arguments_are_refused(tmp_path, argument, message):
         read_listing(argument, [], load_settings(folder=tmp_path))
 
 
-names = st.from_regex(r"[a-z][a-z0-9]{0,4}(-[a-z0-9]{1,3})?", fullmatch=True)
-versions = st.from_regex(r"[1-9]\.[0-9](rc1|\.post1|\+cpu)?", fullmatch=True)
+@pytest.mark.parametrize(
+    "log",
+    [
+        "Processing ./.\nCollecting dep (from mine==0.1)\nBuilding wheel for mine (pyproject.toml): started\n",
+        "Processing /work\nCollecting dep (from mine==0.1)\n",
+        "Obtaining file:///work\nCollecting dep\n",
+        "Processing ./dist/mine-0.1-py3-none-any.whl\n",
+        "Collecting git+https://host.invalid/other-name.git\nCollecting dep\nBuilding wheel for dep\nBuilding wheel for mine\n",
+        "Collecting mine@ https://host.invalid/x.zip (from dep)\n",
+        "Building editable for mine\nSuccessfully installed mine-0.1\nRequirement already satisfied: mine in /site (0.1)\n",
+    ],
+)
+def test_what_pip_did_not_look_up_is_never_looked_up(tmp_path, log):
+    listing = read(tmp_path, log + "Successfully installed dep-2.0 mine-0.1")
+    assert listing.pins == {"dep": "2.0"}
+    assert isinstance(listing.origins.of("mine"), Unfollowed)
+
+
+def test_a_quiet_log_leaves_out_the_project_unless_pip_fetched_it(tmp_path):
+    write_files(tmp_path, {"pyproject.toml": '[project]\nname = "Mine"'})
+    done = "Successfully installed dep-2.0 mine-0.1"
+    assert read(tmp_path, done).unusable == ["mine 0.1: the project itself"]
+    assert "mine" in read(tmp_path, f"Collecting mine\n{done}").pins
+
+
+def test_a_listing_keeps_the_indexes_that_it_records(tmp_path):
+    url, done = "https://private.invalid/simple", "Successfully installed dep-2.0"
+    private = Origins([Index(url, default=True)])
+    assert (
+        read(tmp_path, f"Looking in indexes: {url.replace('//', '//me:****@')}\n{done}").origins
+        == private
+    )
+    assert read(tmp_path, f"Looking in indexes: {public_url()}, {url}\n{done}").origins == Origins(
+        [Index(url)]
+    )
+    assert read(tmp_path, f"Looking in indexes: {public_url()}\n{done}").origins == Origins()
+    listing = read(tmp_path, f"-i {url}\ndep==2.0")
+    assert (listing.origins, listing.unusable) == (private, [])
+    assert read(tmp_path, UV_LOCK.replace("somewhere", url)).origins.of("my-lib").url == url
+
+
+def test_a_file_locked_by_its_url_is_followed_only_on_the_host_of_an_index(tmp_path):
+    wheel = '[[packages]]\nname = "{}"\nversion = "1"\nwheels = [{{ url = "https://{}/x.whl" }}]\n'
+    lock = 'lock-version = "1.0"\n' + wheel.format("a", "private.invalid")
+    lock += wheel.format("b", "mirror.invalid/packages/ab/cd/" + "e" * 60)
+    assert list(read(tmp_path, lock).pins) == ["b"]
+    assert list(read(tmp_path, lock, index_url="https://private.invalid/simple").pins) == ["a", "b"]
+
+
+def test_a_lock_is_read_for_a_python_that_it_was_made_for(tmp_path):
+    lock = 'requires-python = ">=3.30"\n' + UV_LOCK.replace("< '3'", "< '3.30'").replace(
+        ">= '3'", ">= '3.30'"
+    )
+    listing = read(tmp_path, lock)
+    assert (listing.python, listing.pins) == ("3.30", PINS)
+    chosen = read(tmp_path, lock, python=["3.12"])
+    assert (chosen.pins["dep"], chosen.notes) == (
+        "1.0",
+        ["It was made for Python >=3.30, and read for 3.12."],
+    )
+    (tmp_path / ".python-version").write_text("3.31\n")
+    assert read(tmp_path, lock).python == "3.31"
+    pipenv = {**PIPFILE_LOCK, "_meta": {"requires": {"python_version": "3.11"}}}
+    assert read(tmp_path, json.dumps(pipenv)).python == "3.11"
+    pdm = PDM_LOCK + 'targets = [{ requires_python = "==3.29.*" }]'
+    assert read(tmp_path, pdm).python == "3.29"
+
+
+def test_an_old_lock_keeps_what_the_project_itself_asks_for(tmp_path):
+    write_files(tmp_path, {"pyproject.toml": '[tool.poetry.dependencies]\ncolour = "*"'})
+    assert read(tmp_path, OLD_POETRY_LOCK).pins == {**PINS, "colour": "1", "paint": "1"}
+
+
+def test_of_extras_that_conflict_the_first_is_taken(tmp_path):
+    lock = """
+        conflicts = [[{ package = "mine", extra = "cpu" }, { package = "mine", extra = "gpu" }]]
+        package = [
+          { name = "mine", source = { virtual = "." }, dependencies = [{ name = "b", marker = "extra == 'extra-4-mine-cpu' and extra != 'extra-4-mine-gpu'" }], optional-dependencies = { cpu = [{ name = "a", version = "1" }], gpu = [{ name = "a", version = "2" }] } },
+          { name = "a", version = "1" }, { name = "a", version = "2" }, { name = "b", version = "1" },
+        ]
+        """
+    listing = read(tmp_path, lock)
+    assert listing.pins == {"a": "1", "b": "1"}
+    assert listing.notes == ["The extra 'gpu' conflicts with another, and was left out."]
+
+
+def test_a_file_is_read_as_it_was_at_a_revision(tmp_path):
+    write_files(
+        tmp_path, {"app/pins.txt": "-r more.txt\nmy-lib==1.0", "app/more.txt": "dep==2.0.post1"}
+    )
+    for command in (
+        "init -q",
+        "add .",
+        "-c user.name=a -c user.email=a@a.invalid commit -qm first",
+    ):
+        subprocess.run(["git", *command.split()], cwd=tmp_path, check=True)
+    write_files(tmp_path, {"app/pins.txt": "my-lib==9", "app/more.txt": "dep==9"})
+    settings = load_settings(folder=tmp_path / "app")
+    assert read_listing("HEAD:pins.txt", [], settings).pins == PINS
+    assert read_listing("HEAD:app/pins.txt", [], settings).pins == PINS
+    for argument, message in (
+        ("other:pins.txt", "no revision 'other'"),
+        ("HEAD:x", "no file x at"),
+    ):
+        with pytest.raises(InputError, match=message):
+            read_listing(argument, [], settings)
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "Successfully installed dep-2.0.\npost1 my-lib-1.0",
+        "Successfully installed dep-2.0\n.post1 my-lib-1.0",
+        "Successfully installed dep-2.0.post1\nmy-lib-1.0",
+        "  Downloading dep-2.0.post1-py3-none-any.whl\nSuccessfully installed my-lib-1.0 dep-2.0\n.post1",
+        "  Using cached my_lib-1.0.tar.gz\nSuccessfully installed dep-2.0.post1 my-lib-1.0\n3.12",
+        "Requirement already satisfied: dep in /a/long/\npath (from my-lib) (2.0.p\nost1)\nSuccessfully installed my-lib-1.0\n12 passed",
+        "unit: dep==2.0.p\nost1,my-lib==1.0",
+    ],
+)
+def test_a_wrapped_log_is_joined(tmp_path, log):
+    assert read(tmp_path, log).pins == PINS
+
+
+def test_a_log_that_is_cut_off_names_what_it_lost(tmp_path):
+    listing = read(tmp_path, "Installing collected packages: b, a\nSuccessfully installed a-1.0")
+    assert listing.unusable == ["b: the log is cut off before its version"]
+
+
+@pytest.mark.parametrize(
+    "filler", [".", "\n", " \n", ". .\n", "+ a", "12:00:00 ", "a\t", "http://"]
+)
+def test_a_long_run_of_anything_is_passed_over(tmp_path, filler):
+    """At this size, a pattern that backtracks would take hours."""
+    assert read(tmp_path, filler * 100_000 + "\n" + PIP_LOG).pins == PINS
+
+
+names = st.sampled_from(["a", "b2", "my-lib", "py-x2", "types-long-name", "2to3", "x-y-z", "zope"])
+versions = st.sampled_from(["1.0", "12.34.5", "2.0rc1", "0.9.post1", "2.1+cpu", "2024.2.2"])
 
 
 @given(
@@ -214,3 +443,13 @@ def test_a_log_and_a_freeze_of_one_environment_agree(tmp_path_factory, pins, pre
     )
     freeze = "\n".join(f"{name}=={version}" for name, version in pins.items())
     assert [read(folder, text).pins for text in (pip, uv, freeze)] == [pins] * 3
+
+
+@given(st.dictionaries(names, versions, min_size=3, max_size=8), st.integers(30, 80))
+def test_a_log_wrapped_at_any_width_is_read_whole_or_refused(tmp_path_factory, pins, width):
+    line = "Successfully installed " + " ".join(f"{n}-{v}" for n, v in pins.items())
+    wrapped = "\n".join(line[at : at + width] for at in range(0, len(line), width))
+    try:
+        assert read(tmp_path_factory.getbasetemp(), wrapped).pins == pins
+    except InputError as error:
+        assert "seems to be wrapped" in str(error)

@@ -1,0 +1,103 @@
+"""Tell what kind of listing a file holds, by its content alone, and read it."""
+
+import json
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from ..declarations.models import MALFORMED
+from ..declarations.requirement_files import Opener
+from ..environments import own_interpreter
+from ..errors import InputError
+from ..store.folder import read_snapshot
+from ..support.files import decode
+from ..support.redaction import ESCAPE
+from .conda import read_conda_json, read_conda_list, read_environment_file
+from .lists import NOT_A_REQUIREMENT, read_columns, read_json_list, read_requirements
+from .locks import full_version, read_lock
+from .logs import read_log
+from .models import Listing
+
+KINDS = (
+    "a virtual environment, a freeze, requirements or lock file, a snapshot, a CI log, "
+    "or a time such as 2026-08-27T12:00Z"
+)
+DECLARATION = re.compile(r"(?m)^\[(project|tool\.poetry[\w.]*+|packages|options)\]")
+
+
+class Reader(NamedTuple):
+    """What the reading of a file depends on, beside its content."""
+
+    opener: Opener
+    """For the files that it includes, or that lie beside it."""
+    python: str | None
+    """The one that the user asked for."""
+    wanted: Collection[str]
+    """The packages that the user asked about."""
+    own: Collection[str]
+    """The names of the user's project."""
+
+
+def read_content(content: bytes, path: Path, reader: Reader) -> Listing:
+    """The listing in a file's bytes."""
+    if content.startswith(b"PK\x03\x04"):
+        raise InputError(
+            f"{path} is a zip archive. Unpack it, and give the log of the job that matters."
+        )
+    if content.startswith(b"\x1f\x8b"):
+        return _read_provenance(path, content)
+    text = ESCAPE.sub("", decode(content)).replace("\xa0", " ")
+    python = full_version(reader.python) if reader.python else own_interpreter().version
+    try:
+        if listing := read_lock(text, path, reader.python, reader.opener):
+            return listing
+        if re.match(r'\s*+\{\s*+"', text):
+            return _read_provenance(path, content)
+        return (
+            _read_json(text)
+            or read_environment_file(text, path, python, reader.opener)
+            or read_log(text, path, reader.wanted, reader.own)
+            or read_conda_list(text)
+            or read_columns(text)
+            or _read_lines(text, path, python, reader.opener)
+        )
+    except MALFORMED as error:
+        cause = f": {str(error).splitlines()[0][:200]}" if isinstance(error, ValueError) else ""
+        raise InputError(
+            f"{path} looks like a lock file or a package list, but is malformed{cause}. "
+            "Make it again."
+        ) from error
+
+
+def _read_json(text: str) -> Listing | None:
+    if not re.match(r"\s*+\[\s*+\{", text):
+        return None
+    # pip puts its notices after the list, and PowerShell may catch them too.
+    entries = json.JSONDecoder().raw_decode(text.lstrip())[0]
+    return read_conda_json(entries) if "build_string" in entries[0] else read_json_list(entries)
+
+
+def _read_lines(text: str, path: Path, python: str, opener: Opener) -> Listing:
+    if DECLARATION.search(text):
+        raise InputError(
+            f"{path} declares a project, and does not say what was installed. Give its lock "
+            "file, or `now` in its folder for what it resolves to today."
+        )
+    listing = read_requirements(text, path, python, opener)
+    nonsense = sum(line.endswith(NOT_A_REQUIREMENT) for line in listing.unusable)
+    # In any other text, each lone word would pass for a package.
+    if nonsense > len(listing.pins) and nonsense >= len(listing.open_requirements):
+        raise InputError(f"{path} shows no install and lists no packages. Give {KINDS}.")
+    return listing
+
+
+def _read_provenance(path: Path, content: bytes) -> Listing:
+    provenance = read_snapshot(path, content).record.provenance
+    listing = Listing(
+        "a snapshot's provenance", python=provenance.python, requested={provenance.release.name}
+    )
+    for pin in (provenance.release, *provenance.dependencies):
+        listing.pin(pin.name, pin.version)
+        listing.hashes[pin.name] = set(pin.hashes)
+    return listing
