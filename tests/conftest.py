@@ -1,11 +1,13 @@
+import compileall
 import os
 import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from apiwitness.support.standby import shared_standby
 from tests.support.index import Index
-from tests.support.project import Project
+from tests.support.project import ROOT, Project
 
 settings.register_profile(
     "seeded",
@@ -20,9 +22,29 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def pytest_collection_modifyitems(items):
+def pytest_configure(config):
+    """As an installer would. A sandbox cannot write bytecode, so each would compile ours anew."""
+    if not hasattr(config, "workerinput"):
+        for package in ("apiwitness", "introspect", "reconcile", "static_index"):
+            compileall.compile_dir(ROOT / package, quiet=2)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_collection_modifyitems(config, items):
     """The slowest first, so that no worker is left alone with them at the end."""
-    items.sort(key=lambda item: ("incidents" not in item.path.name, "real" not in item.keywords))
+    if not config.getoption("slow"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    items.sort(
+        key=lambda item: (
+            not item.get_closest_marker("slow"),
+            not item.get_closest_marker("real"),
+            "cluster" not in item.path.name,
+        )
+    )
 
 
 def pytest_xdist_auto_num_workers():
@@ -35,6 +57,13 @@ def shared_compilations(tmp_path_factory, worker_id):
     """Real releases have most of their dependencies' files in common."""
     base = tmp_path_factory.getbasetemp()
     Project.compilations = (base if worker_id == "master" else base.parent) / "compilations"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_nox_processes():
+    """Commands in this process share them, as the steps of one command do."""
+    with shared_standby():
+        yield
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from ..errors import CouldNotFindOut, InputError
+from ..support.standby import shared_standby
 from .check import check
 from .diff import diff
 from .environments import bisect, drift, reproduce
@@ -73,7 +74,8 @@ def run_app(arguments: list[str]) -> None:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
-        app(arguments, prog_name="apiwitness")
+        with shared_standby():
+            app(arguments, prog_name="apiwitness")
     except KeyboardInterrupt:
         sys.exit(Exit.INTERRUPTED)
     except Exception as error:

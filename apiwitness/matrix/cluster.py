@@ -44,7 +44,7 @@ def connect(address: str, width: int | None) -> Iterator["Cluster"]:
     try:
         get_address_host_port(address)  # a client that fails on it hangs as it is freed
         client = _within(
-            CONNECT_SECONDS + 5,
+            CONNECT_SECONDS * 1.5,
             lambda: client_of(address, timeout=CONNECT_SECONDS, set_as_default=False),
         )
     except (ValueError, TypeError) as error:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import subprocess
 import sys
 from typing import Protocol
 
@@ -11,6 +10,7 @@ from reconcile.snapshot import Record
 from ..environments import InstallError, Lock, uv_environment, uv_program
 from ..support import processes
 from ..support.redaction import scrub
+from ..support.standby import standby
 from ..support.workspace import workspace
 from .jobs import Job, Obstacle, Outcome, without_building
 from .orders import Order, SessionResult
@@ -33,17 +33,17 @@ class Machines(Protocol):
 
 
 class ThisMachine(contextlib.ExitStack):
-    """This machine. Its processes start as they are needed, and end with the block."""
+    """This machine. Its processes start as they are needed, and wait on standby between jobs."""
 
     def __init__(self, width: int, resolutions: Resolutions) -> None:
         super().__init__()
         self.width = width
         self._resolutions = resolutions
-        self._idle: list[subprocess.Popen[bytes]] = []
+        self._standby = self.enter_context(standby())
 
     def warm_up(self, number: int) -> None:
         """Let some processes do their imports while this one waits for the index."""
-        self._idle += [self._start() for _ in range(min(number, self.width))]
+        self._standby.warm_up(COMMAND, min(number, self.width))
 
     def resolve(self, job: Job) -> Lock | Obstacle:
         try:
@@ -67,28 +67,17 @@ class ThisMachine(contextlib.ExitStack):
         # Each step has a limit of its own; this one only catches a session that is lost.
         limits = job.limits
         seconds = 8 * limits.release_seconds + len(job.wanted.probes) * limits.import_seconds
-        process = self._take()
+        process = self._standby.take(COMMAND)
         with workspace(job.cache) as folder:
             variables = {**uv_environment(job.sources), "UV": uv_program()}
             order = Order(job=job, lock=lock, folder=folder, variables=variables)
             line = processes.ask(process, order.model_dump_json(by_alias=True).encode(), seconds)
             if line is None:
                 return _failed(f"its process ended with exit code {process.returncode}", job)
-            self._idle.append(process)
+            self._standby.give_back(COMMAND, process)
             with contextlib.suppress(FileNotFoundError, ValueError):
                 return SessionResult.model_validate_json(order.result_file.read_bytes()).result
         return _failed(json.loads(line) or "it said nothing", job)
-
-    def _take(self) -> "subprocess.Popen[bytes]":
-        with contextlib.suppress(IndexError):
-            return self._idle.pop()
-        return self._start()
-
-    def _start(self) -> "subprocess.Popen[bytes]":
-        pipe = subprocess.PIPE
-        return self.enter_context(
-            processes.started(COMMAND, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-        )
 
 
 def _failed(reason: str, job: Job) -> Obstacle:

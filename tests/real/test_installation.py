@@ -44,4 +44,4 @@ def test_an_installed_copy_runs_in_an_empty_folder(project, source):
     project.wheel("lib", "1.0", "def f(): ...")
     project.env["PATH"] = os.defpath
     project.command = lambda *arguments: [str(tool / "bin/apiwitness"), *arguments, *project.source]
-    assert project.ask("run", "lib").releases["1.0"]["symbols"]["verified"] == 2
+    assert project.ask("run", "lib", timeout=120).releases["1.0"]["symbols"]["verified"] == 2

@@ -14,6 +14,8 @@ from unittest import mock
 import pytest
 
 from apiwitness.__main__ import main
+from apiwitness.errors import CouldNotFindOut
+from apiwitness.lookup.indexing import __main__ as indexing
 from apiwitness.store.folder import Store
 
 from .wheels import build_wheel
@@ -51,6 +53,17 @@ class Result(NamedTuple):
         assert len(messages) == 1, self.err
         assert self.out == ""
         return messages[0]
+
+
+def build_here(request):
+    """Run the indexing program in this process, which has already imported all that it needs."""
+    said = io.StringIO()
+    with mock.patch.multiple(
+        sys, stdin=io.StringIO(json.dumps(request)), stdout=said, stderr=io.StringIO()
+    ):
+        code = indexing.main()
+    if code:
+        raise CouldNotFindOut(said.getvalue().strip())
 
 
 class Project:
@@ -116,6 +129,7 @@ class Project:
             mock.patch.multiple(
                 sys, **dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
             ),
+            mock.patch("apiwitness.lookup.lookups.build_in_child", build_here),
             pytest.raises(SystemExit) as ending,
         ):
             main(command[3:])
@@ -145,12 +159,15 @@ class Project:
         return self.snapshot(name).api
 
     def processes(self):
-        """The command lines and variables of live processes that mention this project."""
+        """The command lines and variables of live processes that mention this project, but for
+        the nox processes that all tests share."""
         lines = []
         for path in Path("/proc").glob("[0-9]*/cmdline"):
             try:
                 content = path.read_bytes() + path.with_name("environ").read_bytes()
-                lines.append(content.decode(errors="replace"))
+                is_ours = f"PPid:\t{os.getpid()}\n" in path.with_name("status").read_text()
+                if not (is_ours and b"nox_process" in content):
+                    lines.append(content.decode(errors="replace"))
             except OSError:
                 continue
         return [line for line in lines if f"{self.base}/" in line]
