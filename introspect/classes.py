@@ -9,11 +9,14 @@ import types
 from typing import Any
 
 from .constructors import describe_constructor
-from .models import Model, read_model
+from .models import Model, annotations_of, read_model
 from .referring import Referrer
 from .signatures import COMPILED, describe_callable, describe_default, without_partial
 from .types_of import describe_type
 from .values import ancestors, is_a, own_attributes, peek
+
+# From 3.14, the compiler puts a function that evaluates the annotations in each class.
+ANNOTATORS = ("__annotate__", "__annotate_func__")
 
 
 def describe_class(cls: type, catalogue: Referrer, with_members: bool) -> dict[str, Any]:
@@ -22,7 +25,11 @@ def describe_class(cls: type, catalogue: Referrer, with_members: bool) -> dict[s
     description = describe_constructor(cls, model, catalogue)
     if not with_members:
         return description
-    attributes = {name: without_partial(value) for name, value in own_attributes(cls).items()}
+    attributes = {
+        name: without_partial(value)
+        for name, value in catalogue.alterations.attributes(cls).items()
+        if name not in ANNOTATORS
+    }
     members = {
         name: _describe_member(value, catalogue)
         for name, value in attributes.items()
@@ -41,6 +48,7 @@ def describe_class(cls: type, catalogue: Referrer, with_members: bool) -> dict[s
     return {
         **description,
         "members": members,
+        "altered": catalogue.alterations.of(cls),
         "bases": [catalogue.refer_to_base(base) for base in cls.__bases__],
         "mro": [catalogue.refer_to_base(base) for base in ancestors(cls)[1:]],
         "metaclass": catalogue.refer_to_base(type(cls)),
@@ -114,7 +122,7 @@ def _own_fields(cls: type, model: Model, catalogue: Referrer) -> dict[str, Any]:
         for field in parent.fields
     }
     try:
-        declared = set(cls.__dict__.get("__annotations__") or cls.__annotations__)
+        declared = set(annotations_of(cls))
     except Exception:
         declared = set()
     return {

@@ -27,9 +27,9 @@ def describe_constructor(cls: type, model: Model | None, catalogue: Referrer) ->
             description = _from_fields(model)
         else:
             _add_fields(description, model)
-    if (model and model.rewrites_input) or _metaclass_intervenes(cls):
+    if model and model.rewrites_input:
         description["loose"] = True
-    return description
+    return _through_metaclass(cls, description, catalogue)
 
 
 def _from_methods(cls: type, catalogue: Referrer) -> dict[str, Any]:
@@ -105,6 +105,20 @@ def _field_parameter(field: Field) -> dict[str, Any]:
     }
 
 
-def _metaclass_intervenes(cls: type) -> bool:
-    call = _definer(type(cls), "__call__").__dict__["__call__"]
-    return is_a(call, types.FunctionType) and not read_wrapper(call).passes_arguments
+def _through_metaclass(
+    cls: type, description: dict[str, Any], catalogue: Referrer
+) -> dict[str, Any]:
+    """A metaclass's `__call__` meets the arguments before the class does."""
+    owner = _definer(type(cls), "__call__")
+    call = owner.__dict__["__call__"]
+    if not is_a(call, types.FunctionType) or read_wrapper(call).passes_arguments:
+        return description
+    described = describe_callable(call, bound=True)
+    parameters = described["parameters"]
+    if parameters is None or any(parameter["kind"] in VARIADIC for parameter in parameters):
+        return {**description, "loose": True}
+    return {
+        "parameters": parameters,
+        "loose": described.get("loose", False),
+        "constructor": {"owner": catalogue.refer(owner), "method": "__call__"},
+    }

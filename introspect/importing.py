@@ -6,12 +6,13 @@ import importlib
 import sys
 from typing import Any
 
+from .alterations import Alterations
 from .failures import describe_failure
 from .journal import Journal
 
 
 def import_all(
-    names: list[str], fatal: dict[str, Any], journal: Journal
+    names: list[str], fatal: dict[str, Any], journal: Journal, alterations: Alterations
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the modules that imported and the failures of the rest. Parents come first."""
     modules: dict[str, Any] = {}
@@ -31,6 +32,7 @@ def import_all(
         journal.leave_if_forked()
         if len(sys.modules) != count and name in failures:
             _forget_orphans(list(sys.modules)[count:])
+        alterations.after_import(name)
     return modules, failures
 
 

@@ -7,14 +7,15 @@ to other modules, every name in the release.
 
 from __future__ import annotations
 
+import contextlib
 import re
 import sys
 import types
 import warnings
-from typing import Any, Iterator
+from typing import Any, Iterable, Iterator
 
 from .failures import describe_failure
-from .values import is_a, own_attributes, peek
+from .values import ancestors, is_a, own_attributes, peek
 
 NO_SUCH_NAME = "apiwitness_no_such_name"
 # Put in every module by the interpreter.
@@ -22,7 +23,7 @@ BOILERPLATE = frozenset(
     {
         *vars(types.ModuleType("")),
         *("__all__", "__annotations__", "__builtins__", "__cached__", "__file__", "__path__"),
-        *("__warningregistry__", "__conditional_annotations__"),
+        *("__warningregistry__", "__conditional_annotations__", "__annotate__"),
     }
 )
 # Other special names, such as `__version__`, are served on request as any name is.
@@ -31,6 +32,7 @@ FORWARDING = frozenset({"getattr", "vars", "__dict__", "import_module", "__impor
 PATTERNS = frozenset({"match", "fullmatch", "search", "lower", "upper", "casefold", "removeprefix"})
 AFFIXES = frozenset({"startswith", "endswith"})
 NAME_IN_TEXT = re.compile(r"(?:[\w.]+[.:])?([^\W\d]\w*)")
+PLAIN_REFUSAL = re.compile(r".* has no attribute \S+|\S*")
 MOST_QUESTIONS = 2_000_000
 DEEPEST = 4
 
@@ -43,6 +45,8 @@ class Answers:
         self.warnings: dict[str, str] = {}
         self.failures: dict[str, Any] = {}
         self.advertised: set[str] = set()
+        self.mentioned: set[str] = set()  # in the hook's own code and tables
+        self.on_request: set[str] = set()  # stored by now, and served if they were not
         self.open = False  # it may serve names that were not asked for
 
 
@@ -55,16 +59,19 @@ class LazyNames:
         }
         self._questions_left = MOST_QUESTIONS
 
-    def ask(self, module: Any) -> Answers:
-        """Ask a module for each name that it may serve on request."""
+    def ask(self, module: Any, altered: Iterable[str] = ()) -> Answers:
+        """Ask a module for each name that it may serve, and for those that other imports set."""
         answers = Answers()
         stored = own_attributes(module)
         hook = stored.get("__getattr__") or peek(type(module), "__getattr__")
+        if hook is None and is_a(peek(type(module), "__getattribute__"), types.FunctionType):
+            hook = peek(type(module), "__getattribute__")
         if hook is None and type(module) is types.ModuleType:
             return answers
         answers.advertised = _advertised(module)
         candidates = set(answers.advertised)
         if hook is not None:
+            answers.on_request = _also_served(module, altered)
             candidates |= self._guess(module, hook, answers)
         for name in sorted(candidates.difference(stored)):
             if name in answers.advertised or name not in NOT_ASKED:
@@ -88,6 +95,7 @@ class LazyNames:
         candidates = set(_reachable_names(hook, DEEPEST, set()))
         if type(module) is not types.ModuleType:
             candidates.update(_reachable_names(own_attributes(module), 2, set()))
+        answers.mentioned = set(candidates)
         answers.open = _matches_patterns(hook.__code__)
         if FORWARDING.intersection(hook.__code__.co_names):
             self._questions_left -= len(self._release_names)
@@ -105,8 +113,26 @@ def _advertised(module: Any) -> set[str]:
             names.extend(listing(module))
         except Exception:
             continue
+    # `dir` leaves out what a module has from a class of its own.
+    for cls in ancestors(type(module)):
+        names.extend(name for name in own_attributes(cls) if not name.startswith("__"))
     boilerplate = dir(types.ModuleType)
     return {n for n in names if type(n) is str and n.isidentifier() and n not in boilerplate}
+
+
+def _also_served(module: Any, altered: Iterable[str]) -> set[str]:
+    """Of the submodules and the names that other imports set, those that the hook would serve."""
+    stored = own_attributes(module)
+    names = {*altered, *(name for name, value in stored.items() if is_a(value, types.ModuleType))}
+    if type(module) is not types.ModuleType:
+        return names
+    served = set()
+    for name in sorted(names.intersection(stored)):
+        with contextlib.suppress(BaseException):
+            stored["__getattr__"](name)
+            served.add(name)
+        vars(module)[name] = stored[name]
+    return served
 
 
 def _touch(module: Any, name: str, answers: Answers) -> None:
@@ -115,7 +141,7 @@ def _touch(module: Any, name: str, answers: Answers) -> None:
         try:
             answers.values[name] = getattr(module, name)
         except BaseException as error:
-            if name in answers.advertised or not isinstance(error, (AttributeError, KeyError)):
+            if name in answers.advertised or _is_telling(error, name, answers):
                 answers.failures[name] = describe_failure(error)
             return
     for warning in caught:
@@ -123,6 +149,14 @@ def _touch(module: Any, name: str, answers: Answers) -> None:
         # Only a warning about this name: importing its module may warn about anything.
         if issubclass(warning.category, outdated) and name in str(warning.message):
             answers.warnings[name] = str(warning.message)
+
+
+def _is_telling(error: BaseException, name: str, answers: Answers) -> bool:
+    """Whether an error says more than that there is no such name."""
+    if not isinstance(error, AttributeError):
+        return not isinstance(error, KeyError)
+    is_known = name in answers.mentioned or name == NO_SUCH_NAME
+    return is_known and not PLAIN_REFUSAL.fullmatch(describe_failure(error)["message"])
 
 
 def _drop_stock_refusals(answers: Answers) -> None:

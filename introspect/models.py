@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 from typing import Any, NamedTuple
 
 from .signatures import describe_default
@@ -43,6 +44,18 @@ def read_model(cls: type) -> Model | None:
         except Exception:  # it only resembles a model
             _KNOWN[id(cls)] = cls, None
     return _KNOWN[id(cls)][1]
+
+
+def annotations_of(cls: Any) -> dict[str, Any]:
+    """A class's annotations, with a forward reference for each that cannot be evaluated."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format, get_annotations
+
+        try:
+            return get_annotations(cls, format=Format.FORWARDREF)
+        except Exception:  # that format forgives only a name that is not defined
+            return get_annotations(cls, format=Format.STRING)
+    return cls.__dict__.get("__annotations__") or getattr(cls, "__annotations__", {})
 
 
 def _read(cls: type) -> Model | None:
@@ -152,7 +165,7 @@ def _attrs(cls: Any) -> Model:
 
 
 def _typed_dict(cls: Any) -> Model:
-    annotations = cls.__annotations__
+    annotations = annotations_of(cls)
     required = getattr(cls, "__required_keys__", annotations if cls.__total__ else ())
     fields = []
     for name, annotation in annotations.items():
@@ -165,7 +178,7 @@ def _typed_dict(cls: Any) -> Model:
 
 def _named_tuple(cls: Any) -> Model:
     defaults = getattr(cls, "_field_defaults", {})
-    annotations = getattr(cls, "__annotations__", {})
+    annotations = annotations_of(cls)
     fields = [
         _simple_field(name, annotations.get(name, Any), name not in defaults, defaults.get(name))
         for name in cls._fields

@@ -7,7 +7,7 @@ from typing import Any
 
 from .lazy import BOILERPLATE, Answers
 from .objects import Catalogue
-from .values import is_a, own_attributes
+from .values import is_a
 
 
 def describe_namespace(
@@ -20,7 +20,7 @@ def describe_namespace(
     if answers is None:
         answers = Answers()
         answers.open = True
-    stored = own_attributes(module)
+    stored = catalogue.alterations.attributes(module)
     values = {**stored, **answers.values}
     exports = _exports(module, stored)
     for name in exports or (values if "__path__" in stored else ()):
@@ -38,6 +38,9 @@ def describe_namespace(
         "failures": answers.failures,
         "advertised": sorted(answers.advertised.intersection(answers.failures)),
         "open": answers.open,
+        "on_request": sorted(answers.on_request),
+        "altered": catalogue.alterations.of(module),
+        "callable": callable(module),
     }
 
 

@@ -6,16 +6,19 @@ import contextlib
 import types
 from typing import Any
 
+from .alterations import Alterations
 from .classes import describe_base, describe_class
 from .models import read_model
 from .signatures import describe_callable, is_function
+from .types_of import describe_alias
 from .values import ancestors, is_a, own_attributes, peek, plain_text, qualified_name
 
 
 class Catalogue:
     """Descriptions refer to one another by their position in `objects`."""
 
-    def __init__(self, own_modules: list[str]) -> None:
+    def __init__(self, own_modules: list[str], alterations: Alterations) -> None:
+        self.alterations = alterations
         self.objects: list[dict[str, Any]] = []
         self._own_modules = set(own_modules)
         self._own_roots = {name for name in own_modules if "." not in name}
@@ -54,6 +57,10 @@ class Catalogue:
                 description["metaclass"] = self.refer_to_base(type(cls))
                 description.update({"model": model.kind, "extra": model.extra} if model else {})
 
+    def own_classes(self) -> list[type]:
+        """The release's classes that have been described."""
+        return [cls for cls, described in zip(self._alive, self.objects) if "members" in described]
+
     def is_own(self, module: Any) -> bool:
         """Whether a `__module__` names one of the release's modules."""
         if type(module) is not str:
@@ -83,5 +90,13 @@ class Catalogue:
             description["instance_of"] = self.refer(cls)
         if callable(value):
             description["callable"] = True
-        if any("__getattr__" in base.__dict__ for base in ancestors(cls)):
+        if alternatives := describe_alias(value, self):
+            description["stands_for"] = alternatives
+        elif any(map(_intercepts, ancestors(cls)[:-1])):
             description["proxy"] = True
+
+
+def _intercepts(cls: type) -> bool:
+    hooks = cls.__dict__
+    is_written = is_a(hooks.get("__getattribute__"), types.FunctionType)
+    return is_written or "__getattr__" in hooks or "__class__" in hooks

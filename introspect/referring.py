@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
+from .alterations import Alterations
+
 
 class Referrer(Protocol):
     """Gives each object a position, by which descriptions refer to one another."""
 
     objects: list[dict[str, Any]]
+    alterations: Alterations
 
     def refer(self, value: Any) -> int:
         """An object's position."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import functools
 import inspect
+import sys
 import types
 from typing import Any
 
@@ -73,7 +74,7 @@ def describe_callable(function: Any, bound: bool = False) -> dict[str, Any]:
 def parameters_of(function: Any, bound: bool = False) -> list[dict[str, Any]] | None:
     """A callable's own parameters, or None if it does not tell."""
     try:
-        signature = inspect.signature(function, follow_wrapped=False)
+        signature = _signature(function)
     except Exception:
         return None
     parameters = [_with_true_default(one, function) for one in signature.parameters.values()]
@@ -90,6 +91,25 @@ def describe_default(value: Any) -> dict[str, Any]:
     # These few cannot hold a secret, a time or an address, so they need no source to confirm them.
     harmless = value is None or is_a(value, (bool, enum.Enum))
     return {"value": text, "harmless": True} if harmless else {"value": text}
+
+
+def _signature(function: Any) -> inspect.Signature:
+    """From 3.14, asking evaluates the annotations, which may name what is never imported."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        if is_a(function, types.FunctionType):  # a copy without them is quicker than their text
+            bare = types.FunctionType(
+                function.__code__,
+                function.__globals__,
+                argdefs=function.__defaults__,
+                closure=function.__closure__,
+                kwdefaults=function.__kwdefaults__,
+            )
+            vars(bare).update(vars(function))
+            function = bare
+        return inspect.signature(function, follow_wrapped=False, annotation_format=Format.STRING)
+    return inspect.signature(function, follow_wrapped=False)
 
 
 def _with_true_default(parameter: inspect.Parameter, function: Any) -> inspect.Parameter:

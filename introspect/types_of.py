@@ -14,6 +14,7 @@ from .values import is_a, plain_text, qualified_name
 UNKNOWN = "?"
 DEEPEST = 8
 UNIONS = (typing.Union, getattr(types, "UnionType", typing.Union))
+ALIASES = ("Alias", "AliasType", "Union", "UnionType")
 # These qualify a type without changing which values it takes.
 QUALIFIERS = frozenset({"Required", "NotRequired", "ReadOnly", "Final", "ClassVar"})
 
@@ -22,6 +23,13 @@ def describe_type(annotation: Any, owner: type, catalogue: Referrer) -> list[str
     """List a union's alternatives. `<12>` stands for the release's class at that position."""
     namespace = getattr(sys.modules.get(owner.__module__), "__dict__", {})
     return _Speller(namespace, catalogue).alternatives(annotation, DEEPEST)
+
+
+def describe_alias(value: Any, catalogue: Referrer) -> list[str]:
+    """The alternatives of a type alias, such as a union. Any other value has none."""
+    module, _, name = qualified_name(type(value)).rpartition(".")
+    is_alias = module in ("typing", "types", "typing_extensions") and name.endswith(ALIASES)
+    return _Speller({}, catalogue).alternatives(value, DEEPEST) if is_alias else []
 
 
 class _Speller:

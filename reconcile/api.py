@@ -1,40 +1,32 @@
 """A release's API, and the one place that decides whether a name is in it."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from .hierarchy import BARE_BASES, PLAIN_METACLASSES, Hierarchy
+from .loading import Loaded, loaded_by
+from .package import Package
 from .paths import nature_of
-from .symbols import SHADOWED, Frozen, Symbol
+from .symbols import SHADOWED, Alteration, Symbol
+
+__all__ = ["Api", "Doubt", "Package", "Presence", "Receiver", "Resolved"]
 
 Presence = Literal["present", "absent", "unknown"]
-# Bases that give an instance no attribute that the snapshot does not list.
-BARE_BASES = frozenset({"builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"})
+Doubt = Literal[
+    "unverified",  # its module did not import
+    "served",  # a `__getattr__` may answer for it
+    "assigned",  # the release may set it, by computed name or on an object of unknown class
+    "declared",  # the source has it, and it was not seen
+    "not-loaded",  # it needs an import that a later call may make
+]
+Receiver = Literal["class", "instance"]
 # Its `__getattr__` serves only private attributes and, where allowed, extra fields.
 PYDANTIC_BASE = "pydantic.main.BaseModel"
 
 # Nothing can be assigned to their instances besides what they declare.
 CLOSED_MODELS = frozenset({"pydantic", "namedtuple", "typeddict", "enum"})
-
-
-class Package(Frozen):
-    """The part of the API that is not a symbol."""
-
-    name: str
-    version: str
-    python: str
-    """The minor version that ran it."""
-    roots: tuple[str, ...] = ()
-    """The names that it is imported by."""
-    requires_python: str | None = None
-    requires: tuple[str, ...] = ()
-    extras: tuple[str, ...] = ()
-    readme: str = ""
-    assigned_names: tuple[str, ...] = ()
-    """Attributes that its code sets on objects other than `self`, of classes that are not known."""
-    foreign_bases: dict[str, tuple[str, ...]] = {}
-    """Other distributions' classes that its own inherit from, with the names that they pass on."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +40,13 @@ class Resolved:
     """The symbol that lacks the name, or that keeps it from being known."""
     missing: str | None = None
     """The part of the path at which the search ended."""
+    doubt: Doubt | None = None
+    """Why it is unknown, where its owner is described."""
+    refusal: str | None = None
+    """Why it is absent, where there is more to say: the release's own words, or what to import."""
 
 
-class Api:
+class Api(Hierarchy):
     """One release's symbols by key, and the questions that can be asked of them."""
 
     def __init__(
@@ -60,11 +56,10 @@ class Api:
         may_be_public: Iterable[str] | None = None,
     ) -> None:
         """`may_be_public` spares reading the other symbols, where they are read on demand."""
+        super().__init__(package, symbols)
         self._may_be_public = symbols if may_be_public is None else may_be_public
-        self.package = package
-        self.symbols = symbols
         self._resolved: dict[str, Resolved] = {}
-        self._members: dict[str, dict[str, Symbol]] = {}
+        self._loaded: dict[frozenset[str], Loaded] = {}
 
     @cached_property
     def public(self) -> list[Symbol]:
@@ -95,18 +90,16 @@ class Api:
             return Resolved("absent", missing=last)
         above = self.module(parent)
         if above.presence != "present" or above.symbol is None:
-            return Resolved(
-                above.presence if above.presence == "absent" else "unknown",
-                None,
-                above.blocker,
-                above.missing,
-            )
+            presence: Presence = "absent" if above.presence == "absent" else "unknown"
+            return replace(above, presence=presence, symbol=None)
         # A name bound to a module may have been registered as one, too.
         named = self.attribute(above.symbol, last)
         may_be_module = named.presence != "absent" and (
             named.symbol is None or named.symbol.kind == "module"
         )
-        return Resolved("unknown" if may_be_module else "absent", None, above.symbol, last)
+        if may_be_module and named.doubt != "assigned":
+            return Resolved("unknown", None, above.symbol, last, named.doubt)
+        return Resolved("absent", None, above.symbol, last, refusal=named.refusal)
 
     def resolve(self, path: str) -> Resolved:
         """Follow a dotted path as attribute access and imports would."""
@@ -134,21 +127,54 @@ class Api:
     def step(self, above: Resolved, name: str) -> Resolved:
         """Look a name up on what an earlier look-up found."""
         if above.presence == "absent":
-            return Resolved("absent", None, above.blocker, above.missing)
+            return above
         if above.symbol is None:
-            return Resolved("unknown", None, above.blocker, name)
+            return Resolved("unknown", None, above.blocker, name, above.doubt)
         found = self.attribute(above.symbol, name)
         if above.presence == "present":
             return found
-        return Resolved("unknown", found.symbol, above.blocker, name)
+        return Resolved("unknown", found.symbol, above.blocker, name, above.doubt)
 
-    def attribute(self, owner: Symbol, name: str) -> Resolved:
-        """Look a name up on a module, or on a class and its instances."""
+    def attribute(self, owner: Symbol, name: str, on: Receiver | None = None) -> Resolved:
+        """Look a name up on a module or class: `on` the class itself, an instance, or either."""
         if owner.kind == "module":
             return self._in_module(owner, name)
         if owner.kind == "class":
-            return self._in_class(owner, name)
+            return self._in_class(owner, name, on)
         return Resolved("unknown", None, None, name)
+
+    def after_importing(
+        self, modules: Iterable[str], owner: Symbol, name: str, on: Receiver | None = None
+    ) -> Resolved:
+        """As `attribute`, in a program that imports only these of the release's modules."""
+        found = self.attribute(owner, name, on)
+        if (alteration := self._alteration(owner, name, found)) is None:
+            return found
+        if (imported := frozenset(modules)) not in self._loaded:
+            self._loaded[imported] = loaded_by(imported, self.symbols)
+        loaded = self._loaded[imported]
+        done_by = next((module for module in alteration.by if module in loaded.surely), None)
+        if alteration.how == "replaced":
+            return Resolved("present") if loaded.may_include(alteration.by) else found
+        if alteration.how == "deleted":
+            why = f"`import {done_by}` deletes it"
+            return Resolved("absent", None, owner, name, refusal=why) if done_by else found
+        if done_by:
+            return found
+        if loaded.may_include(alteration.by):
+            return Resolved("unknown", found.symbol, owner, name, "not-loaded")
+        return self._unlisted(owner, name, on, f"it needs `import {alteration.by[0]}`")
+
+    def _alteration(self, owner: Symbol, name: str, found: Resolved) -> Alteration | None:
+        if found.presence != "present" or self.package.format < 2:
+            return None
+        if owner.kind == "class":
+            holders = [cls for cls in self.lineage(owner) if name in cls.members]
+            return holders[0].altered.get(name) if len(holders) == 1 else None
+        is_submodule = found.symbol and found.symbol.kind == "module" and name not in owner.names
+        if is_submodule and name not in owner.on_request:
+            return Alteration(how="set", by=(f"{owner.path}.{name}",))
+        return owner.altered.get(name)
 
     def _in_module(self, module: Symbol, name: str) -> Resolved:
         key = module.names.get(name) or f"{module.key}.{name}"
@@ -157,58 +183,118 @@ class Api:
             submodule = self.symbols.get(f"{module.path}.{name}")
             symbol = submodule if submodule and submodule.kind == "module" else symbol
         if module.status == "unverified":
-            return Resolved("unknown", symbol, module, name)
+            return Resolved("unknown", symbol, module, name, "unverified")
         if symbol is not None and symbol.exists:
             return self._seen(symbol)
-        if name in module.imported or (name.startswith("__") and name in MODULE_BOILERPLATE):
+        if name in module.imported or name in MODULE_BOILERPLATE:
             return Resolved("present")
+        if name in module.refused:
+            return Resolved("absent", None, module, name, refusal=module.refused[name])
         # Another platform or a later call may bind it.
-        may_appear = module.open or (symbol is not None and symbol.reason == "conditional")
-        return Resolved("unknown" if may_appear else "absent", None, module, name)
+        if symbol is not None and symbol.reason in ("conditional", "assigned-elsewhere"):
+            return Resolved("unknown", None, module, name, "declared")
+        if symbol is not None and self._may_be_filled_unrecorded(module):
+            return Resolved("unknown", None, module, name, "declared")
+        return self._unlisted(module, name, None)
 
-    def _in_class(self, cls: Symbol, name: str) -> Resolved:
+    def _may_be_filled_unrecorded(self, module: Symbol) -> bool:
+        """Format 1 does not say which modules are filled, but some show the signs of it."""
+        members = (self.symbols[f"{module.key}.{name}"] for name in module.members)
+        return self.package.format < 2 and any(m.reason == "bound-by-name" for m in members)
+
+    def _in_class(self, cls: Symbol, name: str, on: Receiver | None) -> Resolved:
         declared = None
-        for key in (cls.key, *cls.ancestors, *([cls.metaclass] if cls.metaclass else [])):
+        metaclasses = self.metaclasses(cls)
+        for key in (cls.key, *cls.ancestors, *metaclasses):
+            # An instance has what a metaclass assigns to the class, and none of its methods.
+            is_hidden = on == "instance" and key in metaclasses and key not in cls.ancestors
             owner = self.symbols.get(key)
             if owner is None:
-                if name in self.package.foreign_bases.get(key, ()):
+                is_passed_on = name in self.package.foreign_bases.get(key, ())
+                if is_passed_on and not (is_hidden and key in PLAIN_METACLASSES):
                     return Resolved("present")
             elif name in owner.members:
                 member = self.symbols[f"{key}.{name}"]
-                if member.exists:
+                is_assigned = member.reason == "instance-attribute"
+                if not member.exists or (is_assigned and on == "class" and key not in metaclasses):
+                    declared = declared or member
+                elif member.refusal and (on != "class" or key in metaclasses):
+                    return self._refused(cls, member, on)
+                elif is_assigned or not is_hidden:
                     return self._seen(member)
-                declared = declared or member
             elif name in owner.imported:
                 return Resolved("present")
-        if cls.status == "unverified":
-            return Resolved("unknown", None, cls, name)
-        if declared is not None and declared.status != "conflict":
-            return Resolved("unknown", declared, cls, name)
-        is_open = self.may_have(cls, nature_of(name, name in self.package.assigned_names))
-        return Resolved("unknown" if is_open else "absent", None, cls, name)
+        if declared is not None and cls.status != "unverified" and declared.status != "conflict":
+            return Resolved("unknown", declared, cls, name, "declared")
+        return self._unlisted(cls, name, on)
 
-    def may_have(self, owner: Symbol, nature: str) -> bool:
-        """Whether a name of that nature may be there, though `listed_names` lacks it."""
-        if owner.kind != "class" or owner.status == "unverified":
-            return owner.kind != "module" or owner.open or owner.status == "unverified"
-        if nature == "dunder" or any(cls.open for cls in self.lineage(owner)):
-            return True
-        if nature.startswith("assigned") and owner.model not in CLOSED_MODELS:
-            return True
-        foreign = [key for key in owner.ancestors if key in self.package.foreign_bases]
-        if nature not in ("plain", "assigned"):
-            return nature != "special" and any(key not in BARE_BASES for key in foreign)
-        return owner.unknown_keywords == "allow" or any(
-            key != PYDANTIC_BASE and "__getattr__" in self.package.foreign_bases[key]
-            for key in foreign
+    def _refused(self, cls: Symbol, member: Symbol, on: Receiver | None) -> Resolved:
+        """Assigning to instances does not get past a property, but `__getattr__` does."""
+        if self.doubt_about(cls, "plain", on) == "served":
+            return Resolved("unknown", None, cls, member.name, "served")
+        return Resolved("absent", None, cls, member.name, refusal=member.refusal)
+
+    def _unlisted(
+        self, owner: Symbol, name: str, on: Receiver | None, why: str | None = None
+    ) -> Resolved:
+        nature = nature_of(name, name in self._assigned_names)
+        if doubt := self.doubt_about(owner, nature, on):
+            return Resolved("unknown", None, owner, name, doubt)
+        return Resolved("absent", None, owner, name, refusal=why)
+
+    @cached_property
+    def _assigned_names(self) -> frozenset[str]:
+        return frozenset(self.package.assigned_names)
+
+    def doubt_about(self, owner: Symbol, nature: str, on: Receiver | None = None) -> Doubt | None:
+        """Why a module or class may have a name of that nature, though `listed_names` lacks it."""
+        if owner.status == "unverified":
+            return "unverified"
+        if owner.kind == "module":
+            return "served" if owner.open else "assigned" if owner.filled else None
+        lineage = list(self.lineage(owner))
+        is_closed = owner.model in CLOSED_MODELS
+        # A model's metaclass serves and assigns only what the model declares.
+        metaclasses = () if is_closed else self.metaclasses(owner)
+        of_instances = () if on == "class" else (owner.key, *owner.ancestors)
+        of_class = () if on == "instance" else metaclasses
+        if any(map(self._serves, (*of_instances, *of_class))):
+            return "served"
+        is_public = nature in ("plain", "assigned")
+        if on != "class" and is_public and owner.unknown_keywords == "allow":
+            return "served"
+        has_foreign_base = any(
+            key in self.package.foreign_bases and key not in BARE_BASES for key in owner.ancestors
         )
+        if nature == "dunder" or (nature.endswith("private") and has_foreign_base):
+            return "declared"  # these are not recorded
+        # Format 1 does not tell whether it is the class or its instances that are assigned into.
+        holders = (owner.key, *owner.ancestors) if self.package.format < 2 else of_instances
+        holders += tuple(key for key in metaclasses if not self._serves(key))
+        is_assigned = (
+            any(self.symbols[key].open for key in holders if key in self.symbols)
+            or any(cls.filled for cls in lineage)
+            or (nature.startswith("assigned") and not is_closed)
+        )
+        return "assigned" if is_assigned else None
+
+    def _serves(self, key: str) -> bool:
+        if key in self.symbols:
+            return "__getattr__" in self.symbols[key].members and self.symbols[key].open
+        return key != PYDANTIC_BASE and "__getattr__" in self.package.foreign_bases.get(key, ())
 
     def listed_names(self, owner: Symbol) -> set[str]:
         """The names that a module or class has an answer of its own for, submodules aside."""
         if owner.kind == "module":
-            return {*owner.members, *owner.names, *owner.imported, *MODULE_BOILERPLATE}
+            return {
+                *owner.members,
+                *owner.names,
+                *owner.imported,
+                *owner.refused,
+                *MODULE_BOILERPLATE,
+            }
         names: set[str] = set()
-        for key in (owner.key, *owner.ancestors, owner.metaclass or ""):
+        for key in (owner.key, *owner.ancestors, *self.metaclasses(owner)):
             base = self.symbols.get(key)
             names.update(
                 (*base.members, *base.imported) if base else self.package.foreign_bases.get(key, ())
@@ -217,7 +303,7 @@ class Api:
 
     def _seen(self, symbol: Symbol) -> Resolved:
         if symbol.status == "unverified":
-            return Resolved("unknown", symbol, symbol, symbol.name)
+            return Resolved("unknown", symbol, symbol, symbol.name, "unverified")
         return Resolved("present", symbol)
 
     def deprecation(self, symbol: Symbol, path: str) -> str | None:
@@ -225,22 +311,6 @@ class Api:
         parent, _, name = path.rpartition(".")
         module = self.symbols.get(parent)
         return symbol.deprecated or (module.deprecated_names.get(name) if module else None)
-
-    def lineage(self, cls: Symbol) -> Iterator[Symbol]:
-        """The class, then its ancestors within the release."""
-        yield cls
-        yield from (self.symbols[key] for key in cls.ancestors if key in self.symbols)
-
-    def members(self, cls: Symbol) -> dict[str, Symbol]:
-        """A class's members, with those that it inherits within the release."""
-        if cls.key not in self._members:
-            members: dict[str, Symbol] = {}
-            for owner in self.lineage(cls):
-                for name in owner.members:
-                    if name not in members or not members[name].exists:
-                        members[name] = self.symbols[f"{owner.key}.{name}"]
-            self._members[cls.key] = members
-        return self._members[cls.key]
 
 
 MODULE_BOILERPLATE = frozenset(

@@ -14,7 +14,8 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from .api import Api, Package
-from .snapshot import FORMAT, Counts, Record, Snapshot
+from .package import FORMAT
+from .snapshot import Counts, Record, Snapshot
 from .symbols import Symbol
 
 API_KEY = b',"api":\n'

@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Literal
 
 from .api import Api
+from .package import FORMAT
 from .symbols import Frozen
 
-FORMAT = 1
 State = Literal["ok", "import-failed", "install-failed", "no-interpreter"]
 Isolation = Literal["bubblewrap", "process"]
 

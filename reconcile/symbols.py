@@ -104,6 +104,24 @@ class KeywordUse(Frozen):
     opaque: bool = False
 
 
+class Invocation(Frozen):
+    """One way in which the release calls a method, which an override of it must take."""
+
+    callers: tuple[str, ...] = ()
+    """The methods that make it on `self`. With none, it is made on another object."""
+    positional: int = 0
+    keywords: tuple[str, ...] = ()
+    partial: bool = False
+    """`*` or `**` adds arguments that the source does not show."""
+
+
+class Alteration(Frozen):
+    """What importing some other module does to a name."""
+
+    how: Literal["set", "deleted", "replaced"]
+    by: tuple[str, ...]
+
+
 class Conflict(Frozen):
     """What each witness says, where no rule explains the difference."""
 
@@ -150,6 +168,12 @@ class Symbol(Frozen):
     read_only: bool = False
     callable: bool = False
     """Set on a value that can, or may, be called."""
+    proxy: bool = False
+    """The value answers for other objects, so `instance_of` is only what the source claims."""
+    stands_for: tuple[str, ...] = ()
+    """A type alias's alternatives, spelled as `types` are."""
+    raises: str | None = None
+    """The error that calling a function, or reading a property or attribute, always gives."""
 
     parameters: tuple[Parameter, ...] | None = None
     """None where they are unknown. A class's are its constructor's; `self` is left out."""
@@ -163,7 +187,18 @@ class Symbol(Frozen):
     members: tuple[str, ...] = ()
     """The names filed directly under it."""
     open: bool = False
-    """It may have names besides those recorded."""
+    """It may have names besides those recorded. A class's instances may, that is."""
+    filled: bool = False
+    """The release may later assign into the module, or the class itself, by computed name."""
+
+    loads: tuple[str, ...] = ()
+    """The release's modules that importing it loads, besides those that its top package does."""
+    may_load: tuple[str, ...] = ()
+    """Those that it imports in a function, or under a condition."""
+    loads_by_name: bool = False
+    """It may import any module: it does so by computed name, or has no source to say."""
+    on_request: tuple[str, ...] = ()
+    """Its submodules that its `__getattr__` loads when they are asked for."""
 
     bases: tuple[str, ...] = ()
     ancestors: tuple[str, ...] = ()
@@ -185,9 +220,26 @@ class Symbol(Frozen):
     """Its names that belong to another distribution, or are not described, and their origins."""
     typing_only: tuple[str, ...] = ()
     refused: dict[str, str] = Field(default_factory=dict)
-    """Names that a module's `__getattr__` turns away with a message of their own."""
+    """What a module's `__getattr__` turns away, and its submodules that only raise, with why."""
     deprecated_names: dict[str, str] = Field(default_factory=dict)
     """Names that warn when they are reached through this module."""
+    altered: dict[str, Alteration] = Field(default_factory=dict)
+    """Its names that depend on which other modules have been imported."""
+    calls: dict[str, tuple[Invocation, ...]] = Field(default_factory=dict)
+    """How the release calls a class's methods, by name."""
+
+    @property
+    def refusal(self) -> str | None:
+        """What it says when it is read, if it is there only to say that it is gone."""
+        if self.raises is None or self.kind not in VALUE_KINDS:
+            return None
+        kind, _, message = self.raises.partition(": ")
+        return (message or kind) if kind == "AttributeError" or self.says_removed else None
+
+    @property
+    def says_removed(self) -> bool:
+        """Whether it always raises, with a message to that effect."""
+        return any(words in (self.raises or "").lower() for words in ("removed", "no longer"))
 
     @property
     def path(self) -> str:

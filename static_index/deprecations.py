@@ -10,6 +10,13 @@ DECORATORS = frozenset({"deprecated", "deprecate", "deprecated_function", "depre
 CATEGORY = re.compile(r"Deprecat|^FutureWarning$|^RemovedIn\w+Warning$")
 # Not indented: under a parameter's description it speaks of that parameter.
 DIRECTIVE = re.compile(r"^\.\. deprecated::(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
+# What the note's first sentence, after the version, says is on its way out.
+SUBJECT = re.compile(
+    r"(?:v?\d\S* )?(?P<subject>(?:(?![.,;:] ).){1,200}?) (?:is|are|was|were|has|have|will)"
+    r"(?: now| been| be)* (?:deprecated|removed|dropped|no longer)"
+)
+WHOLE = re.compile(r"(?i)^(?:this|these|it)\b|\b(?:function|method|class|property|alias|api)\b")
+USAGE = re.compile(r"^(?:Support for|Passing|Providing|Specifying)\b| with(?:out)? ")
 LONGEST_MESSAGE = 300
 
 
@@ -20,9 +27,19 @@ def deprecation_of(node: Function | ast.ClassDef, doc: str | None) -> str | None
             texts = (string_of(argument) for argument in getattr(decorator, "args", []))
             return _tidy(max(filter(None, texts), key=len, default=""))
     directive = DIRECTIVE.search(doc) if doc and ".. deprecated::" in doc else None
-    if directive and not re.search(r"\b(parameter|argument|keyword)s?\b", directive.group(1)):
-        return _tidy(directive.group(1))
+    if directive and not _is_about_a_part(" ".join(directive[1].split()), node.name):
+        return _tidy(directive[1])
     return None
+
+
+def _is_about_a_part(note: str, name: str) -> bool:
+    """Whether a note deprecates one input or one way of calling, rather than the whole."""
+    if re.search(r"\b(parameter|argument|keyword)s?\b", note):
+        return True
+    if (sentence := SUBJECT.match(note)) is None:
+        return False
+    subject = sentence["subject"]
+    return bool(USAGE.search(subject)) or not (WHOLE.search(subject) or name in subject)
 
 
 def warning_of(body: list[ast.stmt]) -> str | None:

@@ -4,6 +4,7 @@ import ast
 
 from .deprecations import deprecated_parameters, deprecation_of, warning_of
 from .keywords import read_keyword_use
+from .raising import only_raises
 from .syntax import (
     Data,
     Function,
@@ -51,6 +52,7 @@ def describe_function(node: Function, in_class: bool, coroutines: set[str]) -> D
                 for value in returned
             ),
             "keywords": read_keyword_use(node, returned),
+            "raises": only_raises(node.body),
             "warns": warns,
             "deprecated": deprecation_of(node, doc) or warns,
         }

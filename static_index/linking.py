@@ -5,6 +5,7 @@ import functools
 
 from .constants import Constants, parse_expression
 from .namespaces import STUB, Namespaces, Target
+from .reach import Reach
 from .syntax import Data, compact, dotted, last_name, string_of
 
 SELF = "self"
@@ -13,24 +14,26 @@ TRANSPARENT = frozenset({"Optional", "Annotated", "ClassVar", "Final", "Required
 COPIED = (
     *("kind", "name", "line", "first_line", "doc", "decorators", "annotation", "call", "default"),
     *("deprecated", "unassigned", "overload", "returns_awaitable", "assigns_unknown", "dynamic"),
-    "stub",
+    *("stub", "raises", "filled", "calls"),
 )
+DEEPEST_ALIAS = 5
 
 
 def link(modules: dict[str, Data]) -> Data:
     """The static testimony, from each module's summaries."""
     linker = _Linker(modules)
-    linked = {name: linker.link_module(name) for name in modules}
+    reach = Reach(modules, linker.namespaces, linker.class_of)
+    linked = {name: {**linker.link_module(name), **reach.of_module(name)} for name in modules}
     linker.finish()
-    return {"modules": linked, "definitions": linker.definitions}
+    return {"modules": linked, "definitions": linker.definitions, **reach.of_release()}
 
 
 class _Linker:
     def __init__(self, modules: dict[str, Data]) -> None:
         self.definitions: list[Data] = []
         self._modules = modules
-        self._namespaces = Namespaces(modules)
-        self._constants = Constants(self._namespaces)
+        self.namespaces = Namespaces(modules)
+        self._constants = Constants(self.namespaces)
         self._positions: dict[int, int] = {}
         self._waiting: list[tuple[Data, str, Data]] = []
         self._owners: dict[int, Data] = {}
@@ -55,23 +58,26 @@ class _Linker:
         files = self._modules[name]
         summary = files["summaries"].get("source") or files["summaries"].get(STUB) or {}
         names = {}
-        for bound, bindings in self._namespaces.bindings(name).items():
+        for bound, bindings in self.namespaces.bindings(name).items():
             kept = [binding for binding in bindings if binding.get("when") != "deleted"]
             if kept:
                 first = next((binding for binding in kept if not binding.get("stub")), kept[0])
                 names[bound] = {
-                    "candidates": [self._refer(t) for t in self._namespaces.lookup(name, bound)],
+                    "candidates": [self._refer(t) for t in self.namespaces.lookup(name, bound)],
                     "imported": first["kind"] == "import",
                     "used": first.get("used", False),
                     "explicit": first.get("explicit", False),
                 }
-        exports, complete = self._namespaces.exports(name)
+        exports, complete = self.namespaces.exports(name)
         return {
             "file": files.get("source") or files.get("stub"),
             "names": names,
             "exports": exports if complete else None,
-            "unlisted": self._namespaces.unlisted.get(name),
-            **{key: summary.get(key) for key in ("doc", "deprecated", "error", "stored")},
+            "unlisted": self.namespaces.unlisted.get(name),
+            **{
+                key: summary.get(key)
+                for key in ("doc", "deprecated", "error", "stored", "removed", "raises")
+            },
         }
 
     def finish(self) -> None:
@@ -126,7 +132,7 @@ class _Linker:
             name: [
                 self._refer(target)
                 for binding in reversed(bindings)
-                for target in self._namespaces.follow(module, binding, cls)
+                for target in self.namespaces.follow(module, binding, cls)
             ]
             for name, bindings in cls.get("members", {}).items()
             if bindings[-1].get("when") != "deleted"
@@ -144,7 +150,7 @@ class _Linker:
         }
         bases = []
         for base in cls.get("bases", []):
-            resolved = self._namespaces.resolve(module, base, self._owners.get(id(cls)))
+            resolved = self.namespaces.resolve(module, base, self._owners.get(id(cls)))
             targets = [target for target in resolved if target.definition is not cls]
             bases.append(self._refer(targets[0]) if targets else {"foreign": base})
         return {"members": members, "assigned": assigned, "bases": bases}
@@ -156,24 +162,36 @@ class _Linker:
         if receiver in ("super", "self", "cls"):
             through = "super" if receiver == "super" else SELF
             return {**linked, through: method} if method.isidentifier() else linked
-        targets = self._namespaces.resolve(module, callee) if callee else []
+        targets = self.namespaces.resolve(module, callee) if callee else []
         if targets and targets[0].definition and not targets[0].when:
             return {**linked, "definition": self._position(targets[0])}
         return linked
 
     def _instance_of(self, sources: list[str], module: str, owner: Data | None) -> Data | None:
+        if (target := self.class_of(sources, module, owner)) is None:
+            return None
+        return {SELF: True} if target.kind == SELF else {"definition": self._position(target)}
+
+    def class_of(
+        self, sources: list[str], module: str, owner: Data | None, depth: int = DEEPEST_ALIAS
+    ) -> Target | None:
         """The release's one class that all of these type expressions name, None aside."""
         names = {name for text in sources for name in _named_classes(text)}
         if len(names) != 1 or (name := names.pop()) is None:
             return None
         if name.rpartition(".")[2] == "Self":
-            return {SELF: True}
+            return Target(SELF, module)
         # A field may share its type's name, so the module is asked before the class.
-        targets = self._namespaces.resolve(module, name) or self._namespaces.resolve(
+        targets = self.namespaces.resolve(module, name) or self.namespaces.resolve(
             module, name, owner
         )
-        if targets and targets[0].definition and targets[0].definition["kind"] == "class":
-            return {"definition": self._position(targets[0])}
+        if not targets or (definition := targets[0].definition) is None:
+            return None
+        if definition["kind"] == "class":
+            return targets[0]
+        is_alias = definition.get("annotation", "TypeAlias").endswith("TypeAlias")
+        if is_alias and depth and len(targets) == 1 and "default" in definition:
+            return self.class_of([definition["default"]], targets[0].name, None, depth - 1)
         return None
 
 

@@ -4,6 +4,7 @@ import ast
 import re
 
 from .deprecations import warning_of
+from .effects import Effects
 from .scopes import CONDITIONAL, Body
 from .syntax import Data, compact, docstring_of, dotted, last_name, string_of, walk
 
@@ -18,14 +19,15 @@ def summarise_module(tree: ast.Module, source: bytes) -> Data:
     scope = Body({node.name for node in nodes if isinstance(node, ast.AsyncFunctionDef)})
     scope.read(tree.body)
     stored: set[str] = set()
+    removed: set[str] = set()
     sets_unknown = False
     for node in [node for node in nodes if type(node) in BINDING_KINDS]:
         if isinstance(node, ast.Global):
             for name in set(node.names).difference(scope.bindings):
                 scope.bind(name, {"kind": "attribute", "line": node.lineno}, CONDITIONAL)
         elif isinstance(node, ast.Attribute):
-            if isinstance(node.ctx, ast.Store) and dotted(node.value) != "self":
-                stored.add(node.attr)
+            if not isinstance(node.ctx, ast.Load) and dotted(node.value) != "self":
+                (stored if isinstance(node.ctx, ast.Store) else removed).add(node.attr)
         elif _sets_on_another(node):
             assert isinstance(node, ast.Call)
             key = string_of(node.args[1])
@@ -36,6 +38,8 @@ def summarise_module(tree: ast.Module, source: bytes) -> Data:
         for binding in bindings:
             if binding["kind"] == "import" and name in used and not binding.get("explicit"):
                 binding["used"] = True
+    effects = Effects(tree, nodes)
+    holders = {name for name, found in scope.bindings.items() if found[-1]["kind"] != "attribute"}
     return compact(
         {
             "doc": docstring_of(tree.body[0]) if tree.body else None,
@@ -45,6 +49,12 @@ def summarise_module(tree: ast.Module, source: bytes) -> Data:
             "deleted": sorted(scope.deleted),
             "exports": _exports(tree) if "__all__" in scope.bindings else None,
             "stored": sorted(stored),
+            "removed": sorted(removed),
+            "raises": any(isinstance(statement, ast.Raise) for statement in tree.body),
+            "imports": effects.imports(),
+            "imports_by_name": effects.imports_by_name(),
+            "fillings": effects.fillings(),
+            "calls": effects.method_calls(holders),
             "dynamic": sets_unknown or bool(BINDS_BY_NAME.search(source)),
         }
     )

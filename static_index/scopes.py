@@ -50,6 +50,12 @@ class Body:
                 self._read_import(statement, when)
             elif isinstance(statement, ast.Assign | ast.AnnAssign):
                 self._read_assignment(statement, docstring_of(following), when)
+            elif type(statement).__name__ == "TypeAlias":  # from 3.12
+                name, value = (getattr(statement, field) for field in ("name", "value"))
+                alias = {"line": statement.lineno, "default": text_of(value)}
+                self.bind(
+                    name.id, {"kind": "attribute", "doc": docstring_of(following), **alias}, when
+                )
             elif isinstance(statement, ast.Delete):
                 self._read_deletion(statement, when)
             elif isinstance(statement, ast.If):

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -81,7 +82,8 @@ def read_distribution(name: str, version: str, python: str, sites: list[Path]) -
         raise InstallError(f"Installing it left no record of {name}. Its wheel is malformed.")
     metadata = PathDistribution(folder).metadata
     with (folder / "RECORD").open(encoding="utf-8", errors="replace", newline="") as stream:
-        modules, importable = _find_modules([row[0] for row in csv.reader(stream) if row], name)
+        files = [row[0] for row in csv.reader(stream) if row]
+    modules, importable = _find_modules(files, name, _added_paths(files, folder.parent))
     if len(modules) > MOST_MODULES:
         raise InstallError(f"It has {len(modules):,} modules, past the limit of {MOST_MODULES:,}.")
     package = Package(
@@ -112,11 +114,26 @@ def _without_url(line: str) -> str | None:
     return str(requirement)
 
 
-def _find_modules(files: list[str], distribution: str) -> tuple[dict[str, ModuleFiles], list[str]]:
+def _added_paths(files: list[str], site: Path) -> list[str]:
+    """The folders that its `.pth` files put on the import path, the deepest first."""
+    lines = (
+        line.strip().replace("\\", "/")
+        for file in files
+        if re.fullmatch(r"[^/\\.][^/\\]*\.pth", file) and (site / file).is_file()
+        for line in (site / file).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    )
+    return sorted((f"{posixpath.normpath(line)}/" for line in lines if line), key=len, reverse=True)
+
+
+def _find_modules(
+    files: list[str], distribution: str, added_paths: list[str]
+) -> tuple[dict[str, ModuleFiles], list[str]]:
     modules: dict[str, ModuleFiles] = {}
     runnable: set[str] = set()
     for file in sorted(files):
-        *folders, filename = file.replace("\\", "/").split("/")
+        path = file.replace("\\", "/")
+        top = next(filter(path.startswith, added_paths), "")
+        *folders, filename = path.removeprefix(top).split("/")
         match = MODULE_FILE.fullmatch(filename)
         if (
             not match

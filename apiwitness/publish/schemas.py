@@ -35,6 +35,8 @@ def _schema(model: type[BaseModel]) -> Callable[[], dict[str, Any]]:
 
 
 SCHEMAS = {
+    # Format 2 only adds keys, so one schema describes both.
     "schemas/snapshot-1.schema.json": _schema(StoredSnapshot),
+    "schemas/snapshot-2.schema.json": _schema(StoredSnapshot),
     "schemas/manifest-1.schema.json": _schema(Manifest),
 }

@@ -250,6 +250,8 @@ class LiveWitness:
             for thing in (described, *described.get("members", {}).values()):
                 if notice := thing.get("deprecated"):
                     thing["deprecated"] = self._clean(notice)
+                if error := thing.get("raises"):
+                    thing["raises"] = self._clean(error)
         return result
 
     def _clean(self, message: str) -> str:

@@ -50,12 +50,25 @@ class Matcher:
             if now.presence == "present" or self._is_covered(path, now):
                 continue
             if path == old.path or kept:  # when every path goes, that is one change
-                yield Removal(self._upgrade, path, old, now.presence == "absent", destination), None
+                # What is assigned later may be a value, but brings no definition back.
+                is_defined = old.kind in ("function", "class") and now.doubt == "assigned"
+                certain = now.presence == "absent" or is_defined
+                yield Removal(self._upgrade, path, old, certain, destination), None
         if destination is not None:
             self._destinations.add(destination.key)
-        if survivor is not None:
+        if survivor is not None and not self._was_seen_replaced(old, survivor):
             path = next(path for path, symbol in kept.items() if symbol is survivor)
             yield from self._compare(path, old, survivor)
+
+    def _was_seen_replaced(self, old: Symbol, new: Symbol) -> bool:
+        """Format 1 describes what another module's import put in a name's place."""
+        sides = () if self._upgrade.knows_as_much else ((self._old, old), (self._new, new))
+        return any(
+            (alteration := api.symbols[symbol.parent].altered.get(symbol.name))
+            and alteration.how == "replaced"
+            for api, symbol in sides
+            if symbol.parent in api.symbols
+        )
 
     def _compare(
         self, path: str, old: Symbol, new: Symbol, owners: tuple[Symbol, Symbol] | None = None
@@ -65,7 +78,12 @@ class Matcher:
         home = old if are_classes else pair.old_owner
         yield pair, home
         if None not in (old.parameters, new.parameters) and old.parameters != new.parameters:
-            yield Calls(pair), home
+            constructors = (old.constructor or "", new.constructor or "")
+            # Format 1 did not take a class's parameters from its metaclass.
+            if self._upgrade.knows_as_much or not any(
+                c.endswith(".__call__") for c in constructors
+            ):
+                yield Calls(pair), home
         if are_classes and (owners is None or old.parent == owners[0].key):
             yield from self._compare_members(path, old, new)
 
@@ -74,7 +92,7 @@ class Matcher:
     ) -> Iterator[tuple[Subject, Symbol | None]]:
         old_members = self._old.members(old)
         for name, member in old_members.items():
-            if not member.exists or not is_public_member(name):
+            if not _is_offered(name, member):
                 continue
             now = self._new.attribute(new, name)
             if now.presence == "present":
@@ -82,16 +100,26 @@ class Matcher:
                     yield from self._compare(f"{path}.{name}", member, now.symbol, (old, new))
             elif now.blocker is not None and now.blocker.status == "unverified":
                 self._skip(now.blocker, self._new)
-            else:
+            elif not self._may_have_refused(member, now):
                 certain = now.presence == "absent" or self._is_surely_gone(member, new)
                 yield Removal(self._upgrade, f"{path}.{name}", member, certain, is_member=True), old
         for name, member in self._new.members(new).items():
-            is_candidate = name not in old_members and member.exists and is_public_member(name)
+            is_candidate = name not in old_members and _is_offered(name, member)
             if is_candidate and self._old.attribute(old, name).presence != "present":
                 yield Addition(self._upgrade, f"{path}.{name}", member, new), old
 
+    def _may_have_refused(self, member: Symbol, now: Resolved) -> bool:
+        """Whether a member that now only raises may have done so unrecorded, in format 1."""
+        if now.blocker is None or self._upgrade.knows_as_much:
+            return False
+        successor = self._new.members(now.blocker).get(member.name)
+        return successor is not None and bool(successor.refusal) and successor.kind == member.kind
+
     def _is_surely_gone(self, member: Symbol, cls: Symbol) -> bool:
         """Assignments to instances, which may be hidden, do not bring a method back."""
+        is_on_class = member.kind in ("classmethod", "staticmethod", "class")
+        if is_on_class and self._new.attribute(cls, member.name, "class").presence == "absent":
+            return True
         served = self._new.attribute(cls, "__getattr__").presence == "present"
         return (
             member.kind in (*FUNCTION_KINDS, "enum-member", "class")
@@ -152,6 +180,10 @@ class Matcher:
                 homes[moved.parent] += 1
         best = max(sorted(homes), key=homes.__getitem__, default=None)
         return self._new.symbols[best] if best and 2 * homes[best] > len(names) else None
+
+
+def _is_offered(name: str, member: Symbol) -> bool:
+    return member.exists and is_public_member(name) and not member.refusal
 
 
 def _look(api: Api, path: str, like: Symbol) -> Resolved:

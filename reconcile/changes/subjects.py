@@ -1,7 +1,10 @@
 """What rules are asked about."""
 
+import contextlib
 from dataclasses import dataclass
 from functools import cached_property
+
+from packaging.version import InvalidVersion, Version
 
 from ..api import Api
 from ..events import Event
@@ -23,6 +26,20 @@ class Upgrade:
     def path(self) -> str:
         """What a change to the whole release is filed under."""
         return self.new.package.name
+
+    @cached_property
+    def is_gone(self) -> str:
+        """The words for what the new side lacks, which on a downgrade has yet to arrive."""
+        old, new = self.old.package, self.new.package
+        with contextlib.suppress(InvalidVersion):
+            if old.name == new.name and Version(new.version) < Version(old.version):
+                return "is still missing"
+        return "is gone"
+
+    @property
+    def knows_as_much(self) -> bool:
+        """Whether both snapshots have one format, so that what one does not say is not so."""
+        return self.old.package.format == self.new.package.format
 
 
 @dataclass(frozen=True)

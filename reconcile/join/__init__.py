@@ -1,7 +1,10 @@
 """Join what the two witnesses saw into one API."""
 
 from ..api import Api, Package
+from ..hierarchy import Hierarchy
+from ..package import FORMAT
 from ..symbols import Symbol
+from .calls import with_calls
 from .classes import ClassJoiner
 from .homes import file_names
 from .live_types import LiveFailure, LiveModule, LiveTestimony
@@ -17,7 +20,8 @@ __all__ = ["LiveFailure", "LiveModule", "LiveTestimony", "SourceTestimony", "joi
 def join(package: Package, source: SourceTestimony, live: LiveTestimony) -> Api:
     """The API that `static_index` (`source`) and `introspect` (`live`) testify to."""
     testimony = Testimony(package, source, live)
-    namespaces = {name: sight_names(name, testimony) for name in testimony.source_modules}
+    importable = (name for name in testimony.source_modules if name not in testimony.withdrawn)
+    namespaces = {name: sight_names(name, testimony) for name in importable}
     entries = file_names(namespaces, testimony)
     classes = ClassJoiner(testimony)
     symbols: list[Symbol] = []
@@ -25,8 +29,11 @@ def join(package: Package, source: SourceTestimony, live: LiveTestimony) -> Api:
         symbols += classes.join(entry) if entry.is_class else [join_value(entry, testimony)]
     symbols += [join_module(namespace, testimony) for namespace in namespaces.values()]
     found = {
+        "format": FORMAT,
         "foreign_bases": classes.foreign_bases,
         "assigned_names": tuple(sorted(testimony.stored_names)),
     }
     package = package.model_copy(update=found)
-    return Api(package, {symbol.key: symbol for symbol in symbols})
+    by_key = {symbol.key: symbol for symbol in symbols}
+    by_key.update({cls.key: cls for cls in with_calls(Hierarchy(package, by_key), testimony)})
+    return Api(package, by_key)

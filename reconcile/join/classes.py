@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..hierarchy import PLAIN_METACLASSES
 from ..paths import SPECIAL_METHODS
 from ..symbols import Symbol, is_public_member
 from .live_types import LiveObject
@@ -16,7 +17,8 @@ from .source_types import (
 from .testimony import Fields, Filing, Testimony, make_symbol
 from .values import common_fields, instance_of, join_value
 
-PLAIN_METACLASSES = frozenset({"builtins.type", "abc.ABCMeta"})
+# With the special methods, all that is recorded of what a foreign base has that starts with `_`.
+HOOKS = frozenset({"__get__", "__set_name__", "__init_subclass__"})
 MOST_ANCESTORS = 100
 
 
@@ -26,6 +28,7 @@ class ClassJoiner:
     def __init__(self, testimony: Testimony) -> None:
         self._testimony = testimony
         self.foreign_bases: dict[str, tuple[str, ...]] = {}
+        self._bases = {base for live in testimony.objects for base in live.get("bases", ())}
         self._definitions = {
             key: testimony.definitions[at] for at, key in testimony.definition_keys.items()
         }
@@ -48,7 +51,10 @@ class ClassJoiner:
                 served
                 or bool(definition.get("assigns_unknown"))
                 or self._has_hidden_state(live, definition)
+                or self._is_blank(live, definition)
             )
+            fields["filled"] = definition.get("filled", False)
+            fields["altered"] = self._testimony.alterations(live.get("altered", {}))
         fields.update(
             self._live_fields(entry.key, live, definition)
             if live
@@ -71,6 +77,19 @@ class ClassJoiner:
             has_code and not live.get("model") and (not definition or bool(definition.get("stub")))
         )
 
+    def _is_blank(self, live: LiveObject, definition: SourceDefinition) -> bool:
+        """A class with nothing in it and no subclass is something to put attributes on."""
+        names = {*live.get("members", ()), *definition.get("assigned", ())}
+        is_alone = len(live.get("mro", ())) == 1 and live["position"] not in self._bases
+        return (
+            self._testimony.fills_unknown
+            and is_alone
+            and bool(definition)
+            and self._testimony.objects[live["metaclass"]].get("name") in PLAIN_METACLASSES
+            and not (live.get("compiled") or live.get("model"))
+            and names <= {"__init__", "__repr__"}
+        )
+
     def _key(self, position: int) -> str:
         """An ancestor's key, which for another distribution's class is its qualified name."""
         base = self._testimony.objects[position]
@@ -79,7 +98,9 @@ class ClassJoiner:
         name = base.get("name") or "?"
         # Private and other special names differ between patch releases of Python.
         names = base.get("names") or base.get("members", ())
-        self.foreign_bases[name] = tuple(n for n in names if n[0] != "_" or n in SPECIAL_METHODS)
+        self.foreign_bases[name] = tuple(
+            n for n in names if n[0] != "_" or n in SPECIAL_METHODS or n in HOOKS
+        )
         return name
 
     def _live_fields(self, key: str, live: LiveObject, definition: SourceDefinition) -> Fields:
@@ -292,7 +313,7 @@ class ClassJoiner:
             )
         if machinery:
             return "class-machinery"
-        if name in self._testimony.stored_names:
+        if name in self._testimony.stored_names or name in (entry.live or {}).get("altered", ()):
             return "assigned-elsewhere"
         is_dynamic = self._testimony.source_modules[definition["module"]]["unlisted"] == "dynamic"
         return "bound-by-name" if is_dynamic or definition.get("dynamic") else None

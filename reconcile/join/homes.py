@@ -96,6 +96,7 @@ def _file(group: list[Sighting], testimony: Testimony) -> Filing:
         home.failure,
         context=home.context or next((other.context for other in others if other.context), None),
         lazy=home.lazy,
+        deleted_elsewhere=home.name in testimony.removed_names,
         fields={
             "aliases": sorted(f"{s.module}.{s.name}" for s in public if not s.incidental),
             "incidental": sorted(f"{s.module}.{s.name}" for s in public if s.incidental),

@@ -1,6 +1,6 @@
 """The shape of the live witness's testimony."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from ..symbols import CallStyle, Kind, ParameterKind
 
@@ -42,6 +42,14 @@ class LiveConstructor(TypedDict, total=False):
     method: str
 
 
+class LiveAlteration(TypedDict):
+    """What happened to a name after the import that made its module or class had ended."""
+
+    how: Literal["set", "deleted", "replaced"]
+    by: str
+    """The import during which it happened; empty if that was not seen."""
+
+
 class LiveObject(LiveValue, total=False):
     """An object in a module, or a member of a class."""
 
@@ -67,6 +75,8 @@ class LiveObject(LiveValue, total=False):
     required: bool
     types: list[str]
     checked: bool
+    stands_for: list[str]
+    raises: str
 
     call: CallStyle
     parameters: list[LiveParameter] | None
@@ -77,6 +87,7 @@ class LiveObject(LiveValue, total=False):
     bound_method: bool
 
     members: dict[str, "LiveObject"]
+    altered: dict[str, LiveAlteration]
     names: list[str]
     """What another distribution's class passes on."""
     bases: list[int]
@@ -103,6 +114,12 @@ class LiveModule(TypedDict, total=False):
     advertised: list[str]
     """Those of them that `dir()` or `__all__` lists."""
     open: bool
+    callable: bool
+    loads: list[str]
+    """The release's modules that its import was the first to load."""
+    altered: dict[str, LiveAlteration]
+    on_request: list[str]
+    """The submodules and altered names that its `__getattr__` serves too."""
 
 
 class LiveTestimony(TypedDict):

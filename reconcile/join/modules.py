@@ -1,5 +1,7 @@
 """Make the symbol for a module."""
 
+from collections.abc import Iterable
+
 from ..symbols import Symbol
 from .sightings import Namespace
 from .source_types import SourceModule
@@ -30,7 +32,41 @@ def join_module(namespace: Namespace, testimony: Testimony) -> Symbol:
         refused=namespace.refused,
         deprecated_names=live.get("warnings", {}),
         open=live.get("open", False),
+        filled=source["filled"],
+        callable=live.get("callable", False),
+        **_loading(namespace.name, testimony),
     )
+
+
+def _loading(name: str, testimony: Testimony) -> Fields:
+    """What importing a module loads, and which of its names depend on other imports."""
+    source, live = testimony.source_modules[name], testimony.live_modules.get(name, {})
+    root = next(root for root in testimony.package.roots if f"{name}.".startswith(f"{root}."))
+    given = testimony.live_modules.get(root, {}).get("loads", ())
+    loads = {*source["loads"], *live.get("loads", ())}
+    served = live.get("on_request", ())
+
+    def is_submodule(part: str) -> bool:
+        return f"{name}.{part}" in testimony.source_modules
+
+    # What the module's own source may bind, a user's call may bind too.
+    altered = {
+        part: seen
+        for part, seen in live.get("altered", {}).items()
+        if part not in served
+        and (seen["how"] != "set" or not (part in source["names"] or is_submodule(part)))
+    }
+
+    def telling(modules: Iterable[str]) -> list[str]:
+        return sorted(module for module in modules if not f"{name}.".startswith(f"{module}."))
+
+    return {
+        "loads": telling(loads if name == root else loads.difference(given)),
+        "may_load": telling(set(source["may_load"]).difference(loads, given)),
+        "loads_by_name": source["loads_by_name"],
+        "on_request": list(filter(is_submodule, served)),
+        "altered": testimony.alterations(altered),
+    }
 
 
 def _status(namespace: Namespace, source: SourceModule, testimony: Testimony) -> Fields:

@@ -9,7 +9,7 @@ from .testimony import Fields, Filing
 
 REASONS = {
     "annotation-only": "annotated in the source and never assigned",
-    "assigned-elsewhere": "assigned from outside the module or class that has it",
+    "assigned-elsewhere": "assigned or deleted from outside the module or class that has it",
     "bound-by-name": "made at run time through `globals()`, `setattr` or `exec`",
     "class-machinery": "added, changed or removed by a class decorator, metaclass or base class",
     "compiled": "compiled, so that only a stub can describe it",
@@ -87,6 +87,8 @@ def _why_absent(entry: Filing) -> str | None:
         return "stub-only"
     if (entry.definition or {}).get("unassigned"):
         return "annotation-only"
+    if entry.deleted_elsewhere:
+        return "assigned-elsewhere"
     return "class-machinery" if entry.machinery else None
 
 

@@ -63,6 +63,9 @@ def sight_names(module: str, testimony: Testimony) -> Namespace:
     tried = module in testimony.live_modules
     is_public = tried and not any(part.startswith("_") for part in module.split("."))
     namespace = Namespace(module, is_public, live.get("failure"))
+    for name, message in testimony.withdrawn.items():
+        if name.rpartition(".")[0] == module:
+            namespace.refused[name.rpartition(".")[2]] = message
     exports = source["exports"] if namespace.failure else live["all"]
     listed = None if exports is None else frozenset(exports)
     for name in sorted({*source["names"], *live.get("names", ()), *live.get("failures", ())}):
@@ -83,6 +86,8 @@ def _sight(
     candidate = testimony.choose(binding.get("candidates", []), live)
     failure = namespace.failure or live_module.get("failures", {}).get(name)
     listed = exports is not None and name in exports
+    if live is None and name in namespace.refused:
+        return
     if failure and not namespace.failure and not _is_offered(name, candidate, live_module):
         namespace.refused[name] = failure["message"]
         return
@@ -91,7 +96,7 @@ def _sight(
             namespace.typing_only.append(name)
         return
     module = _module_named(live, candidate)
-    if module and module in testimony.source_modules:
+    if module and module in testimony.source_modules and module not in testimony.withdrawn:
         if module != f"{namespace.name}.{name}":
             namespace.module_names[name] = module
         return
@@ -113,7 +118,9 @@ def _sight(
             listed=listed,
             incidental=not listed and not is_package and _is_for_own_use(binding),
             lazy=lazy,
-            context="lazy-export" if lazy else _context(name, source_module, testimony),
+            context="lazy-export"
+            if lazy
+            else _context(name, source_module, live_module, testimony),
         )
     )
 
@@ -159,7 +166,10 @@ def _foreign_origin(live: LiveObject | None, candidate: Candidate | None) -> str
     return str(live["name"] if live["kind"] == "class" else f"{module}.{live.get('name')}")
 
 
-def _context(name: str, source_module: SourceModule, testimony: Testimony) -> str | None:
+def _context(
+    name: str, source_module: SourceModule, live_module: LiveModule, testimony: Testimony
+) -> str | None:
     if source_module["unlisted"]:
         return CONTEXTS[source_module["unlisted"]]
-    return "assigned-elsewhere" if name in testimony.stored_names else None
+    is_assigned = name in testimony.stored_names or name in live_module.get("altered", ())
+    return "assigned-elsewhere" if is_assigned else None

@@ -1,6 +1,6 @@
 """The shape of the static witness's testimony. It leaves out most keys that would be empty."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from ..symbols import CallStyle, ParameterKind
 
@@ -69,6 +69,17 @@ class WrittenKeywords(TypedDict):
     opaque: bool
 
 
+class WrittenCall(TypedDict):
+    """One shape of call to a method of some name."""
+
+    name: str
+    positional: int
+    keywords: list[str]
+    partial: bool
+    callers: NotRequired[list[str]]
+    """The methods that make it on `self`."""
+
+
 class AssignedAttribute(TypedDict, total=False):
     """An attribute that a class's methods put on its instances."""
 
@@ -106,12 +117,17 @@ class SourceDefinition(WrittenValue, total=False):
     overloads: list[WrittenOverload]
     returns_awaitable: bool
     keywords: WrittenKeywords
+    raises: str
+    """The error that is all its body comes to."""
 
     bases: list[Candidate]
     members: dict[str, list[Candidate]]
     assigned: dict[str, AssignedAttribute]
     assigns_unknown: bool
     dynamic: bool
+    filled: bool
+    """Some function assigns into the class itself by computed name."""
+    calls: list[WrittenCall]
 
 
 class SourceName(TypedDict, total=False):
@@ -137,6 +153,14 @@ class SourceModule(TypedDict):
     """Why it may have names that no source lists."""
     stored: list[str] | None
     """The attributes that it sets on objects other than `self`."""
+    removed: list[str] | None
+    """Those that it deletes from them."""
+    raises: bool | None
+    """It raises under no condition."""
+    filled: bool
+    loads: list[str]
+    may_load: list[str]
+    loads_by_name: bool
 
 
 class SourceTestimony(TypedDict):
@@ -144,3 +168,7 @@ class SourceTestimony(TypedDict):
 
     modules: dict[str, SourceModule]
     definitions: list[SourceDefinition]
+    calls: list[WrittenCall]
+    """Those on objects other than `self`."""
+    fills_unknown: bool
+    """Something assigns by computed name into an object of unknown class."""

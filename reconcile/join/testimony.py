@@ -1,11 +1,12 @@
 """The two witnesses' data, and the keys under which their objects end up."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..api import Package
-from ..symbols import Symbol
+from ..symbols import Alteration, Symbol
 from .extras import mending_extra
-from .live_types import LiveFailure, LiveObject, LiveTestimony
+from .live_types import LiveAlteration, LiveFailure, LiveObject, LiveTestimony
 from .source_types import (
     Candidate,
     SourceDefinition,
@@ -29,12 +30,50 @@ class Testimony:
         self.module_keys: dict[str, str] = {}
         self.object_keys: dict[int, str] = {}
         self.definition_keys: dict[int, str] = {}
-        modules = self.source_modules.values()
-        self.stored_names = {name for module in modules for name in module["stored"] or ()}
+        self.calls = source["calls"]
+        self.fills_unknown = source["fills_unknown"]
+        # The modules that set an attribute of each name on other objects, and that delete one.
+        self.stored_names: dict[str, list[str]] = {}
+        self.removed_names: dict[str, list[str]] = {}
+        # The modules that only raise, and all under them, with what they say.
+        self.withdrawn: dict[str, str] = {}
+        for name, module in sorted(self.source_modules.items()):
+            for attribute in module["stored"] or ():
+                self.stored_names.setdefault(attribute, []).append(name)
+            for attribute in module["removed"] or ():
+                self.removed_names.setdefault(attribute, []).append(name)
+            self._note_if_withdrawn(name)
         for position, definition in enumerate(self.definitions):
             definition["position"] = position
         for position, described in enumerate(self.objects):
             described["position"] = position
+
+    def _note_if_withdrawn(self, name: str) -> None:
+        failure = self.live_modules.get(name, {}).get("failure")
+        raised = (
+            self.source_modules[name]["raises"] and failure and failure.get("raised_in") == name
+        )
+        if (parent := name.rpartition(".")[0]) in self.withdrawn:
+            self.withdrawn[name] = self.withdrawn[parent]
+        elif failure and raised and parent in self.source_modules:
+            self.withdrawn[name] = failure["message"]
+
+    def alterations(self, seen: Mapping[str, LiveAlteration]) -> dict[str, Alteration]:
+        """Those of a namespace's alterations for which it is known which imports make them."""
+        found = {}
+        for name, alteration in seen.items():
+            step = [alteration["by"]] if alteration["by"] else []
+            loaded = self.live_modules.get(alteration["by"], {}).get("loads", [])
+            if alteration["how"] == "deleted":
+                by = [
+                    *step,
+                    *(m for m in self.removed_names.get(name, ()) if m in loaded or not step),
+                ]
+            else:  # any module that the step loaded may be the one that did it
+                by = [*step, *self.stored_names.get(name, ()), *loaded]
+            if by:
+                found[name] = Alteration(how=alteration["how"], by=tuple(dict.fromkeys(by)))
+        return found
 
     def definition(self, candidate: Candidate | None) -> SourceDefinition | None:
         """The definition that a candidate refers to, if it is one."""
@@ -102,6 +141,8 @@ class Filing:
     """It is in a class whose decorator or metaclass may rewrite members."""
     owner: SourceDefinition | None = None
     lazy: bool = False
+    deleted_elsewhere: bool = False
+    """Another module deletes an attribute of its name."""
     fields: Fields = field(default_factory=dict)
 
     @property

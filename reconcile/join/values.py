@@ -5,7 +5,7 @@ import re
 from ..symbols import FUNCTION_KINDS, SELF, Forward, KeywordUse, Overload, Symbol
 from .live_types import LiveObject
 from .parameters import confirmed_value, join_parameters, source_parameters, unconfirmed_parameters
-from .reasons import judge, source_kind
+from .reasons import PLAIN_DECORATORS, judge, source_kind
 from .source_types import (
     AssignedAttribute,
     SourceDefinition,
@@ -28,7 +28,28 @@ def join_value(entry: Filing, testimony: Testimony) -> Symbol:
         fields.update(_function_fields(entry, kind, testimony))
     else:
         fields.update(_value_fields(live, definition, kind, testimony))
+        if kind == "attribute" and _may_differ(entry, fields["instance_of"], testimony):
+            fields["instance_of"] = None
+    fields["raises"] = live.get("raises") or _written_error(live, definition, kind)
     return make_symbol(fields, kind=kind)
+
+
+def _may_differ(entry: Filing, cls: object, testimony: Testimony) -> bool:
+    """Whether reading an attribute may give something else than the value that it is assigned."""
+    live, definition = entry.live, entry.definition or {}
+    if live is None or ("annotation" in definition and "instance_of" not in live):
+        return False
+    assigned = (entry.owner or {}).get("assigned", {}).get(entry.key.rpartition(".")[2])
+    is_reassigned = assigned is not None and instance_of(assigned, testimony) != cls
+    return "instance_of" not in live or is_reassigned
+
+
+def _written_error(live: LiveObject, definition: SourceDefinition, kind: str) -> str | None:
+    """The error of a body that only raises, where that body is what runs."""
+    is_that_body = live.get("line") == definition.get("first_line") and not live.get("wrapped")
+    is_plain = set(definition.get("decorators", ())) <= PLAIN_DECORATORS - {"abstractmethod"}
+    runs = live.get("read_only") if kind == "property" else is_that_body
+    return definition.get("raises") if runs and is_plain else None
 
 
 def common_fields(entry: Filing, testimony: Testimony) -> Fields:
@@ -122,7 +143,10 @@ def _value_fields(
         "types": sorted(OWN_CLASS.sub(key_of, text) for text in live.get("types", ())),
         "checked": live.get("checked", False),
         "read_only": live.get("read_only", False),
-        "callable": any(live.get(trait) for trait in ("callable", "proxy", "unreadable")),
+        "callable": any(live.get(trait) for trait in ("callable", "proxy", "unreadable"))
+        or (kind == "attribute" and live.get("descriptor", False)),
+        "proxy": live.get("proxy", False),
+        "stands_for": sorted(OWN_CLASS.sub(key_of, text) for text in live.get("stands_for", ())),
     }
     if "instance_of" in live and not live.get("proxy") and kind == "attribute":
         fields["instance_of"] = testimony.object_keys.get(live["instance_of"])

@@ -9,6 +9,7 @@ import typing
 
 import pytest
 
+from introspect.alterations import Alterations
 from introspect.failures import describe_failure
 from introspect.lazy import LazyNames
 from introspect.objects import Catalogue
@@ -16,7 +17,7 @@ from introspect.values import plain_text
 
 
 def describe(value):
-    catalogue = Catalogue([__name__])
+    catalogue = Catalogue([__name__], Alterations([]))
     return catalogue.objects[catalogue.refer(value)]
 
 

@@ -189,3 +189,10 @@ def test_subclasses_and_aliases_are_listed_with_the_one_change(upgrade):
 
 def test_the_manual_page_is_current():
     assert cases.PAGE.read_text(encoding="utf-8") == cases.rules_page()
+
+
+def test_a_downgrade_does_not_call_gone_what_has_yet_to_arrive(releases):
+    old, new = (decode_snapshot(releases[side]).api for side in SIDES)
+    messages = [change.message for change in compare(new, old).changes]
+    assert "the function is still missing" in messages
+    assert [message for message in messages if "gone" in message] == []

@@ -6,7 +6,7 @@ from typing import Literal, Union, get_args, get_origin, get_type_hints, is_type
 import pytest
 
 from reconcile.join import LiveTestimony, SourceTestimony
-from tests.support.oddities import FILES
+from tests.support.oddities import EXPIRED, FILES
 from tests.support.witnesses import hear
 
 MORE = '''
@@ -55,6 +55,11 @@ MORE = '''
             """.. deprecated:: 1.0"""
     class Strict(pydantic.BaseModel):
         size: int = pydantic.Field(1, deprecated="unused")
+    class Registry:
+        @classmethod
+        def add(cls, name): setattr(cls, name, 1)
+        def old(self): raise TypeError("removed")
+    Either = typing.Union[Column, Lazy]
     lazy = Lazy()
     bound = Column().__get__
     class _Odd(property):
@@ -85,7 +90,7 @@ def keys_of(value, kind, where):
 
 @pytest.fixture(scope="module")
 def hearing():
-    return hear({**FILES, "lib/more.py": MORE})
+    return hear({**FILES, "lib/more.py": MORE, "lib/compiled.py": EXPIRED})
 
 
 @pytest.mark.parametrize(("side", "kind"), [("source", SourceTestimony), ("live", LiveTestimony)])

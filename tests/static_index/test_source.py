@@ -145,3 +145,21 @@ def test_a_cached_summary_gives_the_same_testimony(read, tmp_path):
     source = "class A:\n  def f(self, a=1, **k): self.x = A()"
     assert read(source) == read(source)
     assert len(list((tmp_path / "cache").iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    ("note", "is_whole"),
+    [
+        ("Use `median` instead.", True),
+        ("`mode` is deprecated, and will be removed.", True),
+        ("This alias has been deprecated.", True),
+        ("The legacy function will be removed in 2.0.", True),
+        ("Support for non-numeric arrays has been deprecated.", False),
+        ("Calling `mode` with an empty list is deprecated.", False),
+        ("Negative sizes are no longer allowed.", False),
+        ("The `axis` keyword does nothing.", False),
+    ],
+)
+def test_a_note_about_one_input_does_not_deprecate_the_function(read, note, is_whole):
+    source = f"def mode():\n  '''Do.\n\n  .. deprecated:: 1.9.0\n     {note}\n  '''"
+    assert ("deprecated" in definition(read(source), "mode")) is is_whole

@@ -98,6 +98,8 @@ FILES = {
         def _other(name, greeting): ...
         greet.__code__ = _other.__code__
         globals().pop("vanishes")
+        text = 1
+        "half a pair: \\ud800"
     """,
     "lib/app/__init__.py": "from . import storage\nimport fast_engine",
     "lib/app/storage.py": "class Redis:\n    def __init__(self, host): ...",
@@ -108,8 +110,7 @@ FILES = {
             def __repr__(self): raise SystemExit
         client = _Proxy()
         __all__ = [client, "odd"]
-        def odd():
-            "half a pair: \\ud800"
+        def odd(): ...
     """,
     "lib/odd.py": """
         import functools, operator, typing
@@ -133,3 +134,21 @@ FILES = {
     "lib/stubbed.pyi": "def size(a, only_in_stub=...): ...\ndef phantom(): ...",
     "shared_space/part/__init__.py": "def part(): ...",
 }
+
+# Classes with attributes that are written in C: each reads an attribute that is not there.
+EXPIRED = """
+    import ctypes as _c, os as _os
+    class Crashing:
+        def __init__(self): _os.abort()
+    class Grid:
+        def __init__(self, size): ...
+    class _GetSet(_c.Structure):
+        _fields_ = [("name", _c.c_char_p), *((n, _c.c_void_p) for n in "gsd"), ("c", _c.py_object)]
+    _read = _c.cast(_c.pythonapi.PyObject_GetAttr, _c.c_void_p)
+    _make = _c.PYFUNCTYPE(_c.py_object, _c.py_object, _c.c_void_p)(("PyDescr_NewGetSet", _c.pythonapi))
+    _itemset = _GetSet(b"itemset", _read, c="itemset was removed")
+    _shape = _GetSet(b"shape", _read, c="shape is not set yet")
+    Crashing.itemset = _make(Crashing, _c.addressof(_itemset))
+    Grid.itemset = _make(Grid, _c.addressof(_itemset))
+    Grid.shape = _make(Grid, _c.addressof(_shape))
+"""

@@ -59,7 +59,12 @@ def summary_of(doc: str | None) -> str:
 
 def _doubted(symbol: Symbol, api: Api) -> int:
     """A bit for each nature of name that it may have, besides its children."""
-    return sum(api.may_have(symbol, nature) << bit for bit, nature in enumerate(NATURES))
+    is_value = symbol.kind not in ("module", "class")
+    return sum(
+        1 << bit
+        for bit, nature in enumerate(NATURES)
+        if is_value or api.doubt_about(symbol, nature)
+    )
 
 
 def _children(symbols: dict[str, Symbol], api: Api) -> Iterator[tuple[object, ...]]:

@@ -20,6 +20,8 @@ CATALOGUE = (
     names.field_removed,
     names.enum_member_removed,
     names.instance_attribute_removed,
+    names.import_needed,
+    kinds.only_raises,
     kinds.kind_changed,
     kinds.became_async,
     kinds.became_sync,

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ...api import BARE_BASES, Api
+from ...api import Api
+from ...hierarchy import BARE_BASES
 from ...symbols import Symbol
 from ..models import Hit, rule
 from ..subjects import ClassPair, Pair

@@ -114,6 +114,14 @@ def result_protocol_changed(pair: Pair) -> Iterator[Hit]:
         yield Hit(f"now needs {USAGE[styles[1]]} instead of {USAGE[styles[0]]}")
 
 
+@rule(Pair, "breaking", "makes {names} only raise")
+def only_raises(pair: Pair) -> Iterator[Hit]:
+    """A function or property now does nothing but raise. Unless its error says that it was
+    removed, this is only risky, since raising may be its job."""
+    if pair.new.raises and not pair.old.raises and pair.upgrade.knows_as_much:
+        yield Hit(f"now only raises {pair.new.raises}", doubt=not pair.new.says_removed)
+
+
 @rule(Pair, "breaking", "makes {names} read-only")
 def became_read_only(pair: Pair) -> Iterator[Hit]:
     """A property lost its setter. For a plain attribute, which few assign to, it is only risky."""

@@ -119,7 +119,7 @@ def requires_python_changed(upgrade: Upgrade) -> Iterator[Hit]:
 def extra_removed(upgrade: Upgrade) -> Iterator[Hit]:
     """An extra is gone. Installers only warn, and leave out what it brought."""
     for extra in sorted(set(upgrade.old.package.extras) - set(upgrade.new.package.extras)):
-        yield Hit(f"the extra `{extra}` is gone", extra)
+        yield Hit(f"the extra `{extra}` {upgrade.is_gone}", extra)
 
 
 @rule(Upgrade, "safe", "adds the extra{s} {parameters}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...api import Api, Resolved
 from ..models import Hit, rule
 from ..subjects import Pair, Removal
 
@@ -11,7 +12,7 @@ MEMBER_RULES = ("field", "enum-member", "instance-attribute")
 def gone(removal: Removal, noun: str) -> Hit:
     """The statement that something is gone, with any doubt about it."""
     doubt = "" if removal.certain else ", unless it is still served in a way that cannot be listed"
-    return Hit(f"{noun} is gone{doubt}", doubt=not removal.certain)
+    return Hit(f"{noun} {removal.upgrade.is_gone}{doubt}", doubt=not removal.certain)
 
 
 def _moved(removal: Removal) -> Iterator[Hit]:
@@ -20,7 +21,7 @@ def _moved(removal: Removal) -> Iterator[Hit]:
         is_renamed = destination.kind != "module" and not removal.path.endswith(
             f".{destination.name}"
         )
-        went = "is gone; its alias is still at" if is_renamed else "moved to"
+        went = f"{removal.upgrade.is_gone}; its alias is still at" if is_renamed else "moved to"
         yield Hit(
             f"{went} `{destination.path}`{private}", new=destination.path, doubt=not removal.certain
         )
@@ -92,6 +93,24 @@ def instance_attribute_removed(removal: Removal) -> Iterator[Hit]:
     """No method of the class or its bases assigns the attribute any more."""
     if removal.old.kind == "instance-attribute":
         yield gone(removal, "the instance attribute")
+
+
+@rule(Pair, "breaking", "needs another import for {names}")
+def import_needed(pair: Pair) -> Iterator[Hit]:
+    """A name is there only once another module has been imported. For a submodule that its
+    package no longer loads, this is only risky, since most code imports what it uses."""
+    if pair.old_owner is None and pair.upgrade.knows_as_much:
+        now = _on_import(pair.upgrade.new, pair.path)
+        if now.refusal and _on_import(pair.upgrade.old, pair.path).presence == "present":
+            parent = pair.path.rpartition(".")[0]
+            message = f"`import {parent}` no longer gives it: {now.refusal}"
+            yield Hit(message, doubt=pair.new.kind == "module")
+
+
+def _on_import(api: Api, path: str) -> Resolved:
+    parent, _, name = path.rpartition(".")
+    module = api.module(parent).symbol
+    return api.after_importing([parent], module, name) if module else Resolved("unknown")
 
 
 @rule(Removal | Pair, "risky", "stops exporting {names}")

@@ -10,9 +10,9 @@ from ..calls import Calls, is_internal, variadic
 from ..models import Hit, rule
 
 OUTCOMES = {
-    "refused": "is gone",
+    "refused": "{is_gone}",
     "dropped": "is now silently ignored",
-    "unknown": "is gone from the signature, and may or may not still be accepted",
+    "unknown": "{is_gone} from the signature, and may or may not still be accepted",
 }
 LITERAL = re.compile(r"""'[^']*'|"[^"]*"|\b\d[\d_.]*\b|\bTrue\b|\bFalse\b""")
 
@@ -20,7 +20,8 @@ LITERAL = re.compile(r"""'[^']*'|"[^"]*"|\b\d[\d_.]*\b|\bTrue\b|\bFalse\b""")
 def _lost_keyword(calls: Calls, name: str) -> Iterator[Hit]:
     treatment = calls.treatment(name)
     if treatment != "taken":
-        yield Hit(f"`{name}` {OUTCOMES[treatment]}", name, doubt=treatment == "unknown")
+        outcome = OUTCOMES[treatment].format(is_gone=calls.pair.upgrade.is_gone)
+        yield Hit(f"`{name}` {outcome}", name, doubt=treatment == "unknown")
     elif reads_by_name(name, calls.pair.new, calls.pair.upgrade.new):
         yield Hit(
             f"`{name}` is now left to `**kwargs`, where the code still reads it", name, doubt=True
@@ -37,7 +38,7 @@ def parameter_removed(calls: Calls) -> Iterator[Hit]:
             by_keyword = calls.treatment(old.name) if old.keywords else "refused"
             now = f"now binds to `{successor.name}`" if successor else "is refused"
             message = (
-                f"`{old.name}` is gone"
+                f"`{old.name}` {calls.pair.upgrade.is_gone}"
                 if by_keyword == "refused"
                 else f"`{old.name}` passed by position {now}"
             )
@@ -130,7 +131,9 @@ def variadic_removed(calls: Calls) -> Iterator[Hit]:
             calls.pair.old.kind == "class" and use is None and stars == "*"
         )
         doubt = calls.loose or (not lost and (replaced or handed_on))
-        yield Hit(f"`{stars}{old.name}` is gone", stars + old.name, doubt=doubt)
+        yield Hit(
+            f"`{stars}{old.name}` {calls.pair.upgrade.is_gone}", stars + old.name, doubt=doubt
+        )
 
 
 @rule(Calls, "risky", "changes the default of {parameters} in {names}{values}")

@@ -1,0 +1,35 @@
+"""One package's snapshot in each format. The samples are never written again."""
+
+from pathlib import Path
+
+import pytest
+
+from reconcile.changes.compare import compare
+from reconcile.package import FORMAT
+from reconcile.serialization import decode_snapshot, digest_of, encode_api
+
+SAMPLES = Path(__file__).with_name("formats")
+
+
+def sample(number):
+    return decode_snapshot((SAMPLES / f"facts-{number}.json").read_bytes())
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_each_format_opens_whole_and_keeps_its_digest(number):
+    snapshot = sample(number)
+    assert snapshot.record.format == snapshot.api.package.format == number
+    assert digest_of(encode_api(snapshot.api)) == snapshot.record.digest
+
+
+def test_what_a_later_format_adds_is_no_change():
+    assert [c for c in compare(sample(1).api, sample(2).api).changes if c.severity != "safe"] == []
+
+
+def test_format_1_is_not_taken_to_deny_what_it_did_not_record():
+    api = sample(1).api
+    assert api.after_importing(["lib"], api.symbols["lib"], "eager").presence == "present"
+    assert (
+        api.attribute(api.symbols["lib.classes.Operations"], "new", "class").presence == "unknown"
+    )
+    assert api.is_descriptor(api.symbols["lib.classes.Cached"])
