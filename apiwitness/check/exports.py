@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 from xml.etree import ElementTree
 
+from ..findings.kinds import KINDS
 from ..findings.models import Finding, PackageReport, Report, is_supported
 from ..findings.text import place_of
 from ..support.redaction import printable
@@ -84,7 +85,7 @@ def to_sarif(report: Report) -> str:
             {**result, "properties": {"path": finding.path, "releases": finding.releases}}
         )
     rules = [
-        {"id": kind, "shortDescription": {"text": kind.replace("-", " ").capitalize()}}
+        {"id": kind, "shortDescription": {"text": KINDS[kind].summary}}
         for kind in sorted({r["ruleId"] for r in results})
     ]
     run = {

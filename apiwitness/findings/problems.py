@@ -21,10 +21,10 @@ from .hints import (
     look_alikes,
     spell_hints,
 )
+from .kinds import KINDS
 from .models import Finding
 
 NOT_CHECKED = "not-checked"
-MISSING_KINDS = ("missing-name", "missing-module", "unknown-keyword", "dropped-keyword")
 
 
 class Place(NamedTuple):
@@ -48,6 +48,10 @@ class Problem:
     """For a table row, with the release as the subject: "lacks `X`"."""
     parameter: str | None = None
     hints: tuple[Hint, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS or self.severity not in ("risky", KINDS[self.kind].severity):
+            raise ValueError(f"The catalogue has no {self.severity} kind {self.kind!r}.")
 
 
 @dataclass
@@ -156,7 +160,7 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
     for (place, _, _, path, parameter), problems in groups.items():
         latest = list(problems.values())[-1]
         fine = [version for version in order if version not in troubled[place, path, parameter]]
-        timeline = _timeline(list(problems), fine, order) if latest.kind in MISSING_KINDS else None
+        timeline = _timeline(list(problems), fine, order) if KINDS[latest.kind].is_absence else None
         hints = [timeline, *latest.hints] if timeline else list(latest.hints)
         if timeline and timeline.when == "arrives":  # a look-alike is then no help
             hints = [hint for hint in hints if not isinstance(hint, LookAlikes)]

@@ -14,6 +14,7 @@ from reconcile.changes.rules import CATALOGUE
 from reconcile.changes.subjects import ClassPair, Pair, Upgrade
 from reconcile.serialization import decode_snapshot
 from tests.support import cases
+from tests.support.cases import root_of
 from tests.support.witnesses import api_of, snapshot_bytes
 
 RULE_CASES = cases.load("rule_cases.toml")
@@ -23,16 +24,6 @@ IN_CODE = {
 }
 RULES = {rule.name: rule for rule in CATALOGUE}
 SIDES = {"old": "1.0", "new": "2.0"}
-RUN = (
-    "import ast, sys; r = eval(compile(sys.argv[1], '', 'exec', "
-    "ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)); r and __import__('asyncio').run(r)"
-)
-
-
-def root_of(name):
-    return "lib_" + name.replace("-", "_")
-
-
 EVENT_BASES = [f"{root_of(name)}.Event" for name in IN_CODE if name.startswith("event")]
 
 
@@ -64,8 +55,7 @@ def within(entries, name):
 
 
 def works(code, folder, isolated=False):
-    command = [sys.executable, "-B", *(["-S"] if isolated else []), "-c", RUN, code]
-    return subprocess.run(command, cwd=folder, capture_output=True).returncode == 0
+    return cases.run(code, folder, isolated).returncode == 0
 
 
 def works_on(side, case, tmp_path):

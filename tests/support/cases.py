@@ -1,8 +1,11 @@
-"""The rules' cases, and the manual page that shows them: `python -m tests.support.cases`."""
+"""The catalogues' cases, and the pages that show them: `python -m tests.support.cases`."""
 
 import re
+import subprocess
+import sys
 import tomllib
 
+from apiwitness.findings.kinds import KINDS
 from reconcile.changes.rules import CATALOGUE
 
 from .project import ROOT
@@ -24,10 +27,35 @@ The tests run each example against both releases.
 A change is reported once. Subclasses and aliases that it also reaches are listed under `also`.
 What did not import on either side is listed under `not_checked`, and is never called removed.
 """
+FINDINGS_PAGE = ROOT / "docs/findings.md"
+FINDINGS_INTRODUCTION = """\
+# Kinds of finding
+
+A finding is one place where your project does not fit a release. Its `kind` is one of the names on
+this page, which an [ignore comment](check.md#guards) can name too. Only a `breaking` finding
+decides a verdict. Each kind is shown with its worst severity, and is reported as `risky` where
+there is doubt. The tests run each example against both releases, and then check it.
+"""
+KIND_CASES = ROOT / "tests/apiwitness/findings/kind_cases.toml"
+RUN = (
+    "import ast, sys; r = eval(compile(sys.argv.pop(), '', 'exec', "
+    "ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)); r and __import__('asyncio').run(r)"
+)
 
 
 def load(name):
     return tomllib.loads((ROOT / "tests/reconcile" / name).read_text(encoding="utf-8"))
+
+
+def root_of(name):
+    """The import name that a case has among the others."""
+    return "lib_" + name.replace("-", "_")
+
+
+def run(witness, folder, isolated=False):
+    """Run a witness, which may await at its top level."""
+    command = [sys.executable, "-B", *(["-S"] if isolated else []), "-c", RUN, witness]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
 def files_of(text, root):
@@ -58,5 +86,27 @@ def _section(rule, case):
     )
 
 
+def findings_page():
+    cases = load(KIND_CASES)
+    rows = [f"| [`{k.name}`](#{k.name}) | {k.severity} | {k.summary} |\n" for k in KINDS.values()]
+    table = "".join(["| Kind | At worst | Meaning |\n| --- | --- | --- |\n", *rows])
+    sections = (_kind_section(kind, cases[kind.name]) for kind in KINDS.values())
+    return "\n".join([FINDINGS_INTRODUCTION, table, *sections])
+
+
+def _kind_section(kind, case):
+    sides = [f"# {side}\n{case[side]}".strip() for side in ("old", "new") if side in case]
+    title = "# your code, which works only on the old" if sides else "# your code"
+    code = "\n\n".join([*sides, f"{title}\n{case['witness']}"])
+    parts = [f"## {kind.name}", f"**{kind.severity.title()}.** {kind.description}"]
+    parts.append(f"```python\n{code}\n```")
+    if "configuration" in case:
+        parts.append(f"```toml\n{case['configuration']}\n```")
+    if "arguments" in case:
+        parts.append(f"`apiwitness {case['arguments']}` finds it.")
+    return "\n\n".join(parts) + "\n"
+
+
 if __name__ == "__main__":
+    FINDINGS_PAGE.write_text(findings_page(), encoding="utf-8")
     PAGE.write_text(rules_page(), encoding="utf-8")
