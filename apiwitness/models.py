@@ -22,6 +22,7 @@ from .findings.models import (
     ReleaseReport,
     Report,
     RunReport,
+    Unfollowed,
     Unreadable,
     Uses,
 )
@@ -103,6 +104,7 @@ __all__ = [
     "Shown",
     "Side",
     "Summary",
+    "Unfollowed",
     "Unreadable",
     "Uses",
     "Verification",

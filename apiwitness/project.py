@@ -130,15 +130,26 @@ class Project:
         command: str | None = None,
         releases: Texts = (),
         all_releases: bool = False,
+        show_unresolved: bool = False,
     ) -> models.Report:
-        """On which releases the project's code and documents work, and `command` passes."""
+        """On which releases the project's code and documents work, and `command` passes.
+
+        With `show_unresolved`, the report lists the uses that could not be followed.
+        """
         from .check.pipeline import check
 
         files = [self._path(path) for path in _several(paths)]
         chosen = _several(releases)
         with self._working() as settings:
             return check(
-                files, settings, _several(against), command, chosen, all_releases, self._progress
+                files,
+                settings,
+                _several(against),
+                command,
+                chosen,
+                all_releases,
+                self._progress,
+                show_unresolved,
             )
 
     def drift(

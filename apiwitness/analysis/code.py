@@ -1,36 +1,27 @@
 """Examine releases for everything that the user's code asks of them."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import replace
+
+from packaging.utils import canonicalize_version
+from packaging.version import Version
 
 from reconcile.snapshot import Snapshot
 
-from ..findings.models import Uses
+from ..findings.models import Unfollowed, Uses
 from ..findings.problems import NOT_CHECKED, Examined, Problem
-from ..render.words import code
 from .binding.answers import answer
 from .binding.guards import GuardedEvaluator
 from .binding.positions import Binding, binding_of, rebindings
 from .binding.subclasses import Expectation, expectations
 from .flow.codebase import Codebase, Occurrence, Question
+from .flow.common_names import COMMON_NAMES
 from .flow.linking import origins_of
-from .flow.references import Positional, Unbound, start_of
+from .flow.references import Derived, Imported, Member, Supports, Unbound, dotted, start_of
+from .namesakes import Namesakes
 from .places import Places
-
-
-@dataclass(slots=True)
-class _Tally:
-    """What the releases said to one use, by their position."""
-
-    question: Question
-    occurrences: list[Occurrence]
-    asked: bool = False
-    resolved: set[int] = field(default_factory=set)
-    problems: dict[int, list[Problem]] = field(default_factory=dict)
-    doubts: dict[int, list[Problem]] = field(default_factory=dict)
-    bindings: dict[int, Binding] = field(default_factory=dict)
-    path: str = ""
-    positional: tuple[Positional, ...] = ()
+from .tallies import Seen, Tally
+from .unread import unread_problems
 
 
 class CodeExaminer:
@@ -42,107 +33,195 @@ class CodeExaminer:
         """`installed` is the release in the project's own environment, if that is known."""
         self._codebase = codebase
         self._roots = roots
+        self._tops = {root.partition(".")[0] for root in roots}
         self._installed = installed
         self._places = Places(codebase.shown_from)
-        self._releases: list[Examined] = []
-        self._versions: list[str] = []
+        self._seen: list[Seen] = []
+        self._examined: list[Examined] = []
         self._expectations: defaultdict[tuple[int, str], dict[int, Expectation]] = defaultdict(dict)
         self._tallies = [
-            _Tally(q, occurrences)
-            for q, occurrences in codebase.questions.items()
-            if self._concerns(q, occurrences)
+            Tally(question, occurrences)
+            for question, occurrences in codebase.questions.items()
+            if self._concerns(question, occurrences)
         ]
+        self._namesakes = Namesakes(self._strays())
 
     def _concerns(self, question: Question, occurrences: list[Occurrence]) -> bool:
-        tops = {root.partition(".")[0] for root in self._roots}
         origins = {origin.partition(".")[0] for origin in origins_of(question.reference)}
         if "" not in origins:
-            return bool(origins & tops)
+            return bool(origins & self._tops) or self._may_be_alias(question)
         # A bare name in an example is ours only in a document about the package, and nobody else's.
         start = start_of(question.reference)
         name = start.name if type(start) is Unbound else ""
         is_others = name in self._codebase.defined or any(
-            o.partition(".")[0] not in tops for o in self._codebase.imported.get(name, ())
+            o.partition(".")[0] not in self._tops for o in self._codebase.imported.get(name, ())
         )
-        return not is_others and all(occurrence.source.mentions(tops) for occurrence in occurrences)
+        return not is_others and all(source.mentions(self._tops) for source, _ in occurrences)
+
+    def _may_be_alias(self, question: Question) -> bool:
+        """Whether it reaches the package's name through another package."""
+        reference = question.reference
+        while isinstance(reference, Derived):
+            if type(reference) is Member and reference.name in self._tops:
+                return True
+            reference = reference.base
+        return type(reference) is Imported and not self._tops.isdisjoint(reference.name.split("."))
+
+    def _strays(self) -> dict[Question, list[Occurrence]]:
+        """The attributes whose object may be anything, less the names that others have."""
+        codebase, ours = self._codebase, {tally.question for tally in self._tallies}
+        taken = (
+            codebase.members | codebase.defined | codebase.stored | codebase.probed | COMMON_NAMES
+        )
+        taken.update(
+            question.reference.name
+            for question in codebase.questions
+            if type(question.reference) is Member and question not in ours
+        )
+        candidates = [
+            *codebase.strays.items(),
+            *((t.question, t.occurrences) for t in self._tallies),
+        ]
+        return {
+            question: occurrences
+            for question, occurrences in (candidates if ours else ())
+            if type(member := question.reference) is Member
+            and member.name not in taken
+            and not dotted(member)
+        }
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
         """Put every use to a release's snapshot."""
-        self.examine_release(GuardedEvaluator(snapshot.api, self._roots), examined)
+        self.examine_release(self._evaluator(snapshot), examined)
 
-    def examine_release(self, release: GuardedEvaluator, examined: Examined) -> None:
+    def consult(self, snapshot: Snapshot) -> None:
+        """Put every use to a release that gets no verdict, to tell a break from our mistake."""
+        self.examine_release(self._evaluator(snapshot), None)
+
+    def _evaluator(self, snapshot: Snapshot) -> GuardedEvaluator:
+        return GuardedEvaluator(
+            snapshot.api, self._roots, snapshot.record.provenance.platform, self._codebase.imports
+        )
+
+    def examine_release(self, release: GuardedEvaluator, examined: Examined | None) -> None:
         """Put every use to a release, whose evaluator other examiners may share."""
-        at = len(self._releases)
-        self._releases.append(examined)
-        self._versions.append(release.api.package.version)
+        at, version = len(self._seen), Version(release.api.package.version)
+        is_installed = self._installed is not None and canonicalize_version(
+            self._installed
+        ) == canonicalize_version(version)
+        seen = Seen(version, examined is not None, is_installed)
+        self._seen.append(seen)
+        self._examined.append(examined or Examined())
+        is_meant = seen.is_tried or seen.is_installed
         bindings: dict[str, Binding] = {}
         for tally in self._tallies:
             result = answer(tally.question, release, self._codebase)
             if result is None:
                 continue
-            tally.asked = True
-            if result.resolved:
-                tally.resolved.add(at)
-            if result.problems:
-                tally.problems[at] = result.problems
-            if result.doubts:
-                tally.doubts[at] = result.doubts
-            if result.callee and result.positional and result.callee.parameters:
+            tally.answers[at] = result
+            if is_meant and result.callee and result.positional and result.callee.parameters:
                 key = result.callee.key
                 tally.bindings[at] = bindings.get(key) or bindings.setdefault(
                     key, binding_of(result.callee)
                 )
-                tally.path, tally.positional = result.path, result.positional
-        for number, subclass in enumerate(self._codebase.subclasses):
-            for expectation in expectations(subclass, release):
-                self._expectations[number, expectation.topic][at] = expectation
+        if is_meant:
+            self._namesakes.look_at(at, release)
+            for number, subclass in enumerate(self._codebase.subclasses):
+                for expectation in expectations(subclass, release):
+                    self._expectations[number, expectation.topic][at] = expectation
+
+    @property
+    def has_unexplained(self) -> bool:
+        """Whether some use fails on every release seen, on grounds too weak to say so."""
+        return any(tally.is_unexplained(self._seen) for tally in self._tallies)
 
     def conclude(self) -> None:
         """Weigh the releases' answers against each other, and add the problems."""
-        for tally in self._tallies:
-            for at, problems in tally.problems.items():
-                self._report(at, problems, tally.occurrences)
-            for at, doubts in tally.doubts.items():
-                self._report(
-                    at,
-                    [doubt for doubt in doubts if _is_avoidable(doubt, tally)],
-                    tally.occurrences,
-                )
-        self._conclude_subclasses()
-        likeliest = sorted(
-            range(len(self._releases)),
-            key=lambda at: (self._versions[at] != self._installed, self._releases[at].fails),
+        has_uses = any(
+            not tally.question.is_import and any(a.is_followed for a in tally.answers.values())
+            for tally in self._tallies
         )
+        troubled: set[tuple[Question, int]] = set()
         for tally in self._tallies:
-            for at, problem in rebindings(
-                tally.path, tally.positional, tally.bindings, likeliest, self._versions
-            ):
-                self._report(at, [problem], tally.occurrences)
-        self._conclude_unreadable()
+            for at, problem in tally.problems(self._seen, self._codebase.leaves):
+                if problem.kind == NOT_CHECKED and not has_uses:
+                    problem = replace(problem, decisive=True)  # nothing else is there to go by
+                self._report(at, problem, tally.occurrences)
+                troubled.add((tally.question, at))
+        for at, question, problem, occurrences in self._namesakes.problems(self._seen):
+            if (question, at) not in troubled:
+                self._report(at, problem, occurrences)
+        self._conclude_subclasses()
+        self._conclude_positions()
+        for problem, place in unread_problems(self._codebase, self._tops, has_uses):
+            for examined in self._examined:
+                examined.add(problem, place)
+
+    @property
+    def member_names(self) -> set[str]:
+        """The attributes of unknown objects that this package could supply."""
+        return self._namesakes.supplied
 
     @property
     def uses(self) -> Uses:
         """How many uses were checked, and how many could not be followed."""
-        checked = sum(len(tally.occurrences) for tally in self._tallies if tally.resolved)
-        asked = sum(
-            len(t.occurrences)
-            for t in self._tallies
-            if t.asked and (t.resolved or type(t.question.reference) is not Unbound)
-        )
-        return Uses(files=len(self._codebase.sources), checked=checked, unresolved=asked - checked)
+        checked = unresolved = 0
+        for tally in self._tallies:
+            if self._why_not_followed(tally):
+                unresolved += len(tally.occurrences)
+            elif type(tally.question.reference) is not Supports and any(
+                a.is_followed for a in tally.answers.values()
+            ):
+                checked += len(tally.occurrences)
+        return Uses(files=len(self._codebase.sources), checked=checked, unresolved=unresolved)
 
-    def _report(self, at: int, problems: list[Problem], occurrences: list[Occurrence]) -> None:
-        for problem in problems:
-            places = [
-                self._places.at(source, use.line)
-                for source, use in occurrences
-                if not source.ignores(problem.kind, use.statement_line or use.line, use.last_line)
-            ]
-            if places:
-                self._releases[at].add(problem, *places)
+    def unfollowed(self) -> list[Unfollowed]:
+        """Each use that `uses` counts as unresolved."""
+        found = [
+            Unfollowed(**self._places.at(source, use.line)._asdict(), reason=reason)
+            for tally in self._tallies
+            if (reason := self._why_not_followed(tally))
+            for source, use in tally.occurrences
+        ]
+        return sorted(found, key=lambda use: (use.file, use.line))
+
+    def _why_not_followed(self, tally: Tally) -> str | None:
+        is_guess = type(tally.question.reference) in (Unbound, Supports)
+        return None if is_guess else tally.why_not_followed(self._seen)
+
+    def _report(self, at: int, problem: Problem, occurrences: list[Occurrence]) -> None:
+        places = [
+            self._places.at(source, use.line)
+            for source, use in occurrences
+            if not source.ignores(problem.kind, use.statement_line or use.line, use.last_line)
+        ]
+        if places:
+            self._examined[at].add(problem, *places)
+
+    def _conclude_positions(self) -> None:
+        likeliest = sorted(
+            range(len(self._seen)),
+            key=lambda at: (not self._seen[at].is_installed, self._examined[at].fails),
+        )
+        versions = [str(seen.version) for seen in self._seen]
+        for tally in self._tallies:
+            if len(tally.bindings) < 2:
+                continue
+            last = tally.answers[max(tally.bindings)]
+            for at, problem in rebindings(
+                last.path, last.positional, tally.bindings, likeliest, versions
+            ):
+                severity = "risky" if last.grounds == "name" else problem.severity
+                self._report(
+                    at, replace(problem, grounds=last.grounds, severity=severity), tally.occurrences
+                )
 
     def _conclude_subclasses(self) -> None:
-        for (number, _), by_release in self._expectations.items():
+        reported: set[tuple[int, int, int]] = set()
+        # An override's failing call sorts first, and makes a mere doubt about it needless.
+        for (number, _), by_release in sorted(
+            self._expectations.items(), key=lambda item: item[0], reverse=True
+        ):
             source = self._codebase.subclasses[number].occurrence.source
             is_ever_fine = any(expectation.problem is None for expectation in by_release.values())
             for at, (line, _, problem, needs_contrast) in by_release.items():
@@ -150,36 +229,7 @@ class CodeExaminer:
                     problem
                     and (is_ever_fine or not needs_contrast)
                     and not source.ignores(problem.kind, line, line)
+                    and (number, at, line) not in reported
                 ):
-                    self._releases[at].add(problem, self._places.at(source, line))
-
-    def _conclude_unreadable(self) -> None:
-        """A file that may use the package, and could not be read, keeps a release from being
-        compatible."""
-        tops = {root.partition(".")[0] for root in self._roots}
-        for source in self._codebase.sources:
-            if source.problem and source.mentions(tops) and not source.ignores(NOT_CHECKED, 0, 0):
-                place = self._places.at(source, 1)._replace(source=None)
-                name = code(place.file or "")
-                problem = Problem(
-                    NOT_CHECKED,
-                    "risky",
-                    place.file or "",
-                    f"{name} could not be checked: {source.problem}",
-                    f"could not check {name}",
-                )
-                for examined in self._releases:
-                    examined.add(problem, place)
-
-
-def _is_avoidable(doubt: Problem, tally: _Tally) -> bool:
-    def has_it(at: int) -> bool:
-        found = (*tally.problems.get(at, ()), *tally.doubts.get(at, ()))
-        return any(
-            other.parameter == doubt.parameter
-            or (other.kind.startswith("missing-") and not other.parameter)
-            for other in found
-            if other.kind != "deprecated"
-        )
-
-    return not all(map(has_it, tally.resolved))
+                    reported.add((number, at, line))
+                    self._examined[at].add(problem, self._places.at(source, line))

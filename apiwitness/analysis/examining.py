@@ -5,7 +5,7 @@ from typing import Any
 
 from reconcile.snapshot import Snapshot
 
-from ..findings.models import Unreadable
+from ..findings.models import Unfollowed, Unreadable
 from ..findings.problems import Examined
 from .citations import CitationExaminer
 from .code import CodeExaminer
@@ -22,19 +22,25 @@ class CodebaseExaminer:
         roots: Iterable[str],
         installed: str | None,
         other_releases: Callable[[], Iterable[Snapshot]] = tuple,
+        baseline: Callable[[str | None], Snapshot | None] = lambda version: None,
     ) -> None:
         """`roots` are the import names of any release, and `installed` is the project's own.
 
         `other_releases` is called only if a document cites a name that no tried release has.
+        `baseline` gives a release outside the range: that version, or else an earlier one.
         """
         roots = frozenset(roots)
         self._codebase = codebase
         self._other_releases = other_releases
+        self._baseline = baseline
+        self._installed = installed
+        self._tried: set[str] = set()
         self._code = CodeExaminer(codebase, roots, installed)
         self._citations = CitationExaminer(codebase, roots)
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
         """Try the code and the documents on a release."""
+        self._tried.add(snapshot.record.version)
         self._code.examine(snapshot, python, examined)
         self._citations.examine(snapshot, python, examined)
 
@@ -43,7 +49,22 @@ class CodebaseExaminer:
         for snapshot in self._other_releases() if self._citations.has_strangers else ():
             self._citations.consult(snapshot)
         self._citations.conclude()
+        if self._installed:
+            needs_baseline = bool(self._tried) and self._installed not in self._tried
+        else:
+            needs_baseline = len(self._tried) == 1 and self._code.has_unexplained
+        if needs_baseline and (baseline := self._baseline(self._installed)):
+            self._code.consult(baseline)
         self._code.conclude()
+
+    @property
+    def member_names(self) -> set[str]:
+        """The attributes of unknown objects that this package could supply."""
+        return self._code.member_names
+
+    def unfollowed(self) -> list[Unfollowed]:
+        """The uses that could not be followed, in the order of the files."""
+        return self._code.unfollowed()
 
     def report_fields(self) -> dict[str, Any]:
         """What a package's report says of the files, besides findings."""

@@ -42,7 +42,7 @@ def is_code(text: str) -> bool:
 def check_snippets(snippets: Sequence[tuple[str, str]], snapshot: Snapshot) -> list[SnippetResult]:
     """Each is the code that comes before it, which only supplies names, and the code itself."""
     roots = frozenset(snapshot.api.package.roots)
-    release = GuardedEvaluator(snapshot.api, roots)
+    release = GuardedEvaluator(snapshot.api, roots, snapshot.record.provenance.platform)
     return [_check(before, code, release) for before, code in snippets]
 
 

@@ -98,6 +98,7 @@ class Command:
                         message,
                         "fails the command",
                         hints=(Remark(ran.last_words),),
+                        grounds="run",
                     ),
                     Place(),
                 )
@@ -111,6 +112,7 @@ class Command:
                     f"{code(test)} fails",
                     f"fails {code(test.rpartition('::')[2])}",
                     hints=(Remark(shorten(why, 300)),),
+                    grounds="run",
                 ),
                 self._place_of(test),
             )

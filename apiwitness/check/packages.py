@@ -2,9 +2,9 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
 from reconcile.requirements import spell_specifier
 from reconcile.snapshot import Snapshot
@@ -39,6 +39,25 @@ class PackageCheck:
     only: Sequence[str]
     """The releases of `--release`."""
     every_release: bool
+    show_unresolved: bool = False
+    _member_names: dict[str, set[str]] = field(default_factory=dict)
+
+    def reports(
+        self, targets: Sequence[tuple[PackageConfig, str | None]]
+    ) -> tuple[PackageReport, ...]:
+        """A report for each package, given with the range that it should work on."""
+        return tuple(map(self._without_namesakes, [self.report(*target) for target in targets]))
+
+    def _without_namesakes(self, report: PackageReport) -> PackageReport:
+        """A name alone is no evidence if another of the packages has a member of that name."""
+        others = [names for name, names in self._member_names.items() if name != report.name]
+        findings = tuple(
+            finding
+            for finding in report.findings
+            if finding.grounds != "name"
+            or not any(finding.path.rpartition(".")[2] in names for names in others)
+        )
+        return report.model_copy(update={"findings": findings}).with_doubts_counted()
 
     def report(self, package: PackageConfig, supports: str | None) -> PackageReport:
         """The package's report, from as many of its releases as it takes."""
@@ -70,13 +89,39 @@ class PackageCheck:
             [root for outcome in outcomes if outcome.record for root in outcome.record.roots],
             installed_release(package.name, self.settings.project),
             lambda: self._other_releases(package, versions),
+            lambda installed: self._baseline(package, installed, versions[0]),
         )
         examiners: list[Examiner] = [code]
         if self.command:
             self.command.run_on([outcome.wanted for outcome in outcomes if outcome.record])
             examiners.insert(0, self.command)
         assembler = Assembler(package, supports, examiners, self.settings.cache, None)
-        return assembler.assemble(outcomes, asked=True).model_copy(update=code.report_fields())
+        report = assembler.assemble(outcomes, asked=True)
+        self._member_names[package.name] = code.member_names
+        unfollowed = tuple(code.unfollowed()) if self.show_unresolved else ()
+        return report.model_copy(update={**code.report_fields(), "unfollowed": unfollowed})
+
+    def _baseline(
+        self, package: PackageConfig, installed: str | None, first: Version
+    ) -> Snapshot | None:
+        """The project's own release, else the last of the series before the range."""
+        with contextlib.suppress(ApiwitnessError, InvalidVersion):  # the check does without it
+            listed = self.snapshots.releases(package.name)
+            if installed:
+                chosen = [r.version for r in listed if r.version == Version(installed)]
+            else:
+                every = [r.version for r in listed if not r.yanked and not r.version.is_prerelease]
+                series = (
+                    [v for v in every if v.release[:n] < first.release[:n]] for n in (1, 2, 3)
+                )
+                chosen = next(filter(None, series), [])
+            return next(self._load(package, chosen[-1:]), None)
+        return None
+
+    def _load(self, package: PackageConfig, versions: list[Version]) -> Iterator[Snapshot]:
+        wanted = self.snapshots.want(package.model_copy(update={"probes": ()}), versions)
+        outcomes = self.snapshots.get(wanted)
+        return (outcome.load() for outcome in outcomes if outcome.record and outcome.record.has_api)
 
     def _other_releases(self, package: PackageConfig, chosen: list[Version]) -> Iterator[Snapshot]:
         """The last release of the major versions before the range, and the newest of all."""
@@ -85,9 +130,7 @@ class PackageCheck:
             earlier = [v for v in every if v < chosen[0] and not v.is_prerelease]
             later = [version for version in every if version > chosen[-1]]
             last_of_major = list({version.major: version for version in earlier}.values())
-            others = [*last_of_major[-EARLIER_MAJORS:], *later[-1:]]
-            wanted = self.snapshots.want(package.model_copy(update={"probes": ()}), others)
-            yield from (outcome.load() for outcome in self.snapshots.get(wanted) if outcome.record)
+            yield from self._load(package, [*last_of_major[-EARLIER_MAJORS:], *later[-1:]])
 
 
 def _verdicts(report: PackageReport) -> dict[Version, Verdict]:

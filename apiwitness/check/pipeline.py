@@ -14,7 +14,7 @@ from ..releases import LATELY_LISTED
 from ..snapshots import Snapshots
 from .commands import Command
 from .packages import PackageCheck
-from .targets import choose_targets
+from .targets import choose_targets, known_libraries
 
 
 def check(
@@ -25,6 +25,7 @@ def check(
     releases: Sequence[str] = (),
     every_release: bool = False,
     progress: Progress | None = None,
+    show_unresolved: bool = False,
 ) -> Report:
     """Try code, documents and a command on releases.
 
@@ -34,7 +35,8 @@ def check(
         settings.need_own_store("check --command")
     progress = progress or Progress()
     paths = paths or [Path(path) for path in settings.options.paths] or [settings.project]
-    codebase = read_codebase(paths, settings.project, settings.shown_from)
+    libraries = known_libraries(list(against), settings)
+    codebase = read_codebase(paths, settings.project, settings.shown_from, libraries=libraries)
     if not codebase.sources and not command:
         raise InputError(
             "There are no Python files, notebooks or documents there. Give a path that has some."
@@ -43,5 +45,7 @@ def check(
     targets = choose_targets(list(against), codebase, snapshots, settings)
     with user_project(settings, progress) if command else contextlib.nullcontext() as project:
         runs = Command(command, project, snapshots, progress) if command and project else None
-        checking = PackageCheck(codebase, snapshots, settings, runs, releases, every_release)
-        return Report(packages=tuple(checking.report(*target) for target in targets))
+        checking = PackageCheck(
+            codebase, snapshots, settings, runs, releases, every_release, show_unresolved
+        )
+        return Report(packages=checking.reports(targets))

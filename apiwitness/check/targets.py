@@ -51,3 +51,10 @@ def _with_declared_extras(package: PackageConfig, settings: Settings) -> Package
     requirement = package.parsed
     requirement.extras = declared.extras
     return settings.package(str(requirement))
+
+
+def known_libraries(against: list[str], settings: Settings) -> set[str]:
+    """The likely import names of the packages that are asked about, before any is looked at."""
+    packages = [settings.package(text) for text in against] or settings.packages
+    names = [package.name for package in packages] or declared_requirements(settings.project)
+    return {name.replace("-", "_") for name in names}

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from ..findings.models import Citation, Finding, PackageReport, Report
-from ..findings.text import caveats, place_of, verdict_cell, window_paragraph
+from ..findings.text import caveats, coverage_paragraph, place_of, verdict_cell, window_paragraph
 from ..render.document import Bullets, Code, Document, Grid, Heading, Paragraph
 from ..render.words import code, count, listing, sentence, spans
 
@@ -66,9 +66,12 @@ def _describe_package(package: PackageReport) -> Document:
             ),
             Paragraph(f"The releases that were looked at: {looked_at}."),
         ]
+    if package.unfollowed:
+        lines = [f"{place_of(use)}: {use.reason}: {code(use.source)}" for use in package.unfollowed]
+        document += [Heading("Not followed"), Bullets(lines)]
     return [
         *document,
-        *([Heading("Verdicts")] if package.findings else []),
+        *([Heading("Verdicts")] if package.findings or package.unfollowed else []),
         _verdict_table(package),
         *_summary(package),
         *caveats(package),
@@ -113,13 +116,7 @@ def _verdict_table(package: PackageReport) -> Grid:
 
 def _summary(package: PackageReport) -> Document:
     document: Document = [window_paragraph(package)]
-    if uses := package.uses:
-        document.append(
-            Paragraph(
-                f"Checked {count(uses.checked, 'use')} in {count(uses.files, 'file')}; "
-                f"{uses.unresolved:,} more could not be resolved."
-            )
-        )
+    document += coverage_paragraph(package)
     if package.untried:
         total = len(package.versions) + len(package.untried)
         document.append(

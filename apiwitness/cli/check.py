@@ -36,6 +36,9 @@ def check(
     every_release: Annotated[
         bool, typer.Option("--all-releases", help="Try all of a long range, not a sample.")
     ] = False,
+    show_unresolved: Annotated[
+        bool, typer.Option("--show-unresolved", help="List the uses that could not be followed.")
+    ] = False,
     format: Annotated[
         CheckFormat,
         typer.Option(
@@ -55,5 +58,6 @@ def check(
         command=command,
         releases=releases or (),
         all_releases=every_release,
+        show_unresolved=show_unresolved,
     )
     output.finish(report, format)

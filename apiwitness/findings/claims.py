@@ -135,4 +135,5 @@ def _try_probe(probe: Probe, result: ProbeResult | None) -> Problem | None:
         message,
         f"fails the probe {code(probe.name)}",
         hints=(Remark(result.detail),),
+        grounds="run",
     )

@@ -17,6 +17,9 @@ from ..config.models import Accepted
 from ..store.runs import Parameters
 
 Reality = Literal["yes", "partly", "older", "newer", "never", "unknown"]
+Grounds = Literal["direct", "inferred", "name", "checker", "run"]
+"""Why we hold that the code means what a finding is about: it is spelled from an import or built on
+the spot, it was inferred, the name alone suggests it, a type checker says so, or it was run."""
 Standing = Literal["fine", "wrong", "unknown"]
 
 
@@ -36,6 +39,7 @@ class Finding(Frozen):
     """Those that it holds on."""
     message: str
     hint: str = ""
+    grounds: Grounds = "direct"
 
 
 class ReleaseReport(Frozen):
@@ -88,6 +92,19 @@ class Uses(Frozen):
     files: int
     checked: int
     unresolved: int
+    """The uses, and the values from the package, that could not be followed."""
+    doubts: int = 0
+    """The places with a risky finding other than a deprecation."""
+
+
+class Unfollowed(Frozen):
+    """A place where a use or a value could not be followed."""
+
+    file: str
+    line: int
+    cell: int | None = None
+    source: str
+    reason: str
 
 
 class Unreadable(Frozen):
@@ -167,12 +184,21 @@ class PackageReport(Frozen):
     claims: tuple[ClaimReport, ...] = ()
     stale: tuple[Accepted, ...] = ()
     uses: Uses | None = None
+    unfollowed: tuple[Unfollowed, ...] = ()
+    """Empty unless they were asked for."""
     unreadable: tuple[Unreadable, ...] = ()
     citations: tuple[Citation, ...] = ()
     citations_looked_at: tuple[str, ...] = ()
     bounds: Bounds | None = None
     untried: tuple[str, ...] = ()
     """Releases in the range that sampling passed over."""
+
+    def with_doubts_counted(self) -> "PackageReport":
+        """The report, with `uses.doubts` taken from its findings."""
+        risky = (f for f in self.findings if f.severity == "risky" and f.kind != "deprecated")
+        doubts = len({(finding.file, finding.line) for finding in risky})
+        uses = self.uses and self.uses.model_copy(update={"doubts": doubts})
+        return self.model_copy(update={"uses": uses})
 
     @property
     def versions(self) -> list[str]:

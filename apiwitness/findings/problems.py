@@ -22,7 +22,7 @@ from .hints import (
     spell_hints,
 )
 from .kinds import KINDS
-from .models import Finding
+from .models import Finding, Grounds
 
 NOT_CHECKED = "not-checked"
 
@@ -48,6 +48,9 @@ class Problem:
     """For a table row, with the release as the subject: "lacks `X`"."""
     parameter: str | None = None
     hints: tuple[Hint, ...] = ()
+    grounds: Grounds = "direct"
+    decisive: bool = True
+    """False for what could not be checked, if the project does not depend on it."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS or self.severity not in ("risky", KINDS[self.kind].severity):
@@ -72,12 +75,12 @@ class Examined:
     @property
     def unchecked(self) -> bool:
         """Whether something that is needed could not be checked."""
-        return any(problem.kind == NOT_CHECKED for problem in self.problems)
+        return any(problem.kind == NOT_CHECKED and problem.decisive for problem in self.problems)
 
     def reason(self) -> str:
         """In one sentence, why the release is not compatible."""
         relevant = [p for p in self.problems if p.severity == "breaking"] or [
-            p for p in self.problems if p.kind == NOT_CHECKED
+            p for p in self.problems if p.kind == NOT_CHECKED and p.decisive
         ]
         by_verb: defaultdict[str, list[str]] = defaultdict(list)
         for problem in relevant:
@@ -154,13 +157,16 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
                 ] = problem
     order = list(dict.fromkeys(seen))
     troubled: defaultdict[tuple[object, ...], set[str]] = defaultdict(set)
-    for (place, _, _, path, parameter), problems in groups.items():
-        troubled[place, path, parameter].update(problems)
+    for (place, kind, _, path, parameter), problems in groups.items():
+        if kind != "deprecated":
+            troubled[place, path, parameter].update(problems)
     findings = []
     for (place, _, _, path, parameter), problems in groups.items():
         latest = list(problems.values())[-1]
         fine = [version for version in order if version not in troubled[place, path, parameter]]
         timeline = _timeline(list(problems), fine, order) if KINDS[latest.kind].is_absence else None
+        if any(isinstance(hint, Availability) for hint in latest.hints):
+            timeline = None
         hints = [timeline, *latest.hints] if timeline else list(latest.hints)
         if timeline and timeline.when == "arrives":  # a look-alike is then no help
             hints = [hint for hint in hints if not isinstance(hint, LookAlikes)]
@@ -174,6 +180,7 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
                 releases=tuple(problems),
                 message=latest.message,
                 hint=spell_hints(hints),
+                grounds=latest.grounds,
             )
         )
     return sorted(
@@ -183,7 +190,7 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
 
 def _timeline(failing: list[str], fine: list[str], order: list[str]) -> Availability | None:
     if not fine:
-        return Availability("never") if len(order) > 1 else None
+        return Availability("never") if len(order) > 1 and set(failing) >= set(order) else None
     position = {version: at for at, version in enumerate(order)}
     last_failure = max(position.get(version, -1) for version in failing)
     later = [version for version in fine if position[version] > last_failure]

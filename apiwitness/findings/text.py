@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from ..render.document import Bullets, Document, Heading, Paragraph
-from ..render.words import code, spans
+from ..render.words import code, count, spans
 from .changes import stale_line
-from .models import Finding, PackageReport, ReleaseReport
+from .models import Finding, PackageReport, ReleaseReport, Unfollowed
 
 UNBOXED = (
     "The releases' code ran with a cleared environment, "
@@ -16,7 +16,7 @@ UNBOXED = (
 FEW = 5
 
 
-def place_of(finding: Finding) -> str:
+def place_of(finding: Finding | Unfollowed) -> str:
     """Where a finding is, as an editor would be told."""
     line = f":{finding.line}" if finding.line else ""
     return (finding.file or "") + line + (f" (cell {finding.cell})" if finding.cell else "")
@@ -56,6 +56,22 @@ def window_paragraph(package: PackageReport) -> Paragraph:
             else ", of which none was tried."
         )
     )
+
+
+def coverage_paragraph(package: PackageReport) -> Document:
+    """What the verdicts rest on: the uses checked, those not followed, and the doubts."""
+    if (uses := package.uses) is None:
+        return []
+    files = count(uses.files, "file")
+    if not (uses.checked or uses.unresolved or package.citations):
+        text = f"No use of {package.name} was found in {files}, so no code was checked."
+        return [Paragraph(text)]
+    text = f"Checked {count(uses.checked, 'use')} in {files}; "
+    text += f"{uses.unresolved:,} more could not be followed"
+    if uses.unresolved and not package.unfollowed:
+        text += " (`check --show-unresolved` lists them)"
+    doubts = f" In doubt: {count(uses.doubts, 'place')}." if uses.doubts else ""
+    return [Paragraph(f"{text}.{doubts}")]
 
 
 def caveats(package: PackageReport) -> Document:

@@ -1,5 +1,6 @@
 """Small pieces of English."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 
 
@@ -41,11 +42,9 @@ def listing(items: Iterable[str], most: int | None = None) -> str:
 
 def sentence(text: str) -> str:
     """Text as a sentence."""
-    return (
-        text[:1].upper()
-        + text[1:]
-        + ("" if text.endswith((".", "?", "!", "…")) or not text else ".")
-    )
+    is_name = re.match(r"\w+[._(]\w", text)  # in which the case matters
+    ending = "" if text.endswith((".", "?", "!", "…")) or not text else "."
+    return (text if is_name else text[:1].upper() + text[1:]) + ending
 
 
 def shorten(text: str, longest: int) -> str:

@@ -103,7 +103,8 @@ def _report(
     )
     report = assembler.assemble(outcomes, asked)
     fields = code[0].report_fields() if code else {}
-    return report.model_copy(update={**fields, "claims": tuple(claims.reports(report.versions))})
+    fields["claims"] = tuple(claims.reports(report.versions))
+    return report.model_copy(update=fields).with_doubts_counted()
 
 
 def _with_news(

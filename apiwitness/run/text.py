@@ -10,6 +10,7 @@ from ..findings.text import (
     FEW,
     by_release,
     caveats,
+    coverage_paragraph,
     cut_short,
     section,
     verdict_cell,
@@ -83,6 +84,7 @@ def _describe_package(package: PackageReport, brief: bool) -> Document:
         Heading(f"{package.name}: {count(len(package.versions), 'release')}", 1),
         release_table(package),
         window_paragraph(package),
+        *coverage_paragraph(package),
     ]
     if package.claims:
         rows = [

@@ -1,6 +1,7 @@
 """Check files against real snapshots in this process, with nothing installed."""
 
 import functools
+import re
 import textwrap
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,6 +12,8 @@ from reconcile.verdicts import verdict_of
 
 from . import library
 from .witnesses import snapshot_of
+
+MARK = re.compile(r"# ([a-z-]+)(\??) ([\d. ]+)$")
 
 
 @functools.cache
@@ -26,13 +29,15 @@ def write_files(folder, files):
         path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
 
 
-def check_files(folder, files, releases=None, paths=(".",), installed=None, others=()):
+def check_files(
+    folder, files, releases=None, paths=(".",), installed=None, others=(), baseline=None
+):
     """The findings, the verdicts and the report's other fields, after writing `files`."""
     write_files(folder, files)
     releases = releases or library_releases()
     codebase = read_codebase([Path(path) for path in paths], folder, folder)
     roots = [root for release in releases for root in release.record.roots]
-    examiner = CodebaseExaminer(codebase, roots, installed, lambda: others)
+    examiner = CodebaseExaminer(codebase, roots, installed, lambda: others, lambda _: baseline)
     examined = {release.record.version: Examined() for release in releases}
     for release in releases:
         examiner.examine(release, None, examined[release.record.version])
@@ -42,8 +47,26 @@ def check_files(folder, files, releases=None, paths=(".",), installed=None, othe
         findings=findings,
         places={(finding.file, finding.line) for finding in findings},
         verdicts=[verdict_of("ok", each.fails, each.unchecked) for each in examined.values()],
+        unfollowed=examiner.unfollowed(),
         **examiner.report_fields(),
     )
+
+
+def marks_in(text):
+    """The findings that a text expects: `# KIND RELEASE…`, with `?` after a risky kind."""
+    marks = ((number, MARK.search(line)) for number, line in enumerate(text.split("\n"), 1))
+    return {
+        (number, mark[1], "risky" if mark[2] else "breaking", release)
+        for number, mark in marks
+        if mark
+        for release in mark[3].split()
+    }
+
+
+def marked_findings(result, name):
+    """One file's findings, as `marks_in` gives them."""
+    findings = (finding for finding in result.findings if finding.file == name)
+    return {(f.line, f.kind, f.severity, release) for f in findings for release in f.releases}
 
 
 def notebook(*cells):

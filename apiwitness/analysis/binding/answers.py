@@ -1,20 +1,28 @@
 """What one release says to one use."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from reconcile.symbols import Symbol
 
-from ...findings.hints import Remark
-from ...findings.problems import Problem, missing_problem, unchecked_problem
+from ...findings.hints import Refused, Remark
+from ...findings.models import Grounds
+from ...findings.problems import NOT_CHECKED, Problem, missing_problem, unchecked_problem
 from ...render.words import code, local_name, sentence, short_name, shorten
 from ..flow.codebase import Codebase, Question
+from ..flow.conditions import IMPORT_ERRORS
 from ..flow.facts import Usage
 from ..flow.references import (
     Arguments,
     Constructor,
+    Lost,
+    Member,
     Named,
     Positional,
+    Reference,
+    Supports,
     Unbound,
+    bare,
 )
 from .arguments import Fault, bind, positional_of, signature_of
 from .fallbacks import under_guard
@@ -22,161 +30,233 @@ from .guards import GuardedEvaluator
 from .usage import usage_faults
 from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
 
+BROKEN_IMPORTS = IMPORT_ERRORS | {"AttributeError", "NameError", "SyntaxError", "TypeError"}
+STATEMENTS = {"__enter__": "with", "__aenter__": "async with"}
 
-@dataclass
+
+@dataclass(slots=True)
 class Answer:
     """The problems that one release has with one use."""
 
-    resolved: bool = True
-    problems: list[Problem] = field(default_factory=list)
-    doubts: list[Problem] = field(default_factory=list)
+    is_followed: bool = True
+    """The release settles whether the use works."""
+    problems: Sequence[Problem] = ()
+    doubts: Sequence[Problem] = ()
     """These count only if another release shows that the use can be free of them."""
+    why_not: str = ""
+    """Why it was not followed; empty if it may be no use of the package at all."""
+    is_declared: bool = False
+    """What did not import is at least in the source."""
+    needs_setup: bool = False
+    """It is no missing or broken import that kept it from importing."""
+    grounds: Grounds = "direct"
     path: str = ""
     callee: Symbol | None = None
-    """What its positional arguments were bound to."""
+    """What its arguments were bound to."""
     positional: tuple[Positional, ...] = ()
+
+
+FINE = Answer()
+UNKNOWN_TYPE = Answer(False, why_not="the type of the object is not known")
+HANDED_ON = Answer(False, why_not="the value goes where it is not followed")
+UNDECIDED = Answer(False, why_not="a test of the release that guards it could not be decided")
+MADE_AT_RUN_TIME = "the name may be made at run time"
 
 
 def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) -> Answer | None:
     """None if the use is not about this package, or does not run on this release."""
-    outcome = release.evaluate(question.reference)
-    if outcome is NOT_OURS or outcome is REPORTED:
+    reference, guard = question.reference, question.guard
+    outcome = release.evaluate(reference)
+    if outcome is NOT_OURS or outcome is REPORTED or (runs := release.runs(guard)) is False:
         return None
-    runs = [release.holds(condition) for condition in question.guard.conditions]
-    if False in runs:
-        return None
-    if outcome is UNRESOLVED or None in runs:
-        return Answer(resolved=False)
+    if runs is None:
+        return UNDECIDED
     if isinstance(outcome, Nothing):
-        return Answer()
-    result = (
-        _missing(outcome, question, release, codebase)
-        if isinstance(outcome, Miss)
-        else _present(outcome, question, release)
-    )
-    if question.guard.caught or question.guard.typing_only:
-        result.problems = list(under_guard(result.problems, question))
-        result.doubts = list(under_guard(result.doubts, question))
+        is_unknown = outcome is UNRESOLVED or question.arguments is not None
+        return (HANDED_ON if type(reference) is Lost else UNKNOWN_TYPE) if is_unknown else FINE
+    if isinstance(outcome, Miss):
+        result = _missing(outcome, question, release, codebase)
+    else:
+        result = _present(outcome, question, release, codebase)
+        if not guard.typing_only and (miss := release.unloaded(reference)):
+            problem = missing_problem(miss.path, miss.found, release.suggester)
+            result = replace(result, doubts=[*result.doubts, problem])
+    if outcome.grounds != "direct":
+        result = _on_weaker_grounds(result, outcome.grounds)
+    if (guard.caught or guard.typing_only) and (result.problems or result.doubts):
+        problems = list(under_guard(result.problems, guard, question.is_import))
+        doubts = list(under_guard(result.doubts, guard, question.is_import))
+        result = replace(result, problems=problems, doubts=doubts)
     return result
+
+
+def _on_weaker_grounds(result: Answer, grounds: Grounds) -> Answer:
+    """What we only inferred must work on some release, or the mistake is ours."""
+    if result is FINE:
+        return result
+    found = [replace(problem, grounds=grounds) for problem in (*result.problems, *result.doubts)]
+    if grounds == "name":
+        found = [
+            replace(p, severity="risky") for p in found if p.kind not in ("deprecated", NOT_CHECKED)
+        ]
+        result = replace(result, why_not="", is_followed=result.is_followed and not found)
+    return replace(
+        result,
+        grounds=grounds,
+        problems=[problem for problem in found if problem.kind == "deprecated"],
+        doubts=[problem for problem in found if problem.kind != "deprecated"],
+    )
 
 
 def _missing(
     miss: Miss, question: Question, release: GuardedEvaluator, codebase: Codebase
 ) -> Answer:
     found, holder, name = miss.found, miss.holder, miss.found.missing or ""
-    blocker = found.blocker
-    if (
-        question.guard.typing_only
-        and blocker is not None
-        and (name in blocker.typing_only or name in blocker.members)
-    ):
-        return Answer()
+    blocker, reference = found.blocker, question.reference
+    if question.guard.typing_only and blocker and name in (*blocker.typing_only, *blocker.members):
+        return FINE
     if name in codebase.stored and holder is not None and not question.is_import:
-        return Answer(resolved=False)
-    in_class = holder is not None and holder.symbol.kind == "class"
-    if found.presence == "unknown" and not (
-        in_class and blocker is not None and blocker.status != "unverified"
+        return Answer(False, why_not="the project itself sets that name")
+    if found.doubt == "unverified" or (
+        found.presence == "unknown" and question.is_import and found.doubt != "assigned"
     ):
-        return Answer(False, [unchecked_problem(miss.path, found, release.api)])
-    problem = missing_problem(
-        miss.path, found, release.suggester, "missing-name" if holder else "missing-module"
-    )
-    if type(question.reference) is Unbound:
+        problem = unchecked_problem(miss.path, found, release.api)
+        return Answer(
+            False,
+            [problem],
+            why_not="it did not import",
+            is_declared=found.symbol is not None,
+            needs_setup=_needs_setup(blocker),
+        )
+    if type(reference) is Supports and holder:
+        message = f"{code(holder.path)} cannot be used in {code(STATEMENTS[reference.method])}"
+        problem = Problem(
+            "wrong-protocol",
+            "breaking",
+            holder.path,
+            message,
+            f"breaks a use of {code(local_name(holder.path))}",
+        )
+    else:
+        kind = "missing-name" if holder else "missing-module"
+        problem = missing_problem(miss.path, found, release.suggester, kind)
+    if type(reference) is Unbound:
         return Answer(False, doubts=[problem])  # it may come from somewhere else
-    if holder is None or not in_class:
+    if holder is not None and _may_be_supplied(miss, holder, question, release, codebase):
+        if found.presence == "unknown" and holder.symbol.kind == "module":
+            doubt = unchecked_problem(miss.path, found, release.api)
+        else:
+            doubt = replace(problem, severity="risky", message=f"{code(miss.path)} may not exist")
+        return Answer(False, doubts=[doubt], why_not=MADE_AT_RUN_TIME)
+    is_set_later = holder and not question.is_import and name in release.api.package.assigned_names
+    if (
+        found.presence == "absent"
+        and not _is_opened(reference, codebase)
+        and not (is_set_later and blocker and blocker.kind == "module")
+    ):
         return Answer(problems=[problem])
+    return Answer(False, doubts=[problem], why_not=MADE_AT_RUN_TIME)
+
+
+def _may_be_supplied(
+    miss: Miss, holder: Value, question: Question, release: GuardedEvaluator, codebase: Codebase
+) -> bool:
+    """Whether the name may be there after all, even if another release shows that it was meant."""
+    found, name = miss.found, miss.found.missing or ""
+    # Hidden assignments may supply data, but hardly a function that was there.
+    is_gone = (
+        found.doubt == "assigned"
+        and question.arguments is not None
+        and name not in release.api.package.assigned_names
+    )
+    if found.presence == "unknown" and not is_gone:
+        return True
     may_be_subclass = not holder.exact and (
         name in codebase.subclass_members or release.subclasses_with(holder.symbol, name)
     )
-    if (
-        holder.mixed
-        or may_be_subclass
-        or (found.presence == "unknown" and not _is_method_gone(miss, question, release))
-    ):
-        return Answer(
-            False,
-            doubts=[replace(problem, severity="risky", message=f"{code(miss.path)} may not exist")],
-        )
-    return (
-        Answer(problems=[problem])
-        if found.presence == "absent"
-        else Answer(False, doubts=[problem])
+    return bool(
+        holder.mixed or may_be_subclass or (miss.grounds != "direct" and name in codebase.probed)
     )
 
 
-def _is_method_gone(miss: Miss, question: Question, release: GuardedEvaluator) -> bool:
-    """Hidden assignments to instances may supply data, but hardly a method that was there."""
-    assert miss.holder is not None
-    cls, api = miss.holder.symbol, release.api
-    is_served = api.attribute(cls, "__getattr__").presence == "present" and cls.model is None
-    is_declared = miss.found.symbol is not None or miss.found.missing in api.package.assigned_names
-    return question.arguments is not None and not is_served and not is_declared
+def _needs_setup(blocker: Symbol | None) -> bool:
+    error = (blocker.error if blocker else None) or "ImportError"
+    return error.partition(":")[0] not in BROKEN_IMPORTS
 
 
-def _present(value: Value, question: Question, release: GuardedEvaluator) -> Answer:
-    result = Answer()
+def _is_opened(reference: Reference, codebase: Codebase) -> bool:
+    while type(reference) is Member:
+        reference = reference.base
+        if bare(reference) in codebase.opened:
+            return True
+    return False
+
+
+def _present(
+    value: Value, question: Question, release: GuardedEvaluator, codebase: Codebase
+) -> Answer:
+    problems: list[Problem] = []
+    doubts: list[Problem] = []
     if isinstance(question.reference, Named) and (notice := _deprecation(value, release)):
-        hint = "" if notice == "deprecated" else sentence(shorten(notice, 300))
-        result.problems.append(
-            Problem(
-                "deprecated",
-                "risky",
-                value.path,
-                f"{code(value.path)} is deprecated",
-                "",
-                hints=(Remark(hint),),
-            )
-        )
+        hint = Remark("" if notice == "deprecated" else sentence(shorten(notice, 300)))
+        message = f"{code(value.path)} is deprecated"
+        problems.append(Problem("deprecated", "risky", value.path, message, "", hints=(hint,)))
     if question.arguments is None:
-        return result
+        return Answer(problems=problems) if problems else FINE
     callee = release.callee(value)
     if callee is None or callee.symbol.kind == "module":
         if _is_uncallable(value):
-            message = (
-                f"{code(value.path)} is {'a module' if callee else 'a value'}, and cannot be called"
+            fault = Fault(
+                "not-callable",
+                None,
+                f"is {'a module' if callee else 'a value'}, and cannot be called",
+                True,
             )
-            result.doubts.append(
-                Problem(
-                    "not-callable",
-                    "breaking",
-                    value.path,
-                    message,
-                    f"cannot call {code(local_name(value.path))}",
-                )
-            )
-        result.resolved = False
-        return result
-    if type(question.reference) is Constructor and callee.symbol.model:
-        return Answer(resolved=False)  # the subclass has fields of its own
-    faults = [
-        *bind(callee, question.arguments, release.api),
-        *usage_faults(callee.symbol, question.usage),
-    ]
-    if (
-        callee.symbol.abstract
-        and type(question.reference) is not Constructor
-        and callee.symbol.kind == "class"
-    ):
+            brief = f"cannot call {code(local_name(value.path))}"
+            doubts.append(replace(problem_of(fault, value.path), brief=brief))
+        return Answer(False, problems, doubts, "what it calls is not described")
+    is_inherited = type(question.reference) is Constructor
+    if (is_inherited and callee.symbol.model) or callee.symbol.name == "__new__":
+        return Answer(False, why_not="the subclass decides what it takes")
+    if callee.symbol.kind == "class" and not release.api.builds_itself(callee.symbol):
+        callee = callee.inferred()  # a factory may hand the arguments to another class
+    for fault in _call_faults(callee, question, release, codebase):
+        needs_contrast = fault.kind in ("needless-await", "only-raises") or (
+            not fault.certain and fault.kind != "deprecated"
+        )
+        if callee.grounds != value.grounds and fault.kind != "deprecated":
+            doubts.append(replace(problem_of(fault, callee.path), grounds=callee.grounds))
+        else:
+            (doubts if needs_contrast else problems).append(problem_of(fault, callee.path))
+    return Answer(
+        problems=problems or (),
+        doubts=doubts or (),
+        path=callee.path.removesuffix(".__init__"),
+        callee=signature_of(callee),
+        positional=positional_of(callee, question.arguments),
+    )
+
+
+def _call_faults(
+    callee: Value, question: Question, release: GuardedEvaluator, codebase: Codebase
+) -> list[Fault]:
+    symbol, arguments = callee.symbol, question.arguments or Arguments()
+    faults = [*bind(callee, arguments, release), *usage_faults(symbol, question.usage)]
+    if symbol.abstract and symbol.kind == "class" and type(question.reference) is not Constructor:
         faults.append(
             Fault("abstract-class", None, "is abstract, and cannot be instantiated", True)
         )
-    if callee.mixed or (
+    if symbol.raises:
+        faults.append(Fault("only-raises", None, "only raises", True, (Refused(symbol.raises),)))
+    may_be_overridden = callee.mixed or (
         faults
         and not callee.exact
-        and _an_override_fits(callee, question.arguments, question.usage, release)
-    ):
-        faults = [fault._replace(certain=False) for fault in faults]
-    for fault in faults:
-        is_conditional = (
-            not fault.certain and fault.kind != "deprecated"
-        ) or fault.kind == "needless-await"
-        (result.doubts if is_conditional else result.problems).append(_problem(fault, callee.path))
-    result.path = callee.path.removesuffix(".__init__")
-    result.callee, result.positional = (
-        signature_of(callee),
-        positional_of(callee, question.arguments),
+        and (
+            symbol.name in codebase.subclass_members
+            or _an_override_fits(callee, arguments, question.usage, release)
+        )
     )
-    return result
+    return [fault._replace(certain=False) for fault in faults] if may_be_overridden else faults
 
 
 def _deprecation(value: Value, release: GuardedEvaluator) -> str | None:
@@ -204,10 +284,11 @@ def _an_override_fits(
 ) -> bool:
     overrides = release.subclasses_with(callee.owner, callee.symbol.name) if callee.owner else []
     return any(
-        not any(
+        not other.raises
+        and not any(
             fault.certain
             for fault in (
-                *bind(callee._replace(symbol=other), arguments, release.api),
+                *bind(callee._replace(symbol=other), arguments, release),
                 *usage_faults(other, usage),
             )
         )
@@ -215,7 +296,7 @@ def _an_override_fits(
     )
 
 
-def _problem(fault: Fault, path: str) -> Problem:
+def problem_of(fault: Fault, path: str) -> Problem:
     path = path.removesuffix(".__init__")
     if fault.kind.endswith("-keyword"):
         brief = f"lacks {code(f'{short_name(path)}({fault.parameter}=)')}"

@@ -17,7 +17,7 @@ from ..flow.references import (
     Scalar,
 )
 from .literals import fits
-from .values import Value
+from .values import Evaluator, Value
 
 
 class Fault(NamedTuple):
@@ -43,15 +43,15 @@ def positional_of(callee: Value, arguments: Arguments) -> tuple[Positional, ...]
     return arguments.positional[is_unbound:]
 
 
-def bind(callee: Value, arguments: Arguments, api: Api) -> list[Fault]:
+def bind(callee: Value, arguments: Arguments, release: Evaluator) -> list[Fault]:
     """What is wrong with calling `callee` with these arguments."""
-    symbol = signature_of(callee)
+    symbol, api = signature_of(callee), release.api
     if symbol.model == "enum":
         return list(_enum_faults(symbol, arguments, api))
     if symbol.parameters is None:
         return []
     given = positional_of(callee, arguments)
-    slots = [parameter for parameter in symbol.parameters if parameter.positional]
+    slots, by_keyword, strict = release.layout(symbol)
     bound = {parameter.name: literal for parameter, (_, literal) in zip(slots, given, strict=False)}
     faults = []
     if len(given) > len(slots) and not any(p.kind == "var_positional" for p in symbol.parameters):
@@ -62,7 +62,7 @@ def bind(callee: Value, arguments: Arguments, api: Api) -> list[Fault]:
         message = f"takes {count(len(slots), 'positional argument')}, and is given {len(given)}"
         faults.append(Fault("too-many-positionals", None, message, True, hint))
     for keyword, literal in arguments.keywords:
-        parameter = next((p for p in symbol.parameters if keyword in p.keywords), None)
+        parameter = by_keyword.get(keyword)
         if parameter is None:
             faults += _stray_keyword(keyword, symbol, callee.owner, arguments, api)
         elif parameter.name in bound and parameter.positional:
@@ -76,7 +76,7 @@ def bind(callee: Value, arguments: Arguments, api: Api) -> list[Fault]:
             )
         else:
             bound[parameter.name] = literal
-    for parameter in symbol.parameters:
+    for parameter in strict:
         if parameter.name in bound:
             faults += _value_faults(parameter, bound[parameter.name], symbol, api)
         elif parameter.required and not _may_be_splatted(parameter, arguments):

@@ -1,21 +1,19 @@
 """What becomes of a problem under `try` or `TYPE_CHECKING`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ...findings.problems import NOT_CHECKED, Problem
-from ..flow.codebase import Question
 from ..flow.conditions import ANY_ERROR
 from ..flow.references import (
     Guard,
 )
 
 
-def under_guard(problems: list[Problem], question: Question) -> Iterator[Problem]:
+def under_guard(problems: Iterable[Problem], guard: Guard, is_import: bool) -> Iterator[Problem]:
     """Code that falls back from the very error is right. Under a catch-all, it may only limp on."""
-    guard = question.guard
     for problem in problems:
-        if _catches(guard, problem, question.is_import):
+        if _catches(guard, problem, is_import):
             continue
         if guard.typing_only and problem.kind == NOT_CHECKED:
             continue
@@ -44,6 +42,8 @@ def _catches(guard: Guard, problem: Problem, is_import: bool) -> bool:
         return bool(
             guard.caught & ({"ImportError", ANY_ERROR} if is_import else {"AttributeError"})
         )
+    if problem.kind == "wrong-protocol" and "AttributeError" in guard.caught:
+        return True
     return (
         problem.kind not in ("deprecated", "dropped-keyword", "missing-await")
         and "TypeError" in guard.caught

@@ -1,16 +1,21 @@
 """Decide which branches of adaptive code run on a release."""
 
-import operator
+import operator as operators
+from functools import cached_property
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ..flow.references import (
     Arguments,
+    Condition,
+    Guard,
     Junction,
     Negation,
     Opaque,
+    PlatformTest,
     Reference,
+    VersionOf,
     VersionTest,
     Works,
     dotted,
@@ -19,12 +24,12 @@ from .arguments import bind
 from .values import NOT_OURS, UNDESCRIBED, Evaluator, Miss, Value
 
 OPERATORS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
+    "<": operators.lt,
+    "<=": operators.le,
+    ">": operators.gt,
+    ">=": operators.ge,
+    "==": operators.eq,
+    "!=": operators.ne,
 }
 Truth = bool | None | str
 UNRELATED = "unrelated"
@@ -33,12 +38,28 @@ UNRELATED = "unrelated"
 class GuardedEvaluator(Evaluator):
     """An evaluator that also decides conditions."""
 
-    def holds(self, condition: Reference) -> bool | None:
-        """None where it cannot be told. A condition about something else may well hold."""
+    def decides(self, condition: Reference) -> bool | None:
+        """Whether a condition holds; None unless this release settles it."""
         truth = self._truth(condition)
+        return truth if isinstance(truth, bool) else None
+
+    def runs(self, guard: Guard) -> bool | None:
+        """Whether code under a guard may run; None where that depends on what we cannot tell."""
+        if not guard.conditions:
+            return True
+        truth = _all([self._truth(condition) for condition in guard.conditions])
         return True if isinstance(truth, str) else truth
 
+    @cached_property
+    def _truths(self) -> dict[Reference | None, Truth]:
+        return {}
+
     def _truth(self, condition: Reference | None) -> Truth:
+        if condition not in self._truths:
+            self._truths[condition] = self._test(condition)
+        return self._truths[condition]
+
+    def _test(self, condition: Reference | None) -> Truth:
         match condition:
             case Works():
                 results = [self._works(*tried) for tried in condition.tried]
@@ -49,18 +70,30 @@ class GuardedEvaluator(Evaluator):
                 return _all([self._truth(part) for part in condition.conditions])
             case Junction():
                 return _not(_all([_not(self._truth(part)) for part in condition.conditions]))
-            case VersionTest() if self._is_ours(condition.base):
-                return self._compare(condition.operator, condition.bound, condition.kept)
+            case PlatformTest():
+                return self.platform.startswith(condition.prefix)
+            case VersionTest(VersionOf(base, kept), operator, bound):
+                if dotted(base) == "sys.version_info":
+                    # The snapshot knows the minor version; any patch release of it is late enough.
+                    truth = _compare(f"{self.api.package.python}.99", operator, bound, kept)
+                    return UNRELATED if truth is None else truth
+                if self._is_ours(base):
+                    return _compare(self.api.package.version, operator, bound, kept)
+            case Opaque(base) if isinstance(base, Condition):
+                return UNRELATED if self._truth(base) == UNRELATED else None
             case Opaque() if self._is_ours(condition.base):
                 return None
         return UNRELATED
 
     def _is_ours(self, library: Reference) -> bool:
         is_named = canonicalize_name(dotted(library) or "") == self.api.package.name
-        return is_named or self.evaluate(library) is not NOT_OURS
+        outcome = self.evaluate(library)
+        return is_named or (outcome is not NOT_OURS and getattr(outcome, "grounds", "") != "name")
 
     def _works(self, reference: Reference, arguments: Arguments | None) -> Truth:
         outcome = self.evaluate(reference)
+        if isinstance(outcome, Miss | Value) and outcome.grounds == "name":
+            return UNRELATED
         if isinstance(outcome, Miss):
             is_unimportable = (
                 outcome.found.blocker is not None and outcome.found.blocker.status == "unverified"
@@ -68,21 +101,22 @@ class GuardedEvaluator(Evaluator):
             return False if outcome.found.presence == "absent" or is_unimportable else None
         if not isinstance(outcome, Value):
             return UNRELATED if outcome is NOT_OURS else True if outcome is UNDESCRIBED else None
+        if self.unloaded(reference):
+            return None
         callee = self.callee(outcome) if arguments else None
-        faults = bind(callee, arguments, self.api) if callee and arguments else []
+        faults = bind(callee, arguments, self) if callee and arguments else []
         return not any(fault.certain and fault.kind != "dropped-keyword" for fault in faults)
 
-    def _compare(self, symbol: str, written: str, kept: int | None) -> bool | None:
-        version = Version(self.api.package.version)
-        try:
-            bound = Version(written)
-        except InvalidVersion:
-            return None
-        return bool(
-            OPERATORS[symbol](
-                Version(".".join(map(str, version.release[:kept]))) if kept else version, bound
-            )
-        )
+
+def _compare(actual: str, symbol: str, written: str | None, kept: int | None) -> bool | None:
+    try:
+        version, bound = Version(actual), Version(written or "")
+    except InvalidVersion:
+        return None
+    if kept is not None and kept < 1:
+        return None
+    compared = Version(".".join(map(str, version.release[:kept]))) if kept else version
+    return bool(OPERATORS[symbol](compared, bound))
 
 
 def _not(truth: Truth) -> Truth:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reconcile.api import Api
 from reconcile.symbols import Symbol
 
 from ...findings.hints import Remark
 from ...findings.problems import Problem
-from ...render.words import code, listing, local_name
+from ...render.words import code, count, listing, local_name
 from ..flow.codebase import Subclass
 from ..flow.references import (
     Method,
@@ -29,8 +30,13 @@ class Expectation(NamedTuple):
 def expectations(subclass: Subclass, release: GuardedEvaluator) -> Iterator[Expectation]:
     """The methods that a subclass must have, and how its overrides must look."""
     base = release.evaluate(subclass.base)
-    runs = all(release.holds(condition) for condition in subclass.guard.conditions)
-    if not isinstance(base, Value) or base.symbol.kind != "class" or not runs:
+    runs = release.runs(subclass.guard)
+    if (
+        not isinstance(base, Value)
+        or base.grounds == "name"
+        or base.symbol.kind != "class"
+        or not runs
+    ):
         return
     if subclass.defined is not None and (subclass.instantiated or subclass.is_leaf):
         missing = sorted(set(base.symbol.abstract) - subclass.defined)
@@ -60,7 +66,33 @@ def expectations(subclass: Subclass, release: GuardedEvaluator) -> Iterator[Expe
                 problem_now = _override_problem(
                     f"{base.path}.{name}", method, found.presence == "present", found.symbol
                 )
+                refused = _refused_call(subclass, base, name, method, release.api)
                 yield Expectation(method.line, name, problem_now)
+                yield Expectation(method.line, f"{name}()", refused)
+
+
+def _refused_call(
+    subclass: Subclass, base: Value, name: str, method: Method, api: Api
+) -> Problem | None:
+    """The problem of an override that cannot take a call which the release itself makes."""
+    for call in api.calls_to(base.symbol, name):
+        callers = {caller.rpartition(".")[2] for caller in call.callers}
+        if callers and callers <= (subclass.defined or frozenset()):
+            continue
+        lacking = [
+            k for k in call.keywords if method.keywords is not None and k not in method.keywords
+        ]
+        if lacking:
+            what = listing([code(f"{keyword}=") for keyword in lacking], 3)
+        elif method.positional is not None and call.positional > method.positional:
+            what = count(call.positional, "positional argument")
+        else:
+            continue
+        path = f"{base.path}.{name}"
+        message = f"{code(path)} is called with {what}, which this override does not take"
+        brief = f"does not fit the override of {code(local_name(path))}"
+        return Problem("override-mismatch", "breaking", path, message, brief)
+    return None
 
 
 def _override_problem(

@@ -1,27 +1,37 @@
 """Follow a reference in one release."""
 
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Collection
+from functools import cached_property
 from typing import Literal, NamedTuple, assert_never
 
-from reconcile.api import Api, Resolved
+from reconcile.api import Api, Receiver, Resolved
 from reconcile.suggestions import Suggester
-from reconcile.symbols import FUNCTION_KINDS, SELF, VALUE_KINDS, Symbol
+from reconcile.symbols import FUNCTION_KINDS, SELF, VALUE_KINDS, Parameter, Symbol
 
+from ...findings.models import Grounds
 from ..flow.references import (
     Access,
     Awaited,
     Called,
     Condition,
     Constructor,
+    Declared,
     Either,
     Entered,
     Imported,
+    Inferred,
     Inherited,
     InstanceOf,
+    Item,
+    Lost,
     Member,
+    OneOf,
     Own,
     Reference,
     Settled,
+    Supports,
     Unbound,
     VersionOf,
     dotted,
@@ -42,6 +52,14 @@ class Value(NamedTuple):
     """False where the instance, or the owner, may be of a subclass."""
     mixed: bool = False
     """Another base of the user's class may supply what this one lacks."""
+    grounds: Grounds = "direct"
+    """How sure it is that the code means this."""
+    is_extended: bool = False
+    """It is the base of a class of the user's, which may get more names at run time."""
+
+    def inferred(self) -> "Value":
+        """The same value, on no better grounds than inference."""
+        return self._replace(grounds="inferred") if self.grounds == "direct" else self
 
 
 class Miss(NamedTuple):
@@ -51,6 +69,16 @@ class Miss(NamedTuple):
     found: Resolved
     holder: Value | None = None
     """What lacks the name; None for a module that `import` does not find."""
+    grounds: Grounds = "direct"
+
+
+class Layout(NamedTuple):
+    """A callable's parameters, arranged for binding many calls."""
+
+    slots: list[Parameter]
+    by_keyword: dict[str, Parameter]
+    strict: list[Parameter]
+    """Those that may object to being left out, or to what they are given."""
 
 
 class Nothing(NamedTuple):
@@ -64,21 +92,34 @@ UNDESCRIBED = Nothing("undescribed")
 REPORTED = Nothing("reported")
 NOT_OURS = Nothing("not ours")
 Evaluated = Value | Miss | Nothing
+VENDORED = re.compile(r"vendor|extern|third_?party|bundled")
+
+
+def _instance(cls: Symbol, made_from: Value, path: str | None = None, exact: bool = True) -> Value:
+    return Value("instance", cls, path or cls.path, exact=exact, grounds=made_from.grounds)
 
 
 class Evaluator(ABC):
     """Follows references in one release, each once."""
 
-    def __init__(self, api: Api, roots: frozenset[str]) -> None:
-        """`roots` are the import names of any of the package's releases."""
+    def __init__(
+        self, api: Api, roots: frozenset[str], platform: str, imports: Collection[str] | None = None
+    ) -> None:
+        """`roots` are the import names of any of the package's releases.
+
+        `imports` are the dotted paths that the whole program imports, if it is a whole program.
+        """
+        self.platform = platform
+        self._imports = imports
         self.api = api
         self.suggester = Suggester(api)
         self._roots = roots
+        self._layouts: dict[str, Layout] = {}
         self._outcomes: dict[Reference, Evaluated] = {}
 
     @abstractmethod
-    def holds(self, condition: Reference) -> bool | None:
-        """Whether a condition holds on this release; None where it cannot be told."""
+    def decides(self, condition: Reference) -> bool | None:
+        """Whether a condition holds; None unless this release settles it."""
 
     def owns(self, path: str) -> bool:
         """Whether a dotted path is inside the package."""
@@ -90,6 +131,17 @@ class Evaluator(ABC):
         if outcome is None:
             outcome = self._outcomes[reference] = self._evaluate(reference)
         return outcome
+
+    def layout(self, symbol: Symbol) -> Layout:
+        """How a function or class takes its arguments."""
+        if symbol.key not in self._layouts:
+            parameters = symbol.parameters or ()
+            self._layouts[symbol.key] = Layout(
+                [p for p in parameters if p.positional],
+                {keyword: p for p in reversed(parameters) for keyword in p.keywords},
+                [p for p in parameters if p.required or p.deprecated or symbol.model],
+            )
+        return self._layouts[symbol.key]
 
     def subclasses_with(self, cls: Symbol, name: str) -> list[Symbol]:
         """The members of that name which the release's subclasses of a class define."""
@@ -104,21 +156,34 @@ class Evaluator(ABC):
         if isinstance(reference, Access):
             if type(reference) is Member and (path := dotted(reference)) in self._roots:
                 return self._module(path or "")  # a package inside a namespace that others share
-            return self._step(self.evaluate(reference.base), reference)
+            base = self.evaluate(reference.base)
+            if base is NOT_OURS and type(reference) is Member and reference.name in self._roots:
+                return self._alias(dotted(reference) or "")
+            return self._step(base, reference)
         if isinstance(reference, Imported):
-            return self._module(reference.name)
+            return (
+                self._module(reference.name)
+                if self.owns(reference.name)
+                else self._alias(reference.name)
+            )
         if isinstance(reference, Unbound):
             return self._unbound(reference.name, [dotted(star) or "" for star in reference.stars])
         if isinstance(reference, Either):
-            holds = self.holds(reference.condition)
-            choice = None if holds is None else reference.first if holds else reference.second
+            holds = self.decides(reference.condition)
+            if holds is None:
+                return self._any_of(reference.choices)
+            choice = reference.first if holds else reference.second
             return self.evaluate(choice) if choice else NOT_OURS
+        if isinstance(reference, OneOf):
+            return self._any_of(reference.choices)
         if isinstance(reference, Own | VersionOf | Condition):
             return NOT_OURS
         assert_never(reference)
 
     def _step(self, base: Evaluated, step: Access) -> Evaluated:
         if isinstance(base, Miss):
+            if type(step) is Inferred:
+                return base._replace(grounds="inferred")
             return (
                 base._replace(path=f"{base.path}.{step.name}") if type(step) is Member else REPORTED
             )
@@ -134,9 +199,21 @@ class Evaluator(ABC):
             case InstanceOf() | Inherited() if base.symbol.kind != "class" or base.form != "itself":
                 return UNRESOLVED
             case InstanceOf():
-                return Value("instance", base.symbol, base.path, exact=False)
+                return _instance(base.symbol, base, base.path, exact=False).inferred()
+            case Inherited(on_class=True):
+                return base.inferred()._replace(owner=None, exact=False, mixed=step.mixed)
             case Inherited():
-                return Value("instance", base.symbol, base.path, mixed=step.mixed)
+                return _instance(base.symbol, base, base.path)._replace(
+                    mixed=step.mixed, is_extended=True
+                )
+            case Inferred():
+                return base.inferred()
+            case Declared():
+                return self._declared(base, step.owners)
+            case Item() | Lost():
+                return UNRESOLVED
+            case Supports():
+                return self._special_method(base, step.method)
             case Constructor():
                 return base._replace(form="itself") if base.form == "instance" else UNRESOLVED
             case Awaited():
@@ -146,6 +223,70 @@ class Evaluator(ABC):
                 return self._entered(base)
             case _:
                 assert_never(step)
+
+    def _any_of(self, choices: tuple[Reference | None, ...]) -> Evaluated:
+        """Values that differ are not followed. One that is not known is taken to be alike."""
+        outcomes = [self.evaluate(choice) for choice in choices if choice]
+        values = [outcome for outcome in outcomes if isinstance(outcome, Value)]
+        if REPORTED in outcomes or any(isinstance(outcome, Miss) for outcome in outcomes):
+            return REPORTED
+        if len({(value.form, value.symbol.key) for value in values}) == 1:
+            return values[0].inferred()._replace(exact=all(value.exact for value in values))
+        return NOT_OURS if all(outcome is NOT_OURS for outcome in outcomes) else UNRESOLVED
+
+    def _declared(self, value: Value, owners: tuple[Reference, ...]) -> Evaluated:
+        """A descriptor, a function, and whatever a metaclass collects are not their own values."""
+        if value.form == "itself":
+            return value.inferred() if value.symbol.kind in ("class", "module") else UNRESOLVED
+        bases = (self.evaluate(owner) for owner in owners)
+        is_replaced = (
+            value.form == "result"
+            or self.api.is_descriptor(value.symbol)
+            or (
+                value.grounds == "direct"
+                and any(
+                    isinstance(b, Value)
+                    and b.symbol.kind == "class"
+                    and self.api.rewrites_members(b.symbol)
+                    for b in bases
+                )
+            )
+        )
+        return UNRESOLVED if is_replaced else value.inferred()
+
+    def _special_method(self, base: Value, method: str) -> Evaluated:
+        instance = self._as_instance(base) if base.form != "result" else None
+        if instance is None or base.symbol.proxy:
+            return NOT_OURS
+        return self._attribute(instance, method)
+
+    def _alias(self, path: str) -> Evaluated:
+        """Another package may have ours as an attribute, as `requests.packages.urllib3` is."""
+        parts = path.split(".")
+        at = next((at for at, part in enumerate(parts) if at and part in self._roots), None)
+        if at is None or VENDORED.search(".".join(parts[:at])):
+            return NOT_OURS
+        outcome = self._module(".".join(parts[at:]))
+        return outcome if isinstance(outcome, Nothing) else outcome._replace(grounds="name")
+
+    def unloaded(self, reference: Reference) -> Miss | None:
+        """The step of a dotted path that is there only after an import which the program lacks."""
+        if self._imports is None or type(reference) is not Member:
+            return None
+        if above := self.unloaded(reference.base):
+            return above
+        holder = self.evaluate(reference.base)
+        if not isinstance(holder, Value) or holder.symbol.kind != "module":
+            return None
+        found = self.api.after_importing(self._loaded, holder.symbol, reference.name)
+        path = f"{holder.path}.{reference.name}"
+        return Miss(path, found, holder, "inferred") if found.presence == "absent" else None
+
+    @cached_property
+    def _loaded(self) -> frozenset[str]:
+        paths = (path.split(".") for path in self._imports or () if self.owns(path))
+        prefixes = {".".join(parts[:end]) for parts in paths for end in range(1, len(parts) + 1)}
+        return frozenset(p for p in prefixes if self.api.module(p).symbol is not None)
 
     def _entered(self, base: Value) -> Evaluated:
         if base.form == "result" or (instance := self._as_instance(base)) is None:
@@ -189,16 +330,21 @@ class Evaluator(ABC):
         holder = self._as_instance(base) if base.symbol.kind in VALUE_KINDS else base
         if holder is None or holder.symbol.kind not in ("module", "class"):
             return UNRESOLVED
-        found = self.api.attribute(holder.symbol, name)
+        is_either = holder.on_instance or holder.is_extended or holder.symbol.kind != "class"
+        receiver: Receiver = "instance" if holder.form == "instance" else "class"
+        found = self.api.attribute(holder.symbol, name, None if is_either else receiver)
         return self._outcome(found, f"{holder.path}.{name}", holder)
 
     def _outcome(self, found: Resolved, path: str, holder: Value | None) -> Evaluated:
         if found.presence != "present":
-            return Miss(path, found, holder)
+            sure = holder.inferred() if holder and holder.is_extended else holder
+            return Miss(path, found, holder, sure.grounds if sure else "direct")
         if found.symbol is None:
             return UNDESCRIBED
         if holder is None or holder.symbol.kind != "class":
-            return Value("itself", found.symbol, path)
+            return Value(
+                "itself", found.symbol, path, grounds=holder.grounds if holder else "direct"
+            )
         return Value(
             "itself",
             found.symbol,
@@ -207,6 +353,7 @@ class Evaluator(ABC):
             holder.form == "instance" or holder.on_instance,
             holder.exact,
             holder.mixed,
+            holder.grounds,
         )
 
     def _as_instance(self, value: Value) -> Value | None:
@@ -214,23 +361,23 @@ class Evaluator(ABC):
         if value.form == "instance":
             return value
         if symbol.kind == "enum-member" and value.owner:
-            return Value("instance", value.owner, value.owner.path)
+            return _instance(value.owner, value)
         is_read = symbol.kind in VALUE_KINDS and (value.on_instance or symbol.kind == "attribute")
         instance = self._result_of(value) if is_read else None
         return instance if isinstance(instance, Value) else None
 
     def _result_of(self, value: Value) -> Evaluated:
-        key = value.symbol.instance_of
-        if key == SELF and value.owner:
-            return Value("instance", value.owner, value.owner.path, exact=False, mixed=value.mixed)
-        cls = self.api.symbols.get(key or "")
-        is_known = (
-            cls is not None
-            and cls.kind == "class"
-            and cls.status != "unverified"
-            and cls.model != "typeddict"
-        )
-        return Value("instance", cls, cls.path, exact=False) if cls and is_known else UNRESOLVED
+        if value.symbol.instance_of == SELF and value.owner:
+            return _instance(value.owner, value, exact=False).inferred()._replace(mixed=value.mixed)
+        cls = self.api.instance_class(value.symbol)
+        if (
+            cls is None
+            or cls.kind != "class"
+            or cls.status == "unverified"
+            or cls.model == "typeddict"
+        ):
+            return UNRESOLVED
+        return _instance(cls, value, exact=False).inferred()
 
     def callee(self, value: Value) -> Value | None:
         """The function or class that calling a value runs."""
@@ -248,8 +395,8 @@ class Evaluator(ABC):
             return UNRESOLVED
         symbol = callee.symbol
         if symbol.kind == "class":
-            # `__new__` may hand out something else, as a factory does.
-            return Value(
-                "instance", symbol, callee.path, exact="__new__" not in self.api.members(symbol)
-            )
+            if callee.exact and self.api.builds_itself(symbol):
+                return _instance(symbol, callee, callee.path)
+            # `__new__` or a metaclass may hand out something else, as a factory does.
+            return _instance(symbol, callee, callee.path, exact=False).inferred()
         return self._result_of(callee) if symbol.call == "plain" else callee._replace(form="result")

@@ -1,9 +1,11 @@
 """Everything that a set of files asks of libraries."""
 
+import bisect
+import contextlib
 import gc
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,15 +15,26 @@ from ..reading.sources import Source, read_source
 from .definitions import read_facts
 from .facts import FileFacts, Usage, Use
 from .linking import Linker, is_library, origins_of
+from .modules import ModuleFinder
+from .reach import Reach
+from .recording import UNKNOWN
 from .references import (
     Arguments,
+    Called,
     Guard,
+    Lost,
     Member,
     Method,
+    Named,
+    Own,
     Reference,
     UserClass,
+    UserFunction,
+    UserModule,
+    bare,
     dotted,
     settled,
+    start_of,
 )
 
 
@@ -74,6 +87,30 @@ class Codebase:
     """Names that the code defines or imports, which a document may cite as its own."""
     imported: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """For each name that is imported from a library, the libraries."""
+    imports: set[str] = field(default_factory=set)
+    """The dotted paths that are imported anywhere, of modules or of names in them."""
+    strays: defaultdict[Question, list[Occurrence]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    """Attributes of objects of which nothing is known, under names not defined here."""
+    members: set[str] = field(default_factory=set)
+    """The members of all the code's own classes."""
+    probed: set[str] = field(default_factory=set)
+    """Attributes that the code tests for."""
+    opened: set[Reference] = field(default_factory=set)
+    """Objects that the code, or another library, may give attributes of any name."""
+    shadowed: dict[str, Path] = field(default_factory=dict)
+    """The top-level names whose imports were taken for the user's own modules."""
+    leaves: set[Path] = field(default_factory=set)
+    """The modules in packages that no other file imports."""
+    guards: dict[Path, list[tuple[int, Guard]]] = field(default_factory=dict)
+    """For each file, the lines at which the guard changes."""
+
+    def guard_at(self, path: Path, line: int) -> Guard:
+        """The guard of the statement that a line of a source's text belongs to."""
+        changes = self.guards.get(path, [])
+        at = bisect.bisect_right(changes, line, key=lambda change: change[0])
+        return changes[at - 1][1] if at else Guard()
 
     @property
     def modules(self) -> set[str]:
@@ -87,9 +124,16 @@ class Codebase:
 
 
 def read_codebase(
-    paths: Sequence[Path], project: Path, shown_from: Path, with_documents: bool = True
+    paths: Sequence[Path],
+    project: Path,
+    shown_from: Path,
+    with_documents: bool = True,
+    libraries: Collection[str] = (),
 ) -> Codebase:
-    """Read these files and folders. Relative paths start at `shown_from`, which is absolute."""
+    """Read these files and folders. Relative paths start at `shown_from`, which is absolute.
+
+    `libraries` are import names that are known to be installed.
+    """
     named = {os.path.normpath(shown_from / path) for path in paths}
     files = (
         path
@@ -97,11 +141,13 @@ def read_codebase(
         if with_documents or path.suffix.lower() not in DOCUMENTS
     )
     return link_sources(
-        (read_source(path, str(path) in named) for path in files), project, shown_from
+        (read_source(path, str(path) in named) for path in files), project, shown_from, libraries
     )
 
 
-def link_sources(sources: Iterable[Source], project: Path, shown_from: Path) -> Codebase:
+def link_sources(
+    sources: Iterable[Source], project: Path, shown_from: Path, libraries: Collection[str] = ()
+) -> Codebase:
     """Each source's syntax trees are dropped before the next is read."""
     codebase = Codebase(shown_from)
     files: dict[Path, FileFacts] = {}
@@ -112,7 +158,7 @@ def link_sources(sources: Iterable[Source], project: Path, shown_from: Path) -> 
         for source in sources:
             codebase.sources.append(source)
             files[source.path] = _facts_of(source)
-        _link(codebase, files, Linker(project, files))
+        _link(codebase, files, Linker(ModuleFinder(project, files, libraries), files))
     finally:
         if was_collecting:
             gc.enable()
@@ -130,32 +176,115 @@ def _facts_of(source: Source) -> FileFacts:
 
 
 def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> None:
+    reach = Reach(linker)
     instantiated: set[UserClass] = set()
-    for source in codebase.sources:
-        facts, root = files[source.path], linker.root_of(source.path)
+    for facts in files.values():
+        with contextlib.suppress(RecursionError):
+            _link_handovers(codebase, facts, linker)
+        facts.uses = list(_linked_uses(facts, linker, reach, instantiated))
+    for facts in linker.files.values():
         codebase.stored |= facts.stored
-        codebase.defined |= facts.defined
-        for use in facts.uses:
-            try:
-                reference = linker.link(use.reference, root)
-            except RecursionError:
-                continue
-            if type(reference) is UserClass and use.arguments is not None:
-                instantiated.add(reference)
-                reference = linker.constructor(reference)
-            if reference is not None and is_library(reference):
-                guard = linker.link_guard(use.guard, root)
-                codebase.questions[
-                    Question(reference, guard, use.arguments, use.usage, use.is_import)
-                ].append(Occurrence(source, use))
+        codebase.imports |= facts.imports
+        codebase.probed |= facts.probed
+        codebase.members.update(name for cls in facts.classes for name in cls.members)
+    codebase.defined = {name for facts in files.values() for name in facts.defined}
+    own = codebase.members | codebase.defined | codebase.stored | codebase.probed
+    for source in codebase.sources:
+        facts = files[source.path]
+        strays = [use for use in facts.strays if getattr(use.reference, "name", "") not in own]
+        for uses, questions in ((facts.uses, codebase.questions), (strays, codebase.strays)):
+            for use in uses:
+                reference, guard = use.reference, reach.guard(use.guard, source.path)
+                question = Question(reference, guard, use.arguments, use.usage, use.is_import)
+                questions[question].append(Occurrence(source, use))
                 if use.is_import and type(reference) is Member:
                     codebase.imported[reference.name].update(origins_of(reference))
-        facts.uses = []
-    codebase.subclasses = list(_subclasses(codebase, files, linker, instantiated))
+        is_in_package = linker.modules.root_of(source.path) != source.path.parent
+        if (
+            is_in_package
+            and not source.path.stem.startswith("__")
+            and not reach.is_imported(source.path)
+        ):
+            codebase.leaves.add(source.path)
+        codebase.guards[source.path] = [
+            (line, reach.guard(guard, source.path))
+            for line, guard in sorted(facts.guards, key=lambda change: change[0])
+        ]
+    codebase.subclasses = list(_subclasses(codebase, files, linker, reach, instantiated))
+    codebase.shadowed = linker.shadowed
+
+
+def _linked_uses(
+    facts: FileFacts, linker: Linker, reach: Reach, instantiated: set[UserClass]
+) -> Iterator[Use]:
+    """A file's uses of libraries. Its uses of the user's own code go to `reach`."""
+    root = linker.modules.root_of(facts.path)
+    for use in facts.uses:
+        written = use.reference
+        try:
+            reference = linker.link(written, root)
+            if use.is_import:
+                origin = linker.link(start_of(written), root)
+                for module in (origin, reference):
+                    file = type(module) is UserModule and linker.modules.file_of(module.path)
+                    if file and file != facts.path:
+                        reach.add(file, use.guard, facts.path)
+            elif type(reference) is UserFunction:
+                reach.add(reference, use.guard, facts.path)
+            elif type(reference) is UserClass and use.arguments is not None:
+                instantiated.add(reference)
+                reference = linker.constructor(reference)
+        except RecursionError:
+            continue
+        # Merely reading a variable of the user's asks nothing, whatever it holds.
+        is_read = type(written) is Member and use.arguments is None
+        if is_read and reference and not isinstance(bare(reference), Named):
+            continue
+        if is_library(reference):
+            use.reference = reference
+            yield use
+        elif (
+            reference is None
+            and type(written) is Member
+            and not use.is_import
+            and not dotted(written)
+        ):
+            use.reference = Member(UNKNOWN, written.name)
+            facts.strays.append(use)
+
+
+def _link_handovers(codebase: Codebase, facts: FileFacts, linker: Linker) -> None:
+    root = linker.modules.root_of(facts.path)
+    codebase.opened.update(
+        filter(None, (bare(linker.link(opened, root)) for opened in facts.opened))
+    )
+    for use, written, slot in facts.handovers:
+        value = linker.link(use.reference, root)
+        if not is_library(value):
+            continue
+        callee = linker.link(written, root)
+        if not linker.keeps(callee, slot):
+            use.reference = Lost(settled(use.reference))
+            facts.uses.append(use)
+        elif (
+            type(value) is Called
+            and not isinstance(callee, Own)
+            and (callee is None or _tops(callee) != _tops(value))
+        ):
+            codebase.opened.add(value)  # as a plug-in does to the application that it is given
+    facts.handovers = []
+
+
+def _tops(reference: Reference) -> set[str]:
+    return {origin.partition(".")[0] for origin in origins_of(reference)}
 
 
 def _subclasses(
-    codebase: Codebase, files: dict[Path, FileFacts], linker: Linker, instantiated: set[UserClass]
+    codebase: Codebase,
+    files: dict[Path, FileFacts],
+    linker: Linker,
+    reach: Reach,
+    instantiated: set[UserClass],
 ) -> Iterator[Subclass]:
     classes = [(source, cls) for source in codebase.sources for cls in files[source.path].classes]
     extended = {
@@ -172,7 +301,7 @@ def _subclasses(
         )
         for base in filter(None, others):
             codebase.subclass_members |= defined
-            guard = linker.link_guard(cls.guard, linker.root_of(source.path))
+            guard = reach.guard(cls.guard, source.path)
             yield Subclass(
                 cls.name,
                 settled(base),
@@ -180,6 +309,6 @@ def _subclasses(
                 Occurrence(source, Use(base, cls.line, cls.line, guard)),
                 cls.methods if len(others) == 1 else {},
                 defined if len(others) == 1 else None,
-                cls in instantiated,
+                cls in instantiated and not cls.decorated,
                 cls not in extended and not cls.declares_abstract,
             )

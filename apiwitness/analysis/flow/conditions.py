@@ -1,29 +1,30 @@
 """Recognise the tests by which code adapts to a release."""
 
 import ast
-import re
 
 from .nodes import last_name
+from .recording import is_traceable
 from .references import (
     NONE,
+    Called,
     Condition,
+    Constant,
     Either,
-    Imported,
     Member,
     Negation,
+    OneOf,
     Opaque,
     Reference,
     Settled,
     VersionOf,
     VersionTest,
     Works,
-    bare,
-    dotted,
+)
+from .versions import (
+    platform_test,
+    version_test,
 )
 
-VERSION_NAME = re.compile(r"(?i)_*version(_info|_tuple)?_*")
-OPERATORS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
-MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
 ANY_ERROR = "Exception"
 EXITS = frozenset({"exit", "_exit", "quit", "fail"})
@@ -43,63 +44,27 @@ def as_condition(value: Reference | None) -> Reference | None:
     """What testing a value comes to; None if that has nothing to do with any library's release."""
     if value is None or isinstance(value, Condition):
         return value
-    if type(value) is Either and NONE in (value.first, value.second):
+    if type(value) is Either and NONE in value.choices:
         return value.condition if value.second == NONE else Negation(value.condition)
     if type(value) is VersionOf:
-        return Opaque(value.base)
-    # A flag from another of the user's modules shows what it is only once modules are linked.
-    return value if type(value) is Settled or (type(value) is Member and dotted(value)) else None
-
-
-def version_in(value: Reference | None) -> VersionOf | None:
-    """`value` as some library's version, if that is what it is."""
-    value = bare(value)
-    if type(value) is VersionOf:
-        return value
-    if (
-        type(value) is Member
-        and VERSION_NAME.fullmatch(value.name)
-        and (path := dotted(value.base))
-    ):
-        return VersionOf(Imported(path))
-    return None
+        return VersionTest(value, "==", None)
+    # A flag of the user's shows what it is only once modules are linked.
+    may_be_flag = isinstance(value, Settled | Member | Called | Either | OneOf)
+    return value if may_be_flag and is_traceable(value) else None
 
 
 def compared(node: ast.Compare, operands: list[Reference | None]) -> Reference | None:
     """The condition that a comparison of these values stands for."""
-    left, right = operands[0], operands[-1]
-    if isinstance(node.ops[0], ast.Is | ast.IsNot) and right == NONE:
-        present = as_condition(left)
-        return negated(present) if isinstance(node.ops[0], ast.Is) else present
-    versions = [version_in(operand) for operand in operands]
-    version = next(filter(None, versions), None)
-    if version is None:
-        return next((operand for operand in operands if type(operand) is Opaque), None)
-    operator = OPERATORS.get(type(node.ops[0]))
-    bound = _written_version(node.comparators[0] if versions[0] else node.left)
-    if len(operands) > 2 or operator is None or bound is None or (version.kept or 0) < 0:
-        return Opaque(version.base)
-    return VersionTest(
-        version.base, operator if versions[0] else MIRRORED[operator], bound, version.kept
-    )
-
-
-def version_part(version: VersionOf, index: ast.expr) -> VersionOf:
-    """`version[0]` and `version[:2]` keep so many leading numbers."""
-    match index:
-        case ast.Slice(lower=None, upper=ast.Constant(value=int(kept))):
-            return VersionOf(version.base, kept)
-        case ast.Constant(value=0):
-            return VersionOf(version.base, 1)
-    return VersionOf(version.base, -1)
-
-
-def _written_version(node: ast.expr) -> str | None:
-    if isinstance(node, ast.Call) and len(node.args) == 1:
-        node = node.args[0]
-    parts = node.elts if isinstance(node, ast.Tuple | ast.List) else [node]
-    values = [str(part.value) for part in parts if isinstance(part, ast.Constant)]
-    return ".".join(values) if values and len(values) == len(parts) else None
+    left, right, operator = operands[0], operands[-1], node.ops[0]
+    if isinstance(operator, ast.Is | ast.IsNot) and type(right) is Constant:
+        is_negated = isinstance(operator, ast.Is) != bool(right.value)
+        return negated(as_condition(left)) if is_negated else as_condition(left)
+    if isinstance(operator, ast.Eq | ast.NotEq) and (
+        test := platform_test(left, node.comparators[0])
+    ):
+        return test if isinstance(operator, ast.Eq) else Negation(test)
+    opaque = next((operand for operand in operands if type(operand) is Opaque), None)
+    return opaque or version_test(node, operands)
 
 
 def exception_names(node: ast.expr | None) -> set[str]:

@@ -9,6 +9,7 @@ from ..reading.sources import Source
 from .conditions import as_condition, negated
 from .facts import FileFacts
 from .nodes import Function, last_name, method_of
+from .recording import is_traceable
 from .references import (
     Called,
     Guard,
@@ -16,15 +17,17 @@ from .references import (
     Reference,
     UserClass,
     UserFunction,
+    one_of,
     settled,
 )
-from .scopes import UNSET, Variables, merged
+from .scopes import Variables
 from .statements import Statements
 
 GLOBAL = re.compile(r"(?m)^[ \t]+(?:global|nonlocal)[ \t]+([\w, ]+)")
 TRANSPARENT_DECORATORS = frozenset(
     {"property", "cached_property", "staticmethod", "classmethod", "cache", "lru_cache", "fixture"}
 )
+IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
 
 
 class _Deferred(NamedTuple):
@@ -103,6 +106,7 @@ class _Definitions(Statements):
             self._block(node.body)
             self.scope.lasting = lasting
             cls.members.update(self.scope.end_branch())
+            cls.declared = frozenset(cls.members)
             self._class = outer
         self.facts.classes.append(cls)
         self.facts.defined.add(node.name)
@@ -134,7 +138,8 @@ class _Definitions(Statements):
             )
 
     def _function_body(self, deferred: _Deferred) -> None:
-        node, function, outer, cls, self.guard = deferred
+        node, function, outer, cls, guard = deferred
+        self.guard = guard._replace(within=function)
         self.scope, self._class = Variables(outer, cls or outer.cls), None
         arguments = node.args
         named = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
@@ -144,9 +149,19 @@ class _Definitions(Statements):
             for argument in named
         }
         decorators = set(map(last_name, node.decorator_list))
-        if cls is not None and named and "staticmethod" not in decorators:
+        self._loses_results = not decorators <= TRANSPARENT_DECORATORS
+        is_bound = cls is not None and "staticmethod" not in decorators
+        function.annotated = frozenset(
+            slot
+            for at, argument in enumerate(named[is_bound:])
+            if values[argument.arg] is not None
+            for slot in (at, argument.arg)
+        )
+        if cls is not None and named and is_bound:
             values[named[0].arg] = (
-                cls if "classmethod" in decorators or node.name == "__new__" else InstanceOf(cls)
+                cls
+                if "classmethod" in decorators or node.name in IMPLICIT_CLASS_METHODS
+                else InstanceOf(cls)
             )
         values.update(
             dict.fromkeys(
@@ -156,10 +171,8 @@ class _Definitions(Statements):
         for name, value in values.items():
             self.scope.bind(name, value)
         self._block(node.body)
-        if node.returns is None and self.scope.results:
-            function.result = UNSET
-            for result in self.scope.results:
-                function.result = merged(function.result, result)
+        if not is_traceable(function.result) and self.scope.results:
+            function.result = one_of(self.scope.results)
 
     def _fixture(self, name: str) -> Reference | None:
         value = self.facts.names.get(name)

@@ -2,43 +2,81 @@
 
 import ast
 import builtins
-import re
 from collections.abc import Callable
 from typing import Any
 
-from .conditions import as_condition, compared, negated, version_in, version_part
-from .facts import FileFacts, Usage, Use
-from .nodes import arguments_of, last_name, quoted_expression, string_of
-from .recording import Recorder
+from .annotations import Annotations
+from .conditions import as_condition, compared, negated
+from .facts import FileFacts, Handover, Usage, Use
+from .nodes import arguments_of, key_of, last_name, literal_of
+from .recording import is_traceable
 from .references import (
+    ITERATED,
     NONE,
     Awaited,
     Called,
+    Condition,
     Constant,
+    Container,
     Either,
     InstanceOf,
+    Item,
     Junction,
+    Lost,
     Member,
     Opaque,
+    Own,
     Reference,
+    Scalar,
     Settled,
     Unbound,
+    UserFunction,
     VersionOf,
     bounded,
     dotted,
+    one_of,
     settled,
+    start_of,
 )
-from .reflection import BY_NAME, called_by_name
+from .reflection import BUILTINS_BY_NAME, BY_NAME, called_by_name
 from .scopes import UNSET, merged
+from .versions import (
+    OTHER_PART,
+    PARSER_NAME,
+    cut,
+    version_attribute,
+    version_in,
+    version_item,
+)
 
 BUILTINS = frozenset(dir(builtins))
 # These use their argument's value, so a coroutine there is a mistake.
 CONSUMERS = frozenset(
     {"print", "len", "str", "int", "float", "bool", "list", "dict", "set", "tuple", "sorted", "sum"}
 )
+# Whatever these are given, the result is none of a library's.
+PLAIN_RESULTS = frozenset(
+    {
+        "print",
+        "len",
+        "str",
+        "repr",
+        "int",
+        "float",
+        "bool",
+        "isinstance",
+        "issubclass",
+        "range",
+        "open",
+    }
+)
+STORING_METHODS = frozenset(
+    {"append", "appendleft", "add", "insert", "extend", "setdefault", "put"}
+)
+MOST_ITEMS = 100
 
 
-class Expressions(Recorder):
+class Expressions(Annotations):
     """Turns expressions into references."""
 
     def __init__(self, facts: FileFacts, is_example: bool) -> None:
@@ -55,6 +93,9 @@ class Expressions(Recorder):
             ast.BoolOp: self._boolean,
             ast.UnaryOp: self._unary,
             ast.IfExp: self._choice,
+            ast.Dict: self._mapping,
+            **dict.fromkeys((ast.Tuple, ast.List, ast.Set), self._sequence),
+            **dict.fromkeys((ast.Yield, ast.YieldFrom), self._yield),
             ast.Lambda: self._lambda,
             ast.NamedExpr: self._named,
             **dict.fromkeys(
@@ -71,69 +112,35 @@ class Expressions(Recorder):
         if handler := self._handlers.get(kind):
             return handler(node, usage)
         inner: Usage = "consumed" if kind is ast.BinOp or kind is ast.FormattedValue else "passed"
+        found = None
         for child in node.__dict__.values():
-            if type(child) is list:
-                for item in child:
-                    if isinstance(item, ast.expr):
-                        self.value(item, inner)
-            elif isinstance(child, ast.expr):
-                self.value(child, inner)
-        return None
+            for item in child if type(child) is list else (child,):
+                if isinstance(item, ast.expr) and (value := self.value(item, inner)):
+                    found = found or _made_from([value])
+        return None if kind is ast.JoinedStr else found
 
     def call_at(self, node: ast.AST) -> Use | None:
         """The use that was noted for a call that has just been visited."""
         return self._last_call[1] if self._last_call and self._last_call[0] is node else None
 
-    def assign(self, target: ast.AST, value: Reference | None) -> None:
+    def assign(self, target: ast.expr, value: Reference | None) -> None:
         """Bind the target of an assignment, loop or `with`."""
         value = bounded(settled(value)) if value else None
         if isinstance(target, ast.Name):
             self.scope.bind(target.id, value)
         elif isinstance(target, ast.Attribute):
-            self.assign_attribute(self.value(target.value), target.attr, value)
+            owner = self.value(target.value)
+            if not self.assign_attribute(owner, target.attr, value) and owner is None:
+                self.lose(value, target)
         elif isinstance(target, ast.Tuple | ast.List):
-            # The parts of a version are still that version, if no longer comparable.
-            part = VersionOf(version.base, -1) if (version := version_in(value)) else None
-            for element in target.elts:
-                self.assign(element, part)
+            is_plain = not any(isinstance(element, ast.Starred) for element in target.elts)
+            for at, element in enumerate(target.elts):
+                self.assign(element, value and item_of(value, ("int", at) if is_plain else None))
         elif isinstance(target, ast.Starred):
-            self.assign(target.value, None)
+            self.assign(target.value, value and Lost(value))
         else:
             self.value(target)
-
-    def annotated(self, node: ast.expr | None, evaluated: bool) -> Reference | None:
-        """An instance of the one class that an annotation names, None aside."""
-        if node is None:
-            return None
-        with self.guarded(typing_only=self.guard.typing_only or not evaluated):
-            classes = self._classes_in(node)
-        return InstanceOf(settled(classes[0])) if len(classes) == 1 and classes[0] else None
-
-    def _classes_in(self, node: ast.expr) -> list[Reference | None]:
-        if (text := string_of(node)) is not None:
-            inner = quoted_expression(node, text)
-            with self.guarded(typing_only=True):
-                return self._classes_in(inner) if inner else [None]
-        if isinstance(node, ast.BinOp):
-            return self._classes_in(node.left) + self._classes_in(node.right)
-        if isinstance(node, ast.Subscript) and last_name(node.value) in (
-            "Optional",
-            "Union",
-            "Annotated",
-            "Final",
-            "ClassVar",
-        ):
-            parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-            return [
-                cls
-                for part in (parts if last_name(node.value) == "Union" else parts[:1])
-                for cls in self._classes_in(part)
-            ]
-        if isinstance(node, ast.Subscript):
-            self.value(node.slice)
-            node = node.value
-        value = self.value(node)
-        return [] if value == NONE else [value]
+            self.lose(value, target)
 
     def _name(self, node: ast.Name, usage: Usage) -> Reference | None:
         scope = self.scope
@@ -145,6 +152,8 @@ class Expressions(Recorder):
             call.usage = usage
         value = scope.get(node.id)
         if value is not UNSET:
+            if type(value) is UserFunction and usage != "consumed":
+                self.note(value, node)  # whoever gets it may call it
             return value
         if node.id in BUILTINS or not (self.facts.stars or self._is_example):
             return None
@@ -158,14 +167,16 @@ class Expressions(Recorder):
             return self.value(node, usage)
         base = self._chain(node.value)
         if base is None or type(base) is Constant:
+            self.note_stray(node.attr, node)
             return None
         if type(base) is Opaque:
             return base
-        if version := version_in(base):
-            return VersionOf(
-                version.base,
-                {"major": 1, "release": version.kept, "split": version.kept}.get(node.attr, -1),
-            )
+        if node.attr == "__dict__":
+            self.facts.opened.append(base)
+        if version := version_attribute(base, node.attr):
+            if type(base) is Member:
+                self.note(base, node.value)
+            return version
         return Member(base, node.attr)
 
     def _attribute(self, node: ast.Attribute, usage: Usage) -> Reference | None:
@@ -180,36 +191,81 @@ class Expressions(Recorder):
         is_builtin = callee is None and type(node.func) is ast.Name and name in BUILTINS
         passed: Usage = "consumed" if is_builtin and name in CONSUMERS else "passed"
         values = [self.value(argument, passed) for argument in node.args]
-        for keyword in node.keywords:
-            self.value(keyword.value)
+        keywords = [self.value(keyword.value) for keyword in node.keywords]
         if name == "cast" and node.args and (dotted(callee) or "").startswith("typing"):
             return self.annotated(node.args[0], evaluated=False)
-        if is_builtin or name in BY_NAME:
+        if name in (BUILTINS_BY_NAME if callee is None else BY_NAME):
             special = called_by_name(self, name, node, callee, values)
             if special is not UNSET:
                 return special
-        if callee is None or type(callee) is VersionOf or type(callee) is Opaque:
-            return callee or next(filter(None, map(version_in, values)), None)
-        if (
-            len(values) == 1
-            and (version := version_in(values[0]))
-            and re.search("(?i)version|parse", name)
-        ):
-            return version
+        if type(callee) is VersionOf or type(callee) is Opaque:
+            return callee
         if use := self.note(callee, node):
             use.arguments, use.usage = arguments_of(node), usage
             use.line = node.func.end_lineno or node.lineno
             self._last_call = node, use
-        return Called(settled(callee))
+        if not is_builtin and (any(values) or any(keywords)):
+            self._hand_over(node, callee, [*values, *keywords], is_stored=name in STORING_METHODS)
+        if not any(values):
+            return Called(settled(callee)) if callee else None
+        if version := next(filter(None, map(version_in, values)), None):
+            is_whole = is_builtin or (len(values) == 1 and PARSER_NAME.search(name))
+            if is_whole or use is None or isinstance(start_of(use.reference), Own):
+                return version if is_whole else cut(version, OTHER_PART)
+        if use is not None and callee is not None:
+            return Called(settled(callee))
+        if is_builtin and name in PLAIN_RESULTS:
+            return as_condition(values[0]) if name == "bool" else None
+        # The standard library may hand back what it is given, as `copy` and `sorted` do.
+        made = _made_from(values) if is_builtin or callee else None
+        return made or (Called(callee) if callee else None)
+
+    def _hand_over(
+        self,
+        node: ast.Call,
+        callee: Reference | None,
+        values: list[Reference | None],
+        is_stored: bool,
+    ) -> None:
+        given: list[ast.expr | ast.keyword] = [*node.args, *node.keywords]
+        for at, (argument, value) in enumerate(zip(given, values, strict=True)):
+            if not is_traceable(value):
+                continue
+            if is_stored and (type(callee) is not Member or type(callee.base) is Container):
+                self.lose(value, argument)
+            elif callee is None or is_traceable(callee):
+                slot = (argument.arg or "") if isinstance(argument, ast.keyword) else at
+                self.facts.handovers.append(Handover(self.use_at(value, argument), callee, slot))
 
     def _await(self, node: ast.Await, usage: Usage) -> Reference | None:
         value = self.value(node.value, "awaited")
         return Awaited(value) if value else None
 
+    def _yield(self, node: ast.Yield | ast.YieldFrom, usage: Usage) -> None:
+        if node.value:
+            self.lose(self.value(node.value), node)
+
     def _subscript(self, node: ast.Subscript, usage: Usage) -> Reference | None:
         value = self.value(node.value, "consumed")
         self.value(node.slice)
-        return version_part(version, node.slice) if (version := version_in(value)) else None
+        return item_of(value, key_of(node.slice)) if value else None
+
+    def _sequence(self, node: ast.Tuple | ast.List | ast.Set, usage: Usage) -> Reference | None:
+        values = [self.value(element) for element in node.elts]
+        if not any(values):
+            return None
+        if (major := version_in(values[0])) and major.kept == 1 and all(map(version_in, values)):
+            return VersionOf(major.base, len(values))  # `(major, minor)`
+        is_plain = not any(isinstance(element, ast.Starred) for element in node.elts)
+        return _container(
+            [("int", at) if is_plain else None for at in range(len(values))], values, False
+        )
+
+    def _mapping(self, node: ast.Dict, usage: Usage) -> Reference | None:
+        for key in filter(None, node.keys):
+            self.value(key)
+        values = [self.value(value) for value in node.values]
+        return _container(list(map(literal_of, node.keys)), values, True) if any(values) else None
 
     def _compare(self, node: ast.Compare, usage: Usage) -> Reference | None:
         is_identity = isinstance(node.ops[0], ast.Is | ast.IsNot)
@@ -217,6 +273,16 @@ class Expressions(Recorder):
             self.value(operand, "passed" if is_identity else "consumed")
             for operand in (node.left, *node.comparators)
         ]
+        for at, operand in enumerate((node.left, *node.comparators)):
+            # What is parsed may be a version that another of the user's modules holds.
+            if (
+                type(operands[at]) is Called
+                and type(operand) is ast.Call
+                and len(operand.args) == 1
+                and PARSER_NAME.search(last_name(operand.func))
+            ):
+                with self.looking_again():
+                    operands[at] = self.value(operand.args[0])
         return compared(node, operands) if any(operands) else None
 
     def _boolean(self, node: ast.BoolOp, usage: Usage) -> Reference | None:
@@ -227,10 +293,10 @@ class Expressions(Recorder):
                 values.append(self.value(operand))
                 conditions.append(condition := as_condition(values[-1]))
                 self.assume(condition if is_and else negated(condition))
-        if any(condition and type(condition) is not Settled for condition in conditions):
-            return Junction(is_and, tuple(conditions))
-        # `given or Default()` is an instance of that class, or of whatever may stand in for it.
-        return values[0] if not is_and and type(values[0]) is InstanceOf else None
+        is_test = is_and or any(isinstance(value, Condition) for value in values)
+        if not is_test and any(isinstance(value, Called | InstanceOf) for value in values):
+            return one_of(value and settled(value) for value in values)  # `given or Default()`
+        return Junction(is_and, tuple(conditions)) if any(conditions) else None
 
     def _unary(self, node: ast.UnaryOp, usage: Usage) -> Reference | None:
         condition = as_condition(self.value(node.operand, "consumed"))
@@ -244,14 +310,14 @@ class Expressions(Recorder):
             second = self.value(node.orelse, usage)
         if condition and first != second:
             return Either(condition, first and settled(first), second and settled(second))
-        return merged(first, second)
+        return merged(first and settled(first), second and settled(second))
 
     def _lambda(self, node: ast.Lambda, usage: Usage) -> None:
         self.scope.begin_branch()
         for argument in ast.walk(node.args):
             if isinstance(argument, ast.arg):
                 self.scope.narrow(argument.arg, None)
-        self.value(node.body)
+        self.lose(self.value(node.body), node)
         self.scope.end_branch()
 
     def _named(self, node: ast.NamedExpr, usage: Usage) -> Reference | None:
@@ -259,16 +325,51 @@ class Expressions(Recorder):
         self.assign(node.target, value)
         return value
 
-    def _comprehension(self, node: Any, usage: Usage) -> None:
+    def _comprehension(self, node: Any, usage: Usage) -> Reference | None:
         self.scope.begin_branch()
+        lasting, self.scope.lasting = self.scope.lasting, {}
+        version = None
         with self.guarded():
             for generator in node.generators:
-                self.value(generator.iter, "async-iterated" if generator.is_async else "iterated")
-                for target in ast.walk(generator.target):
-                    if isinstance(target, ast.Name):
-                        self.scope.narrow(target.id, None)
+                source = self.value(
+                    generator.iter, "async-iterated" if generator.is_async else "iterated"
+                )
+                version = version or version_in(source)
+                self.assign(generator.target, source and item_of(source, ITERATED))
                 for test in generator.ifs:
                     self.assume(as_condition(self.value(test)))
-            for part in (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,):
-                self.value(part)
+            if is_mapping := isinstance(node, ast.DictComp):
+                self.value(node.key)
+            value = self.value(node.value if is_mapping else node.elt)
+        self.scope.lasting = lasting
         self.scope.end_branch()
+        return version or _container([None], [value], is_mapping)
+
+
+def item_of(value: Reference, key: Scalar | None) -> Reference | None:
+    """What a subscript, an unpacking or a loop takes out of a value."""
+    if version := version_in(value):
+        return version_item(version, key)
+    return value if type(value) is Opaque else Item(settled(value), key)
+
+
+def _container(
+    keys: list[Scalar | None], values: list[Reference | None], is_mapping: bool
+) -> Reference | None:
+    kept = [settled(value) if is_traceable(value) else None for value in values]
+    if not any(kept):
+        return None
+    if len(kept) > MOST_ITEMS:
+        keys, kept = [None], [_made_from(kept)]
+    return bounded(Container(tuple(zip(keys, kept, strict=True)), is_mapping))
+
+
+def _made_from(values: list[Reference | None]) -> Reference | None:
+    for value in values:
+        if version := version_in(value):
+            return cut(version, OTHER_PART)
+        if isinstance(value, Condition):
+            return Opaque(value)
+        if is_traceable(value):
+            return value if type(value) is Lost else Lost(settled(value))
+    return None

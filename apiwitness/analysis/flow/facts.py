@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..reading.spans import Extent
 from .references import Arguments, Guard, Reference, UserClass
@@ -37,6 +37,14 @@ class Use:
     """Where a multi-line import starts."""
 
 
+class Handover(NamedTuple):
+    """A value that is passed to a function, which may lose it or set attributes on it."""
+
+    use: Use
+    callee: Reference | None
+    slot: int | str
+
+
 @dataclass(eq=False)
 class FileFacts:
     """One file's uses and definitions, before imports between files are followed."""
@@ -50,3 +58,14 @@ class FileFacts:
     """Attributes that it assigns on objects other than `self`."""
     defined: set[str] = field(default_factory=set)
     """Classes and functions at any depth."""
+    strays: list[Use] = field(default_factory=list)
+    """Attributes of objects of which nothing is known."""
+    handovers: list[Handover] = field(default_factory=list)
+    opened: list[Reference] = field(default_factory=list)
+    """Objects on which it sets attributes by computed names."""
+    probed: set[str] = field(default_factory=set)
+    """Attributes that it tests for, with `hasattr` or the like."""
+    imports: set[str] = field(default_factory=set)
+    """Dotted paths that it imports, of modules or of names in them."""
+    guards: list[tuple[int, Guard]] = field(default_factory=list)
+    """The first line of each statement whose guard differs from that of the one before."""

@@ -4,30 +4,41 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import assert_never
+from typing import TypeGuard, assert_never
 
 from ..reading.sources import read_source
 from .conditions import as_condition, negated
 from .definitions import read_facts
 from .facts import FileFacts
+from .modules import ModuleFinder
 from .references import (
+    ITERATED,
+    NONE,
     Access,
     Awaited,
     Called,
     Condition,
+    Constant,
     Constructor,
+    Container,
+    Declared,
     Either,
-    Guard,
     Imported,
+    Inferred,
     Inherited,
     InstanceOf,
+    Item,
     Junction,
+    Lost,
     Member,
     Negation,
+    OneOf,
     Opaque,
     Own,
     Pending,
+    PlatformTest,
     Reference,
+    Scalar,
     Settled,
     Super,
     Unbound,
@@ -40,10 +51,17 @@ from .references import (
     bare,
     bounded,
     dotted,
+    one_of,
     settled,
     start_of,
 )
 from .scopes import UNSET
+from .versions import (
+    cut,
+    version_attribute,
+    version_in,
+    version_item,
+)
 
 MOST_ANCESTORS = 100
 
@@ -51,25 +69,16 @@ MOST_ANCESTORS = 100
 class Linker:
     """Resolves references across the user's files."""
 
-    def __init__(self, project: Path, files: dict[Path, FileFacts]) -> None:
+    def __init__(self, modules: ModuleFinder, files: dict[Path, FileFacts]) -> None:
         """Modules that the files import are read too, for their names only."""
-        self._project = project
-        self._files = dict(files)
+        self.modules = modules
+        self.files = dict(files)
+        self.shadowed: dict[str, Path] = {}
+        """The top-level names that were taken for the user's own modules."""
         self._homes = {cls: facts.path for facts in files.values() for cls in facts.classes}
         self._linked: dict[tuple[Reference, Path], Reference | None] = {}
-        self._roots: dict[Path, Path] = {}
-        self._exists: dict[Path, bool] = {}
         self._below: defaultdict[UserClass, set[str]] | None = None
         self._lineages: dict[UserClass, list[UserClass | Reference | None]] = {}
-
-    def root_of(self, file: Path) -> Path:
-        """The folder that absolute imports in a file start from."""
-        if file not in self._roots:
-            folder = file.parent
-            while self._is_file(folder / "__init__.py") and folder.parent != folder:
-                folder = folder.parent
-            self._roots[file] = folder
-        return self._roots[file]
 
     def link(self, reference: Reference | None, root: Path) -> Reference | None:
         """What a reference comes to in a file under `root`; None if that is not known."""
@@ -81,20 +90,23 @@ class Linker:
             self._linked[key] = bounded(self._link(reference, root))
         return self._linked[key]
 
-    def link_guard(self, guard: Guard, root: Path) -> Guard:
-        """The guard, with only the conditions that concern libraries."""
-        if not guard.conditions:
-            return guard
-        return guard._replace(
-            conditions=tuple(filter(None, (self._condition(c, root) for c in guard.conditions)))
-        )
+    def link_conditions(self, conditions: tuple[Reference, ...], file: Path) -> list[Reference]:
+        """Those of a file's conditions that concern libraries."""
+        root = self.modules.root_of(file)
+        return [linked for c in conditions if (linked := self._condition(c, root))]
+
+    def keeps(self, callee: Reference | None, slot: int | str) -> bool:
+        """False for a function or class of the user's that does not say what it takes there."""
+        if type(callee) is UserClass:
+            callee = self._member(self.lineage(callee), "__init__", on_instance=True)
+        return type(callee) is not UserFunction or slot in callee.annotated
 
     def lineage(self, cls: UserClass) -> list[UserClass | Reference | None]:
         """The class and its bases in order: the user's, libraries', and None for unknown ones."""
         if cls not in self._lineages:
             lineage = self._lineages[cls] = [cls]
             for base in cls.bases:
-                linked = bare(self.link(base, self.root_of(self._homes[cls])))
+                linked = bare(self.link(base, self.modules.root_of(self._homes[cls])))
                 lineage += (
                     self.lineage(linked)[:MOST_ANCESTORS]
                     if type(linked) is UserClass
@@ -113,13 +125,25 @@ class Linker:
         return None
 
     def _link(self, reference: Reference, root: Path) -> Reference | None:
-        if isinstance(reference, Access | VersionOf):
+        if isinstance(reference, Access):
             base = self.link(reference.base, root)
             if base is None or type(reference) is Settled:
                 return base and settled(base)
             if isinstance(base, Own) or (type(base) is InstanceOf and type(base.base) is UserClass):
                 return self._step(base, reference)
-            return reference if base is reference.base else reference.on(base)
+            if base is reference.base:
+                return reference
+            return _version_step(base, reference) or reference.on(base)
+        if isinstance(reference, VersionOf):
+            if type(reference.base) is Imported:
+                return reference  # a distribution's name
+            version = version_in(self.link(reference.base, root))
+            return version and cut(version, reference.kept)
+        if isinstance(reference, Container):
+            items = tuple((key, self.link(value, root)) for key, value in reference.items)
+            return Container(items, reference.is_mapping)
+        if isinstance(reference, OneOf):
+            return _any_of([self.link(choice, root) for choice in reference.choices])
         if isinstance(reference, Imported):
             return self._module(reference, root)
         if isinstance(reference, Own):
@@ -131,14 +155,23 @@ class Linker:
         if isinstance(reference, Either):
             first, second = self.link(reference.first, root), self.link(reference.second, root)
             condition = self._condition(reference.condition, root)
-            return Either(condition, first, second) if condition else None
+            return Either(condition, first, second) if condition else _any_of([first, second])
         assert_never(reference)
 
     def _step(self, own: Reference, step: Reference) -> Reference | None:
         """One step from something that the user defined."""
         match own, step:
-            case UserModule(path), Member(name=name):
-                return self._in_module(path, name)
+            case UserModule(path, imported_as), Member(name=name):
+                return self._in_module(path, name, imported_as)
+            case Container() as container, Item(key=key):
+                return _item(container, key)
+            case Container(items), Lost() | Member(
+                name="get" | "pop" | "values" | "items" | "copy"
+            ):
+                inside = next((value for _, value in items if is_library(value)), None)
+                return inside and Lost(inside)
+            case Pending(result), Lost() if result and is_library(result):
+                return Lost(result)
             case UserFunction() as function, Called():
                 return self._result(function)
             case Pending(result), Awaited():
@@ -155,7 +188,7 @@ class Linker:
         return None
 
     def _result(self, function: UserFunction) -> Reference | None:
-        result = self.link(function.result, self.root_of(function.path))
+        result = _inferred(self.link(function.result, self.modules.root_of(function.path)))
         return Pending(result) if function.is_async else result
 
     def _added_below(self, cls: UserClass) -> set[str]:
@@ -175,57 +208,57 @@ class Linker:
         others = [base for base in lineage if not isinstance(base, UserClass)]
         for base in lineage:
             if isinstance(base, UserClass) and name in base.members:
-                value = self.link(base.members[name], self.root_of(self._homes[base]))
+                value = self.link(base.members[name], self.modules.root_of(self._homes[base]))
                 if type(value) is UserFunction and value.is_property:
                     return self._result(value)
-                return value
+                if name not in base.declared or not is_library(value) or _is_test(value):
+                    return _inferred(value)
+                if type(value) is Called and any(cls.decorated for cls in own):
+                    return Lost(value)  # a decorator or a metaclass may replace it
+                return Declared(value, tuple(settled(other) for other in others if other))
             if not isinstance(base, UserClass):
-                if base is None or not on_instance:
+                if base is None:
                     return None
                 is_open = len(others) > 1 or any(
                     {name, "__getattr__"} & cls.members.keys() for cls in own
                 )
-                return Member(Inherited(settled(base), is_open), name)
+                return Member(Inherited(settled(base), is_open, not on_instance), name)
         return None
 
     def _module(self, reference: Imported, root: Path) -> Reference | None:
-        parts = reference.name.split(".")
-        for folder in (root, self._project, self._project / "src"):
-            top = folder / parts[0]
-            # A plain folder counts only if it has the module, or any data folder would shadow a
-            # library.
-            if self._file_of(top) or (len(parts) > 1 and self._file_of(folder.joinpath(*parts))):
-                return UserModule(folder.joinpath(*parts))
-        return reference
+        path = self.modules.find(reference.name, root)
+        if path is None:
+            return reference
+        if not self.modules.file_of(path) and not os.path.isdir(path):
+            return Inferred(reference)  # ours has no such submodule, so a library's may be meant
+        self.shadowed.setdefault(reference.name.partition(".")[0], path)
+        return UserModule(path, reference.name)
 
-    def _file_of(self, module: Path) -> Path | None:
-        return next(filter(self._is_file, (module / "__init__.py", Path(f"{module}.py"))), None)
-
-    def _is_file(self, path: Path) -> bool:
-        if path not in self._exists:
-            self._exists[path] = os.path.isfile(path)
-        return self._exists[path]
-
-    def _in_module(self, module: Path, name: str) -> Reference | None:
-        file = self._file_of(module)
+    def _in_module(
+        self, module: Path, name: str, imported_as: str | None = None
+    ) -> Reference | None:
+        file = self.modules.file_of(module)
         facts = self._facts(file) if file else FileFacts(module)
-        root = self.root_of(file or module)
+        root = self.modules.root_of(file or module)
         if name in facts.names and (value := self.link(facts.names[name], root)):
             return value
-        if self._file_of(module / name) or os.path.isdir(module / name):
+        if self.modules.file_of(module / name) or os.path.isdir(module / name):
             return UserModule(module / name)
-        if name in facts.names or not facts.stars:
+        if name in facts.names or "__getattr__" in facts.names:
             return None
-        return self.link(Unbound(name, tuple(facts.stars)), root)
+        if facts.stars:
+            return self.link(Unbound(name, tuple(facts.stars)), root)
+        # The user's module has no such name, so a library that is called the same may be meant.
+        return Member(Inferred(Imported(imported_as)), name) if imported_as else None
 
     def _facts(self, file: Path) -> FileFacts:
-        if file not in self._files:
+        if file not in self.files:
             try:
-                self._files[file] = read_facts(read_source(file))
+                self.files[file] = read_facts(read_source(file))
             except RecursionError:
-                self._files[file] = FileFacts(file)
-            self._homes.update(dict.fromkeys(self._files[file].classes, file))
-        return self._files[file]
+                self.files[file] = FileFacts(file)
+            self._homes.update(dict.fromkeys(self.files[file].classes, file))
+        return self.files[file]
 
     def _unbound(self, unbound: Unbound, root: Path) -> Reference | None:
         origins = [bare(self.link(star, root)) for star in reversed(unbound.stars)]
@@ -252,14 +285,60 @@ class Linker:
                 return Junction(condition.is_and, parts) if any(parts) else None
             case Negation():
                 return negated(self._condition(condition.base, root))
+            case PlatformTest():
+                return condition
+            case Opaque(base) if isinstance(base, Condition):
+                inner = self._condition(base, root)
+                return inner and Opaque(inner)
             case VersionTest() | Opaque():
                 subject = self.link(condition.base, root)
-                return condition.on(subject) if subject and is_library(subject) else None
-        flag = as_condition(bare(self.link(condition, root)))
-        return flag if isinstance(flag, Condition) else None
+                return condition.on(subject) if is_library(subject) else None
+        flag = bare(self.link(condition, root))
+        test = as_condition(flag)
+        if type(flag) is Either and not isinstance(test, Condition):
+            test = _any_of(list(flag.choices))
+        return test if isinstance(test, Condition) else None
 
 
-def is_library(reference: Reference | None) -> bool:
+def _is_test(value: Reference | None) -> bool:
+    return isinstance(value, Condition) or version_in(value) is not None
+
+
+def _inferred(value: Reference | None) -> Reference | None:
+    return Inferred(value) if is_library(value) and not _is_test(value) else value
+
+
+def _any_of(choices: list[Reference | None]) -> Reference | None:
+    tests = tuple(choice for choice in choices if isinstance(choice, Condition))
+    if tests:
+        # As where a flag is the result of a test, or else False.
+        is_plain = all(choice in (*tests, NONE, Constant(False)) for choice in choices)
+        return Junction(False, tests) if is_plain else Opaque(Junction(False, tests))
+    value = one_of(choices)
+    return value if type(value) is not OneOf or is_library(value) else None
+
+
+def _item(container: Container, key: Scalar | None) -> Reference | None:
+    if key == ITERATED and container.is_mapping:
+        return None
+    if key is not None and key[0] == "slice":
+        return container
+    exact = [value for at, value in container.items if key is not None and at == key]
+    return _inferred(_any_of(exact[-1:] or [value for _, value in container.items]))
+
+
+def _version_step(base: Reference, step: Access) -> Reference | None:
+    """A step from a version that another of the user's modules holds."""
+    if type(step) is Member:
+        return version_attribute(base, step.name)
+    if (version := version_in(base)) is None:
+        return None
+    if type(step) is Called:
+        return version if type(base) is VersionOf else None
+    return version_item(version, step.key if type(step) is Item else None)
+
+
+def is_library(reference: Reference | None) -> TypeGuard[Reference]:
     """Whether a linked reference leads to some library."""
     return reference is not None and next(origins_of(reference), None) is not None
 
@@ -273,6 +352,6 @@ def origins_of(reference: Reference) -> Iterator[str]:
             yield start.name
         elif type(start) is Unbound:
             yield from [dotted(star) or "" for star in start.stars] or [""]
-        elif type(start) is Either and start not in seen:
+        elif (type(start) is Either or type(start) is OneOf) and start not in seen:
             seen.add(start)
-            waiting += filter(None, (start.first, start.second))
+            waiting += filter(None, start.choices)

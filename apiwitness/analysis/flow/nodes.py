@@ -24,7 +24,8 @@ def string_of(node: ast.AST) -> str | None:
     return node.value if type(node) is ast.Constant and type(node.value) is str else None
 
 
-def _literal(node: ast.expr) -> Scalar | None:
+def literal_of(node: ast.expr | None) -> Scalar | None:
+    """The value of a short literal."""
     if type(node) is not ast.Constant or node.value is ...:
         return None
     value = node.value
@@ -36,6 +37,13 @@ def _literal(node: ast.expr) -> Scalar | None:
     return None if is_long else (type(value).__name__, value)
 
 
+def key_of(index: ast.expr) -> Scalar | None:
+    """A subscript's key, if it is a literal or a slice from the start up to one."""
+    if type(index) is ast.Slice and index.lower is None and (upper := literal_of(index.upper)):
+        return "slice", upper[1]
+    return literal_of(index)
+
+
 def arguments_of(node: ast.Call) -> Arguments:
     """What a call passes. In an example, `...` stands for more arguments."""
     positional = []
@@ -44,9 +52,11 @@ def arguments_of(node: ast.Call) -> Arguments:
         elided = elided or (type(argument) is ast.Constant and argument.value is ...)
         starred = starred or type(argument) is ast.Starred
         if not elided and not starred:
-            positional.append((last_name(argument).lstrip("_").lower() or None, _literal(argument)))
+            positional.append(
+                (last_name(argument).lstrip("_").lower() or None, literal_of(argument))
+            )
     keywords = tuple(
-        (keyword.arg, _literal(keyword.value)) for keyword in node.keywords if keyword.arg
+        (keyword.arg, literal_of(keyword.value)) for keyword in node.keywords if keyword.arg
     )
     return Arguments(
         tuple(positional), keywords, starred or elided, elided or len(keywords) < len(node.keywords)

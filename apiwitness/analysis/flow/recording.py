@@ -3,20 +3,37 @@
 import contextlib
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 from ..reading.spans import Placed, extent_of
+from .common_names import COMMON_NAMES
 from .facts import FileFacts, Use
 from .references import (
     Constant,
     Guard,
     Imported,
     InstanceOf,
+    Lost,
+    Member,
     Reference,
     UserClass,
+    settled,
     start_of,
 )
 from .scopes import UNSET, Variables, merged
+
+MOST_CONDITIONS = 50
+UNKNOWN = Constant("unknown")
+
+
+def is_traceable(reference: Reference | None) -> TypeGuard[Reference]:
+    """Whether a reference may lead to a library other than the standard one."""
+    if reference is None:
+        return False
+    start = start_of(reference)
+    if type(start) is Imported:
+        return start.name.partition(".")[0] not in sys.stdlib_module_names
+    return type(start) is not Constant
 
 
 class Recorder:
@@ -35,28 +52,43 @@ class Recorder:
         is_import: bool = False,
     ) -> Use | None:
         """Record a use at a node. `written` is the part of the node that spells it."""
-        if reference is None:
+        if not is_traceable(reference):
             return None
-        start = start_of(reference)
-        if type(start) is Constant or (
-            type(start) is Imported and start.name.partition(".")[0] in sys.stdlib_module_names
-        ):
-            return None
-        use = Use(
-            reference,
-            node.lineno,
-            node.end_lineno or node.lineno,
-            self.guard,
-            extent_of(written or node),
-        )
+        use = self.use_at(reference, node, written)
         use.is_import = is_import
         self.facts.uses.append(use)
         return use
 
+    def use_at(self, reference: Reference, node: Placed, written: Placed | None = None) -> Use:
+        """A use at a node, under the guard that is in force."""
+        last_line = node.end_lineno or node.lineno
+        return Use(reference, node.lineno, last_line, self.guard, extent_of(written or node))
+
+    def note_stray(self, name: str, node: Placed) -> None:
+        """Record an attribute of an object of which nothing is known."""
+        if name not in COMMON_NAMES and name[0] != "_":
+            self.facts.strays.append(self.use_at(Member(UNKNOWN, name), node))
+
+    def lose(self, value: Reference | None, node: Placed) -> None:
+        """Record that a value goes where it is not followed."""
+        if value is not None:
+            self.note(Lost(settled(value)), node)
+
+    @contextlib.contextmanager
+    def looking_again(self) -> Iterator[None]:
+        """Walk an expression whose uses are recorded already."""
+        facts, self.facts = self.facts, FileFacts(self.facts.path, stars=self.facts.stars)
+        try:
+            yield
+        finally:
+            self.facts = facts
+
     def assume(self, condition: Reference | None) -> None:
         """Take a condition to hold for the rest of the block."""
         if condition is not None:
-            self.guard = self.guard._replace(conditions=(*self.guard.conditions[-20:], condition))
+            self.guard = self.guard._replace(
+                conditions=(*self.guard.conditions[-MOST_CONDITIONS:], condition)
+            )
 
     @contextlib.contextmanager
     def guarded(self, condition: Reference | None = None, **changes: Any) -> Iterator[None]:
@@ -69,10 +101,11 @@ class Recorder:
         finally:
             self.guard = before
 
-    def assign_attribute(self, owner: Reference | None, name: str, value: Reference | None) -> None:
-        """Record `owner.name = value`."""
-        if type(owner) is InstanceOf and type(owner.base) is UserClass:
-            members = owner.base.members
-            members[name] = merged(members.get(name, UNSET), value)
-        else:
+    def assign_attribute(self, owner: Reference | None, name: str, value: Reference | None) -> bool:
+        """Record `owner.name = value`, and say whether the value can be followed from there."""
+        cls = owner.base if type(owner) is InstanceOf else owner
+        if type(cls) is UserClass:
+            cls.members[name] = merged(cls.members.get(name, UNSET), value)
+        if cls is owner or type(cls) is not UserClass:
             self.facts.stored.add(name)
+        return type(cls) is UserClass

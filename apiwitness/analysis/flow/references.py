@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple, TypeVar, dataclass_transform
 
 LONGEST_CHAIN = 120
+MOST_CHOICES = 12
 Scalar = tuple[str, object]
 """A literal, with the name of its type, since 1, 1.0 and True are equal as keys."""
 NONE_LITERAL: Scalar = ("NoneType", None)
+ITERATED: Scalar = ("iterated", None)
+"""The key of what a loop takes out of a value."""
 Positional = tuple[str | None, Scalar | None]
 """The name of the variable that is passed, and its value if it is a literal."""
 
@@ -32,6 +35,10 @@ class Guard(NamedTuple):
     caught: frozenset[str] = frozenset()
     """The exceptions that an enclosing `try` falls back from."""
     typing_only: bool = False
+    within: UserFunction | None = None
+    """The function whose body this is, until the guard is linked."""
+    is_deferred: bool = False
+    """Once linked: it does not run when the project is merely imported."""
 
 
 class Method(NamedTuple):
@@ -116,6 +123,8 @@ class UserModule(Node):
     """The user's module or package at a path, which has no suffix."""
 
     path: Path
+    imported_as: str | None = None
+    """Its name in an absolute import, which a library may have too."""
 
 
 @dataclass(eq=False)
@@ -127,6 +136,8 @@ class UserFunction:
     is_property: bool = False
     is_fixture: bool = False
     result: Reference | None = None
+    annotated: frozenset[int | str] = frozenset()
+    """The positions, `self` aside, and the names of the parameters that have annotations."""
     depth: ClassVar[int] = 0
 
 
@@ -142,6 +153,8 @@ class UserClass:
     members: dict[str, Reference | None] = field(default_factory=dict)
     methods: dict[str, Method] = field(default_factory=dict)
     declares_abstract: bool = False
+    declared: frozenset[str] = frozenset()
+    """The members that its body binds, as opposed to its methods."""
     depth: ClassVar[int] = 0
 
 
@@ -206,6 +219,61 @@ class Inherited(Derived):
 
     mixed: bool
     """Other bases may supply names."""
+    on_class: bool = False
+    """It is that subclass itself."""
+
+
+@_node
+class Item(Derived):
+    """`base[key]`, a part of `base` that is unpacked, or what a loop takes out of it."""
+
+    key: Scalar | None
+
+
+@_node
+class Lost(Derived):
+    """Something that was made from `base`, in a way that is not followed."""
+
+
+@_node
+class Inferred(Derived):
+    """Probably `base`: it came through a function, an attribute or a container of the user's."""
+
+
+@_node
+class Declared(Derived):
+    """What a class of the user's gives for a name that its body binds to `base`."""
+
+    owners: tuple[Reference, ...]
+    """The libraries' classes that it inherits from."""
+
+
+@_node
+class Supports(Derived):
+    """The special method of `base` that a statement needs."""
+
+    method: str
+
+
+@_node
+class Container(Node):
+    """A tuple, list, set or dict that is written out, with the keys that are literals."""
+
+    items: tuple[tuple[Scalar | None, Reference | None], ...]
+    is_mapping: bool
+
+    def _depth(self) -> int:
+        return _above(value for _, value in self.items)
+
+
+@_node
+class OneOf(Node):
+    """Any of several values. None stands for those that are not known."""
+
+    choices: tuple[Reference | None, ...]
+
+    def _depth(self) -> int:
+        return _above(self.choices)
 
 
 @_node
@@ -220,7 +288,7 @@ class Settled(Derived):
 
 @_node
 class VersionOf(Derived):
-    """The version of the library `base`."""
+    """The version that `base` holds, or that of the distribution which it names."""
 
     kept: int | None = None
     """How many leading numbers are left of it: None for all, and -1 for some other part."""
@@ -233,6 +301,11 @@ class Either(Node):
     condition: Reference
     first: Reference | None
     second: Reference | None
+
+    @property
+    def choices(self) -> tuple[Reference | None, ...]:
+        """Both values."""
+        return self.first, self.second
 
     def _depth(self) -> int:
         return _above((self.condition, self.first, self.second))
@@ -250,16 +323,23 @@ class Works(Node):
 
 @_node
 class VersionTest(Derived):
-    """The condition that the version of the library `base` compares so with a bound."""
+    """The condition that the version `base` compares so with a bound."""
 
     operator: str
-    bound: str
-    kept: int | None
+    bound: str | None
+    """None where it is not written out."""
+
+
+@_node
+class PlatformTest(Node):
+    """The condition that `sys.platform` starts so."""
+
+    prefix: str
 
 
 @_node
 class Opaque(Derived):
-    """A test of the version or signature of `base` that cannot be evaluated."""
+    """A test that cannot be evaluated, of a signature, of names, or made from the test `base`."""
 
 
 @_node
@@ -278,10 +358,24 @@ class Junction(Node):
         return _above(self.conditions)
 
 
-Own = UserModule | UserClass | UserFunction | Super | Pending | Constant
-Access = Member | Called | Awaited | Entered | InstanceOf | Inherited | Constructor | Settled
-Condition = Works | VersionTest | Opaque | Negation | Junction
-Reference = Imported | Unbound | Own | Access | VersionOf | Either | Condition
+Own = UserModule | UserClass | UserFunction | Super | Pending | Constant | Container
+Access = (
+    Member
+    | Called
+    | Awaited
+    | Entered
+    | InstanceOf
+    | Inherited
+    | Constructor
+    | Settled
+    | Item
+    | Lost
+    | Inferred
+    | Declared
+    | Supports
+)
+Condition = Works | VersionTest | PlatformTest | Opaque | Negation | Junction
+Reference = Imported | Unbound | Own | Access | VersionOf | Either | OneOf | Condition
 Named = Imported | Member | Unbound
 NONE = Constant(None)
 
@@ -291,14 +385,28 @@ def bounded(reference: Reference | None) -> Reference | None:
     return reference if reference is not None and reference.depth < LONGEST_CHAIN else None
 
 
+def one_of(values: Iterable[Reference | None]) -> Reference | None:
+    """What may be any of these values. The constant None is a placeholder, and gives way."""
+    parts = (value.choices if type(value) is OneOf else (value,) for value in values)
+    choices = list(dict.fromkeys(choice for part in parts for choice in part))
+    if len(choices) > 1 and NONE in choices:
+        choices.remove(NONE)
+    if len(choices) == 1:
+        return choices[0]
+    if all(choice is None or type(choice) is Constant for choice in choices):
+        return None
+    rest = [None] if len(choices) > MOST_CHOICES else []
+    return bounded(OneOf((*choices[:MOST_CHOICES], *rest)))
+
+
 def settled(reference: Reference) -> Reference:
     """The reference, as a variable holds it: a missing name is not reported a second time."""
     return Settled(reference) if isinstance(reference, Named) else reference
 
 
 def bare(reference: Reference | None) -> Reference | None:
-    """The reference, whether or not it is settled."""
-    while type(reference) is Settled:
+    """The reference, however it was come by."""
+    while type(reference) is Settled or type(reference) is Inferred:
         reference = reference.base
     return reference
 

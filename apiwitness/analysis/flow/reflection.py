@@ -3,12 +3,13 @@
 import ast
 import re
 
-from .conditions import version_in, works
+from .conditions import works
 from .nodes import string_of
 from .recording import Recorder
 from .references import (
     Either,
     Imported,
+    Lost,
     Member,
     Opaque,
     Reference,
@@ -19,6 +20,10 @@ from .references import (
     settled,
 )
 from .scopes import UNSET
+from .versions import (
+    platform_test,
+    version_in,
+)
 
 BY_NAME = frozenset(
     {
@@ -33,7 +38,12 @@ BY_NAME = frozenset(
         "object",
         "setattr",
         "delattr",
+        "startswith",
     }
+)
+# With no callee known, the last four may be methods of pytest's fixtures.
+BUILTINS_BY_NAME = frozenset(
+    {"super", "hasattr", "getattr", "vars", "dir", "setattr", "delattr", "patch", "object"}
 )
 DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
 
@@ -53,9 +63,20 @@ def called_by_name(
     is_builtin = callee is None and isinstance(node.func, ast.Name)
     if name == "super" and is_builtin:
         return Super(recorder.scope.cls) if recorder.scope.cls else None
+    if name in ("hasattr", "getattr") and texts[1] and (name == "hasattr" or len(values) > 2):
+        recorder.facts.probed.add(texts[1])
+    if name == "startswith":
+        test = (
+            platform_test(callee.base, node.args[0])
+            if type(callee) is Member and node.args
+            else None
+        )
+        return test or UNSET
     if name == "hasattr":
         return works(member) or (Opaque(subject) if subject else None)
     if name == "getattr":
+        if member is None:
+            return Lost(settled(subject)) if subject else None
         if len(values) == 2:
             recorder.note(member, node, node.args[1])
             return member
@@ -65,6 +86,8 @@ def called_by_name(
         )
     if name == "setattr" and is_builtin and texts[1]:
         recorder.assign_attribute(subject, texts[1], None)
+    elif name in ("setattr", "vars") and is_builtin and subject:
+        recorder.facts.opened.append(subject)
     elif (
         name in ("signature", "getfullargspec", "dir")
         and subject
@@ -78,8 +101,11 @@ def called_by_name(
     ):
         return VersionOf(Imported(texts[0]))
     elif name in ("import_module", "find_spec", "importorskip") and path:
+        recorder.facts.imports.add(path)
         return _dynamic_import(recorder, name, Imported(path), node)
     elif name in ("patch", "object", "setattr", "delattr") and _is_patching(node, origin):
+        if path:  # the patch imports as much of it as is a module
+            recorder.facts.imports.add(path)
         if path or member:
             recorder.note(_from_path(path) if path else member, node, node.args[0 if path else 1])
         return None

@@ -11,6 +11,7 @@ from .references import (
     Reference,
     UserClass,
     bounded,
+    one_of,
 )
 
 Changes = dict[str, Reference | None]
@@ -21,7 +22,9 @@ def merged(first: Reference | None, second: Reference | None) -> Reference | Non
     """What a variable holds when it may be either. None is a placeholder, and gives way."""
     if first is UNSET or first == NONE:
         return first if second is UNSET else second
-    return first if second is UNSET or second == NONE or first == second else None
+    return (
+        first if second is UNSET or second == NONE or first == second else one_of((first, second))
+    )
 
 
 class Variables:
@@ -95,5 +98,5 @@ def _chosen(
 ) -> Reference | None:
     if type(first) is Constant and type(second) is Constant and isinstance(first.value, bool):
         return condition if first.value else Negation(condition)  # as in `HAS_FEATURE = True`
-    first, second = (None if value is UNSET else value for value in (first, second))
+    first, second = (NONE if value is UNSET else value for value in (first, second))
     return bounded(Either(condition, first, second))

@@ -14,15 +14,18 @@ from .conditions import (
     leaves,
     negated,
 )
-from .expressions import Expressions
+from .expressions import Expressions, item_of
 from .facts import FileFacts
 from .nodes import last_name
 from .references import (
+    ITERATED,
     Entered,
     Imported,
+    Lost,
     Member,
     Reference,
     Settled,
+    Supports,
     UserClass,
     UserModule,
     Works,
@@ -44,6 +47,7 @@ class Statements(Expressions):
         )
         self._class: UserClass | None = None
         self._annotations_run = True
+        self._loses_results = False
         self._statements: dict[type, Callable[[Any], object]] = {
             ast.Expr: self._expression,
             ast.Assign: self._assignment,
@@ -61,7 +65,10 @@ class Statements(Expressions):
         }
 
     def _block(self, body: list[ast.stmt]) -> None:
+        guards = self.facts.guards
         for statement in body:
+            if not guards or guards[-1][1] is not self.guard:
+                guards.append((statement.lineno, self.guard))
             handler: Callable[[Any], object] = self._statements.get(type(statement)) or self.value
             handler(statement)
 
@@ -113,18 +120,23 @@ class Statements(Expressions):
 
     def _augmented(self, node: ast.AugAssign) -> None:
         self.value(node.value, "consumed")
-        self.value(node.target)
+        before = self.value(node.target)
         if isinstance(node.target, ast.Name):
-            self.assign(node.target, None)
+            self.assign(
+                node.target, before if before is None or type(before) is Lost else Lost(before)
+            )
 
     def _return(self, node: ast.Return) -> None:
         if node.value:
             value = self.value(node.value)
             self.scope.results.append(value and settled(value))
+            if self._loses_results:
+                self.lose(value, node)
 
     def _import(self, node: ast.Import) -> None:
         for alias in node.names:
             self.note(Imported(alias.name), node, alias, is_import=True)
+            self.facts.imports.add(alias.name)
             bound = alias.name if alias.asname else alias.name.partition(".")[0]
             self.scope.bind(alias.asname or bound, Settled(Imported(bound)))
 
@@ -137,6 +149,8 @@ class Statements(Expressions):
         else:
             module = Imported(node.module or "")
         for alias in node.names:
+            if not node.level:
+                self.facts.imports.add(f"{node.module}.{alias.name}")
             if node.module == "__future__" and alias.name == "annotations":
                 self._annotations_run = False
             elif alias.name == "*":
@@ -190,10 +204,8 @@ class Statements(Expressions):
         subject, classes = test.args
         if not isinstance(subject, ast.Name):
             return {}
-        noted = len(self.facts.uses)
-        narrowed = self.annotated(classes, evaluated=True)
-        del self.facts.uses[noted:]  # the test itself has been visited already
-        return {subject.id: narrowed}
+        with self.looking_again():
+            return {subject.id: self.annotated(classes, evaluated=True)}
 
     def _assert(self, node: ast.Assert) -> None:
         self.value(node.test, "consumed")
@@ -206,8 +218,10 @@ class Statements(Expressions):
         if isinstance(node, ast.While):
             self.value(node.test, "consumed")
         else:
-            self.value(node.iter, "iterated" if isinstance(node, ast.For) else "async-iterated")
-            self.assign(node.target, None)
+            source = self.value(
+                node.iter, "iterated" if isinstance(node, ast.For) else "async-iterated"
+            )
+            self.assign(node.target, source and item_of(source, ITERATED))
         self.scope.join([self._branch(node.body), {}])
         self._block(node.orelse)
 
@@ -222,6 +236,9 @@ class Statements(Expressions):
                 names = {name for argument in manager.args for name in exception_names(argument)}
                 # A test that expects any error is not to be told of one.
                 caught |= names if last_name(manager.func) == "suppress" else FALLBACK_ERRORS
+            if value:
+                method = "__enter__" if isinstance(node, ast.With) else "__aenter__"
+                self.note(Supports(settled(value), method), manager)
             if item.optional_vars:
                 self.assign(item.optional_vars, Entered(settled(value)) if value else None)
         if caught:
@@ -241,7 +258,10 @@ class Statements(Expressions):
         tried = [
             use
             for use in self.facts.uses[first_use:]
-            if use.is_import or caught - IMPORT_ERRORS - {ANY_ERROR}
+            if use.is_import
+            or (
+                caught - IMPORT_ERRORS - {ANY_ERROR} and type(use.reference) not in (Lost, Supports)
+            )
         ]
         condition = (
             Works(tuple((use.reference, use.arguments) for use in tried[:50]))
@@ -252,14 +272,13 @@ class Statements(Expressions):
             self._block(node.orelse)
         branches = [self.scope.end_branch()]
         for handler in node.handlers:
-            if handler.type:
-                self.value(handler.type)
+            error = self.annotated(handler.type, evaluated=True)
             is_fallback = handler in falls_back and bool(
                 exception_names(handler.type) & FALLBACK_ERRORS
             )
             opposite = negated(condition) if is_fallback else None
             changes = self._branch(
-                handler.body, opposite, {handler.name: None} if handler.name else None
+                handler.body, opposite, {handler.name: error} if handler.name else None
             )
             if not leaves(handler.body):
                 branches.append(changes)

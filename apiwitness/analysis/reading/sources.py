@@ -67,6 +67,14 @@ class Source:
         """Whether any of these words is in it, in any letter case."""
         return any(re.search(rf"(?i)\b{re.escape(name)}\b", self.text) for name in names)
 
+    def imports(self, names: Collection[str]) -> bool:
+        """Whether the text seems to import any of these packages, even if it cannot be parsed."""
+        words = "|".join(map(re.escape, names))
+        return (
+            re.search(rf"\b(?:from|import(?: [\w., ]{{1,200}},)?) +(?:{words})\b", self.text)
+            is not None
+        )
+
     def ignores(self, kind: str, first: int, last: int) -> bool:
         """A comment counts on the use's own lines, or alone on the line before them."""
         if not self._ignore_comments:

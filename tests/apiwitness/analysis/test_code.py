@@ -3,11 +3,9 @@
 A mark is `# KIND RELEASE…`, with `?` after the kind where the finding is only risky.
 """
 
-import re
-
 import pytest
 
-from tests.support.checking import check_files
+from tests.support.checking import check_files, marked_findings, marks_in
 
 FILES = {
     "names.py": """
@@ -66,7 +64,8 @@ FILES = {
         from typing import Optional
         agent = lib.Agent("a")
         agent.memory  # missing-name 2.0
-        agent.config.max_iter  # missing-name 1.0 2.0
+        agent.config.max_iter
+        agent.invented  # missing-name 1.0 2.0
         agent.config.model_dump()
         agent.mine = 1
         agent.mine
@@ -97,7 +96,7 @@ FILES = {
             agent.reply("hi")  # missing-await 1.0 2.0
             forgotten = agent.reply("hi")  # missing-await 1.0 2.0
             print(forgotten.text)
-            (await agent.reply("hi")).txt  # missing-name 1.0 2.0
+            (await agent.reply("hi")).txt
             later = agent.reply("hi")
             await later
             if later:
@@ -237,7 +236,6 @@ FILES = {
             lib.ExcelParser
     """,
 }
-MARK = re.compile(r"# ([a-z-]+)(\??) ([\d. ]+)$")
 
 
 @pytest.fixture(scope="module")
@@ -247,17 +245,7 @@ def result(tmp_path_factory):
 
 @pytest.mark.parametrize("name", FILES)
 def test_findings_are_exactly_the_marked_ones(result, name):
-    marks = ((number, MARK.search(line)) for number, line in enumerate(FILES[name].split("\n"), 1))
-    expected = {
-        (n, mark[1], "risky" if mark[2] else "breaking", release)
-        for n, mark in marks
-        if mark
-        for release in mark[3].split()
-    }
-    findings = [finding for finding in result.findings if finding.file == name]
-    assert {
-        (f.line, f.kind, f.severity, release) for f in findings for release in f.releases
-    } == expected
+    assert marked_findings(result, name) == marks_in(FILES[name])
 
 
 @pytest.mark.parametrize(

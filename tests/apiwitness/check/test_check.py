@@ -239,3 +239,29 @@ def test_a_special_name_that_is_served_on_request_is_there(project):
         1,
         3,
     ]
+
+
+def test_the_verdict_is_shown_with_what_it_rests_on(fresh):
+    fresh.write("a.py", "import json")
+    assert "No use of lib was found in 1 file" in fresh.cli("check", "--against", "lib").words
+    fresh.write("a.py", "import lib\nlib.make()[0].size_of()\nlib.send(timeout=1)")
+    said = fresh.cli("check", "--against", "lib", "--show-unresolved").words
+    assert "Checked 3 uses in 1 file; 1 more could not be followed. In doubt: 1 place." in said
+    assert "a.py:2: the type of the object is not known: lib.make()[0].size_of()" in said
+
+
+def test_a_single_release_is_set_against_an_earlier_one(fresh):
+    fresh.write("a.py", "import lib\nlib.make().memory, lib.make().invented")
+    (finding,) = fresh.ask("check", "--against", "lib==2.0").package["findings"]
+    assert (finding["path"], finding["severity"], finding["grounds"]) == (
+        "lib.Agent.memory",
+        "breaking",
+        "inferred",
+    )
+
+
+def test_a_name_that_another_package_has_is_no_evidence(fresh):
+    fresh.wheel("other", "1.0", "class Job:\n    def on_start(self): ...")
+    fresh.write("a.py", "import lib, other\ndef f(thing): thing.on_start()")
+    assert places(fresh.ask("check", "--against", "lib")) == {("a.py", 2)}
+    assert places(fresh.ask("check", "--against", "lib", "--against", "other")) == set()

@@ -1,0 +1,83 @@
+"""Names as evidence, where nothing is known of the object that they are looked up on."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from reconcile.api import Api
+from reconcile.symbols import FUNCTION_KINDS
+
+from ..findings.problems import Problem
+from ..render.words import code
+from .binding.fallbacks import under_guard
+from .binding.guards import GuardedEvaluator
+from .binding.values import NOT_OURS, UNRESOLVED
+from .flow.codebase import Occurrence, Question
+from .flow.references import Member
+from .tallies import Seen
+
+MEMBER_KINDS = FUNCTION_KINDS | {"property", "field"}
+
+
+class Namesakes:
+    """Finds the names that a class has in one release, and that no class has in a later one."""
+
+    def __init__(self, strays: Mapping[Question, list[Occurrence]]) -> None:
+        self._strays = strays
+        self._questions: defaultdict[str, list[Question]] = defaultdict(list)
+        for question in strays:
+            if type(question.reference) is Member and question.reference.name[0] != "_":
+                self._questions[question.reference.name].append(question)
+        self._homes: defaultdict[str, dict[int, str]] = defaultdict(dict)
+        self._lacking: list[tuple[int, str, list[Question]]] = []
+        self.supplied: set[str] = set()
+        """The names that some class has in some release."""
+
+    def look_at(self, at: int, release: GuardedEvaluator) -> None:
+        """Note which of the names a release has."""
+        for name, questions in self._questions.items():
+            asked = [
+                question
+                for question in questions
+                if release.evaluate(question.reference) in (UNRESOLVED, NOT_OURS)
+                and release.runs(question.guard)
+            ]
+            home = _home_of(name, release.api)
+            if home:
+                self._homes[name][at] = home
+                self.supplied.add(name)
+            elif home is None and asked:
+                self._lacking.append((at, name, asked))
+
+    def problems(
+        self, releases: Sequence[Seen]
+    ) -> Iterator[tuple[int, Question, Problem, list[Occurrence]]]:
+        """Each use of a name that an upgrade removes, with the release that lacks it."""
+        for at, name, questions in self._lacking:
+            earlier = [
+                path
+                for other, path in self._homes.get(name, {}).items()
+                if releases[other].version < releases[at].version
+            ]
+            if not earlier or releases[at].is_installed:
+                continue
+            message = (
+                f"{code(earlier[-1])} does not exist, if that is what {code(f'.{name}')} means"
+            )
+            problem = Problem("missing-name", "risky", earlier[-1], message, "", grounds="name")
+            for question in questions:
+                for kept in under_guard([problem], question.guard, is_import=False):
+                    yield at, question, kept, self._strays[question]
+
+
+def _home_of(name: str, api: Api) -> str | None:
+    """The path of a public member of that name; empty if there are only others, else None."""
+    found = None
+    for key in api.keys_by_name.get(name, ()):
+        member = api.symbols[key]
+        owner = api.symbols.get(member.parent)
+        if owner and owner.kind == "class" and api.attribute(owner, name, "instance").symbol:
+            if member.public and member.kind in MEMBER_KINDS:
+                return member.path
+            found = ""
+    is_inherited = any(name in names for names in api.package.foreign_bases.values())
+    return "" if is_inherited else found

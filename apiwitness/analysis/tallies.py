@@ -1,0 +1,139 @@
+"""What all the releases said to one use, and which of it counts."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from packaging.version import Version
+
+from ..findings.hints import Availability
+from ..findings.problems import NOT_CHECKED, Problem
+from .binding.answers import Answer
+from .binding.positions import Binding
+from .flow.codebase import Occurrence, Question
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A release that uses were put to."""
+
+    version: Version
+    is_tried: bool
+    """Otherwise it gets no verdict, and serves only as a contrast."""
+    is_installed: bool
+
+
+@dataclass(slots=True)
+class Tally:
+    """One use's answers, by the position of the release among those seen."""
+
+    question: Question
+    occurrences: list[Occurrence]
+    answers: dict[int, Answer] = field(default_factory=dict)
+    bindings: dict[int, Binding] = field(default_factory=dict)
+
+    def problems(
+        self, releases: Sequence[Seen], leaves: Collection[Path]
+    ) -> Iterator[tuple[int, Problem]]:
+        """The problems that stand alone, and the doubts that another release bears out."""
+        for at, answer in self.answers.items():
+            if not releases[at].is_tried:
+                continue
+            for problem in answer.problems:
+                if problem.kind == NOT_CHECKED and not self._is_needed(problem, releases, leaves):
+                    problem = replace(problem, decisive=False)
+                yield at, problem
+            for doubt in answer.doubts:
+                if fine := self._free_of(doubt, at, releases):
+                    yield at, self._weighed(doubt, fine, releases)
+
+    def is_unexplained(self, releases: Sequence[Seen]) -> bool:
+        """Whether it seems to fail on every release seen, which may be our mistake."""
+        return any(
+            doubt.severity == "breaking" and not self._free_of(doubt, at, releases)
+            for at, answer in self.answers.items()
+            for doubt in answer.doubts
+        )
+
+    def why_not_followed(self, releases: Sequence[Seen]) -> str | None:
+        """None if it was checked on some release, or is of no account."""
+        answers = [answer for at, answer in self.answers.items() if releases[at].is_tried]
+        if self.is_unexplained(releases):
+            return "it does not fit what we took the object for, on any release"
+        if any(answer.is_followed for answer in self.answers.values()):
+            return None
+        return next((answer.why_not for answer in answers if answer.why_not), None)
+
+    def _free_of(self, doubt: Problem, at: int, releases: Sequence[Seen]) -> list[int]:
+        fine = [
+            other
+            for other, answer in self.answers.items()
+            if answer.is_followed
+            and not _has(answer, doubt)
+            and (
+                doubt.severity == "breaking"
+                or releases[other].is_tried
+                or releases[other].is_installed
+            )
+        ]
+        if doubt.kind != "unknown-keyword" or doubt.severity == "breaking":
+            return fine
+        # A keyword that `**kwargs` passes on is news only if it used to be a parameter.
+        return [
+            other
+            for other in fine
+            if (releases[other].is_installed or releases[other].version < releases[at].version)
+            and (callee := self.answers[other].callee)
+            and any(doubt.parameter in parameter.keywords for parameter in callee.parameters or ())
+        ]
+
+    def _weighed(self, doubt: Problem, fine: list[int], releases: Sequence[Seen]) -> Problem:
+        if not any(releases[at].is_tried for at in fine) and doubt.kind.startswith(
+            ("missing-n", "unknown-k")
+        ):
+            other = releases[fine[0]].version
+            is_older = other < next(release.version for release in releases if release.is_tried)
+            doubt = replace(
+                doubt,
+                hints=(Availability("older" if is_older else "newer", str(other)), *doubt.hints),
+            )
+        if (
+            doubt.grounds == "inferred"
+            and doubt.severity == "breaking"
+            and self._at_home(doubt, releases)
+        ):
+            return replace(doubt, severity="risky")  # the project runs in spite of it
+        return doubt
+
+    def _is_needed(
+        self, problem: Problem, releases: Sequence[Seen], leaves: Collection[Path]
+    ) -> bool:
+        """Whether the project depends on what could not be checked."""
+        if any(answer.is_followed for answer in self.answers.values()):
+            return True  # another release has it in order
+        is_declared = all(answer.is_declared for answer in self.answers.values())
+        if is_declared and self._at_home(problem, releases):
+            return False  # it needs a set-up that the project has, and our sandbox lacks
+        is_sound = is_declared and all(answer.needs_setup for answer in self.answers.values())
+        return not self.question.guard.is_deferred and any(
+            source.was_named
+            or not (
+                source.is_document or source.is_notebook or (is_sound and source.path in leaves)
+            )
+            for source, _ in self.occurrences
+        )
+
+    def _at_home(self, problem: Problem, releases: Sequence[Seen]) -> bool:
+        """Whether the release that the project runs on has that problem too."""
+        return any(
+            releases[at].is_installed and _has(answer, problem)
+            for at, answer in self.answers.items()
+        )
+
+
+def _has(answer: Answer, problem: Problem) -> bool:
+    return any(
+        other.parameter == problem.parameter or (other.kind in ("missing-name", "missing-module"))
+        for other in (*answer.problems, *answer.doubts)
+        if other.kind != "deprecated"
+    )

@@ -1,0 +1,334 @@
+"""A finding is breaking only on certain grounds, and what is not followed is counted."""
+
+import pytest
+
+from tests.support.checking import check_files, marked_findings, marks_in
+from tests.support.witnesses import snapshot_of
+
+SHARED = """
+import sys
+__version__ = "{version}"
+VERSION = tuple(map(int, __version__.split(".")))
+class Column:
+    def __get__(self, instance, owner): return "text"
+    {old}def render(self): ...
+class Option:
+    size = 0
+    {old}def render(self): ...
+class Collecting(type):
+    def __getattr__(cls, name):
+        if name == "served": return 1
+        raise AttributeError(name)
+class Model(metaclass=Collecting): ...
+class Table:
+    title = Column()
+    def __getattr__(self, name): return 1
+    {old}from_rows = classmethod(lambda cls: None)
+class Pen:
+    def __init__(self, width=1): ...
+    def render(self): ...
+    def copy(self) -> "Pen": return self
+    def draw(self{smooth}): ...
+    {old}def textsize(self): ...
+    {old}def shared(self): ...
+    {old}def upper(self): ...
+    {old}def __enter__(self): return self
+    {old}def __exit__(self, *error): ...
+class Hook:
+    def run(self): self.describe(1{context})
+    def describe(self, value{context}): ...
+class Shape:
+    def __new__(cls, **options): return super().__new__(Round if "radius" in options else cls)
+    def __init__(self): ...
+class Round(Shape):
+    def __init__(self, radius): ...
+def start():
+    import lib
+    lib.outbox = []
+def untyped(): return eval("Pen()")
+def load(text{loader}): ...
+def retired(): {retired}
+def option(**settings): return eval("dict")(**settings)
+{old}def old(): ...
+{new}def new(): ...
+{old}from . import util
+"""
+
+
+def release(version, **parts):
+    files = {
+        "lib/__init__.py": SHARED.format(version=version, **parts),
+        "lib/util.py": "def helper(): ...",
+        "lib/extra.py": "import not_installed\ndef fancy(): ...",
+        "lib/site.py": "class Page: ...\nif not vars().get('ready'): raise RuntimeError('set me up')",
+    }
+    return snapshot_of(files, version=version)
+
+
+@pytest.fixture(scope="module")
+def releases():
+    raising = "raise RuntimeError('use new()')"
+    return (
+        release("1.0", old="", new="# ", smooth=", smooth=0", context="", loader="", retired="..."),
+        release(
+            "2.0",
+            old="# ",
+            new="",
+            smooth="",
+            context=", context=None",
+            loader=", loader",
+            retired=raising,
+        ),
+    )
+
+
+FILES = {
+    "descriptors.py": """
+        import lib
+        class Sign:
+            text = lib.Column()
+            pen = lib.Pen()
+            load = lib.load
+            def use(self):
+                self.text.render(), self.text.upper(), self.load(1, 2, 3)
+                self.pen.textsize()  # missing-name 2.0
+        class Row(lib.Model):
+            size = lib.Option()
+            def __new__(cls):
+                return super().__new__(cls)
+            def use(self):
+                self.size.bit_length(), self.made_by_the_metaclass, Row.objects
+        lib.Table().title.lower(), lib.Model.served, lib.Table().anything
+        lib.Table.from_rows()  # missing-name 2.0
+    """,
+    "inferred.py": """
+        import lib, plugin
+        def wrong() -> lib.Pen: ...
+        wrong().loc, wrong().draw(colour=1)
+        wrong().draw(smooth=1)  # unknown-keyword 2.0
+        lib.Pen().invented  # missing-name 1.0 2.0
+        extended = lib.Pen(2)
+        class Quill(lib.Pen):
+            def sharpen(self):
+                self.copy().sharpen()
+        lib.option(help="Passed on.")
+        lib.Shape(radius=1), lib.outbox
+        lib.retired()  # only-raises 2.0
+        with lib.Pen():  # wrong-protocol 2.0
+            pass
+        app = lib.Hook()
+        plugin.install(app)
+        app.added_by_the_plugin
+        class Mine(lib.Hook):
+            def describe(self, value): ...  # override-mismatch 2.0
+        lib.util.helper()  # missing-name 2.0
+    """,
+    "values.py": """
+        import json, lib
+        def branch(more):
+            pen = lib.Pen()
+            if more:
+                pen = pen.copy()
+            pen.draw(smooth=1)  # unknown-keyword 2.0
+        READERS = {"json": json.loads, "lib": lib.load}
+        READERS["lib"]("a")  # missing-argument 2.0
+        READERS["json"]("a")
+        first, second = lib.Pen(), lib.Table()
+        first.draw(smooth=1), second.draw(smooth=1)  # unknown-keyword 2.0
+        for each in [lib.Pen(), lib.Pen(2)]:
+            each.draw(smooth=1)  # unknown-keyword 2.0
+        class Sheet:
+            pen = None
+            @classmethod
+            def prepare(cls):
+                cls.pen = lib.Pen()
+            def use(self):
+                self.pen.draw(smooth=1)  # unknown-keyword 2.0
+    """,
+    "names.py": """
+        import lib, other
+        def width(pen):
+            pen.textsize()  # missing-name? 2.0
+            pen.upper(), pen.shared(), pen.draw()
+        lib.untyped().textsize()  # missing-name? 2.0
+        other.Thing().shared()
+        other.packages.lib.Pen().draw(smooth=1)  # unknown-keyword? 2.0
+        other.integrations.lib.Instrumentor, other._vendor.lib.old
+    """,
+    "app/__init__.py": "",
+    "app/compat.py": """
+        import lib, packaging.version
+        PARTS = tuple(int(part) for part in lib.__version__.split(".")[:2])
+        CURRENT = packaging.version.parse(lib.__version__)
+        SCORE = lib.VERSION[0] * 100 + lib.VERSION[1]
+        try:
+            major, minor = lib.VERSION
+        except Exception:
+            IS_OLD = False
+        else:
+            IS_OLD = bool((major, minor) < (2, 0))
+        def is_new():
+            return PARTS >= (2, 0)
+        if is_new():
+            from . import modern
+    """,
+    "app/modern.py": """
+        from lib import new
+        from lib import old  # missing-name 2.0
+    """,
+    "app/guards.py": """
+        import os, sys, lib
+        from packaging.version import Version
+        from .compat import CURRENT, IS_OLD, PARTS, SCORE, is_new
+        if PARTS >= (2, 0):
+            lib.new, lib.old  # missing-name 2.0
+        if PARTS[0] < 2 and os.environ:
+            lib.old, lib.new  # missing-name 1.0
+        if CURRENT >= Version("2"):
+            lib.new, lib.old  # missing-name 2.0
+        if IS_OLD:
+            lib.old, lib.new  # missing-name 1.0
+        if SCORE >= 200:
+            lib.new
+        def _modern():
+            lib.new, lib.old  # missing-name 2.0
+        def _probe():
+            from lib import new
+        def choose():
+            if is_new():
+                _modern()
+            try:
+                _probe()
+            except ImportError:
+                pass
+        if sys.version_info < (3, 8) or sys.platform == "sunos5":
+            lib.invented
+        if not sys.platform.startswith("aix"):
+            lib.invented  # missing-name 1.0 2.0
+    """,
+}
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory, releases):
+    return check_files(tmp_path_factory.mktemp("grounds"), FILES, releases)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_findings_are_exactly_the_marked_ones(result, name):
+    assert marked_findings(result, name) == marks_in(FILES[name])
+
+
+def test_each_finding_names_its_grounds(result):
+    grounds = {finding.source.partition("  #")[0]: finding.grounds for finding in result.findings}
+    assert grounds["lib.Pen().invented"] == "direct"
+    assert grounds["wrong().draw(smooth=1)"] == "inferred"
+    assert grounds["pen.textsize()"] == "name"
+
+
+ANNOTATED = {"a.py": "import lib\ndef f(pen: lib.Pen):\n    pen.draw(smooth=1)"}
+
+
+def test_an_inferred_failure_needs_a_release_on_which_it_works(tmp_path, releases):
+    old, new = releases
+    alone = check_files(tmp_path, ANNOTATED, [new])
+    assert (alone.findings, alone.uses.unresolved) == ([], 1)
+    for installed in (None, "1.0"):
+        (finding,) = check_files(tmp_path, {}, [new], installed=installed, baseline=old).findings
+        assert (finding.severity, finding.releases) == ("breaking", ("2.0",))
+        assert finding.hint == "It is from an older release: 1.0 has it."
+    (finding,) = check_files(tmp_path, {}, releases, installed="2.0").findings
+    assert finding.severity == "risky"
+
+
+def test_a_version_attribute_that_is_gone_is_missing(tmp_path, releases):
+    files = {"a.py": "import lib\nNEW = int(lib.__version__.split('.')[0]) >= 2"}
+    result = check_files(tmp_path, files, [releases[0], snapshot_of("", version="2.0")])
+    assert [(f.path, f.releases) for f in result.findings] == [("lib.__version__", ("2.0",))]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "lib.Table()['a'].size_of()",
+        "[row.size_of() for row in lib.Table()]",
+        "a, b = lib.Table(); a.size_of()",
+        "def f(table): ...\nf(lib.Table())",
+        "def f(tables): tables.append(lib.Table())",
+        "def f(tables): tables['a'] = lib.Table()",
+        "def f(): yield lib.Table()",
+        "def f(tables: list[lib.Table]): tables[0].size_of()",
+        "import copy; copy.copy(lib.Table()).size_of()",
+        "import functools; functools.partial(lib.load, 1)()",
+        "def f(name): getattr(lib, name)()",
+        "def f(flag): (lib.Table() if flag else lib.Pen()).size_of()",
+    ],
+)
+def test_a_value_that_is_lost_is_counted_and_listed(tmp_path, releases, line):
+    result = check_files(tmp_path, {"a.py": f"import lib\n{line}"}, releases)
+    assert (result.findings, result.uses.unresolved) == ([], 1)
+    assert [(use.file, use.source) for use in result.unfollowed] == [("a.py", line.split("\n")[-1])]
+
+
+@pytest.mark.parametrize(
+    ("files", "verdict"),
+    [
+        ({"b.py": "from lib.extra import fancy"}, "unknown"),
+        ({"b.py": "def optional():\n    from lib.extra import fancy"}, "compatible"),
+        ({"b.py": "from lib.extra import fancy", "c.py": "def f():\n    import b"}, "compatible"),
+        ({"b.md": "```python\nfrom lib.extra import fancy\n```"}, "compatible"),
+        ({"b.ipynb": '{"nbformat": 2, "text": "about lib"}'}, "compatible"),
+        ({"p/__init__.py": "", "p/b.py": "from lib.extra import fancy"}, "unknown"),
+        ({"p/__init__.py": "", "p/b.py": "from lib.site import Page"}, "compatible"),
+        ({"p/__init__.py": "from . import b", "p/b.py": "from lib.site import Page"}, "unknown"),
+    ],
+)
+def test_what_was_not_checked_decides_only_if_it_is_needed(tmp_path, releases, files, verdict):
+    result = check_files(tmp_path, {"a.py": "import lib\nlib.Pen()", **files}, releases)
+    assert result.verdicts == [verdict] * 2
+    assert [finding.kind for finding in result.findings] == ["not-checked"]
+
+
+MEMBER = '[project]\nname = "member"'
+
+
+@pytest.mark.parametrize(
+    ("files", "folder"),
+    [
+        ({"pyproject.toml": MEMBER, "src/a/__init__.py": "from lib import Pen"}, "tests"),
+        (
+            {
+                "pyproject.toml": '[tool.uv.workspace]\nmembers = ["parts/*"]',
+                "parts/a/src/a/__init__.py": "from lib import Pen",
+            },
+            "parts/b",
+        ),
+        ({"a.py": "from lib import Pen", "lib/__init__.py": ""}, "."),
+    ],
+)
+def test_own_modules_are_found_where_imports_find_them(tmp_path, releases, files, folder):
+    check_files(tmp_path, {**files, f"{folder}/b.py": "from a import Pen\nPen().draw(smooth=1)"})
+    assert check_files(tmp_path / folder, {}, releases).verdicts == ["compatible", "incompatible"]
+
+
+def test_a_module_that_hides_the_package_is_named(tmp_path, releases):
+    result = check_files(
+        tmp_path, {"lib.py": "def old(): ...", "a.py": "import lib\nlib.old()"}, releases
+    )
+    assert result.verdicts == ["unknown"] * 2
+    assert "finds your own `lib`" in result.findings[0].message
+
+
+def test_guarded_reassignments_do_not_multiply(tmp_path, releases):
+    steps = "".join(f"    if hasattr(lib, 'a{n}'): pen = pen.copy()\n" for n in range(200))
+    function = f"def f():\n    pen = lib.Pen()\n{steps}    lib.old()\n"
+    result = check_files(tmp_path, {"a.py": f"import lib\n{function * 2}"}, releases)
+    assert [finding.path for finding in result.findings] == ["lib.old"] * 2
+
+
+def test_a_release_that_only_deprecates_a_name_has_it(tmp_path, releases):
+    warns = "import warnings\ndef old(): warnings.warn('going', DeprecationWarning)"
+    result = check_files(
+        tmp_path, {"a.py": "from lib import old"}, [snapshot_of(warns), releases[1]]
+    )
+    assert result.findings[0].hint.startswith("It is last in 1.0.")
