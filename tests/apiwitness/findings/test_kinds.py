@@ -69,8 +69,6 @@ def test_a_witness_fails_only_on_the_new_release_as_its_kind_says(name, tmp_path
 
 @pytest.mark.parametrize("name", IN_CODE)
 def test_a_kind_is_found_once_in_its_case(name, releases, tmp_path):
-    if name in ("override-mismatch", "only-raises"):
-        pytest.xfail("snapshots do not yet say what a body calls or raises")
     root = cases.root_of(name)
     findings = check_files(tmp_path, {"use.py": witness_of(name, root)}, releases).findings
     found = [(f.kind, f.severity, f.path.replace(root, "lib"), list(f.releases)) for f in findings]
