@@ -6,7 +6,6 @@ Each method imports its own command, so that none waits for the code of the othe
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import os
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -68,7 +67,7 @@ class Project:
         if not self._folder.is_dir():
             raise InputError(f"{folder} is not a folder. Give the project's folder.")
         self._progress = progress or Progress()
-        settings = load_settings(
+        self._settings = load_settings(
             self._path(config) if config else None,
             self._folder,
             _several(additions),
@@ -87,7 +86,6 @@ class Project:
             limits=limits,
             cache=self._path(cache).absolute() if cache else None,
         )
-        self._settings = dataclasses.replace(settings, shown_from=self._folder.absolute())
         self._lookups: dict[str | None, Lookup] = {}
 
     def run(
@@ -138,7 +136,7 @@ class Project:
         """
         from .check.pipeline import check
 
-        files = [self._path(path) for path in _several(paths)]
+        files = [self._path(path).absolute() for path in _several(paths)]
         chosen = _several(releases)
         with self._working() as settings:
             return check(

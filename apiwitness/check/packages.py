@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 
 from packaging.version import InvalidVersion, Version
 
-from reconcile.requirements import spell_specifier
 from reconcile.snapshot import Snapshot
 from reconcile.verdicts import Verdict, combine
 
 from ..analysis import Codebase, CodebaseExaminer
 from ..config.models import PackageConfig
 from ..config.settings import Settings
-from ..declarations.project import declared_requirements
 from ..errors import ApiwitnessError
 from ..findings.assembling import Assembler
 from ..findings.models import PackageReport
@@ -72,8 +70,8 @@ class PackageCheck:
             report = self._examine(package, supports, outcomes, versions)
             tried = _verdicts(report)
             sample = next_sample({at: tried[v] for at, v in enumerate(versions) if v in tried})
-        declared = declared_requirements(self.settings.project).get(package.name)
-        bounds = declared and corrected_bounds(spell_specifier(declared.specifier), report.releases)
+        declared = self.settings.declared_range(package.name, versions)
+        bounds = None if declared is None else corrected_bounds(declared, report.releases)
         untried = tuple(str(version) for version in versions if version not in tried)
         return report.model_copy(update={"bounds": bounds, "untried": untried})
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..analysis import read_codebase
 from ..config.settings import Settings
+from ..declarations.project import left_unchecked
 from ..environments import user_project
 from ..errors import InputError
 from ..findings.models import Report
@@ -48,4 +49,5 @@ def check(
         checking = PackageCheck(
             codebase, snapshots, settings, runs, releases, every_release, show_unresolved
         )
-        return Report(packages=checking.reports(targets))
+        not_checked = () if against else tuple(left_unchecked(settings.project))
+        return Report(packages=checking.reports(targets), not_checked=not_checked)

@@ -1,13 +1,19 @@
 """Decide which packages to check, when the user does not say."""
 
+from collections.abc import Iterator
+
+from packaging.version import Version
+
 from reconcile.requirements import spell_requirement
 
 from ..analysis import Codebase, imported_packages
 from ..config.models import PackageConfig
 from ..config.settings import Settings
-from ..declarations.project import declared_requirements
+from ..declarations.project import declared_requirements, left_unchecked
 from ..errors import InputError
 from ..snapshots import Snapshots
+
+MOST_REASONS = 5
 
 
 def choose_targets(
@@ -19,7 +25,7 @@ def choose_targets(
         return [(package, str(package.parsed.specifier)) for package in packages]
     if settings.packages:
         packages = settings.chosen_packages(None)
-        ranges = (settings.supported_range(package) for package in packages)
+        ranges = [settings.supported_range(p, _versions(p, snapshots)) for p in packages]
         return [
             (p, str(p.parsed.specifier) if supports is None else supports)
             for p, supports in zip(packages, ranges, strict=True)
@@ -36,12 +42,23 @@ def choose_targets(
         why = (
             "the files import none of the project's declared dependencies"
             if declared
-            else "no pyproject.toml or requirements.txt here declares a dependency"
+            else f"no file in {settings.project} declares a dependency that can be checked"
         )
+        reasons = "".join(f"{line} " for line in left_unchecked(settings.project)[:MOST_REASONS])
         raise InputError(
-            f"Nothing to check against: {why}. Name a package, as in: --against 'httpx>=0.27'"
+            f"Nothing to check against: {why}. {reasons}"
+            "Name a package, as in: --against 'httpx>=0.27'"
         )
-    return [(package, settings.supported_range(package)) for package in imported]
+    ranges = [settings.supported_range(p, _versions(p, snapshots)) for p in imported]
+    return [
+        (settings.package(f"{p.name}[{','.join(p.extras)}]{supports or ''}"), supports)
+        for p, supports in zip(imported, ranges, strict=True)
+    ]
+
+
+def _versions(package: PackageConfig, snapshots: Snapshots) -> Iterator[Version]:
+    """Listed only if they are asked for."""
+    yield from (release.version for release in snapshots.releases(package.name))
 
 
 def _with_declared_extras(package: PackageConfig, settings: Settings) -> PackageConfig:

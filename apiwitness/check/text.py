@@ -25,6 +25,8 @@ REALITIES = {
 def describe_check(report: Report) -> Document:
     """The verdicts, and the findings behind them."""
     document = [block for package in report.packages for block in _describe_package(package)]
+    if report.not_checked:
+        document += [Heading("Declared, and not checked"), Bullets(list(report.not_checked))]
     unreadable = [f"{code(file.file)}: {file.reason}" for file in report.packages[0].unreadable]
     return (
         [*document, Heading("Could not be read"), Bullets(unreadable)] if unreadable else document

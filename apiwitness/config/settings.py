@@ -1,17 +1,19 @@
 """The configuration with the command line laid over it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 from pydantic import ValidationError
 
 from reconcile.requirements import spell_specifier
 
-from ..declarations.project import declared_requirements
+from ..declarations.finding import find_project
+from ..declarations.project import dependencies, exact_range, read_declarations
 from ..errors import InputError
 from ..support.folders import checksum, default_cache, locate_store
 from ..support.redaction import without_credentials
@@ -90,11 +92,18 @@ class Settings:
             for text in requirements or [package.requirement for package in self.packages]
         ]
 
-    def supported_range(self, package: PackageConfig) -> str | None:
+    def supported_range(
+        self, package: PackageConfig, releases: Iterable[Version] = ()
+    ) -> str | None:
+        """The configured range, else the declared one."""
         if package.supports is not None:
             return package.supports
-        declared = declared_requirements(self.project).get(package.name)
-        return None if declared is None else spell_specifier(declared.specifier)
+        return self.declared_range(package.name, releases)
+
+    def declared_range(self, name: str, releases: Iterable[Version] = ()) -> str | None:
+        """The project's own requirement. It takes the releases to spell out Poetry's `||`."""
+        declared = dependencies(read_declarations(self.project)).get(name)
+        return None if declared is None else spell_specifier(exact_range(declared, releases))
 
 
 def load_settings(
@@ -105,11 +114,12 @@ def load_settings(
     cache: Path | None = None,
     **overrides: Any,
 ) -> Settings:
-    """The settings in a folder. `overrides` are fields of `Options`, whose paths start there."""
+    """The settings of a folder's project. `overrides` are `Options`, with paths from the folder."""
     folder = (folder or Path.cwd()).absolute()
-    config = config or find_config(folder)
+    found = Path(find_project(folder))
+    config = config or find_config(found)
     loaded = load_config(config) if config else Config()
-    project = config.absolute().parent if config else folder
+    project = config.absolute().parent if config else found
     given = {
         key: value
         for key, value in overrides.items()
@@ -135,6 +145,7 @@ def load_settings(
         additions,
         event_bases,
         site,
+        shown_from=found,
     )
 
 

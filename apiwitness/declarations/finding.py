@@ -38,6 +38,7 @@ def _declares_project(folder: str) -> bool:
         return True
     return os.path.basename(folder) not in SIDE_FOLDERS and (
         has("requirements.txt")
+        or has(".venv")
         or has("requirements.in")
         or (has("requirements") and not has("requirements/__init__.py"))
     )

@@ -130,6 +130,16 @@ def declared_requirements(
     }
 
 
+def left_unchecked(folder: Path) -> list[str]:
+    """A sentence for each declaration that was not read, or whose source cannot be followed."""
+    found = read_declarations(folder)
+    return found.unread + [
+        f"{name} is not looked up by its name, since it is {origin.why}."
+        for name in dependencies(found)
+        if isinstance(origin := found.origins.of(name), Unfollowed)
+    ]
+
+
 def exact_range(declared: Declared, releases: Iterable[Version]) -> SpecifierSet:
     """The declared range, less those of the releases that lie between its alternatives."""
     between = gaps(declared.alternatives, releases) if declared.alternatives else ""

@@ -230,6 +230,8 @@ class Report(Frozen):
     """The answer of `run` and of `check`."""
 
     packages: tuple[PackageReport, ...]
+    not_checked: tuple[str, ...] = ()
+    """The project's declarations that could not be read or followed, a sentence for each."""
     table: MarkedTable | None = Field(default=None, exclude=True)
 
     @property

@@ -32,9 +32,8 @@ def draft_configuration(
 ) -> tuple[tuple[str, ...], str]:
     """The requirements to watch, and the file's text."""
     project = settings.project
-    declared = [
-        settings.package(spell_requirement(r)) for r in declared_requirements(project).values()
-    ]
+    needed = declared_requirements(project, ["shipped", "optional"])
+    declared = [settings.package(spell_requirement(r)) for r in needed.values()]
     codebase = (
         read_codebase([project], project, settings.shown_from) if declared or requirements else None
     )
@@ -47,8 +46,7 @@ def draft_configuration(
         packages = [_watching(package, settings) for package in imported or declared]
     if not packages:
         raise InputError(
-            "Nothing to watch: no pyproject.toml, "
-            "setup.cfg or requirements.txt here declares a dependency. "
+            f"Nothing to watch: no file in {project} declares a dependency. "
             "Name a package, as in: apiwitness init 'httpx>=0.27'"
         )
     data: dict[str, Any] = settings.options.model_dump(include=SHARED_KEYS, exclude_defaults=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from ..declarations.finding import find_project
 from ..errors import CouldNotFindOut, InputError
 from ..support.folders import default_cache, locate_store
 from ..support.installed import canonical_name, installed_release
@@ -55,7 +56,7 @@ class Lookup:
         cache: str | os.PathLike[str] | None = None,
     ) -> None:
         self._release = release
-        self._folder = os.path.abspath(folder)
+        self._folder = find_project(folder)
         cached = os.fspath(cache or default_cache())
         indexes = index_folder(cached)
         self._configured = Surroundings(config, self._folder, indexes)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
+from packaging.version import Version
+
 from reconcile.claims import parse_claim
 
 from ..analysis import Codebase, CodebaseExaminer, read_codebase
@@ -95,9 +97,8 @@ def _report(
     paths = [parse_claim(text).path for text in package.claims]
     paths += codebase.dotted_paths if codebase else []
     relied_on = {*paths, *(path.rpartition(".")[0] for path in paths)}
-    assembler = Assembler(
-        package, settings.supported_range(package), [claims, *code], settings.cache, relied_on
-    )
+    supports = settings.supported_range(package, (Version(o.wanted.version) for o in outcomes))
+    assembler = Assembler(package, supports, [claims, *code], settings.cache, relied_on)
     asked = bool(package.claims or code) or any(
         probe.expect is not None for probe in package.probes
     )
