@@ -39,7 +39,7 @@ class Alterations:
             itertools.islice(reversed(sys.modules), max(len(sys.modules) - self._count, 0))
         )
         self._count = len(sys.modules)
-        loaded = sorted(self._waiting.intersection([*newest, name]).intersection(sys.modules))
+        loaded = sorted(filter(sys.modules.__contains__, self._waiting & {*newest, name}))
         if not loaded:
             return
         self._waiting.difference_update(loaded)

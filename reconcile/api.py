@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from .hierarchy import BARE_BASES, PLAIN_METACLASSES, Hierarchy
+from .hierarchy import BARE_BASES, CLOSED_MODELS, PLAIN_METACLASSES, Hierarchy
 from .loading import Loaded, loaded_by
 from .package import Package
 from .paths import nature_of
@@ -24,9 +24,6 @@ Doubt = Literal[
 Receiver = Literal["class", "instance"]
 # Its `__getattr__` serves only private attributes and, where allowed, extra fields.
 PYDANTIC_BASE = "pydantic.main.BaseModel"
-
-# Nothing can be assigned to their instances besides what they declare.
-CLOSED_MODELS = frozenset({"pydantic", "namedtuple", "typeddict", "enum"})
 
 
 @dataclass(frozen=True)

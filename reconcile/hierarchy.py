@@ -8,6 +8,8 @@ from .symbols import Invocation, Symbol
 # Bases that give an instance no attribute that the snapshot does not list.
 BARE_BASES = frozenset({"builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"})
 PLAIN_METACLASSES = frozenset({"builtins.type", "abc.ABCMeta"})
+# Nothing can be assigned to their instances besides what they declare.
+CLOSED_MODELS = frozenset({"pydantic", "namedtuple", "typeddict", "enum"})
 
 
 class Hierarchy:

@@ -14,7 +14,7 @@ TRANSPARENT = frozenset({"Optional", "Annotated", "ClassVar", "Final", "Required
 COPIED = (
     *("kind", "name", "line", "first_line", "doc", "decorators", "annotation", "call", "default"),
     *("deprecated", "unassigned", "overload", "returns_awaitable", "assigns_unknown", "dynamic"),
-    *("stub", "raises", "filled", "calls"),
+    *("stub", "raises", "filled", "instances_filled", "calls"),
 )
 DEEPEST_ALIAS = 5
 

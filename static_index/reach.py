@@ -68,7 +68,7 @@ class Reach:
         if target is None:
             self._fills_unknown = True
         elif is_instance and target.definition:
-            target.definition["assigns_unknown"] = True
+            target.definition["instances_filled"] = True
         elif filling.get("early"):
             return
         elif target.definition:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..hierarchy import PLAIN_METACLASSES
+from ..hierarchy import CLOSED_MODELS, PLAIN_METACLASSES
 from ..paths import SPECIAL_METHODS
 from ..symbols import Symbol, is_public_member
 from .live_types import LiveObject
@@ -51,6 +51,7 @@ class ClassJoiner:
                 served
                 or bool(definition.get("assigns_unknown"))
                 or self._has_hidden_state(live, definition)
+                or ("instances_filled" in definition and live.get("model") not in CLOSED_MODELS)
                 or self._is_blank(live, definition)
             )
             fields["filled"] = definition.get("filled", False)

@@ -41,8 +41,10 @@ def join_module(namespace: Namespace, testimony: Testimony) -> Symbol:
 def _loading(name: str, testimony: Testimony) -> Fields:
     """What importing a module loads, and which of its names depend on other imports."""
     source, live = testimony.source_modules[name], testimony.live_modules.get(name, {})
-    root = next(root for root in testimony.package.roots if f"{name}.".startswith(f"{root}."))
-    given = testimony.live_modules.get(root, {}).get("loads", ())
+    root = name
+    while root and root not in testimony.loaded_with_root:
+        root = root.rpartition(".")[0]
+    given = testimony.loaded_with_root[root]
     loads = {*source["loads"], *live.get("loads", ())}
     served = live.get("on_request", ())
 
@@ -61,8 +63,8 @@ def _loading(name: str, testimony: Testimony) -> Fields:
         return sorted(module for module in modules if not f"{name}.".startswith(f"{module}."))
 
     return {
-        "loads": telling(loads if name == root else loads.difference(given)),
-        "may_load": telling(set(source["may_load"]).difference(loads, given)),
+        "loads": telling(loads if name == root else loads - given),
+        "may_load": telling(set(source["may_load"]) - loads - given),
         "loads_by_name": source["loads_by_name"],
         "on_request": list(filter(is_submodule, served)),
         "altered": testimony.alterations(altered),

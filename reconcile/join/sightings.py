@@ -63,9 +63,7 @@ def sight_names(module: str, testimony: Testimony) -> Namespace:
     tried = module in testimony.live_modules
     is_public = tried and not any(part.startswith("_") for part in module.split("."))
     namespace = Namespace(module, is_public, live.get("failure"))
-    for name, message in testimony.withdrawn.items():
-        if name.rpartition(".")[0] == module:
-            namespace.refused[name.rpartition(".")[2]] = message
+    namespace.refused.update(testimony.withdrawn_from.get(module, {}))
     exports = source["exports"] if namespace.failure else live["all"]
     listed = None if exports is None else frozenset(exports)
     for name in sorted({*source["names"], *live.get("names", ()), *live.get("failures", ())}):

@@ -127,6 +127,8 @@ class SourceDefinition(WrittenValue, total=False):
     dynamic: bool
     filled: bool
     """Some function assigns into the class itself by computed name."""
+    instances_filled: bool
+    """Code outside its methods does so to its instances."""
     calls: list[WrittenCall]
 
 

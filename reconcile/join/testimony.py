@@ -30,13 +30,17 @@ class Testimony:
         self.module_keys: dict[str, str] = {}
         self.object_keys: dict[int, str] = {}
         self.definition_keys: dict[int, str] = {}
+        self.loaded_with_root = {
+            root: set(self.live_modules.get(root, {}).get("loads", ())) for root in package.roots
+        }
         self.calls = source["calls"]
         self.fills_unknown = source["fills_unknown"]
         # The modules that set an attribute of each name on other objects, and that delete one.
         self.stored_names: dict[str, list[str]] = {}
         self.removed_names: dict[str, list[str]] = {}
-        # The modules that only raise, and all under them, with what they say.
-        self.withdrawn: dict[str, str] = {}
+        # The modules that only raise, with all under them; and by package, what they say.
+        self.withdrawn: set[str] = set()
+        self.withdrawn_from: dict[str, dict[str, str]] = {}
         for name, module in sorted(self.source_modules.items()):
             for attribute in module["stored"] or ():
                 self.stored_names.setdefault(attribute, []).append(name)
@@ -54,9 +58,10 @@ class Testimony:
             self.source_modules[name]["raises"] and failure and failure.get("raised_in") == name
         )
         if (parent := name.rpartition(".")[0]) in self.withdrawn:
-            self.withdrawn[name] = self.withdrawn[parent]
+            self.withdrawn.add(name)
         elif failure and raised and parent in self.source_modules:
-            self.withdrawn[name] = failure["message"]
+            self.withdrawn.add(name)
+            self.withdrawn_from.setdefault(parent, {})[name[len(parent) + 1 :]] = failure["message"]
 
     def alterations(self, seen: Mapping[str, LiveAlteration]) -> dict[str, Alteration]:
         """Those of a namespace's alterations for which it is known which imports make them."""

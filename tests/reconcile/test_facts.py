@@ -96,6 +96,8 @@ FILES = {
             def __init__(self): self.hook = Relay()
             def add(self, name): setattr(self.hook, name, 1)
         def configure(options: Options, **values): vars(options).update(values)
+        class Point(typing.NamedTuple): ...
+        def move(point: Point, name): setattr(point, name, 1)
         def fill(thing, name): setattr(thing, name, 1)
 
         class Index: ...
@@ -249,6 +251,7 @@ def test_a_compiled_attribute_that_only_raises_is_found_though_another_class_cra
         ("Relay.anything", "absent", "assigned"),
         ("Options.anything", "absent", "assigned"),
         ("Bag.anything", "absent", "assigned"),
+        ("Point.anything", "absent", "absent"),
         ("Manager.anything", "absent", "absent"),
     ],
 )

@@ -59,6 +59,7 @@ MORE = '''
         @classmethod
         def add(cls, name): setattr(cls, name, 1)
         def old(self): raise TypeError("removed")
+    def fill(column: Column, name): setattr(column, name, 1)
     Either = typing.Union[Column, Lazy]
     lazy = Lazy()
     bound = Column().__get__
