@@ -1,13 +1,14 @@
 import compileall
 import os
 import signal
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from apiwitness.support.standby import shared_standby
 from tests.support.index import Index
-from tests.support.project import ROOT, Project
+from tests.support.project import ROOT, Project, build_here
 
 settings.register_profile(
     "seeded",
@@ -17,6 +18,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Under GitHub Actions, typer would colour the help that tests read.
+os.environ["_TYPER_FORCE_DISABLE_TERMINAL"] = "1"
 
 # A shell's background job starts with SIGINT ignored, and so would each process that a test stops.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -60,9 +64,10 @@ def shared_compilations(tmp_path_factory, worker_id):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def shared_nox_processes():
-    """Commands in this process share them, as the steps of one command do."""
-    with shared_standby():
+def few_new_processes():
+    """Commands in this process share their nox processes, as the steps of one command do, and
+    build their look-up indexes here. A command in a child process does neither."""
+    with shared_standby(), mock.patch("apiwitness.lookup.lookups.build_in_child", build_here):
         yield
 
 

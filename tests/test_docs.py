@@ -25,16 +25,26 @@ COMMANDS = [
         r"(?m)^apiwitness (?!.*--scheduler)\w+ .*(?:\blib\b|bad\.txt|\bsite\b|--dry-run).*", page
     )
 ]
-EXIT_CODES = {
-    "run": 0,
-    "diff": 1,
-    "check": 1,
-    "drift": 1,
-    "reproduce": 0,
-    "bisect": 0,
-    "show": 0,
-    "search": 0,
-    **dict.fromkeys(("init", "publish", "verify", "clean"), 0),
+# For each command: its exit code, and words that its output must hold.
+OUTCOMES = {
+    "run": (0, "lib: 2 releases", "lib.OldAgent: the class is gone", "Window: >=1.0,<=2.0"),
+    "diff": (1, "lib 1.0 → 2.0", "lib.OldAgent: the class is gone", "moved to lib.tools.Redis"),
+    "check": (1, "use.py:1", "lib.OldAgent does not exist", "Window: ==1.0"),
+    "drift": (1, "1 package differs", "use.py:1", "lib.OldAgent does not exist"),
+    "reproduce": (0, "Made .venv-ci with Python", "source .venv-ci/bin/activate"),
+    "bisect": (0, "lib: last good 1.0, first bad 2.0", "lib<2.0"),
+    "show": (0, "lib 1.0", "async reply(message) -> Reply"),
+    "search": (0, "lib 2.0 lib.Agent.reply (method)"),
+    "init": (0, "Wrote apiwitness.toml", "Wrote noxfile.py", "Watching lib>=1"),
+    "publish": (0, "lib 2 2 >=1.0,<=2.0", "packages/lib/badge.svg"),
+    "verify": (0, "files match the manifest", "Rebuilding reproduced 2 of 2 digests"),
+    "clean": (0, "Compiled modules", "Its limit is 4.0 GB"),
+}
+# What a command leaves in the reader's folder, by the option that asks for it.
+WRITTEN = {
+    "--out": ("report/report.md", "| 2.0 | compatible |"),
+    "--update": ("COMPATIBILITY.md", "| 2.0 | compatible |"),
+    "--into": (".venv-ci/pyvenv.cfg", "home = "),
 }
 
 
@@ -60,7 +70,11 @@ def test_a_command_does_what_the_page_says(reader, line):
         *arguments
     )
     (reader.folder / "apiwitness.toml").unlink(missing_ok=True)  # no page builds on another's
-    assert (result.code, bool(result.out)) == (EXIT_CODES[arguments[0]], True), result.err
+    code, *phrases = OUTCOMES[arguments[0]]
+    missing = [phrase for phrase in phrases if phrase not in result.words]
+    assert (result.code, missing) == (code, []), result.out + result.err
+    for name, text in (WRITTEN[option] for option in arguments if option in WRITTEN):
+        assert text in (reader.folder / name).read_text(encoding="utf-8")
 
 
 def test_the_example_configuration(reader):
@@ -149,6 +163,6 @@ def test_links_lead_somewhere():
 
 
 @pytest.mark.parametrize("name", [command.callback.__name__ for command in app.registered_commands])
-def test_every_commands_help_has_an_example(name):
-    shown = subprocess.check_output([sys.executable, "-m", "apiwitness", name, "--help"], text=True)
-    assert f"Example: apiwitness {name}" in shown
+def test_every_commands_help_has_an_example(project, name):
+    shown = project.plain(name, "--help")
+    assert (shown.code, f"Example: apiwitness {name}" in shown.out) == (0, True)

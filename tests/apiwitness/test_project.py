@@ -2,7 +2,7 @@
 
 import inspect
 import typing
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from pydantic import BaseModel
@@ -92,6 +92,7 @@ def test_a_call_that_fails_does_not_disturb_another(user, api):
         while not running.done():
             with pytest.raises(models.InputError):
                 api.run("no-such-package")
+            wait([running], 0.05)
     assert running.result().packages[0].releases[0].state == "ok"
 
 

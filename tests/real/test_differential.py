@@ -114,6 +114,7 @@ def compare(project, name):
     return [(call, truth, number in called) for number, (call, truth) in enumerate(cases)]
 
 
+@pytest.mark.slow
 def test_check_agrees_with_the_interpreter(tmp_path):
     cases = [
         case for name in UPGRADES for case in compare(Project(tmp_path / name, real=True), name)

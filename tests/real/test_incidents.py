@@ -22,6 +22,7 @@ def culprits(result):
     return {c["name"]: (c["last_good"], c["first_bad"]) for c in result.json["culprits"]}
 
 
+@pytest.mark.slow
 def test_the_manuals_walk_through(user):
     shutil.copy(ROOT / "apiwitness.toml", user.folder)
     page = (ROOT / "docs/incident.md").read_text(encoding="utf-8")
@@ -54,6 +55,7 @@ def test_the_manuals_walk_through(user):
     ]
 
 
+@pytest.mark.slow
 def test_three_culprits_at_once(user):
     result = user.ask("bisect", "agentscope==1.0.21", TODAY)
     assert culprits(result) == {

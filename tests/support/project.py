@@ -129,7 +129,6 @@ class Project:
             mock.patch.multiple(
                 sys, **dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
             ),
-            mock.patch("apiwitness.lookup.lookups.build_in_child", build_here),
             pytest.raises(SystemExit) as ending,
         ):
             main(command[3:])

@@ -37,10 +37,21 @@ class Cluster(contextlib.ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.folder = folder
-        file = folder / "scheduler.json"
-        self.scheduler = self.start("scheduler", "--port", "0", "--scheduler-file", file)
-        self.address = json.loads(wait_for(lambda: file.exists() and file.read_text()))["address"]
-        self.workers = {}
+        self.scheduler, self.workers = None, {}
+
+    def ensure(self, workers):
+        """Start what no test has started yet, or an earlier one killed."""
+        if self.scheduler is None or self.scheduler.poll() is not None:
+            for worker in self.workers.values():
+                worker.kill()
+                worker.wait()
+            file = self.folder / "scheduler.json"
+            file.unlink(missing_ok=True)
+            self.scheduler = self.start("scheduler", "--port", "0", "--scheduler-file", file)
+            text = wait_for(lambda: file.exists() and file.read_text())
+            self.address = json.loads(text)["address"]
+        while sum(worker.poll() is None for worker in self.workers.values()) < workers:
+            self.add_worker(f"worker-{len(self.workers)}")
 
     def start(self, *arguments, **variables):
         process = subprocess.Popen(
@@ -74,16 +85,22 @@ class Cluster(contextlib.ExitStack):
         return next(
             (
                 home
-                for home in self.workers
-                if any(home.glob("APIWITNESS_CACHE/work/*/box/journal"))
+                for home, worker in self.workers.items()
+                if worker.poll() is None and any(home.glob("APIWITNESS_CACHE/work/*/box/journal"))
             ),
             None,
         )
 
 
+@pytest.fixture(scope="module")
+def shared_cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
 @pytest.fixture
-def cluster(tmp_path, project, index):
-    for number in range(5):
+def cluster(shared_cluster, project, index):
+    for number in range(3):
         index.add(
             "lib",
             f"1.{number}",
@@ -92,11 +109,7 @@ def cluster(tmp_path, project, index):
     index.add("other", "1.0", "def g(): ...", requires=['lib; extra == "fast"'], extras=["fast"])
     index.add("other", "2.0", "", requires=["missing"])
     project.write("apiwitness.toml", CONFIG)
-    (tmp_path / "cluster").mkdir()
-    with Cluster(tmp_path / "cluster") as running:
-        running.add_worker("first")
-        running.add_worker("second")
-        yield running
+    return shared_cluster
 
 
 def start_run(project, cluster):
@@ -118,6 +131,7 @@ def rows(report):
 def test_the_digests_are_a_local_runs_though_a_worker_is_killed_midway(
     project, cluster, index, tmp_path
 ):
+    cluster.ensure(workers=2)
     with start_run(project, cluster) as run:
         wait_for(lambda: any(project.store.glob("*/*/py*.json")))
         victim = wait_for(cluster.busy_worker)
@@ -126,7 +140,7 @@ def test_the_digests_are_a_local_runs_though_a_worker_is_killed_midway(
     assert (run.returncode, "Traceback" in errors) == (0, False), errors
     report = json.loads(output)
     assert [[row["state"] for row in releases] for _, releases in rows(report)] == [
-        ["ok"] * 5,
+        ["ok"] * 3,
         ["ok", "install-failed"],
     ]
 
@@ -145,8 +159,9 @@ def test_the_digests_are_a_local_runs_though_a_worker_is_killed_midway(
     )
 
 
-@pytest.mark.parametrize("lost", ["scheduler", "interest"])
+@pytest.mark.parametrize("lost", ["interest", "scheduler"])
 def test_a_run_that_loses_the_scheduler_or_is_interrupted_keeps_what_it_has(project, cluster, lost):
+    cluster.ensure(workers=1)
     with start_run(project, cluster) as run:
         wait_for(lambda: any(project.store.glob("*/*/py*.json")))
         cluster.scheduler.kill() if lost == "scheduler" else run.send_signal(signal.SIGINT)
@@ -155,7 +170,7 @@ def test_a_run_that_loses_the_scheduler_or_is_interrupted_keeps_what_it_has(proj
         errors
     )
     assert ("The cluster could not run it" in output) == (lost == "scheduler")
-    assert 0 < len(list(project.store.glob("*/*/py*.json"))) < 6
+    assert 0 < len(list(project.store.glob("*/*/py*.json"))) < 4
 
 
 def test_a_bad_address(project):
@@ -166,6 +181,9 @@ def test_a_bad_address(project):
 
 def test_a_port_that_accepts_and_is_no_schedulers(project):
     project.wheel("lib", "1.0", "")
+    # In a child, since Dask's thread never gives up.
+    impatient = "from apiwitness import __main__, matrix; matrix.cluster.CONNECT_SECONDS = 0.5; __main__.main()"
+    project.command = lambda *words: [sys.executable, "-c", impatient, *words, *project.source]
     with socket.create_server(("127.0.0.1", 0)) as silent:
         result = project.cli(
             "run", "lib", "--scheduler", f"127.0.0.1:{silent.getsockname()[1]}", timeout=90

@@ -24,7 +24,7 @@ if os.fork() == 0:
 def connect(key=os.environ.get("SERVICE_API_KEY"), pid=os.getpid(), at=time.time(), home=os.getcwd()): ...
 """
 FATAL = {
-    "2.0": ("import time; time.sleep(600)", "time limit of 5 s"),
+    "2.0": ("import time; time.sleep(600)", "time limit of 1 s"),
     "3.0": ("import ctypes; ctypes.string_at(0)", "crashed the interpreter (SIGSEGV)"),
     "4.0": ("import os; os._exit(0)", "ended the process with exit code 0"),
     "5.0": ("hoard = [bytearray(10**8) for _ in range(10**4)]", "memory limit"),
@@ -33,6 +33,7 @@ FATAL = {
     "8.0": ("import socket; socket.create_connection(('127.0.0.1', PORT), 2)", "Error"),
     "9.0": ("import sys; sys.exit('\\x1b[2Jbye')", "it called sys.exit(bye)"),
 }
+ENDLESS = ("2.0", "6.0")  # only these get a short time limit, which a busy machine can pass
 
 
 @pytest.fixture(scope="module", params=["bubblewrap", "missing", "not permitted"])
@@ -60,8 +61,10 @@ def outcome(request, tmp_path_factory):
             "lib/c_fine.py": "def f(): ...",
         }
         project.wheel("lib", "1.0", {"lib/__init__.py": CONTAINED, **submodules})
-        project.write("apiwitness.toml", "limits = { import_seconds = 5, memory_mb = 600 }")
-        result = project.ask("run", "lib", "--out", "out", "--jobs", "3", stdin="typed by the user")
+        project.write("apiwitness.toml", "limits = { import_seconds = 1 }")
+        project.ask("run", "lib", *(f"--release={version}" for version in ENDLESS))
+        project.write("apiwitness.toml", "limits = { import_seconds = 30, memory_mb = 300 }")
+        result = project.ask("run", "lib", "--out", "out", stdin="typed by the user")
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()

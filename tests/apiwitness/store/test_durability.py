@@ -18,7 +18,7 @@ SAMPLES = ROOT / "tests/apiwitness/store/formats"
 
 def start(project):
     return subprocess.Popen(
-        project.command("run", "lib", "--jobs", "2", "--format", "json"),
+        project.command("run", "lib", "--jobs", "1", "--format", "json"),
         cwd=project.folder,
         env=project.env,
         stdout=subprocess.PIPE,
@@ -41,8 +41,8 @@ def stored(project):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_run_that_is_stopped_leaves_no_process_and_the_next_one_finishes(project, number):
-    project.wheel("lib", "1.0", "")
-    project.wheel("lib", "2.0", "import time; time.sleep(600)")
+    project.wheel("lib", "2.0", "")
+    project.wheel("lib", "1.0", "import time; time.sleep(600)")  # the newest is tried first
     with start(project) as process:
         wait_until(
             lambda: (
@@ -57,9 +57,9 @@ def test_a_run_that_is_stopped_leaves_no_process_and_the_next_one_finishes(proje
         wait_until(lambda: not project.processes())
     else:
         assert (process.returncode, project.processes()) == (130, [])
-    assert stored(project) == ["1.0"]
-    project.wheel("lib", "2.0", "")
-    assert project.ask("run", "lib").package["run"]["built"] == ["2.0"]
+    assert stored(project) == ["2.0"]
+    project.wheel("lib", "1.0", "")
+    assert project.ask("run", "lib").package["run"]["built"] == ["1.0"]
     assert stored(project) == ["1.0", "2.0"]
     assert list((project.cache / "work").iterdir()) == []
 
@@ -90,7 +90,7 @@ def test_a_write_that_fails_leaves_the_store_whole(project):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
-    result = project.ask("run", "lib", preexec_fn=small_disk)
+    result = project.ask("run", "lib", "--jobs=1", preexec_fn=small_disk)
     assert (result.code, result.releases["2.0"]["state"]) == (3, "install-failed")
     assert "File too large" in result.releases["2.0"]["error"]
     assert stored(project) == ["1.0"]
