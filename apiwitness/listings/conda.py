@@ -23,8 +23,9 @@ ROW = re.compile(
 EXPORTED = re.compile(r"\s*+([\w.+-]++)=(\d[^=\s]*+)=(\w[\w.]*+)\s*+$")
 FILE = re.compile(r"\S*/([^/\s]+)/[\w-]+/([^/\s]+)-([^-/]+)-([^-/]+?)\.(?:conda|tar\.bz2)(?:#\S*)?")
 DEPENDENCIES = re.compile(r"(?m)^dependencies[ \t]*+:")
+BOUND = r"[=<>!~]*+\s*+[\d*][\w.*+!]*+"
 SPEC = re.compile(
-    r"(?:(\S+)::)?([\w.+-]++)\s*+((?:[=<>!~]*+\s*+[\d*][\w.*+!]*+[,|]?\s*+)*+)=?(\S*+)"
+    rf"(?:(\S+)::)?([\w.+-]++)\s*+((?:{BOUND}(?:\s*+[,|]\s*+{BOUND})*+)?)(?:[=\s]++(\S++))?"
 )
 # conda's builds of Python packages carry the Python in their build string.
 PYTHON_BUILD = re.compile(r"(?:^|[_\d])py(?:pi|h|\d|_)")
@@ -84,7 +85,7 @@ def read_environment_file(text: str, path: Path, python: str, opener: Opener) ->
         problem = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
         raise InputError(f"{path} is not valid YAML: {problem[:200]}. Correct it.") from error
     specs = {entry: SPEC.fullmatch(entry.strip()) for entry in entries if isinstance(entry, str)}
-    rows = [_Row(m[2], m[3].strip(), m[4], m[1] or "") for m in specs.values() if m]
+    rows = [_Row(m[2], m[3].strip(), m[4] or "", m[1] or "") for m in specs.values() if m]
     if {row.name for row in rows if not row.build} >= SYSTEM_PACKAGES:
         raise InputError(
             f"{path} was exported without builds, so its Python packages cannot be told from "

@@ -23,6 +23,7 @@ KINDS = (
     "a virtual environment, a freeze, requirements or lock file, a snapshot, a CI log, "
     "or a time such as 2026-08-27T12:00Z"
 )
+MAMBA_JSON = re.compile(r'\s*+\{\s*+"(log_history|packages)"')
 DECLARATION = re.compile(r"(?m)^\[(project|tool\.poetry[\w.]*+|packages|options)\]")
 
 
@@ -52,17 +53,21 @@ def read_content(content: bytes, path: Path, reader: Reader) -> Listing:
     try:
         if listing := read_lock(text, path, reader.python, reader.opener):
             return listing
+        if MAMBA_JSON.match(text):
+            return read_conda_json(json.loads(text)["packages"])
         if re.match(r'\s*+\{\s*+"', text):
             return _read_provenance(path, content)
         return (
             _read_json(text)
-            or read_environment_file(text, path, python, reader.opener)
             or read_log(text, path, reader.wanted, reader.own)
+            or read_environment_file(text, path, python, reader.opener)
             or read_conda_list(text)
             or read_columns(text)
             or _read_lines(text, path, python, reader.opener)
         )
     except MALFORMED as error:
+        if listing := read_log(text, path, reader.wanted, reader.own):  # a step printed the file
+            return listing
         cause = f": {str(error).splitlines()[0][:200]}" if isinstance(error, ValueError) else ""
         raise InputError(
             f"{path} looks like a lock file or a package list, but is malformed{cause}. "

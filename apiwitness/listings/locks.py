@@ -19,7 +19,8 @@ from ..errors import InputError
 from .models import Listing
 
 SIGNS = re.compile(
-    r"""(?m)^[ \t]*+(\[\[packages?\]\]|package = \[|["']?lock-version["']?[ \t]*+=)|"_meta"\s*+:"""
+    r"""(?m)^[ \t]*+(\[\[packages?\]\]|package = \[|["']?lock-version["']?[ \t]*+=)"""
+    r"""|\A\s*+\{\s*+"_meta"|"pipfile-spec"\s*+:"""
 )
 
 

@@ -42,7 +42,7 @@ def find_installs(lines: list[str], path: Path, own: Collection[str]) -> list[In
     log = _Log(lines, path, own)
     while log.at < len(lines):
         line = lines[log.at]
-        for word, pattern, handle in RULES:
+        for word, pattern, handle in RULES if line else ():
             if word in line and (match := pattern.search(line)):
                 handle(log, match)
                 break
@@ -148,8 +148,9 @@ class _Log:
         names = {str(canonicalize_name(name)) for name, _, _ in pairs}
         if install.has_unnamed:
             # A folder is always built. If the log shows no build, any of them may be the one.
-            suspects = names - install.collected - self.local.keys()
-            if install.built.isdisjoint(self.local.keys() & names) or suspects & install.built:
+            suspects = {name for name in names - install.collected if name not in self.local}
+            is_explained = any(name in self.local for name in names & install.built)
+            if suspects & install.built or not is_explained:
                 self.local |= dict.fromkeys(suspects & install.built or suspects, ELSEWHERE)
         for name, _, version in pairs:
             self.add_unless_local(name or version, version if name else "")

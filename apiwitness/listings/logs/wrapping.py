@@ -38,8 +38,8 @@ class Unwrapper:
 
         words, end = split(text), at
         while end + 1 < len(self.lines) and (more := split(self.lines[end + 1])):
-            line, following = self.lines[end], self.lines[end + 1]
-            is_full = len(following) + 1 >= len(line)  # so its own last word may be cut
+            line, following = self.lines[end].strip(), self.lines[end + 1].strip()
+            is_full = len(following) + 2 >= len(line)  # so its own last word may be cut
             rest = more[1 : -1 if is_full else None]
             if not all(map(is_pin, rest)):
                 break
@@ -75,7 +75,7 @@ class Unwrapper:
 
     @functools.cached_property
     def _width(self) -> int:
-        return max(map(len, self.lines))
+        return max(len(line.strip()) for line in self.lines)
 
     @functools.cached_property
     def _mentions(self) -> set[tuple[str, Version] | None]:

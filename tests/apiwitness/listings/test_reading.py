@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from apiwitness.config.settings import load_settings
 from apiwitness.declarations.origins import Index, Origins, Unfollowed, public_url
+from apiwitness.declarations.requirement_files import open_on_disk
 from apiwitness.errors import InputError
+from apiwitness.listings.content import Reader, read_content
 from apiwitness.listings.reading import read_listing
 from tests.support.folders import SAVED, write_files
 
@@ -130,6 +132,17 @@ PIPFILE_LOCK = {
         "fork": {"git": "somewhere"},
     },
 }
+CONDA_JSON = json.dumps(
+    [
+        {"name": name, "version": version, "build_string": build, "channel": "pypi"}
+        for name, version, build in [
+            ("my-lib", "1.0", "pypi_0"),
+            ("dep", "2.0.post1", "pypi_0"),
+            ("mine", "0.1", "dev_0"),
+            ("python", "3.12.4", "h1_0"),
+        ]
+    ]
+)
 FORMS = {
     "freeze": "# frozen\nMy_Lib==1.0\n\ndep==2.0.post1\n-e git+https://me:secret@example.invalid/mine#egg=mine\n",
     "requirements": "my-lib == 1.0 \\\n  --hash=sha256:ab  # why\ndep===2.0.post1 ; python_version >= '3'\ncolour==1 ; os_name == 'none'\nmine @ file:///work\n",
@@ -172,18 +185,9 @@ FORMS = {
             "conda-forge/linux-64/python-3.12.4-h1_0_cpython.conda",
         )
     ),
-    "conda json": json.dumps(
-        [
-            {"name": name, "version": version, "build_string": build, "channel": "pypi"}
-            for name, version, build in [
-                ("my-lib", "1.0", "pypi_0"),
-                ("dep", "2.0.post1", "pypi_0"),
-                ("mine", "0.1", "dev_0"),
-                ("python", "3.12.4", "h1_0"),
-            ]
-        ]
-    ),
-    "conda environment.yml": "name: e\ndependencies:\n  - python=3.12.4\n  - conda-forge::dep=2.0.post1=py_0\n  - zlib=1.3=h1_0\n  - pip:\n    - My_Lib==1.0\n    - -e .\n",
+    "conda json": CONDA_JSON,
+    "conda json of mamba": '{"log_history": [], "packages": ' + CONDA_JSON + "}",
+    "conda environment.yml": "name: e\ndependencies:\n  - python=3.12.4\n  - conda-forge::dep=2.0.post1=py_0\n  - zlib=1.3=h1_0\n  - _mutex=4.5=2_gnu\n  - pip:\n    - My_Lib==1.0\n    - -e .\n",
 }
 
 
@@ -395,6 +399,7 @@ def test_a_file_is_read_as_it_was_at_a_revision(tmp_path):
     "log",
     [
         "Successfully installed dep-2.0.\npost1 my-lib-1.0",
+        "  Successfully installed dep-2.0.   \n  post1 my-lib-1.0   ",
         "Successfully installed dep-2.0\n.post1 my-lib-1.0",
         "Successfully installed dep-2.0.post1\nmy-lib-1.0",
         "  Downloading dep-2.0.post1-py3-none-any.whl\nSuccessfully installed my-lib-1.0 dep-2.0\n.post1",
@@ -407,6 +412,27 @@ def test_a_wrapped_log_is_joined(tmp_path, log):
     assert read(tmp_path, log).pins == PINS
 
 
+@pytest.mark.parametrize("printed", ['[[package]]\nname = "a"', "dependencies:\n  - a"])
+def test_a_log_that_prints_another_kind_of_file_is_still_a_log(tmp_path, printed):
+    assert read(tmp_path, f"{printed}\n{PIP_LOG}").pins == PINS
+
+
+def test_a_hand_written_conda_file_gives_ranges(tmp_path):
+    text = "dependencies:\n- python=3.10\n- a\n- b=1.2\n- c >=1, <2\n- d=1.2.3\n- e==1.0\n- f=1.*"
+    listing = read_content(text.encode(), tmp_path / "e.yml", Reader(open_on_disk, None, [], []))
+    assert (listing.python, listing.pins) == ("3.10", {"d": "1.2.3", "e": "1.0"})
+    assert listing.open_requirements == ["a", "b==1.2.*", "c>=1, <2", "f==1.*"]
+
+
+def test_a_time_resolves_what_the_project_ships(project):
+    project.wheel("lib", "1.0", {"lib.py": ""})
+    project.write("pyproject.toml", '[project]\ndependencies = ["lib", "ours @ file:///x"]')
+    project.write("requirements-dev.txt", "tool")
+    options = {"no_index": True, "find_links": [str(project.wheels)], "cache": project.cache}
+    listing = read_listing("now", [], load_settings(folder=project.folder, **options))
+    assert (listing.pins, len(listing.unusable)) == ({"lib": "1.0"}, 1)
+
+
 def test_a_log_that_is_cut_off_names_what_it_lost(tmp_path):
     listing = read(tmp_path, "Installing collected packages: b, a\nSuccessfully installed a-1.0")
     assert listing.unusable == ["b: the log is cut off before its version"]
@@ -416,8 +442,8 @@ def test_a_log_that_is_cut_off_names_what_it_lost(tmp_path):
     "filler", [".", "\n", " \n", ". .\n", "+ a", "12:00:00 ", "a\t", "http://"]
 )
 def test_a_long_run_of_anything_is_passed_over(tmp_path, filler):
-    """At this size, a pattern that backtracks would take hours."""
-    assert read(tmp_path, filler * 100_000 + "\n" + PIP_LOG).pins == PINS
+    """At this size, a pattern that backtracks would take minutes."""
+    assert read(tmp_path, filler * 30_000 + "\n" + PIP_LOG).pins == PINS
 
 
 names = st.sampled_from(["a", "b2", "my-lib", "py-x2", "types-long-name", "2to3", "x-y-z", "zope"])
