@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from ...support.files import read_toml
 from ..models import Declarations, Table, table_at
-from ..origins import Index, Unfollowed, anchored, public_url
+from ..origins import Index, Unfollowed, anchored, public_url, undefined_index
 from ..references import with_variables
 from .pip import add_lines
 
@@ -24,10 +24,13 @@ def read_pdm(found: Declarations, data: Table, file: Path) -> None:
         add_lines(found, lines, "development", file, canonicalize_name(group))
     with found.reading(file, "PDM's list of sources"):
         sources = _sources(pdm, file.parent)
-        indexes = [(_index(source, file.parent), source) for source in sources]
+        for source in (source for source in sources if "url" not in source):
+            name = source["name"]
+            found.cannot_read(file, f"the source '{name}'", "the project does not give its URL")
+            patterns = source.get("include_packages", [])
+            found.origins.by_pattern |= dict.fromkeys(patterns, undefined_index(name))
+        indexes = [(_index(source, file.parent), source) for source in sources if "url" in source]
         found.origins.add_indexes(index for index, _ in indexes)
-        if not any(index.name == "pypi" for index, _ in indexes) and indexes:
-            indexes.insert(0, (Index(public_url(), "pypi"), {}))
         for index, source in indexes:
             for pattern in source.get("include_packages", []):
                 found.origins.by_pattern.setdefault(pattern, index)
@@ -48,7 +51,13 @@ def _sources(pdm: Table, folder: Path) -> list[Table]:
     named = {name: value for name, value in stored.items() if isinstance(value, dict)}
     for name, source in (named | ({"pypi": stored} if "url" in stored else {})).items():
         sources[name] = {"name": name, **source, **sources.get(name, {})}
-    return [source for source in sources.values() if "url" in source or source["name"] != "pypi"]
+    if not sources:
+        return []
+    public = {"name": "pypi", "url": public_url()}
+    # PDM asks the public index first, unless a source takes its name.
+    if "pypi" not in sources:
+        return [public, *sources.values()]
+    return list((sources | {"pypi": public | sources["pypi"]}).values())
 
 
 def _index(source: Table, folder: Path) -> Index:

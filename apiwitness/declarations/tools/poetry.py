@@ -110,7 +110,7 @@ def _read_sources(found: Declarations, sources: list[Table], folder: Path) -> di
     for source in sources:
         older = next((key for key in ("default", "secondary") if source.get(key)), "primary")
         priority = source.get("priority", older).lower()
-        url = anchored(source["url"], folder) if "url" in source else public_url()
+        url = public_url() if source["name"].lower() == "pypi" else anchored(source["url"], folder)
         is_page = url.endswith((".html", ".htm"))
         ranked[priority].append(
             Index(url, source["name"], is_page, explicit=priority == "explicit", tool="poetry")

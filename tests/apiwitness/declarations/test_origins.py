@@ -92,6 +92,8 @@ def test_indexes_are_searched_in_their_tools_order(tmp_path, files, searched):
         ('[dependency-groups]\ndev = ["-e my-lib @ file:///${PROJECT_ROOT}/x"]', "folder"),
         ('[tool.poetry.dependencies]\nmy-lib = { path = "../x" }', "folder"),
         ('[tool.poetry.dependencies]\nmy-lib = { version = "*", source = "corp" }', "does not define"),
+        (PROJECT + '[[tool.pdm.source]]\nname = "corp"\ninclude_packages = ["my-*"]', "does not define"),
+        ('[[tool.poetry.source]]\nname = "corp"\n[tool.poetry.dependencies]\nmy-lib = { source = "corp" }', "does not define"),
         ({"Pipfile": '[packages]\nmy-lib = { git = "x" }'}, "repository"),
         ({"Pipfile": '[packages]\ne1839a8 = { path = "./x" }', "x/setup.py": "setup(name='my_lib')"}, "folder"),
         ({"requirements.txt": "-e git+ssh://git@host.invalid/x.git@v1#egg=my_lib"}, "repository"),

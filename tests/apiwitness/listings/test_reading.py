@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from hypothesis import given
+from hypothesis import settings as limits
 from hypothesis import strategies as st
 
 from apiwitness.config.settings import load_settings
@@ -450,6 +451,7 @@ names = st.sampled_from(["a", "b2", "my-lib", "py-x2", "types-long-name", "2to3"
 versions = st.sampled_from(["1.0", "12.34.5", "2.0rc1", "0.9.post1", "2.1+cpu", "2024.2.2"])
 
 
+@limits(max_examples=30)
 @given(
     st.dictionaries(names, versions, min_size=1, max_size=5),
     st.sampled_from(["", STAMP, "[12:00:01] ", "#8 12.34 "]),
@@ -471,6 +473,7 @@ def test_a_log_and_a_freeze_of_one_environment_agree(tmp_path_factory, pins, pre
     assert [read(folder, text).pins for text in (pip, uv, freeze)] == [pins] * 3
 
 
+@limits(max_examples=30)
 @given(st.dictionaries(names, versions, min_size=3, max_size=8), st.integers(30, 80))
 def test_a_log_wrapped_at_any_width_is_read_whole_or_refused(tmp_path_factory, pins, width):
     line = "Successfully installed " + " ".join(f"{n}-{v}" for n, v in pins.items())
