@@ -17,7 +17,7 @@ from .interpreters import (
     python_in,
 )
 from .project import LEFT_OUT, UserProject, build_wheel, user_project
-from .sources import Sources, find_sources
+from ..indexes.configured import Sources, find_sources
 from .uv import LONGEST_LOG, InstallError, run_uv, uv_environment, uv_program
 from .virtual import Environment, Ran
 from .wheels import wheel_requires_python

@@ -16,7 +16,7 @@ from reconcile.symbols import Frozen
 
 from ..support.files import local_path
 from .interpreters import Interpreter
-from .sources import Sources
+from ..indexes.configured import Sources
 from .uv import InstallError, run_uv
 
 UNKNOWN_EXTRA = re.compile(r"`([\w.-]+)(?:==| @ )[^`]*` does not have an extra named `([^`]+)`")

@@ -16,7 +16,7 @@ from ..errors import CouldNotFindOut, InputError
 from ..progress import Progress
 from ..support.files import read_toml
 from ..support.workspace import workspace
-from .sources import find_sources
+from ..indexes.configured import find_sources
 from .uv import InstallError, run_uv
 from .virtual import Environment, Ran
 from .wheels import wheel_metadata

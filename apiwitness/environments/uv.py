@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..support import processes
 from ..support.redaction import scrub, without_urls
-from .sources import Sources
+from ..indexes.configured import Sources
 
 # The user's other UV_ variables would change what gets resolved.
 KEPT_VARIABLES = re.compile(

@@ -15,7 +15,7 @@ from ..support.redaction import scrub
 from .distribution import installed_versions
 from .installer import Lock, install
 from .interpreters import Interpreter, python_in
-from .sources import Sources
+from ..indexes.configured import Sources
 from .uv import run_uv
 
 NOT_FOUND = 127

@@ -53,7 +53,7 @@ def list_files(name: str, sources: Sources, cache: Path, fresh_for: float = 0) -
             return files + listing.validate_json(remembered.read_bytes())
     if sources.offline:
         return files
-    from .indexes import remote_files  # its libraries take half a second to import
+    from ..indexes.pages import remote_files  # its libraries take half a second to import
 
     remote = [
         ReleaseFile(
@@ -84,7 +84,7 @@ def _local_files(name: str, place: Path) -> list[ReleaseFile]:
     if not place.exists():
         raise InputError(f"--find-links {place} does not exist. Give a folder of wheels, or a URL.")
     if place.is_file() and place.suffix.lower() in (".html", ".htm"):
-        from .indexes import linked_files
+        from ..indexes.pages import linked_files
 
         paths = [place.parent / filename for filename, *_ in linked_files(place.read_bytes())]
     else:
