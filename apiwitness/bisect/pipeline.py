@@ -5,6 +5,7 @@ import dataclasses
 
 from ..config.models import PackageConfig
 from ..config.settings import Settings
+from ..declarations.origins import Origins
 from ..environments import InstallError, user_project
 from ..errors import CouldNotFindOut, InputError
 from ..listings import (
@@ -39,6 +40,7 @@ def bisect(
     progress = progress or Progress()
     package = settings.package(requirement)
     ends = [read_listing(end, [package], settings, piped) if end else None for end in (good, bad)]
+    settings = _with_origins(settings, *ends)
     job = _job(package, ends[1] or ends[0], settings, progress)
     good_pins = ends[0].pins if ends[0] else _own_day(job)
     with user_project(settings, progress) if command else contextlib.nullcontext() as project:
@@ -46,6 +48,7 @@ def bisect(
         requirements += (
             project.requirements_beside(package.name, command) if project and command else []
         )
+        job = job.beside(project) if project else job
         trials = Trials(job, requirements, command, project, progress)
         with progress.phase("Trial", None):
             search = CulpritSearch(trials, good_pins, ends[1].pins if ends[1] else {}, settings)
@@ -60,6 +63,11 @@ def bisect(
         resumed=trials.resumed,
         environments=tuple(Side.of(end) for end in ends if end),
     )
+
+
+def _with_origins(settings: Settings, good: Listing | None, bad: Listing | None) -> Settings:
+    origins = (bad.origins if bad else Origins()).over(good.origins if good else Origins())
+    return dataclasses.replace(settings, origins=origins)
 
 
 def _job(

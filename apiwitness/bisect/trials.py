@@ -81,6 +81,7 @@ class Trials:
         self._resolved: dict[bytes, Tried | dict[str, str]] = {}
         identity = [
             job.wanted.name,
+            [place.address for place in job.sources.everywhere],
             job.wanted.python,
             job.wanted.setup,
             command,

@@ -59,7 +59,7 @@ class Command:
         if isinstance(job, Outcome):
             return [self._unchecked(f"its environment could not be made. {job.reason}")]
         needs = self._project.requirements_beside(wanted.name, self._command)
-        job = job.asking(additions=(*wanted.additions, *needs))
+        job = job.beside(self._project).asking(additions=(*wanted.additions, *needs))
         with workspace(job.cache) as folder:
             try:
                 environment = Environment(job.interpreter, job.sources, folder, job.limits)

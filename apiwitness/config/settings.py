@@ -13,7 +13,12 @@ from pydantic import ValidationError
 from reconcile.requirements import spell_specifier
 
 from ..declarations.finding import find_project
-from ..declarations.project import dependencies, exact_range, read_declarations
+from ..declarations.origins import Origins
+from ..declarations.project import (
+    dependencies,
+    exact_range,
+    read_declarations,
+)
 from ..errors import InputError
 from ..support.folders import checksum, default_cache, locate_store
 from ..support.redaction import without_credentials
@@ -37,6 +42,8 @@ class Settings:
     """The published site that `store` is a copy of."""
     shown_from: Path = field(default_factory=Path.cwd)
     """The folder that a report's paths start from."""
+    origins: Origins | None = None
+    """Where an environment that the command was given says that its packages come from."""
 
     @property
     def project_key(self) -> str:

@@ -32,14 +32,27 @@ def take_snapshots(
 ) -> list[tuple[PackageConfig, list[Outcome]]]:
     """Each release is seen among its own environment's packages, so the store's would not do."""
     today = settings.options.model_copy(update={"as_of": "now"})
-    own = dataclasses.replace(settings, options=today, site=None)
-    snapshots = Snapshots(own, progress, JUST_LISTED)
-    wanted: list[Wanted] = []
+    own = [
+        dataclasses.replace(settings, options=today, site=None, origins=s.origins) for s in sides
+    ]
+    routes = [Snapshots(each, progress, JUST_LISTED) for each in own]
+    wanted: dict[PackageConfig, list[Wanted]] = {}
     for package in packages:
         try:
-            wanted += [_wanted(package, side, snapshots, settings) for side in sides]
+            wanted[package] = [
+                _wanted(package, side, route, settings)
+                for side, route in zip(sides, routes, strict=True)
+            ]
         except InputError as error:
             notes.append(f"{package.name} was not compared. {error}")
+    by_side = [
+        _get([pair[at] for pair in wanted.values()], route, notes)
+        for at, route in enumerate(routes)
+    ]
+    return [(package, list(pair)) for package, *pair in zip(wanted, *by_side, strict=True)]
+
+
+def _get(wanted: list[Wanted], snapshots: Snapshots, notes: list[str]) -> list[Outcome]:
     outcomes = snapshots.get(wanted)
     stuck = [at for at, o in enumerate(outcomes) if o.obstacle and not o.obstacle.transient]
     freed = snapshots.get([wanted[at].model_copy(update={"among": ()}) for at in stuck])
@@ -50,8 +63,7 @@ def take_snapshots(
                 f"{outcome.wanted.label} does not install with its environment's other pins, "
                 "so it was seen without them."
             )
-    pairs = ((p, [o for o in outcomes if o.wanted.name == p.name]) for p in packages)
-    return [(package, pair) for package, pair in pairs if pair]
+    return outcomes
 
 
 def _wanted(

@@ -7,6 +7,7 @@ from .distribution import (
     read_distribution,
     site_packages,
 )
+from .faults import LOOKED_AT
 from .installer import Lock, Resolver, install
 from .interpreters import (
     Interpreter,
@@ -17,7 +18,6 @@ from .interpreters import (
     python_in,
 )
 from .project import LEFT_OUT, UserProject, build_wheel, user_project
-from ..indexes.configured import Sources, find_sources
 from .uv import LONGEST_LOG, InstallError, run_uv, uv_environment, uv_program
 from .virtual import Environment, Ran
 from .wheels import wheel_requires_python
@@ -25,6 +25,7 @@ from .wheels import wheel_requires_python
 __all__ = [
     "LEFT_OUT",
     "LONGEST_LOG",
+    "LOOKED_AT",
     "Distribution",
     "Environment",
     "InstallError",
@@ -32,12 +33,10 @@ __all__ = [
     "Lock",
     "Ran",
     "Resolver",
-    "Sources",
     "UserProject",
     "build_wheel",
     "by_nearness",
     "find_interpreter",
-    "find_sources",
     "install",
     "installed_distributions",
     "installed_versions",

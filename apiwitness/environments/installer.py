@@ -14,9 +14,11 @@ from reconcile.serialization import canonical
 from reconcile.snapshot import Pin
 from reconcile.symbols import Frozen
 
+from ..indexes import Sources
 from ..support.files import local_path
+from .faults import LOGGED, refuse_index_faults
 from .interpreters import Interpreter
-from ..indexes.configured import Sources
+from .request import ResolverInput
 from .uv import InstallError, run_uv
 
 UNKNOWN_EXTRA = re.compile(r"`([\w.-]+)(?:==| @ )[^`]*` does not have an extra named `([^`]+)`")
@@ -52,7 +54,6 @@ class Resolver:
     folder: Path
     """For scratch files."""
     seconds: float
-    logged: str = ""
     log: list[str] = field(default_factory=list)
     """What uv said, each time that it was called; nothing for a time that it failed."""
 
@@ -104,38 +105,47 @@ class Resolver:
         output: Path,
         options: list[str],
     ) -> str:
-        (self.folder / "requirements.in").write_text("\n".join(requirements), encoding="utf-8")
-        arguments = [
-            "pip",
-            "compile",
-            "requirements.in",
-            "--output-file",
-            output.name,
-            "--no-header",
-        ]
-        arguments += ["--python", self.interpreter.path, *_policy(self.sources), *options]
-        if constraints:
-            (self.folder / "constraints.in").write_text("\n".join(constraints), encoding="utf-8")
-            arguments += ["--constraints", "constraints.in"]
+        """Run uv until it has every package that has an index of its own from there."""
+        arguments = ["--output-file", output.name, "--no-header", *options]
+        arguments += ["--python", self.interpreter.path, *_policy(self.sources)]
         if cutoff:
             arguments += ["--exclude-newer", cutoff.astimezone(UTC).isoformat()]
-        self.log.append("")
-        try:
-            self.log[-1] = run_uv(arguments, self.sources, self.folder, self.seconds, self.logged)
-        except InstallError as error:
-            # uv may keep an index's page for minutes, and so not know of a release that we list.
-            unknown = NO_SUCH_VERSION.search(str(error))
-            if not unknown or self.sources.offline:
-                raise
-            arguments += ["--refresh-package", unknown[1]]
-            self.log[-1] = run_uv(arguments, self.sources, self.folder, self.seconds, self.logged)
-        return self.log[-1]
+        request = ResolverInput(self.sources, requirements, constraints)
+        refreshed = False
+        while True:
+            self.log.append("")
+            command = ["pip", "compile", *request.write(self.folder), *arguments]
+            try:
+                said = run_uv(command, self.sources, self.folder, self.seconds, LOGGED)
+            except InstallError as error:
+                if request.let_through(error):
+                    self.log.pop()
+                    continue
+                refuse_index_faults(error.output, self.sources, self.seconds)
+                # uv may keep an index's page for minutes, and not know of a release that we list.
+                unknown = NO_SUCH_VERSION.search(str(error))
+                if not unknown or refreshed or self.sources.offline:
+                    raise
+                arguments += ["--refresh-package", unknown[1]]
+                refreshed = True
+            else:
+                refuse_index_faults(said, self.sources, self.seconds)
+                self.log[-1] = said
+                return said
 
 
-def install(lock: Lock, python: Path, sources: Sources, folder: Path, seconds: float) -> None:
-    """Make the environment hold exactly what the lock says, checking each file's hash."""
+def install(
+    lock: Lock,
+    python: Path,
+    sources: Sources,
+    folder: Path,
+    seconds: float,
+    target: Path | None = None,
+) -> None:
+    """Make the environment, or a `target` folder, hold just what the lock says, checking hashes."""
     (folder / "pylock.toml").write_text(lock.text, encoding="utf-8")
     arguments = ["pip", "sync", "pylock.toml", "--python", str(python), *_policy(sources)]
+    arguments += ["--target", str(target)] if target else []
     # Unless an index sends cache headers, uv fetches a file again even when its hash is known.
     if all(pin.hashes for pin in lock.pins) and not sources.offline:
         with contextlib.suppress(InstallError):
@@ -145,8 +155,7 @@ def install(lock: Lock, python: Path, sources: Sources, folder: Path, seconds: f
 
 
 def _policy(sources: Sources) -> list[str]:
-    builds = [] if sources.allow_builds else ["--only-binary", ":all:"]
-    return [*builds, "--no-index"] if sources.no_index else builds
+    return [] if sources.allow_builds else ["--only-binary", ":all:"]
 
 
 def _pin(package: dict[str, Any], folder: Path) -> Pin:

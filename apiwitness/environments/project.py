@@ -3,20 +3,22 @@
 import contextlib
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from ..config.settings import Settings
-from ..declarations.project import lines_for_testing
+from ..declarations.origins import Unfollowed
+from ..declarations.project import declared_origins, lines_for_testing
 from ..errors import CouldNotFindOut, InputError
+from ..indexes import find_sources
 from ..progress import Progress
-from ..support.files import read_toml
+from ..support.files import local_path, read_toml
 from ..support.workspace import workspace
-from ..indexes.configured import find_sources
 from .uv import InstallError, run_uv
 from .virtual import Environment, Ran
 from .wheels import wheel_metadata
@@ -43,6 +45,11 @@ class UserProject:
     def folder(self) -> Path:
         return self.settings.project
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Its name as a package, if it is one."""
+        return (canonicalize_name(self.wheel.name.partition("-")[0]),) if self.wheel else ()
+
     def run(self, command: str, environment: Environment, scratch: Path) -> Ran:
         """In a copy. A project that is no package is made importable where it lies."""
         copy = copy_project(self.folder, scratch, self.settings)
@@ -50,14 +57,13 @@ class UserProject:
 
     def requirements_beside(self, name: str, command: str) -> list[str]:
         """What the command needs, with the package under test left free of the project's range."""
-        own = canonicalize_name(self.wheel.name.partition("-")[0]) if self.wheel else None
         lines = []
         for line in self.requirements:
             with contextlib.suppress(InvalidRequirement):
                 requirement = Requirement(line)
                 if canonicalize_name(requirement.name) == name:
                     lines.append(f"{name}[{','.join(requirement.extras)}]")
-                elif canonicalize_name(requirement.name) != own:
+                elif canonicalize_name(requirement.name) not in self.names:
                     lines.append(line)
         return lines + [tool for tool, pattern in TEST_TOOLS.items() if re.search(pattern, command)]
 
@@ -72,14 +78,42 @@ def user_project(settings: Settings, progress: Progress) -> Iterator[UserProject
     is_package = (project / "setup.py").is_file() or "build-system" in manifest
     with workspace(settings.cache) as folder:
         wheel = build_wheel(project, settings, folder, progress) if is_package else None
-        built = (
-            [line for line in wheel_metadata(wheel, "Requires-Dist") if "extra ==" not in line]
-            if wheel
-            else []
-        )
-        yield UserProject(
-            settings, wheel, tuple(dict.fromkeys([*built, *lines_for_testing(project)]))
-        )
+        lines = dict.fromkeys([*(_needs(wheel) if wheel else ()), *lines_for_testing(project)])
+        own = parse_wheel_filename(wheel.name)[0] if wheel else None
+        located = _located(lines, own, settings, folder, progress)
+        yield UserProject(settings, wheel, tuple(located))
+
+
+def _needs(wheel: Path) -> list[str]:
+    return [line for line in wheel_metadata(wheel, "Requires-Dist") if "extra ==" not in line]
+
+
+def _located(
+    lines: Iterable[str], own: str | None, settings: Settings, folder: Path, progress: Progress
+) -> list[str]:
+    """The requirements, with each that comes from a folder, a file or a URL taken from there.
+
+    A folder is built, as the project itself is, and what it needs is located in turn.
+    """
+    origins, located, places = declared_origins(settings.project), [], dict[str, str]()
+    waiting = [(line, True) for line in lines]
+    for line, is_direct in waiting:
+        with contextlib.suppress(InvalidRequirement):
+            requirement = Requirement(line)
+            name = canonicalize_name(requirement.name)
+            origin = origins.of(name)
+            if not (isinstance(origin, Unfollowed) and origin.location) or name == own:
+                located += [line] if is_direct else []
+                continue
+            if name not in places:
+                path = local_path(origin.location)
+                if path and path.is_dir():
+                    path = build_wheel(path, settings, folder / name, progress)
+                waiting += [(need, False) for need in (_needs(path) if path else ())]
+                places[name] = path.as_uri() if path else origin.location
+            requirement.url, requirement.specifier = places[name], SpecifierSet()
+            located.append(str(requirement))
+    return located
 
 
 def copy_project(project: Path, destination: Path, settings: Settings) -> Path:
@@ -119,13 +153,12 @@ def copy_project(project: Path, destination: Path, settings: Settings) -> Path:
 def build_wheel(project: Path, settings: Settings, folder: Path, progress: Progress) -> Path:
     """Build a copy of a project into `folder`."""
     copy = copy_project(project, folder / "project", settings)
-    sources = find_sources(settings.options, settings.project)
+    sources = find_sources(settings)
     arguments = [
         "build",
         "--wheel",
         "--out-dir",
         str(folder),
-        *(["--no-index"] if sources.no_index else []),
     ]
     try:
         with progress.phase("Building", 1), progress.step(project.name):

@@ -3,23 +3,32 @@
 import functools
 import os
 import re
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import tomli_w
+
+from ..indexes import Sources, uv_configuration, uv_variables
+from ..render.words import shorten
 from ..support import processes
 from ..support.redaction import scrub, without_urls
-from ..indexes.configured import Sources
 
 # The user's other UV_ variables would change what gets resolved.
 KEPT_VARIABLES = re.compile(
-    r"UV_(CACHE_DIR|NO_CACHE|LINK_MODE|NATIVE_TLS|SYSTEM_CERTS|KEYRING_PROVIDER|INSECURE_HOST"
-    r"|INDEX_STRATEGY|HTTP_\w+|CONCURRENT_\w+|CREDENTIALS_DIR)"
+    r"UV_(NO_CACHE|HTTP_\w+|CONCURRENT_\w+|PREVIEW_FEATURES|\w+_ENDPOINT_URL)"
+)
+DROPPED_VARIABLES = (
+    *("UV_", "RUST_LOG", "NOX", "VIRTUAL_ENV", "CONDA_PREFIX"),
+    *("FORCE_COLOR", "CLICOLOR", "PY_COLORS", "PYTHON_COLORS"),
 )
 MACHINE_TROUBLE = re.compile(
     r"(?i)failed to fetch|hash mismatch|error sending request|timed out|network connectivity"
     r"|HTTP status|request failed|no space left|network was disabled"
     r"|could not be queried|end of file before|size mismatch|failed to (extract|download `)"
+    r"|unsupported `content-type`|unexpected (html|json)"
 )
+
 LONGEST_ERROR = 700
 LONGEST_LOG = 16 << 20
 
@@ -27,9 +36,11 @@ LONGEST_LOG = 16 << 20
 class InstallError(Exception):
     """A release could not be resolved, installed or read."""
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, output: str = "", transient: bool = False) -> None:
         super().__init__(message)
-        self.transient = bool(MACHINE_TROUBLE.search(message))
+        self.output = output
+        """All that uv said. It names URLs, so it is never shown."""
+        self.transient = transient or bool(MACHINE_TROUBLE.search(message))
         """The network or the machine is at fault, not the release."""
 
 
@@ -42,58 +53,39 @@ def uv_program() -> str:
 
 
 def uv_environment(sources: Sources) -> dict[str, str]:
-    """The environment variables that make uv use these sources, and nothing else."""
+    """The environment for uv and nox: ours, without what would change their answers or words."""
     kept = {
         name: value
         for name, value in os.environ.items()
-        if KEPT_VARIABLES.fullmatch(name)
-        or not name.startswith(("UV_", "RUST_LOG", "NOX", "VIRTUAL_ENV", "CONDA_PREFIX"))
+        if KEPT_VARIABLES.fullmatch(name) or not name.startswith(DROPPED_VARIABLES)
     }
-    places = {
-        "UV_DEFAULT_INDEX": sources.index_url,
-        "UV_INDEX": " ".join(sources.extra_index_urls),
-        "UV_FIND_LINKS": ",".join(_as_url(link) for link in sources.find_links),
-        "UV_OFFLINE": "1" if sources.offline else None,
-    }
-    fixed = {
-        "UV_NO_CONFIG": "1",
-        "UV_NO_PROGRESS": "1",
-        "UV_NO_WRAP": "1",
-        "NO_COLOR": "1",
-        "UV_PYTHON_DOWNLOADS": "never",
-    }
-    return {
-        **sources.uv_settings,
-        **kept,
-        **fixed,
-        **{name: value for name, value in places.items() if value},
-    }
-
-
-def _as_url(link: str) -> str:
-    # As a URL, a folder's commas and spaces cannot be taken for separators.
-    return link if "://" in link else Path(link).as_uri()
+    fixed = {"UV_NO_PROGRESS": "1", "UV_NO_WRAP": "1", "NO_COLOR": "1"}
+    return {**kept, **uv_variables(sources), **fixed, "UV_PYTHON_DOWNLOADS": "never"}
 
 
 def run_uv(
     arguments: Sequence[str], sources: Sources, folder: Path, seconds: float, logged: str = ""
 ) -> str:
-    """`logged` names the parts of uv whose log is wanted in the output."""
+    """Run uv in a folder, and return what it said. `logged` names the parts whose log is wanted."""
     variables = {**uv_environment(sources), **({"RUST_LOG": logged} if logged else {})}
-    finished = processes.run(
-        [uv_program(), *arguments], seconds=seconds, cwd=folder, env=variables, kept=LONGEST_LOG
-    )
+    with tempfile.TemporaryDirectory(prefix="apiwitness-") as private:
+        configuration = Path(private, "uv.toml")
+        configuration.write_text(tomli_w.dumps(uv_configuration(sources)), encoding="utf-8")
+        command = [uv_program(), "--config-file", str(configuration), *arguments]
+        finished = processes.run(
+            command, seconds=seconds, cwd=folder, env=variables, kept=LONGEST_LOG
+        )
     if finished.timed_out:
         raise InstallError(
             f"uv timed out after {seconds:g} s. Raise limits.release_seconds if it needs longer."
         )
     if finished.code:
-        raise InstallError(_summarise(finished.output, folder))
+        raise InstallError(_summarise(finished.output, folder), finished.output)
     return finished.output
 
 
 def _summarise(output: str, folder: Path) -> str:
-    output = re.sub(r"(?m)^DEBUG .*", "", output)
+    output = re.sub(r"(?m)^(DEBUG|WARN) .*", "", output)
     start = re.search(r"(?m)^\s*(error:|×)", output)
     text = re.sub(
         r"(?m)^\s*(error:|×|[╰├]─▶|│|cause:|Caused by:)",
@@ -103,4 +95,9 @@ def _summarise(output: str, folder: Path) -> str:
     lines = [line.strip().rstrip(":") for line in text.splitlines() if line.strip()]
     text = " ".join(line if line.endswith((".", ",")) else f"{line}." for line in lines)
     text = scrub(without_urls(text), {str(folder.parent): "<cache>", str(Path.home()): "~"})
-    return text if len(text) <= LONGEST_ERROR else text[:LONGEST_ERROR] + "…"
+    if "building from source is disabled" in text or "--no-build" in text:
+        cause = re.sub(r" hint: Wheels are required.*", "", text).replace(
+            "--no-build", "wheels only"
+        )
+        return f"{shorten(cause, LONGEST_ERROR)} --allow-builds builds it from source."
+    return shorten(text, LONGEST_ERROR)

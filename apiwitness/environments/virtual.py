@@ -10,12 +10,12 @@ from pathlib import Path
 
 from ..config.models import Limits
 from ..errors import InputError
+from ..indexes import Sources
 from ..support import processes
 from ..support.redaction import scrub
 from .distribution import installed_versions
 from .installer import Lock, install
 from .interpreters import Interpreter, python_in
-from ..indexes.configured import Sources
 from .uv import run_uv
 
 NOT_FOUND = 127

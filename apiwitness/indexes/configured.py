@@ -1,154 +1,101 @@
-"""Where packages come from: the options, else uv's configuration, else pip's default index."""
+"""Put the sources together: the options, what the project declares, and the machine's settings."""
 
-import configparser
-import contextlib
 import os
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
-from reconcile.symbols import Frozen
-
-from ..config.models import Options
-from ..support.files import read_text, read_toml
-
-# Settings of uv that say how to reach an index. Those that would change a resolution stay out.
-CARRIED = (
-    "cache-dir",
-    "native-tls",
-    "system-certs",
-    "keyring-provider",
-    "link-mode",
-    "index-strategy",
-)
+from ..config.settings import Settings
+from ..declarations.origins import Index, Origins, Unfollowed
+from ..declarations.project import declared_origins
+from .machine import UvConfiguration
+from .sources import PackageIndex, Sources
 
 
-class Sources(Frozen):
-    """The URLs may hold credentials: they travel by pipe and environment, never by file or argv."""
+def find_sources(settings: Settings) -> Sources:
+    """The sources that apply in a project.
 
-    index_url: str | None = None
-    """None for the default of uv and pip."""
-    extra_index_urls: tuple[str, ...] = ()
-    find_links: tuple[str, ...] = ()
-    no_index: bool = False
-    offline: bool = False
-    allow_builds: bool = False
-    uv_settings: dict[str, str] = {}
-
-
-def find_sources(options: Options, project: Path) -> Sources:
-    """The sources that apply in a project."""
-    tables = list(_uv_tables(project))
-    indexes = [index for table in tables for index in table.get("index", []) if "url" in index]
-
-    def setting(key: str) -> Any:
-        return next((table[key] for table in tables if key in table), None)
-
-    default = (
-        options.index_url
-        or os.environ.get("UV_DEFAULT_INDEX")
-        or os.environ.get("UV_INDEX_URL")
-        or next((_with_credentials(index) for index in indexes if index.get("default")), None)
-        or setting("index-url")
-        or os.environ.get("PIP_INDEX_URL")
-        or _pip_index()
-    )
-    configured = [
-        *map(_named_index, os.environ.get("UV_INDEX", "").split()),
-        *os.environ.get("UV_EXTRA_INDEX_URL", "").split(),
-        *(_with_credentials(i) for i in indexes if not i.get("default") and not i.get("explicit")),
-        *(setting("extra-index-url") or ()),
+    No option or variable can send a package to another index than the one that the project names:
+    the project's come first, and the machine's default only stands in for the public index.
+    """
+    options, uv = settings.options, UvConfiguration(settings.project)
+    origins = declared_origins(settings.project)
+    origins = settings.origins.over(origins) if settings.origins else origins
+    default = Index(options.index_url) if options.index_url else uv.default_index()
+    no_index = options.no_index or origins.no_index or uv.is_set("no-index")
+    searched = [] if no_index else _searched(origins, default, settings, uv)
+    links = [
+        *(_place(Index(link, flat=True), uv) for link in options.find_links),
+        *(_place(Index(link, flat=True), uv, declared=True) for link in origins.find_links),
+        *(_place(Index(link.url, flat=True), uv) for link in uv.find_links()),
     ]
-    carried = {key: setting(key) for key in CARRIED if setting(key) is not None}
+    assigned, unfollowed = {}, {}
+    for name, origin in (origins.by_pattern | origins.by_package).items():
+        if isinstance(origin, Unfollowed):
+            unfollowed[name] = origin.why
+        elif not options.no_index:
+            index = default if default and origin.is_public else origin
+            assigned[name] = _known(_place(index, uv, declared=not origin.is_public), searched)
     return Sources(
-        index_url=_named_index(default) if default else None,
-        extra_index_urls=(*options.extra_index_urls, *(() if options.index_url else configured)),
-        find_links=(
-            *options.find_links,
-            *filter(None, os.environ.get("UV_FIND_LINKS", "").split(",")),
-        ),
-        no_index=options.no_index or bool(setting("no-index")),
-        offline=options.offline or os.environ.get("UV_OFFLINE", "").lower() in ("1", "true"),
+        searched=tuple(searched),
+        find_links=tuple(_each_once(links)),
+        assigned=assigned,
+        unfollowed=unfollowed,
+        offline=options.offline or uv.is_set("offline"),
         allow_builds=options.allow_builds,
-        uv_settings={
-            "UV_" + key.upper().replace("-", "_"): str(value).lower()
-            if isinstance(value, bool)
-            else str(value)
-            for key, value in carried.items()
-        },
+        uv_settings=uv.variables(),
     )
 
 
-def _named_index(text: str) -> str:
-    name, separator, url = text.partition("=")
-    return _with_credentials({"name": name, "url": url}) if separator and "/" not in name else text
+def _searched(
+    origins: Origins, default: Index | None, settings: Settings, uv: UvConfiguration
+) -> list[PackageIndex]:
+    options = settings.options
+    own = [index for index in origins.indexes if not index.explicit]
+    replacing = [index for index in origins.indexes if index.default]
+    places = [
+        *(_place(index, uv, declared=True) for index in own if not index.default),
+        *(_place(Index(url), uv) for url in options.extra_index_urls),
+        *(_place(index, uv) for index in ([] if options.index_url else uv.further_indexes())),
+        *(_place(index, uv, declared=True) for index in own if index.default),
+    ]
+    if options.index_url or not replacing:
+        places.append(_place(default, uv) if default else PackageIndex())
+    return _each_once(places)
 
 
-def _with_credentials(index: dict[str, Any]) -> str:
-    """uv takes a named index's credentials from variables that carry its name."""
-    prefix = "UV_INDEX_" + "".join(c if c.isalnum() else "_" for c in index.get("name", "").upper())
-    user, password = (
-        quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD")
+def _place(index: Index, uv: UvConfiguration, declared: bool = False) -> PackageIndex:
+    options = uv.options_of(index)
+    codes = options.get("ignore-error-codes")
+    url = index.url if "://" in index.url else Path(index.url).as_uri()
+    if "@" not in url and index.credential_variables:
+        user, password = (quote(os.environ.get(v, ""), safe="") for v in index.credential_variables)
+        url = url.replace("://", f"://{user}:{password}@", 1) if user or password else url
+    return PackageIndex(
+        url="" if url.startswith("https:") and index.is_public and not index.flat else url,
+        flat=index.flat,
+        declared=declared,
+        ignored_codes=tuple(c for c in codes if isinstance(c, int))
+        if isinstance(codes, list)
+        else (),
+        authenticate=str(options.get("authenticate", "auto")),
     )
-    url = str(index["url"])
-    return (
-        url.replace("://", f"://{user}:{password}@", 1)
-        if (user or password) and "@" not in url
-        else url
-    )
 
 
-def _config_homes() -> list[Path]:
-    """From the user's own to the machine's."""
-    if sys.platform == "win32":
-        return [Path(os.environ[name]) for name in ("APPDATA", "PROGRAMDATA") if name in os.environ]
-    shared = os.environ.get("XDG_CONFIG_DIRS", "/etc/xdg").split(":")
-    return [
-        Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"),
-        *map(Path, shared),
-        Path("/etc"),
-    ]
+def _each_once(places: Iterable[PackageIndex]) -> list[PackageIndex]:
+    """An address that is named twice keeps its first place, and whichever has credentials."""
+    first: dict[str, PackageIndex] = {}
+    for place in places:
+        first[_key(place)] = _known(first.get(_key(place), place), [place])
+    return list(first.values())
 
 
-def _uv_tables(project: Path) -> Iterator[dict[str, Any]]:
-    if os.environ.get("UV_NO_CONFIG"):
-        return
-    chosen = os.environ.get("UV_CONFIG_FILE")
-    usual = [
-        project / "uv.toml",
-        project / "pyproject.toml",
-        *(home / "uv" / "uv.toml" for home in _config_homes()),
-    ]
-    for path in filter(Path.is_file, [Path(chosen)] if chosen else usual):
-        table = read_toml(path)
-        table = table.get("tool", {}).get("uv", {}) if path.name == "pyproject.toml" else table
-        yield table.get("pip", {})
-        yield table
+def _known(place: PackageIndex, others: Iterable[PackageIndex]) -> PackageIndex:
+    """The place with the credentials that another mention of it has."""
+    twins = (other for other in (place, *others) if _key(other) == _key(place))
+    fuller = next((twin for twin in twins if any(twin.credentials)), place)
+    return place.model_copy(update={"url": fuller.url})
 
 
-def _pip_index() -> str | None:
-    chosen = os.environ.get("PIP_CONFIG_FILE")
-    if chosen == os.devnull:
-        return None
-    name = "pip.ini" if sys.platform == "win32" else "pip.conf"
-    user, *shared = (home / "pip" / name for home in _config_homes())
-    macos = Path.home() / "Library/Application Support/pip" / name
-    paths = [
-        Path(sys.prefix, name),
-        user,
-        macos,
-        Path.home() / ".pip" / name,
-        Path("/etc", name),
-        *shared,
-    ]
-    for path in filter(Path.is_file, [Path(chosen), *paths] if chosen else paths):
-        parser = configparser.ConfigParser(interpolation=None, strict=False)
-        with contextlib.suppress(configparser.Error):
-            parser.read_string(read_text(path))
-        for section in ("install", "global"):
-            for key in ("index-url", "index_url"):
-                if url := parser.get(section, key, fallback=None):
-                    return url
-    return None
+def _key(place: PackageIndex) -> str:
+    return place.url and place.address.rstrip("/")

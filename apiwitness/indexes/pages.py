@@ -1,102 +1,162 @@
-"""Ask indexes which files they have."""
+"""Ask indexes which files they have of a package."""
 
-import warnings
+import json
+import re
 from datetime import datetime
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
-import pypi_simple
-import requests
-from requests.adapters import HTTPAdapter
-from urllib3.util import Retry
+from packaging.utils import (
+    InvalidSdistFilename,
+    InvalidWheelFilename,
+    parse_sdist_filename,
+    parse_wheel_filename,
+)
 
-from ..errors import CouldNotFindOut
+from ..config.models import parse_time
+from ..errors import CouldNotFindOut, InputError
+from ..support.cancelling import within
 from ..support.files import local_path
 from ..support.redaction import without_credentials
+from .sources import PackageIndex, Sources
 
-Listed = tuple[str, str | None, bool, datetime | None]  # name, Requires-Python, yanked, uploaded
+PAGE_SECONDS = 120
+DISTRIBUTION = re.compile(r"(?i).+\.(whl|tar\.\w+|tgz|zip|egg|exe)")
+# What a page that lists no file has, if it is an index's and not a proxy's.
+EMPTY_PAGE = re.compile(rb"(?i)pypi:repository-version|links for |(index of|listing for) /")
+RETRY = "Check the address and the network, or use --offline to work from what is stored."
+NO_INDEX = (
+    "did not answer as a package index does. Check the address, which usually ends in /simple, "
+    "and whether a proxy answered in its place."
+)
 
-CONNECT_SECONDS = 10
-READ_SECONDS = 15
-LONGEST_RETRY_AFTER = 20
+
+class IndexFault(CouldNotFindOut):
+    """An index did not say whether it has a package."""
+
+    def __init__(self, message: str, index: PackageIndex, status: int | None) -> None:
+        super().__init__(message)
+        self.index = index
+        self.status = status
 
 
-class _BoundedRetry(Retry):
-    def parse_retry_after(self, retry_after: str) -> float:
-        return min(super().parse_retry_after(retry_after), LONGEST_RETRY_AFTER)
+class Link(NamedTuple):
+    """A file, as a page lists it."""
+
+    filename: str
+    requires_python: str | None = None
+    yanked: bool = False
+    uploaded: datetime | None = None
 
 
-def remote_files(name: str, indexes: list[str | None], links: list[str]) -> list[Listed]:
-    """As uv does, take the first index that knows the package, and every page of links."""
-    retry = _BoundedRetry(
-        total=3,
-        connect=1,
-        read=1,
-        backoff_factor=0.3,
-        status_forcelist=(429, 500, 502, 503, 504),
-        raise_on_status=False,
+def links_at(index: PackageIndex, name: str, sources: Sources, seconds: float) -> list[Link] | None:
+    """The package's files there, or all files of a flat index. None if it has no such package."""
+    if index.url and (path := local_path(index.url)):
+        if not path.exists():
+            kind = "--find-links" if index.flat else "The index"
+            raise InputError(f"{kind} {path} does not exist. Give a folder of wheels, or a URL.")
+        page = path if index.flat else path / name / "index.html"
+        if page.is_dir() or DISTRIBUTION.fullmatch(page.name):
+            return [
+                Link(file.name) for file in (sorted(page.iterdir()) if page.is_dir() else [page])
+            ]
+        return _from_html(page.read_bytes()) if page.exists() else None
+    from urllib3.exceptions import HTTPError
+
+    from .access import fetch  # its libraries take half a second to import
+
+    url = index.address if index.flat else f"{index.address.rstrip('/')}/{name}/"
+    status = None
+    try:
+        answer = within(min(seconds, PAGE_SECONDS), lambda: fetch(url, index, sources))
+        if not index.flat and answer.status in (404, *index.ignored_codes):
+            return None
+        if answer.status < 300:
+            links = _from_json(answer.content) if answer.is_json else _from_html(answer.content)
+            if links or answer.is_json or EMPTY_PAGE.search(answer.content):
+                return links
+        status = answer.status
+        trouble = _refusal(status)
+    except (OSError, HTTPError, ValueError, KeyError, TypeError, RecursionError) as error:
+        trouble = _trouble(error)
+    raise IndexFault(
+        f"Cannot list the releases of {name}: "
+        f"the index at {without_credentials(index.address)} {trouble}",
+        index,
+        status,
     )
-    files: list[Listed] = []
-    place = ""
-    with requests.Session() as session, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, HTTPAdapter(max_retries=retry))
-        try:
-            for index in indexes:
-                place = index or pypi_simple.PYPI_SIMPLE_ENDPOINT
-                if files := _index_files(name, place, session):
-                    break
-            for place in links:
-                response = session.get(place, timeout=(CONNECT_SECONDS, READ_SECONDS))
-                response.raise_for_status()
-                files += linked_files(response.content)
-        except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
-            raise CouldNotFindOut(
-                f"Cannot list the releases of {name}: "
-                f"the index at {without_credentials(place)} {_trouble(error)}"
-            ) from None
-    return files
 
 
-def linked_files(page: bytes) -> list[Listed]:
-    """The files that an HTML page links to."""
+def _from_json(content: bytes) -> list[Link]:
     return [
-        (
-            link.url.partition("#")[0].rpartition("/")[2].replace("%2B", "+"),
+        Link(
+            str(file["filename"]),
+            file.get("requires-python"),
+            bool(file.get("yanked")),
+            _time(file.get("upload-time")),
+        )
+        for file in json.loads(content)["files"]
+    ]
+
+
+def _from_html(content: bytes) -> list[Link]:
+    from pypi_simple import RepositoryPage
+
+    links = (
+        Link(
+            unquote(urlsplit(link.url).path.rpartition("/")[2]),
             link.get_str_attrib("data-requires-python"),
             "data-yanked" in link.attrs,
-            None,
+            _time(link.get_str_attrib("data-upload-time")),
         )
-        for link in pypi_simple.RepositoryPage.from_html(page).links
-    ]
-
-
-def _index_files(name: str, index: str, session: requests.Session) -> list[Listed]:
-    if folder := local_path(index):
-        page = folder / name / "index.html"
-        return linked_files(page.read_bytes()) if page.exists() or not folder.is_dir() else []
-    client = pypi_simple.PyPISimple(
-        index, session=session, accept=pypi_simple.ACCEPT_JSON_PREFERRED
+        for link in RepositoryPage.from_html(content).links
     )
-    try:
-        packages = client.get_project_page(name, timeout=(CONNECT_SECONDS, READ_SECONDS)).packages
-    except pypi_simple.NoSuchProjectError:
-        return []
-    return [
-        (file.filename, file.requires_python, file.is_yanked, file.upload_time) for file in packages
-    ]
+    return [link for link in links if DISTRIBUTION.fullmatch(link.filename)]
+
+
+def _time(text: str | None) -> datetime | None:
+    return parse_time(text) if text else None
+
+
+def _refusal(status: int) -> str:
+    if status < 400:
+        return NO_INDEX
+    advice = "Check your credentials." if status in (401, 403, 407) else "Try again later."
+    return f"answered {status}. {advice}"
 
 
 def _trouble(error: Exception) -> str:
-    retry = "Check the address and the network, or use --offline to work from what is stored."
-    if isinstance(error, requests.HTTPError) and error.response is not None:
-        status = error.response.status_code
-        return f"answered {status}. " + (
-            "Check your credentials." if status in (401, 403) else "Try again later."
-        )
-    if isinstance(error, requests.exceptions.SSLError):
-        return "has a certificate that is not trusted. Point REQUESTS_CA_BUNDLE at its authority."
-    if isinstance(error, requests.Timeout) or "timed out" in str(error):
-        return f"did not answer in time. {retry}"
-    if isinstance(error, OSError) and not isinstance(error, ValueError):
-        return f"is unreachable. {retry}"
-    return "did not answer as a package index does. Check the address; it usually ends in /simple."
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return "has a certificate that is not trusted. Point SSL_CERT_FILE at its authority."
+    if isinstance(error, TimeoutError) or "timed out" in str(error):
+        return f"did not answer in time. {RETRY}"
+    if isinstance(error, ValueError | KeyError | TypeError | RecursionError):
+        return NO_INDEX
+    return f"is unreachable. {RETRY}"
+
+
+def search(name: str, sources: Sources, seconds: float) -> list[tuple[PackageIndex, Link]]:
+    """A package's files, from where uv would take them."""
+    own = sources.index_of(name)
+    merges = sources.uv_settings.get("UV_INDEX_STRATEGY", "").startswith("unsafe")
+    found: list[tuple[PackageIndex, Link]] = []
+    is_found = False
+    for index in sources.places_of(name):
+        is_added = not own and index in sources.find_links
+        if (is_found and not (merges or is_added)) or (sources.offline and index.is_remote):
+            continue
+        links = links_at(index, name, sources, seconds)
+        own_links = [link for link in links or () if version_of(link.filename, name)]
+        found += [(index, link) for link in own_links]
+        is_found = is_found or (bool(own_links) if index.flat else links is not None)
+    return found
+
+
+def version_of(filename: str, name: str) -> str | None:
+    """A file's version; None unless it is a wheel or source archive of that package."""
+    try:
+        parse = parse_wheel_filename if filename.endswith(".whl") else parse_sdist_filename
+        project, version = parse(filename)[:2]
+    except (InvalidWheelFilename, InvalidSdistFilename):
+        return None
+    return str(version) if project == name else None

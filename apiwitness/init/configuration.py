@@ -17,7 +17,7 @@ from ..config.settings import Settings
 from ..declarations.project import declared_requirements
 from ..errors import InputError
 from ..progress import Progress
-from ..releases import LATELY_LISTED, choose_releases
+from ..releases import LATELY_LISTED
 from ..snapshots import Snapshots
 from ..support.installed import installed_release
 
@@ -43,7 +43,7 @@ def draft_configuration(
         packages = list({(p := settings.package(text)).name: p for text in requirements}.values())
     else:
         imported = imported_packages(declared, codebase, snapshots.roots) if codebase else []
-        packages = [_watching(package, settings) for package in imported or declared]
+        packages = [_watching(package, snapshots, settings) for package in imported or declared]
     if not packages:
         raise InputError(
             f"Nothing to watch: no file in {project} declares a dependency. "
@@ -64,7 +64,7 @@ def draft_table(package: PackageConfig, heading: str = "packages") -> str:
     return f"[[{heading}]]\n{tomli_w.dumps(keys)}"
 
 
-def _watching(package: PackageConfig, settings: Settings) -> PackageConfig:
+def _watching(package: PackageConfig, snapshots: Snapshots, settings: Settings) -> PackageConfig:
     """From the oldest supported release on. There is no upper bound, since a release past the
     supported range is news too, and fails no run."""
     requirement = package.parsed
@@ -77,6 +77,6 @@ def _watching(package: PackageConfig, settings: Settings) -> PackageConfig:
         floor, operator = max(floors, key=lambda pair: Version(pair[0]))
     else:  # or every release ever made would be tried
         installed = installed_release(package.name, settings.project)
-        floor, operator = installed or str(choose_releases(package, settings)[-1].version), ">="
+        floor, operator = installed or snapshots.want_newest(package).version, ">="
     requirement.specifier = SpecifierSet(operator + Version(floor).public)
     return settings.package(str(requirement))

@@ -1,5 +1,6 @@
 """Tell what kind of thing an ENVIRONMENT argument is, and read it."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,18 +11,12 @@ from reconcile.versions import minor_of
 from ..config.models import PackageConfig, fixed_time, parse_time
 from ..config.settings import Settings
 from ..declarations.markers import nearest_python
-from ..declarations.origins import Index, Unfollowed
-from ..declarations.project import declared_origins, dependencies, own_names, read_declarations
+from ..declarations.origins import Unfollowed
+from ..declarations.project import dependencies, own_names, read_declarations
 from ..declarations.requirement_files import Opener, open_on_disk
-from ..environments import (
-    InstallError,
-    Interpreter,
-    Resolver,
-    find_interpreter,
-    find_sources,
-    own_interpreter,
-)
+from ..environments import InstallError, Interpreter, Resolver, find_interpreter, own_interpreter
 from ..errors import CouldNotFindOut, InputError
+from ..indexes import find_sources
 from ..support.files import read_bytes
 from ..support.workspace import workspace
 from .content import KINDS, Reader, read_content
@@ -79,7 +74,7 @@ def interpreter_for(listing: Listing | None, settings: Settings) -> Interpreter:
 
 def resolver_for(listing: Listing, settings: Settings, folder: Path) -> Resolver:
     """A resolver for the listing's Python, which works in the folder."""
-    sources = find_sources(settings.options, settings.project)
+    sources = find_sources(dataclasses.replace(settings, origins=listing.origins))
     return Resolver(
         interpreter_for(listing, settings), sources, folder, settings.options.limits.release_seconds
     )
@@ -114,9 +109,7 @@ def _settle_hosts(listing: Listing, settings: Settings) -> None:
     }
     if not unsettled:
         return
-    sources = find_sources(settings.options, settings.project)
-    places = (sources.index_url or "", *sources.extra_index_urls, *sources.find_links)
-    known = [*map(Index, places), *declared_origins(settings.project).indexes]
+    known = find_sources(settings).everywhere
     for name, origin in unsettled.items():
         del listing.origins.by_package[name]
         if not any(f"//{origin.unless_host}/" in f"{index.address}/" for index in known):

@@ -25,16 +25,23 @@ if TYPE_CHECKING:
     Order = dict[str, Any]
 
 RECHECK_SECONDS = 0.5
+DECLARING = (".toml", ".lock", ".txt", ".in", "Pipfile")
 
 
 class Indexes:
     """The indexes of one store."""
 
     def __init__(
-        self, store: str, folder: str, site: str | None, build: Callable[[list[Order]], None]
+        self,
+        store: str,
+        folder: str,
+        site: str | None,
+        build: Callable[[list[Order]], None],
+        project: str = ".",
     ) -> None:
         """With `site`, the store is the cache's copy of it. `build` makes what is missing."""
         self._build = build
+        self._project = project
         self.store = store
         self.site = site
         self.folder = folder
@@ -119,7 +126,7 @@ class Indexes:
         return self._connections[path]
 
     def _snapshot_files(self) -> list[list[object]]:
-        files: list[list[object]] = [[self.store]]
+        files: list[list[object]] = [[self.store, _sources_stamp(self._project)]]
         for package in _visible(self.store):
             for version in _visible(package.path):
                 for file in _visible(version.path):
@@ -142,7 +149,9 @@ class Indexes:
         path = self._catalogue_file()
         catalogue = read_cached(path)
         if catalogue.get("files") != files:
-            self._build([{"kind": "catalogue", "file": path, "inputs": files}])
+            self._build(
+                [{"kind": "catalogue", "project": self._project, "file": path, "inputs": files}]
+            )
             catalogue = read_cached(path)
         return catalogue
 
@@ -151,12 +160,21 @@ class Indexes:
         catalogue = read_cached(path)
         is_fresh = catalogue and time.time() - catalogue["files"][0] < SITE_SECONDS
         if not is_fresh or (is_nearby(site) and not self._catalogue):
-            self._build([{"kind": "catalogue", "file": path, "inputs": [time.time()]}])
+            self._build(
+                [
+                    {
+                        "kind": "catalogue",
+                        "project": self._project,
+                        "file": path,
+                        "inputs": [time.time()],
+                    }
+                ]
+            )
             catalogue = read_cached(path)
         return catalogue
 
     def _catalogue_file(self) -> str:
-        return os.path.join(self.folder, f"catalogue-{checksum(self.store)}.json")
+        return os.path.join(self.folder, f"catalogue-{checksum(self.store + self._project)}.json")
 
 
 def index_folder(cache: str) -> str:
@@ -171,6 +189,18 @@ def index_folder(cache: str) -> str:
             elif entry.name[0] != "_" and entry.is_dir():
                 folders.append(entry.path)
     return os.path.join(cache, "lookup", checksum(str(times)))
+
+
+def _sources_stamp(project: str) -> str:
+    """It changes with whatever may say where the project's packages come from."""
+    said: list[object] = [
+        item for item in os.environ.items() if item[0].startswith(("UV_", "PIP_"))
+    ]
+    files = [entry.path for entry in entries_of(project) if entry.name.endswith(DECLARING)]
+    while project != (project := os.path.dirname(project)):
+        files += [os.path.join(project, name) for name in ("pyproject.toml", "uv.toml")]
+    said += [(file, os.stat(file).st_mtime_ns) for file in files if os.path.isfile(file)]
+    return checksum(str(said))
 
 
 def _visible(folder: str) -> list[os.DirEntry[str]]:

@@ -69,6 +69,7 @@ class Lookup:
             lambda orders: build_in_child(
                 {"store": place, "site": site, "cache": cached, "orders": orders}
             ),
+            self._folder,
         )
         self._installed: dict[str, str | None] = {}
 

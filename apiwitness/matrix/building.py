@@ -1,6 +1,5 @@
 """The pipeline for one release: install, ask both witnesses, reconcile, store."""
 
-import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,10 +48,13 @@ def build_snapshot(job: Job, lock: Lock, environment: Path, folder: Path) -> Rec
             source.result()
         asked = trial = _try_import(lock, distribution, witness)
     if asked.error and job.uploaded and job.wanted.as_of != "release":
-        with contextlib.suppress(InstallError):
+        try:
             own_day = resolve(job, job.resolver(folder), own_day=True)
             if own_day.resolution != lock.resolution:
                 trial = _try_import(own_day, _install(job, own_day, environment, folder), witness)
+        except InstallError as error:
+            if error.transient:  # or the snapshot would stand, for good, without its API
+                raise
     trial = asked if trial.error else trial
     with meanwhile(
         lambda: {p.key: NOT_RUN if trial.error else witness.probe(p) for p in job.wanted.probes}
@@ -120,6 +122,7 @@ def _store(
             uploaded=job.uploaded,
             isolation=witness.box.isolation,
             maker=maker(),
+            origin=job.wanted.origin,
         ),
     )
     Store(job.store).put(job.wanted.slot, encode_snapshot(record, encoded))

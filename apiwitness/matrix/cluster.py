@@ -4,10 +4,9 @@ import contextlib
 import gzip
 import logging
 import secrets
-import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from typing import Any
 
 from reconcile.serialization import DamagedSnapshot, split_snapshot
@@ -17,7 +16,7 @@ from ..environments import Interpreter, Lock, by_nearness
 from ..errors import CouldNotFindOut, InputError
 from ..store.folder import Store, check_place
 from ..store.wanted import PLATFORM
-from ..support.cancelling import POLL_SECONDS, stop_if_asked
+from ..support.cancelling import POLL_SECONDS, stop_if_asked, within
 from ..support.own_code import maker
 from ..support.redaction import without_credentials
 from . import worker
@@ -43,7 +42,8 @@ def connect(address: str, width: int | None) -> Iterator["Cluster"]:
     client_of: Callable[..., Any] = distributed.Client
     try:
         get_address_host_port(address)  # a client that fails on it hangs as it is freed
-        client = _within(
+        # Dask waits for ever on a port that accepts it and is no scheduler's.
+        client = within(
             CONNECT_SECONDS * 1.5,
             lambda: client_of(address, timeout=CONNECT_SECONDS, set_as_default=False),
         )
@@ -61,20 +61,6 @@ def connect(address: str, width: int | None) -> Iterator["Cluster"]:
     finally:
         with contextlib.suppress(OSError):
             client.close(timeout=5)
-
-
-def _within(seconds: float, work: Callable[[], Any]) -> Any:
-    """Dask waits for ever on a port that accepts it and is no scheduler's."""
-    future: Future[Any] = Future()
-
-    def settle() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=settle, daemon=True).start()
-    return future.result(seconds)
 
 
 class Cluster:

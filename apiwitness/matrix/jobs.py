@@ -9,7 +9,8 @@ from reconcile.snapshot import Record, Snapshot, State
 from reconcile.symbols import Frozen
 
 from ..config.models import Limits
-from ..environments import InstallError, Interpreter, Lock, Resolver, Sources
+from ..environments import InstallError, Interpreter, Lock, Resolver, UserProject
+from ..indexes import Sources
 from ..sandbox import Conditions
 from ..store.folder import read_snapshot
 from ..store.wanted import Wanted, will_do
@@ -50,9 +51,14 @@ class Job(Frozen):
         """What the witnesses see the release under."""
         return Conditions(self.interpreter, self.limits, self.cache, self.wanted.setup)
 
-    def resolver(self, folder: Path, logged: str = "") -> Resolver:
+    def resolver(self, folder: Path) -> Resolver:
         """A resolver for this job's Python and sources, with `folder` for scratch files."""
-        return Resolver(self.interpreter, self.sources, folder, self.limits.release_seconds, logged)
+        return Resolver(self.interpreter, self.sources, folder, self.limits.release_seconds)
+
+    def beside(self, project: UserProject) -> "Job":
+        """The same job, in an environment that gets the user's own project apart."""
+        sources = self.sources.model_copy(update={"provided": project.names})
+        return self.model_copy(update={"sources": sources})
 
     def asking(self, **changes: object) -> "Job":
         """The same job, for a snapshot that differs in these fields of `Wanted`."""

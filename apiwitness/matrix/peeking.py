@@ -1,8 +1,11 @@
 """Read a release's metadata without its dependencies, and without running it."""
 
+import dataclasses
+from pathlib import Path
+
 from reconcile.api import Package
 
-from ..environments import read_distribution, run_uv
+from ..environments import install, read_distribution
 from ..support.workspace import workspace
 from .jobs import Job
 
@@ -10,10 +13,11 @@ from .jobs import Job
 def peek_at(job: Job) -> Package:
     """What the release's wheel says of itself."""
     wanted = job.wanted
-    arguments = ["pip", "install", wanted.requirement, "--no-deps", "--only-binary", ":all:"]
-    arguments += ["--target", ".", "--python", job.interpreter.path]
-    arguments += ["--no-index"] if job.sources.no_index else []
+    wheels_only = job.sources.model_copy(update={"allow_builds": False})
     with workspace(job.cache) as folder:
-        run_uv(arguments, job.sources, folder, job.limits.release_seconds)
+        resolver = dataclasses.replace(job.resolver(folder), sources=wheels_only)
+        lock = resolver.lock([wanted.requirement], with_dependencies=False)
+        python, site = Path(job.interpreter.path), folder / "site"
+        install(lock, python, wheels_only, folder, job.limits.release_seconds, target=site)
         minor = job.interpreter.minor
-        return read_distribution(wanted.name, wanted.version, minor, [folder]).package
+        return read_distribution(wanted.name, wanted.version, minor, [site]).package

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..config.settings import Settings
-from ..environments import Interpreter, Sources, find_interpreter, interpreters_by_nearness
+from ..environments import Interpreter, find_interpreter, interpreters_by_nearness
+from ..indexes import Sources
 from ..releases import ListedRelease
 from ..store.wanted import Wanted
 from .jobs import Job, Obstacle, Outcome

@@ -11,13 +11,11 @@ import re
 import threading
 from pathlib import Path
 
-from ..environments import LONGEST_LOG, InstallError, Lock, Resolver
+from ..environments import LONGEST_LOG, LOOKED_AT, InstallError, Lock, Resolver
 from ..support.folders import is_nearby
 from .jobs import Job
 from .locking import resolve
 
-LOGGED = "uv_client::cached_client=debug,uv_resolver::resolver=debug"
-LOOKED_AT = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-]+)")
 REQUESTED = re.compile(r"(?m)^DEBUG .* (?:request|response) for: (\S+)")
 
 
@@ -31,19 +29,18 @@ class Resolutions:
     def resolve(self, job: Job, folder: Path) -> Lock:
         """The job's lock, from uv's cache where that is known to be fresh."""
         sources = job.sources
-        places = (sources.index_url, *sources.extra_index_urls, *sources.find_links)
         # Near at hand, a file may have been replaced by another of its name.
         if (
             sources.offline
-            or sources.no_index
+            or not sources.searched
             or job.wanted.wheel
-            or any(map(is_nearby, filter(None, places)))
+            or any(is_nearby(place.url) for place in sources.everywhere if place.url)
         ):
             return resolve(job, job.resolver(folder))
         with contextlib.suppress(InstallError):
             if job.wanted.name in self._fetched and (lock := self._from_cache(job, folder)):
                 return lock
-        online = job.resolver(folder, LOGGED)
+        online = job.resolver(folder)
         lock = resolve(job, online)
         self._note_fetched(online)
         return lock
@@ -54,7 +51,7 @@ class Resolutions:
         )
         for is_retry in (False, True):
             known = set(self._fetched)
-            resolver = offline.resolver(folder, LOGGED)
+            resolver = offline.resolver(folder)
             lock = resolve(offline, resolver)
             log, *retries = resolver.log
             looked_at = set(LOOKED_AT.findall(log))
@@ -70,7 +67,7 @@ class Resolutions:
     def _refresh(self, names: set[str], job: Job, folder: Path) -> None:
         with self._refreshing:
             if stale := sorted(names - self._fetched):
-                resolver = job.resolver(folder, LOGGED)
+                resolver = job.resolver(folder)
                 resolver.lock(stale, with_dependencies=False)
                 self._note_fetched(resolver)
 

@@ -2,6 +2,7 @@
 
 import functools
 import gzip
+import os
 from pathlib import Path
 
 from reconcile.snapshot import Record
@@ -10,6 +11,7 @@ from reconcile.symbols import Frozen
 from ..environments import Interpreter, Lock, find_interpreter, interpreters_by_nearness
 from ..store.wanted import PLATFORM
 from ..support.cache import trim
+from ..support.files import local_path
 from ..support.folders import default_cache, locate_store
 from ..support.own_code import maker
 from ..support.workspace import workspace
@@ -74,19 +76,19 @@ def work(text: str) -> tuple[str, bytes]:
 def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[TaskResult, bytes]:
     sent = task.job
     interpreter = find_interpreter(sent.wanted.python or "")
-    folders = [link for link in sent.sources.find_links if "://" not in link]
+    folders = [local_path(place.url) for place in sent.sources.everywhere if not place.is_remote]
     troubles = {  # it may have joined since the workers were checked
         "has another version of apiwitness": task.maker != maker(),
         f"is {PLATFORM}": task.platform != PLATFORM,
         f"has no Python {sent.wanted.python}": interpreter is None,
         "cannot see the --find-links folder; serve it over HTTP": not all(
-            Path(f).exists() for f in folders
+            folder and folder.exists() for folder in folders
         ),
     }
     if trouble := next((text for text, holds in troubles.items() if holds), None):
         error = f"The worker that got it {trouble}."
         return TaskResult(obstacle=Obstacle(error=error, transient=True)), b""
-    settings = {k: v for k, v in sent.sources.uv_settings.items() if k != "UV_CACHE_DIR"}
+    settings = {k: v for k, v in sent.sources.uv_settings.items() if not os.path.isabs(v)}
     sources = sent.sources.model_copy(update={"uv_settings": settings})
     job = sent.model_copy(
         update={"interpreter": interpreter, "sources": sources, "store": store, "cache": cache}

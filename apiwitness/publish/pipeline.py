@@ -8,8 +8,10 @@ from packaging.utils import canonicalize_name
 
 from ..config.settings import Settings
 from ..errors import CouldNotFindOut, InputError, did_you_mean
+from ..indexes import find_sources
 from ..progress import Progress
 from ..store.folder import SnapshotSummary, Store
+from ..store.origins import of_one_origin
 from ..support.files import refuse_file_as_folder
 from ..support.folders import checksum
 from ..support.workspace import lock_file
@@ -25,13 +27,14 @@ def publish(
     refuse_file_as_folder(folder, str(folder))
     if folder.resolve().is_relative_to(settings.store.resolve()):
         raise InputError(f"{folder} is in the store. Give a folder of its own.")
-    summaries = _chosen(Store(settings.store), only)
+    summaries = _chosen(settings, only)
     with FileLock(lock_file(settings.cache, f"site-{checksum(str(folder.resolve()))}")):
         return SiteWriter(folder, settings, progress or Progress()).write(summaries)
 
 
-def _chosen(store: Store, only: Sequence[str]) -> list[SnapshotSummary]:
-    summaries = store.summaries()
+def _chosen(settings: Settings, only: Sequence[str]) -> list[SnapshotSummary]:
+    stored = Store(settings.store).summaries()
+    summaries = of_one_origin(stored, lambda name: find_sources(settings).origin_of(name))
     names = sorted({summary.name for summary in summaries})
     if not names:
         raise CouldNotFindOut(

@@ -1,7 +1,7 @@
 """Which verdicts a site shows: for each release, the latest that answered the same question."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from packaging.version import Version
 
@@ -12,10 +12,14 @@ from ..store.manifest import SitePackage
 from ..store.runs import Row, Run, read_runs
 
 
-def own_runs(name: str, settings: Settings) -> list[Run]:
+def own_runs(name: str, origins: Collection[str | None], settings: Settings) -> list[Run]:
     """Those of one project: this one, else the last to run. A configured package takes another
     project's verdicts only if they would be its own."""
-    runs = read_runs(settings.store, name)
+    runs = [
+        run
+        for run in read_runs(settings.store, name)
+        if run.origin is None or not {None, run.origin}.isdisjoint(origins)
+    ]
     package = next((package for package in settings.packages if package.name == name), None)
     if any(run.project == settings.project_key != "" for run in runs):
         project = settings.project_key

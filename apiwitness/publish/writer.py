@@ -148,7 +148,8 @@ class SiteWriter:
             )
         ]
         package = SitePackage(name=name, snapshots=tuple(snapshots))
-        return with_verdicts(package, own_runs(name, self._settings), self._former.get(name))
+        runs = own_runs(name, {listed.origin for listed in snapshots}, self._settings)
+        return with_verdicts(package, runs, self._former.get(name))
 
     def _load(self, listed: Published) -> Snapshot:
         try:

@@ -1,6 +1,6 @@
 """Package indexes, and which releases to try."""
 
-from .choosing import JUST_LISTED, LATELY_LISTED, choose_among, choose_releases, find_releases
+from .choosing import JUST_LISTED, LATELY_LISTED, choose_among, find_releases, stored_offline
 from .files import ReleaseFile
 from .selection import ListedRelease, select_releases
 
@@ -10,7 +10,7 @@ __all__ = [
     "ListedRelease",
     "ReleaseFile",
     "choose_among",
-    "choose_releases",
     "find_releases",
     "select_releases",
+    "stored_offline",
 ]

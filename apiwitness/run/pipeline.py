@@ -52,7 +52,9 @@ def run(
         for package in packages:
             with progress.step(name := package.name):
                 table = _report(package, outcomes[name], codebase, settings)
-                started = describe_run(package, releases, table, codebase, settings)
+                started = describe_run(
+                    package, releases, table, codebase, settings, snapshots.sources
+                )
                 listed = snapshots.releases(name)
                 nights[name] = _with_news(table, started, outcomes[name], listed, settings)
     report = outputs.write(Report(packages=tuple(table for table, _ in nights.values())))

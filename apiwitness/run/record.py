@@ -10,8 +10,8 @@ from pathlib import Path
 from ..analysis import Codebase
 from ..config.models import PackageConfig
 from ..config.settings import Settings
-from ..environments import find_sources
 from ..findings.models import PackageReport
+from ..indexes import Sources
 from ..store.runs import Parameters, Run
 from ..store.wanted import PLATFORM
 from ..support.own_code import maker
@@ -23,6 +23,7 @@ def describe_run(
     report: PackageReport,
     codebase: Codebase | None,
     settings: Settings,
+    sources: Sources,
 ) -> Run:
     """A run's record, with all but its results."""
     options = settings.options
@@ -38,7 +39,7 @@ def describe_run(
             ),
             releases=tuple(sorted(set(releases))),
             supports=report.supports,
-            offline=find_sources(options, settings.project).offline,
+            offline=sources.offline,
             extras=package.extras,
             python=tuple(sorted(set(options.python))),
             platform=PLATFORM,
@@ -50,6 +51,7 @@ def describe_run(
         configured=not releases
         and any(p.requirement == package.requirement for p in settings.packages),
         project=settings.project_key,
+        origin=sources.origin_of(package.name),
         asked=report.asked,
         maker=maker(),
         code=code.hexdigest()[:16],

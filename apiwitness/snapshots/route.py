@@ -10,11 +10,12 @@ from packaging.version import Version
 
 from ..config.models import PackageConfig
 from ..config.settings import Settings
-from ..environments import InstallError, Interpreter, Sources, find_sources, wheel_requires_python
+from ..environments import InstallError, Interpreter, wheel_requires_python
 from ..errors import ApiwitnessError, InputError
+from ..indexes import Sources, find_sources
 from ..matrix import Job, Outcome, connect, peek_at, plan, run_jobs, stored_record
 from ..progress import Progress
-from ..releases import ListedRelease, ReleaseFile, choose_among, find_releases
+from ..releases import ListedRelease, ReleaseFile, choose_among, find_releases, stored_offline
 from ..store.folder import Store
 from ..store.wanted import Wanted, will_do
 from ..support.parallel import in_parallel
@@ -35,10 +36,8 @@ class Snapshots:
     ) -> None:
         self._settings = settings
         self._progress = progress
-        # On an index of one's own, a version's files may have been replaced.
-        is_settled = not (settings.options.index_url or settings.options.find_links)
-        self._fresh_for = fresh_for if is_settled else 0
-        self._resolves_first = up_to_date or not is_settled
+        self._fresh_for = fresh_for
+        self._up_to_date = up_to_date
         self._listed: dict[str, dict[Version, ListedRelease]] = {}
 
     def releases(self, name: str) -> list[ListedRelease]:
@@ -49,7 +48,9 @@ class Snapshots:
         """The releases in the package's range, or `only` those of them."""
         if self._site:
             return self._site.choose(package, only)
-        return choose_among(self.releases(package.name), package, self._settings, only)
+        return choose_among(
+            self.releases(package.name), package, self._settings, self.sources, only
+        )
 
     def want(self, package: PackageConfig, versions: Sequence[Version]) -> list[Wanted]:
         """The snapshots that the settings ask for: one for each release and Python."""
@@ -59,6 +60,7 @@ class Snapshots:
                 name=package.name,
                 version=str(version),
                 python=python,
+                origin=self.sources.origin_of(package.name),
                 extras=package.extras,
                 additions=package.additions,
                 as_of=self._settings.options.as_of,
@@ -112,13 +114,14 @@ class Snapshots:
     ) -> Job | Outcome:
         """How the snapshot would be taken, or the outcome that says why it cannot be."""
         release, store = self._release(wanted), self._store_for(wanted)
-        return plan(wanted, release, self._settings, self._sources, store, interpreters)
+        return plan(wanted, release, self._settings, self.sources, store, interpreters)
 
     def roots(self, packages: Sequence[PackageConfig]) -> dict[str, tuple[str, ...]]:
         """The names that each package is imported by; none for one that cannot be had."""
         known: dict[str, tuple[str, ...]] = {}
         for summary in self.store.summaries() if packages else ():
-            known[summary.name] = tuple({*known.get(summary.name, ()), *summary.roots})
+            if self._is_own(summary.name, summary.origin):
+                known[summary.name] = tuple({*known.get(summary.name, ()), *summary.roots})
         found = in_parallel(
             lambda package: known.get(package.name) or self._peek_at_roots(package),
             packages,
@@ -136,15 +139,34 @@ class Snapshots:
 
     def is_at_hand(self, wanted: Wanted) -> bool:
         """Whether `get` would answer without asking an index."""
-        return self._site is not None or self._stored(wanted) is not None
+        is_own = self._is_own(wanted.name, wanted.origin)
+        return is_own and (self._site is not None or self._stored(wanted) is not None)
 
     @cached_property
     def _site(self) -> FromSite | None:
-        return FromSite(self._settings, self._settings.site) if self._settings.site else None
+        site = self._settings.site
+        return FromSite(self._settings, site, self._is_own) if site else None
 
     @cached_property
-    def _sources(self) -> Sources:
-        return find_sources(self._settings.options, self._settings.project)
+    def sources(self) -> Sources:
+        """Where packages come from."""
+        return find_sources(self._settings)
+
+    def _is_own(self, name: str, origin: str | None) -> bool:
+        """Whether a snapshot of that origin is of the package that the project means."""
+        sources = self.sources
+        if origin == sources.origin_of(name):
+            return True
+        if self._site:  # whose publisher may well use another mirror
+            return not sources.is_declared(name)
+        stored = stored_offline(name, self._settings, sources) if sources.offline else []
+        return any(summary.origin == origin for summary in stored)
+
+    def _is_settled(self, name: str) -> bool:
+        """False on an index of one's own, where a version's files may have been replaced."""
+        sources = self.sources
+        is_own = self._settings.options.index_url or sources.find_links or sources.is_declared(name)
+        return not is_own
 
     def _peek_at_roots(self, package: PackageConfig) -> tuple[str, ...]:
         with contextlib.suppress(InputError, InstallError):
@@ -166,12 +188,26 @@ class Snapshots:
         if wanted.python and (stored := self._stored(wanted)):
             return stored
         planned = self.job(wanted, interpreters)
-        return (None if wanted.python else self._stored(planned.wanted)) or planned
+        stored = None if wanted.python else self._stored(planned.wanted)
+        return stored or self._borrowed(planned.wanted) or planned
+
+    def _borrowed(self, wanted: Wanted) -> Outcome | None:
+        """Offline, what was stored without the sources that apply now, if that can stand in."""
+        sources, store = self.sources, self._store_for(wanted)
+        is_cut_off = sources.offline and all(p.is_remote for p in sources.places_of(wanted.name))
+        if not is_cut_off or (store / wanted.slot).exists():
+            return None
+        for origin in {s.origin for s in stored_offline(wanted.name, self._settings, sources)}:
+            other = wanted.model_copy(update={"origin": origin})
+            if record := stored_record(other, store)[0]:
+                return Outcome.of(other, store, record)
+        return None
 
     def _stored(self, wanted: Wanted) -> Outcome | None:
         store = self._store_for(wanted)
-        record = None if self._resolves_first else stored_record(wanted, store)[0]
-        if record and will_do(record, wanted, offline=self._sources.offline):
+        resolves_first = self._up_to_date or not self._is_settled(wanted.name)
+        record = None if resolves_first else stored_record(wanted, store)[0]
+        if record and will_do(record, wanted, offline=self.sources.offline):
             return Outcome.of(wanted, store, record)
         return None
 
@@ -187,7 +223,8 @@ class Snapshots:
 
     def _on_index(self, name: str) -> dict[Version, ListedRelease]:
         if name not in self._listed:
-            found = find_releases(name, self._settings, self._fresh_for)
+            fresh_for = self._fresh_for if self._is_settled(name) else 0
+            found = find_releases(name, self._settings, fresh_for, self.sources)
             self._listed[name] = {release.version: release for release in found}
         return self._listed[name]
 

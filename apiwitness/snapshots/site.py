@@ -1,6 +1,6 @@
 """Releases and snapshots from a published site, which asks no index and installs nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from packaging.version import Version
 
@@ -20,7 +20,11 @@ from ..store.wanted import Wanted
 class FromSite:
     """The site that the settings name as the store."""
 
-    def __init__(self, settings: Settings, site: str) -> None:
+    def __init__(
+        self, settings: Settings, site: str, is_own: Callable[[str, str | None], bool]
+    ) -> None:
+        """`is_own` says whether a package of that name and origin is the one that is meant."""
+        self._is_own = is_own
         self._settings = settings
         self.mirror = Mirror(settings.store, site, settings.options.offline)
         self._shown = self.mirror.site.shown
@@ -60,11 +64,19 @@ class FromSite:
                 f"only of {listing(packages, 5)}. "
                 "Leave --store out to install it here."
             )
+        origins = {listed.origin for listed in packages[name].snapshots}
+        if origins and not any(self._is_own(name, origin) for origin in origins):
+            raise CouldNotFindOut(
+                f"The site {self._shown} has a package named {name}, but not from the index that "
+                "this project takes it from. Leave --store out to install it here."
+            )
         return packages[name]
 
     def outcome(self, wanted: Wanted) -> Outcome:
         """The site's nearest snapshot, with notes on how it differs from the wanted one."""
-        summaries = self.mirror.summaries(wanted.name)
+        summaries = [
+            s for s in self.mirror.summaries(wanted.name) if self._is_own(s.name, s.origin)
+        ]
         notes = [f"Read from {self._shown}; a release that it lacks was not tried."]
         if self.mirror.is_stale:
             notes.append("The site was not reached, so its list of releases may be out of date.")

@@ -58,13 +58,14 @@ class SnapshotSummary(Frozen):
     verified: int
     uploaded: AwareDatetime | None = None
     cutoff: AwareDatetime
+    origin: str | None = None
 
     @classmethod
     def of(cls, slot: str, record: Record) -> "SnapshotSummary":
         taken = record.provenance
         return SnapshotSummary.model_construct(
             **record.model_dump(include={"name", "version", "digest", "roots", "event_bases"}),
-            **taken.model_dump(include={"platform", "extras", "uploaded", "cutoff"}),
+            **taken.model_dump(include={"platform", "extras", "uploaded", "cutoff", "origin"}),
             slot=slot,
             python=minor_of(taken.python),
             verified=record.symbols.verified,

@@ -16,6 +16,7 @@ from reconcile.verdicts import Verdict
 from ..errors import InputError
 from ..support.files import read_text, write_atomically
 from .names import VERSION
+from .origins import PUBLIC
 
 # These choose which releases are tried, and have no bearing on any one verdict.
 SELECTING = {"requirement", "releases", "supports", "offline"}
@@ -83,6 +84,8 @@ class Run(Frozen):
     parameters: Parameters
     project: str = ""
     """A hash of the configuration's place, since projects share a store. Empty if there is none."""
+    origin: str | None = None
+    """Which indexes the package came from; None if that was not noted."""
     configured: bool = False
     """It tried the configuration's whole range."""
     asked: bool = False
@@ -111,6 +114,7 @@ def last_run(store: Path, name: str, now: Run) -> Run | None:
         run
         for run in read_runs(store, name)
         if (run.parameters.requirement, run.parameters.releases) == chosen
+        if run.origin in (now.origin, None)
         if run.project in (now.project, "")
         or (run.parameters, run.code) == (now.parameters, now.code)
     ]
@@ -121,7 +125,8 @@ def last_run(store: Path, name: str, now: Run) -> Run | None:
 
 def write_run(store: Path, name: str, run: Run) -> None:
     """Keep a run, in place of the last with the same parameters."""
-    path = store / name / f"run-{run.project}{run.parameters.key}.json"
+    origin = "" if run.origin in (PUBLIC, None) else run.origin
+    path = store / name / f"run-{origin}{run.project}{run.parameters.key}.json"
     write_atomically(path, run.model_dump_json(indent=1).encode() + b"\n")
 
 

@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import io
-import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +12,7 @@ from reconcile.serialization import DamagedSnapshot, NewerSnapshot, decode_snaps
 from reconcile.snapshot import Snapshot
 
 from ..errors import CouldNotFindOut, InputError
+from ..support.cancelling import stop_if_asked, within
 from ..support.folders import MANIFEST
 from ..support.redaction import without_credentials
 from .folder import SnapshotSummary
@@ -51,6 +51,13 @@ class Site:
             self.folder = Path(unquote(path) if self._url else path).expanduser().resolve()
 
     def read(self, path: str, largest: int) -> bytes:
+        """A file's content, unless it is larger than that or too slow in coming."""
+        try:
+            return within(FILE_SECONDS, lambda: self._read(path, largest))
+        except TimeoutError as error:
+            raise self._unreachable(f"took more than {FILE_SECONDS} s over {path}") from error
+
+    def _read(self, path: str, largest: int) -> bytes:
         content = bytearray()
         for chunk in self._open(path) if self.folder else self._download(path):
             content += chunk
@@ -112,7 +119,6 @@ class Site:
         url = urlunsplit(
             self._url._replace(path=f"{self._path.rstrip('/')}/{quote(path)}", fragment="")
         )
-        deadline = time.monotonic() + FILE_SECONDS
         try:
             with requests.get(
                 url,
@@ -127,8 +133,7 @@ class Site:
                 # Some hosts call a .gz file's own compression a Content-Encoding.
                 while chunk := response.raw.read1(1 << 16, decode_content=not path.endswith(".gz")):
                     yield chunk
-                    if time.monotonic() > deadline:
-                        raise self._unreachable(f"took more than {FILE_SECONDS} s over {path}")
+                    stop_if_asked()
         except (requests.RequestException, HTTPError) as error:
             raise self._unreachable("is unreachable") from error
 

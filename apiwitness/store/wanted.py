@@ -11,6 +11,7 @@ from reconcile.versions import minor_of
 from ..config.models import Probe
 from ..support.own_code import maker
 from .folder import slot_of
+from .origins import PUBLIC
 
 PLATFORM = f"{sys.platform}_{platform.machine().lower()}"
 
@@ -23,6 +24,8 @@ class Wanted(Frozen):
     python: str | None = None
     """None until the nearest one that the release supports is chosen."""
     platform: str = PLATFORM
+    origin: str | None = PUBLIC
+    """Which indexes it comes from; see `Sources.origin_of`."""
     extras: tuple[str, ...] = ()
     additions: tuple[str, ...] = ()
     among: tuple[str, ...] | None = None
@@ -44,6 +47,7 @@ class Wanted(Frozen):
             name=record.name,
             version=record.version,
             python=minor_of(taken.python),
+            origin=taken.origin,
             **taken.model_dump(include={"platform", "extras", "additions", "as_of", "setup"}),
         )
 
@@ -63,6 +67,7 @@ class Wanted(Frozen):
     def slot(self) -> str:
         """Its file's path in a store."""
         variant = [self.extras, sorted(self.additions), self.setup, self.as_of, *(self.among or ())]
+        variant += [] if self.origin in (PUBLIC, None) else [self.origin]
         return slot_of(self.name, self.version, self.python or "", self.platform, variant)
 
 

@@ -2,9 +2,13 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 POLL_SECONDS = 0.1
 
@@ -30,3 +34,30 @@ def stop_if_asked() -> None:
     """End this thread's work if its pool was stopped. Whatever waits calls this as it does."""
     if any(sign.is_set() for sign in _stop_signs.get()):
         raise KeyboardInterrupt
+
+
+def within(seconds: float, work: Callable[[], Result]) -> Result:
+    """The result of work that may wait for ever on a network. Raises `TimeoutError` if it does.
+
+    The work is left to a thread that nobody waits for, so Ctrl-C is not kept waiting either.
+    """
+    future: Future[Result] = Future()
+
+    def settle() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    abandoned, context = threading.Event(), copy_context()
+    context.run(_stop_signs.set, (*_stop_signs.get(), abandoned))
+    threading.Thread(target=context.run, args=(settle,), daemon=True).start()
+    deadline = time.monotonic() + seconds
+    try:
+        while not wait([future], POLL_SECONDS).done:
+            stop_if_asked()
+            if time.monotonic() > deadline:
+                raise TimeoutError
+    finally:
+        abandoned.set()
+    return future.result()

@@ -78,6 +78,17 @@ def ask(process: "subprocess.Popen[bytes]", line: bytes, seconds: float) -> byte
     return answers[0] if is_answered else None
 
 
+def answer_of(
+    command: Sequence[str], question: bytes, seconds: float, env: Mapping[str, str]
+) -> str | None:
+    """What a short command prints for that input; None if it fails or takes too long."""
+    pipe, answers, deadline = subprocess.PIPE, [], time.monotonic() + seconds
+    with started(command, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
+        talk = _in_background(lambda: answers.append(process.communicate(question)[0]))
+        is_answered = _wait(talk, lambda: time.monotonic() > deadline) and not process.returncode
+    return answers[0].decode(errors="replace") if is_answered else None
+
+
 @contextlib.contextmanager
 def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
     """A child in a process group of its own, which ends with the block."""
@@ -88,7 +99,7 @@ def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Pope
     finally:
         _end(process)
         if process.stdin is not None and process.stdout is not None:
-            with contextlib.suppress(OSError), process.stdout:
+            with contextlib.suppress(OSError), contextlib.closing(process.stdout):
                 process.stdin.close()
 
 

@@ -26,7 +26,10 @@ def rebuild(records: Mapping[str, Record], settings: Settings, progress: Progres
     possible = {file: wanted for file, wanted in asked.items() if isinstance(wanted, Wanted)}
     with workspace(settings.cache) as folder:
         empty = dataclasses.replace(settings, store=folder, site=None)
-        taken = Snapshots(empty, progress, JUST_LISTED).get(list(possible.values()))
+        snapshots = Snapshots(empty, progress, JUST_LISTED)
+        origin_of = snapshots.sources.origin_of
+        here = [w.model_copy(update={"origin": origin_of(w.name)}) for w in possible.values()]
+        taken = snapshots.get(here)
         outcomes = {file: found for file, found in asked.items() if isinstance(found, Outcome)}
         outcomes.update(zip(possible, taken, strict=True))
         return [_compare(file, record, outcomes[file]) for file, record in records.items()]

@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import html
 import json
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -25,18 +26,22 @@ class Upload(NamedTuple):
 
 
 class Index:
-    def __init__(self, folder, host="127.0.0.1"):
+    def __init__(self, folder, host="127.0.0.1", certificate=None):
         self.folder = folder
         self.uploads = {}
         self.html_only = False
         self.credentials = None
-        self.faults = {}  # a part of a path: "hang", "truncate", "pad", "corrupt", or statuses to answer in turn
+        self.faults = {}  # a part of a path: "hang", "drip", "proxy", "truncate", "pad", "corrupt", or statuses to answer in turn
         self.requests = []
         self.headers = {}
         self.released = threading.Event()
         self._server = ThreadingHTTPServer((host, 0), _Handler)
         self._server.index = self
-        self.url = f"http://{host}:{self._server.server_port}/simple"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"http{'s' if certificate else ''}://{host}:{self._server.server_port}/simple"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def add(self, name, version, files, uploaded="2020-01-01T00:00:00Z", yanked=False, **options):
@@ -67,6 +72,13 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(401, b"")
         elif fault == "hang":
             index.released.wait(120)
+        elif fault == "drip":
+            with contextlib.suppress(OSError):
+                self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+                while not index.released.wait(0.05):
+                    self.wfile.write(b"z")
+        elif fault == "proxy":
+            self._send(200, b'<html><a href="/login">Sign in</a> to go on</html>', "text/html")
         elif isinstance(fault, list) and fault:
             self._send(fault.pop(0), b"")
         elif name in index.uploads:
@@ -126,4 +138,5 @@ def _link(file):
         else ""
     )
     yanked = ' data-yanked=""' if file["yanked"] else ""
-    return f'<a href="{file["url"]}#sha256={file["hashes"]["sha256"]}"{python}{yanked}>{file["filename"]}</a>'
+    uploaded = f' data-upload-time="{file["upload-time"]}"' if "upload-time" in file else ""
+    return f'<a href="{file["url"]}#sha256={file["hashes"]["sha256"]}"{python}{yanked}{uploaded}>{file["filename"]}</a>'

@@ -16,10 +16,13 @@ from packaging.version import Version
 from reconcile.events import find_events
 from reconcile.snapshot import Snapshot
 
-from ...errors import ApiwitnessError, CouldNotFindOut
+from ...config.settings import load_settings
+from ...errors import ApiwitnessError, CouldNotFindOut, InputError
+from ...indexes import Sources, find_sources
 from ...store.derived import comparison_of
-from ...store.folder import Store
+from ...store.folder import SnapshotSummary, Store
 from ...store.opening import open_store
+from ...store.origins import of_one_origin
 from ...support.files import write_atomically
 from ...support.redaction import printable
 from ..indexes import Indexes, index_folder
@@ -42,7 +45,8 @@ class IndexRequest(TypedDict):
 
 def write_catalogue(order: Order, store: Store) -> None:
     """Of a release's snapshots, the one in which most was verified answers for it."""
-    summaries = sorted(store.summaries(), key=lambda summary: summary.verified)
+    meant = _meant(store.summaries(), Path(order["project"]))
+    summaries = sorted(meant, key=lambda summary: (summary.origin is not None, summary.verified))
     best = {(summary.name, summary.version): summary for summary in summaries}
     latest = {s.name: s.cutoff for s in sorted(summaries, key=lambda summary: summary.cutoff)}
     bases = {s.name: s.event_bases for s in reversed(summaries) if s.event_bases}
@@ -63,6 +67,21 @@ def write_catalogue(order: Order, store: Store) -> None:
         json.dumps({"files": order["inputs"], "packages": packages}).encode(),
         durable=False,
     )
+
+
+def _meant(summaries: list[SnapshotSummary], project: Path) -> list[SnapshotSummary]:
+    """Without the packages that only share a name with those that the project uses."""
+    try:
+        sources = find_sources(load_settings(folder=project))
+    except InputError:  # a look-up does not depend on the project's files being in order
+        sources = Sources()
+    own = [
+        summary
+        for summary in summaries
+        if summary.origin in (None, sources.origin_of(summary.name))
+        or not sources.is_declared(summary.name)
+    ]
+    return of_one_origin(own, sources.origin_of)
 
 
 def fill_changes(database: sqlite3.Connection, old: Snapshot, new: Snapshot, cache: Path) -> None:

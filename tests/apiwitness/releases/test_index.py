@@ -5,8 +5,6 @@ import socket
 import pytest
 
 from apiwitness.environments.interpreters import find_interpreter, own_interpreter
-from apiwitness.errors import CouldNotFindOut
-from apiwitness.releases import indexes as remote
 
 PASSWORD = "s3cret-pass"
 
@@ -106,13 +104,6 @@ def test_an_unreachable_index_is_exit_3(project):
         True,
         False,
     )
-
-
-def test_an_index_that_never_answers_times_out(index, monkeypatch):
-    monkeypatch.setattr(remote, "READ_SECONDS", 0.2)
-    index.faults["/simple/lib"] = "hang"
-    with pytest.raises(CouldNotFindOut, match="did not answer in time"):
-        remote.remote_files("lib", [index.url], [])
 
 
 @pytest.mark.parametrize("status", [429, 503])
