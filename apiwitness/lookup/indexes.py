@@ -28,6 +28,16 @@ RECHECK_SECONDS = 0.5
 DECLARING = (".toml", ".lock", ".txt", ".in", "Pipfile")
 
 
+class _Reader(sqlite3.Connection):
+    """From Python 3.13, dropping an open connection warns. A reader has nothing to lose."""
+
+    def __del__(self) -> None:
+        try:  # noqa: SIM105
+            self.close()
+        except sqlite3.ProgrammingError:  # its file was missing, so it never opened
+            pass
+
+
 class Indexes:
     """The indexes of one store."""
 
@@ -120,7 +130,7 @@ class Indexes:
     def _connect(self, path: str) -> Connection:
         if path not in self._connections:
             escaped = path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
-            self._connections[path] = sqlite3.connect(
+            self._connections[path] = _Reader(
                 f"file:{escaped}?mode=ro&immutable=1", uri=True, check_same_thread=False
             )
         return self._connections[path]
