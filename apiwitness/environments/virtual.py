@@ -32,7 +32,9 @@ class Ran:
 
     @property
     def last_words(self) -> str:
-        lines = [line.strip() for line in self.output.splitlines() if line.strip()]
+        # An exception group is printed inside a frame of these characters.
+        shown = (line.strip() for line in self.output.splitlines() if line.strip(" \t+-|"))
+        lines = [line.removeprefix("| ") for line in shown]
         return lines[-1][:LONGEST_LAST_WORDS] if lines else ""
 
 

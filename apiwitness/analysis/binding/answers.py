@@ -1,5 +1,6 @@
 """What one release says to one use."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -31,6 +32,8 @@ from .usage import usage_faults
 from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
 
 BROKEN_IMPORTS = IMPORT_ERRORS | {"AttributeError", "NameError", "SyntaxError", "TypeError"}
+# Raising is the job of a function with such a name.
+RAISER_NAME = re.compile(r"(?i)abort|fail|error|exit|raise|skip|throw|die|stop|reject")
 STATEMENTS = {"__enter__": "with", "__aenter__": "async with"}
 
 
@@ -115,7 +118,9 @@ def _missing(
     blocker, reference = found.blocker, question.reference
     if question.guard.typing_only and blocker and name in (*blocker.typing_only, *blocker.members):
         return FINE
-    if name in codebase.stored and holder is not None and not question.is_import:
+    if miss.path in codebase.replaced or (
+        name in codebase.stored and holder and not question.is_import
+    ):
         return Answer(False, why_not="the project itself sets that name")
     if found.doubt == "unverified" or (
         found.presence == "unknown" and question.is_import and found.doubt != "assigned"
@@ -151,7 +156,7 @@ def _missing(
     is_set_later = holder and not question.is_import and name in release.api.package.assigned_names
     if (
         found.presence == "absent"
-        and not _is_opened(reference, codebase)
+        and not _is_opened(reference, name, codebase)
         and not (is_set_later and blocker and blocker.kind == "module")
     ):
         return Answer(problems=[problem])
@@ -184,12 +189,10 @@ def _needs_setup(blocker: Symbol | None) -> bool:
     return error.partition(":")[0] not in BROKEN_IMPORTS
 
 
-def _is_opened(reference: Reference, codebase: Codebase) -> bool:
-    while type(reference) is Member:
+def _is_opened(reference: Reference, name: str, codebase: Codebase) -> bool:
+    while type(reference) is Member and reference.name != name:
         reference = reference.base
-        if bare(reference) in codebase.opened:
-            return True
-    return False
+    return type(reference) is Member and bare(reference.base) in codebase.opened
 
 
 def _present(
@@ -218,6 +221,8 @@ def _present(
     is_inherited = type(question.reference) is Constructor
     if (is_inherited and callee.symbol.model) or callee.symbol.name == "__new__":
         return Answer(False, why_not="the subclass decides what it takes")
+    if value.path in codebase.replaced:
+        callee = callee.inferred()
     if callee.symbol.kind == "class" and not release.api.builds_itself(callee.symbol):
         callee = callee.inferred()  # a factory may hand the arguments to another class
     for fault in _call_faults(callee, question, release, codebase):
@@ -247,7 +252,9 @@ def _call_faults(
             Fault("abstract-class", None, "is abstract, and cannot be instantiated", True)
         )
     if symbol.raises:
-        faults.append(Fault("only-raises", None, "only raises", True, (Refused(symbol.raises),)))
+        is_stub = symbol.says_removed or not RAISER_NAME.search(symbol.name)
+        hints = (Refused(symbol.raises),)
+        faults.append(Fault("only-raises", None, "only raises", is_stub, hints))
     may_be_overridden = callee.mixed or (
         faults
         and not callee.exact

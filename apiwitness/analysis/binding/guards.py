@@ -73,7 +73,7 @@ class GuardedEvaluator(Evaluator):
             case PlatformTest():
                 return self.platform.startswith(condition.prefix)
             case VersionTest(VersionOf(base, kept), operator, bound):
-                if dotted(base) == "sys.version_info":
+                if dotted(base) in ("sys.version_info", "sys.version"):
                     # The snapshot knows the minor version; any patch release of it is late enough.
                     truth = _compare(f"{self.api.package.python}.99", operator, bound, kept)
                     return UNRELATED if truth is None else truth

@@ -258,7 +258,7 @@ class Evaluator(ABC):
         instance = self._as_instance(base) if base.form != "result" else None
         if instance is None or base.symbol.proxy:
             return NOT_OURS
-        return self._attribute(instance, method)
+        return self._attribute(instance._replace(form="itself"), method)  # Python asks the type
 
     def _alias(self, path: str) -> Evaluated:
         """Another package may have ours as an attribute, as `requests.packages.urllib3` is."""

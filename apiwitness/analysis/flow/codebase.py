@@ -95,6 +95,8 @@ class Codebase:
     """Attributes of objects of which nothing is known, under names not defined here."""
     members: set[str] = field(default_factory=set)
     """The members of all the code's own classes."""
+    replaced: set[str] = field(default_factory=set)
+    """The libraries' names that the code assigns to, as a polyfill does."""
     probed: set[str] = field(default_factory=set)
     """Attributes that the code tests for."""
     opened: set[Reference] = field(default_factory=set)
@@ -185,6 +187,7 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
     for facts in linker.files.values():
         codebase.stored |= facts.stored
         codebase.imports |= facts.imports
+        codebase.replaced |= facts.replaced
         codebase.probed |= facts.probed
         codebase.members.update(name for cls in facts.classes for name in cls.members)
     codebase.defined = {name for facts in files.values() for name in facts.defined}

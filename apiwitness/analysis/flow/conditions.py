@@ -2,7 +2,7 @@
 
 import ast
 
-from .nodes import last_name
+from .nodes import last_name, string_of
 from .recording import is_traceable
 from .references import (
     NONE,
@@ -27,6 +27,7 @@ from .versions import (
 
 IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
 ANY_ERROR = "Exception"
+NAME_LISTS = ("__dict__", "__all__", "__fields__", "model_fields", "__members__")
 EXITS = frozenset({"exit", "_exit", "quit", "fail"})
 
 
@@ -63,8 +64,26 @@ def compared(node: ast.Compare, operands: list[Reference | None]) -> Reference |
         test := platform_test(left, node.comparators[0])
     ):
         return test if isinstance(operator, ast.Eq) else Negation(test)
+    if isinstance(operator, ast.In | ast.NotIn) and (name := string_of(node.left)):
+        listed = right.base if type(right) is Member and right.name in NAME_LISTS else None
+        if test := works(listed and Member(listed, name)):
+            return test if isinstance(operator, ast.In) else Negation(test)
     opaque = next((operand for operand in operands if type(operand) is Opaque), None)
     return opaque or version_test(node, operands)
+
+
+def is_typing_test(test: ast.expr) -> bool:
+    """Whether only type checkers take it to hold."""
+    return last_name(test) in ("TYPE_CHECKING", "MYPY")
+
+
+def mirrors(body: list[ast.stmt], handler: ast.ExceptHandler) -> bool:
+    """Whether a handler is another way to do the one thing that its `try` does."""
+    return (
+        not handler.name
+        and len(body) == len(handler.body) == 1
+        and type(body[0]) is type(handler.body[0])
+    )
 
 
 def exception_names(node: ast.expr | None) -> set[str]:

@@ -6,14 +6,17 @@ from collections import deque
 from typing import NamedTuple
 
 from ..reading.sources import Source
-from .conditions import as_condition, negated
+from .conditions import as_condition
 from .facts import FileFacts
 from .nodes import Function, last_name, method_of
 from .recording import is_traceable
 from .references import (
+    NEVER,
     Called,
+    Condition,
     Guard,
     InstanceOf,
+    Junction,
     Reference,
     UserClass,
     UserFunction,
@@ -27,6 +30,7 @@ GLOBAL = re.compile(r"(?m)^[ \t]+(?:global|nonlocal)[ \t]+([\w, ]+)")
 TRANSPARENT_DECORATORS = frozenset(
     {"property", "cached_property", "staticmethod", "classmethod", "cache", "lru_cache", "fixture"}
 )
+NOT_EXPECTED_TO_PASS = ("skip", "xfail", "expectedFailure")
 IMPLICIT_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
 
 
@@ -59,7 +63,7 @@ class _Definitions(Statements):
             self._statements[kind] = self._function_definition
 
     def walk(self, trees: list[ast.Module], reassigned_elsewhere: set[str]) -> None:
-        module = self.scope
+        module, self._shared = self.scope, reassigned_elsewhere
         for tree in trees:
             self._block(tree.body)
         self.facts.names = module.current
@@ -72,19 +76,17 @@ class _Definitions(Statements):
 
     def _skipped_when(self, decorators: list[ast.expr]) -> Reference | None:
         """The condition under which a test with these decorators runs."""
-        runs = None
+        conditions: list[Reference] = []
         for decorator in decorators:
-            name = last_name(decorator.func).lower() if isinstance(decorator, ast.Call) else ""
-            if (
-                isinstance(decorator, ast.Call)
-                and name in ("skipif", "skipunless")
-                and decorator.args
-            ):
-                condition = as_condition(self.value(decorator.args[0]))
-                runs = negated(condition) if name == "skipif" else condition
-            else:
-                self.value(decorator)
-        return runs
+            value = self.value(decorator)
+            is_call = isinstance(decorator, ast.Call)
+            name = last_name(decorator.func if isinstance(decorator, ast.Call) else decorator)
+            has_test = isinstance(decorator, ast.Call) and decorator.args and name != "skip"
+            if name in NOT_EXPECTED_TO_PASS and not has_test:
+                conditions.append(NEVER)
+            elif isinstance(value, Condition) or (not is_call and (value := as_condition(value))):
+                conditions.append(value)  # a mark may be kept in a variable
+        return Junction(True, tuple(conditions)) if conditions else None
 
     def _class_definition(self, node: ast.ClassDef) -> None:
         bases = [base.value if isinstance(base, ast.Subscript) else base for base in node.bases]

@@ -1,15 +1,14 @@
 """Work out what each expression refers to, noting every use on the way."""
 
 import ast
-import builtins
 from collections.abc import Callable
 from typing import Any
 
-from .annotations import Annotations
+from .calls import BUILTINS, CallWalker
 from .conditions import as_condition, compared, negated
-from .facts import FileFacts, Handover, Usage, Use
-from .nodes import arguments_of, key_of, last_name, literal_of
-from .recording import is_traceable
+from .containers import container_of, item_of, made_from
+from .facts import FileFacts, Usage
+from .nodes import key_of, last_name, literal_of
 from .references import (
     ITERATED,
     NONE,
@@ -17,72 +16,37 @@ from .references import (
     Called,
     Condition,
     Constant,
-    Container,
     Either,
     InstanceOf,
-    Item,
     Junction,
     Lost,
     Member,
     Opaque,
-    Own,
     Reference,
-    Scalar,
     Settled,
     Unbound,
     UserFunction,
     VersionOf,
     bounded,
-    dotted,
     one_of,
     settled,
-    start_of,
 )
-from .reflection import BUILTINS_BY_NAME, BY_NAME, called_by_name
 from .scopes import UNSET, merged
 from .versions import (
-    OTHER_PART,
     PARSER_NAME,
-    cut,
     version_attribute,
     version_in,
-    version_item,
 )
 
-BUILTINS = frozenset(dir(builtins))
-# These use their argument's value, so a coroutine there is a mistake.
-CONSUMERS = frozenset(
-    {"print", "len", "str", "int", "float", "bool", "list", "dict", "set", "tuple", "sorted", "sum"}
-)
-# Whatever these are given, the result is none of a library's.
-PLAIN_RESULTS = frozenset(
-    {
-        "print",
-        "len",
-        "str",
-        "repr",
-        "int",
-        "float",
-        "bool",
-        "isinstance",
-        "issubclass",
-        "range",
-        "open",
-    }
-)
-STORING_METHODS = frozenset(
-    {"append", "appendleft", "add", "insert", "extend", "setdefault", "put"}
-)
-MOST_ITEMS = 100
 
-
-class Expressions(Annotations):
+class Expressions(CallWalker):
     """Turns expressions into references."""
 
     def __init__(self, facts: FileFacts, is_example: bool) -> None:
         super().__init__(facts)
         self._is_example = is_example
-        self._last_call: tuple[ast.AST, Use] | None = None
+        self._shared: set[str] = set()
+        """The variables that functions assign through `global` or `nonlocal`."""
         self._handlers: dict[type, Callable[[Any, Usage], Reference | None]] = {
             ast.Name: self._name,
             ast.Attribute: self._attribute,
@@ -116,18 +80,16 @@ class Expressions(Annotations):
         for child in node.__dict__.values():
             for item in child if type(child) is list else (child,):
                 if isinstance(item, ast.expr) and (value := self.value(item, inner)):
-                    found = found or _made_from([value])
+                    found = found or made_from([value])
         return None if kind is ast.JoinedStr else found
-
-    def call_at(self, node: ast.AST) -> Use | None:
-        """The use that was noted for a call that has just been visited."""
-        return self._last_call[1] if self._last_call and self._last_call[0] is node else None
 
     def assign(self, target: ast.expr, value: Reference | None) -> None:
         """Bind the target of an assignment, loop or `with`."""
         value = bounded(settled(value)) if value else None
         if isinstance(target, ast.Name):
             self.scope.bind(target.id, value)
+            if target.id in self._shared:
+                self.lose(value, target)
         elif isinstance(target, ast.Attribute):
             owner = self.value(target.value)
             if not self.assign_attribute(owner, target.attr, value) and owner is None:
@@ -138,8 +100,9 @@ class Expressions(Annotations):
                 self.assign(element, value and item_of(value, ("int", at) if is_plain else None))
         elif isinstance(target, ast.Starred):
             self.assign(target.value, value and Lost(value))
-        else:
-            self.value(target)
+        elif isinstance(target, ast.Subscript):
+            self.open_namespace(self.value(target.value, "consumed"))
+            self.value(target.slice)
             self.lose(value, target)
 
     def _name(self, node: ast.Name, usage: Usage) -> Reference | None:
@@ -171,8 +134,10 @@ class Expressions(Annotations):
             return None
         if type(base) is Opaque:
             return base
-        if node.attr == "__dict__":
-            self.facts.opened.append(base)
+        if node.attr in ("__code__", "__signature__"):
+            return Opaque(base)
+        if node.attr in ("update", "setdefault"):
+            self.open_namespace(base)
         if version := version_attribute(base, node.attr):
             if type(base) is Member:
                 self.note(base, node.value)
@@ -184,58 +149,6 @@ class Expressions(Annotations):
         if type(reference) is Member:
             self.note(reference, node)
         return reference
-
-    def _call(self, node: ast.Call, usage: Usage) -> Reference | None:
-        callee = self._chain(node.func)
-        name = last_name(node.func)
-        is_builtin = callee is None and type(node.func) is ast.Name and name in BUILTINS
-        passed: Usage = "consumed" if is_builtin and name in CONSUMERS else "passed"
-        values = [self.value(argument, passed) for argument in node.args]
-        keywords = [self.value(keyword.value) for keyword in node.keywords]
-        if name == "cast" and node.args and (dotted(callee) or "").startswith("typing"):
-            return self.annotated(node.args[0], evaluated=False)
-        if name in (BUILTINS_BY_NAME if callee is None else BY_NAME):
-            special = called_by_name(self, name, node, callee, values)
-            if special is not UNSET:
-                return special
-        if type(callee) is VersionOf or type(callee) is Opaque:
-            return callee
-        if use := self.note(callee, node):
-            use.arguments, use.usage = arguments_of(node), usage
-            use.line = node.func.end_lineno or node.lineno
-            self._last_call = node, use
-        if not is_builtin and (any(values) or any(keywords)):
-            self._hand_over(node, callee, [*values, *keywords], is_stored=name in STORING_METHODS)
-        if not any(values):
-            return Called(settled(callee)) if callee else None
-        if version := next(filter(None, map(version_in, values)), None):
-            is_whole = is_builtin or (len(values) == 1 and PARSER_NAME.search(name))
-            if is_whole or use is None or isinstance(start_of(use.reference), Own):
-                return version if is_whole else cut(version, OTHER_PART)
-        if use is not None and callee is not None:
-            return Called(settled(callee))
-        if is_builtin and name in PLAIN_RESULTS:
-            return as_condition(values[0]) if name == "bool" else None
-        # The standard library may hand back what it is given, as `copy` and `sorted` do.
-        made = _made_from(values) if is_builtin or callee else None
-        return made or (Called(callee) if callee else None)
-
-    def _hand_over(
-        self,
-        node: ast.Call,
-        callee: Reference | None,
-        values: list[Reference | None],
-        is_stored: bool,
-    ) -> None:
-        given: list[ast.expr | ast.keyword] = [*node.args, *node.keywords]
-        for at, (argument, value) in enumerate(zip(given, values, strict=True)):
-            if not is_traceable(value):
-                continue
-            if is_stored and (type(callee) is not Member or type(callee.base) is Container):
-                self.lose(value, argument)
-            elif callee is None or is_traceable(callee):
-                slot = (argument.arg or "") if isinstance(argument, ast.keyword) else at
-                self.facts.handovers.append(Handover(self.use_at(value, argument), callee, slot))
 
     def _await(self, node: ast.Await, usage: Usage) -> Reference | None:
         value = self.value(node.value, "awaited")
@@ -257,7 +170,7 @@ class Expressions(Annotations):
         if (major := version_in(values[0])) and major.kept == 1 and all(map(version_in, values)):
             return VersionOf(major.base, len(values))  # `(major, minor)`
         is_plain = not any(isinstance(element, ast.Starred) for element in node.elts)
-        return _container(
+        return container_of(
             [("int", at) if is_plain else None for at in range(len(values))], values, False
         )
 
@@ -265,7 +178,7 @@ class Expressions(Annotations):
         for key in filter(None, node.keys):
             self.value(key)
         values = [self.value(value) for value in node.values]
-        return _container(list(map(literal_of, node.keys)), values, True) if any(values) else None
+        return container_of(list(map(literal_of, node.keys)), values, True) if any(values) else None
 
     def _compare(self, node: ast.Compare, usage: Usage) -> Reference | None:
         is_identity = isinstance(node.ops[0], ast.Is | ast.IsNot)
@@ -343,33 +256,4 @@ class Expressions(Annotations):
             value = self.value(node.value if is_mapping else node.elt)
         self.scope.lasting = lasting
         self.scope.end_branch()
-        return version or _container([None], [value], is_mapping)
-
-
-def item_of(value: Reference, key: Scalar | None) -> Reference | None:
-    """What a subscript, an unpacking or a loop takes out of a value."""
-    if version := version_in(value):
-        return version_item(version, key)
-    return value if type(value) is Opaque else Item(settled(value), key)
-
-
-def _container(
-    keys: list[Scalar | None], values: list[Reference | None], is_mapping: bool
-) -> Reference | None:
-    kept = [settled(value) if is_traceable(value) else None for value in values]
-    if not any(kept):
-        return None
-    if len(kept) > MOST_ITEMS:
-        keys, kept = [None], [_made_from(kept)]
-    return bounded(Container(tuple(zip(keys, kept, strict=True)), is_mapping))
-
-
-def _made_from(values: list[Reference | None]) -> Reference | None:
-    for value in values:
-        if version := version_in(value):
-            return cut(version, OTHER_PART)
-        if isinstance(value, Condition):
-            return Opaque(value)
-        if is_traceable(value):
-            return value if type(value) is Lost else Lost(settled(value))
-    return None
+        return version or container_of([None], [value], is_mapping)

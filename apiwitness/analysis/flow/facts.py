@@ -63,6 +63,8 @@ class FileFacts:
     handovers: list[Handover] = field(default_factory=list)
     opened: list[Reference] = field(default_factory=list)
     """Objects on which it sets attributes by computed names."""
+    replaced: set[str] = field(default_factory=set)
+    """The dotted paths that it assigns to."""
     probed: set[str] = field(default_factory=set)
     """Attributes that it tests for, with `hasattr` or the like."""
     imports: set[str] = field(default_factory=set)

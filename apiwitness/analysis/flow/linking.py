@@ -13,6 +13,7 @@ from .facts import FileFacts
 from .modules import ModuleFinder
 from .references import (
     ITERATED,
+    NEVER,
     NONE,
     Access,
     Awaited,
@@ -77,6 +78,7 @@ class Linker:
         """The top-level names that were taken for the user's own modules."""
         self._homes = {cls: facts.path for facts in files.values() for cls in facts.classes}
         self._linked: dict[tuple[Reference, Path], Reference | None] = {}
+        self._conditions: dict[tuple[Reference, Path], Reference | None] = {}
         self._below: defaultdict[UserClass, set[str]] | None = None
         self._lineages: dict[UserClass, list[UserClass | Reference | None]] = {}
 
@@ -270,9 +272,16 @@ class Linker:
 
     def _condition(self, condition: Reference | None, root: Path) -> Reference | None:
         """None for a condition that turns out to have nothing to do with any library's release."""
+        if condition is None or condition is NEVER:
+            return condition
+        key = condition, root
+        if key not in self._conditions:
+            self._conditions[key] = None
+            self._conditions[key] = self._link_condition(condition, root)
+        return self._conditions[key]
+
+    def _link_condition(self, condition: Reference, root: Path) -> Reference | None:
         match condition:
-            case None:
-                return None
             case Works():
                 tried = tuple(
                     (linked, arguments)
@@ -291,7 +300,8 @@ class Linker:
                 inner = self._condition(base, root)
                 return inner and Opaque(inner)
             case VersionTest() | Opaque():
-                subject = self.link(condition.base, root)
+                is_named = type(condition.base) is Imported  # a distribution's name
+                subject = condition.base if is_named else self.link(condition.base, root)
                 return condition.on(subject) if is_library(subject) else None
         flag = bare(self.link(condition, root))
         test = as_condition(flag)

@@ -17,6 +17,8 @@ from .references import (
     Member,
     Reference,
     UserClass,
+    bare,
+    dotted,
     settled,
     start_of,
 )
@@ -69,6 +71,11 @@ class Recorder:
         if name not in COMMON_NAMES and name[0] != "_":
             self.facts.strays.append(self.use_at(Member(UNKNOWN, name), node))
 
+    def open_namespace(self, mapping: Reference | None) -> None:
+        """Record that a mapping is written to, if it is an object's `__dict__`."""
+        if type(namespace := bare(mapping)) is Member and namespace.name == "__dict__":
+            self.facts.opened.append(namespace.base)
+
     def lose(self, value: Reference | None, node: Placed) -> None:
         """Record that a value goes where it is not followed."""
         if value is not None:
@@ -108,4 +115,6 @@ class Recorder:
             cls.members[name] = merged(cls.members.get(name, UNSET), value)
         if cls is owner or type(cls) is not UserClass:
             self.facts.stored.add(name)
+        if path := dotted(owner):
+            self.facts.replaced.add(f"{path}.{name}")
         return type(cls) is UserClass

@@ -378,6 +378,7 @@ Condition = Works | VersionTest | PlatformTest | Opaque | Negation | Junction
 Reference = Imported | Unbound | Own | Access | VersionOf | Either | OneOf | Condition
 Named = Imported | Member | Unbound
 NONE = Constant(None)
+NEVER = Junction(False, ())
 
 
 def bounded(reference: Reference | None) -> Reference | None:

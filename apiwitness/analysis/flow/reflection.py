@@ -86,8 +86,10 @@ def called_by_name(
         )
     if name == "setattr" and is_builtin and texts[1]:
         recorder.assign_attribute(subject, texts[1], None)
-    elif name in ("setattr", "vars") and is_builtin and subject:
+    elif name == "setattr" and is_builtin and subject:
         recorder.facts.opened.append(subject)
+    elif name == "vars" and is_builtin and subject:
+        return Member(subject, "__dict__")
     elif (
         name in ("signature", "getfullargspec", "dir")
         and subject

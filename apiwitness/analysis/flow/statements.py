@@ -11,18 +11,25 @@ from .conditions import (
     as_condition,
     exception_names,
     gives_up,
+    is_typing_test,
     leaves,
+    mirrors,
     negated,
 )
-from .expressions import Expressions, item_of
+from .containers import item_of
+from .expressions import Expressions
 from .facts import FileFacts
 from .nodes import last_name
 from .references import (
     ITERATED,
+    NEVER,
+    Container,
     Entered,
     Imported,
+    Junction,
     Lost,
     Member,
+    Opaque,
     Reference,
     Settled,
     Supports,
@@ -32,6 +39,7 @@ from .references import (
     settled,
 )
 from .scopes import UNSET, Changes
+from .versions import version_in
 
 FALLBACK_ERRORS = IMPORT_ERRORS | {"AttributeError", "TypeError", ANY_ERROR}
 EXPECTING = frozenset({"suppress", "raises", "assertRaises", "assertRaisesRegex"})
@@ -107,6 +115,11 @@ class Statements(Expressions):
             value = self.annotated(node.annotation, self._annotations_run and not is_local) or value
         for target in targets:
             self.assign(target, value)
+        if last_name(targets[0]) == "pytestmark":
+            for mark in (
+                (value for _, value in value.items) if type(value) is Container else [value]
+            ):
+                self.assume(as_condition(mark))
         if call and isinstance(targets[0], ast.Tuple):
             call.usage = "consumed"
         elif (
@@ -163,12 +176,15 @@ class Statements(Expressions):
                 self.scope.bind(alias.asname or alias.name, Settled(imported))
 
     def _if(self, node: ast.If) -> None:
-        if last_name(node.test) == "TYPE_CHECKING":
+        is_inverted = isinstance(node.test, ast.UnaryOp) and is_typing_test(node.test.operand)
+        if is_inverted or is_typing_test(node.test):
             with self.guarded(typing_only=True):
-                self._block(node.body)
-            self._block(node.orelse)
+                self._block(node.orelse if is_inverted else node.body)
+            self._block(node.body if is_inverted else node.orelse)
             return
         condition = as_condition(self.value(node.test, "consumed"))
+        if isinstance(node.test, ast.Constant) and not node.test.value:
+            condition = NEVER
         opposite = negated(condition)
         narrowed = self._narrowed_by(node.test)
         is_negated = isinstance(node.test, ast.UnaryOp)
@@ -255,12 +271,14 @@ class Statements(Expressions):
         self.scope.begin_branch()
         with self.guarded(caught=self.guard.caught | caught):
             self._block(node.body)
+        is_twofold = any(mirrors(node.body, handler) for handler in falls_back)
         tried = [
             use
             for use in self.facts.uses[first_use:]
             if use.is_import
             or (
-                caught - IMPORT_ERRORS - {ANY_ERROR} and type(use.reference) not in (Lost, Supports)
+                (is_twofold or caught - IMPORT_ERRORS - {ANY_ERROR})
+                and type(use.reference) not in (Lost, Supports)
             )
         ]
         condition = (
@@ -277,6 +295,10 @@ class Statements(Expressions):
                 exception_names(handler.type) & FALLBACK_ERRORS
             )
             opposite = negated(condition) if is_fallback else None
+            if opposite and is_twofold and caught == {ANY_ERROR} and not tried[0].is_import:
+                opposite = Junction(
+                    False, (opposite, Opaque(opposite))
+                )  # other errors lead here too
             changes = self._branch(
                 handler.body, opposite, {handler.name: error} if handler.name else None
             )
@@ -288,7 +310,7 @@ class Statements(Expressions):
         self._block(node.finalbody)
 
     def _match(self, node: ast.Match) -> None:
-        self.value(node.subject, "consumed")
+        version = version_in(self.value(node.subject, "consumed"))
         branches: list[Changes] = [{}]
         for case in node.cases:
             bound: Changes = {node.subject.id: None} if isinstance(node.subject, ast.Name) else {}
@@ -300,5 +322,5 @@ class Statements(Expressions):
                 elif name := getattr(pattern, "name", None):
                     bound[name] = None
             guard = [ast.Expr(case.guard)] if case.guard else []
-            branches.append(self._branch([*guard, *case.body], narrowed=bound))
+            branches.append(self._branch([*guard, *case.body], as_condition(version), bound))
         self.scope.join(branches)

@@ -7,9 +7,11 @@ from .nodes import string_of
 from .references import (
     Called,
     Either,
+    Imported,
     Member,
     Negation,
     OneOf,
+    Opaque,
     PlatformTest,
     Reference,
     Scalar,
@@ -21,6 +23,8 @@ from .references import (
 
 VERSION_NAME = re.compile(r"_*(version|VERSION)(?i:_info|_tuple)?_*")
 PARSER_NAME = re.compile(r"(?i)version|parse")
+TESTER_NAME = re.compile(r"(?i)version|available|installed|at_?least|require")
+NAME_AND_VERSION = re.compile(r"([\w.-]+)[ <>=!~]\D*\d")
 OPERATORS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 OTHER_PART = -1
@@ -81,6 +85,15 @@ def version_test(node: ast.Compare, operands: list[Reference | None]) -> Referen
         if versions[at] or operator not in ("==", "!=", None) or len(operands) > 2:
             return VersionTest(version, "==", None)
     return None
+
+
+def named_version_test(name: str, node: ast.Call) -> Reference | None:
+    """A test such as `is_version("lib", ">=2")`, whose meaning only its function knows."""
+    if not (node.args and (first := string_of(node.args[0])) and TESTER_NAME.search(name)):
+        return None
+    written = " ".join([first, *(ast.unparse(part) for part in (*node.args[1:], *node.keywords))])
+    found = NAME_AND_VERSION.match(written)
+    return Opaque(Imported(found[1])) if found else None
 
 
 def platform_test(subject: Reference | None, written: ast.expr) -> Reference | None:

@@ -67,7 +67,7 @@ def release(version, **parts):
 
 @pytest.fixture(scope="module")
 def releases():
-    raising = "raise RuntimeError('use new()')"
+    raising = "raise RuntimeError('it was removed')"
     return (
         release("1.0", old="", new="# ", smooth=", smooth=0", context="", loader="", retired="..."),
         release(
@@ -154,6 +154,44 @@ FILES = {
         other.Thing().shared()
         other.packages.lib.Pen().draw(smooth=1)  # unknown-keyword? 2.0
         other.integrations.lib.Instrumentor, other._vendor.lib.old
+    """,
+    "probing.py": """
+        import lib, other, pytest, re
+        from typing import TYPE_CHECKING
+        if "new" in vars(lib):
+            lib.new, lib.old  # missing-name 2.0
+        if "smooth" in lib.Pen.draw.__code__.co_varnames:
+            lib.Pen().draw(smooth=1)
+        if other.is_available("lib", ">=2") or False:
+            lib.new
+        if re.match("2", lib.__version__):
+            lib.new
+        match lib.VERSION[0]:
+            case 2:
+                lib.new
+        try:
+            chosen = lib.new  # missing-name? 1.0
+        except Exception:
+            chosen = lib.old
+        if False:
+            lib.invented
+        if not TYPE_CHECKING:
+            lib.old  # missing-name 2.0
+        else:
+            lib.new  # missing-name? 1.0
+        lib.polyfilled = lib.option = print
+        from lib import polyfilled
+        lib.option(1, 2)
+        needs_two = pytest.mark.skipif(lib.VERSION < (2,), reason="")
+        @needs_two
+        def test_new():
+            lib.new, lib.old  # missing-name 2.0
+        @pytest.mark.xfail
+        def test_wish():
+            lib.invented
+        pytestmark = [needs_two]
+        def test_all():
+            lib.new
     """,
     "app/__init__.py": "",
     "app/compat.py": """
@@ -256,6 +294,7 @@ def test_a_version_attribute_that_is_gone_is_missing(tmp_path, releases):
         "def f(table): ...\nf(lib.Table())",
         "def f(tables): tables.append(lib.Table())",
         "def f(tables): tables['a'] = lib.Table()",
+        "def f():\n    global table; table = lib.Table()",
         "def f(): yield lib.Table()",
         "def f(tables: list[lib.Table]): tables[0].size_of()",
         "import copy; copy.copy(lib.Table()).size_of()",
@@ -267,7 +306,9 @@ def test_a_version_attribute_that_is_gone_is_missing(tmp_path, releases):
 def test_a_value_that_is_lost_is_counted_and_listed(tmp_path, releases, line):
     result = check_files(tmp_path, {"a.py": f"import lib\n{line}"}, releases)
     assert (result.findings, result.uses.unresolved) == ([], 1)
-    assert [(use.file, use.source) for use in result.unfollowed] == [("a.py", line.split("\n")[-1])]
+    assert [(use.file, use.source) for use in result.unfollowed] == [
+        ("a.py", line.split("\n")[-1].strip())
+    ]
 
 
 @pytest.mark.parametrize(
@@ -321,6 +362,11 @@ def test_a_module_that_hides_the_package_is_named(tmp_path, releases):
 
 def test_guarded_reassignments_do_not_multiply(tmp_path, releases):
     steps = "".join(f"    if hasattr(lib, 'a{n}'): pen = pen.copy()\n" for n in range(200))
+    steps += (
+        "    flag = hasattr(lib, 'a')\n"
+        + "    flag = flag or flag\n" * 60
+        + "    if flag: lib.new\n"
+    )
     function = f"def f():\n    pen = lib.Pen()\n{steps}    lib.old()\n"
     result = check_files(tmp_path, {"a.py": f"import lib\n{function * 2}"}, releases)
     assert [finding.path for finding in result.findings] == ["lib.old"] * 2

@@ -198,6 +198,7 @@ def test_a_packaged_project_is_installed_without_its_own_pin(fresh):
     ("command", "code", "said"),
     [
         ("python -c 'raise SystemExit(\"no luck\")'", 1, "No luck."),
+        ("python -c 'raise ExceptionGroup(\"all\", [KeyError(7)])'", 1, "KeyError: 7."),
         ('rm -r "$VIRTUAL_ENV"/lib/*/site-packages/lib-*', 3, "not the release under test"),
         ("sleep 60", 3, "ran past the limit"),
         ("no-such-tool", 2, "cannot be run"),
