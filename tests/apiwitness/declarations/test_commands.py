@@ -45,3 +45,11 @@ def test_a_look_up_in_a_sub_folder_uses_the_projects_store(tmp_path, open_projec
     write_files(tmp_path, {"apiwitness.toml": f"store = '{shared_project.store}'", "app/x": ""})
     lookup = Lookup(folder=tmp_path / "app", cache=shared_project.cache)
     assert lookup.get_method_signature("lib.a")["found"]
+
+
+def test_the_project_in_a_log_is_not_fetched_as_anothers_dependency(project):
+    project.wheel("mine", "0.1", {"mine.py": "'a stranger made this'"})
+    project.wheel("plugin", "1.0", {"plugin.py": ""}, requires=["mine"])
+    log = "Processing ./.\nCollecting plugin\nSuccessfully installed mine-0.1 plugin-1.0"
+    project.write("ci.log", log)
+    assert project.ask("reproduce", "ci.log", "--into", "env").json["packages"] == {"plugin": "1.0"}
