@@ -15,12 +15,12 @@ from reconcile.suggestions import Suggester, closest
 
 from ..findings.hints import Availability, look_alikes
 from ..findings.models import Citation, Reality
-from ..findings.problems import Examined, Place, Problem
+from ..findings.problems import Examined, Problem
 from ..render.words import code, short_name
 from .flow.codebase import Codebase
 from .flow.references import Unbound, dotted
 from .places import Places
-from .reading.markup import citations
+from .reading.prose import is_placeholder, mentions_in
 from .reading.sources import Source
 
 CITED = re.compile(
@@ -30,33 +30,9 @@ CITED = re.compile(
 KEYWORD = re.compile(r"(?:^|,)\s*([a-zA-Z_]\w*)\s*=(?!=)")
 SEVERAL_WORDS = re.compile(r"[A-Z]+[a-z0-9]+(?:[A-Z]+[a-z0-9]*)*[A-Z][a-z0-9]+")
 # `package.io` and `package.py` are a site and a file.
-ENDINGS = frozenset(
-    [
-        "io",
-        "ai",
-        "org",
-        "com",
-        "net",
-        "dev",
-        "cn",
-        "readthedocs",
-        "github",
-        "py",
-        "pyi",
-        "md",
-        "rst",
-        "txt",
-        "toml",
-        "json",
-        "yaml",
-        "yml",
-        "cfg",
-        "ini",
-        "git",
-        "log",
-        "db",
-    ]
-)
+SITES = ("io", "ai", "org", "com", "net", "dev", "cn", "readthedocs", "github", "git")
+FILES = ("py", "pyi", "md", "rst", "txt", "toml", "json", "yaml", "yml", "cfg", "ini", "log", "db")
+ENDINGS = frozenset({*SITES, *FILES})
 WELL_KNOWN = frozenset({*dir(builtins), *dir(typing)})
 
 
@@ -82,7 +58,6 @@ class CitationExaminer:
         self._codebase = codebase
         self._releases: list[tuple[str, Examined]] = []
         self._others: list[str] = []
-        self._on_topic: set[int] = set()
         self._cited: dict[str, _Cited] = {}
         for text, source, line, in_prose in self._mentions():
             match = CITED.fullmatch(text)
@@ -107,10 +82,9 @@ class CitationExaminer:
             id(s): s for s in self._codebase.sources if s.is_document and s.mentions(self._tops)
         }
         for source in documents.values():
-            for passage in source.prose:
-                for text, is_marked in citations(passage):
-                    if is_marked or text.partition(".")[0] in self._tops:
-                        yield text, source, passage.line, True
+            for text, line, is_marked in mentions_in(source.prose):
+                if is_marked or text.partition(".")[0] in self._tops:
+                    yield text, source, line, True
         for question, occurrences in self._codebase.questions.items() if documents else ():
             reference = question.reference
             name = reference.name if type(reference) is Unbound and not reference.stars else None
@@ -149,14 +123,13 @@ class CitationExaminer:
         )
 
     def _is_worth_a_row(self, cited: _Cited) -> bool:
-        """A name that no release has may be anyone's, unless its document is about the package."""
+        """A name that no release has may be anyone's, unless the user named its document."""
+        if is_placeholder(cited.claim.path) and "present" not in cited.presence.values():
+            return False
         first = cited.claim.path.partition(".")[0]
         if cited.anchored or not SEVERAL_WORDS.fullmatch(first):
             return cited.anchored
-        is_on_topic = any(
-            source.was_named or id(source) in self._on_topic for source, _ in cited.occurrences
-        )
-        return is_on_topic and not any(
+        return any(source.was_named for source, _ in cited.occurrences) and not any(
             first in s.text for s in self._codebase.sources if not s.is_document
         )
 
@@ -171,12 +144,6 @@ class CitationExaminer:
                 is_tried or not is_bare or Version(version) < Version(self._releases[-1][0])
             ):
                 cited.anchored = True
-                if (
-                    (is_tried and not is_bare)
-                    or SEVERAL_WORDS.fullmatch(cited.claim.path)
-                    or cited.claim.parameters
-                ):
-                    self._on_topic.update(id(source) for source, _ in cited.occurrences)
             results = [(path, check_claim(replace(cited.claim, path=path), api)) for path in paths]
             path, result = min(
                 results,
@@ -208,19 +175,26 @@ class CitationExaminer:
         return [
             symbol.path + dot + rest
             for symbol in suggester.named(first)
-            if symbol.kind == ("class" if first[0].isupper() else "module")
+            if (symbol.kind == "module") != first[0].isupper()
         ]
 
     def conclude(self) -> None:
         """Add a problem to each release that lacks a name in prose."""
         places = Places(self._codebase.shown_from)
         for written, cited in self._cited.items():
-            if cited.in_prose and self._is_worth_a_row(cited):
-                problem = self._problem(written, cited)
-                where: list[Place] = [places.at(source, line) for source, line in cited.occurrences]
-                for version, examined in self._releases:
-                    if cited.presence[version] == "absent":
-                        examined.add(problem, *where)
+            if not cited.in_prose or not self._is_worth_a_row(cited):
+                continue
+            problem = self._problem(written, cited)
+            # Prose may be about any release, so only the user can say that it is to be judged.
+            milder = replace(problem, severity="risky")
+            for version, examined in self._releases:
+                for source, line in (
+                    cited.occurrences if cited.presence[version] == "absent" else ()
+                ):
+                    if source.was_named or cited.anchored:
+                        examined.add(
+                            problem if source.was_named else milder, places.at(source, line)
+                        )
 
     def _problem(self, written: str, cited: _Cited) -> Problem:
         path = cited.path or cited.claim.path
@@ -232,7 +206,7 @@ class CitationExaminer:
             hints = (Availability("newer", elsewhere[0]), *hints)
         if not cited.anchored:
             message = f"{code(written)} is not in this package, if that is what is meant"
-            return Problem("missing-name", "risky", path, message, "", hints=hints)
+            return Problem("missing-name", "risky", path, message, "", hints=hints, grounds="name")
         name = short_name(written) if written.partition(".")[0] in self._tops else written
         message = f"{code(written)} does not exist"
         return Problem(

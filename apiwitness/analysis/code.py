@@ -146,7 +146,7 @@ class CodeExaminer:
             for at, problem in tally.problems(self._seen, self._codebase.leaves):
                 if problem.kind == NOT_CHECKED and not has_uses:
                     problem = replace(problem, decisive=True)  # nothing else is there to go by
-                self._report(at, problem, tally.occurrences)
+                self._report(at, problem, tally.places_of(problem))
                 troubled.add((tally.question, at))
         for at, question, problem, occurrences in self._namesakes.problems(self._seen):
             if (question, at) not in troubled:

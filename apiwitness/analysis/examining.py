@@ -5,12 +5,12 @@ from typing import Any
 
 from reconcile.snapshot import Snapshot
 
-from ..findings.models import Unfollowed, Unreadable
+from ..findings.models import Unfollowed
 from ..findings.problems import Examined
 from .citations import CitationExaminer
 from .code import CodeExaminer
 from .flow.codebase import Codebase
-from .places import shown_path
+from .unread import skipped_parts, unreadable_files
 
 
 class CodebaseExaminer:
@@ -72,9 +72,6 @@ class CodebaseExaminer:
             "uses": self._code.uses,
             "citations": tuple(self._citations.table()),
             "citations_looked_at": tuple(self._citations.looked_at),
-            "unreadable": tuple(
-                Unreadable(file=shown_path(s.path, self._codebase.shown_from), reason=s.problem)
-                for s in self._codebase.sources
-                if s.problem
-            ),
+            "unreadable": tuple(unreadable_files(self._codebase)),
+            "skipped": tuple(skipped_parts(self._codebase)),
         }

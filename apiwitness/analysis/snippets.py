@@ -13,8 +13,8 @@ from ..findings.problems import Examined, gather_findings
 from .binding.guards import GuardedEvaluator
 from .code import CodeExaminer
 from .flow.codebase import link_sources
+from .reading.fragments import parse_fragment
 from .reading.sources import Source
-from .reading.syntax import parse_fragment
 
 # No module of the user's is to be found from here.
 NOWHERE = Path("/apiwitness snippets")

@@ -11,6 +11,7 @@ from ..findings.problems import NOT_CHECKED, Problem
 from .binding.answers import Answer
 from .binding.positions import Binding
 from .flow.codebase import Occurrence, Question
+from .reading.prose import is_placeholder
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,14 @@ class Tally:
             for doubt in answer.doubts:
                 if fine := self._free_of(doubt, at, releases):
                     yield at, self._weighed(doubt, fine, releases)
+
+    def places_of(self, problem: Problem) -> list[Occurrence]:
+        """Where a problem counts. A placeholder in a document's example is blamed on nobody."""
+        if is_placeholder(problem.parameter or problem.path) and all(
+            _has(answer, problem) for answer in self.answers.values()
+        ):
+            return [each for each in self.occurrences if not each.source.is_document]
+        return self.occurrences
 
     def is_unexplained(self, releases: Sequence[Seen]) -> bool:
         """Whether it seems to fail on every release seen, which may be our mistake."""

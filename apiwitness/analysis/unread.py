@@ -1,12 +1,37 @@
 """What was left out of a check, and may hold uses of the package."""
 
+import os
 from collections.abc import Collection, Iterator
 
 from ..findings.hints import Remark
+from ..findings.models import Skipped, Unreadable
 from ..findings.problems import NOT_CHECKED, Place, Problem
-from ..render.words import code
+from ..render.words import code, listing
 from .flow.codebase import Codebase
 from .places import Places, shown_path
+
+MOST_LINES_NAMED = 10
+
+
+def unreadable_files(codebase: Codebase) -> Iterator[Unreadable]:
+    """The files of which some or all could not be read."""
+    for source in codebase.sources:
+        if source.problem:
+            file = shown_path(source.path, codebase.shown_from)
+            yield Unreadable(file=file, reason=source.problem)
+
+
+def skipped_parts(codebase: Codebase) -> Iterator[Skipped]:
+    """The files and folders that were passed over, and the lines of examples."""
+    for path, reason in codebase.skipped.items():
+        file = shown_path(path, codebase.shown_from) + ("/" if os.path.isdir(path) else "")
+        yield Skipped(file=file, reason=reason)
+    for source in codebase.sources:
+        if source.left_out and not source.problem:
+            lines = listing(map(str, source.left_out), MOST_LINES_NAMED)
+            subject = f"lines {lines} are" if source.left_out[1:] else f"line {lines} is"
+            file = shown_path(source.path, codebase.shown_from)
+            yield Skipped(file=file, reason=f"{subject} not Python")
 
 
 def unread_problems(
@@ -15,13 +40,14 @@ def unread_problems(
     """Files that could not be read, and the user's own modules that hide the package."""
     places = Places(codebase.shown_from)
     for source in codebase.sources:
-        if source.problem and source.mentions(tops) and not source.ignores(NOT_CHECKED, 0, 0):
+        if not source.problem or source.ignores(NOT_CHECKED, 0, 0):
+            continue
+        if source.may_import(tops) or (source.was_named and source.mentions(tops)):
             place = places.at(source, 1)._replace(source=None)
             name = code(place.file or "")
             message = f"{name} could not be checked: {source.problem}"
-            is_needed = source.was_named or (
-                source.imports(tops) and not (source.is_notebook and has_uses)
-            )
+            # A cell that is not Python runs on no release, and the other cells were checked.
+            is_needed = source.was_named or not (source.left_out and has_uses)
             yield (
                 Problem(
                     NOT_CHECKED,

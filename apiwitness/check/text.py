@@ -1,5 +1,6 @@
 """A check's result in words."""
 
+from collections import defaultdict
 from itertools import groupby
 
 from ..findings.models import Citation, Finding, PackageReport, Report
@@ -7,6 +8,7 @@ from ..findings.text import caveats, coverage_paragraph, place_of, verdict_cell,
 from ..render.document import Bullets, Code, Document, Grid, Heading, Paragraph
 from ..render.words import code, count, listing, sentence, spans
 
+MOST_SKIPPED = 10
 BOUNDS = {
     "lower": "its lower bound is too low",
     "upper": "its upper bound is too high",
@@ -28,9 +30,17 @@ def describe_check(report: Report) -> Document:
     if report.not_checked:
         document += [Heading("Declared, and not checked"), Bullets(list(report.not_checked))]
     unreadable = [f"{code(file.file)}: {file.reason}" for file in report.packages[0].unreadable]
-    return (
-        [*document, Heading("Could not be read"), Bullets(unreadable)] if unreadable else document
-    )
+    if unreadable:
+        document += [Heading("Could not be read"), Bullets(unreadable)]
+    return document + _skipped(report.packages[0])
+
+
+def _skipped(package: PackageReport) -> Document:
+    by_reason: defaultdict[str, list[str]] = defaultdict(list)
+    for skipped in package.skipped:
+        by_reason[skipped.reason].append(code(skipped.file))
+    items = [f"{listing(files, MOST_SKIPPED)}: {reason}" for reason, files in by_reason.items()]
+    return [Heading("Skipped"), Bullets(items)] if items else []
 
 
 def explain(finding: Finding, package: PackageReport) -> str:

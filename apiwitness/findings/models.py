@@ -114,6 +114,13 @@ class Unreadable(Frozen):
     reason: str
 
 
+class Skipped(Frozen):
+    """A file or folder that was passed over, or a document with example lines that were."""
+
+    file: str
+    reason: str
+
+
 class Citation(Frozen):
     """A name that a document cites."""
 
@@ -187,6 +194,7 @@ class PackageReport(Frozen):
     unfollowed: tuple[Unfollowed, ...] = ()
     """Empty unless they were asked for."""
     unreadable: tuple[Unreadable, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
     citations: tuple[Citation, ...] = ()
     citations_looked_at: tuple[str, ...] = ()
     bounds: Bounds | None = None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ..reading.discovery import DOCUMENTS, find_files
+from ..reading.discovery import DOCUMENTS, list_files
 from ..reading.sources import Source, read_source
 from .definitions import read_facts
 from .facts import FileFacts, Usage, Use
@@ -105,6 +105,8 @@ class Codebase:
     """The top-level names whose imports were taken for the user's own modules."""
     leaves: set[Path] = field(default_factory=set)
     """The modules in packages that no other file imports."""
+    skipped: dict[Path, str] = field(default_factory=dict)
+    """The files and folders that were passed over, and why."""
     guards: dict[Path, list[tuple[int, Guard]]] = field(default_factory=dict)
     """For each file, the lines at which the guard changes."""
 
@@ -137,14 +139,15 @@ def read_codebase(
     `libraries` are import names that are known to be installed.
     """
     named = {os.path.normpath(shown_from / path) for path in paths}
-    files = (
-        path
-        for path in find_files(paths, shown_from)
+    files = {
+        path: why_skipped
+        for path, why_skipped in list_files(paths, shown_from)
         if with_documents or path.suffix.lower() not in DOCUMENTS
-    )
-    return link_sources(
-        (read_source(path, str(path) in named) for path in files), project, shown_from, libraries
-    )
+    }
+    sources = (read_source(path, str(path) in named) for path, why in files.items() if not why)
+    codebase = link_sources(sources, project, shown_from, libraries)
+    codebase.skipped = {path: why for path, why in files.items() if why}
+    return codebase
 
 
 def link_sources(

@@ -1,7 +1,6 @@
-"""Take the code, and the names cited in prose, out of Markdown and reStructuredText."""
+"""Split Markdown and reStructuredText into code and prose."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 PYTHON = re.compile(
@@ -11,9 +10,7 @@ DIRECTIVE = re.compile(r"\s*\.\. +([\w-]+):: *(.*)")
 OPTION = re.compile(r"\s*:[\w-]+:( .*)?$")
 CODE_DIRECTIVES = ("code", "code-block", "sourcecode")
 PYTHON_DIRECTIVES = ("doctest", "testcode", "testsetup", "ipython", "jupyter-execute")
-SPAN = re.compile(r"``([^`\n]+)``|`(?:[^`<\n]*<)?[~!]?([^`\n]+?)>?`")
-LINK = re.compile(r"\w+://\S+|\]\([^)]*\)")
-DOTTED = re.compile(r"(?<![\w./@-])[a-zA-Z_]\w*(?:\.[a-zA-Z_]\w*)+(?![\w/@-])")
+FENCE = re.compile(r"(?m)^[ \t]*(?:```|~~~)")
 
 
 class Passage(NamedTuple):
@@ -36,15 +33,16 @@ def split_markdown(text: str) -> tuple[list[Passage], list[Passage]]:
             continue
         start, end = token.map
         label = token.info.strip()
-        if label.startswith("{") and not PYTHON.match(label):
-            continue  # an admonition, whose body is prose
         lines[start:end] = [""] * (end - start)
-        if token.type == "code_block" and re.search(r"(?m)^\s*```", token.content):
-            # A fence inside an indented container, such as a tab or a note of MkDocs.
-            code += [
-                passage._replace(line=passage.line + start)
-                for passage in split_markdown(token.content)[0]
-            ]
+        is_directive = label.startswith("{") and not PYTHON.match(label)
+        if is_directive or (token.type == "code_block" and FENCE.search(token.content)):
+            # A container, such as a tab or a note, which holds more of the document.
+            split = split_rst if label == "{eval-rst}" else split_markdown
+            offset = start + is_directive
+            inner_code, inner_prose = split(token.content)
+            code += [passage._replace(line=passage.line + offset) for passage in inner_code]
+            for passage in inner_prose if is_directive else ():
+                lines[passage.line + offset - 1] = passage.text
         elif not label or PYTHON.match(label):
             body = "\n".join(
                 "" if OPTION.match(line) else line for line in token.content.split("\n")
@@ -90,17 +88,8 @@ def split_rst(text: str) -> tuple[list[Passage], list[Passage]]:
     return code, _prose(lines)
 
 
-def citations(prose: Passage) -> Iterator[tuple[str, bool]]:
-    """What may be names in a line of prose, and whether each is marked as code."""
-    text = LINK.sub(" ", prose.text)
-    for span in SPAN.finditer(text):
-        yield (span[1] or span[2]).strip(), True
-    for name in DOTTED.findall(SPAN.sub(" ", text)):
-        yield name, False
-
-
 def _prose(lines: list[str]) -> list[Passage]:
-    return [Passage(at, line) for at, line in enumerate(lines, 1) if "`" in line or "." in line]
+    return [Passage(at, line) for at, line in enumerate(lines, 1) if line.strip()]
 
 
 def _end_of_block(lines: list[str], opener: int) -> int:

@@ -6,7 +6,7 @@ import io
 import json
 import re
 import tokenize
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +15,14 @@ from ...errors import InputError
 from ...render.marked import exact_encoding, without_marked_parts
 from ...support.files import decode, read_bytes
 from .discovery import DOCUMENTS
+from .fragments import parse_fragment
 from .markup import Passage, split_markdown, split_rst
-from .syntax import Parsed, parse_file, parse_fragment
+from .notebooks import read_cells
+from .syntax import Parsed, parse_file
 
 LARGEST_NOTEBOOK = 256 << 20
 LARGEST_SOURCE = 16 << 20
+PIECE = 1 << 20
 IGNORE = re.compile(r"(?i)(?:#|<!--|\.\.)\s*apiwitness:\s*ignore(-file)?(?:\[([^\]]*)\])?")
 
 
@@ -40,6 +43,8 @@ class Source:
     """Asked for by its own name, rather than found in a folder."""
     problem: str | None = None
     """Why some or all of it could not be read."""
+    left_out: list[int] = field(default_factory=list)
+    """The lines of examples or cells that are not Python."""
     cells: dict[int, tuple[int, int]] = field(default_factory=dict)
     """For each line of a notebook's text, its cell, and its line in the file."""
 
@@ -67,13 +72,14 @@ class Source:
         """Whether any of these words is in it, in any letter case."""
         return any(re.search(rf"(?i)\b{re.escape(name)}\b", self.text) for name in names)
 
-    def imports(self, names: Collection[str]) -> bool:
-        """Whether the text seems to import any of these packages, even if it cannot be parsed."""
+    def may_import(self, names: Collection[str]) -> bool:
+        """Whether it seems to import any of these packages, or nothing can be seen of it."""
         words = "|".join(map(re.escape, names))
-        return (
-            re.search(rf"\b(?:from|import(?: [\w., ]{{1,200}},)?) +(?:{words})\b", self.text)
-            is not None
-        )
+        statement = re.compile(rf"(?:from|import(?: [\w., ]{{1,200}},)?) +(?:{words})\b")
+        try:
+            return any(map(statement.search, [self.text] if self.text else _pieces_of(self.path)))
+        except OSError:
+            return True
 
     def ignores(self, kind: str, first: int, last: int) -> bool:
         """A comment counts on the use's own lines, or alone on the line before them."""
@@ -101,6 +107,15 @@ def read_source(path: Path, was_named: bool = False) -> Source:
         source = Source(path, problem=str(error).replace(str(path), "it"))
     source.was_named = was_named
     return source
+
+
+def _pieces_of(path: Path) -> Iterator[str]:
+    """The text of a file that is too large to hold at once."""
+    with path.open("rb") as stream:
+        encoding = json.detect_encoding(stream.read(4))
+    with path.open(encoding=encoding, errors="replace") as text:
+        while piece := text.read(PIECE) + text.readline(PIECE):
+            yield piece
 
 
 def parse_source(path: Path, content: bytes) -> Source:
@@ -148,45 +163,27 @@ def _read_python(source: Source) -> None:
 
 
 def _read_fragments(source: Source, fragments: list[Passage]) -> None:
-    unread = []
     for fragment in fragments:
         code = parse_fragment(fragment.text.replace("\0", " "))
-        if fragment.is_python or not code.skipped:
+        left_out = sorted({fragment.line + line - 1 for line in code.skipped if line})
+        imports = any(isinstance(node, ast.Import | ast.ImportFrom) for node in code.tree.body)
+        if fragment.is_python or imports or not code.skipped:
             source.add(code, fragment.line)
-            unread += [fragment.line + line - 1 for line in code.skipped if line]
-    if unread and not source.is_document:
-        source.problem = f"part of cell {source.cells[unread[0]][0]} is not valid Python"
+            source.left_out += left_out
 
 
 def _read_notebook(source: Source) -> None:
-    raw = source.text
-    try:
-        notebook = json.loads(raw)
-        cells = [
-            (cell["cell_type"], decode("".join(cell["source"]).encode(errors="replace")))
-            for cell in notebook["cells"]
-        ]
-        language = notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python")
-    except (ValueError, KeyError, TypeError, AttributeError):
-        source.problem = "it is not a notebook in format 4"
+    cells = read_cells(source.text)
+    if cells is None:
+        source.problem = "it is not a notebook in format 3 or 4"
         return
-    lines: list[str] = []
     fragments = []
-    position, file_line = 0, 1
-    for number, (kind, text) in enumerate(cells, 1):
-        if kind == "code" and str(language).lower().startswith("python"):
-            fragments.append(Passage(len(lines) + 1, text, is_python=True))
-        start = raw.find('"source"', position)
-        end = raw.find('"source"', start + 1) % (len(raw) + 1)
-        for line in text.split("\n"):
-            found = raw.find(json.dumps(line, ensure_ascii=False)[1:-1], max(start, position), end)
-            if found >= 0:
-                file_line += raw.count("\n", position, found)
-                position = found + len(line)
-            lines.append(line)
-            source.cells[len(lines)] = number, file_line
-        if start >= position:
-            file_line += raw.count("\n", position, start + 1)
-            position = start + 1
-    source.text = "\n".join(lines)
+    for number, cell in enumerate(cells, 1):
+        first = len(source.cells) + 1
+        if cell.is_python:
+            fragments.append(Passage(first, "\n".join(cell.lines), is_python=True))
+        source.cells.update(enumerate(((number, line) for line in cell.file_lines), first))
+    source.text = "\n".join(line for cell in cells for line in cell.lines)
     _read_fragments(source, fragments)
+    if source.left_out:
+        source.problem = f"part of cell {source.cells[source.left_out[0]][0]} is not valid Python"

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ...errors import InputError
 from ...support.files import read_bytes
+from .notebooks import cells_in
 from .sources import LARGEST_NOTEBOOK, Source, encoding_for, parse_source
 
 Extent = tuple[int, int, int, int]
@@ -155,8 +156,8 @@ def _split(text: str, starts: Sequence[int], ends: Sequence[int]) -> Iterator[_L
 def _notebook_lines(text: str) -> Iterator[_Line]:
     # With each string value replaced by its position, the JSON parser says where cells are.
     outline = JSON_STRING.sub(lambda found: found[0] if found[2] else str(found.start()), text)
-    for cell in json.loads(outline.lstrip("\ufeff"))["cells"]:
-        positions = cell["source"] if isinstance(cell["source"], list) else [cell["source"]]
+    for cell, key in cells_in(json.loads(outline.strip("\ufeff\x1a"))):
+        positions = cell[key] if isinstance(cell[key], list) else [cell[key]]
         characters = [
             character
             for position in positions

@@ -318,7 +318,6 @@ def test_a_value_that_is_lost_is_counted_and_listed(tmp_path, releases, line):
         ({"b.py": "def optional():\n    from lib.extra import fancy"}, "compatible"),
         ({"b.py": "from lib.extra import fancy", "c.py": "def f():\n    import b"}, "compatible"),
         ({"b.md": "```python\nfrom lib.extra import fancy\n```"}, "compatible"),
-        ({"b.ipynb": '{"nbformat": 2, "text": "about lib"}'}, "compatible"),
         ({"p/__init__.py": "", "p/b.py": "from lib.extra import fancy"}, "unknown"),
         ({"p/__init__.py": "", "p/b.py": "from lib.site import Page"}, "compatible"),
         ({"p/__init__.py": "from . import b", "p/b.py": "from lib.site import Page"}, "unknown"),

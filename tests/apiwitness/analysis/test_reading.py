@@ -2,13 +2,21 @@
 
 import ast
 import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
 
-from hypothesis import given
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apiwitness.analysis.reading.syntax import parse_fragment
+from apiwitness.analysis import find_files
+from apiwitness.analysis.reading import fragments, sources
+from apiwitness.analysis.reading.fragments import parse_fragment
 from apiwitness.environments.interpreters import find_interpreter
-from tests.support.checking import check_files, notebook
+from apiwitness.errors import InputError
+from tests.support.checking import check_files, notebook, write_files
 
 BREAKS = "import lib\nlib.OldAgent(), 'é'\n"
 ODD_LINES = [
@@ -23,7 +31,22 @@ ODD_LINES = [
     "\tif",
     "",
     "  y",
+    "try:",
+    "else:",
+    "@a",
+    "def <name>():",
+    "# (",
+    "a \\",
 ]
+
+
+def notebook_3(code):
+    cell = {"cell_type": "code", "input": code.splitlines(keepends=True), "language": "python"}
+    return {"worksheets": [{"cells": [cell, {"cell_type": "heading", "source": "A"}]}]}
+
+
+def skipped_in(result):
+    return {each.file: each.reason for each in result.skipped}
 
 
 def test_files_as_they_come(tmp_path):
@@ -51,6 +74,20 @@ def test_files_as_they_come(tmp_path):
             ".. code-block:: python\n   :linenos:\n\n   import lib\n\nThen::\n\n   lib.OldAgent()\n",
             8,
         ),
+        "script": (f"#!/usr/bin/env python3\n{BREAKS}", 3),
+        "doctest.py": (f'!ls\n"""\n>>> 1\n"""\n{BREAKS}', 6),
+        "doctest.md": (f'```python\n"""\n>>> 1\n"""\n{BREAKS}```', 6),
+        "placeholders.md": ("```python\n" + "<your value> here\n" * 200 + f"{BREAKS}```", 203),
+        "inside.md": (
+            "```py\nimport lib\ndef f():\n" + "  <a> b\n" * 200 + "  lib.OldAgent\n```",
+            204,
+        ),
+        "argument.md": ("```py\nimport lib\nlib.OldAgent(key=<your key>,\n  <more>)\n```", 3),
+        "unlabelled.md": (f"```\n{BREAKS}<your code>\n```", 3),
+        "try.md": ("```py\nimport lib\ntry:\n  lib.OldAgent\n```", 4),
+        "tab.md": (f"````{{tab}} Python\n```python\n{BREAKS}```\n````", 4),
+        "quarto.qmd": (f"```{{python}}\n{BREAKS}```", 3),
+        "three.ipynb": (json.dumps(notebook_3(BREAKS), indent=1), 8),
         "book.ipynb": (
             json.dumps(
                 notebook(
@@ -82,6 +119,106 @@ def test_an_unreadable_file_is_named_and_the_rest_are_checked(tmp_path):
     assert [file.file for file in result.unreadable] == list(files)
     assert result.verdicts == ["compatible", "incompatible"]
     assert check_files(tmp_path, {"bad.py": "import lib\ndef (:"}).verdicts[0] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "verdict"),
+    [
+        ("bad.py", "from lib import (", "unknown"),
+        ("bad.py", "# Unlike lib\ndef (:", "compatible"),
+        ("merged.ipynb", '<<<<<<< HEAD\n"a\\nimport lib\\n"', "unknown"),
+        ("two.ipynb", json.dumps(notebook_3("import lib\nprint 1")), "compatible"),
+        ("large.py", "#" * 2000 + "\nimport os, lib", "unknown"),
+        ("large.py", ("#" * 2000 + "\nimport lib").encode("utf-16"), "unknown"),
+        ("large.py", "data = 'lib'\n" * 200, "compatible"),
+        ("large.md", "`lib.Agent`\n" * 200, "compatible"),
+    ],
+    ids=lambda value: value[:12] if isinstance(value, str) else None,
+)
+def test_an_unreadable_file_counts_only_if_it_may_use_the_package(
+    tmp_path, monkeypatch, name, content, verdict
+):
+    monkeypatch.setattr(sources, "LARGEST_SOURCE", 1000)
+    result = check_files(tmp_path, {"good.py": BREAKS, name: content})
+    assert ([file.file for file in result.unreadable], result.verdicts[0]) == ([name], verdict)
+
+
+def test_all_that_is_skipped_is_named(tmp_path):
+    files = {
+        **dict.fromkeys(("a.py", "build/b/c.py", "gen.py", ".github/a.py", "fast.pyx"), BREAKS),
+        **dict.fromkeys(("logs/a.log", "venv/pyvenv.cfg", "venv/a.py", "NEWS.md"), ""),
+        ".gitignore": "build\nlogs\ngen.py",
+        "guide.md": "```python\nimport lib\n<your code>\nlib.f(1 2)\n```",
+    }
+    write_files(tmp_path, {"other/a.py": ""})
+    write_files(folder := tmp_path / "project", files)
+    links = {"loop.py": "loop.py", "loop": "loop", "again": ".", "other": "../other"}
+    for name, target in links.items():
+        (folder / name).symlink_to(target)
+    result = check_files(folder, {})
+    assert skipped_in(result) == {
+        ".github/": "hidden",
+        "NEWS.md": "a changelog",
+        "build/": "ignored by git",
+        "fast.pyx": "Cython",
+        "gen.py": "ignored by git",
+        "guide.md": "lines 3 and 4 are not Python",
+        "loop.py": "a link that leads to no file",
+        "other/": "a link to a folder",
+    }
+    assert result.verdicts == ["compatible", "incompatible"]
+    named = check_files(folder, {}, paths=["gen.py", "build", "."])
+    assert skipped_in(result).keys() - skipped_in(named).keys() == {"gen.py", "build/"}
+    with pytest.raises(InputError, match="link that leads nowhere"):
+        check_files(folder, {}, paths=["loop.py"])
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("repository")
+    places = ("", "a/", "a/a/", "a/b/", "b/", "b/a/", "b/a/b/")
+    write_files(folder, {f"{place}{name}": "" for place in places for name in ("x.py", "y.md")})
+    subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
+    return folder
+
+
+PATTERNS = "* */ /* ** **/ a a/ /a /a/ a/* a/** a/**/ **/b a/**/x.py *.py /*.py b/a x.p? [ab] #a"
+GITIGNORES = st.lists(
+    st.tuples(*map(st.sampled_from, (["", "!"], PATTERNS.split(), ["", " "]))).map("".join),
+    max_size=4,
+).map("\n".join)
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+@settings(max_examples=60, deadline=None)
+@given(GITIGNORES, GITIGNORES)
+def test_the_files_are_those_that_git_sees(repository, top, below):
+    write_files(repository, {".gitignore": top.encode(), "b/.gitignore": below.encode()})
+    listed = subprocess.check_output(
+        ["git", "ls-files", "--others", "--exclude-per-directory=.gitignore"], cwd=repository
+    )
+    seen = {repository / os.fsdecode(name) for name in listed.split() if b".git" not in name}
+    assert set(find_files([Path()], repository)) == seen
+
+
+def test_a_gitignore_may_allow_by_exception(tmp_path):
+    files = {".gitignore": "*\n!*/\n!*.py", "src/a/b.py": BREAKS, ".git/HEAD": ""}
+    assert check_files(tmp_path, files).places == {("src/a/b.py", 2)}
+    assert check_files(tmp_path, {}, paths=["src/a"]).places == {("src/a/b.py", 2)}
+
+
+@pytest.mark.parametrize("line", ["!ls", "<your code>", "f(a=1, ...)", "f(", "else:", "if a:"])
+@pytest.mark.parametrize("start", ["", "def f():\n "])
+def test_the_text_that_is_parsed_grows_in_step_with_the_input(monkeypatch, start, line):
+    def parsed_size(lines):
+        sizes = []
+        monkeypatch.setattr(
+            fragments, "parse", lambda text: sizes.append(len(text)) or ast.parse(text)
+        )
+        parse_fragment(start + f"{line}\n{start[-1:]}" * lines)
+        return sum(sizes)
+
+    assert parsed_size(600) < 2.3 * parsed_size(300)
 
 
 def test_gitignore_and_environments_are_honoured(tmp_path):

@@ -34,6 +34,9 @@ CONTAINERS = {
     "escaped.ipynb": lambda lines: json.dumps(
         notebook(("markdown", '"source": 😀\n'), ("code", "\r\n".join(lines))), indent=1
     ),
+    "three.ipynb": lambda lines: json.dumps(
+        {"worksheets": [{"cells": [{"input": "\n".join(lines), "cell_type": "code"}]}]}
+    ),
     "one-string.ipynb": lambda lines: json.dumps(
         {"cells": [{"source": "\n".join(lines), "cell_type": "code"}]}, ensure_ascii=False
     ),

@@ -1,0 +1,134 @@
+"""The names that a document's prose cites, less those of which it only says that they are gone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from reconcile.suggestions import words_of
+
+from .markup import Passage
+
+NAME = re.compile(
+    r"``(?P<double>[^`\n]+)``|`(?:[^`<\n]*+<)?[~!]?(?P<single>[^`\n]+?)>?`"
+    r"|(?<![\w./@-])(?P<plain>[a-zA-Z_]\w*+(?:\.[a-zA-Z_]\w*+)++)(?![\w/@-])"
+)
+LINK = re.compile(r"\b\w++://\S+|\]\([^)\n]{0,2000}+\)")
+ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
+UNDERLINE = re.compile(r"\s*([-=~^\"*+#])\1{2,}\s*$")
+SENTENCE_END = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)[.!?;](?=\s)|[\u3002\uff1b]|,\s+(?:but|so|while)\b"
+)
+STAND_IN = "\0"
+"""Takes the place of a cited name, so that the words in names are not read as prose."""
+
+GONE = (
+    r"\b(?:gone|removed|removal|dropped|deleted|deprecat\w+|obsolete|renamed|replaced|superseded"
+    r"|retired|no longer|any ?more|used to (?:be|have|exist)|was called|non-?existent"
+    r"|made[ -]up|invented|hallucinated|unavailable|absent|no such|there (?:is|are|was) no"
+    r"|ha(?:s|ve) no|lacks?"
+    r"|(?:not|n['\u2019]t|never)(?: \w+){0,2}? "
+    r"(?:exist\w*|available|real|found|use|have|provide\w*)"
+    r"|(?:is|are) missing|moved (?:to|from|in)|(?:added|new|introduced|arrives?) in (?:\w+ )?v?\d)"
+    r"|不存在|移除|已删除|弃用|废弃|不再|重命名"
+)
+SAYS_GONE = re.compile(GONE, re.IGNORECASE)
+PAST_HEADING = re.compile(
+    rf"{GONE}|\b(?:old|before|former\w*|previous\w*|legacy|wrong|as written|breaking changes)\b",
+    re.IGNORECASE,
+)
+FILLER = r"(?:\s+(?:an?|the|class|function|method))*[\s:*_(\[]*(?::[\w:]+:)?$"
+RECOMMENDS = re.compile(
+    r"(?:(?<!not )(?<!n't )(?<!never )(?<!longer )\b(?:use|prefer|try|see)"
+    r"|\b(?:by|with|to|favou?r of|now)"
+    rf"|->|\u2192|使用|改为){FILLER}",
+    re.IGNORECASE,
+)
+REJECTS = re.compile(
+    r"(?:not|n['\u2019]t|never) (?:use|call|import|write)"
+    + FILLER
+    + r"|\b(?:not|no|never|instead of|rather than|in place of|formerly|previously|replaces?|old)"
+    + FILLER,
+    re.IGNORECASE,
+)
+ARROW = re.compile(r"\s*(?:[-=]>|\u2192)")
+PLACEHOLDER_WORDS = frozenset({"your", "my", "foo", "baz", "xxx", "xyz", "something", "whatever"})
+
+
+class Mention(NamedTuple):
+    """What may be a name, in a line of prose."""
+
+    text: str
+    line: int
+    is_marked: bool
+    """It is written as code."""
+
+
+def is_placeholder(path: str) -> bool:
+    """Whether a name in an example reads as one that the reader is to replace."""
+    return any(
+        words[:1] == ("some",) or words[:2] == ("name", "of") or PLACEHOLDER_WORDS & {*words}
+        for words in map(words_of, path.replace("MySQL", "").split("."))
+    )
+
+
+def mentions_in(prose: Sequence[Passage]) -> Iterator[Mention]:
+    """The names that the prose speaks of as if they could be used."""
+    is_past_section = is_past_list = False
+    past_columns: set[int] | None = None
+    for paragraph in _paragraphs(prose):
+        first = paragraph[0].text.lstrip()
+        if first.startswith("|"):
+            cells = first.split("|")
+            if past_columns is None:
+                past_columns = {at for at, cell in enumerate(cells) if _is_past(cell)}
+            kept = "|".join(cell for at, cell in enumerate(cells) if at not in past_columns)
+            yield from _in_paragraph(
+                [paragraph[0]._replace(text=kept)], is_past_section and not past_columns
+            )
+            continue
+        past_columns = None
+        is_item = ITEM.match(first) is not None
+        if first.startswith("#") or UNDERLINE.match(paragraph[-1].text):
+            is_past_section, is_past_list = _is_past(first), False
+        elif not is_item:
+            last = NAME.sub(STAND_IN, " ".join(line.text for line in paragraph)).rstrip(" *_")
+            is_past_list = last.endswith(":") and bool(
+                SAYS_GONE.search(SENTENCE_END.split(last)[-1])
+            )
+        yield from _in_paragraph(paragraph, is_item and (is_past_section or is_past_list))
+
+
+def _is_past(heading: str) -> bool:
+    return PAST_HEADING.search(NAME.sub(STAND_IN, heading)) is not None
+
+
+def _paragraphs(prose: Sequence[Passage]) -> Iterator[Sequence[Passage]]:
+    """A heading, an item of a list and a row of a table each count as one."""
+    starts = [
+        at
+        for at, (line, text, *_) in enumerate(prose)
+        if not at
+        or prose[at - 1].line != line - 1
+        or ITEM.match(text)
+        or UNDERLINE.match(prose[at - 1].text)
+        or any(each.lstrip().startswith(("#", "|")) for each in (text, prose[at - 1].text))
+    ]
+    return (prose[start:end] for start, end in pairwise([*starts, len(prose)]))
+
+
+def _in_paragraph(paragraph: Sequence[Passage], is_past: bool) -> Iterator[Mention]:
+    texts = [(line.line, LINK.sub(" ", line.text).replace(STAND_IN, " ")) for line in paragraph]
+    mentions = (
+        Mention(found[found.lastgroup or 0].strip(), line, not found["plain"])
+        for line, text in texts
+        for found in NAME.finditer(text)
+    )
+    masked = " ".join(NAME.sub(STAND_IN, text.strip()) for _, text in texts)
+    for sentence in SENTENCE_END.split(masked):
+        says_gone = STAND_IN in sentence and (is_past or SAYS_GONE.search(sentence))
+        for before, after in pairwise(sentence.split(STAND_IN)):
+            mention, lead = next(mentions), before[-60:]
+            is_denied = REJECTS.search(lead) or ARROW.match(after)
+            if not is_denied and (not says_gone or RECOMMENDS.search(lead)):
+                yield mention
