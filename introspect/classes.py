@@ -44,7 +44,7 @@ def describe_class(cls: type, catalogue: Referrer, with_members: bool) -> dict[s
         members.update(_own_fields(cls, model, catalogue))
     if type(attributes.get("__deprecated__")) is str:
         description["deprecated"] = attributes["__deprecated__"]
-    abstract = attributes.get("__abstractmethods__")
+    abstract = attributes.get("__abstractmethods__") if _is_made_by_object(cls) else None
     return {
         **description,
         "members": members,
@@ -55,6 +55,12 @@ def describe_class(cls: type, catalogue: Referrer, with_members: bool) -> dict[s
         "abstract": sorted(abstract) if type(abstract) is frozenset else [],
         "compiled": "__module__" not in attributes or is_a(attributes.get("__new__"), COMPILED),
     }
+
+
+def _is_made_by_object(cls: type) -> bool:
+    """Only `object.__new__` refuses an abstract class; that of `dict` or `Exception` does not."""
+    makers = (own_attributes(base).get("__new__") for base in ancestors(cls) if base is not object)
+    return not any(is_a(maker, COMPILED) for maker in makers)
 
 
 def describe_base(cls: type) -> dict[str, Any]:

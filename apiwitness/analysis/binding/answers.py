@@ -247,7 +247,11 @@ def _call_faults(
 ) -> list[Fault]:
     symbol, arguments = callee.symbol, question.arguments or Arguments()
     faults = [*bind(callee, arguments, release), *usage_faults(symbol, question.usage)]
-    if symbol.abstract and symbol.kind == "class" and type(question.reference) is not Constructor:
+    if (
+        symbol.abstract
+        and type(question.reference) is not Constructor
+        and release.api.builds_itself(symbol)
+    ):
         faults.append(
             Fault("abstract-class", None, "is abstract, and cannot be instantiated", True)
         )

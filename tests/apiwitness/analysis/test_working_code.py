@@ -1,0 +1,54 @@
+"""Code of the sorts that published packages hold: it runs, and so raises no alarm."""
+
+import textwrap
+
+import pytest
+
+from tests.support import cases
+from tests.support.checking import check_files, write_files
+from tests.support.witnesses import snapshot_of
+
+# Each is a library, and code that works with it.
+CASES = {
+    "abstract-with-a-builtin-base": (
+        """
+        from collections.abc import MutableMapping
+        class Settings(MutableMapping, dict): ...
+        """,
+        """
+        class Mine(lib.Settings): ...
+        lib.Settings(), Mine()
+        """,
+    ),
+    "abstract-factory": (
+        """
+        from abc import ABC, abstractmethod
+        class Store(ABC):
+            def __new__(cls): return super().__new__(Disk)
+            @abstractmethod
+            def get(self): ...
+        class Disk(Store):
+            def get(self): ...
+        """,
+        "lib.Store()",
+    ),
+}
+
+
+def library_of(name):
+    return cases.files_of(textwrap.dedent(CASES[name][0]), cases.root_of(name))
+
+
+@pytest.fixture(scope="module")
+def release():
+    return snapshot_of({path: text for name in CASES for path, text in library_of(name).items()})
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_code_that_runs_has_no_breaking_finding(name, release, tmp_path):
+    code = f"import lib\n{textwrap.dedent(CASES[name][1])}".replace("lib", cases.root_of(name))
+    write_files(tmp_path / "installed", library_of(name))
+    assert cases.run(code, tmp_path / "installed").stderr == ""
+    result = check_files(tmp_path / "project", {"use.py": code}, [release])
+    assert [finding.message for finding in result.findings if finding.severity == "breaking"] == []
+    assert result.uses.checked
