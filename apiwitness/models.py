@@ -13,6 +13,8 @@ from .drift.models import Difference, Drift, PackageChange, ProbeDifference
 from .errors import ApiwitnessError, CouldNotFindOut, InputError
 from .findings.models import (
     Bounds,
+    CheckerGap,
+    CheckerReport,
     Citation,
     ClaimReport,
     Finding,
@@ -58,6 +60,8 @@ __all__ = [
     "Bounds",
     "Change",
     "ChangeEntry",
+    "CheckerGap",
+    "CheckerReport",
     "Citation",
     "ClaimReport",
     "Cleaned",

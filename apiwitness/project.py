@@ -129,10 +129,12 @@ class Project:
         releases: Texts = (),
         all_releases: bool = False,
         show_unresolved: bool = False,
+        checker: bool | None = None,
     ) -> models.Report:
         """On which releases the project's code and documents work, and `command` passes.
 
         With `show_unresolved`, the report lists the uses that could not be followed.
+        `checker` turns the type checker on or off, whatever the configuration says.
         """
         from .check.pipeline import check
 
@@ -148,6 +150,7 @@ class Project:
                 all_releases,
                 self._progress,
                 show_unresolved,
+                checker,
             )
 
     def drift(

@@ -1,9 +1,13 @@
 """Users' code and documents: what they ask of libraries, and what each release says to that.
 
 `reading` turns files into syntax trees, `flow` follows values through them to uses of libraries,
-and `binding` tries each use on each release's snapshot. Other folders import only from here.
+and `binding` tries each use on each release's snapshot. `checker` asks a type checker about the
+values that `flow` loses. Other folders import only from here.
 """
 
+from .checker.comparing import CheckedEnvironment, Objection, TypeChecker, type_checker
+from .checker.merging import add_objections
+from .checker.running import CheckerError, CheckerSetup, checker_name
 from .code import CodeExaminer
 from .examining import CodebaseExaminer
 from .flow.codebase import Codebase, read_codebase
@@ -16,12 +20,19 @@ from .reading.spans import Locator
 from .snippets import SnippetResult, check_snippets, is_code
 
 __all__ = [
+    "CheckedEnvironment",
+    "CheckerError",
+    "CheckerSetup",
     "CodeExaminer",
     "Codebase",
     "CodebaseExaminer",
     "Locator",
+    "Objection",
     "SnippetResult",
+    "TypeChecker",
+    "add_objections",
     "check_snippets",
+    "checker_name",
     "find_files",
     "imported_packages",
     "is_code",
@@ -30,4 +41,5 @@ __all__ = [
     "shown_path",
     "split_markdown",
     "split_rst",
+    "type_checker",
 ]

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from packaging.version import InvalidVersion, Version
 
@@ -22,6 +23,7 @@ from ..support.installed import installed_release
 from .bounds import corrected_bounds
 from .commands import Command
 from .sampling import first_sample, next_sample
+from .type_checking import TypeCheck, TypeExaminer
 
 EARLIER_MAJORS = 2
 
@@ -38,6 +40,7 @@ class PackageCheck:
     """The releases of `--release`."""
     every_release: bool
     show_unresolved: bool = False
+    types: TypeCheck | None = None
     _member_names: dict[str, set[str]] = field(default_factory=dict)
 
     def reports(
@@ -82,14 +85,20 @@ class PackageCheck:
         outcomes: list[Outcome],
         versions: list[Version],
     ) -> PackageReport:
+        roots = [root for outcome in outcomes if outcome.record for root in outcome.record.roots]
+        installed = installed_release(package.name, self.settings.project)
+        baseline = cache(lambda version: self._baseline(package, version, versions[0]))
         code = CodebaseExaminer(
             self.codebase,
-            [root for outcome in outcomes if outcome.record for root in outcome.record.roots],
-            installed_release(package.name, self.settings.project),
+            roots,
+            installed,
             lambda: self._other_releases(package, versions),
-            lambda installed: self._baseline(package, installed, versions[0]),
+            baseline,
         )
-        examiners: list[Examiner] = [code]
+        types = None
+        if self.types and self.types.concerns(roots):
+            types = TypeExaminer(self.types, outcomes, installed, baseline, self.every_release)
+        examiners: list[Examiner] = [code, types] if types else [code]
         if self.command:
             self.command.run_on([outcome.wanted for outcome in outcomes if outcome.record])
             examiners.insert(0, self.command)
@@ -97,7 +106,8 @@ class PackageCheck:
         report = assembler.assemble(outcomes, asked=True)
         self._member_names[package.name] = code.member_names
         unfollowed = tuple(code.unfollowed()) if self.show_unresolved else ()
-        return report.model_copy(update={**code.report_fields(), "unfollowed": unfollowed})
+        more = {"unfollowed": unfollowed, "checker": types and types.report()}
+        return report.model_copy(update={**code.report_fields(), **more})
 
     def _baseline(
         self, package: PackageConfig, installed: str | None, first: Version

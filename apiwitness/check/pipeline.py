@@ -16,6 +16,7 @@ from ..snapshots import Snapshots
 from .commands import Command
 from .packages import PackageCheck
 from .targets import choose_targets, known_libraries
+from .type_checking import type_check
 
 
 def check(
@@ -27,6 +28,7 @@ def check(
     every_release: bool = False,
     progress: Progress | None = None,
     show_unresolved: bool = False,
+    checker: bool | None = None,
 ) -> Report:
     """Try code, documents and a command on releases.
 
@@ -44,10 +46,13 @@ def check(
         )
     snapshots = Snapshots(settings, progress, LATELY_LISTED)
     targets = choose_targets(list(against), codebase, snapshots, settings)
-    with user_project(settings, progress) if command else contextlib.nullcontext() as project:
+    with (
+        user_project(settings, progress) if command else contextlib.nullcontext() as project,
+        type_check(codebase, snapshots, settings, progress, checker) as types,
+    ):
         runs = Command(command, project, snapshots, progress) if command and project else None
         checking = PackageCheck(
-            codebase, snapshots, settings, runs, releases, every_release, show_unresolved
+            codebase, snapshots, settings, runs, releases, every_release, show_unresolved, types
         )
         not_checked = () if against else tuple(left_unchecked(settings.project))
         return Report(packages=checking.reports(targets), not_checked=not_checked)

@@ -126,9 +126,26 @@ def _verdict_table(package: PackageReport) -> Grid:
     )
 
 
+def _checker_paragraph(package: PackageReport) -> Document:
+    if (checker := package.checker) is None:
+        return []
+    said = [
+        f"The type checker could not run on {listing(gap.releases, 6)}. {gap.reason}"
+        for gap in checker.gaps
+    ]
+    if len(checker.ran_on) > 1:
+        is_whole = set(checker.ran_on) == set(package.versions)
+        which = "each release" if is_whole else listing(checker.ran_on)
+        said.insert(0, f"The type checker, {checker.name}, was also run on {which}.")
+    elif not checker.gaps:
+        said.append("The type checker had no other release to compare this one with.")
+    return [Paragraph(" ".join(said))]
+
+
 def _summary(package: PackageReport) -> Document:
     document: Document = [window_paragraph(package)]
     document += coverage_paragraph(package)
+    document += _checker_paragraph(package)
     if package.untried:
         total = len(package.versions) + len(package.untried)
         document.append(

@@ -39,6 +39,14 @@ def check(
     show_unresolved: Annotated[
         bool, typer.Option("--show-unresolved", help="List the uses that could not be followed.")
     ] = False,
+    checker: Annotated[
+        bool | None,
+        typer.Option(
+            "--checker/--no-checker",
+            help="Also ask a type checker, which needs the releases' files. Default: on.",
+            show_default=False,
+        ),
+    ] = None,
     format: Annotated[
         CheckFormat,
         typer.Option(
@@ -59,5 +67,6 @@ def check(
         releases=releases or (),
         all_releases=every_release,
         show_unresolved=show_unresolved,
+        checker=checker,
     )
     output.finish(report, format)

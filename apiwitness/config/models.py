@@ -155,6 +155,8 @@ class Limits(Table):
     """For all of a release's modules, and again for installing it."""
     command_seconds: float = Field(default=3600, gt=0, le=7 * 86_400)
     """For the user's own command, on one release."""
+    checker_seconds: float = Field(default=300, gt=0, le=86_400)
+    """For one run of the type checker."""
     memory_mb: int = Field(default=4096, ge=64, le=1 << 24)
     cache_mb: int = Field(default=4096, ge=0, le=1 << 30)
 
@@ -206,6 +208,7 @@ class Options(Table):
     no_index: bool = False
     offline: bool = False
     allow_builds: bool = False
+    checker: bool = True
     jobs: int | None = Field(default=None, ge=1, le=1024)
     scheduler: str | None = None
     store: str | None = None

@@ -18,6 +18,7 @@ from .interpreters import (
     python_in,
 )
 from .project import LEFT_OUT, UserProject, build_wheel, user_project
+from .source_files import SourceFiles
 from .uv import LONGEST_LOG, InstallError, run_uv, uv_environment, uv_program
 from .virtual import Environment, Ran
 from .wheels import wheel_requires_python
@@ -33,6 +34,7 @@ __all__ = [
     "Lock",
     "Ran",
     "Resolver",
+    "SourceFiles",
     "UserProject",
     "build_wheel",
     "by_nearness",

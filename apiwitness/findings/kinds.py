@@ -112,6 +112,18 @@ CATALOGUE = (
         "A subclass overrides a method that its base has only in other releases. Nothing may call "
         "the override.",
     ),
+    Kind(
+        "changed-type",
+        "risky",
+        "A value has another type than on the working release, and the code uses it as the old "
+        "one. A tuple of another length counts too. Only the type checker finds this.",
+    ),
+    Kind(
+        "wrong-argument-type",
+        "risky",
+        "A call passes a plain value that fitted the parameter's type on the working release, and "
+        "no longer does. Only the type checker finds this.",
+    ),
     Kind("only-raises", "breaking", "The code calls a function whose body only raises."),
     Kind("deprecated", "risky", "The use works, with a deprecation warning."),
     Kind("test-failed", "breaking", "A test that `--command` runs fails."),

@@ -121,6 +121,23 @@ class Skipped(Frozen):
     reason: str
 
 
+class CheckerGap(Frozen):
+    """Releases on which the type checker could not run."""
+
+    releases: tuple[str, ...]
+    reason: str
+
+
+class CheckerReport(Frozen):
+    """What the type checker was run on."""
+
+    name: str
+    """With its version."""
+    ran_on: tuple[str, ...] = ()
+    """These may include the project's own release, or an earlier one, as a contrast."""
+    gaps: tuple[CheckerGap, ...] = ()
+
+
 class Citation(Frozen):
     """A name that a document cites."""
 
@@ -191,6 +208,8 @@ class PackageReport(Frozen):
     claims: tuple[ClaimReport, ...] = ()
     stale: tuple[Accepted, ...] = ()
     uses: Uses | None = None
+    checker: CheckerReport | None = None
+    """None if it was turned off, or the code does not import the package."""
     unfollowed: tuple[Unfollowed, ...] = ()
     """Empty unless they were asked for."""
     unreadable: tuple[Unreadable, ...] = ()

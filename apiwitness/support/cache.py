@@ -16,11 +16,13 @@ from .files import remove
 from .workspace import remove_abandoned
 
 DOWNLOADS = "uv-downloads"
+SOURCE_FILES = "source-files"
 HASHED = re.compile(r"\.?[0-9a-f]{12,}(\..*)?")
 AREAS = {
     DOWNLOADS: "uv's downloads, since UV_CACHE_DIR points here",
     "bytecode": "Compiled modules",
     "summaries": "Parsed source files",
+    SOURCE_FILES: "Releases' files for the type checker",
     "lookup": "Look-up indexes",
     "derived": "Comparisons of snapshots",
     "index": "Lists of releases",
@@ -31,7 +33,7 @@ AREAS = {
     "work": "Environments that a killed run left",
 }
 # A command that is still going may come back to these, and could not do without them.
-FRAGILE = (DOWNLOADS, "sites", "local", "drift")
+FRAGILE = (DOWNLOADS, SOURCE_FILES, "sites", "local", "drift")
 RECENT_SECONDS = 3600
 # Trimming to below the limit leaves room for a while.
 TRIM_TO = 0.8

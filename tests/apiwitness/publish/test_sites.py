@@ -219,7 +219,9 @@ def test_a_site_answers_as_its_store_does_and_installs_nothing(publisher, projec
             )
         here, there = project.plain(*check), publisher.cli(*check)
         assert (here.code, here.package["window"]) == (1, "==1.1")
-        assert {**here.package, "releases": []} == {**there.package, "releases": []}
+        apart = {"releases": [], "checker": None}
+        assert {**here.package, **apart} == {**there.package, **apart}
+        assert "nothing is installed" in here.package["checker"]["gaps"][0]["reason"]
         assert [{**release, "notes": []} for release in here.package["releases"]] == there.package[
             "releases"
         ]

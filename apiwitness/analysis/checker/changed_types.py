@@ -1,0 +1,117 @@
+"""The new errors that no snapshot can confirm, and that are still worth reading.
+
+Most new errors only mean that a release gained annotations. So each rule here wants a sign that
+the working release had a type too, and that the type itself has changed.
+"""
+
+import ast
+import re
+from collections.abc import Sequence
+
+from reconcile.symbols import Parameter, Symbol
+
+from ...findings.hints import Remark
+from ...findings.problems import Problem
+from ...render.words import code, shorten
+from .displays import DisplayedType, alternatives
+from .suspects import Suspect
+
+MISMATCH = re.compile(r"Expected `(.+)`, found `(.+)`$")
+ANYTHING = re.compile(r"\b(?:Any|object)\b(?![^\[]*\])")
+PLAIN_TYPES = frozenset({"str", "bytes", "int", "float", "bool", "list", "dict", "set", "tuple"})
+NUMBERS = frozenset({"int", "float", "bool", "complex"})
+LONGEST_TYPE = 80
+
+
+def changed_value(suspect: Suspect, earlier: str, path: str, working: str) -> Problem | None:
+    """An object that lacks what the use needs, and was of another type on the working release."""
+    was = [one for one in alternatives(earlier) if one.is_known and one.name != "None"]
+    if not was or not all(one.is_known for one in suspect.types):
+        return None
+    if not suspect.types or not _names(was).isdisjoint(_names(suspect.types)):
+        return None
+    lacks = (
+        f"cannot be used in {code(suspect.statement)}"
+        if suspect.statement
+        else f"has no {code(suspect.methods[0])}"
+    )
+    now = " | ".join(one.name for one in suspect.types)
+    return _changed(
+        path,
+        f"{_written(suspect.subject)} is of type {code(now)}, which {lacks}",
+        f"On {working} it is {code(shorten(earlier, LONGEST_TYPE))}.",
+    )
+
+
+def changed_length(suspect: Suspect, path: str) -> Problem:
+    """A tuple that no longer has as many items as the code takes from it."""
+    message = suspect.diagnostic.message
+    if suspect.diagnostic.rule == "index-out-of-bounds":
+        return _changed(path, f"A tuple is too short for {_written(suspect.node)}", "")
+    amount = "many" if message.startswith("Too many") else "few"
+    return _changed(path, f"A tuple has too {amount} items for {_written(suspect.node)}", "")
+
+
+def refused_argument(suspect: Suspect, earlier: Symbol, path: str) -> Problem | None:
+    """A plain value that the working release declared a type for, and that no longer fits."""
+    mismatch = MISMATCH.search(suspect.diagnostic.message)
+    if not mismatch or not _was_declared(suspect, earlier):
+        return None
+    expected, found = (alternatives(display) for display in mismatch.groups())
+    if len(found) != 1 or found[0].name not in PLAIN_TYPES or found[0].form != "instance":
+        return None
+    kin = NUMBERS if found[0].name in NUMBERS else {found[0].name}
+    is_choice = mismatch[1].startswith("Literal[") and mismatch[2].startswith("Literal[")
+    # What differs only in its items, or is asked for by its methods, is seldom checked at run time.
+    is_other_kind = kin.isdisjoint(_names(expected)) and (
+        "[" not in mismatch[2].removeprefix("Literal[")
+        or _names(expected) <= PLAIN_TYPES | {"None"}
+    )
+    if not (is_choice or is_other_kind):
+        return None
+    argument = suspect.argument
+    given = argument.value if isinstance(argument, ast.keyword) else argument
+    return Problem(
+        "wrong-argument-type",
+        "risky",
+        path,
+        f"{code(path)} expects {code(shorten(mismatch[1], LONGEST_TYPE))}, "
+        f"and is given {_written(given or suspect.node)}",
+        "",
+        argument.arg if isinstance(argument, ast.keyword) else None,
+        grounds="checker",
+    )
+
+
+def _was_declared(suspect: Suspect, callee: Symbol) -> bool:
+    signatures = [callee.parameters or (), *(overload.parameters for overload in callee.overloads)]
+    declared = [
+        parameter.annotation
+        for parameters in signatures[bool(callee.overloads) :]
+        if (parameter := _parameter(suspect, parameters))
+    ]
+    return bool(declared) and all(text and not ANYTHING.search(text) for text in declared)
+
+
+def _parameter(suspect: Suspect, parameters: Sequence[Parameter]) -> Parameter | None:
+    if isinstance(suspect.argument, ast.keyword):
+        return next((p for p in parameters if suspect.argument.arg in p.keywords), None)
+    given = suspect.call.args if suspect.call else []
+    slots = (parameter for parameter in parameters if parameter.positional)
+    return next(
+        (p for p, node in zip(slots, given, strict=False) if node is suspect.argument), None
+    )
+
+
+def _changed(path: str, message: str, hint: str) -> Problem:
+    return Problem(
+        "changed-type", "risky", path, message, "", hints=(Remark(hint),), grounds="checker"
+    )
+
+
+def _names(types: Sequence[DisplayedType]) -> set[str]:
+    return {one.name.rpartition(".")[2] for one in types}
+
+
+def _written(node: ast.AST) -> str:
+    return code(shorten(ast.unparse(node), 60))

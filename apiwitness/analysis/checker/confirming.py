@@ -1,0 +1,184 @@
+"""Ask two releases' snapshots about a use whose type the checker has named."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from reconcile.symbols import FUNCTION_KINDS, Symbol
+
+from ...findings.problems import NOT_CHECKED, Problem
+from ...render.words import code, local_name
+from ..binding.answers import Answer, answer
+from ..binding.fallbacks import under_guard
+from ..binding.guards import GuardedEvaluator
+from ..binding.values import Value
+from ..flow.codebase import Codebase, Question, Subclass
+from ..flow.facts import Usage
+from ..flow.nodes import arguments_of, last_name
+from ..flow.references import Guard, Imported, Inferred, Inherited, InstanceOf, Member, Reference
+from .displays import DisplayedType
+from .suspects import Suspect
+
+CONSTRUCTORS = ("__init__", "__new__")
+
+
+class Reading(NamedTuple):
+    """What one release says to a use, if the checker's name for the type means this reference."""
+
+    reference: Reference
+    is_followed: bool
+    problems: list[Problem]
+
+
+class Confirmer:
+    """Turns the checker's names into references, and puts them to releases as our own are put."""
+
+    def __init__(self, codebase: Codebase) -> None:
+        self._codebase = codebase
+        self._subclasses: defaultdict[str, list[Subclass]] = defaultdict(list)
+        for subclass in codebase.subclasses:
+            self._subclasses[subclass.name].append(subclass)
+
+    def confirmed(
+        self,
+        suspect: Suspect,
+        guard: Guard,
+        before: GuardedEvaluator,
+        after: GuardedEvaluator,
+    ) -> list[Problem]:
+        """The problems that `after` has with the use, and that `before` is seen to be free of."""
+        readings = self.readings(suspect, guard, after)
+        if not any(reading.problems for reading in readings):
+            return []
+        earlier = [one for one in self.readings(suspect, guard, before) if one.is_followed]
+        # A class may have moved. Only a new error shows that the same one is meant.
+        is_any_meant = suspect.is_new and all(reading.problems for reading in readings)
+        for reading in readings:
+            for other in earlier:
+                known = {(problem.kind, problem.parameter) for problem in other.problems}
+                new = [p for p in reading.problems if (p.kind, p.parameter) not in known]
+                if new and (is_any_meant or other.reference == reading.reference):
+                    return [replace(problem, grounds="checker") for problem in new]
+        return []
+
+    def readings(self, suspect: Suspect, guard: Guard, release: GuardedEvaluator) -> list[Reading]:
+        """One for each thing in the release that the checker may mean."""
+        if suspect.topic == "protocol":
+            holders = (h for one in suspect.types for h in self._values(one, suspect, release))
+            found = (self._supports(holder, suspect, guard, release) for holder in holders)
+            return list(filter(None, found))
+        arguments = arguments_of(suspect.call) if suspect.call else None
+        readings = []
+        for reference in self.references(suspect, release):
+            question = Question(reference, guard, arguments, _usage(suspect))
+            if said := answer(question, release, self._codebase):
+                is_there = isinstance(release.evaluate(reference), Value)
+                is_followed = said.is_followed or (is_there and suspect.topic == "attribute")
+                readings.append(Reading(reference, is_followed, _problems(said)))
+        return readings
+
+    def references(self, suspect: Suspect, release: GuardedEvaluator) -> list[Reference]:
+        """What the attribute, or the function that is called, may be in the release."""
+        if suspect.topic != "attribute":
+            return list(self._callees(suspect, release))
+        holders = (h for one in suspect.types for h in self._values(one, suspect, release))
+        return [Member(holder, suspect.methods[0]) for holder in holders]
+
+    def _callees(self, suspect: Suspect, release: GuardedEvaluator) -> Iterator[Reference]:
+        module, written = suspect.diagnostic.module, last_name(suspect.subject)
+        named = suspect.types[0] if suspect.types else DisplayedType("class", written)
+        owner, _, name = named.name.rpartition(".")
+        if name in CONSTRUCTORS and written not in CONSTRUCTORS:
+            is_known = bool(_symbols(written, release)) and written not in self._codebase.defined
+            named, owner = DisplayedType("class", written if is_known else owner), ""
+        elif module is not None and not release.owns(module):
+            return
+        if named.form == "class":
+            if self._may_be_theirs(named.name, suspect, release):
+                classes = (s for s in _symbols(named.name, release) if s.kind == "class")
+                yield from (Inferred(_reference(cls, release)) for cls in classes)
+        elif owner:
+            holder = DisplayedType("instance" if named.form == "method" else "class", owner)
+            yield from (Member(value, name) for value in self._values(holder, suspect, release))
+        elif self._may_be_theirs(name, suspect, release):
+            functions = [s for s in _symbols(name, release) if _is_function(s, release)]
+            there = [s for s in functions if module in (s.defined_in, s.parent)]
+            yield from (Inferred(_reference(function, release)) for function in there or functions)
+
+    def _values(
+        self, displayed: DisplayedType, suspect: Suspect, release: GuardedEvaluator
+    ) -> Iterator[Reference]:
+        name, on_class = displayed.name, displayed.form == "class"
+        if displayed.form == "module":
+            yield Inferred(Imported(name))
+            return
+        if displayed.form not in ("class", "instance"):
+            return
+        if name.startswith("Self@"):
+            name = next((n.name for n in suspect.above if isinstance(n, ast.ClassDef)), "")
+        for subclass in self._subclasses.get(name, ()):
+            if subclass.defined is not None and subclass.defined.isdisjoint(suspect.methods):
+                yield Inherited(subclass.base, False, on_class)
+        if self._may_be_theirs(name, suspect, release):
+            for cls in (symbol for symbol in _symbols(name, release) if symbol.kind == "class"):
+                reference = _reference(cls, release)
+                yield Inferred(reference) if on_class else InstanceOf(reference)
+
+    def _may_be_theirs(self, name: str, suspect: Suspect, release: GuardedEvaluator) -> bool:
+        """An old error about a name that the user defines too is about the user's."""
+        is_shown = suspect.is_new or release.owns(suspect.diagnostic.module or "")
+        return is_shown or name not in self._codebase.defined
+
+    def _supports(
+        self, holder: Reference, suspect: Suspect, guard: Guard, release: GuardedEvaluator
+    ) -> Reading | None:
+        value, uncaught = release.evaluate(holder), guard._replace(caught=frozenset())
+        questions = (Question(Member(holder, method), uncaught) for method in suspect.methods)
+        answers = [said for q in questions if (said := answer(q, release, self._codebase))]
+        if not answers or not isinstance(value, Value) or value.form != "instance":
+            return None
+        if not all(map(_problems, answers)):
+            return Reading(holder, any(said.is_followed for said in answers), [])
+        is_sure = all(_problems(said)[0].severity == "breaking" for said in answers)
+        problem = Problem(
+            "not-callable" if suspect.statement == "(…)" else "wrong-protocol",
+            "breaking" if is_sure else "risky",
+            value.path,
+            f"{code(value.path)} cannot be used in {code(suspect.statement)}",
+            f"breaks a use of {code(local_name(value.path))}",
+        )
+        return Reading(holder, False, list(under_guard([problem], guard, is_import=False)))
+
+
+def _problems(said: Answer) -> list[Problem]:
+    found: Sequence[Problem] = (*said.problems, *said.doubts)
+    return [problem for problem in found if problem.kind not in ("deprecated", NOT_CHECKED)]
+
+
+def _usage(suspect: Suspect) -> Usage:
+    if suspect.topic != "await":
+        return "passed"
+    return "discarded" if suspect.diagnostic.rule == "unused-coroutine" else "awaited"
+
+
+def _symbols(name: str, release: GuardedEvaluator) -> list[Symbol]:
+    """The release's symbols of that name. One that the checker qualifies must be in the release."""
+    above, _, last = name.rpartition(".")
+    if above and not release.owns(above):
+        return []
+    found = [release.api.symbols[key] for key in release.api.keys_by_name.get(last, ())]
+    there = [symbol for symbol in found if above in (symbol.defined_in, symbol.parent)]
+    return [symbol for symbol in there or found if symbol.exists]
+
+
+def _is_function(symbol: Symbol, release: GuardedEvaluator) -> bool:
+    return symbol.kind in FUNCTION_KINDS and release.api.symbols[symbol.parent].kind == "module"
+
+
+def _reference(symbol: Symbol, release: GuardedEvaluator) -> Reference:
+    parent = release.api.symbols.get(symbol.parent)
+    if symbol.kind == "module" or parent is None:
+        return Imported(symbol.path)
+    return Member(_reference(parent, release), symbol.name)

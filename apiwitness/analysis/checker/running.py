@@ -1,0 +1,202 @@
+"""Run ty, which only reads files: it starts no interpreter, and is given none."""
+
+import functools
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import tomli_w
+
+from ...render.words import shorten
+from ...support import processes
+from .copying import CodeCopy
+
+LONGEST_OUTPUT = 128 << 20
+REVEAL = "reveal_type("
+ANNOTATION = re.compile(
+    r"(?m)^::\w+ title=ty \(([\w-]+)\),file=([^,]+),line=(\d+)"
+    r"(?:,col=(\d+))?,endLine=(\d+)(?:,endColumn=(\d+))?::.*?:(\d+): \1: (.*?)\r?$"
+)
+DEFINITION = re.compile(r"\n\s*(.+?\.pyi?):\d+:\d+: info: ")
+
+
+class CheckerError(Exception):
+    """The type checker gave no answer."""
+
+
+@dataclass(frozen=True)
+class CheckerSetup:
+    """What the code is checked in: a Python, and the folders of the libraries."""
+
+    python: str
+    """A minor version."""
+    platform: str
+    """As `sys.platform` spells it."""
+    libraries: tuple[Path, ...]
+
+
+class Region(NamedTuple):
+    """A piece of a copied file. Lines count from 1, and columns count characters from 0."""
+
+    file: Path
+    line: int
+    column: int
+    last_line: int
+    end_column: int
+
+
+class Diagnostic(NamedTuple):
+    """One of the checker's errors."""
+
+    region: Region
+    rule: str
+    message: str
+    module: str | None
+    """The library's module that defines what is called; empty if that is defined elsewhere."""
+
+
+def checker_name() -> str:
+    """The checker and its version, as a report gives them."""
+    return f"ty {version('ty')}"
+
+
+class Runner:
+    """Runs the checker on a copy, with settings of our own and nobody else's."""
+
+    def __init__(self, copy: CodeCopy, folder: Path, seconds: float, threads: int) -> None:
+        """`folder` is for scratch files."""
+        self._copy = copy
+        self._folder = folder
+        self._seconds = seconds
+        self._threads = threads
+
+    def errors(self, setup: CheckerSetup, rules: Collection[str]) -> list[Diagnostic]:
+        """What these rules find in the user's files."""
+        return self._run(setup, rules, self._copy.sources)
+
+    def types(self, setup: CheckerSetup, regions: Iterable[Region]) -> dict[Region, str]:
+        """The type of each of these expressions, as the checker writes it."""
+        by_file: defaultdict[Path, set[Region]] = defaultdict(set)
+        for region in regions:
+            by_file[region.file].add(region)
+        originals = {file: file.read_bytes() for file in by_file}
+        starts: dict[tuple[Path, int, int], Region] = {}
+        try:
+            for file, asked in by_file.items():
+                text, moved = _revealing(originals[file].decode(), asked)
+                file.write_bytes(text.encode())
+                starts.update(moved)
+            revealed = self._run(setup, (), by_file)
+        finally:
+            for file, content in originals.items():
+                file.write_bytes(content)
+        return {
+            starts[found.region[:3]]: found.message.partition("`")[2].rpartition("`")[0]
+            for found in revealed
+            if found.rule == "revealed-type" and found.region[:3] in starts
+        }
+
+    def _run(
+        self, setup: CheckerSetup, rules: Collection[str], files: Collection[Path]
+    ) -> list[Diagnostic]:
+        if not files:
+            return []
+        self._configure(setup, rules)
+        (self._folder / "files").write_bytes(b"\n".join(map(os.fsencode, files)))
+        command = [_program(), "check", "@files", "--config-file", "ty.toml", "--project", "."]
+        variables = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
+        finished = processes.run(
+            [*command, "--output-format", "github", "--exit-zero", "--no-progress"],
+            seconds=self._seconds,
+            cwd=self._folder,
+            env={**variables, "TY_MAX_PARALLELISM": str(self._threads)},
+            kept=LONGEST_OUTPUT,
+        )
+        if finished.timed_out:
+            raise CheckerError(
+                f"It timed out after {self._seconds:g} s. "
+                "Raise limits.checker_seconds if it needs longer."
+            )
+        if finished.code or len(finished.output) >= LONGEST_OUTPUT:
+            said = ANNOTATION.sub("", finished.output).replace(str(self._folder), "").split()
+            raise CheckerError(f"It failed with {finished.code}: {shorten(' '.join(said), 200)}")
+        found = (self._read(match, setup) for match in ANNOTATION.finditer(finished.output))
+        return [one for one in found if one.region.file in self._copy.sources]
+
+    def _configure(self, setup: CheckerSetup, rules: Collection[str]) -> None:
+        """Libraries are named in a `.pth` file, so that they come last, as they do at run time."""
+        prefix = self._folder / "python"
+        site = prefix / ("Lib" if os.name == "nt" else f"lib/python{setup.python}")
+        (site / "site-packages").mkdir(parents=True, exist_ok=True)
+        (site / "site-packages/libraries.pth").write_bytes(
+            b"\n".join(map(os.fsencode, setup.libraries))
+        )
+        settings = {
+            "environment": {
+                "python": "python",
+                "python-version": setup.python,
+                "python-platform": setup.platform,
+                "root": [str(root) for root in self._copy.roots] or ["python"],
+            },
+            "src": {"respect-ignore-files": False},
+            "analysis": {"return-type-inference": "always", "respect-type-ignore-comments": False},
+            "rules": {"all": "ignore", **dict.fromkeys(rules, "error")},
+        }
+        (self._folder / "ty.toml").write_text(tomli_w.dumps(settings), encoding="utf-8")
+
+    def _read(self, match: re.Match[str], setup: CheckerSetup) -> Diagnostic:
+        rule, file, line, _, last_line, end, column, escaped = match.groups()
+        region = Region(
+            Path(unquote(file)), int(line), int(column) - 1, int(last_line), int(end or 0) - 1
+        )
+        text = unquote(escaped)
+        module = None
+        if definition := DEFINITION.search(text):
+            module = _module_at(self._folder / definition[1], setup.libraries)
+        return Diagnostic(region, rule, text.partition("\n")[0], module)
+
+
+@functools.cache
+def _program() -> str:
+    from ty import find_ty_bin
+
+    try:
+        return str(find_ty_bin())
+    except FileNotFoundError as error:
+        raise CheckerError("Its program was not found. Install apiwitness again.") from error
+
+
+def _module_at(file: Path, libraries: tuple[Path, ...]) -> str:
+    for folder in file.parents:
+        if folder in libraries:
+            return ".".join(file.relative_to(folder).with_suffix("").parts).removesuffix(
+                ".__init__"
+            )
+    return ""
+
+
+def _revealing(
+    text: str, regions: Collection[Region]
+) -> tuple[str, dict[tuple[Path, int, int], Region]]:
+    """The text with each region put into `reveal_type(…)`, and where each then starts."""
+    edits: defaultdict[int, list[tuple[int, str, Region | None]]] = defaultdict(list)
+    # Of two that start together, the longer opens first.
+    for region in sorted(regions, key=lambda region: region[3:], reverse=True):
+        edits[region.line].append((region.column, REVEAL, region))
+        edits[region.last_line].append((region.end_column, ")", None))
+    lines, starts = text.split("\n"), {}
+    for number, insertions in edits.items():
+        written, done = "", 0
+        for column, inserted, opened in sorted(insertions, key=lambda edit: edit[:2]):
+            written += lines[number - 1][done:column] + inserted
+            done = column
+            if opened:
+                starts[opened.file, number, len(written)] = opened
+        lines[number - 1] = written + lines[number - 1][done:]
+    return "\n".join(lines), starts

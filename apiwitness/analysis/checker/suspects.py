@@ -1,0 +1,204 @@
+"""What each of the checker's errors is about, in the terms of the user's code."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ..reading.syntax import parse_file
+from .displays import DisplayedType, alternatives
+from .running import Diagnostic, Region
+
+Topic = Literal["attribute", "call", "await", "protocol", "argument", "length"]
+RULES: dict[str, Topic] = {
+    "missing-attribute": "attribute",
+    "missing-union-attribute": "attribute",
+    "missing-argument": "call",
+    "unknown-argument": "call",
+    "too-many-positional-arguments": "call",
+    "parameter-already-assigned": "call",
+    "positional-only-parameter-as-kwarg": "call",
+    "no-matching-overload": "call",
+    "invalid-await": "await",
+    "unused-coroutine": "await",
+    "invalid-context-manager": "protocol",
+    "not-iterable": "protocol",
+    "not-subscriptable": "protocol",
+    "not-callable": "protocol",
+    "invalid-argument-type": "argument",
+    "invalid-assignment": "length",
+    "index-out-of-bounds": "length",
+}
+"""The rules that are turned on. Imports and overrides are left out: we follow all of those."""
+# The words that end a message, how the value is used, and the methods of which any one will do.
+PROTOCOLS = (
+    ("cannot be used with `with`", "with", ("__enter__",)),
+    ("cannot be used with `async with`", "async with", ("__aenter__",)),
+    ("is not iterable", "for", ("__iter__", "__getitem__")),
+    ("is not async-iterable", "async for", ("__aiter__",)),
+    ("with no `__getitem__` method", "[…]", ("__getitem__",)),
+    ("is not callable", "(…)", ("__call__",)),
+)
+LENGTH = re.compile(r"values to unpack|is out of bounds for tuple")
+QUOTED = re.compile(r"`([^`]+)`")
+CALLEE = re.compile(r"\b(?:of|to) (bound method|function|class)? ?`([\w.]+)`")
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    """A use that the checker objects to."""
+
+    diagnostic: Diagnostic
+    topic: Topic
+    node: ast.expr
+    """The attribute, the call, or the value that a statement is given."""
+    above: tuple[ast.AST, ...]
+    """The nodes that hold it, innermost first."""
+    subject: ast.expr
+    """The expression whose type is in question: the object, or what is called."""
+    region: Region
+    """Where the subject is."""
+    types: tuple[DisplayedType, ...] = ()
+    """What the message says that the subject is."""
+    statement: str = ""
+    methods: tuple[str, ...] = ()
+    """The names that the object needs one of."""
+    argument: ast.expr | ast.keyword | None = None
+    is_new: bool = False
+    """The checker has no such error in the working environment."""
+
+    @property
+    def call(self) -> ast.Call | None:
+        """The call that this use is, or that it names the function for."""
+        if isinstance(self.node, ast.Call) and self.subject is self.node.func:
+            return self.node
+        holder = self.above[0]
+        is_called = isinstance(holder, ast.Call) and holder.func is self.node
+        return holder if is_called and isinstance(holder, ast.Call) else None
+
+
+class Syntax:
+    """One copied file's tree, in which the checker's errors can be found."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        text = file.read_bytes().decode()
+        self._lines = text.split("\n")
+        self._parents: dict[ast.AST, ast.AST] = {}
+        self._nodes: defaultdict[int, list[ast.expr | ast.keyword]] = defaultdict(list)
+        try:
+            tree = parse_file(text).tree
+        except (SyntaxError, ValueError, RecursionError):
+            return
+        for parent in ast.walk(tree):
+            for node in ast.iter_child_nodes(parent):
+                if isinstance(node, ast.expr | ast.keyword):
+                    self._nodes[node.lineno].append(node)
+                self._parents[node] = parent
+
+    def suspect(self, diagnostic: Diagnostic) -> Suspect | None:
+        """None if the error is of no kind that a change of release explains."""
+        topic, message = RULES.get(diagnostic.rule), diagnostic.message
+        nodes = [n for n in self._nodes.get(diagnostic.region.line, ()) if self._is(n, diagnostic)]
+        if topic is None or not nodes:
+            return None
+        node, quoted = nodes[0], QUOTED.findall(message)
+        if topic == "attribute":
+            attributes = [n for n in nodes if isinstance(n, ast.Attribute)]
+            named = [n for n in attributes if isinstance(n.ctx, ast.Load) and n.attr in quoted]
+            if not named or len(quoted) < 2:
+                return None
+            types = _holders(message, quoted)
+            return self._at(diagnostic, named[0], named[0].value, types, "", (named[0].attr,))
+        if topic in ("call", "argument"):
+            return self._in_call(diagnostic, node)
+        if not isinstance(node, ast.expr):
+            return None
+        if topic == "await":
+            call = node.value if isinstance(node, ast.Await) else node
+            return self._at(diagnostic, call, call.func) if isinstance(call, ast.Call) else None
+        if topic == "length":
+            return self._at(diagnostic, node, node) if LENGTH.search(message) else None
+        for words, statement, methods in PROTOCOLS:
+            if words in message and quoted:
+                subject = node
+                if statement == "(…)" and isinstance(node, ast.Call):
+                    subject = node.func
+                elif statement == "[…]" and isinstance(node, ast.Subscript):
+                    subject = node.value
+                types = tuple(alternatives(quoted[0]))
+                return self._at(diagnostic, subject, subject, types, statement, methods)
+        return None
+
+    def _in_call(self, diagnostic: Diagnostic, node: ast.expr | ast.keyword) -> Suspect | None:
+        is_whole = diagnostic.rule in ("missing-argument", "no-matching-overload")
+        argument = None if is_whole else node
+        call: ast.AST | None = node if is_whole else self._parents[node]
+        if isinstance(call, ast.keyword):
+            argument, call = call, self._parents[call]
+        if not isinstance(call, ast.Call):
+            return None
+        types: tuple[DisplayedType, ...] = ()
+        if named := CALLEE.search(diagnostic.message):
+            is_method = named[1] == "bound method" or (named[1] is None and "." in named[2])
+            form = "method" if is_method else "function" if named[1] == "function" else "class"
+            types = (DisplayedType(form, named[2]),)  # type: ignore[arg-type]
+        return self._at(diagnostic, call, call.func, types, argument=argument)
+
+    def _at(
+        self,
+        diagnostic: Diagnostic,
+        node: ast.expr,
+        subject: ast.expr,
+        types: tuple[DisplayedType, ...] = (),
+        statement: str = "",
+        methods: tuple[str, ...] = (),
+        argument: ast.expr | ast.keyword | None = None,
+    ) -> Suspect:
+        topic, above, region = RULES[diagnostic.rule], tuple(self._above(node)), self._span(subject)
+        return Suspect(
+            diagnostic, topic, node, above, subject, region, types, statement, methods, argument
+        )
+
+    def _above(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self._parents:
+            yield (node := self._parents[node])
+
+    def _is(self, node: ast.expr | ast.keyword, diagnostic: Diagnostic) -> bool:
+        """An error of several lines comes without the column at which it ends."""
+        span, region = self._span(node), diagnostic.region
+        return span[:4] == region[:4] and region.end_column in (-1, span.end_column)
+
+    def _span(self, node: ast.expr | ast.keyword) -> Region:
+        last = node.end_lineno or node.lineno
+        start = self._column(node.lineno, node.col_offset)
+        return Region(self._file, node.lineno, start, last, self._column(last, node.end_col_offset))
+
+    def _column(self, number: int, offset: int | None) -> int:
+        line = self._lines[number - 1] if number <= len(self._lines) else ""
+        return (
+            (offset or 0) if line.isascii() else len(line.encode()[:offset].decode(errors="ignore"))
+        )
+
+
+def _holders(message: str, quoted: list[str]) -> tuple[DisplayedType, ...]:
+    """What lacks the attribute."""
+    if message.startswith("Module "):
+        return (DisplayedType("module", quoted[0]),)
+    if message.startswith("Class "):
+        return (DisplayedType("class", quoted[0].partition("[")[0]),)
+    if message.startswith("Object of type "):
+        return tuple(alternatives(quoted[0]))
+    if " in union " in message:
+        return tuple(holder for display in quoted[1:-1] for holder in alternatives(display))
+    return ()
+
+
+def others_in_union(suspect: Suspect) -> list[DisplayedType]:
+    """What else the object may be, that does have the attribute."""
+    message = suspect.diagnostic.message
+    whole = alternatives(QUOTED.findall(message)[-1]) if " in union " in message else []
+    return [one for one in whole if one.is_known and one not in suspect.types]
