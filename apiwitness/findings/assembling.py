@@ -100,6 +100,7 @@ class Assembler:
             own_day=record.own_day,
             digest=record.digest,
             isolation=record.provenance.isolation,
+            no_sandbox=record.provenance.no_sandbox,
             symbols=record.symbols,
             probes={
                 p.name: record.probes[p.key] for p in self._package.probes if p.key in record.probes

@@ -57,6 +57,8 @@ class ReleaseReport(Frozen):
     """The API was taken with the dependencies of the release's own day."""
     digest: str | None = None
     isolation: Isolation | None = None
+    no_sandbox: str = ""
+    """Why bubblewrap was not used where the snapshot was taken, if the snapshot says."""
     events: int | None = None
     symbols: Counts = Counts()
     compared_with: str | None = None
@@ -260,6 +262,8 @@ class Report(Frozen):
     not_checked: tuple[str, ...] = ()
     """The project's declarations that could not be read or followed, a sentence for each."""
     table: MarkedTable | None = Field(default=None, exclude=True)
+    project_file: str = Field(default="pyproject.toml", exclude=True)
+    """The file that stands for the whole project, in a format that needs one for each finding."""
 
     @property
     def standing(self) -> Standing:

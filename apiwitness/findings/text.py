@@ -9,9 +9,8 @@ from .changes import stale_line
 from .models import Finding, PackageReport, ReleaseReport, Unfollowed
 
 UNBOXED = (
-    "The releases' code ran with a cleared environment, "
-    "a scratch home folder and limits on time and memory, "
-    "but not in a sandbox: bubblewrap is missing or not permitted here."
+    "The release's code ran with a cleared environment, "
+    "a scratch home folder and limits on time and memory, but not in a sandbox."
 )
 FEW = 5
 
@@ -76,13 +75,19 @@ def coverage_paragraph(package: PackageReport) -> Document:
 
 def caveats(package: PackageReport) -> Document:
     """The notes on how the releases were tried."""
-    notes = by_release(package, lambda release: release.notes)
+    notes = by_release(package, lambda release: (*release.notes, *_unboxed(release)))
     lines = [f"{where}: {note}" for note, where in notes] + [
         stale_line(entry) for entry in package.stale
     ]
-    if any(release.isolation == "process" for release in package.releases):
-        lines.append(UNBOXED)
     return section("Notes", lines)
+
+
+def _unboxed(release: ReleaseReport) -> list[str]:
+    """The snapshot may be from another machine, or from before bubblewrap was installed."""
+    if release.isolation != "process":
+        return []
+    why = release.no_sandbox.rstrip(".")
+    return [f"{UNBOXED} Where its snapshot was taken, {why}." if why else UNBOXED]
 
 
 def section(title: str, lines: list[str], brief: bool = False) -> Document:

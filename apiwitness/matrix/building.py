@@ -121,6 +121,7 @@ def _store(
             cutoff=trial.lock.cutoff,
             uploaded=job.uploaded,
             isolation=witness.box.isolation,
+            no_sandbox=witness.box.no_sandbox,
             maker=maker(),
             origin=job.wanted.origin,
         ),

@@ -4,6 +4,7 @@ The child always gets a cleared environment and a scratch home and working folde
 bubblewrap it also has no network, and sees only the system, its interpreter and its environment.
 """
 
+import contextlib
 import os
 import shutil
 import sys
@@ -15,6 +16,7 @@ from reconcile.snapshot import Isolation
 from ..environments import Interpreter, python_in
 from ..support import processes
 from ..support.files import remove
+from ..support.redaction import scrub
 
 SYSTEM = (
     "/usr",
@@ -38,7 +40,9 @@ SYSTEM_SETTINGS = (
         "pki/tls/certs",
     ),
 )
-SMALL_TMPFS = str(256 << 20)
+SMALL_TMPFS = ("--size", str(256 << 20))
+TRIAL_SECONDS = 30
+LONGEST_REASON = 300
 
 
 class Box:
@@ -51,11 +55,11 @@ class Box:
         self.python = python_in(environment)
         self.scratch = scratch
         self._home = scratch / "home"
-        self._prefixes = {interpreter.prefix, os.path.realpath(interpreter.prefix)}
+        self._prefixes = _names_of(interpreter.prefix, self.python)
         self._environment = environment
-        self._wrapper = self._bubblewrap([environment, *readable])
-        if self._wrapper and self.run([str(self.python), "-I", "-S", "-c", ""], seconds=30).code:
-            self._wrapper = []  # installed, but not permitted here
+        self._wrapper: list[str] = []
+        self.no_sandbox = self._wrap([environment, *readable])
+        """Why bubblewrap is not used; empty if it is."""
 
     @property
     def isolation(self) -> Isolation:
@@ -111,7 +115,9 @@ class Box:
         }
         if sys.platform == "win32":
             variables.update(dict.fromkeys(("USERPROFILE", "APPDATA", "LOCALAPPDATA"), home))
-            variables.update(TEMP=temporary, TMP=temporary, SYSTEMROOT=os.environ["SYSTEMROOT"])
+            system = os.environ["SYSTEMROOT"]
+            variables.update(TEMP=temporary, TMP=temporary, SYSTEMROOT=system)
+            variables["PATH"] = f"{self.python.parent};{system}\\System32;{system}"
         # Some builds of Python find their own shared library only through this.
         if "LD_LIBRARY_PATH" in os.environ:
             variables["LD_LIBRARY_PATH"] = os.pathsep.join(
@@ -119,16 +125,36 @@ class Box:
             )
         return variables
 
-    def _bubblewrap(self, readable: Sequence[Path]) -> list[str]:
+    def _wrap(self, readable: Sequence[Path]) -> str:
+        """Use bubblewrap if Python starts in it, and else say why not."""
         program = shutil.which("bwrap")
         if program is None:
-            return []
+            return "bubblewrap was not installed" if sys.platform == "linux" else "it was not Linux"
+        # `--size` came in 0.7, and a setuid bubblewrap refuses it.
+        for size in (SMALL_TMPFS, ()):
+            self._wrapper = self._bubblewrap(program, size, readable)
+            try:
+                trial = self.run([str(self.python), "-I", "-S", "-c", ""], TRIAL_SECONDS)
+            except OSError as error:
+                trial = processes.Finished(1, f"{program}: {error.strerror}", timed_out=False)
+            if not trial.code:
+                return ""
+            if "--size" not in trial.output:
+                break
+        self._wrapper = []
+        if trial.timed_out:
+            return f"bubblewrap did not start within {TRIAL_SECONDS} s"
+        said = " ".join(scrub(trial.output, {**self.places, str(Path.home()): "~"}).split())
+        return f"bubblewrap failed: {said[:LONGEST_REASON] or f'exit code {trial.code}'}"
+
+    def _bubblewrap(self, program: str, size: Sequence[str], readable: Sequence[Path]) -> list[str]:
         command = [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
         command += ["--hostname", "localhost", "--proc", "/proc", "--dev", "/dev"]
-        command += ["--size", SMALL_TMPFS, "--tmpfs", "/tmp"]
+        command += [*size, "--tmpfs", "/tmp"]
         settings = (f"/etc/{name}" for name in SYSTEM_SETTINGS)
         for path in (*SYSTEM, *settings, *sorted(self._prefixes - {"/"}), *map(str, readable)):
-            command += ["--ro-bind-try", path, path]
+            if os.path.exists(path):  # the oldest bubblewraps have no --ro-bind-try
+                command += ["--ro-bind", path, path]
         scratch = str(self.scratch)
         return [
             *command,
@@ -141,3 +167,16 @@ class Box:
             str(self._home),
             "--",
         ]
+
+
+def _names_of(prefix: str, python: Path) -> set[str]:
+    """Each path by which an environment reaches its Python's installation.
+
+    uv goes through a link named for the minor version, so that the environment follows upgrades.
+    """
+    real = os.path.realpath(prefix)
+    names = {prefix, real}
+    with contextlib.suppress(OSError):
+        folders = (python.parent / python.readlink()).parents
+        names.update(str(folder) for folder in folders if os.path.realpath(folder) == real)
+    return names
