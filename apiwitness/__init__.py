@@ -3,7 +3,7 @@
 `Project` has a method for each command, and `apiwitness.models` has the types that they return.
 """
 
-from . import released
+from . import released, shadowing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Project"]
 
+shadowing.keep_apart()
 released.keep_importable()
 
 if not TYPE_CHECKING:

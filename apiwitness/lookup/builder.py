@@ -17,9 +17,10 @@ def build_in_child(request: IndexRequest) -> None:
     import subprocess
 
     on_terminal = sys.stderr is not None and sys.stderr.isatty()
-    # -P, since the caller's own `reconcile.py` must not shadow ours.
+    # Imported, since `-m` would run it out of reach of `shadowing`.
+    program = "from apiwitness.lookup.indexing.__main__ import main; raise SystemExit(main())"
     done = subprocess.run(
-        [sys.executable, "-P", "-m", "apiwitness.lookup.indexing"],
+        [sys.executable, "-P", "-c", program],
         input=json.dumps(request),
         stdout=subprocess.PIPE,
         stderr=None if on_terminal else subprocess.DEVNULL,

@@ -16,7 +16,7 @@ from .jobs import Job, Obstacle, Outcome, without_building
 from .orders import Order, SessionResult
 from .resolving import Resolutions
 
-# -P, since the user's own `nox.py` or `reconcile.py` must not shadow ours.
+# -P, since the user's own `nox.py` must not hide nox.
 COMMAND = (sys.executable, "-P", "-m", "apiwitness.matrix.nox_process")
 
 

@@ -271,7 +271,6 @@ print(sorted({"pydantic", "typer", "reconcile", "rich"} & set(sys.modules)))
         return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).splitlines()
 
     assert lines(light) == ["lib.Agent True", "[]"]
-    (tmp_path / "reconcile.py").unlink()
     assert lines(example) == ["lib.Agent", "Agent(name)", "checked"]
 
 
