@@ -1,5 +1,7 @@
 """The answer of `bisect`."""
 
+from datetime import datetime
+
 from reconcile.changes.models import Change
 from reconcile.symbols import Frozen
 
@@ -30,3 +32,5 @@ class Bisection(Frozen):
     trials: int
     resumed: int
     environments: tuple[Side, ...]
+    good_as_of: datetime | None = None
+    """The time of the good end, if the release's own day had nothing that installs here."""

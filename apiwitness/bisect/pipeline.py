@@ -6,8 +6,8 @@ import dataclasses
 from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..declarations.origins import Origins
-from ..environments import InstallError, user_project
-from ..errors import CouldNotFindOut, InputError
+from ..environments import user_project
+from ..errors import CouldNotFindOut
 from ..listings import (
     Listing,
     Side,
@@ -16,12 +16,12 @@ from ..listings import (
     refuse_two_pipes,
     truly_requested,
 )
-from ..matrix import Job, Outcome, resolve
+from ..matrix import Job, Outcome
 from ..progress import Progress
 from ..snapshots import Snapshots
-from ..support.workspace import workspace
 from .causes import named_changes
 from .culprits import CulpritSearch
+from .ends import earliest_environment
 from .models import Bisection, Culprit
 from .trials import Trials
 
@@ -42,7 +42,7 @@ def bisect(
     ends = [read_listing(end, [package], settings, piped) if end else None for end in (good, bad)]
     settings = _with_origins(settings, *ends)
     job = _job(package, ends[1] or ends[0], settings, progress)
-    good_pins = ends[0].pins if ends[0] else _own_day(job)
+    good_pins, good_day = (ends[0].pins, None) if ends[0] else earliest_environment(job)
     with user_project(settings, progress) if command else contextlib.nullcontext() as project:
         requirements = [package.requirement, *package.additions, *_shared_tools(*ends)]
         requirements += (
@@ -62,6 +62,7 @@ def bisect(
         trials=trials.count,
         resumed=trials.resumed,
         environments=tuple(Side.of(end) for end in ends if end),
+        good_as_of=good_day,
     )
 
 
@@ -81,22 +82,6 @@ def _job(
     if isinstance(job, Outcome):
         raise CouldNotFindOut(f"{wanted.label} cannot be installed. {job.reason}")
     return job
-
-
-def _own_day(job: Job) -> dict[str, str]:
-    if job.uploaded is None:
-        raise InputError(
-            f"The upload time of {job.wanted.label} is not known. "
-            "Give an environment that works with --good."
-        )
-    with workspace(job.cache) as folder:
-        try:
-            lock = resolve(job.asking(additions=()), job.resolver(folder), own_day=True)
-        except InstallError as error:
-            raise CouldNotFindOut(
-                f"{job.wanted.label} does not resolve as of its own day; give --good. {error}"
-            ) from error
-    return lock.versions
 
 
 def _shared_tools(good: Listing | None, bad: Listing | None) -> list[str]:

@@ -28,6 +28,11 @@ def describe_bisection(result: Bisection) -> Document:
         for side in result.environments
         for note in (*side.notes, *(f"Left out: {line}." for line in side.unusable))
     ]
+    if result.good_as_of:
+        notes.append(
+            "The dependencies of the release's own day cannot be installed on this Python, so the "
+            f"good end has those of {result.good_as_of:%Y-%m-%d}, the first day on which they can."
+        )
     document += [Heading("Notes"), Bullets(notes)] if notes else []
     return [
         *document,

@@ -139,3 +139,15 @@ def test_it_takes_given_ends_and_a_command_and_resumes(broken):
 def test_no_release_is_blamed_without_two_steady_ends(broken, command, message):
     result = broken.cli("bisect", "app", "--command", command.format(mark=broken.base / "mark"))
     assert (result.code, message in result.error) == (3, True), result.err
+
+
+def test_the_good_end_moves_to_the_first_day_that_has_wheels_for_this_python(project, index):
+    index.add("app", "1.0", "from wire import connect", uploaded=OLD, requires=["wire"])
+    index.add("wire", "1.0", "def connect(): ...", uploaded=OLD, tag="cp27-cp27m-win32")
+    index.add("wire", "1.1", "def connect(): ...", uploaded="2020-01-20T00:00:00Z")
+    index.add("wire", "2.0", "", uploaded="2020-01-25T00:00:00Z")
+    result = project.ask("bisect", "app", "--as-of", "2020-02-01")
+    assert culprits(result) == {"wire": ("1.1", "2.0", [])}
+    assert result.json["good_as_of"].startswith("2020-01-20")
+    never = project.cli("bisect", "app", "--as-of", "2020-01-10")
+    assert (never.code, "--good, or another --python" in never.error) == (3, True)
