@@ -19,6 +19,7 @@ jobs:
       contents: read
     outputs:
       site: ${{ steps.site.outcome }}
+      artifact: github-pages-${{ github.run_attempt }}
     env:
       SOURCE: "."
       CONFIG: "apiwitness.toml"
@@ -28,7 +29,9 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          # Every Python that the configuration names. The last one runs apiwitness.
+          python-version: |
+            3.11
       - name: Install the sandbox
         run: |
           sudo apt-get update -qq
@@ -87,6 +90,8 @@ jobs:
       - if: ${{ !cancelled() && steps.site.outcome == 'success' }}
         uses: actions/upload-pages-artifact@v4
         with:
+          # A run keeps the artifacts of its earlier attempts, and Pages refuses two of one name.
+          name: github-pages-${{ github.run_attempt }}
           path: ${{ runner.temp }}/kept/site
 
   publish:
@@ -105,7 +110,7 @@ jobs:
     steps:
       - uses: actions/download-artifact@v8
         with:
-          name: github-pages
+          name: ${{ needs.witness.outputs.artifact }}
       - run: tar -xf artifact.tar ./manifest.json
       - name: Attest the manifest, which holds the SHA-256 of every other file
         uses: actions/attest-build-provenance@v4
@@ -113,3 +118,5 @@ jobs:
           subject-path: manifest.json
       - id: deploy
         uses: actions/deploy-pages@v5
+        with:
+          artifact_name: ${{ needs.witness.outputs.artifact }}

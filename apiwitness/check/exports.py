@@ -1,17 +1,32 @@
 """Findings in the forms that CI systems read: GitHub annotations, SARIF and JUnit."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
+from itertools import chain
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 from xml.etree import ElementTree
 
+from ..analysis import shown_path
+from ..config.settings import Settings
 from ..findings.kinds import KINDS
 from ..findings.models import Finding, PackageReport, Report, is_supported
 from ..findings.text import place_of
 from ..support.redaction import printable
 from .text import explain
+
+SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+PROJECT_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "setup.cfg", "Pipfile")
+
+
+def project_file(settings: Settings, sources: Iterable[Path]) -> str:
+    """Where to show a finding that is in no file, such as a command's failure."""
+    usual = [settings.project / name for name in PROJECT_FILES]
+    files = chain(usual, [settings.config_file], sources)
+    found = next((file for file in files if file and file.is_file()), usual[0])
+    return shown_path(found, settings.shown_from)
 
 
 def _findings(report: Report) -> Iterator[tuple[Finding, str, str]]:
@@ -23,7 +38,7 @@ def _findings(report: Report) -> Iterator[tuple[Finding, str, str]]:
             )
             level = "error" if finding.severity == "breaking" and matters else "warning"
             yield finding, level, printable(explain(finding, package))
-    for file in report.packages[0].unreadable:
+    for file in report.packages[0].unreadable if report.packages else ():
         finding = Finding(
             kind="unreadable",
             severity="risky",
@@ -62,27 +77,24 @@ def to_github(report: Report) -> str:
 
 def to_sarif(report: Report) -> str:
     """The findings as a SARIF log."""
-    results = []
+    results: list[dict[str, Any]] = []
     for finding, level, text in _findings(report):
         # SARIF gives braces and brackets a meaning in messages.
         plain = text.replace("{", "{{").replace("}", "}}").replace("[", "\\[").replace("]", "\\]")
-        result: dict[str, Any] = {
-            "ruleId": finding.kind,
-            "level": level,
-            "message": {"text": plain},
+        # GitHub refuses the whole log for one result without a place.
+        file = finding.file or report.project_file
+        place = {
+            "artifactLocation": {"uri": quote(file, errors="replace")},
+            "region": {"startLine": finding.line or 1},
         }
-        if finding.file:
-            region = {"region": {"startLine": finding.line}} if finding.line else {}
-            result["locations"] = [
-                {
-                    "physicalLocation": {
-                        "artifactLocation": {"uri": quote(finding.file, errors="replace")},
-                        **region,
-                    }
-                }
-            ]
         results.append(
-            {**result, "properties": {"path": finding.path, "releases": finding.releases}}
+            {
+                "ruleId": finding.kind,
+                "level": level,
+                "message": {"text": plain},
+                "locations": [{"physicalLocation": place}],
+                "properties": {"path": finding.path, "releases": finding.releases},
+            }
         )
     rules = [
         {"id": kind, "shortDescription": {"text": KINDS[kind].summary}}
@@ -95,7 +107,7 @@ def to_sarif(report: Report) -> str:
         "invocations": [{"executionSuccessful": report.standing != "unknown"}],
         "results": results,
     }
-    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+    return json.dumps({"$schema": SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
 def to_junit(report: Report) -> str:

@@ -14,6 +14,7 @@ from ..progress import Progress
 from ..releases import LATELY_LISTED
 from ..snapshots import Snapshots
 from .commands import Command
+from .exports import project_file
 from .packages import PackageCheck
 from .targets import choose_targets, known_libraries
 from .type_checking import type_check
@@ -55,4 +56,8 @@ def check(
             codebase, snapshots, settings, runs, releases, every_release, show_unresolved, types
         )
         not_checked = () if against else tuple(left_unchecked(settings.project))
-        return Report(packages=checking.reports(targets), not_checked=not_checked)
+        return Report(
+            packages=checking.reports(targets),
+            not_checked=not_checked,
+            project_file=project_file(settings, (source.path for source in codebase.sources)),
+        )

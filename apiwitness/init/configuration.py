@@ -51,7 +51,7 @@ def draft_configuration(
         )
     data: dict[str, Any] = settings.options.model_dump(include=SHARED_KEYS, exclude_defaults=True)
     if folders := [link for link in settings.options.find_links if "://" not in link]:
-        data["find_links"] = [Path(os.path.relpath(link, project)).as_posix() for link in folders]
+        data["find_links"] = [_from_project(Path(link), project) for link in folders]
     if has_code:
         data["paths"] = ["."]
     text = "\n".join([HEADING + tomli_w.dumps(data), *map(draft_table, packages)])
@@ -62,6 +62,12 @@ def draft_table(package: PackageConfig, heading: str = "packages") -> str:
     """By itself, or tomli-w would write a short one inline, where it is hard to add to."""
     keys = package.model_dump(include=PACKAGE_KEYS, by_alias=True, exclude_defaults=True)
     return f"[[{heading}]]\n{tomli_w.dumps(keys)}"
+
+
+def _from_project(folder: Path, project: Path) -> str:
+    """On Windows, no relative path leads to another drive."""
+    is_near = folder.absolute().drive == project.absolute().drive
+    return Path(os.path.relpath(folder, project) if is_near else folder).as_posix()
 
 
 def _watching(package: PackageConfig, snapshots: Snapshots, settings: Settings) -> PackageConfig:

@@ -6,6 +6,8 @@ from pathlib import Path
 from ..analysis import shown_path
 from ..config.loading import FILE_NAME
 from ..config.settings import Settings
+from ..environments import own_interpreter
+from ..errors import InputError
 from ..progress import Progress
 from ..support.files import create_atomically
 from .configuration import draft_configuration, draft_table
@@ -35,7 +37,7 @@ def init(
     heading = "tool.apiwitness.packages" if config.name == "pyproject.toml" else "packages"
     to_add = "\n".join(draft_table(p, heading) for p in wanted if p.name not in configured)
     source = install_from or own_source()
-    workflow = draft_workflow(config.absolute().relative_to(repository).as_posix(), source)
+    workflow = draft_workflow(_within(repository, config), source, _pythons(settings))
     noxfile = project / "noxfile.py"
     files = [
         _create(config, configuration, settings),
@@ -52,6 +54,18 @@ def init(
         add_to_noxfile=None if has_sessions else SESSIONS,
         needs_source=files[-1].written and source is None,
     )
+
+
+def _within(repository: Path, config: Path) -> str:
+    if not config.resolve().is_relative_to(repository.resolve()):
+        raise InputError(f"{config} is outside the repository. Move it to where CI can read it.")
+    return config.resolve().relative_to(repository.resolve()).as_posix()
+
+
+def _pythons(settings: Settings) -> list[str]:
+    """The configured ones and then ours, so that the night's default is the same as here."""
+    own = own_interpreter().minor
+    return [*(minor for minor in settings.options.python if minor != own), own]
 
 
 def _create(path: Path, text: str, settings: Settings) -> Written:

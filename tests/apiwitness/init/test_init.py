@@ -133,3 +133,22 @@ def test_the_workflow_passes_actionlint(source):
 
 def test_this_repositorys_workflow_is_the_one_that_init_writes():
     assert (ROOT / WORKFLOW).read_text() == draft_workflow("apiwitness.toml", ".")
+
+
+def test_the_workflow_installs_the_configured_pythons_and_survives_a_rerun(app):
+    app.write("apiwitness.toml", 'requirement = "lib"\npython = ["3.10", "3.8"]')
+    app.cli("init")
+    jobs = yaml.safe_load((app.folder / WORKFLOW).read_text())["jobs"]
+    inputs = {
+        step["uses"].partition("@")[0].removeprefix("actions/"): step.get("with")
+        for job in jobs.values()
+        for step in job["steps"]
+        if "uses" in step
+    }
+    own = "{}.{}".format(*sys.version_info)
+    assert inputs["setup-python"]["python-version"].split() == ["3.10", "3.8", own]
+    # The job that publishes may be run again by itself, in a later attempt than the upload's.
+    uploaded = inputs["upload-pages-artifact"]["name"]
+    assert "github.run_attempt" in uploaded and jobs["witness"]["outputs"]["artifact"] == uploaded
+    asked = {inputs["download-artifact"]["name"], inputs["deploy-pages"]["artifact_name"]}
+    assert asked == {"${{ needs.witness.outputs.artifact }}"}
