@@ -1,13 +1,25 @@
 """The `apiwitness` command."""
 
+import os
 import sys
+
+INTERRUPTED = 130
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Carry out a command line, by default this process's, and exit."""
+    try:
+        from .cli.streams import ForgivingStreams
+
+        with ForgivingStreams():
+            _dispatch(sys.argv[1:] if arguments is None else arguments)
+    except KeyboardInterrupt:  # it may come during an import, too
+        sys.exit(INTERRUPTED)
+
+
+def _dispatch(arguments: list[str]) -> None:
     from .cli.quick import try_quickly
 
-    arguments = sys.argv[1:] if arguments is None else arguments
     code = try_quickly(arguments)
     if code is not None:
         sys.exit(code)
@@ -17,4 +29,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 if __name__ == "__main__":
+    # `python -m` puts the working folder first, where the user's files would hide our libraries.
+    if sys.path[0] == os.getcwd():
+        sys.path.append(sys.path.pop(0))
     main()

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import signal
 import sys
 from typing import Annotated
 
@@ -13,8 +12,9 @@ from ..support.standby import shared_standby
 from .check import check
 from .diff import diff
 from .environments import bisect, drift, reproduce
+from .interrupts import interruptible
 from .lookups import events, examples, history, mcp, search, show
-from .output import Exit, complain, prepare_streams
+from .output import Exit, complain
 from .run import run
 from .sites import publish, verify
 from .upkeep import clean, init
@@ -68,16 +68,10 @@ def _main(
 
 def run_app(arguments: list[str]) -> None:
     """Carry out a command line, and turn each failure into a message and an exit code."""
-    prepare_streams()
     gc.set_threshold(100_000)  # snapshots are many small objects and no cycles
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
-        with shared_standby():
+        with interruptible(), shared_standby():
             app(arguments, prog_name="apiwitness")
-    except KeyboardInterrupt:
-        sys.exit(Exit.INTERRUPTED)
     except Exception as error:
         if os.environ.get("APIWITNESS_DEBUG"):
             raise

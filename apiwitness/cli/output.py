@@ -2,7 +2,6 @@
 
 import contextlib
 import enum
-import io
 import os
 import shutil
 import sys
@@ -47,13 +46,6 @@ class CheckFormat(enum.StrEnum):
     GITHUB = "github"
     SARIF = "sarif"
     JUNIT = "junit"
-
-
-def prepare_streams() -> None:
-    """A console that cannot show a character must not end the run."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
 
 
 def width() -> int:

@@ -1,6 +1,5 @@
 """The steps of `drift`."""
 
-import shlex
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from ..declarations.project import declared_requirements
 from ..listings import Listing, Side, read_listing, refuse_two_pipes, truly_requested
 from ..progress import Progress
 from ..store.folder import Store
+from ..support.shells import SHELL
 from .evidence import Evidence, take_snapshots
 from .models import Difference, Drift, Relevance
 from .ranking import rank_differences
@@ -144,4 +144,4 @@ def _commands(suspects: list[Difference], b: str, requirements: Sequence[str]) -
         *(f"--for={text}" for text in requirements),
     ]
     install = ["pip", "install", *(f"{d.name}=={d.b}" for d in suspects)]
-    return tuple(map(shlex.join, [install, reproduce] if suspects else [reproduce]))
+    return tuple(map(SHELL.join, [install, reproduce] if suspects else [reproduce]))

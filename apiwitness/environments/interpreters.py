@@ -5,6 +5,7 @@ installations are looked for directly.
 """
 
 import functools
+import json
 import os
 import platform
 import re
@@ -18,8 +19,8 @@ from reconcile.versions import minor_of
 
 OLDEST_MINOR = 8
 QUERY = (
-    "import platform as p, sys; print(p.python_implementation(), p.python_version(), "
-    "sys.base_prefix)"
+    "import json, platform as p, sys; print(json.dumps([p.python_implementation(), "
+    "p.python_version(), sys.base_prefix, getattr(sys, 'abiflags', '')]))"
 )
 NUMBERED = re.compile(r"python3\.(\d+)")
 
@@ -52,14 +53,14 @@ def find_interpreter(minor: str) -> Interpreter | None:
             answer = subprocess.run(
                 [path, "-I", "-S", "-c", QUERY],
                 capture_output=True,
-                text=True,
                 timeout=30,
                 check=True,
             )
-            implementation, version, prefix = answer.stdout.strip().split(" ", 2)
+            implementation, version, prefix, flags = json.loads(answer.stdout)
         except (OSError, subprocess.SubprocessError, ValueError):
             continue
-        if implementation == "CPython" and version.startswith(f"{minor}."):
+        # A free-threaded build takes other wheels, which many releases do not have.
+        if implementation == "CPython" and version.startswith(f"{minor}.") and "t" not in flags:
             return Interpreter(
                 path=os.path.realpath(path), version=version.rstrip("+"), prefix=prefix
             )
@@ -88,21 +89,20 @@ def _candidates() -> dict[str, list[str]]:
     installations = [
         home for root in _managed_roots() for home in sorted(root.glob("*"), reverse=True)
     ]
-    paths = [
-        *(
-            path
-            for folder in (*on_path, *(home / "bin" for home in installations))
-            for path in folder.glob("python3.*")
-        ),
-    ]
-    for path in paths:
-        if (match := NUMBERED.fullmatch(path.name.removesuffix(".exe"))) and int(
-            match[1]
-        ) >= OLDEST_MINOR:
+    numbered = (
+        (path, NUMBERED.fullmatch(path.name.removesuffix(".exe")))
+        for folder in (*on_path, *(home / "bin" for home in installations))
+        for path in folder.glob("python3.*")
+    )
+    # Windows has no numbered executables, so there the folder's name tells.
+    plain = (
+        (home / "python.exe", re.search(r"3\.?(\d{1,2})", home.name))
+        for home in (*on_path, *installations)
+        if os.path.isfile(home / "python.exe")
+    )
+    for path, match in (*numbered, *plain):
+        if match and int(match[1]) >= OLDEST_MINOR:
             found.setdefault(f"3.{match[1]}", []).append(str(path))
-    for home in installations:  # Windows has no numbered executables
-        if (home / "python.exe").exists() and (match := re.search(r"3\.?(\d{1,2})", home.name)):
-            found.setdefault(f"3.{match[1]}", []).append(str(home / "python.exe"))
     return found
 
 
@@ -115,6 +115,7 @@ def _managed_roots() -> list[Path]:
     roots = [
         folder("UV_PYTHON_INSTALL_DIR", data / "uv/python"),
         folder("PYENV_ROOT", home / ".pyenv") / "versions",
+        folder("PYENV_ROOT", home / ".pyenv") / "pyenv-win/versions",
         folder("ASDF_DATA_DIR", home / ".asdf") / "installs/python",
         folder("MISE_DATA_DIR", data / "mise") / "installs/python",
         folder("LOCALAPPDATA", home) / "Programs/Python",

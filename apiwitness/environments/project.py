@@ -1,6 +1,7 @@
 """The user's own project: copied, built, and asked what it needs."""
 
 import contextlib
+import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -17,7 +18,7 @@ from ..declarations.project import declared_origins, lines_for_testing
 from ..errors import CouldNotFindOut, InputError
 from ..indexes import find_sources
 from ..progress import Progress
-from ..support.files import local_path, read_toml
+from ..support.files import local_path, read_text, read_toml
 from ..support.workspace import workspace
 from .uv import InstallError, run_uv
 from .virtual import Environment, Ran
@@ -146,8 +147,19 @@ def copy_project(project: Path, destination: Path, settings: Settings) -> Path:
 
     shutil.copytree(project, destination, symlinks=True, ignore=left_out, copy_function=copy)
     if (project / ".git").exists():  # some projects take their version from it
-        (destination / ".git").symlink_to(project / ".git")
+        _lend_repository(project / ".git", destination / ".git")
     return destination
+
+
+def _lend_repository(repository: Path, stand_in: Path) -> None:
+    """A link, or else the file with which git itself points from a work tree to its repository."""
+    if repository.is_file():  # a submodule's, whose path is relative
+        repository = repository.parent / read_text(repository).removeprefix("gitdir:").strip()
+    else:
+        with contextlib.suppress(OSError):  # Windows lets few users make links
+            stand_in.symlink_to(repository, target_is_directory=True)
+            return
+    stand_in.write_bytes(b"gitdir: " + os.fsencode(repository.resolve().as_posix()) + b"\n")
 
 
 def build_wheel(project: Path, settings: Settings, folder: Path, progress: Progress) -> Path:

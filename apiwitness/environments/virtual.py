@@ -1,9 +1,7 @@
 """A virtual environment in which the user's own command runs, with the user's own rights."""
 
 import os
-import shlex
 import shutil
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +11,12 @@ from ..errors import InputError
 from ..indexes import Sources
 from ..support import processes
 from ..support.redaction import scrub
+from ..support.shells import SHELL
 from .distribution import installed_versions
 from .installer import Lock, install
 from .interpreters import Interpreter, python_in
 from .uv import run_uv
 
-NOT_FOUND = 127
 LONGEST_LAST_WORDS = 400
 
 
@@ -49,7 +47,8 @@ class Environment:
         limits: Limits,
         location: Path | None = None,
     ) -> None:
-        """`folder` is for scratch files, and by default holds the environment too."""
+        """`folder` is for scratch files, and by default holds the environment too. One that is
+        given a `location` can be moved from there."""
         self.location = location or folder / "environment"
         self.python = python_in(self.location)
         self._sources = sources
@@ -59,6 +58,7 @@ class Environment:
             "venv",
             "--no-project",
             "--allow-existing",
+            *(["--relocatable"] if location else []),
             "--python",
             interpreter.path,
             str(self.location),
@@ -99,20 +99,19 @@ class Environment:
             COLUMNS="400",
         )
         self._refuse_outside_tool(command, variables["PATH"])
-        shell = (
-            [os.environ.get("COMSPEC", "cmd"), "/c"]
-            if sys.platform == "win32"
-            else ["/bin/sh", "-c"]
-        )
-        finished = processes.run(
-            [*shell, command], seconds=self._limits.command_seconds, cwd=cwd, env=variables
-        )
+        seconds = self._limits.command_seconds
+        try:
+            finished = processes.run(
+                SHELL.invocation(command), seconds=seconds, cwd=cwd, env=variables
+            )
+        finally:
+            processes.end_marked(f"VIRTUAL_ENV={location}")
         ran = Ran(
             finished.code,
             scrub(finished.output, {location: "<environment>", str(cwd): "."}),
             finished.timed_out,
         )
-        if ran.code == NOT_FOUND:
+        if SHELL.found_no_program(command, ran.code, variables["PATH"]):
             raise InputError(
                 f"The command cannot be run: {ran.last_words}. Install what it needs with --with."
             )
@@ -120,12 +119,9 @@ class Environment:
 
     def _refuse_outside_tool(self, command: str, path: str) -> None:
         """A Python tool from elsewhere would run with its own packages, and test nothing here."""
-        try:
-            word = next(word for word in shlex.split(command) if "=" not in word)
-        except (ValueError, StopIteration) as error:
-            raise InputError(
-                f"--command '{command}' is not a command. Check its quotes."
-            ) from error
+        word = SHELL.program_of(command)
+        if word is None:
+            raise InputError(f"--command '{command}' is not a command. Check its quotes.")
         program = shutil.which(word, path=path)
         if (
             program is None
@@ -139,6 +135,7 @@ class Environment:
         if (
             is_own_python
             or Path(program).parent.name == "shims"
+            or Path(program).match("Scripts/*.[eE][xX][eE]")  # a launcher, on Windows
             or Path(program).name.startswith("python")
         ):
             raise InputError(

@@ -1,10 +1,7 @@
 """The steps of `reproduce`."""
 
 import contextlib
-import secrets
-import shlex
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from packaging.version import Version
@@ -13,15 +10,21 @@ from reconcile.versions import minor_of
 
 from ..config.models import fixed_time
 from ..config.settings import Settings
-from ..environments import Environment, InstallError, Interpreter, Lock, Resolver
-from ..errors import CouldNotFindOut, InputError
+from ..environments import (
+    Environment,
+    InstallError,
+    Interpreter,
+    Lock,
+    Resolver,
+    installed_versions,
+)
+from ..errors import CouldNotFindOut
 from ..listings import Listing, Side, read_listing, resolver_for
 from ..progress import Progress
-from ..support.files import remove
+from ..support.shells import SHELL
 from ..support.workspace import workspace
 from .models import Reproduction
-
-MARK = ".made-by-apiwitness"
+from .replacing import refuse_taken, replacing
 
 
 def reproduce(
@@ -34,7 +37,7 @@ def reproduce(
 ) -> Reproduction:
     """Install what an environment holds into a new virtual environment."""
     progress = progress or Progress()
-    _refuse_taken(into)
+    refuse_taken(into)
     with progress.phase("Reproducing", 2), workspace(settings.cache) as folder:
         with progress.step("resolving"):
             listing = read_listing(
@@ -42,15 +45,15 @@ def reproduce(
             )
             resolver = resolver_for(listing, settings, folder)
             interpreter, lock = resolver.interpreter, _lock(listing, resolver, settings)
-        with progress.step("installing"), _replacing(into.absolute()):
+        with progress.step("installing"), replacing(into.absolute(), settings.cache) as place:
             try:
                 made = Environment(
-                    interpreter, resolver.sources, folder, settings.options.limits, into.absolute()
+                    interpreter, resolver.sources, folder, settings.options.limits, place
                 )
                 made.install(lock)
             except InstallError as error:
                 raise CouldNotFindOut(f"{listing.label} could not be installed. {error}") from error
-    installed = made.installed()
+    installed = installed_versions(into)
     return Reproduction(
         environment=Side.of(listing),
         folder=str(into),
@@ -58,21 +61,8 @@ def reproduce(
         packages=installed,
         added=tuple(sorted(installed.keys() - listing.pins.keys())),
         mismatches=_mismatches(listing, installed, interpreter, settings),
-        activate=str(into / "Scripts" / "activate")
-        if sys.platform == "win32"
-        else f"source {shlex.quote(str(into / 'bin' / 'activate'))}",
+        activate=SHELL.activation(into),
     )
-
-
-def _refuse_taken(into: Path) -> None:
-    is_free = not into.is_symlink() and (
-        not into.exists()
-        or (into.is_dir() and ((into / MARK).is_file() or not any(into.iterdir())))
-    )
-    if not is_free:
-        raise InputError(
-            f"{into} exists, and apiwitness did not make it. Give --into a new folder."
-        )
 
 
 def _mismatches(
@@ -121,28 +111,3 @@ def _lock(listing: Listing, resolver: Resolver, settings: Settings) -> Lock:
                 "and that the listing is for this platform."
             )
     return lock
-
-
-@contextlib.contextmanager
-def _replacing(into: Path) -> Iterator[None]:
-    """An environment cannot be moved once made, so the old one steps aside until the new is
-    whole."""
-    aside = (
-        into.with_name(f".{into.name}.{secrets.token_hex(4)}") if (into / MARK).exists() else None
-    )
-    was_empty = into.is_dir() and not aside
-    if aside:
-        into.rename(aside)
-    try:
-        into.mkdir(parents=True, exist_ok=True)
-        (into / MARK).write_text("`apiwitness reproduce` made this folder, and may replace it.\n")
-        yield
-    except BaseException:
-        remove(into)
-        if aside:
-            aside.rename(into)
-        elif was_empty:
-            into.mkdir()
-        raise
-    if aside:
-        remove(aside)

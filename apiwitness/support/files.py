@@ -5,11 +5,12 @@ import json
 import os
 import secrets
 import shutil
+import sys
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from ..errors import InputError
 
@@ -109,8 +110,10 @@ def remove(folder: Path) -> None:
     """Delete a folder, whatever rights its contents have."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():  # imported code may have left folders that cannot be entered
-        for parent, names, _ in os.walk(folder):
-            for path in (Path(parent, name) for name in names):
+        for parent, names, files in os.walk(folder):
+            # Windows deletes no file that is marked read-only.
+            locked = [*names, *files] if sys.platform == "win32" else names
+            for path in (Path(parent, name) for name in locked):
                 with contextlib.suppress(OSError):
                     if not path.is_symlink():
                         path.chmod(0o700)
@@ -119,6 +122,10 @@ def remove(folder: Path) -> None:
 
 def local_path(place: str) -> Path | None:
     """The path of a place that is a path or a `file:` URL."""
-    if place.startswith("file:"):
-        return Path(unquote(urlsplit(place).path))
+    if place.lower().startswith("file:"):
+        from urllib.request import url2pathname  # slow to import
+
+        url = urlsplit(place)
+        share = "" if url.netloc in ("", "localhost") else f"//{url.netloc}"
+        return Path(url2pathname(share + url.path))
     return None if "://" in place else Path(place)

@@ -7,18 +7,26 @@ import subprocess
 import sys
 import threading
 import time
-import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from .cancelling import POLL_SECONDS, stop_if_asked
 
 KEPT_OUTPUT = 256 << 10
-GRACE_SECONDS = 1
+GRACE_SECONDS = 0.5
+# Its standard input closes when we die, however we die. Then it ends the child's process group.
+GUARD = 'read line; kill -s TERM -- "-$1" && { sleep 1; kill -s KILL -- "-$1"; }'
 
-_ended: "weakref.WeakSet[subprocess.Popen[bytes]]" = weakref.WeakSet()
+
+class _Ending(NamedTuple):
+    grace: float
+    guards: "list[subprocess.Popen[bytes]]"
+
+
+# Only these may be signalled: the id of a child that has been ended may be another's by now.
+_running: "dict[subprocess.Popen[bytes], _Ending]" = {}
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class Finished:
 
 
 def run(
-    command: Sequence[str],
+    command: Sequence[str] | str,
     *,
     seconds: float,
     cwd: Path,
@@ -90,17 +98,32 @@ def answer_of(
 
 
 @contextlib.contextmanager
-def started(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """A child in a process group of its own, which ends with the block."""
+def started(
+    command: Sequence[str] | str, grace: float = GRACE_SECONDS, **options: Any
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """A child in a process group of its own, which ends with the block, or if we are killed.
+
+    It has `grace` seconds to end by itself.
+    """
     stop_if_asked()
     process = subprocess.Popen(command, start_new_session=True, **options)
+    ending = _running[process] = _Ending(grace, [])
     try:
+        if sys.platform != "win32":
+            ending.guards.append(_guard(process))
         yield process
     finally:
         _end(process)
         if process.stdin is not None and process.stdout is not None:
             with contextlib.suppress(OSError), contextlib.closing(process.stdout):
                 process.stdin.close()
+
+
+def kill_all() -> None:
+    """End every child at once, for a program that is about to exit."""
+    for process, ending in list(_running.items()):
+        for each in (process, *ending.guards):
+            _signal(each, forcibly=True)
 
 
 def end_marked(marker: str) -> None:
@@ -120,23 +143,41 @@ def _wait(thread: threading.Thread, gives_up: Callable[[], bool]) -> bool:
             return not thread.is_alive()
 
 
+def _guard(process: "subprocess.Popen[bytes]") -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        ["/bin/sh", "-c", GUARD, "apiwitness-guard", str(process.pid)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={"PATH": os.defpath},
+        start_new_session=True,
+    )
+
+
 def _end(process: "subprocess.Popen[bytes]") -> None:
-    if process in _ended:  # its id may be another process's by now
+    ending = _running.get(process)
+    if ending is None:
         return
-    _ended.add(process)
-    _signal(process, signal.SIGTERM)
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(GRACE_SECONDS)
-    _signal(process, getattr(signal, "SIGKILL", signal.SIGTERM))
+    try:
+        _signal(process, forcibly=False)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(ending.grace)
+    finally:
+        _signal(process, forcibly=True)
+        del _running[process]
+        for guard in ending.guards:
+            guard.kill()
+            guard.communicate()
     process.wait()
 
 
-def _signal(process: "subprocess.Popen[bytes]", number: int) -> None:
+def _signal(process: "subprocess.Popen[bytes]", forcibly: bool) -> None:
     with contextlib.suppress(OSError):
-        if sys.platform == "win32":
+        if sys.platform != "win32":
+            os.killpg(process.pid, signal.SIGKILL if forcibly else signal.SIGTERM)
+        elif process.poll() is None:  # `kill` alone would end cmd, and leave what it started
+            subprocess.run(["taskkill", "/f", "/t", "/pid", str(process.pid)], capture_output=True)
             process.kill()
-        else:
-            os.killpg(process.pid, number)
 
 
 def _in_background(function: Callable[..., object], *arguments: object) -> threading.Thread:

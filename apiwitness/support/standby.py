@@ -38,8 +38,9 @@ class Standby(contextlib.ExitStack):
 
     def _start(self, command: Command) -> "subprocess.Popen[bytes]":
         pipe = subprocess.PIPE
+        grace = 2 * processes.GRACE_SECONDS  # it has children of its own to end first
         return self.enter_context(
-            processes.started(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+            processes.started(command, grace, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         )
 
 

@@ -31,7 +31,7 @@ class Index:
         self.uploads = {}
         self.html_only = False
         self.credentials = None
-        self.faults = {}  # a part of a path: "hang", "drip", "proxy", "truncate", "pad", "corrupt", or statuses to answer in turn
+        self.faults = {}  # a part of a path: "hang", "drip", "proxy", "truncate", "pad", "corrupt", statuses to answer in turn, or a function that chooses
         self.requests = []
         self.headers = {}
         self.released = threading.Event()
@@ -64,6 +64,7 @@ class _Handler(BaseHTTPRequestHandler):
         index = self.server.index
         index.requests.append(self.path)
         fault = next((fault for part, fault in index.faults.items() if part in self.path), None)
+        fault = fault() if callable(fault) else fault
         expected = (
             index.credentials and "Basic " + base64.b64encode(index.credentials.encode()).decode()
         )

@@ -7,11 +7,11 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 
 import pytest
 
 from tests.support.project import Project
+from tests.support.waiting import wait_for
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -23,14 +23,6 @@ probes = [{ name = "answer", code = "import lib; lib.ANSWER" }]
 [[packages]]
 requirement = "other[fast]"
 """
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 90
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
 
 
 class Cluster(contextlib.ExitStack):

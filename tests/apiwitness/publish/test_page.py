@@ -30,7 +30,7 @@ RELEASES = {
     },
     "1.1": {
         "lib/__init__.py": COMMON + f"def connect(host, mode={MARKUP!r}): ...",
-        "lib/net.py": f"raise ImportError({MARKUP!r})",
+        "lib/net.py": f"if __name__: raise ImportError({MARKUP!r})",
     },
     "1.2": {"lib/__init__.py": f"raise RuntimeError({MARKUP!r})"},
     "2.0": {

@@ -6,12 +6,12 @@ import json
 import resource
 import signal
 import subprocess
-import time
 
 import pytest
 
 from apiwitness.store.folder import Store, read_snapshot
 from tests.support.project import ROOT
+from tests.support.waiting import wait_for
 
 SAMPLES = ROOT / "tests/apiwitness/store/formats"
 
@@ -27,13 +27,6 @@ def start(project):
     )
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def stored(project):
     """The versions in the store, every file of which must be a whole snapshot."""
     return sorted(read_snapshot(path).record.version for path in project.store.glob("*/*/*"))
@@ -44,7 +37,7 @@ def test_a_run_that_is_stopped_leaves_no_process_and_the_next_one_finishes(proje
     project.wheel("lib", "2.0", "")
     project.wheel("lib", "1.0", "import time; time.sleep(600)")  # the newest is tried first
     with start(project) as process:
-        wait_until(
+        wait_for(
             lambda: (
                 Store(project.store).records()
                 and any("/box/request.json" in line for line in project.processes())
@@ -54,7 +47,7 @@ def test_a_run_that_is_stopped_leaves_no_process_and_the_next_one_finishes(proje
         _, errors = process.communicate()
     assert "Traceback" not in errors
     if number == signal.SIGKILL:
-        wait_until(lambda: not project.processes())
+        wait_for(lambda: not project.processes())
     else:
         assert (process.returncode, project.processes()) == (130, [])
     assert stored(project) == ["2.0"]
