@@ -1,5 +1,6 @@
 """What one release says to one use."""
 
+import builtins
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +33,7 @@ from .usage import usage_faults
 from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
 
 BROKEN_IMPORTS = IMPORT_ERRORS | {"AttributeError", "NameError", "SyntaxError", "TypeError"}
-# Raising is the job of a function with such a name.
+# Raising is the job of a function with such a name, or with an exception of its own.
 RAISER_NAME = re.compile(r"(?i)abort|fail|error|exit|raise|skip|throw|die|stop|reject")
 STATEMENTS = {"__enter__": "with", "__aenter__": "async with"}
 
@@ -256,7 +257,10 @@ def _call_faults(
             Fault("abstract-class", None, "is abstract, and cannot be instantiated", True)
         )
     if symbol.raises:
-        is_stub = symbol.says_removed or not RAISER_NAME.search(symbol.name)
+        is_stub = symbol.says_removed or (
+            hasattr(builtins, symbol.raises.partition(":")[0])
+            and not RAISER_NAME.search(symbol.name)
+        )
         hints = (Refused(symbol.raises),)
         faults.append(Fault("only-raises", None, "only raises", is_stub, hints))
     may_be_overridden = callee.mixed or (

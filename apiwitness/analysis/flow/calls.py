@@ -13,9 +13,11 @@ from .recording import is_traceable
 from .references import (
     Called,
     Container,
+    InstanceOf,
     Member,
     Opaque,
     Reference,
+    UserClass,
     VersionOf,
     dotted,
     settled,
@@ -77,6 +79,8 @@ class CallWalker(Annotations):
         passed: Usage = "consumed" if is_builtin and name in CONSUMERS else "passed"
         values = [self.value(argument, passed) for argument in node.args]
         keywords = [self.value(keyword.value) for keyword in node.keywords]
+        if callee is None and not (name in BUILTINS_BY_NAME or any(values) or any(keywords)):
+            return None
         if name == "cast" and node.args and (dotted(callee) or "").startswith("typing"):
             return self.annotated(node.args[0], evaluated=False)
         if name in (BUILTINS_BY_NAME if callee is None else BY_NAME):
@@ -116,7 +120,8 @@ class CallWalker(Annotations):
     ) -> None:
         given: list[ast.expr | ast.keyword] = [*node.args, *node.keywords]
         for at, (argument, value) in enumerate(zip(given, values, strict=True)):
-            if not is_traceable(value):
+            is_self = type(value) is InstanceOf and type(value.base) is UserClass
+            if is_self or not is_traceable(value):
                 continue
             if is_stored and (type(callee) is not Member or type(callee.base) is Container):
                 self.lose(value, argument)

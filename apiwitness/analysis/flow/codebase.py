@@ -108,13 +108,15 @@ class Codebase:
     skipped: dict[Path, str] = field(default_factory=dict)
     """The files and folders that were passed over, and why."""
     guards: dict[Path, list[tuple[int, Guard]]] = field(default_factory=dict)
-    """For each file, the lines at which the guard changes."""
+    """For each file, the lines at which the guard changes, and the guard as it is written."""
+    reach: Reach | None = None
 
     def guard_at(self, path: Path, line: int) -> Guard:
         """The guard of the statement that a line of a source's text belongs to."""
         changes = self.guards.get(path, [])
         at = bisect.bisect_right(changes, line, key=lambda change: change[0])
-        return changes[at - 1][1] if at else Guard()
+        written = changes[at - 1][1] if at else Guard()
+        return self.reach.guard(written, path) if self.reach else written
 
     @property
     def modules(self) -> set[str]:
@@ -181,7 +183,7 @@ def _facts_of(source: Source) -> FileFacts:
 
 
 def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> None:
-    reach = Reach(linker)
+    reach = codebase.reach = Reach(linker)
     instantiated: set[UserClass] = set()
     for facts in files.values():
         with contextlib.suppress(RecursionError):
@@ -198,9 +200,12 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
     for source in codebase.sources:
         facts = files[source.path]
         strays = [use for use in facts.strays if getattr(use.reference, "name", "") not in own]
+        written, guard = None, Guard()
         for uses, questions in ((facts.uses, codebase.questions), (strays, codebase.strays)):
             for use in uses:
-                reference, guard = use.reference, reach.guard(use.guard, source.path)
+                if use.guard is not written:  # most uses share it with the one before
+                    written, guard = use.guard, reach.guard(use.guard, source.path)
+                reference = use.reference
                 question = Question(reference, guard, use.arguments, use.usage, use.is_import)
                 questions[question].append(Occurrence(source, use))
                 if use.is_import and type(reference) is Member:
@@ -212,10 +217,8 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
             and not reach.is_imported(source.path)
         ):
             codebase.leaves.add(source.path)
-        codebase.guards[source.path] = [
-            (line, reach.guard(guard, source.path))
-            for line, guard in sorted(facts.guards, key=lambda change: change[0])
-        ]
+        codebase.guards[source.path] = sorted(facts.guards, key=lambda change: change[0])
+        facts.uses, facts.strays, facts.guards = [], [], []
     codebase.subclasses = list(_subclasses(codebase, files, linker, reach, instantiated))
     codebase.shadowed = linker.shadowed
 

@@ -128,6 +128,8 @@ class _Definitions(Statements):
         with self.guarded(self._skipped_when(node.decorator_list), caught=frozenset()):
             function.result = self.annotated(node.returns, self._annotations_run)
             self._deferred.append(_Deferred(node, function, self.scope, self._class, self.guard))
+        # The body's guards are noted later, and end with it.
+        self.facts.guards.append(((node.end_lineno or node.lineno) + 1, self.guard))
         if self._class is not None:
             self._class.declares_abstract |= "abstractmethod" in names
             if not names - {"override"}:

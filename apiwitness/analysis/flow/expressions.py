@@ -76,12 +76,14 @@ class Expressions(CallWalker):
         if handler := self._handlers.get(kind):
             return handler(node, usage)
         inner: Usage = "consumed" if kind is ast.BinOp or kind is ast.FormattedValue else "passed"
-        found = None
-        for child in node.__dict__.values():
-            for item in child if type(child) is list else (child,):
-                if isinstance(item, ast.expr) and (value := self.value(item, inner)):
-                    found = found or made_from([value])
-        return None if kind is ast.JoinedStr else found
+        found = []
+        for name in node._fields or vars(node):  # newer syntax has no list of fields
+            child = getattr(node, name, None)
+            if isinstance(child, ast.expr):
+                found.append(self.value(child, inner))
+            elif type(child) is list:
+                found += [self.value(item, inner) for item in child if isinstance(item, ast.expr)]
+        return made_from(found) if kind is not ast.JoinedStr and any(found) else None
 
     def assign(self, target: ast.expr, value: Reference | None) -> None:
         """Bind the target of an assignment, loop or `with`."""
@@ -186,6 +188,8 @@ class Expressions(CallWalker):
             self.value(operand, "passed" if is_identity else "consumed")
             for operand in (node.left, *node.comparators)
         ]
+        if not any(operands):
+            return None
         for at, operand in enumerate((node.left, *node.comparators)):
             # What is parsed may be a version that another of the user's modules holds.
             if (
@@ -196,7 +200,7 @@ class Expressions(CallWalker):
             ):
                 with self.looking_again():
                     operands[at] = self.value(operand.args[0])
-        return compared(node, operands) if any(operands) else None
+        return compared(node, operands)
 
     def _boolean(self, node: ast.BoolOp, usage: Usage) -> Reference | None:
         is_and = isinstance(node.op, ast.And)

@@ -77,8 +77,8 @@ class Linker:
         self.shadowed: dict[str, Path] = {}
         """The top-level names that were taken for the user's own modules."""
         self._homes = {cls: facts.path for facts in files.values() for cls in facts.classes}
-        self._linked: dict[tuple[Reference, Path], Reference | None] = {}
-        self._conditions: dict[tuple[Reference, Path], Reference | None] = {}
+        self._linked: defaultdict[Path, dict[Reference, Reference | None]] = defaultdict(dict)
+        self._conditions: defaultdict[Path, dict[Reference, Reference | None]] = defaultdict(dict)
         self._below: defaultdict[UserClass, set[str]] | None = None
         self._lineages: dict[UserClass, list[UserClass | Reference | None]] = {}
 
@@ -86,11 +86,12 @@ class Linker:
         """What a reference comes to in a file under `root`; None if that is not known."""
         if reference is None or reference is UNSET:
             return None
-        key = reference, root
-        if key not in self._linked:
-            self._linked[key] = None  # a name that is defined by itself is unknown
-            self._linked[key] = bounded(self._link(reference, root))
-        return self._linked[key]
+        linked = self._linked[root]
+        found = linked.get(reference, UNSET)
+        if found is UNSET:
+            linked[reference] = None  # a name that is defined by itself is unknown
+            found = linked[reference] = bounded(self._link(reference, root))
+        return found
 
     def link_conditions(self, conditions: tuple[Reference, ...], file: Path) -> list[Reference]:
         """Those of a file's conditions that concern libraries."""
@@ -274,11 +275,12 @@ class Linker:
         """None for a condition that turns out to have nothing to do with any library's release."""
         if condition is None or condition is NEVER:
             return condition
-        key = condition, root
-        if key not in self._conditions:
-            self._conditions[key] = None
-            self._conditions[key] = self._link_condition(condition, root)
-        return self._conditions[key]
+        linked = self._conditions[root]
+        found = linked.get(condition, UNSET)
+        if found is UNSET:
+            linked[condition] = None
+            found = linked[condition] = self._link_condition(condition, root)
+        return found
 
     def _link_condition(self, condition: Reference, root: Path) -> Reference | None:
         match condition:
@@ -350,7 +352,10 @@ def _version_step(base: Reference, step: Access) -> Reference | None:
 
 def is_library(reference: Reference | None) -> TypeGuard[Reference]:
     """Whether a linked reference leads to some library."""
-    return reference is not None and next(origins_of(reference), None) is not None
+    start = reference and start_of(reference)
+    if type(start) is Either or type(start) is OneOf:
+        return next(origins_of(start), None) is not None
+    return type(start) is Imported or type(start) is Unbound
 
 
 def origins_of(reference: Reference) -> Iterator[str]:

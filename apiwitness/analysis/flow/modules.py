@@ -19,6 +19,7 @@ class ModuleFinder:
         self._project = project
         self._libraries = libraries
         self._exists: dict[Path, bool] = {}
+        self._files: dict[Path, Path | None] = {}
         self._roots: dict[Path, Path] = {}
         self._projects: dict[Path, list[Path]] = {}
         self._found: dict[tuple[str, Path], Path | None] = {}
@@ -42,7 +43,10 @@ class ModuleFinder:
 
     def file_of(self, module: Path) -> Path | None:
         """The file that defines a module or package."""
-        return next(filter(self._is_file, (module / "__init__.py", Path(f"{module}.py"))), None)
+        if module not in self._files:
+            candidates = module / "__init__.py", Path(f"{module}.py")
+            self._files[module] = next(filter(self._is_file, candidates), None)
+        return self._files[module]
 
     def _find(self, parts: list[str], root: Path) -> Path | None:
         is_library = parts[0].lower() in self._libraries

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Iterator
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 from ..reading.spans import Placed, extent_of
 from .common_names import COMMON_NAMES
@@ -36,6 +36,19 @@ def is_traceable(reference: Reference | None) -> TypeGuard[Reference]:
     if type(start) is Imported:
         return start.name.partition(".")[0] not in sys.stdlib_module_names
     return type(start) is not Constant
+
+
+class _Guarded(NamedTuple):
+    """Puts a guard back. It is no generator, since every branch of every file needs one."""
+
+    recorder: "Recorder"
+    before: Guard
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        self.recorder.guard = self.before
 
 
 class Recorder:
@@ -97,16 +110,13 @@ class Recorder:
                 conditions=(*self.guard.conditions[-MOST_CONDITIONS:], condition)
             )
 
-    @contextlib.contextmanager
-    def guarded(self, condition: Reference | None = None, **changes: Any) -> Iterator[None]:
+    def guarded(self, condition: Reference | None = None, **changes: Any) -> "_Guarded":
         """Walk a block under a further condition, or other changes to the guard."""
-        before = self.guard
-        self.guard = before._replace(**changes) if changes else before
+        block = _Guarded(self, self.guard)
+        if changes:
+            self.guard = self.guard._replace(**changes)
         self.assume(condition)
-        try:
-            yield
-        finally:
-            self.guard = before
+        return block
 
     def assign_attribute(self, owner: Reference | None, name: str, value: Reference | None) -> bool:
         """Record `owner.name = value`, and say whether the value can be followed from there."""

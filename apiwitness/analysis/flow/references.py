@@ -178,8 +178,10 @@ class Derived(Node):
 
     base: Reference
 
-    def _depth(self) -> int:
-        return self.base.depth + 1
+    def __post_init__(self) -> None:
+        self._parts = parts = type(self)._parts_of(self)
+        self._hash = hash(parts)
+        self.depth = self.base.depth + 1
 
     def on(self: NodeType, base: Reference) -> NodeType:
         """The same step from another base."""

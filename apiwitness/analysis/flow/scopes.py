@@ -20,10 +20,10 @@ UNSET = Constant("unset")
 
 def merged(first: Reference | None, second: Reference | None) -> Reference | None:
     """What a variable holds when it may be either. None is a placeholder, and gives way."""
-    if first is UNSET or first == NONE:
+    if first is UNSET or first is NONE:
         return first if second is UNSET else second
     return (
-        first if second is UNSET or second == NONE or first == second else one_of((first, second))
+        first if second is UNSET or second is NONE or first == second else one_of((first, second))
     )
 
 
@@ -56,7 +56,8 @@ class Variables:
     def bind(self, name: str, value: Reference | None) -> None:
         """Assign to a variable."""
         self.narrow(name, value)
-        self.lasting[name] = merged(self.lasting.get(name, UNSET), value)
+        before = self.lasting.get(name, UNSET)
+        self.lasting[name] = value if before is UNSET or before is value else merged(before, value)
         earlier = self.pending.pop(name, None)
         if earlier and self._undo and earlier.usage == "discarded":
             earlier.usage = "passed"  # on another path it may live on, and be awaited later

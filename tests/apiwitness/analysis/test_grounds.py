@@ -2,6 +2,7 @@
 
 import pytest
 
+from apiwitness.analysis import read_codebase
 from tests.support.checking import check_files, marked_findings, marks_in
 from tests.support.witnesses import snapshot_of
 
@@ -377,3 +378,17 @@ def test_a_release_that_only_deprecates_a_name_has_it(tmp_path, releases):
         tmp_path, {"a.py": "from lib import old"}, [snapshot_of(warns), releases[1]]
     )
     assert result.findings[0].hint.startswith("It is last in 1.0.")
+
+
+def test_any_line_has_its_guard(tmp_path):
+    lines = ["import lib", "def f():", "  if hasattr(lib, 'new'):", "    pass", "pass", "f()"]
+    (path := tmp_path / "a.py").write_text("\n".join(lines))
+    codebase = read_codebase([path], tmp_path, tmp_path)
+    assert [len(codebase.guard_at(path, line).conditions) for line in range(1, 7)] == [
+        0,
+        0,
+        0,
+        1,
+        0,
+        0,
+    ]
