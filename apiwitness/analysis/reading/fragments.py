@@ -73,8 +73,8 @@ class _Fragment:
         # `**0` is as long as `...`, and like it stands for arguments that are not shown.
         starred = LONE_ELLIPSIS.sub(r"\1**0,", ELLIPSIS.sub("**0", filled))
         for ending in ("", ", *...)", "*...)"):
-            for mended in dict.fromkeys((filled, starred)):
-                if _is_statement(mended + ending) and mended.strip() != "...":
+            for mended in dict.fromkeys((filled, starred, LONE_ELLIPSIS.sub(r"\1...,", filled))):
+                if _is_statement(mended + ending) and mended.strip(" \t.,"):
                     self._lines[span.start : span.stop] = mended.split("\n")
                     self._endings[span[-1]] = ending
                     self._skipped += [span.start + 1] if ending else [0] if filled != text else []

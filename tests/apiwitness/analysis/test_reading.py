@@ -84,6 +84,7 @@ def test_files_as_they_come(tmp_path):
         ),
         "argument.md": ("```py\nimport lib\nlib.OldAgent(key=<your key>,\n  <more>)\n```", 3),
         "unlabelled.md": (f"```\n{BREAKS}<your code>\n```", 3),
+        "list.md": ("```py\nimport lib\na = [\n  ...\n  lib.OldAgent,\n]\n```", 5),
         "try.md": ("```py\nimport lib\ntry:\n  lib.OldAgent\n```", 4),
         "tab.md": (f"````{{tab}} Python\n```python\n{BREAKS}```\n````", 4),
         "quarto.qmd": (f"```{{python}}\n{BREAKS}```", 3),
