@@ -5,7 +5,7 @@ and `binding` tries each use on each release's snapshot. `checker` asks a type c
 values that `flow` loses. Other folders import only from here.
 """
 
-from .checker.comparing import CheckedEnvironment, Objection, TypeChecker, type_checker
+from .checker.comparing import CheckedEnvironment, Objection, TypeChecker
 from .checker.merging import add_objections
 from .checker.running import CheckerError, CheckerSetup, checker_name
 from .code import CodeExaminer
@@ -41,5 +41,4 @@ __all__ = [
     "shown_path",
     "split_markdown",
     "split_rst",
-    "type_checker",
 ]

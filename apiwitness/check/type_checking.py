@@ -20,7 +20,6 @@ from ..analysis import (
     TypeChecker,
     add_objections,
     checker_name,
-    type_checker,
 )
 from ..config.settings import Settings
 from ..findings.models import CheckerGap, CheckerReport
@@ -68,7 +67,7 @@ def type_check(
         return
     libraries = None if settings.site else Libraries(snapshots, settings.cache)
     seconds = settings.options.limits.checker_seconds
-    with type_checker(codebase, settings.cache, seconds, settings.jobs) as checker:
+    with TypeChecker(codebase, settings.cache, seconds, settings.jobs) as checker:
         yield TypeCheck(checker, libraries, progress, codebase)
 
 

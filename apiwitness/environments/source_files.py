@@ -29,7 +29,7 @@ class SourceFiles:
     """The cache's copies of releases' files for one minor version of Python, a folder to a pin."""
 
     def __init__(self, cache: Path, python: str) -> None:
-        self._cache = cache
+        self._cache = cache.resolve()
         self._python = python
 
     def lacking(self, pins: Iterable[Pin]) -> list[Pin]:
@@ -64,7 +64,7 @@ class SourceFiles:
 
     def _folder(self, pin: Pin) -> Path:
         key = hashlib.sha256(canonical([pin.model_dump(), self._python])).hexdigest()[:32]
-        return self._cache.absolute() / SOURCE_FILES / key
+        return self._cache / SOURCE_FILES / key
 
     def _fetch(
         self, pins: Sequence[Pin], interpreter: Interpreter, sources: Sources, seconds: float

@@ -1,5 +1,6 @@
 """Compare what the type checker says of the user's code in two environments."""
 
+import ast
 import contextlib
 import re
 from collections import defaultdict
@@ -7,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from reconcile.api import Api
 from reconcile.snapshot import Snapshot
@@ -58,12 +59,16 @@ class _Pair(NamedTuple):
 
 
 class TypeChecker:
-    """The checker's view of one codebase. It runs once for each environment that it is asked of."""
+    """The checker's view of one codebase. It runs once for each environment that it is asked of.
 
-    def __init__(self, codebase: Codebase, folder: Path, seconds: float, threads: int) -> None:
-        """`folder` is empty, and `seconds` is the limit for one run."""
+    Use it in `with`, which removes its copy of the code.
+    """
+
+    def __init__(self, codebase: Codebase, cache: Path, seconds: float, threads: int) -> None:
+        """`seconds` is the limit for one run."""
         self._codebase = codebase
-        self._folder = folder
+        self._cache = cache
+        self._scratch = contextlib.ExitStack()
         self._limits = seconds, threads
         self._places = Places(codebase.shown_from)
         self._confirmer = Confirmer(codebase)
@@ -72,6 +77,12 @@ class TypeChecker:
         self._syntax: dict[Path, Syntax] = {}
         self._suspects: dict[Diagnostic, Suspect | None] = {}
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._scratch.close()
+
     def errors(self, setup: CheckerSetup) -> list[Diagnostic]:
         """All that the checker says in this setup. Raises `CheckerError`."""
         if setup not in self._errors:
@@ -79,6 +90,8 @@ class TypeChecker:
                 self._errors[setup] = self._runner.errors(setup, RULES)
             except CheckerError as error:
                 self._errors[setup] = error
+            except OSError as error:
+                self._errors[setup] = CheckerError(f"{error.filename}: {error.strerror}.")
         if isinstance(found := self._errors[setup], CheckerError):
             raise found
         return found
@@ -124,12 +137,9 @@ class TypeChecker:
         )
 
     @cached_property
-    def _copy(self) -> CodeCopy:
-        return CodeCopy(self._codebase, self._folder / "code")
-
-    @cached_property
     def _runner(self) -> Runner:
-        return Runner(self._copy, self._folder, *self._limits)
+        folder = self._scratch.enter_context(workspace(self._cache))
+        return Runner(CodeCopy(self._codebase, folder / "code"), folder, *self._limits)
 
     def _pairs(self, before: Sequence[Snapshot], after: Sequence[Snapshot]) -> dict[str, _Pair]:
         earlier, pairs = {snapshot.record.name: snapshot for snapshot in before}, {}
@@ -155,7 +165,7 @@ class TypeChecker:
         return self._suspects[error]
 
     def _source(self, suspect: Suspect) -> Source:
-        return self._copy.sources[suspect.region.file]
+        return self._runner.copy.sources[suspect.region.file]
 
     def _guard(self, suspect: Suspect) -> Guard:
         return self._codebase.guard_at(self._source(suspect).path, suspect.node.lineno)
@@ -231,12 +241,14 @@ class TypeChecker:
 
     def _origin(self, suspect: Suspect, pairs: Mapping[str, _Pair]) -> tuple[str | None, str]:
         """The package, and the name in it, that the value was last seen to come from."""
-        uses = self._uses.get(self._source(suspect).path, {})
-        for line in (suspect.subject.lineno, suspect.above[0].__dict__.get("lineno", 0)):
-            for use in sorted(uses.get(line, ()), key=lambda use: -use.reference.depth):
-                for package, pair in pairs.items():
-                    if path := _last_seen(use.reference, pair.after):
-                        return package, path
+        value = suspect.subject
+        uses = self._uses.get(self._source(suspect).path, {}).get(value.lineno, ())
+        # Each step of a chain starts where the chain does.
+        steps = (use for use in uses if use.extent and use.extent[1] == _start_of(value))
+        for use in sorted(steps, key=lambda use: -use.reference.depth):
+            for package, pair in pairs.items():
+                if path := _last_seen(use.reference, pair.after):
+                    return package, path
         only = next(iter(pairs)) if len(pairs) == 1 else None
         return only, next(iter(pairs[only].after.api.package.roots), only) if only else ""
 
@@ -259,15 +271,6 @@ class TypeChecker:
             yield Objection(package, problem, place, lines, is_confirmed)
 
 
-@contextlib.contextmanager
-def type_checker(
-    codebase: Codebase, cache: Path, seconds: float, threads: int
-) -> Iterator[TypeChecker]:
-    """A checker whose copy of the code is removed when the block ends."""
-    with workspace(cache) as folder:
-        yield TypeChecker(codebase, folder, seconds, threads)
-
-
 def _names_in(error: Diagnostic) -> list[str]:
     return re.findall(r"\w+", " ".join(QUOTED.findall(error.message)))
 
@@ -287,6 +290,10 @@ def _names_a_change(error: Diagnostic, pair: _Pair) -> bool:
 def _is_caught(suspect: Suspect, guard: Guard) -> bool:
     raised = {"attribute": {"AttributeError"}, "length": {"ValueError", "IndexError"}}
     return not guard.caught.isdisjoint(raised.get(suspect.topic, {"TypeError"}))
+
+
+def _start_of(value: ast.expr) -> int:
+    return (value.value if isinstance(value, ast.Await) else value).col_offset
 
 
 def _last_seen(reference: Reference, release: GuardedEvaluator) -> str | None:

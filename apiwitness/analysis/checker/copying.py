@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from urllib.parse import quote
 
 from ...errors import InputError
 from ..flow.codebase import Codebase
@@ -42,7 +43,9 @@ class CodeCopy:
 
     def _copy_of(self, path: Path) -> Path:
         skipped = len(self._top.parts) if path.is_relative_to(self._top) else 1
-        return self.folder.joinpath(*path.parts[skipped:])
+        # The checker takes its files a line each, in UTF-8.
+        parts = (part if part.isprintable() else quote(os.fsencode(part)) for part in path.parts)
+        return self.folder.joinpath(*list(parts)[skipped:])
 
     def _write(self, path: Path, text: str) -> Path:
         copy = self._copy_of(path)

@@ -58,7 +58,7 @@ class Diagnostic(NamedTuple):
     rule: str
     message: str
     module: str | None
-    """The library's module that defines what is called; empty if that is defined elsewhere."""
+    """The module that defines what is called; empty if that is the user's own."""
 
 
 def checker_name() -> str:
@@ -71,14 +71,15 @@ class Runner:
 
     def __init__(self, copy: CodeCopy, folder: Path, seconds: float, threads: int) -> None:
         """`folder` is for scratch files."""
-        self._copy = copy
+        self.copy = copy
         self._folder = folder
         self._seconds = seconds
         self._threads = threads
+        self._too_slow: CheckerError | None = None
 
     def errors(self, setup: CheckerSetup, rules: Collection[str]) -> list[Diagnostic]:
         """What these rules find in the user's files."""
-        return self._run(setup, rules, self._copy.sources)
+        return self._run(setup, rules, self.copy.sources)
 
     def types(self, setup: CheckerSetup, regions: Iterable[Region]) -> dict[Region, str]:
         """The type of each of these expressions, as the checker writes it."""
@@ -107,6 +108,8 @@ class Runner:
     ) -> list[Diagnostic]:
         if not files:
             return []
+        if self._too_slow:  # the same code would only wait out the limit again
+            raise self._too_slow
         self._configure(setup, rules)
         (self._folder / "files").write_bytes(b"\n".join(map(os.fsencode, files)))
         command = [_program(), "check", "@files", "--config-file", "ty.toml", "--project", "."]
@@ -119,30 +122,31 @@ class Runner:
             kept=LONGEST_OUTPUT,
         )
         if finished.timed_out:
-            raise CheckerError(
+            self._too_slow = CheckerError(
                 f"It timed out after {self._seconds:g} s. "
                 "Raise limits.checker_seconds if it needs longer."
             )
+            raise self._too_slow
         if finished.code or len(finished.output) >= LONGEST_OUTPUT:
             said = ANNOTATION.sub("", finished.output).replace(str(self._folder), "").split()
             raise CheckerError(f"It failed with {finished.code}: {shorten(' '.join(said), 200)}")
         found = (self._read(match, setup) for match in ANNOTATION.finditer(finished.output))
-        return [one for one in found if one.region.file in self._copy.sources]
+        return [one for one in found if one.region.file in self.copy.sources]
 
     def _configure(self, setup: CheckerSetup, rules: Collection[str]) -> None:
         """Libraries are named in a `.pth` file, so that they come last, as they do at run time."""
-        prefix = self._folder / "python"
-        site = prefix / ("Lib" if os.name == "nt" else f"lib/python{setup.python}")
+        prefix = f"python{setup.python}"
+        site = self._folder / prefix / ("Lib" if os.name == "nt" else f"lib/python{setup.python}")
         (site / "site-packages").mkdir(parents=True, exist_ok=True)
         (site / "site-packages/libraries.pth").write_bytes(
             b"\n".join(map(os.fsencode, setup.libraries))
         )
         settings = {
             "environment": {
-                "python": "python",
+                "python": prefix,
                 "python-version": setup.python,
                 "python-platform": setup.platform,
-                "root": [str(root) for root in self._copy.roots] or ["python"],
+                "root": [str(root) for root in self.copy.roots] or [prefix],
             },
             "src": {"respect-ignore-files": False},
             "analysis": {"return-type-inference": "always", "respect-type-ignore-comments": False},
@@ -158,7 +162,9 @@ class Runner:
         text = unquote(escaped)
         module = None
         if definition := DEFINITION.search(text):
-            module = _module_at(self._folder / definition[1], setup.libraries)
+            module = _module_at(
+                self._folder / definition[1], (*setup.libraries, self._folder / "stdlib")
+            )
         return Diagnostic(region, rule, text.partition("\n")[0], module)
 
 

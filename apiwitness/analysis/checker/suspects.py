@@ -121,7 +121,8 @@ class Syntax:
             call = node.value if isinstance(node, ast.Await) else node
             return self._at(diagnostic, call, call.func) if isinstance(call, ast.Call) else None
         if topic == "length":
-            return self._at(diagnostic, node, node) if LENGTH.search(message) else None
+            unpacked = _unpacked(self._parents[node]) or node
+            return self._at(diagnostic, node, unpacked) if LENGTH.search(message) else None
         for words, statement, methods in PROTOCOLS:
             if words in message and quoted:
                 subject = node
@@ -182,6 +183,15 @@ class Syntax:
         return (
             (offset or 0) if line.isascii() else len(line.encode()[:offset].decode(errors="ignore"))
         )
+
+
+def _unpacked(holder: ast.AST) -> ast.expr | None:
+    """The value that a statement or a clause gives to its target."""
+    if isinstance(holder, ast.withitem):
+        return holder.context_expr
+    if isinstance(holder, ast.For | ast.AsyncFor | ast.comprehension):
+        return holder.iter
+    return holder.value if isinstance(holder, ast.Assign) else None
 
 
 def _holders(message: str, quoted: list[str]) -> tuple[DisplayedType, ...]:

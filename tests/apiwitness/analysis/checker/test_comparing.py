@@ -1,0 +1,80 @@
+"""Two whole environments, and the parts that read the checker's output."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from apiwitness.analysis import CheckedEnvironment, CheckerSetup, TypeChecker, read_codebase
+from apiwitness.analysis.checker.displays import alternatives
+from tests.support.checking import write_files
+from tests.support.witnesses import snapshot_of
+
+SOURCES = {
+    "1.0": {
+        "net": "class Client:\n    def close(self): ...\ndef clients() -> list[Client]: ...",
+        "auth": "def token() -> bytes: ...",
+    },
+    "2.0": {
+        "net": "class Client: ...\ndef clients() -> list[Client]: ...",
+        "auth": "def token() -> str: ...",
+    },
+}
+USE = """\
+import auth, net, sys
+[client.close() for client in net.clients()]
+auth.token().decode()
+def version():
+    if sys.version_info >= (3, 12):
+        return "text"
+    return b"bytes"
+print((version().decode(), auth.token()
+    .decode().strip()))
+"""
+
+
+def test_each_objection_goes_to_its_package_across_two_pythons(tmp_path):
+    sides = []
+    for (version, packages), python in zip(SOURCES.items(), ("3.9", "3.13"), strict=True):
+        write_files(tmp_path / version, {f"{name}.py": text for name, text in packages.items()})
+        snapshots = [snapshot_of(text, name, version) for name, text in packages.items()]
+        setup = CheckerSetup(python, "linux", (tmp_path / version,))
+        sides.append(CheckedEnvironment(setup, snapshots))
+    folder = tmp_path / "a, [b]: 100%"
+    write_files(folder, {"use\n%0A.py": USE})
+    codebase = read_codebase([Path()], folder, folder)
+    with TypeChecker(codebase, tmp_path / "ca,che %2C é", 60, 1) as checker:
+        found = [(o.place.line, o.package, o.problem.kind) for o in checker.compare(*sides)]
+        assert checker.compare(sides[1], sides[1]) == []
+    assert found == [
+        (2, "net", "missing-name"),
+        (3, "auth", "changed-type"),
+        (8, None, "changed-type"),
+        (8, "auth", "changed-type"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("display", "expected"),
+    [
+        ("Box[int | str] | None", ["instance Box", "instance None"]),
+        ("(Client & ~AlwaysFalsy) | Unknown", ["instance Client", "instance Unknown"]),
+        ("Client & Other", ["instance Unknown"]),
+        ('Literal["a | b]"] | Literal[b"c", 1]', ["instance str", "instance bytes"]),
+        ("Literal[Mode.FAST]", ["instance Mode"]),
+        ("<class 'Box[int]'> | type[lib.core.Client]", ["class Box", "class lib.core.Client"]),
+        ("<module 'lib.core'>", ["module lib.core"]),
+        ("def load(text: str) -> int", ["function load"]),
+        ("bound method Box[int].take(key: a.b) -> None", ["method Box.take"]),
+        ("bound method <class 'Box'>.make() -> Box", ["method Box.make"]),
+        ("(int, /) -> str", ["instance Unknown"]),
+    ],
+)
+def test_a_type_is_read_as_its_alternatives(display, expected):
+    assert [" ".join(one) for one in alternatives(display)] == expected
+
+
+@given(st.lists(st.sampled_from([*"[]()<>\\\"'~.A", " | ", " & ", "->", "Literal[", "def "])))
+def test_any_text_is_read_as_some_type(pieces):
+    assert alternatives("".join(pieces))
