@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Project"]
 
-shadowing.keep_apart()
+shadowing.keep_apart(__path__[0])
 released.keep_importable()
 
 if not TYPE_CHECKING:

@@ -1,5 +1,6 @@
 """The `apiwitness` command."""
 
+import gc
 import os
 import sys
 
@@ -15,6 +16,9 @@ def main(arguments: list[str] | None = None) -> None:
             _dispatch(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:  # it may come during an import, too
         sys.exit(INTERRUPTED)
+    finally:
+        if arguments is None:  # the process ends here, and need not collect its garbage first
+            gc.freeze()
 
 
 def _dispatch(arguments: list[str]) -> None:

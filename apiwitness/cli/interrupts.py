@@ -11,7 +11,7 @@ from ..support import processes
 from .output import Exit
 
 SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
-SECONDS_TO_TIDY_UP = 1.3
+SECONDS_TO_TIDY_UP = 1.2
 
 
 @contextlib.contextmanager
@@ -35,9 +35,10 @@ def interruptible() -> Iterator[None]:
     try:
         yield
     finally:
-        if deadline.ident is None:  # else a thread that still works could hold up the exit
-            for number, handler in before.items():
-                signal.signal(number, handler)
+        if deadline.ident is not None:  # Python's own exit would wait for threads, and free memory
+            _cut_short()
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _cut_short() -> NoReturn:

@@ -27,7 +27,6 @@ from ...support.files import write_atomically
 from ...support.redaction import printable
 from ..indexes import Indexes, index_folder
 from ..names import Names
-from .examples import fill_examples
 from .search import fill_search
 from .symbols import fill_symbols
 
@@ -137,6 +136,12 @@ def fill_presence(
         database.execute("INSERT OR IGNORE INTO presence VALUES (?, ?)", (symbol.path, states))
 
 
+def _fill_examples(database: sqlite3.Connection, snapshot: Snapshot, inputs: list[Any]) -> None:
+    from .examples import fill_examples  # only this index needs `analysis`, which is slow to import
+
+    fill_examples(database, snapshot, [Path(top) for top, *_ in inputs])
+
+
 def carry_out(orders: list[Order], store: Store, cache: Path, site: str | None) -> None:
     """Write what each order asks for."""
     for order in orders:
@@ -161,9 +166,7 @@ def write_index(order: Order, store: Store, cache: Path, site: str | None) -> No
         "symbols": lambda database: fill_symbols(database, first.api),
         "presence": lambda database: fill_presence(database, first, order["inputs"], others),
         "search": lambda database: fill_search(database, first.api),
-        "examples": lambda database: fill_examples(
-            database, first, [Path(top) for top, *_ in order["inputs"]]
-        ),
+        "examples": lambda database: _fill_examples(database, first, order["inputs"]),
         "changes": lambda database: fill_changes(database, first, more[0], cache),
         "events": lambda database: fill_events(database, first, order["inputs"]),
     }

@@ -49,7 +49,8 @@ def test_the_users_modules_on_the_path_reach_no_process_of_ours(user, tmp_path):
     places = {"APIWITNESS_STORE": str(tmp_path / "store"), "APIWITNESS_CACHE": str(tmp_path)}
     table = output_of(user, script, "run", "lib", *user.source, PYTHONPATH=".", **places)
     assert "compatible" in table and "2 of 2" in table
-    assert "greet()" in output_of(user, script, "show", "greet", PYTHONPATH=".", **places)
+    user.plain("show", "greet")  # which leaves only the index for `search` to be built
+    assert "lib.greet" in output_of(user, script, "search", "greet", PYTHONPATH=".")
 
 
 def test_python_m_is_not_misled_by_the_working_folder(user):

@@ -264,14 +264,14 @@ missing = Lookup("lib").get_method_signature("lib.Agnet")
 print(*missing["suggestions"], "lib.Agent" in wording.describe_symbol(missing))
 print(sorted({"pydantic", "typer", "reconcile", "rich"} & set(sys.modules)))
 """
-    env = {**user.env, "APIWITNESS_CACHE": str(tmp_path / "cache")}
 
-    def lines(code):
+    def lines(code, cache):
+        env = {**user.env, "APIWITNESS_CACHE": str(cache)}
         command = [sys.executable, "-c", code]
         return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).splitlines()
 
-    assert lines(light) == ["lib.Agent True", "[]"]
-    assert lines(example) == ["lib.Agent", "Agent(name)", "checked"]
+    assert lines(light, tmp_path / "empty") == ["lib.Agent True", "[]"]
+    assert lines(example, user.cache) == ["lib.Agent", "Agent(name)", "checked"]
 
 
 def test_the_mcp_server_through_the_real_client(user):

@@ -1,39 +1,29 @@
-"""Keep a user's own `reconcile` module apart from ours.
-
-Where that name means something else, ours is loaded under a private one, and only our own modules
-are sent there. The user's `import reconcile` still gives theirs. The two witnesses need none of
-this, since they are run by their paths.
-"""
-
-from __future__ import annotations
+"""Load our modules so that their `import reconcile` gives the private copy."""
 
 import builtins
-import os
-import sys
+from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from types import ModuleType
+from importlib.util import spec_from_file_location
+from types import ModuleType
 
 JUDGE = "reconcile"
 PRIVATE = "_apiwitness_reconcile"
-# The four packages are installed side by side.
-OURS = os.path.join(os.path.dirname(os.path.dirname(__file__)), JUDGE, "__init__.py")
 
 
 class OwnModules:
     """Python's finder for our modules, while a user's module has the name of one."""
+
+    def __init__(self, judge: str) -> None:
+        """`judge` is the path of our `reconcile/__init__.py`."""
+        self._judge = judge
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None
     ) -> ModuleSpec | None:
         """The usual spec of one of our modules, with the loader that redirects its imports."""
         if name == PRIVATE:
-            from importlib.util import spec_from_file_location
-
-            return spec_from_file_location(name, OURS, loader=_RedirectingLoader(name, OURS))
+            loader = _RedirectingLoader(name, self._judge)
+            return spec_from_file_location(name, self._judge, loader=loader)
         if not name.startswith(("apiwitness.", f"{PRIVATE}.")):
             return None
         spec = PathFinder.find_spec(name, path)
@@ -58,14 +48,3 @@ def _import(
     if not level and name.partition(".")[0] == JUDGE:
         name = PRIVATE + name.removeprefix(JUDGE)
     return builtins.__import__(name, globals, locals, fromlist, level)
-
-
-def keep_apart() -> None:
-    """Step in if `import reconcile` would not give ours."""
-    if JUDGE in sys.modules:
-        found = getattr(sys.modules[JUDGE], "__file__", None)
-    else:
-        spec = PathFinder.find_spec(JUDGE)
-        found = spec.origin if spec else OURS
-    if found != OURS and os.path.realpath(found or "") != os.path.realpath(OURS):
-        sys.meta_path.insert(0, OwnModules())
