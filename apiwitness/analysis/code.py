@@ -1,6 +1,7 @@
 """Examine releases for everything that the user's code asks of them."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
 from packaging.utils import canonicalize_version
@@ -13,6 +14,7 @@ from ..findings.problems import NOT_CHECKED, Examined, Problem
 from .binding.answers import answer
 from .binding.guards import GuardedEvaluator
 from .binding.positions import Binding, binding_of, rebindings
+from .binding.standard import StandardEvaluator
 from .binding.subclasses import Expectation, expectations
 from .flow.codebase import Codebase, Occurrence, Question
 from .flow.common_names import COMMON_NAMES
@@ -20,6 +22,7 @@ from .flow.linking import origins_of
 from .flow.references import Derived, Imported, Member, Supports, Unbound, dotted, start_of
 from .namesakes import Namesakes
 from .places import Places
+from .standard import is_built_with_setuptools, is_standard, supplied_otherwise
 from .tallies import Seen, Tally
 from .unread import unread_problems
 
@@ -28,9 +31,19 @@ class CodeExaminer:
     """Examines one package's releases for a codebase's uses and subclasses."""
 
     def __init__(
-        self, codebase: Codebase, roots: frozenset[str], installed: str | None = None
+        self,
+        codebase: Codebase,
+        roots: frozenset[str],
+        installed: str | None = None,
+        supplied: Collection[str] = (),
     ) -> None:
-        """`installed` is the release in the project's own environment, if that is known."""
+        """`installed` is the release in the project's own environment, if that is known.
+
+        `supplied` are the import names of the project's other packages. A standard module among
+        them is not missed on a Python that lacks it.
+        """
+        self._is_standard = is_standard(roots)
+        self._supplied = supplied_otherwise(codebase, supplied) if self._is_standard else set()
         self._codebase = codebase
         self._roots = roots
         self._tops = {root.partition(".")[0] for root in roots}
@@ -48,6 +61,8 @@ class CodeExaminer:
 
     def _concerns(self, question: Question, occurrences: list[Occurrence]) -> bool:
         origins = {origin.partition(".")[0] for origin in origins_of(question.reference)}
+        if self._is_standard:
+            return bool(origins & self._tops)
         if "" not in origins:
             return bool(origins & self._tops) or self._may_be_alias(question)
         # A bare name in an example is ours only in a document about the package, and nobody else's.
@@ -99,6 +114,10 @@ class CodeExaminer:
         self.examine_release(self._evaluator(snapshot), None)
 
     def _evaluator(self, snapshot: Snapshot) -> GuardedEvaluator:
+        if self._is_standard:
+            # Any library may have imported a submodule, so the program's imports say nothing.
+            roots = self._roots - self._supplied.difference(snapshot.record.roots)
+            return StandardEvaluator(snapshot.api, roots, snapshot.record.provenance.platform)
         return GuardedEvaluator(
             snapshot.api, self._roots, snapshot.record.provenance.platform, self._codebase.imports
         )
@@ -194,6 +213,7 @@ class CodeExaminer:
             self._places.at(source, use.line)
             for source, use in occurrences
             if not source.ignores(problem.kind, use.statement_line or use.line, use.last_line)
+            and not (self._is_standard and is_built_with_setuptools(source, problem.path))
         ]
         if places:
             self._examined[at].add(problem, *places)

@@ -1,6 +1,6 @@
 """Put the examiners of a codebase together for one package."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from reconcile.snapshot import Snapshot
@@ -10,6 +10,7 @@ from ..findings.problems import Examined
 from .citations import CitationExaminer
 from .code import CodeExaminer
 from .flow.codebase import Codebase
+from .standard import is_standard
 from .unread import skipped_parts, unreadable_files
 
 
@@ -23,11 +24,14 @@ class CodebaseExaminer:
         installed: str | None,
         other_releases: Callable[[], Iterable[Snapshot]] = tuple,
         baseline: Callable[[str | None], Snapshot | None] = lambda version: None,
+        supplied: Collection[str] = (),
     ) -> None:
         """`roots` are the import names of any release, and `installed` is the project's own.
 
         `other_releases` is called only if a document cites a name that no tried release has.
         `baseline` gives a release outside the range: that version, or else an earlier one.
+        For the standard library, `other_releases` serve as baselines; see `CodeExaminer` for
+        `supplied`.
         """
         roots = frozenset(roots)
         self._codebase = codebase
@@ -35,8 +39,10 @@ class CodebaseExaminer:
         self._baseline = baseline
         self._installed = installed
         self._tried: set[str] = set()
-        self._code = CodeExaminer(codebase, roots, installed)
-        self._citations = CitationExaminer(codebase, roots)
+        self._code = CodeExaminer(codebase, roots, installed, supplied)
+        self._is_standard = is_standard(roots)
+        # In prose, `types.Node` or `queue.size` is seldom the standard library's.
+        self._citations = CitationExaminer(codebase, frozenset() if self._is_standard else roots)
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
         """Try the code and the documents on a release."""
@@ -49,7 +55,11 @@ class CodebaseExaminer:
         for snapshot in self._other_releases() if self._citations.has_strangers else ():
             self._citations.consult(snapshot)
         self._citations.conclude()
-        if self._installed:
+        if self._is_standard:
+            for snapshot in self._other_releases() if self._code.has_unexplained else ():
+                self._code.consult(snapshot)
+            needs_baseline = False
+        elif self._installed:
             needs_baseline = bool(self._tried) and self._installed not in self._tried
         else:
             needs_baseline = len(self._tried) == 1 and self._code.has_unexplained

@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from ..findings.hints import Availability
 from ..findings.problems import NOT_CHECKED, Problem
+from ..render.words import code
 from .binding.answers import Answer
 from .binding.positions import Binding
 from .flow.codebase import Occurrence, Question
@@ -97,6 +98,11 @@ class Tally:
         ]
 
     def _weighed(self, doubt: Problem, fine: list[int], releases: Sequence[Seen]) -> Problem:
+        if doubt.kind == "missing-name" and all(self.answers[at].is_by_build for at in fine):
+            message = f"{code(doubt.path)} is not in this build of Python, but may be in others"
+            brief = f"could not check {code(doubt.path)}"
+            is_needed = doubt.severity == "breaking"
+            return Problem(NOT_CHECKED, "risky", doubt.path, message, brief, decisive=is_needed)
         if not any(releases[at].is_tried for at in fine) and doubt.kind.startswith(
             ("missing-n", "unknown-k")
         ):

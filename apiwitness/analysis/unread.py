@@ -9,6 +9,7 @@ from ..findings.problems import NOT_CHECKED, Place, Problem
 from ..render.words import code, listing
 from .flow.codebase import Codebase
 from .places import Places, shown_path
+from .standard import is_standard
 
 MOST_LINES_NAMED = 10
 
@@ -59,7 +60,7 @@ def unread_problems(
                 ),
                 place,
             )
-    for top in sorted(codebase.shadowed.keys() & tops):
+    for top in () if is_standard(tops) else sorted(codebase.shadowed.keys() & tops):
         own = shown_path(codebase.shadowed[top], codebase.shown_from)
         message = f"{code(f'import {top}')} finds your own {code(own)}, which is not checked"
         advice = Remark("If the package is meant, rename yours.")

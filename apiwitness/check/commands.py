@@ -12,7 +12,7 @@ from ..findings.problems import NOT_CHECKED, Examined, Place, Problem
 from ..matrix import Outcome, resolve
 from ..progress import Progress
 from ..render.words import code, shorten
-from ..snapshots import Snapshots
+from ..snapshots import PYTHON, Snapshots
 from ..store.wanted import Wanted
 from ..support.files import read_text
 from ..support.parallel import in_parallel
@@ -68,7 +68,7 @@ class Command:
                 return [self._unchecked(f"its environment could not be made. {error}")]
             ran = self._project.run(self._command, environment, folder / "project")
             installed = environment.installed().get(wanted.name)
-        if installed != wanted.version:
+        if installed != wanted.version and wanted.name != PYTHON:
             return [
                 self._unchecked(
                     f"it left {wanted.name} {installed or 'uninstalled'} in the environment, "

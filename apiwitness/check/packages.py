@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 
 from packaging.version import InvalidVersion, Version
 
@@ -18,7 +19,7 @@ from ..findings.assembling import Assembler
 from ..findings.models import PackageReport
 from ..findings.problems import Examiner
 from ..matrix import Outcome
-from ..snapshots import Snapshots
+from ..snapshots import PYTHON, Snapshots, import_names
 from ..support.installed import installed_release
 from .bounds import corrected_bounds
 from .commands import Command
@@ -85,18 +86,22 @@ class PackageCheck:
         outcomes: list[Outcome],
         versions: list[Version],
     ) -> PackageReport:
-        roots = [root for outcome in outcomes if outcome.record for root in outcome.record.roots]
+        roots, supplied = import_names(
+            outcomes, self.codebase.modules, self.snapshots, self.settings
+        )
+        is_python = package.name == PYTHON
         installed = installed_release(package.name, self.settings.project)
         baseline = cache(lambda version: self._baseline(package, version, versions[0]))
         code = CodebaseExaminer(
             self.codebase,
             roots,
             installed,
-            lambda: self._other_releases(package, versions),
+            lambda: (self._other_pythons if is_python else self._other_releases)(package, versions),
             baseline,
+            supplied,
         )
         types = None
-        if self.types and self.types.concerns(roots):
+        if self.types and not is_python and self.types.concerns(roots):
             types = TypeExaminer(self.types, outcomes, installed, baseline, self.every_release)
         examiners: list[Examiner] = [code, types] if types else [code]
         if self.command:
@@ -130,6 +135,14 @@ class PackageCheck:
         wanted = self.snapshots.want(package.model_copy(update={"probes": ()}), versions)
         outcomes = self.snapshots.get(wanted)
         return (outcome.load() for outcome in outcomes if outcome.record and outcome.record.has_api)
+
+    def _other_pythons(self, package: PackageConfig, chosen: list[Version]) -> Iterator[Snapshot]:
+        """The oldest and the newest that can be had, where they are outside the range."""
+        every = [release.version for release in self.snapshots.releases(PYTHON)]
+        earlier = [version for version in every if version < chosen[0]]
+        later = [version for version in reversed(every) if version > chosen[-1]]
+        for side in (earlier, later):
+            yield from islice((s for version in side for s in self._load(package, [version])), 1)
 
     def _other_releases(self, package: PackageConfig, chosen: list[Version]) -> Iterator[Snapshot]:
         """The last release of the major versions before the range, and the newest of all."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 from pydantic import ValidationError
@@ -19,9 +20,11 @@ from ..declarations.project import (
     exact_range,
     read_declarations,
 )
+from ..declarations.pythons import in_minor_versions
 from ..errors import InputError
 from ..support.folders import checksum, default_cache, locate_store
 from ..support.redaction import without_credentials
+from ..support.standard import PYTHON
 from .loading import explain, find_config, load_config
 from .models import Config, Options, PackageConfig, parse_requirement
 
@@ -75,6 +78,10 @@ class Settings:
         data = configured.model_dump(by_alias=True, exclude_defaults=True) if configured else {}
         asked.extras = asked.extras or (configured.parsed.extras if configured else set())
         asked.marker = None
+        if name == PYTHON:
+            if asked.extras:
+                raise InputError("python is the standard library, and has no extras. Drop them.")
+            asked.specifier = in_minor_versions(asked.specifier)
         data["requirement"] = str(asked)
         data["with"] = (*data.get("with", ()), *self.additions)
         data["event_bases"] = self.event_bases or data.get("event_bases", ())
@@ -109,6 +116,9 @@ class Settings:
 
     def declared_range(self, name: str, releases: Iterable[Version] = ()) -> str | None:
         """The project's own requirement. It takes the releases to spell out Poetry's `||`."""
+        if name == PYTHON:
+            written = read_declarations(self.project).requires_python
+            return written and spell_specifier(in_minor_versions(SpecifierSet(written)))
         declared = dependencies(read_declarations(self.project)).get(name)
         return None if declared is None else spell_specifier(exact_range(declared, releases))
 

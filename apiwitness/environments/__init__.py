@@ -10,6 +10,7 @@ from .distribution import (
 from .faults import LOOKED_AT
 from .installer import Lock, Resolver, install
 from .interpreters import (
+    OLDEST_MINOR,
     Interpreter,
     by_nearness,
     find_interpreter,
@@ -19,6 +20,7 @@ from .interpreters import (
 )
 from .project import LEFT_OUT, UserProject, build_wheel, user_project
 from .source_files import SourceFiles
+from .standard import read_standard_library, standard_roots
 from .uv import LONGEST_LOG, InstallError, run_uv, uv_environment, uv_program
 from .virtual import Environment, Ran
 from .wheels import wheel_requires_python
@@ -27,6 +29,7 @@ __all__ = [
     "LEFT_OUT",
     "LONGEST_LOG",
     "LOOKED_AT",
+    "OLDEST_MINOR",
     "Distribution",
     "Environment",
     "InstallError",
@@ -46,8 +49,10 @@ __all__ = [
     "own_interpreter",
     "python_in",
     "read_distribution",
+    "read_standard_library",
     "run_uv",
     "site_packages",
+    "standard_roots",
     "user_project",
     "uv_environment",
     "uv_program",

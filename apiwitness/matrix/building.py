@@ -15,6 +15,7 @@ from ..environments import (
     install,
     python_in,
     read_distribution,
+    read_standard_library,
     site_packages,
 )
 from ..sandbox import LiveWitness, read_source
@@ -22,8 +23,10 @@ from ..store.folder import Store
 from ..store.wanted import PLATFORM
 from ..support.own_code import maker
 from ..support.parallel import meanwhile
+from ..support.standard import PYTHON
 from .jobs import Job
 from .locking import resolve
+from .standard import for_any_build, open_classes
 
 NOT_RUN = ProbeResult(outcome="unknown", text="not run", detail="the release does not import")
 
@@ -56,15 +59,23 @@ def build_snapshot(job: Job, lock: Lock, environment: Path, folder: Path) -> Rec
             if error.transient:  # or the snapshot would stand, for good, without its API
                 raise
     trial = asked if trial.error else trial
+    is_standard = job.wanted.name == PYTHON
+    opened = open_classes(witness, distribution, job.limits.import_seconds) if is_standard else []
     with meanwhile(
         lambda: {p.key: NOT_RUN if trial.error else witness.probe(p) for p in job.wanted.probes}
     ) as probes:
         api = join(trial.distribution.package, source.result(), trial.live)
+        if is_standard:
+            api = for_any_build(api, source.result(), trial.live, opened)
         encoded = encode_api(api)
     return _store(job, api, encoded, asked, trial, probes.result(), witness)
 
 
 def _install(job: Job, lock: Lock, environment: Path, folder: Path) -> Distribution:
+    if job.wanted.name == PYTHON:
+        for hook in (path for site in site_packages(environment) for path in site.glob("*.pth")):
+            hook.unlink()  # a virtual environment's own, which patches distutils
+        return read_standard_library(job.interpreter)
     install(lock, python_in(environment), job.sources, folder, job.limits.release_seconds)
     return read_distribution(
         job.wanted.name, job.wanted.version, job.interpreter.minor, site_packages(environment)
@@ -122,7 +133,7 @@ def _store(
             uploaded=job.uploaded,
             isolation=witness.box.isolation,
             no_sandbox=witness.box.no_sandbox,
-            maker=maker(),
+            maker=maker(job.wanted.name),
             origin=job.wanted.origin,
         ),
     )

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from packaging.version import Version
+
 from ..config.settings import Settings
-from ..environments import Interpreter, find_interpreter, interpreters_by_nearness
+from ..environments import OLDEST_MINOR, Interpreter, find_interpreter, interpreters_by_nearness
 from ..indexes import Sources
 from ..releases import ListedRelease
 from ..store.wanted import Wanted
+from ..support.standard import PYTHON
 from .jobs import Job, Obstacle, Outcome
 
 
@@ -23,6 +26,9 @@ def plan(
 
     `interpreters`, nearest first, stand in for this machine's.
     """
+    if wanted.name == PYTHON and Version(wanted.version) < Version(f"3.{OLDEST_MINOR}"):
+        error = f"Snapshots need Python 3.{OLDEST_MINOR} or later."
+        return Outcome(wanted=wanted, obstacle=Obstacle(state="no-interpreter", error=error))
     interpreter, obstacle = _choose_interpreter(release, wanted.python, sources, interpreters)
     if interpreter:
         wanted = wanted.model_copy(update={"python": interpreter.minor})

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from ..environments import LONGEST_LOG, LOOKED_AT, InstallError, Lock, Resolver
 from ..support.folders import is_nearby
+from ..support.standard import PYTHON
 from .jobs import Job
 from .locking import resolve
 
@@ -34,6 +35,7 @@ class Resolutions:
             sources.offline
             or not sources.searched
             or job.wanted.wheel
+            or job.wanted.name == PYTHON
             or any(is_nearby(place.url) for place in sources.everywhere if place.url)
         ):
             return resolve(job, job.resolver(folder))

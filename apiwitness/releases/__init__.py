@@ -2,6 +2,7 @@
 
 from .choosing import JUST_LISTED, LATELY_LISTED, choose_among, find_releases, stored_offline
 from .files import ReleaseFile
+from .pythons import python_releases
 from .selection import ListedRelease, select_releases
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "ReleaseFile",
     "choose_among",
     "find_releases",
+    "python_releases",
     "select_releases",
     "stored_offline",
 ]

@@ -17,7 +17,7 @@ from ..findings.models import PackageReport, Report, RunReport
 from ..matrix import Outcome
 from ..progress import Progress
 from ..releases import ListedRelease
-from ..snapshots import Snapshots
+from ..snapshots import PYTHON, Snapshots, import_names
 from ..store.runs import Run, last_run, write_run
 from ..support.files import read_text
 from ..support.installed import installed_release
@@ -44,14 +44,19 @@ def run(
     packages = settings.chosen_packages(requirement)
     outputs.refuse_mistakes(packages, settings)
     paths = [Path(path) for path in settings.options.paths]
-    codebase = read_codebase(paths, settings.project, settings.shown_from) if paths else None
+    standard = [package.name for package in packages if package.name == PYTHON]
+    codebase = (
+        read_codebase(paths, settings.project, settings.shown_from, libraries=standard)
+        if paths
+        else None
+    )
     snapshots = Snapshots(settings, progress, up_to_date=True)
     outcomes = _take_snapshots(packages, releases, snapshots, settings, progress)
     nights = {}
     with progress.phase("Comparing", len(packages)):
         for package in packages:
             with progress.step(name := package.name):
-                table = _report(package, outcomes[name], codebase, settings)
+                table = _report(package, outcomes[name], codebase, snapshots, settings)
                 started = describe_run(
                     package, releases, table, codebase, settings, snapshots.sources
                 )
@@ -87,15 +92,21 @@ def _take_snapshots(
 
 
 def _report(
-    package: PackageConfig, outcomes: list[Outcome], codebase: Codebase | None, settings: Settings
+    package: PackageConfig,
+    outcomes: list[Outcome],
+    codebase: Codebase | None,
+    snapshots: Snapshots,
+    settings: Settings,
 ) -> PackageReport:
     config = settings.config_file
     claims = ClaimExaminer(
         package, config.name if config else None, read_text(config) if config else ""
     )
-    roots = [root for outcome in outcomes if outcome.record for root in outcome.record.roots]
+    roots, supplied = import_names(
+        outcomes, codebase.modules if codebase else (), snapshots, settings
+    )
     installed = installed_release(package.name, settings.project)
-    code = [CodebaseExaminer(codebase, roots, installed)] if codebase else []
+    code = [CodebaseExaminer(codebase, roots, installed, supplied=supplied)] if codebase else []
     paths = [parse_claim(text).path for text in package.claims]
     paths += codebase.dotted_paths if codebase else []
     relied_on = {*paths, *(path.rpartition(".")[0] for path in paths)}

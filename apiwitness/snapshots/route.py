@@ -6,19 +6,35 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from ..config.models import PackageConfig
 from ..config.settings import Settings
-from ..environments import InstallError, Interpreter, wheel_requires_python
+from ..environments import (
+    InstallError,
+    Interpreter,
+    interpreters_by_nearness,
+    standard_roots,
+    wheel_requires_python,
+)
 from ..errors import ApiwitnessError, InputError
 from ..indexes import Sources, find_sources
 from ..matrix import Job, Outcome, connect, peek_at, plan, run_jobs, stored_record
 from ..progress import Progress
-from ..releases import ListedRelease, ReleaseFile, choose_among, find_releases, stored_offline
+from ..releases import (
+    ListedRelease,
+    ReleaseFile,
+    choose_among,
+    find_releases,
+    python_releases,
+    select_releases,
+    stored_offline,
+)
 from ..store.folder import Store
 from ..store.wanted import Wanted, will_do
 from ..support.parallel import in_parallel
+from ..support.standard import PYTHON
 from .site import FromSite
 
 MOST_SNAPSHOTS = 50_000
@@ -42,18 +58,27 @@ class Snapshots:
 
     def releases(self, name: str) -> list[ListedRelease]:
         """Every release of a package, in version order."""
+        if name == PYTHON and not self._site:
+            return self._pythons()
         return self._site.releases(name) if self._site else list(self._on_index(name).values())
 
     def choose(self, package: PackageConfig, only: Sequence[str] = ()) -> list[ListedRelease]:
         """The releases in the package's range, or `only` those of them."""
         if self._site:
             return self._site.choose(package, only)
+        if package.name == PYTHON:
+            listed = self._pythons(package.parsed.specifier, only)
+            return select_releases(package.parsed, listed, only, None)
         return choose_among(
             self.releases(package.name), package, self._settings, self.sources, only
         )
 
     def want(self, package: PackageConfig, versions: Sequence[Version]) -> list[Wanted]:
         """The snapshots that the settings ask for: one for each release and Python."""
+        if package.name == PYTHON:  # each release is its own Python, and nothing is installed
+            asked = package.model_dump(include={"setup", "probes", "event_bases"})
+            minors = (f"{version.major}.{version.minor}" for version in versions)
+            return [Wanted(name=PYTHON, version=minor, python=minor, **asked) for minor in minors]
         pythons: list[str | None] = [*sorted(set(self._settings.options.python), key=Version)]
         return [
             Wanted(
@@ -122,6 +147,8 @@ class Snapshots:
         for summary in self.store.summaries() if packages else ():
             if self._is_own(summary.name, summary.origin):
                 known[summary.name] = tuple({*known.get(summary.name, ()), *summary.roots})
+        if any(package.name == PYTHON for package in packages):
+            known[PYTHON] = tuple({*known.get(PYTHON, ()), *_roots_of_installed_pythons()})
         found = in_parallel(
             lambda package: known.get(package.name) or self._peek_at_roots(package),
             packages,
@@ -154,6 +181,8 @@ class Snapshots:
 
     def _is_own(self, name: str, origin: str | None) -> bool:
         """Whether a snapshot of that origin is of the package that the project means."""
+        if name == PYTHON:
+            return True
         sources = self.sources
         if origin == sources.origin_of(name):
             return True
@@ -166,7 +195,13 @@ class Snapshots:
         """False on an index of one's own, where a version's files may have been replaced."""
         sources = self.sources
         is_own = self._settings.options.index_url or sources.find_links or sources.is_declared(name)
-        return not is_own
+        return name == PYTHON or not is_own
+
+    def _pythons(
+        self, asked: SpecifierSet | None = None, only: Sequence[str] = ()
+    ) -> list[ListedRelease]:
+        stored = (summary.version for summary in self.store.summaries(PYTHON))
+        return python_releases([*stored, *only], asked)
 
     def _peek_at_roots(self, package: PackageConfig) -> tuple[str, ...]:
         with contextlib.suppress(InputError, InstallError):
@@ -195,7 +230,7 @@ class Snapshots:
         """Offline, what was stored without the sources that apply now, if that can stand in."""
         sources, store = self.sources, self._store_for(wanted)
         is_cut_off = sources.offline and all(p.is_remote for p in sources.places_of(wanted.name))
-        if not is_cut_off or (store / wanted.slot).exists():
+        if not is_cut_off or wanted.name == PYTHON or (store / wanted.slot).exists():
             return None
         for origin in {s.origin for s in stored_offline(wanted.name, self._settings, sources)}:
             other = wanted.model_copy(update={"origin": origin})
@@ -230,6 +265,8 @@ class Snapshots:
 
     def _release(self, wanted: Wanted) -> ListedRelease:
         version = Version(wanted.version)
+        if wanted.name == PYTHON:
+            return ListedRelease(version, ())
         if wanted.wheel:
             wheel = Path(wanted.wheel)
             python = wheel_requires_python(wheel)
@@ -240,3 +277,11 @@ class Snapshots:
         except ApiwitnessError:  # resolving will say what is wrong, of this release alone
             listed = self._listed[wanted.name] = {}
         return listed.get(version) or ListedRelease(version, ())
+
+
+def _roots_of_installed_pythons() -> set[str]:
+    roots: set[str] = set()
+    for interpreter in interpreters_by_nearness():
+        with contextlib.suppress(InstallError):  # its own snapshot will say what is wrong
+            roots |= standard_roots(interpreter)
+    return roots

@@ -85,7 +85,7 @@ def will_do(
     retried = resolution is not None and record.state == "ok"
     ran = {key for key, got in record.probes.items() if got.outcome != "unknown" or not retried}
     return (
-        record.provenance.maker == maker()
+        record.provenance.maker == maker(wanted.name)
         and resolution in (None, record.resolution)
         and ran.issuperset(probe.key for probe in wanted.probes)
     )

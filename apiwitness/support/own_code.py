@@ -4,6 +4,8 @@ import functools
 import hashlib
 from pathlib import Path
 
+from .standard import PYTHON
+
 # The four packages are installed side by side.
 OWN_PACKAGES = Path(__file__).resolve().parents[2]
 MAKERS = (
@@ -24,12 +26,13 @@ MAKERS = (
     "apiwitness/environments/distribution.py",
     "apiwitness/sandbox/witnesses.py",
 )
+STANDARD_MAKERS = ("apiwitness/environments/standard.py", "apiwitness/matrix/standard.py")
 
 
 @functools.cache
-def maker() -> str:
-    """A hash of the code that decides what a snapshot says."""
-    return hash_of(*MAKERS)[:16]
+def maker(package: str = "") -> str:
+    """A hash of the code that decides what a snapshot of that package, or of most, says."""
+    return hash_of(*MAKERS, *(STANDARD_MAKERS if package == PYTHON else ()))[:16]
 
 
 @functools.cache

@@ -11,6 +11,7 @@ from ...findings.hints import Refused, Remark
 from ...findings.models import Grounds
 from ...findings.problems import NOT_CHECKED, Problem, missing_problem, unchecked_problem
 from ...render.words import code, local_name, sentence, short_name, shorten
+from ...support.standard import PYTHON
 from ..flow.codebase import Codebase, Question
 from ..flow.conditions import IMPORT_ERRORS
 from ..flow.facts import Usage
@@ -53,6 +54,8 @@ class Answer:
     """What did not import is at least in the source."""
     needs_setup: bool = False
     """It is no missing or broken import that kept it from importing."""
+    is_by_build: bool = False
+    """It is there because this build of Python has it, which another build need not."""
     grounds: Grounds = "direct"
     path: str = ""
     callee: Symbol | None = None
@@ -82,6 +85,8 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
         result = _missing(outcome, question, release, codebase)
     else:
         result = _present(outcome, question, release, codebase)
+        if _is_by_build(outcome, release):
+            result = replace(result, is_by_build=True)
         if not guard.typing_only and (miss := release.unloaded(reference)):
             problem = missing_problem(miss.path, miss.found, release.suggester)
             result = replace(result, doubts=[*result.doubts, problem])
@@ -92,6 +97,11 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
         doubts = list(under_guard(result.doubts, guard, question.is_import))
         result = replace(result, problems=problems, doubts=doubts)
     return result
+
+
+def _is_by_build(value: Value, release: GuardedEvaluator) -> bool:
+    symbol = value.symbol
+    return release.api.package.name == PYTHON and symbol.reason == "conditional" and not symbol.file
 
 
 def _on_weaker_grounds(result: Answer, grounds: Grounds) -> Answer:
@@ -148,6 +158,10 @@ def _missing(
         problem = missing_problem(miss.path, found, release.suggester, kind)
     if type(reference) is Unbound:
         return Answer(False, doubts=[problem])  # it may come from somewhere else
+    is_module = blocker is not None and blocker.kind == "module"
+    if release.api.package.name == PYTHON and is_module and found.doubt == "assigned":
+        # Another platform may have it, unless another release shows that this one can.
+        return Answer(False, doubts=[problem], why_not="another platform may have the name")
     if holder is not None and _may_be_supplied(miss, holder, question, release, codebase):
         if found.presence == "unknown" and holder.symbol.kind == "module":
             doubt = unchecked_problem(miss.path, found, release.api)

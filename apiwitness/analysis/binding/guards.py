@@ -20,6 +20,7 @@ from ..flow.references import (
     Works,
     dotted,
 )
+from ..flow.versions import OWN_VERSION
 from .arguments import bind
 from .values import NOT_OURS, UNDESCRIBED, Evaluator, Miss, Value
 
@@ -73,7 +74,7 @@ class GuardedEvaluator(Evaluator):
             case PlatformTest():
                 return self.platform.startswith(condition.prefix)
             case VersionTest(VersionOf(base, kept), operator, bound):
-                if dotted(base) in ("sys.version_info", "sys.version"):
+                if dotted(base) in OWN_VERSION:
                     # The snapshot knows the minor version; any patch release of it is late enough.
                     truth = _compare(f"{self.api.package.python}.99", operator, bound, kept)
                     return UNRELATED if truth is None else truth

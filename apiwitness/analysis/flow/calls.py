@@ -28,6 +28,7 @@ from .scopes import UNSET
 from .versions import (
     OTHER_PART,
     PARSER_NAME,
+    PYTHON_VERSION,
     cut,
     named_version_test,
     version_in,
@@ -97,13 +98,15 @@ class CallWalker(Annotations):
             self._hand_over(node, callee, [*values, *keywords], is_stored=name in STORING_METHODS)
         if test := _runs_if(name, values) if name in SKIPPING else named_version_test(name, node):
             return test
+        if dotted(callee) in ("platform.python_version", "platform.python_version_tuple"):
+            return PYTHON_VERSION
         if not any(values):
             return Called(settled(callee)) if callee else None
         if version := next(filter(None, map(version_in, values)), None):
             is_whole = is_builtin or (len(values) == 1 and PARSER_NAME.search(name))
-            if is_whole or use is None or _top(use.reference) != _top(version):
+            if is_whole or not is_traceable(callee) or _top(callee) != _top(version):
                 return version if is_whole else cut(version, OTHER_PART)
-        if use is not None and callee is not None:
+        if is_traceable(callee):
             return Called(settled(callee))
         if is_builtin and name in PLAIN_RESULTS:
             return as_condition(values[0]) if name == "bool" else None

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from ...support.standard import PYTHON
 from ..reading.discovery import DOCUMENTS, list_files
 from ..reading.sources import Source, read_source
 from .definitions import read_facts
@@ -138,7 +139,8 @@ def read_codebase(
 ) -> Codebase:
     """Read these files and folders. Relative paths start at `shown_from`, which is absolute.
 
-    `libraries` are import names that are known to be installed.
+    `libraries` are import names that are known to be installed. Uses of the standard library
+    are kept only if `python` is among them.
     """
     named = {os.path.normpath(shown_from / path) for path in paths}
     files = {
@@ -164,7 +166,7 @@ def link_sources(
     try:
         for source in sources:
             codebase.sources.append(source)
-            files[source.path] = _facts_of(source)
+            files[source.path] = _facts_of(source, PYTHON in libraries)
         _link(codebase, files, Linker(ModuleFinder(project, files, libraries), files))
     finally:
         if was_collecting:
@@ -172,9 +174,9 @@ def link_sources(
     return codebase
 
 
-def _facts_of(source: Source) -> FileFacts:
+def _facts_of(source: Source, with_standard: bool) -> FileFacts:
     try:
-        return read_facts(source)
+        return read_facts(source, with_standard)
     except RecursionError:
         source.problem = "it is nested too deeply"
         return FileFacts(source.path)

@@ -44,9 +44,9 @@ class _Deferred(NamedTuple):
     guard: Guard
 
 
-def read_facts(source: Source) -> FileFacts:
+def read_facts(source: Source, with_standard: bool = False) -> FileFacts:
     """A file's uses and definitions."""
-    walker = _Definitions(FileFacts(source.path), source)
+    walker = _Definitions(FileFacts(source.path, with_standard), source)
     walker.walk(
         source.trees,
         {name.strip() for names in GLOBAL.findall(source.text) for name in names.split(",")},

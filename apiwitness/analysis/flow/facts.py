@@ -50,6 +50,8 @@ class FileFacts:
     """One file's uses and definitions, before imports between files are followed."""
 
     path: Path
+    with_standard: bool = False
+    """Whether its uses of the standard library are recorded too."""
     uses: list[Use] = field(default_factory=list)
     names: dict[str, Reference | None] = field(default_factory=dict)
     stars: list[Reference] = field(default_factory=list)

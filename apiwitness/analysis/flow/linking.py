@@ -59,6 +59,7 @@ from .references import (
 from .scopes import UNSET
 from .versions import (
     cut,
+    python_test,
     version_attribute,
     version_in,
     version_item,
@@ -74,6 +75,7 @@ class Linker:
         """Modules that the files import are read too, for their names only."""
         self.modules = modules
         self.files = dict(files)
+        self._with_standard = any(facts.with_standard for facts in files.values())
         self.shadowed: dict[str, Path] = {}
         """The top-level names that were taken for the user's own modules."""
         self._homes = {cls: facts.path for facts in files.values() for cls in facts.classes}
@@ -257,7 +259,7 @@ class Linker:
     def _facts(self, file: Path) -> FileFacts:
         if file not in self.files:
             try:
-                self.files[file] = read_facts(read_source(file))
+                self.files[file] = read_facts(read_source(file), self._with_standard)
             except RecursionError:
                 self.files[file] = FileFacts(file)
             self._homes.update(dict.fromkeys(self.files[file].classes, file))
@@ -306,7 +308,7 @@ class Linker:
                 subject = condition.base if is_named else self.link(condition.base, root)
                 return condition.on(subject) if is_library(subject) else None
         flag = bare(self.link(condition, root))
-        test = as_condition(flag)
+        test = python_test(flag) or as_condition(flag)
         if type(flag) is Either and not isinstance(test, Condition):
             test = _any_of(list(flag.choices))
         return test if isinstance(test, Condition) else None

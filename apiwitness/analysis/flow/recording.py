@@ -67,12 +67,15 @@ class Recorder:
         is_import: bool = False,
     ) -> Use | None:
         """Record a use at a node. `written` is the part of the node that spells it."""
-        if not is_traceable(reference):
+        if reference is None or not (is_traceable(reference) or self._is_kept(reference)):
             return None
         use = self.use_at(reference, node, written)
         use.is_import = is_import
         self.facts.uses.append(use)
         return use
+
+    def _is_kept(self, reference: Reference) -> bool:
+        return self.facts.with_standard and type(start_of(reference)) is Imported
 
     def use_at(self, reference: Reference, node: Placed, written: Placed | None = None) -> Use:
         """A use at a node, under the guard that is in force."""

@@ -28,6 +28,9 @@ NAME_AND_VERSION = re.compile(r"([\w.-]+)[ <>=!~]\D*\d")
 OPERATORS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 OTHER_PART = -1
+OWN_VERSION = ("sys.version_info", "sys.version")
+PYTHON_VERSION = VersionOf(Member(Imported("sys"), "version_info"))
+PYTHON_FLAG = re.compile(r"(?i)_?(?:is_)?py(?:thon)?_?([23])(\w*)")
 WHOLE_PARTS = frozenset({"release", "split", "base_version", "public", "parsed_version", "version"})
 # A module may be called `version` too, so only these attributes show that it is one.
 PARTS = WHOLE_PARTS | {"major", "minor", "micro", "startswith", "partition", "replace"}
@@ -74,6 +77,10 @@ def cut(version: VersionOf, kept: int | None) -> VersionOf:
 def version_test(node: ast.Compare, operands: list[Reference | None]) -> Reference | None:
     """The comparison as a test of a version. Whether it is one may show only after linking."""
     operator = OPERATORS.get(type(node.ops[0])) if len(operands) == 2 else None
+    if operator and dotted(operands[0]) == "sys.hexversion":
+        number = getattr(node.comparators[0], "value", None)
+        parts = number.to_bytes(4)[:3] if type(number) is int and 0 <= number < 1 << 32 else b""
+        return VersionTest(PYTHON_VERSION, operator, ".".join(map(str, parts)) or None)
     bounds = [_written_version(side) for side in (node.comparators[0], node.left)]
     versions = [version_in(operand) for operand in operands]
     for at, operand in enumerate(operands):
@@ -85,6 +92,12 @@ def version_test(node: ast.Compare, operands: list[Reference | None]) -> Referen
         if versions[at] or operator not in ("==", "!=", None) or len(operands) > 2:
             return VersionTest(version, "==", None)
     return None
+
+
+def python_test(flag: Reference | None) -> Reference | None:
+    """The test of Python's version that a library's flag, such as `six.PY2`, stands for."""
+    match = PYTHON_FLAG.fullmatch(flag.name) if type(flag) is Member else None
+    return match and VersionTest(cut(PYTHON_VERSION, 1), "==", None if match[2] else match[1])
 
 
 def named_version_test(name: str, node: ast.Call) -> Reference | None:
