@@ -13,12 +13,10 @@ from reconcile.symbols import Parameter, Symbol
 from ...findings.hints import Remark
 from ...findings.problems import Problem
 from ...render.words import code, shorten
-from .displays import DisplayedType, alternatives
-from .suspects import Suspect
+from .displays import PLAIN_TYPES, DisplayedType, alternatives
+from .suspects import MISMATCH, Suspect
 
-MISMATCH = re.compile(r"Expected `(.+)`, found `(.+)`$")
 ANYTHING = re.compile(r"\b(?:Any|object)\b(?![^\[]*\])")
-PLAIN_TYPES = frozenset({"str", "bytes", "int", "float", "bool", "list", "dict", "set", "tuple"})
 NUMBERS = frozenset({"int", "float", "bool", "complex"})
 LONGEST_TYPE = 80
 
@@ -28,7 +26,7 @@ def changed_value(suspect: Suspect, earlier: str, path: str, working: str) -> Pr
     was = [one for one in alternatives(earlier) if one.is_known and one.name != "None"]
     if not was or not all(one.is_known for one in suspect.types):
         return None
-    if not suspect.types or not _names(was).isdisjoint(_names(suspect.types)):
+    if not suspect.types or not _names(was).isdisjoint(_kin(suspect.types)):
         return None
     lacks = (
         f"cannot be used in {code(suspect.statement)}"
@@ -41,6 +39,15 @@ def changed_value(suspect: Suspect, earlier: str, path: str, working: str) -> Pr
         f"{_written(suspect.subject)} is of type {code(now)}, which {lacks}",
         f"On {working} it is {code(shorten(earlier, LONGEST_TYPE))}.",
     )
+
+
+def lost_member(suspect: Suspect, earlier: str, path: str) -> Problem | None:
+    """An attribute that has left a class which no snapshot describes, such as a dependency's."""
+    was = [one for one in alternatives(earlier) if one.name != "None"]
+    if len(was) != 1 or not was[0].is_known or _names(was) != _names(suspect.types):
+        return None
+    message = f"The type checker no longer finds {_written(suspect.node)}"
+    return Problem("missing-name", "risky", path, message, "", grounds="checker")
 
 
 def changed_length(suspect: Suspect, path: str) -> Problem:
@@ -58,12 +65,11 @@ def refused_argument(suspect: Suspect, earlier: Symbol, path: str) -> Problem | 
     if not mismatch or not _was_declared(suspect, earlier):
         return None
     expected, found = (alternatives(display) for display in mismatch.groups())
-    if len(found) != 1 or found[0].name not in PLAIN_TYPES or found[0].form != "instance":
+    if len(found) != 1 or not found[0].is_plain:
         return None
-    kin = NUMBERS if found[0].name in NUMBERS else {found[0].name}
     is_choice = mismatch[1].startswith("Literal[") and mismatch[2].startswith("Literal[")
     # What differs only in its items, or is asked for by its methods, is seldom checked at run time.
-    is_other_kind = kin.isdisjoint(_names(expected)) and (
+    is_other_kind = _kin(found).isdisjoint(_names(expected)) and (
         "[" not in mismatch[2].removeprefix("Literal[")
         or _names(expected) <= PLAIN_TYPES | {"None"}
     )
@@ -111,6 +117,12 @@ def _changed(path: str, message: str, hint: str) -> Problem:
 
 def _names(types: Sequence[DisplayedType]) -> set[str]:
     return {one.name.rpartition(".")[2] for one in types}
+
+
+def _kin(types: Sequence[DisplayedType]) -> set[str]:
+    """One kind of number mostly does for another."""
+    names = _names(types)
+    return names | NUMBERS if names & NUMBERS else names
 
 
 def _written(node: ast.AST) -> str:

@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 UNKNOWN = frozenset({"Unknown", "Any", "Never", "Divergent", "object", "@Todo"})
+PLAIN_TYPES = frozenset({"str", "bytes", "int", "float", "bool", "list", "dict", "set", "tuple"})
 OPENERS, CLOSERS = "[(<", "])>"
 PIECE = re.compile(r""""(?:[^"\\]|\\.)*"|->| [|&] |.""", re.DOTALL)
 LITERALS = {'"': "str", "b": "bytes", "T": "bool", "F": "bool"}
@@ -28,6 +29,11 @@ class DisplayedType(NamedTuple):
     def is_known(self) -> bool:
         """Whether it says anything about the value."""
         return self.name not in UNKNOWN
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a built-in string, number or container."""
+        return self.form == "instance" and self.name in PLAIN_TYPES
 
 
 def alternatives(display: str) -> list[DisplayedType]:

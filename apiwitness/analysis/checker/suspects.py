@@ -3,16 +3,17 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from ..flow.nodes import last_name
 from ..reading.syntax import parse_file
 from .displays import DisplayedType, alternatives
 from .running import Diagnostic, Region
 
-Topic = Literal["attribute", "call", "await", "protocol", "argument", "length"]
+Topic = Literal["attribute", "call", "await", "protocol", "argument", "operand", "length"]
 RULES: dict[str, Topic] = {
     "missing-attribute": "attribute",
     "missing-union-attribute": "attribute",
@@ -29,6 +30,7 @@ RULES: dict[str, Topic] = {
     "not-subscriptable": "protocol",
     "not-callable": "protocol",
     "invalid-argument-type": "argument",
+    "unsupported-operator": "operand",
     "invalid-assignment": "length",
     "index-out-of-bounds": "length",
 }
@@ -43,6 +45,10 @@ PROTOCOLS = (
     ("is not callable", "(…)", ("__call__",)),
 )
 LENGTH = re.compile(r"values to unpack|is out of bounds for tuple")
+MISMATCH = re.compile(r"Expected `(.+)`, found `(.+)`$")
+OPERANDS = re.compile(
+    r"Operator `(.+?)` is not supported between objects of type `(.+)` and `(.+)`"
+)
 QUOTED = re.compile(r"`([^`]+)`")
 CALLEE = re.compile(r"\b(?:of|to) (bound method|function|class)? ?`([\w.]+)`")
 
@@ -99,12 +105,32 @@ class Syntax:
                     self._nodes[node.lineno].append(node)
                 self._parents[node] = parent
 
-    def suspect(self, diagnostic: Diagnostic) -> Suspect | None:
-        """None if the error is of no kind that a change of release explains."""
-        topic, message = RULES.get(diagnostic.rule), diagnostic.message
+    def suspects(self, diagnostic: Diagnostic) -> list[Suspect]:
+        """What the error may be due to, of the things that a change of release explains."""
         nodes = [n for n in self._nodes.get(diagnostic.region.line, ()) if self._is(n, diagnostic)]
-        if topic is None or not nodes:
-            return None
+        if diagnostic.rule not in RULES or not nodes:
+            return []
+        found = [self._use(diagnostic, nodes), *self._operands(diagnostic, nodes[0])]
+        return list(filter(None, found))
+
+    def _operands(self, diagnostic: Diagnostic, node: ast.expr | ast.keyword) -> Iterator[Suspect]:
+        """The values that an operator or a function is given, and does not take."""
+        values: Iterable[tuple[ast.expr, str]] = ()
+        if isinstance(node, ast.BinOp) and (sides := OPERANDS.search(diagnostic.message)):
+            values, where = zip((node.left, node.right), sides.groups()[1:], strict=True), sides[1]
+        elif (given := MISMATCH.search(diagnostic.message)) and (
+            suspect := self._in_call(diagnostic, node)
+        ):
+            values = [(node.value if isinstance(node, ast.keyword) else node, given[2])]
+            where = f"{last_name(suspect.subject)}(…)"
+        for value, display in values:
+            types = tuple(alternatives(display))
+            is_plain = len(types) == 1 and types[0].is_plain
+            if is_plain and isinstance(value, ast.Name | ast.Attribute | ast.Call | ast.Await):
+                yield replace(self._at(diagnostic, value, value, types, where), topic="operand")
+
+    def _use(self, diagnostic: Diagnostic, nodes: list[ast.expr | ast.keyword]) -> Suspect | None:
+        topic, message = RULES[diagnostic.rule], diagnostic.message
         node, quoted = nodes[0], QUOTED.findall(message)
         if topic == "attribute":
             attributes = [n for n in nodes if isinstance(n, ast.Attribute)]

@@ -106,14 +106,14 @@ def test_cached_files_serve_offline_and_clean_removes_them(shelf, tmp_path):
     assert gaps[0]["reason"].startswith("Its files could not be had.")
 
 
-@pytest.mark.parametrize(("needs", "lines"), [("dep", []), ("dep>=2", [2])])
+@pytest.mark.parametrize(("needs", "lines"), [("dep", []), ("dep>=2", [2, 3])])
 def test_a_dependency_differs_only_where_the_release_demands_it(project, needs, lines):
-    project.wheel("dep", "1.0", "def token() -> bytes: return b''")
-    project.wheel("dep", "2.0", "def token() -> str: return ''")
+    project.wheel("dep", "1.0", f"{library('size = 1')}def token() -> bytes: ...")
+    project.wheel("dep", "2.0", f"{library('pass')}def token() -> str: ...")
     for version, requirement in (("1.0", "dep<2"), ("2.0", needs)):
-        project.wheel("lib", version, "from dep import token", requires=[requirement])
+        project.wheel("lib", version, "from dep import clients, token", requires=[requirement])
     project.write(".venv/lib/python3.11/site-packages/lib-1.0.dist-info/RECORD", "")
-    project.write("use.py", "import lib\nlib.token().decode()")
+    project.write("use.py", "import lib\nlib.token().decode()\nlib.clients()[0].size")
     package = project.ask("check", "--against", "lib").package
     assert package["checker"]["ran_on"] == ["1.0", "2.0"]
     assert [finding["line"] for finding in package["findings"]] == lines

@@ -118,6 +118,8 @@ BROKEN = {
     "one_of_two_classes": "for one in lib.either(True): one.close()  # missing-name? 2.0",
     "other_type": "lib.token().decode()  # changed-type? 2.0",
     "other_type_in_a_variable": "text = lib.token()\nprint(text.decode())  # changed-type? 2.0",
+    "other_type_in_a_sum": "b'Bearer ' + lib.token()  # changed-type? 2.0",
+    "other_type_passed_on": "import base64\nbase64.b64encode(s=lib.token())  # changed-type? 2.0",
     "shorter_tuple": "a, b, c = lib.streams()  # changed-type? 2.0",
     "index_past_the_end": "lib.streams()[2]  # changed-type? 2.0",
     "argument": "lib.wait('5s')  # wrong-argument-type? 2.0",

@@ -1,0 +1,195 @@
+"""Decide what one of the checker's errors comes to, given the releases that changed."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from reconcile.api import Api
+from reconcile.snapshot import Snapshot
+
+from ...findings.problems import Problem
+from ..binding.arguments import signature_of
+from ..binding.guards import GuardedEvaluator
+from ..binding.values import Value
+from ..flow.codebase import Codebase
+from ..flow.facts import Use
+from ..flow.references import Derived, Guard, Reference
+from .changed_types import changed_length, changed_value, lost_member, refused_argument
+from .confirming import Confirmer
+from .displays import alternatives
+from .running import Diagnostic
+from .suspects import QUOTED, RULES, Suspect, others_in_union
+
+ASKED_OF_SNAPSHOTS = ("attribute", "call", "protocol")
+RAISED = {"attribute": {"AttributeError"}, "length": {"ValueError", "IndexError"}}
+
+
+class Weighed(NamedTuple):
+    """A problem, and the package that it is put down to."""
+
+    package: str | None
+    problem: Problem
+    is_confirmed: bool
+
+
+class _Upgrade(NamedTuple):
+    before: GuardedEvaluator
+    after: GuardedEvaluator
+
+
+class Scales:
+    """Weighs errors against the snapshots of the packages that two environments both have."""
+
+    def __init__(
+        self, codebase: Codebase, before: Sequence[Snapshot], after: Sequence[Snapshot]
+    ) -> None:
+        self._codebase = codebase
+        self._confirmer = Confirmer(codebase)
+        self._upgrades: Mapping[str, _Upgrade] = dict(_upgrades(before, after))
+        self._differs: dict[str, bool] = {}
+
+    def names_a_change(self, error: Diagnostic) -> bool:
+        """Whether something of a name that is in the message differs between the releases."""
+        return RULES.get(error.rule) in ("attribute", "call") and any(
+            map(self._has_changed, _names_in(error))
+        )
+
+    def names_a_symbol(self, error: Diagnostic) -> bool:
+        """Whether the message may be about something that a later release has."""
+        return RULES.get(error.rule) in ASKED_OF_SNAPSHOTS and any(
+            name in upgrade.after.api.keys_by_name
+            for name in _names_in(error)
+            for upgrade in self._upgrades.values()
+        )
+
+    def is_borne_out(self, suspect: Suspect, guard: Guard) -> bool:
+        """Whether a later release's snapshot agrees that the use breaks."""
+        return any(
+            problem.severity == "breaking"
+            for upgrade in self._upgrades.values()
+            for reading in self._confirmer.readings(suspect, guard, upgrade.after)
+            for problem in reading.problems
+        )
+
+    def confirmed(self, suspect: Suspect, guard: Guard) -> Iterator[Weighed]:
+        """The problems that a package's later snapshot shows, and its earlier one does not."""
+        if suspect.topic not in ASKED_OF_SNAPSHOTS and not (
+            suspect.topic == "await" and suspect.types
+        ):
+            return
+        for package, upgrade in self._upgrades.items():
+            for problem in self._confirmer.confirmed(suspect, guard, *upgrade):
+                if others_in_union(suspect):
+                    problem = replace(problem, severity="risky")
+                if problem.severity == "breaking" or suspect.is_new:
+                    yield Weighed(package, problem, True)
+
+    def is_open(self, suspect: Suspect, guard: Guard) -> bool:
+        """Whether an error that was not confirmed may still be worth reading."""
+        is_caught = not guard.caught.isdisjoint(RAISED.get(suspect.topic, {"TypeError"}))
+        return (
+            suspect.is_new
+            and suspect.topic != "call"
+            and not (is_caught or guard.typing_only or others_in_union(suspect))
+            and all(side.runs(guard) for upgrade in self._upgrades.values() for side in upgrade)
+        )
+
+    def unconfirmed(
+        self, suspect: Suspect, guard: Guard, earlier: str, uses: Sequence[Use]
+    ) -> Iterator[Weighed]:
+        """`earlier` is the subject's type where the code works; `uses` are those on its line."""
+        if suspect.topic == "await":  # its message does not say what is called
+            yield from self.confirmed(replace(suspect, types=(*alternatives(earlier),)), guard)
+        elif suspect.topic == "argument":
+            for name, upgrade in self._upgrades.items():
+                if refused := self._refused(suspect, upgrade):
+                    yield Weighed(name, refused, False)
+        elif suspect.topic == "length":
+            package, path = self._origin(suspect, uses)
+            yield Weighed(package, changed_length(suspect, path), False)
+        elif not self._is_there(suspect, guard):
+            package, path = self._origin(suspect, uses)
+            api = self._upgrades[package].before.api if package else None
+            working = f"{package} {api.package.version}" if api else "the working environment"
+            problem = changed_value(suspect, earlier, path, working)
+            if not problem and suspect.topic == "attribute" and not self._is_described(suspect):
+                problem = lost_member(suspect, earlier, path)
+            if problem:
+                yield Weighed(package, problem, False)
+
+    def _has_changed(self, name: str) -> bool:
+        if name not in self._differs:
+            self._differs[name] = any(
+                _shapes(name, upgrade.before.api) != _shapes(name, upgrade.after.api)
+                for upgrade in self._upgrades.values()
+            )
+        return self._differs[name]
+
+    def _refused(self, suspect: Suspect, upgrade: _Upgrade) -> Problem | None:
+        if not self._confirmer.references(suspect, upgrade.after):
+            return None
+        for reference in self._confirmer.references(suspect, upgrade.before):
+            if isinstance(callee := upgrade.before.evaluate(reference), Value):
+                path = callee.path.removesuffix(".__init__")
+                return refused_argument(suspect, signature_of(callee), path)
+        return None
+
+    def _is_there(self, suspect: Suspect, guard: Guard) -> bool:
+        """Whether the running release may have what the checker misses, or the project gives it."""
+        supplied = self._codebase.stored, self._codebase.probed
+        return any(name in names for name in suspect.methods for names in supplied) or any(
+            not any(problem.severity == "breaking" for problem in reading.problems)
+            for upgrade in (self._upgrades.values() if suspect.methods else ())
+            for reading in self._confirmer.readings(suspect, guard, upgrade.after)
+        )
+
+    def _is_described(self, suspect: Suspect) -> bool:
+        upgrades = self._upgrades.values()
+        return any(self._confirmer.references(suspect, upgrade.after) for upgrade in upgrades)
+
+    def _origin(self, suspect: Suspect, uses: Sequence[Use]) -> tuple[str | None, str]:
+        """The package, and the name in it, that the value was last seen to come from."""
+        value = suspect.subject
+        start = (value.value if isinstance(value, ast.Await) else value).col_offset
+        # Each step of a chain starts where the chain does.
+        steps = (use for use in uses if use.extent and use.extent[1] == start)
+        for use in sorted(steps, key=lambda use: -use.reference.depth):
+            for package, upgrade in self._upgrades.items():
+                if path := _last_seen(use.reference, upgrade.after):
+                    return package, path
+        if len(self._upgrades) != 1:
+            return None, ""
+        ((package, upgrade),) = self._upgrades.items()
+        return package, next(iter(upgrade.after.api.package.roots), package)
+
+
+def _upgrades(
+    before: Sequence[Snapshot], after: Sequence[Snapshot]
+) -> Iterator[tuple[str, _Upgrade]]:
+    earlier = {snapshot.record.name: snapshot for snapshot in before}
+    for new in after:
+        if old := earlier.get(new.record.name):
+            roots = frozenset((*old.record.roots, *new.record.roots))
+            sides = (
+                GuardedEvaluator(s.api, roots, s.record.provenance.platform) for s in (old, new)
+            )
+            yield new.record.name, _Upgrade(*sides)
+
+
+def _names_in(error: Diagnostic) -> list[str]:
+    return re.findall(r"\w+", " ".join(QUOTED.findall(error.message)))
+
+
+def _shapes(name: str, api: Api) -> list[object]:
+    symbols = (api.symbols[key] for key in api.keys_by_name.get(name, ()))
+    return [(s.key, s.exists, s.raises, s.ancestors, s.members, s.parameters) for s in symbols]
+
+
+def _last_seen(reference: Reference, release: GuardedEvaluator) -> str | None:
+    while not isinstance(value := release.evaluate(reference), Value):
+        if not isinstance(reference, Derived):
+            return None
+        reference = reference.base
+    return value.path
