@@ -130,6 +130,7 @@ def copy_project(project: Path, destination: Path, settings: Settings) -> Path:
             or name.endswith(".egg-info")
             or (name in STALE_OUTPUT and Path(parent) == project)
             or (path / "pyvenv.cfg").exists()
+            or (path / "conda-meta").is_dir()
             or path in (settings.cache, settings.store)
             or not (path.is_file() or path.is_dir() or path.is_symlink())
         ]

@@ -89,6 +89,7 @@ NEW = {
 
 
 def stock(project):
+    project.share_compilations()
     repack(project.wheels, "pydantic")
     for version, files in (("1.0", OLD), ("2.0", NEW)):
         project.wheel("lib", version, files, requires=["pydantic"])

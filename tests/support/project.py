@@ -86,7 +86,12 @@ class Project:
         self.source = [] if real else ["--no-index", "--find-links", str(self.wheels)]
         if not real:
             self.env["UV_CACHE_DIR"] = str(base / "uv")
-        for area in ("bytecode", "summaries") if real and self.compilations else ():
+        else:
+            self.share_compilations()
+
+    def share_compilations(self):
+        """For a project with dependencies that other tests have already compiled."""
+        for area in ("bytecode", "summaries") if self.compilations else ():
             (self.compilations / area).mkdir(parents=True, exist_ok=True)
             self.cache.mkdir(exist_ok=True)
             (self.cache / area).symlink_to(self.compilations / area)

@@ -58,6 +58,7 @@ def release(project, version, more=""):
 
 @pytest.fixture(scope="module")
 def user(shared_project):
+    shared_project.share_compilations()
     repack(shared_project.wheels, "pydantic")
     release(shared_project, "1.0", "from .storage import Redis\nclass OldAgent: ...")
     release(shared_project, "1.9", "class Parser: ...")
