@@ -25,11 +25,12 @@ COMMANDS = [
         r"(?m)^apiwitness (?!.*--scheduler)\w+ .*(?:\blib\b|bad\.txt|\bsite\b|--dry-run).*", page
     )
 ]
-# For each command: its exit code, and words that its output must hold.
+# For each command, or for a command and its last word: its exit code, and words that its output must hold.
 OUTCOMES = {
     "run": (0, "lib: 2 releases", "lib.OldAgent: the class is gone", "Window: >=1.0,<=2.0"),
     "diff": (1, "lib 1.0 → 2.0", "lib.OldAgent: the class is gone", "moved to lib.tools.Redis"),
     "check": (1, "use.py:1", "lib.OldAgent does not exist", "Window: ==1.0"),
+    "check --show-unresolved": (0, "Checked 1 use", "0 more could not be followed"),
     "drift": (1, "1 package differs", "use.py:1", "lib.OldAgent does not exist"),
     "reproduce": (0, "Made .venv-ci with Python", "source .venv-ci/bin/activate"),
     "bisect": (0, "lib: last good 1.0, first bad 2.0", "lib<2.0"),
@@ -70,7 +71,7 @@ def test_a_command_does_what_the_page_says(reader, line):
         *arguments
     )
     (reader.folder / "apiwitness.toml").unlink(missing_ok=True)  # no page builds on another's
-    code, *phrases = OUTCOMES[arguments[0]]
+    code, *phrases = OUTCOMES.get(f"{arguments[0]} {arguments[-1]}") or OUTCOMES[arguments[0]]
     missing = [phrase for phrase in phrases if phrase not in result.words]
     assert (result.code, missing) == (code, []), result.out + result.err
     for name, text in (WRITTEN[option] for option in arguments if option in WRITTEN):
