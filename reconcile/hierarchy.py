@@ -62,7 +62,7 @@ class Hierarchy:
         """Whether calling it gives an instance of just that class, as no factory need."""
         metaclass = self.symbols.get(cls.metaclass or "")
         is_intercepted = metaclass is not None and "__call__" in self.members(metaclass)
-        return not is_intercepted and "__new__" not in self.members(cls)
+        return not is_intercepted and not any("__new__" in c.members for c in self.lineage(cls))
 
     def instance_class(self, symbol: Symbol) -> Symbol | None:
         """The release's class of which a value, or a function's result, is an instance."""

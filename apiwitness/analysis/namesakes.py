@@ -10,7 +10,7 @@ from ..findings.problems import Problem
 from ..render.words import code
 from .binding.fallbacks import under_guard
 from .binding.guards import GuardedEvaluator
-from .binding.values import NOT_OURS, UNRESOLVED
+from .binding.values import NOT_OURS, UNRESOLVED, Value
 from .flow.codebase import Occurrence, Question
 from .flow.references import Member
 from .tallies import Seen
@@ -41,7 +41,10 @@ class Namesakes:
                 if release.evaluate(question.reference) in (UNRESOLVED, NOT_OURS)
                 and release.runs(question.guard)
             ]
-            home = _home_of(name, release.api)
+            # Where every use was followed, the release need not be searched.
+            met = (release.evaluate(question.reference) for question in questions if not asked)
+            known = next((v.path for v in met if isinstance(v, Value) and v.owner), None)
+            home = known or _home_of(name, release.api)
             if home:
                 self._homes[name][at] = home
                 self.supplied.add(name)

@@ -236,11 +236,12 @@ def _present(
     is_inherited = type(question.reference) is Constructor
     if (is_inherited and callee.symbol.model) or callee.symbol.name == "__new__":
         return Answer(False, why_not="the subclass decides what it takes")
+    faults = _call_faults(callee, question, release, codebase)
     if value.path in codebase.replaced:
         callee = callee.inferred()
-    if callee.symbol.kind == "class" and not release.api.builds_itself(callee.symbol):
+    if faults and callee.symbol.kind == "class" and not release.api.builds_itself(callee.symbol):
         callee = callee.inferred()  # a factory may hand the arguments to another class
-    for fault in _call_faults(callee, question, release, codebase):
+    for fault in faults:
         needs_contrast = fault.kind in ("needless-await", "only-raises") or (
             not fault.certain and fault.kind != "deprecated"
         )
