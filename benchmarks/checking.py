@@ -80,6 +80,7 @@ def main() -> None:
             command = [
                 *APIWITNESS,
                 "check",
+                "--no-checker",
                 "--config",
                 str(ROOT / "apiwitness.toml"),
                 ".",

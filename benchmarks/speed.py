@@ -68,6 +68,7 @@ class Contest:
                     "-m",
                     "griffe",
                     "check",
+                    "--no-checker",
                     self.name,
                     "-a",
                     f"=={old}",

@@ -1,6 +1,8 @@
 """Notice code that adapts to the release by a test which our own inference could not read."""
 
 import ast
+import functools
+import math
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -23,22 +25,24 @@ def may_be_adapting(suspect: Suspect, guard: Guard) -> bool:
             earlier = outer.values[: outer.values.index(inner)]  # type: ignore[arg-type]
             if any(_probes(test, flags=True) for test in earlier):
                 return True
-        elif not guard.conditions and (
-            _is_fallback(outer) or any(map(_probes, _tests_before(inner, outer)))
-        ):
+        elif not guard.conditions and (_is_fallback(outer) or _is_after_probe(inner, outer)):
             return True
     return False
 
 
-def _tests_before(inner: ast.AST, outer: ast.AST) -> Iterator[ast.expr]:
-    """The tests in `outer` that decide whether `inner` is reached."""
-    if isinstance(outer, ast.If) and inner is not outer.test:
-        yield outer.test
-    for statement in ast.iter_child_nodes(outer) if isinstance(inner, ast.stmt) else ():
-        if statement is inner:
-            return
-        if isinstance(statement, ast.If) and isinstance(statement.body[-1], LEAVING):
-            yield statement.test
+def _is_after_probe(inner: ast.AST, outer: ast.AST) -> bool:
+    """Whether a probing test in `outer` decides if `inner` is reached."""
+    if isinstance(outer, ast.If) and inner is not outer.test and _probes(outer.test):
+        return True
+    return isinstance(inner, ast.stmt) and _first_way_out(outer) < inner.lineno
+
+
+@functools.lru_cache(maxsize=64)
+def _first_way_out(block: ast.AST) -> float:
+    """The line of the first `if` that probes, and then leaves the block."""
+    tests = (node for node in ast.iter_child_nodes(block) if isinstance(node, ast.If))
+    ways = (n.lineno for n in tests if isinstance(n.body[-1], LEAVING) and _probes(n.test))
+    return next(ways, math.inf)
 
 
 def _is_fallback(node: ast.AST) -> bool:
