@@ -20,11 +20,13 @@ from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from ty import find_ty_bin
 
 from apiwitness.environments import uv_program
 
 HERE = Path(__file__).resolve().parent
 PYTHON = "3.12"
+PEER_SECONDS = 120
 BATCHES = tomllib.loads((HERE / "published.toml").read_text(encoding="utf-8"))
 BREAKS = tomllib.loads((HERE / "published_breaks.toml").read_text(encoding="utf-8"))
 COLUMNS = ("lines", "dependencies", "unknown", "uses", "risky", "breaking", "false", "peer")
@@ -84,9 +86,14 @@ def check(pins: list[str], folder: Path, options: list[str]) -> list[dict[str, A
 
 def count_peer_errors(folder: Path) -> int:
     """How often the type checker alone says that a name is missing or a call does not bind."""
-    command = [sys.executable, "-m", "ty", "check", "--output-format", "concise", "--exit-zero"]
+    command = [find_ty_bin(), "check", "--output-format", "concise", "--exit-zero"]
     command += ["--python", str(folder / "venv"), "--project", str(folder / "project")]
-    return len(PEER_RULES.findall(subprocess.check_output(command, cwd=folder, text=True)))
+    try:
+        errors = subprocess.check_output(command, cwd=folder, text=True, timeout=PEER_SECONDS)
+    except subprocess.TimeoutExpired:
+        print(f"  The peer gave no answer on {folder.name} in {PEER_SECONDS} s, and counts as 0.")
+        return 0
+    return len(PEER_RULES.findall(errors))
 
 
 def confirmed_breaks(package: str, folder: Path) -> set[tuple[str, str]]:

@@ -17,6 +17,8 @@ SUBJECT = re.compile(
 )
 WHOLE = re.compile(r"(?i)^(?:this|these|it)\b|\b(?:function|method|class|property|alias|api)\b")
 USAGE = re.compile(r"^(?:Support for|Passing|Providing|Specifying)\b| with(?:out)? ")
+# The first sentence holds only under a condition, or announces another result.
+ONE_CASE = re.compile(r"(?:(?![.,;:] ).){1,200}? (?:when|unless|will return) ")
 LONGEST_MESSAGE = 300
 
 
@@ -34,7 +36,7 @@ def deprecation_of(node: Function | ast.ClassDef, doc: str | None) -> str | None
 
 def _is_about_a_part(note: str, name: str) -> bool:
     """Whether a note deprecates one input or one way of calling, rather than the whole."""
-    if re.search(r"\b(parameter|argument|keyword)s?\b", note):
+    if re.search(r"\b(parameter|argument|keyword)s?\b", note) or ONE_CASE.match(note):
         return True
     if (sentence := SUBJECT.match(note)) is None:
         return False

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+from collections.abc import Iterator
 
 from .constants import Constants, parse_expression
 from .namespaces import STUB, Namespaces, Target
@@ -26,6 +27,18 @@ def link(modules: dict[str, Data]) -> Data:
     linked = {name: {**linker.link_module(name), **reach.of_module(name)} for name in modules}
     linker.finish()
     return {"modules": linked, "definitions": linker.definitions, **reach.of_release()}
+
+
+def _promised(summaries: dict[str, Data]) -> Iterator[str]:
+    """The attributes that a stub gives a class and its source does not: compiled code sets them."""
+    written = summaries.get("source", {}).get("bindings", {})
+    for name, declared in summaries.get(STUB, {}).get("bindings", {}).items():
+        for cls in written.get(name, ()):
+            known = {*cls.get("members", ()), *cls.get("assigned", ())}
+            for member, bindings in declared[0].get("members", {}).items():
+                is_data = bindings[0]["kind"] == "attribute"
+                if cls["kind"] == "class" and is_data and member not in known:
+                    yield member
 
 
 class _Linker:
@@ -74,9 +87,9 @@ class _Linker:
             "names": names,
             "exports": exports if complete else None,
             "unlisted": self.namespaces.unlisted.get(name),
+            "stored": sorted({*summary.get("stored", ()), *_promised(files["summaries"])}) or None,
             **{
-                key: summary.get(key)
-                for key in ("doc", "deprecated", "error", "stored", "removed", "raises")
+                key: summary.get(key) for key in ("doc", "deprecated", "error", "removed", "raises")
             },
         }
 

@@ -59,7 +59,7 @@ def run(witness, folder, isolated=False):
 
 
 def files_of(text, root):
-    first, *rest = re.split(r"(?m)^# lib/(\S+\.py)$", text)
+    first, *rest = re.split(r"(?m)^# lib/(\S+\.pyi?)$", text)
     return {
         f"{root}/{path}": source
         for path, source in zip(["__init__.py", *rest[::2]], [first, *rest[1::2]], strict=True)

@@ -20,6 +20,34 @@ CASES = {
         lib.Settings(), Mine()
         """,
     ),
+    "attribute-that-only-a-stub-shows": (
+        """
+        from operator import methodcaller
+        class Limits:
+            def __init__(self): methodcaller("__setattr__", "epsilon", 0.1)(self)
+        # lib/__init__.pyi
+        class Limits:
+            epsilon: float
+        """,
+        "lib.Limits().epsilon",
+    ),
+    "deprecated-in-one-case": (
+        '''
+        def current():
+            """The loop.
+
+            .. deprecated:: 6.2
+               It is deprecated to call ``current()`` when no loop is running.
+            """
+        def frequency():
+            """The frequency.
+
+            .. deprecated:: 3.1
+               A future version will return an offset.
+            """
+        ''',
+        "lib.current(), lib.frequency()",
+    ),
     "abstract-factory": (
         """
         from abc import ABC, abstractmethod
@@ -45,10 +73,10 @@ def release():
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_code_that_runs_has_no_breaking_finding(name, release, tmp_path):
+def test_code_that_runs_has_no_finding(name, release, tmp_path):
     code = f"import lib\n{textwrap.dedent(CASES[name][1])}".replace("lib", cases.root_of(name))
     write_files(tmp_path / "installed", library_of(name))
     assert cases.run(code, tmp_path / "installed").stderr == ""
     result = check_files(tmp_path / "project", {"use.py": code}, [release])
-    assert [finding.message for finding in result.findings if finding.severity == "breaking"] == []
+    assert [finding.message for finding in result.findings] == []
     assert result.uses.checked
