@@ -29,11 +29,14 @@ from .render.terminal import to_text
 from .reproduce.models import Reproduction
 from .reproduce.text import describe_reproduction
 from .run.text import describe_report
+from .upgrade.models import UpgradeReport
+from .upgrade.text import as_report, describe_upgrade
 from .verify.models import Verification
 from .verify.text import describe_verification
 
 AnyResult = (
     Report
+    | UpgradeReport
     | Diff
     | Drift
     | Reproduction
@@ -61,8 +64,10 @@ def render(result: AnyResult | Release, format: str, width: int, colour: bool) -
         return to_markdown(_describe(result, brief=False))
     if format == "text":
         return to_text(_describe(result, brief=True), width, colour)
-    if format in FOR_FINDINGS and isinstance(result, Report):
-        return FOR_FINDINGS[format](result)
+    if format in FOR_FINDINGS and isinstance(result, Report | UpgradeReport):
+        return FOR_FINDINGS[format](
+            as_report(result) if isinstance(result, UpgradeReport) else result
+        )
     raise InputError(f"This result has no format '{format}'. Use text, markdown or json.")
 
 
@@ -71,6 +76,8 @@ def _describe(result: AnyResult, brief: bool) -> Document:
         case Report():
             is_run = any(package.run for package in result.packages)
             return describe_report(result, brief) if is_run else describe_check(result)
+        case UpgradeReport():
+            return describe_upgrade(result)
         case Diff():
             return describe_diff(result)
         case Drift():

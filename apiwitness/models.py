@@ -25,7 +25,7 @@ from .findings.models import (
     Report,
     RunReport,
     Skipped,
-    Unfollowed,
+    UnfollowedUse,
     Unreadable,
     Uses,
 )
@@ -50,6 +50,7 @@ from .progress import Progress
 from .publish.models import Publication, PublishedPackage
 from .reproduce.models import Reproduction
 from .store.runs import Parameters
+from .upgrade.models import CommandRuns, Move, PackageUpgrade, UpgradeFinding, UpgradeReport
 from .verify.models import Mismatch, Rebuilt, Verification
 
 __all__ = [
@@ -65,6 +66,7 @@ __all__ = [
     "Citation",
     "ClaimReport",
     "Cleaned",
+    "CommandRuns",
     "ComparedRelease",
     "CouldNotFindOut",
     "Counts",
@@ -89,10 +91,12 @@ __all__ = [
     "MarkedTable",
     "Mismatch",
     "Missing",
+    "Move",
     "News",
     "NotChecked",
     "PackageChange",
     "PackageReport",
+    "PackageUpgrade",
     "ParameterEntry",
     "Parameters",
     "ProbeDifference",
@@ -110,8 +114,10 @@ __all__ = [
     "Side",
     "Skipped",
     "Summary",
-    "Unfollowed",
+    "UnfollowedUse",
     "Unreadable",
+    "UpgradeFinding",
+    "UpgradeReport",
     "Uses",
     "Verification",
     "Written",

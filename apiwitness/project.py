@@ -153,6 +153,40 @@ class Project:
                 checker,
             )
 
+    def upgrade(
+        self,
+        paths: Paths = (),
+        *,
+        old: AnyPath | None = None,
+        new: AnyPath | None = None,
+        from_python: str | None = None,
+        command: str | None = None,
+        checker: bool | None = None,
+        details: bool = False,
+        out: AnyPath | None = None,
+        piped: bytes = b"",
+    ) -> models.UpgradeReport:
+        """What breaks in the project's code if it moves from one environment to another.
+
+        `old` and `new` are `--from` and `--to`. `out` is a folder for the whole report.
+        """
+        from .upgrade.pipeline import UpgradeRequest, upgrade
+
+        request = UpgradeRequest(
+            [self._path(path).absolute() for path in _several(paths)],
+            self._place(old) if old else None,
+            self._place(new) if new else None,
+            from_python,
+            command,
+            checker,
+            self._path(out) if out else None,
+            piped,
+        )
+        with self._working() as settings:
+            return upgrade(request, settings, self._progress).model_copy(
+                update={"details": details}
+            )
+
     def drift(
         self, a: AnyPath, b: AnyPath, *, requirements: Texts = (), piped: bytes = b""
     ) -> models.Drift:

@@ -31,6 +31,12 @@ OUTCOMES = {
     "diff": (1, "lib 1.0 → 2.0", "lib.OldAgent: the class is gone", "moved to lib.tools.Redis"),
     "check": (1, "use.py:1", "lib.OldAgent does not exist", "Window: ==1.0"),
     "check --show-unresolved": (0, "Checked 1 use", "0 more could not be followed"),
+    "upgrade": (
+        1,
+        "your project breaks in 1 place",
+        "lib.OldAgent does not exist (use.py:1)",
+        "lib==1.0",
+    ),
     "drift": (1, "1 package differs", "use.py:1", "lib.OldAgent does not exist"),
     "reproduce": (0, "Made .venv-ci with Python", "source .venv-ci/bin/activate"),
     "bisect": (0, "lib: last good 1.0, first bad 2.0", "lib<2.0"),

@@ -11,7 +11,7 @@ from .checker.running import CheckerError, CheckerSetup, checker_name
 from .code import CodeExaminer
 from .examining import CodebaseExaminer
 from .flow.codebase import Codebase, read_codebase
-from .imports import imported_packages
+from .imports import at_imports, imported_packages, is_under, run_time_imports
 from .places import shown_path
 from .reading.discovery import find_files
 from .reading.markup import split_markdown, split_rst
@@ -31,13 +31,16 @@ __all__ = [
     "SnippetResult",
     "TypeChecker",
     "add_objections",
+    "at_imports",
     "check_snippets",
     "checker_name",
     "find_files",
     "imported_packages",
     "is_code",
+    "is_under",
     "read_codebase",
     "read_source",
+    "run_time_imports",
     "shown_path",
     "split_markdown",
     "split_rst",

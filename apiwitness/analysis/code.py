@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from reconcile.snapshot import Snapshot
 
-from ..findings.models import Unfollowed, Uses
+from ..findings.models import UnfollowedUse, Uses
 from ..findings.problems import NOT_CHECKED, Examined, Problem
 from .binding.answers import answer
 from .binding.guards import GuardedEvaluator
@@ -194,10 +194,10 @@ class CodeExaminer:
                 checked += len(tally.occurrences)
         return Uses(files=len(self._codebase.sources), checked=checked, unresolved=unresolved)
 
-    def unfollowed(self) -> list[Unfollowed]:
+    def unfollowed(self) -> list[UnfollowedUse]:
         """Each use that `uses` counts as unresolved."""
         found = [
-            Unfollowed(**self._places.at(source, use.line)._asdict(), reason=reason)
+            UnfollowedUse(**self._places.at(source, use.line)._asdict(), reason=reason)
             for tally in self._tallies
             if (reason := self._why_not_followed(tally))
             for source, use in tally.occurrences

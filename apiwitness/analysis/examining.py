@@ -5,7 +5,7 @@ from typing import Any
 
 from reconcile.snapshot import Snapshot
 
-from ..findings.models import Unfollowed
+from ..findings.models import UnfollowedUse
 from ..findings.problems import Examined
 from .citations import CitationExaminer
 from .code import CodeExaminer
@@ -72,7 +72,7 @@ class CodebaseExaminer:
         """The attributes of unknown objects that this package could supply."""
         return self._code.member_names
 
-    def unfollowed(self) -> list[Unfollowed]:
+    def unfollowed(self) -> list[UnfollowedUse]:
         """The uses that could not be followed, in the order of the files."""
         return self._code.unfollowed()
 

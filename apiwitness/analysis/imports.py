@@ -1,11 +1,19 @@
 """Tell which of a project's declared packages its files use."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from packaging.utils import canonicalize_name
 
 from ..config.models import PackageConfig
+from ..findings.problems import Place, Problem
+from .binding.fallbacks import under_guard
 from .flow.codebase import Codebase
+from .flow.references import dotted
+from .places import Places
+
+# An installer runs it in an environment of its own.
+BUILD_SCRIPT = "setup.py"
 
 
 def imported_packages(
@@ -33,6 +41,39 @@ def imported_packages(
     }
     others = [package for package in declared if package.name not in chosen] if unexplained else []
     for name, roots in roots_of(others).items():
-        if any(f"{path}.".startswith(f"{root}.") for root in roots for path in unexplained):
+        if any(is_under(path, roots) for path in unexplained):
             chosen.add(name)
     return [package for package in declared if package.name in chosen]
+
+
+def at_imports(
+    problem: Problem, roots: Collection[str], codebase: Codebase
+) -> Iterator[tuple[Problem, Place]]:
+    """The problem of a package that cannot be imported, at each import that is not ready for it."""
+    places = Places(codebase.shown_from)
+    for question, occurrences in codebase.questions.items():
+        path = dotted(question.reference) if question.is_import else None
+        if not (path and is_under(path, roots)):
+            continue
+        is_certain = not question.guard.conditions  # or it may never run there
+        weighed = problem if is_certain else replace(problem, severity="risky")
+        for kept in under_guard([weighed], question.guard, is_import=True):
+            for source, use in occurrences:
+                lines = use.statement_line or use.line, use.last_line
+                if source.path.name != BUILD_SCRIPT and not source.ignores(kept.kind, *lines):
+                    yield kept, places.at(source, use.line)
+
+
+def is_under(path: str, roots: Collection[str]) -> bool:
+    """Whether a dotted path is one of these modules, or is inside one."""
+    return any(f"{path}.".startswith(f"{root}.") for root in roots)
+
+
+def run_time_imports(codebase: Codebase) -> set[str]:
+    """The libraries' paths that are imported, but for those that only a build script imports."""
+    return {
+        path
+        for question, occurrences in codebase.questions.items()
+        if question.is_import and (path := dotted(question.reference))
+        if any(source.path.name != BUILD_SCRIPT for source, _ in occurrences)
+    }

@@ -1,27 +1,19 @@
 """Run the user's own command on each release."""
 
-import re
 from collections.abc import Sequence
 
 from reconcile.snapshot import Snapshot
 
-from ..analysis import shown_path
-from ..environments import Environment, InstallError, Ran, UserProject
-from ..findings.hints import Remark
+from ..environments import Environment, InstallError, UserProject
 from ..findings.problems import NOT_CHECKED, Examined, Place, Problem
 from ..matrix import Outcome, resolve
 from ..progress import Progress
-from ..render.words import code, shorten
+from ..render.words import code
 from ..snapshots import PYTHON, Snapshots
 from ..store.wanted import Wanted
-from ..support.files import read_text
 from ..support.parallel import in_parallel
 from ..support.workspace import workspace
-
-FAILED_TEST = re.compile(
-    r"(?m)^(?:FAILED|ERROR) (\S+\.py\b.*?)(?: - (.*))?$|^(?:FAIL|ERROR): \w+ \(([\w.]+)\)"
-)
-MOST_TESTS = 500
+from .failures import failures_of
 
 
 class Command:
@@ -77,62 +69,10 @@ class Command:
             ]
         if ran.timed_out:
             return [self._unchecked(f"it ran past the limit of {job.limits.command_seconds:g} s")]
-        return self._failures(ran) if ran.code else []
+        return failures_of(self._command, ran, self._project.settings) if ran.code else []
 
     def _unchecked(self, why: str) -> tuple[Problem, Place]:
         message = f"{code(self._command)} gave no result: {why}"
         return Problem(
             NOT_CHECKED, "risky", self._command, message, "could not run the command"
         ), Place()
-
-    def _failures(self, ran: Ran) -> list[tuple[Problem, Place]]:
-        tests = {match[1] or match[3]: match[2] or "" for match in FAILED_TEST.finditer(ran.output)}
-        if not tests:
-            message = f"{code(self._command)} exits with {ran.code}"
-            return [
-                (
-                    Problem(
-                        "command-failed",
-                        "breaking",
-                        self._command,
-                        message,
-                        "fails the command",
-                        hints=(Remark(ran.last_words),),
-                        grounds="run",
-                    ),
-                    Place(),
-                )
-            ]
-        return [
-            (
-                Problem(
-                    "test-failed",
-                    "breaking",
-                    test,
-                    f"{code(test)} fails",
-                    f"fails {code(test.rpartition('::')[2])}",
-                    hints=(Remark(shorten(why, 300)),),
-                    grounds="run",
-                ),
-                self._place_of(test),
-            )
-            for test, why in list(tests.items())[:MOST_TESTS]
-        ]
-
-    def _place_of(self, test: str) -> Place:
-        file, _, name = test.partition("::")
-        path = self._project.folder / file
-        if not file.endswith(".py") or not path.is_file():
-            return Place()
-        definition = re.compile(
-            rf"\s*(async )?def {re.escape(name.partition('[')[0].rpartition('::')[2])}\("
-        )
-        lines = enumerate(read_text(path).split("\n"), 1)
-        return next(
-            (
-                Place(shown_path(path, self._project.settings.shown_from), at, line.strip())
-                for at, line in lines
-                if definition.match(line)
-            ),
-            Place(shown_path(path, self._project.settings.shown_from)),
-        )

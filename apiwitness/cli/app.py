@@ -17,6 +17,7 @@ from .lookups import events, examples, history, mcp, search, show
 from .output import Exit, complain
 from .run import run
 from .sites import publish, verify
+from .upgrade import upgrade
 from .upkeep import clean, init
 
 app = typer.Typer(
@@ -29,6 +30,7 @@ for command in (
     run,
     diff,
     check,
+    upgrade,
     drift,
     reproduce,
     bisect,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import output
-from .options import Releases, with_project
+from .options import Checker, Releases, with_project
 from .output import CheckFormat
 
 if TYPE_CHECKING:
@@ -39,14 +39,7 @@ def check(
     show_unresolved: Annotated[
         bool, typer.Option("--show-unresolved", help="List the uses that could not be followed.")
     ] = False,
-    checker: Annotated[
-        bool | None,
-        typer.Option(
-            "--checker/--no-checker",
-            help="Also ask a type checker, which needs the releases' files. Default: on.",
-            show_default=False,
-        ),
-    ] = None,
+    checker: Checker = None,
     format: Annotated[
         CheckFormat,
         typer.Option(

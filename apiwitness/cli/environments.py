@@ -28,7 +28,8 @@ For = Annotated[
 ]
 
 
-def _piped(*arguments: str | None) -> bytes:
+def piped_for(*arguments: str | None) -> bytes:
+    """Standard input, if one of these environments is to come from it."""
     from ..listings import LARGEST_LISTING, STANDARD_INPUT
 
     content = sys.stdin.buffer.read(LARGEST_LISTING + 1) if STANDARD_INPUT in arguments else b""
@@ -52,7 +53,9 @@ def drift(
 
     Example: apiwitness drift .venv ci.log
     """
-    output.finish(project.drift(a, b, requirements=requirements or (), piped=_piped(a, b)), format)
+    output.finish(
+        project.drift(a, b, requirements=requirements or (), piped=piped_for(a, b)), format
+    )
 
 
 @with_project
@@ -70,7 +73,7 @@ def reproduce(
     Example: apiwitness reproduce ci.log --into .venv-ci
     """
     made = project.reproduce(
-        environment, into, requirements=requirements or (), piped=_piped(environment)
+        environment, into, requirements=requirements or (), piped=piped_for(environment)
     )
     output.finish(made, format)
 
@@ -101,6 +104,6 @@ def bisect(
     Example: apiwitness bisect 'openai==1.55.2' --command 'python use.py'
     """
     found = project.bisect(
-        requirement, good=good, bad=bad, command=command, piped=_piped(good, bad)
+        requirement, good=good, bad=bad, command=command, piped=piped_for(good, bad)
     )
     output.finish(found, format)

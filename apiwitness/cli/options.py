@@ -17,6 +17,14 @@ INDEX = "Index"
 FormatOption = Annotated[
     Format, Option("--format", case_sensitive=False, help="How to print the result.")
 ]
+Checker = Annotated[
+    bool | None,
+    Option(
+        "--checker/--no-checker",
+        help="Also ask a type checker, which needs the releases' files. Default: on.",
+        show_default=False,
+    ),
+]
 Releases = Annotated[
     list[str] | None,
     Option("--release", metavar="V", help="Only this release of the range. Repeatable."),

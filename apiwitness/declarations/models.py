@@ -28,7 +28,7 @@ DEVELOPMENT_WORDS = re.compile(
 
 
 @dataclass(frozen=True)
-class Declared:
+class DeclaredRequirement:
     """One requirement, and what the project needs it for."""
 
     requirement: Requirement
@@ -53,7 +53,7 @@ class Declarations:
     names: set[str] = field(default_factory=set)
     """The canonical names of the project itself, and of every member of its workspace."""
     requires_python: str | None = None
-    requirements: list[Declared] = field(default_factory=list)
+    requirements: list[DeclaredRequirement] = field(default_factory=list)
     """For every platform and Python, so they keep their markers."""
     origins: Origins = field(default_factory=Origins)
     unread: list[str] = field(default_factory=list)

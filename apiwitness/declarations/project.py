@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from .locks import locked_origins
 from .markers import applies, nearest_python
-from .models import Declarations, Declared, Role, table_at
+from .models import Declarations, DeclaredRequirement, Role, table_at
 from .origins import Index, Origin, Origins, Unfollowed
 from .ranges import gaps
 from .tools.pdm import read_pdm
@@ -64,7 +64,7 @@ def _read_member(found: Declarations, folder: Path) -> None:
         found.cannot_read(file, "the list of dependencies", "only a build would tell it")
 
 
-def _is_sound(found: Declarations, declared: Declared) -> bool:
+def _is_sound(found: Declarations, declared: DeclaredRequirement) -> bool:
     """A marker may parse and still have no meaning, as when it orders two words."""
     with found.reading(declared.file, f"the marker of {declared.name}"):
         applies(declared.requirement.marker, nearest_python(found.requires_python))
@@ -94,7 +94,7 @@ def _is_public(origin: Origin) -> bool:
 
 def dependencies(
     found: Declarations, roles: Collection[Role] = ROLES, python: str | None = None
-) -> dict[str, Declared]:
+) -> dict[str, DeclaredRequirement]:
     """What the project needs of others here, by canonical name, without markers.
 
     A package has its most binding role. Of several kinds of file the first counts, since the
@@ -102,7 +102,7 @@ def dependencies(
     are installed together, so their ranges all hold.
     """
     python = python or nearest_python(found.requires_python)
-    chosen: dict[str, Declared] = {}
+    chosen: dict[str, DeclaredRequirement] = {}
     for declared in sorted(found.requirements, key=lambda declared: ROLES.index(declared.role)):
         requirement = copy.copy(declared.requirement)
         is_wanted = declared.role in roles and declared.name not in found.names
@@ -140,7 +140,7 @@ def left_unchecked(folder: Path) -> list[str]:
     ]
 
 
-def exact_range(declared: Declared, releases: Iterable[Version]) -> SpecifierSet:
+def exact_range(declared: DeclaredRequirement, releases: Iterable[Version]) -> SpecifierSet:
     """The declared range, less those of the releases that lie between its alternatives."""
     between = gaps(declared.alternatives, releases) if declared.alternatives else ""
     return declared.requirement.specifier & between

@@ -58,10 +58,14 @@ class Drift(Frozen):
     commands: tuple[str, ...] = ()
     """What makes A match B."""
     unanswered: bool = False
+    uses: int | None = None
+    """How many of the user's uses were checked; None if no code there imports a package."""
 
     @property
     def breaks(self) -> bool:
-        severities = [change.severity for change in self.changes if not change.accepted]
+        """Where there is code to go by, a change counts only in a package that was asked for."""
+        counted = {d.name for d in self.packages if self.uses is None or d.relevance == "asked for"}
+        severities = [c.severity for c in self.changes if c.package in counted and not c.accepted]
         return bool(self.probes or self.import_failures) or "breaking" in (
             *severities,
             *(f.severity for f in self.findings),

@@ -3,23 +3,27 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
 from reconcile.versions import minor_of
 
 from ..analysis import Codebase, read_codebase
 from ..config.models import PackageConfig
 from ..config.settings import Settings
-from ..declarations.project import declared_requirements
-from ..listings import Listing, Side, read_listing, refuse_two_pipes, truly_requested
+from ..declarations.project import declared_requirements, read_declarations
+from ..ends import End, Subject, Subjects
+from ..listings import (
+    Listing,
+    Side,
+    interpreter_for,
+    read_listing,
+    refuse_two_pipes,
+    truly_requested,
+)
 from ..progress import Progress
-from ..store.folder import Store
 from ..support.shells import SHELL
-from .evidence import Evidence, take_snapshots
+from .evidence import Evidence
 from .models import Difference, Drift, Relevance
 from .ranking import rank_differences
 
-MOST_COMPARED = 8
 PROJECT_SIGNS = (
     "*.py",
     "*.ipynb",
@@ -45,19 +49,26 @@ def drift(
     asked = settings.wanted_packages(requirements)
     sides = first, second = _read_sides((a, b), asked, settings, piped, progress)
     codebase = _read_code(settings)
-    differences = rank_differences(first, second, _relevant(sides, asked, codebase, settings))
+    declared = read_declarations(settings.project)
+    ends = [End(side, interpreter_for(side, settings), settings, progress) for side in sides]
+    finder = Subjects(ends[0], ends[1], codebase, declared)
+    imported = finder.find()
+    differences = rank_differences(first, second, _relevant(sides, asked, imported, settings))
     likely = [d for d in differences if d.relevance != "indirect" and d.a and d.b]
-    compared = _to_compare(likely, sides, asked, settings) if differences else []
+    # Without code to go by, all that was declared or installed by name may matter.
+    others = [] if imported else [settings.package(d.name) for d in likely]
+    chosen = [*(finder.subject(package, set()) for package in (*others, *asked)), *imported]
+    compared = _to_compare(chosen, asked) if differences else []
+    finder.take(compared, with_stand_ins=False)
+    compared = [subject for subject in compared if not subject.is_unchanged]
     evidence = Evidence(settings, codebase)
-    for package, outcomes in take_snapshots(compared, sides, settings, progress, evidence.notes):
-        evidence.add(package, outcomes)
-    if len(likely) > MOST_COMPARED:
-        evidence.notes.append(
-            f"Only the first {MOST_COMPARED} packages were compared. Name another with --for."
-        )
+    for subject in compared:
+        evidence.add(subject)
     minors = {minor_of(side.python) for side in sides if side.python}
     suspects = (
-        likely or [difference for difference in differences if difference.a and difference.b][:3]
+        _broken(likely, evidence)
+        or likely
+        or [difference for difference in differences if difference.a and difference.b][:3]
     )
     return Drift(
         a=Side.of(first),
@@ -69,8 +80,9 @@ def drift(
         ),
         pins=tuple(f"{d.name}=={d.a}" for d in suspects),
         commands=_commands(suspects, b, requirements) if differences else (),
-        unanswered=any(package.name not in evidence.headlines for package in compared)
+        unanswered=any(subject.name not in evidence.headlines for subject in compared)
         and not evidence.fields["import_failures"],
+        uses=evidence.uses if imported else None,
         notes=tuple(evidence.notes),
         **evidence.fields,
     )
@@ -92,25 +104,23 @@ def _read_sides(
 
 
 def _relevant(
-    sides: list[Listing], asked: list[PackageConfig], codebase: Codebase, settings: Settings
+    sides: list[Listing], asked: list[PackageConfig], imported: list[Subject], settings: Settings
 ) -> dict[Relevance, Collection[str]]:
     return {
         "asked for": {package.name for package in asked},
-        "imported": _imported(codebase, {name for side in sides for name in side.pins}, settings),
+        "imported": {subject.name for subject in imported},
         "declared": declared_requirements(settings.project).keys(),
         "requested": {name for side in sides for name in truly_requested(side)},
     }
 
 
-def _to_compare(
-    likely: list[Difference], sides: list[Listing], asked: list[PackageConfig], settings: Settings
-) -> list[PackageConfig]:
-    first, second = (side.pins for side in sides)
-    by_name = {package.name: package for package in asked}
-    # The package that was asked for may behave differently through its dependencies alone.
-    same = [name for name in by_name if name in first and first[name] == second.get(name)]
-    names = (*(difference.name for difference in likely[:MOST_COMPARED]), *same)
-    return [by_name.get(name) or settings.package(name) for name in names]
+def _to_compare(subjects: list[Subject], asked: list[PackageConfig]) -> list[Subject]:
+    """Each that both sides have, once, and as it was asked for if it was."""
+    by_name: dict[str, Subject] = {}
+    for subject in sorted(subjects, key=lambda s: not s.new or s.new.package not in asked):
+        if subject.old and subject.new:
+            by_name.setdefault(subject.name, subject)
+    return list(by_name.values())
 
 
 def _read_code(settings: Settings) -> Codebase:
@@ -122,16 +132,8 @@ def _read_code(settings: Settings) -> Codebase:
     return read_codebase(paths, project, settings.shown_from, with_documents=False)
 
 
-def _imported(codebase: Codebase, installed: Collection[str], settings: Settings) -> set[str]:
-    tops = {module.partition(".")[0] for module in codebase.modules}
-    names = {canonicalize_name(top) for top in tops if top}
-    alike = {form.format(name) for name in names for form in ("{}", "py{}", "python-{}")}
-    known = {
-        summary.name
-        for summary in Store(settings.store).summaries()
-        if tops.intersection(summary.roots)
-    }
-    return (alike | known).intersection(installed)
+def _broken(likely: list[Difference], evidence: Evidence) -> list[Difference]:
+    return [difference for difference in likely if difference.name in evidence.breaking]
 
 
 def _commands(suspects: list[Difference], b: str, requirements: Sequence[str]) -> tuple[str, ...]:

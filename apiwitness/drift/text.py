@@ -4,7 +4,7 @@ from ..findings.changes import change_lines, not_checked_lines
 from ..findings.text import place_of
 from ..listings import about, side_notes
 from ..render.document import Bullets, Code, Document, Grid, Heading, Paragraph
-from ..render.words import code, shorten
+from ..render.words import code, count, shorten
 from .models import Difference, Drift
 
 FEW = 8
@@ -17,6 +17,8 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
     ]
     if drift.python_differs:
         document.append(Paragraph(f"Python differs: {drift.a.python} in A, {drift.b.python} in B."))
+    if drift.uses and not (drift.findings or drift.import_failures):
+        document.append(Paragraph(f"None of your {count(drift.uses, 'use')} is affected."))
     if not drift.packages:
         document.append(Paragraph("The two list the same versions of the same packages."))
     else:

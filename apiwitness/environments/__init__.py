@@ -18,6 +18,7 @@ from .interpreters import (
     own_interpreter,
     python_in,
 )
+from .lenient import NearestLock, lock_nearest
 from .project import LEFT_OUT, UserProject, build_wheel, user_project
 from .source_files import SourceFiles
 from .standard import read_standard_library, standard_roots
@@ -35,6 +36,7 @@ __all__ = [
     "InstallError",
     "Interpreter",
     "Lock",
+    "NearestLock",
     "Ran",
     "Resolver",
     "SourceFiles",
@@ -46,6 +48,7 @@ __all__ = [
     "installed_distributions",
     "installed_versions",
     "interpreters_by_nearness",
+    "lock_nearest",
     "own_interpreter",
     "python_in",
     "read_distribution",

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +55,17 @@ class UserProject:
         """In a copy. A project that is no package is made importable where it lies."""
         copy = copy_project(self.folder, scratch, self.settings)
         return environment.run(command, copy, [] if self.wheel else [copy, copy / "src"])
+
+    def requirements_outside(self, pinned: Collection[str], command: str) -> list[str]:
+        """What the command needs that an environment's pins cannot give: test tools, and packages
+        from folders."""
+        lines = self.requirements_beside("", command)
+        needs = [(Requirement(line), line) for line in lines]
+        return [
+            line
+            for need, line in needs
+            if canonicalize_name(need.name) not in pinned and (need.url or need.name in TEST_TOOLS)
+        ]
 
     def requirements_beside(self, name: str, command: str) -> list[str]:
         """What the command needs, with the package under test left free of the project's range."""

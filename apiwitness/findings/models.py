@@ -99,7 +99,7 @@ class Uses(Frozen):
     """The places with a risky finding other than a deprecation."""
 
 
-class Unfollowed(Frozen):
+class UnfollowedUse(Frozen):
     """A place where a use or a value could not be followed."""
 
     file: str
@@ -212,7 +212,7 @@ class PackageReport(Frozen):
     uses: Uses | None = None
     checker: CheckerReport | None = None
     """None if it was turned off, or the code does not import the package."""
-    unfollowed: tuple[Unfollowed, ...] = ()
+    unfollowed: tuple[UnfollowedUse, ...] = ()
     """Empty unless they were asked for."""
     unreadable: tuple[Unreadable, ...] = ()
     skipped: tuple[Skipped, ...] = ()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from ..render.document import Bullets, Document, Heading, Paragraph
 from ..render.words import code, count, spans
 from .changes import stale_line
-from .models import Finding, PackageReport, ReleaseReport, Unfollowed
+from .models import Finding, PackageReport, ReleaseReport, UnfollowedUse
 
 UNBOXED = (
     "The release's code ran with a cleared environment, "
@@ -15,7 +15,7 @@ UNBOXED = (
 FEW = 5
 
 
-def place_of(finding: Finding | Unfollowed) -> str:
+def place_of(finding: Finding | UnfollowedUse) -> str:
     """Where a finding is, as an editor would be told."""
     line = f":{finding.line}" if finding.line else ""
     return (finding.file or "") + line + (f" (cell {finding.cell})" if finding.cell else "")

@@ -5,10 +5,12 @@ from .reading import (
     LARGEST_LISTING,
     STANDARD_INPUT,
     interpreter_for,
+    read_as_written,
     read_listing,
     refuse_two_pipes,
     resolver_for,
 )
+from .revisions import last_commit_time
 from .summary import Side, about, side_notes, truly_requested
 
 __all__ = [
@@ -18,6 +20,8 @@ __all__ = [
     "Side",
     "about",
     "interpreter_for",
+    "last_commit_time",
+    "read_as_written",
     "read_listing",
     "refuse_two_pipes",
     "resolver_for",

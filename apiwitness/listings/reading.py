@@ -31,10 +31,11 @@ STANDARD_INPUT = "-"
 def read_listing(
     argument: str, packages: Sequence[PackageConfig], settings: Settings, piped: bytes = b""
 ) -> Listing:
-    """`packages` say what to resolve for a time. `piped` stands for the argument `-`."""
-    listing = _read_argument(argument, packages, settings, piped)
-    _settle_hosts(listing, settings)
-    listing.label = "standard input" if argument == STANDARD_INPUT else argument
+    """An environment, with whatever it leaves open resolved.
+
+    `packages` say what to resolve for a time. `piped` stands for the argument `-`.
+    """
+    listing = read_as_written(argument, packages, settings, piped)
     if listing.open_requirements:
         _resolve(listing, fixed_time(settings.options.as_of), settings)
         listing.notes.append(
@@ -48,6 +49,16 @@ def read_listing(
             else ""
         )
         raise InputError(f"{listing.label} lists no packages.{first} Give {KINDS}.")
+    return listing
+
+
+def read_as_written(
+    argument: str, packages: Sequence[PackageConfig], settings: Settings, piped: bytes = b""
+) -> Listing:
+    """An environment as its file or folder has it, ranges and all."""
+    listing = _read_argument(argument, packages, settings, piped)
+    _settle_hosts(listing, settings)
+    listing.label = "standard input" if argument == STANDARD_INPUT else argument
     return listing
 
 

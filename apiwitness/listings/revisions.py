@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ..declarations.requirement_files import Opener
@@ -46,6 +47,12 @@ def at_revision(argument: str, project: Path) -> tuple[bytes, Path, Opener] | No
         if (found := content(folder / name)) is not None:
             return found, folder / name, opener
     raise InputError(f"There is no file {name} at the revision '{revision}'. Check the path.")
+
+
+def last_commit_time(project: Path) -> datetime | None:
+    """When the project was last committed to; None outside a repository."""
+    said = _git(project, "log", "-1", "--format=%ct", "--", ".") if shutil.which("git") else None
+    return datetime.fromtimestamp(int(said), UTC) if said else None
 
 
 def _git(folder: Path, *arguments: str) -> bytes | None:

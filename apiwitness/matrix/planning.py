@@ -39,7 +39,7 @@ def plan(
         interpreter=interpreter,
         uploaded=release.uploaded(wanted.python),
         limits=settings.options.limits,
-        sources=sources,
+        sources=sources.model_copy(update={"provided": wanted.without}),
         store=store,
         cache=settings.cache,
     )

@@ -9,6 +9,8 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from reconcile.symbols import Frozen
+
 from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..environments import (
@@ -31,6 +33,7 @@ from ..releases import (
     select_releases,
     stored_offline,
 )
+from ..store.derived import remembered
 from ..store.folder import Store
 from ..store.wanted import Wanted, will_do
 from ..support.parallel import in_parallel
@@ -38,6 +41,10 @@ from ..support.standard import PYTHON
 from .site import FromSite
 
 MOST_SNAPSHOTS = 50_000
+
+
+class _Roots(Frozen):
+    names: tuple[str, ...]
 
 
 class Snapshots:
@@ -206,7 +213,10 @@ class Snapshots:
     def _peek_at_roots(self, package: PackageConfig) -> tuple[str, ...]:
         with contextlib.suppress(InputError, InstallError):
             if not self._site and isinstance(job := self.job(self.want_newest(package)), Job):
-                return peek_at(job).roots
+                asked = job.wanted.name, job.wanted.version, job.wanted.origin
+                return remembered(
+                    _Roots, asked, lambda: _Roots(names=peek_at(job).roots), job.cache
+                ).names
         return ()
 
     def _fetch(self, wanted: Sequence[Wanted]) -> dict[Wanted, Outcome]:

@@ -30,6 +30,8 @@ class Wanted(Frozen):
     additions: tuple[str, ...] = ()
     among: tuple[str, ...] | None = None
     """The pins of an environment of the user's, if it is to be seen in that."""
+    without: tuple[str, ...] = ()
+    """Dependencies that are left out, since they cannot be installed."""
     wheel: str | None = None
     """A file to install, in place of the index's."""
     as_of: str = "now"
@@ -67,6 +69,7 @@ class Wanted(Frozen):
     def slot(self) -> str:
         """Its file's path in a store."""
         variant = [self.extras, sorted(self.additions), self.setup, self.as_of, *(self.among or ())]
+        variant += [self.without] if self.without else []
         variant += [] if self.origin in (PUBLIC, None) else [self.origin]
         return slot_of(self.name, self.version, self.python or "", self.platform, variant)
 

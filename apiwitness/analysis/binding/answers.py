@@ -327,6 +327,7 @@ def _an_override_fits(
 
 
 def problem_of(fault: Fault, path: str) -> Problem:
+    """A fault in a call to that path, as a problem."""
     path = path.removesuffix(".__init__")
     if fault.kind.endswith("-keyword"):
         brief = f"lacks {code(f'{short_name(path)}({fault.parameter}=)')}"

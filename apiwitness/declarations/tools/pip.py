@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from ...support.files import read_text
 from ..markers import applies, nearest_python
-from ..models import Declarations, Declared, Role, role_of_extra
+from ..models import Declarations, DeclaredRequirement, Role, role_of_extra
 from ..origins import Origins
 from ..references import EDITABLE, direct_reference
 from ..requirement_files import INCLUDE, Line, origins_in, requirement_lines
@@ -31,14 +31,14 @@ def add_line(found: Declarations, line: str, role: Role, file: Path, group: str 
             above = direct_reference(line.strip(), found.folder)  # as in requirements/dev.txt
             reference = above if above and above.name else reference
         if reference is None:
-            found.requirements.append(Declared(Requirement(line), role, file, group))
+            found.requirements.append(DeclaredRequirement(Requirement(line), role, file, group))
         elif reference.name is None:
             found.cannot_read(file, f"'{line}'", "the name of the package there is not known")
         elif reference.name not in found.names:
             marker = f" ; {reference.marker}" if reference.marker else ""
             is_standard = line.startswith(reference.name[0]) and " @ " in line and "://" in line
             requirement = Requirement(line if is_standard else reference.name + marker)
-            found.requirements.append(Declared(requirement, role, file, group))
+            found.requirements.append(DeclaredRequirement(requirement, role, file, group))
             if applies(reference.marker, nearest_python(found.requires_python)):
                 found.origins.by_package.setdefault(reference.name, reference.origin)
 
@@ -74,11 +74,13 @@ def add_file(found: Declarations, path: Path, role: Role, group: str = "") -> No
     _add_origins(found, origins_in(lines), added, role)
 
 
-def _is_plain(declared: Declared) -> bool:
+def _is_plain(declared: DeclaredRequirement) -> bool:
     return declared.requirement.marker is None
 
 
-def _add_origins(found: Declarations, origins: Origins, added: list[Declared], role: Role) -> None:
+def _add_origins(
+    found: Declarations, origins: Origins, added: list[DeclaredRequirement], role: Role
+) -> None:
     """The `--index-url` of a file such as requirements-gpu.txt is for that file's packages."""
     shipped = {declared.name for declared in found.requirements if declared.role == "shipped"}
     if role != "shipped" and shipped:

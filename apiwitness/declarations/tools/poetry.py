@@ -10,7 +10,7 @@ from packaging.specifiers import Specifier
 from packaging.utils import canonicalize_name
 
 from ..markers import applies, nearest_python
-from ..models import Declarations, Declared, Role, Table, role_of_extra, table_at
+from ..models import Declarations, DeclaredRequirement, Role, Table, role_of_extra, table_at
 from ..origins import (
     Index,
     Origin,
@@ -77,7 +77,9 @@ def _python_test(clause: Specifier) -> str:
     return f"python_{'full_' if is_full else ''}version {clause.operator} '{clause.version}'"
 
 
-def _declared(name: str, entry: Table, group: str, poetry: Table, file: Path) -> list[Declared]:
+def _declared(
+    name: str, entry: Table, group: str, poetry: Table, file: Path
+) -> list[DeclaredRequirement]:
     sides = alternatives(entry.get("version", "*"))
     requirement = Requirement(f"{name}[{','.join(entry.get('extras', []))}]{hull(sides)}")
     requirement.marker = Marker(marker) if (marker := marker_of(entry)) else None
@@ -92,7 +94,7 @@ def _declared(name: str, entry: Table, group: str, poetry: Table, file: Path) ->
     elif group in ("", "main"):
         roles = [("shipped", "")]
     several = sides if len(sides) > 1 else ()
-    return [Declared(requirement, role, file, label, several) for role, label in roles]
+    return [DeclaredRequirement(requirement, role, file, label, several) for role, label in roles]
 
 
 def _origin(entry: Table, named: dict[str, Index], folder: Path) -> Origin | None:

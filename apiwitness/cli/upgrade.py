@@ -1,0 +1,78 @@
+"""`apiwitness upgrade`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from . import output
+from .environments import piped_for
+from .options import Checker, with_project
+from .output import CheckFormat
+
+if TYPE_CHECKING:
+    from ..project import Project
+
+
+@with_project
+def upgrade(
+    project: "Project",
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Files or folders. Default: the project.")
+    ] = None,
+    old: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="ENVIRONMENT",
+            help="Default: the lock file, else the venv, the pins, or the last commit's date.",
+        ),
+    ] = None,
+    new: Annotated[
+        str | None,
+        typer.Option(
+            "--to",
+            metavar="ENVIRONMENT",
+            help="Default: the newest in the declared ranges. `latest` sets pins and caps aside.",
+        ),
+    ] = None,
+    from_python: Annotated[
+        str | None, typer.Option(metavar="X.Y", help="The old Python. --python is the new one.")
+    ] = None,
+    command: Annotated[
+        str | None,
+        typer.Option(metavar="CMD", help="Also run this at both ends, outside the sandbox."),
+    ] = None,
+    checker: Checker = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="List every finding and place, not the first few.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also write upgrade.md and upgrade.json here."),
+    ] = None,
+    format: Annotated[
+        CheckFormat,
+        typer.Option(
+            case_sensitive=False,
+            metavar="FORMAT",
+            help="text, markdown, json, github, sarif or junit.",
+        ),
+    ] = CheckFormat.TEXT,
+) -> None:
+    """Find out what breaks in your code if all your dependencies, and Python, move.
+
+    Example: apiwitness upgrade --from main:uv.lock --to uv.lock
+    """
+    result = project.upgrade(
+        paths or (),
+        old=old,
+        new=new,
+        from_python=from_python,
+        command=command,
+        checker=checker,
+        details=details,
+        out=out,
+        piped=piped_for(old, new),
+    )
+    output.finish(result, format)

@@ -1,0 +1,136 @@
+"""The packages that the code imports, each with its snapshots before and after."""
+
+import contextlib
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from reconcile.snapshot import Snapshot
+
+from ..analysis import Codebase, run_time_imports
+from ..config.models import PackageConfig
+from ..declarations.models import Declarations
+from ..declarations.project import dependencies
+from ..environments import InstallError
+from ..matrix import Outcome
+from ..snapshots import PYTHON
+from .end import End
+from .providers import Providers
+from .taking import Taking, plan_all, take_all, take_stand_ins
+
+
+@dataclass
+class Subject:
+    """A package that the code imports, at the ends that have it."""
+
+    name: str
+    old: Taking | None
+    new: Taking | None
+    paths: set[str]
+    """What the code imports of it."""
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether it has the same version, dependencies and Python at both ends."""
+        if not (self.old and self.new) or self.old.version != self.new.version:
+            return False
+        if self.old.end.interpreter.minor != self.new.end.interpreter.minor:
+            return False
+        if self.old.nearest and self.new.nearest:
+            before, after = self.old.end.pins, self.new.end.pins
+            needed = {*self.old.nearest.lock.versions, *self.new.nearest.lock.versions}
+            return all(before.get(name) == after.get(name) for name in needed)
+        return self.old.end.pins == self.new.end.pins
+
+
+class Subjects:
+    """Finds the packages that matter to an upgrade, and gets their snapshots."""
+
+    def __init__(self, old: End, new: End, codebase: Codebase, declared: Declarations) -> None:
+        self._old, self._new = old, new
+        self._codebase = codebase
+        self._declared = dependencies(declared, python=new.interpreter.version)
+        self._standard = new.snapshots.roots([new.settings.package(PYTHON)])[PYTHON]
+        self._providers = Providers(old, self._standard), Providers(new, self._standard)
+        self.unsupplied: set[str] = set()
+        """The top-level imports that neither end has a package for."""
+
+    def find(self, carries_undeclared: bool = False) -> list[Subject]:
+        """Resolve both ends, and tell which packages the code imports.
+
+        With `carries_undeclared`, the new end also gets those that were installed by hand.
+        """
+        imports = run_time_imports(self._codebase)
+        self._old.complete()
+        if carries_undeclared:
+            self._carry(set(self._providers[0].of(imports, self._declared).values()))
+        self._new.complete()
+        after = self._providers[1].of(imports, self._declared)
+        # A module that the new end supplies was most likely supplied by the same package before.
+        before = {path: name for path, name in after.items() if name in self._old.pins}
+        before |= self._providers[0].of(imports - after.keys(), self._declared)
+        rest = imports - before.keys() - after.keys()
+        self.unsupplied = {path.partition(".")[0] for path in rest} - {"", *self._standard}
+        supplier = before | after
+        return [
+            self.subject(
+                self._new.base.package(self._requirement(name)).model_copy(update={"probes": ()}),
+                {path for path in supplier if supplier[path] == name},
+            )
+            for name in sorted(set(supplier.values()))
+        ]
+
+    def subject(self, package: PackageConfig, paths: set[str]) -> Subject:
+        """A package at the ends that have it."""
+        ends = self._old, self._new
+        old, new = (
+            Taking(package, end, list(package.additions)) if package.name in end.pins else None
+            for end in ends
+        )
+        return Subject(package.name, old, new, paths)
+
+    def take(self, subjects: list[Subject], with_stand_ins: bool = True) -> None:
+        """Get the snapshots of those that change. A stand-in is the nearest old release that can
+        be installed, where the old end's own cannot."""
+        kept = [subject for subject in subjects if subject.new]
+        plan_all([subject.new for subject in kept if subject.new])
+        plan_all([s.old for s in kept if s.old and (s.old.end.is_whole or s.old.end.is_exact)])
+        changed = [subject for subject in kept if not subject.is_unchanged]
+        used = self._codebase.dotted_paths
+        take_all([s.new for s in changed if s.new], self._providers[1], used)
+        # A baseline is of no use where the new release was not seen.
+        baselines = [
+            s.old for s in changed if s.old and s.new and s.new.outcome and s.new.outcome.record
+        ]
+        take_all(baselines, self._providers[0], used)
+        take_stand_ins(baselines if with_stand_ins else [])
+
+    def python(self) -> tuple[Snapshot | None, Outcome] | None:
+        """The old standard library and the new one; None if Python stays."""
+        if self._old.interpreter.minor == self._new.interpreter.minor:
+            return None
+        old, new = (
+            end.snapshots.get(
+                end.snapshots.want(end.settings.package(PYTHON), [Version(end.interpreter.minor)])
+            )[0]
+            for end in (self._old, self._new)
+        )
+        return old.load() if old.record else None, new
+
+    def supplied(self, modules: set[str]) -> set[str]:
+        """The new end's import names, if the code imports one of these modules."""
+        is_imported = any(path.partition(".")[0] in modules for path in self._codebase.imports)
+        return self._providers[1].all_roots() if is_imported else set()
+
+    def _carry(self, imported: set[str]) -> None:
+        """What the declared packages did not bring in was installed by hand, and stays."""
+        if undeclared := imported - self._declared.keys():
+            with contextlib.suppress(InstallError):
+                there = [name for name in self._declared if name in self._old.pins]
+                lines = [self._requirement(name) for name in there]
+                undeclared -= self._old.lock(lines).lock.versions.keys() if lines else set()
+            self._new.listing.open_requirements += sorted(undeclared)
+
+    def _requirement(self, name: str) -> str:
+        extras = self._declared[name].requirement.extras if name in self._declared else ()
+        return f"{name}[{','.join(sorted(extras))}]" if extras else name

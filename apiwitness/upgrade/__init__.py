@@ -1,0 +1,1 @@
+"""`apiwitness upgrade`: what breaks if all dependencies, and Python, move at once."""

@@ -1,0 +1,66 @@
+"""Have the type checker read the code at both ends, for the values that we lose track of."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+
+from reconcile.snapshot import Snapshot
+
+from ..analysis import (
+    CheckedEnvironment,
+    CheckerError,
+    CheckerSetup,
+    Codebase,
+    Objection,
+    TypeChecker,
+    add_objections,
+)
+from ..check.libraries import Libraries, PinnedRelease
+from ..ends import End
+from ..snapshots import PYTHON
+from ..store.wanted import Wanted
+from .judging import Judged
+
+
+def add_checkers_findings(
+    judged: Sequence[Judged], codebase: Codebase, old: End, new: End
+) -> Judged:
+    """Add what the checker newly objects to. Returns what belongs to no one package."""
+    pairs = [
+        (found.before, found.after)
+        for found in judged
+        if found.before and found.after and found.name != PYTHON
+    ]
+    settings, rest = new.settings, Judged("", None, None)
+    if not pairs:
+        return rest
+    limits = settings.options.limits.checker_seconds, settings.jobs
+    try:
+        with (
+            new.progress.phase("Type checking", 1),
+            new.progress.step("both ends"),
+            TypeChecker(codebase, settings.cache, *limits) as checker,
+        ):
+            objections = checker.compare(
+                _environment([before for before, _ in pairs], old),
+                _environment([after for _, after in pairs], new),
+            )
+    except CheckerError as error:
+        rest.notes.append(f"The type checker could not be run. {error}")
+        return rest
+    by_package: defaultdict[str, list[Objection]] = defaultdict(list)
+    for objection in objections:
+        by_package[objection.package or ""].append(objection)
+    for found in (*judged, rest):
+        add_objections(by_package[found.name], found.examined)
+    return rest
+
+
+def _environment(snapshots: list[Snapshot], end: End) -> CheckedEnvironment:
+    libraries = Libraries(end.snapshots, end.settings.cache)
+    releases = (PinnedRelease.of(snapshot, Wanted.like(snapshot.record)) for snapshot in snapshots)
+    paths = [libraries.setup(release, release).libraries for release in releases]
+    # A stand-in's dependencies may be other releases than those that were compared.
+    folders = [*(f for path in paths for f in path[:1]), *(f for path in paths for f in path[1:])]
+    setup = CheckerSetup(end.interpreter.minor, sys.platform, tuple(dict.fromkeys(folders)))
+    return CheckedEnvironment(setup, snapshots)

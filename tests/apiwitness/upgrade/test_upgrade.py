@@ -1,0 +1,219 @@
+"""`apiwitness upgrade`, against one index on loopback."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.index import Index
+
+EARLY, LATE = "2020-01-01T00:00:00Z", "2021-01-01T00:00:00Z"
+OLD = "lib==1.0\nhelper==1.0\ntool==1.0\nthe-widget==1.0"
+NEW = "lib==2.0\ntool==2.0\nthe-widget==1.0"
+NO_WHEEL = "py3-none-no_such_platform"
+
+
+@pytest.fixture(scope="module")
+def served(shared_project):
+    index = Index(shared_project.base / "served")
+    index.add("lib", "1.0", "def old(): ...\ndef kept(a, b=1): ...", EARLY, requires=["helper"])
+    index.add("lib", "2.0", "def kept(a, b=1): ...", LATE)
+    index.add("helper", "1.0", "def assist(): ...", EARLY)
+    index.add("tool", "1.0", "def inside(): ...", EARLY)
+    index.add("tool", "2.0", "", LATE)
+    index.add("the-widget", "1.0", {"gadget/__init__.py": "def spin(): ..."}, EARLY)
+    index.add("plugin", "1.0", "from lib import old", EARLY, requires=["lib"])
+    index.add("lodger", "1.0", "import gadget\ndef f(): ...", EARLY)
+    index.add("lodger", "2.0", "import gadget", LATE)
+    index.add("native", "1.0", "", EARLY, tag=NO_WHEEL)
+    index.add("native", "1.1", "def f(a): ...", EARLY, requires=["unbuilt"])
+    index.add("native", "2.0", "def f(a, b): ...", LATE)
+    index.add("unbuilt", "1.0", "", EARLY, tag=NO_WHEEL)
+    shared_project.use_index(index)
+    yield index
+    index.close()
+
+
+@pytest.fixture
+def user(shared_project, served):
+    shutil.rmtree(shared_project.folder)
+    shared_project.write("old.txt", OLD)
+    shared_project.write("new.txt", NEW)
+    return shared_project
+
+
+def upgrade(user, *options, old="old.txt", new="new.txt", ask="ask"):
+    ends = [word for pair in (("--from", old), ("--to", new)) if pair[1] for word in pair]
+    return getattr(user, ask)("upgrade", *ends, "--no-checker", *options)
+
+
+def rows(result):
+    return {p["name"]: (p["a"], p["b"], p["verdict"]) for p in result.json["packages"]}
+
+
+def breaks(result):
+    return [
+        (f["package"], f["line"]) for f in result.json["findings"] if f["severity"] == "breaking"
+    ]
+
+
+def test_it_answers_for_every_imported_package_and_says_what_to_hold_back(user):
+    user.write(
+        "use.py",
+        "import lib, gadget\nimport helper\nlib.old()\nlib.old()\nlib.kept(1)\ngadget.spin()",
+    )
+    result = upgrade(user, "--out", "out")
+    assert rows(result) == {
+        "helper": ("1.0", None, "incompatible"),
+        "lib": ("1.0", "2.0", "incompatible"),
+        "the-widget": ("1.0", "1.0", "compatible"),
+    }
+    assert (result.code, result.json["verdict"]) == (1, "incompatible")
+    assert breaks(result) == [("helper", 2), ("lib", 3), ("lib", 4)]
+    assert (result.json["pins"], [move["name"] for move in result.json["others"]]) == (
+        ["lib==1.0"],
+        ["tool"],
+    )
+    assert json.loads((user.folder / "out/upgrade.json").read_text()) == result.json
+    text = upgrade(user, ask="cli")
+    assert text.words.startswith("From old.txt to new.txt, your project breaks in 3 places.")
+    assert "lib.old does not exist (2 places: use.py:3 and use.py:4)" in text.words
+    annotations = upgrade(user, "--format", "github", ask="cli").out.splitlines()
+    assert [line.partition(",title")[0] for line in annotations] == [
+        f"::error file=use.py,line={n}" for n in (2, 3, 4)
+    ]
+
+
+def test_a_change_that_the_code_does_not_meet_counts_for_nothing(user):
+    user.write(
+        "use.py", "import lib\nlib.kept(1)\ntry:\n    import helper\nexcept ImportError:\n    pass"
+    )
+    result = upgrade(user, ask="cli")
+    assert (result.code, "none of your 2 uses is affected" in result.words) == (0, True)
+    user.write("use.py", "import gadget")
+    assert "no package that your code imports changes" in upgrade(user, ask="cli").words
+    assert json.loads(upgrade(user, "--format", "sarif", ask="cli").out)["runs"][0]["results"] == []
+
+
+def test_what_failed_before_is_not_the_upgrades_doing(user):
+    user.write("use.py", "import lib\nlib.never_there()")
+    result = upgrade(user)
+    (finding,) = result.json["findings"]
+    assert (result.code, finding["severity"], "before the upgrade too" in finding["hint"]) == (
+        0,
+        "risky",
+        True,
+    )
+
+
+def test_a_package_that_stays_can_be_broken_by_its_dependency(user):
+    user.write("use.py", "import plugin")
+    result = upgrade(
+        user,
+        old=user.write("a.txt", "plugin==1.0\nlib==1.0"),
+        new=user.write("b.txt", "plugin==1.0\nlib==2.0"),
+    )
+    assert (breaks(result), result.json["pins"]) == ([("plugin", 1)], ["lib==1.0"])
+    assert "cannot import name 'old' from 'lib'" in result.json["findings"][0]["message"]
+
+
+def test_a_package_gets_what_it_needs_of_the_environment_without_requiring_it(user):
+    user.write("use.py", "import lodger\nlodger.f()")
+    ends = {
+        key: user.write(f"{key}.txt", f"lodger=={version}\nthe-widget==1.0")
+        for key, version in (("old", "1.0"), ("new", "2.0"))
+    }
+    assert breaks(upgrade(user, **ends)) == [("lodger", 2)]
+
+
+def test_releases_without_wheels_do_not_stop_the_rest(user):
+    user.write("use.py", "import lib, native\nlib.old()\nnative.f(1)")
+    user.write("old.txt", "lib==1.0\nnative==1.0\nunbuilt==1.0")
+    user.write("new.txt", "lib==2.0\nnative==2.0\nunbuilt==1.0")
+    result = upgrade(user)
+    assert breaks(result) == [("lib", 2), ("native", 3)]
+    assert any(
+        note.startswith("native 1.0 cannot be installed here") for note in result.json["notes"]
+    )
+    user.write("use.py", "import native")
+    backwards = upgrade(user, old="new.txt", new="old.txt")
+    assert (backwards.code, rows(backwards)["native"]) == (3, ("2.0", "1.0", "unknown"))
+    assert "--allow-builds" in backwards.json["packages"][0]["reason"]
+
+
+def test_the_defaults_come_from_the_project(user):
+    def git(*arguments):
+        when = {
+            "GIT_COMMITTER_DATE": "2020-06-01T00:00:00Z",
+            "GIT_AUTHOR_DATE": "2020-06-01T00:00:00Z",
+        }
+        who = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        subprocess.run(
+            ["git", *who, *arguments],
+            cwd=user.folder,
+            env={**os.environ, **when},
+            check=True,
+            capture_output=True,
+        )
+
+    def moved(*options, **ends):
+        python = ("--from-python", "{}.{}".format(*sys.version_info))
+        return rows(upgrade(user, *python, *options, **{"old": None, "new": None, **ends}))["lib"][
+            :2
+        ]
+
+    user.write("use.py", "import lib\nlib.kept(1)")
+    user.write("requirements.txt", "lib")
+    assert "Give --from" in upgrade(user, old=None, new=None).error
+    git("init")
+    git("add", "requirements.txt", "old.txt")
+    git("commit", "-m", "Start")
+    assert moved() == ("1.0", "2.0")
+    user.write("requirements.txt", "lib==1.0")
+    assert (moved(), moved(new="latest")) == (("1.0", "1.0"), ("1.0", "2.0"))
+    user.write("old.txt", NEW)
+    assert moved(old="HEAD:old.txt", new="old.txt") == ("1.0", "2.0")
+    user.write(
+        "pylock.toml",
+        'lock-version = "1.0"\ncreated-by = "test"\n[[packages]]\nname = "lib"\nversion = "2.0"',
+    )
+    assert moved() == ("2.0", "1.0")
+
+
+def test_what_was_installed_by_hand_stays_installed(user):
+    user.write("use.py", "import lib, gadget, helper")
+    user.write("requirements.txt", "lib")
+    result = upgrade(user, new=None)
+    assert (rows(result)["the-widget"], breaks(result)) == (
+        ("1.0", "1.0", "compatible"),
+        [("helper", 1)],
+    )
+
+
+def test_a_command_counts_only_where_it_newly_fails(user):
+    user.write("use.py", "import importlib\nvars(importlib.import_module('li' + 'b'))['old']")
+    result = upgrade(user, "--command", "python use.py")
+    assert (result.code, result.json["command"]["a"], result.json["command"]["b"]) == (1, 0, 1)
+    assert [finding["kind"] for finding in result.json["findings"]] == ["command-failed"]
+    assert upgrade(user, "--command", "python -c 'raise SystemExit(1)'").code == 3
+
+
+def test_the_type_checker_sees_both_environments(user, served):
+    shape = "class Box:\n    def {}(self): ...\nclass Shelf(dict[str, Box]): ..."
+    served.add("typed", "1.0", shape.format("open"))
+    served.add("typed", "2.0", shape.format("shut"))
+    user.write("use.py", "import typed\nfor box in typed.Shelf().values():\n    box.open()")
+    user.write("old.txt", "typed==1.0")
+    user.write("new.txt", "typed==2.0")
+    assert breaks(upgrade(user)) == []
+    assert breaks(user.ask("upgrade", "--from", "old.txt", "--to", "new.txt")) == [("typed", 3)]
+
+
+def test_drift_says_when_no_line_is_affected(user):
+    user.write("use.py", "import lib\nlib.kept(1)")
+    result = user.cli("drift", "old.txt", "new.txt")
+    assert (result.code, "None of your 2 uses is affected." in result.words) == (0, True)
+    assert "tool 1.0 → 2.0" not in result.words
