@@ -36,6 +36,7 @@ from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
 BROKEN_IMPORTS = IMPORT_ERRORS | {"AttributeError", "NameError", "SyntaxError", "TypeError"}
 # Raising is the job of a function with such a name, or with an exception of its own.
 RAISER_NAME = re.compile(r"(?i)abort|fail|error|exit|raise|skip|throw|die|stop|reject")
+SET_IT_UP = Remark("If it needs setting up first, put that code in `setup` in the configuration.")
 STATEMENTS = {"__enter__": "with", "__aenter__": "async with"}
 
 
@@ -137,11 +138,13 @@ def _missing(
         found.presence == "unknown" and question.is_import and found.doubt != "assigned"
     ):
         problem = unchecked_problem(miss.path, found, release.api)
+        if _needs_setup(blocker) and not (problem.hints or _is_unread(blocker)):
+            problem = replace(problem, hints=(SET_IT_UP,))
         return Answer(
             False,
             [problem],
             why_not="it did not import",
-            is_declared=found.symbol is not None,
+            is_declared=found.symbol is not None or _is_unread(blocker),
             needs_setup=_needs_setup(blocker),
         )
     if type(reference) is Supports and holder:
@@ -197,6 +200,11 @@ def _may_be_supplied(
     return bool(
         holder.mixed or may_be_subclass or (miss.grounds != "direct" and name in codebase.probed)
     )
+
+
+def _is_unread(module: Symbol | None) -> bool:
+    """A package's own tests are neither imported nor read, so its source denies nothing."""
+    return module is not None and module.kind == "module" and not (module.members or module.names)
 
 
 def _needs_setup(blocker: Symbol | None) -> bool:

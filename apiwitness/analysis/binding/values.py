@@ -278,6 +278,8 @@ class Evaluator(ABC):
         holder = self.evaluate(reference.base)
         if not isinstance(holder, Value) or holder.symbol.kind != "module":
             return None
+        if holder.grounds == "name":
+            return None  # the other package does its own importing
         found = self.api.after_importing(self._loaded, holder.symbol, reference.name)
         path = f"{holder.path}.{reference.name}"
         return Miss(path, found, holder, "inferred") if found.presence == "absent" else None

@@ -330,6 +330,23 @@ def test_what_was_not_checked_decides_only_if_it_is_needed(tmp_path, releases, f
     assert [finding.kind for finding in result.findings] == ["not-checked"]
 
 
+def test_a_module_that_needs_setting_up_says_how(tmp_path, releases):
+    (finding,) = check_files(tmp_path, {"a.py": "from lib.site import Page"}, releases).findings
+    assert "`setup`" in finding.hint
+
+
+def test_another_package_imports_the_submodules_of_its_alias(tmp_path):
+    files = ({"lib/__init__.py": "", "lib/util.py": f"def retry({p}): ..."} for p in ("old", ""))
+    pair = [snapshot_of(each, version=f"{n}.0") for n, each in enumerate(files, 1)]
+    use = {"a.py": "import other\nother.packages.lib.util.retry(old=1)"}
+    (finding,) = check_files(tmp_path, use, pair).findings
+    assert (finding.kind, finding.grounds, finding.releases) == (
+        "unknown-keyword",
+        "name",
+        ("2.0",),
+    )
+
+
 MEMBER = '[project]\nname = "member"'
 
 
