@@ -68,7 +68,6 @@ class Contest:
                     "-m",
                     "griffe",
                     "check",
-                    "--no-checker",
                     self.name,
                     "-a",
                     f"=={old}",
