@@ -18,7 +18,9 @@ SUBJECT = re.compile(
 WHOLE = re.compile(r"(?i)^(?:this|these|it)\b|\b(?:function|method|class|property|alias|api)\b")
 USAGE = re.compile(r"^(?:Support for|Passing|Providing|Specifying)\b| with(?:out)? ")
 # The first sentence holds only under a condition, or announces another result.
-ONE_CASE = re.compile(r"(?:(?![.,;:] ).){1,200}? (?:when|unless|will return) ")
+ONE_CASE = re.compile(
+    r"(?:v?\d\S* )?(?:For|If|When) |(?:(?![.,;:] ).){1,200}? (?:when|unless|will return) "
+)
 LONGEST_MESSAGE = 300
 
 

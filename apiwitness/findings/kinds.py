@@ -105,6 +105,7 @@ CATALOGUE = (
         "override-mismatch",
         "breaking",
         "An override cannot take the calls that are made to the method of its base.",
+        TYPE_ERROR,
     ),
     Kind(
         "stale-override",
@@ -117,12 +118,14 @@ CATALOGUE = (
         "risky",
         "A value has another type than on the working release, and the code uses it as the old "
         "one. A tuple of another length counts too. Only the type checker finds this.",
+        ("TypeError", "AttributeError", "ValueError"),
     ),
     Kind(
         "wrong-argument-type",
         "risky",
         "A call passes a plain value that fitted the parameter's type on the working release, and "
         "no longer does. Only the type checker finds this.",
+        ("TypeError", "AttributeError"),
     ),
     Kind("only-raises", "breaking", "The code calls a function whose body only raises."),
     Kind("deprecated", "risky", "The use works, with a deprecation warning."),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from ...findings.kinds import KINDS
 from ...findings.problems import NOT_CHECKED, Problem
 from ..flow.conditions import ANY_ERROR
 from ..flow.references import (
@@ -36,15 +37,10 @@ def under_guard(problems: Iterable[Problem], guard: Guard, is_import: bool) -> I
 
 
 def _catches(guard: Guard, problem: Problem, is_import: bool) -> bool:
-    if problem.kind == "missing-module" or (is_import and problem.kind == NOT_CHECKED):
-        return bool(guard.caught & {"ImportError", "ModuleNotFoundError", ANY_ERROR})
-    if problem.kind in ("missing-name", NOT_CHECKED):
-        return bool(
-            guard.caught & ({"ImportError", ANY_ERROR} if is_import else {"AttributeError"})
-        )
-    if problem.kind == "wrong-protocol" and "AttributeError" in guard.caught:
-        return True
-    return (
-        problem.kind not in ("deprecated", "dropped-keyword", "missing-await")
-        and "TypeError" in guard.caught
-    )
+    kind = problem.kind
+    if kind == NOT_CHECKED:
+        kind = "missing-module" if is_import else "missing-name"
+    if kind == "missing-name" and is_import:
+        return bool(guard.caught & {"ImportError", ANY_ERROR})
+    catchers = {*KINDS[kind].raises, *([ANY_ERROR] if kind == "missing-module" else [])}
+    return bool(guard.caught & catchers)

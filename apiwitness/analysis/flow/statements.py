@@ -42,6 +42,8 @@ from .scopes import UNSET, Changes
 from .versions import version_in
 
 FALLBACK_ERRORS = IMPORT_ERRORS | {"AttributeError", "TypeError", ANY_ERROR}
+# These guard a literal too, but their handlers also run for reasons other than the release.
+VALUE_ERRORS = frozenset({"ValueError", "ValidationError"})
 EXPECTING = frozenset({"suppress", "raises", "assertRaises", "assertRaisesRegex"})
 
 
@@ -264,12 +266,11 @@ class Statements(Expressions):
 
     def _try(self, node: ast.Try | ast.TryStar) -> None:
         falls_back = [handler for handler in node.handlers if not gives_up(handler.body)]
-        caught = {
-            name for handler in falls_back for name in exception_names(handler.type)
-        } & FALLBACK_ERRORS
+        handled = {name for handler in falls_back for name in exception_names(handler.type)}
+        caught = handled & FALLBACK_ERRORS
         first_use = len(self.facts.uses)
         self.scope.begin_branch()
-        with self.guarded(caught=self.guard.caught | caught):
+        with self.guarded(caught=self.guard.caught | caught | (handled & VALUE_ERRORS)):
             self._block(node.body)
         is_twofold = any(mirrors(node.body, handler) for handler in falls_back)
         tried = [

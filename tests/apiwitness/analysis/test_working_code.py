@@ -45,8 +45,14 @@ CASES = {
             .. deprecated:: 3.1
                A future version will return an offset.
             """
+        def values():
+            """The values.
+
+            .. deprecated:: 3.0
+               For periods, the lossy result is deprecated.
+            """
         ''',
-        "lib.current(), lib.frequency()",
+        "lib.current(), lib.frequency(), lib.values()",
     ),
     "abstract-factory": (
         """

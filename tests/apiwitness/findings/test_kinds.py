@@ -105,3 +105,15 @@ def test_an_unreadable_file_is_a_kind_in_sarif(project):
 
 def test_the_manual_page_is_current():
     assert cases.FINDINGS_PAGE.read_text(encoding="utf-8") == cases.findings_page()
+
+
+@pytest.mark.parametrize("name", ["missing-name", "unknown-keyword", "rejected-literal"])
+def test_a_handler_guards_against_the_kinds_that_raise_its_error(name, releases, tmp_path):
+    root = cases.root_of(name)
+    use = CASES[name]["witness"].replace("lib", root)
+    files = {
+        f"{error}.py": f"import {root}\ntry: {use}\nexcept {error}: pass"
+        for error in ("AttributeError", "TypeError", "ValueError")
+    }
+    guarded = files.keys() - {f.file for f in check_files(tmp_path, files, releases).findings}
+    assert guarded == {f"{KINDS[name].raises[0]}.py"}
