@@ -1,8 +1,8 @@
 """Find the names that a module serves only on request.
 
 A module's `__getattr__` cannot be listed. It is asked for every name that it could plausibly
-know: those it advertises, those in the tables that its code can reach, and, when it forwards
-to other modules, every name in the release.
+know: those it advertises, those in the tables that its code can reach, those that it stores under
+a longer name, and, when it forwards to other modules, every name in the release.
 """
 
 from __future__ import annotations
@@ -32,6 +32,7 @@ FORWARDING = frozenset({"getattr", "vars", "__dict__", "import_module", "__impor
 PATTERNS = frozenset({"match", "fullmatch", "search", "lower", "upper", "casefold", "removeprefix"})
 AFFIXES = frozenset({"startswith", "endswith"})
 NAME_IN_TEXT = re.compile(r"(?:[\w.]+[.:])?([^\W\d]\w*)")
+SLOT = re.compile(r"%s|\{\w*\}")
 PLAIN_REFUSAL = re.compile(r".* has no attribute \S+|\S*")
 MOST_QUESTIONS = 2_000_000
 DEEPEST = 4
@@ -97,13 +98,26 @@ class LazyNames:
             candidates.update(_reachable_names(own_attributes(module), 2, set()))
         answers.mentioned = set(candidates)
         answers.open = _matches_patterns(hook.__code__)
+        candidates.update(_without_affixes(own_attributes(module), hook.__code__))
         if FORWARDING.intersection(hook.__code__.co_names):
             self._questions_left -= len(self._release_names)
             if self._questions_left < 0:
                 answers.open = True
             else:
                 candidates |= self._release_names
+                candidates.update(_without_affixes(self._release_names, hook.__code__))
         return candidates
+
+
+def _without_affixes(names: Iterable[str], code: types.CodeType) -> Iterator[str]:
+    """What a hook must be asked for, if it looks a name up with a prefix or a suffix added."""
+    texts = (text for text in code.co_consts if type(text) is str)
+    for affix in {part for text in texts for part in SLOT.split(text) if part.isidentifier()}:
+        for name in names:
+            if name.startswith(affix) and name != affix:
+                yield name[len(affix) :]
+            if name.endswith(affix) and name != affix:
+                yield name[: -len(affix)]
 
 
 def _advertised(module: Any) -> set[str]:

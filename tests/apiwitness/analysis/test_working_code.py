@@ -54,6 +54,17 @@ CASES = {
         ''',
         "lib.current(), lib.frequency(), lib.values()",
     ),
+    "served-under-another-name": (
+        """
+        class _OLD_Node: ...
+        class Leaf_kept: ...
+        def __getattr__(name):
+            if found := globals().get(f"_OLD_{name}") or globals().get("%s_kept" % name):
+                return found
+            raise AttributeError(name)
+        """,
+        "lib.Node(), lib.Leaf()",
+    ),
     "abstract-factory": (
         """
         from abc import ABC, abstractmethod
