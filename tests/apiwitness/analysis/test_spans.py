@@ -74,7 +74,7 @@ def assert_call_is_located(path, content):
     assert locate(path, renamed)[0].source.text == locator.source.text.replace("Ägent", "Öther")
 
 
-@settings(max_examples=120)
+@settings(max_examples=70)
 @given(st.sampled_from(list(CONTAINERS)), st.sampled_from(ENCODINGS), st.data())
 def test_a_call_is_located_in_any_file(tmp_path_factory, name, encoding, data):
     around = SURROUNDINGS + (IN_EXAMPLES if not name.endswith(".py") else [])

@@ -51,7 +51,7 @@ def test_a_document_gets_the_table_of_its_names(fresh):
         "design.md", "| Design |\n|---|\n" + "\n".join(f"| {name} |" for name in cited.split())
     )
     try:
-        result = fresh.ask("check", "--against", "lib==2.0")
+        result = fresh.ask("check", "design.md", "mine.py", "--against", "lib==2.0")
         text = fresh.cli("check", "--against", "lib==2.0", "--format", "markdown").out
     finally:
         next(fresh.wheels.glob("lib-3.0*")).unlink()
