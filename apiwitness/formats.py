@@ -7,6 +7,7 @@ from typing import Literal, assert_never
 from .bisect.models import Bisection
 from .bisect.text import describe_bisection
 from .check.exports import to_github, to_junit, to_sarif
+from .check.summary import summarize_check
 from .check.text import describe_check
 from .clean.models import Cleaned
 from .clean.text import describe_cleaning
@@ -28,7 +29,7 @@ from .render.markdown import to_markdown
 from .render.terminal import to_text
 from .reproduce.models import Reproduction
 from .reproduce.text import describe_reproduction
-from .run.text import describe_report
+from .run.text import describe_report, summarize_run
 from .upgrade.models import UpgradeReport
 from .upgrade.text import as_report, describe_upgrade
 from .verify.models import Verification
@@ -75,6 +76,8 @@ def _describe(result: AnyResult, brief: bool) -> Document:
     match result:
         case Report():
             is_run = any(package.run for package in result.packages)
+            if not result.details:
+                return summarize_run(result) if is_run else summarize_check(result)
             return describe_report(result, brief) if is_run else describe_check(result)
         case UpgradeReport():
             return describe_upgrade(result)

@@ -96,11 +96,13 @@ class Project:
         out: AnyPath | None = None,
         update: AnyPath | None = None,
         check: bool = False,
+        details: bool = False,
     ) -> models.Report:
         """Install each release, verify its API, and return the per-version table.
 
         `out` is a folder for the report. `update` is a Markdown file whose marked table is
         rewritten, or with `check` only compared; `table` in the report says which.
+        With `details`, `render` gives all of the report and not one screen.
         """
         from .run.outputs import Outputs
         from .run.pipeline import run
@@ -111,7 +113,7 @@ class Project:
         with self._working() as settings:
             return run(
                 requirement, settings, _several(releases), self._progress, not check, outputs
-            )
+            ).model_copy(update={"details": details})
 
     def diff(self, old: AnyPath, new: AnyPath) -> models.Diff:
         """What changed between two of: `name==version`, a wheel, a project and a snapshot file."""
@@ -130,11 +132,14 @@ class Project:
         all_releases: bool = False,
         show_unresolved: bool = False,
         checker: bool | None = None,
+        details: bool = False,
+        out: AnyPath | None = None,
     ) -> models.Report:
         """On which releases the project's code and documents work, and `command` passes.
 
         With `show_unresolved`, the report lists the uses that could not be followed.
         `checker` turns the type checker on or off, whatever the configuration says.
+        `details` and `out` are as for `run`.
         """
         from .check.pipeline import check
 
@@ -151,7 +156,8 @@ class Project:
                 self._progress,
                 show_unresolved,
                 checker,
-            )
+                self._path(out) if out else None,
+            ).model_copy(update={"details": details})
 
     def upgrade(
         self,

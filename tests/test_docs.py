@@ -27,9 +27,10 @@ COMMANDS = [
 ]
 # For each command, or for a command and its last word: its exit code, and words that its output must hold.
 OUTCOMES = {
-    "run": (0, "lib: 2 releases", "lib.OldAgent: the class is gone", "Window: >=1.0,<=2.0"),
+    "run": (0, "lib: 2 releases", "breaking changes to the API", "Window: >=1.0,<=2.0"),
     "diff": (1, "lib 1.0 → 2.0", "lib.OldAgent: the class is gone", "moved to lib.tools.Redis"),
-    "check": (1, "use.py:1", "lib.OldAgent does not exist", "Window: ==1.0"),
+    "check": (1, "use.py:1", "lib.OldAgent does not exist", "lib >=1 ==1.0 incompatible"),
+    "check --details": (1, "from lib import OldAgent", "Window: ==1.0"),
     "check --show-unresolved": (0, "Checked 1 use", "0 more could not be followed"),
     "upgrade": (
         1,

@@ -4,19 +4,22 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..analysis import read_codebase
+from ..analysis import read_codebase, shown_path
 from ..config.settings import Settings
 from ..declarations.project import left_unchecked
 from ..environments import user_project
 from ..errors import InputError
 from ..findings.models import Report
+from ..findings.saving import save_report
 from ..progress import Progress
 from ..releases import LATELY_LISTED
 from ..snapshots import Snapshots
+from ..support.files import refuse_file_as_folder
 from .commands import Command
 from .exports import project_file
 from .packages import PackageCheck
 from .targets import choose_targets, known_libraries
+from .text import describe_check
 from .type_checking import type_check
 
 
@@ -30,6 +33,7 @@ def check(
     progress: Progress | None = None,
     show_unresolved: bool = False,
     checker: bool | None = None,
+    out: Path | None = None,
 ) -> Report:
     """Try code, documents and a command on releases.
 
@@ -37,6 +41,8 @@ def check(
     """
     if command:
         settings.need_own_store("check --command")
+    if out:
+        refuse_file_as_folder(out, f"--out {out}")
     progress = progress or Progress()
     paths = paths or [Path(path) for path in settings.options.paths] or [settings.project]
     libraries = known_libraries(list(against), settings)
@@ -56,8 +62,16 @@ def check(
             codebase, snapshots, settings, runs, releases, every_release, show_unresolved, types
         )
         not_checked = () if against else tuple(left_unchecked(settings.project))
-        return Report(
+        report = Report(
             packages=checking.reports(targets),
             not_checked=not_checked,
             project_file=project_file(settings, (source.path for source in codebase.sources)),
+            named_documents=tuple(
+                shown_path(source.path, settings.shown_from)
+                for source in codebase.sources
+                if source.is_document and source.was_named
+            ),
         )
+    if out:
+        save_report(report, describe_check(report), out)
+    return report

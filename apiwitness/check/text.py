@@ -1,10 +1,18 @@
-"""A check's result in words."""
+"""A check's result in words, with every detail."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import groupby
 
-from ..findings.models import Citation, Finding, PackageReport, Report
-from ..findings.text import caveats, coverage_paragraph, place_of, verdict_cell, window_paragraph
+from ..findings.models import Bounds, Citation, Finding, PackageReport, Report
+from ..findings.text import (
+    caveats,
+    coverage_paragraph,
+    place_of,
+    section,
+    verdict_cell,
+    window_paragraph,
+)
 from ..render.document import Bullets, Code, Document, Grid, Heading, Paragraph
 from ..render.words import code, count, listing, sentence, spans
 
@@ -57,8 +65,21 @@ def _describe_package(package: PackageReport) -> Document:
         items = [f"{finding.severity}: {explain(finding, package)}" for finding in findings]
         document += [Heading(place[0], 3)] if place[0] else []
         document += [Code(place[1]), Bullets(items)] if place[1] else [Bullets(items)]
-    if any(citation.real != "yes" for citation in package.citations):
-        rows = [_citation_row(citation, package) for citation in package.citations]
+    document += names_table(package, package.citations)
+    document += section("Not followed", unfollowed_lines(package))
+    return [
+        *document,
+        *([Heading("Verdicts")] if package.findings or package.unfollowed else []),
+        _verdict_table(package),
+        *_summary(package),
+        *caveats(package),
+    ]
+
+
+def names_table(package: PackageReport, citations: Sequence[Citation]) -> Document:
+    """The table of these names that documents cite; nothing if all are real."""
+    if any(citation.real != "yes" for citation in citations):
+        rows = [_citation_row(citation, package) for citation in citations]
         looked_at = (
             spans(package.citations_looked_at, package.citations_looked_at)
             if set(package.citations_looked_at) <= set(package.versions)
@@ -69,7 +90,7 @@ def _describe_package(package: PackageReport) -> Document:
                 ]
             )
         )
-        document += [
+        return [
             Heading("Names in documents"),
             Grid(
                 ["As written", "Is it real?", "In which releases", "Use instead"],
@@ -78,16 +99,12 @@ def _describe_package(package: PackageReport) -> Document:
             ),
             Paragraph(f"The releases that were looked at: {looked_at}."),
         ]
-    if package.unfollowed:
-        lines = [f"{place_of(use)}: {use.reason}: {code(use.source)}" for use in package.unfollowed]
-        document += [Heading("Not followed"), Bullets(lines)]
-    return [
-        *document,
-        *([Heading("Verdicts")] if package.findings or package.unfollowed else []),
-        _verdict_table(package),
-        *_summary(package),
-        *caveats(package),
-    ]
+    return []
+
+
+def unfollowed_lines(package: PackageReport) -> list[str]:
+    """A line for each use that could not be followed, if those were asked for."""
+    return [f"{place_of(use)}: {use.reason}: {code(use.source)}" for use in package.unfollowed]
 
 
 def _citation_row(citation: Citation, package: PackageReport) -> list[str]:
@@ -155,14 +172,15 @@ def _summary(package: PackageReport) -> Document:
                 "Nothing is known of the others; `--all-releases` tries them."
             )
         )
-    if bounds := package.bounds:
-        declared = code(package.name + bounds.declared)
-        advice = (
-            f"The project declares {declared}, "
-            f"and {listing(BOUNDS[which] for which in bounds.wrong)}. "
-            f"Declare {code(package.name + bounds.specifier)}."
-            if bounds.specifier is not None
-            else f"The project declares {declared}, and no release in that range is known to work."
-        )
-        document.append(Paragraph(advice))
+    if package.bounds:
+        document.append(Paragraph(bounds_advice(package.name, package.bounds)))
     return document
+
+
+def bounds_advice(name: str, bounds: Bounds) -> str:
+    """What is wrong with a declared range, and what to declare instead."""
+    declared = code(name + bounds.declared)
+    if bounds.specifier is None:
+        return f"{declared}: no release in that range is known to work."
+    wrong = listing(BOUNDS[which] for which in bounds.wrong)
+    return f"{declared}: {wrong}. Declare {code(name + bounds.specifier)}."

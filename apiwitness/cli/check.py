@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import output
-from .options import Checker, Releases, with_project
+from .options import Checker, Details, Out, Releases, with_project
 from .output import CheckFormat
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ def check(
         bool, typer.Option("--show-unresolved", help="List the uses that could not be followed.")
     ] = False,
     checker: Checker = None,
+    details: Details = False,
+    out: Out = None,
     format: Annotated[
         CheckFormat,
         typer.Option(
@@ -61,5 +63,7 @@ def check(
         all_releases=every_release,
         show_unresolved=show_unresolved,
         checker=checker,
+        details=details,
+        out=out,
     )
     output.finish(report, format)

@@ -25,6 +25,12 @@ Checker = Annotated[
         show_default=False,
     ),
 ]
+Details = Annotated[
+    bool, Option("--details", help="List every finding and place, not the first few.")
+]
+Out = Annotated[
+    Path | None, Option(metavar="DIR", help="Also write report.md and report.json here.")
+]
 Releases = Annotated[
     list[str] | None,
     Option("--release", metavar="V", help="Only this release of the range. Repeatable."),

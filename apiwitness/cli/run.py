@@ -7,7 +7,7 @@ import typer
 
 from ..render.words import count
 from . import output
-from .options import EVERY, FormatOption, Releases, with_options
+from .options import EVERY, Details, FormatOption, Out, Releases, with_options
 from .output import Format
 
 if TYPE_CHECKING:
@@ -27,9 +27,8 @@ def run(
     requirement: Annotated[
         str | None, typer.Argument(help="Such as 'httpx>=0.27'. Default: the configuration's.")
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also write report.md and report.json here.")
-    ] = None,
+    details: Details = False,
+    out: Out = None,
     update: Annotated[
         Path | None,
         typer.Option(
@@ -47,7 +46,9 @@ def run(
 
     Example: apiwitness run 'httpx>=0.27' --out report
     """
-    report = project.run(requirement, releases=releases or (), out=out, update=update, check=check)
+    report = project.run(
+        requirement, releases=releases or (), out=out, update=update, check=check, details=details
+    )
     built = sum(len(package.run.built) for package in report.packages if package.run)
     tried = sum(len(package.versions) for package in report.packages)
     output.say(f"Took new snapshots of {built:,} of {count(tried, 'release')}.")

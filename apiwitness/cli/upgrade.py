@@ -7,7 +7,7 @@ import typer
 
 from . import output
 from .environments import piped_for
-from .options import Checker, with_project
+from .options import Checker, Details, with_project
 from .output import CheckFormat
 
 if TYPE_CHECKING:
@@ -44,9 +44,7 @@ def upgrade(
         typer.Option(metavar="CMD", help="Also run this at both ends, outside the sandbox."),
     ] = None,
     checker: Checker = None,
-    details: Annotated[
-        bool, typer.Option("--details", help="List every finding and place, not the first few.")
-    ] = False,
+    details: Details = False,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Also write upgrade.md and upgrade.json here."),

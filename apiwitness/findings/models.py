@@ -264,6 +264,10 @@ class Report(Frozen):
     table: MarkedTable | None = Field(default=None, exclude=True)
     project_file: str = Field(default="pyproject.toml", exclude=True)
     """The file that stands for the whole project, in a format that needs one for each finding."""
+    named_documents: tuple[str, ...] = Field(default=(), exclude=True)
+    """Those that the user asked for by name."""
+    details: bool = Field(default=False, exclude=True)
+    """Its text has every finding and release, not one screen."""
 
     @property
     def standing(self) -> Standing:

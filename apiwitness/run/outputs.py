@@ -8,10 +8,10 @@ from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..errors import InputError
 from ..findings.models import MarkedTable, Report
-from ..render.data import to_json
+from ..findings.saving import save_report
 from ..render.markdown import to_markdown
 from ..render.marked import MarkedFile
-from ..support.files import refuse_file_as_folder, write_atomically
+from ..support.files import refuse_file_as_folder
 from .text import describe_report, describe_tables
 
 
@@ -35,9 +35,7 @@ class Outputs:
     def write(self, report: Report) -> Report:
         """Write the files, and return the report with what became of the table."""
         if self.out:
-            markdown = to_markdown(describe_report(report, brief=False))
-            write_atomically(self.out / "report.md", markdown.encode())
-            write_atomically(self.out / "report.json", to_json(report).encode())
+            save_report(report, describe_report(report, brief=False), self.out)
         table = _update_table(self.update, report, write=not self.check) if self.update else None
         return report.model_copy(update={"table": table})
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from ..findings.changes import change_lines
 from ..findings.claims import show_result
 from ..findings.models import ClaimReport, PackageReport, ReleaseReport, Report
+from ..findings.summary import DETAILS, cause_sections, gap_lines, package_table
 from ..findings.text import (
     FEW,
     by_release,
@@ -24,6 +25,34 @@ def describe_report(report: Report, brief: bool) -> Document:
     """`brief` cuts the long lists short, for a terminal."""
     packages = (block for package in report.packages for block in _describe_package(package, brief))
     return [*describe_news(report), *packages]
+
+
+def summarize_run(report: Report) -> Document:
+    """The news and each package's table, with findings by cause and a count of the rest."""
+    document = describe_news(report)
+    if report.packages[1:]:
+        document.append(package_table(report.packages, "Supported"))
+    for package in report.packages:
+        document += [*_answer(package), *cause_sections([package]), *caveats(package)]
+        document += section("What this rests on", [*gap_lines([package]), *_left_out(package)])
+    return document
+
+
+def _left_out(package: PackageReport) -> list[str]:
+    releases = package.releases
+    conflicts = {conflict.path for release in releases for conflict in release.conflicts}
+    unverified = {gap.path for release in releases for gap in release.unverified}
+    breaks = sum(change.severity == "breaking" for r in releases for change in r.changes)
+    counted = [
+        count(number, noun) + rest
+        for number, noun, rest in (
+            (breaks, "breaking change", " to the API"),
+            (len(conflicts), "conflict", " between source and run time"),
+            (len(unverified), "module", " that did not import"),
+        )
+        if number
+    ]
+    return [f"There is more on {listing(counted)}: {code(DETAILS)}."] if counted else []
 
 
 def describe_news(report: Report) -> Document:
@@ -79,7 +108,8 @@ def release_table(package: PackageReport) -> Grid:
     )
 
 
-def _describe_package(package: PackageReport, brief: bool) -> Document:
+def _answer(package: PackageReport) -> Document:
+    """The per-version table, and what became of the claims and probes."""
     document: Document = [
         Heading(f"{package.name}: {count(len(package.versions), 'release')}", 1),
         release_table(package),
@@ -96,7 +126,11 @@ def _describe_package(package: PackageReport, brief: bool) -> Document:
             Heading("Claims"),
             Grid(["Claim", "First", "Last", "But"][:keep], [row[:keep] for row in rows]),
         ]
-    document += section("Probes", _probe_lines(package))
+    return document + section("Probes", _probe_lines(package))
+
+
+def _describe_package(package: PackageReport, brief: bool) -> Document:
+    document = _answer(package)
     document += section("Findings", _finding_lines(package), brief)
     document += section("Conflicts between source and run time", _conflict_lines(package), brief)
     document += section("Unverified", _unverified_lines(package), brief)

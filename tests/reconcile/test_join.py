@@ -130,7 +130,7 @@ def test_a_run_reports_a_conflict(project):
         "lib.lying.greet: the source says function (name), the running release function (name, "
         "greeting)"
     )
-    assert said in project.cli("run", "lib").words
+    assert said in project.cli("run", "lib", "--details").words
 
 
 def test_a_failed_import_does_not_make_a_later_one_succeed(api):

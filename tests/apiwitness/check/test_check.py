@@ -52,7 +52,7 @@ def test_a_document_gets_the_table_of_its_names(fresh):
     )
     try:
         result = fresh.ask("check", "design.md", "mine.py", "--against", "lib==2.0")
-        text = fresh.cli("check", "--against", "lib==2.0", "--format", "markdown").out
+        text = fresh.cli("check", "design.md", "--against", "lib==2.0", "--format", "markdown").out
     finally:
         next(fresh.wheels.glob("lib-3.0*")).unlink()
     assert {
@@ -125,7 +125,7 @@ def test_each_format_carries_the_finding(fresh):
     fresh.write("src/a b,c.py", "import lib\nlib.OldAgent  # <b>%0A</b>")
 
     def output(name):
-        result = fresh.cli("check", "--against", "lib", "--format", name)
+        result = fresh.cli("check", "--against", "lib", "--details", "--format", name)
         assert result.code == 1
         return result.out
 
@@ -145,6 +145,17 @@ def test_each_format_carries_the_finding(fresh):
         "1",
         [0, 1],
     )
+
+
+def test_out_holds_the_details_and_is_not_checked_next_time(fresh):
+    fresh.write("a.py", BREAKS)
+    said = fresh.cli("check", "--against", "lib", "--out", "out").words
+    assert said.startswith("Your project breaks in 1 place, on releases of lib.")
+    assert "lib.OldAgent(), 'é'" in (fresh.folder / "out/report.md").read_text(encoding="utf-8")
+    again = fresh.ask("check", "--against", "lib")
+    assert places(again) == {("a.py", 2)}
+    saved = json.loads((fresh.folder / "out/report.json").read_text())
+    assert saved["packages"][0]["findings"] == again.package["findings"]
 
 
 def test_run_takes_its_verdicts_from_the_configured_paths(fresh):

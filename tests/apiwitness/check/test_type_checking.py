@@ -44,8 +44,11 @@ def test_a_long_range_is_bisected_and_snapshots_answer_for_the_rest(shelf):
 
 
 def test_ends_that_agree_are_enough_unless_all_are_asked_for(shelf):
-    assert "was also run on 3.0 and 7.0." in shelf.cli("check", "--against", "lib>=3").words
-    every = shelf.cli("check", "--against", "lib>=3", "--all-releases")
+    assert (
+        "was also run on 3.0 and 7.0."
+        in shelf.cli("check", "--against", "lib>=3", "--details").words
+    )
+    every = shelf.cli("check", "--against", "lib>=3", "--all-releases", "--details")
     assert (every.code, "was also run on each release." in every.words) == (0, True)
 
 
@@ -85,7 +88,7 @@ def test_a_time_limit_is_reported_and_leaves_the_verdicts(shelf, monkeypatch):
     hurried = shelf.write("hurried.toml", "limits.checker_seconds = 0.000001")
     result = shelf.cli("check", "--against", "lib>=2,<=3", "--config", hurried)
     assert result.code == 0
-    assert "could not run on 2.0 and 3.0. It timed out" in result.words
+    assert "could not run on lib 2.0 and 3.0. It timed out" in result.words
 
 
 def test_cached_files_serve_offline_and_clean_removes_them(shelf, tmp_path):
