@@ -115,7 +115,6 @@ class CodeExaminer:
 
     def _evaluator(self, snapshot: Snapshot) -> GuardedEvaluator:
         if self._is_standard:
-            # Any library may have imported a submodule, so the program's imports say nothing.
             roots = self._roots - self._supplied.difference(snapshot.record.roots)
             return StandardEvaluator(snapshot.api, roots, snapshot.record.provenance.platform)
         return GuardedEvaluator(

@@ -30,5 +30,7 @@ def supplied_otherwise(codebase: Codebase, by_packages: Collection[str]) -> set[
 
 
 def is_built_with_setuptools(source: Source, path: str) -> bool:
-    """Whether it is a use of `distutils` in a build script, which pip runs beside setuptools."""
-    return source.path.name == "setup.py" and path.partition(".")[0] == "distutils"
+    """Whether it is a use of `distutils` in `setup.py`, or in a file that imports setuptools."""
+    return path.partition(".")[0] == "distutils" and (
+        source.path.name == "setup.py" or source.may_import(["setuptools"])
+    )

@@ -19,9 +19,10 @@ QUERY = (
     "import json, os, sys; print(json.dumps([os.path.dirname(os.__file__), sys.path, "
     "sys.builtin_module_names, sorted(getattr(sys, 'stdlib_module_names', ()))]))"
 )
-# CPython's own tests and samples, and what a distributor adds. Builds differ in having them.
+# CPython's own tests and samples, its helpers for one platform, and what a distributor adds.
 LEFT_OUT = re.compile(
-    r"test|_test\w+|_ctypes_test|_?xx\w+|__\w*hello\w*__|__main__|sitecustomize|_sysconfig\w+"
+    r"test|_test\w+|_ctypes_test|_?xx\w+|__\w*hello\w*__|__main__|_\w+_support|sitecustomize"
+    r"|_sysconfigdata\w+"
 )
 # Importing these prints, opens a browser or a window, or runs a program.
 NOT_IMPORTED = re.compile(r"antigravity|this|idlelib|turtledemo|.+\.(__main__|tests?)")

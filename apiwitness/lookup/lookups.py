@@ -9,6 +9,7 @@ from ..declarations.finding import find_project
 from ..errors import CouldNotFindOut, InputError
 from ..support.folders import default_cache, locate_store
 from ..support.installed import canonical_name, installed_release
+from ..support.standard import PYTHON
 from .builder import build_in_child
 from .indexes import Indexes, index_folder
 from .names import Match, Names
@@ -232,22 +233,24 @@ class Lookup:
                 "where a site's address starts with https://, or make one, as in: "
                 "apiwitness run 'httpx==0.28.1'"
             )
-        newest = [Names(self._indexes, releases[-1]) for releases in self._by_preference(packages)]
+        ordered = self._by_preference(packages)
+        newest = [Names(self._indexes, releases[-1]) for releases in ordered]
         dotted = f"{name.strip().lower()}."
         by_root = (
             names
-            for names in newest
-            if any(dotted.startswith(f"{root.lower()}.") for root in names.release["roots"])
+            for names, releases in zip(newest, ordered, strict=True)
+            if any(dotted.startswith(f"{root.lower()}.") for r in releases for root in r["roots"])
         )
         is_name = len(newest) > 1 and len(name.split()) == 1
-        by_name = (names for names in newest if is_name and names.find(name)[0].key)
+        # The standard library has something by most short names, which is seldom what is meant.
+        rivals = [newest[0], *(names for names in newest[1:] if names.release["name"] != PYTHON)]
+        by_name = (names for names in rivals if is_name and names.find(name)[0].key)
         return next(by_root, None) or next(by_name, newest[0])
 
     def _by_preference(self, packages: dict[str, list[Stored]]) -> list[list[Stored]]:
-        return [
-            packages[name]
-            for name in sorted(packages, key=lambda name: name not in self._configured.event_bases)
-        ]
+        configured = self._configured.event_bases
+        order = sorted(packages, key=lambda name: (name not in configured, name == PYTHON))
+        return [packages[name] for name in order]
 
     def _example_files(self) -> list[list[object]]:
         files: list[list[object]] = []

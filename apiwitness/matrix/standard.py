@@ -20,7 +20,9 @@ BY_BUILD = re.compile(
     r"|posix|pyexpat|readline|resource|select|sqlite3\.dbapi2|syslog|termios|time|tty|zlib"
 )
 # These have further names on other platforms, or once a launcher or a tool has added them.
-BY_PLATFORM = re.compile(r"_?codecs|_multiprocessing|_thread|builtins|sys")
+BY_PLATFORM = re.compile(
+    r"_?codecs|_io|_multiprocessing|_thread|_tkinter|builtins|faulthandler|sys"
+)
 # `os.path` is one of these or the other.
 TWINS = {"posixpath": "ntpath", "ntpath": "posixpath"}
 # It prints the compiled classes whose instances keep attributes that the class does not list.
@@ -37,6 +39,8 @@ for name in sys.argv[1:]:
                 print(f"{name}.{key}")
 print("types.SimpleNamespace types.ModuleType types.FunctionType builtins.OSError")
 """
+# A symbol, and the new values of some of its fields.
+Correction = tuple[Symbol, dict[str, object]]
 
 
 def open_classes(witness: LiveWitness, library: Distribution, seconds: float) -> list[str]:
@@ -51,10 +55,15 @@ def for_any_build(
 ) -> Api:
     """The same API, in which nothing is absent that another platform or build may have."""
     symbols = dict(api.symbols)
+    for symbol, fields in _corrections(api, source, opened):
+        symbols[symbol.key] = symbols.get(symbol.key, symbol).model_copy(update=fields)
+    symbols.update({alias.key: alias for alias in _aliases(Api(api.package, symbols), live)})
+    return Api(api.package, symbols)
 
-    def change(symbol: Symbol, **fields: object) -> None:
-        symbols[symbol.key] = symbols[symbol.key].model_copy(update=fields)
 
+def _corrections(
+    api: Api, source: SourceTestimony, opened: Collection[str]
+) -> Iterator[Correction]:
     for name in source["modules"]:
         if (module := api.module(name).symbol) is None:
             continue
@@ -63,17 +72,51 @@ def for_any_build(
             for bound in _on_other_platforms(name, source)
             if api.attribute(module, bound).presence == "absent" and bound not in module.members
         ]
-        symbols.update({s.key: s for s in (_elsewhere(module, bound) for bound in unseen)})
-        change(module, members=(*module.members, *unseen))
+        yield from ((_elsewhere(module, bound), {}) for bound in unseen)
+        yield module, {"members": (*module.members, *unseen)}
         if BY_BUILD.fullmatch(name) or BY_PLATFORM.fullmatch(name):
-            change(module, filled=True)
-        for symbol in _compiled_in(module, api) if BY_BUILD.fullmatch(name) else ():
-            change(symbol, **_by_build(symbol))
+            yield module, {"filled": True}
+        if BY_BUILD.fullmatch(name):
+            yield from ((symbol, _by_build(symbol)) for symbol in _compiled_in(module, api))
+        if module.public:
+            yield from _deprecated_in(module, source["modules"][name]["names"], api)
+    written: dict[object, Collection[str]] = {
+        (found["module"], found["line"]): found["members"]
+        for found in source["definitions"]
+        if "members" in found
+    }
+    for symbol in api.symbols.values():
+        # The live witness passes over typing's constructors, which elsewhere are placeholders.
+        if symbol.kind == "class" and symbol.parent == "typing":
+            own = api.symbols.get(f"{symbol.key}.__init__")
+            yield symbol, {"parameters": own.parameters if own else None}
+        # It names another module as its own, so its members were not described.
+        if symbol.kind == "class" and not symbol.ancestors and not symbol.members:
+            names = written.get((symbol.defined_in, symbol.line), ())
+            yield symbol, {"filled": True, "imported": dict.fromkeys(names, "")}
+        # Such a decorator keeps an old way of calling it alive.
+        if symbol.reason == "decorator" and symbol.kind == "function":
+            yield symbol, {"loose": True}
     for path in opened:
         if (cls := api.resolve(path).symbol) and cls.kind == "class":
-            change(cls, open=True)
-    symbols.update({alias.key: alias for alias in _aliases(Api(api.package, symbols), live)})
-    return Api(api.package, symbols)
+            yield cls, {"open": True}
+
+
+def _deprecated_in(module: Symbol, written: Collection[str], api: Api) -> Iterator[Correction]:
+    """Python takes a name out of `__all__` when it deprecates it, and people go on using it."""
+    for name in (*module.members, *module.names):
+        path, symbol = f"{module.path}.{name}", api.attribute(module, name).symbol
+        if symbol is None or name.startswith("_"):
+            continue
+        if symbol.key == path and api.deprecation(symbol, path):
+            yield symbol, {"public": True}
+        elif (
+            "__getattr__" in written
+            and name not in written
+            and symbol.public
+            and symbol.key != path
+        ):
+            yield symbol, {"aliases": tuple(sorted({*symbol.aliases, path}))}
 
 
 def _on_other_platforms(module: str, source: SourceTestimony) -> list[str]:
@@ -96,16 +139,21 @@ def _compiled_in(module: Symbol, api: Api) -> Iterator[Symbol]:
     """The module's names that no Python source defines, and the members of such classes."""
     for name in (*module.members, *module.names):
         symbol = api.attribute(module, name).symbol
-        if symbol is None or symbol.kind == "module" or symbol.file:
+        if symbol is None or symbol.kind == "module" or symbol.status == "unverified":
             continue
-        if symbol.parent == "builtins" or symbol.status == "unverified":
+        # Another module's `alias = os.name` is no definition of it.
+        is_written = symbol.file and (
+            symbol.reason != "made-by-call" or symbol.defined_in == module.key
+        )
+        if is_written or symbol.parent == "builtins":
             continue
         yield symbol
         yield from (api.symbols[f"{symbol.key}.{member}"] for member in symbol.members)
 
 
 def _by_build(symbol: Symbol) -> dict[str, object]:
-    fields: dict[str, object] = {"status": "explained", "reason": "conditional", "conflict": None}
+    fields: dict[str, object] = dict.fromkeys(("conflict", "defined_in", "file", "line"))
+    fields.update(status="explained", reason="conditional")
     return {**fields, "loose": symbol.parameters is not None, "filled": symbol.kind == "class"}
 
 

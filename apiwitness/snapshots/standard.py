@@ -30,7 +30,7 @@ def import_names(
     """
     records = [outcome.record for outcome in outcomes if outcome.record]
     roots = [root for record in records for root in record.roots]
-    if not records or records[0].name != PYTHON:
+    if not imported or not records or records[0].name != PYTHON:
         return ImportNames(roots, [])
     roots += snapshots.roots([settings.package(PYTHON)])[PYTHON]
     used = {module.partition(".")[0] for module in imported}.intersection(roots)

@@ -347,12 +347,14 @@ class Evaluator(ABC):
             return Value(
                 "itself", found.symbol, path, grounds=holder.grounds if holder else "direct"
             )
+        # A class is an instance of its metaclass.
+        is_of_metaclass = found.symbol.parent not in (holder.symbol.key, *holder.symbol.ancestors)
         return Value(
             "itself",
             found.symbol,
             path,
             holder.symbol,
-            holder.form == "instance" or holder.on_instance,
+            holder.form == "instance" or holder.on_instance or is_of_metaclass,
             holder.exact,
             holder.mixed,
             holder.grounds,

@@ -87,6 +87,8 @@ class CallWalker(Annotations):
         if name in (BUILTINS_BY_NAME if callee is None else BY_NAME):
             special = called_by_name(self, name, node, callee, values)
             if special is not UNSET:
+                if not is_traceable(callee):
+                    self.note(callee, node.func)
                 return special
         if type(callee) is VersionOf or type(callee) is Opaque:
             return callee

@@ -22,6 +22,7 @@ from .recording import UNKNOWN
 from .references import (
     Arguments,
     Called,
+    Either,
     Guard,
     Lost,
     Member,
@@ -242,6 +243,9 @@ def _linked_uses(
                         reach.add(file, use.guard, facts.path)
             elif type(reference) is UserFunction:
                 reach.add(reference, use.guard, facts.path)
+            elif type(reference) is Either:
+                for function in _functions_in(reference):
+                    reach.add(function, use.guard, facts.path)
             elif type(reference) is UserClass and use.arguments is not None:
                 instantiated.add(reference)
                 reference = linker.constructor(reference)
@@ -262,6 +266,15 @@ def _linked_uses(
         ):
             use.reference = Member(UNKNOWN, written.name)
             facts.strays.append(use)
+
+
+def _functions_in(value: Either) -> Iterator[UserFunction]:
+    """The definitions of a function that is defined under one test or several."""
+    for choice in value.choices:
+        if type(choice) is UserFunction:
+            yield choice
+        elif type(choice) is Either:
+            yield from _functions_in(choice)
 
 
 def _link_handovers(codebase: Codebase, facts: FileFacts, linker: Linker) -> None:

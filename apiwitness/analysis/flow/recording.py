@@ -15,8 +15,11 @@ from .references import (
     InstanceOf,
     Lost,
     Member,
+    Negation,
+    Opaque,
     Reference,
     UserClass,
+    VersionTest,
     bare,
     dotted,
     settled,
@@ -124,6 +127,9 @@ class Recorder:
     def assign_attribute(self, owner: Reference | None, name: str, value: Reference | None) -> bool:
         """Record `owner.name = value`, and say whether the value can be followed from there."""
         cls = owner.base if type(owner) is InstanceOf else owner
+        test = next(reversed(self.guard.conditions), None)
+        if value is None and type(test.base if type(test) is Negation else test) is VersionTest:
+            value = test and Opaque(test)  # it may serve as a flag for that test
         if type(cls) is UserClass:
             cls.members[name] = merged(cls.members.get(name, UNSET), value)
         if cls is owner or type(cls) is not UserClass:

@@ -39,7 +39,7 @@ from .references import (
     settled,
 )
 from .scopes import UNSET, Changes
-from .versions import version_in
+from .versions import platform_test, version_in
 
 FALLBACK_ERRORS = IMPORT_ERRORS | {"AttributeError", "TypeError", ANY_ERROR}
 # These guard a literal too, but their handlers also run for reasons other than the release.
@@ -311,7 +311,8 @@ class Statements(Expressions):
         self._block(node.finalbody)
 
     def _match(self, node: ast.Match) -> None:
-        version = version_in(self.value(node.subject, "consumed"))
+        subject = self.value(node.subject, "consumed")
+        version = version_in(subject)
         branches: list[Changes] = [{}]
         for case in node.cases:
             bound: Changes = {node.subject.id: None} if isinstance(node.subject, ast.Name) else {}
@@ -323,5 +324,7 @@ class Statements(Expressions):
                 elif name := getattr(pattern, "name", None):
                     bound[name] = None
             guard = [ast.Expr(case.guard)] if case.guard else []
-            branches.append(self._branch([*guard, *case.body], as_condition(version), bound))
+            written = case.pattern.value if isinstance(case.pattern, ast.MatchValue) else None
+            condition = (written and platform_test(subject, written)) or as_condition(version)
+            branches.append(self._branch([*guard, *case.body], condition, bound))
         self.scope.join(branches)
