@@ -15,3 +15,30 @@ class Progress:
     def step(self, label: str) -> Iterator[None]:
         """Called from several threads at once."""
         yield
+
+
+class OneTotal(Progress):
+    """Passes work on to another `Progress`, but for the rounds inside a `whole`."""
+
+    def __init__(self, shown: Progress) -> None:
+        self._shown = self._inner = shown
+
+    @contextlib.contextmanager
+    def whole(self, title: str, total: int) -> Iterator[Progress]:
+        """One phase, whose steps are told to what this yields."""
+        self._inner = Progress()
+        try:
+            with self._shown.phase(title, total):
+                yield self._shown
+        finally:
+            self._inner = self._shown
+
+    @contextlib.contextmanager
+    def phase(self, title: str, total: int | None) -> Iterator[None]:
+        with self._inner.phase(title, total):
+            yield
+
+    @contextlib.contextmanager
+    def step(self, label: str) -> Iterator[None]:
+        with self._inner.step(label):
+            yield

@@ -19,11 +19,15 @@ from ..findings.assembling import Assembler
 from ..findings.models import PackageReport
 from ..findings.problems import Examiner
 from ..matrix import Outcome
+from ..progress import Progress
+from ..releases import ListedRelease
 from ..snapshots import PYTHON, Snapshots, import_names
 from ..support.installed import installed_release
+from .bare import release_in_use, wheel_pythons, worth_searching
 from .bounds import corrected_bounds
 from .commands import Command
-from .sampling import first_sample, next_sample
+from .sampling import between_causes, ends_and_own, first_sample, next_sample
+from .shipped import as_shipped
 from .type_checking import TypeCheck, TypeExaminer
 
 EARLIER_MAJORS = 2
@@ -42,13 +46,19 @@ class PackageCheck:
     every_release: bool
     show_unresolved: bool = False
     types: TypeCheck | None = None
+    is_bare: bool = False
+    """No package was named or configured, so few releases are tried."""
     _member_names: dict[str, set[str]] = field(default_factory=dict)
 
     def reports(
-        self, targets: Sequence[tuple[PackageConfig, str | None]]
+        self, targets: Sequence[tuple[PackageConfig, str | None]], progress: Progress
     ) -> tuple[PackageReport, ...]:
         """A report for each package, given with the range that it should work on."""
-        return tuple(map(self._without_namesakes, [self.report(*target) for target in targets]))
+        reports = []
+        for package, supports in targets:
+            with progress.step(package.name):
+                reports.append(self.report(package, supports))
+        return tuple(map(self._without_namesakes, reports))
 
     def _without_namesakes(self, report: PackageReport) -> PackageReport:
         """A name alone is no evidence if another of the packages has a member of that name."""
@@ -63,21 +73,41 @@ class PackageCheck:
 
     def report(self, package: PackageConfig, supports: str | None) -> PackageReport:
         """The package's report, from as many of its releases as it takes."""
-        versions = [release.version for release in self.snapshots.choose(package, self.only)]
-        is_whole = self.every_release or self.only
-        sample = set(range(len(versions))) if is_whole else first_sample(versions)
+        listed = self.snapshots.choose(package, self.only)
+        versions = [release.version for release in listed]
+        searched, sample = self._start(package, listed)
         outcomes: list[Outcome] = []
         while sample:
-            wanted = self.snapshots.want(package, [versions[at] for at in sorted(sample)])
+            wanted = self.snapshots.want(package, [searched[at] for at in sorted(sample)])
             outcomes += self.snapshots.get(wanted, strict_extras=not outcomes)
             outcomes.sort(key=lambda outcome: Version(outcome.wanted.version))
             report = self._examine(package, supports, outcomes, versions)
-            tried = _verdicts(report)
-            sample = next_sample({at: tried[v] for at, v in enumerate(versions) if v in tried})
+            shipped = as_shipped(report, self.settings)
+            sample = _further(shipped, searched)
+            if not (self.is_bare and any(_breaks(shipped).values())):
+                sample |= _further(report, searched)
+        tried = _verdicts(report)
         declared = self.settings.declared_range(package.name, versions)
-        bounds = None if declared is None else corrected_bounds(declared, report.releases)
+        bounds = None if declared is None else corrected_bounds(declared, shipped.releases)
         untried = tuple(str(version) for version in versions if version not in tried)
-        return report.model_copy(update={"bounds": bounds, "untried": untried})
+        late = str(searched[0]) if searched[0] != versions[0] else None
+        return report.model_copy(
+            update={"bounds": bounds, "untried": untried, "searched_from": late}
+        )
+
+    def _start(
+        self, package: PackageConfig, listed: list[ListedRelease]
+    ) -> tuple[list[Version], set[int]]:
+        """The releases to search among, and the places of those to try first."""
+        versions = [release.version for release in listed]
+        if self.every_release or self.only:
+            return versions, set(range(len(versions)))
+        if not self.is_bare:
+            return versions, first_sample(versions)
+        in_use = release_in_use(package.name, self.settings)
+        pythons = wheel_pythons(self.settings)
+        versions = worth_searching(listed, package.parsed.specifier, in_use, pythons)
+        return versions, ends_and_own(versions, in_use)
 
     def _examine(
         self,
@@ -152,6 +182,23 @@ class PackageCheck:
             later = [version for version in every if version > chosen[-1]]
             last_of_major = list({version.major: version for version in earlier}.values())
             yield from self._load(package, [*last_of_major[-EARLIER_MAJORS:], *later[-1:]])
+
+
+def _further(report: PackageReport, searched: list[Version]) -> set[int]:
+    """The places of the releases to try next."""
+    verdicts, breaks = _verdicts(report), _breaks(report)
+    tried = {at: version for at, version in enumerate(searched) if version in verdicts}
+    borders = next_sample({at: verdicts[version] for at, version in tried.items()})
+    return borders | between_causes({at: breaks[version] for at, version in tried.items()})
+
+
+def _breaks(report: PackageReport) -> dict[Version, set[tuple[str, str | None]]]:
+    """The names and parameters that break on each release."""
+    breaking = [finding for finding in report.findings if finding.severity == "breaking"]
+    return {
+        Version(version): {(f.path, f.parameter) for f in breaking if version in f.releases}
+        for version in report.versions
+    }
 
 
 def _verdicts(report: PackageReport) -> dict[Version, Verdict]:

@@ -11,7 +11,7 @@ from ..environments import user_project
 from ..errors import InputError
 from ..findings.models import Report
 from ..findings.saving import save_report
-from ..progress import Progress
+from ..progress import OneTotal, Progress
 from ..releases import LATELY_LISTED
 from ..snapshots import Snapshots
 from ..support.files import refuse_file_as_folder
@@ -43,7 +43,7 @@ def check(
         settings.need_own_store("check --command")
     if out:
         refuse_file_as_folder(out, f"--out {out}")
-    progress = progress or Progress()
+    progress = OneTotal(progress or Progress())
     paths = paths or [Path(path) for path in settings.options.paths] or [settings.project]
     libraries = known_libraries(list(against), settings)
     codebase = read_codebase(paths, settings.project, settings.shown_from, libraries=libraries)
@@ -58,12 +58,27 @@ def check(
         type_check(codebase, snapshots, settings, progress, checker) as types,
     ):
         runs = Command(command, project, snapshots, progress) if command and project else None
+        is_bare = not (against or settings.packages)
         checking = PackageCheck(
-            codebase, snapshots, settings, runs, releases, every_release, show_unresolved, types
+            codebase,
+            snapshots,
+            settings,
+            runs,
+            releases,
+            every_release,
+            show_unresolved,
+            types,
+            is_bare,
         )
+        # A search cannot know how many releases it will take, but the packages can be counted.
+        if is_bare or targets[1:]:
+            with progress.whole("Checking", len(targets)) as shown:
+                packages = checking.reports(targets, shown)
+        else:
+            packages = checking.reports(targets, Progress())
         not_checked = () if against else tuple(left_unchecked(settings.project))
         report = Report(
-            packages=checking.reports(targets),
+            packages=packages,
             not_checked=not_checked,
             project_file=project_file(settings, (source.path for source in codebase.sources)),
             named_documents=tuple(

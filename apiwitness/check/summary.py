@@ -16,7 +16,9 @@ def summarize_check(report: Report) -> Document:
     """The answer, a row for each package, the findings by cause, and what it all rests on."""
     packages = report.packages
     document: Document = [Paragraph(_answer(report)), package_table(packages, "Range")]
-    document += section("Bounds", [bounds_advice(p.name, p.bounds) for p in packages if p.bounds])
+    document += section(
+        "Bounds, by shipped code", [bounds_advice(p.name, p.bounds) for p in packages if p.bounds]
+    )
     document += cause_sections(packages)
     for package in packages:
         named = [cited for cited in package.citations if cited.file in report.named_documents]
@@ -78,6 +80,8 @@ def _trials(packages: Sequence[PackageReport]) -> list[str]:
         lines.append(
             f"Tried {tried:,} of {tried + untried:,} releases; `--all-releases` tries the rest."
         )
+    if late := [f"{p.name} {p.searched_from}" for p in packages if p.searched_from]:
+        lines.append(f"Nothing was tried before {listing(late, 4)}: too old, or no wheel.")
     releases = [release for package in packages for release in package.releases]
     if unboxed := sum(release.isolation == "process" for release in releases):
         lines.append(f"The code of {count(unboxed, 'release')} ran without a sandbox.")

@@ -221,6 +221,8 @@ class PackageReport(Frozen):
     bounds: Bounds | None = None
     untried: tuple[str, ...] = ()
     """Releases in the range that sampling passed over."""
+    searched_from: str | None = None
+    """Where a bare check's search started, if earlier releases lack wheels or are too old."""
 
     def with_doubts_counted(self) -> "PackageReport":
         """The report, with `uses.doubts` taken from its findings."""

@@ -51,13 +51,25 @@ def lock_files(folder: Path) -> list[Path]:
 
 def locked_origins(folder: Path, python: str) -> Origins:
     """The sources that the folder's lock file records."""
+    lock = _own_lock(folder, python)
+    return origins_of(lock) if lock else Origins()
+
+
+def locked_release(name: str, folder: Path, python: str) -> str | None:
+    """The version that the folder's lock file gives a package."""
+    lock = _own_lock(folder, python)
+    packages = lock.packages if lock else []
+    return next((p.version for p in packages if canonicalize_name(p.name) == name), None)
+
+
+def _own_lock(folder: Path, python: str) -> LockFile | None:
     for path in lock_files(folder)[:1]:
         try:
             kind, data = parse_lock(read_text(path))
-            return origins_of(kind.read(data, Context(python, folder, read_manifest(folder))))
+            return kind.read(data, Context(python, folder, read_manifest(folder)))
         except MALFORMED as error:
             raise InputError(
                 f"{path} is malformed, so it cannot say where the project's packages come from. "
                 "Make it again, or remove it."
             ) from error
-    return Origins()
+    return None

@@ -2,6 +2,7 @@
 
 from apiwitness import Project
 from apiwitness.findings.models import (
+    Citation,
     Finding,
     PackageReport,
     ReleaseReport,
@@ -63,6 +64,15 @@ def test_findings_are_grouped_by_cause():
     said = words(package("lib", "incompatible", (missing("lib.f", n) for n in range(1, 41))))
     assert "lib >=1 ==1.0 incompatible 2.0: Lacks f." in said
     assert "does not exist, on lib 2.0 (40 places: a.py:1, a.py:2, a.py:3 and 37 more)." in said
+
+
+def test_only_a_named_document_gets_its_table_of_names():
+    cited = Citation(
+        written="Old", path=None, real="never", releases=(), instead=(), file="d.md", line=1
+    )
+    found = Report(packages=(package(citations=(cited,), citations_looked_at=("2.0",)),))
+    named = found.model_copy(update={"named_documents": ("d.md",)})
+    assert ["no, not in any" in Project.render(one) for one in (found, named)] == [False, True]
 
 
 def test_thousands_of_findings_fit_one_screen_and_details_has_them_all():
