@@ -76,6 +76,11 @@ class MarkedFile:
             write_atomically(self.path, "".join(lines).encode(self._encoding, self._errors))
         return is_stale
 
+    def headings(self, part: Part) -> set[str]:
+        """The headings in a part, which name the packages if it holds several tables."""
+        lines = (line.strip() for line in self._lines[part.start + 1 : part.end])
+        return {line.lstrip("# ").replace("\\", "") for line in lines if line.startswith("#")}
+
     def _find_parts(self) -> list[Part]:
         from markdown_it import MarkdownIt
 

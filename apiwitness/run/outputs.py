@@ -44,11 +44,17 @@ NO_OUTPUTS = Outputs()
 
 
 def _refuse_other_markers(path: Path, names: list[str], settings: Settings) -> None:
-    parts = MarkedFile(path).parts
+    file = MarkedFile(path)
+    parts = file.parts
     if len(names) < len(settings.packages) and not all(part.package for part in parts):
         raise InputError(
-            f"The table in {path} is for all the configured packages, and this run tries one. "
-            f"Leave the requirement out, or write {names[0]} after `start` in the marker."
+            f"The table in {path} names none of the configured packages, and this run tries one. "
+            f"Write {names[0]} after `start` in the marker."
+        )
+    if not all(part.package for part in parts) and not _meant(file, names):
+        raise InputError(
+            f"A marker in {path} names no package, and this run tries {', '.join(names)}. "
+            f"Say whose table it is for, as in: <!-- apiwitness:start {names[0]} -->"
         )
     named = {part.package or names[0] for part in parts}
     if named.isdisjoint(names):
@@ -58,9 +64,22 @@ def _refuse_other_markers(path: Path, names: list[str], settings: Settings) -> N
         )
 
 
+def _meant(file: MarkedFile, names: list[str]) -> list[str]:
+    """Whose tables a marker without a name is for: the only package's, else those that it has."""
+    held = {name for part in file.parts if not part.package for name in file.headings(part)}
+    return [name for name in names if name in held] if names[1:] else names
+
+
 def _update_table(path: Path, report: Report, write: bool) -> MarkedTable:
     if any(release.transient for package in report.packages for release in package.releases):
         return MarkedTable(file=str(path), result="left alone")
-    if MarkedFile(path).update(lambda name: to_markdown(describe_tables(report, name)), write):
+    file = MarkedFile(path)
+    meant = _meant(file, [package.name for package in report.packages])
+
+    def table(name: str | None) -> str:
+        titled = name is None and len(report.packages) > 1
+        return to_markdown(describe_tables(report, [name] if name else meant, titled))
+
+    if file.update(table, write):
         return MarkedTable(file=str(path), result="updated" if write else "stale")
     return MarkedTable(file=str(path), result="up to date")

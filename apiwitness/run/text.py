@@ -1,7 +1,7 @@
 """The report in words."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from ..findings.changes import change_lines
 from ..findings.claims import show_result
@@ -77,12 +77,12 @@ def describe_news(report: Report) -> Document:
     return [Paragraph(f"Nothing new since {since}.")]
 
 
-def describe_tables(report: Report, name: str | None) -> Document:
+def describe_tables(report: Report, names: Collection[str], titled: bool) -> Document:
     """For the user's own docs: no time is in it, so that it changes only with the facts."""
-    chosen = [package for package in report.packages if name in (None, package.name)]
+    chosen = [package for package in report.packages if package.name in names]
     document: Document = []
     for package in chosen:
-        document += [Heading(package.name)] if len(chosen) > 1 else []
+        document += [Heading(package.name)] if titled else []
         document += [release_table(package), window_paragraph(package)]
     return document
 
