@@ -286,7 +286,7 @@ class Project:
     def init(
         self, requirements: Texts = (), *, install_from: str | None = None
     ) -> models.Initialized:
-        """Write a configuration, a noxfile and a nightly workflow, leaving existing files alone."""
+        """Write a configuration, a noxfile and CI workflows, leaving existing files alone."""
         from .init.pipeline import init
 
         with self._working() as settings:

@@ -28,7 +28,7 @@ def init(
     ] = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Write apiwitness.toml, a noxfile and a nightly workflow. Existing files are left alone.
+    """Write apiwitness.toml, a noxfile and CI workflows. Existing files are left alone.
 
     Example: apiwitness init 'httpx>=0.27'
     """

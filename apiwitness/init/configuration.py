@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomli_w
 from packaging.specifiers import SpecifierSet
@@ -11,13 +11,12 @@ from packaging.version import Version
 
 from reconcile.requirements import spell_requirement
 
-from ..analysis import imported_packages, read_codebase
+from ..analysis import Codebase, imported_packages, read_codebase
 from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..declarations.project import declared_requirements
 from ..errors import InputError
-from ..progress import Progress
-from ..releases import LATELY_LISTED
+from ..render.words import listing
 from ..snapshots import Snapshots
 from ..support.installed import installed_release
 
@@ -27,27 +26,42 @@ PACKAGE_KEYS = {"requirement", "additions", "event_bases"}
 SHARED_KEYS = {"python", "as_of", "allow_builds", "no_index"}
 
 
+class Draft(NamedTuple):
+    """A configuration, and what it watches."""
+
+    packages: Sequence[PackageConfig]
+    text: str = ""
+    typing_only: tuple[str, ...] = ()
+    """Left out, since they are imported only under `TYPE_CHECKING`."""
+
+
 def draft_configuration(
-    requirements: Sequence[str], settings: Settings, progress: Progress
-) -> tuple[tuple[str, ...], str]:
-    """The requirements to watch, and the file's text."""
+    requirements: Sequence[str], settings: Settings, snapshots: Snapshots
+) -> Draft:
+    """A configuration for these requirements, else for what the project imports."""
     project = settings.project
     needed = declared_requirements(project, ["shipped", "optional"])
     declared = [settings.package(spell_requirement(r)) for r in needed.values()]
     codebase = (
         read_codebase([project], project, settings.shown_from) if declared or requirements else None
     )
-    snapshots = Snapshots(settings, progress, LATELY_LISTED)
+    typing_only: tuple[str, ...] = ()
     has_code = codebase is not None and bool(codebase.questions)
     if requirements:
         packages = list({(p := settings.package(text)).name: p for text in requirements}.values())
     else:
         imported = imported_packages(declared, codebase, snapshots.roots) if codebase else []
-        packages = [_watching(package, snapshots, settings) for package in imported or declared]
+        typing_only = _typing_only(imported, codebase, snapshots) if codebase else ()
+        chosen = [package for package in imported or declared if package.name not in typing_only]
+        packages = [_watching(package, snapshots, settings) for package in chosen]
     if not packages:
+        why = (
+            f"the code imports {listing(typing_only)} only under TYPE_CHECKING"
+            if typing_only
+            else f"no file in {project} declares a dependency"
+        )
         raise InputError(
-            f"Nothing to watch: no file in {project} declares a dependency. "
-            "Name a package, as in: apiwitness init 'httpx>=0.27'"
+            f"Nothing to watch: {why}. Name a package, as in: apiwitness init 'httpx>=0.27'"
         )
     data: dict[str, Any] = settings.options.model_dump(include=SHARED_KEYS, exclude_defaults=True)
     if folders := [link for link in settings.options.find_links if "://" not in link]:
@@ -55,7 +69,22 @@ def draft_configuration(
     if has_code:
         data["paths"] = ["."]
     text = "\n".join([HEADING + tomli_w.dumps(data), *map(draft_table, packages)])
-    return tuple(package.requirement for package in packages), text
+    return Draft(packages, text, typing_only)
+
+
+def _typing_only(
+    packages: list[PackageConfig], codebase: Codebase, snapshots: Snapshots
+) -> tuple[str, ...]:
+    def imported(for_typing: bool, among: list[PackageConfig]) -> list[PackageConfig]:
+        imports = Codebase(codebase.shown_from)
+        for question, occurrences in codebase.questions.items():
+            if question.is_import and question.guard.typing_only == for_typing:
+                imports.questions[question] = occurrences
+        return imported_packages(among, imports, snapshots.roots)
+
+    typed = imported(True, packages)
+    running = imported(False, typed)
+    return tuple(package.name for package in typed if package not in running)
 
 
 def draft_table(package: PackageConfig, heading: str = "packages") -> str:

@@ -22,3 +22,9 @@ class Initialized(Frozen):
     """What an existing noxfile lacks."""
     needs_source: bool
     """The new workflow does not know where to install apiwitness from."""
+    first_run: dict[str, int | None] = {}
+    """For each requirement, the snapshots that an empty store needs; None if they are not known."""
+    typing_only: tuple[str, ...] = ()
+    """The packages that are not watched, since they are imported only under `TYPE_CHECKING`."""
+    lock: str | None = None
+    """The file whose changes the workflow for pull requests checks."""

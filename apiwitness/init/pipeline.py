@@ -1,20 +1,30 @@
 """The steps of `init`."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from packaging.version import Version
+
 from ..analysis import shown_path
 from ..config.loading import FILE_NAME
+from ..config.models import PackageConfig
 from ..config.settings import Settings
+from ..declarations.locks import lock_files
+from ..declarations.models import Declarations
+from ..declarations.tools.uv import find_workspace
 from ..environments import own_interpreter
-from ..errors import InputError
+from ..errors import ApiwitnessError, InputError
 from ..progress import Progress
+from ..releases import LATELY_LISTED
+from ..snapshots import Snapshots
 from ..support.files import create_atomically
-from .configuration import draft_configuration, draft_table
+from .configuration import Draft, draft_configuration, draft_table
 from .models import Initialized, Written
-from .workflow import draft_workflow, own_source
+from .workflow import draft_upgrade_workflow, draft_workflow, own_source
 
 WORKFLOW = ".github/workflows/apiwitness.yml"
+UPGRADE_WORKFLOW = ".github/workflows/apiwitness-upgrade.yml"
 SESSIONS = "from apiwitness.nox import register_sessions\n\nregister_sessions()\n"
 NOXFILE = f'"""One session for each release that apiwitness watches: see `nox -l`."""\n\n{SESSIONS}'
 
@@ -25,35 +35,66 @@ def init(
     install_from: str | None = None,
     progress: Progress | None = None,
 ) -> Initialized:
-    """Write a configuration, a noxfile and a workflow. All are drafted before any is written."""
+    """Write a configuration, a noxfile and workflows. All are drafted before any is written."""
     project = settings.project
     repository = next((f for f in (project, *project.parents) if (f / ".git").exists()), project)
     config = settings.config_file or project / FILE_NAME
-    watched, configuration = tuple(package.requirement for package in settings.packages), ""
+    snapshots = Snapshots(settings, progress or Progress(), LATELY_LISTED)
+    draft = Draft(settings.packages)
     if settings.config_file is None:
-        watched, configuration = draft_configuration(requirements, settings, progress or Progress())
+        draft = draft_configuration(requirements, settings, snapshots)
+    first_run = {package.requirement: _cost(package, snapshots) for package in draft.packages}
     configured = {package.name for package in settings.packages}
     wanted = [settings.package(text) for text in requirements] if settings.config_file else []
     heading = "tool.apiwitness.packages" if config.name == "pyproject.toml" else "packages"
     to_add = "\n".join(draft_table(p, heading) for p in wanted if p.name not in configured)
     source = install_from or own_source()
     workflow = draft_workflow(_within(repository, config), source, _pythons(settings))
+    lock = _lock(project, repository)
+    for_pulls = lock and draft_upgrade_workflow(
+        _within(repository, config), lock, source, _pythons(settings), _target(settings)
+    )
     noxfile = project / "noxfile.py"
     files = [
-        _create(config, configuration, settings),
+        _create(config, draft.text, settings),
         _create(noxfile, NOXFILE, settings),
         _create(repository / WORKFLOW, workflow, settings),
+        *([_create(repository / UPGRADE_WORKFLOW, for_pulls, settings)] if for_pulls else []),
     ]
     has_sessions = noxfile.is_file() and b"register_sessions" in noxfile.read_bytes().replace(
         b"\0", b""
     )
     return Initialized(
         files=tuple(files),
-        requirements=watched,
+        requirements=tuple(first_run),
         add_to_configuration=to_add or None,
         add_to_noxfile=None if has_sessions else SESSIONS,
-        needs_source=files[-1].written and source is None,
+        needs_source=any(file.written for file in files[2:]) and source is None,
+        first_run=first_run,
+        typing_only=draft.typing_only,
+        lock=lock,
     )
+
+
+def _cost(package: PackageConfig, snapshots: Snapshots) -> int | None:
+    with contextlib.suppress(ApiwitnessError):  # the files are of use without the figure
+        return len(snapshots.want(package, [r.version for r in snapshots.choose(package)]))
+    return None
+
+
+def _lock(project: Path, repository: Path) -> str | None:
+    """The project's lock file, else its requirements file, from the top of the repository."""
+    root = find_workspace(Declarations(project), project).root
+    for file in (*lock_files(root), project / "requirements.txt"):
+        if file.is_file() and file.resolve().is_relative_to(repository.resolve()):
+            return _within(repository, file)
+    return None
+
+
+def _target(settings: Settings) -> str | None:
+    """`upgrade` takes one Python, so of several that are configured it is told the newest."""
+    pythons = settings.options.python
+    return max(pythons, key=Version) if pythons[1:] else None
 
 
 def _within(repository: Path, config: Path) -> str:

@@ -1,7 +1,7 @@
 """What `init` did, and what is left for the user."""
 
 from ..render.document import Bullets, Code, Document, Heading, Paragraph
-from ..render.words import code, listing
+from ..render.words import code, count, listing
 from .models import Initialized
 from .workflow import SOURCE_VARIABLE
 
@@ -17,7 +17,14 @@ def describe_init(result: Initialized) -> Document:
         )
     ]
     if result.requirements:
-        document.append(Paragraph(f"Watching {listing(map(code, result.requirements))}."))
+        document.append(Paragraph(_watching(result)))
+    if result.typing_only:
+        names = listing(result.typing_only)
+        document.append(Paragraph(f"Not watching what only `TYPE_CHECKING` imports: {names}."))
+    if result.lock and result.files[-1].written:
+        document.append(
+            Paragraph(f"A pull request that changes {code(result.lock)} will run `upgrade`.")
+        )
     if result.add_to_configuration:
         document += [
             Paragraph("What you named is not watched yet. Add to the configuration:"),
@@ -34,10 +41,28 @@ def describe_init(result: Initialized) -> Document:
             f"Set the repository variable {code(SOURCE_VARIABLE)} to where pip can get "
             "apiwitness, such as a git+https URL."
         )
-    if result.files[-1].written:
+    if not result.lock:
+        steps.append("Once there is a lock file, run `init` again for a job on pull requests.")
+    if result.files[2].written:  # the nightly workflow
         steps.append(
             "Under the repository's Settings, set Pages to deploy from GitHub Actions. "
             "The site quotes "
             "your claims and findings; to keep it to yourself, delete the workflow's `publish` job."
         )
     return [*document, Heading("Next"), Bullets(steps)]
+
+
+def _watching(result: Initialized) -> str:
+    costs = {text: result.first_run.get(text) for text in result.requirements}
+    each = listing(
+        f"{code(text)} ({'not counted' if cost is None else count(cost, 'snapshot')})"
+        for text, cost in costs.items()
+    )
+    if not (total := sum(filter(None, costs.values()))):
+        return f"Watching {each}."
+    least = "at least " if None in costs.values() else ""
+    return (
+        f"Watching {each}. With an empty store, the first run builds {least}"
+        f"{count(total, 'environment')}, one for each snapshot; later runs build what changed. "
+        "For fewer, raise a lower bound in the configuration."
+    )

@@ -1,7 +1,9 @@
-"""Draft the scheduled GitHub Actions workflow."""
+"""Draft the GitHub Actions workflows."""
 
 import contextlib
 import json
+import re
+import shlex
 from collections.abc import Sequence
 from importlib import metadata, resources
 
@@ -12,21 +14,36 @@ SOURCE_VARIABLE = "APIWITNESS_SOURCE"
 
 
 def draft_workflow(config: str, source: str | None, pythons: Sequence[str] = ("3.11",)) -> str:
-    """Both values reach the shell as variables, so neither can become a command.
+    """The nightly one. It installs all the `pythons`, and runs apiwitness with the last."""
+    return _fill("workflow.yml", source, pythons, {"CONFIG": json.dumps(config)})
 
-    It installs all the `pythons`, and runs apiwitness with the last.
-    """
+
+def draft_upgrade_workflow(
+    config: str, lock: str, source: str | None, pythons: Sequence[str], target: str | None = None
+) -> str:
+    """The one for pull requests that change `lock`. `target` is its `--python`."""
+    values = {
+        "CONFIG": json.dumps(config),
+        "LOCK": json.dumps(lock),
+        "PATTERN": json.dumps(re.sub(r"[*?+\[\]!\\]", r"\\\g<0>", lock)),
+        "TARGET": f" --python {shlex.quote(target)}" if target else "",
+    }
+    return _fill("upgrade.yml", source, pythons, values)
+
+
+def _fill(name: str, source: str | None, pythons: Sequence[str], values: dict[str, str]) -> str:
+    """Paths and the source reach the shell as variables, so none can become a command."""
     if source and without_credentials(source) != source and "://git@" not in source:
         raise InputError(
             "--install-from holds credentials, which must not be committed. Leave it out, "
             f"and set {SOURCE_VARIABLE} in the workflow from a secret."
         )
-    if "${{" in config + (source or ""):
+    if any("${{" in value for value in (*values.values(), source or "")):
         raise InputError("A path with '${{' in it cannot be written into a workflow. Rename it.")
-    template = (resources.files(__package__) / "workflow.yml").read_text(encoding="utf-8")
+    template = (resources.files(__package__) / name).read_text(encoding="utf-8")
     named = json.dumps(source) if source else f"${{{{ vars.{SOURCE_VARIABLE} }}}}"
-    template = template.replace("@PYTHONS@", f"\n{' ' * 12}".join(pythons), 1)
-    return template.replace("@SOURCE@", named, 1).replace("@CONFIG@", json.dumps(config), 1)
+    values = {**values, "SOURCE": named, "PYTHONS": f"\n{' ' * 12}".join(pythons)}
+    return re.sub(r"@([A-Z]+)@", lambda match: values[match[1]], template)
 
 
 def own_source() -> str | None:

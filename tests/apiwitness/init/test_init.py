@@ -7,8 +7,8 @@ import tomllib
 import pytest
 import yaml
 
-from apiwitness.init.pipeline import WORKFLOW
-from apiwitness.init.workflow import draft_workflow
+from apiwitness.init.pipeline import UPGRADE_WORKFLOW, WORKFLOW
+from apiwitness.init.workflow import draft_upgrade_workflow, draft_workflow
 from tests.support.project import ROOT
 from tests.support.sites import contents
 
@@ -71,7 +71,7 @@ def test_credentials_reach_no_file(app):
         == 2
     )
     app.source = ["--index-url", "http://me:secret@127.0.0.1:9/simple"]
-    assert app.cli("init", "lib").code == 0
+    assert "lib (not counted)" in app.cli("init", "lib", "--offline").words
     assert not any(b"secret" in content for content in contents(app.folder).values())
 
 
@@ -129,6 +129,50 @@ def test_the_workflow_passes_actionlint(source):
     done = subprocess.run(["actionlint", "-"], input=text, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
     assert source in (None, yaml.safe_load(text)["jobs"]["witness"]["env"]["SOURCE"])
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
+def test_the_workflow_for_pull_requests_passes_actionlint():
+    text = draft_upgrade_workflow("a.toml", "it's [c++]/uv.lock", None, ["3.9", "3.11"], "3.9")
+    done = subprocess.run(["actionlint", "-"], input=text, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert yaml.safe_load(text)[True]["pull_request"]["paths"] == [r"it's \[c\+\+\]/uv.lock"]
+
+
+def test_the_cost_is_told_and_an_import_for_typing_is_not_watched(app):
+    app.write(
+        "typed.py",
+        "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import lib, unused\n"
+        "def f(thing: 'unused.Thing'): thing.go()",
+    )
+    said = app.cli("init").words
+    assert "Watching lib>=1 (2 snapshots) and py-other>=2.0 (1 snapshot)." in said
+    assert "builds 3 environments" in said and "TYPE_CHECKING imports: unused." in said
+
+
+def test_a_changed_lock_file_is_annotated_and_summed_up(app):
+    app.write("app.py", "from lib import connect")
+    app.write("requirements.txt", "lib==1.0")
+    git = ["git", "-C", app.folder, "-c", "user.name=a", "-c", "user.email=a@example.invalid"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    app.cli("init", "lib>=1")
+    for version in ("1.0", "2.0"):
+        app.write("requirements.txt", f"lib=={version}")
+        subprocess.run([*git, "add", "."], check=True)
+        subprocess.run([*git, "commit", "-qm", version], check=True)
+    job = yaml.safe_load((app.folder / UPGRADE_WORKFLOW).read_text())["jobs"]["upgrade"]
+    env = {
+        **app.env,
+        **job["env"],
+        "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),
+        "RUNNER_TEMP": str(app.base),
+        "GITHUB_STEP_SUMMARY": str(app.base / "summary"),
+    }
+    script = ["bash", "-ec", job["steps"][-1]["run"]]
+    done = subprocess.run(script, cwd=app.folder, env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stdout[:27]) == (1, "::error file=app.py,line=1,"), done.stderr
+    assert "your project breaks in 1 place" in (app.base / "summary").read_text()
+    assert job["permissions"] == {"contents": "read"}
 
 
 def test_this_repositorys_workflow_is_the_one_that_init_writes():
