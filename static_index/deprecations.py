@@ -9,7 +9,7 @@ UNEXPLAINED = "deprecated"
 DECORATORS = frozenset({"deprecated", "deprecate", "deprecated_function", "deprecate_func"})
 CATEGORY = re.compile(r"Deprecat|^FutureWarning$|^RemovedIn\w+Warning$")
 # Not indented: under a parameter's description it speaks of that parameter.
-DIRECTIVE = re.compile(r"^\.\. deprecated::(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
+DIRECTIVE = re.compile(r"^\.\. deprecated::(.*(?:\n\n?[ \t]+\S.*)*)", re.MULTILINE)
 # What the note's first sentence, after the version, says is on its way out.
 SUBJECT = re.compile(
     r"(?:v?\d\S* )?(?P<subject>(?:(?![.,;:] ).){1,200}?) (?:is|are|was|were|has|have|will)"
@@ -21,6 +21,7 @@ USAGE = re.compile(r"^(?:Support for|Passing|Providing|Specifying)\b| with(?:out
 ONE_CASE = re.compile(
     r"(?:v?\d\S* )?(?:For|If|When) |(?:(?![.,;:] ).){1,200}? (?:when|unless|will return) "
 )
+OPENING_NAME = re.compile(r"(?:v?\d\S* )?(?::\w+:)?[*`]+([^*`]+)")
 LONGEST_MESSAGE = 300
 
 
@@ -41,7 +42,8 @@ def _is_about_a_part(note: str, name: str) -> bool:
     if re.search(r"\b(parameter|argument|keyword)s?\b", note) or ONE_CASE.match(note):
         return True
     if (sentence := SUBJECT.match(note)) is None:
-        return False
+        opening = OPENING_NAME.match(note)
+        return opening is not None and name not in opening[1] and "instead" not in note
     subject = sentence["subject"]
     return bool(USAGE.search(subject)) or not (WHOLE.search(subject) or name in subject)
 

@@ -45,6 +45,18 @@ CASES = {
             .. deprecated:: 3.1
                A future version will return an offset.
             """
+        def field():
+            """A field.
+
+            .. deprecated:: 17.4 *convert*
+            """
+        def select():
+            """A selection.
+
+            .. deprecated:: 2.2
+
+               Returning a tuple from a callable is deprecated.
+            """
         def values():
             """The values.
 
@@ -52,7 +64,7 @@ CASES = {
                For periods, the lossy result is deprecated.
             """
         ''',
-        "lib.current(), lib.frequency(), lib.values()",
+        "lib.current(), lib.frequency(), lib.values(), lib.field(), lib.select()",
     ),
     "served-under-another-name": (
         """
