@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from reconcile.symbols import Frozen
 
 from ..declarations.origins import public_url
-from ..store.origins import PUBLIC
+from ..store.origins import FILES, PUBLIC
 from ..support.redaction import without_credentials
 
 
@@ -82,8 +82,15 @@ class Sources(Frozen):
         """What tells this package from those of its name elsewhere, and gives no address away."""
         if name in self.unfollowed:
             return "unfollowed"
-        places = [without_credentials(place.url).rstrip("/") for place in self.places_of(name)]
-        return PUBLIC if places == [""] else hashlib.sha256(repr(places).encode()).hexdigest()[:12]
+        places = [
+            without_credentials(place.url).rstrip("/")
+            if place.is_remote or place.declared
+            else FILES
+            for place in self.places_of(name)
+        ]
+        if set(places) in ({""}, {FILES}):
+            return places[0] or PUBLIC
+        return hashlib.sha256(repr(places).encode()).hexdigest()[:12]
 
     def refusal(self, name: str) -> str:
         """Why a package in `unfollowed` is left unchecked."""

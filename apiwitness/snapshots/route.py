@@ -35,6 +35,7 @@ from ..releases import (
 )
 from ..store.derived import remembered
 from ..store.folder import Store
+from ..store.origins import FILES
 from ..store.wanted import Wanted, will_do
 from ..support.parallel import in_parallel
 from ..support.standard import PYTHON
@@ -195,7 +196,9 @@ class Snapshots:
             return True
         if self._site:  # whose publisher may well use another mirror
             return not sources.is_declared(name)
-        stored = stored_offline(name, self._settings, sources) if sources.offline else []
+        # Where nothing says where it comes from, the user's own wheels beat a stranger's package.
+        may_stand_in = sources.offline or origin == FILES
+        stored = stored_offline(name, self._settings, sources) if may_stand_in else []
         return any(summary.origin == origin for summary in stored)
 
     def _is_settled(self, name: str) -> bool:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from .folder import SnapshotSummary
 
 PUBLIC = "public"
+# Folders of wheels that an option names. Which folder says little: each file's hash is checked.
+FILES = "files"
 
 
 def of_one_origin(

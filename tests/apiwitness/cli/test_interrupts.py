@@ -38,7 +38,8 @@ def test_work_that_will_not_stop_is_cut_short(project, number, code):
 def test_the_users_command_does_not_outlive_a_killed_check(project):
     project.wheel("lib", "1.0", "")
     mark = project.base / "running"
-    command = project.command("check", "--against", "lib", "--command", f"touch {mark}; sleep 600")
+    script = f"sleep 1; touch {mark}; sleep 600"  # its guard starts just after it does
+    command = project.command("check", "--against", "lib", "--command", script)
     project.cli("run", "lib")
     with subprocess.Popen(command, cwd=project.folder, env=project.env) as process:
         wait_for(mark.exists)
