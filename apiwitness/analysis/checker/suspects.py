@@ -116,6 +116,8 @@ class Syntax:
     def _operands(self, diagnostic: Diagnostic, node: ast.expr | ast.keyword) -> Iterator[Suspect]:
         """The values that an operator or a function is given, and does not take."""
         values: Iterable[tuple[ast.expr, str]] = ()
+        if isinstance(node, ast.keyword) and node.arg is None:
+            return  # the error is about the items of a `**` argument, and not about its own type
         if isinstance(node, ast.BinOp) and (sides := OPERANDS.search(diagnostic.message)):
             values, where = zip((node.left, node.right), sides.groups()[1:], strict=True), sides[1]
         elif (given := MISMATCH.search(diagnostic.message)) and (

@@ -128,6 +128,7 @@ BROKEN = {
 FINE = {
     "unchanged": "client.stays()",
     "annotation_added": "lib.loose('text')",
+    "splatted": "options = dict(value='text')\nlib.loose(**options)",
     "none_added": "lib.maybe().stays()",
     "wrong_annotation_added": "lib.described().getvalue()",
     "narrower_number": "lib.scale(0.5)",
