@@ -150,6 +150,7 @@ def test_the_cost_is_told_and_an_import_for_typing_is_not_watched(app):
     assert "builds 3 environments" in said and "TYPE_CHECKING imports: unused." in said
 
 
+@pytest.mark.slow
 def test_a_changed_lock_file_is_annotated_and_summed_up(app):
     app.write("app.py", "from lib import connect")
     app.write("requirements.txt", "lib==1.0")
