@@ -24,6 +24,7 @@ SNIPPETS = [
     "from datetime import UTC",
     "import dataclasses; dataclasses.field(kw_only=True)",
     "import ssl; ssl.Purpose.SERVER_AUTH",
+    "import asyncio\nasync def f(): await asyncio.ensure_future(asyncio.sleep(0))",
     "import ast; ast.Name(id='x').id",
     "import types; types.SimpleNamespace(a=1).a",
     "import threading; threading.local().__dict__",

@@ -271,6 +271,8 @@ def _call_faults(
 ) -> list[Fault]:
     symbol, arguments = callee.symbol, question.arguments or Arguments()
     faults = [*bind(callee, arguments, release), *usage_faults(symbol, question.usage)]
+    if release.api.package.name == PYTHON:  # no annotation there tells a future from a plain result
+        faults = [fault for fault in faults if fault.kind != "needless-await"]
     if (
         symbol.abstract
         and type(question.reference) is not Constructor

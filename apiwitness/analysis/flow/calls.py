@@ -14,12 +14,14 @@ from .references import (
     Called,
     Container,
     InstanceOf,
+    Lost,
     Member,
     Opaque,
     Reference,
     UserClass,
     VersionOf,
     dotted,
+    one_of,
     settled,
     start_of,
 )
@@ -114,6 +116,8 @@ class CallWalker(Annotations):
             return as_condition(values[0]) if name == "bool" else None
         # The standard library may hand back what it is given, as `copy` and `sorted` do.
         made = made_from(values) if is_builtin or callee else None
+        if type(made) is Lost and callee and self.facts.with_standard:
+            return one_of((made, Called(settled(callee))))  # or make an object of its own from it
         return made or (Called(callee) if callee else None)
 
     def _hand_over(

@@ -28,7 +28,7 @@ INSTALLED = sorted((found.minor for found in interpreters_by_nearness()), key=Ve
 OLD, NEW = INSTALLED[0], INSTALLED[-1]
 BOTH = ("--against", PYTHON, "--release", OLD, "--release", NEW)
 FEW = """
-    _collections_abc abc cgi collections distutils getopt imp itertools ntpath os posix posixpath
+    _collections_abc abc array cgi collections distutils getopt imp itertools ntpath os posix posixpath
     subprocess sys this tomllib typing winreg
 """
 
@@ -91,6 +91,8 @@ class Flagged:
     def run(self):
         if self.pending is not None:
             typing.assert_never(1)
+import array
+array.array("H", six.numbers()).clear()  # missing-name {OLD}
 import flask.os
 flask.os.nonsense, flask.typing.ResponseValue
 """
