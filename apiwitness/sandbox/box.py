@@ -58,6 +58,7 @@ class Box:
         self._prefixes = _names_of(interpreter.prefix, self.python)
         self._environment = environment
         self._wrapper: list[str] = []
+        self._readable = readable
         self.no_sandbox = self._wrap([environment, *readable])
         """Why bubblewrap is not used; empty if it is."""
 
@@ -70,6 +71,7 @@ class Box:
         """This run's folders, and what stands for each in a stored message."""
         return {
             **{prefix: "<python>" for prefix in self._prefixes if prefix not in ("/", "/usr")},
+            **dict.fromkeys(map(str, self._readable), "<apiwitness>"),
             str(self._environment): "<environment>",
             str(self._home): "~",
             str(self.scratch): "<scratch>",

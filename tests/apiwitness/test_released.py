@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from apiwitness.cli.app import app
 from apiwitness.store.folder import read_snapshot
 
 HERE = Path(__file__).parent
@@ -31,6 +32,17 @@ def test_a_released_name_has_and_takes_all_that_it_did(path):
         positional = [p.name for p in then.parameters if p.kind == "positional_or_keyword"]
         assert list(signature.parameters)[: len(positional)] == positional
         assert {p.name for p in then.parameters} <= {*signature.parameters, *fields, "with"}
+
+
+def test_each_command_takes_all_that_it_did():
+    now = {
+        f"{c.callback.__module__}.{c.callback.__name__}": c.callback
+        for c in app.registered_commands
+    }
+    then = {path: symbol for path in now if (symbol := THEN.resolve(path).symbol)}
+    assert len(then) == 16
+    for path, symbol in then.items():
+        assert {p.name for p in symbol.parameters} <= set(inspect.signature(now[path]).parameters)
 
 
 def test_the_first_releases_example_runs(project):

@@ -84,9 +84,9 @@ def test_nothing_that_was_promised_has_broken(own):
 
 def test_a_lost_argument_flag_or_json_key_would_be_noticed(own, tmp_path):
     snapshot = json.loads(gzip.decompress(PROMISED.read_bytes()))
-    symbols, row = snapshot["api"]["symbols"], "apiwitness.findings.models.ReleaseReport"
+    symbols, row = snapshot["api"]["symbols"], "apiwitness.models.ReleaseReport"
     for function in (
-        "apiwitness.project.Project.run",
+        "apiwitness.Project.run",
         "apiwitness.cli.diff.diff",
         "apiwitness.support.files.decode",
     ):
@@ -96,7 +96,7 @@ def test_a_lost_argument_flag_or_json_key_would_be_noticed(own, tmp_path):
     snapshot["digest"] = hashlib.sha256(canonical(snapshot["api"])).hexdigest()
     (tmp_path / "richer.json").write_text(json.dumps(snapshot))
     assert {path for path, _ in breaks(own, tmp_path / "richer.json")} == {
-        "apiwitness.project.Project.run",
+        "apiwitness.Project.run",
         "apiwitness.cli.diff.diff",
         f"{row}.once",
     }

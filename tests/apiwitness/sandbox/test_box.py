@@ -106,3 +106,8 @@ def test_the_note_speaks_of_where_each_snapshot_was_taken(project):
         "Where its snapshot was taken, bubblewrap failed: bwrap: setting up uid map: Permission denied."
         in words
     )
+
+
+def test_an_error_does_not_say_where_apiwitness_is_installed(project):
+    files = {"lib/__init__.py": "", "lib/script.py": "import sys; int(sys.argv[0])"}
+    assert project.api_of(files).symbols["lib.script"].error.endswith("<apiwitness>/__main__.py'")
