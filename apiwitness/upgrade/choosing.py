@@ -67,7 +67,7 @@ class Chooser:
             folder / name for folder in (self.declared.folder, root) for name in ENVIRONMENT_FOLDERS
         )
         found = [*lock_files(root), *filter(site_folders, folders)]
-        return os.path.relpath(found[0]) if found else None
+        return str(found[0]) if found else None
 
     def _old(self, argument: str | None, python: str | None, is_moving: bool) -> End:
         if argument is not None and (moment := _time(argument)) is None:

@@ -101,7 +101,9 @@ def _table(upgrade: UpgradeReport) -> Document:
     changed = [row for row in upgrade.packages if row.changed or upgrade.details]
     needed = sum(row.verdict != "compatible" for row in changed)
     shown = changed if upgrade.details else changed[: max(needed, MOST_ROWS)]
-    rows = [[row.name, row.a or "-", row.b or "-", row.verdict, _why(row)] for row in shown]
+    rows = [
+        [row.name, row.a or "-", row.b or "-", row.verdict, _why(row, upgrade)] for row in shown
+    ]
     document: Document = (
         [Grid(["Package", "From", "To", "Verdict", "Why"], rows, prose_last=True)] if rows else []
     )
@@ -110,10 +112,12 @@ def _table(upgrade: UpgradeReport) -> Document:
     return document
 
 
-def _why(row: PackageUpgrade) -> str:
+def _why(row: PackageUpgrade, upgrade: UpgradeReport) -> str:
     if not row.changed:
         return "Unchanged."
-    return shorten(row.reason, 200) or (count(row.uses, "use") if row.b else "Not needed")
+    own = [f for f in upgrade.findings if f.package == row.name and f.kind != "deprecated"]
+    doubts = f", {len({(f.file, f.line) for f in own}):,} in doubt" if own else ""
+    return shorten(row.reason, 200) or (count(row.uses, "use") if row.b else "Gone") + doubts
 
 
 def _notes(upgrade: UpgradeReport, deprecated: int) -> list[str]:
