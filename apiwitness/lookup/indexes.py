@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     Order = dict[str, Any]
 
 RECHECK_SECONDS = 0.5
+FILLERS = ("reconcile", "apiwitness/lookup", "apiwitness/analysis", "apiwitness/findings")
 DECLARING = (".toml", ".lock", ".txt", ".in", "Pipfile")
 
 
@@ -188,9 +189,9 @@ class Indexes:
 
 
 def index_folder(cache: str) -> str:
-    """Where indexes are. It changes with any of our source files, which decide what they hold."""
+    """Where indexes are. It changes with the source files that decide what they hold."""
     packages = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-    folders = [os.path.join(packages, name) for name in ("apiwitness", "reconcile")]
+    folders = [os.path.join(packages, name) for name in FILLERS]
     times = []
     for folder in folders:
         for entry in entries_of(folder):

@@ -6,21 +6,22 @@ They are loaded from their files, since the caller may have a `reconcile.py` of 
 from __future__ import annotations
 
 import os
-from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
 __all__ = ["paths", "suggestions"]
-
-
-def _load(name: str) -> ModuleType:
-    packages = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-    module = ModuleType(name)
-    SourceFileLoader(name, os.path.join(packages, "reconcile", f"{name}.py")).exec_module(module)
-    return module
-
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from reconcile import paths, suggestions
 else:
-    paths, suggestions = _load("paths"), _load("suggestions")
+
+    def __getattr__(name: str) -> ModuleType:
+        """Each is loaded when it is first needed, since most look-ups need only the light one."""
+        if name not in __all__:
+            raise AttributeError(name)
+        packages = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+        module = ModuleType(name)
+        type(__loader__)(name, os.path.join(packages, "reconcile", f"{name}.py")).exec_module(
+            module
+        )
+        return globals().setdefault(name, module)
