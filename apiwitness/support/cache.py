@@ -28,7 +28,7 @@ AREAS = {
     "index": "Lists of releases",
     "sites": "Copies from published sites",
     "local": "What was seen of wheels and project folders",
-    "drift": "What was seen of drifted environments",
+    "drift": "What was seen in environments of yours",
     "bisect": "Results of trials",
     "work": "Environments that a killed run left",
 }

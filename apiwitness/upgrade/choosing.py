@@ -56,8 +56,8 @@ class Chooser:
                 f"--from-python '{old_python}' is no version of Python. Write it like 3.9."
             )
         first = self._old(old or self._default(), old_python, is_moving=bool(asked))
-        # Unless the user says so, Python moves only from one that we guessed.
-        stays = first.interpreter.minor if first.listing.python or old_python else None
+        # Unless the user says so, Python moves only from one that we guessed by a date.
+        stays = first.interpreter.minor if first.listing.python else None
         return first, self._new(new, next(iter(asked), None), stays)
 
     def _default(self) -> str | None:
@@ -73,7 +73,9 @@ class Chooser:
         if argument is not None and (moment := _time(argument)) is None:
             listing = self._read(argument, python)
             minor = python or listing.python or self._own_python(oldest=is_moving)
-            return self._end(self._read(argument, minor), minor, is_strict=False)
+            end = self._end(self._read(argument, minor), minor, is_strict=False)
+            end.listing.python = end.interpreter.version
+            return end
         shipped = dependencies(self.declared, ["shipped"]).values()
         is_pinned = argument is None and bool(shipped)
         is_pinned = is_pinned and all("==" in str(d.requirement.specifier) for d in shipped)

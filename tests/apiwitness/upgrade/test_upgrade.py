@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from apiwitness.environments import find_interpreter
 from tests.support.index import Index
 
 EARLY, LATE = "2020-01-01T00:00:00Z", "2021-01-01T00:00:00Z"
@@ -181,6 +182,16 @@ def test_the_defaults_come_from_the_project(user):
         'lock-version = "1.0"\ncreated-by = "test"\n[[packages]]\nname = "lib"\nversion = "2.0"',
     )
     assert moved() == ("2.0", "1.0")
+
+
+def test_python_stays_where_it_is_unless_it_is_moved(user):
+    other = next(filter(find_interpreter, ("3.9", "3.10", "3.12", "3.13")), None)
+    if other is None:
+        pytest.skip("no other Python is installed")
+    user.write(".python-version", other)
+    user.write("use.py", "import gadget")
+    result = upgrade(user).json
+    assert (result["a"]["python"], result["b"]["python"]) == (other, other)
 
 
 def test_what_was_installed_by_hand_stays_installed(user):
