@@ -26,6 +26,7 @@ LEFT_OUT = re.compile(
 )
 # Importing these prints, opens a browser or a window, or runs a program.
 NOT_IMPORTED = re.compile(r"antigravity|this|idlelib|turtledemo|.+\.(__main__|tests?)")
+OWN_NAME = re.compile(rb"""(?m)^__name__ = ["'](\w+\.\w+)["']""")
 # What some builds of 3.8 and 3.9 lack. Later ones tell, in `sys.stdlib_module_names`.
 OPTIONAL_BEFORE_3_10 = """
     _bz2 _crypt _ctypes _curses _curses_panel _dbm _decimal _gdbm _hashlib _lzma _msi _overlapped
@@ -43,6 +44,7 @@ def read_standard_library(interpreter: Interpreter) -> Distribution:
     """
     folder, top_level = _top_level(interpreter)
     modules = dict(_with_submodules(top_level, folder))
+    modules |= _renamed(modules, folder)
     if "distutils" in modules and "distutils.core" not in modules:
         modules["distutils"] = {}  # Debian leaves a stump, and ships the rest apart
     importable = [name for name in modules if not NOT_IMPORTED.fullmatch(name)]
@@ -55,6 +57,17 @@ def read_standard_library(interpreter: Interpreter) -> Distribution:
         dict(sorted(modules.items())),
         sorted(importable, key=lambda name: ("._" in f".{name}", name)),
     )
+
+
+def _renamed(modules: dict[str, ModuleFiles], home: Path) -> dict[str, ModuleFiles]:
+    """The public modules that have no file, since a private one takes their name."""
+    private = (files for name, files in modules.items() if name[0] == "_" and "source" in files)
+    return {
+        match[1].decode(): files.copy()
+        for files in private
+        if (match := OWN_NAME.search((home / files["source"]).read_bytes()))
+        and match[1].decode() not in modules
+    }
 
 
 def standard_roots(interpreter: Interpreter) -> set[str]:
