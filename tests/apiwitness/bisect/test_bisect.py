@@ -82,6 +82,7 @@ def culprits(result):
     }
 
 
+@pytest.mark.slow
 def test_it_finds_every_culprit_with_its_cause_and_pins_that_work(broken):
     result = broken.ask("bisect", "app")
     assert (result.code, culprits(result)) == (

@@ -99,6 +99,7 @@ def test_declared_dependencies_are_checked_and_their_bounds_corrected(
     )
 
 
+@pytest.mark.slow
 def test_a_long_range_is_sampled_and_bisected(project):
     for number in range(60):
         project.wheel("lib", f"1.{number}", "def f(): ..." if number >= 23 else "")

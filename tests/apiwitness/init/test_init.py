@@ -84,6 +84,7 @@ def test_in_a_sub_folder_the_workflow_goes_to_the_repositorys_top(app):
     )
 
 
+@pytest.mark.slow
 def test_the_workflows_own_steps_run(app):
     app.cli("init", "lib>=1")
     job = yaml.safe_load((app.folder / WORKFLOW).read_text())["jobs"]["witness"]

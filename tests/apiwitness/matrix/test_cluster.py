@@ -120,6 +120,7 @@ def rows(report):
     return [(package["window"], package["releases"]) for package in report["packages"]]
 
 
+@pytest.mark.slow
 def test_the_digests_are_a_local_runs_though_a_worker_is_killed_midway(
     project, cluster, index, tmp_path
 ):
@@ -152,6 +153,7 @@ def test_the_digests_are_a_local_runs_though_a_worker_is_killed_midway(
 
 
 @pytest.mark.parametrize("lost", ["interest", "scheduler"])
+@pytest.mark.slow
 def test_a_run_that_loses_the_scheduler_or_is_interrupted_keeps_what_it_has(project, cluster, lost):
     cluster.ensure(workers=1)
     with start_run(project, cluster) as run:

@@ -29,6 +29,7 @@ def helpers(project):
     }
 
 
+@pytest.mark.slow
 def test_a_quiet_run_fetches_each_page_once_and_a_later_one_sees_every_change(project, far):
     for name in ("shared", "old-only"):
         far.add(name, "1.0", "")

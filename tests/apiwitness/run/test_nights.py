@@ -29,6 +29,7 @@ def yank(index, version, yanked=True):
     index.uploads[file] = index.uploads[file]._replace(yanked=yanked)
 
 
+@pytest.mark.slow
 def test_each_night_has_its_news_and_exit_code(project, index):
     window = ("window", None, None)
     project.write("apiwitness.toml", CONFIG)

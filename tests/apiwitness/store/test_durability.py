@@ -57,6 +57,7 @@ def test_a_run_that_is_stopped_leaves_no_process_and_the_next_one_finishes(proje
     assert list((project.cache / "work").iterdir()) == []
 
 
+@pytest.mark.slow
 def test_two_runs_can_share_a_store(project):
     for version in ("1.0", "2.0"):
         project.wheel("lib", version, "def f(): ...")
