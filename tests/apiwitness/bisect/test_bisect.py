@@ -103,6 +103,7 @@ def test_it_finds_every_culprit_with_its_cause_and_pins_that_work(broken):
     )
 
 
+@pytest.mark.slow
 def test_it_takes_given_ends_and_a_command_and_resumes(broken):
     good = broken.write("good.txt", "app==1.0\nwire==1.0\nclient==1.0\nbystander==1.0")
     bad = broken.write("bad.txt", "app==1.0\nwire==1.0\nclient==1.0\nbystander==1.6")

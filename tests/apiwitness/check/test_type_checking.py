@@ -34,6 +34,7 @@ def found(package):
     return [(f["line"], f["severity"], f["grounds"], f["releases"]) for f in package["findings"]]
 
 
+@pytest.mark.slow
 def test_a_long_range_is_bisected_and_snapshots_answer_for_the_rest(shelf):
     result = shelf.ask("check", "--against", "lib")
     assert (result.code, result.package["window"]) == (1, ">=1.0,<=2.0")

@@ -44,6 +44,7 @@ def test_colour_variables_change_nothing(project):
     assert "u001b" not in result.out and "\x1b" not in result.err
 
 
+@pytest.mark.slow
 def test_the_users_modules_on_the_path_reach_no_process_of_ours(user, tmp_path):
     script = Path(sys.executable).with_name("apiwitness")
     places = {"APIWITNESS_STORE": str(tmp_path / "store"), "APIWITNESS_CACHE": str(tmp_path)}

@@ -67,6 +67,7 @@ def test_two_runs_can_share_a_store(project):
     assert stored(project) == ["1.0", "2.0"]
 
 
+@pytest.mark.slow
 def test_a_write_that_fails_leaves_the_store_whole(project):
     project.wheel("lib", "1.0", "")
     # Small as source, and larger as a snapshot than any other file of the run.
