@@ -151,14 +151,11 @@ class Snapshots:
 
     def roots(self, packages: Sequence[PackageConfig]) -> dict[str, tuple[str, ...]]:
         """The names that each package is imported by; none for one that cannot be had."""
-        known: dict[str, tuple[str, ...]] = {}
-        for summary in self.store.summaries() if packages else ():
-            if self._is_own(summary.name, summary.origin):
-                known[summary.name] = tuple({*known.get(summary.name, ()), *summary.roots})
-        if any(package.name == PYTHON for package in packages):
-            known[PYTHON] = tuple({*known.get(PYTHON, ()), *_roots_of_installed_pythons()})
+        known = {package.name: self._stored_roots(package.name) for package in packages}
+        if PYTHON in known:
+            known[PYTHON] |= _roots_of_installed_pythons()
         found = in_parallel(
-            lambda package: known.get(package.name) or self._peek_at_roots(package),
+            lambda package: tuple(known[package.name]) or self._peek_at_roots(package),
             packages,
             2 * self._settings.jobs,
             self._progress,
@@ -212,6 +209,11 @@ class Snapshots:
     ) -> list[ListedRelease]:
         stored = (summary.version for summary in self.store.summaries(PYTHON))
         return python_releases([*stored, *only], asked)
+
+    def _stored_roots(self, name: str) -> set[str]:
+        summaries = self.store.summaries(name)
+        own = {origin for origin in {s.origin for s in summaries} if self._is_own(name, origin)}
+        return {root for summary in summaries if summary.origin in own for root in summary.roots}
 
     def _peek_at_roots(self, package: PackageConfig) -> tuple[str, ...]:
         with contextlib.suppress(InputError, InstallError):
