@@ -11,13 +11,15 @@ from .checker.running import CheckerError, CheckerSetup, checker_name
 from .code import CodeExaminer
 from .examining import CodebaseExaminer
 from .flow.codebase import Codebase, read_codebase
-from .imports import at_imports, imported_packages, is_under, run_time_imports
+from .flow.references import is_under
+from .imports import at_imports, imported_packages, run_time_imports
 from .places import shown_path
 from .reading.discovery import find_files
 from .reading.markup import split_markdown, split_rst
 from .reading.sources import read_source
 from .reading.spans import Locator
 from .snippets import SnippetResult, check_snippets, is_code
+from .unread import unreadable_files
 
 __all__ = [
     "CheckedEnvironment",
@@ -44,4 +46,5 @@ __all__ = [
     "shown_path",
     "split_markdown",
     "split_rst",
+    "unreadable_files",
 ]

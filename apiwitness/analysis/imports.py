@@ -9,7 +9,7 @@ from ..config.models import PackageConfig
 from ..findings.problems import Place, Problem
 from .binding.fallbacks import under_guard
 from .flow.codebase import Codebase
-from .flow.references import dotted
+from .flow.references import dotted, is_under
 from .places import Places
 
 # An installer runs it in an environment of its own.
@@ -62,11 +62,6 @@ def at_imports(
                 lines = use.statement_line or use.line, use.last_line
                 if source.path.name != BUILD_SCRIPT and not source.ignores(kept.kind, *lines):
                     yield kept, places.at(source, use.line)
-
-
-def is_under(path: str, roots: Collection[str]) -> bool:
-    """Whether a dotted path is one of these modules, or is inside one."""
-    return any(f"{path}.".startswith(f"{root}.") for root in roots)
 
 
 def run_time_imports(codebase: Codebase) -> set[str]:

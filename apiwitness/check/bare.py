@@ -11,7 +11,7 @@ from ..config.settings import Settings
 from ..declarations.locks import locked_release
 from ..declarations.markers import nearest_python
 from ..declarations.project import read_declarations
-from ..declarations.tools.uv import find_workspace
+from ..declarations.tools.uv import workspace_of
 from ..environments import interpreters_by_nearness
 from ..releases import ListedRelease
 from ..support.installed import installed_release
@@ -25,7 +25,7 @@ def release_in_use(name: str, settings: Settings) -> Version | None:
     found = installed_release(name, settings.project)
     if found is None:
         declared = read_declarations(settings.project)
-        root = find_workspace(declared, declared.folder).root
+        root = workspace_of(declared.folder).root
         found = locked_release(name, root, nearest_python(declared.requires_python))
     with contextlib.suppress(InvalidVersion):
         return Version(found or "")

@@ -1,12 +1,11 @@
 """`apiwitness check`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from . import output
-from .options import Checker, Details, Out, Releases, with_project
+from .options import Checker, CheckFormatOption, Details, Out, Paths, Releases, with_project
 from .output import CheckFormat
 
 if TYPE_CHECKING:
@@ -16,9 +15,7 @@ if TYPE_CHECKING:
 @with_project
 def check(
     project: "Project",
-    paths: Annotated[
-        list[Path] | None, typer.Argument(help="Files or folders. Default: the project.")
-    ] = None,
+    paths: Paths = None,
     against: Annotated[
         list[str] | None,
         typer.Option(
@@ -42,14 +39,7 @@ def check(
     checker: Checker = None,
     details: Details = False,
     out: Out = None,
-    format: Annotated[
-        CheckFormat,
-        typer.Option(
-            case_sensitive=False,
-            metavar="FORMAT",
-            help="text, markdown, json, github, sarif or junit.",
-        ),
-    ] = CheckFormat.TEXT,
+    format: CheckFormatOption = CheckFormat.TEXT,
 ) -> None:
     """Find out on which releases your code, documents and tests work.
 

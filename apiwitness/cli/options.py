@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
-from .output import Format, progress
+from .output import CheckFormat, Format, progress
 
 Command = Callable[..., None]
 ENVIRONMENTS = "Environments"
@@ -17,6 +17,13 @@ INDEX = "Index"
 FormatOption = Annotated[
     Format, Option("--format", case_sensitive=False, help="How to print the result.")
 ]
+CheckFormatOption = Annotated[
+    CheckFormat,
+    Option(
+        case_sensitive=False, metavar="FORMAT", help="text, markdown, json, github, sarif or junit."
+    ),
+]
+Paths = Annotated[list[Path] | None, Argument(help="Files or folders. Default: the project.")]
 Checker = Annotated[
     bool | None,
     Option(

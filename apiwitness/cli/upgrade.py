@@ -7,7 +7,7 @@ import typer
 
 from . import output
 from .environments import piped_for
-from .options import Checker, Details, with_project
+from .options import Checker, CheckFormatOption, Details, Paths, with_project
 from .output import CheckFormat
 
 if TYPE_CHECKING:
@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 @with_project
 def upgrade(
     project: "Project",
-    paths: Annotated[
-        list[Path] | None, typer.Argument(help="Files or folders. Default: the project.")
-    ] = None,
+    paths: Paths = None,
     old: Annotated[
         str | None,
         typer.Option(
@@ -49,14 +47,7 @@ def upgrade(
         Path | None,
         typer.Option(metavar="DIR", help="Also write upgrade.md and upgrade.json here."),
     ] = None,
-    format: Annotated[
-        CheckFormat,
-        typer.Option(
-            case_sensitive=False,
-            metavar="FORMAT",
-            help="text, markdown, json, github, sarif or junit.",
-        ),
-    ] = CheckFormat.TEXT,
+    format: CheckFormatOption = CheckFormat.TEXT,
 ) -> None:
     """Find out what breaks in your code if all your dependencies, and Python, move.
 

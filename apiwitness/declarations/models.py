@@ -18,6 +18,7 @@ from ..support.redaction import printable, without_urls
 from .origins import Origins
 
 Role = Literal["shipped", "optional", "development"]
+ROLES: tuple[Role, ...] = ("shipped", "optional", "development")
 Table = dict[str, Any]
 # What reading a table of the wrong shape, or a malformed requirement or marker, raises.
 MALFORMED = (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError)

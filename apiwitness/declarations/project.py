@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from .locks import locked_origins
 from .markers import applies, nearest_python
-from .models import Declarations, DeclaredRequirement, Role, table_at
+from .models import ROLES, Declarations, DeclaredRequirement, Role, table_at
 from .origins import Index, Origin, Origins, Unfollowed
 from .ranges import gaps
 from .tools.pdm import read_pdm
@@ -21,9 +21,8 @@ from .tools.pipenv import read_pipfile
 from .tools.poetry import read_poetry
 from .tools.setuptools import read_setuptools
 from .tools.standard import read_standard
-from .tools.uv import find_workspace, read_manifest, read_uv, read_uv_origins
+from .tools.uv import find_workspace, read_manifest, read_uv, read_uv_origins, workspace_of
 
-ROLES: tuple[Role, ...] = ("shipped", "optional", "development")
 TESTING = ("test", "tests", "testing", "dev")
 
 
@@ -45,7 +44,7 @@ def read_declarations(folder: Path) -> Declarations:
 
 def own_names(folder: Path) -> set[str]:
     """The canonical names of the project, and of every member of its workspace."""
-    return set(find_workspace(Declarations(folder), folder).named)
+    return set(workspace_of(folder).named)
 
 
 def _read_member(found: Declarations, folder: Path) -> None:
@@ -75,7 +74,7 @@ def _is_sound(found: Declarations, declared: DeclaredRequirement) -> bool:
 def declared_origins(project: Path) -> Origins:
     """Where the project's packages come from, by its declarations and then by its lock file."""
     found = read_declarations(project)
-    root = find_workspace(found, found.folder).root
+    root = workspace_of(found.folder).root
     locked = locked_origins(root, nearest_python(found.requires_python))
     # Authors compare their own published releases, so being the project is no bar by itself.
     locked.by_package = {k: o for k, o in locked.by_package.items() if k not in found.names}

@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from ..render.data import to_json
 from ..render.document import Document
 from ..render.markdown import to_markdown
 from ..support.files import write_atomically
-from .models import Report
 
 
-def save_report(report: Report, words: Document, folder: Path) -> None:
-    """Write report.md and report.json."""
-    write_atomically(folder / "report.md", to_markdown(words).encode())
-    write_atomically(folder / "report.json", to_json(report).encode())
+def save_report(report: BaseModel, words: Document, folder: Path, stem: str = "report") -> None:
+    """Write its words as Markdown and its data as JSON, in two files of that stem."""
+    write_atomically(folder / f"{stem}.md", to_markdown(words).encode())
+    write_atomically(folder / f"{stem}.json", to_json(report).encode())

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..declarations.models import Declarations, table_at
+from ..declarations.models import table_at
 from ..declarations.origins import Index, anchored
-from ..declarations.tools.uv import find_workspace
+from ..declarations.tools.uv import workspace_of
 from ..support.files import read_text, read_toml
 
 # Settings of uv that say how to reach an index. Those that would change a resolution stay out.
@@ -125,7 +125,7 @@ def _uv_files(project: Path) -> list[Path]:
     if os.environ.get("UV_NO_CONFIG"):
         return []
     files: list[Path] = []
-    root = find_workspace(Declarations(project), project).root
+    root = workspace_of(project).root
     for folder in dict.fromkeys((project, root, *root.parents)):
         if files and folder != root:  # uv looks further up only until it finds some
             break

@@ -11,8 +11,7 @@ from ..config.loading import FILE_NAME
 from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..declarations.locks import lock_files
-from ..declarations.models import Declarations
-from ..declarations.tools.uv import find_workspace
+from ..declarations.tools.uv import workspace_of
 from ..environments import own_interpreter
 from ..errors import ApiwitnessError, InputError
 from ..progress import Progress
@@ -84,7 +83,7 @@ def _cost(package: PackageConfig, snapshots: Snapshots) -> int | None:
 
 def _lock(project: Path, repository: Path) -> str | None:
     """The project's lock file, else its requirements file, from the top of the repository."""
-    root = find_workspace(Declarations(project), project).root
+    root = workspace_of(project).root
     for file in (*lock_files(root), project / "requirements.txt"):
         if file.is_file() and file.resolve().is_relative_to(repository.resolve()):
             return _within(repository, file)

@@ -21,7 +21,7 @@ from ..declarations.markers import nearest_python
 from ..declarations.models import Declarations
 from ..declarations.origins import Unfollowed
 from ..declarations.project import dependencies, read_declarations
-from ..declarations.tools.uv import find_workspace
+from ..declarations.tools.uv import workspace_of
 from ..ends import End
 from ..environments import Interpreter, find_interpreter, interpreters_by_nearness
 from ..errors import CouldNotFindOut, InputError
@@ -62,7 +62,7 @@ class Chooser:
 
     def _default(self) -> str | None:
         """The lock file, else the virtual environment. None stands for the declarations."""
-        root = find_workspace(Declarations(self.declared.folder), self.declared.folder).root
+        root = workspace_of(self.declared.folder).root
         folders = (
             folder / name for folder in (self.declared.folder, root) for name in ENVIRONMENT_FOLDERS
         )

@@ -6,20 +6,18 @@ from pathlib import Path
 
 from reconcile.verdicts import combine
 
-from ..analysis import Codebase, read_codebase, shown_path
+from ..analysis import Codebase, read_codebase, unreadable_files
 from ..config.settings import Settings
 from ..declarations.project import dependencies
 from ..ends import End, Subject, Subjects
 from ..environments import user_project
 from ..errors import InputError
-from ..findings.models import Unreadable
+from ..findings.saving import save_report
 from ..listings import Side
 from ..progress import Progress
-from ..render.data import to_json
-from ..render.markdown import to_markdown
 from ..render.words import code, listing
 from ..snapshots import PYTHON
-from ..support.files import refuse_file_as_folder, write_atomically
+from ..support.files import refuse_file_as_folder
 from .choosing import Chooser
 from .commands import run_at_both
 from .judging import Judged, examine, judge
@@ -70,14 +68,10 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
         judged.append(failures)
     if unsupplied := listing(map(code, sorted(finder.unsupplied)), 8):
         notes.append(f"No package at either end supplies {unsupplied}, so that was not checked.")
-    return _written(_assemble(old, new, judged, pins, runs, notes, codebase), request.out)
-
-
-def _written(result: UpgradeReport, folder: Path | None) -> UpgradeReport:
-    if folder:
+    result = _assemble(old, new, judged, pins, runs, notes, codebase)
+    if request.out:
         whole = describe_upgrade(result.model_copy(update={"details": True}))
-        write_atomically(folder / "upgrade.md", to_markdown(whole).encode())
-        write_atomically(folder / "upgrade.json", to_json(result).encode())
+        save_report(result, whole, request.out, "upgrade")
     return result
 
 
@@ -146,10 +140,6 @@ def _assemble(
         ),
         pins=tuple(pins),
         command=runs,
-        unreadable=tuple(
-            Unreadable(file=shown_path(source.path, codebase.shown_from), reason=source.problem)
-            for source in codebase.sources
-            if source.problem
-        ),
+        unreadable=tuple(unreadable_files(codebase)),
         notes=(*(note for found in judged for note in found.notes), *notes),
     )

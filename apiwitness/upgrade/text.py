@@ -2,15 +2,16 @@
 
 from ..findings.causes import FEW_PLACES, cause_lines
 from ..findings.models import PackageReport, ReleaseReport, Report
+from ..findings.summary import DETAILS
 from ..findings.text import cut_short, section
 from ..listings import side_notes
 from ..render.document import Code, Document, Grid, Heading, Paragraph
 from ..render.words import code, count, listing, shorten
+from ..support.standard import PYTHON
 from .models import PackageUpgrade, UpgradeReport
 
 MOST_ROWS = 12
 MOST_CAUSES = {"Breaks": 15, "May break": 4, "Notes": 4}
-DETAILS = "--details"
 
 
 def describe_upgrade(upgrade: UpgradeReport) -> Document:
@@ -137,7 +138,7 @@ def _advice(upgrade: UpgradeReport) -> Document:
     if upgrade.verdict != "incompatible":
         return []
     python = next(
-        (r for r in upgrade.packages if r.name == "python" and r.verdict == "incompatible"), None
+        (r for r in upgrade.packages if r.name == PYTHON and r.verdict == "incompatible"), None
     )
     stay = f"stay on Python {python.a}" if python else ""
     text = "Change the lines above."

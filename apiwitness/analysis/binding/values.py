@@ -35,6 +35,7 @@ from ..flow.references import (
     Unbound,
     VersionOf,
     dotted,
+    is_under,
 )
 
 
@@ -123,7 +124,7 @@ class Evaluator(ABC):
 
     def owns(self, path: str) -> bool:
         """Whether a dotted path is inside the package."""
-        return any(f"{path}.".startswith(f"{root}.") for root in self._roots)
+        return is_under(path, self._roots)
 
     def evaluate(self, reference: Reference) -> Evaluated:
         """What a linked reference comes to."""

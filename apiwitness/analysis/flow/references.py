@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
@@ -428,3 +428,8 @@ def dotted(reference: Reference | None) -> str | None:
         above = dotted(reference.base)
         return above and f"{above}.{reference.name}"
     return reference.name if type(reference) is Imported else None
+
+
+def is_under(path: str, roots: Collection[str]) -> bool:
+    """Whether a dotted path is one of these modules, or is inside one."""
+    return any(f"{path}.".startswith(f"{root}.") for root in roots)

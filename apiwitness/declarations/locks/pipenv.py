@@ -2,7 +2,7 @@
 
 from ..markers import applies
 from ..models import Table, table_at
-from ..tools.pipenv import marker_of, named_sources, python_of, source_of
+from ..tools.pipenv import marker_of, named_sources, pythons_of, source_of
 from .models import Context, Locked, LockFile, LockFormat, split
 
 
@@ -24,8 +24,7 @@ def _read(data: Table, context: Context) -> LockFile:
 
 
 def _pythons(data: Table) -> str | None:
-    python = python_of(data["_meta"])
-    return f"=={python}.*" if python and python[0].isdigit() else python
+    return pythons_of(data["_meta"])
 
 
 FORMAT = LockFormat("Pipfile.lock", lambda data: "_meta" in data, _pythons, _read)

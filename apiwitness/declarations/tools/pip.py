@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from ...support.files import read_text
 from ..markers import applies, nearest_python
-from ..models import Declarations, DeclaredRequirement, Role, role_of_extra
+from ..models import ROLES, Declarations, DeclaredRequirement, Role, role_of_extra
 from ..origins import Origins
 from ..references import EDITABLE, direct_reference
 from ..requirement_files import INCLUDE, Line, origins_in, requirement_lines
@@ -20,7 +20,6 @@ FILE_NAME = re.compile(r"(?i)(?:(.*)[-_.])?requirements(?:[-_.](.*))?\.(?:in|txt
 SHIPPED = ("", "base", "common", "core", "default", "main", "app", "install", "runtime")
 DEPLOYED = ("prod", "production")
 NOT_REQUIREMENTS = re.compile(r"(?i)readme|license|constraints?\b")
-ROLES = ("shipped", "optional", "development")
 
 
 def add_line(found: Declarations, line: str, role: Role, file: Path, group: str = "") -> None:

@@ -29,8 +29,8 @@ def read_pipfile(found: Declarations, folder: Path) -> None:
         found.origins.add_indexes(named.values())
     with found.reading(file, "[requires]"):
         # It names the Python of one environment, so it is no limit on a package's own range.
-        if (python := python_of(data)) and not found.requires_python:
-            found.limit_python(f"=={python}.*" if python[0].isdigit() else python)
+        if (allowed := pythons_of(data)) and not found.requires_python:
+            found.limit_python(allowed)
     for category in (key for key in data if key not in NOT_PACKAGES):
         group = canonicalize_name(category).removesuffix("packages").rstrip("-")
         role: Role = role_of_extra(group) if group else "shipped"
@@ -50,11 +50,11 @@ def read_pipfile(found: Declarations, folder: Path) -> None:
                 add_line(found, f"{line} ; {marker}" if marker else line, role, file, group)
 
 
-def python_of(data: Table) -> str | None:
-    """The Python that `[requires]` asks for."""
+def pythons_of(data: Table) -> str | None:
+    """The range of Pythons that `[requires]` asks for."""
     requires = table_at(data, "requires")
-    python = requires.get("python_full_version") or requires.get("python_version")
-    return str(python) if python else None
+    python = str(requires.get("python_full_version") or requires.get("python_version") or "")
+    return f"=={python}.*" if python[:1].isdigit() else python or None
 
 
 def named_sources(sources: list[Table], folder: Path) -> dict[str, Index]:

@@ -65,6 +65,11 @@ def find_workspace(found: Declarations, folder: Path) -> Workspace:
     return Workspace(folder, [])
 
 
+def workspace_of(folder: Path) -> Workspace:
+    """As `find_workspace`, for a caller that does not report what could not be read."""
+    return find_workspace(Declarations(folder), folder)
+
+
 def _matching(root: Path, table: Table, key: str) -> set[Path]:
     patterns = [os.path.relpath(root / pattern, root) for pattern in table.get(key, [])]
     return {
