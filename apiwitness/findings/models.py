@@ -23,6 +23,30 @@ the spot, it was inferred, the name alone suggests it, a type checker says so, o
 Standing = Literal["fine", "wrong", "unknown"]
 
 
+class Replacement(Frozen):
+    """What to write instead of a name or keyword that is gone, and why we hold that."""
+
+    old: str
+    """The dotted path that is gone, which may be a module or class above the one that is used.
+    For a keyword, the path of what takes it."""
+    new: str
+    """A dotted path, as `builtins.float` is for a built-in, or a keyword's name."""
+    parameter: str | None = None
+    """The keyword that is gone, if this is about one."""
+    others: tuple[str, ...] = ()
+    """Other paths that the same evidence gives, each as good as `new`."""
+    evidence: str
+    """Where it comes from, in a sentence or two, with the package's own words if it has some."""
+    drop_in: bool = False
+    """Writing `new` keeps what the code did, so it takes no judgement."""
+    requires: str | None = None
+    """The distribution that has `new`, if that is another one."""
+    since: str | None = None
+    """The earliest release that was seen to have `new`, of those up to the target."""
+    deprecated_in: str | None = None
+    removed_in: str | None = None
+
+
 class Finding(Frozen):
     """One problem, at one place, on some releases."""
 
@@ -40,6 +64,12 @@ class Finding(Frozen):
     message: str
     hint: str = ""
     grounds: Grounds = "direct"
+    replacement: str | None = None
+    """What to write instead: a dotted path, or a keyword's name. None without evidence."""
+    evidence: str | None = None
+    """Where the replacement comes from. Without one, what the package says of the change."""
+    repair: Replacement | None = Field(default=None, exclude=True)
+    """All that is known of the replacement."""
 
 
 class ReleaseReport(Frozen):
