@@ -6,6 +6,8 @@ Each method imports its own command, so that none waits for the code of the othe
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -315,7 +317,7 @@ class Project:
     @contextlib.contextmanager
     def _working(self) -> Iterator[Settings]:
         """Afterwards, the cache is brought back under its limit, unless the user cannot wait."""
-        settings = self._settings
+        settings = dataclasses.replace(self._settings, read=functools.cache(self._settings.read))
         try:
             yield settings
         except Exception:

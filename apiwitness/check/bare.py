@@ -10,7 +10,6 @@ from packaging.version import InvalidVersion, Version
 from ..config.settings import Settings
 from ..declarations.locks import locked_release
 from ..declarations.markers import nearest_python
-from ..declarations.project import read_declarations
 from ..declarations.tools.uv import workspace_of
 from ..environments import interpreters_by_nearness
 from ..releases import ListedRelease
@@ -24,7 +23,7 @@ def release_in_use(name: str, settings: Settings) -> Version | None:
     """The one in the project's virtual environment, else the one in its lock file."""
     found = installed_release(name, settings.project)
     if found is None:
-        declared = read_declarations(settings.project)
+        declared = settings.declarations
         root = workspace_of(declared.folder).root
         found = locked_release(name, root, nearest_python(declared.requires_python))
     with contextlib.suppress(InvalidVersion):

@@ -1,7 +1,7 @@
 """The configuration with the command line laid over it."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from reconcile.requirements import spell_specifier
 
 from ..declarations.finding import find_project
+from ..declarations.models import Declarations
 from ..declarations.origins import Origins
 from ..declarations.project import (
     dependencies,
@@ -47,6 +48,13 @@ class Settings:
     """The folder that a report's paths start from."""
     origins: Origins | None = None
     """Where an environment that the command was given says that its packages come from."""
+    read: Callable[[Path], Declarations] = field(default=read_declarations, compare=False)
+    """How the declarations are got. One command remembers them, and the next reads them again."""
+
+    @property
+    def declarations(self) -> Declarations:
+        """What the project's files declare."""
+        return self.read(self.project)
 
     @property
     def project_key(self) -> str:
@@ -117,9 +125,9 @@ class Settings:
     def declared_range(self, name: str, releases: Iterable[Version] = ()) -> str | None:
         """The project's own requirement. It takes the releases to spell out Poetry's `||`."""
         if name == PYTHON:
-            written = read_declarations(self.project).requires_python
+            written = self.declarations.requires_python
             return written and spell_specifier(in_minor_versions(SpecifierSet(written)))
-        declared = dependencies(read_declarations(self.project)).get(name)
+        declared = dependencies(self.declarations).get(name)
         return None if declared is None else spell_specifier(exact_range(declared, releases))
 
 

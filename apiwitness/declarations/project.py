@@ -71,9 +71,8 @@ def _is_sound(found: Declarations, declared: DeclaredRequirement) -> bool:
     return False
 
 
-def declared_origins(project: Path) -> Origins:
+def declared_origins(found: Declarations) -> Origins:
     """Where the project's packages come from, by its declarations and then by its lock file."""
-    found = read_declarations(project)
     root = workspace_of(found.folder).root
     locked = locked_origins(root, nearest_python(found.requires_python))
     # Authors compare their own published releases, so being the project is no bar by itself.
@@ -118,10 +117,9 @@ def dependencies(
 
 
 def declared_requirements(
-    folder: Path, roles: Collection[Role] = ROLES, python: str | None = None
+    found: Declarations, roles: Collection[Role] = ROLES, python: str | None = None
 ) -> dict[str, Requirement]:
     """Those of the project's `dependencies` that come from an index, by canonical name."""
-    found = read_declarations(folder)
     return {
         name: declared.requirement
         for name, declared in dependencies(found, roles, python).items()
@@ -129,9 +127,8 @@ def declared_requirements(
     }
 
 
-def left_unchecked(folder: Path) -> list[str]:
+def left_unchecked(found: Declarations) -> list[str]:
     """A sentence for each declaration that was not read, or whose source cannot be followed."""
-    found = read_declarations(folder)
     return found.unread + [
         f"{name} is not looked up by its name, since it is {origin.why}."
         for name in dependencies(found)

@@ -8,7 +8,7 @@ from reconcile.versions import minor_of
 from ..analysis import Codebase, read_codebase
 from ..config.models import PackageConfig
 from ..config.settings import Settings
-from ..declarations.project import declared_requirements, read_declarations
+from ..declarations.project import declared_requirements
 from ..ends import End, Subject, Subjects
 from ..listings import (
     Listing,
@@ -49,7 +49,7 @@ def drift(
     asked = settings.wanted_packages(requirements)
     sides = first, second = _read_sides((a, b), asked, settings, piped, progress)
     codebase = _read_code(settings)
-    declared = read_declarations(settings.project)
+    declared = settings.declarations
     ends = [End(side, interpreter_for(side, settings), settings, progress) for side in sides]
     finder = Subjects(ends[0], ends[1], codebase, declared)
     imported = finder.find()
@@ -109,7 +109,7 @@ def _relevant(
     return {
         "asked for": {package.name for package in asked},
         "imported": {subject.name for subject in imported},
-        "declared": declared_requirements(settings.project).keys(),
+        "declared": declared_requirements(settings.declarations).keys(),
         "requested": {name for side in sides for name in truly_requested(side)},
     }
 

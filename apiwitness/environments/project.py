@@ -107,7 +107,7 @@ def _located(
 
     A folder is built, as the project itself is, and what it needs is located in turn.
     """
-    origins, located, places = declared_origins(settings.project), [], dict[str, str]()
+    origins, located, places = declared_origins(settings.declarations), [], dict[str, str]()
     waiting = [(line, True) for line in lines]
     for line, is_direct in waiting:
         with contextlib.suppress(InvalidRequirement):

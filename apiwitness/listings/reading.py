@@ -12,7 +12,7 @@ from ..config.models import PackageConfig, fixed_time, parse_time
 from ..config.settings import Settings
 from ..declarations.markers import nearest_python
 from ..declarations.origins import Unfollowed
-from ..declarations.project import dependencies, own_names, read_declarations
+from ..declarations.project import dependencies, own_names
 from ..declarations.requirement_files import Opener, open_on_disk
 from ..environments import InstallError, Interpreter, Resolver, find_interpreter, own_interpreter
 from ..errors import CouldNotFindOut, InputError
@@ -147,7 +147,7 @@ def _read_time(argument: str, packages: Sequence[PackageConfig], settings: Setti
 
 def _add_declared(listing: Listing, settings: Settings) -> None:
     """What the project needs to run, under a Python that it allows."""
-    project = read_declarations(settings.project)
+    project = settings.declarations
     listing.python = nearest_python(project.requires_python)
     python = interpreter_for(listing, settings).version
     listing.notes += project.unread

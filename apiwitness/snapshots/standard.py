@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..config.settings import Settings
-from ..declarations.project import read_declarations
 from ..errors import ApiwitnessError
 from ..matrix import Outcome
 from ..support.standard import PYTHON
@@ -37,7 +36,7 @@ def import_names(
     if all(used.issubset(record.roots) for record in records):
         return ImportNames(roots, [])
     # Whatever their markers say: a backport is declared for just the Pythons that need it.
-    found = read_declarations(settings.project)
+    found = settings.declarations
     names = sorted({declared.name for declared in found.requirements} - found.names - {PYTHON})
     supplied: list[str] = []
     for name in names:

@@ -20,7 +20,7 @@ from ..declarations.locks import lock_files
 from ..declarations.markers import nearest_python
 from ..declarations.models import Declarations
 from ..declarations.origins import Unfollowed
-from ..declarations.project import dependencies, read_declarations
+from ..declarations.project import dependencies
 from ..declarations.tools.uv import workspace_of
 from ..ends import End
 from ..environments import Interpreter, find_interpreter, interpreters_by_nearness
@@ -43,7 +43,7 @@ class Chooser:
         self._settings = settings
         self._progress = progress
         self._piped = piped
-        self.declared: Declarations = read_declarations(settings.project)
+        self.declared: Declarations = settings.declarations
 
     def ends(self, old: str | None, new: str | None, old_python: str | None) -> tuple[End, End]:
         """The old end and the new, neither of them resolved yet."""

@@ -1,14 +1,17 @@
 """A check that names no package tries few releases, and advises by shipped code."""
 
 from datetime import UTC, datetime
+from unittest import mock
 
 import pytest
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from apiwitness import Project
 from apiwitness.check.bare import worth_searching
 from apiwitness.check.sampling import between_causes
 from apiwitness.check.shipped import is_shipped
+from apiwitness.declarations import project as declarations
 from apiwitness.releases import ListedRelease, ReleaseFile
 
 
@@ -66,3 +69,16 @@ def test_what_ships(tmp_path):
     shipped = ["a.py", "src/app/a.py", "app/testing/a.py", "app/contest.py"]
     aside = ["test/a.py", "app/tests/a.py", "app/test_a.py", "docs/conf.py", "README.md"]
     assert [name for name in shipped + aside if is_shipped(project / name, project)] == shipped
+
+
+def test_declarations_are_read_once_for_a_command_and_again_for_the_next(project):
+    project.wheel("lib", "1.0", "f = 1")
+    project.write("pyproject.toml", '[project]\nname = "app"\ndependencies = ["lib>=1"]')
+    project.write("app.py", "from lib import f")
+    places = {"store": project.store, "cache": project.cache, "find_links": project.wheels}
+    own = Project(project.folder, no_index=True, **places)
+    with mock.patch.object(declarations, "_read_member", wraps=declarations._read_member) as read:
+        assert own.check(checker=False).packages[0].supports == ">=1"
+    assert read.call_count == 1
+    project.write("pyproject.toml", '[project]\nname = "app"\ndependencies = ["lib<2"]')
+    assert own.check(checker=False).packages[0].supports == "<2"
