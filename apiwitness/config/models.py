@@ -157,6 +157,8 @@ class Limits(Table):
     """For the user's own command, on one release."""
     checker_seconds: float = Field(default=300, gt=0, le=86_400)
     """For one run of the type checker."""
+    history_snapshots: int = Field(default=12, ge=0, le=1000)
+    """For each package, how many may be taken to find where names went and what replaces them."""
     memory_mb: int = Field(default=4096, ge=64, le=1 << 24)
     cache_mb: int = Field(default=4096, ge=0, le=1 << 30)
 

@@ -1,1 +1,8 @@
-"""What to write instead of a name that is gone, and the edits that write it."""
+"""What to write instead of a name or keyword that is gone, and the evidence for it."""
+
+from .advising import advise
+from .historian import Historian
+from .models import Advice, Border, Trial
+from .questions import Sought
+
+__all__ = ["Advice", "Border", "Historian", "Sought", "Trial", "advise"]

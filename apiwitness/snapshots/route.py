@@ -34,7 +34,7 @@ from ..releases import (
     stored_offline,
 )
 from ..store.derived import remembered
-from ..store.folder import Store
+from ..store.folder import SnapshotSummary, Store
 from ..store.origins import FILES
 from ..store.wanted import Wanted, will_do
 from ..support.parallel import in_parallel
@@ -169,6 +169,12 @@ class Snapshots:
         """What is stored or published, for choosing what to ask for."""
         return self._site.mirror if self._site else Store(self._settings.store)
 
+    def summaries(self, name: str) -> list[SnapshotSummary]:
+        """What is stored or published of the package that the project means by that name."""
+        summaries = self.store.summaries(name)
+        own = {origin for origin in {s.origin for s in summaries} if self._is_own(name, origin)}
+        return [summary for summary in summaries if summary.origin in own]
+
     def is_at_hand(self, wanted: Wanted) -> bool:
         """Whether `get` would answer without asking an index."""
         is_own = self._is_own(wanted.name, wanted.origin)
@@ -211,9 +217,7 @@ class Snapshots:
         return python_releases([*stored, *only], asked)
 
     def _stored_roots(self, name: str) -> set[str]:
-        summaries = self.store.summaries(name)
-        own = {origin for origin in {s.origin for s in summaries} if self._is_own(name, origin)}
-        return {root for summary in summaries if summary.origin in own for root in summary.roots}
+        return {root for summary in self.summaries(name) for root in summary.roots}
 
     def _peek_at_roots(self, package: PackageConfig) -> tuple[str, ...]:
         with contextlib.suppress(InputError, InstallError):
