@@ -196,7 +196,7 @@ class CodeExaminer:
     def unfollowed(self) -> list[UnfollowedUse]:
         """Each use that `uses` counts as unresolved."""
         found = [
-            UnfollowedUse(**self._places.at(source, use.line)._asdict(), reason=reason)
+            UnfollowedUse(**self._places.at(source, use.line).fields(), reason=reason)
             for tally in self._tallies
             if (reason := self._why_not_followed(tally))
             for source, use in tally.occurrences
@@ -209,7 +209,7 @@ class CodeExaminer:
 
     def _report(self, at: int, problem: Problem, occurrences: list[Occurrence]) -> None:
         places = [
-            self._places.at(source, use.line)
+            replace(self._places.at(source, use.line), extent=use.extent)
             for source, use in occurrences
             if not source.ignores(problem.kind, use.statement_line or use.line, use.last_line)
             and not (self._is_standard and is_built_with_setuptools(source, problem.path))

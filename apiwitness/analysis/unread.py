@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from ..findings.hints import Remark
 from ..findings.models import Skipped, Unreadable
@@ -44,7 +45,7 @@ def unread_problems(
         if not source.problem or source.ignores(NOT_CHECKED, 0, 0):
             continue
         if source.may_import(tops) or (source.was_named and source.mentions(tops)):
-            place = places.at(source, 1)._replace(source=None)
+            place = replace(places.at(source, 1), source=None)
             name = code(place.file or "")
             message = f"{name} could not be checked: {source.problem}"
             # A cell that is not Python runs on no release, and the other cells were checked.

@@ -20,6 +20,8 @@ Reality = Literal["yes", "partly", "older", "newer", "never", "unknown"]
 Grounds = Literal["direct", "inferred", "name", "checker", "run"]
 """Why we hold that the code means what a finding is about: it is spelled from an import or built on
 the spot, it was inferred, the name alone suggests it, a type checker says so, or it was run."""
+Extent = tuple[int, int, int, int]
+"""First line and column, then last line and column, as `ast` counts them."""
 Standing = Literal["fine", "wrong", "unknown"]
 
 
@@ -70,6 +72,10 @@ class Finding(Frozen):
     """Where the replacement comes from. Without one, what the package says of the change."""
     repair: Replacement | None = Field(default=None, exclude=True)
     """All that is known of the replacement."""
+    extents: tuple[Extent, ...] = Field(default=(), exclude=True)
+    """Where each such use on the line is written."""
+    positional: int = Field(default=0, exclude=True)
+    """How many of the callee's parameters are given by position, if that is the trouble."""
 
 
 class ReleaseReport(Frozen):

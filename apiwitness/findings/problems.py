@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, Protocol
 
 from reconcile.api import Api, Resolved
 from reconcile.changes.models import SEVERITIES, Severity
@@ -22,18 +22,25 @@ from .hints import (
     spell_hints,
 )
 from .kinds import KINDS
-from .models import Finding, Grounds
+from .models import Extent, Finding, Grounds
 
 NOT_CHECKED = "not-checked"
 
 
-class Place(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Place:
     """A line of one of the user's files."""
 
     file: str | None = None
     line: int | None = None
     source: str | None = None
     cell: int | None = None
+    extent: Extent | None = field(default=None, compare=False)
+    """Where the use is written. Two uses on one line are still one place."""
+
+    def fields(self) -> dict[str, Any]:
+        """The place, as a finding has it."""
+        return {"file": self.file, "line": self.line, "source": self.source, "cell": self.cell}
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,8 @@ class Problem:
     grounds: Grounds = "direct"
     decisive: bool = True
     """False for what could not be checked, if the project does not depend on it."""
+    positional: int = 0
+    """How many of the callee's parameters are given by position, if that is the trouble."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS or self.severity not in ("risky", KINDS[self.kind].severity):
@@ -149,12 +158,15 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
     groups: defaultdict[tuple[Place, str, str, str, str | None], dict[str, Problem]] = defaultdict(
         dict
     )
+    extents: defaultdict[tuple[Place, str, str | None], set[Extent]] = defaultdict(set)
     for version, examined in releases:
         for problem, places in examined.problems.items():
             for place in places:
                 groups[place, problem.kind, problem.severity, problem.path, problem.parameter][
                     version
                 ] = problem
+                if place.extent:
+                    extents[place, problem.path, problem.parameter].add(place.extent)
     order = list(dict.fromkeys(seen))
     troubled: defaultdict[tuple[object, ...], set[str]] = defaultdict(set)
     for (place, kind, _, path, parameter), problems in groups.items():
@@ -176,11 +188,13 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
                 severity=latest.severity,
                 path=latest.path,
                 parameter=latest.parameter,
-                **place._asdict(),
+                **place.fields(),
                 releases=tuple(problems),
                 message=latest.message,
                 hint=spell_hints(hints),
                 grounds=latest.grounds,
+                extents=tuple(sorted(extents[place, path, parameter])),
+                positional=latest.positional,
             )
         )
     return sorted(

@@ -1,30 +1,28 @@
 """The steps of `upgrade`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from reconcile.verdicts import combine
 
-from ..analysis import Codebase, read_codebase, unreadable_files
+from ..analysis import Codebase, unreadable_files
 from ..config.settings import Settings
-from ..declarations.project import dependencies
-from ..ends import End, Subject, Subjects
+from ..ends import End
 from ..environments import user_project
 from ..errors import InputError
 from ..findings.saving import save_report
 from ..listings import Side
 from ..progress import Progress
 from ..render.words import code, listing
-from ..snapshots import PYTHON
 from ..support.files import refuse_file_as_folder
+from .assessing import Assessor
 from .choosing import Chooser
 from .commands import run_at_both
-from .judging import Judged, examine, judge
+from .judging import Judged
 from .models import CommandRuns, Move, UpgradeReport
 from .pins import pins_for
 from .text import describe_upgrade
-from .type_checking import add_checkers_findings
 
 WORST_FIRST = ("incompatible", "unknown", "compatible")
 
@@ -50,64 +48,28 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
         refuse_file_as_folder(request.out, f"--out {request.out}")
     chooser = Chooser(settings, progress, request.piped)
     old, new = chooser.ends(request.old, request.new, request.old_python)
-    codebase = _read_code(request, settings, old, new)
-    finder = Subjects(old, new, codebase, chooser.declared)
-    subjects = finder.find(carries_undeclared=bool(new.listing.open_requirements) and not new.pins)
-    finder.take(subjects)
-    shipped = dependencies(chooser.declared, ["shipped"])
-    judged = [judge(s, codebase, _may_lack(s, old, new, shipped.keys())) for s in subjects]
-    judged += _judge_python(finder, codebase, old, new)
-    if settings.options.checker if request.checker is None else request.checker:
-        judged.append(add_checkers_findings(judged, codebase, old, new))
-    pairs = zip(subjects, judged, strict=False)
+    paths = request.paths or [Path(path) for path in settings.options.paths] or [settings.project]
+    with_checker = settings.options.checker if request.checker is None else request.checker
+    assessor = Assessor(paths, old, new, chooser.declared, with_checker)
+    codebase = assessor.read()
+    if not codebase.sources and not request.command:
+        raise InputError("There are no Python files or notebooks there. Give a path that has some.")
+    assessed = assessor.assess(codebase)
+    judged = list(assessed.judged)
+    pairs = zip(assessed.subjects, judged, strict=False)
     pins, notes = pins_for([(s, found) for s, found in pairs if found.examined.fails], old, new)
     runs = None
     if request.command:
         with user_project(settings, progress) as project:
             runs, failures = run_at_both(request.command, project, old, new)
         judged.append(failures)
-    if unsupplied := listing(map(code, sorted(finder.unsupplied)), 8):
+    if unsupplied := listing(map(code, sorted(assessed.unsupplied)), 8):
         notes.append(f"No package at either end supplies {unsupplied}, so that was not checked.")
     result = _assemble(old, new, judged, pins, runs, notes, codebase)
     if request.out:
         whole = describe_upgrade(result.model_copy(update={"details": True}))
         save_report(result, whole, request.out, "upgrade")
     return result
-
-
-def _read_code(request: UpgradeRequest, settings: Settings, old: End, new: End) -> Codebase:
-    paths = request.paths or [Path(path) for path in settings.options.paths] or [settings.project]
-    libraries = {name.replace("-", "_") for name in (*old.pins, *new.pins)}
-    libraries |= {PYTHON} if old.interpreter.minor != new.interpreter.minor else set()
-    codebase = read_codebase(
-        paths, settings.project, settings.shown_from, with_documents=False, libraries=libraries
-    )
-    if not codebase.sources and not request.command:
-        raise InputError("There are no Python files or notebooks there. Give a path that has some.")
-    return codebase
-
-
-def _may_lack(subject: Subject, old: End, new: End, shipped: Collection[str]) -> bool:
-    """Whether it is in doubt that the old end had the package, or that the new one lacks it."""
-    is_unsure = not new.is_whole or subject.name in {
-        *new.left_out,
-        *new.snapshots.sources.unfollowed,
-    }
-    return is_unsure or (old.moment is not None and subject.name not in shipped)
-
-
-def _judge_python(finder: Subjects, codebase: Codebase, old: End, new: End) -> list[Judged]:
-    if (found := finder.python()) is None:
-        return []
-    before, outcome = found
-    after = outcome.load() if outcome.record else None
-    judged = Judged(
-        PYTHON, old.interpreter.minor, new.interpreter.minor, before=before, after=after
-    )
-    judged.trouble = outcome.reason
-    gone = set(before.record.roots) - set(after.record.roots) if before and after else set()
-    examine(judged, codebase, old.is_exact, finder.supplied(gone))
-    return [judged]
 
 
 def _assemble(

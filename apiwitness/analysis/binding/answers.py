@@ -351,4 +351,5 @@ def problem_of(fault: Fault, path: str) -> Problem:
         brief,
         fault.parameter,
         fault.hints,
+        positional=fault.positional,
     )

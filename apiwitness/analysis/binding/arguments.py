@@ -29,6 +29,7 @@ class Fault(NamedTuple):
     """With the callee as its subject."""
     certain: bool
     hints: tuple[Hint, ...] = ()
+    positional: int = 0
 
 
 def signature_of(callee: Value) -> Symbol:
@@ -60,7 +61,7 @@ def bind(callee: Value, arguments: Arguments, release: Evaluator) -> list[Fault]
         ]
         hint = (ByKeyword(tuple(names)),) if names else ()
         message = f"takes {count(len(slots), 'positional argument')}, and is given {len(given)}"
-        faults.append(Fault("too-many-positionals", None, message, True, hint))
+        faults.append(Fault("too-many-positionals", None, message, True, hint, len(given)))
     for keyword, literal in arguments.keywords:
         parameter = by_keyword.get(keyword)
         if parameter is None:

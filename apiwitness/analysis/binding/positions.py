@@ -110,6 +110,7 @@ def rebindings(
                     brief,
                     was.name,
                     (Remark(hint),),
+                    positional=len(given),
                 ),
             )
             if is_certain:

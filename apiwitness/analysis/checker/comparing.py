@@ -18,6 +18,7 @@ from ..flow.facts import Use
 from ..flow.references import Guard
 from ..places import Places
 from ..reading.sources import Source
+from ..reading.spans import extent_of
 from .adapting import may_be_adapting
 from .copying import CodeCopy
 from .running import CheckerError, CheckerSetup, Diagnostic, Region, Runner
@@ -154,6 +155,7 @@ class TypeChecker:
         if source.ignores(weighed.problem.kind, first, last):
             return None
         place, end = self._places.at(source, first), self._places.at(source, last)
+        place = replace(place, extent=extent_of(node))
         lines = range(place.line or 0, (end.line or 0) + 1)
         return Objection(weighed.package, weighed.problem, place, lines, weighed.is_confirmed)
 

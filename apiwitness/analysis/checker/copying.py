@@ -83,7 +83,7 @@ def _code_in(source: Source) -> str:
     """The whole statements of a notebook or document, with all its other lines left blank."""
     if "import" not in source.text:
         return ""
-    again = read_source(source.path)  # its trees were dropped after the first reading
+    again = read_source(source.path, draft=source.draft)  # its trees were dropped
     lines = [""] * len(source.lines)
     for statement in (s for tree in again.trees for s in tree.body if again.text == source.text):
         first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))

@@ -5,7 +5,7 @@ import contextlib
 import gc
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -137,11 +137,12 @@ def read_codebase(
     shown_from: Path,
     with_documents: bool = True,
     libraries: Collection[str] = (),
+    drafts: Mapping[Path, bytes] | None = None,
 ) -> Codebase:
     """Read these files and folders. Relative paths start at `shown_from`, which is absolute.
 
     `libraries` are import names that are known to be installed. Uses of the standard library
-    are kept only if `python` is among them.
+    are kept only if `python` is among them. `drafts` are read in place of their files.
     """
     named = {os.path.normpath(shown_from / path) for path in paths}
     files = {
@@ -149,7 +150,11 @@ def read_codebase(
         for path, why_skipped in list_files(paths, shown_from)
         if with_documents or path.suffix.lower() not in DOCUMENTS
     }
-    sources = (read_source(path, str(path) in named) for path, why in files.items() if not why)
+    sources = (
+        read_source(path, str(path) in named, drafts.get(path) if drafts else None)
+        for path, why in files.items()
+        if not why
+    )
     codebase = link_sources(sources, project, shown_from, libraries)
     codebase.skipped = {path: why for path, why in files.items() if why}
     return codebase

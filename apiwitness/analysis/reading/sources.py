@@ -47,6 +47,8 @@ class Source:
     """The lines of examples or cells that are not Python."""
     cells: dict[int, tuple[int, int]] = field(default_factory=dict)
     """For each line of a notebook's text, its cell, and its line in the file."""
+    draft: bytes | None = None
+    """What is read in place of the file, to try an edit before it is written."""
 
     @property
     def is_document(self) -> bool:
@@ -98,14 +100,14 @@ class Source:
         return found
 
 
-def read_source(path: Path, was_named: bool = False) -> Source:
-    """Read a file. What goes wrong is left in its `problem`."""
+def read_source(path: Path, was_named: bool = False, draft: bytes | None = None) -> Source:
+    """Read a file, or a draft of it. What goes wrong is left in its `problem`."""
     largest = LARGEST_NOTEBOOK if path.suffix.lower() == ".ipynb" else LARGEST_SOURCE
     try:
-        source = parse_source(path, read_bytes(path, largest))
+        source = parse_source(path, draft or read_bytes(path, largest))
     except InputError as error:
         source = Source(path, problem=str(error).replace(str(path), "it"))
-    source.was_named = was_named
+    source.was_named, source.draft = was_named, draft
     return source
 
 

@@ -10,12 +10,11 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ...errors import InputError
+from ...findings.models import Extent
 from ...support.files import read_bytes
 from .notebooks import cells_in
 from .sources import LARGEST_NOTEBOOK, Source, encoding_for, parse_source
 
-Extent = tuple[int, int, int, int]
-"""First line and column, then last line and column, as `ast` counts them."""
 Placed = ast.expr | ast.stmt | ast.alias | ast.keyword
 LINE_BREAK = re.compile(r"\r\r\n|\r\n|\r|\n|\Z")
 JSON_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?')
@@ -65,7 +64,7 @@ class Locator:
     """Finds one file's uses in its bytes. It reads the file again, as few files ever need it."""
 
     def __init__(self, source: Source) -> None:
-        self.content = read_bytes(source.path, LARGEST_NOTEBOOK)
+        self.content = source.draft or read_bytes(source.path, LARGEST_NOTEBOOK)
         self.source = parse_source(source.path, self.content)
         if self.source.text != source.text:
             raise InputError(f"{source.path} changed while it was being checked. Try again.")
