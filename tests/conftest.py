@@ -19,9 +19,6 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Under GitHub Actions, typer would colour the help that tests read.
-os.environ["_TYPER_FORCE_DISABLE_TERMINAL"] = "1"
-
 # A shell's background job starts with SIGINT ignored, and so would each process that a test stops.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

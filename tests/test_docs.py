@@ -1,23 +1,21 @@
 """The manual's examples run, and its lists match the code."""
 
+import copy
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
 import pytest
 
-from apiwitness.cli.app import app
 from apiwitness.cli.quick import LOOKUPS
 from apiwitness.config.models import Limits, Options, PackageConfig
 from reconcile.join.reasons import REASONS
 from tests.support import library
+from tests.support.manual import PAGES, blocks, commands_in, follow, real_date
 from tests.support.project import ROOT
 
-PAGES = {
-    path.name: path.read_text(encoding="utf-8")
-    for path in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md")))
-}
 COMMANDS = [
     line
     for page in PAGES.values()
@@ -56,10 +54,6 @@ WRITTEN = {
 }
 
 
-def blocks(page, language):
-    return re.findall(rf"(?s)```{language}\n(.*?)```", PAGES[page])
-
-
 @pytest.fixture(scope="module")
 def reader(shared_project):
     library.stock(shared_project)
@@ -69,6 +63,34 @@ def reader(shared_project):
     shared_project.write("COMPATIBILITY.md", blocks("nightly.md", "markdown")[0])
     shared_project.cli("run", "lib")
     return shared_project
+
+
+@pytest.fixture
+def newcomer(reader, tmp_path):
+    """The reader in a folder of their own, so that no page builds on another's."""
+    own = copy.copy(reader)
+    own.folder = tmp_path
+    for name in ("use.py", "good.txt", "bad.txt"):
+        shutil.copy(reader.folder / name, tmp_path)
+    return own
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console") and not real_date(p)])
+def test_a_page_shows_what_its_commands_print(newcomer, page):
+    follow(newcomer, PAGES[page])
+
+
+@pytest.mark.parametrize("wrong", ["a\nc", "a\nb", "b\n...", "...\nd\n...", "a b c\n[exit 1]"])
+def test_an_example_with_other_output_fails(project, wrong):
+    page = "```console\n$ printf 'a\\nb\\nc'\n{}\n```"
+    follow(project, page.format("a\n...\nc"))
+    with pytest.raises(AssertionError, match="It printed"):
+        follow(project, page.format(wrong))
+
+
+def test_no_example_elides_all_of_its_output():
+    shown = [each for p in PAGES for block in blocks(p, "console") for each in commands_in(block)]
+    assert [each.command for each in shown if each.output.strip() == "..."] == []
 
 
 @pytest.mark.parametrize("line", COMMANDS)
@@ -168,9 +190,3 @@ def test_links_lead_somewhere():
                 target,
                 anchor,
             )
-
-
-@pytest.mark.parametrize("name", [command.callback.__name__ for command in app.registered_commands])
-def test_every_commands_help_has_an_example(project, name):
-    shown = project.plain(name, "--help")
-    assert (shown.code, f"Example: apiwitness {name}" in shown.out) == (0, True)

@@ -12,6 +12,7 @@ from ..support.standby import shared_standby
 from .check import check
 from .diff import diff
 from .environments import bisect, drift, reproduce
+from .help import CommandWithHelp, GroupWithHelp
 from .interrupts import interruptible
 from .lookups import events, examples, history, mcp, search, show
 from .output import Exit, complain
@@ -21,10 +22,11 @@ from .upgrade import upgrade
 from .upkeep import clean, init
 
 app = typer.Typer(
+    cls=GroupWithHelp,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
-    rich_markup_mode="markdown",
+    rich_markup_mode=None,
 )
 for command in (
     run,
@@ -45,7 +47,7 @@ for command in (
     verify,
     clean,
 ):
-    app.command()(command)
+    app.command(cls=CommandWithHelp)(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -65,7 +67,10 @@ def _main(
         ),
     ] = False,
 ) -> None:
-    """Which releases of a Python package work for you, and what changed in each."""
+    """Find out which releases of your dependencies your code works with, and what changed in each.
+
+    `apiwitness COMMAND --help` describes a command, with an example.
+    """
 
 
 def run_app(arguments: list[str]) -> None:
@@ -90,7 +95,7 @@ def _explain(error: Exception) -> str:
         return f"A snapshot is damaged: {error}. Delete it, and `apiwitness run` builds it again."
     if isinstance(error, OSError) and error.strerror:
         return (
-            f"{error.filename or 'A file'}: {error.strerror}. Mend that and run again; "
+            f"{error.filename or 'A file'}: {error.strerror}. Fix that and run again; "
             "nothing stored is lost."
         )
     return (

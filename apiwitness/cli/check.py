@@ -20,7 +20,8 @@ def check(
         list[str] | None,
         typer.Option(
             metavar="REQUIREMENT",
-            help="Default: the declared dependencies that are imported. Repeatable.",
+            help="The releases to try, such as 'httpx>=0.27'. Repeatable. "
+            "Default: the declared dependencies that your code imports.",
         ),
     ] = None,
     command: Annotated[

@@ -18,10 +18,14 @@ def diff(
     old: Annotated[
         str, typer.Argument(help="name==version, a wheel, a project folder or a snapshot file.")
     ],
-    new: Annotated[str, typer.Argument(help="The same, or only a version.")],
+    new: Annotated[
+        str, typer.Argument(help="The newer side, in any of those forms, or only a version.")
+    ],
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Show what changed between two releases. Exits 1 on a breaking change.
+    """Show what changed between two releases of a package.
+
+    Exits 1 if a change is breaking.
 
     Example: apiwitness diff httpx==0.27.2 httpx==0.28.0
     """

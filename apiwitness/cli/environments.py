@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..project import Project
 
 ENVIRONMENT = (
-    "A venv, a freeze, requirements or lock file, a snapshot, a CI log, a time, "
+    "A virtual environment, a requirements or lock file, a CI log, a snapshot, a date, "
     "or - for standard input."
 )
 For = Annotated[
@@ -23,7 +23,7 @@ For = Annotated[
     typer.Option(
         "--for",
         metavar="REQUIREMENT",
-        help="What matters, and what to resolve for a time. Repeatable.",
+        help="The package that matters. For a date, this is what gets installed. Repeatable.",
     ),
 ]
 
@@ -44,8 +44,8 @@ def piped_for(*arguments: str | None) -> bytes:
 @with_project
 def drift(
     project: "Project",
-    a: Annotated[str, typer.Argument(help=f"Where it works. {ENVIRONMENT}")],
-    b: Annotated[str, typer.Argument(help="Where it does not.")],
+    a: Annotated[str, typer.Argument(help=f"Where things work. {ENVIRONMENT}")],
+    b: Annotated[str, typer.Argument(help="Where they do not, in any of those forms.")],
     requirements: For = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
@@ -68,7 +68,7 @@ def reproduce(
     requirements: For = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Build that environment here.
+    """Build a copy of an environment, such as the one that CI had.
 
     Example: apiwitness reproduce ci.log --into .venv-ci
     """
@@ -85,21 +85,24 @@ def bisect(
     good: Annotated[
         str | None,
         typer.Option(
-            metavar="ENVIRONMENT", help="Default: the dependencies of the release's own day."
+            metavar="ENVIRONMENT",
+            help="Where it works. Default: the dependencies on the release's upload date.",
         ),
     ] = None,
     bad: Annotated[
-        str | None, typer.Option(metavar="ENVIRONMENT", help="Default: today's.")
+        str | None,
+        typer.Option(metavar="ENVIRONMENT", help="Where it fails. Default: today's dependencies."),
     ] = None,
     command: Annotated[
         str | None,
         typer.Option(
-            metavar="CMD", help="Runs outside the sandbox. Default: import the package, inside it."
+            metavar="CMD",
+            help="The test to run, outside the sandbox. Default: import the package, inside it.",
         ),
     ] = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Find which releases of which packages broke a command, and the pins that mend it.
+    """Find the releases that broke a command, and the pins that fix it.
 
     Example: apiwitness bisect 'openai==1.55.2' --command 'python use.py'
     """

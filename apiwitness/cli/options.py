@@ -11,19 +11,26 @@ from typer import Argument, Option
 from .output import CheckFormat, Format, progress
 
 Command = Callable[..., None]
-ENVIRONMENTS = "Environments"
-INDEX = "Index"
+ENVIRONMENTS = "How releases are installed"
+INDEX = "Where packages come from"
+CONFIG_HELP = "The configuration. Default: apiwitness.toml, else pyproject.toml."
+STORE_HELP = (
+    "The folder that keeps the snapshots, or a published site. "
+    "Default: APIWITNESS_STORE, else your data folder."
+)
+EVENT_BASE_HELP = "Treat the subclasses of this class as the package's events. Repeatable."
 
 FormatOption = Annotated[
-    Format, Option("--format", case_sensitive=False, help="How to print the result.")
+    Format, Option("--format", case_sensitive=False, help="Print text, markdown or json.")
 ]
 CheckFormatOption = Annotated[
     CheckFormat,
-    Option(
-        case_sensitive=False, metavar="FORMAT", help="text, markdown, json, github, sarif or junit."
-    ),
+    Option(case_sensitive=False, help="Print text, markdown, json, github, sarif or junit."),
 ]
-Paths = Annotated[list[Path] | None, Argument(help="Files or folders. Default: the project.")]
+Paths = Annotated[
+    list[Path] | None,
+    Argument(metavar="PATH", help="Files or folders to check. Default: the whole project."),
+]
 Checker = Annotated[
     bool | None,
     Option(
@@ -40,32 +47,25 @@ Out = Annotated[
 ]
 Releases = Annotated[
     list[str] | None,
-    Option("--release", metavar="V", help="Only this release of the range. Repeatable."),
+    Option("--release", metavar="VERSION", help="Try only this release of the range. Repeatable."),
 ]
 
 
 def _shared(
-    config: Annotated[
-        Path | None, Option(metavar="FILE", help="Default: apiwitness.toml, else pyproject.toml.")
-    ] = None,
+    config: Annotated[Path | None, Option(metavar="FILE", help=CONFIG_HELP)] = None,
     store: Annotated[
         str | None,
-        Option(
-            metavar="DIR_OR_URL",
-            help=(
-                "Snapshots, or a published site. Default: APIWITNESS_STORE, else your data folder."
-            ),
-        ),
+        Option(metavar="DIR_OR_URL", help=STORE_HELP),
     ] = None,
     event_bases: Annotated[
         list[str] | None,
-        Option("--event-base", metavar="CLASS", help="Its subclasses are the events. Repeatable."),
+        Option("--event-base", metavar="CLASS", help=EVENT_BASE_HELP),
     ] = None,
     python: Annotated[
         list[str] | None,
         Option(
             metavar="X.Y",
-            help="Default: this Python, else the nearest that fits. Repeatable.",
+            help="The Python to use. Default: this one, else the nearest that fits. Repeatable.",
             rich_help_panel=ENVIRONMENTS,
         ),
     ] = None,
@@ -73,7 +73,8 @@ def _shared(
         str | None,
         Option(
             metavar="WHEN",
-            help="Resolve as of now, of each release's upload (release), or of a time.",
+            help="Ignore what was uploaded after this: now, a date or time, or `release` for "
+            "each release's upload date.",
             rich_help_panel=ENVIRONMENTS,
         ),
     ] = None,
@@ -92,7 +93,7 @@ def _shared(
             "--jobs",
             "-j",
             metavar="N",
-            help="Environments at once. Default: one a core, up to 8.",
+            help="How many releases to work on at once. Default: one for each core, up to 8.",
             rich_help_panel=ENVIRONMENTS,
         ),
     ] = None,
@@ -100,7 +101,7 @@ def _shared(
         str | None,
         Option(
             metavar="ADDRESS",
-            help="Send the sessions to this Dask cluster.",
+            help="Do the work on this Dask cluster.",
             rich_help_panel=ENVIRONMENTS,
         ),
     ] = None,
@@ -108,19 +109,22 @@ def _shared(
         bool,
         Option(
             "--allow-builds",
-            help="Build sdists, which runs their code outside the sandbox.",
+            help="Build packages that have no wheel. This runs their code outside the sandbox.",
             rich_help_panel=ENVIRONMENTS,
         ),
     ] = False,
     index_url: Annotated[
-        str | None, Option(metavar="URL", help="Default: uv's or pip's.", rich_help_panel=INDEX)
+        str | None,
+        Option(
+            metavar="URL", help="The package index. Default: uv's or pip's.", rich_help_panel=INDEX
+        ),
     ] = None,
     extra_index_urls: Annotated[
         list[str] | None,
         Option(
             "--extra-index-url",
             metavar="URL",
-            help="Asked before the default. Repeatable.",
+            help="Another index, which is asked first. Repeatable.",
             rich_help_panel=INDEX,
         ),
     ] = None,

@@ -25,7 +25,8 @@ TABLE_RESULTS = {
 def run(
     project: "Project",
     requirement: Annotated[
-        str | None, typer.Argument(help="Such as 'httpx>=0.27'. Default: the configuration's.")
+        str | None,
+        typer.Argument(help="The range, such as 'httpx>=0.27'. Default: the configuration's."),
     ] = None,
     details: Details = False,
     out: Out = None,
@@ -42,7 +43,7 @@ def run(
     releases: Releases = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Install each release, verify its API, and print the news and the per-version table.
+    """Install each release in a range, and print a table of what changed in each.
 
     Example: apiwitness run 'httpx>=0.27' --out report
     """

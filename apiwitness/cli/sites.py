@@ -21,11 +21,11 @@ def publish(
     ],
     packages: Annotated[
         list[str] | None,
-        typer.Option("--package", metavar="NAME", help="Default: all that are stored. Repeatable."),
+        typer.Option("--package", metavar="NAME", help="Publish only this package. Repeatable."),
     ] = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Write the stored snapshots out as a static site, with a report, a feed and a badge.
+    """Write what is stored as a static site, with a report, a feed and a badge.
 
     Example: apiwitness publish site --package httpx
     """
@@ -54,7 +54,9 @@ def verify(
     ] = False,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Check a published site's digests and schema. Exits 1 if one differs.
+    """Check that a published site is intact.
+
+    Exits 1 if a file does not match its hash or its schema.
 
     Example: apiwitness verify site --rebuild
     """

@@ -28,7 +28,9 @@ def init(
     ] = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Write apiwitness.toml, a noxfile and CI workflows. Existing files are left alone.
+    """Set a project up for nightly runs and for checking pull requests.
+
+    Writes apiwitness.toml, a noxfile and GitHub workflows. Existing files are left alone.
 
     Example: apiwitness init 'httpx>=0.27'
     """
@@ -41,7 +43,9 @@ def clean(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what is there.")] = False,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Show what the cache holds, and free it. Snapshots are never touched.
+    """Show what the cache holds, and free it.
+
+    Snapshots are never touched.
 
     Example: apiwitness clean --dry-run
     """
