@@ -224,7 +224,7 @@ class Project:
         command: str | None = None,
         piped: bytes = b"",
     ) -> models.Bisection:
-        """Which releases of which packages broke a command, and the pins that mend it."""
+        """Which releases of which packages broke a command, and the pins that fix it."""
         from .bisect.pipeline import bisect
 
         ends = self._place(good) if good else None, self._place(bad) if bad else None

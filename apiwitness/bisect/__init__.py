@@ -1,1 +1,1 @@
-"""Which releases of which packages broke a command, and the pins that mend it."""
+"""Which releases of which packages broke a command, and the pins that fix it."""

@@ -64,7 +64,7 @@ class CulpritSearch:
             self._trials.forget()
             lone = listing(sorted(good.keys() ^ bad.keys()), 8)
             raise CouldNotFindOut(
-                "Pinning back every package that differs does not mend the command. "
+                "Pinning back every package that differs does not fix the command. "
                 + (f"Look at what only one end has: {lone}." if lone else "It may be flaky.")
             )
         culprits = [

@@ -12,7 +12,7 @@ NEAR_ENOUGH = timedelta(days=1)
 
 
 def earliest_environment(job: Job) -> tuple[dict[str, str], datetime | None]:
-    """The dependencies of the release's own day.
+    """The dependencies on the release's upload date.
 
     That day may have had no wheels for this Python. Then they are those of the first day that had,
     which is returned too.
@@ -22,15 +22,15 @@ def earliest_environment(job: Job) -> tuple[dict[str, str], datetime | None]:
             f"The upload time of {job.wanted.label} is not known. "
             "Give an environment that works with --good."
         )
-    own_day = _as_of(job, "release")
-    if isinstance(own_day, Lock):
-        return own_day.versions, None
+    at_upload = _as_of(job, "release")
+    if isinstance(at_upload, Lock):
+        return at_upload.versions, None
     early, late = job.uploaded, fixed_time(job.wanted.as_of) or datetime.now(UTC)
     lock = _as_of(job, late.isoformat())
     if not isinstance(lock, Lock):
         raise CouldNotFindOut(
-            f"{job.wanted.label} does not resolve as of its own day, nor later; "
-            f"give --good, or another --python. {own_day}"
+            f"{job.wanted.label} does not resolve as of its upload date, nor later; "
+            f"give --good, or another --python. {at_upload}"
         )
     while late - early > NEAR_ENOUGH:
         middle = (early + (late - early) / 2).replace(microsecond=0)

@@ -33,4 +33,4 @@ class Bisection(Frozen):
     resumed: int
     environments: tuple[Side, ...]
     good_as_of: datetime | None = None
-    """The time of the good end, if the release's own day had nothing that installs here."""
+    """The time of the good end, if the release's upload date had nothing that installs here."""

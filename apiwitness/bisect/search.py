@@ -50,7 +50,7 @@ def find_culprits(good: Pins, trial: Trial) -> list[str] | None:
     while attempt(found).outcome != "passes":
         if not rest or attempt([*found, *rest]).outcome != "passes":
             return None
-        # The shortest prefix that mends it ends in a culprit, and holds all the others.
+        # The shortest prefix that fixes it ends in a culprit, and holds all the others.
         failing, passing = 0, len(rest)
         while passing - failing > 1:
             middle = (failing + passing) // 2

@@ -83,8 +83,8 @@ def _trials(packages: Sequence[PackageReport]) -> list[str]:
     if late := [f"{p.name} {p.searched_from}" for p in packages if p.searched_from]:
         lines.append(f"Nothing was tried before {listing(late, 4)}: too old, or no wheel.")
     releases = [release for package in packages for release in package.releases]
-    if unboxed := sum(release.isolation == "process" for release in releases):
-        lines.append(f"The code of {count(unboxed, 'release')} ran without a sandbox.")
+    if unprotected := sum(release.isolation == "process" for release in releases):
+        lines.append(f"The code of {count(unprotected, 'release')} ran without a sandbox.")
     notes = len({note for release in releases for note in release.notes})
     skipped = len(packages[0].skipped)
     also = [

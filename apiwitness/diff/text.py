@@ -18,7 +18,7 @@ def describe_diff(diff: Diff) -> Document:
         if side.error:
             note = (
                 f"{side.version} no longer imports ({side.error}). "
-                "Its API was taken with the dependencies of its day."
+                "Its API was taken with the dependencies of its upload date."
             )
             document.append(Paragraph(note))
     groups = {

@@ -86,7 +86,7 @@ class Taking:
         return self._plain(self.version).model_copy(update=changes)
 
     def stand_ins(self) -> list[Wanted]:
-        """The nearest release that has a wheel, with the dependencies of its own day.
+        """The nearest release that has a wheel, with the dependencies of its upload date.
 
         Those may have had no wheels yet, so the next years' are further choices.
         """

@@ -164,5 +164,5 @@ def _judged(row: ReleaseReport, examined: Examined) -> ReleaseReport:
 def _import_failure(record: Record) -> str:
     if not record.error:
         return ""
-    own_day = " Its API was taken with the dependencies of its day." if record.own_day else ""
-    return sentence(f"Does not import: {shorten(record.error.partition(': ')[2], 240)}") + own_day
+    note = " Its API was taken with the dependencies of its upload date." if record.own_day else ""
+    return sentence(f"Does not import: {shorten(record.error.partition(': ')[2], 240)}") + note

@@ -90,7 +90,7 @@ class ReleaseReport(Frozen):
     supported: bool | None = None
     error: str | None = None
     own_day: bool = False
-    """The API was taken with the dependencies of the release's own day."""
+    """The API was taken with the dependencies of the release's upload date."""
     digest: str | None = None
     isolation: Isolation | None = None
     no_sandbox: str = ""

@@ -136,20 +136,25 @@ def missing_problem(
 def unchecked_problem(path: str, found: Resolved, api: Api) -> Problem:
     """The problem of a name that the snapshot cannot vouch for."""
     blocker = found.blocker
-    mend: tuple[Hint, ...] = ()
+    hints: tuple[Hint, ...] = ()
     if blocker is not None and blocker.status == "unverified":
         message = (
             f"{code(path)} could not be checked, since {code(blocker.path)} did not import: "
             f"{blocker.error}"
         )
         if blocker.mended_by:
-            mend = (NeedsExtra(f"{api.package.name}[{blocker.mended_by}]"),)
+            hints = (NeedsExtra(f"{api.package.name}[{blocker.mended_by}]"),)
     else:
         message = (
             f"{code(path)} could not be checked: nothing shows whether it is there at run time"
         )
     return Problem(
-        NOT_CHECKED, "risky", path, message, f"could not check {code(short_name(path))}", hints=mend
+        NOT_CHECKED,
+        "risky",
+        path,
+        message,
+        f"could not check {code(short_name(path))}",
+        hints=hints,
     )
 
 

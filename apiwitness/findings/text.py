@@ -8,7 +8,7 @@ from ..render.words import code, count, spans
 from .changes import stale_line
 from .models import Finding, PackageReport, ReleaseReport, UnfollowedUse
 
-UNBOXED = (
+NO_SANDBOX = (
     "The release's code ran with a cleared environment, "
     "a scratch home folder and limits on time and memory, but not in a sandbox."
 )
@@ -75,19 +75,19 @@ def coverage_paragraph(package: PackageReport) -> Document:
 
 def caveats(package: PackageReport) -> Document:
     """The notes on how the releases were tried."""
-    notes = by_release(package, lambda release: (*release.notes, *_unboxed(release)))
+    notes = by_release(package, lambda release: (*release.notes, *_sandbox_note(release)))
     lines = [f"{where}: {note}" for note, where in notes] + [
         stale_line(entry) for entry in package.stale
     ]
     return section("Notes", lines)
 
 
-def _unboxed(release: ReleaseReport) -> list[str]:
+def _sandbox_note(release: ReleaseReport) -> list[str]:
     """The snapshot may be from another machine, or from before bubblewrap was installed."""
     if release.isolation != "process":
         return []
     why = release.no_sandbox.rstrip(".")
-    return [f"{UNBOXED} Where its snapshot was taken, {why}." if why else UNBOXED]
+    return [f"{NO_SANDBOX} Where its snapshot was taken, {why}." if why else NO_SANDBOX]
 
 
 def section(title: str, lines: list[str], brief: bool = False) -> Document:

@@ -31,7 +31,7 @@ class Obstacle(Frozen):
         """What an error on the way to a snapshot means."""
         if isinstance(error, InstallError):
             return cls(error=str(error), transient=error.transient)
-        message = f"{error.filename or 'The cache'}: {error.strerror}. Mend that and run again."
+        message = f"{error.filename or 'The cache'}: {error.strerror}. Fix that and run again."
         return cls(error=message, transient=True)
 
 

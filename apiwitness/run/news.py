@@ -126,7 +126,7 @@ def _releases(before: Run, now: Run, rows: list[Row]) -> Iterator[News]:
             kind = "changed" if own or not moves else "broken" if is_worse else "mended"
             causes = [f"Its dependencies moved: {listing(moves, MOST_MOVES)}."] if moves else []
             causes += [sentence(f"{listing(own)} changed{' too' if moves else ''}")] if own else []
-            lead = {"broken": "A dependency has broken ", "mended": "A dependency has mended "}
+            lead = {"broken": "A dependency has broken ", "mended": "A dependency has fixed "}
             opening = f"{lead[kind]}{name}: it" if kind in lead else name
             message = " ".join([f"{opening} {what}", *causes])
             yield News.model_validate({"kind": kind, "message": message, **about})

@@ -211,8 +211,8 @@ def _unverified_lines(package: PackageReport) -> list[str]:
     def gaps(release: ReleaseReport) -> Iterable[str]:
         causes: defaultdict[str, list[str]] = defaultdict(list)
         for gap in release.unverified if release.state == "ok" or release.own_day else ():
-            mend = f" The extra {code(gap.extra)} mends it." if gap.extra else ""
-            causes[sentence(shorten(gap.error, 160)) + mend].append(code(gap.path))
+            advice = f" The extra {code(gap.extra)} fixes it." if gap.extra else ""
+            causes[sentence(shorten(gap.error, 160)) + advice].append(code(gap.path))
         return (f"{listing(paths, 3)}\0{cause}" for cause, paths in causes.items())
 
     return [

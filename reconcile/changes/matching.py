@@ -142,11 +142,11 @@ class Matcher:
 
     def _skip(self, symbol: Symbol, api: Api) -> None:
         symbol = topmost_unverified(symbol, api)
-        mend = f" The extra '{symbol.mended_by}' mends it." if symbol.mended_by else ""
+        advice = f" The extra '{symbol.mended_by}' fixes it." if symbol.mended_by else ""
         entry = NotChecked(
             path=symbol.path,
             version=api.package.version,
-            reason=f"{(symbol.error or '').rstrip('.')}.{mend}",
+            reason=f"{(symbol.error or '').rstrip('.')}.{advice}",
         )
         self.not_checked[entry.path, entry.version] = entry
 

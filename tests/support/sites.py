@@ -51,7 +51,7 @@ def snapshot_file(site, version, name="lib"):
 
 @contextlib.contextmanager
 def forging(site):
-    """Change the manifest or the files as a dishonest publisher would, mending every hash."""
+    """Change the manifest or the files as a dishonest publisher would, correcting every hash."""
     manifest = json.loads((site / "manifest.json").read_bytes())
     yield manifest
     for file in manifest["files"]:

@@ -1,7 +1,7 @@
 """Parse an example or a notebook's cell, which may hold prompts, magics and placeholders.
 
-Each statement is mended by itself, so time grows in step with the text. A step may change only how
-a line begins, or must keep its length, since `spans` counts columns from a line's end.
+Each statement is repaired by itself, so time grows in step with the text. A step may change only
+how a line begins, or must keep its length, since `spans` counts columns from a line's end.
 """
 
 import ast
@@ -41,11 +41,11 @@ def parse_fragment(text: str) -> Parsed:
     whole = in_older_syntax("\n".join(lines))
     if tree := _parsed(whole):
         return Parsed(tree, whole.split("\n"), [])
-    return _Fragment(in_older_syntax(textwrap.dedent(_without_prompts(lines)))).mended()
+    return _Fragment(in_older_syntax(textwrap.dedent(_without_prompts(lines)))).repaired()
 
 
 class _Fragment:
-    """Lines that are being mended."""
+    """Lines that are being repaired."""
 
     def __init__(self, text: str) -> None:
         self._lines = text.split("\n")
@@ -54,14 +54,14 @@ class _Fragment:
         self._endings: dict[int, str] = {}
         """What was added to lines, and is not in the file."""
 
-    def mended(self) -> Parsed:
+    def repaired(self) -> Parsed:
         """The tree of all that could be kept."""
         for statement in self._statements:
-            self._mend_statement(statement)
+            self._repair_statement(statement)
         body = [node for block in self._blocks() for node in self._parse_block(block)]
         return Parsed(ast.Module(body, []), self._lines, self._skipped)
 
-    def _mend_statement(self, span: range) -> None:
+    def _repair_statement(self, span: range) -> None:
         first = self._lines[span.start] = TIMING.sub(r"\1", self._lines[span.start])
         text = "\n".join(self._lines[span.start : span.stop])
         if _is_statement(text):
@@ -73,9 +73,9 @@ class _Fragment:
         # `**0` is as long as `...`, and like it stands for arguments that are not shown.
         starred = LONE_ELLIPSIS.sub(r"\1**0,", ELLIPSIS.sub("**0", filled))
         for ending in ("", ", *...)", "*...)"):
-            for mended in dict.fromkeys((filled, starred, LONE_ELLIPSIS.sub(r"\1...,", filled))):
-                if _is_statement(mended + ending) and mended.strip(" \t.,"):
-                    self._lines[span.start : span.stop] = mended.split("\n")
+            for repaired in dict.fromkeys((filled, starred, LONE_ELLIPSIS.sub(r"\1...,", filled))):
+                if _is_statement(repaired + ending) and repaired.strip(" \t.,"):
+                    self._lines[span.start : span.stop] = repaired.split("\n")
                     self._endings[span[-1]] = ending
                     self._skipped += [span.start + 1] if ending else [0] if filled != text else []
                     return
@@ -108,13 +108,13 @@ class _Fragment:
             try:
                 tree = parse("\n".join(self._lines[at] + self._endings.get(at, "") for at in whole))
             except SyntaxError as error:
-                self._mend_block(block, error)
+                self._repair_block(block, error)
             else:
                 return ast.increment_lineno(tree, whole.start).body
         self._skipped += [at + 1 for at in whole]
         return []
 
-    def _mend_block(self, block: list[range], error: SyntaxError) -> None:
+    def _repair_block(self, block: list[range], error: SyntaxError) -> None:
         opener = re.search(r"expected an indented block.* on line (\d+)", error.msg)
         at = block[0].start + (int(opener[1]) if opener else error.lineno or 1) - 1
         kept = [span for span in block if self._lines[span.start]]

@@ -177,8 +177,8 @@ def _how_known(symbol: Symbol) -> str:
             f"the running release says {symbol.conflict.live}"
         )
     if symbol.status == "unverified":
-        mend = f" The extra '{symbol.mended_by}' mends that." if symbol.mended_by else ""
-        return f"only the source was seen, since it did not import ({symbol.error}).{mend}"
+        advice = f" The extra '{symbol.mended_by}' fixes that." if symbol.mended_by else ""
+        return f"only the source was seen, since it did not import ({symbol.error}).{advice}"
     return REASONS.get(symbol.reason or "", "the source and the running release agree")
 
 

@@ -118,7 +118,9 @@ def test_a_users_own_page_is_not_overwritten(publisher, tmp_path, name):
     assert (publisher.plain("publish", tmp_path).code, contents(tmp_path)) == (2, {name: b"{}"})
 
 
-def test_publishing_mends_what_the_store_can_and_refuses_to_drop_the_rest(publisher, project, site):
+def test_publishing_repairs_what_the_store_can_and_refuses_to_drop_the_rest(
+    publisher, project, site
+):
     whole, lost = contents(site), snapshot_file(site, "1.0")
     lost.unlink()
     project.wheel("other", "1.0", "")

@@ -44,7 +44,7 @@ def test_one_releases_failure_is_a_row(project, index):
     assert result.package["window"] == ">=1.0,<=5.0,!=2.0,!=3.0,!=4.0"
 
 
-def test_a_release_that_a_dependency_broke_is_seen_as_of_its_own_day(project, index):
+def test_a_release_that_a_dependency_broke_is_seen_as_of_its_upload_date(project, index):
     index.add("dep", "1.0", "def old(): ...", uploaded="2020-01-01T00:00:00Z")
     index.add(
         "lib",
@@ -117,7 +117,7 @@ def test_passing_errors_are_retried_and_lasting_ones_are_exit_3(project, index, 
 
 
 @pytest.mark.parametrize("fault", ["truncate", "pad", "corrupt", "hang", [500] * 99])
-def test_a_bad_download_is_a_row_and_the_next_run_mends_it(project, index, fault):
+def test_a_bad_download_is_a_row_and_the_next_run_fixes_it(project, index, fault):
     project.env.update(UV_HTTP_TIMEOUT="1", UV_HTTP_RETRIES="0")
     index.add("lib", "1.0", "")
     index.add("lib", "2.0", "")
