@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 
 from packaging.version import InvalidVersion, Version
@@ -14,6 +14,7 @@ from reconcile.verdicts import Verdict, combine
 from ..analysis import Codebase, CodebaseExaminer
 from ..config.models import PackageConfig
 from ..config.settings import Settings
+from ..ends import Companions
 from ..errors import ApiwitnessError
 from ..findings.assembling import Assembler
 from ..findings.models import PackageReport
@@ -50,6 +51,10 @@ class PackageCheck:
     """No package was named or configured, so few releases are tried."""
     _member_names: dict[str, set[str]] = field(default_factory=dict)
 
+    @cached_property
+    def _companions(self) -> Companions:
+        return Companions(self.snapshots, self.settings, self.codebase.dotted_paths)
+
     def reports(
         self, targets: Sequence[tuple[PackageConfig, str | None]], progress: Progress
     ) -> tuple[PackageReport, ...]:
@@ -79,7 +84,7 @@ class PackageCheck:
         outcomes: list[Outcome] = []
         while sample:
             wanted = self.snapshots.want(package, [searched[at] for at in sorted(sample)])
-            outcomes += self.snapshots.get(wanted, strict_extras=not outcomes)
+            outcomes += self._companions.get(wanted, strict_extras=not outcomes)
             outcomes.sort(key=lambda outcome: Version(outcome.wanted.version))
             report = self._examine(package, supports, outcomes, versions)
             shipped = as_shipped(report, self.settings)
@@ -163,7 +168,7 @@ class PackageCheck:
 
     def _load(self, package: PackageConfig, versions: list[Version]) -> Iterator[Snapshot]:
         wanted = self.snapshots.want(package.model_copy(update={"probes": ()}), versions)
-        outcomes = self.snapshots.get(wanted)
+        outcomes = self._companions.get(wanted)
         return (outcome.load() for outcome in outcomes if outcome.record and outcome.record.has_api)
 
     def _other_pythons(self, package: PackageConfig, chosen: list[Version]) -> Iterator[Snapshot]:

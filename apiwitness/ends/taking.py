@@ -139,7 +139,7 @@ def take_all(takings: Sequence[Taking], providers: Providers, used: Collection[s
         for taking, outcome in zip(takings, outcomes, strict=True):
             taking.outcome = outcome
             assert taking.nearest is not None
-            suppliers = set(providers.of(_missing_modules(outcome, used)).values())
+            suppliers = set(providers.of(missing_modules(outcome, used)).values())
             if more := suppliers - {*taking.nearest.lock.versions, *taking.beside}:
                 taking.beside += sorted(more)
                 lacking.append(taking)
@@ -161,7 +161,8 @@ def _has_api(outcome: Outcome) -> bool:
     return outcome.record is not None and outcome.record.has_api
 
 
-def _missing_modules(outcome: Outcome, used: Collection[str]) -> set[str]:
+def missing_modules(outcome: Outcome, used: Collection[str]) -> set[str]:
+    """The modules for want of which a release, or a part of it that is `used`, did not import."""
     if outcome.record is None:
         return set()
     errors = [outcome.record.error or ""]

@@ -82,3 +82,22 @@ def test_declarations_are_read_once_for_a_command_and_again_for_the_next(project
     assert read.call_count == 1
     project.write("pyproject.toml", '[project]\nname = "app"\ndependencies = ["lib<2"]')
     assert own.check(checker=False).packages[0].supports == "<2"
+
+
+def test_a_package_gets_what_it_imports_from_the_projects_other_dependencies(project):
+    project.wheel("lodger", "1.0", "import gadget\nf = 1")
+    project.wheel("guest", "1.0", "import tester\nf = 1")
+    project.wheel("host", "1.0", "", requires=["the-widget"])
+    project.wheel("the-widget", "1.0", {"gadget/__init__.py": ""})
+    project.wheel("tester", "1.0", "")
+    project.write(
+        "pyproject.toml",
+        '[project]\nname = "app"\ndependencies = ["lodger", "guest", "host"]\n'
+        '[dependency-groups]\ndev = ["tester"]',
+    )
+    project.write("app.py", "from lodger import f\nfrom guest import f")
+    lodger, guest = (
+        p["releases"][0] for p in project.ask("check", "--no-checker").json["packages"]
+    )
+    assert (lodger["verdict"], guest["verdict"]) == ("compatible", "unknown")
+    assert "It imports the-widget without requiring" in lodger["notes"][0]
