@@ -8,7 +8,7 @@ import typer
 
 from ..errors import InputError
 from . import output
-from .options import FormatOption, with_project
+from .options import FormatOption, with_project, with_quiet_project
 from .output import Format
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def piped_for(*arguments: str | None) -> bytes:
     return content
 
 
-@with_project
+@with_quiet_project
 def drift(
     project: "Project",
     a: Annotated[str, typer.Argument(help=f"Where things work. {ENVIRONMENT}")],

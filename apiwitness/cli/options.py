@@ -156,8 +156,11 @@ def with_options(*names: str) -> Callable[[Command], Command]:
     return functools.partial(with_project, names=names)
 
 
-def with_project(command: Command, names: tuple[str, ...] = USUAL) -> Command:
-    """Give a command shared options, and hand it the `project` that they make."""
+def with_project(command: Command, names: tuple[str, ...] = USUAL, pause: float = 0) -> Command:
+    """Give a command shared options, and hand it the `project` that they make.
+
+    In a log, its lines of progress are at least `pause` seconds apart.
+    """
     shared = {name: EVERY[name] for name in names}
     own = [
         parameter
@@ -173,8 +176,13 @@ def with_project(command: Command, names: tuple[str, ...] = USUAL) -> Command:
         from ..project import Project
 
         given = {name: value for name in shared if (value := arguments.pop(name)) is not None}
-        command(project=Project(progress=progress(), **given), **arguments)
+        command(project=Project(progress=progress(pause), **given), **arguments)
 
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
+
+
+def with_quiet_project(command: Command) -> Command:
+    """`with_project` for a command of so many small steps that they would bury its answer."""
+    return with_project(command, pause=30)

@@ -7,6 +7,7 @@ import shutil
 import sys
 import textwrap
 import threading
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NoReturn
 
@@ -78,15 +79,16 @@ def say(message: str) -> None:
     print(text, file=sys.stderr)
 
 
-def progress() -> Progress:
-    """A bar on a terminal, and lines in a log."""
-    return _Bar() if sys.stderr.isatty() else _Lines()
+def progress(pause: float = 0) -> Progress:
+    """A bar on a terminal, and lines in a log, at least `pause` seconds apart."""
+    return _Bar() if sys.stderr.isatty() else _Lines(pause)
 
 
 class _Lines(Progress):
     """For logs: a line as each step ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, pause: float) -> None:
+        self._pause, self._last_line = pause, time.monotonic()
         self._lock = threading.Lock()
         self._title, self._done, self._total = "", 0, ""
 
@@ -100,6 +102,9 @@ class _Lines(Progress):
         yield
         with self._lock:
             self._done += 1
+            if time.monotonic() - self._last_line < self._pause:
+                return
+            self._last_line = time.monotonic()
             print(
                 f"{self._title} {self._done}{self._total}: {printable(label)}",
                 file=sys.stderr,

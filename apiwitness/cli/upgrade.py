@@ -7,14 +7,14 @@ import typer
 
 from . import output
 from .environments import piped_for
-from .options import Checker, CheckFormatOption, Details, Paths, with_project
+from .options import Checker, CheckFormatOption, Details, Paths, with_quiet_project
 from .output import CheckFormat
 
 if TYPE_CHECKING:
     from ..project import Project
 
 
-@with_project
+@with_quiet_project
 def upgrade(
     project: "Project",
     paths: Paths = None,
