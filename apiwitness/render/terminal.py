@@ -51,10 +51,13 @@ def _table(table: Grid, width: int, colour: bool) -> Iterator[str]:
     widths = [max(len(row[at]) for row in rows) for at in range(len(table.header))]
     fixed = sum(widths[:-1]) + len(GAP) * (len(widths) - 1)
     if table.prose_last and width - fixed < min(NARROWEST_PROSE, widths[-1]):
+        # What fits in the last column stays there, and the rest goes below its row.
+        beside = [row[-1] if len(row[-1]) <= width - fixed else "" for row in rows]
+        beside[0] = beside[0] if any(beside[1:]) else ""
         for at, row in enumerate(rows):
-            for line in _row(row[:-1], _fit(widths[:-1], width)):
+            for line in _row([*row[:-1], beside[at]], [*_fit(widths[:-1], width), width]):
                 yield _coloured(line, colour) if at else _styled(line, BOLD, colour)
-            yield from _wrap(row[-1], width, "    ", "    ") if at and row[-1] else ()
+            yield from _wrap(row[-1], width, "    ", "    ") if at and row[-1] != beside[at] else ()
         return
     widths = [*widths[:-1], width - fixed] if table.prose_last else _fit(widths, width)
     for at, row in enumerate(rows):
