@@ -88,7 +88,7 @@ class End:
             alone = self._each_alone([r for r in ranges if self._name(r) in self.left_out])
             listing.pins = {**nearest.lock.versions, **alone, **listing.pins}
         listing.open_requirements = []
-        if unknown := sorted(self.left_out - listing.pins.keys()):
+        if unknown := sorted(self.left_out - {*listing.pins, *self.snapshots.sources.unfollowed}):
             listing.notes.append(f"These have no wheel, and were left out: {listed(unknown, 8)}.")
 
     def _each_alone(self, ranges: Sequence[str]) -> dict[str, str]:

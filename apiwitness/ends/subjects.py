@@ -30,11 +30,16 @@ class Subject:
     """What the code imports of it."""
 
     @property
-    def is_unchanged(self) -> bool:
-        """Whether it has the same version, dependencies and Python at both ends."""
+    def stays(self) -> bool:
+        """Whether it has the same version and Python at both ends."""
         if not (self.old and self.new) or self.old.version != self.new.version:
             return False
-        if self.old.end.interpreter.minor != self.new.end.interpreter.minor:
+        return self.old.end.interpreter.minor == self.new.end.interpreter.minor
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether its dependencies stay too."""
+        if not (self.stays and self.old and self.new):
             return False
         if self.old.nearest and self.new.nearest:
             before, after = self.old.end.pins, self.new.end.pins

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from packaging.utils import canonicalize_name
 
 from .installer import Lock, Resolver
+from .request import NeedsUnfollowed
 from .uv import InstallError
 
 NO_WHEEL = re.compile(
@@ -23,7 +25,7 @@ class NearestLock(NamedTuple):
 
     lock: Lock
     left_out: tuple[str, ...] = ()
-    """The packages that have no wheel to install."""
+    """The packages that have no wheel to install, or that come from no index."""
     unpinned: tuple[str, ...] = ()
     """The packages that have another version than their pin."""
 
@@ -42,15 +44,18 @@ def lock_nearest(
         )
         if cached and cached.versions.keys() <= pins.keys():
             return NearestLock(cached)
-    for attempt in range(MOST_ATTEMPTS):
+    for attempt in itertools.count():
         provided = (*resolver.sources.provided, *left_out)
         try:
             lock = _with(resolver, provided=provided).lock(requirements, cutoff, _lines(kept))
         except InstallError as error:
+            if isinstance(error, NeedsUnfollowed) and error.name not in left_out:
+                left_out.append(error.name)
+                continue
             said = error.output.partition("error:")[2] or error.output
             names = [canonicalize_name(name) for name in NO_WHEEL.findall(said)]
             name = next((name for name in names if name not in left_out), None)
-            if error.transient or not (name or kept) or attempt == MOST_ATTEMPTS - 1:
+            if error.transient or not (name or kept) or attempt >= MOST_ATTEMPTS:
                 raise
             if name is None:  # the pins disagree with one another
                 kept.clear()

@@ -19,6 +19,14 @@ NAME = re.compile(r"\s*([\w.-]+)\s*(?:\[[^\]]*\])?\s*(@)?")
 BARRED = re.compile(r"apiwitness-barred/(\w+)-0-py3-none-any\.whl")
 
 
+class NeedsUnfollowed(InstallError):
+    """Something requires a package that no index may be asked for, such as the project itself."""
+
+    def __init__(self, name: str, sources: Sources) -> None:
+        super().__init__(f"It needs {name}. {sources.refusal(name)}")
+        self.name = name
+
+
 class ResolverInput:
     """The requirements and constraints of one resolution."""
 
@@ -66,7 +74,7 @@ class ResolverInput:
             return False
         name = canonicalize_name(match[1])
         if name in self._sources.unfollowed:
-            raise InstallError(f"It needs {name}. {self._sources.refusal(name)}") from error
+            raise NeedsUnfollowed(name, self._sources) from error
         if name in self._requirements:
             return False
         self._requirements.append(name)

@@ -31,6 +31,8 @@ class Judged:
     """Why the code could not be tried on it."""
     notes: list[str] = field(default_factory=list)
     changed: bool = True
+    is_newly_unchecked: bool = False
+    """Some use could be checked on the old release, and cannot on the new."""
 
     def row(self) -> PackageUpgrade:
         """Its verdict, with the reason."""
@@ -62,6 +64,25 @@ def judge(subject: Subject, codebase: Codebase, may_lack: bool) -> Judged:
 
     With `may_lack`, the project may never have had it installed.
     """
+    judged = _try_on(subject, codebase, may_lack)
+    if subject.stays and judged.row().verdict == "unknown" and _was_as_blind(subject, judged):
+        reason = shorten(judged.row().reason, 160)
+        note = f"{subject.name} stays at {judged.a}, and could not be checked. {reason}"
+        return Judged(subject.name, judged.a, judged.b, trouble=reason, notes=[note], changed=False)
+    return judged
+
+
+def _was_as_blind(subject: Subject, judged: Judged) -> bool:
+    """Whether what hides the package is neither the upgrade's doing nor the network's."""
+    outcomes = [side.outcome for side in (subject.old, subject.new) if side and side.outcome]
+    if any(outcome.obstacle and outcome.obstacle.transient for outcome in outcomes):
+        return False
+    if judged.trouble:
+        return all(outcome.record.error for outcome in outcomes if outcome.record)
+    return not judged.is_newly_unchecked
+
+
+def _try_on(subject: Subject, codebase: Codebase, may_lack: bool) -> Judged:
     old, new = subject.old, subject.new
     judged = Judged(subject.name, old.version if old else None, new.version if new else None)
     if new is None:
@@ -127,6 +148,7 @@ def examine(
                 problem.severity,
                 is_unchecked,
             ) in known
+            judged.is_newly_unchecked |= is_unchecked and not is_old
             if is_old and problem.severity == "breaking" and is_exact:
                 milder = replace(problem, severity="risky", hints=(ALREADY, *problem.hints))
                 judged.examined.add(milder, place)

@@ -26,7 +26,7 @@ class PackageUpgrade(Move):
     """How many uses of it were checked."""
     unresolved: int = 0
     changed: bool = True
-    """False if neither it, its dependencies nor Python changes, so that nothing was checked."""
+    """False if it stays as it is and was not checked. It then has no say in the verdict."""
 
 
 class UpgradeFinding(Finding):

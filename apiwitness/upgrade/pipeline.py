@@ -92,7 +92,7 @@ def _assemble(
         for end in (old, new)
     )
     return UpgradeReport(
-        verdict=combine([row.verdict for row in rows]) if rows else "compatible",
+        verdict=combine(["compatible", *(row.verdict for row in rows if row.changed)]),
         a=a,
         b=b,
         packages=tuple(row for row in rows if row.name),

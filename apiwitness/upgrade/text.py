@@ -115,9 +115,11 @@ def _table(upgrade: UpgradeReport) -> Document:
 
 def _why(row: PackageUpgrade, upgrade: UpgradeReport) -> str:
     if not row.changed:
-        return "Unchanged."
+        return f"Unchanged. {row.reason}".strip()
     own = [f for f in upgrade.findings if f.package == row.name and f.kind != "deprecated"]
     doubts = f", {len({(f.file, f.line) for f in own}):,} in doubt" if own else ""
+    if row.a == row.b and upgrade.a.python == upgrade.b.python:
+        doubts += "; its dependencies move"
     return shorten(row.reason, 200) or (count(row.uses, "use") if row.b else "Gone") + doubts
 
 

@@ -145,6 +145,24 @@ def test_releases_without_wheels_do_not_stop_the_rest(user):
     assert "--allow-builds" in backwards.json["packages"][0]["reason"]
 
 
+def test_what_stays_and_cannot_be_seen_has_no_say_in_the_verdict(user, served):
+    served.add("add-on", "1.0", "import app", requires=["app", "lib"])
+    for version in ("1.0", "2.0"):
+        served.add("neighbour", version, "def f(): ...", requires=["app"])
+    user.write("pyproject.toml", '[project]\nname = "app"')
+    user.write("use.py", "import add_on, native, neighbour\nneighbour.f()")
+    for file, version in (("old.txt", "1.0"), ("new.txt", "2.0")):
+        user.write(file, f"lib=={version}\nneighbour=={version}\nadd-on==1.0\nnative==1.0\n-e .")
+    result = upgrade(user)
+    assert result.code == 0
+    assert {name: row[2] for name, row in rows(result).items()} == {
+        "add-on": "unknown",
+        "native": "unknown",
+        "neighbour": "compatible",
+    }
+    assert "native stays at 1.0, and could not be checked." in " ".join(result.json["notes"])
+
+
 def test_the_defaults_come_from_the_project(user):
     def git(*arguments):
         when = {
