@@ -23,6 +23,10 @@ class Measured:
     largest_mb: float
     """That of the largest process among it and its descendants."""
     output: str
+    cpu_seconds: float
+    """Of the command and all its children."""
+    total_mb: float
+    """The most that all its processes were seen to hold at once."""
 
 
 def environment(folder: Path, **extra: str) -> dict[str, str]:
@@ -40,7 +44,7 @@ def measure(
     command: list[str], env: dict[str, str], cwd: Path = ROOT, codes: tuple[int, ...] = (0,)
 ) -> Measured:
     peaks: dict[int, float] = {}
-    began = time.perf_counter()
+    total_mb, began, cpu_before = 0.0, time.perf_counter(), _children_cpu()
     with subprocess.Popen(
         command, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
@@ -49,17 +53,28 @@ def measure(
                 output, errors = process.communicate(timeout=SAMPLE_SECONDS)
                 break
             except subprocess.TimeoutExpired:
-                _sample(process.pid, peaks)
+                total_mb = max(total_mb, _sample(process.pid, peaks))
     seconds = time.perf_counter() - began
     if process.returncode not in codes:
         raise SystemExit(f"{' '.join(command)} exited with {process.returncode}:\n{errors[-2000:]}")
-    return Measured(seconds, peaks.get(process.pid, 0), max(peaks.values(), default=0), output)
+    own_mb, largest_mb = peaks.get(process.pid, 0), max(peaks.values(), default=0)
+    cpu_seconds = _children_cpu() - cpu_before
+    return Measured(seconds, own_mb, largest_mb, output, cpu_seconds, max(total_mb, largest_mb))
 
 
-def _sample(pid: int, peaks: dict[int, float]) -> None:
+def _children_cpu() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def _sample(pid: int, peaks: dict[int, float]) -> float:
+    """Note each process's peak so far, and return what all of them hold now."""
+    total = 0.0
     with contextlib.suppress(psutil.Error):
         parent = psutil.Process(pid)
         for process in (parent, *parent.children(recursive=True)):
             with contextlib.suppress(OSError, IndexError):
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 peaks[process.pid] = int(status.split("VmHWM:")[1].split()[0]) / 1024
+                total += int(status.split("VmRSS:")[1].split()[0]) / 1024
+    return total

@@ -19,12 +19,6 @@ AS_OF = "2025-07-31T23:59:00Z"
 ROUNDS = 3
 
 
-def cpu_seconds(command: list[str], env: dict[str, str], folder: Path) -> tuple[float, str]:
-    """The CPU time of a command with all its children, and its output."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    output = measure(command, env, folder, codes=(0, 1)).output
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
 
 
 def main() -> None:
@@ -44,11 +38,11 @@ def main() -> None:
             "check": check,
             "check --no-checker": [*check, "--no-checker"],
         }
-        checker = json.loads(cpu_seconds(check, env, project)[1])["packages"][0]["checker"]
+        checker = json.loads(measure(check, env, project, (0, 1)).output)["packages"][0]["checker"]
         if tuple(checker["ran_on"]) != RELEASES:
             raise SystemExit(f"The type checker did not run on both releases: {checker}")
         rounds = [
-            {label: cpu_seconds(command, env, project)[0] for label, command in commands.items()}
+            {label: measure(command, env, project, (0, 1)).cpu_seconds for label, command in commands.items()}
             for _ in range(ROUNDS)
         ]
         lines = sum(len(path.read_bytes().splitlines()) for path in project.rglob("*.py"))
