@@ -9,13 +9,14 @@ import json
 import os
 import platform
 import re
-import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from reconcile.symbols import Frozen
 from reconcile.versions import minor_of
+
+from ..support.processes import answer_of
 
 OLDEST_MINOR = 8
 QUERY = (
@@ -50,14 +51,9 @@ def find_interpreter(minor: str) -> Interpreter | None:
         return own_interpreter()
     for path in _candidates().get(minor, []):
         try:
-            answer = subprocess.run(
-                [path, "-I", "-S", "-c", QUERY],
-                capture_output=True,
-                timeout=30,
-                check=True,
-            )
-            implementation, version, prefix, flags = json.loads(answer.stdout)
-        except (OSError, subprocess.SubprocessError, ValueError):
+            answer = answer_of([path, "-I", "-S", "-c", QUERY], b"", seconds=30)
+            implementation, version, prefix, flags = json.loads(answer or "")
+        except (OSError, ValueError):
             continue
         # A free-threaded build takes other wheels, which many releases do not have.
         if implementation == "CPython" and version.startswith(f"{minor}.") and "t" not in flags:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..declarations.models import table_at
 from ..declarations.origins import Index, anchored
-from ..declarations.tools.uv import workspace_of
+from ..declarations.tools.uv import index_from, workspace_of
 from ..support.files import read_text, read_toml
 
 # Settings of uv that say how to reach an index. Those that would change a resolution stay out.
@@ -35,7 +35,7 @@ class UvConfiguration:
             (table, file.parent) for file in _uv_files(project) for table in _tables_of(file)
         ]
         self._entries = [
-            (entry, _index(entry, folder))
+            (entry, index_from(entry, folder))
             for table, folder in self._tables
             for entry in _listed(table.get("index"))
             if isinstance(entry, dict) and "url" in entry
@@ -98,17 +98,6 @@ class UvConfiguration:
 
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
-
-
-def _index(entry: dict[str, Any], folder: Path) -> Index:
-    return Index(
-        anchored(str(entry["url"]), folder),
-        name=str(entry.get("name", "")),
-        flat=entry.get("format") == "flat",
-        explicit=bool(entry.get("explicit")),
-        default=bool(entry.get("default")),
-        tool="uv",
-    )
 
 
 def _from_variable(variable: str, separator: str | None = None) -> Iterator[Index]:

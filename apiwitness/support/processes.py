@@ -87,7 +87,7 @@ def ask(process: "subprocess.Popen[bytes]", line: bytes, seconds: float) -> byte
 
 
 def answer_of(
-    command: Sequence[str], question: bytes, seconds: float, env: Mapping[str, str]
+    command: Sequence[str], question: bytes, seconds: float, env: Mapping[str, str] | None = None
 ) -> str | None:
     """What a short command prints for that input; None if it fails or takes too long."""
     pipe, answers, deadline = subprocess.PIPE, [], time.monotonic() + seconds

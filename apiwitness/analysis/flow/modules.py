@@ -1,12 +1,10 @@
 """Tell the user's own modules from libraries, by where an import would find them."""
 
-import contextlib
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from ...errors import InputError
-from ...support.files import read_toml
+from ...declarations.tools.uv import workspace_of
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
@@ -77,7 +75,5 @@ class ModuleFinder:
 
 
 def _workspace_members(project: Path) -> list[Path]:
-    with contextlib.suppress(InputError, LookupError, TypeError, ValueError, NotImplementedError):
-        patterns = read_toml(project / "pyproject.toml")["tool"]["uv"]["workspace"]["members"]
-        return sorted(member for pattern in patterns for member in project.glob(pattern))
-    return []
+    workspace = workspace_of(project)
+    return workspace.members if workspace.root == project else []

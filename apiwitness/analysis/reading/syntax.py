@@ -4,13 +4,13 @@ import ast
 import functools
 import json
 import re
-import subprocess
 import sys
 import threading
 import warnings
 from typing import Any, NamedTuple
 
 from ...environments import interpreters_by_nearness
+from ...support.processes import answer_of
 
 TYPE_PARAMETERS = re.compile(
     r"(?m)^([ \t]*(?:async\s+)?(?:def|class|type)\s+\w+)"
@@ -93,17 +93,8 @@ def _newest_python() -> str | None:
 def _parse_elsewhere(text: str) -> ast.Module | None:
     if (python := _newest_python()) is None:
         return None
-    try:
-        done = subprocess.run(
-            [python, "-I", "-S", "-c", DUMP_TREE],
-            input=text.encode(),
-            capture_output=True,
-            check=True,
-            timeout=120,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    tree: ast.Module = json.loads(done.stdout, object_hook=_rebuild)
+    dump = answer_of([python, "-I", "-S", "-c", DUMP_TREE], text.encode(), seconds=120)
+    tree: ast.Module | None = json.loads(dump or "null", object_hook=_rebuild)
     return tree
 
 

@@ -119,7 +119,7 @@ def _settings(root: Path, folder: Path) -> Iterator[tuple[Path, Table]]:
 
 def _searched(table: Table, folder: Path) -> Origins:
     origins = Origins()
-    origins.add_indexes(_index(entry, folder) for entry in table.get("index", []))
+    origins.add_indexes(index_from(entry, folder) for entry in table.get("index", []))
     for older in (table, table_at(table, "pip")):
         origins.add_indexes(Index(anchored(u, folder)) for u in older.get("extra-index-url", []))
         if "index-url" in older:
@@ -129,10 +129,11 @@ def _searched(table: Table, folder: Path) -> Origins:
     return origins
 
 
-def _index(entry: Table, folder: Path) -> Index:
+def index_from(entry: Table, folder: Path) -> Index:
+    """The index that one of uv's `[[index]]` tables describes."""
     return Index(
-        anchored(entry["url"], folder),
-        entry.get("name", ""),
+        anchored(str(entry["url"]), folder),
+        str(entry.get("name", "")),
         flat=entry.get("format") == "flat",
         explicit=bool(entry.get("explicit")),
         default=bool(entry.get("default")),
@@ -145,7 +146,7 @@ def _named_indexes(found: Declarations, folder: Path) -> dict[str, Index]:
         tables = [table_at(read_manifest(folder), "tool", "uv")]
         tables += [read_toml(folder / "uv.toml")] if (folder / "uv.toml").is_file() else []
         entries = [entry for table in tables for entry in table.get("index", [])]
-        return {index.name: index for index in (_index(e, folder) for e in reversed(entries))}
+        return {index.name: index for index in (index_from(e, folder) for e in reversed(entries))}
     return {}
 
 
