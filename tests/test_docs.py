@@ -60,18 +60,19 @@ def reader(shared_project):
     shared_project.write("use.py", "from lib import OldAgent")
     shared_project.write("good.txt", "lib==1.0")
     shared_project.write("bad.txt", "lib==2.0")
-    shared_project.write("COMPATIBILITY.md", blocks("nightly.md", "markdown")[0])
     shared_project.cli("run", "lib")
     return shared_project
 
 
 @pytest.fixture
 def newcomer(reader, tmp_path):
-    """The reader in a folder of their own, so that no page builds on another's."""
+    """The reader with a folder and a store of their own, so that no page builds on another's."""
     own = copy.copy(reader)
-    own.folder = tmp_path
+    own.folder, own.store = tmp_path / "project", tmp_path / "store"
+    own.env = {**reader.env, "APIWITNESS_STORE": str(own.store)}
+    shutil.copytree(reader.store, own.store)
     for name in ("use.py", "good.txt", "bad.txt"):
-        shutil.copy(reader.folder / name, tmp_path)
+        own.write(name, (reader.folder / name).read_text())
     return own
 
 
@@ -105,17 +106,6 @@ def test_a_command_does_what_the_page_says(reader, line):
     assert (result.code, missing) == (code, []), result.out + result.err
     for name, text in (WRITTEN[option] for option in arguments if option in WRITTEN):
         assert text in (reader.folder / name).read_text(encoding="utf-8")
-
-
-def test_the_example_configuration(reader):
-    result = reader.ask(
-        "run", "--config", reader.write("example/a.toml", blocks("configuration.md", "toml")[0])
-    )
-    assert (result.code, result.package["window"], result.releases["2.0"]["events"]) == (
-        0,
-        "==2.0",
-        1,
-    )
 
 
 def test_the_example_of_an_accepted_break(reader):

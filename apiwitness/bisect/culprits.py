@@ -39,7 +39,7 @@ class CulpritSearch:
         self._preferred = {**self._good.versions, **self._bad.versions}
 
     def _check_end(self, name: str, pins: Mapping[str, str], should_pass: bool) -> Tried:
-        tried = self._trials.run([], pins, f"the {name} end", RUNS_AT_THE_ENDS)
+        tried = self._trials.run([], pins, f"the {name} environment", RUNS_AT_THE_ENDS)
         if tried.error:
             raise CouldNotFindOut(f"The {name} environment cannot be installed. {tried.error}")
         if tried.passes[0] != should_pass:
@@ -65,7 +65,11 @@ class CulpritSearch:
             lone = listing(sorted(good.keys() ^ bad.keys()), 8)
             raise CouldNotFindOut(
                 "Pinning back every package that differs does not fix the command. "
-                + (f"Look at what only one end has: {lone}." if lone else "It may be flaky.")
+                + (
+                    f"Look at what only one environment has: {lone}."
+                    if lone
+                    else "It may be flaky."
+                )
             )
         culprits = [
             self._locate(name, {other: good[other] for other in names if other != name})

@@ -31,8 +31,8 @@ def describe_bisection(result: Bisection) -> Document:
     if result.good_as_of:
         notes.append(
             "The dependencies of the release's upload date cannot be installed on this Python, "
-            "so the "
-            f"good end has those of {result.good_as_of:%Y-%m-%d}, the first day on which they can."
+            f"so the good environment has those of {result.good_as_of:%Y-%m-%d}, "
+            "the first day on which they can."
         )
     document += [Heading("Notes"), Bullets(notes)] if notes else []
     return [

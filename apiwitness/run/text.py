@@ -52,7 +52,7 @@ def _left_out(package: PackageReport) -> list[str]:
         )
         if number
     ]
-    return [f"There is more on {listing(counted)}: {code(DETAILS)}."] if counted else []
+    return [f"{code(DETAILS)} lists {listing(counted)}."] if counted else []
 
 
 def describe_news(report: Report) -> Document:

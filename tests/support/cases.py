@@ -12,11 +12,12 @@ from .project import ROOT
 
 PAGE = ROOT / "docs/rules.md"
 INTRODUCTION = """\
-# Rules
+# Kinds of change
 
-Every change that `diff` and `run` report comes from one of these rules, and its `kind` is the
-rule's name. A breaking rule reports `risky` instead where old code may well go on working.
-The tests run each example against both releases.
+A change is a difference between two releases of a package. Each change that `diff` and `run`
+report is found by one of the rules on this page, and its `kind` is that rule's name. Each rule has
+an example: the old release, the new release, and code that works on only one of them. The tests run
+every example against both releases.
 
 | Severity | Meaning |
 | --- | --- |
@@ -24,8 +25,9 @@ The tests run each example against both releases.
 | `risky` | Working code may fail or behave differently |
 | `safe` | An addition |
 
-A change is reported once. Subclasses and aliases that it also reaches are listed under `also`.
-What did not import on either side is listed under `not_checked`, and is never called removed.
+A breaking rule reports `risky` instead where old code may well go on working. Each change is
+reported once, and the subclasses and aliases that it also affects are listed under `also`. A name
+that did not import on one of the two sides is listed under `not_checked`, and is never called removed.
 """
 FINDINGS_PAGE = ROOT / "docs/findings.md"
 FINDINGS_INTRODUCTION = """\

@@ -56,6 +56,7 @@ def commands_in(block):
 
 def matches(shown, printed):
     """Whether that is what the page shows, where `...` is any text and line breaks are spaces."""
+    shown = shown.replace("3.11", "{}.{}".format(*sys.version_info))
     pieces = [re.escape(" ".join(piece.split())) for piece in shown.split("...")]
     return re.fullmatch(".*?".join(pieces), " ".join(printed.split())) is not None
 
