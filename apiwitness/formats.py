@@ -80,7 +80,7 @@ def _describe(result: AnyResult, brief: bool) -> Document:
                 return summarize_run(result) if is_run else summarize_check(result)
             return describe_report(result, brief) if is_run else describe_check(result)
         case UpgradeReport():
-            return describe_upgrade(result)
+            return describe_upgrade(result, is_comment=not brief)
         case Diff():
             return describe_diff(result)
         case Drift():

@@ -50,7 +50,7 @@ from .progress import Progress
 from .publish.models import Publication, PublishedPackage
 from .reproduce.models import Reproduction
 from .store.runs import Parameters
-from .upgrade.models import CommandRuns, Move, PackageUpgrade, UpgradeFinding, UpgradeReport
+from .upgrade.models import CommandRuns, Fixes, Move, PackageUpgrade, UpgradeFinding, UpgradeReport
 from .verify.models import Mismatch, Rebuilt, Verification
 
 __all__ = [
@@ -82,6 +82,7 @@ __all__ = [
     "Example",
     "Examples",
     "Finding",
+    "Fixes",
     "Found",
     "Gap",
     "History",

@@ -173,10 +173,13 @@ class Project:
         details: bool = False,
         out: AnyPath | None = None,
         piped: bytes = b"",
+        fix: bool = False,
+        diff: bool = False,
     ) -> models.UpgradeReport:
         """What breaks in the project's code if it moves from one environment to another.
 
         `old` and `new` are `--from` and `--to`. `out` is a folder for the whole report.
+        `fix` writes the edits that are certain; with `diff` they are only put in the result.
         """
         from .upgrade.pipeline import UpgradeRequest, upgrade
 
@@ -189,6 +192,8 @@ class Project:
             checker,
             self._path(out) if out else None,
             piped,
+            fix,
+            diff,
         )
         with self._working() as settings:
             return upgrade(request, settings, self._progress).model_copy(

@@ -16,8 +16,8 @@ from .imports import at_imports, imported_packages, run_time_imports
 from .places import shown_path
 from .reading.discovery import find_files
 from .reading.markup import split_markdown, split_rst
-from .reading.sources import read_source
-from .reading.spans import Locator
+from .reading.sources import Source, read_source
+from .reading.spans import FileText, Locator, extent_of
 from .snippets import SnippetResult, check_snippets, is_code
 from .unread import unreadable_files
 
@@ -28,14 +28,17 @@ __all__ = [
     "CodeExaminer",
     "Codebase",
     "CodebaseExaminer",
+    "FileText",
     "Locator",
     "Objection",
     "SnippetResult",
+    "Source",
     "TypeChecker",
     "add_objections",
     "at_imports",
     "check_snippets",
     "checker_name",
+    "extent_of",
     "find_files",
     "imported_packages",
     "is_code",

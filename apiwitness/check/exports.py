@@ -18,6 +18,7 @@ from ..support.redaction import printable
 from .text import explain
 
 SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+REGION = ("startLine", "startColumn", "endLine", "endColumn")
 PROJECT_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "setup.cfg", "Pipfile")
 
 
@@ -94,6 +95,11 @@ def to_sarif(report: Report) -> str:
                 "message": {"text": plain},
                 "locations": [{"physicalLocation": place}],
                 "properties": {"path": finding.path, "releases": finding.releases},
+                **(
+                    {"fixes": [_fix(finding, place["artifactLocation"])]}
+                    if finding.suggestions
+                    else {}
+                ),
             }
         )
     rules = [
@@ -105,9 +111,24 @@ def to_sarif(report: Report) -> str:
             "driver": {"name": "apiwitness", "version": version("apiwitness"), "rules": rules}
         },
         "invocations": [{"executionSuccessful": report.standing != "unknown"}],
+        "columnKind": "unicodeCodePoints",
         "results": results,
     }
     return json.dumps({"$schema": SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _fix(finding: Finding, file: object) -> dict[str, Any]:
+    replacements = [
+        {
+            "deletedRegion": dict(zip(REGION, (*edit.start, *edit.end), strict=True)),
+            "insertedContent": {"text": edit.text},
+        }
+        for edit in finding.suggestions
+    ]
+    return {
+        "description": {"text": f"Write {finding.replacement} instead."},
+        "artifactChanges": [{"artifactLocation": file, "replacements": replacements}],
+    }
 
 
 def to_junit(report: Report) -> str:

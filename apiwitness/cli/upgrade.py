@@ -13,6 +13,8 @@ from .output import CheckFormat
 if TYPE_CHECKING:
     from ..project import Project
 
+WITH_SUGGESTIONS = (CheckFormat.MARKDOWN, CheckFormat.SARIF)
+
 
 @with_quiet_project
 def upgrade(
@@ -37,6 +39,12 @@ def upgrade(
     from_python: Annotated[
         str | None, typer.Option(metavar="X.Y", help="The old Python. --python is the new one.")
     ] = None,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Rewrite the lines whose replacement is certain.")
+    ] = False,
+    diff: Annotated[
+        bool, typer.Option("--diff", help="Show what --fix would write, and change nothing.")
+    ] = False,
     command: Annotated[
         str | None,
         typer.Option(metavar="CMD", help="Also run this at both ends, outside the sandbox."),
@@ -63,5 +71,7 @@ def upgrade(
         details=details,
         out=out,
         piped=piped_for(old, new),
+        fix=fix,
+        diff=diff or (not fix and format in WITH_SUGGESTIONS),
     )
     output.finish(result, format)

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +41,8 @@ class UserProject:
     settings: Settings
     wheel: Path | None
     requirements: tuple[str, ...]
+    drafts: Mapping[Path, bytes] | None = None
+    """What its copies hold in place of some files."""
 
     @property
     def folder(self) -> Path:
@@ -53,7 +55,7 @@ class UserProject:
 
     def run(self, command: str, environment: Environment, scratch: Path) -> Ran:
         """In a copy. A project that is no package is made importable where it lies."""
-        copy = copy_project(self.folder, scratch, self.settings)
+        copy = copy_project(self.folder, scratch, self.settings, self.drafts)
         return environment.run(command, copy, [] if self.wheel else [copy, copy / "src"])
 
     def requirements_outside(self, pinned: Collection[str], command: str) -> list[str]:
@@ -81,7 +83,9 @@ class UserProject:
 
 
 @contextlib.contextmanager
-def user_project(settings: Settings, progress: Progress) -> Iterator[UserProject]:
+def user_project(
+    settings: Settings, progress: Progress, drafts: Mapping[Path, bytes] | None = None
+) -> Iterator[UserProject]:
     """The project, with its wheel if it is a package, for the length of the block."""
     project = settings.project
     manifest = (
@@ -89,11 +93,11 @@ def user_project(settings: Settings, progress: Progress) -> Iterator[UserProject
     )
     is_package = (project / "setup.py").is_file() or "build-system" in manifest
     with workspace(settings.cache) as folder:
-        wheel = build_wheel(project, settings, folder, progress) if is_package else None
+        wheel = build_wheel(project, settings, folder, progress, drafts) if is_package else None
         lines = dict.fromkeys([*(_needs(wheel) if wheel else ()), *lines_for_testing(project)])
         own = parse_wheel_filename(wheel.name)[0] if wheel else None
-        located = _located(lines, own, settings, folder, progress)
-        yield UserProject(settings, wheel, tuple(located))
+        located = _located(lines, own, settings, folder, progress, drafts)
+        yield UserProject(settings, wheel, tuple(located), drafts)
 
 
 def _needs(wheel: Path) -> list[str]:
@@ -101,7 +105,12 @@ def _needs(wheel: Path) -> list[str]:
 
 
 def _located(
-    lines: Iterable[str], own: str | None, settings: Settings, folder: Path, progress: Progress
+    lines: Iterable[str],
+    own: str | None,
+    settings: Settings,
+    folder: Path,
+    progress: Progress,
+    drafts: Mapping[Path, bytes] | None,
 ) -> list[str]:
     """The requirements, with each that comes from a folder, a file or a URL taken from there.
 
@@ -120,7 +129,7 @@ def _located(
             if name not in places:
                 path = local_path(origin.location)
                 if path and path.is_dir():
-                    path = build_wheel(path, settings, folder / name, progress)
+                    path = build_wheel(path, settings, folder / name, progress, drafts)
                 waiting += [(need, False) for need in (_needs(path) if path else ())]
                 places[name] = path.as_uri() if path else origin.location
             requirement.url, requirement.specifier = places[name], SpecifierSet()
@@ -128,10 +137,13 @@ def _located(
     return located
 
 
-def copy_project(project: Path, destination: Path, settings: Settings) -> Path:
+def copy_project(
+    project: Path, destination: Path, settings: Settings, drafts: Mapping[Path, bytes] | None = None
+) -> Path:
     """Work happens in a copy, so that nothing is written into the project or taken from an old
-    build."""
+    build. The copy has `drafts` in place of their files."""
     copied = 0
+    drafted = {path.resolve(): content for path, content in (drafts or {}).items()}
 
     def left_out(parent: str, names: list[str]) -> list[str]:
         return [
@@ -155,7 +167,11 @@ def copy_project(project: Path, destination: Path, settings: Settings) -> Path:
                 "too much to copy for each release. Run in the project's own folder, "
                 "and keep data outside it."
             )
-        shutil.copy2(source, target)
+        if drafted and (content := drafted.get(Path(source).resolve())) is not None:
+            Path(target).write_bytes(content)
+            shutil.copymode(source, target)
+        else:
+            shutil.copy2(source, target)
 
     shutil.copytree(project, destination, symlinks=True, ignore=left_out, copy_function=copy)
     if (project / ".git").exists():  # some projects take their version from it
@@ -174,9 +190,15 @@ def _lend_repository(repository: Path, stand_in: Path) -> None:
     stand_in.write_bytes(b"gitdir: " + os.fsencode(repository.resolve().as_posix()) + b"\n")
 
 
-def build_wheel(project: Path, settings: Settings, folder: Path, progress: Progress) -> Path:
+def build_wheel(
+    project: Path,
+    settings: Settings,
+    folder: Path,
+    progress: Progress,
+    drafts: Mapping[Path, bytes] | None = None,
+) -> Path:
     """Build a copy of a project into `folder`."""
-    copy = copy_project(project, folder / "project", settings)
+    copy = copy_project(project, folder / "project", settings, drafts)
     sources = find_sources(settings)
     arguments = [
         "build",

@@ -33,6 +33,8 @@ class Replacement(Frozen):
     For a keyword, the path of what takes it."""
     new: str
     """A dotted path, as `builtins.float` is for a built-in, or a keyword's name."""
+    module: str = ""
+    """The part of `new` that is a module, which is what has to be imported."""
     parameter: str | None = None
     """The keyword that is gone, if this is about one."""
     others: tuple[str, ...] = ()
@@ -47,6 +49,14 @@ class Replacement(Frozen):
     """The earliest release that was seen to have `new`, of those up to the target."""
     deprecated_in: str | None = None
     removed_in: str | None = None
+
+
+class Suggestion(Frozen):
+    """Text for a stretch of a finding's file. Lines and characters are counted from 1."""
+
+    start: tuple[int, int]
+    end: tuple[int, int]
+    text: str
 
 
 class Finding(Frozen):
@@ -72,6 +82,8 @@ class Finding(Frozen):
     """Where the replacement comes from. Without one, what the package says of the change."""
     repair: Replacement | None = Field(default=None, exclude=True)
     """All that is known of the replacement."""
+    suggestions: tuple[Suggestion, ...] = Field(default=(), exclude=True)
+    """The edits that repair it, if they were looked for."""
     extents: tuple[Extent, ...] = Field(default=(), exclude=True)
     """Where each such use on the line is written."""
     positional: int = Field(default=0, exclude=True)

@@ -37,6 +37,13 @@ class Code:
 
 
 @dataclass(frozen=True)
+class Patch:
+    """A unified diff, which stays one that `git apply` takes."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Grid:
     """A table."""
 
@@ -46,5 +53,5 @@ class Grid:
     """The last column is a sentence, which a narrow terminal puts under its row."""
 
 
-Block = Heading | Paragraph | Bullets | Code | Grid
+Block = Heading | Paragraph | Bullets | Code | Patch | Grid
 Document = list[Block]

@@ -3,11 +3,12 @@
 import re
 
 from ..support.redaction import printable
-from .document import Block, Bullets, Code, Document, Heading, Paragraph
+from .document import Block, Bullets, Code, Document, Heading, Paragraph, Patch
 
 CODE_SPAN = re.compile(r"(?<!`)``?([^`]+)``?(?!`)")
 # An underscore inside a word is no emphasis; a colon before `//` would start a link.
 SPECIAL = re.compile(r"[\\`*\[\]<|~&$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[#>+=-]|#$")
+CRLF, LF = "\r\n", "\n"
 LIST_NUMBER = re.compile(r"^(\d+)([.)] )")
 
 
@@ -23,8 +24,10 @@ def _block(block: Block) -> str:
         return _inline(block.text)
     if isinstance(block, Bullets):
         return "\n".join(f"- {_inline(item)}" for item in block.items)
-    if isinstance(block, Code):
+    if isinstance(block, Code | Patch):
         fence = "`" * max(3, 1 + max(map(len, re.findall("`+", block.text)), default=0))
+        if isinstance(block, Patch):
+            return f"{fence}diff\n{printable(block.text.replace(CRLF, LF))}{fence}"
         return f"{fence}text\n{printable(block.text)}\n{fence}"
     rows = [[_inline(cell, in_table=True) for cell in row] for row in (block.header, *block.rows)]
     rows.insert(1, ["---"] * len(block.header))

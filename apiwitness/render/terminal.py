@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from ..support.redaction import printable
-from .document import Block, Bullets, Code, Document, Grid, Heading, Paragraph
+from .document import Bullets, Code, Document, Grid, Heading, Paragraph, Patch
 from .markdown import CODE_SPAN
 
 GAP = "  "
@@ -18,18 +18,35 @@ COLOURS = {
     "unknown": "33",
     "risky": "33",
 }
+PATCH_STYLES = {"+": "32", "-": "31", "@": DIM}
 COLOURED_WORD = re.compile(rf"(?<![^ ])({'|'.join(COLOURS)})(?=:|  |$)")
 
 
 def to_text(document: Document, width: int = 80, colour: bool = False) -> str:
     """The document as plain or coloured text."""
     blocks = [
-        "\n".join(line.rstrip() for line in _lines(block, width, colour)) for block in document
+        _patch(block, colour)
+        if isinstance(block, Patch)
+        else "\n".join(line.rstrip() for line in _lines(block, width, colour))
+        for block in document
     ]
     return "\n\n".join(blocks) + "\n"
 
 
-def _lines(block: Block, width: int, colour: bool) -> Iterator[str]:
+def _patch(patch: Patch, colour: bool) -> str:
+    """Its lines keep their trailing blanks and their own ends."""
+    lines = []
+    for line in patch.text.removesuffix("\n").split("\n"):
+        text, style = printable(line.removesuffix("\r")), PATCH_STYLES.get(line[:1])
+        lines.append(
+            _styled(text, style or "", colour and bool(style)) + "\r" * line.endswith("\r")
+        )
+    return "\n".join(lines)
+
+
+def _lines(
+    block: Heading | Paragraph | Bullets | Code | Grid, width: int, colour: bool
+) -> Iterator[str]:
     if isinstance(block, Heading):
         lines = _wrap(block.text, width)
         yield from (_styled(line, BOLD, colour) for line in lines)

@@ -35,6 +35,21 @@ class UpgradeFinding(Finding):
     package: str
     """Empty for a failure of the user's command, or where no one package is the cause."""
     fixed: bool = False
+    fixable: bool = False
+    """`--fix` repairs it. This is known only if fixes were looked for."""
+
+
+class Fixes(Frozen):
+    """The edits that repair an upgrade."""
+
+    written: bool
+    objection: str = ""
+    """How the user's command did worse with them, so that they must not be written."""
+    files: tuple[str, ...]
+    diff: str
+    """All of them, as a unified diff."""
+    needs: tuple[str, ...]
+    """What the edited code requires: lower bounds, and packages that are not declared."""
 
 
 class CommandRuns(Frozen):
@@ -43,6 +58,8 @@ class CommandRuns(Frozen):
     command: str
     a: int | None
     b: int | None
+    fixed: int | None = None
+    """In the new environment, with the fixes."""
 
 
 class UpgradeReport(Frozen):
@@ -59,10 +76,14 @@ class UpgradeReport(Frozen):
     pins: tuple[str, ...] = ()
     """What to hold back, so that the rest of the upgrade can go ahead."""
     command: CommandRuns | None = None
+    fixes: Fixes | None = None
+    """None unless they were looked for."""
     unreadable: tuple[Unreadable, ...] = ()
     notes: tuple[str, ...] = ()
     details: bool = Field(default=False, exclude=True)
     """Its text lists every place, not the first few."""
+    project_file: str = Field(default="pyproject.toml", exclude=True)
+    """The file that stands for the whole project, in a format that needs one for each finding."""
 
     @property
     def standing(self) -> Standing:

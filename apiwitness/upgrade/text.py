@@ -1,33 +1,42 @@
 """What `upgrade` says: the answer first, on one screen."""
 
+from collections.abc import Iterable
+
 from ..findings.causes import FEW_PLACES, cause_lines
 from ..findings.models import PackageReport, ReleaseReport, Report
 from ..findings.summary import DETAILS
 from ..findings.text import cut_short, section
 from ..listings import side_notes
-from ..render.document import Code, Document, Grid, Heading, Paragraph
+from ..render.document import Code, Document, Grid, Heading, Paragraph, Patch
 from ..render.words import code, count, listing, shorten
 from ..support.standard import PYTHON
-from .models import PackageUpgrade, UpgradeReport
+from .models import PackageUpgrade, UpgradeFinding, UpgradeReport
 
 MOST_ROWS = 12
-MOST_CAUSES = {"Breaks": 15, "May break": 4, "Notes": 4}
+LONGEST_DIFF_IN_COMMENT = 200
+MOST_CAUSES = {"Fixed": 15, "Breaks": 15, "May break": 4, "Notes": 4}
 
 
-def describe_upgrade(upgrade: UpgradeReport) -> Document:
-    """The answer, a row for each package, the findings by cause, and what to do."""
+def describe_upgrade(upgrade: UpgradeReport, is_comment: bool = False) -> Document:
+    """The answer, a row for each package, the findings by cause, and what to do.
+
+    `is_comment` keeps the diff short enough for a pull request's comment.
+    """
     document: Document = [Paragraph(_answer(upgrade)), *_table(upgrade)]
     if runs := upgrade.command:
-        before, after = (
+        before, after, fixed = (
             "was not run" if c is None else f"exits {c}" if c else "passes"
-            for c in (runs.a, runs.b)
+            for c in (runs.a, runs.b, runs.fixed)
         )
-        document.append(Paragraph(f"{code(runs.command)} {before} before, and {after} after."))
+        third = f" With the fixes, it {fixed}." if upgrade.fixes and upgrade.fixes.files else ""
+        said = f"{code(runs.command)} {before} before, and {after} after.{third}"
+        document.append(Paragraph(said))
     places = None if upgrade.details else FEW_PLACES
     doubts = [f for f in upgrade.findings if f.severity == "risky" and f.kind != "deprecated"]
     deprecated = [finding for finding in upgrade.findings if finding.kind == "deprecated"]
     sections = {
-        "Breaks": cause_lines((f for f in upgrade.findings if f.severity == "breaking"), places),
+        "Fixed": cause_lines((f for f in upgrade.findings if f.fixed), places),
+        "Breaks": cause_lines(_unfixed(upgrade), places),
         "May break": cause_lines(doubts, places),
         "Newly deprecated": cause_lines(deprecated, places) if upgrade.details else [],
         "Not imported": [
@@ -40,7 +49,7 @@ def describe_upgrade(upgrade: UpgradeReport) -> Document:
             title,
             lines if upgrade.details else cut_short(lines, MOST_CAUSES.get(title, 0), DETAILS),
         )
-    return [*document, *_advice(upgrade)]
+    return [*document, *_advice(upgrade), *_diff(upgrade, is_comment and not upgrade.details)]
 
 
 def as_report(upgrade: UpgradeReport) -> Report:
@@ -70,21 +79,27 @@ def as_report(upgrade: UpgradeReport) -> Report:
                     reason=row.reason,
                 ),
             ),
-            findings=tuple(finding for finding in upgrade.findings if finding.package == row.name),
+            findings=tuple(f for f in upgrade.findings if f.package == row.name and not f.fixed),
             unreadable=upgrade.unreadable,
         )
         for row in rows
     ]
-    return Report(packages=tuple(packages))
+    return Report(packages=tuple(packages), project_file=upgrade.project_file)
 
 
 def _answer(upgrade: UpgradeReport) -> str:
     changed = [row for row in upgrade.packages if row.changed]
     uses, unresolved = (sum(getattr(row, key) for row in changed) for key in ("uses", "unresolved"))
     span = f"From {code(upgrade.a.label)} to {code(upgrade.b.label)}"
-    lines = {(f.file, f.line) for f in upgrade.findings if f.severity == "breaking"}
+    if fixed := [finding for finding in upgrade.findings if finding.fixed]:
+        left = {
+            "incompatible": f"It still breaks in {_places(_unfixed(upgrade))}.",
+            "unknown": "No other break was found, but not all could be checked.",
+            "compatible": "No other break was found.",
+        }
+        return f"{span}, your project was fixed in {_places(fixed)}. {left[upgrade.verdict]}"
     if upgrade.verdict == "incompatible":
-        return f"{span}, your project breaks in {count(len(lines), 'place')}."
+        return f"{span}, your project breaks in {_places(_unfixed(upgrade))}."
     if upgrade.verdict == "unknown":
         return f"{span}, no break was found in {count(uses, 'use')}, but not all could be checked."
     if not changed:
@@ -96,6 +111,14 @@ def _answer(upgrade: UpgradeReport) -> str:
     outcome = "is seen to break" if is_doubted else "is affected"
     lost = f" Another {unresolved:,} could not be followed." if unresolved else ""
     return f"{span}, none of your {count(uses, 'use')} {outcome}.{lost}"
+
+
+def _unfixed(upgrade: UpgradeReport) -> list[UpgradeFinding]:
+    return [f for f in upgrade.findings if f.severity == "breaking" and not f.fixed]
+
+
+def _places(findings: Iterable[UpgradeFinding]) -> str:
+    return count(len({(finding.file, finding.line) for finding in findings}), "place")
 
 
 def _table(upgrade: UpgradeReport) -> Document:
@@ -116,7 +139,11 @@ def _table(upgrade: UpgradeReport) -> Document:
 def _why(row: PackageUpgrade, upgrade: UpgradeReport) -> str:
     if not row.changed:
         return f"Unchanged. {row.reason}".strip()
-    own = [f for f in upgrade.findings if f.package == row.name and f.kind != "deprecated"]
+    own = [
+        f
+        for f in upgrade.findings
+        if f.package == row.name and f.kind != "deprecated" and not f.fixed
+    ]
     doubts = f", {len({(f.file, f.line) for f in own}):,} in doubt" if own else ""
     if row.a == row.b and upgrade.a.python == upgrade.b.python:
         doubts += "; its dependencies move"
@@ -137,19 +164,55 @@ def _notes(upgrade: UpgradeReport, deprecated: int) -> list[str]:
 
 
 def _advice(upgrade: UpgradeReport) -> Document:
+    steps = " ".join(filter(None, (_about_fixes(upgrade), _needs(upgrade), _by_hand(upgrade))))
+    document: Document = [Heading("What to do"), Paragraph(steps)] if steps else []
+    return [*document, Code("\n".join(upgrade.pins))] if steps and upgrade.pins else document
+
+
+def _about_fixes(upgrade: UpgradeReport) -> str:
+    fixes, left = upgrade.fixes, _unfixed(upgrade)
+    if fixes is None:
+        has_some = any(finding.repair and finding.repair.drop_in for finding in left)
+        return "`--fix` rewrites what is certain, and `--diff` shows that first." * has_some
+    if fixes.objection:
+        return f"The fixes below were not written, since {fixes.objection}."
+    if fixes.written:
+        return f"Review the changes to {listing(map(code, fixes.files), 5)}."
+    if fixes.files:
+        return f"`--fix` repairs {_places(f for f in left if f.fixable)}, as shown below."
+    return "No edit is certain enough to be made for you." if left else ""
+
+
+def _needs(upgrade: UpgradeReport) -> str:
+    needs = upgrade.fixes.needs if upgrade.fixes else ()
+    return f"The fixed code needs {listing(map(code, needs), None)}: declare that." * bool(needs)
+
+
+def _by_hand(upgrade: UpgradeReport) -> str:
     if upgrade.verdict != "incompatible":
-        return []
+        return ""
     python = next(
         (r for r in upgrade.packages if r.name == PYTHON and r.verdict == "incompatible"), None
     )
     stay = f"stay on Python {python.a}" if python else ""
-    text = "Change the lines above."
+    is_fixable = {finding.fixable for finding in _unfixed(upgrade)}
+    text = "" if is_fixable == {True} else "Change the lines above."
+    if len(is_fixable) == 2:
+        text = "Change the other lines above by hand."
     if upgrade.pins:
         text += f" Until then, {stay and stay + ' and '}hold these back, and the rest can go ahead:"
     elif stay:
         text += f" Until then, {stay}."
-    return [
-        Heading("What to do"),
-        Paragraph(text),
-        *([Code("\n".join(upgrade.pins))] if upgrade.pins else []),
-    ]
+    return text
+
+
+def _diff(upgrade: UpgradeReport, is_short: bool) -> Document:
+    fixes = upgrade.fixes
+    if fixes is None or not fixes.diff or (fixes.written and not upgrade.details):
+        return []
+    if is_short and fixes.diff.count("\n") > LONGEST_DIFF_IN_COMMENT:
+        files = count(len(fixes.files), "file")
+        whole = Paragraph(f"That is the start of the edits to {files}. `--diff` shows them all.")
+        start = "".join(f"{line}\n" for line in fixes.diff.split("\n")[:LONGEST_DIFF_IN_COMMENT])
+        return [Heading("Suggested edits"), Patch(start), whole]
+    return [Heading("Edits" if fixes.written else "Suggested edits"), Patch(fixes.diff)]

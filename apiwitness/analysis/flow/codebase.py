@@ -28,7 +28,9 @@ from .references import (
     Member,
     Method,
     Named,
+    Negation,
     Own,
+    PlatformTest,
     Reference,
     UserClass,
     UserFunction,
@@ -119,6 +121,22 @@ class Codebase:
         at = bisect.bisect_right(changes, line, key=lambda change: change[0])
         written = changes[at - 1][1] if at else Guard()
         return self.reach.guard(written, path) if self.reach else written
+
+    def is_chosen_by_release(self, path: Path, line: int, since: int) -> bool:
+        """Whether a test of some release, made since an earlier line, decides that a line runs."""
+        before, there = (set(self.guard_at(path, at).conditions) for at in (since, line))
+        tests = (test.base if type(test) is Negation else test for test in there - before)
+        return any(type(test) is not PlatformTest for test in tests)
+
+    def most_positional(self) -> dict[tuple[Path, str], int]:
+        """For each file and dotted path, the most positional arguments that a call gives."""
+        most: dict[tuple[Path, str], int] = {}
+        for question, occurrences in self.questions.items():
+            if question.arguments and (path := dotted(question.reference)):
+                for source, _ in occurrences:
+                    given = len(question.arguments.positional)
+                    most[source.path, path] = max(given, most.get((source.path, path), 0))
+        return most
 
     @property
     def modules(self) -> set[str]:

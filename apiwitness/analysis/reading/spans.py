@@ -5,8 +5,10 @@ import codecs
 import json
 import re
 from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
@@ -21,33 +23,6 @@ JSON_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?')
 JSON_CHARACTER = re.compile(r"(?i)\\ud[89ab]..\\ud[c-f]..|\\u....|\\.|.", re.DOTALL)
 
 
-class Span(NamedTuple):
-    """A slice of a file's bytes.
-
-    One of several lines also holds what stands between them: prompts, or a notebook's quotes.
-    """
-
-    start: int
-    end: int
-
-
-class ArgumentSpans(NamedTuple):
-    """Where one argument of a call is."""
-
-    whole: Span
-    keyword: Span | None
-    value: Span
-
-
-class UseSpans(NamedTuple):
-    """Where a use is."""
-
-    whole: Span
-    name: Span
-    """What names the thing used: a call without its arguments, an import without its `as`."""
-    arguments: tuple[ArgumentSpans, ...] = ()
-
-
 class _Line(NamedTuple):
     """Where each character of a line starts and ends in the file's decoded text."""
 
@@ -60,61 +35,69 @@ def extent_of(node: Placed) -> Extent:
     return node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0
 
 
+class FileText:
+    """A file's bytes as text, with nothing left out or made plain."""
+
+    def __init__(self, path: Path, content: bytes) -> None:
+        self.content = content
+        self.encoding = encoding_for(path, content)
+        self.text, self.offsets = _decoded(content, self.encoding)
+
+    def start_of(self, line: int) -> int:
+        """The offset of a line's first byte."""
+        return self.offsets[self._starts[min(line, len(self._starts)) - 1]]
+
+    def position_of(self, offset: int) -> tuple[int, int]:
+        """The line of a byte and its column in characters, both counted from 1."""
+        character = bisect_left(self.offsets, offset)
+        line = bisect_right(self._starts, character)
+        return line, character - self._starts[line - 1] + 1
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        first = len(self.text) - len(self.text.lstrip("\ufeff"))
+        return [first, *(found.end() for found in LINE_BREAK.finditer(self.text) if found[0])]
+
+
 class Locator:
-    """Finds one file's uses in its bytes. It reads the file again, as few files ever need it."""
+    """Finds places of one file's trees in its bytes. It reads the file again, as few need it."""
 
     def __init__(self, source: Source) -> None:
-        self.content = source.draft or read_bytes(source.path, LARGEST_NOTEBOOK)
-        self.source = parse_source(source.path, self.content)
+        content = source.draft or read_bytes(source.path, LARGEST_NOTEBOOK)
+        self.source = parse_source(source.path, content)
         if self.source.text != source.text:
             raise InputError(f"{source.path} changed while it was being checked. Try again.")
-        self._encoding = encoding_for(source.path, self.content)
-        text, self._offsets = _decoded(self.content, self._encoding)
+        self.file = FileText(source.path, content)
+        text = self.file.text
         self._lines = list(
             _notebook_lines(text)
             if source.is_notebook
             else _split(text, range(len(text)), range(1, len(text) + 1))
         )
-        self._nodes = {
-            extent_of(node): node
-            for tree in self.source.trees
-            for node in ast.walk(tree)
-            if isinstance(node, ast.Call | ast.alias)
-        }
 
     def encode(self, code: str) -> bytes:
-        """A piece of one line, as this file would spell it."""
-        return (json.dumps(code)[1:-1] if self.source.is_notebook else code).encode(self._encoding)
+        """Code, as this file would spell it."""
+        spelled = json.dumps(code)[1:-1] if self.source.is_notebook else code
+        return spelled.encode(self.file.encoding)
 
-    def spans(self, extent: Extent) -> UseSpans | None:
-        """None for what is not all in the file, such as a call that an example leaves open."""
-        node, whole = self._nodes.get(extent), self.span(extent)
-        if whole is None:
-            return None
-        if isinstance(node, ast.alias):
-            return UseSpans(whole, self._name_at(extent) or whole)
-        if node is None:
-            return UseSpans(whole, whole)
-        arguments = []
-        given: list[Placed] = [*node.args, *node.keywords]
-        for argument in sorted(given, key=extent_of):
-            span = value = self.span(extent_of(argument))
-            keyword = None
-            if isinstance(argument, ast.keyword) and argument.arg:
-                keyword = self._name_at(extent_of(argument))
-                value = self.span(extent_of(argument.value))
-            if span is None or value is None:
-                return None
-            arguments.append(ArgumentSpans(span, keyword, value))
-        return UseSpans(whole, self.span(extent_of(node.func)) or whole, tuple(arguments))
+    def offset(self, line: int, column: int) -> int | None:
+        """The byte at a position of `self.source.trees`; None if that is not in the file.
 
-    def span(self, extent: Extent) -> Span | None:
-        """The bytes of any node of `self.source.trees`."""
-        first, last = self._column(*extent[:2]), self._column(*extent[2:])
-        if first is None or not last:
+        Between two lines there may be more than a line break: prompts, or a notebook's quotes.
+        """
+        at = self._column(line, column)
+        starts, ends = self._lines[line - 1] if at is not None else ((), ())
+        if at is None or not ends:
             return None
-        start, end = self._lines[extent[0] - 1].starts, self._lines[extent[2] - 1].ends
-        return Span(self._offsets[start[first]], self._offsets[end[last - 1]])
+        return self.file.offsets[starts[at] if at < len(starts) else ends[-1]]
+
+    def line_break(self, line: int) -> str:
+        """What ends a line that has text, or else the file's other lines."""
+        if self.source.is_notebook:
+            return "\n"
+        searches = (self._lines[line - 1].ends[-1], 0)
+        found = (LINE_BREAK.search(self.file.text, start) for start in searches)
+        return next((one[0] for one in found if one and one[0]), "\n")
 
     def _column(self, line: int, offset: int) -> int | None:
         """Reading changes only how a line begins, so a column is counted from its end."""
@@ -124,12 +107,6 @@ class Locator:
         after = len(parsed[offset:].decode(errors="ignore"))
         column = len(self.source.lines[line - 1]) - after
         return column if column >= 0 and offset <= len(parsed) else None
-
-    def _name_at(self, extent: Extent) -> Span | None:
-        line, start = extent[:2]
-        rest = self.source.parsed[line].encode()[start:].decode()
-        name = "".join(takewhile(lambda letter: letter == "." or f"a{letter}".isidentifier(), rest))
-        return self.span((line, start, line, start + len(name.encode())))
 
 
 def _decoded(content: bytes, encoding: str) -> tuple[str, Sequence[int]]:

@@ -1,5 +1,6 @@
 """A use's spans are exactly its bytes, however the file was saved."""
 
+import ast
 import json
 import threading
 import warnings
@@ -8,13 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apiwitness.analysis import Locator, read_codebase
+from apiwitness.analysis import Locator, extent_of, read_codebase
 from apiwitness.errors import InputError
 from apiwitness.render.marked import exact_encoding
 from tests.support.checking import notebook
 
 CALL = "lib.Ägent('é\\\\', clé = [\"ü\"], *rest)"
-PARTS = [CALL, "lib.Ägent", "'é\\\\'", 'clé = ["ü"]', "clé", '["ü"]', "*rest"]
+PARTS = [CALL, "lib.Ägent", "'é\\\\'", 'clé = ["ü"]', '["ü"]', "*rest"]
 
 
 def indented(prefix, lines):
@@ -59,18 +60,25 @@ def locate(path, content):
     return Locator(codebase.sources[0]), sorted(uses, key=lambda use: use.extent)
 
 
+def span_of(locator, extent):
+    return slice(locator.offset(*extent[:2]), locator.offset(*extent[2:]))
+
+
 def assert_call_is_located(path, content):
     locator, uses = locate(path, content)
     (use,) = (use for use in uses if use.arguments and "clé" in dict(use.arguments.keywords))
-    whole, name, (first, keyword, starred) = locator.spans(use.extent)
-    spans = [whole, name, first.whole, *keyword, starred.value]
-    found = [content[start:end] for start, end in spans]
+    nodes = (node for tree in locator.source.trees for node in ast.walk(tree))
+    call = next(n for n in nodes if isinstance(n, ast.Call) and extent_of(n) == use.extent)
+    (first, starred), (keyword,) = call.args, call.keywords
+    parts = [call, call.func, first, keyword, keyword.value, starred]
+    spans = [span_of(locator, extent_of(part)) for part in parts]
+    found = [content[span] for span in spans]
     if path.suffix == ".ipynb":
         encoding = exact_encoding(content)
         assert [json.loads(f'"{part.decode(encoding)}"') for part in found] == PARTS
     else:
         assert found == list(map(locator.encode, PARTS))
-    renamed = content[: name.start] + locator.encode("lib.Öther") + content[name.end :]
+    renamed = content[: spans[1].start] + locator.encode("lib.Öther") + content[spans[1].stop :]
     assert locate(path, renamed)[0].source.text == locator.source.text.replace("Ägent", "Öther")
 
 
@@ -103,19 +111,18 @@ def test_imports_strings_and_annotations_are_located(tmp_path):
         b"def f(x: ' list[b.E]'): patch('lib.g'), b.h(\n  1)\n"
     )
     locator, uses = locate(tmp_path / "a.py", content)
-    spans = [locator.spans(use.extent) for use in uses]
-    assert [(content[slice(*s.whole)], content[slice(*s.name)]) for s in spans] == [
-        (b"lib.a as b", b"lib.a"),
-        (b"c as d", b"c"),
-        (b"b.E", b"b.E"),
-        (b"'lib.g'", b"'lib.g'"),
-        (b"b.h(\n  1)", b"b.h"),
+    assert [content[span_of(locator, use.extent)] for use in uses] == [
+        b"lib.a as b",
+        b"c as d",
+        b"b.E",
+        b"'lib.g'",
+        b"b.h(\n  1)",
     ]
 
 
 def test_a_call_that_an_example_leaves_open_has_no_span(tmp_path):
     locator, uses = locate(tmp_path / "a.md", b"```python\nimport lib\nlib.f(1\n```\nMore text.")
-    assert [locator.spans(use.extent) for use in uses if use.arguments] == [None]
+    assert [locator.offset(*use.extent[2:]) for use in uses if use.arguments] == [None]
 
 
 def test_a_file_that_changed_is_not_located(tmp_path):
