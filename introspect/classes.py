@@ -10,6 +10,7 @@ from typing import Any
 
 from .constructors import describe_constructor
 from .models import Model, annotations_of, read_model
+from .notices import describe_docstring
 from .referring import Referrer
 from .signatures import COMPILED, describe_callable, describe_default, without_partial
 from .types_of import describe_type
@@ -39,6 +40,8 @@ def describe_class(cls: type, catalogue: Referrer, with_members: bool) -> dict[s
         description["model"] = "enum"
         for name, member in cls.__members__.items():
             members[name] = {"kind": "enum-member", **describe_default(member._value_)}
+            if type(member._name_) is str and member._name_ != name:
+                members[name]["alias_of"] = member._name_
     elif model:
         description.update(model=model.kind, dump_keys=model.dump_keys, extra=model.extra)
         members.update(_own_fields(cls, model, catalogue))
@@ -47,6 +50,7 @@ def describe_class(cls: type, catalogue: Referrer, with_members: bool) -> dict[s
     abstract = attributes.get("__abstractmethods__") if _is_made_by_object(cls) else None
     return {
         **description,
+        **describe_docstring(cls),
         "members": members,
         "altered": catalogue.alterations.of(cls),
         "bases": [catalogue.refer_to_base(base) for base in cls.__bases__],
@@ -100,11 +104,14 @@ def _read_member(value: Any, catalogue: Referrer) -> dict[str, Any]:
     if is_a(value, property):
         getter = describe_callable(value.fget) if is_a(value.fget, types.FunctionType) else {}
         read_only = value.fset is None and type(value) is property
-        return {"kind": "property", "read_only": read_only, "deprecated": getter.get("deprecated")}
+        said: dict[str, Any] = {
+            key: getter[key] for key in ("deprecated", "notices") if key in getter
+        }
+        return {"kind": "property", "read_only": read_only, **said, **describe_docstring(value)}
     if is_a(value, functools.cached_property):
         return {"kind": "property"}
     if is_a(value, (types.MemberDescriptorType, types.GetSetDescriptorType)):
-        return {"kind": "attribute", "slot": True}
+        return {"kind": "attribute", "slot": True, **describe_docstring(value)}
     if is_a(value, type):
         return {"kind": "class", "object": catalogue.refer(value)}
     if is_a(value, types.ClassMethodDescriptorType):

@@ -26,12 +26,11 @@ def describe_namespace(
     for name in exports or (values if "__path__" in stored else ()):
         if is_a(values.get(name), type):
             catalogue.describe_exported(values[name])
+    names = [name for name in sorted(values) if name not in BOILERPLATE]
+    origins = {name: catalogue.origin_of(values[name], name) for name in names}
     return {
-        "names": {
-            name: catalogue.refer(values[name])
-            for name in sorted(values)
-            if name not in BOILERPLATE
-        },
+        "names": {name: catalogue.refer(values[name]) for name in names},
+        "origins": {name: origin for name, origin in origins.items() if origin},
         "all": exports,
         "lazy": sorted(answers.values),
         "warnings": answers.warnings,

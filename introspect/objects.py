@@ -9,6 +9,7 @@ from typing import Any
 from .alterations import Alterations
 from .classes import describe_base, describe_class
 from .models import read_model
+from .origins import Namesakes, path_of
 from .signatures import describe_callable, is_function
 from .types_of import describe_alias
 from .values import ancestors, is_a, own_attributes, peek, plain_text, qualified_name
@@ -23,6 +24,8 @@ class Catalogue:
         self._own_modules = set(own_modules)
         self._own_roots = {name for name in own_modules if "." not in name}
         self._positions: dict[int, int] = {}
+        self._origins: dict[tuple[int, str], str | None] = {}
+        self._namesakes = Namesakes(self.is_own)
         self._alive: list[Any] = []  # an id is unique only while its object lives
 
     def refer(self, value: Any) -> int:
@@ -56,6 +59,23 @@ class Catalogue:
                 description["mro"] = [self.refer_to_base(base) for base in ancestors(cls)]
                 description["metaclass"] = self.refer_to_base(type(cls))
                 description.update({"model": model.kind, "extra": model.extra} if model else {})
+
+    def origin_of(self, value: Any, name: str) -> str | None:
+        """The path in another distribution of an object that the release has under that name."""
+        position = self.refer(value)
+        described = self.objects[position]
+        if described.get("own") or described["kind"] == "module" or "instance_of" in described:
+            return None
+        if (position, name) not in self._origins:
+            path = described.get("wraps")
+            with contextlib.suppress(Exception):
+                path = path or ("value" not in described and path_of(value, name))
+                path = path or (
+                    described["kind"] == "attribute" and self._namesakes.path_of(value, name)
+                )
+            is_foreign = path and not self.is_own(path.rpartition(".")[0])
+            self._origins[position, name] = path if is_foreign else None
+        return self._origins[position, name]
 
     def own_classes(self) -> list[type]:
         """The release's classes that have been described."""

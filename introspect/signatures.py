@@ -9,6 +9,7 @@ import sys
 import types
 from typing import Any
 
+from .notices import describe_docstring, describe_wrappers
 from .values import is_a, own_attributes, plain_text
 from .wrappers import read_wrapper
 
@@ -68,7 +69,7 @@ def describe_callable(function: Any, bound: bool = False) -> dict[str, Any]:
         attributes = own_attributes(layer)
         if type(attributes.get("__deprecated__")) is str:
             description["deprecated"] = attributes["__deprecated__"]
-    return description
+    return {**description, **describe_docstring(function), **describe_wrappers(layers)}
 
 
 def parameters_of(function: Any, bound: bool = False) -> list[dict[str, Any]] | None:

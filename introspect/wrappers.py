@@ -22,6 +22,9 @@ class Wrapper(NamedTuple):
 
     passes_arguments: bool
     returns_result: bool
+    callee: str | None = None  # the variable that holds what it calls
+    may_warn: bool = False
+    always_warns: bool = False
 
 
 _KNOWN: dict[types.CodeType, Wrapper] = {}
@@ -55,7 +58,16 @@ def _read(code: types.CodeType) -> Wrapper:
         and all(_hands_on(call, node.args) for call in calls)
         and not any(_may_alter(child, variadic) for child in inside),
         returns_result=any(call in returned for call in calls),
+        callee=getattr(calls[0].func, "id", None) if len(calls) == 1 else None,
+        may_warn=any(map(_warns, inside)),
+        always_warns=any(isinstance(s, ast.Expr) and _warns(s.value) for s in node.body),
     )
+
+
+def _warns(node: ast.AST) -> bool:
+    function = node.func if isinstance(node, ast.Call) else None
+    name = (getattr(function, "attr", None) or getattr(function, "id", "")).lower()
+    return "warn" in name or "deprecat" in name
 
 
 def _splats(call: ast.Call) -> bool:

@@ -2,14 +2,15 @@
 
 from .symbols import Frozen
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Package(Frozen):
     """The part of the API that is not a symbol."""
 
     format: int = 1
-    """Format 1 says nothing of what loads, alters, fills, calls or only raises."""
+    """Format 1 says nothing of what loads, alters, fills, calls or only raises. Formats 1 and 2
+    lack notices, delegations, keyword moves and `same_as`."""
     name: str
     version: str
     python: str

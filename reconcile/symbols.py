@@ -122,6 +122,32 @@ class Alteration(Frozen):
     by: tuple[str, ...]
 
 
+class Notice(Frozen):
+    """Words of the release's own that may say what is on its way out, and what follows it."""
+
+    source: Literal["warning", "error", "decorator", "wrapper", "docstring"]
+    """A `wrapper` is what a decorator made, as it was seen at run time."""
+    text: str = ""
+    """A docstring's passage."""
+    by: str = ""
+    """The name of the function, decorator or exception that is given the `arguments`."""
+    arguments: dict[str, str] = Field(default_factory=dict)
+    """By parameter, or by position where that is not known: text, or the path of an object.
+    `…` stands for what the source does not show."""
+    about: tuple[str, ...] = ()
+    """The keywords that it describes, or that bring it about."""
+    conditional: bool = False
+
+
+class Delegation(Frozen):
+    """The call that is all a function does, warnings aside, or the name that a property reads."""
+
+    target: str
+    """A dotted path, which may start with `self` or `super`."""
+    arguments: tuple[str, ...] | None = None
+    """The function's own parameters, as the call spells them: `a`, `b=c`, `*d` or `**e`."""
+
+
 class Conflict(Frozen):
     """What each witness says, where no rule explains the difference."""
 
@@ -154,6 +180,10 @@ class Symbol(Frozen):
     line: int | None = None
     doc: str | None = None
     deprecated: str | None = None
+    notices: tuple[Notice, ...] = ()
+    delegation: Delegation | None = None
+    same_as: str | None = None
+    """Another path of the very same object: a value's other name, or another distribution's."""
 
     annotation: str | None = None
     """A value's type, or what a function returns, as written."""
@@ -227,6 +257,8 @@ class Symbol(Frozen):
     """Its names that depend on which other modules have been imported."""
     calls: dict[str, tuple[Invocation, ...]] = Field(default_factory=dict)
     """How the release calls a class's methods, by name."""
+    keyword_moves: dict[str, str] = Field(default_factory=dict)
+    """A function's keywords whose values only go, unchanged, to another, and that other."""
 
     @property
     def refusal(self) -> str | None:

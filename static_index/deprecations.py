@@ -3,6 +3,7 @@
 import ast
 import re
 
+from .messages import message_of, variables_in
 from .syntax import Function, dotted, keyword_of, last_name, string_of, text_of, walk
 
 UNEXPLAINED = "deprecated"
@@ -54,7 +55,7 @@ def warning_of(body: list[ast.stmt]) -> str | None:
         if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call):
             category = keyword_of(call, "category") or next(iter(call.args[1:]), None)
             if last_name(call) == "warn" and CATEGORY.search(last_name(category)):
-                return _tidy(string_of(next(iter(call.args), None)) or "")
+                return _tidy(message_of(next(iter(call.args), None), variables_in(body)) or "")
         elif hasattr(statement, "orelse") and any(
             isinstance(inner, ast.Return) for inner in walk([statement], into_scopes=False)
         ):

@@ -1,9 +1,13 @@
 """Describe one `def`."""
 
 import ast
+from typing import NamedTuple
 
 from .deprecations import deprecated_parameters, deprecation_of, warning_of
+from .forwarding import delegation_of, keyword_moves
 from .keywords import read_keyword_use
+from .messages import Variables
+from .notices import body_notices, decorator_notices
 from .raising import only_raises
 from .syntax import (
     Data,
@@ -22,11 +26,18 @@ MAKES_AWAITABLE = frozenset(
 )
 
 
-def describe_function(node: Function, in_class: bool, coroutines: set[str]) -> Data:
-    """A function's summary.
+class Surroundings(NamedTuple):
+    """What a definition's summary needs of the rest of its file."""
 
-    `coroutines` are the names of the file's `async def`s.
-    """
+    coroutines: set[str]
+    """The names of the `async def`s."""
+    variables: Variables
+    """What the top level assigns."""
+
+
+def describe_function(node: Function, in_class: bool, file: Surroundings) -> Data:
+    """A function's summary."""
+    coroutines, variables = file
     decorators = [last_name(decorator) for decorator in node.decorator_list]
     own_nodes = walk(node.body, into_scopes=False)
     returned = [inner.value for inner in own_nodes if isinstance(inner, ast.Return)]
@@ -55,6 +66,9 @@ def describe_function(node: Function, in_class: bool, coroutines: set[str]) -> D
             "raises": only_raises(node.body),
             "warns": warns,
             "deprecated": deprecation_of(node, doc) or warns,
+            "notices": [*decorator_notices(node, variables), *body_notices(node, variables)],
+            "delegation": delegation_of(node, variables),
+            "keyword_moves": keyword_moves(node),
         }
     )
 

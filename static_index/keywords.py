@@ -21,9 +21,9 @@ def read_keyword_use(node: Function, returned: list[ast.expr | None]) -> Data | 
         if isinstance(inner, ast.Call) and any(
             keyword.arg is None and dotted(keyword.value) == name for keyword in inner.keywords
         ):
-            forwards.append(compact({"callee": _callee(inner), "always": inner in certain}))
+            forwards.append(compact({"callee": callee_of(inner), "always": inner in certain}))
             understood += 1
-        elif (key := _literal_key(inner, name)) is not None:
+        elif (key := literal_key(inner, name)) is not None:
             if not _supplies(inner):
                 reads.add(key)
             understood += 1
@@ -36,7 +36,8 @@ def read_keyword_use(node: Function, returned: list[ast.expr | None]) -> Data | 
     }
 
 
-def _literal_key(node: ast.AST, name: str) -> str | None:
+def literal_key(node: ast.AST, name: str) -> str | None:
+    """The key that an expression looks up in the dictionary of that name."""
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.args:
         if dotted(node.func.value) == name and node.func.attr in (*READERS, "setdefault"):
             return string_of(node.args[0])
@@ -52,7 +53,8 @@ def _supplies(node: ast.AST) -> bool:
     return stores or (isinstance(node, ast.Call) and last_name(node) == "setdefault")
 
 
-def _callee(call: ast.Call) -> str | None:
+def callee_of(call: ast.Call) -> str | None:
+    """The dotted name that is called, with `super.method` for `super().method`."""
     function = call.func
     if isinstance(function, ast.Attribute) and isinstance(function.value, ast.Call):
         return f"super.{function.attr}" if dotted(function.value.func) == "super" else None

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from .constants import Constants, parse_expression
 from .namespaces import STUB, Namespaces, Target
+from .pointers import Pointers
 from .reach import Reach
 from .syntax import Data, compact, dotted, last_name, string_of
 
@@ -15,7 +16,7 @@ TRANSPARENT = frozenset({"Optional", "Annotated", "ClassVar", "Final", "Required
 COPIED = (
     *("kind", "name", "line", "first_line", "doc", "decorators", "annotation", "call", "default"),
     *("deprecated", "unassigned", "overload", "returns_awaitable", "assigns_unknown", "dynamic"),
-    *("stub", "raises", "filled", "instances_filled", "calls"),
+    *("stub", "raises", "filled", "instances_filled", "calls", "keyword_moves"),
 )
 DEEPEST_ALIAS = 5
 
@@ -47,6 +48,7 @@ class _Linker:
         self._modules = modules
         self.namespaces = Namespaces(modules)
         self._constants = Constants(self.namespaces)
+        self._pointers = Pointers(self.namespaces)
         self._positions: dict[int, int] = {}
         self._waiting: list[tuple[Data, str, Data]] = []
         self._owners: dict[int, Data] = {}
@@ -87,6 +89,7 @@ class _Linker:
             "names": names,
             "exports": exports if complete else None,
             "unlisted": self.namespaces.unlisted.get(name),
+            "notices": [self._pointers.notice(n, name, None) for n in summary.get("notices", ())],
             "stored": sorted({*summary.get("stored", ()), *_promised(files["summaries"])}) or None,
             **{
                 key: summary.get(key) for key in ("doc", "deprecated", "error", "removed", "raises")
@@ -119,6 +122,10 @@ class _Linker:
         )
         if owner:
             linked["owner"] = owner["name"]
+        if notices := definition.get("notices"):
+            linked["notices"] = [self._pointers.notice(n, module, owner) for n in notices]
+        if delegation := definition.get("delegation"):
+            linked["delegation"] = self._pointers.delegation(delegation, module)
         if definition["kind"] == "class":
             return {**linked, **self._link_class(definition, module)}
         sources = [definition.get("annotation") or definition.get("made_by") or "?"]

@@ -5,6 +5,9 @@ import re
 
 from .deprecations import warning_of
 from .effects import Effects
+from .functions import Surroundings
+from .messages import variables_in
+from .notices import body_notices
 from .scopes import CONDITIONAL, Body
 from .syntax import Data, compact, docstring_of, dotted, last_name, string_of, walk
 
@@ -16,7 +19,8 @@ BINDING_KINDS = frozenset({ast.Global, ast.Attribute, ast.Call})
 def summarise_module(tree: ast.Module, source: bytes) -> Data:
     """What a file binds, exports and sets on other objects."""
     nodes = walk(tree.body)
-    scope = Body({node.name for node in nodes if isinstance(node, ast.AsyncFunctionDef)})
+    coroutines = {node.name for node in nodes if isinstance(node, ast.AsyncFunctionDef)}
+    scope = Body(Surroundings(coroutines, variables_in(tree.body)))
     scope.read(tree.body)
     stored: set[str] = set()
     removed: set[str] = set()
@@ -44,6 +48,7 @@ def summarise_module(tree: ast.Module, source: bytes) -> Data:
         {
             "doc": docstring_of(tree.body[0]) if tree.body else None,
             "deprecated": warning_of(tree.body),
+            "notices": body_notices(tree, {}),
             "bindings": dict(sorted(scope.bindings.items())),
             "stars": scope.stars,
             "deleted": sorted(scope.deleted),

@@ -8,7 +8,8 @@ import ast
 
 from .attributes import read_instance_attributes
 from .deprecations import deprecation_of
-from .functions import describe_function
+from .functions import Surroundings, describe_function
+from .notices import decorator_notices, value_notices
 from .syntax import (
     Data,
     Function,
@@ -31,12 +32,12 @@ BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 class Body:
     """The names that one module or class body binds."""
 
-    def __init__(self, coroutines: set[str], class_name: str | None = None) -> None:
+    def __init__(self, file: Surroundings, class_name: str | None = None) -> None:
         self.bindings: dict[str, list[Data]] = {}
         self.stars: list[Data] = []
         self.deleted: set[str] = set()
         self.methods: list[Function] = []
-        self._coroutines = coroutines
+        self._file = file
         self._class_name = class_name
 
     def read(self, body: list[ast.stmt], when: str | None = None) -> None:
@@ -45,7 +46,7 @@ class Body:
             if isinstance(statement, Function):
                 self._read_function(statement, when)
             elif isinstance(statement, ast.ClassDef):
-                self.bind(statement.name, _describe_class(statement, self._coroutines), when)
+                self.bind(statement.name, _describe_class(statement, self._file), when)
             elif isinstance(statement, ast.Import | ast.ImportFrom):
                 self._read_import(statement, when)
             elif isinstance(statement, ast.Assign | ast.AnnAssign):
@@ -81,7 +82,7 @@ class Body:
         decorators = {dotted(decorator) for decorator in node.decorator_list}
         if latest and decorators & {f"{node.name}.setter", f"{node.name}.deleter"}:
             return
-        function = describe_function(node, self._class_name is not None, self._coroutines)
+        function = describe_function(node, self._class_name is not None, self._file)
         if latest.get("overload"):
             self.bindings[mangle(node.name, self._class_name)].pop()
             function["overloads"] = latest["overloads"]
@@ -116,14 +117,17 @@ class Body:
                 self._bind_stored(target, node.lineno, when)
                 continue
             latest = self._latest(target.id)
-            binding = {"kind": "attribute", "line": node.lineno, "doc": doc}
+            binding: Data = {"kind": "attribute", "line": node.lineno, "doc": doc}
             binding["annotation"] = annotation or latest.get("annotation")
             if node.value is None:
                 if not latest:
                     self.bind(target.id, {**binding, "unassigned": True}, when)
             elif latest.get("kind") in ("function", "class") and _wraps(node.value, target.id):
                 latest["decorators"] = [last_name(node.value), *latest.get("decorators", [])]
+                if notices := value_notices(node.value, self._file.variables):
+                    latest["notices"] = [*notices, *latest.get("notices", [])]
             elif dotted(node.value) != target.id or not latest:
+                binding["notices"] = value_notices(node.value, self._file.variables)
                 self.bind(target.id, {**binding, **_describe_value(node.value, doc)}, when)
 
     def _read_deletion(self, node: ast.Delete, when: str | None) -> None:
@@ -202,8 +206,8 @@ def _describe_value(value: ast.expr, doc: str | None) -> Data:
     return {"default": text, "doc": doc or described_as}
 
 
-def _describe_class(node: ast.ClassDef, coroutines: set[str]) -> Data:
-    scope = Body(coroutines, node.name)
+def _describe_class(node: ast.ClassDef, file: Surroundings) -> Data:
+    scope = Body(file, node.name)
     scope.read(node.body)
     assigned, assigns_unknown = read_instance_attributes(scope.methods)
     doc = docstring_of(node.body[0])
@@ -217,6 +221,7 @@ def _describe_class(node: ast.ClassDef, coroutines: set[str]) -> Data:
         "decorators": [last_name(decorator) for decorator in node.decorator_list],
         "deprecated": deprecation_of(node, doc)
         or scope.bindings.get("__init__", [{}])[-1].get("warns"),
+        "notices": decorator_notices(node, file.variables),
         "members": scope.bindings,
         "assigned": {mangle(name, node.name): found for name, found in assigned.items()},
         "assigns_unknown": assigns_unknown,

@@ -252,6 +252,10 @@ class LiveWitness:
                     thing["deprecated"] = self._clean(notice)
                 if error := thing.get("raises"):
                     thing["raises"] = self._clean(error)
+                if doc := thing.get("doc"):
+                    thing["doc"] = scrub(doc, self.box.places)
+                for held in (found["arguments"] for found in thing.get("notices", ())):
+                    held.update({name: self._clean(text) for name, text in held.items()})
         return result
 
     def _clean(self, message: str) -> str:

@@ -38,8 +38,8 @@ class Upgrade:
 
     @property
     def knows_as_much(self) -> bool:
-        """Whether both snapshots have one format, so that what one does not say is not so."""
-        return self.old.package.format == self.new.package.format
+        """Whether both formats record the same changes, so that what one omits is not so."""
+        return (self.old.package.format < 2) == (self.new.package.format < 2)
 
 
 @dataclass(frozen=True)

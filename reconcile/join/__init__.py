@@ -11,6 +11,7 @@ from .live_types import LiveFailure, LiveModule, LiveTestimony
 from .modules import join_module
 from .sightings import sight_names
 from .source_types import SourceTestimony
+from .successors import note_identities
 from .testimony import Testimony
 from .values import join_value
 
@@ -23,6 +24,7 @@ def join(package: Package, source: SourceTestimony, live: LiveTestimony) -> Api:
     importable = (name for name in testimony.source_modules if name not in testimony.withdrawn)
     namespaces = {name: sight_names(name, testimony) for name in importable}
     entries = file_names(namespaces, testimony)
+    note_identities(entries, testimony)
     classes = ClassJoiner(testimony)
     symbols: list[Symbol] = []
     for entry in entries:

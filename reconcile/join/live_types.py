@@ -50,6 +50,13 @@ class LiveAlteration(TypedDict):
     """The import during which it happened; empty if that was not seen."""
 
 
+class LiveNotice(TypedDict):
+    """What a deprecating wrapper holds in its closure."""
+
+    arguments: dict[str, str]
+    conditional: bool
+
+
 class LiveObject(LiveValue, total=False):
     """An object in a module, or a member of a class."""
 
@@ -63,6 +70,13 @@ class LiveObject(LiveValue, total=False):
     compiled: bool
     unreadable: bool
     deprecated: str | None
+    doc: str
+    """Its docstring, if that speaks of deprecation or of an alias."""
+    notices: list[LiveNotice]
+    wraps: str | None
+    """The path of the function to which a wrapper that at most warns hands all its arguments."""
+    alias_of: str
+    """The enum member of which it is another name."""
 
     instance_of: int
     callable: bool
@@ -109,6 +123,8 @@ class LiveModule(TypedDict, total=False):
     lazy: list[str]
     """The names that it serves only on request."""
     warnings: dict[str, str]
+    origins: dict[str, str]
+    """For its names whose objects are another distribution's, their paths there."""
     failures: dict[str, LiveFailure]
     """The names that raise when they are touched."""
     advertised: list[str]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ..symbols import Symbol
 from .sightings import Namespace
 from .source_types import SourceModule
+from .successors import module_notices
 from .testimony import Fields, Testimony, make_symbol
 
 
@@ -25,6 +26,7 @@ def join_module(namespace: Namespace, testimony: Testimony) -> Symbol:
         file=source["file"],
         doc=source["doc"],
         deprecated=source["deprecated"],
+        notices=module_notices(source["notices"], source["doc"]),
         members=tuple(s.name for s in namespace.sightings if s.name not in names),
         names=names,
         imported={**imported, **namespace.imported},

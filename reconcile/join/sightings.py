@@ -100,7 +100,9 @@ def _sight(
         return
     origin = _foreign_origin(live, candidate)
     if module or (origin and not listed and not (exports is None and binding.get("explicit"))):
-        namespace.imported[name] = origin or module or ""
+        is_written = candidate is not None and "._" not in f".{candidate.get('foreign', '_')}"
+        seen = None if is_written else live_module.get("origins", {}).get(name)
+        namespace.imported[name] = seen or origin or module or ""
         return
     lazy = name in live_module.get("lazy", ())
     is_package = (source_module["file"] or "").rpartition("/")[2].startswith("__init__.")

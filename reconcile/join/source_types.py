@@ -69,6 +69,23 @@ class WrittenKeywords(TypedDict):
     opaque: bool
 
 
+class WrittenNotice(TypedDict, total=False):
+    """A warning, error or decorator that speaks of deprecation. `Notice` describes the keys."""
+
+    source: Literal["warning", "error", "decorator"]
+    by: str
+    arguments: dict[str, str]
+    about: list[str]
+    conditional: bool
+
+
+class WrittenDelegation(TypedDict):
+    """All that a body comes to. `Delegation` describes the keys."""
+
+    target: str
+    arguments: list[str] | None
+
+
 class WrittenCall(TypedDict):
     """One shape of call to a method of some name."""
 
@@ -110,6 +127,9 @@ class SourceDefinition(WrittenValue, total=False):
     decorators: list[str]
     unassigned: bool
     instance_of: ClassReference
+    notices: list[WrittenNotice]
+    delegation: WrittenDelegation
+    keyword_moves: dict[str, str]
 
     call: CallStyle
     parameters: list[WrittenParameter]
@@ -148,6 +168,7 @@ class SourceModule(TypedDict):
     file: str | None
     doc: str | None
     deprecated: str | None
+    notices: list[WrittenNotice] | None
     error: str | None
     names: dict[str, SourceName]
     exports: list[str] | None

@@ -10,6 +10,7 @@ from .source_types import (
     AssignedAttribute,
     SourceDefinition,
 )
+from .successors import successor_fields
 from .testimony import Fields, Filing, Testimony, make_symbol
 
 OWN_CLASS = re.compile(r"<(\d+)>")
@@ -63,6 +64,7 @@ def common_fields(entry: Filing, testimony: Testimony) -> Fields:
         "line": definition.get("line"),
         "doc": definition.get("doc"),
         "deprecated": live.get("deprecated") or definition.get("deprecated"),
+        **successor_fields(entry),
         **(testimony.unverified(entry.failure) if entry.failure else judge(entry)),
         **entry.fields,
     }

@@ -22,8 +22,10 @@ def test_each_format_opens_whole_and_keeps_its_digest(number):
     assert digest_of(encode_api(snapshot.api)) == snapshot.record.digest
 
 
-def test_what_a_later_format_adds_is_no_change():
-    assert [c for c in compare(sample(1).api, sample(2).api).changes if c.severity != "safe"] == []
+@pytest.mark.parametrize(("old", "new"), [(1, 2), (1, 3), (2, 3)])
+def test_what_a_later_format_adds_is_no_change(old, new):
+    changes = compare(sample(old).api, sample(new).api).changes
+    assert [change for change in changes if change.severity != "safe"] == []
 
 
 def test_format_1_is_not_taken_to_deny_what_it_did_not_record():

@@ -7,6 +7,7 @@ import pytest
 
 from reconcile.join import LiveTestimony, SourceTestimony
 from tests.support.oddities import EXPIRED, FILES
+from tests.support.successors import POINTING
 from tests.support.witnesses import hear
 
 MORE = '''
@@ -91,7 +92,8 @@ def keys_of(value, kind, where):
 
 @pytest.fixture(scope="module")
 def hearing():
-    return hear({**FILES, "lib/more.py": MORE, "lib/compiled.py": EXPIRED})
+    more = {"lib/more.py": MORE, "lib/compiled.py": EXPIRED, "lib/pointing.py": POINTING}
+    return hear({**FILES, **more})
 
 
 @pytest.mark.parametrize(("side", "kind"), [("source", SourceTestimony), ("live", LiveTestimony)])

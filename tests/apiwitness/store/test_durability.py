@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from apiwitness.store.folder import Store, read_snapshot
+from reconcile.package import FORMAT
 from tests.support.project import ROOT
 from tests.support.waiting import wait_for
 
@@ -114,7 +115,7 @@ def test_a_damaged_snapshot_is_named_and_rebuilt(project, damage):
 def test_a_snapshot_of_a_newer_format_is_not_overwritten(project):
     project.api_of("")
     (path,) = project.store.rglob("py*.json")
-    newer = path.read_bytes().replace(b'"format":2', b'"format":99')
+    newer = path.read_bytes().replace(b'"format":%d' % FORMAT, b'"format":99')
     path.write_bytes(newer)
     assert "Upgrade apiwitness" in project.cli("run", "lib").error
     assert path.read_bytes() == newer

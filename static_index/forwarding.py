@@ -1,0 +1,143 @@
+"""Recognise a function that only hands its work on, and a keyword that only feeds another."""
+
+import ast
+from collections import Counter
+
+from .keywords import callee_of, literal_key
+from .messages import Variables, message_of
+from .notices import is_warning, statements_in
+from .syntax import Data, Function, compact, dotted, last_name, walk
+
+RECEIVERS = ("self", "cls")
+CONSTRUCTORS = ("__init__", "__new__")
+MOST_STATEMENTS = 8
+
+
+def delegation_of(node: Function, variables: Variables) -> Data | None:
+    """The call or name that is all a body comes to, if it is given only the body's own arguments.
+
+    Besides, the body may import and warn.
+    """
+    if len(node.body) > MOST_STATEMENTS:
+        return None
+    given = node.args
+    named = (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg)
+    own = {argument.arg for argument in named if argument}
+    work = [statement for statement in node.body if not _is_preamble(statement, own, variables)]
+    last, *more = work or node.body[-1:]  # one that logs a warning looks like the preamble
+    value = last.value if isinstance(last, ast.Return | ast.Expr) and not more else None
+    value = value.value if isinstance(value, ast.Await | ast.YieldFrom) else value
+    if isinstance(value, ast.Call):
+        target, positional = callee_of(value), value.args
+        is_constructor = last_name(value) == node.name and node.name in CONSTRUCTORS
+        if is_constructor and positional and dotted(positional[0]) in RECEIVERS:
+            target, positional = f"super.{node.name}", positional[1:]
+        arguments = _arguments(positional, value.keywords, own.difference(RECEIVERS))
+        if arguments is None or not (work or arguments):
+            return None
+    else:
+        target, arguments = dotted(value), None
+        is_property = any("property" in last_name(item) for item in node.decorator_list)
+        if not is_property or "._" in f".{target}":
+            return None
+    first, _, rest = (target or "").partition(".")
+    if not first or (first in own and (first not in RECEIVERS or not rest.isidentifier())):
+        return None
+    return {"target": target, "arguments": arguments, **_local_import(first, node.body)}
+
+
+def _arguments(
+    positional: list[ast.expr], keywords: list[ast.keyword], own: set[str]
+) -> list[str] | None:
+    given = [("*", a.value) if isinstance(a, ast.Starred) else ("", a) for a in positional]
+    given += [(f"{k.arg}=" if k.arg else "**", k.value) for k in keywords]
+    if not all(dotted(value) in own for _, value in given):
+        return None
+    return [f"{prefix}{dotted(value)}" for prefix, value in given]
+
+
+def _is_preamble(statement: ast.stmt, own: set[str], variables: Variables) -> bool:
+    match statement:
+        case ast.Import() | ast.ImportFrom() | ast.Expr(value=ast.Constant()):
+            return True
+        case ast.Assign(targets=[ast.Name(id=name)], value=value):
+            return name not in own and message_of(value, variables) is not None
+        case ast.If(body=body, orelse=otherwise):
+            return all(_is_preamble(inner, own, variables) for inner in (*body, *otherwise))
+    return is_warning(statement)
+
+
+def _local_import(name: str, statements: list[ast.stmt]) -> Data:
+    """What the name stands for, if the function itself imports it."""
+    for statement in statements:
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            for alias in statement.names:
+                if (alias.asname or alias.name.partition(".")[0]) != name:
+                    continue
+                if isinstance(statement, ast.Import):
+                    return {"import": {"module": alias.name if alias.asname else name}}
+                origin = {"module": statement.module, "level": statement.level, "name": alias.name}
+                return {"import": compact(origin)}
+    return {}
+
+
+def keyword_moves(node: Function) -> dict[str, str]:
+    """Each keyword whose value is used for nothing but to be put, unchanged, in another's place."""
+    if not (node.args.defaults or node.args.kwonlyargs or node.args.kwarg):
+        return {}
+    keywords = _Keywords(node)
+    moves: dict[str, set[str]] = {}
+    idle: list[ast.AST] = []  # where reading a keyword does nothing with its value
+    for statement, tests, _ in statements_in(node.body):
+        idle += tests[-1:]
+        if isinstance(statement, ast.Raise) or is_warning(statement):
+            idle.append(statement)
+        elif move := keywords.moved_by(statement):
+            idle.append(statement)
+            if move[0] != move[1]:
+                moves.setdefault(move[0], set()).add(move[1])
+    if not moves:
+        return {}
+    working = set(walk(node.body)).difference(walk(idle))
+    reads = Counter(map(keywords.read_by, working))
+    return {old: new.pop() for old, new in sorted(moves.items()) if len(new) == 1 > reads[old]}
+
+
+class _Keywords:
+    """A function's keywords, as its body spells them: parameters, keys of `**kwargs`, variables."""
+
+    def __init__(self, node: Function) -> None:
+        named = (argument.arg for argument in (*node.args.args, *node.args.kwonlyargs))
+        self._names = {name: name for name in named if name not in RECEIVERS}
+        self._rest = node.args.kwarg.arg if node.args.kwarg else None
+
+    def read_by(self, node: ast.AST | None) -> str | None:
+        if isinstance(node, ast.Name):
+            return self._names.get(node.id)
+        is_lookup = self._rest and isinstance(node, ast.Call | ast.Subscript)
+        return literal_key(node, self._rest) if node and self._rest and is_lookup else None
+
+    def moved_by(self, statement: ast.stmt) -> tuple[str, str] | None:
+        """The keyword that a statement copies, and the one that it copies it to."""
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=value) if name not in self._names:
+                if isinstance(value, ast.Name) or (key := self.read_by(value)) is None:
+                    return None
+                self._names[name] = key
+                return key, key
+            case ast.Assign(targets=[ast.Attribute(value=ast.Name(id="self"), attr=name)]):
+                new, value = self._names.get(name.lstrip("_")), statement.value
+            case ast.Assign(targets=[target], value=value):
+                new = self.read_by(target)
+            case ast.Expr(value=ast.Call(args=[_, value]) as call):
+                new = self.read_by(call)  # `kwargs.setdefault`
+            case _:
+                return None
+        if new is None:
+            return None
+        choices = [value.body, value.orelse] if isinstance(value, ast.IfExp) else [value]
+        if isinstance(value, ast.BoolOp) and isinstance(value.op, ast.Or):
+            choices = value.values
+        sources = set(map(self.read_by, choices)) - {new}
+        old = sources.pop() if len(sources) == 1 else None
+        return (old, new) if old else None
