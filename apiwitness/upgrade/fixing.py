@@ -1,15 +1,14 @@
 """Find the fixes for an upgrade's findings, and keep those that the new environment bears out."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from ..analysis import Codebase, Source, is_under, shown_path
 from ..findings.models import Finding
-from ..repair.edits import Draft, Edit, Fix, Sides, by_keyword, keeps_positions, propose
+from ..repair.edits import Draft, Edit, Fix, Sharing, Sides, by_keyword, keeps_positions, propose
 from .assessing import Assessment, Assessor
 from .models import UpgradeFinding
 
@@ -94,12 +93,12 @@ def _proposals(fixing: Fixing, left_out: Collection[Key], is_whole_project: bool
         is_open = finding.severity == "breaking" and key_of(finding) not in left_out
         if is_open and sides and finding.repair and finding.repair.drop_in:
             by_file[finding.file].append((finding, sides))
+    sharing = Sharing(codebase.sources, is_whole_project)
     for name, source in _sources(codebase).items():
         if name not in by_file:
             continue
-        is_private = _privacy(source, codebase) if is_whole_project else lambda _: False
         earlier = fixing.drafts.get(name)
-        for fix in propose(source, codebase, by_file[name], is_private):
+        for fix in propose(source, codebase, by_file[name], sharing):
             edits = tuple(filter(None, map(earlier.traced, fix.edits))) if earlier else fix.edits
             if len(edits) == len(fix.edits):
                 yield fix._replace(edits=edits)
@@ -107,16 +106,6 @@ def _proposals(fixing: Fixing, left_out: Collection[Key], is_whole_project: bool
 
 def _sources(codebase: Codebase) -> dict[str, Source]:
     return {shown_path(source.path, codebase.shown_from): source for source in codebase.sources}
-
-
-def _privacy(source: Source, codebase: Codebase) -> Callable[[str], bool]:
-    """By the text alone, since a name may also be taken by `patch` or by `import *`."""
-    module = re.compile(rf"\b{re.escape(source.path.stem)}\b")
-    others = [s.text for s in codebase.sources if s is not source and module.search(s.text)]
-    is_package = source.path.stem == "__init__"
-    return lambda name: (
-        not is_package and not any(re.search(rf"\b{name}\b|import\s*\*", text) for text in others)
-    )
 
 
 def _with(more: list[Fix], fixing: Fixing, assessor: Assessor) -> Fixing:

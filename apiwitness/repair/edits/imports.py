@@ -99,10 +99,11 @@ class ImportRewriter:
     def _renamed(self, old: str, new: str) -> list[Edit]:
         """Each use under the new name; none where the old name may have to stay."""
         editor, scopes = self._editor, self._scopes
-        reads, (alias, *others) = scopes.reads.get(old, []), scopes.bindings[old]
+        reads, alias = scopes.reads.get(old, []), scopes.bindings[old][0]
         is_taken = not (new.isidentifier() and scopes.is_free(new)) or new in self._claimed
         is_attribute = isinstance(scopes.scope_of(alias), ast.ClassDef)
-        if is_taken or is_attribute or others or scopes.stars or old in scopes.quoted:
+        is_mentioned = scopes.words[old] > len(reads) + 1
+        if is_taken or is_attribute or is_mentioned or scopes.stars:
             return []
         is_plain = all(
             scopes.visible(old, read) == [alias]

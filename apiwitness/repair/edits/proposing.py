@@ -4,6 +4,7 @@ import ast
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from reconcile.keywords import treatment_of
@@ -18,6 +19,7 @@ from .moves import Move, Sides, moves_for
 from .names import rename_use
 from .positionals import keywords_for
 from .scopes import Scopes
+from .sharing import Sharing
 
 BRANCHING = (ast.If, ast.Try, ast.TryStar, ast.Match)
 
@@ -37,13 +39,10 @@ def propose(
     source: Source,
     codebase: Codebase,
     findings: Iterable[tuple[Finding, Sides]],
-    is_private: Callable[[str], bool],
+    sharing: Sharing,
 ) -> list[Fix]:
-    """The fixes for those of a file's findings that take no judgement.
-
-    `is_private` tells whether no other file can be taking a name from this one.
-    """
-    proposer = _Proposer(source, codebase, is_private)
+    """The fixes for those of a file's findings that take no judgement."""
+    proposer = _Proposer(source, codebase, partial(sharing.is_private, source))
     fixes: list[Fix] = []
     for finding, sides in findings:
         if finding.repair and finding.repair.drop_in and finding.extents:
@@ -95,6 +94,9 @@ class _Proposer:
 
     def _name(self, finding: Finding, move: Move, sides: Sides, use: Located) -> list[Edit]:
         if isinstance(use, ast.expr):
+            is_member = move.new.rpartition(".")[0] not in (move.module, "")
+            if is_member and move.new.rpartition(".")[2] in self._codebase.subclass_members:
+                raise NeedsJudgement  # the use would reach the user's own override
             return rename_use(self._editor, self._scopes, use, finding.path, move, sides.after)
         alias = use.names[0] if isinstance(use, ast.ImportFrom) else use
         statement = self._editor.parents[alias]

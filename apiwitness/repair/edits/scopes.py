@@ -2,11 +2,12 @@
 
 import ast
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from .editor import Editor
 
+WORD = re.compile(r"\w+")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 # A comprehension's variables count as those of the scope around it, which only makes more clash.
 SCOPES = (*FUNCTIONS, ast.ClassDef)
@@ -21,14 +22,12 @@ class Scopes:
         self.reads: defaultdict[str, list[ast.Name]] = defaultdict(list)
         self.imports: list[ast.alias] = []
         self.stars: list[ast.ImportFrom] = []
-        self.quoted: set[str] = set()
-        """The words in strings, which `__all__`, annotations and doctests read as names."""
+        self.words = Counter(WORD.findall(editor.source.text))
+        """With those of strings, comments and magics, which may be read as names too."""
         self._shared: set[str] = set()
         for node, parent in editor.parents.items():
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
                 self.reads[node.id].append(node)
-            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-                self.quoted.update(re.findall(r"\w+", node.value))
             elif isinstance(node, ast.Global | ast.Nonlocal):
                 self._shared.update(node.names)
             elif isinstance(parent, ast.ImportFrom) and parent.names[0].name == "*":
