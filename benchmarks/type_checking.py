@@ -4,7 +4,6 @@ The project is alembic, some 27,000 lines that lean on SQLAlchemy.
 """
 
 import json
-import resource
 import sys
 import tempfile
 from pathlib import Path
@@ -17,8 +16,6 @@ PROJECT = "alembic==1.16.4"
 LIBRARY, RELEASES = "sqlalchemy", ("2.0.30", "2.0.42")
 AS_OF = "2025-07-31T23:59:00Z"
 ROUNDS = 3
-
-
 
 
 def main() -> None:
@@ -42,7 +39,10 @@ def main() -> None:
         if tuple(checker["ran_on"]) != RELEASES:
             raise SystemExit(f"The type checker did not run on both releases: {checker}")
         rounds = [
-            {label: measure(command, env, project, (0, 1)).cpu_seconds for label, command in commands.items()}
+            {
+                label: measure(command, env, project, (0, 1)).cpu_seconds
+                for label, command in commands.items()
+            }
             for _ in range(ROUNDS)
         ]
         lines = sum(len(path.read_bytes().splitlines()) for path in project.rglob("*.py"))

@@ -11,7 +11,6 @@ import tempfile
 from collections.abc import Iterator
 from importlib.metadata import distributions
 from pathlib import Path
-from statistics import median
 
 from measuring import APIWITNESS, Measured, environment, measure
 

@@ -1,4 +1,4 @@
-"""The good end of a search, where the user gives none."""
+"""The good environment of a search, where the user gives none."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -19,7 +19,7 @@ def earliest_environment(job: Job) -> tuple[dict[str, str], datetime | None]:
     """
     if job.uploaded is None:
         raise InputError(
-            f"The upload time of {job.wanted.label} is not known. "
+            f"The upload date of {job.wanted.label} is not known. "
             "Give an environment that works with --good."
         )
     at_upload = _as_of(job, "release")

@@ -1,6 +1,7 @@
 """A bisection's result in words."""
 
 from ..findings.changes import change_lines
+from ..listings import side_notes
 from ..render.document import Bullets, Code, Document, Heading, Paragraph
 from ..render.words import code, count, listing
 from .models import Bisection, Culprit
@@ -23,11 +24,7 @@ def describe_bisection(result: Bisection) -> Document:
             ),
             Bullets(_lines(culprit)),
         ]
-    notes = [
-        f"{side.label}: {note}"
-        for side in result.environments
-        for note in (*side.notes, *(f"Left out: {line}." for line in side.unusable))
-    ]
+    notes = [note for side in result.environments for note in side_notes(side.label, side)]
     if result.good_as_of:
         notes.append(
             "The dependencies of the release's upload date cannot be installed on this Python, "

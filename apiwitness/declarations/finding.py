@@ -6,6 +6,8 @@ Look-ups come through here, so it imports nothing that is not loaded already.
 import os
 import stat
 
+# A folder with one of these can be built into a wheel.
+BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 MANIFESTS = ("apiwitness.toml", "pyproject.toml", "setup.cfg", "Pipfile")
 # A requirements file in one of these serves the project above it.
 SIDE_FOLDERS = ("doc", "docs", "test", "tests", "requirements", "ci", "benchmarks", "scripts")

@@ -6,13 +6,12 @@ from pathlib import Path
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from ..config.settings import Settings
+from ..declarations.finding import BUILD_FILES
 from ..environments import build_wheel
 from ..errors import InputError
 from ..progress import Progress
 from ..snapshots import Snapshots
 from ..store.wanted import Wanted
-
-PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def want_local(
@@ -25,7 +24,7 @@ def want_local(
             f"{path} does not exist. Give name==version, a wheel, "
             "a project folder or a snapshot file."
         )
-    if path.is_dir() and not any((path / name).is_file() for name in PROJECT_FILES):
+    if path.is_dir() and not any((path / name).is_file() for name in BUILD_FILES):
         raise InputError(f"{path} has no pyproject.toml or setup.py. Give a project's top folder.")
     wheel = build_wheel(path, settings, folder, progress) if path.is_dir() else path
     try:

@@ -35,9 +35,9 @@ def about(side: Side) -> str:
     return f"{code(side.label)}, {side.kind}: {count(side.packages, 'package')}{python}."
 
 
-def side_notes(letter: str, side: Side) -> list[str]:
+def side_notes(name: str, side: Side) -> list[str]:
     """What was noticed in reading it, and what was left out."""
-    prefix = f"{letter}: " if letter else ""
+    prefix = f"{name}: " if name else ""
     return [
         prefix + note for note in (*side.notes, *(f"Left out: {line}." for line in side.unusable))
     ]

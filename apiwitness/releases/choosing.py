@@ -81,7 +81,7 @@ def choose_among(
     is_undated = any(release.files and release.uploaded() is None for release in releases)
     if is_undated and (as_of == "release" or (cutoff and not sources.find_links)):
         raise CouldNotFindOut(
-            f"--as-of needs upload times, and where {package.name} comes from there are none. "
+            f"--as-of needs upload dates, and where {package.name} comes from there are none. "
             "Leave it out, or use an index that gives them."
         )
     return releases

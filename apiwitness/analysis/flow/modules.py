@@ -4,9 +4,8 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from ...declarations.finding import BUILD_FILES
 from ...declarations.tools.uv import workspace_of
-
-PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 class ModuleFinder:
@@ -60,7 +59,7 @@ class ModuleFinder:
     def _above(self, folder: Path) -> list[Path]:
         """The projects that a folder is in, nearest first, with their workspaces' members."""
         if folder not in self._projects:
-            is_project = any(self._is_file(folder / name) for name in PROJECT_FILES)
+            is_project = any(self._is_file(folder / name) for name in BUILD_FILES)
             is_top = folder.parent == folder or os.path.exists(folder / ".git")
             self._projects[folder] = [
                 *([folder, *_workspace_members(folder)] if is_project else []),

@@ -134,7 +134,7 @@ def test_as_of_needs_upload_times(project, index):
     assert states(project.ask("run", "lib")) == {"1.0": "ok"}
     for as_of in ("release", "2024-01-01"):
         result = project.cli("run", "lib", "--as-of", as_of)
-        assert (result.code, "needs upload times" in result.error) == (3, True)
+        assert (result.code, "needs upload dates" in result.error) == (3, True)
 
 
 @pytest.mark.parametrize(
