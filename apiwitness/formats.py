@@ -16,6 +16,8 @@ from .diff.text import describe_diff
 from .drift.models import Drift
 from .drift.text import describe_drift
 from .errors import InputError
+from .explain.models import Explanation
+from .explain.text import describe_explanation
 from .findings.models import Report
 from .init.models import Initialized
 from .init.text import describe_init
@@ -39,6 +41,7 @@ AnyResult = (
     Report
     | UpgradeReport
     | Diff
+    | Explanation
     | Drift
     | Reproduction
     | Bisection
@@ -83,6 +86,8 @@ def _describe(result: AnyResult, brief: bool) -> Document:
             return describe_upgrade(result, is_comment=not brief)
         case Diff():
             return describe_diff(result)
+        case Explanation():
+            return describe_explanation(result)
         case Drift():
             return describe_drift(result, brief)
         case Reproduction():

@@ -11,6 +11,7 @@ from .config.models import Accepted, Limits
 from .diff.models import ComparedRelease, Diff
 from .drift.models import Difference, Drift, PackageChange, ProbeDifference
 from .errors import ApiwitnessError, CouldNotFindOut, InputError
+from .explain.models import Cause, Dependent, Explanation, Unexplained
 from .findings.models import (
     Bounds,
     CheckerGap,
@@ -59,6 +60,7 @@ __all__ = [
     "Area",
     "Bisection",
     "Bounds",
+    "Cause",
     "Change",
     "ChangeEntry",
     "CheckerGap",
@@ -71,6 +73,7 @@ __all__ = [
     "CouldNotFindOut",
     "Counts",
     "Culprit",
+    "Dependent",
     "Diff",
     "Difference",
     "Disagreement",
@@ -81,6 +84,7 @@ __all__ = [
     "Events",
     "Example",
     "Examples",
+    "Explanation",
     "Finding",
     "Fixes",
     "Found",
@@ -115,6 +119,7 @@ __all__ = [
     "Side",
     "Skipped",
     "Summary",
+    "Unexplained",
     "UnfollowedUse",
     "Unreadable",
     "UpgradeFinding",

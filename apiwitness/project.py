@@ -200,6 +200,19 @@ class Project:
                 update={"details": details}
             )
 
+    def explain(
+        self, log: AnyPath = "-", *, environment: AnyPath | None = None, piped: bytes = b""
+    ) -> models.Explanation:
+        """Which release of which package caused the tracebacks in a log.
+
+        `environment` is `--env`. `piped` is the log itself, unless a file is named.
+        """
+        from .explain.pipeline import explain
+
+        places = self._place(log), self._place(environment) if environment else None
+        with self._working() as settings:
+            return explain(*places, settings, self._progress, piped)
+
     def drift(
         self, a: AnyPath, b: AnyPath, *, requirements: Texts = (), piped: bytes = b""
     ) -> models.Drift:
@@ -274,7 +287,11 @@ class Project:
             )
         from .lookup.server import make_server
 
-        make_server(lambda asked: self._lookup(asked or release)).run()
+        def explain(log: str, environment: str | None) -> str:
+            piped = log.encode(errors="replace")
+            return self.render(self.explain(environment=environment, piped=piped), "markdown")
+
+        make_server(lambda asked: self._lookup(asked or release), explain).run()
 
     def publish(self, folder: AnyPath, *, packages: Texts = ()) -> models.Publication:
         """Write the stored snapshots out as a static site, or add them to one."""

@@ -11,9 +11,10 @@ from .checker.running import CheckerError, CheckerSetup, checker_name
 from .code import CodeExaminer
 from .examining import CodebaseExaminer
 from .flow.codebase import Codebase, read_codebase
-from .flow.references import is_under
+from .flow.references import dotted, is_under
 from .imports import at_imports, imported_packages, run_time_imports
 from .places import shown_path
+from .project import read_project
 from .reading.discovery import find_files
 from .reading.markup import split_markdown, split_rst
 from .reading.sources import Source, read_source
@@ -38,12 +39,14 @@ __all__ = [
     "at_imports",
     "check_snippets",
     "checker_name",
+    "dotted",
     "extent_of",
     "find_files",
     "imported_packages",
     "is_code",
     "is_under",
     "read_codebase",
+    "read_project",
     "read_source",
     "run_time_imports",
     "shown_path",

@@ -12,6 +12,7 @@ from ..support.standby import shared_standby
 from .check import check
 from .diff import diff
 from .environments import bisect, drift, reproduce
+from .explain import explain
 from .help import CommandWithHelp, GroupWithHelp
 from .interrupts import interruptible
 from .lookups import events, examples, history, mcp, search, show
@@ -33,6 +34,7 @@ for command in (
     diff,
     check,
     upgrade,
+    explain,
     drift,
     reproduce,
     bisect,

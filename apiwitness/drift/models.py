@@ -5,6 +5,7 @@ from typing import Literal
 from reconcile.changes.models import Change, NotChecked
 from reconcile.symbols import Frozen
 
+from ..explain.models import Cause, Unexplained
 from ..findings.models import Finding, Standing
 from ..listings import Side
 from ..reproduce.models import Reproduction as Reproduction  # it was released from here
@@ -52,6 +53,9 @@ class Drift(Frozen):
     findings: tuple[Finding, ...] = ()
     """The user's lines that work on one side only."""
     import_failures: tuple[str, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    """What explains the tracebacks in a side that is a log."""
+    unexplained: tuple[Unexplained, ...] = ()
     notes: tuple[str, ...] = ()
     pins: tuple[str, ...] = ()
     """What makes B match A, for the packages that matter most."""
@@ -66,7 +70,7 @@ class Drift(Frozen):
         """Where there is code to go by, a change counts only in a package that was asked for."""
         counted = {d.name for d in self.packages if self.uses is None or d.relevance == "asked for"}
         severities = [c.severity for c in self.changes if c.package in counted and not c.accepted]
-        return bool(self.probes or self.import_failures) or "breaking" in (
+        return bool(self.probes or self.import_failures or self.causes) or "breaking" in (
             *severities,
             *(f.severity for f in self.findings),
         )

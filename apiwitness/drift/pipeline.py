@@ -1,15 +1,15 @@
 """The steps of `drift`."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from reconcile.versions import minor_of
 
-from ..analysis import Codebase, read_codebase
+from ..analysis import read_project
 from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..declarations.project import declared_requirements
 from ..ends import End, Subject, Subjects
+from ..explain.pipeline import explain_installed
 from ..listings import (
     Listing,
     Side,
@@ -23,16 +23,6 @@ from ..support.shells import SHELL
 from .evidence import Evidence
 from .models import Difference, Drift, Relevance
 from .ranking import rank_differences
-
-PROJECT_SIGNS = (
-    "*.py",
-    "*.ipynb",
-    "pyproject.toml",
-    "apiwitness.toml",
-    "requirements*.txt",
-    "setup.cfg",
-    ".git",
-)
 
 
 def drift(
@@ -48,7 +38,7 @@ def drift(
     progress = progress or Progress()
     asked = settings.wanted_packages(requirements)
     sides = first, second = _read_sides((a, b), asked, settings, piped, progress)
-    codebase = _read_code(settings)
+    codebase = read_project(settings)
     declared = settings.declarations
     ends = [End(side, interpreter_for(side, settings), settings, progress) for side in sides]
     finder = Subjects(ends[0], ends[1], codebase, declared)
@@ -65,8 +55,14 @@ def drift(
     for subject in compared:
         evidence.add(subject)
     minors = {minor_of(side.python) for side in sides if side.python}
+    logs = [
+        explain_installed(argument, side, settings, progress, piped)
+        for argument, side in zip((a, b), sides, strict=True)
+    ]
+    causes = [cause for log in logs for cause in log.causes]
+    traced = [d for d in differences if d.a and d.b and d.name in {c.package for c in causes}]
     suspects = (
-        _broken(likely, evidence)
+        list(dict.fromkeys([*traced, *_broken(likely, evidence)]))
         or likely
         or [difference for difference in differences if difference.a and difference.b][:3]
     )
@@ -83,6 +79,8 @@ def drift(
         unanswered=any(subject.name not in evidence.headlines for subject in compared)
         and not evidence.fields["import_failures"],
         uses=evidence.uses if imported else None,
+        causes=tuple(causes),
+        unexplained=tuple(error for log in logs for error in log.unexplained),
         notes=tuple(evidence.notes),
         **evidence.fields,
     )
@@ -121,15 +119,6 @@ def _to_compare(subjects: list[Subject], asked: list[PackageConfig]) -> list[Sub
         if subject.old and subject.new:
             by_name.setdefault(subject.name, subject)
     return list(by_name.values())
-
-
-def _read_code(settings: Settings) -> Codebase:
-    project = settings.project
-    is_project = project != Path.home() and any(
-        next(project.glob(sign), None) for sign in PROJECT_SIGNS
-    )
-    paths = [Path(path) for path in settings.options.paths] or ([project] if is_project else [])
-    return read_codebase(paths, project, settings.shown_from, with_documents=False)
 
 
 def _broken(likely: list[Difference], evidence: Evidence) -> list[Difference]:

@@ -1,5 +1,6 @@
 """What `drift` says."""
 
+from ..explain.text import describe_errors
 from ..findings.changes import change_lines, not_checked_lines
 from ..findings.text import place_of
 from ..listings import about, side_notes
@@ -17,7 +18,7 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
     ]
     if drift.python_differs:
         document.append(Paragraph(f"Python differs: {drift.a.python} in A, {drift.b.python} in B."))
-    if drift.uses and not (drift.findings or drift.import_failures):
+    if drift.uses and not (drift.findings or drift.import_failures or drift.causes):
         document.append(Paragraph(f"None of your {count(drift.uses, 'use')} is affected."))
     if not drift.packages:
         document.append(Paragraph("The two list the same versions of the same packages."))
@@ -32,6 +33,7 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
             else f"{len(rows)} packages differ, the likeliest cause first"
         )
         document += [Heading(title), Grid(["Package", "A", "B", "Why it matters"], rows)]
+    document += describe_errors(drift.causes, drift.unexplained)
     probes = [
         f"{p.name}: {code(shorten(p.a, 200))} in A, {code(shorten(p.b, 200))} in B."
         for p in drift.probes

@@ -2,6 +2,7 @@
 
 from .companions import Companions
 from .end import End
+from .providers import Providers
 from .subjects import Subject, Subjects
 
-__all__ = ["Companions", "End", "Subject", "Subjects"]
+__all__ = ["Companions", "End", "Providers", "Subject", "Subjects"]

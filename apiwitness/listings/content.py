@@ -42,13 +42,9 @@ class Reader(NamedTuple):
 
 def read_content(content: bytes, path: Path, reader: Reader) -> Listing:
     """The listing in a file's bytes."""
-    if content.startswith(b"PK\x03\x04"):
-        raise InputError(
-            f"{path} is a zip archive. Unpack it, and give the log of the job that matters."
-        )
     if content.startswith(b"\x1f\x8b"):
         return _read_provenance(path, content)
-    text = ESCAPE.sub("", decode(content)).replace("\xa0", " ")
+    text = plain_text(content, path)
     python = full_version(reader.python) if reader.python else own_interpreter().version
     try:
         if listing := read_lock(text, path, reader.python, reader.opener):
@@ -73,6 +69,15 @@ def read_content(content: bytes, path: Path, reader: Reader) -> Listing:
             f"{path} looks like a lock file or a package list, but is malformed{cause}. "
             "Make it again."
         ) from error
+
+
+def plain_text(content: bytes, path: Path) -> str:
+    """A file's text, without a terminal's colours."""
+    if content.startswith(b"PK\x03\x04"):
+        raise InputError(
+            f"{path} is a zip archive. Unpack it, and give the log of the job that matters."
+        )
+    return ESCAPE.sub("", decode(content)).replace("\xa0", " ")
 
 
 def _read_json(text: str) -> Listing | None:

@@ -9,6 +9,7 @@ from ..declarations.origins import Origins, Unfollowed
 from ..render.words import shorten
 from ..support.redaction import without_urls
 
+LOG = "a CI log"
 EDITABLE = Unfollowed("an editable install")
 
 

@@ -3,7 +3,7 @@
 from .cluster import connect
 from .jobs import Job, Obstacle, Outcome
 from .locking import resolve
-from .peeking import peek_at
+from .peeking import peek_at, unpacked
 from .planning import plan
 from .scheduling import run_jobs, stored_record
 
@@ -17,4 +17,5 @@ __all__ = [
     "resolve",
     "run_jobs",
     "stored_record",
+    "unpacked",
 ]

@@ -42,7 +42,7 @@ def read_log(
     """
     if not SIGNS.search(text):
         return None
-    lines = [_bare(line[:LONGEST_LINE]) for line in text.split("\n")]
+    lines = bare_lines(text)
     every = find_installs(lines, path, own)
     installs = [install for install in every if install.found.pins]
     if not installs:
@@ -50,7 +50,7 @@ def read_log(
     having = [install for install in installs if not install.found.pins.keys().isdisjoint(wanted)]
     taken = having[-1] if having else max(reversed(installs), key=lambda i: len(i.found.pins))
     found = taken.found
-    found.python = found.python or _python(lines[: taken.line], lines[taken.line :])
+    found.python = found.python or python_shown(lines[: taken.line], lines[taken.line :])
     if len(installs) > 1:
         names = listing(sorted(found.pins.keys() & set(wanted)))
         found.notes.append(
@@ -68,6 +68,11 @@ def read_log(
     return found
 
 
+def bare_lines(text: str) -> list[str]:
+    """A log's lines, without the times and step names that were put before them."""
+    return [_bare(line[:LONGEST_LINE]) for line in text.split("\n")]
+
+
 def _bare(line: str) -> str:
     prefix = PREFIX.match(line)
     return line[prefix.end() if prefix else 0 :]
@@ -83,8 +88,8 @@ def _moved(found: Listing, later: Install) -> str | None:
     )
 
 
-def _python(before: list[str], after: list[str]) -> str | None:
-    """The nearest mention, of the most exact kind that there is."""
+def python_shown(before: list[str], after: list[str]) -> str | None:
+    """The version of Python by its nearest mention, of the most exact kind that there is."""
     lines = (*reversed(before), *after)
     nearby = [line[:1000] for line in lines if "ython" in line or "-cp3" in line or "-py3." in line]
     for pattern in PYTHONS:

@@ -310,7 +310,8 @@ def test_the_mcp_server_through_the_real_client(user):
 
     tools, answers, refusal = asyncio.run(talk())
     assert {tool.name for tool in tools if "Use it" in tool.description} == {
-        name for name, _, _ in calls
+        "explain_traceback",
+        *(name for name, _, _ in calls),
     }
     for answer, (_, _, expected) in zip(answers, calls, strict=True):
         text = answer.content[0].text

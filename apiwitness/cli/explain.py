@@ -1,0 +1,42 @@
+"""`apiwitness explain`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import InputError
+from . import output
+from .environments import piped_for
+from .options import FormatOption, with_project
+from .output import Format
+
+if TYPE_CHECKING:
+    from ..project import Project
+
+
+@with_project
+def explain(
+    project: "Project",
+    log: Annotated[
+        str, typer.Argument(help="A file with a traceback, or a CI log. - is standard input.")
+    ] = "-",
+    environment: Annotated[
+        str | None,
+        typer.Option(
+            "--env",
+            metavar="ENVIRONMENT",
+            help="Where it failed: a venv, or a freeze or lock file. "
+            "Default: what the log shows, else the project's.",
+        ),
+    ] = None,
+    format: FormatOption = Format.TEXT,
+) -> None:
+    """Find which release of which package caused a traceback, and what to write instead.
+
+    Example: pytest 2>&1 | apiwitness explain
+    """
+    if log == "-" and sys.stdin.isatty():
+        raise InputError("Name a file that holds the traceback, or pipe it in.")
+    explained = project.explain(log, environment=environment, piped=piped_for(log, environment))
+    output.finish(explained, format)

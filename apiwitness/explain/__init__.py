@@ -1,0 +1,1 @@
+"""Which release of which package caused a traceback."""

@@ -1,0 +1,208 @@
+"""Follow an error's leads until two releases are seen to differ in what the code needs."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from packaging.version import Version
+
+from reconcile.api import Presence
+from reconcile.snapshot import Snapshot
+from reconcile.suggestions import Suggester
+
+from ..errors import ApiwitnessError
+from ..render.words import code, listing
+from ..repair import Advice, Border, Historian
+from ..snapshots import PYTHON
+from .code import OwnCode
+from .dependents import dependent_of
+from .leads import Lead, Leads, NoChange
+from .models import Cause
+from .releases import Guess, Releases
+from .suspects import Suspects
+from .suspicions import Suspicion
+from .tracebacks import Raised
+
+MOST_SUSPICIONS = 3
+VERSION = re.compile(r"(?<![\w./])v?(\d{1,4}(?:\.\d{1,4}){1,2})\b")
+
+
+class Untraced(NamedTuple):
+    """Why an error has no cause."""
+
+    reason: str
+    checked: bool = True
+
+
+class Tracer:
+    """Traces the errors of one log."""
+
+    def __init__(self, releases: Releases) -> None:
+        self.own = OwnCode(releases.settings)
+        self.suspects = Suspects(releases)
+        self._releases = releases
+
+    def trace(self, error: Raised) -> Cause | Untraced:
+        """The change that explains this error, leaving aside those that it is chained to."""
+        inquiry = _Inquiry(Leads(error, self.own, self.suspects), self._releases, self.suspects)
+        gaps = self.suspects.gaps = []
+        try:
+            for lead in inquiry.leads:
+                try:
+                    if cause := next(inquiry.causes(lead), None):
+                        return cause
+                except ApiwitnessError as obstacle:
+                    gaps.append(str(obstacle))
+        except NoChange as seen:
+            return Untraced(str(seen))
+        if inquiry.remarks:
+            return Untraced(inquiry.remarks[0])
+        if gaps := [*inquiry.doubts, *gaps]:
+            return Untraced(" ".join(list(dict.fromkeys(gaps))[:3]), checked=False)
+        if inquiry.leads.symptom.kind == "other":
+            return Untraced("It is not about a missing name, or a call that does not fit.")
+        return Untraced(f"No package was found that has {code(inquiry.leads.symptom.owner)}.")
+
+
+class _Inquiry:
+    def __init__(self, leads: Leads, releases: Releases, suspects: Suspects) -> None:
+        self.leads = leads
+        self.remarks: list[str] = []
+        """What was seen that speaks against a change of API."""
+        self.doubts: list[str] = []
+        self._releases = releases
+        self._suspects = suspects
+        self._python = releases.scene.python_of(leads.error)
+        # One for each error, since each may use up what a package is allowed to install.
+        self._historian = Historian(releases.snapshots, releases.settings)
+
+    def causes(self, lead: Lead) -> Iterator[Cause]:
+        for guess in self._releases.guesses(lead.package, self._python):
+            target = self._releases.snapshot(lead.package, guess.version, self._python)
+            suspicions = list(dict.fromkeys(lead.suspicions(target.api)))
+            ranked = sorted(suspicions, key=lambda s: s.presence(target.api) == "present")
+            for suspicion in islice(ranked, MOST_SUSPICIONS):
+                if found := self._border(suspicion, target, guess, lead):
+                    yield self._cause(suspicion, *found, guess, lead)
+
+    def _border(
+        self, suspicion: Suspicion, target: Snapshot, guess: Guess, lead: Lead
+    ) -> tuple[Border, Snapshot] | None:
+        """Where it went or arrives, and the release that is taken to be the failing one."""
+        presence, record = suspicion.presence(target.api), target.record
+        label, what = f"{record.name} {record.version}", _words(suspicion)
+        is_quiet = lead.is_guess and self.leads.symptom.kind == "other"
+        if presence == "present":
+            is_open = guess.assumption and not self._releases.scene.listing.pins.get(record.name)
+            may_be_older = is_open and not lead.is_guess and suspicion.kind in ("name", "keyword")
+            if not (may_be_older and (earlier := self._last_without(suspicion, target))):
+                self.remarks += [] if is_quiet else [f"{label} has {what}."]
+                return None
+            target = earlier
+        elif presence == "unknown" and suspicion.kind == "name":
+            self.doubts += [] if is_quiet else [f"Whether {label} has {what} could not be seen."]
+            return None
+        guesses = [Version(text) for text in VERSION.findall(self.leads.error.message)]
+        for forwards in (False, True):
+            if border := self._historian.border(
+                lambda snapshot: suspicion.presence(snapshot.api), target, (), forwards, guesses
+            ):
+                return border, target
+        if not is_quiet:
+            alike = Suggester(target.api).alike(target.api.resolve(suspicion.path))
+            advice = (
+                f" Did you mean {code(alike[0])}?" if alike and suspicion.kind == "name" else ""
+            )
+            self.remarks.append(f"No release of {record.name} that was tried has {what}.{advice}")
+        return None
+
+    def _last_without(self, suspicion: Suspicion, newest: Snapshot) -> Snapshot | None:
+        """An earlier release on which this very message is possible: it has the owner."""
+        owner = suspicion.path if suspicion.parameter else suspicion.path.rpartition(".")[0]
+
+        def lacks(snapshot: Snapshot) -> Presence:
+            if owner and snapshot.api.resolve(owner).presence != "present":
+                return "unknown"
+            opposites: dict[Presence, Presence] = {"present": "absent", "absent": "present"}
+            return opposites.get(suspicion.presence(snapshot.api), "unknown")
+
+        border = self._historian.border(lacks, newest)
+        return border.having if border else None
+
+    def _cause(
+        self, suspicion: Suspicion, border: Border, target: Snapshot, guess: Guess, lead: Lead
+    ) -> Cause:
+        name, error = lead.package, self.leads.error
+        good, bad = border.having.record.version, border.lacking.record.version
+        arrives = Version(good) > Version(bad)
+        advice = Advice() if arrives else self._advice(suspicion, border, target)
+        frame = self.leads.frame_outside(() if name == PYTHON else target.record.roots)
+        assumed = [guess.assumption] if guess.assumption else []
+        if target.record.version != guess.version:
+            assumed.append(f"That has it, so {target.record.version} is assumed, the last without.")
+        if lead.is_guess and self.leads.symptom.kind != "other":
+            owner = self.leads.symptom.owner
+            assumed.append(f"The message says only {code(owner)}, which was taken for {name}'s.")
+        package = frame and frame.installed and self._suspects.provider(frame.installed)
+        is_dependent = package and package != name
+        return Cause(
+            package=name,
+            kind=suspicion.kind,
+            path=suspicion.path,
+            parameter=suspicion.parameter,
+            installed=None if guess.assumption else guess.version,
+            last_good=None if arrives else good,
+            first_bad=None if arrives else bad,
+            arrives_in=good if arrives else None,
+            unseen=border.unseen,
+            deprecated_in=advice.deprecated_in,
+            replacement=advice.instead,
+            evidence=advice.evidence,
+            pin=name + (f">={good}" if arrives else f"<{bad}" if border.is_exact else f"<={good}"),
+            dependent=dependent_of(package, suspicion, None if arrives else target, self._releases)
+            if package and is_dependent
+            else None,
+            error=error.text,
+            places=(frame.place,) if frame else (),
+            assumed=tuple(assumed),
+        )
+
+    def _advice(self, suspicion: Suspicion, border: Border, target: Snapshot) -> Advice:
+        if suspicion.kind == "positional":
+            return _by_keyword(suspicion, border.having, target)
+        if suspicion.kind not in ("name", "keyword"):
+            return Advice()
+        known = border.having, border.lacking
+        paths = [
+            p for p in (suspicion.path, *suspicion.others) if border.having.api.resolve(p).symbol
+        ]
+        # A name from a module that is gone may have a new home, though the module has none.
+        inside = (p for p in self.leads.excerpt.imported if p.startswith(f"{suspicion.path}."))
+        advices = [
+            self._historian.advise(path, target, known, suspicion.parameter)
+            for path in (*(paths[:1] or [suspicion.path]), *islice(inside, 1))
+        ]
+        return next((advice for advice in advices if advice.instead), advices[0])
+
+
+def _by_keyword(suspicion: Suspicion, good: Snapshot, bad: Snapshot) -> Advice:
+    """The keywords for arguments that can no longer be passed by position."""
+    before, after = (
+        symbol.parameters or () if (symbol := suspicion.symbol_in(side.api)) else ()
+        for side in (good, bad)
+    )
+    kept = {parameter.name for parameter in after if parameter.kind == "keyword_only"}
+    names = [p.name for p in before[: suspicion.positional] if p.positional and p.name in kept]
+    if not names:
+        return Advice()
+    spelled = listing(code(f"{name}=") for name in names)
+    evidence = f"Pass {spelled} by keyword. {good.record.version} took that by position too."
+    return Advice(instead=names[0], evidence=evidence)
+
+
+def _words(suspicion: Suspicion) -> str:
+    path = code(suspicion.path)
+    if suspicion.kind == "keyword":
+        return f"the keyword {code(suspicion.parameter or '')} of {path}"
+    return path if suspicion.kind == "name" else f"a {path} that fits this code"
