@@ -41,16 +41,21 @@ def environment(folder: Path, **extra: str) -> dict[str, str]:
 
 
 def measure(
-    command: list[str], env: dict[str, str], cwd: Path = ROOT, codes: tuple[int, ...] = (0,)
+    command: list[str],
+    env: dict[str, str],
+    cwd: Path = ROOT,
+    codes: tuple[int, ...] = (0,),
+    watches_memory: bool = True,
 ) -> Measured:
     peaks: dict[int, float] = {}
     total_mb, began, cpu_before = 0.0, time.perf_counter(), _children_cpu()
+    interval = SAMPLE_SECONDS if watches_memory else None
     with subprocess.Popen(
         command, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         while True:
             try:
-                output, errors = process.communicate(timeout=SAMPLE_SECONDS)
+                output, errors = process.communicate(timeout=interval)
                 break
             except subprocess.TimeoutExpired:
                 total_mb = max(total_mb, _sample(process.pid, peaks))
