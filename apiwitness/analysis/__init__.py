@@ -5,6 +5,7 @@ and `binding` tries each use on each release's snapshot. `checker` asks a type c
 values that `flow` loses. Other folders import only from here.
 """
 
+from ..support.files import shown_path
 from .checker.comparing import CheckedEnvironment, Objection, TypeChecker
 from .checker.merging import add_objections
 from .checker.running import CheckerError, CheckerSetup, checker_name
@@ -13,7 +14,6 @@ from .examining import CodebaseExaminer
 from .flow.codebase import Codebase, read_codebase
 from .flow.references import dotted, is_under
 from .imports import at_imports, imported_packages, run_time_imports
-from .places import shown_path
 from .project import read_project
 from .reading.discovery import find_files
 from .reading.markup import split_markdown, split_rst

@@ -1,21 +1,13 @@
 """Say where in the user's files a problem is."""
 
-import os
 from pathlib import Path
 
 from ..findings.problems import Place
 from ..render.words import shorten
+from ..support.files import shown_path
 from .reading.sources import Source
 
 LONGEST_LINE = 300
-
-
-def shown_path(path: Path, folder: Path) -> str:
-    """The path as a report shows it: from that folder, with forward slashes."""
-    try:
-        return Path(os.path.relpath(folder / path, folder)).as_posix()
-    except ValueError:  # on another drive
-        return path.as_posix()
 
 
 class Places:

@@ -8,8 +8,9 @@ from ..findings.hints import Remark
 from ..findings.models import Skipped, Unreadable
 from ..findings.problems import NOT_CHECKED, Place, Problem
 from ..render.words import code, listing
+from ..support.files import shown_path
 from .flow.codebase import Codebase
-from .places import Places, shown_path
+from .places import Places
 from .standard import is_standard
 
 MOST_LINES_NAMED = 10

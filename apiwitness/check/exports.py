@@ -9,11 +9,11 @@ from typing import Any
 from urllib.parse import quote
 from xml.etree import ElementTree
 
-from ..analysis import shown_path
 from ..config.settings import Settings
 from ..findings.kinds import KINDS
 from ..findings.models import Finding, PackageReport, Report, is_supported
 from ..findings.text import place_of
+from ..support.files import shown_path
 from ..support.redaction import printable
 from .text import explain
 

@@ -1,6 +1,7 @@
 """Resolve and install with uv."""
 
 import contextlib
+import functools
 import hashlib
 import re
 import tomllib
@@ -23,6 +24,7 @@ from .uv import InstallError, run_uv
 
 UNKNOWN_EXTRA = re.compile(r"`([\w.-]+)(?:==| @ )[^`]*` does not have an extra named `([^`]+)`")
 NO_SUCH_VERSION = re.compile(r"there is no version of ([\w.-]+)")
+PACKAGE_TABLE = "\n[[packages]]\n"
 
 
 class Lock(Frozen):
@@ -71,9 +73,7 @@ class Resolver:
             requirements, cutoff, constraints, output, [] if with_dependencies else ["--no-deps"]
         )
         text = output.read_text(encoding="utf-8")
-        pins = tuple(
-            _pin(package, self.folder) for package in tomllib.loads(text).get("packages", [])
-        )
+        pins = tuple(_pin(_table(part), self.folder) for part in text.split(PACKAGE_TABLE)[1:])
         return Lock(
             text=text,
             pins=pins,
@@ -156,6 +156,13 @@ def install(
 
 def _policy(sources: Sources) -> list[str]:
     return [] if sources.allow_builds else ["--only-binary", ":all:"]
+
+
+@functools.lru_cache(maxsize=1024)
+def _table(part: str) -> dict[str, Any]:
+    """One package of a lock. The locks of a run have most of them in common."""
+    table: dict[str, Any] = tomllib.loads(PACKAGE_TABLE + part)["packages"][0]
+    return table
 
 
 def _pin(package: dict[str, Any], folder: Path) -> Pin:

@@ -56,8 +56,17 @@ def list_files(
             file = file.model_copy(update={"requires_python": wheel_requires_python(wheel)})
         files.append(file)
     if remote:
-        write_atomically(remembered, listing.dump_json(remote), durable=False)
+        _remember(remembered, listing.dump_json(remote))
     return [*files, *earlier]
+
+
+def _remember(path: Path, content: bytes) -> None:
+    """The same answer only gets a new time, since a new file would have the cache measured."""
+    with contextlib.suppress(OSError):
+        if path.read_bytes() == content:
+            path.touch()
+            return
+    write_atomically(path, content, durable=False)
 
 
 def _search(

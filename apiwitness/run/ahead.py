@@ -2,6 +2,7 @@
 answers in the cache."""
 
 import contextlib
+import functools
 import threading
 from collections.abc import Sequence
 from itertools import pairwise
@@ -10,7 +11,11 @@ from pathlib import Path
 from ..errors import InputError
 from ..matrix import Outcome
 from ..store.derived import comparison_of, overview_for
+from ..store.folder import read_snapshot
 from ..store.wanted import Wanted
+
+# A release that has just been compared with one neighbour is soon compared with the other.
+KEPT_SNAPSHOTS = 4
 
 
 class ComparingAhead:
@@ -25,7 +30,8 @@ class ComparingAhead:
                 self._pairs[new.label].append((old.label, new.label))
         self._cache = cache
         self._built: dict[str, Outcome] = {}
-        self._turn = threading.Lock()  # so that two snapshots are in memory, not two a thread
+        self._turn = threading.Lock()  # so that memory does not grow with the threads
+        self._read = functools.lru_cache(KEPT_SNAPSHOTS)(read_snapshot)
 
     def note(self, outcome: Outcome) -> None:
         """Hear of a job that has ended."""
@@ -38,7 +44,7 @@ class ComparingAhead:
                     self._compare(self._built[old], self._built[new])
 
     def _compare(self, old: Outcome, new: Outcome) -> None:
-        snapshots, bases = (old.load(), new.load()), new.wanted.event_bases
+        snapshots, bases = (self._read(old.file), self._read(new.file)), new.wanted.event_bases
         comparison_of(*snapshots, bases, self._cache)
         for snapshot in snapshots:
             overview_for(snapshot, bases, self._cache)

@@ -1,14 +1,16 @@
 """The steps of `run`, from a requirement to a report."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
 from reconcile.claims import parse_claim
 
-from ..analysis import Codebase, CodebaseExaminer, read_codebase
 from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..findings.assembling import Assembler
@@ -27,6 +29,9 @@ from .news import compare_runs
 from .outputs import NO_OUTPUTS, Outputs
 from .record import describe_run
 
+if TYPE_CHECKING:
+    from ..analysis import Codebase
+
 LISTINGS_AT_ONCE = 8
 
 
@@ -43,13 +48,7 @@ def run(
     progress = progress or Progress()
     packages = settings.chosen_packages(requirement)
     outputs.refuse_mistakes(packages, settings)
-    paths = [Path(path) for path in settings.options.paths]
-    standard = [package.name for package in packages if package.name == PYTHON]
-    codebase = (
-        read_codebase(paths, settings.project, settings.shown_from, libraries=standard)
-        if paths
-        else None
-    )
+    codebase = _read_code(packages, settings) if settings.options.paths else None
     snapshots = Snapshots(settings, progress, up_to_date=True)
     outcomes = _take_snapshots(packages, releases, snapshots, settings, progress)
     nights = {}
@@ -66,6 +65,14 @@ def run(
     for name, (_, finished) in nights.items() if remember else ():
         write_run(settings.store, name, finished)
     return report
+
+
+def _read_code(packages: list[PackageConfig], settings: Settings) -> Codebase:
+    from ..analysis import read_codebase  # slow to import, and many runs check no code
+
+    paths = [Path(path) for path in settings.options.paths]
+    standard = [package.name for package in packages if package.name == PYTHON]
+    return read_codebase(paths, settings.project, settings.shown_from, libraries=standard)
 
 
 def _take_snapshots(
@@ -102,11 +109,13 @@ def _report(
     claims = ClaimExaminer(
         package, config.name if config else None, read_text(config) if config else ""
     )
-    roots, supplied = import_names(
-        outcomes, codebase.modules if codebase else (), snapshots, settings
-    )
-    installed = installed_release(package.name, settings.project)
-    code = [CodebaseExaminer(codebase, roots, installed, supplied=supplied)] if codebase else []
+    code = []
+    if codebase:
+        from ..analysis import CodebaseExaminer
+
+        roots, supplied = import_names(outcomes, codebase.modules, snapshots, settings)
+        installed = installed_release(package.name, settings.project)
+        code.append(CodebaseExaminer(codebase, roots, installed, supplied=supplied))
     paths = [parse_claim(text).path for text in package.claims]
     paths += codebase.dotted_paths if codebase else []
     relied_on = {*paths, *(path.rpartition(".")[0] for path in paths)}

@@ -1,13 +1,15 @@
 """What a run was asked, as the store keeps it for the next one."""
 
+from __future__ import annotations
+
 import hashlib
 import os
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..analysis import Codebase
 from ..config.models import PackageConfig
 from ..config.settings import Settings
 from ..findings.models import PackageReport
@@ -15,6 +17,9 @@ from ..indexes import Sources
 from ..store.runs import Parameters, Run
 from ..store.wanted import PLATFORM
 from ..support.own_code import maker
+
+if TYPE_CHECKING:
+    from ..analysis import Codebase
 
 
 def describe_run(

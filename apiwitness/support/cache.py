@@ -53,13 +53,12 @@ def trim(cache: Path, store: Path, limit_mb: int) -> None:
     """Past the limit, delete what was used longest ago. It costs nothing if nothing was added."""
     stamp = cache / "trimmed"
     with contextlib.suppress(OSError):
-        changed = max(_modified(cache / name) for name in AREAS)
+        kept = [name for name in AREAS if name != "work"]
+        changed = max(_modified(cache / name) for name in kept)
         if not changed or (changed < _modified(stamp) and stamp.read_text() == str(limit_mb)):
             return
         stamp.write_text(str(limit_mb))
-        entries = [
-            entry for name in AREAS if name != "work" for entry in cache_items(cache, name, store)
-        ]
+        entries = [entry for name in kept for entry in cache_items(cache, name, store)]
         size = sum(entry.size for entry in entries)
         if size <= limit_mb << 20:
             return

@@ -120,6 +120,14 @@ def remove(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def shown_path(path: Path, folder: Path) -> str:
+    """The path as a report shows it: from that folder, with forward slashes."""
+    try:
+        return Path(os.path.relpath(folder / path, folder)).as_posix()
+    except ValueError:  # on another drive
+        return path.as_posix()
+
+
 def local_path(place: str) -> Path | None:
     """The path of a place that is a path or a `file:` URL."""
     if place.lower().startswith("file:"):

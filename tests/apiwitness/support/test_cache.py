@@ -64,3 +64,14 @@ def test_past_its_limit_the_cache_loses_what_was_used_longest_ago(project):
     assert cached(project) <= 5 << 20
     assert kept == sorted(kept) and kept[-1]
     assert project.snapshot("lib").record.state == "ok"
+
+
+def test_a_run_that_adds_nothing_does_not_measure_the_cache(project, index):
+    index.add("lib", "1.0", "")
+    project.use_index(index)
+
+    def measured_at():
+        assert project.cli("run", "lib").code == 0
+        return (project.cache / "trimmed").stat().st_mtime_ns
+
+    assert measured_at() == measured_at()
