@@ -6,6 +6,7 @@ values that `flow` loses. Other folders import only from here.
 """
 
 from ..support.files import shown_path
+from .binding.answers import is_broken_import
 from .checker.comparing import CheckedEnvironment, Objection, TypeChecker
 from .checker.merging import add_objections
 from .checker.running import CheckerError, CheckerSetup, checker_name
@@ -13,7 +14,8 @@ from .code import CodeExaminer
 from .examining import CodebaseExaminer
 from .flow.codebase import Codebase, read_codebase
 from .flow.references import dotted, is_under
-from .imports import at_imports, imported_packages, run_time_imports
+from .imports import at_imports, doubtful_imports, imported_packages, run_time_imports
+from .places import shown_path
 from .project import read_project
 from .reading.discovery import find_files
 from .reading.markup import split_markdown, split_rst
@@ -40,9 +42,11 @@ __all__ = [
     "check_snippets",
     "checker_name",
     "dotted",
+    "doubtful_imports",
     "extent_of",
     "find_files",
     "imported_packages",
+    "is_broken_import",
     "is_code",
     "is_under",
     "read_codebase",

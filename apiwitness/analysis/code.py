@@ -1,7 +1,7 @@
 """Examine releases for everything that the user's code asks of them."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from packaging.utils import canonicalize_version
@@ -22,7 +22,7 @@ from .flow.linking import origins_of
 from .flow.references import Derived, Imported, Member, Supports, Unbound, dotted, start_of
 from .namesakes import Namesakes
 from .places import Places
-from .standard import is_built_with_setuptools, is_standard, supplied_otherwise
+from .standard import evaluator_of, is_built_with_setuptools, is_standard, supplied_otherwise
 from .tallies import Seen, Tally
 from .unread import unread_problems
 
@@ -57,7 +57,7 @@ class CodeExaminer:
             for question, occurrences in codebase.questions.items()
             if self._concerns(question, occurrences)
         ]
-        self._namesakes = Namesakes(self._strays())
+        self._namesakes = Namesakes(self._strays(), codebase.imports)
 
     def _concerns(self, question: Question, occurrences: list[Occurrence]) -> bool:
         origins = {origin.partition(".")[0] for origin in origins_of(question.reference)}
@@ -105,9 +105,17 @@ class CodeExaminer:
             and not dotted(member)
         }
 
-    def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
-        """Put every use to a release's snapshot."""
-        self.examine_release(self._evaluator(snapshot), examined)
+    def examine(
+        self,
+        snapshot: Snapshot,
+        python: str | None,
+        examined: Examined,
+        beside: Sequence[Snapshot] = (),
+    ) -> None:
+        """Put every use to a release's snapshot. Those `beside` it decide tests about them."""
+        release = self._evaluator(snapshot)
+        release.neighbours = list(map(evaluator_of, beside))
+        self.examine_release(release, examined)
 
     def consult(self, snapshot: Snapshot) -> None:
         """Put every use to a release that gets no verdict, to tell a break from our mistake."""

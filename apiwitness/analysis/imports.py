@@ -5,12 +5,15 @@ from dataclasses import replace
 
 from packaging.utils import canonicalize_name
 
+from reconcile.snapshot import Snapshot
+
 from ..config.models import PackageConfig
 from ..findings.problems import Place, Problem
 from .binding.fallbacks import under_guard
 from .flow.codebase import Codebase
 from .flow.references import dotted, is_under
 from .places import Places
+from .standard import evaluator_of
 
 # An installer runs it in an environment of its own.
 BUILD_SCRIPT = "setup.py"
@@ -47,13 +50,18 @@ def imported_packages(
 
 
 def at_imports(
-    problem: Problem, roots: Collection[str], codebase: Codebase
+    problem: Problem, roots: Collection[str], codebase: Codebase, beside: Sequence[Snapshot]
 ) -> Iterator[tuple[Problem, Place]]:
-    """The problem of a package that cannot be imported, at each import that is not ready for it."""
-    places = Places(codebase.shown_from)
+    """The problem of a package that cannot be imported, at each import that is not ready for it.
+
+    The packages `beside` it show which fallbacks never run.
+    """
+    places, others = Places(codebase.shown_from), list(map(evaluator_of, beside))
     for question, occurrences in codebase.questions.items():
         path = dotted(question.reference) if question.is_import else None
         if not (path and is_under(path, roots)):
+            continue
+        if any(other.runs(question.guard) is False for other in others):
             continue
         is_certain = not question.guard.conditions  # or it may never run there
         weighed = problem if is_certain else replace(problem, severity="risky")
@@ -62,6 +70,21 @@ def at_imports(
                 lines = use.statement_line or use.line, use.last_line
                 if source.path.name != BUILD_SCRIPT and not source.ignores(kept.kind, *lines):
                     yield kept, places.at(source, use.line)
+
+
+def doubtful_imports(codebase: Codebase) -> set[str]:
+    """The imported paths that the project may do without, or find on its own `sys.path`."""
+    own = {part for source in codebase.sources for part in source.path.with_suffix("").parts[-2:]}
+    needed = {
+        dotted(question.reference)
+        for question in codebase.questions
+        if question.is_import and not (question.guard.caught or question.guard.conditions)
+    }
+    return {
+        path
+        for path in run_time_imports(codebase)
+        if path not in needed or path.partition(".")[0] in own
+    }
 
 
 def run_time_imports(codebase: Codebase) -> set[str]:

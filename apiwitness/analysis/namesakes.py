@@ -1,10 +1,10 @@
 """Names as evidence, where nothing is known of the object that they are looked up on."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from reconcile.api import Api
-from reconcile.symbols import FUNCTION_KINDS
+from reconcile.symbols import FUNCTION_KINDS, Symbol
 
 from ..findings.problems import Problem
 from ..render.words import code
@@ -21,7 +21,9 @@ MEMBER_KINDS = FUNCTION_KINDS | {"property", "field"}
 class Namesakes:
     """Finds the names that a class has in one release, and that no class has in a later one."""
 
-    def __init__(self, strays: Mapping[Question, list[Occurrence]]) -> None:
+    def __init__(self, strays: Mapping[Question, list[Occurrence]], imports: Iterable[str]) -> None:
+        """`imports` are the dotted paths that the code imports."""
+        self._tops = {path.partition(".")[0] for path in imports}
         self._strays = strays
         self._questions: defaultdict[str, list[Question]] = defaultdict(list)
         for question in strays:
@@ -48,8 +50,16 @@ class Namesakes:
             if home:
                 self._homes[name][at] = home
                 self.supplied.add(name)
-            elif home is None and asked:
+            elif home is None and asked and not self._is_neighbours(name, release):
                 self._lacking.append((at, name, asked))
+
+    def _is_neighbours(self, name: str, release: GuardedEvaluator) -> bool:
+        """Whether something else that the code imports has a member of that name."""
+        return any(
+            member.public and member.path.partition(".")[0] in self._tops
+            for other in release.neighbours
+            for member in _members(name, other.api)
+        )
 
     def problems(
         self, releases: Sequence[Seen]
@@ -72,15 +82,20 @@ class Namesakes:
                     yield at, question, kept, self._strays[question]
 
 
-def _home_of(name: str, api: Api) -> str | None:
-    """The path of a public member of that name; empty if there are only others, else None."""
-    found = None
+def _members(name: str, api: Api) -> Iterator[Symbol]:
     for key in api.keys_by_name.get(name, ()):
         member = api.symbols[key]
         owner = api.symbols.get(member.parent)
         if owner and owner.kind == "class" and api.attribute(owner, name, "instance").symbol:
-            if member.public and member.kind in MEMBER_KINDS:
-                return member.path
-            found = ""
+            yield member
+
+
+def _home_of(name: str, api: Api) -> str | None:
+    """The path of a public member of that name; empty if there are only others, else None."""
+    found = None
+    for member in _members(name, api):
+        if member.public and member.kind in MEMBER_KINDS:
+            return member.path
+        found = ""
     is_inherited = any(name in names for names in api.package.foreign_bases.values())
     return "" if is_inherited else found

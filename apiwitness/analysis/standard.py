@@ -2,6 +2,10 @@
 
 from collections.abc import Collection
 
+from reconcile.snapshot import Snapshot
+
+from .binding.guards import GuardedEvaluator
+from .binding.standard import StandardEvaluator
 from .flow.codebase import Codebase
 from .reading.sources import Source
 
@@ -12,6 +16,13 @@ DISTUTILS_HOOK = "_distutils_hack"
 def is_standard(roots: Collection[str]) -> bool:
     """Whether these import names are the standard library's. Nothing else can supply `sys`."""
     return "sys" in roots
+
+
+def evaluator_of(snapshot: Snapshot, other_roots: Collection[str] = ()) -> GuardedEvaluator:
+    """An evaluator that suits a snapshot. `other_roots` are the import names of other releases."""
+    roots = frozenset((*snapshot.record.roots, *other_roots))
+    kind = StandardEvaluator if is_standard(roots) else GuardedEvaluator
+    return kind(snapshot.api, roots, snapshot.record.provenance.platform)
 
 
 def supplied_otherwise(codebase: Codebase, by_packages: Collection[str]) -> set[str]:

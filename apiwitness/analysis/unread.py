@@ -49,8 +49,9 @@ def unread_problems(
             place = replace(places.at(source, 1), source=None)
             name = code(place.file or "")
             message = f"{name} could not be checked: {source.problem}"
-            # A cell that is not Python runs on no release, and the other cells were checked.
-            is_needed = source.was_named or not (source.left_out and has_uses)
+            # What is not Python 3 runs on no release, and the rest was checked.
+            runs_nowhere = source.is_python_2 or (source.left_out and has_uses)
+            is_needed = source.was_named or not runs_nowhere
             yield (
                 Problem(
                     NOT_CHECKED,

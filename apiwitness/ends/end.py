@@ -2,10 +2,12 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+
+from packaging.version import Version
 
 from ..config.models import fixed_time
 from ..config.settings import Settings
@@ -13,10 +15,14 @@ from ..environments import InstallError, Interpreter, NearestLock, Resolver, loc
 from ..errors import ApiwitnessError, CouldNotFindOut
 from ..listings import Listing
 from ..progress import Progress
-from ..releases import LATELY_LISTED
+from ..releases import LATELY_LISTED, ListedRelease
 from ..render.words import listing as listed
 from ..snapshots import Snapshots
 from ..support.workspace import workspace
+
+# Until Python 3.12, `venv` put setuptools in, and no listing names it.
+SEEDED, SEEDED_MODULES = "setuptools<80", frozenset({"pkg_resources", "setuptools"})
+FIRST_UNSEEDED = Version("3.12")
 
 
 @dataclass
@@ -41,6 +47,11 @@ class End:
         """Each package's version, by name."""
         return self.listing.pins
 
+    @property
+    def is_seeded(self) -> bool:
+        """Whether it may have setuptools without saying so."""
+        return Version(self.interpreter.minor) < FIRST_UNSEEDED and "setuptools" not in self.pins
+
     @cached_property
     def settings(self) -> Settings:
         """The command's settings, with this end's Python and indexes."""
@@ -62,12 +73,52 @@ class End:
         provided: tuple[str, ...] = (),
     ) -> NearestLock:
         """Those requirements and what they need, at this end's versions or the given ones."""
-        seconds = self.base.options.limits.release_seconds
-        cutoff = self.moment or fixed_time(self.base.options.as_of)
-        with workspace(self.base.cache) as folder:
-            sources = self.snapshots.sources.model_copy(update={"provided": provided})
-            resolver = Resolver(self.interpreter, sources, folder, seconds)
-            return lock_nearest(resolver, requirements, self.pins if pins is None else pins, cutoff)
+        return self._lock(requirements, self.pins if pins is None else pins, self.moment, provided)
+
+    def lock_with_wheels(
+        self, requirements: Sequence[str], pins: dict[str, str], moment: datetime | None, name: str
+    ) -> NearestLock:
+        """The same as of `moment`, with the nearest release for each dependency that has no wheel.
+
+        `name` is the package whose dependencies they are. Wheels often follow years late, and the
+        newest release would seldom suit a package of that time.
+        """
+        first = self._lock(requirements, pins, moment)
+        if name in first.left_out:
+            return first
+        lacking = [other for other in first.left_out if other not in pins]
+        meant = self._each_alone(lacking, moment)
+        meant |= {
+            other: pins[other] for other in (*first.left_out, *first.unpinned) if other in pins
+        }
+        nearest = {
+            other: str(releases[0].version)
+            for other, version in meant.items()
+            if (releases := self.nearest_releases(other, version))
+        }
+        if nearest.items() <= first.lock.versions.items():
+            return first
+        with contextlib.suppress(InstallError):
+            second = self._lock(requirements, {**first.lock.versions, **nearest}, None)
+            versions = second.lock.versions
+            if len(second.unpinned) < len(nearest):  # or the nearest ones do not go together
+                moved = (other for other in versions if pins.get(other) != versions[other])
+                return second._replace(unpinned=tuple(moved))
+        return first
+
+    def nearest_releases(self, name: str, version: str) -> list[ListedRelease]:
+        """The releases that have a wheel for this end's Python, from the nearest to `version`."""
+        with contextlib.suppress(ApiwitnessError, ValueError):
+            own, listed = Version(version), self.snapshots.releases(name)
+            place = sum(release.version < own for release in listed)
+            return [
+                release
+                for _, release in sorted(enumerate(listed), key=lambda pair: abs(pair[0] - place))
+                if release.version == own or not (release.version.is_prerelease or release.yanked)
+                if release.allows(self.interpreter.version)
+                and release.wheels_for(self.interpreter.minor)
+            ]
+        return []
 
     def complete(self) -> None:
         """Add what an installer would add. A version that is written down stays as it is."""
@@ -91,9 +142,27 @@ class End:
         if unknown := sorted(self.left_out - {*listing.pins, *self.snapshots.sources.unfollowed}):
             listing.notes.append(f"These have no wheel, and were left out: {listed(unknown, 8)}.")
 
-    def _each_alone(self, ranges: Sequence[str]) -> dict[str, str]:
+    def adopt(self, names: Collection[str]) -> None:
+        """Add those that it lacks, which the project used without declaring them."""
+        self.listing.pins |= self._each_alone(sorted(set(names) - self.pins.keys()))
+
+    def _lock(
+        self,
+        requirements: Sequence[str],
+        pins: dict[str, str],
+        moment: datetime | None,
+        provided: tuple[str, ...] = (),
+    ) -> NearestLock:
+        seconds = self.base.options.limits.release_seconds
+        cutoff = moment or fixed_time(self.base.options.as_of)
+        with workspace(self.base.cache) as folder:
+            sources = self.snapshots.sources.model_copy(update={"provided": provided})
+            resolver = Resolver(self.interpreter, sources, folder, seconds)
+            return lock_nearest(resolver, requirements, pins, cutoff)
+
+    def _each_alone(self, ranges: Sequence[str], moment: datetime | None = None) -> dict[str, str]:
         """The newest release in each range, by the index alone."""
-        cutoff, versions = self.moment or fixed_time(self.base.options.as_of), {}
+        cutoff, versions = moment or self.moment or fixed_time(self.base.options.as_of), {}
         for package in map(self.base.package, ranges):
             with contextlib.suppress(ApiwitnessError, ValueError):
                 versions[package.name] = str(

@@ -5,16 +5,14 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from reconcile.snapshot import Snapshot
-
-from ..analysis import Codebase, run_time_imports
+from ..analysis import Codebase, doubtful_imports, run_time_imports
 from ..config.models import PackageConfig
 from ..declarations.models import Declarations
 from ..declarations.project import dependencies
 from ..environments import InstallError
 from ..matrix import Outcome
 from ..snapshots import PYTHON
-from .end import End
+from .end import SEEDED_MODULES, End
 from .providers import Providers
 from .taking import Taking, plan_all, take_all, take_stand_ins
 
@@ -58,25 +56,32 @@ class Subjects:
         self._standard = new.snapshots.roots([new.settings.package(PYTHON)])[PYTHON]
         self._providers = Providers(old, self._standard), Providers(new, self._standard)
         self.unsupplied: set[str] = set()
-        """The top-level imports that neither end has a package for."""
+        """The top-level imports that no package was found for, at either end."""
 
     def find(self, carries_undeclared: bool = False) -> list[Subject]:
         """Resolve both ends, and tell which packages the code imports.
 
         With `carries_undeclared`, the new end also gets those that were installed by hand.
         """
-        imports = run_time_imports(self._codebase)
+        imports, doubtful = run_time_imports(self._codebase), doubtful_imports(self._codebase)
         self._old.complete()
         if carries_undeclared:
-            self._carry(set(self._providers[0].of(imports, self._declared).values()))
+            self._carry(set(self._providers[0].of(imports, self._declared, doubtful).values()))
         self._new.complete()
-        after = self._providers[1].of(imports, self._declared)
+        after = self._providers[1].of(imports, self._declared, doubtful)
+        if self._old.moment:
+            self._old.adopt(set(after.values()))
         # A module that the new end supplies was most likely supplied by the same package before.
         before = {path: name for path, name in after.items() if name in self._old.pins}
-        before |= self._providers[0].of(imports - after.keys(), self._declared)
+        # An end that is a guess is not worth a download of all that it holds.
+        doubtful = imports if self._old.moment else doubtful
+        before |= self._providers[0].of(imports - after.keys(), self._declared, doubtful)
         rest = imports - before.keys() - after.keys()
         self.unsupplied = {path.partition(".")[0] for path in rest} - {"", *self._standard}
         supplier = before | after
+        if self._old.is_seeded and not self._new.is_seeded:
+            supplier |= {p: "setuptools" for p in rest if p.partition(".")[0] in SEEDED_MODULES}
+            self.unsupplied -= SEEDED_MODULES
         return [
             self.subject(
                 self._new.base.package(self._requirement(name)).model_copy(update={"probes": ()}),
@@ -108,24 +113,17 @@ class Subjects:
             s.old for s in changed if s.old and s.new and s.new.outcome and s.new.outcome.record
         ]
         take_all(baselines, self._providers[0], used)
-        take_stand_ins(baselines if with_stand_ins else [])
+        take_stand_ins(baselines if with_stand_ins else [], self._providers[0], self._new.pins)
 
-    def python(self) -> tuple[Snapshot | None, Outcome] | None:
-        """The old standard library and the new one; None if Python stays."""
-        if self._old.interpreter.minor == self._new.interpreter.minor:
-            return None
-        old, new = (
-            end.snapshots.get(
-                end.snapshots.want(end.settings.package(PYTHON), [Version(end.interpreter.minor)])
-            )[0]
-            for end in (self._old, self._new)
-        )
-        return old.load() if old.record else None, new
+    def python(self, minor: str) -> Outcome:
+        """The standard library of one version of Python."""
+        snapshots, package = self._new.snapshots, self._new.settings.package(PYTHON)
+        return snapshots.get(snapshots.want(package, [Version(minor)]))[0]
 
     def supplied(self, modules: set[str]) -> set[str]:
-        """The new end's import names, if the code imports one of these modules."""
-        is_imported = any(path.partition(".")[0] in modules for path in self._codebase.imports)
-        return self._providers[1].all_roots() if is_imported else set()
+        """Import names of the new end, with any that stand in for these standard modules."""
+        imported = modules.intersection(path.partition(".")[0] for path in self._codebase.imports)
+        return self._providers[1].roots_like(imported) if imported else set()
 
     def _carry(self, imported: set[str]) -> None:
         """What the declared packages did not bring in was installed by hand, and stays."""

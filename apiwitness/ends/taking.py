@@ -1,9 +1,9 @@
 """Get each package's snapshot as it is at one end: among that end's own versions."""
 
-import contextlib
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from packaging.version import Version
 
@@ -12,16 +12,16 @@ from reconcile.snapshot import Snapshot
 from ..analysis import is_under
 from ..config.models import PackageConfig
 from ..environments import InstallError, NearestLock
-from ..errors import ApiwitnessError
 from ..matrix import Obstacle, Outcome
+from ..releases import ListedRelease
 from ..store.wanted import Wanted
 from ..support.parallel import in_parallel
-from .end import End
+from .end import SEEDED, SEEDED_MODULES, End
 from .providers import Providers
 
 MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 MOST_ROUNDS = 3
-LATER_YEARS = 3
+A_YEAR, SAME_DAY = timedelta(days=365), timedelta(days=1)
 
 
 @dataclass
@@ -34,11 +34,13 @@ class Taking:
     """Packages of the environment that it imports without requiring them."""
     nearest: NearestLock | None = None
     outcome: Outcome | None = None
+    instead: ListedRelease | None = None
+    """A release that stands in for the end's own, with the dependencies of its upload date."""
 
     @property
     def version(self) -> str:
-        """Its version in the environment."""
-        return self.end.pins[self.package.name]
+        """Its version in the environment, or that of the release which stands in."""
+        return str(self.instead.version) if self.instead else self.end.pins[self.package.name]
 
     @property
     def is_faithful(self) -> bool:
@@ -46,18 +48,26 @@ class Taking:
         nearest = self.nearest
         return nearest is not None and not (nearest.left_out or nearest.unpinned)
 
+    @property
+    def is_seen(self) -> bool:
+        """Whether it has a snapshot that shows an API."""
+        return bool(self.outcome and self.outcome.record and self.outcome.record.has_api)
+
     def load(self) -> Snapshot | None:
         """Its snapshot, if that shows an API."""
-        return self.outcome.load() if self.outcome and _has_api(self.outcome) else None
+        return self.outcome.load() if self.outcome and self.is_seen else None
 
     def plan(self) -> None:
         """Resolve what it needs. If that fails, the outcome says why."""
         name = self.package.name
         wanted = self._plain(self.version)
-        pins = {other: version for other, version in self.end.pins.items() if other != name}
+        pins, moment = self.end.pins, self.end.moment
+        if self.instead:
+            uploaded = self.instead.uploaded(self.end.interpreter.minor)
+            pins, moment = {}, uploaded and uploaded + SAME_DAY
         try:
-            self.nearest = self.end.lock(
-                [wanted.requirement, *self.beside], {**pins, name: self.version}
+            self.nearest = self.end.lock_with_wheels(
+                [wanted.requirement, *self.beside], {**pins, name: self.version}, moment, name
             )
         except InstallError as error:
             self.nearest, self.outcome = None, Outcome(wanted=wanted, obstacle=Obstacle.of(error))
@@ -85,30 +95,21 @@ class Taking:
         }
         return self._plain(self.version).model_copy(update=changes)
 
-    def stand_ins(self) -> list[Wanted]:
-        """The nearest release that has a wheel, with the dependencies of its upload date.
+    def stand_ins(self, target: str) -> list["Taking"]:
+        """The nearest release short of `target` that has a wheel, and one that is a year younger.
 
-        Those may have had no wheels yet, so the next years' are further choices.
+        A release may be too old to import on the oldest Python that can be had.
         """
-        own, minor = Version(self.version), self.end.interpreter.minor
-        with contextlib.suppress(ApiwitnessError, ValueError):
-            listed = self.end.snapshots.releases(self.package.name)
-            usable = [
-                r for r in listed if r.wheels_for(minor) and r.allows(self.end.interpreter.version)
-            ]
-            at = {release.version: number for number, release in enumerate(listed)}
-            place = sum(release.version < own for release in listed)
-            chosen = min(
-                (r for r in usable if r.version == own or not r.version.is_prerelease),
-                key=lambda release: abs(at[release.version] - place),
-            )
-            uploaded, wanted = chosen.uploaded(minor), self._plain(str(chosen.version))
-            years = range(uploaded.year + 1, uploaded.year + 1 + LATER_YEARS) if uploaded else ()
-            times = (
-                ["release", *(f"{year}-01-01T00:00:00Z" for year in years)] if years else ["now"]
-            )
-            return [wanted.model_copy(update={"as_of": time, "extras": ()}) for time in times]
-        return []
+        own, aim = Version(self.version), Version(target)
+        usable = [
+            release
+            for release in self.end.nearest_releases(self.package.name, self.version)
+            if release.version == own
+            or (release.version < aim if own <= aim else release.version > aim)
+        ]
+        first = usable[0].uploaded() if usable else None
+        later = [r for r in usable if first and (r.uploaded() or first) > first + A_YEAR]
+        return [Taking(self.package, self.end, instead=r) for r in (*usable[:1], *later[:1])]
 
     def _plain(self, version: str) -> Wanted:
         wanted = self.end.snapshots.want(self.package, [Version(version)])[0]
@@ -139,26 +140,32 @@ def take_all(takings: Sequence[Taking], providers: Providers, used: Collection[s
         for taking, outcome in zip(takings, outcomes, strict=True):
             taking.outcome = outcome
             assert taking.nearest is not None
-            suppliers = set(providers.of(missing_modules(outcome, used)).values())
+            missing = missing_modules(outcome, used)
+            seeded = missing & SEEDED_MODULES if taking.end.is_seeded else set()
+            suppliers = set(providers.of(missing - seeded).values())
+            suppliers |= {SEEDED} if seeded else set()
             if more := suppliers - {*taking.nearest.lock.versions, *taking.beside}:
                 taking.beside += sorted(more)
                 lacking.append(taking)
         plan_all(takings := lacking)
 
 
-def take_stand_ins(takings: Sequence[Taking]) -> None:
-    """For each package that could not be seen as it was, get the nearest release that can."""
-    waiting = [(t, t.stand_ins()) for t in takings if not (t.outcome and _has_api(t.outcome))]
+def take_stand_ins(
+    takings: Sequence[Taking], providers: Providers, targets: Mapping[str, str]
+) -> None:
+    """For each package that could not be seen as it was, get the nearest release that can.
+
+    `targets` are the versions that they are to be compared with.
+    """
+    waiting = [(t, t.stand_ins(targets[t.package.name])) for t in takings if not t.is_seen]
     while waiting := [(taking, choices) for taking, choices in waiting if choices]:
-        outcomes = waiting[0][0].end.snapshots.get([choices.pop(0) for _, choices in waiting])
-        for (taking, choices), outcome in zip(waiting, outcomes, strict=True):
-            if _has_api(outcome):
-                taking.nearest, taking.outcome = None, outcome
+        tried = [choices.pop(0) for _, choices in waiting]
+        plan_all(tried)
+        take_all(tried, providers, ())
+        for (taking, choices), stand_in in zip(waiting, tried, strict=True):
+            if stand_in.is_seen:
+                taking.nearest, taking.outcome = None, stand_in.outcome
                 choices.clear()
-
-
-def _has_api(outcome: Outcome) -> bool:
-    return outcome.record is not None and outcome.record.has_api
 
 
 def missing_modules(outcome: Outcome, used: Collection[str]) -> set[str]:

@@ -60,6 +60,8 @@ class Problem:
     """False for what could not be checked, if the project does not depend on it."""
     positional: int = 0
     """How many of the callee's parameters are given by position, if that is the trouble."""
+    is_left_undone: bool = False
+    """It would be breaking but for a catch-all, which does nothing in its place."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS or self.severity not in ("risky", KINDS[self.kind].severity):

@@ -30,7 +30,7 @@ def assemble(
     pairs = zip(assessed.subjects, assessed.judged, strict=False)
     pins, notes = pins_for([(s, found) for s, found in pairs if found.examined.fails], old, new)
     if unsupplied := listing(map(code, sorted(assessed.unsupplied)), 8):
-        notes.append(f"No package at either end supplies {unsupplied}, so that was not checked.")
+        notes.append(f"No package was found for {unsupplied}, so that was not checked.")
     judged, findings = [*assessed.judged], findings_with_fixes(unfixed.findings, fixing, is_written)
     if trial:
         judged.append(trial.judged(is_written))

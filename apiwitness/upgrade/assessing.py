@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from packaging.version import Version
+
 from ..analysis import Codebase, read_codebase
 from ..declarations.models import Declarations
 from ..declarations.project import dependencies
 from ..ends import End, Subject, Subjects
+from ..environments import find_interpreter
 from ..snapshots import PYTHON
-from .judging import Judged, examine, judge
+from .choosing import oldest_python
+from .judging import Judge, Judged, unjudged
 from .models import UpgradeFinding
 from .type_checking import add_checkers_findings
 
@@ -24,7 +28,7 @@ class Assessment:
     judged: list[Judged]
     """One for each subject, then for Python and for what belongs to no package."""
     unsupplied: set[str]
-    """The top-level imports that neither end has a package for."""
+    """The top-level imports that no package was found for, at either end."""
 
     @cached_property
     def findings(self) -> list[UpgradeFinding]:
@@ -63,11 +67,53 @@ class Assessor:
         self._taken |= {subject.name: subject for subject in fresh}
         subjects = [replace(self._taken[subject.name], paths=subject.paths) for subject in found]
         shipped = dependencies(self._declared, ["shipped"])
-        judged = [judge(s, codebase, _may_lack(s, old, new, shipped.keys())) for s in subjects]
-        judged += _judge_python(finder, codebase, old, new)
+        judged = list(map(unjudged, subjects))
+        pythons = self._pythons(finder)
+        judge = Judge(codebase, [*judged, *pythons[:1]])
+        judged = [
+            judge.package(subject, package, _may_lack(subject, old, new, shipped.keys()))
+            for subject, package in zip(subjects, judged, strict=True)
+        ]
+        for python in pythons:
+            before, after = (
+                set(s.record.roots if s else ()) for s in (python.before, python.after)
+            )
+            judge.uses(python, finder.supplied(before - after))
+        judged += [min(pythons, key=_misfit)] if pythons else []
         if self._with_checker:
             judged.append(add_checkers_findings(judged, codebase, old, new))
         return Assessment(codebase, subjects, judged, finder.unsupplied)
+
+    def _pythons(self, finder: Subjects) -> list[Judged]:
+        """The standard library if Python moves: from the old end's, and if that is a guess, also
+        from the oldest that the project allows."""
+        old, new = self._old.interpreter.minor, self._new.interpreter.minor
+        if old == new:
+            return []
+        outcome = finder.python(new)
+        after = outcome.load() if outcome.record else None
+        oldest = old if self._old.listing.python else oldest_python(self._declared.requires_python)
+        starts = {old: finder.python(old)}
+        if Version(oldest) < Version(old) and find_interpreter(oldest):
+            starts[oldest] = finder.python(oldest)
+        return [
+            Judged(
+                PYTHON,
+                minor,
+                new,
+                before=start.load() if start.record else None,
+                after=after,
+                trouble=outcome.reason,
+                is_exact=self._old.is_exact,
+            )
+            for minor, start in starts.items()
+        ]
+
+
+def _misfit(python: Judged) -> tuple[bool, int]:
+    """The code was written for a Python on which it works, and that has the most of its names."""
+    problems = python.examined.problems
+    return python.failed_before, -sum(problem.kind.startswith("missing") for problem in problems)
 
 
 def _may_lack(subject: Subject, old: End, new: End, shipped: Collection[str]) -> bool:
@@ -76,18 +122,6 @@ def _may_lack(subject: Subject, old: End, new: End, shipped: Collection[str]) ->
         *new.left_out,
         *new.snapshots.sources.unfollowed,
     }
-    return is_unsure or (old.moment is not None and subject.name not in shipped)
-
-
-def _judge_python(finder: Subjects, codebase: Codebase, old: End, new: End) -> list[Judged]:
-    if (found := finder.python()) is None:
-        return []
-    before, outcome = found
-    after = outcome.load() if outcome.record else None
-    judged = Judged(
-        PYTHON, old.interpreter.minor, new.interpreter.minor, before=before, after=after
+    return (
+        is_unsure or subject.old is None or (old.moment is not None and subject.name not in shipped)
     )
-    judged.trouble = outcome.reason
-    gone = set(before.record.roots) - set(after.record.roots) if before and after else set()
-    examine(judged, codebase, old.is_exact, finder.supplied(gone))
-    return [judged]

@@ -168,10 +168,7 @@ class Chooser:
         allowed = self.declared.requires_python
         if (named := self._named_python()) or not (oldest and allowed):
             return named or nearest_python(allowed)
-        minors = (f"3.{minor}" for minor in range(FIRST_YEARLY, 100))
-        return next(
-            (m for m in minors if f"{m}.99" in SpecifierSet(allowed)), nearest_python(allowed)
-        )
+        return oldest_python(allowed)
 
     def _python_of(self, moment: datetime | None) -> str:
         """The newest Python that was in common use at that time, and that the project allows."""
@@ -180,6 +177,13 @@ class Chooser:
         allowed = SpecifierSet(self.declared.requires_python or "")
         then = range(FIRST_YEARLY + max(years, 0), Version(usual).minor)
         return next((f"3.{minor}" for minor in then if f"3.{minor}.99" in allowed), usual)
+
+
+def oldest_python(allowed: str | None) -> str:
+    """The oldest minor version in a `requires-python`, of those that can be looked at."""
+    minors = (f"3.{minor}" for minor in range(FIRST_YEARLY, 100))
+    fitting = (minor for minor in minors if f"{minor}.99" in SpecifierSet(allowed or ""))
+    return next(fitting, nearest_python(allowed))
 
 
 def _time(argument: str) -> datetime | None:

@@ -1,12 +1,12 @@
 """Try the code on each package's new release, and keep what the old one did not have wrong."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from reconcile.snapshot import Snapshot
+from reconcile.snapshot import Record, Snapshot
 from reconcile.verdicts import verdict_of
 
-from ..analysis import Codebase, CodeExaminer, at_imports
+from ..analysis import Codebase, CodeExaminer, at_imports, is_broken_import
 from ..ends import Subject
 from ..findings.hints import Remark
 from ..findings.problems import NOT_CHECKED, Examined, Place, Problem, gather_findings
@@ -14,6 +14,7 @@ from ..render.words import code, sentence, shorten
 from .models import PackageUpgrade, UpgradeFinding
 
 ALREADY = Remark("It fails before the upgrade too.")
+LONGEST_ERROR = 240
 
 
 @dataclass
@@ -33,6 +34,10 @@ class Judged:
     changed: bool = True
     is_newly_unchecked: bool = False
     """Some use could be checked on the old release, and cannot on the new."""
+    is_exact: bool = False
+    """The old snapshot is of just what the project ran on."""
+    failed_before: bool = False
+    """Some line fails on the old snapshot."""
 
     def row(self) -> PackageUpgrade:
         """Its verdict, with the reason."""
@@ -59,17 +64,113 @@ class Judged:
             self.examined.add(problem, place)
 
 
-def judge(subject: Subject, codebase: Codebase, may_lack: bool) -> Judged:
-    """What the upgrade does to the uses of a package.
-
-    With `may_lack`, the project may never have had it installed.
-    """
-    judged = _try_on(subject, codebase, may_lack)
-    if subject.stays and judged.row().verdict == "unknown" and _was_as_blind(subject, judged):
-        reason = shorten(judged.row().reason, 160)
-        note = f"{subject.name} stays at {judged.a}, and could not be checked. {reason}"
-        return Judged(subject.name, judged.a, judged.b, trouble=reason, notes=[note], changed=False)
+def unjudged(subject: Subject) -> Judged:
+    """A package with its snapshots, and what there is to say of how they were had."""
+    old, new = subject.old, subject.new
+    judged = Judged(subject.name, old.version if old else None, new.version if new else None)
+    if new is None or subject.is_unchanged:
+        return replace(judged, changed=new is None)
+    record = new.outcome.record if new.outcome else None
+    if record is None:
+        return replace(judged, trouble=sentence(new.outcome.reason if new.outcome else ""))
+    judged.before, judged.after = old.load() if old else None, new.load()
+    judged.is_exact = bool(old and old.nearest and old.end.is_exact)
+    if record.error:
+        judged.trouble = sentence(f"Does not import: {_import_error(record)}")
+    if old and not (judged.before and judged.before.record.version == old.version):
+        judged.notes.append(
+            f"{subject.name} {old.version} cannot be installed here, so "
+            + (
+                f"{judged.before.record.version} stood in for it."
+                if judged.before
+                else "there was no baseline."
+            )
+        )
     return judged
+
+
+class Judge:
+    """Tries the code on each package, among the others of the same end."""
+
+    def __init__(self, codebase: Codebase, packages: Sequence[Judged]) -> None:
+        self._codebase = codebase
+        self._before, self._after = (
+            [snapshot for snapshot in side if snapshot and not snapshot.record.error]
+            for side in ([p.before for p in packages], [p.after for p in packages])
+        )
+
+    def package(self, subject: Subject, judged: Judged, may_lack: bool) -> Judged:
+        """What the upgrade does to a package's imports and uses.
+
+        With `may_lack`, the project may never have had it installed.
+        """
+        self._imports(subject, judged, may_lack)
+        self.uses(judged)
+        if subject.stays and judged.row().verdict == "unknown" and _was_as_blind(subject, judged):
+            reason = shorten(judged.row().reason, 160)
+            note = f"{subject.name} stays at {judged.a}, and could not be checked. {reason}"
+            return Judged(
+                subject.name, judged.a, judged.b, trouble=reason, notes=[note], changed=False
+            )
+        return judged
+
+    def _imports(self, subject: Subject, judged: Judged, may_lack: bool) -> None:
+        """Add the imports that fail, since the package is gone or no longer imports."""
+        new, before = subject.new, judged.before
+        record = new.outcome.record if new and new.outcome else None
+        if new is None:
+            self._at_imports(judged, _lacking(subject.name, may_lack), subject.paths)
+        elif not (record and before and new.is_faithful) or before.record.error:
+            return
+        elif record.error:
+            self._at_imports(judged, _failing(subject.name, _import_error(record)), subject.paths)
+        elif judged.after:
+            for path in sorted(subject.paths):
+                part = judged.after.api.resolve(path).blocker
+                is_broken = part and part.kind == "module" and is_broken_import(part.error)
+                if part and is_broken and before.api.resolve(path).presence == "present":
+                    error = shorten(part.error or "", LONGEST_ERROR)
+                    self._at_imports(judged, _failing(part.path, error), [path])
+
+    def uses(self, judged: Judged, supplied: Collection[str] = ()) -> None:
+        """Put the code to both snapshots.
+
+        `supplied` are the modules that packages put in the place of the standard library's.
+        """
+        before, after = judged.before, judged.after
+        if after is None:
+            return
+        roots = frozenset((*after.record.roots, *(before.record.roots if before else ())))
+        judged.examiner = CodeExaminer(
+            self._codebase, roots, before.record.version if before else None, supplied=supplied
+        )
+        earlier, later = Examined(), Examined()
+        if before:
+            judged.examiner.examine(before, None, earlier, self._before)
+        judged.examiner.examine(after, None, later, self._after)
+        judged.examiner.conclude()
+        judged.failed_before = earlier.fails
+        known = {_key(p, place) for p, places in earlier.problems.items() for place in places}
+        failing = {place for places in judged.examined.problems.values() for place in places}
+        for problem, places in later.problems.items():
+            for place in places:
+                if problem.kind == NOT_CHECKED and place in failing:
+                    continue
+                if _key(problem, place) not in known:
+                    judged.is_newly_unchecked |= problem.kind == NOT_CHECKED
+                    is_lost = problem.is_left_undone and before is not None
+                    weighed = replace(problem, severity="breaking") if is_lost else problem
+                    judged.examined.add(weighed, place)
+                elif problem.severity == "breaking" and judged.is_exact:
+                    milder = replace(problem, severity="risky", hints=(ALREADY, *problem.hints))
+                    judged.examined.add(milder, place)
+                elif problem.severity == "breaking" or (
+                    problem.kind == NOT_CHECKED and problem.decisive
+                ):
+                    judged.examined.add(problem, place)
+
+    def _at_imports(self, judged: Judged, problem: Problem, paths: Collection[str]) -> None:
+        judged.add_all(at_imports(problem, paths, self._codebase, self._after))
 
 
 def _was_as_blind(subject: Subject, judged: Judged) -> bool:
@@ -82,80 +183,13 @@ def _was_as_blind(subject: Subject, judged: Judged) -> bool:
     return not judged.is_newly_unchecked
 
 
-def _try_on(subject: Subject, codebase: Codebase, may_lack: bool) -> Judged:
-    old, new = subject.old, subject.new
-    judged = Judged(subject.name, old.version if old else None, new.version if new else None)
-    if new is None:
-        judged.add_all(at_imports(_lacking(subject.name, may_lack), subject.paths, codebase))
-        return judged
-    if subject.is_unchanged:
-        return replace(judged, changed=False)
-    record = new.outcome.record if new.outcome else None
-    if record is None:
-        return replace(judged, trouble=sentence(new.outcome.reason if new.outcome else ""))
-    judged.before, judged.after = old.load() if old else None, new.load()
-    if record.error:
-        error = shorten(record.error.partition(": ")[2], 240)
-        judged.trouble = sentence(f"Does not import: {error}")
-        did_import = judged.before and not judged.before.record.error
-        if did_import and new.is_faithful:
-            judged.add_all(at_imports(_failing(subject.name, error), subject.paths, codebase))
-    is_exact = bool(old and old.nearest and old.end.is_exact)
-    if old and not (judged.before and judged.before.record.version == old.version):
-        judged.notes.append(
-            f"{subject.name} {old.version} cannot be installed here, so "
-            + (
-                f"{judged.before.record.version} stood in for it."
-                if judged.before
-                else "there was no baseline."
-            )
-        )
-    examine(judged, codebase, is_exact)
-    return judged
+def _key(problem: Problem, place: Place) -> object:
+    """What stays the same from release to release, though the words change."""
+    return place, problem.path, problem.parameter, problem.severity, problem.kind == NOT_CHECKED
 
 
-def examine(
-    judged: Judged, codebase: Codebase, is_exact: bool, supplied: Collection[str] = ()
-) -> None:
-    """Put the code to both snapshots. `is_exact` if the old one is what the project ran on.
-
-    `supplied` are the modules that packages put in the place of the standard library's.
-    """
-    before, after = judged.before, judged.after
-    if after is None:
-        return
-    roots = frozenset((*after.record.roots, *(before.record.roots if before else ())))
-    judged.examiner = CodeExaminer(
-        codebase, roots, before.record.version if before else None, supplied=supplied
-    )
-    earlier, later = Examined(), Examined()
-    if before:
-        judged.examiner.examine(before, None, earlier)
-    judged.examiner.examine(after, None, later)
-    judged.examiner.conclude()
-    known = {
-        (place, problem.path, problem.parameter, problem.severity, problem.kind == NOT_CHECKED)
-        for problem, places in earlier.problems.items()
-        for place in places
-    }
-    for problem, places in later.problems.items():
-        is_unchecked = problem.kind == NOT_CHECKED
-        for place in places:
-            is_old = (
-                place,
-                problem.path,
-                problem.parameter,
-                problem.severity,
-                is_unchecked,
-            ) in known
-            judged.is_newly_unchecked |= is_unchecked and not is_old
-            if is_old and problem.severity == "breaking" and is_exact:
-                milder = replace(problem, severity="risky", hints=(ALREADY, *problem.hints))
-                judged.examined.add(milder, place)
-            elif (
-                not is_old or problem.severity == "breaking" or (is_unchecked and problem.decisive)
-            ):
-                judged.examined.add(problem, place)
+def _import_error(record: Record) -> str:
+    return shorten((record.error or "").partition(": ")[2], LONGEST_ERROR)
 
 
 def _lacking(name: str, may_lack: bool) -> Problem:

@@ -26,11 +26,7 @@ def add_checkers_findings(
     judged: Sequence[Judged], codebase: Codebase, old: End, new: End
 ) -> Judged:
     """Add what the checker newly objects to. Returns what belongs to no one package."""
-    pairs = [
-        (found.before, found.after)
-        for found in judged
-        if found.before and found.after and found.name != PYTHON
-    ]
+    pairs = [(found.before, found.after) for found in judged if found.before and found.after]
     settings, rest = new.settings, Judged("", None, None)
     if not pairs:
         return rest
@@ -58,7 +54,8 @@ def add_checkers_findings(
 
 def _environment(snapshots: list[Snapshot], end: End) -> CheckedEnvironment:
     libraries = Libraries(end.snapshots, end.settings.cache)
-    releases = (PinnedRelease.of(snapshot, Wanted.like(snapshot.record)) for snapshot in snapshots)
+    packages = (snapshot for snapshot in snapshots if snapshot.record.name != PYTHON)
+    releases = (PinnedRelease.of(snapshot, Wanted.like(snapshot.record)) for snapshot in packages)
     paths = [libraries.setup(release, release).libraries for release in releases]
     # A stand-in's dependencies may be other releases than those that were compared.
     folders = [*(f for path in paths for f in path[:1]), *(f for path in paths for f in path[1:])]

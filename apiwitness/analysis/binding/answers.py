@@ -208,8 +208,12 @@ def _is_unread(module: Symbol | None) -> bool:
 
 
 def _needs_setup(blocker: Symbol | None) -> bool:
-    error = (blocker.error if blocker else None) or "ImportError"
-    return error.partition(":")[0] not in BROKEN_IMPORTS
+    return bool(blocker and blocker.error and not is_broken_import(blocker.error))
+
+
+def is_broken_import(error: str | None) -> bool:
+    """Whether a module's error shows code that is at odds, rather than a lack of set-up."""
+    return (error or "").partition(":")[0] in BROKEN_IMPORTS
 
 
 def _is_opened(reference: Reference, name: str, codebase: Codebase) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...findings.kinds import KINDS
 from ...findings.problems import NOT_CHECKED, Problem
-from ..flow.conditions import ANY_ERROR
+from ..flow.conditions import ANY_ERROR, UNDONE
 from ..flow.references import (
     Guard,
 )
@@ -30,7 +30,11 @@ def under_guard(problems: Iterable[Problem], guard: Guard, is_import: bool) -> I
             and problem.kind not in ("dropped-keyword", "missing-await")
         ):
             yield replace(
-                problem, severity="risky", message=f"{problem.message}; the error is caught"
+                problem,
+                severity="risky",
+                message=f"{problem.message}; the error is caught",
+                # Asking for `__version__` is only a probe.
+                is_left_undone=UNDONE in guard.caught and not problem.path.endswith("__"),
             )
         else:
             yield problem

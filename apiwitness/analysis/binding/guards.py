@@ -1,6 +1,7 @@
 """Decide which branches of adaptive code run on a release."""
 
 import operator as operators
+from collections.abc import Sequence
 from functools import cached_property
 
 from packaging.utils import canonicalize_name
@@ -38,6 +39,9 @@ UNRELATED = "unrelated"
 
 class GuardedEvaluator(Evaluator):
     """An evaluator that also decides conditions."""
+
+    neighbours: Sequence["GuardedEvaluator"] = ()
+    """The other packages of the same environment, which decide the conditions about them."""
 
     def decides(self, condition: Reference) -> bool | None:
         """Whether a condition holds; None unless this release settles it."""
@@ -80,6 +84,8 @@ class GuardedEvaluator(Evaluator):
                     return UNRELATED if truth is None else truth
                 if self._is_ours(base):
                     return _compare(self.api.package.version, operator, bound, kept)
+                truths = (other.decides(condition) for other in self.neighbours)
+                return next((truth for truth in truths if truth is not None), UNRELATED)
             case Opaque(base) if isinstance(base, Condition):
                 return UNRELATED if self._truth(base) == UNRELATED else None
             case Opaque() if self._is_ours(condition.base):
@@ -100,8 +106,11 @@ class GuardedEvaluator(Evaluator):
                 outcome.found.blocker is not None and outcome.found.blocker.status == "unverified"
             )
             return False if outcome.found.presence == "absent" or is_unimportable else None
+        if outcome is NOT_OURS:  # a neighbour's failure may be our sandbox's doing
+            works = Works(((reference, arguments),))
+            return any(other.decides(works) for other in self.neighbours) or UNRELATED
         if not isinstance(outcome, Value):
-            return UNRELATED if outcome is NOT_OURS else True if outcome is UNDESCRIBED else None
+            return True if outcome is UNDESCRIBED else None
         if self.unloaded(reference):
             return None
         callee = self.callee(outcome) if arguments else None

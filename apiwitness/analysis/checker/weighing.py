@@ -10,12 +10,14 @@ from reconcile.api import Api
 from reconcile.snapshot import Snapshot
 
 from ...findings.problems import Problem
+from ...support.standard import PYTHON
 from ..binding.arguments import signature_of
 from ..binding.guards import GuardedEvaluator
 from ..binding.values import Value
 from ..flow.codebase import Codebase
 from ..flow.facts import Use
 from ..flow.references import Derived, Guard, Reference
+from ..standard import evaluator_of
 from .changed_types import changed_length, changed_value, lost_member, refused_argument
 from .confirming import Confirmer
 from .displays import alternatives
@@ -104,7 +106,7 @@ class Scales:
             yield from self.confirmed(replace(suspect, types=(*alternatives(earlier),)), guard)
         elif suspect.topic == "argument":
             for name, upgrade in self._upgrades.items():
-                if refused := self._refused(suspect, upgrade):
+                if name != PYTHON and (refused := self._refused(suspect, upgrade)):
                     yield Weighed(name, refused, False)
         elif suspect.topic == "length":
             package, path = self._origin(suspect, uses)
@@ -159,9 +161,10 @@ class Scales:
             for package, upgrade in self._upgrades.items():
                 if path := _last_seen(use.reference, upgrade.after):
                     return package, path
-        if len(self._upgrades) != 1:
+        packages = [pair for pair in self._upgrades.items() if pair[0] != PYTHON]
+        if len(packages) != 1:
             return None, ""
-        ((package, upgrade),) = self._upgrades.items()
+        ((package, upgrade),) = packages
         return package, next(iter(upgrade.after.api.package.roots), package)
 
 
@@ -171,10 +174,7 @@ def _upgrades(
     earlier = {snapshot.record.name: snapshot for snapshot in before}
     for new in after:
         if old := earlier.get(new.record.name):
-            roots = frozenset((*old.record.roots, *new.record.roots))
-            sides = (
-                GuardedEvaluator(s.api, roots, s.record.provenance.platform) for s in (old, new)
-            )
+            sides = evaluator_of(old, new.record.roots), evaluator_of(new, old.record.roots)
             yield new.record.name, _Upgrade(*sides)
 
 

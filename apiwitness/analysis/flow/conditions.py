@@ -28,6 +28,9 @@ from .versions import (
 IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
 ANY_ERROR = "Exception"
 NAME_LISTS = ("__dict__", "__all__", "__fields__", "model_fields", "__members__")
+UNDONE = "<left undone>"
+"""Stands among the caught errors where a catch-all offers no other way to do the work."""
+REPORTS = frozenset({"print", "print_exc", "warn", "warning", "error", "exception", "critical"})
 EXITS = frozenset({"exit", "_exit", "quit", "fail"})
 
 
@@ -101,6 +104,20 @@ def gives_up(body: list[ast.stmt]) -> bool:
     if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
         return last_name(last.value.func) in EXITS
     return isinstance(last, ast.Raise) and "Skip" not in ast.dump(last)
+
+
+def leaves_undone(handler: ast.ExceptHandler) -> bool:
+    """Whether it is a catch-all that only reports the error, or returns nothing."""
+    return ANY_ERROR in exception_names(handler.type) and all(map(_only_reports, handler.body))
+
+
+def _only_reports(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Call(function)):
+            return last_name(function) in REPORTS
+        case ast.Return(None | ast.Constant(None)):
+            return True
+    return False
 
 
 def leaves(body: list[ast.stmt]) -> bool:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from .conditions import ANY_ERROR
+from .conditions import ANY_ERROR, UNDONE
 from .linking import Linker
 from .references import Guard, Junction, UserFunction
 
@@ -57,7 +57,8 @@ class Reach:
                 is_guarded = all(guard.conditions for guard in guards) and either.depth < DEEPEST
                 self._inherited[target] = Guard(
                     (either,) if is_guarded else (),
-                    frozenset.intersection(*(guard.caught for guard in guards)) - {ANY_ERROR},
+                    frozenset.intersection(*(guard.caught for guard in guards))
+                    - {ANY_ERROR, UNDONE},
                     is_deferred=all(guard.is_deferred for guard in guards),
                 )
         return self._inherited.get(target, UNGUARDED)

@@ -8,11 +8,13 @@ from ..reading.sources import Source
 from .conditions import (
     ANY_ERROR,
     IMPORT_ERRORS,
+    UNDONE,
     as_condition,
     exception_names,
     gives_up,
     is_typing_test,
     leaves,
+    leaves_undone,
     mirrors,
     negated,
 )
@@ -270,7 +272,9 @@ class Statements(Expressions):
         caught = handled & FALLBACK_ERRORS
         first_use = len(self.facts.uses)
         self.scope.begin_branch()
-        with self.guarded(caught=self.guard.caught | caught | (handled & VALUE_ERRORS)):
+        around = self.guard.caught - {UNDONE} if ANY_ERROR in caught else self.guard.caught
+        undone = {UNDONE} if any(map(leaves_undone, falls_back)) else set()
+        with self.guarded(caught=around | caught | (handled & VALUE_ERRORS) | undone):
             self._block(node.body)
         is_twofold = any(mirrors(node.body, handler) for handler in falls_back)
         tried = [

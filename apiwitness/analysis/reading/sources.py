@@ -21,6 +21,7 @@ from .notebooks import read_cells
 from .syntax import Parsed, parse_file
 
 LARGEST_NOTEBOOK = 256 << 20
+PYTHON_2 = re.compile(r"Missing parentheses in call to|leading zeros in decimal integer")
 LARGEST_SOURCE = 16 << 20
 PIECE = 1 << 20
 IGNORE = re.compile(r"(?i)(?:#|<!--|\.\.)\s*apiwitness:\s*ignore(-file)?(?:\[([^\]]*)\])?")
@@ -43,6 +44,8 @@ class Source:
     """Asked for by its own name, rather than found in a folder."""
     problem: str | None = None
     """Why some or all of it could not be read."""
+    is_python_2: bool = False
+    """The problem is syntax that only Python 2 has."""
     left_out: list[int] = field(default_factory=list)
     """The lines of examples or cells that are not Python."""
     cells: dict[int, tuple[int, int]] = field(default_factory=dict)
@@ -158,6 +161,7 @@ def _read_python(source: Source) -> None:
         code = parse_fragment(source.text) if "\0" not in source.text else None
         if code is None or code.skipped:
             source.problem = f"line {error.lineno or 1} is not valid Python ({error.msg})"
+            source.is_python_2 = bool(PYTHON_2.search(error.msg))
         else:
             source.add(code)
     except ValueError:

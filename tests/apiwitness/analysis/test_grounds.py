@@ -357,6 +357,7 @@ MEMBER = '[project]\nname = "member"'
         (
             {
                 "pyproject.toml": '[tool.uv.workspace]\nmembers = ["parts/*"]',
+                "parts/a/pyproject.toml": MEMBER,
                 "parts/a/src/a/__init__.py": "from lib import Pen",
             },
             "parts/b",

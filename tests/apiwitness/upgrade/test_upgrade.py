@@ -246,3 +246,83 @@ def test_drift_says_when_no_line_is_affected(user):
     result = user.cli("drift", "old.txt", "new.txt")
     assert (result.code, "None of your 2 uses is affected." in result.words) == (0, True)
     assert "tool 1.0 → 2.0" not in result.words
+
+
+def findings(result):
+    return [(f["line"], f["kind"], f["severity"]) for f in result.json["findings"]]
+
+
+def test_a_date_also_gives_a_baseline_to_what_was_never_declared(user):
+    user.write("use.py", "import lib\nlib.old()")
+    python = "{}.{}".format(*sys.version_info)
+    result = upgrade(user, "--from-python", python, old="2020-06-01")
+    assert rows(result)["lib"] == ("1.0", "2.0", "incompatible")
+
+
+def test_only_an_import_that_is_needed_has_every_wheel_opened(user, served):
+    served.add("bystander", "1.0", {"quiz/__init__.py": ""})
+    user.write("new.txt", "bystander==1.0")
+    user.write("use.py", "try:\n    import quiz\nexcept ImportError:\n    pass")
+    assert "No package was found for `quiz`" in upgrade(user, old="new.txt").json["notes"][0]
+    user.write("use.py", "import quiz")
+    assert list(rows(upgrade(user, old="new.txt"))) == ["bystander"]
+
+
+def test_a_dependency_without_a_wheel_gives_way_to_its_nearest_release(user, served):
+    served.add("base", "1.0", "", EARLY, tag=NO_WHEEL)
+    served.add("base", "1.1", "def soft(): ...", LATE)
+    served.add("base", "3.0", "", LATE)
+    served.add("web", "1.0", "from base import soft\ndef f(): ...", EARLY, requires=["base"])
+    served.add("web", "2.0", "", LATE)
+    user.write("use.py", "import web\nweb.f()")
+    user.write("old.txt", "web==1.0\nbase==1.0")
+    user.write("new.txt", "web==2.0")
+    result = upgrade(user)
+    assert breaks(result) == [("web", 2)]
+    assert not any("baseline" in note for note in result.json["notes"])
+
+
+def test_a_catch_all_excuses_a_break_only_if_it_has_another_way(user):
+    user.write(
+        "use.py",
+        """
+        import lib
+        def lost():
+            try: return lib.old()
+            except Exception as error: print(error)
+        def adapted():
+            try: return lib.old()
+            except Exception: return lib.kept(1)
+        def optional():
+            try: lib.old()
+            except Exception: pass
+        """,
+    )
+    user.write("ancient.py", "import lib\nprint 'Python 2 runs at neither end'")
+    assert [severity for _, _, severity in findings(upgrade(user))] == [
+        "breaking",
+        "risky",
+        "risky",
+    ]
+    user.write("use.py", "import lib\nlib.kept(1)")
+    assert upgrade(user).code == 0
+
+
+def test_one_package_decides_the_tests_that_guard_another(user):
+    user.write(
+        "use.py",
+        "import lib, tool\n"
+        "try:\n    from lib import kept\n"
+        "except ImportError:\n    import helper\n    tool.inside()\n"
+        "if hasattr(lib, 'kept'):\n    tool.inside()",
+    )
+    assert findings(upgrade(user)) == [(8, "missing-name", "breaking")]
+
+
+def test_a_module_that_no_longer_imports_breaks_its_importers(user, served):
+    for version, code in (("1.0", "def f(): ..."), ("2.0", "from os import gone\ndef f(): ...")):
+        served.add("parts", version, {"parts/__init__.py": "", "parts/one.py": code})
+    user.write("use.py", "import parts\nfrom parts.one import f")
+    user.write("old.txt", "parts==1.0")
+    user.write("new.txt", "parts==2.0")
+    assert findings(upgrade(user)) == [(2, "missing-module", "breaking")]
