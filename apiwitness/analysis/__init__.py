@@ -15,7 +15,6 @@ from .examining import CodebaseExaminer
 from .flow.codebase import Codebase, read_codebase
 from .flow.references import dotted, is_under
 from .imports import at_imports, doubtful_imports, imported_packages, run_time_imports
-from .places import shown_path
 from .project import read_project
 from .reading.discovery import find_files
 from .reading.markup import split_markdown, split_rst
