@@ -293,12 +293,19 @@ class Project:
 
         make_server(lambda asked: self._lookup(asked or release), explain).run()
 
-    def publish(self, folder: AnyPath, *, packages: Texts = ()) -> models.Publication:
-        """Write the stored snapshots out as a static site, or add them to one."""
+    def publish(
+        self, folder: AnyPath, *, packages: Texts = (), all_pairs: bool = False
+    ) -> models.Publication:
+        """Write the stored snapshots out as a static site, or add them to one.
+
+        With `all_pairs`, every pair of releases is compared, however long the history is.
+        """
         from .publish.pipeline import publish
 
         with self._working() as settings:
-            return publish(self._path(folder), settings, _several(packages), self._progress)
+            return publish(
+                self._path(folder), settings, _several(packages), self._progress, all_pairs
+            )
 
     def verify(self, site: AnyPath, *, rebuild: bool = False) -> models.Verification:
         """Check a published site's digests. With `rebuild`, take each snapshot again."""

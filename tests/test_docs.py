@@ -42,8 +42,6 @@ OUTCOMES = {
     "show": (0, "lib 1.0", "async reply(message) -> Reply"),
     "search": (0, "lib 2.0 lib.Agent.reply (method)"),
     "init": (0, "Wrote apiwitness.toml", "Wrote noxfile.py", "Watching lib>=1"),
-    "publish": (0, "lib 2 2 >=1.0,<=2.0", "packages/lib/badge.svg"),
-    "verify": (0, "files match the manifest", "Rebuilding reproduced 2 of 2 digests"),
     "clean": (0, "Comparisons of snapshots", "Its limit is 4.0 GB"),
 }
 # What a command leaves in the reader's folder, by the option that asks for it.

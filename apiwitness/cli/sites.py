@@ -23,13 +23,19 @@ def publish(
         list[str] | None,
         typer.Option("--package", metavar="NAME", help="Publish only this package. Repeatable."),
     ] = None,
+    all_pairs: Annotated[
+        bool,
+        typer.Option(
+            "--all-pairs", help="Compare every pair of releases, even in a very long history."
+        ),
+    ] = False,
     format: FormatOption = Format.TEXT,
 ) -> None:
     """Write what is stored as a static site, with a report, a feed and a badge.
 
     Example: apiwitness publish site --package httpx
     """
-    output.finish(project.publish(folder, packages=packages or ()), format)
+    output.finish(project.publish(folder, packages=packages or (), all_pairs=all_pairs), format)
 
 
 @with_options(

@@ -1,6 +1,7 @@
 """A site's files besides its snapshots and manifest: pages, feed, badges and schemas."""
 
 import functools
+import hashlib
 import json
 import uuid
 from collections.abc import Callable
@@ -11,15 +12,31 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..findings.changes import change_lines, not_checked_lines
+from reconcile.package import FORMAT
+
+from ..findings.changes import change_lines
 from ..render.markdown import CODE_SPAN
 from ..render.words import count, local_name
 from ..store.manifest import SitePackage
 from ..support.redaction import printable
+from .comparisons import Volume
+from .data import page_data
 from .schemas import SCHEMAS
 from .story import Chapter, Story
 
 ASSETS = ("report.css", "report.js", "icon.svg")
+# In this order they make report.js: a page that is opened from a file cannot import modules.
+SCRIPTS = (
+    "elements",
+    "places",
+    "data",
+    "signatures",
+    "changes",
+    "compare",
+    "search",
+    "name",
+    "views",
+)
 SHARED_FILES = ("index.html", "feed.xml", *(f"assets/{name}" for name in ASSETS), *SCHEMAS)
 MOST_ENTRIES = 200
 MOST_BREAKS = 50
@@ -54,30 +71,48 @@ class Pages:
         self._packages: list[SitePackage] = []
         self._entries: list[FeedEntry] = []
 
-    def add(self, story: Story) -> None:
+    def add(self, story: Story, volumes: list[Volume]) -> None:
+        """Add a package's report, badge and data, and its entries in the feed."""
         folder = f"packages/{story.package.name}"
         events = sorted({path for chapter in story.seen for path in chapter.events or ()})
-        context = {"story": story, "series": _series(story), "events": events}
+        contents, files = page_data(story, volumes)
+        context = {"story": story, "series": _series(story), "events": events, "contents": contents}
+        self._files.update(files)
         self._files[f"{folder}/index.html"] = _render("report.html", root="../../", **context)
         self._files[f"{folder}/badge.svg"] = _render("badge.svg", package=story.package)
-        self._files[f"{folder}/data.js"] = _script(story)
         if self._only_one:
             self._files["index.html"] = _render("report.html", root="", **context)
         self._packages.append(story.package)
         self._entries += [_entry(story, c) for c in reversed(story.chapters) if c.listed]
 
     def finish(self) -> dict[str, bytes]:
+        """Every file, by its path."""
         entries = sorted(self._entries, key=lambda entry: entry.time, reverse=True)[:MOST_ENTRIES]
         names = [package.name for package in self._packages]
         self._files["feed.xml"] = _render("feed.xml", entries=entries, names=names, id=_id(*names))
         if not self._only_one:
             self._files["index.html"] = _render("packages.html", root="", packages=self._packages)
         for name in ASSETS:
-            text = (resources.files(__package__) / "templates" / name).read_text(encoding="utf-8")
-            self._files[f"assets/{name}"] = text.encode()
+            self._files[f"assets/{name}"] = _asset(name)
         for path, schema in SCHEMAS.items():
             self._files[path] = json.dumps(schema(), indent=1).encode() + b"\n"
         return self._files
+
+
+@functools.cache
+def _asset(name: str) -> bytes:
+    def read(path: str) -> str:
+        return (resources.files(__package__) / "templates" / path).read_text(encoding="utf-8")
+
+    if name != "report.js":
+        return read(name).encode()
+    parts = "\n".join(read(f"scripts/{script}.js") for script in SCRIPTS)
+    return f'"use strict";\n(() => {{\n{parts}}})();\n'.encode()
+
+
+def _asset_address(name: str) -> str:
+    """It changes with the content, so that a browser does not go on using an older one."""
+    return f"assets/{name}?{hashlib.sha256(_asset(name)).hexdigest()[:8]}"
 
 
 def _series(story: Story) -> list[Series]:
@@ -94,40 +129,6 @@ def _series(story: Story) -> list[Series]:
         Series("events", "Events", events),
     ]
     return [row for row in series if any(value is not None for value in row.values)]
-
-
-def _script(story: Story) -> bytes:
-    """A script rather than JSON, since a page that is opened from a file may fetch nothing."""
-    data = {
-        "name": story.package.name,
-        "releases": [
-            {
-                "version": chapter.version,
-                "changes": [
-                    [change.severity, change.path, printable(change.message), change.also]
-                    for change in chapter.comparison.changes
-                ],
-                "notChecked": [
-                    printable(line) for line in not_checked_lines(chapter.comparison.not_checked)
-                ],
-            }
-            for chapter in story.seen
-        ],
-        "names": [
-            [
-                name.path,
-                name.aliases,
-                printable(name.summary),
-                [
-                    [f.since, f.presence, f.kind, printable(f.signature), f.status]
-                    for f in name.forms
-                ],
-            ]
-            for name in story.history.names
-        ],
-    }
-    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    return f"window.APIWITNESS = {text};\n".encode()
 
 
 def _entry(story: Story, chapter: Chapter) -> FeedEntry:
@@ -173,8 +174,9 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
+    environment.globals.update(snapshot_format=FORMAT)
     environment.filters.update(
-        prose=_prose, count=count, local_name=local_name, number="{:,}".format
+        prose=_prose, count=count, local_name=local_name, asset=_asset_address, number="{:,}".format
     )
     return environment
 

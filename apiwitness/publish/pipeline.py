@@ -20,7 +20,11 @@ from .writer import SiteWriter
 
 
 def publish(
-    folder: Path, settings: Settings, only: Sequence[str] = (), progress: Progress | None = None
+    folder: Path,
+    settings: Settings,
+    only: Sequence[str] = (),
+    progress: Progress | None = None,
+    all_pairs: bool = False,
 ) -> Publication:
     """Add the stored packages, or `only` those named, to a site. What it already has stays."""
     settings.need_own_store("publish")
@@ -29,7 +33,7 @@ def publish(
         raise InputError(f"{folder} is in the store. Give a folder of its own.")
     summaries = _chosen(settings, only)
     with FileLock(lock_file(settings.cache, f"site-{checksum(str(folder.resolve()))}")):
-        return SiteWriter(folder, settings, progress or Progress()).write(summaries)
+        return SiteWriter(folder, settings, progress or Progress()).write(summaries, all_pairs)
 
 
 def _chosen(settings: Settings, only: Sequence[str]) -> list[SnapshotSummary]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from reconcile.api import Package
+from reconcile.package import FORMAT, Package
 from reconcile.snapshot import Record
 from reconcile.symbols import Frozen, Symbol
 
@@ -35,8 +35,7 @@ def _schema(model: type[BaseModel]) -> Callable[[], dict[str, Any]]:
 
 
 SCHEMAS = {
-    # Format 2 only adds keys, so one schema describes both.
-    "schemas/snapshot-1.schema.json": _schema(StoredSnapshot),
-    "schemas/snapshot-2.schema.json": _schema(StoredSnapshot),
+    # Each format only adds keys, so one schema describes them all.
+    **{f"schemas/snapshot-{n}.schema.json": _schema(StoredSnapshot) for n in range(1, FORMAT + 1)},
     "schemas/manifest-1.schema.json": _schema(Manifest),
 }

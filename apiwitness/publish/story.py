@@ -3,16 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
 from packaging.version import Version
 
 from reconcile.changes.models import Comparison
-from reconcile.history import Movement, PackageHistory, history_of, movement
-from reconcile.snapshot import Counts, Snapshot
+from reconcile.history import Movement, PackageHistory, history_of
+from reconcile.snapshot import Counts, Record, Snapshot
 from reconcile.verdicts import combine
 
+from ..findings.claims import show_result
 from ..findings.headline import headline, no_change
 from ..store.derived import comparison_of, overview_for, remembered
 from ..store.manifest import Published, SitePackage
@@ -30,6 +32,9 @@ class Chapter:
     symbols: Counts = field(default_factory=Counts)
     error: str | None = None
     has_api: bool = False
+    extras: tuple[str, ...] = ()
+    probes: dict[str, str | None] = field(default_factory=dict)
+    """What each of the run's probes gave, by name. None where it gave no result."""
     events: list[str] | None = None
     previous: str | None = None
     comparison: Comparison = field(default_factory=Comparison)
@@ -62,8 +67,9 @@ class Story:
     package: SitePackage
     chapters: list[Chapter]
     history: PackageHistory
+    event_bases: tuple[str, ...]
 
-    @property
+    @cached_property
     def seen(self) -> list[Chapter]:
         """The releases that `history` counts by."""
         return [chapter for chapter in self.chapters if chapter.has_api]
@@ -83,6 +89,7 @@ def tell_story(package: SitePackage, load: Callable[[Published], Snapshot], cach
         if chapter.listed:
             snapshot = load(chapter.listed)
             _fill(chapter, snapshot, previous, bases, cache)
+            chapter.probes = _probes(snapshot.record, package)
             previous = snapshot if chapter.has_api else previous
     seen = [chapter.listed for chapter in chapters if chapter.has_api and chapter.listed]
     history = remembered(
@@ -91,13 +98,22 @@ def tell_story(package: SitePackage, load: Callable[[Published], Snapshot], cach
         lambda: history_of(lambda: (load(listed).api for listed in seen)),
         cache,
     )
-    story = Story(package, chapters, history)
+    story = Story(package, chapters, history, bases)
     counters = [chapter.movements for chapter in story.seen]
-    for name in history.names:
-        for old, new in pairwise(name.forms):
-            if moved := movement(old, new):
-                counters[new.since][moved] += 1
+    for timeline, names in Counter(history.names.values()).items():
+        for old, new in pairwise(history.timelines[timeline]):
+            if moved := history.movement(old, new):
+                counters[new.since][moved] += names
     return story
+
+
+def _probes(record: Record, package: SitePackage) -> dict[str, str | None]:
+    asked = package.parameters.probes if package.parameters else {}
+    results = {name: record.probes.get(key) for name, (key, _) in sorted(asked.items())}
+    return {
+        name: show_result(result) if result and result.outcome != "unknown" else None
+        for name, result in results.items()
+    }
 
 
 def _fill(
@@ -111,6 +127,7 @@ def _fill(
     chapter.symbols, chapter.error, chapter.has_api = record.symbols, record.error, record.has_api
     if not record.has_api:
         return
+    chapter.extras = record.provenance.extras
     events = overview_for(snapshot, bases, cache).events
     chapter.events = None if events is None else [event.path for event in events]
     if previous:

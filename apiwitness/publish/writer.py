@@ -6,7 +6,6 @@ completes it.
 """
 
 import contextlib
-import gzip
 import hashlib
 from pathlib import Path
 
@@ -33,7 +32,9 @@ from ..store.manifest import (
 from ..store.site import BadFile, MissingFile, Site
 from ..support.files import write_atomically
 from ..support.folders import MANIFEST
+from .comparisons import Comparer, plan_volumes
 from .models import Publication, PublishedPackage
+from .packing import compress
 from .pages import SHARED_FILES, Pages
 from .story import tell_story
 from .verdicts import own_runs, with_verdicts
@@ -46,25 +47,20 @@ class SiteWriter:
         self._folder = folder
         self._settings = settings
         self._progress = progress
-        self._site = Site(str(folder))
+        self._site = Site(str(folder), may_be_page=False)
         before = self._read_manifest()
         self._former = {package.name: package for package in before.packages} if before else {}
         self._files = {file.path: file for file in before.files} if before else {}
         self._snapshots = {name: list(package.snapshots) for name, package in self._former.items()}
 
-    def write(self, summaries: list[SnapshotSummary]) -> Publication:
+    def write(self, summaries: list[SnapshotSummary], all_pairs: bool) -> Publication:
         """Add these snapshots, and write the pages and the manifest again."""
         with self._progress.phase("Compressing", len(summaries)):
             for summary in summaries:
                 with self._progress.step(f"{summary.name}-{summary.version}"):
                     self._add(summary)
         packages = [self._package(name) for name in sorted(self._snapshots)]
-        pages = Pages(only_one=len(packages) == 1)
-        with self._progress.phase("Writing", len(packages)):
-            for package in packages:
-                with self._progress.step(package.name):
-                    pages.add(tell_story(package, self._load, self._settings.cache))
-        written = pages.finish()
+        written = self._pages(packages, all_pairs)
         files = [self._files[listed.file] for package in packages for listed in package.snapshots]
         files += [_describe(path, content) for path, content in written.items()]
         manifest = encode_manifest(sorted(files, key=lambda file: file.path), packages)
@@ -72,8 +68,7 @@ class SiteWriter:
         for path, content in {MANIFEST: manifest, **written, ".nojekyll": b""}.items():
             self._write(path, content)
         for path in self._files.keys() - {file.path for file in files}:
-            with contextlib.suppress(BadFile):  # only what is still as it was published
-                self._site.read_checked(self._files[path])
+            if self._published(path) is not None:
                 (self._folder / path).unlink()
         return Publication(
             folder=str(self._folder),
@@ -82,6 +77,25 @@ class SiteWriter:
             bytes=sum(file.size for file in files) + len(manifest),
             manifest_sha256=hashlib.sha256(manifest).hexdigest(),
         )
+
+    def _pages(self, packages: list[SitePackage], all_pairs: bool) -> dict[str, bytes]:
+        cache = self._settings.cache
+        pages = Pages(only_one=len(packages) == 1)
+        comparer = Comparer(self._load, self._published, cache, self._progress)
+        comparisons: dict[str, bytes] = {}
+        for package in packages:
+            with self._progress.phase("Writing", 1), self._progress.step(package.name):
+                story = tell_story(package, self._load, cache)
+                volumes = plan_volumes(story, all_pairs)
+                pages.add(story, volumes)
+            comparisons.update(comparer.contents(story, volumes))
+        return {**comparisons, **pages.finish()}
+
+    def _published(self, path: str) -> bytes | None:
+        """A file that the site has, if it is still as it was published."""
+        with contextlib.suppress(KeyError, BadFile):
+            return self._site.read_checked(self._files[path])
+        return None
 
     def _read_manifest(self) -> Manifest | None:
         try:
@@ -128,10 +142,11 @@ class SiteWriter:
                     listed.append(twin.model_copy(update={"superseded": False}))
                     return
             listed.remove(twin)
-        compressed = gzip.compress(content, mtime=0)
-        compressed = compressed[:9] + b"\xff" + compressed[10:]  # that byte names the system
-        name = f"{summary.slot.removesuffix('.json')}-{hashlib.sha256(compressed).hexdigest()[:12]}"
-        file = _describe(f"packages/{name}.json.gz", compressed)
+        compressed = compress(content)
+        # Its name says what it is even once it has been downloaded.
+        way, key = Path(summary.slot).stem, hashlib.sha256(compressed).hexdigest()[:12]
+        name = f"{summary.name}-{summary.version}-{way}-{key}.json.gz"
+        file = _describe(f"packages/{summary.name}/{summary.version}/{name}", compressed)
         self._write(file.path, compressed)
         self._files[file.path] = file
         listed.append(Published(**dict(summary), file=file.path, expanded=len(content)))

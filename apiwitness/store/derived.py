@@ -22,19 +22,19 @@ def comparison_of(
     old: Snapshot, new: Snapshot, event_bases: Sequence[str], cache: Path
 ) -> Comparison:
     """The changes from one snapshot to another."""
-    extras = sorted(set(old.record.provenance.extras) & set(new.record.provenance.extras))
+    question = old.record.digest, new.record.digest, tuple(event_bases), _shared_extras(old, new)
+    return remembered(Comparison, question, lambda: compare_snapshots(old, new, event_bases), cache)
 
-    def work_out() -> Comparison:
-        from reconcile.changes.compare import compare
 
-        return compare(old.api, new.api, event_bases, extras)
+def compare_snapshots(old: Snapshot, new: Snapshot, event_bases: Sequence[str]) -> Comparison:
+    """As `comparison_of`, without the cache."""
+    from reconcile.changes.compare import compare
 
-    return remembered(
-        Comparison,
-        (old.record.digest, new.record.digest, tuple(event_bases), extras),
-        work_out,
-        cache,
-    )
+    return compare(old.api, new.api, event_bases, _shared_extras(old, new))
+
+
+def _shared_extras(old: Snapshot, new: Snapshot) -> list[str]:
+    return sorted(set(old.record.provenance.extras) & set(new.record.provenance.extras))
 
 
 def overview_for(snapshot: Snapshot, event_bases: Sequence[str], cache: Path) -> Overview:

@@ -1,8 +1,10 @@
 """Read a published site, from a folder or a URL, trusting nothing that was not checked."""
 
+import contextlib
 import gzip
 import hashlib
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +23,7 @@ from .manifest import LARGEST_FILE, File, Published
 CONNECT_SECONDS = 10
 READ_SECONDS = 30
 FILE_SECONDS = 900
+PACKAGE_PAGE = re.compile(r"(?<![^/\\])packages[/\\][a-z0-9-]+[/\\]?$")
 
 
 class BadFile(Exception):
@@ -34,7 +37,8 @@ class MissingFile(BadFile):
 class Site:
     """A published site, in a folder or at a URL."""
 
-    def __init__(self, place: str) -> None:
+    def __init__(self, place: str, may_be_page: bool = True) -> None:
+        """The place `may_be_page`: that of one package, two folders below the site's own."""
         place = place.strip()
         self.shown = without_credentials(place) if place.strip("./") else str(Path(place).resolve())
         self._url = urlsplit(place) if "://" in place else None
@@ -45,21 +49,38 @@ class Site:
         path = self._url.path if self._url else place
         for page in (MANIFEST, "index.html"):  # people paste what their browser shows
             path = path.removesuffix(page) if Path(path).name == page else path
-        self._path = path
-        self.folder = None
-        if not self._url or self._url.scheme == "file":
-            self.folder = Path(unquote(path) if self._url else path).expanduser().resolve()
+        is_page = may_be_page and PACKAGE_PAGE.search(path)
+        self._paths = [path, PACKAGE_PAGE.sub("", path)] if is_page else [path]
+
+    @property
+    def folder(self) -> Path | None:
+        """Where it is on this machine, if it is."""
+        return self._folder(self._paths[0])
+
+    def _folder(self, path: str) -> Path | None:
+        if self._url and self._url.scheme != "file":
+            return None
+        return Path(unquote(path) if self._url else path).expanduser().resolve()
 
     def read(self, path: str, largest: int) -> bytes:
         """A file's content, unless it is larger than that or too slow in coming."""
         try:
-            return within(FILE_SECONDS, lambda: self._read(path, largest))
+            return within(FILE_SECONDS, lambda: self._find(path, largest))
         except TimeoutError as error:
             raise self._unreachable(f"took more than {FILE_SECONDS} s over {path}") from error
 
-    def _read(self, path: str, largest: int) -> bytes:
-        content = bytearray()
-        for chunk in self._open(path) if self.folder else self._download(path):
+    def _find(self, path: str, largest: int) -> bytes:
+        """The first file that is found settles where the site is."""
+        for top in self._paths:
+            with contextlib.suppress(MissingFile):
+                content = self._read(top, path, largest)
+                self._paths = [top]
+                return content
+        raise MissingFile("it is missing")
+
+    def _read(self, top: str, path: str, largest: int) -> bytes:
+        content, folder = bytearray(), self._folder(top)
+        for chunk in _open(folder, path) if folder else self._download(top, path):
             content += chunk
             if len(content) > largest:
                 raise BadFile(f"it is larger than the {largest:,} bytes that it may have")
@@ -101,24 +122,12 @@ class Site:
                 raise BadFile(f"its {key} is not the one in the manifest")
         return snapshot, content
 
-    def _open(self, path: str) -> Iterator[bytes]:
-        assert self.folder is not None
-        file = (self.folder / path).resolve()
-        if not file.is_relative_to(self.folder):
-            raise BadFile("it is a link that leaves the site's folder")
-        if not file.is_file():
-            raise MissingFile("it is missing")
-        with file.open("rb") as stream:
-            yield from iter(lambda: stream.read(1 << 20), b"")
-
-    def _download(self, path: str) -> Iterator[bytes]:
+    def _download(self, top: str, path: str) -> Iterator[bytes]:
         import requests  # slow to import, and a warm cache does not need it
         from urllib3.exceptions import HTTPError
 
         assert self._url is not None
-        url = urlunsplit(
-            self._url._replace(path=f"{self._path.rstrip('/')}/{quote(path)}", fragment="")
-        )
+        url = urlunsplit(self._url._replace(path=f"{top.rstrip('/')}/{quote(path)}", fragment=""))
         try:
             with requests.get(
                 url,
@@ -139,6 +148,16 @@ class Site:
 
     def _unreachable(self, trouble: str) -> CouldNotFindOut:
         return CouldNotFindOut(f"The site {self.shown} {trouble}. Check the address, or try later.")
+
+
+def _open(folder: Path, path: str) -> Iterator[bytes]:
+    file = (folder / path).resolve()
+    if not file.is_relative_to(folder):
+        raise BadFile("it is a link that leaves the site's folder")
+    if not file.is_file():
+        raise MissingFile("it is missing")
+    with file.open("rb") as stream:
+        yield from iter(lambda: stream.read(1 << 20), b"")
 
 
 def _refuse_past_limit(size: int) -> None:

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 
+from apiwitness.publish import comparisons
 from tests.support.sites import contents, forge_snapshot, forging, served, snapshot_file
 
 RELEASES = {
@@ -160,6 +161,35 @@ def test_a_missing_and_a_swapped_file_are_named(project, site, over_http):
     assert project.cli("verify", server.url if over_http else site.parent).code == (
         3 if over_http else 2
     )
+
+
+def test_the_address_of_a_packages_page_stands_for_its_site(project, site):
+    with served(site) as server:
+        page = f"{server.url}/packages/lib/index.html#compare/1.0/2.0"
+        for place in (page, f"{server.url}/packages/lib", site / "packages/lib/index.html"):
+            assert project.ask("verify", place).json["snapshots"] == 3
+        assert project.plain("diff", "lib==1.0", "2.0", "--store", page).code == 1
+    elsewhere = shutil.copytree(site, site.parent / "packages/site")
+    assert problems(project, elsewhere) == (0, [])
+
+
+def test_a_new_release_is_compared_with_the_others_and_they_are_not_compared_again(
+    publisher, project, site, monkeypatch
+):
+    shutil.copytree(publisher.store, project.store)
+    project.wheel("lib", "3.0", "def old(): ...")
+    project.cli("run", "lib==3.0")
+    pairs, compare = [], comparisons.compare_snapshots
+
+    def noting(old, new, bases):
+        pairs.append({old.record.version, new.record.version})
+        return compare(old, new, bases)
+
+    monkeypatch.setattr(comparisons, "compare_snapshots", noting)
+    project.plain("publish", site)
+    assert len(pairs) == 6 and all("3.0" in pair for pair in pairs)
+    project.plain("publish", "afresh")
+    assert len(pairs) == 12  # the cache has the new release's, and the old site had the others
 
 
 def test_a_symbol_that_breaks_the_schema_is_found(project, site):

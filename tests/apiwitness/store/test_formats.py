@@ -19,7 +19,9 @@ def test_a_format_1_site_verifies_answers_and_can_be_added_to(project):
     project.cli("run", "other")
     assert project.plain("publish", site, "--format", "json").package["window"] == "==1.0"
     assert (len(kept), kept) == (2, {path: path.read_bytes() for path in kept})
-    assert project.plain("verify", site).code == 0
+    checked = project.plain("verify", site, "--format", "json")
+    assert (checked.code, checked.json["unlisted"]) == (0, [])
+    assert len(list(site.glob("packages/lib/2.0/changes-*.js"))) == 1
 
 
 @pytest.mark.parametrize(

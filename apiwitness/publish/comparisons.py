@@ -1,0 +1,146 @@
+"""What `diff` says of pairs of releases, worked out ahead for a page that can run no Python.
+
+Each release has one file, which compares it both ways with the releases before it. The file is
+named by a hash of all that it follows from, so a site that has it need not work it out again.
+"""
+
+import contextlib
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reconcile.changes.models import Change, Comparison
+from reconcile.snapshot import Snapshot
+
+from ..findings.changes import not_checked_lines
+from ..progress import Progress
+from ..store.derived import compare_snapshots
+from ..store.manifest import Published
+from ..support.files import write_atomically
+from ..support.own_code import hash_of
+from .packing import pack
+from .story import Story
+
+# A comparison takes time in proportion to a release's public names, and a little besides. This
+# many names' worth, each way, takes about as long as a large package's snapshot did.
+NAMES_TO_COMPARE = 100_000
+NAMES_OF_OVERHEAD = 500
+NAMES_IN_MEMORY = 20_000
+RULES = (
+    "reconcile/**/*.py",
+    "apiwitness/repair/*.py",
+    "apiwitness/findings/changes.py",
+    "apiwitness/store/derived.py",
+    "apiwitness/publish/comparisons.py",
+    "apiwitness/publish/packing.py",
+)
+
+
+@dataclass(frozen=True)
+class Volume:
+    """One release's file of comparisons."""
+
+    at: int
+    """The release's position among those that have an API."""
+    first: int
+    """The position of the oldest release that it is compared with."""
+    path: str
+
+
+def plan_volumes(story: Story, all_pairs: bool) -> list[Volume]:
+    """A volume for each release but the first. The newest reaches back to every other."""
+    seen = story.seen
+    inputs = [(c.listed.digest, c.extras) for c in seen if c.listed]
+    volumes = []
+    for at, chapter in enumerate(seen[1:], 1):
+        reach = max(NAMES_TO_COMPARE // (chapter.symbols.total + NAMES_OF_OVERHEAD), 1)
+        first = 0 if all_pairs or chapter is seen[-1] else max(at - reach, 0)
+        question = hash_of(*RULES), story.event_bases, inputs[first : at + 1]
+        key = hashlib.sha256(repr(question).encode()).hexdigest()[:16]
+        path = f"packages/{story.package.name}/{chapter.version}/changes-{key}.js"
+        volumes.append(Volume(at, first, path))
+    return volumes
+
+
+class Comparer:
+    """Gets the content of a package's volumes: from the site, from the cache, or by comparing."""
+
+    def __init__(
+        self,
+        load: Callable[[Published], Snapshot],
+        published: Callable[[str], bytes | None],
+        cache: Path,
+        progress: Progress,
+    ) -> None:
+        self._load = load
+        self._published = published
+        self._cache = cache / "derived"
+        self._progress = progress
+
+    def contents(self, story: Story, volumes: Sequence[Volume]) -> dict[str, bytes]:
+        """Each volume's bytes, by its path."""
+        known = {v.path: self._published(v.path) or self._cached(v) for v in volumes}
+        contents = {path: content for path, content in known.items() if content}
+        lacking = [volume for volume in volumes if volume.path not in contents]
+        if not lacking:
+            return contents
+        held = max(NAMES_IN_MEMORY // max(c.symbols.total + 1 for c in story.seen), 1)
+        batches = [lacking[start : start + held] for start in range(0, len(lacking), held)]
+        steps = sum(len(_older(batch)) for batch in batches)
+        with self._progress.phase("Comparing", steps):
+            for batch in batches:
+                for volume, content in self._compare(story, batch):
+                    contents[volume.path] = content
+                    with contextlib.suppress(OSError):  # a full cache only costs time
+                        write_atomically(self._copy(volume), content, durable=False)
+        return contents
+
+    def _compare(self, story: Story, batch: Sequence[Volume]) -> Iterator[tuple[Volume, bytes]]:
+        """Reading a snapshot costs as much as comparing it, so each is read once for a batch."""
+        listed = [chapter.listed for chapter in story.seen if chapter.listed]
+        held = {volume.at: self._load(listed[volume.at]) for volume in batch}
+        drafts = {volume: _Draft() for volume in batch}
+        for at in _older(batch):
+            with self._progress.step(f"{listed[at].name}-{listed[at].version}"):
+                old = held.get(at) or self._load(listed[at])
+                for volume, draft in drafts.items():
+                    if volume.first <= at < volume.at:
+                        draft.add(old, held[volume.at], story.event_bases)
+                        draft.add(held[volume.at], old, story.event_bases)
+        return ((volume, draft.packed()) for volume, draft in drafts.items())
+
+    def _copy(self, volume: Volume) -> Path:
+        return self._cache / Path(volume.path).name
+
+    def _cached(self, volume: Volume) -> bytes | None:
+        with contextlib.suppress(OSError):
+            return self._copy(volume).read_bytes()
+        return None
+
+
+def _older(batch: Sequence[Volume]) -> list[int]:
+    return sorted({at for volume in batch for at in range(volume.first, volume.at)})
+
+
+@dataclass
+class _Draft:
+    """A volume in the making. Most changes hold for many pairs, and are kept once."""
+
+    changes: dict[Change, int] = field(default_factory=dict)
+    pairs: dict[str, object] = field(default_factory=dict)
+
+    def add(self, old: Snapshot, new: Snapshot, event_bases: Sequence[str]) -> None:
+        comparison: Comparison = compare_snapshots(old, new, event_bases)
+        self.pairs[f"{old.record.version}/{new.record.version}"] = {
+            "changes": [self.changes.setdefault(c, len(self.changes)) for c in comparison.changes],
+            "not_checked": not_checked_lines(comparison.not_checked),
+        }
+
+    def packed(self) -> bytes:
+        return pack({"changes": list(map(change_data, self.changes)), "pairs": self.pairs})
+
+
+def change_data(change: Change) -> dict[str, object]:
+    """What the page shows of a change."""
+    return change.model_dump(exclude={"kind", "parameter", "old", "new"}, exclude_defaults=True)
