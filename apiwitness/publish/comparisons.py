@@ -93,7 +93,7 @@ class Comparer:
                 for volume, content in self._compare(story, batch):
                     contents[volume.path] = content
                     with contextlib.suppress(OSError):  # a full cache only costs time
-                        write_atomically(self._copy(volume), content, durable=False)
+                        write_atomically(self._copy(volume), content)
         return contents
 
     def _compare(self, story: Story, batch: Sequence[Volume]) -> Iterator[tuple[Volume, bytes]]:

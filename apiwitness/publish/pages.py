@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import re
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -176,9 +177,19 @@ def _environment() -> Environment:
     )
     environment.globals.update(snapshot_format=FORMAT)
     environment.filters.update(
-        prose=_prose, count=count, local_name=local_name, asset=_asset_address, number="{:,}".format
+        prose=_prose,
+        breakable=_breakable,
+        count=count,
+        local_name=local_name,
+        asset=_asset_address,
+        number="{:,}".format,
     )
     return environment
+
+
+def _breakable(name: str) -> Markup:
+    """A name that a narrow column breaks between its words."""
+    return Markup("<wbr>").join(re.split(r"(?<=[a-z_.])(?=[A-Z])", printable(name)))
 
 
 def _prose(text: str) -> Markup:

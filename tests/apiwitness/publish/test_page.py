@@ -317,6 +317,7 @@ def test_any_name_can_be_read_in_any_release(visit):
     for route, text in {
         "lib.Failure.add_note": "It is inherited from another package",
         "lib.Pond/1.0": "Another path to",
+        "lib.Pool/1.0": "Also atlib.Pond",
         "lib.net.dial/1.1": "It could not be checked in 1.1: its module did not import",
         "Cache": "lib.net.Cache",  # the living class, not the shorter path that is gone
         "lib.Disk.__init__/1.0": "Inherited members",

@@ -60,6 +60,16 @@ const formAt = (name, at) => name.forms.findLast((form) => form.since <= at);
 const parentOf = (path) => path.slice(0, Math.max(path.lastIndexOf("."), 0));
 const lastPart = (path) => path.slice(path.lastIndexOf(".") + 1);
 
+const ownerOf = (name, at) => (names.has(parentOf(name.path)) ? formAt(names.get(parentOf(name.path)), at).definition : undefined);
+
+// How a name stands to a definition that is filed under another path.
+function relationOf(name, at) {
+  const path = formAt(name, at).definition?.path;
+  if (!path || path === name.path) return null;
+  const owner = ownerOf(name, at);
+  return owner?.kind === "class" && owner.path !== parentOf(path) ? "inherited" : "alias";
+}
+
 // The newest release that has a name, if only in its source.
 function lastSeen(name) {
   const at = name.forms.findLastIndex((form) => form.presence === "present" || form.definition);

@@ -1,7 +1,5 @@
 // The view at #name/PATH/RELEASE. Without a release, it is the newest that has the name.
 
-const isMember = (name, at) => names.has(parentOf(name.path)) && formAt(names.get(parentOf(name.path)), at).definition?.kind === "class";
-
 async function nameView([path = "", version]) {
   fill(byId("name-title"), dotted(path));
   await loadNames();
@@ -15,7 +13,7 @@ async function nameView([path = "", version]) {
   const docs = await Promise.all([definition?.doc, definition?.constructor_doc].map(loadDoc));
   const status = {
     present: !version && at < NEWEST && `${versions[at]} is the last release in which it was seen.`,
-    absent: [`It is not in ${version}`, why && [": ", prose(why)], "."],
+    absent: [`It is not in ${versions[at]}`, why && [": ", prose(why)], "."],
     unknown: [`It could not be checked in ${versions[at]}`, why && [": ", prose(why)], "."],
   };
   return {
@@ -52,7 +50,7 @@ function drawHeading(name, at) {
 }
 
 const drawUndescribed = (name, at) =>
-  element("p", {}, `It is in ${versions[at]}, but is not described here. It ${isMember(name, at) ? "is inherited from" : "comes from"} another package, or is only imported.`);
+  element("p", {}, `It is in ${versions[at]}, but is not described here. It ${ownerOf(name, at)?.kind === "class" ? "is inherited from another package" : "is only imported into its module"}.`);
 
 function drawDoc(blocks) {
   const drawLine = (line) => element("p", { style: `margin-left: ${Math.min(line.search(/\S|$/), 16) / 4}em` }, prose(line.trim()));
@@ -62,15 +60,16 @@ function drawDoc(blocks) {
 
 function drawDefinition(name, at, [doc, constructorDoc]) {
   const { definition } = formAt(name, at);
-  const isElsewhere = definition.path !== name.path;
-  const home = isMember(name, at) ? ["Inherited from", parentOf(definition.path)] : ["Another path to", definition.path];
-  const aliases = isMember(name, at) || isElsewhere ? [] : [...names.values()].filter((other) => other !== name && formAt(other, at).definition?.path === name.path);
+  const relation = relationOf(name, at);
+  const isAlias = (other) => formAt(other, at).definition?.path === name.path && relationOf(other, at) === "alias";
+  const aliases = [...names.values()].filter(isAlias);
   const facts = [
     ["Kind", definition.kind],
     ["Deprecated", definition.deprecated && prose(definition.deprecated)],
     ...(definition.deprecated_parameters ?? []).map(([parameter, said]) => ["Deprecated", [code(parameter), ": ", prose(said)]]),
     ["Always raises", definition.raises],
-    [home[0], isElsewhere && nameLink(home[1], [at])],
+    ["Inherited from", relation === "inherited" && nameLink(parentOf(definition.path), [at])],
+    ["Another path to", relation === "alias" && nameLink(definition.path, [at])],
     ["Also at", aliases.length > 0 && joined(aliases.map((alias) => nameLink(alias.path, [at])))],
     ["Bases", definition.bases && joined(definition.bases.map((base) => nameLink(base, [at])))],
     ["How it is known", [link(["terms"], pill(definition.status)), " ", prose(definition.how_known)]],

@@ -49,8 +49,8 @@ function drawFound(name) {
   const { definition } = formAt(name, at);
   return [
     drawEntry(name, at, dotted(name.path), ["name", name.path]),
-    at < NEWEST && pill(`last in ${versions[at]}`, "removed"),
-    definition && definition.path !== name.path && pill(isMember(name, at) ? "inherited" : "alias", "none"),
+    at < NEWEST && pill(`last seen in ${versions[at]}`, "removed"),
+    relationOf(name, at) && pill(relationOf(name, at), "none"),
     definition?.summary && quiet(prose(definition.summary)),
   ];
 }
