@@ -65,6 +65,7 @@ from .versions import (
     version_item,
 )
 
+OF_EVERY_MODULE = {"__file__", "__path__", "__name__", "__doc__", "__package__", "__spec__"}
 MOST_ANCESTORS = 100
 
 
@@ -249,7 +250,7 @@ class Linker:
             return value
         if self.modules.file_of(module / name) or os.path.isdir(module / name):
             return UserModule(module / name)
-        if name in facts.names or "__getattr__" in facts.names:
+        if name in facts.names or "__getattr__" in facts.names or name in OF_EVERY_MODULE:
             return None
         if facts.stars:
             return self.link(Unbound(name, tuple(facts.stars)), root)
