@@ -23,6 +23,11 @@ class Difference(Frozen):
     key_differences: str | None = None
     """None where the two releases were not compared."""
 
+    @property
+    def is_used(self) -> bool:
+        """Whether the user named it, or their code imports it."""
+        return self.relevance in ("asked for", "imported")
+
 
 class ProbeDifference(Frozen):
     """A probe whose result is not the same in the two environments."""
@@ -65,10 +70,14 @@ class Drift(Frozen):
     uses: int | None = None
     """How many of the user's uses were checked; None if no code there imports a package."""
 
+    def counts_changes_in(self, package: Difference) -> bool:
+        """Where there is code to go by, a change counts only in a package that was asked for."""
+        return self.uses is None or package.relevance == "asked for"
+
     @property
     def breaks(self) -> bool:
-        """Where there is code to go by, a change counts only in a package that was asked for."""
-        counted = {d.name for d in self.packages if self.uses is None or d.relevance == "asked for"}
+        """Whether a probe, an import, a line or a change that counts differs for the worse."""
+        counted = {d.name for d in self.packages if self.counts_changes_in(d)}
         severities = [c.severity for c in self.changes if c.package in counted and not c.accepted]
         return bool(self.probes or self.import_failures or self.causes) or "breaking" in (
             *severities,

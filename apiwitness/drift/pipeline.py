@@ -54,6 +54,12 @@ def drift(
     evidence = Evidence(settings, codebase)
     for subject in compared:
         evidence.add(subject)
+    unseen = [
+        subject
+        for subject in compared
+        if subject.name not in evidence.headlines
+        if not (subject.paths and subject.stays and subject.is_hidden)
+    ]
     minors = {minor_of(side.python) for side in sides if side.python}
     logs = [
         explain_installed(argument, side, settings, progress, piped)
@@ -63,6 +69,7 @@ def drift(
     traced = [d for d in differences if d.a and d.b and d.name in {c.package for c in causes}]
     suspects = (
         list(dict.fromkeys([*traced, *_broken(likely, evidence)]))
+        or [difference for difference in likely if difference.is_used]
         or likely
         or [difference for difference in differences if difference.a and difference.b][:3]
     )
@@ -76,8 +83,7 @@ def drift(
         ),
         pins=tuple(f"{d.name}=={d.a}" for d in suspects),
         commands=_commands(suspects, b, requirements) if differences else (),
-        unanswered=any(subject.name not in evidence.headlines for subject in compared)
-        and not evidence.fields["import_failures"],
+        unanswered=bool(unseen) and not evidence.fields["import_failures"],
         uses=evidence.uses if imported else None,
         causes=tuple(causes),
         unexplained=tuple(error for log in logs for error in log.unexplained),

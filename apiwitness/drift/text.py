@@ -2,13 +2,16 @@
 
 from ..explain.text import describe_errors
 from ..findings.changes import change_lines, not_checked_lines
-from ..findings.text import place_of
+from ..findings.text import cut_short, place_of, section
 from ..listings import about, side_notes
 from ..render.document import Bullets, Code, Document, Grid, Heading, Paragraph
-from ..render.words import code, count, shorten
+from ..render.words import code, count, listing, shorten
 from .models import Difference, Drift
 
 FEW = 8
+FEW_GAPS = 2
+MOST_ROWS = 12
+WHOLE = "--format markdown"
 
 
 def describe_drift(drift: Drift, brief: bool) -> Document:
@@ -18,21 +21,11 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
     ]
     if drift.python_differs:
         document.append(Paragraph(f"Python differs: {drift.a.python} in A, {drift.b.python} in B."))
-    if drift.uses and not (drift.findings or drift.import_failures or drift.causes):
-        document.append(Paragraph(f"None of your {count(drift.uses, 'use')} is affected."))
+    document += map(Paragraph, _answer(drift))
     if not drift.packages:
         document.append(Paragraph("The two list the same versions of the same packages."))
     else:
-        rows = [
-            [d.name, d.a or "-", d.b or "-", "" if d.relevance == "indirect" else d.relevance]
-            for d in drift.packages
-        ]
-        title = (
-            "1 package differs"
-            if len(rows) == 1
-            else f"{len(rows)} packages differ, the likeliest cause first"
-        )
-        document += [Heading(title), Grid(["Package", "A", "B", "Why it matters"], rows)]
+        document += _table(drift, brief)
     document += describe_errors(drift.causes, drift.unexplained)
     probes = [
         f"{p.name}: {code(shorten(p.a, 200))} in A, {code(shorten(p.b, 200))} in B."
@@ -48,16 +41,55 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
         ("Your lines", findings),
     ):
         document += [Heading(title), Bullets(lines)] if lines else []
+    # Where there is code to go by, the changes that it does not meet get a line for each package.
+    aside = [d for d in drift.packages if brief and not drift.counts_changes_in(d)]
     for difference in drift.packages:
-        document += _changes(difference, drift, brief)
+        document += [] if difference in aside else _changes(difference, drift, brief)
+    document += section(
+        "Changes in what you import",
+        [f"{d.name}: {shorten(d.key_differences, 140)}" for d in aside if d.key_differences],
+    )
+    gaps = not_checked_lines(drift.not_checked)
     notes = [
         *side_notes("A", drift.a),
         *side_notes("B", drift.b),
         *drift.notes,
-        *not_checked_lines(drift.not_checked),
+        *(cut_short(gaps, FEW_GAPS, WHOLE) if brief else gaps),
     ]
     document += [Heading("Notes"), Bullets(notes)] if notes else []
     return [*document, *_advice(drift)]
+
+
+def _answer(drift: Drift) -> list[str]:
+    """What became of the user's lines, unless a section below says that."""
+    if lacking := [d for d in drift.packages if d.relevance == "imported" and not (d.a and d.b)]:
+        sides = (f"{d.name} (only in {'A' if d.a else 'B'})" for d in lacking)
+        return [f"Your code imports what one side lacks: {listing(sides, FEW)}."]
+    if not drift.uses or drift.findings or drift.import_failures or drift.causes:
+        return []
+    uses = count(drift.uses, "use")
+    if drift.unanswered:
+        return [f"No break was found in {uses}, but not all could be checked."]
+    if drift.python_differs:
+        return [f"None of your {uses} of packages is affected. `upgrade` checks Python's own too."]
+    return [f"None of your {uses} is affected."]
+
+
+def _table(drift: Drift, brief: bool) -> Document:
+    total = len(drift.packages)
+    needed = sum(difference.is_used for difference in drift.packages)
+    shown = drift.packages[: max(needed, MOST_ROWS) if brief else None]
+    rows = [
+        [d.name, d.a or "-", d.b or "-", "" if d.relevance == "indirect" else d.relevance]
+        for d in shown
+    ]
+    title = f"{total} packages differ, the likeliest cause first"
+    rest = listing((d.name for d in drift.packages[len(shown) :]), MOST_ROWS)
+    return [
+        Heading("1 package differs" if total == 1 else title),
+        Grid(["Package", "A", "B", "Why it matters"], rows),
+        *([Paragraph(f"Also: {rest}. {code(WHOLE)} lists all.")] if rest else []),
+    ]
 
 
 def _changes(difference: Difference, drift: Drift, brief: bool) -> Document:

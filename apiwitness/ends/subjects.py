@@ -45,6 +45,17 @@ class Subject:
             return all(before.get(name) == after.get(name) for name in needed)
         return self.old.end.pins == self.new.end.pins
 
+    @property
+    def is_hidden(self) -> bool:
+        """Whether it imports at no end that was tried, through no fault of the network."""
+        outcomes = (side.outcome for side in (self.old, self.new) if side and side.outcome)
+        return all(
+            outcome.record.error
+            if outcome.record
+            else outcome.obstacle and not outcome.obstacle.transient
+            for outcome in outcomes
+        )
+
 
 class Subjects:
     """Finds the packages that matter to an upgrade, and gets their snapshots."""

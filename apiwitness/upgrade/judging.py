@@ -106,7 +106,8 @@ class Judge:
         """
         self._imports(subject, judged, may_lack)
         self.uses(judged)
-        if subject.stays and judged.row().verdict == "unknown" and _was_as_blind(subject, judged):
+        was_as_blind = subject.is_hidden if judged.trouble else not judged.is_newly_unchecked
+        if subject.stays and was_as_blind and judged.row().verdict == "unknown":
             reason = shorten(judged.row().reason, 160)
             note = f"{subject.name} stays at {judged.a}, and could not be checked. {reason}"
             return Judged(
@@ -171,16 +172,6 @@ class Judge:
 
     def _at_imports(self, judged: Judged, problem: Problem, paths: Collection[str]) -> None:
         judged.add_all(at_imports(problem, paths, self._codebase, self._after))
-
-
-def _was_as_blind(subject: Subject, judged: Judged) -> bool:
-    """Whether what hides the package is neither the upgrade's doing nor the network's."""
-    outcomes = [side.outcome for side in (subject.old, subject.new) if side and side.outcome]
-    if any(outcome.obstacle and outcome.obstacle.transient for outcome in outcomes):
-        return False
-    if judged.trouble:
-        return all(outcome.record.error for outcome in outcomes if outcome.record)
-    return not judged.is_newly_unchecked
 
 
 def _key(problem: Problem, place: Place) -> object:

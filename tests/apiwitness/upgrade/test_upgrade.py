@@ -161,6 +161,13 @@ def test_what_stays_and_cannot_be_seen_has_no_say_in_the_verdict(user, served):
         "neighbour": "compatible",
     }
     assert "native stays at 1.0, and could not be checked." in " ".join(result.json["notes"])
+    assert user.cli("drift", "old.txt", "new.txt").code == 0
+
+
+def test_a_modules_own_attributes_are_not_looked_for_in_packages(user):
+    user.write("app/__init__.py", "")
+    user.write("use.py", "from app import __file__ as place")
+    assert upgrade(user).json["notes"] == []
 
 
 def test_the_defaults_come_from_the_project(user):
@@ -245,7 +252,11 @@ def test_drift_says_when_no_line_is_affected(user):
     user.write("use.py", "import lib\nlib.kept(1)")
     result = user.cli("drift", "old.txt", "new.txt")
     assert (result.code, "None of your 2 uses is affected." in result.words) == (0, True)
-    assert "tool 1.0 → 2.0" not in result.words
+    assert "- lib: Removes old." in result.words
+    assert "lib==1.0" in result.words and "tool==1.0" not in result.words
+    user.write("use.py", "import lib, helper\nlib.kept(1)")
+    words = user.cli("drift", "old.txt", "new.txt").words
+    assert "one side lacks: helper (only in A)." in words and "None of your" not in words
 
 
 def findings(result):
