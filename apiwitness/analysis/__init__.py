@@ -7,6 +7,7 @@ values that `flow` loses. Other folders import only from here.
 
 from ..support.files import shown_path
 from .binding.answers import is_broken_import
+from .binding.values import OpenName
 from .checker.comparing import CheckedEnvironment, Objection, TypeChecker
 from .checker.merging import add_objections
 from .checker.running import CheckerError, CheckerSetup, checker_name
@@ -33,6 +34,7 @@ __all__ = [
     "FileText",
     "Locator",
     "Objection",
+    "OpenName",
     "SnippetResult",
     "Source",
     "TypeChecker",

@@ -1,12 +1,13 @@
 """Examine releases for everything that the user's code asks of them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from packaging.utils import canonicalize_version
 from packaging.version import Version
 
+from reconcile.api import Presence
 from reconcile.snapshot import Snapshot
 
 from ..findings.models import UnfollowedUse, Uses
@@ -16,6 +17,7 @@ from .binding.guards import GuardedEvaluator
 from .binding.positions import Binding, binding_of, rebindings
 from .binding.standard import StandardEvaluator
 from .binding.subclasses import Expectation, expectations
+from .binding.values import OpenName
 from .flow.codebase import Codebase, Occurrence, Question
 from .flow.common_names import COMMON_NAMES
 from .flow.linking import origins_of
@@ -49,6 +51,8 @@ class CodeExaminer:
         self._tops = {root.partition(".")[0] for root in roots}
         self._installed = installed
         self._places = Places(codebase.shown_from)
+        self.open_names: set[OpenName] = set()
+        """The names that the last snapshot could not settle."""
         self._seen: list[Seen] = []
         self._examined: list[Examined] = []
         self._expectations: defaultdict[tuple[int, str], dict[int, Expectation]] = defaultdict(dict)
@@ -111,11 +115,17 @@ class CodeExaminer:
         python: str | None,
         examined: Examined,
         beside: Sequence[Snapshot] = (),
+        looked_up: Mapping[OpenName, Presence] | None = None,
     ) -> None:
-        """Put every use to a release's snapshot. Those `beside` it decide tests about them."""
+        """Put every use to a release's snapshot. Those `beside` it decide tests about them.
+
+        `looked_up` is what the running release said of names that the snapshot leaves open.
+        """
         release = self._evaluator(snapshot)
         release.neighbours = list(map(evaluator_of, beside))
+        release.looked_up = looked_up or {}
         self.examine_release(release, examined)
+        self.open_names = release.open_names
 
     def consult(self, snapshot: Snapshot) -> None:
         """Put every use to a release that gets no verdict, to tell a break from our mistake."""

@@ -27,8 +27,7 @@ def assemble(
     """The verdicts and pins are those of the code as the command leaves it."""
     is_written = bool(fixes and fixes.written)
     assessed = (fixing if is_written else unfixed).assessed
-    pairs = zip(assessed.subjects, assessed.judged, strict=False)
-    pins, notes = pins_for([(s, found) for s, found in pairs if found.examined.fails], old, new)
+    pins, notes = pins_for(assessed, old, new)
     if unsupplied := listing(map(code, sorted(assessed.unsupplied)), 8):
         notes.append(f"No package was found for {unsupplied}, so that was not checked.")
     judged, findings = [*assessed.judged], findings_with_fixes(unfixed.findings, fixing, is_written)

@@ -1,13 +1,14 @@
 """Try the code on each package's new release, and keep what the old one did not have wrong."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from reconcile.api import Presence
 from reconcile.snapshot import Record, Snapshot
 from reconcile.verdicts import verdict_of
 
-from ..analysis import Codebase, CodeExaminer, at_imports, is_broken_import
-from ..ends import Subject
+from ..analysis import Codebase, CodeExaminer, OpenName, at_imports, is_broken_import
+from ..ends import Subject, Taking, ask
 from ..findings.hints import Remark
 from ..findings.problems import NOT_CHECKED, Examined, Place, Problem, gather_findings
 from ..render.words import code, sentence, shorten
@@ -105,7 +106,7 @@ class Judge:
         With `may_lack`, the project may never have had it installed.
         """
         self._imports(subject, judged, may_lack)
-        self.uses(judged)
+        self.uses(judged, subject.new)
         was_as_blind = subject.is_hidden if judged.trouble else not judged.is_newly_unchecked
         if subject.stays and was_as_blind and judged.row().verdict == "unknown":
             reason = shorten(judged.row().reason, 160)
@@ -133,23 +134,26 @@ class Judge:
                     error = shorten(part.error or "", LONGEST_ERROR)
                     self._at_imports(judged, _failing(part.path, error), [path])
 
-    def uses(self, judged: Judged, supplied: Collection[str] = ()) -> None:
-        """Put the code to both snapshots.
+    def uses(self, judged: Judged, new: Taking | None, supplied: Collection[str] = ()) -> None:
+        """Put the code to both snapshots, and to the `new` release itself where they cannot tell.
 
         `supplied` are the modules that packages put in the place of the standard library's.
         """
-        before, after = judged.before, judged.after
-        if after is None:
-            return
-        roots = frozenset((*after.record.roots, *(before.record.roots if before else ())))
-        judged.examiner = CodeExaminer(
-            self._codebase, roots, before.record.version if before else None, supplied=supplied
-        )
-        earlier, later = Examined(), Examined()
-        if before:
-            judged.examiner.examine(before, None, earlier, self._before)
-        judged.examiner.examine(after, None, later, self._after)
-        judged.examiner.conclude()
+        before = judged.before
+        earlier, later = self._examine(judged, supplied, {})
+        if new and judged.examiner:
+            was_open = {
+                problem.path for problem in earlier.problems if problem.kind != "deprecated"
+            }
+            doubted = {problem.path for problem in later.problems}
+            said = ask(new, [name for name in judged.examiner.open_names if name.path in doubted])
+            # What the old snapshot did not show either may come from a package that we left out.
+            if said := {
+                name: presence
+                for name, presence in said.items()
+                if presence == "present" or (before and name.path not in was_open)
+            }:
+                earlier, later = self._examine(judged, supplied, said)
         judged.failed_before = earlier.fails
         known = {_key(p, place) for p, places in earlier.problems.items() for place in places}
         failing = {place for places in judged.examined.problems.values() for place in places}
@@ -169,6 +173,21 @@ class Judge:
                     problem.kind == NOT_CHECKED and problem.decisive
                 ):
                     judged.examined.add(problem, place)
+
+    def _examine(
+        self, judged: Judged, supplied: Collection[str], looked_up: Mapping[OpenName, Presence]
+    ) -> tuple[Examined, Examined]:
+        before, after = judged.before, judged.after
+        earlier, later = Examined(), Examined()
+        if after:
+            roots = frozenset((*after.record.roots, *(before.record.roots if before else ())))
+            installed = before.record.version if before else None
+            judged.examiner = CodeExaminer(self._codebase, roots, installed, supplied)
+            if before:
+                judged.examiner.examine(before, None, earlier, self._before)
+            judged.examiner.examine(after, None, later, self._after, looked_up)
+            judged.examiner.conclude()
+        return earlier, later
 
     def _at_imports(self, judged: Judged, problem: Problem, paths: Collection[str]) -> None:
         judged.add_all(at_imports(problem, paths, self._codebase, self._after))

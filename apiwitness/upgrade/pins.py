@@ -1,34 +1,92 @@
-"""The fewest pins that let the rest of an upgrade go ahead."""
+"""The fewest pins that let the rest of an upgrade go ahead, each installable on the new Python."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import replace
 
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
-from ..ends import End, Subject
+from ..ends import End, Subject, Subjects
 from ..environments import InstallError
 from ..render.words import listing
-from .judging import Judged
+from .assessing import Assessment
+from .judging import Judge, Judged, unjudged
+from .type_checking import add_checkers_findings
 
 
-def pins_for(
-    broken: Sequence[tuple[Subject, Judged]], old: End, new: End
-) -> tuple[list[str], list[str]]:
-    """The pins, and a note if they cannot all be installed on the new Python."""
+def pins_for(assessed: Assessment, old: End, new: End) -> tuple[list[str], list[str]]:
+    """The pins, and a note on the packages that no pin was found for."""
     held: dict[str, str] = {}
-    for subject, judged in broken:
-        names = _moved_dependencies(subject, judged) if judged.a == judged.b else [subject.name]
-        held |= {name: old.pins[name] for name in names if name in old.pins}
+    stuck = []
+    for subject, judged in zip(assessed.subjects, assessed.judged, strict=False):
+        if not judged.examined.fails:
+            continue
+        if subject.new and judged.a != judged.b:
+            tried = (_trial(assessed, subject, v) for v in _candidates(assessed, subject))
+            pins = next(filter(None, tried), {})
+        else:
+            names = _moved_dependencies(subject, judged) if subject.new else [subject.name]
+            pins = {name: old.pins[name] for name in names if name in old.pins}
+            pins = pins if pins.keys() <= _versions(pins, new).keys() else {}
+        held |= {
+            name: min(version, held.get(name, version), key=Version)
+            for name, version in pins.items()
+        }
+        stuck += [] if pins else [subject.name]
     for name in list(held) if len(held) > 1 else ():
         others = {other: version for other, version in held.items() if other != name}
         if _versions(others, new).get(name) == held[name]:  # another pin holds it back already
             del held[name]
-    stuck = [name for name in held if name not in _versions({name: held[name]}, new)]
     note = (
-        f"The old release of {listing(stuck, 8)} has no wheel for Python {new.interpreter.minor}, "
-        "so its pin may need the old Python too."
+        f"No pin helps with {listing(stuck, 8)}: no release was found that has a wheel for Python "
+        f"{new.interpreter.minor} and suits your code."
     )
     return [f"{name}=={version}" for name, version in held.items()], [note] if stuck else []
+
+
+def _candidates(assessed: Assessment, subject: Subject) -> list[str]:
+    """The last release before the first known removal, then the nearest to the old one."""
+    if not (subject.old and subject.new):
+        return []
+    own, target = Version(subject.old.version), Version(subject.new.version)
+    nearest = [r.version for r in subject.new.end.nearest_releases(subject.name, str(own))]
+    removals = [
+        Version(finding.repair.removed_in)
+        for finding in assessed.findings
+        if finding.package == subject.name and finding.severity == "breaking"
+        if finding.repair and finding.repair.removed_in
+    ]
+    if own > target:
+        return [str(version) for version in nearest[:1] if version > target]
+    earlier = [version for version in nearest if version < min(removals, default=target)]
+    last = [max(earlier)] if removals and earlier else []
+    return list(map(str, dict.fromkeys([*last, *earlier[:1]])))
+
+
+def _trial(assessed: Assessment, subject: Subject, version: str) -> dict[str, str]:
+    """The pins with which the code was seen to work on that release; none if it was not."""
+    assert subject.old and subject.new
+    name, old, new = subject.name, subject.old.end, subject.new.end
+    first = next(judged for judged in assessed.judged if judged.name == name)
+    if version == first.a and first.is_exact and old.interpreter.minor == new.interpreter.minor:
+        return {name: version}  # it is what the project runs on
+    end = replace(new, listing=replace(new.listing, pins={**new.pins, name: version}))
+    finder = Subjects(old, end, assessed.codebase, new.base.declarations)
+    held = replace(finder.subject(subject.new.package, subject.paths), old=None)
+    finder.take([held])
+    judged = replace(unjudged(held), before=first.before, is_exact=first.is_exact)
+    others = [other for other in assessed.judged if other is not first]
+    Judge(assessed.codebase, [judged, *others]).uses(judged, held.new)
+    if any(problem.grounds == "checker" for problem in first.examined.problems):
+        add_checkers_findings([judged], assessed.codebase, old, end)
+    if not judged.after or judged.examined.fails or judged.is_newly_unchecked:
+        return {}
+    # If it imports only among the dependencies of its upload date, they are held back with it.
+    record = judged.after.record
+    needed = record.provenance.dependencies if record.error else ()
+    return {name: version} | {
+        p.name: p.version for p in needed if new.pins.get(p.name) != p.version
+    }
 
 
 def _moved_dependencies(subject: Subject, judged: Judged) -> list[str]:
@@ -37,12 +95,14 @@ def _moved_dependencies(subject: Subject, judged: Judged) -> list[str]:
     before, after = subject.old.end.pins, subject.new.end.pins
     needed = subject.old.nearest.lock.versions if subject.old.nearest else {}
     moved = [name for name in needed if before.get(name) != after.get(name)]
-    named = set(map(canonicalize_name, re.findall(r"[A-Za-z][\w-]+", judged.trouble)))
+    said = " ".join([judged.trouble, *(problem.message for problem in judged.examined.problems)])
+    named = set(map(canonicalize_name, re.findall(r"[A-Za-z][\w-]+", said)))
     return [name for name in moved if name in named] or moved
 
 
 def _versions(pins: dict[str, str], end: End) -> dict[str, str]:
+    lines = [f"{name}=={version}" for name, version in pins.items()]
     try:
-        return end.lock([f"{name}=={version}" for name, version in pins.items()], {}).lock.versions
+        return end.lock(lines, {}).lock.versions if lines else {}
     except InstallError:
         return {}

@@ -31,7 +31,7 @@ from .arguments import Fault, bind, positional_of, signature_of
 from .fallbacks import under_guard
 from .guards import GuardedEvaluator
 from .usage import usage_faults
-from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
+from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, OpenName, Value
 
 BROKEN_IMPORTS = IMPORT_ERRORS | {"AttributeError", "NameError", "SyntaxError", "TypeError"}
 # Raising is the job of a function with such a name, or with an exception of its own.
@@ -68,6 +68,7 @@ FINE = Answer()
 UNKNOWN_TYPE = Answer(False, why_not="the type of the object is not known")
 HANDED_ON = Answer(False, why_not="the value goes where it is not followed")
 UNDECIDED = Answer(False, why_not="a test of the release that guards it could not be decided")
+UNDESCRIBED_CALL = Answer(False, why_not="what it calls is not described")
 MADE_AT_RUN_TIME = "the name may be made at run time"
 
 
@@ -83,6 +84,13 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
         is_unknown = outcome is UNRESOLVED or question.arguments is not None
         return (HANDED_ON if type(reference) is Lost else UNKNOWN_TYPE) if is_unknown else FINE
     if isinstance(outcome, Miss):
+        if name := _open_name(outcome, question):
+            release.open_names.add(name)
+            if release.looked_up.get(name) == "present":
+                return FINE if question.arguments is None else UNDESCRIBED_CALL
+            if release.looked_up.get(name) == "absent":
+                found = replace(outcome.found, presence="absent", symbol=None, doubt=None)
+                outcome = outcome._replace(found=found)
         result = _missing(outcome, question, release, codebase)
     else:
         result = _present(outcome, question, release, codebase)
@@ -98,6 +106,20 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
         doubts = list(under_guard(result.doubts, guard, question.is_import))
         result = replace(result, problems=problems, doubts=doubts)
     return result
+
+
+def _open_name(miss: Miss, question: Question) -> OpenName | None:
+    """An instance's data may supply any name, but hardly a method."""
+    found, holder = miss.found, miss.holder
+    is_served = found.doubt in ("served", None) or (
+        question.is_import and found.doubt == "declared"
+    )
+    if found.presence != "unknown" or not is_served:
+        return None
+    if holder is None or holder.form != "instance":
+        return OpenName(miss.path, False)
+    is_method = question.arguments is not None and miss.path == f"{holder.path}.{found.missing}"
+    return OpenName(miss.path, True) if is_method else None
 
 
 def _is_by_build(value: Value, release: GuardedEvaluator) -> bool:
@@ -244,7 +266,7 @@ def _present(
             )
             brief = f"cannot call {code(local_name(value.path))}"
             doubts.append(replace(problem_of(fault, value.path), brief=brief))
-        return Answer(False, problems, doubts, "what it calls is not described")
+        return Answer(False, problems, doubts, UNDESCRIBED_CALL.why_not)
     is_inherited = type(question.reference) is Constructor
     if (is_inherited and callee.symbol.model) or callee.symbol.name == "__new__":
         return Answer(False, why_not="the subclass decides what it takes")

@@ -2,11 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple, assert_never
 
-from reconcile.api import Api, Receiver, Resolved
+from reconcile.api import Api, Presence, Receiver, Resolved
 from reconcile.suggestions import Suggester
 from reconcile.symbols import FUNCTION_KINDS, SELF, VALUE_KINDS, Parameter, Symbol
 
@@ -73,6 +73,14 @@ class Miss(NamedTuple):
     grounds: Grounds = "direct"
 
 
+class OpenName(NamedTuple):
+    """A name that a snapshot cannot settle, and that looking it up in the running release may."""
+
+    path: str
+    on_instance: bool
+    """Its last step is a method of an instance."""
+
+
 class Layout(NamedTuple):
     """A callable's parameters, arranged for binding many calls."""
 
@@ -114,6 +122,10 @@ class Evaluator(ABC):
         self._imports = imports
         self.api = api
         self.suggester = Suggester(api)
+        self.looked_up: Mapping[OpenName, Presence] = {}
+        """What the running release said of some open names."""
+        self.open_names: set[OpenName] = set()
+        """Those that the uses have met."""
         self._roots = roots
         self._layouts: dict[str, Layout] = {}
         self._outcomes: dict[Reference, Evaluated] = {}

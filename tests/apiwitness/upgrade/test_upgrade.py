@@ -139,6 +139,7 @@ def test_releases_without_wheels_do_not_stop_the_rest(user):
     assert any(
         note.startswith("native 1.0 cannot be installed here") for note in result.json["notes"]
     )
+    assert result.json["pins"] == ["lib==1.0", "native==1.1"]
     user.write("use.py", "import native")
     backwards = upgrade(user, old="new.txt", new="old.txt")
     assert (backwards.code, rows(backwards)["native"]) == (3, ("2.0", "1.0", "unknown"))
@@ -337,3 +338,25 @@ def test_a_module_that_no_longer_imports_breaks_its_importers(user, served):
     user.write("old.txt", "parts==1.0")
     user.write("new.txt", "parts==2.0")
     assert findings(upgrade(user)) == [(2, "missing-module", "breaking")]
+
+
+def test_the_running_release_settles_what_getattr_may_serve(user, served):
+    old = "class Frame:\n    def append(self): ...\n    def camelCase(self): ...\n    size = 1"
+    new = (
+        "class Frame:\n    def __getattr__(self, name):\n"
+        "        return print if name.lower() == 'camelcase' else object.__getattribute__(self, name)"
+    )
+    moves = "\nimport sys, os\nsys.modules['frames.moves'] = moves = os"
+    served.add("frames", "1.0", old + moves)
+    served.add("frames", "2.0", new + moves)
+    user.write(
+        "use.py",
+        "import frames\nfrom frames.moves import getcwd\nf = frames.Frame()\n"
+        "f.append()\nf.camelCase()\nf.size",
+    )
+    user.write("old.txt", "frames==1.0")
+    user.write("new.txt", "frames==2.0")
+    assert findings(upgrade(user)) == [
+        (4, "missing-name", "breaking"),
+        (6, "missing-name", "risky"),
+    ]
