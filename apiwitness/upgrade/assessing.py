@@ -78,7 +78,7 @@ class Assessor:
             before, after = (
                 set(s.record.roots if s else ()) for s in (python.before, python.after)
             )
-            judge.uses(python, None, finder.supplied(before - after))
+            judge.uses(python, finder.supplied(before - after))
         judged += [min(pythons, key=_misfit)] if pythons else []
         if self._with_checker:
             judged.append(add_checkers_findings(judged, codebase, old, new))

@@ -28,6 +28,8 @@ class Judged:
     examined: Examined = field(default_factory=Examined)
     before: Snapshot | None = None
     after: Snapshot | None = None
+    release: Taking | None = None
+    """The package at the new end, which can be asked what its snapshot leaves open."""
     examiner: CodeExaminer | None = None
     trouble: str = ""
     """Why the code could not be tried on it."""
@@ -75,6 +77,7 @@ def unjudged(subject: Subject) -> Judged:
     if record is None:
         return replace(judged, trouble=sentence(new.outcome.reason if new.outcome else ""))
     judged.before, judged.after = old.load() if old else None, new.load()
+    judged.release = new
     judged.is_exact = bool(old and old.nearest and old.end.is_exact)
     if record.error:
         judged.trouble = sentence(f"Does not import: {_import_error(record)}")
@@ -106,7 +109,7 @@ class Judge:
         With `may_lack`, the project may never have had it installed.
         """
         self._imports(subject, judged, may_lack)
-        self.uses(judged, subject.new)
+        self.uses(judged)
         was_as_blind = subject.is_hidden if judged.trouble else not judged.is_newly_unchecked
         if subject.stays and was_as_blind and judged.row().verdict == "unknown":
             reason = shorten(judged.row().reason, 160)
@@ -134,12 +137,12 @@ class Judge:
                     error = shorten(part.error or "", LONGEST_ERROR)
                     self._at_imports(judged, _failing(part.path, error), [path])
 
-    def uses(self, judged: Judged, new: Taking | None, supplied: Collection[str] = ()) -> None:
-        """Put the code to both snapshots, and to the `new` release itself where they cannot tell.
+    def uses(self, judged: Judged, supplied: Collection[str] = ()) -> None:
+        """Put the code to both snapshots, and to the new release itself where they cannot tell.
 
         `supplied` are the modules that packages put in the place of the standard library's.
         """
-        before = judged.before
+        before, new = judged.before, judged.release
         earlier, later = self._examine(judged, supplied, {})
         if new and judged.examiner:
             was_open = {

@@ -76,7 +76,7 @@ def _trial(assessed: Assessment, subject: Subject, version: str) -> dict[str, st
     finder.take([held])
     judged = replace(unjudged(held), before=first.before, is_exact=first.is_exact)
     others = [other for other in assessed.judged if other is not first]
-    Judge(assessed.codebase, [judged, *others]).uses(judged, held.new)
+    Judge(assessed.codebase, [judged, *others]).uses(judged)
     if any(problem.grounds == "checker" for problem in first.examined.problems):
         add_checkers_findings([judged], assessed.codebase, old, end)
     if not judged.after or judged.examined.fails or judged.is_newly_unchecked:

@@ -3,7 +3,9 @@
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
+from reconcile.api import Presence
 from reconcile.snapshot import Snapshot
 
 from ..analysis import (
@@ -12,11 +14,12 @@ from ..analysis import (
     CheckerSetup,
     Codebase,
     Objection,
+    OpenName,
     TypeChecker,
     add_objections,
 )
 from ..check.libraries import Libraries, PinnedRelease
-from ..ends import End
+from ..ends import End, ask
 from ..snapshots import PYTHON
 from ..store.wanted import Wanted
 from .judging import Judged
@@ -30,6 +33,11 @@ def add_checkers_findings(
     settings, rest = new.settings, Judged("", None, None)
     if not pairs:
         return rest
+    releases = {found.name: found.release for found in judged if found.release}
+
+    def look_up(package: str, names: Sequence[OpenName]) -> dict[OpenName, Presence]:
+        return ask(releases[package], names) if package in releases else {}
+
     limits = settings.options.limits.checker_seconds, settings.jobs
     try:
         with (
@@ -39,7 +47,7 @@ def add_checkers_findings(
         ):
             objections = checker.compare(
                 _environment([before for before, _ in pairs], old),
-                _environment([after for _, after in pairs], new),
+                replace(_environment([after for _, after in pairs], new), look_up=look_up),
             )
     except CheckerError as error:
         rest.notes.append(f"The type checker could not be run. {error}")

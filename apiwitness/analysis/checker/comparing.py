@@ -1,6 +1,7 @@
 """Compare what the type checker says of the user's code in two environments."""
 
 import contextlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,9 +22,12 @@ from ..reading.sources import Source
 from ..reading.spans import extent_of
 from .adapting import may_be_adapting
 from .copying import CodeCopy
+from .displays import alternatives
 from .running import CheckerError, CheckerSetup, Diagnostic, Region, Runner
 from .suspects import RULES, Suspect, Syntax
-from .weighing import Scales, Weighed
+from .weighing import LookUp, Scales, Weighed
+
+METHOD_CALL = re.compile(r"\.\s*(\w+)\s*\(")
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class CheckedEnvironment:
 
     setup: CheckerSetup
     snapshots: Sequence[Snapshot]
+    look_up: LookUp | None = None
+    """How to ask a package's running release for the names that its snapshot leaves open."""
 
 
 class Objection(NamedTuple):
@@ -88,7 +94,12 @@ class TypeChecker:
         scales = Scales(self._codebase, before.snapshots, after.snapshots)
         found: list[tuple[Suspect, Weighed]] = []
         open_cases = []
-        for error, is_new in _with_newness(self.errors(after.setup), self.errors(before.setup)):
+        errors = list(_with_newness(self.errors(after.setup), self.errors(before.setup)))
+        if after.look_up and (hidden := self._hidden_errors(after.setup, scales)):
+            suspects = (suspect for error in hidden for suspect in self._suspects_in(error))
+            scales.settle([(suspect, self._guard(suspect)) for suspect in suspects], after.look_up)
+            errors += ((error, False) for error in hidden)
+        for error, is_new in errors:
             # Stubs may drop a name long before the release does, so an old error can still count.
             for suspect in (
                 self._suspects_in(error) if is_new or scales.names_a_change(error) else ()
@@ -127,12 +138,29 @@ class TypeChecker:
                 uses[source.path, use.line].append(use)
         return uses
 
+    def _hidden_errors(self, setup: CheckerSetup, scales: Scales) -> list[Diagnostic]:
+        """What the checker would say of lost methods, if it did not trust `__getattr__`."""
+        calls = []
+        for file, source in self._runner.copy.sources.items():
+            if names := set(filter(scales.may_be_served, METHOD_CALL.findall(source.text))):
+                calls += self._syntax_of(file).method_calls(names)
+        types = self._runner.types(setup, (receiver for _, receiver, _ in calls))
+        errors = []
+        for region, receiver, name in calls:
+            known = [one for one in alternatives(types.get(receiver, "")) if one.is_known]
+            if len(known) == 1 and known[0].form == "instance" and not known[0].is_plain:
+                message = f"Object of type `{known[0].name}` has no attribute `{name}`"
+                errors.append(Diagnostic(region, "missing-attribute", message, None))
+        return errors
+
+    def _syntax_of(self, file: Path) -> Syntax:
+        if file not in self._syntax:
+            self._syntax = {file: Syntax(file)}  # errors come file by file
+        return self._syntax[file]
+
     def _suspects_in(self, error: Diagnostic) -> list[Suspect]:
         if error not in self._suspects:
-            file = error.region.file
-            if file not in self._syntax:
-                self._syntax = {file: Syntax(file)}  # errors come file by file
-            found = self._syntax[file].suspects(error)
+            found = self._syntax_of(error.region.file).suspects(error)
             self._suspects[error] = [s for s in found if not may_be_adapting(s, self._guard(s))]
         return self._suspects[error]
 

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -112,6 +112,13 @@ class Syntax:
             return []
         found = [self._use(diagnostic, nodes), *self._operands(diagnostic, nodes[0])]
         return list(filter(None, found))
+
+    def method_calls(self, names: Collection[str]) -> Iterator[tuple[Region, Region, str]]:
+        """Where a method of one of these names is called, where its object is, and the name."""
+        for node, parent in self._parents.items():
+            is_called = isinstance(parent, ast.Call) and parent.func is node
+            if is_called and isinstance(node, ast.Attribute) and node.attr in names:
+                yield self._span(node), self._span(node.value), node.attr
 
     def _operands(self, diagnostic: Diagnostic, node: ast.expr | ast.keyword) -> Iterator[Suspect]:
         """The values that an operator or a function is given, and does not take."""

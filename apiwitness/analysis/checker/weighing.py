@@ -2,18 +2,18 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from reconcile.api import Api
+from reconcile.api import Api, Presence
 from reconcile.snapshot import Snapshot
 
 from ...findings.problems import Problem
 from ...support.standard import PYTHON
 from ..binding.arguments import signature_of
 from ..binding.guards import GuardedEvaluator
-from ..binding.values import Value
+from ..binding.values import OpenName, Value
 from ..flow.codebase import Codebase
 from ..flow.facts import Use
 from ..flow.references import Derived, Guard, Reference
@@ -26,6 +26,8 @@ from .suspects import QUOTED, RULES, Suspect, others_in_union
 
 ASKED_OF_SNAPSHOTS = ("attribute", "call", "protocol")
 RAISED = {"attribute": {"AttributeError"}, "length": {"ValueError", "IndexError"}}
+LookUp = Callable[[str, Sequence[OpenName]], Mapping[OpenName, Presence]]
+"""Gives what a package's running release says of these names."""
 
 
 class Weighed(NamedTuple):
@@ -51,12 +53,30 @@ class Scales:
         self._confirmer = Confirmer(codebase)
         self._upgrades: Mapping[str, _Upgrade] = dict(_upgrades(before, after))
         self._differs: dict[str, bool] = {}
+        self._served: dict[str, bool] = {}
 
     def names_a_change(self, error: Diagnostic) -> bool:
         """Whether something of a name that is in the message differs between the releases."""
         return RULES.get(error.rule) in ("attribute", "call") and any(
             map(self._has_changed, _names_in(error))
         )
+
+    def may_be_served(self, name: str) -> bool:
+        """Whether a class has lost a method of that name, for which a `__getattr__` may answer."""
+        if name not in self._served:
+            self._served[name] = any(
+                _is_served(name, upgrade.before.api, upgrade.after.api)
+                for package, upgrade in self._upgrades.items()
+                if package != PYTHON
+            )
+        return self._served[name]
+
+    def settle(self, uses: Sequence[tuple[Suspect, Guard]], look_up: LookUp) -> None:
+        """Ask the later releases for the names that these uses meet, and their snapshots doubt."""
+        for package, (_, after) in self._upgrades.items():
+            for suspect, guard in uses:
+                self._confirmer.readings(suspect, guard, after)
+            after.looked_up = look_up(package, list(after.open_names))
 
     def names_a_symbol(self, error: Diagnostic) -> bool:
         """Whether the message may be about something that a later release has."""
@@ -176,6 +196,13 @@ def _upgrades(
         if old := earlier.get(new.record.name):
             sides = evaluator_of(old, new.record.roots), evaluator_of(new, old.record.roots)
             yield new.record.name, _Upgrade(*sides)
+
+
+def _is_served(name: str, before: Api, after: Api) -> bool:
+    methods = (before.symbols[key] for key in before.keys_by_name.get(name, ()))
+    owners = (before.symbols[method.parent] for method in methods if method.kind == "method")
+    classes = (after.resolve(owner.path).symbol for owner in owners)
+    return any(cls and after.attribute(cls, name, "instance").doubt == "served" for cls in classes)
 
 
 def _names_in(error: Diagnostic) -> list[str]:

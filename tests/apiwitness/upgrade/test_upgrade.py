@@ -344,19 +344,19 @@ def test_the_running_release_settles_what_getattr_may_serve(user, served):
     old = "class Frame:\n    def append(self): ...\n    def camelCase(self): ...\n    size = 1"
     new = (
         "class Frame:\n    def __getattr__(self, name):\n"
-        "        return print if name.lower() == 'camelcase' else object.__getattribute__(self, name)"
+        "        return print if name == 'camelCase' else object.__getattribute__(self, name)"
     )
-    moves = "\nimport sys, os\nsys.modules['frames.moves'] = moves = os"
-    served.add("frames", "1.0", old + moves)
-    served.add("frames", "2.0", new + moves)
+    rest = "\nclass Shelf(dict[str, Frame]): ...\nimport sys, os\nsys.modules['frames.moves'] = moves = os"
+    served.add("frames", "1.0", old + rest)
+    served.add("frames", "2.0", new + rest)
     user.write(
         "use.py",
         "import frames\nfrom frames.moves import getcwd\nf = frames.Frame()\n"
-        "f.append()\nf.camelCase()\nf.size",
+        "f.append()\nf.camelCase()\nf.size\n"
+        "for g in frames.Shelf().values():\n    g.append()\n    g.camelCase()\n    [].append(1)",
     )
     user.write("old.txt", "frames==1.0")
     user.write("new.txt", "frames==2.0")
-    assert findings(upgrade(user)) == [
-        (4, "missing-name", "breaking"),
-        (6, "missing-name", "risky"),
-    ]
+    result = user.ask("upgrade", "--from", "old.txt", "--to", "new.txt")
+    severities = {line: severity for line, _, severity in findings(result)}
+    assert severities == {4: "breaking", 6: "risky", 8: "breaking", 9: "risky"}
