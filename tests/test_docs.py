@@ -123,7 +123,7 @@ def test_the_example_of_ignore_comments(reader):
     assert (
         reader.cli(
             "check",
-            reader.write(".example/a.py", blocks("check.md", "python")[0]),
+            reader.write(".example/a.py", blocks("uses.md", "python")[0]),
             "--against",
             "lib",
         ).code

@@ -34,7 +34,7 @@ FINDINGS_INTRODUCTION = """\
 # Kinds of finding
 
 A finding is one place where your project does not fit a release. Its `kind` is one of the names on
-this page, which an [ignore comment](check.md#guards) can name too. Only a `breaking` finding
+this page, which an [ignore comment](uses.md#guards) can name too. Only a `breaking` finding
 decides a verdict. Each kind is shown with its worst severity, and is reported as `risky` where
 there is doubt. The tests run each example against both releases, and then check it.
 """
