@@ -81,6 +81,10 @@ class Leads:
 
     def _by_path(self) -> Iterator[Lead]:
         path, last = self.symptom.path, self._frames[-1:]
+        if self.symptom.kind == "name" and not self.symptom.owner:
+            path = next((p for p in self.excerpt.imported if p.endswith(f".{path}")), "")
+        if not path:
+            return
         top = path.partition(".")[0]
         shown = [Frame(f.replace("\\", "/")) for f in FILE_IN_MESSAGE.findall(self.error.message)]
         is_installed = any(not frame.is_own for frame in shown)
@@ -107,7 +111,7 @@ class Leads:
             raise NoChange("It comes from a circular import.")
         module = last.installed
         is_import = error.kind.endswith(("ImportError", "ModuleNotFoundError"))
-        if module and is_import and last.function == "<module>" and self._is_relay(last):
+        if module and is_import and last.function in ("<module>", "") and self._is_relay(last):
             for package in filter(None, [self._suspects.provider(module)]):
                 yield Lead(package, lambda _: [Suspicion("name", module)], is_guess=True)
             return

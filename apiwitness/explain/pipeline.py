@@ -106,10 +106,10 @@ def _grouped(errors: Sequence[Raised]) -> list[list[Raised]]:
         homes = [(f.installed or "").partition(".")[0] for f in error.frames[-1:]]
         groups.setdefault((*(one.text for one in error.chain), *homes), []).append(error)
 
-    def rank(group: list[Raised]) -> tuple[bool, bool]:
+    def rank(group: list[Raised]) -> tuple[bool, ...]:
         kinds = [(symptom_of(one).kind, one.kind) for one in group[0].chain]
         is_access = any(name.endswith(("AttributeError", "ImportError")) for _, name in kinds)
-        return all(kind == "other" for kind, _ in kinds), not is_access
+        return all(kind == "other" for kind, _ in kinds), not group[0].frames, not is_access
 
     return sorted(groups.values(), key=rank)
 

@@ -25,6 +25,7 @@ MESSAGES: dict[SymptomKind, tuple[str, ...]] = {
     "module": (r"No module named '?(?P<name>[\w.]++)",),
     "name": (
         rf"cannot import name '{NAME}' from '{OWNER}'",
+        rf"cannot import name '{NAME}'(?! from partially)",  # the line says from where
         rf"[Mm]odule '?{OWNER}'? has no attribute '?{NAME}",
         rf"<module '{OWNER}'[^>]*+{PATCHED}",
     ),
@@ -49,6 +50,7 @@ MESSAGES: dict[SymptomKind, tuple[str, ...]] = {
         rf"abstract methods? '?{NAME}",
     ),
 }
+CUT_WORD = re.compile(r"(?<![\w.])[\w.]++(?<=\.\.\.)$")  # as pytest's summary cuts a message
 PROTOCOLS = {
     "context": "__enter__",
     "asynchronous": "__aenter__",
@@ -89,8 +91,9 @@ class Symptom:
 
 def symptom_of(error: Raised) -> Symptom:
     """What the error's message complains of."""
+    message = CUT_WORD.sub("", error.message)
     for kind, patterns in MESSAGES.items():
-        for found in filter(None, (re.match(pattern, error.message) for pattern in patterns)):
+        for found in filter(None, (re.match(pattern, message) for pattern in patterns)):
             parts = found.groupdict()
             name = parts.get("name") or PROTOCOLS.get(parts.get("protocol", ""), "")
             numbers = (int(parts.get(key, 0)) for key in ("taken", "given"))

@@ -131,29 +131,21 @@ class _Reader:
         self._test: str | None = None
         self._frames: deque[Frame] = deque(maxlen=MOST_FRAMES)
         self._shown: deque[str] = deque(maxlen=MOST_SHOWN)
-        self._wants_source = False
+        self._wants_source, self._depth = False, 0
         self._start()
 
     def take(self, line: str) -> None:
-        text = line.strip(" \t│")
-        if not text.strip("^~|"):
+        text, body = line.strip(" \t│"), line[self._margin or 0 :]
+        if not text or self._take_border(text) or self._take_frame(line, text):
             self._wants_source = self._wants_source and bool(text)
-        elif not (
-            self._take_border(text) or self._take_frame(line, text) or self._take_error(line, text)
-        ):
-            self._take_source(line, text)
+        elif not self._take_error(body, text) and body.strip("^~| │"):
+            self._take_source(body)
 
     def finish(self) -> list[Raised]:
         self._file(self._last or (self._earlier[0] if self._earlier else None))
-        errors = list(self._errors.values())
-        # A summary repeats an error without its frames, and may cut it short.
-        whole = [one.text for error in errors for one in error.chain if one.frames]
-        return [
-            error
-            for error in errors
-            if error.frames or not any(t.startswith(error.text.removesuffix("...")) for t in whole)
-            if not error.kind.endswith("ExceptionGroup")
-        ]
+        errors = [e for e in self._errors.values() if not e.kind.endswith("ExceptionGroup")]
+        whole = [one for error in self._errors.values() for one in error.chain if one.frames]
+        return [error for error in errors if error.frames or not _repeats(error, whole)]
 
     def _start(self) -> None:
         self._frames.clear()
@@ -211,10 +203,12 @@ class _Reader:
                 self._marked, self._function, self._is_in_message = marked, function, True
             return True
         is_source = self._wants_source and not self._frames[-1].source and line[:1] == " "
-        found = ANY_ERROR.match(line[self._margin or 0 :]) if self._frames else None
+        if self._is_in_message and line.startswith("    "):
+            return True  # pytest's one-line style does not mark a message's further lines
+        found = ANY_ERROR.match(line) if self._frames else None
         if found and self._margin is None and not found[2]:
             found = None  # a lone word closes only a traceback whose margin is known
-        if not (found or (is_source and text.startswith(("raise ", "except ")))):
+        if not (found or (is_source and line.lstrip().startswith(("raise ", "except ")))):
             found = NAMED_ERROR.search(text) if "E" in text else None
         if found:
             test = TEST.match(text)
@@ -222,8 +216,8 @@ class _Reader:
             self._raise(found[1], found[2])
         return bool(found)
 
-    def _take_source(self, line: str, text: str) -> None:
-        text = line[self._margin :].strip() if self._margin else text
+    def _take_source(self, line: str) -> None:
+        text = line.strip(" \t│")
         arrow = None if self._margin is not None else ARROW.match(text)
         code = arrow[2].strip("│ ") if arrow else text
         if arrow and text[0] == ">":
@@ -238,8 +232,12 @@ class _Reader:
             self._frames[-1] = replace(frame, source=source)
         elif self._marked and not self._is_in_message:
             self._marked = f"{self._marked}\n{code}"[:LONGEST_LINE]
+        # pytest's long style shows a function from its `def`, and a module from its top.
+        depth = len(line) - len(line.lstrip("> "))
+        if depth <= self._depth and not code.startswith(")"):
+            self._function = ""
         if (defined := DEFINITION.match(code)) and not self._function:
-            self._function = defined[1]
+            self._function, self._depth = defined[1], depth
         self._shown.append(NUMBERED.sub("", code))
 
     def _raise(self, kind: str, message: str | None) -> None:
@@ -264,3 +262,12 @@ def _frame(found: re.Match[str]) -> Frame:
     parts = found.groupdict()
     number = int(parts["line"]) if parts.get("line") else None
     return Frame(re.sub(r"\\+", "/", parts["file"]), number, parts.get("function") or "")
+
+
+def _repeats(summary: Raised, whole: list[Raised]) -> bool:
+    """A summary has no frames and may be cut short, but it tells the whole error its test."""
+    start = summary.text.removesuffix("...")
+    same = next((error for error in whole if error.text.startswith(start)), None)
+    if same:
+        same.test = same.test or summary.test
+    return same is not None

@@ -49,6 +49,8 @@ class Tracer:
         gaps = self.suspects.gaps = []
         try:
             for lead in inquiry.leads:
+                if lead.is_guess and inquiry.remarks:
+                    break
                 try:
                     if cause := next(inquiry.causes(lead), None):
                         return cause
@@ -60,7 +62,9 @@ class Tracer:
             return Untraced(inquiry.remarks[0])
         if gaps := [*inquiry.doubts, *gaps]:
             return Untraced(" ".join(list(dict.fromkeys(gaps))[:3]), checked=False)
-        if inquiry.leads.symptom.kind == "other":
+        if error.message.endswith("...") and not error.frames:
+            return Untraced("Its message is cut short. Give the whole traceback.", checked=False)
+        if not inquiry.leads.symptom.owner:
             return Untraced("It is not about a missing name, or a call that does not fit.")
         return Untraced(f"No package was found that has {code(inquiry.leads.symptom.owner)}.")
 

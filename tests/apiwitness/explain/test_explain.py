@@ -1,0 +1,271 @@
+"""From real tracebacks of small packages to the releases that caused them."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from apiwitness import Project as PublicProject
+from tests.support.project import Project
+
+OLD = """
+import abc
+def keep(): ...
+def new(): ...
+old = new
+def fetch(url, timeout=1, proxies=None): ...
+def parse(text, loader=None): ...
+def moved(): ...
+class Client:
+    def __init__(self, host="", retries=0): ...
+    def send(self): ...
+    def __enter__(self): ...
+    def __exit__(self, *error): ...
+class Store(abc.ABC):
+    def close(self): ...
+class Hook:
+    def label(self, item): ...
+    def show(self):
+        return self.label(1)
+"""
+NEW = """
+import abc
+def keep(): ...
+def new(): ...
+def fetch(url, *, timeout=1): ...
+def parse(text, loader): ...
+class Client:
+    def __init__(self, host=""): ...
+class Store(abc.ABC):
+    @abc.abstractmethod
+    def close(self): ...
+class Hook:
+    def label(self, item, context): ...
+    def show(self):
+        return self.label(1, context=2)
+def __getattr__(name):
+    if name == "moved":
+        raise ImportError("`moved` now lives in another project")
+    raise AttributeError(f"module 'kit' has no attribute '{name}'")
+"""
+RELEASES = {
+    "1.0": {"kit/__init__.py": OLD, "kit/contrib.py": ""},
+    "1.1": {"kit/__init__.py": OLD, "kit/contrib.py": ""},
+    "2.0": {"kit/__init__.py": NEW},
+    "2.1": {"kit/__init__.py": NEW},
+    "3.0": {"kit/__init__.py": NEW + "def later(): ..."},
+}
+PLUG = {
+    "1.0": "from kit import old",
+    "1.1": "from kit import old\nVERSION = 2",
+    "1.2": "try:\n    from kit import old\nexcept ImportError:\n    from kit import new as old",
+    "1.3": "from kit import new",
+}
+INSTALL = "Successfully installed plug-1.0 toolkit-2.1\n"
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """The package `toolkit` is imported as `kit`. Release 2.1 is installed, outside the project."""
+    user = Project(tmp_path_factory.mktemp("explain"))
+    user.site = user.base / f"env/lib/python3.{sys.version_info.minor}/site-packages"
+    wheels = {v: user.wheel("toolkit", v, files) for v, files in RELEASES.items()}
+    plugs = {v: user.wheel("plug", v, code, requires=["toolkit"]) for v, code in PLUG.items()}
+    for wheel in (wheels["2.1"], plugs["1.0"]):
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(user.site)
+    return user
+
+
+@pytest.fixture
+def user(shared):
+    shutil.rmtree(shared.folder)
+    shared.folder.mkdir()
+    return shared
+
+
+def failing(user, code, in_ci=False):
+    """The traceback. From CI, neither the code nor the environment is on this machine."""
+    script = user.write("app.py", code)
+    options = {"cwd": user.folder, "env": {"PYTHONPATH": str(user.site)}, "text": True}
+    log = subprocess.run([sys.executable, "-SB", script], capture_output=True, **options).stderr
+    assert "Traceback" in log
+    if in_ci:
+        script.unlink()
+    return log.replace(str(user.base), "/home/runner") if in_ci else log
+
+
+def explained(user, log, *arguments):
+    result = user.ask("explain", *arguments, stdin=log)
+    assert result.code == (0 if result.json["causes"] else 3)
+    return result.json
+
+
+def brief(cause):
+    return " ".join(filter(None, (cause[key] for key in ("kind", "path", "parameter"))))
+
+
+BREAKS = {
+    "from kit import old": "name kit.old",
+    "import kit.contrib": "name kit.contrib",
+    "import kit as k\nk.moved()": "name kit.moved",
+    "import kit\nkit.Client().send()": "name kit.Client.send",
+    "import kit\nwith kit.Client(): pass": "name kit.Client.__enter__",
+    "import kit\nclass Mine(kit.Client): ...\nMine().send()": "name kit.Client.send",
+    "from kit import Client\nClient(retries=1)": "keyword kit.Client retries",
+    "import kit\n{1: kit.fetch}[1]('', proxies=1)": "keyword kit.fetch proxies",
+    "import kit\nkit.fetch('', 5)": "positional kit.fetch",
+    "import kit\nkit.parse('')": "argument kit.parse loader",
+    "import kit\nclass Mine(kit.Store): ...\nMine()": "abstract kit.Store close",
+    "import kit\nclass Mine(kit.Hook):\n  def label(self, item): ...\nMine().show()": (
+        "override kit.Hook.label context"
+    ),
+    "try: from kit import old\nexcept ImportError as e: raise SystemError('no') from e": (
+        "name kit.old"
+    ),
+    "try: from kit import later\nexcept ImportError: from kit import old": "name kit.old",
+}
+
+
+@pytest.mark.parametrize("code", BREAKS)
+def test_a_break_is_traced_to_its_release(user, code):
+    answer = explained(user, INSTALL + failing(user, code))
+    [cause] = answer["causes"]
+    assert brief(cause) == BREAKS[code]
+    assert [cause[key] for key in ("package", "last_good", "first_bad", "installed")] == [
+        "toolkit",
+        "1.1",
+        "2.0",
+        "2.1",
+    ]
+    assert (answer["pins"], "app.py:" in cause["places"][0]) == (["toolkit<2.0"], True)
+
+
+INNOCENT = {
+    "import kit\nkit.keeps()": "No release of toolkit that was tried has `kit.keeps`. Did you mean",
+    "import kit\nclass Client: ...\nClient().send()": "`Client` is your own class.",
+    "import kit\ndef fetch(url): ...\nfetch('', proxies=1)": "`fetch` is your own code.",
+    "import kit\nkit.fetch()": "No release of toolkit that was tried has",
+    "import kit\nkit.keep().send()": "The value is a `NoneType`",
+    "import kit\nimport not_here": "`not_here` is not installed",
+    "import kit\ntry: from kit import later\nexcept ImportError: {}['a']": "not about a missing",
+}
+
+
+@pytest.mark.parametrize("code", INNOCENT)
+def test_what_is_no_change_of_api_is_not_blamed_on_a_package(user, code):
+    answer = explained(user, INSTALL + failing(user, code))
+    [error] = answer["unexplained"]
+    assert (answer["causes"], error["checked"]) == ([], True)
+    assert INNOCENT[code] in error["reason"]
+    assert error["command"] == "apiwitness bisect toolkit==2.1 --command 'python app.py'"
+
+
+def test_the_users_module_of_a_packages_name_is_not_the_package(user):
+    user.write("kit.py", "")
+    [error] = explained(user, INSTALL + failing(user, "import kit\nkit.old"))["unexplained"]
+    assert error["reason"] == "`kit` is your own module, in `kit.py`."
+
+
+def test_the_report_says_what_to_write_and_what_to_pin(user):
+    log = failing(user, "import kit\nkit.old()", in_ci=True)
+    stamped = "".join(
+        f"2026-01-02T03:04:05.678Z {line}\r\n" for line in (INSTALL + log * 3).split("\n")
+    )
+    user.write("ci.log", stamped.encode("utf-16"))
+    result = user.cli("explain", "ci.log")
+    assert result.code == 0
+    for words in (
+        "toolkit 2.0 removed kit.old",
+        "app.py:2, 3 times",
+        "Last good: 1.1. First bad: 2.0.",
+        "Write kit.new instead.",
+        "with the pin toolkit<2.0",
+        "ci.log, a CI log: 2 packages",
+    ):
+        assert words in result.words
+
+
+def test_a_bare_class_name_is_searched_for_in_the_environment(user):
+    log = failing(user, "import kit\nclient = kit.Client()\nclient.send()", in_ci=True)
+    [cause] = explained(user, INSTALL + log)["causes"]
+    assert (cause["path"], cause["first_bad"]) == ("kit.Client.send", "2.0")
+    assert cause["assumed"] == ["The message says only `Client`, which was taken for toolkit's."]
+
+
+def test_a_name_that_has_yet_to_arrive(user):
+    [cause] = explained(user, failing(user, "from kit import later"))["causes"]
+    assert [cause[key] for key in ("last_good", "first_bad", "arrives_in", "pin")] == [
+        None,
+        None,
+        "3.0",
+        "toolkit>=3.0",
+    ]
+
+
+def test_a_failing_dependency_is_named_with_its_release_that_copes(user):
+    [cause] = explained(user, failing(user, "import plug"))["causes"]
+    assert (cause["package"], cause["places"]) == ("toolkit", ["plug/__init__.py:1"])
+    assert [cause["dependent"][key] for key in ("name", "version", "copes")] == [
+        "plug",
+        "1.0",
+        "1.2",
+    ]
+
+
+def test_where_the_release_comes_from(user):
+    log = failing(user, "from kit import old", in_ci=True)
+    user.write("requirements.txt", "toolkit<3")
+    [cause] = explained(user, log)["causes"]
+    assert (cause["installed"], cause["first_bad"]) == (None, "2.0")
+    assert "so 2.1 was tried, the newest that is declared" in cause["assumed"][0]
+
+    user.write("old.txt", "toolkit==1.0")
+    answer = explained(user, INSTALL + log, "--env", "old.txt")
+    assert answer["unexplained"][0]["reason"] == "toolkit 1.0 has `kit.old`."
+
+    (user.folder / ".venv/lib/python3/site-packages/toolkit-1.0.dist-info").mkdir(parents=True)
+    [cause] = explained(user, log)["causes"]
+    assert cause["assumed"][0].startswith("toolkit 1.0 in .venv does not explain it, so 2.1")
+
+
+def test_a_package_that_cannot_be_had_is_not_called_innocent(user):
+    log = "Successfully installed far-1.0\nImportError: cannot import name 'a' from 'far'"
+    [error] = explained(user, log)["unexplained"]
+    assert (error["checked"], "far 1.0 could not be seen" in error["reason"]) == (False, True)
+
+
+def test_input_without_an_error(user):
+    assert "is empty" in user.cli("explain", stdin="\n").error
+    assert "Cannot read absent.log" in user.cli("explain", "absent.log").error
+    assert "Only one input" in user.cli("explain", "--env", "-", stdin="a").error
+    result = user.cli("explain", stdin="3 passed")
+    assert (result.code, result.words[:22]) == (3, "No traceback was found")
+
+
+def test_drift_traces_the_traceback_in_its_log(user):
+    user.write("ci.log", INSTALL + failing(user, "import plug", in_ci=True))
+    user.write("good.txt", "plug==1.0\ntoolkit==1.0")
+    result = user.ask("drift", "good.txt", "ci.log")
+    assert (result.code, result.json["pins"]) == (1, ["toolkit==1.0"])
+    assert [(brief(c), c["first_bad"]) for c in result.json["causes"]] == [("name kit.old", "2.0")]
+
+
+def test_from_python_and_over_mcp(user):
+    log = failing(user, "from kit import old")
+    user.write("apiwitness.toml", f"no_index = true\nfind_links = ['{user.wheels}']")
+    project = PublicProject(user.folder, store=user.store, cache=user.cache)
+    assert project.explain(piped=log.encode()).causes[0].replacement == "kit.new"
+
+    async def talk():
+        server = StdioServerParameters(
+            command=sys.executable, args=["-m", "apiwitness", "mcp"], env=user.env, cwd=user.folder
+        )
+        async with Client(server) as client:
+            return await client.call_tool("explain_traceback", {"log": log})
+
+    assert "toolkit 2.0 removed `kit.old`" in asyncio.run(talk()).content[0].text
