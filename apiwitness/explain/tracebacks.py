@@ -39,7 +39,8 @@ NAMED_ERROR = re.compile(
 )
 TEST = re.compile(r"(?:FAILED|ERROR) (\S+?\.py(?:::[\w:]++)?)")
 UNITTEST = re.compile(r"(?:ERROR|FAIL): \w++ \(([\w.]++)\)")
-TITLE = re.compile(r"(?:_{3,}+|={3,}+|!{3,}+) .* [_=!]{3}")
+TITLE = re.compile(r"(.{0,200}? )??(?:_{3,}+|={3,}+|!{3,}+) .*[_=!]{3}$")
+DIGITS = str.maketrans("0123456789", " " * 10)
 CHAINED = re.compile(r"During handling of the above exception|The above exception was the direct")
 INSTALLED = re.compile(r".*/(?:site|dist)-packages/(?:[^/]+\.egg/)?(.+)")
 STANDARD = re.compile(r"(?i).*/(?:lib(?:64)?/python3\.\d+t?|(?:python3\d*|x64|x86)/lib)/(.+)")
@@ -129,15 +130,22 @@ class _Reader:
         """It is filed once nothing can follow: neither its place, nor an error that it led to."""
         self._earlier: tuple[Raised, bool] | None = None
         self._test: str | None = None
+        self._prefix = ""
+        """What stood before pytest's last title, with blanks for digits."""
         self._frames: deque[Frame] = deque(maxlen=MOST_FRAMES)
         self._shown: deque[str] = deque(maxlen=MOST_SHOWN)
         self._wants_source, self._depth = False, 0
         self._start()
 
     def take(self, line: str) -> None:
+        if title := line.endswith(("___", "===", "!!!")) and TITLE.match(line):
+            self._prefix, self._test = (title[1] or "").translate(DIGITS), None
+            return self._start()
+        if self._prefix and f"{line} ".translate(DIGITS).startswith(self._prefix):
+            line = line[len(self._prefix) :]
         text, body = line.strip(" \t│"), line[self._margin or 0 :]
         if not text or self._take_border(text) or self._take_frame(line, text):
-            self._wants_source = self._wants_source and bool(text)
+            self._wants_source = self._wants_source and bool(text or self._margin is not None)
         elif not self._take_error(body, text) and body.strip("^~| │"):
             self._take_source(body)
 
@@ -160,8 +168,6 @@ class _Reader:
                 self._earlier, self._last = (self._last, "direct" in chained[0]), None
         elif test := UNITTEST.match(text):
             self._test = test[1]
-        elif TITLE.match(text):
-            self._test = None
         elif "Traceback (most recent call last)" not in text:
             return False
         self._start()

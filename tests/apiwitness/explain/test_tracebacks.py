@@ -89,7 +89,10 @@ def output_of(*command, folder=None):
 def test_each_runners_style(runner, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     (tmp_path / "test_it.py").write_text(CODE)
-    errors = errors_in(output_of(sys.executable, "-m", *runner.split(), folder=tmp_path))
+    log = output_of(sys.executable, "-m", *runner.split(), folder=tmp_path)
+    errors = errors_in(log)
+    prefixed = "".join(f"[{at:4}s] {line}\n" for at, line in enumerate(log.split("\n")))
+    assert [(e.text, e.frames) for e in errors_in(prefixed)] == [(e.text, e.frames) for e in errors]
     found = {
         (e.kind, e.frames[-1].line): [one.kind for one in e.chain[1:]] for e in errors if e.frames
     }
