@@ -7,6 +7,7 @@ values that `flow` loses. Other folders import only from here.
 
 from ..support.files import shown_path
 from .binding.answers import is_broken_import
+from .binding.open_names import worth_asking
 from .binding.values import OpenName
 from .checker.comparing import CheckedEnvironment, Objection, TypeChecker
 from .checker.merging import add_objections
@@ -58,4 +59,5 @@ __all__ = [
     "split_markdown",
     "split_rst",
     "unreadable_files",
+    "worth_asking",
 ]

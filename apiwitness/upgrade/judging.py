@@ -7,7 +7,15 @@ from reconcile.api import Presence
 from reconcile.snapshot import Record, Snapshot
 from reconcile.verdicts import verdict_of
 
-from ..analysis import Codebase, CodeExaminer, OpenName, at_imports, is_broken_import
+from ..analysis import (
+    Codebase,
+    CodeExaminer,
+    OpenName,
+    at_imports,
+    is_broken_import,
+    is_under,
+    worth_asking,
+)
 from ..ends import Subject, Taking, ask
 from ..findings.hints import Remark
 from ..findings.problems import NOT_CHECKED, Examined, Place, Problem, gather_findings
@@ -149,12 +157,13 @@ class Judge:
                 problem.path for problem in earlier.problems if problem.kind != "deprecated"
             }
             doubted = {problem.path for problem in later.problems}
-            said = ask(new, [name for name in judged.examiner.open_names if name.path in doubted])
+            met = (name for name in judged.examiner.open_names if _any_under(doubted, name))
+            said = ask(new, worth_asking(met, before.api if before else None))
             # What the old snapshot did not show either may come from a package that we left out.
             if said := {
                 name: presence
                 for name, presence in said.items()
-                if presence == "present" or (before and name.path not in was_open)
+                if presence == "present" or (before and not _any_under(was_open, name))
             }:
                 earlier, later = self._examine(judged, supplied, said)
         judged.failed_before = earlier.fails
@@ -194,6 +203,10 @@ class Judge:
 
     def _at_imports(self, judged: Judged, problem: Problem, paths: Collection[str]) -> None:
         judged.add_all(at_imports(problem, paths, self._codebase, self._after))
+
+
+def _any_under(paths: Collection[str], name: OpenName) -> bool:
+    return any(is_under(path, [name.path]) for path in paths)
 
 
 def _key(problem: Problem, place: Place) -> object:

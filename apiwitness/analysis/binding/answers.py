@@ -30,8 +30,9 @@ from ..flow.references import (
 from .arguments import Fault, bind, positional_of, signature_of
 from .fallbacks import under_guard
 from .guards import GuardedEvaluator
+from .open_names import open_name
 from .usage import usage_faults
-from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, OpenName, Value
+from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
 
 BROKEN_IMPORTS = IMPORT_ERRORS | {"AttributeError", "NameError", "SyntaxError", "TypeError"}
 # Raising is the job of a function with such a name, or with an exception of its own.
@@ -84,7 +85,7 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
         is_unknown = outcome is UNRESOLVED or question.arguments is not None
         return (HANDED_ON if type(reference) is Lost else UNKNOWN_TYPE) if is_unknown else FINE
     if isinstance(outcome, Miss):
-        if name := _open_name(outcome, question):
+        if name := open_name(outcome, question):
             release.open_names.add(name)
             if release.looked_up.get(name) == "present":
                 return FINE if question.arguments is None else UNDESCRIBED_CALL
@@ -106,20 +107,6 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
         doubts = list(under_guard(result.doubts, guard, question.is_import))
         result = replace(result, problems=problems, doubts=doubts)
     return result
-
-
-def _open_name(miss: Miss, question: Question) -> OpenName | None:
-    """An instance's data may supply any name, but hardly a method."""
-    found, holder = miss.found, miss.holder
-    is_served = found.doubt in ("served", None) or (
-        question.is_import and found.doubt == "declared"
-    )
-    if found.presence != "unknown" or not is_served:
-        return None
-    if holder is None or holder.form != "instance":
-        return OpenName(miss.path, False)
-    is_method = question.arguments is not None and miss.path == f"{holder.path}.{found.missing}"
-    return OpenName(miss.path, True) if is_method else None
 
 
 def _is_by_build(value: Value, release: GuardedEvaluator) -> bool:

@@ -11,7 +11,9 @@ from ..flow.references import (
     Arguments,
     Condition,
     Guard,
+    Imported,
     Junction,
+    Member,
     Negation,
     Opaque,
     PlatformTest,
@@ -23,7 +25,7 @@ from ..flow.references import (
 )
 from ..flow.versions import OWN_VERSION
 from .arguments import bind
-from .values import NOT_OURS, UNDESCRIBED, Evaluator, Miss, Value
+from .values import NOT_OURS, UNDESCRIBED, Evaluated, Evaluator, Miss, Value
 
 OPERATORS = {
     "<": operators.lt,
@@ -91,6 +93,20 @@ class GuardedEvaluator(Evaluator):
             case Opaque() if self._is_ours(condition.base):
                 return None
         return UNRELATED
+
+    def _unbound(self, name: str, modules: list[str]) -> Evaluated:
+        """Another package's star import may supply what ours lacks."""
+        outcome = super()._unbound(name, modules)
+        if not isinstance(outcome, Miss):
+            return outcome
+        for module in (module for module in modules if not self.owns(module)):
+            path = Member(Imported(module), name)
+            said = [other.evaluate(path) for other in self.neighbours if other.owns(module)]
+            if not said:
+                outcome = outcome._replace(grounds="name")
+            elif not isinstance(said[0], Miss):
+                return NOT_OURS
+        return outcome
 
     def _is_ours(self, library: Reference) -> bool:
         is_named = canonicalize_name(dotted(library) or "") == self.api.package.name

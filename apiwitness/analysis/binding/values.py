@@ -78,7 +78,7 @@ class OpenName(NamedTuple):
 
     path: str
     on_instance: bool
-    """Its last step is a method of an instance."""
+    """Its last step is on an instance."""
 
 
 class Layout(NamedTuple):

@@ -27,7 +27,7 @@ from .running import CheckerError, CheckerSetup, Diagnostic, Region, Runner
 from .suspects import RULES, Suspect, Syntax
 from .weighing import LookUp, Scales, Weighed
 
-METHOD_CALL = re.compile(r"\.\s*(\w+)\s*\(")
+ATTRIBUTE = re.compile(r"\.(\w+)")
 
 
 @dataclass(frozen=True)
@@ -139,14 +139,14 @@ class TypeChecker:
         return uses
 
     def _hidden_errors(self, setup: CheckerSetup, scales: Scales) -> list[Diagnostic]:
-        """What the checker would say of lost methods, if it did not trust `__getattr__`."""
-        calls = []
+        """What the checker would say of lost members, if it did not trust `__getattr__`."""
+        uses = []
         for file, source in self._runner.copy.sources.items():
-            if names := set(filter(scales.may_be_served, METHOD_CALL.findall(source.text))):
-                calls += self._syntax_of(file).method_calls(names)
-        types = self._runner.types(setup, (receiver for _, receiver, _ in calls))
+            if names := set(filter(scales.may_be_served, ATTRIBUTE.findall(source.text))):
+                uses += self._syntax_of(file).attributes(names)
+        types = self._runner.types(setup, (receiver for _, receiver, _ in uses))
         errors = []
-        for region, receiver, name in calls:
+        for region, receiver, name in uses:
             known = [one for one in alternatives(types.get(receiver, "")) if one.is_known]
             if len(known) == 1 and known[0].form == "instance" and not known[0].is_plain:
                 message = f"Object of type `{known[0].name}` has no attribute `{name}`"

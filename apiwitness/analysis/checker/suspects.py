@@ -113,11 +113,10 @@ class Syntax:
         found = [self._use(diagnostic, nodes), *self._operands(diagnostic, nodes[0])]
         return list(filter(None, found))
 
-    def method_calls(self, names: Collection[str]) -> Iterator[tuple[Region, Region, str]]:
-        """Where a method of one of these names is called, where its object is, and the name."""
-        for node, parent in self._parents.items():
-            is_called = isinstance(parent, ast.Call) and parent.func is node
-            if is_called and isinstance(node, ast.Attribute) and node.attr in names:
+    def attributes(self, names: Collection[str]) -> Iterator[tuple[Region, Region, str]]:
+        """Where an attribute of one of these names is, where its object is, and the name."""
+        for node in self._parents:
+            if isinstance(node, ast.Attribute) and node.attr in names:
                 yield self._span(node), self._span(node.value), node.attr
 
     def _operands(self, diagnostic: Diagnostic, node: ast.expr | ast.keyword) -> Iterator[Suspect]:

@@ -13,6 +13,7 @@ from ...findings.problems import Problem
 from ...support.standard import PYTHON
 from ..binding.arguments import signature_of
 from ..binding.guards import GuardedEvaluator
+from ..binding.open_names import is_no_data, worth_asking
 from ..binding.values import OpenName, Value
 from ..flow.codebase import Codebase
 from ..flow.facts import Use
@@ -62,7 +63,7 @@ class Scales:
         )
 
     def may_be_served(self, name: str) -> bool:
-        """Whether a class has lost a method of that name, for which a `__getattr__` may answer."""
+        """Whether a class has lost a member of that name, for which a `__getattr__` may answer."""
         if name not in self._served:
             self._served[name] = any(
                 _is_served(name, upgrade.before.api, upgrade.after.api)
@@ -73,10 +74,10 @@ class Scales:
 
     def settle(self, uses: Sequence[tuple[Suspect, Guard]], look_up: LookUp) -> None:
         """Ask the later releases for the names that these uses meet, and their snapshots doubt."""
-        for package, (_, after) in self._upgrades.items():
+        for package, (before, after) in self._upgrades.items():
             for suspect, guard in uses:
                 self._confirmer.readings(suspect, guard, after)
-            after.looked_up = look_up(package, list(after.open_names))
+            after.looked_up = look_up(package, worth_asking(after.open_names, before.api))
 
     def names_a_symbol(self, error: Diagnostic) -> bool:
         """Whether the message may be about something that a later release has."""
@@ -199,9 +200,9 @@ def _upgrades(
 
 
 def _is_served(name: str, before: Api, after: Api) -> bool:
-    methods = (before.symbols[key] for key in before.keys_by_name.get(name, ()))
-    owners = (before.symbols[method.parent] for method in methods if method.kind == "method")
-    classes = (after.resolve(owner.path).symbol for owner in owners)
+    members = (before.symbols[key] for key in before.keys_by_name.get(name, ()))
+    owners = (before.symbols[member.parent] for member in members if is_no_data(member, before))
+    classes = (after.resolve(owner.path).symbol for owner in owners if owner.kind == "class")
     return any(cls and after.attribute(cls, name, "instance").doubt == "served" for cls in classes)
 
 

@@ -410,3 +410,12 @@ def test_any_line_has_its_guard(tmp_path):
         0,
         0,
     ]
+
+
+def test_another_star_import_may_supply_a_name(tmp_path, releases):
+    files = {
+        "a.py": "from lib import *\nold()",
+        "b.py": "from other import *\nfrom lib import *\nold()",
+    }
+    found = check_files(tmp_path, files, releases).findings
+    assert {f.file: f.severity for f in found} == {"a.py": "breaking", "b.py": "risky"}

@@ -341,7 +341,7 @@ def test_a_module_that_no_longer_imports_breaks_its_importers(user, served):
 
 
 def test_the_running_release_settles_what_getattr_may_serve(user, served):
-    old = "class Frame:\n    def append(self): ...\n    def camelCase(self): ...\n    size = 1"
+    old = "class Frame:\n    def append(self): ...\n    def camelCase(self): ...\n    size = property(len)"
     new = (
         "class Frame:\n    def __getattr__(self, name):\n"
         "        return print if name == 'camelCase' else object.__getattribute__(self, name)"
