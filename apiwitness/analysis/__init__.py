@@ -12,6 +12,7 @@ from .binding.values import OpenName
 from .checker.comparing import CheckedEnvironment, Objection, TypeChecker
 from .checker.merging import add_objections
 from .checker.running import CheckerError, CheckerSetup, checker_name
+from .checker.standard import on_no_platform
 from .code import CodeExaminer
 from .examining import CodebaseExaminer
 from .flow.codebase import Codebase, read_codebase
@@ -51,6 +52,7 @@ __all__ = [
     "is_broken_import",
     "is_code",
     "is_under",
+    "on_no_platform",
     "read_codebase",
     "read_project",
     "read_source",

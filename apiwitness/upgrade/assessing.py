@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from packaging.version import Version
 
-from ..analysis import Codebase, read_codebase
+from ..analysis import Codebase, on_no_platform, read_codebase
 from ..declarations.models import Declarations
 from ..declarations.project import dependencies
 from ..ends import End, Subject, Subjects
@@ -96,6 +96,9 @@ class Assessor:
         starts = {old: finder.python(old)}
         if Version(oldest) < Version(old) and find_interpreter(oldest):
             starts[oldest] = finder.python(oldest)
+        look_up = partial(on_no_platform, python=new, cache=self._new.base.cache)
+        # A guess may be of a later Python than the project's, which had lost the name already.
+        is_asked = self._with_checker and not self._old.is_exact
         return [
             Judged(
                 PYTHON,
@@ -105,6 +108,7 @@ class Assessor:
                 after=after,
                 trouble=outcome.reason,
                 is_exact=self._old.is_exact,
+                look_up=look_up if is_asked else lambda names: {},
             )
             for minor, start in starts.items()
         ]

@@ -1,7 +1,8 @@
 """Try the code on each package's new release, and keep what the old one did not have wrong."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from reconcile.api import Presence
 from reconcile.snapshot import Record, Snapshot
@@ -16,10 +17,11 @@ from ..analysis import (
     is_under,
     worth_asking,
 )
-from ..ends import Subject, Taking, ask
+from ..ends import Subject, ask
 from ..findings.hints import Remark
 from ..findings.problems import NOT_CHECKED, Examined, Place, Problem, gather_findings
 from ..render.words import code, sentence, shorten
+from ..support.standard import PYTHON
 from .models import PackageUpgrade, UpgradeFinding
 
 ALREADY = Remark("It fails before the upgrade too.")
@@ -36,8 +38,8 @@ class Judged:
     examined: Examined = field(default_factory=Examined)
     before: Snapshot | None = None
     after: Snapshot | None = None
-    release: Taking | None = None
-    """The package at the new end, which can be asked what its snapshot leaves open."""
+    look_up: Callable[[Sequence[OpenName]], Mapping[OpenName, Presence]] = lambda names: {}
+    """Settles some of the names that the new snapshot leaves open."""
     examiner: CodeExaminer | None = None
     trouble: str = ""
     """Why the code could not be tried on it."""
@@ -85,7 +87,7 @@ def unjudged(subject: Subject) -> Judged:
     if record is None:
         return replace(judged, trouble=sentence(new.outcome.reason if new.outcome else ""))
     judged.before, judged.after = old.load() if old else None, new.load()
-    judged.release = new
+    judged.look_up = partial(ask, new)
     judged.is_exact = bool(old and old.nearest and old.end.is_exact)
     if record.error:
         judged.trouble = sentence(f"Does not import: {_import_error(record)}")
@@ -150,15 +152,16 @@ class Judge:
 
         `supplied` are the modules that packages put in the place of the standard library's.
         """
-        before, new = judged.before, judged.release
+        before = judged.before
         earlier, later = self._examine(judged, supplied, {})
-        if new and judged.examiner:
+        if judged.examiner:
             was_open = {
                 problem.path for problem in earlier.problems if problem.kind != "deprecated"
             }
             doubted = {problem.path for problem in later.problems}
-            met = (name for name in judged.examiner.open_names if _any_under(doubted, name))
-            said = ask(new, worth_asking(met, before.api if before else None))
+            is_standard = judged.name == PYTHON  # whose doubts need a contrast to be reported
+            met = (n for n in judged.examiner.open_names if is_standard or _any_under(doubted, n))
+            said = judged.look_up(worth_asking(met, before.api if before else None))
             # What the old snapshot did not show either may come from a package that we left out.
             if said := {
                 name: presence

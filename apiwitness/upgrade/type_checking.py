@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from reconcile.api import Presence
@@ -19,7 +19,7 @@ from ..analysis import (
     add_objections,
 )
 from ..check.libraries import Libraries, PinnedRelease
-from ..ends import End, ask
+from ..ends import End
 from ..snapshots import PYTHON
 from ..store.wanted import Wanted
 from .judging import Judged
@@ -33,10 +33,10 @@ def add_checkers_findings(
     settings, rest = new.settings, Judged("", None, None)
     if not pairs:
         return rest
-    releases = {found.name: found.release for found in judged if found.release}
+    by_name = {found.name: found for found in judged}
 
-    def look_up(package: str, names: Sequence[OpenName]) -> dict[OpenName, Presence]:
-        return ask(releases[package], names) if package in releases else {}
+    def look_up(package: str, names: Sequence[OpenName]) -> Mapping[OpenName, Presence]:
+        return by_name[package].look_up(names)
 
     limits = settings.options.limits.checker_seconds, settings.jobs
     try:

@@ -85,7 +85,7 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
         is_unknown = outcome is UNRESOLVED or question.arguments is not None
         return (HANDED_ON if type(reference) is Lost else UNKNOWN_TYPE) if is_unknown else FINE
     if isinstance(outcome, Miss):
-        if name := open_name(outcome, question):
+        if name := open_name(outcome, question, release.api):
             release.open_names.add(name)
             if release.looked_up.get(name) == "present":
                 return FINE if question.arguments is None else UNDESCRIBED_CALL

@@ -5,13 +5,18 @@ from collections.abc import Iterable
 from reconcile.api import Api
 from reconcile.symbols import FUNCTION_KINDS, Symbol
 
+from ...support.standard import PYTHON
 from ..flow.codebase import Question
 from .values import Miss, OpenName
 
 
-def open_name(miss: Miss, question: Question) -> OpenName | None:
+def open_name(miss: Miss, question: Question, api: Api) -> OpenName | None:
     """What to look up for a use that a snapshot leaves open, if a look-up can settle it."""
     found, holder = miss.found, miss.holder
+    if api.package.name == PYTHON:  # only another platform could have it
+        module = found.blocker if found.doubt == "assigned" else None
+        is_module = module is not None and module.kind == "module"
+        return OpenName(f"{module.path}.{found.missing}", False) if module and is_module else None
     is_served = found.doubt in ("served", None) or (
         question.is_import and found.doubt == "declared"
     )
