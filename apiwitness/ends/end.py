@@ -107,7 +107,7 @@ class End:
         return first
 
     def nearest_releases(self, name: str, version: str) -> list[ListedRelease]:
-        """The releases that have a wheel for this end's Python, from the nearest to `version`."""
+        """The releases that this end's Python can install, from the nearest to `version`."""
         with contextlib.suppress(ApiwitnessError, ValueError):
             own, listed = Version(version), self.snapshots.releases(name)
             place = sum(release.version < own for release in listed)
@@ -116,7 +116,10 @@ class End:
                 for _, release in sorted(enumerate(listed), key=lambda pair: abs(pair[0] - place))
                 if release.version == own or not (release.version.is_prerelease or release.yanked)
                 if release.allows(self.interpreter.version)
-                and release.wheels_for(self.interpreter.minor)
+                and (
+                    self.snapshots.sources.allow_builds
+                    or release.wheels_for(self.interpreter.minor)
+                )
             ]
         return []
 

@@ -24,6 +24,8 @@ def pins_for(assessed: Assessment, old: End, new: End) -> tuple[list[str], list[
         if subject.new and judged.a != judged.b:
             tried = (_trial(assessed, subject, v) for v in _candidates(assessed, subject))
             pins = next(filter(None, tried), {})
+            if not pins and judged.a and _runs_on(judged, old, new):
+                pins = {subject.name: judged.a}
         else:
             names = _moved_dependencies(subject, judged) if subject.new else [subject.name]
             pins = {name: old.pins[name] for name in names if name in old.pins}
@@ -68,8 +70,8 @@ def _trial(assessed: Assessment, subject: Subject, version: str) -> dict[str, st
     assert subject.old and subject.new
     name, old, new = subject.name, subject.old.end, subject.new.end
     first = next(judged for judged in assessed.judged if judged.name == name)
-    if version == first.a and first.is_exact and old.interpreter.minor == new.interpreter.minor:
-        return {name: version}  # it is what the project runs on
+    if version == first.a and _runs_on(first, old, new):
+        return {name: version}
     end = replace(new, listing=replace(new.listing, pins={**new.pins, name: version}))
     finder = Subjects(old, end, assessed.codebase, new.base.declarations)
     held = replace(finder.subject(subject.new.package, subject.paths), old=None)
@@ -87,6 +89,11 @@ def _trial(assessed: Assessment, subject: Subject, version: str) -> dict[str, st
     return {name: version} | {
         p.name: p.version for p in needed if new.pins.get(p.name) != p.version
     }
+
+
+def _runs_on(judged: Judged, old: End, new: End) -> bool:
+    """Whether the project is known to run on the old release, and on the new end's Python."""
+    return judged.is_exact and old.interpreter.minor == new.interpreter.minor
 
 
 def _moved_dependencies(subject: Subject, judged: Judged) -> list[str]:
