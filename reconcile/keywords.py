@@ -32,6 +32,20 @@ def reads_by_name(keyword: str, callee: Symbol, api: Api) -> bool:
     return bool(body and body.keyword_use and keyword in body.keyword_use.reads)
 
 
+def bodies_of(callee: Symbol, api: Api, owner: Symbol | None = None) -> list[Symbol]:
+    """The callee, its constructor if it is a class, and all that its `**kwargs` is handed to."""
+    found: dict[str, Symbol] = {}
+    waiting = [(callee, owner if owner and owner.kind == "class" else None)]
+    for symbol, receiver in waiting:
+        if symbol.key in found or len(found) > 2 * DEEPEST:
+            continue
+        body, receiver = _body(symbol, api, receiver)
+        found |= {one.key: one for one in (symbol, body) if one}
+        targets = _targets(body, api, receiver) if body else ()
+        waiting += ((target, receiver) for _, target in targets if isinstance(target, Symbol))
+    return list(found.values())
+
+
 def _follow(keyword: str, callee: Symbol, api: Api, owner: Symbol | None, depth: int) -> Treatment:
     if callee.parameters is None or callee.status == "unverified" or depth == 0:
         is_value = callee.kind not in FUNCTION_KINDS and callee.kind != "class"

@@ -1,10 +1,10 @@
 """Check a codebase against one package: a sample of its releases, then where verdicts change."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import islice
+from itertools import islice, takewhile
 
 from packaging.version import InvalidVersion, Version
 
@@ -17,11 +17,12 @@ from ..config.settings import Settings
 from ..ends import Companions
 from ..errors import ApiwitnessError
 from ..findings.assembling import Assembler
-from ..findings.models import PackageReport
+from ..findings.models import Finding, PackageReport
 from ..findings.problems import Examiner
 from ..matrix import Outcome
 from ..progress import Progress
 from ..releases import ListedRelease
+from ..repair import Adviser
 from ..snapshots import PYTHON, Snapshots, import_names
 from ..support.installed import installed_release
 from .bare import release_in_use, wheel_pythons, worth_searching
@@ -54,6 +55,10 @@ class PackageCheck:
     @cached_property
     def _companions(self) -> Companions:
         return Companions(self.snapshots, self.settings, self.codebase.dotted_paths)
+
+    @cached_property
+    def _adviser(self) -> Adviser:
+        return Adviser(self.snapshots, self.settings)
 
     def reports(
         self, targets: Sequence[tuple[PackageConfig, str | None]], progress: Progress
@@ -96,9 +101,9 @@ class PackageCheck:
         bounds = None if declared is None else corrected_bounds(declared, shipped.releases)
         untried = tuple(str(version) for version in versions if version not in tried)
         late = str(searched[0]) if searched[0] != versions[0] else None
-        return report.model_copy(
-            update={"bounds": bounds, "untried": untried, "searched_from": late}
-        )
+        findings = tuple(self._adviser.advised(report.findings, _snapshots_for(outcomes)))
+        found = {"bounds": bounds, "untried": untried, "searched_from": late, "findings": findings}
+        return report.model_copy(update=found)
 
     def _start(
         self, package: PackageConfig, listed: list[ListedRelease]
@@ -187,6 +192,19 @@ class PackageCheck:
             later = [version for version in every if version > chosen[-1]]
             last_of_major = list({version.major: version for version in earlier}.values())
             yield from self._load(package, [*last_of_major[-EARLIER_MAJORS:], *later[-1:]])
+
+
+def _snapshots_for(outcomes: list[Outcome]) -> Callable[[Finding], list[Snapshot]]:
+    """For a finding: the release before those that it holds on, and the last of those."""
+    seen = {o.wanted.version: o for o in outcomes if o.record and o.record.has_api}
+    load = cache(lambda version: seen[version].load())
+
+    def around(finding: Finding) -> list[Snapshot]:
+        earlier = takewhile(lambda version: version not in finding.releases, seen)
+        last = [version for version in finding.releases if version in seen][-1:]
+        return [load(version) for version in (*list(earlier)[-1:], *last)] if last else []
+
+    return around
 
 
 def _further(report: PackageReport, searched: list[Version]) -> set[int]:

@@ -1,19 +1,27 @@
 """The steps of `diff`."""
 
+from functools import partial
+
+from packaging.version import Version
+
 from reconcile.snapshot import Snapshot
 
 from ..config.settings import Settings
 from ..errors import CouldNotFindOut, InputError
 from ..findings.accepted import apply_accepted
 from ..progress import Progress
+from ..releases import LATELY_LISTED
+from ..repair import Advice, Historian, advised_change, change_with
+from ..snapshots import Snapshots
 from ..store.derived import comparison_of
 from .models import ComparedRelease, Diff
-from .sides import load_sides
+from .sides import are_releases, load_sides
 
 
 def diff(old: str, new: str, settings: Settings, progress: Progress | None = None) -> Diff:
     """Compare two of: `name==version`, a wheel, a project folder and a snapshot file."""
-    before, after = load_sides([old, new], settings, progress or Progress())
+    progress = progress or Progress()
+    before, after = load_sides([old, new], settings, progress)
     _refuse_incomparable({old: before, new: after})
     package = settings.package(after.record.name)
     comparison = comparison_of(
@@ -22,6 +30,13 @@ def diff(old: str, new: str, settings: Settings, progress: Progress | None = Non
     changes, stale = apply_accepted(
         comparison, package.accepted, before.record.version, after.record.version
     )
+    if are_releases([old, new]) and _is_upgrade(before, after):
+        historian = Historian(
+            Snapshots(settings, progress, LATELY_LISTED), settings, installs=False
+        )
+        changes = [change_with(c, partial(_ask, historian, before, after)) for c in changes]
+    else:
+        changes = [advised_change(change, [before.api, after.api]) for change in changes]
     return Diff(
         old=_side(before),
         new=_side(after),
@@ -29,6 +44,18 @@ def diff(old: str, new: str, settings: Settings, progress: Progress | None = Non
         not_checked=comparison.not_checked,
         stale=tuple(stale),
     )
+
+
+def _is_upgrade(before: Snapshot, after: Snapshot) -> bool:
+    old, new = before.record, after.record
+    return old.name == new.name and Version(old.version) < Version(new.version)
+
+
+def _ask(
+    historian: Historian, before: Snapshot, after: Snapshot, path: str, keyword: str | None
+) -> Advice:
+    """Releases in between add to the evidence if they are stored, and none is installed for it."""
+    return historian.advise(path, after, [before], keyword)
 
 
 def _refuse_incomparable(sides: dict[str, Snapshot]) -> None:

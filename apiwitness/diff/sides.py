@@ -35,6 +35,11 @@ def load_sides(texts: list[str], settings: Settings, progress: Progress) -> list
     return [sides[text] for text in texts]
 
 
+def are_releases(texts: list[str]) -> bool:
+    """Whether each side is a release on an index, and none is a file or folder."""
+    return not any(map(_is_path, texts))
+
+
 def _get(texts: list[str], settings: Settings, progress: Progress) -> dict[str, Snapshot]:
     snapshots = Snapshots(settings, progress)
     packages = {text: settings.package(text) for text in texts if not _is_path(text)}

@@ -30,9 +30,19 @@ def change_lines(
             for other in change.also
         ]
         line = f"{code(path)}: {text}" + (f" (also {listing(also, 2)})" if also else "")
+        advice = dict.fromkeys(filter(None, map(_advice, group)))
+        line += f". {' '.join(advice).removesuffix('.')}" if advice else ""
         prefix = f"{severity}: " if with_severity else ""
         lines.append(prefix + line + (f". Accepted: {accepted}" if accepted else ""))
     return lines
+
+
+def _advice(change: Change) -> str:
+    """A deprecation's message already has the package's words."""
+    if change.replacement is None:
+        return "" if change.kind == "deprecated" else change.evidence or ""
+    instead = f" for {code(change.parameter)}" if change.parameter else ""
+    return f"Use {code(change.replacement)}{instead}. {change.evidence}"
 
 
 def not_checked_lines(gaps: Sequence[NotChecked]) -> list[str]:

@@ -22,8 +22,8 @@ class Refused:
 
 
 @dataclass(frozen=True)
-class Elsewhere:
-    """Another path at which the release has that very name."""
+class Instead:
+    """A replacement, for which there is evidence."""
 
     path: str
 
@@ -57,7 +57,7 @@ class Availability:
     version: str = ""
 
 
-Hint = Remark | Refused | Elsewhere | LookAlikes | ByKeyword | NeedsExtra | Availability
+Hint = Remark | Refused | Instead | LookAlikes | ByKeyword | NeedsExtra | Availability
 AVAILABILITY = {
     "never": "No release that was tried has it.",
     "last": "It is last in {}.",
@@ -84,7 +84,7 @@ def _spell(hint: Hint) -> str:
             return hint.text
         case Refused():
             return f"The release says: {shorten(hint.text, 200)}"
-        case Elsewhere():
+        case Instead():
             return f"Use {code(hint.path)}."
         case LookAlikes():
             return f"Did you mean {' or '.join(map(code, hint.names))}?"

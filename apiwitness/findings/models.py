@@ -15,6 +15,7 @@ from reconcile.verdicts import Verdict
 
 from ..config.models import Accepted
 from ..store.runs import Parameters
+from .hints import Hint
 
 Reality = Literal["yes", "partly", "older", "newer", "never", "unknown"]
 Grounds = Literal["direct", "inferred", "name", "checker", "run"]
@@ -80,6 +81,11 @@ class Finding(Frozen):
     """What to write instead: a dotted path, or a keyword's name. None without evidence."""
     evidence: str | None = None
     """Where the replacement comes from. Without one, what the package says of the change."""
+    deprecated_in: str | None = None
+    removed_in: str | None = None
+    """Each is set only if the release before it was seen too."""
+    hints: tuple[Hint, ...] = Field(default=(), exclude=True)
+    """What `hint` puts into words."""
     repair: Replacement | None = Field(default=None, exclude=True)
     """All that is known of the replacement."""
     suggestions: tuple[Suggestion, ...] = Field(default=(), exclude=True)

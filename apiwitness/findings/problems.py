@@ -13,7 +13,6 @@ from reconcile.suggestions import Suggester
 from ..render.words import code, listing, sentence, short_name
 from .hints import (
     Availability,
-    Elsewhere,
     Hint,
     LookAlikes,
     NeedsExtra,
@@ -122,7 +121,7 @@ def missing_problem(
     if refusal:
         hints = (Refused(refusal),)
     elif homes := suggester.elsewhere(found):
-        hints = (Elsewhere(f"{homes[0]}.{rest}" if rest else homes[0]),)
+        hints = look_alikes([f"{homes[0]}.{rest}" if rest else homes[0]])
     else:
         hints = look_alikes(suggester.alike(found))
     return Problem(
@@ -199,6 +198,7 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
                 releases=tuple(problems),
                 message=latest.message,
                 hint=spell_hints(hints),
+                hints=tuple(hints),
                 grounds=latest.grounds,
                 extents=tuple(sorted(extents[place, path, parameter])),
                 positional=latest.positional,

@@ -4,5 +4,16 @@ from .advising import advise
 from .historian import Historian
 from .models import Advice, Border, Trial
 from .questions import Sought
+from .reporting import Adviser, advised_change, change_with
 
-__all__ = ["Advice", "Border", "Historian", "Sought", "Trial", "advise"]
+__all__ = [
+    "Advice",
+    "Adviser",
+    "Border",
+    "Historian",
+    "Sought",
+    "Trial",
+    "advise",
+    "advised_change",
+    "change_with",
+]

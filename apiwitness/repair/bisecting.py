@@ -14,7 +14,7 @@ MOST_PROBES = 4
 """How many releases may be installed in search of one that has the thing at all."""
 
 
-class Bisection:
+class BorderSearch:
     """One search, outwards from a release that lacks something: back in time, or `forwards`.
 
     `guesses` are versions that a message names, which are tried first.

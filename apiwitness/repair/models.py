@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from reconcile.api import Api, Presence
+from reconcile.api import Presence
 from reconcile.snapshot import Snapshot
 from reconcile.symbols import Frozen
 
@@ -11,8 +11,6 @@ from ..findings.models import Replacement
 
 Trial = Callable[[Snapshot], Presence]
 """Whether a release has what is looked for."""
-Neighbours = Callable[[str], Api | None]
-"""The API of the other distribution that has an import name, as the target would get it."""
 
 
 class Advice(Frozen):
@@ -31,6 +29,16 @@ class Advice(Frozen):
     """Set only if the release before it was seen too, and does not deprecate it."""
     removed_in: str | None = None
     """`first_bad`, if no release lies between the two."""
+
+    @property
+    def dates(self) -> str:
+        """A sentence on when it was deprecated and removed; empty if neither is known."""
+        events = [f"deprecated in {self.deprecated_in}"] if self.deprecated_in else []
+        if self.removed_in:
+            events.append(f"removed in {self.removed_in}")
+        elif self.first_bad:
+            events.append(f"removed between {self.last_good} and {self.first_bad}")
+        return f"It was {' and '.join(events)}." if events else ""
 
 
 @dataclass(frozen=True)

@@ -10,22 +10,22 @@ from reconcile.package import FORMAT
 from reconcile.snapshot import Snapshot
 
 from ..config.models import PackageConfig
-from ..config.settings import Settings
 from ..environments import interpreters_by_nearness
 from ..errors import ApiwitnessError
 from ..releases import ListedRelease
 from ..snapshots import PYTHON, Snapshots
+from ..store.mirror import Mirror
 from ..store.wanted import Wanted
 
 
 class Shelf:
     """The snapshots of one package that are at hand, and a budget for taking more."""
 
-    def __init__(self, package: PackageConfig, snapshots: Snapshots, settings: Settings) -> None:
+    def __init__(self, package: PackageConfig, snapshots: Snapshots, budget: int) -> None:
         self._package = package.model_copy(update={"probes": ()})
         self._snapshots = snapshots
-        has_index = not settings.options.offline and not settings.site
-        self.budget = settings.options.limits.history_snapshots if has_index else 0
+        self._reserve = budget // 2
+        self.budget = budget
         """How many more snapshots may be taken."""
         self._seen: dict[Version, Snapshot | None] = {}
         self._tried: set[tuple[Version, str]] = set()
@@ -50,8 +50,18 @@ class Shelf:
 
     @property
     def is_complete(self) -> bool:
-        """Whether `versions` come from a list of the releases, and not from the store alone."""
-        return bool(self._listed)
+        """Whether `versions` come from an index, and not from what a store or a site has."""
+        return bool(self._listed) and not isinstance(self._snapshots.store, Mirror)
+
+    @contextlib.contextmanager
+    def sparingly(self, most: int) -> Iterator[None]:
+        """For a search that matters less: it takes at most so many, and leaves half the budget."""
+        held_back = max(min(self._reserve, self.budget), self.budget - most)
+        self.budget -= held_back
+        try:
+            yield
+        finally:
+            self.budget += held_back
 
     def is_free(self, version: Version) -> bool:
         """Whether a release can be seen without installing it."""

@@ -12,6 +12,7 @@ from ..declarations.models import Declarations
 from ..declarations.project import dependencies
 from ..ends import End, Subject, Subjects
 from ..environments import find_interpreter
+from ..repair import Adviser
 from ..snapshots import PYTHON
 from .choosing import oldest_python
 from .judging import Judge, Judged, unjudged
@@ -29,11 +30,16 @@ class Assessment:
     """One for each subject, then for Python and for what belongs to no package."""
     unsupplied: set[str]
     """The top-level imports that no package was found for, at either end."""
+    adviser: Adviser
 
     @cached_property
     def findings(self) -> list[UpgradeFinding]:
         """Those of all the packages."""
-        return [finding for found in self.judged for finding in found.findings()]
+        return [finding for found in self.judged for finding in self._advised(found)]
+
+    def _advised(self, found: Judged) -> list[UpgradeFinding]:
+        snapshots = [*filter(None, [found.before]), found.after] if found.after else []
+        return self.adviser.advised(found.findings(), lambda _: snapshots)
 
 
 class Assessor:
@@ -47,6 +53,7 @@ class Assessor:
         self._declared = declared
         self._with_checker = with_checker
         self._taken: dict[str, Subject] = {}
+        self._adviser = Adviser(new.snapshots, new.settings)
 
     def read(self, drafts: Mapping[Path, bytes] | None = None) -> Codebase:
         """The code, with these drafts in place of their files."""
@@ -82,7 +89,7 @@ class Assessor:
         judged += [min(pythons, key=_misfit)] if pythons else []
         if self._with_checker:
             judged.append(add_checkers_findings(judged, codebase, old, new))
-        return Assessment(codebase, subjects, judged, finder.unsupplied)
+        return Assessment(codebase, subjects, judged, finder.unsupplied, self._adviser)
 
     def _pythons(self, finder: Subjects) -> list[Judged]:
         """The standard library if Python moves: from the old end's, and if that is a guess, also

@@ -26,6 +26,11 @@ class Change(Frozen):
     """Aliases and subclasses that the same change reaches."""
     accepted: str | None = None
     """The configuration's reason for living with it."""
+    replacement: str | None = None
+    """What to write instead, where a command has looked for that and found evidence."""
+    evidence: str | None = None
+    deprecated_in: str | None = None
+    removed_in: str | None = None
 
 
 class NotChecked(Frozen):

@@ -251,7 +251,7 @@ def test_findings_are_exactly_the_marked_ones(result, name):
 @pytest.mark.parametrize(
     ("source", "hint"),
     [
-        ("alias.Redis", "It is last in 1.0. Use `lib.tools.Redis`."),
+        ("alias.Redis", "It is last in 1.0. Did you mean `lib.tools.Redis`?"),
         ("ExcelParser,", "It arrives in 2.0."),
         ('Agent("a", proxies', "It is last in 1.0. Did you mean `proxy`?"),
         ("Config(max_iter=", "No release that was tried has it. Did you mean `max_iters`?"),

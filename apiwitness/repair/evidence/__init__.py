@@ -1,0 +1,1 @@
+"""What releases show and say about where a name or keyword went."""

@@ -1,0 +1,199 @@
+"""What releases show of a name's successor, whatever they say: identity, forwarding and moves."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reconcile.api import Api
+from reconcile.symbols import FUNCTION_KINDS, VALUE_KINDS, Delegation, Symbol
+
+from ...render.words import code
+from .places import is_private, locate, siblings_of
+
+DOTTED = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
+LITERALS = ("None", "True", "False")
+CONSTRUCTORS = ("__init__", "__new__")
+# A deprecated subclass may have these and still be nothing but its base.
+PLUMBING = (*CONSTRUCTORS, "__init_subclass__", "__instancecheck__", "__subclasscheck__")
+MOST_OF_A_MODULE = 0.75
+
+
+class Proof(NamedTuple):
+    """A path that a release shows to do what the old name did."""
+
+    path: str
+    how: str
+    """A sentence of the evidence, with `{}` for the path."""
+    call: Delegation | None = None
+    """How the old name hands its arguments on, if it is a function of its own."""
+    is_move: bool = False
+
+
+def proofs_for(path: str, last: Api) -> Iterator[Proof]:
+    """What the last release that has a name shows of it, the strongest first."""
+    if (found := locate(path, last)) is None:
+        return
+    version, symbol = last.package.version, found.symbol
+    same = f"In {version} it is the same object as {{}}."
+    if symbol is None:
+        yield Proof(found.path, f"In {version} it only stands for {{}}.")
+        return
+    scope = path.rpartition(".")[0]
+    owner = last.resolve(scope).symbol
+    is_member = owner is not None and owner.kind == "class"
+    if not is_member:
+        yield from (Proof(other, same) for other in (symbol.path, *symbol.aliases))
+    if symbol.kind == "module":
+        yield from _reexports(symbol, last)
+        return
+    siblings = [other for other in siblings_of(owner, last) if other.key != symbol.key]
+
+    def beside(sibling: Symbol) -> str:
+        return f"{scope}.{sibling.name}" if is_member else sibling.path
+
+    yield from (Proof(other, same) for other in _identical(symbol, scope, last))
+    yield from (Proof(beside(other), same) for other in siblings if _are_one(symbol, other))
+    if call := symbol.delegation:
+        target, verb = _target(call, scope), "reads" if call.arguments is None else "calls"
+        yield Proof(target, f"In {version} it only {verb} {{}}.", call)
+    for other in siblings:
+        if other.delegation and other.kind == symbol.kind and _is_twin(other, symbol, scope, last):
+            yield Proof(beside(other), f"In {version} it and {{}} run the same code.")
+
+
+def _target(call: Delegation, scope: str) -> str:
+    receiver, _, name = call.target.partition(".")
+    return f"{scope}.{name}" if receiver in ("self", "super") else call.target
+
+
+def _identical(symbol: Symbol, scope: str, api: Api) -> Iterator[str]:
+    if symbol.same_as:
+        yield symbol.same_as
+    written = symbol.default or ""
+    is_name = DOTTED.fullmatch(written) and written not in LITERALS
+    if is_name and symbol.kind in ("attribute", "enum-member", "staticmethod"):
+        paths = (f"{home}.{written}" for home in (symbol.parent, symbol.defined_in))
+        found = next(filter(None, (locate(path, api) for path in paths)), None)
+        is_inside = found and found.path.startswith(f"{symbol.parent}.")
+        if found:
+            yield f"{scope}.{written}" if is_inside else found.path
+
+
+def _are_one(symbol: Symbol, other: Symbol) -> bool:
+    """Two names that one statement binds, or that hold one value."""
+    if symbol.key == other.same_as or (symbol.same_as and symbol.same_as == other.same_as):
+        return True
+    is_there = symbol.line and (symbol.file, symbol.line) == (other.file, other.line)
+    is_value = symbol.kind in ("attribute", "field", "instance-attribute")
+    if not is_there or symbol.kind != other.kind or symbol.default != other.default:
+        return False
+    # `a = b = 0` may set two things that only start out equal.
+    return not is_value or (
+        symbol.kind == "attribute" and symbol.value is None and bool(symbol.default)
+    )
+
+
+def _is_twin(other: Symbol, symbol: Symbol, scope: str, api: Api) -> bool:
+    """Whether `other` takes the same arguments, and hands them to the old name or where it does."""
+    assert other.delegation is not None
+    target = locate(_target(other.delegation, scope), api)
+    is_to_old = target is not None and target.symbol is not None and target.symbol.key == symbol.key
+    if not (is_to_old or other.delegation == symbol.delegation):
+        return False
+    shapes = [
+        [(p.name, p.kind, p.default) for p in one.parameters or ()] for one in (symbol, other)
+    ]
+    passed = [(a.lstrip("*").partition("=")) for a in other.delegation.arguments or ()]
+    is_straight = [name for name, _, _ in passed] == [name for name, _, _ in shapes[1]]
+    return shapes[0] == shapes[1] and is_straight and all(v in ("", n) for n, _, v in passed)
+
+
+def only_base(cls: Symbol, api: Api) -> str | None:
+    """The one base of a class that adds nothing to it, and hands its arguments on."""
+    if cls.kind != "class" or len(cls.bases) != 1 or not set(cls.members) <= set(PLUMBING):
+        return None
+    constructors = (api.symbols[f"{cls.key}.{n}"] for n in cls.members if n in CONSTRUCTORS)
+    hands_on = (c.delegation and c.delegation.target.startswith("super.") for c in constructors)
+    return cls.bases[0] if all(hands_on) else None
+
+
+def offered_names(module: Symbol, api: Api) -> dict[str, Symbol | None]:
+    """The names that a module has for its users; without a symbol, another distribution's."""
+    found = {name: api.attribute(module, name).symbol for name in (*module.members, *module.names)}
+    own: dict[str, Symbol | None] = {
+        name: symbol
+        for name, symbol in found.items()
+        if symbol and name[0] != "_" and symbol.kind != "module"
+        if f"{module.path}.{name}" not in symbol.incidental
+    }
+    borrowed = (name for name, origin in module.imported.items() if origin.endswith(f".{name}"))
+    return own or dict.fromkeys(name for name in borrowed if name[0] != "_")
+
+
+def _reexports(module: Symbol, api: Api) -> Iterator[Proof]:
+    """The modules that have each of its names, as the same objects."""
+    homes: set[str] | None = None
+    for name, symbol in offered_names(module, api).items():
+        if symbol is None:
+            paths = [module.imported[name]]
+        else:
+            paths = [symbol.path, *symbol.aliases, symbol.same_as or ""]
+        holders = {path.rpartition(".")[0] for path in paths if path.endswith(f".{name}")}
+        homes = holders if homes is None else homes & holders
+    how = f"In {api.package.version} it only hands on the names of {{}}."
+    ranked = sorted((homes or set()) - {module.path}, key=lambda home: (home.count("."), home))
+    yield from (Proof(home, how) for home in ranked)
+
+
+def move_of(path: str, last: Api, first_bad: Api) -> Proof | None:
+    """The one path at which a like definition of that name is new in the release that lacks it."""
+    old, (scope, _, name) = last.resolve(path).symbol, path.rpartition(".")
+    owner = last.resolve(scope).symbol
+    if old is None or (owner and owner.kind != "module"):
+        return None
+    scores = {}
+    for key in first_bad.keys_by_name.get(name, ()):
+        new = first_bad.symbols[key]
+        is_top = new.kind == "module" or first_bad.symbols[new.parent].kind == "module"
+        if is_top and new.exists and not is_private(new.path) and _is_new(new, old, last):
+            scores[new.path] = _likeness(old, last, new, first_bad)
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    if not ranked or scores[ranked[0]] < 0.5:
+        return None
+    if ranked[1:] and scores[ranked[1]] > scores[ranked[0]] - 0.1:
+        return None
+    how = f"Its definition moved to {{}} in {first_bad.package.version}."
+    return Proof(ranked[0], how, is_move=True)
+
+
+def _is_new(new: Symbol, old: Symbol, last: Api) -> bool:
+    """False if it already stood there, or a namesake that is more like it stood elsewhere."""
+    if any(last.resolve(path).presence == "present" for path in (new.path, *new.aliases)):
+        return False
+    namesakes = (last.symbols[key] for key in last.keys_by_name.get(old.name, ()) if key != old.key)
+    return not any(other.doc and other.doc == new.doc != old.doc for other in namesakes)
+
+
+def _likeness(old: Symbol, last: Api, new: Symbol, first_bad: Api) -> float:
+    """From 0 to 2: by the summary, and by what each has or takes."""
+    if old.kind != new.kind:
+        return 0
+    summaries = [(one.doc or "").partition("\n")[0].rstrip(". ").lower() for one in (old, new)]
+    by_words = float(bool(summaries[0]) and summaries[0] == summaries[1])
+    if old.kind in VALUE_KINDS:
+        return by_words + (bool(old.default) and old.default == new.default)
+    had, has = _parts(old, last), _parts(new, first_bad)
+    if old.kind == "module":
+        kept = len(had & has) / len(had) if had else 0
+        return kept if kept >= MOST_OF_A_MODULE else 0
+    return by_words + (len(had & has) / min(len(had), len(has)) if had and has else had == has)
+
+
+def _parts(symbol: Symbol, api: Api) -> set[str]:
+    if symbol.kind == "module":
+        return set(offered_names(symbol, api))
+    parameters = {parameter.name for parameter in symbol.parameters or () if not parameter.variadic}
+    if symbol.kind in FUNCTION_KINDS:
+        return parameters
+    bases = {code(base.rpartition(".")[2]) for base in symbol.bases if base != "builtins.object"}
+    return parameters | bases | {name for name in api.members(symbol) if name[0] != "_"}

@@ -1,0 +1,259 @@
+"""Choose the successor of a name, from what releases show and say."""
+
+import builtins
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from reconcile.api import Api
+from reconcile.symbols import VALUE_KINDS, Symbol
+
+from ..render.words import code
+from ..support.standard import PYTHON
+from .chronicles import Chronicle, Ending
+from .evidence import fitting
+from .evidence.places import is_private, locate, meanings, module_of, siblings_of
+from .evidence.proofs import Proof, move_of, only_base, proofs_for
+from .evidence.sentences import Pointer
+from .evidence.statements import Statement, of_successors
+from .questions import Sought
+
+LONGEST_CHAIN = 4
+
+
+@dataclass(frozen=True)
+class Successor:
+    """What stands in the target for something older."""
+
+    paths: tuple[str, ...]
+    """Its spellings, the best first. A keyword has one."""
+    reasons: tuple[str, ...] = ()
+    drop_in: bool = True
+    symbol: Symbol | None = None
+    api: Api | None = None
+    """The release that has it; None for a built-in, and for what could not be looked at."""
+
+    @property
+    def module(self) -> str:
+        """The part of its first path that is a module."""
+        path = self.paths[0]
+        return module_of(path, self.api) if self.api else path.rpartition(".")[0] or path
+
+
+def statements_on(sought: Sought, ending: Ending | None, target: Api) -> list[Statement]:
+    """All that is said of it by the releases around its end, and by the target."""
+    releases = [target, *((ending.first_bad, ending.last) if ending else ())]
+    said = [s for api in dict.fromkeys(filter(None, releases)) for s in sought.statements(api)]
+    if ending and ending.first_bad and sought.parameter is None:
+        api, name = ending.first_bad, sought.path.rpartition(".")[2]
+        said += of_successors(name, siblings_of(sought.owner(api), api), api.package.version)
+    return said
+
+
+def successor_of(
+    path: str, chronicle: Chronicle, visited: tuple[str, ...] = ()
+) -> Successor | None:
+    """What to write in the chronicle's target for a name that it lacks or deprecates."""
+    if path in visited or len(visited) > LONGEST_CHAIN:
+        return None
+    ending = chronicle.ending(Sought(path))
+    return _Search(path, ending, chronicle, (*visited, path)).run()
+
+
+class _Search:
+    def __init__(
+        self, path: str, ending: Ending | None, chronicle: Chronicle, visited: tuple[str, ...]
+    ) -> None:
+        self._path = path
+        self._scope, _, self._name = path.rpartition(".")
+        self._ending = ending
+        self._timeline = chronicle
+        self._visited = visited
+        self._target = chronicle.target
+        self._last = ending.last if ending else chronicle.target
+        self._old = self._last.resolve(path).symbol if ending else None
+        owner = self._last.resolve(self._scope).symbol
+        self._is_member = owner is not None and owner.kind == "class"
+        self._said = statements_on(Sought(path), ending, self._target)
+
+    def run(self) -> Successor | None:
+        """What is shown comes before what is said, unless it leads into a copy of the old API."""
+        told = next(self._told(), None)
+        shown = list(self._shown())
+        for proven in shown if told else ():
+            if told and _are_one(told, proven):
+                how = proven.reasons[0].replace(code(proven.paths[0]), code(told.paths[0]))
+                paths, reasons = (
+                    tuple(dict.fromkeys(told.paths + proven.paths)),
+                    (how, *told.reasons),
+                )
+                return replace(told, paths=paths, reasons=reasons, drop_in=proven.drop_in)
+        found = next((proven for proven in shown if proven.drop_in), None) or told
+        return found or next(iter(shown), None) or self._moved()
+
+    def _shown(self) -> Iterator[Successor]:
+        proofs = list(proofs_for(self._path, self._last)) if self._ending else []
+        proofs.sort(key=lambda proof: not self._is_fine(proof.path))
+        found = None
+        for proof in proofs:
+            # Following one that is gone too may take more snapshots.
+            if not (found and not self._is_fine(proof.path)) and (more := self._proven(proof)):
+                yield (found := more)
+
+    def _is_fine(self, path: str) -> bool:
+        return Sought(path).presence(self._target) == "present"
+
+    def _moved(self) -> Successor | None:
+        first_bad = self._ending and self._ending.first_bad
+        proof = move_of(self._path, self._last, first_bad) if first_bad else None
+        return self._proven(proof) if proof else None
+
+    def _proven(self, proof: Proof) -> Successor | None:
+        if (new := self._in_target(proof.path, is_seen=True)) is None:
+            return None
+        old, drop_in = self._old, new.drop_in
+        if old and new.symbol and new.api:
+            is_itself = not (proof.call or proof.is_move or old.kind == "module")
+            if not is_itself and not fitting.can_stand_for(old, self._last, new.symbol, new.api):
+                return None
+            drop_in &= not proof.is_move or old.call == new.symbol.call
+            drop_in &= not fitting.is_in_a_copy(self._path, self._last, new.paths[0], new.api)
+        if old and proof.call:
+            then = locate(proof.path, self._last)
+            callee = then.symbol if then else None
+            api = new.api or self._target
+            drop_in &= fitting.keeps_meaning(old, proof.call, callee, new.symbol, api)
+        named = self._spelling(proof.path) if new.reasons else new.paths[0]
+        reasons = (proof.how.format(code(named)), *new.reasons)
+        return replace(new, reasons=reasons, drop_in=drop_in)
+
+    def _spelling(self, path: str) -> str:
+        found = locate(path, self._last)
+        return path if found is None else found.symbol.path if found.symbol else found.path
+
+    def _told(self) -> Iterator[Successor]:
+        for statement in self._said:
+            for pointer in statement.pointers:
+                choices = [self._meant(written, pointer) for written in pointer.names]
+                if not choices or not (first := choices[0]):
+                    continue
+                if not all(other and _are_one(first, other) for other in choices):
+                    continue
+                paths = tuple(dict.fromkeys(p for other in choices if other for p in other.paths))
+                reasons = (statement.quote, *first.reasons)
+                drop_in = first.drop_in and self._is_same(first, pointer)
+                yield replace(first, paths=paths, reasons=reasons, drop_in=drop_in)
+
+    def _meant(self, written: str, pointer: Pointer) -> Successor | None:
+        """What a name in a message is in the target, if that can stand for the old one."""
+        written = f"{pointer.home}.{written}" if pointer.home else written
+        if "-" not in written:
+            releases = dict.fromkeys((self._last, self._target))
+            paths = (path for api in releases for path in meanings(written, self._path, api))
+            for path in dict.fromkeys(paths):
+                found = self._in_target(path, is_seen=False)
+                is_module = found and found.symbol and found.symbol.kind == "module"
+                if is_module and not (self._old and self._old.kind == "module"):
+                    found = self._in_target(f"{path}.{self._name}", is_seen=False)
+                if found:
+                    return found if self._can_stand(found) else None
+        other = self._timeline.distribution(written) if pointer.is_same else None
+        roots = other.target.package.roots if other else ()
+        moved = (_in(f"{root}.{self._name}", other, self._visited) for root in roots if other)
+        return next(filter(None, moved), None)
+
+    def _can_stand(self, new: Successor) -> bool:
+        old = self._old
+        if self._is_member and new.paths[0].rpartition(".")[0] != self._scope:
+            return bool(old and old.kind in ("classmethod", "staticmethod", "enum-member"))
+        if new.symbol is None or new.api is None:
+            return not old or old.kind != "module"
+        owner = new.api.symbols.get(new.symbol.parent)
+        needs_instance = new.symbol.kind in ("method", "property", "instance-attribute", "field")
+        if not self._is_member and needs_instance and owner and owner.kind == "class":
+            return False
+        return old is None or fitting.can_stand_for(old, self._last, new.symbol, new.api)
+
+    def _is_same(self, new: Successor, pointer: Pointer) -> bool:
+        """Whether more than the package's advice shows that nothing changes."""
+        old, symbol = self._old, new.symbol
+        if old is None or symbol is None:
+            return False
+        if old.kind in VALUE_KINDS and old.value and symbol.value:
+            return old.value == symbol.value
+        if base := only_base(old, self._last):
+            spellings = (*new.paths, symbol.path, f"{symbol.defined_in}.{symbol.name}")
+            if base in spellings or self._spelling(new.paths[0]) == base:
+                return True
+        is_namesake = old.name == symbol.name and old.kind == symbol.kind
+        is_stub = all(parameter.variadic for parameter in old.parameters or ())
+        return (pointer.is_same or (is_namesake and not is_stub)) and fitting.has_same_signature(
+            old, symbol
+        )
+
+    def _in_target(self, path: str, is_seen: bool) -> Successor | None:
+        """What a path of the last release is in the target.
+
+        If it `is_seen` to have been there, it is offered even where it cannot be confirmed.
+        """
+        found = locate(path, self._last) or locate(path, self._target)
+        if found is None:
+            return None
+        if found.symbol is None:
+            return self._abroad(found.path, is_seen)
+        owner = self._last.symbols.get(found.symbol.parent)
+        is_member = owner is not None and owner.kind == "class"
+        paths = [path] if is_member else [path, found.symbol.path, *found.symbol.aliases]
+        paths = [p for p in paths if p not in (*self._visited, *found.symbol.incidental)]
+        if is_seen and not is_member:  # nobody chose that spelling for users
+            offered = (found.symbol.path, *found.symbol.aliases)
+            paths.sort(key=lambda p: p not in offered)
+        usable = [p for p in paths if not is_private(p) or is_private(self._path)]
+        present = [p for p in usable if self._is_fine(p)]
+        present.sort(key=lambda p: Sought(p).is_deprecated(self._target))
+        return _in(next(iter(present or usable)), self._timeline, self._visited) if usable else None
+
+    def _abroad(self, path: str, is_seen: bool) -> Successor | None:
+        root, _, name = path.partition(".")
+        if root == "builtins":
+            return Successor((path,)) if hasattr(builtins, name) else None
+        if is_private(path):
+            return None
+        other = self._timeline.neighbour(path, self._last) if name or is_seen else None
+        if other is None:
+            return Successor((path,), drop_in=False) if is_seen else None
+        return _in(path, other, self._visited)
+
+
+def _in(path: str, chronicle: Chronicle, visited: tuple[str, ...]) -> Successor | None:
+    """The path if the chronicle's target has it and keeps it, or else its own successor."""
+    target, sought = chronicle.target, Sought(path)
+    is_present = sought.presence(target) == "present"
+    if not is_present or sought.is_deprecated(target):
+        later = successor_of(path, chronicle, visited)
+        if later and (later.drop_in or not is_present):
+            reason = f"That is {'deprecated' if is_present else 'gone'} in turn."
+            later = replace(later, reasons=(reason, *later.reasons))
+            return replace(later, drop_in=later.drop_in and chronicle.is_installed)
+        if not is_present:
+            return None
+    symbol, paths = target.resolve(path).symbol, [path]
+    if symbol and target.symbols.get(symbol.parent, symbol).kind == "module":
+        public = [symbol.path, *symbol.aliases] if symbol.public else []
+        if path not in public and target.package.name != PYTHON:
+            paths = [*public[:1], path]
+        paths += (other for other in public if other.endswith(f".{path.rpartition('.')[2]}"))
+    kept = (p for p in dict.fromkeys(paths) if p == path or not Sought(p).is_deprecated(target))
+    return Successor(tuple(kept), (), chronicle.is_installed, symbol, target)
+
+
+def _are_one(first: Successor, second: Successor) -> bool:
+    """Whether two successors are one object, or hold one value."""
+    if not set(first.paths).isdisjoint(second.paths):
+        return True
+    one, other = first.symbol, second.symbol
+    if one is None or other is None:
+        return False
+    if one.key == other.key or {one.key, one.same_as} & {other.key, other.same_as} - {None}:
+        return True
+    # A constant may be a plain copy of an enum's member.
+    return one.name == other.name and {one.kind, other.kind} == {"attribute", "enum-member"}
