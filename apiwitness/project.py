@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from . import models
     from .formats import AnyResult, FormatName
     from .lookup.answers import Release
+    from .lookup.builder import Order
 
 AnyPath = str | os.PathLike[str]
 Texts = str | Sequence[str]
@@ -89,6 +90,8 @@ class Project:
             cache=self._path(cache).absolute() if cache else None,
         )
         self._lookups: dict[str | None, Lookup] = {}
+        sources = index_url, extra_index_urls, find_links, no_index, allow_builds, python, as_of
+        self._own_sources = repr(sources) if any(sources) else ""
 
     def run(
         self,
@@ -359,8 +362,23 @@ class Project:
         if release not in self._lookups:
             config = str(settings.config_file) if settings.config_file else None
             store = settings.site or settings.store
-            self._lookups[release] = Lookup(release, store, config, self._folder, settings.cache)
+            self._lookups[release] = Lookup(
+                release,
+                store,
+                config,
+                self._folder,
+                settings.cache,
+                offline=settings.options.offline,
+                build=self._build_for_lookup,
+                options=self._own_sources,
+            )
         return self._lookups[release]
+
+    def _build_for_lookup(self, orders: list[Order]) -> None:
+        from .lookup.indexing.workshop import Workshop
+
+        with self._working() as settings:
+            Workshop(settings, self._progress).carry_out(orders)
 
     def _path(self, path: AnyPath) -> Path:
         return self._folder / Path(path).expanduser()

@@ -1,11 +1,15 @@
 """`apiwitness show`, `history`, `events`, `search`, `examples` and `mcp`."""
 
 import enum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .quick import answer
+from .options import USUAL, with_options
+from .quick import print_answer
+
+if TYPE_CHECKING:
+    from ..project import Project
 
 
 class LookupFormat(enum.StrEnum):
@@ -20,73 +24,52 @@ Words = Annotated[list[str], typer.Argument(help="A name, or plain words.")]
 In = Annotated[
     str | None,
     typer.Option(
-        "--in", metavar="RELEASE", help="name or name==version. Default: the newest stored."
+        "--in",
+        metavar="RELEASE",
+        help="name or name==version. Default: what the project has installed or locked.",
     ),
-]
-Store = Annotated[
-    str | None,
-    typer.Option(
-        metavar="DIR_OR_URL",
-        help="Snapshots, or a published site. Default: APIWITNESS_STORE, else your data folder.",
-    ),
-]
-Config = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Default: apiwitness.toml, else pyproject.toml.")
 ]
 Format = Annotated[
     LookupFormat, typer.Option(case_sensitive=False, help="How to print the result.")
 ]
 Limit = Annotated[int, typer.Option(metavar="N", help="How many, at most.")]
+SHARED = tuple(name for name in USUAL if name not in ("event_bases", "additions", "jobs"))
 
 
+@with_options(*SHARED)
 def show(
-    name: Name,
-    release: In = None,
-    store: Store = None,
-    config: Config = None,
-    format: Format = LookupFormat.TEXT,
+    project: "Project", name: Name, release: In = None, format: Format = LookupFormat.TEXT
 ) -> None:
     """Show a name's verified signature and documentation. Exits 1 if it is not there.
 
-    Example: apiwitness show Client.get --in httpx==0.28.1
+    Example: apiwitness show httpx.Client.get
     """
-    raise typer.Exit(answer("show", name, release, store, config, format))
+    raise typer.Exit(print_answer(project.show(name, release=release), format))
 
 
+@with_options(*SHARED)
 def history(
-    name: Name,
-    release: In = None,
-    store: Store = None,
-    config: Config = None,
-    format: Format = LookupFormat.TEXT,
+    project: "Project", name: Name, release: In = None, format: Format = LookupFormat.TEXT
 ) -> None:
-    """List the stored releases that have a name, and each change to it.
+    """List the releases that have a name, each change to it, and what replaced it.
 
     Example: apiwitness history httpx.Client
     """
-    raise typer.Exit(answer("history", name, release, store, config, format))
+    raise typer.Exit(print_answer(project.history(name, release=release), format))
 
 
-def events(
-    bases: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--event-base", metavar="CLASS", help="Its subclasses are the events. Repeatable."
-        ),
-    ] = None,
-    release: In = None,
-    store: Store = None,
-    config: Config = None,
-    format: Format = LookupFormat.TEXT,
-) -> None:
+@with_options(*SHARED, "event_bases")
+def events(project: "Project", release: In = None, format: Format = LookupFormat.TEXT) -> None:
     """List the event classes, with their discriminators and fields.
 
     Example: apiwitness events --event-base h11.Event
     """
-    raise typer.Exit(answer("events", "", release, store, config, format, bases=bases or ()))
+    raise typer.Exit(print_answer(project.events(release=release), format))
 
 
+@with_options(*SHARED)
 def search(
+    project: "Project",
     words: Words,
     kind: Annotated[
         str | None, typer.Option(help="Only this kind: class, function, method, field…")
@@ -94,51 +77,38 @@ def search(
     module: Annotated[str | None, typer.Option(help="Only what is under this module.")] = None,
     limit: Limit = 5,
     release: In = None,
-    store: Store = None,
-    config: Config = None,
     format: Format = LookupFormat.TEXT,
 ) -> None:
     """Search names and docstrings.
 
     Example: apiwitness search follow redirects --kind class
     """
-    raise typer.Exit(
-        answer(
-            "search",
-            " ".join(words),
-            release,
-            store,
-            config,
-            format,
-            limit=limit,
-            kind=kind and kind.lower(),
-            module=module,
-        )
+    results = project.search(
+        " ".join(words), release=release, kind=kind and kind.lower(), module=module, limit=limit
     )
+    raise typer.Exit(print_answer(results, format))
 
 
+@with_options(*SHARED)
 def examples(
+    project: "Project",
     words: Words,
     limit: Limit = 3,
     release: In = None,
-    store: Store = None,
-    config: Config = None,
     format: Format = LookupFormat.TEXT,
 ) -> None:
     """Find example code, each piece checked against the release.
 
     Example: apiwitness examples stream a response
     """
-    raise typer.Exit(
-        answer("examples", " ".join(words), release, store, config, format, limit=limit)
-    )
+    found = project.examples(" ".join(words), release=release, limit=limit)
+    raise typer.Exit(print_answer(found, format))
 
 
-def mcp(release: In = None, store: Store = None, config: Config = None) -> None:
+@with_options(*SHARED)
+def mcp(project: "Project", release: In = None) -> None:
     """Serve the look-ups to coding agents, over standard input and output.
 
-    Example: apiwitness mcp --in httpx
+    Example: apiwitness mcp
     """
-    from ..project import Project
-
-    Project(store=store, config=config).mcp(release=release)
+    project.mcp(release=release)

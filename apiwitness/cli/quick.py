@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sys
 
 from ..errors import ApiwitnessError, InputError
@@ -13,35 +12,58 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-LOOKUPS = ("show", "history", "events", "search", "examples")
+    from ..lookup.builder import Order
+
+LOOKUPS = {
+    "show": "get_method_signature",
+    "history": "history",
+    "events": "events",
+    "search": "query_api",
+    "examples": "search_examples",
+}
 OPTIONS = {"--in": "release", "--format": "format", "--store": "store", "--config": "config"}
+SEARCH_OPTIONS = {"--kind": "kind", "--module": "module", "--limit": "limit"}
+MORE_OPTIONS = {"search": SEARCH_OPTIONS, "examples": {"--limit": "limit"}}
+
+
+class _NotIndexed(Exception):
+    """The answer needs heavy work, for which the full command line has progress and Ctrl-C."""
+
+
+def _refuse(_orders: list[Order]) -> None:
+    raise _NotIndexed
 
 
 def try_quickly(arguments: list[str]) -> int | None:
-    """The exit code, or None for anything but a plain, valid look-up, which is left to typer."""
+    """The exit code, or None for anything but a plain look-up that the indexes can answer."""
     command, *rest = arguments or [""]
     words: list[str] = []
     options: dict[str, Any] = {}
-    remaining = iter(rest)
+    remaining, flags = iter(rest), OPTIONS | MORE_OPTIONS.get(command, {})
     for argument in remaining:
         flag, equals, value = argument.partition("=")
         if not argument.startswith("-"):
             words.append(argument)
-        elif flag in OPTIONS and (value := value if equals else next(remaining, "")):
-            options[OPTIONS[flag]] = value
+        elif argument == "--offline":
+            options["offline"] = True
+        elif flag in flags and (value := value if equals else next(remaining, "")):
+            options[flags[flag]] = value
         else:
             return None
     is_complete = len(words) == (command != "events") or (
         bool(words) and command in ("search", "examples")
     )
-    if (
-        command not in LOOKUPS
-        or not is_complete
-        or options.get("format", "text") not in ("text", "json")
-    ):
+    chosen = options.pop("format", "text")
+    if command not in LOOKUPS or not is_complete or chosen not in ("text", "json"):
         return None
+    more = {key: options.pop(key) for key in SEARCH_OPTIONS.values() if key in options}
+    if not more.get("limit", "1").isdecimal() or not more.get("kind", "a").islower():
+        return None
+    if "limit" in more:
+        more["limit"] = int(more["limit"][:9])
     try:
-        return answer(command, " ".join(words), **options)
+        ask = getattr(Lookup(**options, build=_refuse), LOOKUPS[command])
+        return print_answer(ask(" ".join(words), **more), chosen)
     except ApiwitnessError as error:
         from .output import complain
 
@@ -49,36 +71,22 @@ def try_quickly(arguments: list[str]) -> int | None:
         return 2 if isinstance(error, InputError) else 3
     except KeyboardInterrupt:
         return 130
-    except OSError:
+    except (_NotIndexed, OSError):
         return None
 
 
-def answer(
-    command: str,
-    text: str,
-    release: str | None = None,
-    store: str | None = None,
-    config: str | None = None,
-    format: str = "text",
-    **more: Any,
-) -> int:
-    """Print the answer, and return the exit code."""
-    lookup = Lookup(release, store, config)
-    result: Any
-    code = 0
-    if command == "show":
-        result = lookup.get_method_signature(text)
-        code = 0 if result["found"] else 1 if result["certain"] else 3
-    elif command == "history":
-        result = lookup.history(text)
-        code = 0 if result["present"] else 3 if result["unverified"] else 1
-    elif command == "events":
-        result = lookup.events(**more)
-    elif command == "search":
-        result = lookup.query_api(text, **more)
+def print_answer(answer: Any, chosen: str) -> int:
+    """Print a look-up's answer in the chosen format, and return the exit code."""
+    if chosen == "json":
+        import json
+
+        output = json.dumps(answer, indent=2) + "\n"
     else:
-        result = lookup.search_examples(text, **more)
-    output = json.dumps(result, indent=2) + "\n" if format == "json" else describe(result)
+        output = describe(answer)
     sys.stdout.buffer.write(output.encode(sys.stdout.encoding, "backslashreplace"))
     sys.stdout.flush()
-    return code
+    if "found" in answer:
+        return 0 if answer["found"] else 1 if answer["certain"] else 3
+    if "changes" in answer:
+        return 0 if answer["present"] else 3 if answer["unverified"] else 1
+    return 0

@@ -2,6 +2,8 @@
 
 from typing import Literal, NotRequired, TypedDict
 
+Basis = Literal["asked", "installed", "locked", "declared", "stored"]
+
 
 class Release(TypedDict):
     """The release that answered."""
@@ -10,6 +12,14 @@ class Release(TypedDict):
     version: str
     installed: str | None
     """The release in the project's environment, where that is another one."""
+    basis: Basis
+    """Why this release: it was `asked` for; the project has it `installed` or `locked`; it is in
+    the range that the project has `declared`; or it is merely what is `stored`."""
+    project_release: str | None
+    """The release of the package that the project has installed or locked, if any."""
+    notes: list[str]
+    """What the reader should know before relying on the answer, such as that it is for another
+    release than the project's."""
 
 
 class ParameterEntry(TypedDict):
@@ -21,6 +31,7 @@ class ParameterEntry(TypedDict):
     annotation: str | None
     default: str | None
     description: str | None
+    deprecated: str | None
 
 
 class Summary(TypedDict):
@@ -48,7 +59,18 @@ class Entry(Summary):
     members: list[str]
 
 
-class _Whereabouts(Release):
+class Fate(TypedDict):
+    """What became of a name that is gone or deprecated. Each part is None without evidence."""
+
+    replacement: str | None
+    """The path to write instead."""
+    evidence: str | None
+    """What shows that, or else what the package says of the change."""
+    deprecated_in: str | None
+    removed_in: str | None
+
+
+class _Whereabouts(Release, Fate):
     certain: bool
     """False where nothing shows whether the name is there."""
     present: list[str]
@@ -71,6 +93,7 @@ class Missing(_Whereabouts):
     found: Literal[False]
     path: str
     suggestions: list[str]
+    """Names that look alike. Nothing shows that they do the same."""
 
 
 Shown = Found | Missing
@@ -87,7 +110,7 @@ class ChangeEntry(TypedDict):
     message: str
 
 
-class History(Release):
+class History(Release, Fate):
     """The answer of `history`."""
 
     path: str
@@ -114,12 +137,21 @@ class Events(Release):
     events: list[EventEntry]
 
 
-class Results(Release):
-    """The answer of `search`."""
+class SearchHit(Summary):
+    """A symbol that a search found, and the release that has it."""
 
-    results: list[Summary]
+    package: str
+    version: str
+
+
+class Results(Release):
+    """The answer of `search`. The release is that of the first result."""
+
+    results: list[SearchHit]
+    searched: list[str]
+    """Each release that was searched, as `name==version`."""
     not_searched: list[str]
-    """The other stored packages, if no release was chosen."""
+    """The project's other packages, or without a project the other stored ones."""
 
 
 class Example(TypedDict):

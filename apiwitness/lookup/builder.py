@@ -2,28 +2,41 @@
 
 from __future__ import annotations
 
-import json
 import sys
 
 from ..errors import CouldNotFindOut
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .indexing.__main__ import IndexRequest
+    from collections.abc import Callable
+    from typing import Any, TypedDict
+
+    Order = dict[str, Any]
+    """One thing to make: its `kind`, the `file` that it goes to, and what it is made from."""
+    Build = Callable[[list[Order]], None]
+
+    class IndexRequest(TypedDict):
+        """What a look-up asks of the child process."""
+
+        folder: str
+        config: str | None
+        store: str
+        cache: str
+        offline: bool
+        orders: list[Order]
 
 
 def build_in_child(request: IndexRequest) -> None:
     """Carry out the request's orders, or raise with the reason why they could not be."""
+    import json
     import subprocess
 
-    on_terminal = sys.stderr is not None and sys.stderr.isatty()
     # Imported, since `-m` would run it out of reach of `shadowing`.
     program = "from apiwitness.lookup.indexing.__main__ import main; raise SystemExit(main())"
     done = subprocess.run(
         [sys.executable, "-P", "-c", program],
         input=json.dumps(request),
-        stdout=subprocess.PIPE,
-        stderr=None if on_terminal else subprocess.DEVNULL,
+        capture_output=True,
         text=True,
         check=False,
     )

@@ -2,50 +2,56 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from ..declarations.finding import find_project
 from ..errors import CouldNotFindOut, InputError
 from ..support.folders import default_cache, locate_store
-from ..support.installed import canonical_name, installed_release
 from ..support.standard import PYTHON
 from .builder import build_in_child
-from .indexes import Indexes, index_folder
-from .names import Match, Names
-from .searching import search, suggest
+from .catalogue import Catalogue
+from .indexes import Indexes, SetAside, index_folder
+from .names import Match, Names, starts_in
+from .picking import Picker
+from .supply import Choice, Supply
 from .surroundings import Surroundings
 from .timeline import Timeline, since
-from .words import match_expression
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
+    from collections.abc import Callable, Sequence
+    from typing import Any, TypeVar
 
-    from .answers import Entry, Events, Examples, History, Release, Results, Shown
-    from .indexes import Stored
+    from .answers import Entry, Events, Examples, Fate, History, Release, Results, Shown
+    from .builder import Build
+
+    Answer = TypeVar("Answer")
 
 KINDS = (
     *("module", "class", "function", "method", "classmethod", "staticmethod", "property"),
     *("field", "enum-member", "attribute", "instance-attribute"),
 )
 MOST_RESULTS = 100
+NO_FATE: Fate = {"replacement": None, "evidence": None, "deprecated_in": None, "removed_in": None}
+MOST_SET_ASIDE = 50
 EXAMPLES = "SELECT example FROM examples(?) ORDER BY fails, bm25(examples, 0, 0, 3, 1) LIMIT ?"
 
 
 class Lookup:
-    """Answers questions about stored releases. `apiwitness run` stores them.
+    """Answers questions about a project's packages. It takes a snapshot that is not stored yet.
 
     Args:
-        release: `name` or `name==version`. The default is the newest stored release of the package
-            that a name belongs to, else of the configured package, else of the one stored last.
+        release: `name` or `name==version`. The default is the release that the project has
+            installed or locked, of the package that a name belongs to.
         store: The store's folder or a published site's URL, if it is not the usual one.
         config: The configuration file, if it is not the project's.
         folder: The project's folder, if it is not the working one.
         cache: The cache's folder, if it is not the usual one.
+        offline: Take no snapshot, and download nothing.
+        build: What does the heavy work, in place of a child process.
+        options: Tells apart the options that `build` was given, if it has any of its own.
 
-    Every method raises `CouldNotFindOut` if that release is not stored.
+    Every method raises `CouldNotFindOut` if no snapshot can be had.
     """
 
     def __init__(
@@ -55,24 +61,27 @@ class Lookup:
         config: str | None = None,
         folder: str | os.PathLike[str] = ".",
         cache: str | os.PathLike[str] | None = None,
+        *,
+        offline: bool = False,
+        build: Build | None = None,
+        options: str = "",
     ) -> None:
         self._release = release
-        self._folder = find_project(folder)
-        cached = os.fspath(cache or default_cache())
+        project = find_project(folder)
+        cached = os.path.abspath(cache or default_cache())
         indexes = index_folder(cached)
-        self._configured = Surroundings(config, self._folder, indexes)
-        chosen = store or os.environ.get("APIWITNESS_STORE") or self._configured.store
+        self._configured = configured = Surroundings(config, project, indexes)
+        chosen = store or os.environ.get("APIWITNESS_STORE") or configured.store
         place, site = locate_store(chosen, cached)
-        self._indexes = Indexes(
-            place,
-            indexes,
-            site,
-            lambda orders: build_in_child(
-                {"store": place, "site": site, "cache": cached, "orders": orders}
-            ),
-            self._folder,
+        request: Any = {"folder": project, "store": site or place, "cache": cached}
+        request.update(config=config and os.path.abspath(config), offline=offline)
+        build = build or (lambda orders: build_in_child({**request, "orders": orders}))  # type: ignore[typeddict-item]
+        self._indexes = Indexes(indexes, build)
+        self._catalogue = Catalogue(
+            place, site, configured.folder, indexes, configured.key + options, build
         )
-        self._installed: dict[str, str | None] = {}
+        self._supply = Supply(self._catalogue, self._indexes, offline or configured.offline)
+        self._picker = Picker(self._catalogue, self._indexes, self._supply)
 
     def query_api(
         self, query: str, limit: int = 5, kind: str | None = None, module: str | None = None
@@ -87,14 +96,7 @@ class Lookup:
         """
         if kind is not None and kind not in KINDS:
             raise InputError(f"{kind!r} is not a kind of symbol. Use one of: {', '.join(KINDS)}.")
-        names = self._names_for(query)
-        stored = [] if self._release else self._by_preference(self._indexes.packages())
-        others = [each[0]["name"] for each in stored if each[0]["name"] != names.release["name"]]
-        return {
-            **self._about(names),
-            "results": search(self._indexes, names, query, _bounded(limit), kind, module),
-            "not_searched": others,
-        }
+        return self._answer(self._search, query, _bounded(limit), kind, module)
 
     def get_method_signature(self, name: str) -> Shown:
         """Get the verified signature and documentation of a class, function, method or field.
@@ -105,31 +107,7 @@ class Lookup:
         Args:
             name: A full path, or a short name such as `Client` or `Client.get`.
         """
-        names = self._names_for(name)
-        timeline = Timeline(self._indexes, names.release["name"])
-        match, *others = names.find(name)
-        path = self._path_of(name, match, timeline)
-        presence = timeline.presence(path)
-        present = [version for version, state in presence.items() if state == "present"]
-        shown: Any = dict(self._about(names))
-        shown.update(path=path, present=present, stored=list(presence), certain=True, found=True)
-        if match.key or match.presence == "present":
-            shown.update(names.entry(match.key) if match.key else _undescribed(path))
-            shown.update(
-                since=since(presence, names.release["version"]),
-                namesakes=_namesakes(match, others, names),
-            )
-            if shown["kind"] not in ("class", "function", "module"):
-                shown["path"] = (
-                    path  # an inherited member goes under the class that was asked about
-                )
-        else:
-            certain = match.presence == "absent" and not self._may_be_unstored(
-                path, names, timeline
-            )
-            shown.update(found=False, certain=certain, suggestions=suggest(names, match))
-        answer: Shown = shown
-        return answer
+        return self._answer(self._show, name)
 
     def search_examples(self, query: str, limit: int = 3) -> Examples:
         """Find example code, each piece checked against the release. Those that fail come last.
@@ -138,17 +116,7 @@ class Lookup:
             query: A name, or words that describe the task.
             limit: How many examples, at most.
         """
-        names = self._names_for(query)
-        expression = match_expression(query)
-        values = expression, _bounded(limit)
-        rows = (
-            self._indexes.query(
-                "examples", [names.release], EXAMPLES, values, self._example_files()
-            )
-            if expression
-            else []
-        )
-        return {**self._about(names), "examples": [json.loads(example) for (example,) in rows]}
+        return self._answer(self._examples, query, _bounded(limit))
 
     def history(self, name: str) -> History:
         """List the stored releases that have a name, and each change to it.
@@ -156,15 +124,91 @@ class Lookup:
         Args:
             name: A full path, or a short name such as `Client` or `Client.get`.
         """
-        names = self._names_for(name)
-        timeline = Timeline(self._indexes, names.release["name"])
+        return self._answer(self._history, name)
+
+    def events(self, bases: Sequence[str] = ()) -> Events:
+        """List the event classes, with their discriminators and fields.
+
+        Args:
+            bases: Classes whose subclasses are the events. Default: the configured ones, else those
+                that the release was stored with.
+        """
+        return self._answer(self._events, bases)
+
+    def snapshot_file(self, name: str = "") -> str:
+        """The path of the snapshot that answers for a name."""
+        return self._file_of(self._answer(self._for_name, name))
+
+    def snapshots_of(self, modules: Sequence[str]) -> tuple[dict[str, Release], dict[str, str]]:
+        """The releases that supply some modules, by their snapshots' paths; and for each other
+        module, why there is none."""
+        releases, lacking = {}, {}
+        for module in modules:
+            try:
+                choice = self._answer(self._for_module, module)
+                releases[self._file_of(choice)] = self._about(choice)
+            except CouldNotFindOut as error:
+                lacking[module] = str(error)
+        return releases, lacking
+
+    def close(self) -> None:
+        """Let go of the index files. A later call opens them again."""
+        self._indexes.close()
+
+    def _answer(self, question: Callable[..., Answer], *arguments: object) -> Answer:
+        """Ask again each time that a snapshot proves unreadable and is set aside."""
+        for _ in range(MOST_SET_ASIDE):
+            try:
+                return question(*arguments)
+            except SetAside:
+                self._catalogue.renew()
+        raise CouldNotFindOut(
+            f"Too many snapshots in {self._catalogue.store} cannot be read. Check --store."
+        )
+
+    def _show(self, name: str) -> Shown:
+        choice = self._for_name(name)
+        names = choice.names
+        match, *others = names.find(name)
+        path = _path_of(name, match, self._timeline(choice))
+        fate = self._fate(choice, match, path, is_thorough=False)
+        presence = self._timeline(choice).presence(path)
+        present = [version for version, state in presence.items() if state == "present"]
+        shown: Any = {**self._about(choice), **fate}
+        shown.update(path=path, present=present, stored=list(presence), certain=True, found=True)
+        if match.key or match.presence == "present":
+            shown.update(names.entry(match.key) if match.key else _undescribed(path))
+            shown.update(
+                since=since(presence, names.release["version"]),
+                namesakes=_namesakes(match, others, names),
+                deprecated=match.notice or shown["deprecated"],
+            )
+            # An inherited member goes under the class that was asked about.
+            if shown["kind"] not in ("class", "function", "module") or match.notice:
+                shown["path"] = path
+        else:
+            from .searching import suggest
+
+            certain = match.presence == "absent" and choice.is_sure
+            shown.update(found=False, certain=certain, suggestions=suggest(names, match))
+        answer: Shown = shown
+        return answer
+
+    def _history(self, name: str) -> History:
+        from .searching import suggest
+
+        choice = self._for_name(name)
+        names = choice.names
         match = names.find(name)[0]
-        path = self._path_of(name, match, timeline)
+        path = _path_of(name, match, self._timeline(choice))
+        fate = self._fate(choice, match, path, is_thorough=True)
+        timeline = self._timeline(choice)
         presence = timeline.presence(path)
-        if self._may_be_unstored(path, names, timeline):
+        if not choice.is_sure:
             presence = dict.fromkeys(presence, "unknown")
         history: Any = {
-            **self._about(names),
+            **self._about(choice),
+            **fate,
             "path": path,
             "stored": list(presence),
             "present": [version for version, state in presence.items() if state == "present"],
@@ -176,81 +220,141 @@ class Lookup:
         answer: History = history
         return answer
 
-    def events(self, bases: Sequence[str] = ()) -> Events:
-        """List the event classes, with their discriminators and fields.
+    def _fate(self, choice: Choice, match: Match, path: str, is_thorough: bool) -> Fate:
+        """Earlier releases are installed for a full path that is absent, since it may be gone.
 
-        Args:
-            bases: Classes whose subclasses are the events. Default: the configured ones, else those
-                that the release was stored with.
+        Unless it `is_thorough`, that is not done for a likely typo, nor twice in vain, nor to date
+        a deprecation.
         """
-        names = self._names_for(bases[0] if bases else "")
-        configured = self._configured.event_bases.get(names.release["name"])
-        bases = bases or configured or names.release["event_bases"]
+        is_absent = match.presence == "absent"
+        if not (is_absent or match.notice) or not choice.is_sure:
+            return NO_FATE
+        from .fates import Fates
+
+        names, version = choice.names, choice.names.release["version"]
+        fates = Fates(self._catalogue, self._indexes, names.release)
+        may_install = not (self._supply.offline or self._catalogue.site)
+        if not is_absent:
+            return fates.of(path, may_install and is_thorough)
+        presence = self._timeline(choice).presence(path)
+        having = [at for at, state in enumerate(presence.values()) if state == "present"]
+        if match.notice or (having and having[0] < list(presence).index(version)):
+            return fates.of(path, may_install)
+        from .searching import is_typo
+
+        is_worth_it = is_thorough or not (fates.was_looked_back_from or is_typo(names, match))
+        is_full = starts_in(names.release["roots"], path) or choice.package == PYTHON
+        is_unexplained = is_full and not having and may_install and is_worth_it
+        return fates.of(path, True) if is_unexplained else NO_FATE
+
+    def _search(self, query: str, limit: int, kind: str | None, module: str | None) -> Results:
+        from .searching import search
+
+        choices, left_out = self._for_words(query, module)
+        hits = search(self._indexes, [one.names for one in choices], query, limit, kind, module)
+        packages = list(dict.fromkeys(hit["package"] for hit in hits))
+        first = next((one for one in choices if [one.package] == packages[:1]), choices[0])
+        notes = [note for one in choices if one is not first for note in one.notes]
+        about = self._about(first)
+        about["notes"] += notes
+        searched = [f"{one.package}=={one.names.release['version']}" for one in choices]
+        return {**about, "results": hits, "searched": searched, "not_searched": left_out}
+
+    def _examples(self, query: str, limit: int) -> Examples:
+        import json
+
+        from .searching import search
+        from .words import match_expression
+
+        choices, _ = self._for_words(query, None)
+        if choices[1:]:  # a package's names say more of what it is for than its examples do
+            hits = search(self._indexes, [one.names for one in choices], query, MOST_RESULTS)
+            order = [hit["package"] for hit in hits]
+            choices.sort(key=lambda one: [*order, one.package].index(one.package))
+        values, files = (match_expression(query), limit), self._example_files()
+        found = (
+            (one, self._indexes.query("examples", [one.names.release], EXAMPLES, values, files))
+            for one in (choices if values[0] else ())
+        )
+        choice, rows = next((pair for pair in found if pair[1]), (choices[0], []))
+        about = self._about(choice)
+        about["notes"] += [note for one in choices if one is not choice for note in one.notes]
+        return {**about, "examples": [json.loads(example) for (example,) in rows]}
+
+    def _events(self, bases: Sequence[str]) -> Events:
+        import json
+
+        configured = self._configured.event_bases
+        if bases or self._release:
+            choice = self._for_name(bases[0] if bases else "")
+        else:
+            choice = self._picker.for_events([name for name in configured if configured[name]])
+        release = choice.names.release
+        bases = bases or configured.get(choice.package) or release["event_bases"]
         if not bases:
             raise InputError(
-                f"No event base is known for {names.release['name']}. "
+                f"No event base is known for {choice.package}. "
                 "Give one with --event-base, or set event_bases in apiwitness.toml."
             )
-        rows = self._indexes.query("events", [names.release], "SELECT event FROM events", (), bases)
-        return {**self._about(names), "events": [json.loads(event) for (event,) in rows]}
+        rows = self._indexes.query("events", [release], "SELECT event FROM events", (), bases)
+        return {**self._about(choice), "events": [json.loads(event) for (event,) in rows]}
 
-    def snapshot_file(self, name: str = "") -> str:
-        """The path of the snapshot that answers for a name."""
-        return self._indexes.snapshot_file(self._names_for(name).release)
+    def _for_name(self, name: str) -> Choice:
+        return self._supply.asked(self._release) if self._release else self._picker.for_name(name)
 
-    def close(self) -> None:
-        """Let go of the index files. A later call opens them again."""
-        self._indexes.close()
+    def _for_module(self, module: str) -> Choice:
+        choice = (
+            self._supply.asked(self._release) if self._release else self._picker.for_module(module)
+        )
+        if choice is None or not any(
+            starts_in([root], module) or starts_in([module], root)
+            for release in self._catalogue.releases(choice.package)
+            for root in release["roots"]
+        ):
+            raise CouldNotFindOut(f"It is not in {self._release or 'any package here'}.")
+        choice.names.exact(module)  # finds out if the snapshot is unreadable
+        return choice
 
-    def _path_of(self, name: str, match: Match, timeline: Timeline) -> str:
-        return (timeline.former_path(name) if match.presence == "absent" else None) or match.path
+    def _file_of(self, choice: Choice) -> str:
+        slot = choice.names.release["slot"]
+        if not os.path.exists(path := os.path.join(self._catalogue.store, slot)):
+            self._indexes.build([{"kind": "fetch", "slot": slot}])
+        return path
 
-    def _may_be_unstored(self, path: str, names: Names, timeline: Timeline) -> bool:
-        """Whether a path starts with what could be another package, of which nothing is known."""
-        first, dot, _ = path.partition(".")
-        tops = [root.partition(".")[0].lower() for root in names.release["roots"]]
-        is_foreign = bool(dot) and first.islower() and first not in tops
-        return is_foreign and not self._release and not timeline.former_path(first)
+    def _for_words(self, words: str, module: str | None) -> tuple[list[Choice], list[str]]:
+        if self._release:
+            return [self._supply.asked(self._release)], []
+        if module and (package := self._picker.owner_of(f"{module.strip('.')}.")):
+            return [self._supply.default(package)], []
+        return self._picker.for_words(words)
 
-    def _about(self, names: Names) -> Release:
-        package, version = names.release["name"], names.release["version"]
-        if package not in self._installed:
-            self._installed[package] = installed_release(package, self._folder)
-        installed = self._installed[package]
+    def _timeline(self, choice: Choice) -> Timeline:
+        return Timeline(self._indexes, self._catalogue.releases(choice.package))
+
+    def _about(self, choice: Choice) -> Release:
+        package, version = choice.package, choice.names.release["version"]
+        used = self._catalogue.used.get(package)
+        own = used["version"] if used else None
+        is_other = used is not None and own is not None and used["stored"] != version
+        is_installed = is_other and used is not None and used["basis"] == "installed"
+        holder = "environment has" if is_installed else "lock or pins have"
+        notes = [f"This project's {holder} {package} {own}, not {version}."] * is_other
+        notes += [
+            *choice.notes,
+            *self._catalogue.problems,
+            *(
+                f"{package} {v} is left out. {why}"
+                for v, why in self._catalogue.unreadable(package).items()
+            ),
+        ]
         return {
             "package": package,
             "version": version,
-            "installed": None if installed == version else installed,
+            "installed": own if is_installed else None,
+            "basis": choice.basis,
+            "project_release": own,
+            "notes": notes,
         }
-
-    def _names_for(self, name: str) -> Names:
-        packages = self._indexes.packages()
-        if self._release:
-            return Names(self._indexes, _chosen(self._release, packages, self._indexes.site))
-        if not packages:
-            raise CouldNotFindOut(
-                f"No snapshot is stored in {self._indexes.store}. Check --store, "
-                "where a site's address starts with https://, or make one, as in: "
-                "apiwitness run 'httpx==0.28.1'"
-            )
-        ordered = self._by_preference(packages)
-        newest = [Names(self._indexes, releases[-1]) for releases in ordered]
-        dotted = f"{name.strip().lower()}."
-        by_root = (
-            names
-            for names, releases in zip(newest, ordered, strict=True)
-            if any(dotted.startswith(f"{root.lower()}.") for r in releases for root in r["roots"])
-        )
-        is_name = len(newest) > 1 and len(name.split()) == 1
-        # The standard library has something by most short names, which is seldom what is meant.
-        rivals = [newest[0], *(names for names in newest[1:] if names.release["name"] != PYTHON)]
-        by_name = (names for names in rivals if is_name and names.find(name)[0].key)
-        return next(by_root, None) or next(by_name, newest[0])
-
-    def _by_preference(self, packages: dict[str, list[Stored]]) -> list[list[Stored]]:
-        configured = self._configured.event_bases
-        order = sorted(packages, key=lambda name: (name not in configured, name == PYTHON))
-        return [packages[name] for name in order]
 
     def _example_files(self) -> list[list[object]]:
         files: list[list[object]] = []
@@ -269,33 +373,8 @@ class Lookup:
         return files
 
 
-def _chosen(release: str, packages: dict[str, list[Stored]], site: str | None) -> Stored:
-    name, _, version = release.replace(" ", "").partition("==")
-    stored = packages.get(canonical_name(name.partition("[")[0]), [])
-    fitting = [one for one in stored if version in ("", one["version"])]
-    if not fitting:
-        from ..config.models import parse_requirement
-
-        try:
-            requirement = parse_requirement(release)
-        except ValueError as error:
-            raise InputError(f"{error}.") from error
-        stored = packages.get(canonical_name(requirement.name), [])
-        fitting = [
-            one
-            for one in stored
-            if requirement.specifier.contains(one["version"], prereleases=True)
-        ]
-    if not fitting and site:
-        raise CouldNotFindOut(
-            f"The site has no snapshot of {release}. Make one here, without --store: "
-            f"apiwitness run '{release}'"
-        )
-    if not fitting:
-        raise CouldNotFindOut(
-            f"No snapshot of {release} is stored. Make one with: apiwitness run '{release}'"
-        )
-    return fitting[-1]
+def _path_of(name: str, match: Match, timeline: Timeline) -> str:
+    return (timeline.former_path(name) if match.presence == "absent" else None) or match.path
 
 
 def _bounded(limit: int) -> int:
@@ -332,4 +411,4 @@ def _namesakes(match: Match, others: list[Match], names: Names) -> list[str]:
         for other in others
         if other.path.endswith(name) and other.key != match.key
     }
-    return [path for path, key in list(keys.items())[:5] if key and names.entry(key)["public"]]
+    return [path for path, key in list(keys.items())[:5] if key and names.about(key)[2]]

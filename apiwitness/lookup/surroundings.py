@@ -5,11 +5,10 @@ Reading it takes several times as long as a look-up, so the few answers are cach
 
 from __future__ import annotations
 
-import json
 import os
 
 from ..support.folders import checksum
-from .indexes import read_cached
+from .cached import read_cached, write_cached
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,9 +25,12 @@ class Surroundings:
         path = config or next(filter(os.path.isfile, usual), None)
         said = _cached(path, cached_in) if path else {}
         self.folder = os.path.dirname(os.path.abspath(path)) if path else folder
+        self.key: str = said.get("key", "")
+        """It changes with the configuration's file."""
         self.store: str | None = said.get("store")
         if self.store and "://" not in self.store:
             self.store = os.path.join(self.folder, os.path.expanduser(self.store))
+        self.offline: bool = said.get("offline", False)
         self.examples: list[str] = said.get("examples", [])
         self.event_bases: dict[str, list[str]] = said.get("event_bases", {})
 
@@ -39,18 +41,15 @@ def _cached(path: str, folder: str) -> dict[str, Any]:
     except OSError:
         return _read(path)
     key = checksum(f"{os.path.abspath(path)} {status.st_size} {status.st_mtime_ns}")
-    file = os.path.join(folder, f"config-{key}.json")
+    file = os.path.join(folder, f"config-{key}")
     if said := read_cached(file):
         return said
     import contextlib
-    from pathlib import Path
 
-    from ..support.files import write_atomically
-
-    said = _read(path)
+    said = {**_read(path), "key": key}
     if "@" not in (said["store"] or ""):  # a site's credentials go in no file of ours
         with contextlib.suppress(OSError):
-            write_atomically(Path(file), json.dumps(said).encode(), durable=False)
+            write_cached(file, said)
     return said
 
 
@@ -60,5 +59,9 @@ def _read(path: str) -> dict[str, Any]:
     from ..config.loading import load_config
 
     config = load_config(Path(path))
-    bases = {package.name: list(package.event_bases) for package in config.packages}
-    return {"store": config.store, "examples": list(config.examples), "event_bases": bases}
+    return {
+        "store": config.store,
+        "offline": config.offline,
+        "examples": list(config.examples),
+        "event_bases": {package.name: list(package.event_bases) for package in config.packages},
+    }

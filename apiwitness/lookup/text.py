@@ -9,9 +9,24 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .answers import Events, Examples, History, Missing, Release, Results, Shown
+    from .answers import (
+        Events,
+        Examples,
+        Fate,
+        History,
+        Missing,
+        ParameterEntry,
+        Release,
+        Results,
+        Shown,
+    )
 
 WIDTH = 80
+BASES = {
+    "installed": " (installed in this project)",
+    "locked": " (locked by this project)",
+    "declared": " (in this project's range, which locks no release)",
+}
 EXAMPLE_VERDICTS = {
     "checked": "its uses were checked",
     "fails": "FAILS on this release",
@@ -26,9 +41,12 @@ def describe_symbol(shown: Shown) -> str:
     lines = [f"{shown['path']} ({shown['kind']})", "", _laid_out(shown["signature"])]
     if shown["deprecated"]:
         lines += ["", f"Deprecated: {shown['deprecated']}"]
+    lines += _fate(shown)
     lines += ["", shown["doc"]] if shown["doc"] else []
     described = [
-        f"  {p['name']}: {p['description']}" for p in shown["parameters"] if p["description"]
+        f"  {p['name']}: {' '.join(said)}"
+        for p in shown["parameters"]
+        if (said := [text for text in (p["description"], _deprecation(p)) if text])
     ]
     lines += (
         ["", "Parameters:", *(_wrapped(line, "      ") for line in described)] if described else []
@@ -68,13 +86,14 @@ def describe_history(history: History) -> str:
         lines.append(
             _wrapped(f"It could not be verified in {_runs(history['unverified'], stored)}.")
         )
+    lines += _fate(history)
     for version, changes in groupby(history["changes"], key=lambda change: change["version"]):
         lines += ["", version]
         for change in changes:
             member = change["path"].removeprefix(f"{history['path']}.")
             subject = "" if member == change["path"] else f"{member}: "
             lines.append(_wrapped(f"  {change['severity']}: {subject}{change['message']}", "    "))
-    return _with_release(history, [*lines, *_suggested(history.get("suggestions", []))])
+    return _with_release(history, [*lines, *_suggested(history)])
 
 
 def describe_events(events: Events) -> str:
@@ -89,9 +108,12 @@ def describe_events(events: Events) -> str:
 def describe_results(results: Results) -> str:
     """What `search` prints."""
     lines = []
+    searched = [release.partition("==")[0] for release in results.get("searched", ())]
+    is_mixed = len({result.get("package") for result in results["results"]}) > 1
     for result in results["results"]:
         traits = [
             result["kind"],
+            *[f"{result.get('package')} {result.get('version')}"] * is_mixed,
             *["private"] * (not result["public"]),
             *["unverified"] * (result["status"] == "unverified"),
         ]
@@ -105,7 +127,8 @@ def describe_results(results: Results) -> str:
         lines += [
             "",
             _wrapped(
-                f"Only {results['package']} was searched. Choose another package to look in: "
+                f"Searched only {', '.join(searched) or results['package']}. "
+                "Choose another with --in: "
                 f"{', '.join(others[:3])}{more}"
             ),
         ]
@@ -140,21 +163,35 @@ def _missing(shown: Missing) -> list[str]:
         if shown["present"]
         else f"It was seen in no stored release ({_range(stored)})."
     )
-    return [_wrapped(f"{name} {now}. {ever}"), *_suggested(shown["suggestions"])]
+    return [_wrapped(f"{name} {now}. {ever}"), *_fate(shown), *_suggested(shown)]
 
 
-def _suggested(paths: list[str]) -> list[str]:
-    return ["", "You may want:", *(f"  {path}" for path in paths)] if paths else []
+def _fate(fate: Fate) -> list[str]:
+    facts = {
+        "Use instead": fate.get("replacement"),
+        "Evidence" if fate.get("replacement") else "Known of it": fate.get("evidence"),
+        "Deprecated in": fate.get("deprecated_in"),
+        "Removed in": fate.get("removed_in"),
+    }
+    lines = [_wrapped(f"{label}: {text}", "  ") for label, text in facts.items() if text]
+    return ["", *lines] if lines else []
+
+
+def _deprecation(parameter: ParameterEntry) -> str | None:
+    notice = parameter.get("deprecated")
+    return notice and f"Deprecated: {notice}"
+
+
+def _suggested(answer: Missing | History) -> list[str]:
+    """Beside a replacement that has evidence, a look-alike could only mislead."""
+    paths = [] if answer.get("replacement") else answer.get("suggestions", [])
+    return ["", "Did you mean:", *(f"  {path}" for path in paths)] if paths else []
 
 
 def _with_release(about: Release, lines: list[str]) -> str:
-    head = [f"{about['package']} {about['version']}"]
-    if installed := about["installed"]:
-        head.append(
-            f"Note: this project's environment has {installed}. "
-            f"Ask about {about['package']}=={installed}."
-        )
-    return "\n".join([*head, "", *lines]) + "\n"
+    head = f"{about['package']} {about['version']}{BASES.get(about.get('basis', ''), '')}"
+    notes = (_wrapped(f"Note: {note}", "  ") for note in about.get("notes", ()))
+    return "\n".join([head, *notes, "", *lines]) + "\n"
 
 
 def _runs(chosen: list[str], stored: list[str]) -> str:

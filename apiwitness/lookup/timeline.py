@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import marshal
 from itertools import pairwise
 
 from .indexes import Indexes
@@ -11,8 +11,8 @@ from .names import Match, Names
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .answers import ChangeEntry
+    from .catalogue import Stored
 
-PRESENCE = "SELECT states FROM presence WHERE path = ?"
 AS_PARAMETER = "SELECT change FROM changes WHERE path = ? AND parameter = ?"
 CHANGES = (
     "SELECT change FROM changes WHERE path = ?1 OR (path > ?1 || '.' AND path < ?1 || '/' AND ?2)"
@@ -22,35 +22,22 @@ CHANGES = (
 class Timeline:
     """A package's stored releases, asked about one name at a time."""
 
-    def __init__(self, indexes: Indexes, package: str) -> None:
-        releases = indexes.packages()[package]
-        indexes.prepare("symbols", [[release] for release in releases])
+    def __init__(self, indexes: Indexes, releases: list[Stored]) -> None:
+        indexes.prepare("names", [[release] for release in releases])
         self._indexes = indexes
         self._releases = [Names(indexes, release) for release in releases]
 
     def presence(self, path: str) -> dict[str, str]:
-        """By version.
-
-        The newest release's public paths are looked up ahead, to open one file only.
-        """
-        releases = [names.release for names in self._releases]
-        inputs = [[release["digest"], release["roots"], release["slot"]] for release in releases]
-        rows = (
-            self._indexes.query("presence", releases[-1:], PRESENCE, (path,), inputs)
-            if path.isascii()
-            else []
-        )
-        if rows:
-            return dict(
-                zip((release["version"] for release in releases), rows[0][0].split(), strict=True)
-            )
+        """Whether each release has it, by version."""
         return {other.release["version"]: other.exact(path).presence for other in self._releases}
 
     def former_path(self, name: str) -> str | None:
+        """The path that a short name has in the newest release that has it."""
         matches = (other.find(name)[0] for other in reversed(self._releases))
         return next((match.path for match in matches if match.key), None)
 
     def changes(self, path: str) -> list[ChangeEntry]:
+        """What each release changed of it."""
         seen = [other for other in self._releases if other.release["verified"]]
         pairs = [
             (old, new) for old, new in pairwise(seen) if old.exact(path).key or new.exact(path).key
@@ -61,15 +48,15 @@ class Timeline:
             before, after, version = old.exact(path), new.exact(path), new.release["version"]
             found: list[ChangeEntry] = []
             if before.key and before.presence == "present":
-                entry = old.entry(before.key)
-                for filed in dict.fromkeys([path, entry["path"]] if after.key else [path]):
+                own_path, kind, _ = old.about(before.key)
+                for filed in dict.fromkeys([path, own_path] if after.key else [path]):
                     rows = self._indexes.query(
                         "changes",
                         [old.release, new.release],
                         CHANGES,
-                        (filed, entry["kind"] == "class"),
+                        (filed, kind == "class"),
                     )
-                    found += [json.loads(change) for (change,) in rows]
+                    found += [marshal.loads(change) for (change,) in rows]
                 # A field's default is filed under its class, as a parameter of the constructor.
                 rows = self._indexes.query(
                     "changes",
@@ -77,10 +64,10 @@ class Timeline:
                     AS_PARAMETER,
                     path.rsplit(".", 1) if "." in path else (path, ""),
                 )
-                found += [json.loads(change) for (change,) in rows if entry["kind"] == "field"]
-            changes += list(
-                {json.dumps(change): change for change in found}.values()
-            ) or _appearance(before, after, version)
+                found += [marshal.loads(change) for (change,) in rows if kind == "field"]
+            changes += list({repr(change): change for change in found}.values()) or _appearance(
+                before, after, version
+            )
         return changes
 
 

@@ -5,6 +5,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 from apiwitness.lookup.indexing.symbols import fill_symbols
+
 from apiwitness.lookup.names import Names
 from tests.support.oddities import FILES
 from tests.support.witnesses import api_of

@@ -1,1 +1,1 @@
-"""Build the indexes that look-ups read. It runs as a child process, so that they stay light."""
+"""The heavy side of the look-ups, which takes snapshots and builds the indexes that they read."""

@@ -8,7 +8,8 @@ from reconcile.exposure import as_users_see_them
 from reconcile.symbols import Symbol
 
 from ..words import split_words
-from .symbols import summary_of
+from .entries import summary_of
+from .names import distinct
 
 SCHEMA = """
     CREATE TABLE hits (id INTEGER PRIMARY KEY, key UNIQUE, kind, family, paths, weight);
@@ -30,7 +31,7 @@ def searchable(text: str) -> str:
 def fill_search(database: sqlite3.Connection, api: Api) -> None:
     """Index the words of each public name and docstring."""
     database.executescript(SCHEMA)
-    for number, symbol in enumerate(as_users_see_them(api).values()):
+    for number, symbol in enumerate(distinct(as_users_see_them(api))):
         if symbol.exists:
             family = FAMILIES.get(symbol.kind, symbol.kind)
             paths = " ".join(f".{path}." for path in (symbol.path, *symbol.aliases))

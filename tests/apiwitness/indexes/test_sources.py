@@ -166,7 +166,7 @@ def test_a_command_gets_a_dependency_from_its_folder(project, indexes):
 
 def test_one_name_from_two_indexes_never_mixes_in_a_store(project, indexes):
     def shown(name):
-        return project.ask("show", name, "--in", "priv==1.0").code
+        return project.ask("show", name, "--in", "priv==1.0", "--offline").code
 
     project.write("use.py", "from priv import ours")
     check = ("check", "use.py", "--against", "priv==1.0")

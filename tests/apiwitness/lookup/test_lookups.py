@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
-from apiwitness.lookup import Lookup, indexes
+from apiwitness.lookup import Lookup, catalogue
 from tests.support.project import ROOT
 from tests.support.wheels import repack
 
@@ -65,6 +65,7 @@ def user(shared_project):
     release(shared_project, "1.10", "class Parser: ...")
     shared_project.cli("run", "lib", "--event-base", "lib.Event")
     shared_project.source = []
+    shared_project.env.pop("VIRTUAL_ENV", None)
     return shared_project
 
 
@@ -73,7 +74,7 @@ def lookup(user):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("APIWITNESS_CACHE", str(user.cache))
         patch.chdir(user.folder)
-        found = Lookup(store=user.store)
+        found = Lookup(store=user.store, offline=True)
         yield found
         found.close()
 
@@ -198,20 +199,12 @@ def test_examples_are_checked_and_failing_ones_marked(user):
     assert ("samples/hello.py", "checked") in verdicts("lib<1.5")
 
 
-def test_it_notices_another_release_in_the_projects_environment(user):
-    marker = user.write(".venv/lib/python3.11/site-packages/lib-1.0.dist-info/METADATA", "")
-    assert "this project's environment has 1.0" in user.cli("show", "Agent").out
-    assert "environment has" not in user.cli("show", "Agent", "--in", "lib==1.0").out
-    marker.unlink()
-    marker.parent.rmdir()
-
-
 def test_without_a_snapshot_it_gives_the_command(user, tmp_path):
     for arguments, command in (
         (["--in", "lib==7"], "apiwitness run 'lib==7'"),
         (["--store", tmp_path], "apiwitness run"),
     ):
-        result = user.cli("show", "Agent", *arguments)
+        result = user.cli("show", "Agent", "--offline", *arguments)
         assert (result.code, command in result.error) == (3, True)
 
 
@@ -247,7 +240,7 @@ def test_a_reader_keeps_working_while_a_run_adds_a_release(project, monkeypatch)
         while run.poll() is None:
             seen.add(reader.get_method_signature("greet")["signature"])
             time.sleep(0.02)
-    time.sleep(indexes.RECHECK_SECONDS)
+    time.sleep(catalogue.RECHECK_SECONDS)
     assert (reader.get_method_signature("greet")["signature"], "greet()" in seen) == (
         "greet(name)",
         True,

@@ -236,7 +236,7 @@ def test_a_site_answers_as_its_store_does_and_installs_nothing(publisher, projec
     shutil.copy(publisher.folder / "use.py", project.folder)
     questions = [
         ("show", "connect", "--in", "lib==1.0"),
-        ("history", "old"),
+        ("history", "connect"),
         ("search", "connect"),
         ("diff", "lib==1.0", "2.0"),
     ]

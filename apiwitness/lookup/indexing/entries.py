@@ -1,9 +1,9 @@
-"""The index of one release's names, and all that `show` says of each."""
+"""The index of all that `show` says of each symbol in one release."""
 
-import json
+import marshal
 import re
 import sqlite3
-from collections.abc import Iterator
+from typing import Any
 
 import docstring_parser
 
@@ -11,22 +11,14 @@ from reconcile.api import Api
 from reconcile.events import fields_of
 from reconcile.exposure import as_users_see_them
 from reconcile.join.reasons import REASONS
-from reconcile.paths import NATURES
 from reconcile.signatures import spell_signature
 from reconcile.symbols import Symbol
 
 from ...render.words import shorten
 from ...support.redaction import printable
 from ..answers import Entry
+from .names import distinct
 
-SCHEMA = """
-    CREATE TABLE symbols (key PRIMARY KEY, doubted, entry);
-    CREATE TABLE assigned (name PRIMARY KEY) WITHOUT ROWID;
-    CREATE TABLE children (owner, folded, name, key, doubtful,
-                           PRIMARY KEY (owner, folded, name)) WITHOUT ROWID;
-    CREATE TABLE short (folded, name, key, path, private, member, rank);
-    CREATE INDEX by_name ON short (folded);
-"""
 STYLES = (
     (re.compile(r"(?m)^(Args|Arguments|Parameters|Attributes):$"), docstring_parser.Style.GOOGLE),
     (re.compile(r"(?m)^Parameters\n---"), docstring_parser.Style.NUMPYDOC),
@@ -34,77 +26,21 @@ STYLES = (
 )
 
 
-def fill_symbols(database: sqlite3.Connection, api: Api) -> None:
-    """Index each name of a release, with all that `show` says of it."""
-    database.executescript(SCHEMA)
-    exposed = as_users_see_them(api)
-    symbols = list(exposed.values())
+def fill_entries(database: sqlite3.Connection, api: Api) -> None:
+    """Index each symbol's description by its key."""
+    database.execute("CREATE TABLE entries (key PRIMARY KEY, entry)")
     database.executemany(
-        "INSERT INTO symbols VALUES (?, ?, ?)",
-        ((s.key, _doubted(s, api), json.dumps(_entry(s, api))) for s in symbols),
-    )
-    database.executemany("INSERT INTO assigned VALUES (?)", zip(api.package.assigned_names))
-    database.executemany(
-        "INSERT OR IGNORE INTO children VALUES (?, ?, ?, ?, ?)", _children(exposed, api)
-    )
-    database.executemany(
-        "INSERT INTO short VALUES (?, ?, ?, ?, ?, ?, ?)", _short_names(symbols, api)
+        "INSERT INTO entries VALUES (?, ?)",
+        (
+            (s.key, marshal.dumps(dict[str, Any](_entry(s, api))))
+            for s in distinct(as_users_see_them(api))
+        ),
     )
 
 
 def summary_of(doc: str | None) -> str:
     """What a search result says of a symbol."""
     return shorten(" ".join(printable(doc or "").partition("\n\n")[0].split()), 240)
-
-
-def _doubted(symbol: Symbol, api: Api) -> int:
-    """A bit for each nature of name that it may have, besides its children."""
-    is_value = symbol.kind not in ("module", "class")
-    return sum(
-        1 << bit
-        for bit, nature in enumerate(NATURES)
-        if is_value or api.doubt_about(symbol, nature)
-    )
-
-
-def _children(symbols: dict[str, Symbol], api: Api) -> Iterator[tuple[object, ...]]:
-    """Every step that a path can take, decided here by the same code as for claims."""
-    for symbol in symbols.values():
-        if symbol.kind not in ("class", "module"):
-            continue
-        steps = [(symbol, name) for name in api.listed_names(symbol)]
-        if symbol.kind == "module" and (parent := api.module(symbol.parent).symbol):
-            steps.append((parent, symbol.name))
-        for owner, name in steps:
-            found = api.attribute(owner, name)
-            if found.presence != "absent":
-                row = (
-                    name.lower(),
-                    name,
-                    found.symbol and symbols[found.symbol.key].key,
-                    found.presence == "unknown",
-                )
-                yield owner.key, *row
-                if owner.key != owner.path:  # what shadows a module stands on the way to its names
-                    yield owner.path, *row
-
-
-def _short_names(symbols: list[Symbol], api: Api) -> Iterator[tuple[object, ...]]:
-    for symbol in symbols:
-        owner = api.symbols.get(symbol.parent)
-        is_member = owner is not None and owner.kind == "class"
-        inherits = len(owner.ancestors) if owner and is_member else 0
-        for name, path in {
-            path.rpartition(".")[2]: path for path in reversed((symbol.path, *symbol.aliases))
-        }.items():
-            if symbol.exists:
-                rank = (
-                    1000 * is_member
-                    + 100 * (symbol.kind == "module")
-                    + 10 * inherits
-                    + path.count(".")
-                )
-                yield name.lower(), name, symbol.key, path, not symbol.public, is_member, rank
 
 
 def _entry(symbol: Symbol, api: Api) -> Entry:
@@ -153,6 +89,7 @@ def _entry(symbol: Symbol, api: Api) -> Entry:
                 "annotation": p.annotation,
                 "default": p.default or p.value,
                 "description": " ".join(printable(described.get(p.name) or "").split()) or None,
+                "deprecated": p.deprecated and printable(p.deprecated),
             }
             for p in symbol.parameters or ()
         ],

@@ -1,0 +1,60 @@
+"""Take the snapshot of a release that a look-up needs."""
+
+import dataclasses
+from functools import cached_property
+
+from ...config.settings import Settings
+from ...environments import Interpreter, find_interpreter, own_interpreter
+from ...errors import CouldNotFindOut
+from ...progress import Progress
+from ...releases import LATELY_LISTED
+from ...snapshots import Snapshots
+from ...store.origins import PUBLIC
+from ...store.wanted import Wanted
+from ...support.standard import PYTHON
+from .used import ProjectPackages
+
+
+class Taker:
+    """Gets releases from the project's own sources, for the project's own Python."""
+
+    def __init__(self, settings: Settings, project: ProjectPackages, progress: Progress) -> None:
+        self.settings = dataclasses.replace(settings, origins=project.origins)
+        self.progress = progress
+        self.snapshots = Snapshots(self.settings, progress, LATELY_LISTED)
+        self._project = project
+
+    @cached_property
+    def interpreter(self) -> Interpreter:
+        """The project's Python, else the configured one, else the tool's."""
+        minors = filter(None, (self._project.python, *self.settings.options.python))
+        return next(filter(None, map(find_interpreter, minors)), None) or own_interpreter()
+
+    def wanted(self, requirement: str) -> Wanted:
+        """The snapshot of the newest release that meets the requirement."""
+        package = self.settings.package(requirement)
+        if requirement == PYTHON:
+            package = self.settings.package(f"{PYTHON}=={self.interpreter.minor}")
+        return self.snapshots.want_newest(package)
+
+    def is_stranger(self, name: str) -> bool:
+        """Whether the public package of that name may be another than the one that was stored."""
+        origins = {summary.origin for summary in self.snapshots.store.summaries(name)}
+        is_public = name != PYTHON and self.snapshots.sources.origin_of(name) == PUBLIC
+        return is_public and bool(origins) and origins.isdisjoint((PUBLIC, None))
+
+    def take(self, requirement: str) -> None:
+        """Store that snapshot, on another Python if the release does not fit the project's."""
+        if self.is_stranger(name := self.settings.package(requirement).name):
+            raise CouldNotFindOut(
+                f"The stored releases of {name} are not from the public index, so that was not "
+                "asked. Give their --index-url or --find-links, or take the public package with: "
+                f"apiwitness run '{requirement}'"
+            )
+        wanted = self.wanted(requirement)
+        own = wanted.model_copy(update={"python": wanted.python or self.interpreter.minor})
+        (outcome,) = self.snapshots.get([own])
+        if outcome.obstacle and not outcome.obstacle.transient and own != wanted:
+            (outcome,) = self.snapshots.get([wanted])
+        if outcome.obstacle:
+            raise CouldNotFindOut(outcome.reason)

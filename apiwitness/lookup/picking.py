@@ -1,0 +1,282 @@
+"""Tell which package a question is about. The project's own packages come first."""
+
+from __future__ import annotations
+
+import sys
+
+from ..errors import CouldNotFindOut
+from ..support.installed import canonical_name
+from ..support.standard import PYTHON
+from .catalogue import DECLARED, INDIRECT, RUN_TIME, Catalogue
+from .indexes import Indexes
+from .names import Names, starts_in, tidy
+from .outline import Outline
+from .supply import Choice, Supply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from .catalogue import Stored
+
+    Failures = dict[str, CouldNotFindOut]
+
+# How many snapshots a question may take in a circle, if it does not say which package it is about.
+MOST_TAKEN = 3
+# How well a release has a short name.
+EXPORTED, PUBLIC, PRIVATE, LACKING = range(4)
+
+
+class Picker:
+    """Chooses the packages for questions that come without `--in`."""
+
+    def __init__(self, catalogue: Catalogue, indexes: Indexes, supply: Supply) -> None:
+        self._catalogue = catalogue
+        self._indexes = indexes
+        self._supply = supply
+        self._outline = Outline(catalogue, indexes, supply.offline)
+
+    def for_name(self, name: str) -> Choice:
+        """The package that a full path starts in, else one that has the short name."""
+        name = tidy(name)
+        if package := self.owner_of(name):
+            return self._supply.default(package)
+        failures: Failures = {}
+        choice = self._own_with(name, failures)
+        if name in sys.stdlib_module_names and not (
+            choice and _fit(choice.names, name) == EXPORTED
+        ):
+            return self._supply.default(PYTHON)
+        if choice is None:
+            package = self._once_with(name) or self._stranger_with(name, bool(failures))
+            choice = self._stranger(package, name) if package else self._missing(name, failures)
+        choice.notes += _unsearched(failures)
+        return choice
+
+    def for_module(self, module: str) -> Choice | None:
+        """The package that supplies a module, if any is known to."""
+        package = self.owner_of(f"{module}.") or self._stranger_with(f"{module}.", needs_root=True)
+        return self._supply.default(package, is_needed=False) if package else None
+
+    def for_words(self, words: str) -> tuple[list[Choice], list[str]]:
+        """The packages to search, and the names of those that are left out."""
+        said = words.split()
+        direct = self._circle(RUN_TIME) or self._circle(DECLARED)
+        if len(said) == 1 and ("." in tidy(words).strip(".") or not direct):
+            choices = [self.for_name(words)]
+        else:
+            lower = set(map(canonical_name, said))
+            named = [name for name in self._declared() if name in lower]
+            unstored = [name for name in direct if not self._supply.is_at_hand(name)]
+            if len(unstored) > 1 and len(direct) > MOST_TAKEN and not self._catalogue.site:
+                likely = self._outline.by_words(direct, words)[:MOST_TAKEN]
+                direct = [name for name in direct if name in likely or name not in unstored]
+            failures: Failures = {}
+            choices = list(self._each(dict.fromkeys([*named, *direct]), failures))
+            choices = choices or [self._any(failures)]
+            choices[0].notes += _unsearched(failures)
+        searched = {choice.package for choice in choices}
+        return choices, [
+            name for name in self._declared() or self._stored() if name not in searched
+        ]
+
+    def for_events(self, configured: list[str]) -> Choice:
+        """The first package that has event bases: in the configuration, else in its snapshots."""
+        stored, used = self._catalogue.packages(), self._catalogue.used
+        known = [name for name in stored if stored[name][-1]["event_bases"]]
+        packages = [*configured, *sorted(known, key=lambda name: name not in used)]
+        return self._supply.default(packages[0]) if packages else self._any({})
+
+    def owner_of(self, path: str) -> str | None:
+        """The package of the project's, or the standard library, that a full path starts in."""
+        top, dot, _ = path.partition(".")
+        if not top.isidentifier():
+            return None
+        used, namesake = self._catalogue.used, canonical_name(top)
+        if dot and top in sys.stdlib_module_names:
+            return PYTHON
+        if namesake in used or not self._catalogue.is_project:
+            releases = self._catalogue.releases(namesake)
+            is_expected = namesake in used and top.islower() and namesake != PYTHON
+            if _has_root(releases, path) if releases else (is_expected and dot):
+                return namesake
+        for name, one in used.items():
+            if name != PYTHON and starts_in(one["roots"], path):
+                return name
+        return self._supplier(path) if dot and not self._catalogue.site else None
+
+    def _supplier(self, path: str) -> str | None:
+        """The package that is not stored, and whose files hold the module."""
+        top, used = path.partition(".")[0], self._catalogue.used
+        groups = [self._circle(RUN_TIME)]
+        if top.islower() or top.isupper():  # else it is more likely a class
+            alike = [name for name in used if top.lower() in name and name != PYTHON]
+            groups = [alike, *groups, self._circle(DECLARED), self._circle(INDIRECT)]
+        for group in groups:
+            if not all(used[name]["roots"] for name in group) and (
+                package := self._outline.supplier(group, path)
+            ):
+                return package
+        return None
+
+    def _own_with(self, name: str, failures: Failures) -> Choice | None:
+        """The nearest of the project's packages that has a short name, publicly if any does."""
+        best, best_fit = None, LACKING
+        for circle in (RUN_TIME, DECLARED, INDIRECT):
+            likely = self._likely(circle, name)
+            for choice in self._each(likely, failures):
+                if (fit := _fit(choice.names, name)) < best_fit:
+                    best, best_fit = choice, fit
+                if fit == EXPORTED:
+                    choice.notes += self._rivals(circle, choice.package, name)
+                    break
+            if best_fit <= PUBLIC:
+                break
+        return best
+
+    def _likely(self, circle: int, name: str) -> list[str]:
+        """The circle's packages that may have a short name, the likeliest first."""
+        packages = self._circle(circle)
+        at_hand = [one for one in packages if circle != INDIRECT and self._supply.is_at_hand(one)]
+        is_sole = circle == RUN_TIME and len(packages) == 1
+        if at_hand == packages or is_sole or self._catalogue.site:
+            return packages
+        defining = self._outline.defining(packages, name)
+        beyond = [one for one in defining if not self._supply.is_at_hand(one)][MOST_TAKEN:]
+        return [one for one in dict.fromkeys([*defining, *at_hand]) if one not in beyond]
+
+    def _rivals(self, circle: int, chosen: str, name: str) -> list[str]:
+        others = [one for one in self._likely(circle, name) if one != chosen]
+        rivals = [
+            one
+            for one in others
+            if (
+                _fit(self._supply.default(one).names, name) == EXPORTED
+                if self._supply.is_at_hand(one)
+                else not self._catalogue.site
+                and one in self._outline.defining(self._circle(circle), name, surely=True)
+            )
+        ]
+        return [f"The name may also be in {', '.join(rivals)}. Choose with --in."] * bool(rivals)
+
+    def _once_with(self, name: str) -> str | None:
+        """A package of the project's that has the short name in another stored release."""
+        packages = (one for one in self._declared() if self._catalogue.releases(one)[1:])
+        return next((one for one in packages if self._ever_has(one, name)), None)
+
+    def _stranger_with(self, name: str, needs_root: bool) -> str | None:
+        """Any stored package that has the name. While one of the project's own could not be looked
+        at, a short name is more likely in that."""
+        stored = self._catalogue.packages()
+        packages = [one for one in self._stored() if one != PYTHON or "." in name]
+        if rooted := [one for one in packages if _has_root(stored[one], name)]:
+            return rooted[0]
+        top, dot, _ = name.partition(".")
+        if dot and top.islower() and self._outline.is_standard(top):
+            return PYTHON
+        if needs_root:
+            return None
+        # The standard library has something by most short names, which is seldom what is meant.
+        others = [one for one in packages if one != PYTHON and one not in self._catalogue.used]
+        others = others[:MOST_TAKEN] if self._catalogue.is_project else others  # those stored last
+        newest = (Names(self._indexes, stored[one][-1]) for one in others)
+        return next((one.release["name"] for one in newest if _fit(one, name) < LACKING), None)
+
+    def _stranger(self, package: str, name: str) -> Choice:
+        choice = self._supply.default(package)
+        is_guess = not self._catalogue.is_project and len(self._stored()) > 1
+        if is_guess and not _has_root([choice.names.release], name):
+            choice.notes.append(
+                f"No project here says which package is meant. Of those stored, {package} has the "
+                "name. Choose another with --in."
+            )
+        return choice
+
+    def _missing(self, name: str, failures: Failures) -> Choice:
+        """The package that comes nearest to having the name, to say that it does not."""
+        from .searching import suggest
+
+        at_hand = [one for one in self._declared() if self._supply.is_at_hand(one)]
+        first, dot, _ = name.partition(".")
+        choices = [self._supply.default(one) for one in at_hand] or [self._any(failures)]
+        choice = min(choices, key=lambda one: _fit(one.names, first))
+        if len(choices) > 1 and _fit(choice.names, first) == LACKING:
+            near = (one for one in choices if suggest(one.names, one.names.find(name)[0]))
+            choice = next(near, choice)
+        if dot and first.islower() and not self._ever_has(choice.package, first):
+            choice.is_sure = False
+            choice.notes.append(f"No package here has a module {first}. Name one with --in.")
+        elif failures:
+            choice.is_sure = False
+        elif others := [one for one in self._declared() if one != choice.package]:
+            choice.notes.append(f"Nor was it found in the project's {_some(others)}.")
+        return choice
+
+    def _any(self, failures: Failures) -> Choice:
+        """The project's first package, else the one stored last."""
+        if failures:
+            raise next(iter(failures.values()))
+        if packages := self._declared() or self._stored():
+            return self._supply.default(packages[0])
+        raise CouldNotFindOut(
+            f"No project here names a package, and no snapshot is stored in {self._catalogue.store}"
+            ". Name one, as in --in httpx, or store some with: apiwitness run 'httpx==0.28.1'. "
+            "If --store is a site, its address starts with https://."
+        )
+
+    def _each(self, packages: Iterable[str], failures: Failures) -> Iterator[Choice]:
+        for package in packages:
+            try:
+                yield self._supply.default(package, is_needed=len(self._declared()) == 1)
+            except CouldNotFindOut as error:
+                failures[package] = error
+
+    def _ever_has(self, package: str, name: str) -> bool:
+        releases = self._catalogue.releases(package)
+        self._indexes.prepare("names", [[release] for release in releases])
+        return any(Names(self._indexes, release).find(name)[0].key for release in releases)
+
+    def _circle(self, circle: int) -> list[str]:
+        """Without those of which nothing can be learned, or only by downloading them all."""
+        return [
+            name
+            for name, one in self._catalogue.used.items()
+            if one["circle"] == circle
+            and (
+                one["nearest"]
+                or (
+                    not (self._catalogue.site or one["is_own"])
+                    and (circle != INDIRECT or one["environment"])
+                )
+            )
+        ]
+
+    def _declared(self) -> list[str]:
+        return [*self._circle(RUN_TIME), *self._circle(DECLARED)]
+
+    def _stored(self) -> list[str]:
+        return sorted(self._catalogue.packages(), key=PYTHON.__eq__)
+
+
+def _fit(names: Names, name: str) -> int:
+    match = names.find(name)[0]
+    if match.key is None:
+        return PUBLIC if match.presence == "present" else LACKING
+    if not names.about(match.key)[2]:
+        return PRIVATE
+    owner = names.exact(match.path.removesuffix(f".{name}")).key
+    is_exported = match.path.endswith(name) and owner and names.about(owner)[1] == "module"
+    return EXPORTED if is_exported else PUBLIC
+
+
+def _has_root(releases: list[Stored], path: str) -> bool:
+    return any(starts_in(release["roots"], path) for release in releases)
+
+
+def _unsearched(failures: Failures) -> list[str]:
+    first = next(iter(failures.values()), None)
+    return [f"The project's {_some(list(failures))} could not be looked at. {first}"] * bool(first)
+
+
+def _some(packages: list[str]) -> str:
+    return ", ".join(packages[:5]) + (f" and {len(packages) - 5} more" if packages[5:] else "")

@@ -1,0 +1,165 @@
+"""The release that answers for a package: the one asked for or the project's, taken if need be."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ..errors import CouldNotFindOut, InputError
+from ..support.folders import checksum
+from ..support.installed import canonical_name
+from ..support.standard import PYTHON
+from .cached import read_cached
+from .catalogue import Catalogue
+from .indexes import Indexes
+from .names import Names
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .answers import Basis
+    from .catalogue import Stored, Used
+
+# While something else can answer, a release that could not be installed is not tried again sooner.
+RETRY_SECONDS = 300
+
+
+class Choice:
+    """The release that answers, why it does, and what the reader should be told of that."""
+
+    __slots__ = ("basis", "is_sure", "names", "notes")
+
+    def __init__(self, names: Names, basis: Basis, notes: list[str] | None = None) -> None:
+        self.names = names
+        self.basis = basis
+        self.notes = notes or []
+        self.is_sure = True  # False if the name may be in a package that could not be looked at
+
+    @property
+    def package(self) -> str:
+        """The name of the release's package."""
+        return self.names.release["name"]
+
+
+class Supply:
+    """Gets one package's release ready to be asked."""
+
+    def __init__(self, catalogue: Catalogue, indexes: Indexes, offline: bool) -> None:
+        self._catalogue = catalogue
+        self._indexes = indexes
+        self.offline = offline
+
+    def asked(self, requirement: str) -> Choice:
+        """The release for `--in`: the project's if that fits, else the newest stored that does."""
+        name, _, version = requirement.replace(" ", "").partition("==")
+        package = canonical_name(name.partition("[")[0])
+        if not version and (self._catalogue.releases(package) or package in self._catalogue.used):
+            return self.default(package, is_named=True)
+        exact = [one for one in self._catalogue.releases(package) if one["version"] == version]
+        return Choice(Names(self._indexes, exact[0]), "asked") if exact else self._in(requirement)
+
+    def default(self, package: str, is_named: bool = False, is_needed: bool = True) -> Choice:
+        """The project's release, else the newest stored.
+
+        A package that `is_named` by the user needs no note for being no part of the project.
+        """
+        releases, used = self._state(package)
+        if used is None:
+            if not releases:
+                self._take(package, package, is_needed)
+            is_noted = self._catalogue.is_project and not is_named and package != PYTHON
+            notes = [f"This project does not use {package}."] if is_noted else []
+            return self._choice(package, None, "asked" if is_named else "stored", notes)
+        try:
+            if not used["stored"]:
+                self._take_own(package, used, is_needed and not used["nearest"])
+        except CouldNotFindOut as error:
+            if not used["nearest"]:
+                raise
+            note = f"{package} {used['nearest']} stands in for the project's release. {error}"
+            return self._choice(package, used["nearest"], "stored", [note])
+        return self._choice(package, self._catalogue.used[package]["stored"], used["basis"])
+
+    def is_at_hand(self, package: str) -> bool:
+        """Whether the release that the project has of it is stored."""
+        used = self._catalogue.used.get(package)
+        return bool(used and used["stored"])
+
+    def _state(self, package: str) -> tuple[list[Stored], Used | None]:
+        return self._catalogue.releases(package), self._catalogue.used.get(package)
+
+    def _in(self, requirement: str) -> Choice:
+        from packaging.requirements import InvalidRequirement, Requirement
+
+        try:
+            asked = Requirement(requirement)
+        except InvalidRequirement:
+            asked = None
+        if asked is None or asked.url:
+            raise InputError(
+                f"--in {requirement!r} is not a package or a release. Write it like httpx==0.28.1."
+            )
+        package, allowed = canonical_name(asked.name), asked.specifier
+        if package == PYTHON:
+            from ..declarations.pythons import in_minor_versions
+
+            allowed = in_minor_versions(allowed)
+
+        def fitting() -> list[str]:
+            versions = (one["version"] for one in self._catalogue.releases(package))
+            return [version for version in versions if allowed.contains(version, prereleases=True)]
+
+        _, used = self._state(package)
+        if used and (own := used["version"] or used["stored"]) and allowed.contains(own, True):
+            if not used["stored"] and not fitting():
+                self._take_own(package, used, is_needed=True)
+            choice = self.default(package, is_named=True)
+            if choice.names.release["version"] in fitting():
+                return choice
+        if not fitting():
+            self._take(package, requirement, is_needed=True)
+        if not fitting():
+            raise CouldNotFindOut(self._why_unusable(package, requirement))
+        return self._choice(package, fitting()[-1], "asked")
+
+    def _choice(
+        self, package: str, version: str | None, basis: Basis, notes: list[str] | None = None
+    ) -> Choice:
+        releases = [
+            one for one in self._catalogue.releases(package) if version in (None, one["version"])
+        ]
+        if not releases:
+            raise CouldNotFindOut(self._why_unusable(package, package))
+        return Choice(Names(self._indexes, releases[-1]), basis, notes)
+
+    def _take_own(self, package: str, used: Used, is_needed: bool) -> None:
+        if why := used["unfollowed"]:
+            raise CouldNotFindOut(
+                f"Here {package} is {why}, so no index has that release. "
+                f"To ask about a published one, give --in '{package}==VERSION'."
+            )
+        self._take(package, used["requirement"], is_needed)
+        if not self.is_at_hand(package):
+            raise CouldNotFindOut(self._why_unusable(package, used["requirement"]))
+
+    def _take(self, package: str, requirement: str, is_needed: bool) -> None:
+        if self._catalogue.site:
+            raise CouldNotFindOut(
+                f"The site has no snapshot of {requirement}. Leave --store out to take one here."
+            )
+        if self.offline:
+            raise CouldNotFindOut(
+                self._why_unusable(package, requirement)
+                + f" Ask again without --offline, or make one with: apiwitness run '{requirement}'"
+            )
+        failure = os.path.join(
+            self._indexes.folder, f"failure-{checksum(self._catalogue.key + requirement)}"
+        )
+        if is_needed or time.time() - read_cached(failure).get("time", 0) > RETRY_SECONDS:
+            self._indexes.build([{"kind": "take", "requirement": requirement, "file": failure}])
+            self._catalogue.renew()
+        if reason := read_cached(failure).get("reason"):
+            raise CouldNotFindOut(f"No snapshot of {requirement} could be taken. {reason}")
+
+    def _why_unusable(self, package: str, requirement: str) -> str:
+        unreadable = self._catalogue.unreadable(package).values()
+        return " ".join([f"No snapshot of {requirement} is stored.", *unreadable])
