@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .indexes import Indexes
 from .names import Match, Names
-from .words import match_expression
+from .words import match_expression, split_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,16 +14,17 @@ if TYPE_CHECKING:
 
 # BM25 weights of the columns: the name, its class and module, the first paragraph, the rest.
 RANKED = """
-    SELECT bm25({table}, 6, 2, 3, 1) * weight AS score, key
+    SELECT -bm25({table}, 6, 2, 3, 1) * weight AS score, key, holder, is_part
     FROM {table}(?) JOIN hits ON hits.id = {table}.rowid
     WHERE (?2 IS NULL OR kind = ?2 OR family = ?2) AND (?3 IS NULL OR instr(paths, ?3))
-    ORDER BY score LIMIT ?4
+    ORDER BY score DESC LIMIT 150
 """
 FILTERED = (
     "SELECT 1 FROM hits WHERE key = ?1 AND (?2 IS NULL OR kind = ?2 OR family = ?2) AND (?3 IS "
     "NULL OR instr(paths, ?3))"
 )
 SUMMARY_KEYS = ("path", "kind", "status", "public", "signature", "summary")
+NAME_GAIN, MEMBER_GAIN = 0.6, 0.15
 MOST_SUGGESTIONS = 5
 TYPO_LIKENESS = 0.8
 
@@ -51,14 +52,39 @@ def search(
     expression = match_expression(query)
     for table in ("public", "private") if expression else ():
         if len(set(found)) < limit:
-            sql, values = RANKED.format(table=table), (expression, *filters, limit)
-            scored = [
-                (score, names, key)
-                for names in releases
-                for score, key in indexes.query("search", [names.release], sql, values)
-            ]
-            found += [(names, key) for _, names, key in sorted(scored, key=lambda hit: hit[0])]
+            sql, values = RANKED.format(table=table), (expression, *filters)
+            scores = {}
+            for names in releases:
+                rows = indexes.query("search", [names.release], sql, values)
+                for key, score in _scores(rows, query, lifts_classes=kind is None).items():
+                    scores[names, key] = score
+            found += sorted(scores, key=scores.__getitem__, reverse=True)
     return [_hit(names, key) for names, key in list(dict.fromkeys(found))[:limit]]
+
+
+def _scores(rows: list[Any], query: str, lifts_classes: bool) -> dict[str, float]:
+    """A name gains by how much of it was typed, and a class by its members that match.
+
+    A class comes before its fields and nested classes, and before a method that was not named.
+    """
+    typed = set(map(_stem, split_words(query)))
+    scores: dict[str, float] = {}
+    best_member: dict[str, float] = {}
+    for relevance, key, holder, is_part in rows:
+        words = split_words(key.rpartition(".")[2])
+        share = sum(_stem(word) in typed for word in words) / max(len(words), 1)
+        score = relevance * (1 + NAME_GAIN * share)
+        scores[key] = max(scores.get(key, 0), score)
+        if holder and lifts_classes:
+            best_member[holder] = max(best_member.get(holder, 0), score)
+            if is_part or not share:
+                scores[holder] = max(scores.get(holder, 0), score)
+    return {key: score + MEMBER_GAIN * best_member.get(key, 0) for key, score in scores.items()}
+
+
+def _stem(word: str) -> str:
+    """Cruder than the index's stemmer, which Python cannot call."""
+    return word[:5].rstrip("se") if len(word) > 3 else word
 
 
 def _hit(names: Names, key: str) -> SearchHit:

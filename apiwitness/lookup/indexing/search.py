@@ -12,7 +12,8 @@ from .entries import summary_of
 from .names import distinct
 
 SCHEMA = """
-    CREATE TABLE hits (id INTEGER PRIMARY KEY, key UNIQUE, kind, family, paths, weight);
+    CREATE TABLE hits (id INTEGER PRIMARY KEY, key UNIQUE, kind, family, paths, weight,
+                       holder, is_part);
     CREATE VIRTUAL TABLE public USING fts5(name, owner, summary, doc, content='', tokenize=porter);
     CREATE VIRTUAL TABLE private USING fts5(name, owner, summary, doc, content='', tokenize=porter);
 """
@@ -31,19 +32,37 @@ def searchable(text: str) -> str:
 def fill_search(database: sqlite3.Connection, api: Api) -> None:
     """Index the words of each public name and docstring."""
     database.executescript(SCHEMA)
-    for number, symbol in enumerate(distinct(as_users_see_them(api))):
+    symbols = {symbol.key: symbol for symbol in distinct(as_users_see_them(api))}
+    for number, symbol in enumerate(symbols.values()):
         if symbol.exists:
             family = FAMILIES.get(symbol.kind, symbol.kind)
             paths = " ".join(f".{path}." for path in (symbol.path, *symbol.aliases))
+            around = _classes_around(symbol, symbols)
+            holder = around[-1].key if around and around[-1].public == symbol.public else None
+            is_part = family in ("class", "field", "enum-member", "attribute")
+            weight = _weight(symbol, family, len(around))
             database.execute(
-                "INSERT INTO hits VALUES (?, ?, ?, ?, ?, ?)",
-                (number, symbol.key, symbol.kind, family, paths, WEIGHTS.get(family, 0.6)),
+                "INSERT INTO hits VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (number, symbol.key, symbol.kind, family, paths, weight, holder, is_part),
             )
             table = "public" if symbol.public else "private"
             database.execute(
                 f"INSERT INTO {table} (rowid, name, owner, summary, doc) VALUES (?, ?, ?, ?, ?)",
                 (number, *_columns(symbol)),
             )
+
+
+def _classes_around(symbol: Symbol, symbols: dict[str, Symbol]) -> list[Symbol]:
+    """The innermost first."""
+    owner = symbols.get(symbol.parent)
+    return [owner, *_classes_around(owner, symbols)] if owner and owner.kind == "class" else []
+
+
+def _weight(symbol: Symbol, family: str, classes: int) -> float:
+    """What is nested in a class, deep in the package or deprecated is seldom what is wanted."""
+    nesting = max(classes - (symbol.kind != "class"), 0)
+    depth = symbol.path.count(".") - classes
+    return WEIGHTS.get(family, 0.6) * 0.6**nesting * 0.9**depth * (0.8 if symbol.deprecated else 1)
 
 
 def _columns(symbol: Symbol) -> tuple[str, ...]:

@@ -168,10 +168,24 @@ def test_search(user):
 
     assert paths("bot")[0] == "lib.Agent"
     assert paths("talk", "people", "privately") == ["lib.Agent", "lib._core._reply_helper"]
-    assert paths("消息") == ["lib.Agent.reply"]
+    assert paths("how often", "loop") == ["lib.Config", "lib.Config.max_iters"]
+    assert paths("消息") == ["lib.Agent", "lib.Agent.reply"]
     assert paths("max iters", "--kind", "field") == ["lib.Config.max_iters"]
     assert paths("redis agent", "--module", "lib.storage") == ["lib.storage.Redis"]
     assert "not a kind of symbol" in user.cli("search", "a", "--kind", "widget").error
+
+
+def test_a_class_may_declare_what_a_private_base_supplies(project):
+    project.api_of("""
+        from typing import TYPE_CHECKING
+        class _Base:
+            def close(self, wait): ...
+        class Pool(_Base):
+            if TYPE_CHECKING:
+                def close(self): ...
+    """)
+    assert project.ask("show", "Pool.close").json["signature"] == "close(wait)"
+    assert project.ask("search", "close").json["results"][0]["path"] == "lib.Pool.close"
 
 
 @given(

@@ -236,8 +236,8 @@ def test_a_site_answers_as_its_store_does_and_installs_nothing(publisher, projec
     shutil.copy(publisher.folder / "use.py", project.folder)
     questions = [
         ("show", "connect", "--in", "lib==1.0"),
-        ("history", "connect"),
-        ("search", "connect"),
+        ("history", "connect", "--in", "lib==2.0"),
+        ("search", "connect", "--in", "lib==2.0"),
         ("diff", "lib==1.0", "2.0"),
     ]
     check = ("check", "use.py", "--against", "lib", "--format", "json")
