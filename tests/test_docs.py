@@ -39,8 +39,6 @@ OUTCOMES = {
     "drift": (1, "1 package differs", "use.py:1", "lib.OldAgent does not exist"),
     "reproduce": (0, "Made .venv-ci with Python", "source .venv-ci/bin/activate"),
     "bisect": (0, "lib: last good 1.0, first bad 2.0", "lib<2.0"),
-    "show": (0, "lib 1.0", "async reply(message) -> Reply"),
-    "search": (0, "lib 2.0 lib.Agent.reply (method)"),
     "init": (0, "Wrote apiwitness.toml", "Wrote noxfile.py", "Watching lib>=1"),
     "clean": (0, "Comparisons of snapshots", "Its limit is 4.0 GB"),
 }

@@ -10,8 +10,8 @@ import docstring_parser
 from reconcile.api import Api
 from reconcile.events import fields_of
 from reconcile.exposure import as_users_see_them
-from reconcile.join.reasons import REASONS
 from reconcile.signatures import spell_signature
+from reconcile.statuses import how_known
 from reconcile.symbols import Symbol
 
 from ...render.words import shorten
@@ -75,7 +75,7 @@ def _entry(symbol: Symbol, api: Api) -> Entry:
         if symbol.kind != "module"
         else f"import {symbol.path}",
         "summary": summary_of(symbol.doc),
-        "how_known": printable(_how_known(symbol)),
+        "how_known": printable(how_known(symbol)),
         "doc": doc and printable(doc),
         "deprecated": symbol.deprecated and printable(symbol.deprecated),
         "source": symbol.file and symbol.file + (f":{symbol.line}" if symbol.line else ""),
@@ -105,18 +105,6 @@ def _entry(symbol: Symbol, api: Api) -> Entry:
             ]
         ),
     }
-
-
-def _how_known(symbol: Symbol) -> str:
-    if symbol.conflict:
-        return (
-            f"the source says {symbol.conflict.source}; "
-            f"the running release says {symbol.conflict.live}"
-        )
-    if symbol.status == "unverified":
-        advice = f" The extra '{symbol.mended_by}' fixes that." if symbol.mended_by else ""
-        return f"only the source was seen, since it did not import ({symbol.error}).{advice}"
-    return REASONS.get(symbol.reason or "", "the source and the running release agree")
 
 
 def _split_doc(doc: str | None) -> tuple[str | None, dict[str, str | None]]:
