@@ -1,6 +1,7 @@
 """agentscope's real releases, against answers that were measured by running them."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,10 @@ import pytest
 from packaging.version import Version
 
 from apiwitness.environments.uv import uv_program
+from apiwitness.formats import render
 from apiwitness.lookup import Lookup
+from apiwitness.models import Report
+from tests.support.manual import blocks, matches
 from tests.support.project import ROOT, Project
 from tests.support.sites import served
 
@@ -75,6 +79,13 @@ def test_the_table(table):
         "agentscope.app.storage.AsyncSQLAlchemyStorage": "storage-sql",
     }
     assert not any(release["conflicts"] for release in table.package["releases"])
+
+
+def test_the_readme_shows_this_table(table):
+    """Its counts of names are those of one day's dependencies, so they are not compared."""
+    shown = re.sub(r"[\d,]+ of [\d,]+", "...", blocks("README.md", "text")[0])
+    printed = render(Report.model_validate(table.json), "text", 80, False)
+    assert matches(shown, printed), printed
 
 
 @pytest.mark.parametrize("version", BREAKS)

@@ -12,10 +12,16 @@ from tests.support.project import ROOT
 
 pytestmark = pytest.mark.real
 PARTS = ("apiwitness", "introspect", "reconcile", "static_index", "pyproject.toml", "README.md")
+TRACEBACK = """\
+Traceback (most recent call last):
+  File "/app/use.py", line 1, in <module>
+    from lib import old
+ImportError: cannot import name 'old' from 'lib' (/venv/lib/python3.11/site-packages/lib/__init__.py)
+"""
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_in_an_empty_folder(project, source):
+def test_an_installed_copy_runs_fixes_and_explains(project, source):
     def run(*command, cwd=project.base):
         subprocess.run(list(map(str, command)), cwd=cwd, check=True, capture_output=True)
 
@@ -41,7 +47,20 @@ def test_an_installed_copy_runs_in_an_empty_folder(project, source):
     run(uv_program(), "venv", "--no-project", "--python", sys.executable, tool)
     run(uv_program(), "pip", "install", "--python", tool, target)
     shutil.rmtree(checkout)
-    project.wheel("lib", "1.0", "def f(): ...")
+    project.wheel("lib", "1.0", "def new(): ...\nold = new")
+    project.wheel("lib", "2.0", "def new(): ...")
     project.env["PATH"] = os.defpath
     project.command = lambda *arguments: [str(tool / "bin/apiwitness"), *arguments, *project.source]
-    assert project.ask("run", "lib", timeout=120).releases["1.0"]["symbols"]["verified"] == 2
+    assert project.ask("run", "lib", timeout=120).releases["2.0"]["symbols"]["verified"] == 2
+
+    project.write("requirements.txt", "lib==1.0")
+    code = project.write("use.py", "from lib import old\nold()\n")
+    fixed = project.ask("upgrade", "--to", "latest", "--fix", timeout=120)
+    assert (fixed.code, code.read_text()) == (0, "from lib import new\nnew()\n")
+
+    (cause,) = project.ask("explain", stdin=TRACEBACK, timeout=120).json["causes"]
+    assert (cause["last_good"], cause["first_bad"], cause["replacement"]) == (
+        "1.0",
+        "2.0",
+        "lib.new",
+    )

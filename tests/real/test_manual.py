@@ -8,8 +8,13 @@ from tests.support.project import Project
 pytestmark = pytest.mark.real
 
 
+@pytest.fixture(scope="module")
+def reader(tmp_path_factory):
+    """One store for all pages, which use the same releases."""
+    return Project(tmp_path_factory.mktemp("manual"), real=True)
+
+
 @pytest.mark.parametrize("page", filter(real_date, PAGES))
-def test_a_page_shows_what_its_commands_print(tmp_path, page):
-    reader = Project(tmp_path, real=True)
-    reader.source = ["--as-of", real_date(page)]
+def test_a_page_shows_what_its_commands_print(reader, tmp_path, page):
+    reader.folder, reader.source = tmp_path, ["--as-of", real_date(page)]
     follow(reader, PAGES[page])
