@@ -20,6 +20,7 @@ IMPORT = re.compile(
     r"(?m)^[ \t]*+(?:from [\w.]++ import (?:\([\w\s,]{0,2000}+\)|[\w, ]++)|import [\w., ]++)"
 )
 CHAIN = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*+|(?<=[)\]])\.[\w.]++")
+KEYWORD = re.compile(r"[(,]\s*+(\w++) ?=(?!=)")
 STRING = re.compile(r""""[^"\n]*+"|'[^'\n]*+'|#.*+""")
 
 
@@ -29,17 +30,23 @@ class OwnCode:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
-    def text_of(self, frame: Frame) -> str:
-        """A frame's file, if it is here and still has that line. The log may be from a checkout
-        elsewhere, so ever shorter ends of its path are tried."""
+    def file_of(self, frame: Frame) -> str | None:
+        """A frame's file, from the project's folder, if it is here and still has that line.
+
+        The log may be from a checkout elsewhere, so ever shorter ends of its path are tried.
+        """
         parts = frame.file.split("/")
-        tails = ["/".join(parts[at:]) for at in range(len(parts) if frame.is_own else 1)]
-        for path in (self._settings.project / tail for tail in tails):
-            with contextlib.suppress(InputError):
-                if path.suffix == ".py" and os.path.isfile(path):
-                    text = read_text(path, LARGEST_FILE)
-                    if frame.source.partition("\n")[0] in text:
-                        return text
+        tails = ["/".join(parts[at:]) for at in range(1, len(parts) if frame.is_own else 0)]
+        line, files = frame.source.partition("\n")[0], [frame.file, *tails]
+        found = next((f for f in files if (text := self.text_of(f)) and line in text), None)
+        return found and found.removeprefix(f"{self._settings.project.absolute().as_posix()}/")
+
+    def text_of(self, file: str | None) -> str:
+        """The text of a Python file; empty if there is none that can be read."""
+        path = self._settings.project / (file or "")
+        with contextlib.suppress(InputError):
+            if path.suffix == ".py" and os.path.isfile(path):
+                return read_text(path, LARGEST_FILE)
         return ""
 
     def module(self, top: str, frames: Iterable[Frame]) -> str | None:
@@ -76,7 +83,7 @@ class Excerpt:
     """The statement that one frame ran, and the imports that give its names their meaning."""
 
     def __init__(self, frame: Frame, error: Raised, own: OwnCode) -> None:
-        text = own.text_of(frame)
+        text = own.text_of(own.file_of(frame))
         self.statement = STRING.sub("", _statement(text, frame))
         shown = error.shown if frame.is_own else ()
         self.text = text or "\n".join([*shown, frame.source])
@@ -95,6 +102,11 @@ class Excerpt:
         chains = (chain.rstrip(".").partition(".") for chain in CHAIN.findall(self.statement))
         spelled = [self.aliases.get(head, head) + dot + rest for head, dot, rest in chains]
         return self.imported or list(dict.fromkeys(spelled))
+
+    @property
+    def keywords(self) -> list[str]:
+        """The keywords that the statement passes."""
+        return KEYWORD.findall(self.statement)
 
     def defines(self, name: str) -> bool:
         """Whether the file has a class or function of that name."""

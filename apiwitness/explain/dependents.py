@@ -2,7 +2,7 @@
 
 import bisect
 import contextlib
-import re
+from collections.abc import Callable
 
 from packaging.version import Version
 
@@ -12,7 +12,7 @@ from ..analysis import check_snippets
 from ..errors import ApiwitnessError
 from ..render.words import code
 from .models import Dependent
-from .releases import Releases
+from .releases import Releases, spread
 from .suspicions import Suspicion
 
 MOST_FILES = 30
@@ -23,54 +23,54 @@ def dependent_of(
 ) -> Dependent:
     """`bad` is the release of the other package that later ones of this are to work with."""
     version = releases.scene.listing.pins.get(name)
+    copes = evidence = None
     with contextlib.suppress(ApiwitnessError):  # the cause stands without it
         if bad and suspicion.kind in ("name", "keyword"):
-            return _coping(name, version, _Usage(name, suspicion, bad, releases), releases)
-    return Dependent(name=name, version=version)
+            copes, evidence = _coping(name, version, suspicion.word, bad, releases) or (None, None)
+    return Dependent(name=name, version=version, copes=copes, evidence=evidence)
 
 
-class _Usage:
-    """Whether a release's source still asks for what is gone."""
+def _coping(
+    name: str, version: str | None, word: str, bad: Snapshot, releases: Releases
+) -> tuple[str, str] | None:
+    """The first later release that copes, and what shows that."""
 
-    def __init__(self, name: str, suspicion: Suspicion, bad: Snapshot, releases: Releases) -> None:
-        self.word = suspicion.parameter or suspicion.path.rpartition(".")[2]
-        self.bad = bad
-        self._name = name
-        self._releases = releases
+    def mentions(other: Version) -> bool:
+        return bool(releases.mentions(name, str(other), word))
 
-    def mentions(self, version: Version) -> list[str]:
-        pattern = re.compile(rf"\b{re.escape(self.word)}\b")
-        return list(filter(pattern.search, self._releases.sources(self._name, str(version))))
-
-    def breaks(self, version: Version) -> bool:
+    def breaks(other: Version) -> bool:
         """Unlike a mention, this leaves out the uses that have a fallback or a version test."""
-        texts = self.mentions(version)
-        results = check_snippets([("", text) for text in texts[:MOST_FILES]], self.bad)
+        texts = releases.mentions(name, str(other), word)
+        results = check_snippets([("", text) for text in texts[:MOST_FILES]], bad)
         found = (f for result in results for f in result.findings if f.severity == "breaking")
         return len(texts) > MOST_FILES or any(
-            self.word in (finding.parameter, *finding.path.split(".")) for finding in found
+            word in (f.parameter, *f.path.split(".")) for f in found
         )
 
+    versions = releases.versions(name, releases.scene.python)
+    failing = [Version(version)] if version else [*versions[-1:], *spread(versions)]
+    against = f"{bad.record.name} {bad.record.version}"
+    for has_fault, evidence in (
+        (breaks, f"Its source has no use of {code(word)} that breaks on {against}."),
+        (mentions, f"Its source does not mention {code(word)}."),
+    ):
+        # To find no fault says something only if the same test finds it in a failing release.
+        if start := next((one for one in failing if _seen(has_fault, one)), None):
+            later = [other for other in versions if other > start]
 
-def _coping(name: str, version: str | None, usage: _Usage, releases: Releases) -> Dependent:
-    later = releases.versions(name, releases.scene.python)
-    later = [other for other in later if other > Version(version)] if version else later[-1:]
-    # A clean check says something only if the same check finds the fault in the failing release.
-    is_found = version is not None and bool(later) and usage.breaks(Version(version))
-    is_mentioned = is_found or not version or bool(later and usage.mentions(Version(version)))
+            def copes(other: Version, test: Callable[[Version], bool] = has_fault) -> bool:
+                return _seen(test, other) is False
 
-    def copes(other: Version) -> bool:
-        with contextlib.suppress(ApiwitnessError):
-            return not (usage.breaks(other) if is_found else usage.mentions(other))
-        return False
+            if not (later and copes(later[-1])):
+                return None
+            return str(
+                later[bisect.bisect_left(later, True, hi=len(later) - 1, key=copes)]
+            ), evidence
+    return None
 
-    if not (later and is_mentioned and copes(later[-1])):
-        return Dependent(name=name, version=version)
-    first = later[bisect.bisect_left(later, True, hi=len(later) - 1, key=copes)]
-    against = f"{usage.bad.record.name} {usage.bad.record.version}"
-    evidence = (
-        f"Its source has no use of {code(usage.word)} that breaks on {against}."
-        if is_found
-        else f"Its source does not mention {code(usage.word)}."
-    )
-    return Dependent(name=name, version=version, copes=str(first), evidence=evidence)
+
+def _seen(test: Callable[[Version], bool], version: Version) -> bool | None:
+    """None for a release that cannot be read."""
+    with contextlib.suppress(ApiwitnessError):
+        return test(version)
+    return None

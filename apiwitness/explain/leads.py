@@ -17,6 +17,7 @@ from .suspicions import (
     Suspicion,
     about_call,
     about_class,
+    about_keywords,
     about_override,
     about_refusal,
     classes,
@@ -25,6 +26,10 @@ from .symptoms import CALLS, symptom_of
 from .tracebacks import Frame, Raised
 
 FILE_IN_MESSAGE = re.compile(r"""[('"]((?:[A-Za-z]:)?[/\\][^()'"]*?\.py)['")]""")
+REFUSES_KEYWORD = re.compile(
+    r"(?i)(?:unexpected|unknown|invalid|unsupported|unrecognized) (?:keyword|kwarg|argument|param)"
+    r"|removed|no longer"
+)
 TEST_CASE = "unittest.TestCase"
 
 
@@ -116,6 +121,10 @@ class Leads:
                 yield Lead(package, lambda _: [Suspicion("name", module)], is_guess=True)
             return
         words, paths = set(re.findall(r"\w+", error.message)), self.excerpt.paths
+        keywords = [keyword for keyword in self.excerpt.keywords if keyword in words]
+        if keywords and REFUSES_KEYWORD.search(error.message):
+            find = partial(about_keywords, keywords, paths)
+            yield from (Lead(package, find, is_guess=True) for package in self._nearby())
         if not (error.kind == "AttributeError" or (module and self._is_relay(last))):
             return
         if paths := [path for path in paths if words.intersection(path.split(".")[1:])]:

@@ -21,11 +21,10 @@ from ..render.words import shorten
 from ..snapshots import PYTHON
 from ..support.files import read_bytes
 from ..support.redaction import without_credentials
-from ..support.shells import SHELL
-from .code import Excerpt
+from .commands import bisect_command
 from .models import Cause, Explanation, Unexplained
 from .releases import Releases
-from .scene import find_scene
+from .scene import PIPE, find_scene
 from .symptoms import symptom_of
 from .tracebacks import MOST_ERRORS, Raised, read_errors
 from .tracing import Tracer, Untraced
@@ -60,7 +59,7 @@ def explain_installed(
 def _read_lines(log: str, piped: bytes) -> tuple[Path, list[str]]:
     """What to call a log, and its lines without a CI system's decoration."""
     is_piped = log == STANDARD_INPUT
-    path = Path("standard input" if is_piped else os.path.expanduser(log))
+    path = PIPE if is_piped else Path(os.path.expanduser(log))
     return path, bare_lines(
         plain_text(piped if is_piped else read_bytes(path, LARGEST_LISTING), path)
     )
@@ -83,7 +82,7 @@ def _explain_lines(
         if isinstance(result, Cause):
             _add(causes, result, group, times)
             continue
-        command = _bisect_command(group[0], tracer, scene.listing)
+        command = bisect_command(group[0], scene.listing, tracer.own, tracer.suspects)
         places = tuple(dict.fromkeys(f.place for error in group for f in error.frames[-1:]))
         unexplained.append(
             Unexplained(error=text, places=places, times=times, command=command, **result._asdict())
@@ -149,31 +148,6 @@ def _places_like(places: Sequence[str], group: list[Raised]) -> Iterator[str]:
     inwards = [frame.place for frame in group[0].frames[::-1]]
     for depth in (inwards.index(place) for place in places):
         yield from (error.frames[-1 - depth].place for error in group if error.frames[depth:])
-
-
-def _bisect_command(error: Raised, tracer: Tracer, listing: Listing) -> str:
-    """Of the package that the user's code called, else of one that the failing file imports."""
-    last_own = max((at for at, frame in enumerate(error.frames) if frame.is_own), default=-1)
-    modules = [frame.installed for frame in error.frames[last_own + 1 :] if frame.installed]
-    own = [frame for frame in error.frames if frame.is_own]
-    for frame in own[-1:]:
-        modules += Excerpt(frame, error, tracer.own).aliases.values()
-    names = (tracer.suspects.at_hand(module) for module in modules)
-    name = next((name for name in names if name and name != PYTHON), None)
-    name = name or next(
-        (m.partition(".")[0] for m in modules[:1] if error.frames[-1].installed), ""
-    )
-    requirement = f"{name}=={listing.pins[name]}" if name in listing.pins else name or "PACKAGE"
-    scripts = [frame.file.rpartition("/")[2] for frame in own[:1] if frame.file.endswith(".py")]
-    if error.test:
-        command = ["pytest"] if ".py" in error.test else ["python", "-m", "unittest"]
-        command.append(error.test)
-    else:
-        command = ["python", *scripts] if scripts else ["COMMAND"]
-        command = ["pytest"] if scripts and "test" in scripts[0] else command
-    is_named = listing.label and listing.label != "standard input"
-    bad = ["--bad", listing.label] if is_named else []
-    return SHELL.join(["apiwitness", "bisect", requirement, *bad, "--command", SHELL.join(command)])
 
 
 def _shown(text: str) -> str:

@@ -2,7 +2,8 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from ..errors import ApiwitnessError, CouldNotFindOut
 from ..matrix import Job, unpacked
 from ..progress import Progress
 from ..releases import LATELY_LISTED
+from ..repair import Historian
 from ..snapshots import PYTHON, Snapshots
 from ..store.wanted import Wanted
 from ..support.files import decode
@@ -34,6 +36,12 @@ class Guess(NamedTuple):
     """None if an environment has it."""
 
 
+def spread(versions: Sequence[Version]) -> list[Version]:
+    """The last releases of a few series that lie far apart, the newest first."""
+    series = list({version.release[:2]: version for version in versions}.values())
+    return list(dict.fromkeys(series[len(series) * at // 8] for at in (6, 4, 2, 1) if series))
+
+
 class Releases:
     """Gets releases from where the scene's packages come from."""
 
@@ -43,6 +51,7 @@ class Releases:
         origins = scene.listing.origins if scene.listing.pins else None
         self.settings = dataclasses.replace(settings, origins=origins)
         self.snapshots = Snapshots(self.settings, progress, LATELY_LISTED)
+        self.historian = Historian(self.snapshots, self.settings)
         self._taken: dict[tuple[str, str], Snapshot | str] = {}
 
     def guesses(self, name: str, python: str | None) -> Iterator[Guess]:
@@ -102,6 +111,11 @@ class Releases:
                 return [decode((wheel.site / file).read_bytes()) for file in files if file]
         except InstallError as error:
             raise CouldNotFindOut(f"{label} could not be read. {error}") from error
+
+    def mentions(self, name: str, version: str, word: str) -> list[str]:
+        """Those of a release's `sources` that hold the word."""
+        pattern = re.compile(rf"\b{re.escape(word)}\b")
+        return list(filter(pattern.search, [] if name == PYTHON else self.sources(name, version)))
 
     def roots(self, requirement: str) -> tuple[str, ...]:
         """The import names of a package; none if it cannot be had."""

@@ -18,6 +18,7 @@ from ..listings import Listing, python_shown, read_as_written, read_log
 from ..support.installed import ENVIRONMENT_FOLDERS, site_folders
 from .tracebacks import Raised
 
+PIPE = Path("standard input")
 PYTHON_IN_PATH = re.compile(r"(?i)[/\\]python(?:[/\\@])?3\.?(\d\d?)(?:[\d.]*+t?|-32)[/\\]")
 ENVIRONMENT_IN_PATH = re.compile(r"(?i)([^\s(]+?)[/\\]lib(?:64)?[/\\](?:[^/\\]++[/\\])?site-pack")
 

@@ -1,7 +1,6 @@
 """Which package supplies a module, and which may have a class or function of a bare name."""
 
 import contextlib
-import gzip
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -98,8 +97,8 @@ class Suspects:
         """Searching the bytes spares reading the snapshots that cannot have it."""
         newest = {s.name: s for s in sorted(self._stored, key=lambda s: Version(s.version))}
         for summary in newest.values():
-            with contextlib.suppress(ApiwitnessError, OSError, EOFError):
-                content = gzip.decompress(self._releases.snapshots.store.content(summary.slot))
+            with contextlib.suppress(ApiwitnessError):
+                content = self._releases.snapshots.store.content(summary.slot)
                 if f'.{name}"'.encode() in content:
                     yield summary.name
 

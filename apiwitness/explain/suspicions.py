@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from reconcile.api import Api, Presence
+from reconcile.keywords import bodies_of, treatment_of
+from reconcile.suggestions import Suggester, closest
 from reconcile.symbols import FUNCTION_KINDS, Parameter, Symbol
 
 from ..repair import Sought
@@ -36,6 +38,33 @@ class Suspicion:
         """What it is about, in that release."""
         found = (api.resolve(path).symbol for path in (self.path, *self.others))
         return next(filter(None, found), None)
+
+    @property
+    def word(self) -> str:
+        """The name that the source of a release which has it must hold."""
+        return self.parameter or self.path.rpartition(".")[2]
+
+    def is_left_to_kwargs(self, api: Api) -> bool:
+        """Whether it is a keyword that no parameter names, and that nothing is seen to refuse."""
+        callee = self.symbol_in(api) if self.kind == "keyword" else None
+        is_open = callee is not None and treatment_of(self.word, callee, api) == "unknown"
+        return is_open and self.presence(api) == "absent"
+
+    def is_swallowed(self, api: Api) -> bool:
+        """Whether such a keyword stays in a `**kwargs` that is handed to nothing unknown."""
+        callee = self.symbol_in(api)
+        if callee is None or not self.is_left_to_kwargs(api):
+            return False
+        uses = [body.keyword_use for body in bodies_of(callee, api) if body.keyword_use]
+        return bool(uses) and not uses[-1].forwards
+
+    def look_alikes(self, api: Api) -> list[str]:
+        """What a missing name or keyword may have been meant to be."""
+        if self.kind == "name":
+            return Suggester(api).alike(api.resolve(self.path))
+        callee = self.symbol_in(api) if self.kind == "keyword" else None
+        bodies = bodies_of(callee, api) if callee else ()
+        return closest(self.word, [p.name for body in bodies for p in body.parameters or ()])
 
     def _at(self, path: str, api: Api) -> Presence:
         there = Sought(path, self.parameter if self.kind == "keyword" else None).presence(api)
@@ -129,6 +158,13 @@ def about_refusal(message: str, paths: Iterable[str], api: Api) -> Iterator[Susp
                 if at == 1 and not api.root_of(path)
             ]
             yield from (suspicion for suspicion in found if suspicion.presence(api) == "absent")
+
+
+def about_keywords(keywords: Iterable[str], called: Iterable[str], api: Api) -> Iterator[Suspicion]:
+    """For a package's own message about keywords that the failing statement passes."""
+    for path in filter(api.root_of, called):
+        if (callee := api.resolve(path).symbol) and callee.parameters is not None:
+            yield from (Suspicion("keyword", path, keyword) for keyword in keywords)
 
 
 def classes(name: str, api: Api) -> list[Symbol]:

@@ -35,7 +35,7 @@ NUMBERED = re.compile(r"^\d++ ++")
 DEFINITION = re.compile(r"(?:async )?def (\w++)")
 ANY_ERROR = re.compile(r"((?:[\w<>]++\.)*+(?:_?[A-Z]\w*+|error|timeout))(?:: ?(.*+))?$")
 NAMED_ERROR = re.compile(
-    r"(?<![^\s|\]:>])((?:\w++\.){0,9}+[A-Z]\w*+(?:(?<=Error)|(?<=Exception))): ++(\S.*+)"
+    r"(?<![^\s|\]:>(`])((?:\w++\.){0,9}+[A-Z]\w*+(?:(?<=Error)|(?<=Exception))): ++(\S.*+)"
 )
 TEST = re.compile(r"(?:FAILED|ERROR) (\S+?\.py(?:::[\w:]++)?)")
 UNITTEST = re.compile(r"(?:ERROR|FAIL): \w++ \(([\w.]++)\)")
@@ -130,6 +130,7 @@ class _Reader:
         """It is filed once nothing can follow: neither its place, nor an error that it led to."""
         self._earlier: tuple[Raised, bool] | None = None
         self._test: str | None = None
+        self._is_in_test = False
         self._prefix = ""
         """What stood before pytest's last title, with blanks for digits."""
         self._frames: deque[Frame] = deque(maxlen=MOST_FRAMES)
@@ -140,7 +141,9 @@ class _Reader:
     def take(self, line: str) -> None:
         if title := line.endswith(("___", "===", "!!!")) and TITLE.match(line):
             self._prefix, self._test = (title[1] or "").translate(DIGITS), None
-            return self._start()
+            self._is_in_test = line.endswith("_")
+            self._start()
+            return
         if self._prefix and f"{line} ".translate(DIGITS).startswith(self._prefix):
             line = line[len(self._prefix) :]
         text, body = line.strip(" \t│"), line[self._margin or 0 :]
@@ -211,6 +214,9 @@ class _Reader:
         is_source = self._wants_source and not self._frames[-1].source and line[:1] == " "
         if self._is_in_message and line.startswith("    "):
             return True  # pytest's one-line style does not mark a message's further lines
+        is_listing = self._margin is None and (self._frames or self._is_in_test)
+        if is_listing and line.startswith((" ", ">", "-", "│")):
+            return False  # source, in which a docstring may well list errors
         found = ANY_ERROR.match(line) if self._frames else None
         if found and self._margin is None and not found[2]:
             found = None  # a lone word closes only a traceback whose margin is known

@@ -1,20 +1,18 @@
 """Follow an error's leads until two releases are seen to differ in what the code needs."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from packaging.version import Version
 
-from reconcile.api import Presence
 from reconcile.snapshot import Snapshot
-from reconcile.suggestions import Suggester
 
 from ..errors import ApiwitnessError
 from ..render.words import code, listing
-from ..repair import Advice, Border, Historian
+from ..repair import Advice, Border
 from ..snapshots import PYTHON
+from .borders import Borders
 from .code import OwnCode
 from .dependents import dependent_of
 from .leads import Lead, Leads, NoChange
@@ -25,7 +23,6 @@ from .suspicions import Suspicion
 from .tracebacks import Raised
 
 MOST_SUSPICIONS = 3
-VERSION = re.compile(r"(?<![\w./])v?(\d{1,4}(?:\.\d{1,4}){1,2})\b")
 
 
 class Untraced(NamedTuple):
@@ -66,7 +63,8 @@ class Tracer:
             return Untraced("Its message is cut short. Give the whole traceback.", checked=False)
         if not inquiry.leads.symptom.owner:
             return Untraced("It is not about a missing name, or a call that does not fit.")
-        return Untraced(f"No package was found that has {code(inquiry.leads.symptom.owner)}.")
+        unfound = f"No package was found that has {code(inquiry.leads.symptom.owner)}."
+        return Untraced(unfound, checked=bool(self._releases.scene.listing.pins))
 
 
 class _Inquiry:
@@ -78,8 +76,7 @@ class _Inquiry:
         self._releases = releases
         self._suspects = suspects
         self._python = releases.scene.python_of(leads.error)
-        # One for each error, since each may use up what a package is allowed to install.
-        self._historian = Historian(releases.snapshots, releases.settings)
+        self._borders = Borders(releases, self._python, leads.error.message)
 
     def causes(self, lead: Lead) -> Iterator[Cause]:
         for guess in self._releases.guesses(lead.package, self._python):
@@ -97,42 +94,26 @@ class _Inquiry:
         presence, record = suspicion.presence(target.api), target.record
         label, what = f"{record.name} {record.version}", _words(suspicion)
         is_quiet = lead.is_guess and self.leads.symptom.kind == "other"
+        symbol = suspicion.symbol_in(target.api)
+        is_module = presence == "present" and symbol and symbol.kind == "module"
+        if is_module and self.leads.error.kind == "AttributeError" and not is_quiet:
+            raise NoChange(f"{label} has it, as a module. Add {code(f'import {suspicion.path}')}.")
         if presence == "present":
             is_open = guess.assumption and not self._releases.scene.listing.pins.get(record.name)
             may_be_older = is_open and not lead.is_guess and suspicion.kind in ("name", "keyword")
-            if not (may_be_older and (earlier := self._last_without(suspicion, target))):
+            if not (may_be_older and (earlier := self._borders.last_without(suspicion, target))):
                 self.remarks += [] if is_quiet else [f"{label} has {what}."]
                 return None
             target = earlier
         elif presence == "unknown" and suspicion.kind == "name":
             self.doubts += [] if is_quiet else [f"Whether {label} has {what} could not be seen."]
             return None
-        guesses = [Version(text) for text in VERSION.findall(self.leads.error.message)]
-        for forwards in (False, True):
-            if border := self._historian.border(
-                lambda snapshot: suspicion.presence(snapshot.api), target, (), forwards, guesses
-            ):
-                return border, target
-        if not is_quiet:
-            alike = Suggester(target.api).alike(target.api.resolve(suspicion.path))
-            advice = (
-                f" Did you mean {code(alike[0])}?" if alike and suspicion.kind == "name" else ""
-            )
-            self.remarks.append(f"No release of {record.name} that was tried has {what}.{advice}")
+        if border := self._borders.around(suspicion, target):
+            return border, target
+        alike = "".join(f" Did you mean {code(n)}?" for n in suspicion.look_alikes(target.api)[:1])
+        never = f"No release of {record.name} that was tried has {what}.{alike}"
+        self.remarks += [] if is_quiet else [never]
         return None
-
-    def _last_without(self, suspicion: Suspicion, newest: Snapshot) -> Snapshot | None:
-        """An earlier release on which this very message is possible: it has the owner."""
-        owner = suspicion.path if suspicion.parameter else suspicion.path.rpartition(".")[0]
-
-        def lacks(snapshot: Snapshot) -> Presence:
-            if owner and snapshot.api.resolve(owner).presence != "present":
-                return "unknown"
-            opposites: dict[Presence, Presence] = {"present": "absent", "absent": "present"}
-            return opposites.get(suspicion.presence(snapshot.api), "unknown")
-
-        border = self._historian.border(lacks, newest)
-        return border.having if border else None
 
     def _cause(
         self, suspicion: Suspicion, border: Border, target: Snapshot, guess: Guess, lead: Lead
@@ -184,7 +165,7 @@ class _Inquiry:
         # A name from a module that is gone may have a new home, though the module has none.
         inside = (p for p in self.leads.excerpt.imported if p.startswith(f"{suspicion.path}."))
         advices = [
-            self._historian.advise(path, target, known, suspicion.parameter)
+            self._releases.historian.advise(path, target, known, suspicion.parameter)
             for path in (*(paths[:1] or [suspicion.path]), *islice(inside, 1))
         ]
         return next((advice for advice in advices if advice.instead), advices[0])

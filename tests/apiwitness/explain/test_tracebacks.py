@@ -16,6 +16,8 @@ from apiwitness.listings import bare_lines, plain_text
 CODE = """\
 import json, unittest
 def test_plain():
+    '''Raises:
+    ValueError: never'''
     json.nope(1,
               2)
 def test_fallback():
@@ -33,10 +35,10 @@ class Case(unittest.TestCase):
         self.nothing()
 """
 CHAINS = {
-    ("AttributeError", 3): [],
-    ("ImportError", 9): ["ModuleNotFoundError"],
-    ("RuntimeError", 14): ["TypeError"],
-    ("AttributeError", 17): [],
+    ("AttributeError", 5): [],
+    ("ImportError", 11): ["ModuleNotFoundError"],
+    ("RuntimeError", 16): ["TypeError"],
+    ("AttributeError", 19): [],
 }
 MESSAGES = """\
 import abc, json, traceback
@@ -96,7 +98,8 @@ def test_each_runners_style(runner, tmp_path, monkeypatch):
     found = {
         (e.kind, e.frames[-1].line): [one.kind for one in e.chain[1:]] for e in errors if e.frames
     }
-    assert found == (CHAINS if "pytest" in runner else {("AttributeError", 17): []})
+    assert found == (CHAINS if "pytest" in runner else {("AttributeError", 19): []})
+    assert "never" not in [error.message for error in errors]
     assert all(error.frames[-1].file.endswith("test_it.py") for error in errors if error.frames)
     assert {e.times for e in errors if e.frames and "line" not in runner} <= {1}
     assert "Case" in next(e for e in errors if e.frames and "nothing" in e.text).test
