@@ -37,6 +37,8 @@ FRAGILE = (DOWNLOADS, SOURCE_FILES, "sites", "local", "drift")
 RECENT_SECONDS = 3600
 # Trimming to below the limit leaves room for a while.
 TRIM_TO = 0.8
+# Measuring a large cache takes seconds, so one with that much room is not measured again at once.
+ROOMY, ROOMY_MB, ROOMY_SECONDS = " with room", 500, 600
 
 
 class CacheItem(NamedTuple):
@@ -55,11 +57,16 @@ def trim(cache: Path, store: Path, limit_mb: int) -> None:
     with contextlib.suppress(OSError):
         kept = [name for name in AREAS if name != "work"]
         changed = max(_modified(cache / name) for name in kept)
-        if not changed or (changed < _modified(stamp) and stamp.read_text() == str(limit_mb)):
+        last = stamp.read_text() if stamp.exists() else ""
+        is_fresh = time.time() - _modified(stamp) / 1e9 < ROOMY_SECONDS
+        is_unchanged = changed < _modified(stamp) and last.removesuffix(ROOMY) == str(limit_mb)
+        if not changed or is_unchanged or (is_fresh and last == f"{limit_mb}{ROOMY}"):
             return
         stamp.write_text(str(limit_mb))
         entries = [entry for name in kept for entry in cache_items(cache, name, store)]
         size = sum(entry.size for entry in entries)
+        if size <= (limit_mb - ROOMY_MB) << 20:
+            stamp.write_text(f"{limit_mb}{ROOMY}")
         if size <= limit_mb << 20:
             return
         busy = remove_abandoned(cache)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..analysis import Codebase, Source, is_under, shown_path
 from ..findings.models import Finding
-from ..repair.edits import Draft, Edit, Fix, Sharing, Sides, by_keyword, keeps_positions, propose
+from ..repair.edits import Draft, Edit, Fix, Sharing, Sides, keeps_positions, propose, with_keywords
 from .assessing import Assessment, Assessor
 from .models import UpgradeFinding
 
@@ -55,10 +55,7 @@ class Fixing:
 
     def _with_keyword(self, finding: UpgradeFinding) -> UpgradeFinding:
         sides = self.sides(finding.package) if finding.positional else None
-        if not (repair := sides and by_keyword(finding, sides)):
-            return finding
-        told = {"replacement": repair.new, "evidence": repair.evidence, "repair": repair}
-        return finding.model_copy(update=told)
+        return with_keywords(finding, sides) if sides else finding
 
     def _traced(self, finding: UpgradeFinding) -> UpgradeFinding:
         """A finding in the drafts, at the line that it had before."""

@@ -147,7 +147,8 @@ def _why(row: PackageUpgrade, upgrade: UpgradeReport) -> str:
     doubts = f", {len({(f.file, f.line) for f in own}):,} in doubt" if own else ""
     if row.a == row.b and upgrade.a.python == upgrade.b.python:
         doubts += "; its dependencies move"
-    return shorten(row.reason, 200) or (count(row.uses, "use") if row.b else "Gone") + doubts
+    checked = f"{count(row.uses, 'use')} checked" if row.b else "Gone"
+    return shorten(row.reason, 200) or checked + doubts
 
 
 def _notes(upgrade: UpgradeReport, deprecated: int) -> list[str]:

@@ -10,7 +10,7 @@ from apiwitness.analysis import is_under, read_codebase
 from apiwitness.findings.models import Replacement
 from apiwitness.upgrade.assessing import Assessment
 from apiwitness.upgrade.fixing import Fixing, find_fixes
-from apiwitness.upgrade.judging import Judged, examine
+from apiwitness.upgrade.judging import Judge, Judged
 
 from .checking import write_files
 from .witnesses import snapshot_of
@@ -109,8 +109,9 @@ class LocalAssessor:
 
     def assess(self, codebase):
         judged = Judged("lib", "1.0", "2.0", before=releases()[0], after=releases()[1])
-        examine(judged, codebase, is_exact=True)
-        assessed = Assessment(codebase, [], [judged], set())
+        judged.is_exact = True
+        Judge(codebase, [judged]).uses(judged)
+        assessed = Assessment(codebase, [], [judged], set(), adviser=None)
         assessed.findings = list(map(with_repair, judged.findings()))
         return assessed
 

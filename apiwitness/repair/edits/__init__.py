@@ -2,8 +2,17 @@
 
 from .drafts import Draft, Edit
 from .moves import Sides
-from .positionals import by_keyword, keeps_positions
+from .positionals import keeps_positions, with_keywords
 from .proposing import Fix, propose
 from .sharing import Sharing
 
-__all__ = ["Draft", "Edit", "Fix", "Sharing", "Sides", "by_keyword", "keeps_positions", "propose"]
+__all__ = [
+    "Draft",
+    "Edit",
+    "Fix",
+    "Sharing",
+    "Sides",
+    "keeps_positions",
+    "propose",
+    "with_keywords",
+]

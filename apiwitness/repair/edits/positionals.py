@@ -2,8 +2,10 @@
 
 from reconcile.symbols import Parameter, Symbol
 
+from ...findings.hints import ByKeyword, Remark, spell_hints
 from ...findings.models import Finding, Replacement
 from ...render.words import code, listing
+from ..reporting import AnyFinding
 from .moves import Sides
 
 
@@ -19,17 +21,17 @@ def keywords_for(finding: Finding, sides: Sides) -> list[Parameter]:
     return meant[first:] if is_whole else []
 
 
-def by_keyword(finding: Finding, sides: Sides) -> Replacement | None:
-    """The replacement for a positional argument that no longer reaches its parameter."""
-    if not (meant := keywords_for(finding, sides)) or sides.before is None:
-        return None
-    names = listing([code(parameter.name) for parameter in meant], 8)
-    return Replacement(
-        old=finding.path,
-        new=finding.parameter or meant[0].name,
-        evidence=f"In {sides.before.package.version}, this call gives {names} by position.",
-        drop_in=True,
-    )
+def with_keywords(finding: AnyFinding, sides: Sides) -> AnyFinding:
+    """The finding with its replacement, if a keyword would take an argument where it was meant."""
+    names = tuple(parameter.name for parameter in keywords_for(finding, sides))
+    if not names or sides.before is None:
+        return finding
+    new, version = finding.parameter or names[0], sides.before.package.version
+    evidence = f"In {version}, this call gives {listing(map(code, names), 8)} by position."
+    repair = Replacement(old=finding.path, new=new, evidence=evidence, drop_in=True)
+    hints = ByKeyword(names), Remark(evidence)
+    told = {"replacement": new, "evidence": evidence, "repair": repair}
+    return finding.model_copy(update={**told, "hints": hints, "hint": spell_hints(hints)})
 
 
 def keeps_positions(path: str, given: int, sides: Sides) -> bool:

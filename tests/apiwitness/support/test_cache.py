@@ -1,6 +1,6 @@
 import os
 
-from apiwitness.support.cache import AREAS, DOWNLOADS
+from apiwitness.support.cache import AREAS, DOWNLOADS, trim
 from apiwitness.support.workspace import workspace
 from tests.support.sites import contents
 
@@ -75,3 +75,16 @@ def test_a_run_that_adds_nothing_does_not_measure_the_cache(project, index):
         return (project.cache / "trimmed").stat().st_mtime_ns
 
     assert measured_at() == measured_at()
+
+
+def test_a_cache_with_much_room_is_not_measured_after_every_command(tmp_path):
+    def grow(name, megabytes):
+        with (tmp_path / "derived" / (name * 32)).open("wb") as sparse:
+            sparse.truncate(megabytes << 20)
+        trim(tmp_path, tmp_path / "store", 600)
+        return sorted(path.name[0] for path in (tmp_path / "derived").iterdir())
+
+    (tmp_path / "derived").mkdir()
+    assert (grow("a", 1), grow("b", 700)) == (["a"], ["a", "b"])
+    os.utime(tmp_path / "trimmed", (0, 0))
+    assert grow("c", 0) in ([], ["c"])

@@ -92,7 +92,12 @@ def test_sarif_and_markdown_suggest_the_edits(user):
             "artifactLocation": {"uri": "use.py"},
             "replacements": [
                 {
-                    "deletedRegion": {"startLine": 2, "startColumn": 9, "endLine": 2, "endColumn": 16},
+                    "deletedRegion": {
+                        "startLine": 2,
+                        "startColumn": 9,
+                        "endLine": 2,
+                        "endColumn": 16,
+                    },
                     "insertedContent": {"text": "prod"},
                 }
             ],
