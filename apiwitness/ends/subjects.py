@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from ..analysis import Codebase, doubtful_imports, run_time_imports
+from ..analysis import Codebase, doubtful_imports, is_under, run_time_imports
 from ..config.models import PackageConfig
 from ..declarations.models import Declarations
 from ..declarations.project import dependencies
@@ -91,7 +91,8 @@ class Subjects:
         self.unsupplied = {path.partition(".")[0] for path in rest} - {"", *self._standard}
         supplier = before | after
         if self._old.is_seeded and not self._new.is_seeded:
-            supplier |= {p: "setuptools" for p in rest if p.partition(".")[0] in SEEDED_MODULES}
+            # What imports `setuptools` itself is a build's helper, and the installer supplies it.
+            supplier |= {path: "setuptools" for path in rest if is_under(path, ["pkg_resources"])}
             self.unsupplied -= SEEDED_MODULES
         return [
             self.subject(

@@ -47,21 +47,22 @@ def pins_for(assessed: Assessment, old: End, new: End) -> tuple[list[str], list[
 
 
 def _candidates(assessed: Assessment, subject: Subject) -> list[str]:
-    """The last release before the first known removal, then the nearest to the old one."""
+    """The last release before the first removal or new major version, then the nearest to the old."""
     if not (subject.old and subject.new):
         return []
     own, target = Version(subject.old.version), Version(subject.new.version)
     nearest = [r.version for r in subject.new.end.nearest_releases(subject.name, str(own))]
     removals = [
-        Version(finding.repair.removed_in)
+        Version(finding.removed_in)
         for finding in assessed.findings
         if finding.package == subject.name and finding.severity == "breaking"
-        if finding.repair and finding.repair.removed_in
+        if finding.removed_in
     ]
     if own > target:
         return [str(version) for version in nearest[:1] if version > target]
     earlier = [version for version in nearest if version < min(removals, default=target)]
-    last = [max(earlier)] if removals and earlier else []
+    is_major = not removals and own.major < target.major
+    last = sorted(v for v in earlier if removals or (is_major and v.major == own.major))[-1:]
     return list(map(str, dict.fromkeys([*last, *earlier[:1]])))
 
 

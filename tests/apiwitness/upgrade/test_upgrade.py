@@ -360,3 +360,17 @@ def test_the_running_release_settles_what_getattr_may_serve(user, served):
     result = user.ask("upgrade", "--from", "old.txt", "--to", "new.txt")
     severities = {line: severity for line, _, severity in findings(result)}
     assert severities == {4: "breaking", 6: "risky", 8: "breaking", 9: "risky"}
+
+
+def test_a_pin_is_the_last_good_release_that_can_be_installed(user, served):
+    served.add("aging", "1.0", "def f(): ...", EARLY, tag=NO_WHEEL)
+    served.add("aging", "1.1", "def f(): ...", EARLY)
+    served.add("aging", "1.2", "def f(): ...", EARLY)
+    served.add("aging", "1.3", "", LATE)
+    user.write("old.txt", "aging==1.0")
+    user.write("new.txt", "aging==1.3")
+    user.write("use.py", "import aging\naging.f()")
+    assert upgrade(user).json["pins"] == ["aging==1.2"]
+    user.write("use.py", "import aging\naging.f()\naging.h()")
+    result = upgrade(user).json
+    assert (result["pins"], any("No pin helps" in note for note in result["notes"])) == ([], True)
