@@ -14,7 +14,7 @@ from .notices import describe_docstring
 from .referring import Referrer
 from .signatures import COMPILED, describe_callable, describe_default, without_partial
 from .types_of import describe_type
-from .values import ancestors, is_a, own_attributes, peek
+from .values import ancestors, class_namespace, is_a, own_attributes, peek
 
 # From 3.14, the compiler puts a function that evaluates the annotations in each class.
 ANNOTATORS = ("__annotate__", "__annotate_func__")
@@ -63,7 +63,7 @@ def describe_class(cls: type, catalogue: Referrer, with_members: bool) -> dict[s
 
 def _is_made_by_object(cls: type) -> bool:
     """Only `object.__new__` refuses an abstract class; that of `dict` or `Exception` does not."""
-    makers = (own_attributes(base).get("__new__") for base in ancestors(cls) if base is not object)
+    makers = (class_namespace(base).get("__new__") for base in ancestors(cls) if base is not object)
     return not any(is_a(maker, COMPILED) for maker in makers)
 
 

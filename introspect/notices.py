@@ -27,7 +27,7 @@ MOST_ARGUMENTS = 40
 
 def describe_docstring(value: Any) -> dict[str, str]:
     """Its docstring as it now stands, if that speaks of deprecation or of an alias."""
-    is_plain = any(type(value) is kind for kind in DOCUMENTED)
+    is_plain = type(type(value)) is type and type(value) in DOCUMENTED
     doc = value.__doc__ if is_plain else own_attributes(value).get("__doc__")
     if type(doc) is str and ("eprecat" in doc or "lias" in doc or "bsolete" in doc):
         return {"doc": doc[:LONGEST_DOCSTRING]}

@@ -22,6 +22,9 @@ COMPILED = (
 )
 FUNCTIONS = (types.FunctionType, types.MethodType, functools.partial, *COMPILED)
 CO_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+DECLARATIONS = frozenset(
+    {"__signature__", "__text_signature__", "_partialmethod", "__partialmethod__"}
+)
 DEEPEST_WRAPPING = 20
 
 
@@ -75,13 +78,12 @@ def describe_callable(function: Any, bound: bool = False) -> dict[str, Any]:
 def parameters_of(function: Any, bound: bool = False) -> list[dict[str, Any]] | None:
     """A callable's own parameters, or None if it does not tell."""
     try:
-        signature = _signature(function)
+        parameters = _from_code(function) if _is_plain(function) else _from_inspect(function)
     except Exception:
         return None
-    parameters = [_with_true_default(one, function) for one in signature.parameters.values()]
-    if bound and parameters and parameters[0].kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD:
+    if bound and parameters and parameters[0]["kind"].startswith("positional"):
         del parameters[0]
-    return [_describe_parameter(parameter) for parameter in parameters]
+    return parameters
 
 
 def describe_default(value: Any) -> dict[str, Any]:
@@ -94,47 +96,47 @@ def describe_default(value: Any) -> dict[str, Any]:
     return {"value": text, "harmless": True} if harmless else {"value": text}
 
 
-def _signature(function: Any) -> inspect.Signature:
+def _is_plain(function: Any) -> bool:
+    """Whether it is written in Python, and declares no other signature than its code's."""
+    return type(function) is types.FunctionType and DECLARATIONS.isdisjoint(function.__dict__)
+
+
+def _from_code(function: types.FunctionType) -> list[dict[str, Any]]:
+    """`inspect` would take a default of `Parameter.empty` for none, and much longer."""
+    code = function.__code__
+    names, count = code.co_varnames, code.co_argcount
+    end = count + code.co_kwonlyargcount
+    kinds = dict.fromkeys(names[: code.co_posonlyargcount], "positional_only")
+    kinds.update(dict.fromkeys(names[code.co_posonlyargcount : count], "positional_or_keyword"))
+    variadic = iter(names[end:])
+    if code.co_flags & inspect.CO_VARARGS:
+        kinds[next(variadic)] = "var_positional"
+    kinds.update(dict.fromkeys(names[count:end], "keyword_only"))
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        kinds[next(variadic)] = "var_keyword"
+    defaults = dict(zip(reversed(names[:count]), reversed(function.__defaults__ or ())))
+    by_keyword = function.__kwdefaults__ or {}
+    defaults.update({name: by_keyword[name] for name in names[count:end] if name in by_keyword})
+    return [_describe_parameter(name, kind, defaults) for name, kind in kinds.items()]
+
+
+def _from_inspect(function: Any) -> list[dict[str, Any]]:
     """From 3.14, asking evaluates the annotations, which may name what is never imported."""
     if sys.version_info >= (3, 14):
         from annotationlib import Format
 
-        if is_a(function, types.FunctionType):  # a copy without them is quicker than their text
-            bare = types.FunctionType(
-                function.__code__,
-                function.__globals__,
-                argdefs=function.__defaults__,
-                closure=function.__closure__,
-                kwdefaults=function.__kwdefaults__,
-            )
-            vars(bare).update(vars(function))
-            function = bare
-        return inspect.signature(function, follow_wrapped=False, annotation_format=Format.STRING)
-    return inspect.signature(function, follow_wrapped=False)
+        found = inspect.signature(function, follow_wrapped=False, annotation_format=Format.STRING)
+    else:
+        found = inspect.signature(function, follow_wrapped=False)
+    parameters = found.parameters.values()
+    defaults = {one.name: one.default for one in parameters if one.default is not one.empty}
+    return [_describe_parameter(one.name, one.kind.name.lower(), defaults) for one in parameters]
 
 
-def _with_true_default(parameter: inspect.Parameter, function: Any) -> inspect.Parameter:
-    """`inspect` takes a default of `Parameter.empty` for no default at all."""
-    if parameter.default is not parameter.empty or not is_a(function, types.FunctionType):
-        return parameter
-    code = function.__code__
-    last_positional = code.co_varnames[
-        code.co_argcount - len(function.__defaults__ or ()) : code.co_argcount
-    ]
-    has_default = parameter.name in (*last_positional, *(function.__kwdefaults__ or ()))
-    is_declared = "__signature__" in own_attributes(function)
-    return parameter.replace(default=object()) if has_default and not is_declared else parameter
-
-
-def _describe_parameter(parameter: inspect.Parameter) -> dict[str, Any]:
-    variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    has_default = parameter.default is not parameter.empty
-    return {
-        "name": parameter.name,
-        "kind": parameter.kind.name.lower(),
-        "required": not has_default and not variadic,
-        **(describe_default(parameter.default) if has_default else {}),
-    }
+def _describe_parameter(name: str, kind: str, defaults: dict[str, Any]) -> dict[str, Any]:
+    if name in defaults:
+        return {"name": name, "kind": kind, "required": False, **describe_default(defaults[name])}
+    return {"name": name, "kind": kind, "required": not kind.startswith("var_")}
 
 
 def _layers(function: Any) -> list[Any]:

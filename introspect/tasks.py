@@ -29,7 +29,7 @@ def perform(request_file: str) -> None:
     journal = Journal(request["journal"])
     confinement.confine(request["limits"])
     task = dump_release if request["task"] == "dump" else run_probe
-    result = json.dumps(task(request, journal))
+    result = json.dumps(task(request, journal), check_circular=False)
     journal.leave_if_forked()
     with open(request["result"], "w", encoding="utf-8") as stream:
         stream.write(result)

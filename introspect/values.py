@@ -11,8 +11,11 @@ import inspect
 from typing import Any
 
 SCALARS = (type(None), bool, int, float, str, bytes)
+CONTAINERS = (tuple, list, set, frozenset, dict)
 MOST_ITEMS = 50
 DEEPEST = 4
+# A class's own names as they are stored, past any metaclass that would intercept the question.
+class_namespace = type.__dict__["__dict__"].__get__
 
 
 def is_a(value: Any, kinds: Any) -> bool:
@@ -23,9 +26,16 @@ def is_a(value: Any, kinds: Any) -> bool:
 def peek(value: Any, name: str) -> Any:
     """Read an attribute as it is stored, or None."""
     try:
+        # Most questions are for a name that no class has, which `inspect` is slow to find out.
+        if is_a(value, type) and not (_inherits(value, name) or _inherits(type(value), name)):
+            return None
         return inspect.getattr_static(value, name, None)
     except Exception:
         return None
+
+
+def _inherits(cls: type, name: str) -> bool:
+    return any(name in class_namespace(base) for base in ancestors(cls))
 
 
 def own_attributes(value: Any) -> dict[str, Any]:
@@ -63,11 +73,11 @@ def plain_text(value: Any, longest: int = 200) -> str | None:
 
 def _spell(value: Any, depth: int) -> str:
     kind = type(value)
-    if any(kind is scalar for scalar in SCALARS):
+    if type(kind) is type and kind in SCALARS:  # another metaclass may define `==`
         return repr(value)
     if issubclass(kind, enum.Enum):
         return f"{kind.__name__}.{value._name_}"
-    is_container = any(kind is container for container in (tuple, list, set, frozenset, dict))
+    is_container = type(kind) is type and kind in CONTAINERS
     if not is_container or depth == 0 or len(value) > MOST_ITEMS:
         raise ValueError("not a plain value")
     if kind is dict:
