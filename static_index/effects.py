@@ -6,7 +6,17 @@ import bisect
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .syntax import Data, Function, annotation_of, compact, dotted, last_name, string_of, walk
+from .syntax import (
+    Data,
+    Function,
+    NodesByKind,
+    annotation_of,
+    compact,
+    dotted,
+    last_name,
+    string_of,
+    walk,
+)
 
 IMPORTERS = frozenset({"import_module", "__import__"})
 # What these set, a copy or a subclass already had, or the live witness has asked for.
@@ -40,10 +50,10 @@ class Enclosure(NamedTuple):
 class Effects:
     """Reads one file, given all of its nodes."""
 
-    def __init__(self, tree: ast.Module, nodes: list[ast.AST]) -> None:
+    def __init__(self, tree: ast.Module, nodes: NodesByKind) -> None:
         self._tree = tree
         self._nodes = nodes
-        self._calls = [node for node in nodes if type(node) is ast.Call]
+        self._calls = nodes.of(ast.Call)
         self._enclosures = sorted(_enclosures(tree.body, ""), key=lambda e: e.function.lineno)
         self._starts = [enclosure.function.lineno for enclosure in self._enclosures]
 
@@ -62,10 +72,11 @@ class Effects:
             for node in statement.body
         }
         found: list[Data] = []
-        for node in self._nodes:
-            if type(node) is ast.Import and node not in for_typing:
-                found += [{"module": alias.name, "sure": node in sure} for alias in node.names]
-            elif type(node) is ast.ImportFrom and node not in for_typing:
+        for plain in self._nodes.of(ast.Import):
+            if plain not in for_typing:
+                found += [{"module": alias.name, "sure": plain in sure} for alias in plain.names]
+        for node in self._nodes.of(ast.ImportFrom):
+            if node not in for_typing:
                 origin = {"module": node.module, "level": node.level, "sure": node in sure}
                 found.append({**origin, "names": [alias.name for alias in node.names]})
         return list(map(compact, found))
@@ -102,8 +113,7 @@ class Effects:
         the `attribute` of an `object` that is a class, or nothing where the source does not say.
         """
         found = []
-        subscripts = [node for node in self._nodes if type(node) is ast.Subscript]
-        for node in (*self._calls, *subscripts):
+        for node in (*self._calls, *self._nodes.of(ast.Subscript)):
             if (target := _filled_by(node)) is not None:
                 around = self._around(node)
                 if around is None or around.function.name not in NOT_FILLING:

@@ -9,35 +9,28 @@ from .functions import Surroundings
 from .messages import variables_in
 from .notices import body_notices
 from .scopes import CONDITIONAL, Body
-from .syntax import Data, compact, docstring_of, dotted, last_name, string_of, walk
+from .syntax import Data, NodesByKind, compact, docstring_of, dotted, last_name, string_of, walk
 
 # Ways in which code binds module names that no statement spells out.
 BINDS_BY_NAME = re.compile(rb"\b(?:globals|vars|locals)\(\)|\bexec\(|\bsys\.modules\b")
-BINDING_KINDS = frozenset({ast.Global, ast.Attribute, ast.Call})
 
 
 def summarise_module(tree: ast.Module, source: bytes) -> Data:
     """What a file binds, exports and sets on other objects."""
-    nodes = walk(tree.body)
-    coroutines = {node.name for node in nodes if isinstance(node, ast.AsyncFunctionDef)}
+    nodes = NodesByKind(tree.body)
+    coroutines = {node.name for node in nodes.of(ast.AsyncFunctionDef)}
     scope = Body(Surroundings(coroutines, variables_in(tree.body)))
     scope.read(tree.body)
-    stored: set[str] = set()
+    for declared in nodes.of(ast.Global):
+        for name in set(declared.names).difference(scope.bindings):
+            scope.bind(name, {"kind": "attribute", "line": declared.lineno}, CONDITIONAL)
+    keys = [string_of(call.args[1]) for call in nodes.of(ast.Call) if _sets_on_another(call)]
+    stored, sets_unknown = set(filter(None, keys)), None in keys
     removed: set[str] = set()
-    sets_unknown = False
-    for node in [node for node in nodes if type(node) in BINDING_KINDS]:
-        if isinstance(node, ast.Global):
-            for name in set(node.names).difference(scope.bindings):
-                scope.bind(name, {"kind": "attribute", "line": node.lineno}, CONDITIONAL)
-        elif isinstance(node, ast.Attribute):
-            if not isinstance(node.ctx, ast.Load) and dotted(node.value) != "self":
-                (stored if isinstance(node.ctx, ast.Store) else removed).add(node.attr)
-        elif _sets_on_another(node):
-            assert isinstance(node, ast.Call)
-            key = string_of(node.args[1])
-            stored.update([key] if key else [])
-            sets_unknown = sets_unknown or key is None
-    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    for node in nodes.of(ast.Attribute):
+        if type(node.ctx) is not ast.Load and dotted(node.value) != "self":
+            (stored if type(node.ctx) is ast.Store else removed).add(node.attr)
+    used = {node.id for node in nodes.of(ast.Name)}
     for name, bindings in scope.bindings.items():
         for binding in bindings:
             if binding["kind"] == "import" and name in used and not binding.get("explicit"):
@@ -65,10 +58,8 @@ def summarise_module(tree: ast.Module, source: bytes) -> Data:
     )
 
 
-def _sets_on_another(node: ast.AST) -> bool:
-    if not isinstance(node, ast.Call) or len(node.args) != 3:
-        return False
-    return dotted(node.func) == "setattr" and dotted(node.args[0]) != "self"
+def _sets_on_another(call: ast.Call) -> bool:
+    return len(call.args) == 3 and dotted(call.func) == "setattr" and dotted(call.args[0]) != "self"
 
 
 def _exports(tree: ast.Module) -> Data:

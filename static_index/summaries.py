@@ -3,7 +3,7 @@
 import ast
 import contextlib
 import hashlib
-import json
+import marshal
 import os
 import sys
 from pathlib import Path
@@ -43,8 +43,8 @@ def _summarise(path: Path, salt: bytes, cache: Path) -> Any:
     except OSError as error:
         return {"error": f"the file cannot be read: {error.strerror}"}
     entry = cache / hashlib.sha256(salt + source).hexdigest()
-    with contextlib.suppress(OSError, ValueError):
-        return json.loads(entry.read_bytes())
+    with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
+        return marshal.loads(entry.read_bytes())
     try:
         summary = summarise_module(ast.parse(source), source)
     except (SyntaxError, ValueError):
@@ -54,7 +54,7 @@ def _summarise(path: Path, salt: bytes, cache: Path) -> Any:
         return {"error": "the source is nested too deeply"}
     partial = entry.with_suffix(f".{os.getpid()}")
     try:
-        partial.write_text(json.dumps(summary), encoding="utf-8")
+        partial.write_bytes(marshal.dumps(summary))
         partial.replace(entry)
     except OSError:
         partial.unlink(missing_ok=True)

@@ -3,10 +3,12 @@
 import ast
 import inspect
 import zlib
-from typing import Any
+from collections import defaultdict
+from typing import Any, TypeVar
 
 Data = dict[str, Any]
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+Node = TypeVar("Node", bound=ast.AST)
 
 OMITTED = "…"
 LONGEST_TEXT = 400
@@ -44,6 +46,19 @@ def walk(roots: list[Any], into_scopes: bool = True) -> list[ast.AST]:
             elif type(child) in fields:
                 add(child)
     return nodes
+
+
+class NodesByKind:
+    """Every node under some roots, so that a question about one kind need not pass the others."""
+
+    def __init__(self, roots: list[Any]) -> None:
+        self._nodes: defaultdict[type, list[Any]] = defaultdict(list)
+        for node in walk(roots):
+            self._nodes[type(node)].append(node)
+
+    def of(self, kind: type[Node]) -> list[Node]:
+        """Those of just that kind, breadth first."""
+        return self._nodes[kind]
 
 
 def dotted(node: ast.AST | None) -> str | None:
