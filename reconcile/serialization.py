@@ -10,6 +10,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
+from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ValidationError
 
@@ -20,6 +21,8 @@ from .symbols import Symbol
 
 API_KEY = b',"api":\n'
 _ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
+# Neighbouring releases have most symbols in common, so one that is in memory is not read again.
+_IN_MEMORY: WeakValueDictionary[bytes, Symbol] = WeakValueDictionary()
 
 
 class DamagedSnapshot(ValueError):
@@ -68,11 +71,11 @@ def decode_record(first_line: bytes) -> Record:
 
 def split_snapshot(content: bytes) -> tuple[Record, bytes]:
     """The record and the encoded API, checked against the digest, however the JSON is laid out."""
-    head, separator, rest = content.partition(API_KEY)
-    encoded_api = rest.removesuffix(b"}\n")
-    if separator and b"\n" not in head and head.startswith(b"{"):
-        record = decode_record(head + separator)
-        if digest_of(encoded_api) == record.digest and encoded_api.count(b"\n") > 1:
+    first_line = content[: content.find(b"\n") + 1]
+    if first_line.startswith(b"{") and first_line.endswith(API_KEY) and content.endswith(b"}\n"):
+        record, encoded_api = decode_record(first_line), content[len(first_line) : -2]
+        has_lines = encoded_api.find(b"\n") < encoded_api.rfind(b"\n")
+        if has_lines and digest_of(encoded_api) == record.digest:
             return record, encoded_api
     try:
         document = json.loads(content)
@@ -112,7 +115,7 @@ def _record(document: Any) -> Record:
 
 
 def _plain(model: BaseModel) -> Any:
-    return model.model_dump(mode="json", exclude_defaults=True)
+    return model.model_dump(exclude_defaults=True)
 
 
 def _lay_out(package: Any, symbols: dict[str, Any]) -> bytes:
@@ -121,25 +124,28 @@ def _lay_out(package: Any, symbols: dict[str, Any]) -> bytes:
     return b'{"package":' + canonical(package) + b',"symbols":{\n' + body + b"}}"
 
 
+def _read_symbol(key: str, line: bytes) -> Symbol:
+    try:
+        symbol = Symbol.model_validate_json(line[line.find(b'":{') + 2 :].removesuffix(b","))
+    except ValidationError as error:
+        raise DamagedSnapshot(f"its entry for {key} is malformed") from error
+    _IN_MEMORY[line] = symbol
+    return symbol
+
+
 class _LazySymbols(Mapping[str, Symbol]):
     """Most questions touch a few dozen of many thousand symbols."""
 
     def __init__(self, lines: list[bytes]) -> None:
         self._entries: dict[str, bytes | Symbol] = {}
         for line in lines:
-            end = line.find(b'":{')
-            key = line[1:end]
-            self._entries[json.loads(line[: end + 1]) if b"\\" in key else key.decode()] = line[
-                end + 2 :
-            ]
+            quoted = line[: line.find(b'":{') + 1]
+            self._entries[json.loads(quoted) if b"\\" in quoted else quoted[1:-1].decode()] = line
 
     def __getitem__(self, key: str) -> Symbol:
         entry = self._entries[key]
         if isinstance(entry, bytes):
-            try:
-                entry = self._entries[key] = Symbol.model_validate_json(entry.removesuffix(b","))
-            except ValidationError as error:
-                raise DamagedSnapshot(f"its entry for {key} is malformed") from error
+            entry = self._entries[key] = _IN_MEMORY.get(entry) or _read_symbol(key, entry)
         return entry
 
     def may_be_public(self) -> Iterator[str]:

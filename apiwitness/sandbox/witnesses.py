@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from packaging.version import Version
+from pydantic_core import from_json
 
 from reconcile.join import LiveFailure, LiveModule, LiveTestimony, SourceTestimony
 from reconcile.snapshot import ProbeResult
@@ -34,7 +35,6 @@ NOT_TRIED: LiveFailure = {
 LARGEST_TESTIMONY = 1 << 30
 LONGEST_MESSAGE = 400
 # Half a surrogate pair is valid in a Python string, and nowhere else.
-SURROGATE_PAIR = re.compile(rb"\\ud[89ab]..\\ud[c-f]..")
 LONE_SURROGATE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
 
 
@@ -282,6 +282,7 @@ def _read_plain_file(path: Path) -> bytes:
 
 def _read_testimony(path: Path) -> Any:
     content = _read_plain_file(path)
-    if b"\\ud" in SURROGATE_PAIR.sub(b"", content):
-        content = LONE_SURROGATE.sub(lambda match: b"?" if match[1] else match[0], content)
-    return json.loads(content)
+    try:
+        return from_json(content)
+    except ValueError:
+        return from_json(LONE_SURROGATE.sub(lambda match: b"?" if match[1] else match[0], content))

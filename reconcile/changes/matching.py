@@ -96,7 +96,8 @@ class Matcher:
                 continue
             now = self._new.attribute(new, name)
             if now.presence == "present":
-                if now.symbol is not None:
+                # The same object is the same record, but a nested class's members have their own.
+                if now.symbol is not None and (now.symbol is not member or member.kind == "class"):
                     yield from self._compare(f"{path}.{name}", member, now.symbol, (old, new))
             elif now.blocker is not None and now.blocker.status == "unverified":
                 self._skip(now.blocker, self._new)

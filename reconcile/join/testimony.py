@@ -33,6 +33,7 @@ class Testimony:
         self.loaded_with_root = {
             root: set(self.live_modules.get(root, {}).get("loads", ())) for root in package.roots
         }
+        self._extras: dict[str, str | None] = {}  # by error, which all under a module share
         self.calls = source["calls"]
         self.fills_unknown = source["fills_unknown"]
         # The modules that set an attribute of each name on other objects, and that delete one.
@@ -122,11 +123,9 @@ class Testimony:
     def unverified(self, failure: LiveFailure) -> Fields:
         """The fields of a symbol that could not be imported."""
         error = ": ".join(filter(None, (failure["type"], failure["message"])))
-        return {
-            "status": "unverified",
-            "error": error,
-            "mended_by": mending_extra(self.package, failure),
-        }
+        if (cause := f"{error} {failure.get('missing')}") not in self._extras:
+            self._extras[cause] = mending_extra(self.package, failure)
+        return {"status": "unverified", "error": error, "mended_by": self._extras[cause]}
 
 
 @dataclass

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from apiwitness.environments.uv import uv_program
+from reconcile.api import Api
 from reconcile.changes.calls import Calls
 from reconcile.changes.compare import compare
 from reconcile.changes.rules import CATALOGUE
@@ -139,7 +140,9 @@ def test_no_false_alarm(name, upgrade, tmp_path):
 
 @pytest.mark.parametrize("side", SIDES)
 def test_every_rule_is_silent_on_unchanged_code(side, releases):
-    first, second = (decode_snapshot(releases[side]).api for _ in range(2))
+    first = decode_snapshot(releases[side]).api
+    # Copies, since `compare` asks nothing about a member that is the same object on both sides.
+    second = Api(first.package, {key: s.model_copy() for key, s in first.symbols.items()})
     assert compare(first, second, EVENT_BASES).changes == ()
 
 
