@@ -1,4 +1,4 @@
-"""Conflicts, repeatability and memory on awkward libraries: `libraries.py [NAME…]`."""
+"""Conflicts, repeatability, memory and look-ups on awkward libraries: `libraries.py [NAME…]`."""
 
 import json
 import sys
@@ -18,15 +18,18 @@ RELEASES = """
 def main(requirements: list[str]) -> None:
     print(
         "| Release | Symbols | Verified | Explained | Conflict | Unverified | Same digest | "
-        "Peak MB |"
+        "Peak MB | Look-ups |"
     )
-    print("| --- " * 8 + "|")
+    print("| --- " * 9 + "|")
     for requirement in requirements:
         runs = []
-        for _ in range(2):
+        for is_last in (False, True):
             with tempfile.TemporaryDirectory() as folder:
                 command = [*APIWITNESS, "run", requirement, "--format", "json"]
                 runs.append(measure(command, environment(Path(folder)), Path(folder)))
+                if is_last:  # a search builds each of the indexes that `show` reads
+                    command = [*APIWITNESS, "search", "a", "--in", requirement, "--offline"]
+                    asked = measure(command, environment(Path(folder)), Path(folder), (0, 3))
         first, second = (json.loads(run.output)["packages"][0]["releases"][0] for run in runs)
         counts = [sum(first["symbols"].values()), *first["symbols"].values()]
         same = "yes" if first["digest"] and first["digest"] == second["digest"] else "NO"
@@ -35,6 +38,7 @@ def main(requirements: list[str]) -> None:
             *(f"{n:,}" for n in counts),
             same,
             f"{max(run.largest_mb for run in runs):.0f}",
+            "yes" if asked.output else "NO",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
 

@@ -108,6 +108,9 @@ class ChangeEntry(TypedDict):
     path: str
     parameter: str | None
     message: str
+    replacement: str | None
+    """The path or keyword to write instead, where there is `evidence` for one."""
+    evidence: str | None
 
 
 class History(Release, Fate):

@@ -48,12 +48,14 @@ class Indexes:
         self.build = build
         self._connections: dict[str, Connection] = {}
 
-    def prepare(self, kind: str, subjects: Sequence[Sequence[Stored]]) -> None:
+    def prepare(
+        self, kind: str, subjects: Sequence[Sequence[Stored]], inputs: Sequence[object] = ()
+    ) -> None:
         """Build many indexes in one go, rather than each as it is missed."""
         missing = [
-            self._order(kind, releases)
+            self._order(kind, releases, inputs)
             for releases in subjects
-            if (file := self._file(kind, releases)) not in self._connections
+            if (file := self._file(kind, releases, inputs)) not in self._connections
             and not os.path.exists(file)
         ]
         if missing:

@@ -93,6 +93,9 @@ def describe_history(history: History) -> str:
             member = change["path"].removeprefix(f"{history['path']}.")
             subject = "" if member == change["path"] else f"{member}: "
             lines.append(_wrapped(f"  {change['severity']}: {subject}{change['message']}", "    "))
+            if change.get("replacement") not in (None, history.get("replacement")):
+                advice = f"    Use instead: {change['replacement']}. {change['evidence']}"
+                lines.append(_wrapped(advice, "    "))
     return _with_release(history, [*lines, *_suggested(history)])
 
 

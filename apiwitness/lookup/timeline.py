@@ -5,7 +5,7 @@ from __future__ import annotations
 import marshal
 from itertools import pairwise
 
-from .indexes import Indexes
+from .indexes import Indexes, code_stamp
 from .names import Match, Names
 
 TYPE_CHECKING = False
@@ -42,7 +42,8 @@ class Timeline:
         pairs = [
             (old, new) for old, new in pairwise(seen) if old.exact(path).key or new.exact(path).key
         ]
-        self._indexes.prepare("changes", [[old.release, new.release] for old, new in pairs])
+        rules = [code_stamp(["apiwitness/repair"])]
+        self._indexes.prepare("changes", [[old.release, new.release] for old, new in pairs], rules)
         changes: list[ChangeEntry] = []
         for old, new in pairs:
             before, after, version = old.exact(path), new.exact(path), new.release["version"]
@@ -55,6 +56,7 @@ class Timeline:
                         [old.release, new.release],
                         CHANGES,
                         (filed, kind == "class"),
+                        rules,
                     )
                     found += [marshal.loads(change) for (change,) in rows]
                 # A field's default is filed under its class, as a parameter of the constructor.
@@ -63,6 +65,7 @@ class Timeline:
                     [old.release, new.release],
                     AS_PARAMETER,
                     path.rsplit(".", 1) if "." in path else (path, ""),
+                    rules,
                 )
                 found += [marshal.loads(change) for (change,) in rows if kind == "field"]
             changes += list({repr(change): change for change in found}.values()) or _appearance(
@@ -98,5 +101,7 @@ def _appearance(before: Match, after: Match, version: str) -> list[ChangeEntry]:
             "path": after.path,
             "parameter": None,
             "message": kind,
+            "replacement": None,
+            "evidence": None,
         }
     ]

@@ -24,6 +24,12 @@ class Taker:
         self.snapshots = Snapshots(self.settings, progress, LATELY_LISTED)
         self._project = project
 
+    def offline(self) -> "Taker":
+        """One like it that uses only what is stored or cached."""
+        options = self.settings.options.model_copy(update={"offline": True})
+        settings = dataclasses.replace(self.settings, options=options)
+        return Taker(settings, self._project, self.progress)
+
     @cached_property
     def interpreter(self) -> Interpreter:
         """The project's Python, else the configured one, else the tool's."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import marshal
 import os
 import secrets
@@ -101,14 +100,12 @@ class Workshop:
 
     def _fate(self, order: Order) -> None:
         from ...repair import Historian
-        from .taking import Taker
 
-        target, settings = self._store.load(order["slot"]), self._settings
-        if not order["looks_back"] or self._taker.is_stranger(target.record.name):
-            options = settings.options.model_copy(update={"offline": True})
-            settings = dataclasses.replace(settings, options=options)
-        taker = Taker(settings, self._project, self._progress)
-        advice = Historian(taker.snapshots, taker.settings).advise(order["path"], target)
+        target, taker = self._store.load(order["slot"]), self._taker
+        installs = order["looks_back"] and not taker.is_stranger(target.record.name)
+        if not installs:  # nor is an index asked for its list of releases
+            taker = taker.offline()
+        advice = Historian(taker.snapshots, taker.settings, installs).advise(order["path"], target)
         said = advice.model_dump(include={"evidence", "deprecated_in", "removed_in"})
         fate = {"replacement": advice.instead, **said}
         fate = {key: text and printable(text) for key, text in fate.items()}
@@ -170,9 +167,13 @@ def _write(order: Order, fill: Callable[[sqlite3.Connection], None]) -> None:
 
 def _fill_changes(database: sqlite3.Connection, old: Snapshot, new: Snapshot, cache: Path) -> None:
     """Index the changes of one upgrade by path."""
+    from ...repair import advised_change
+
     database.execute("CREATE TABLE changes (path, parameter, change)")
-    for change in comparison_of(old, new, new.record.event_bases, cache).changes:
-        entry = change.model_dump(include={"kind", "severity", "path", "parameter", "message"})
+    for found in comparison_of(old, new, new.record.event_bases, cache).changes:
+        change = advised_change(found, [old.api, new.api])
+        entry = change.model_dump(include={"kind", "severity", "parameter", "replacement"})
+        entry["evidence"] = change.evidence and printable(change.evidence)
         rows = [
             (
                 path,
