@@ -20,6 +20,8 @@ def path_of(value: Any, bound_as: str = "") -> str | None:
     """
     module, name = _text(value, "__module__"), _text(value, "__qualname__")
     names = [n for n in (name, _text(value, "__name__"), bound_as) if n]
+    if bound_as and not name:  # a class may keep its well-known instances
+        names.append(f"{_text(type(value), '__qualname__')}.{bound_as}")
     for candidate in _modules_around(module or _text(type(value), "__module__")):
         for qualified in names:
             if _follow(sys.modules.get(candidate), qualified) is value:

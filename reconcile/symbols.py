@@ -146,6 +146,8 @@ class Delegation(Frozen):
     """A dotted path, which may start with `self` or `super`."""
     arguments: tuple[str, ...] | None = None
     """The function's own parameters, as the call spells them: `a`, `b=c`, `*d` or `**e`."""
+    decorated: bool = False
+    """A decorator wraps the function, and may do more."""
 
 
 class Conflict(Frozen):
@@ -182,6 +184,8 @@ class Symbol(Frozen):
     deprecated: str | None = None
     notices: tuple[Notice, ...] = ()
     delegation: Delegation | None = None
+    twins: tuple[str, ...] = ()
+    """For a deprecated function, those beside it with the same parameters and the same code."""
     same_as: str | None = None
     """Another path of the very same object: a value's other name, or another distribution's."""
 

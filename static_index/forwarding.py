@@ -6,11 +6,12 @@ from collections import Counter
 from .keywords import callee_of, literal_key
 from .messages import Variables, message_of
 from .notices import is_warning, statements_in
-from .syntax import Data, Function, compact, dotted, last_name, walk
+from .syntax import Data, Function, compact, docstring_of, dotted, last_name, walk
 
 RECEIVERS = ("self", "cls")
 CONSTRUCTORS = ("__init__", "__new__")
 MOST_STATEMENTS = 8
+MOST_TWINS = 50
 
 
 def delegation_of(node: Function, variables: Variables) -> Data | None:
@@ -81,6 +82,20 @@ def _local_import(name: str, statements: list[ast.stmt]) -> Data:
     return {}
 
 
+def twins_of(node: Function, others: list[Function]) -> list[str]:
+    """The other functions with the same parameters and, but for warnings, the same statements."""
+
+    def shape(function: Function) -> list[str]:
+        parts = (s for s in function.body if not (is_warning(s) or docstring_of(s)))
+        return [type(function).__name__, *map(ast.dump, (function.args, *parts))]
+
+    alike = [o for o in others if o.name != node.name and abs(len(o.body) - len(node.body)) < 3]
+    alike = [other for other in alike if len(other.args.args) == len(node.args.args)][:MOST_TWINS]
+    is_placeholder = isinstance(node.body[-1], ast.Raise)
+    own = shape(node) if alike and not is_placeholder else None
+    return sorted({other.name for other in alike if own and shape(other) == own})
+
+
 def keyword_moves(node: Function) -> dict[str, str]:
     """Each keyword whose value is used for nothing but to be put, unchanged, in another's place."""
     if not (node.args.defaults or node.args.kwonlyargs or node.args.kwarg):
@@ -89,7 +104,7 @@ def keyword_moves(node: Function) -> dict[str, str]:
     moves: dict[str, set[str]] = {}
     idle: list[ast.AST] = []  # where reading a keyword does nothing with its value
     for statement, tests, _ in statements_in(node.body):
-        idle += tests[-1:]
+        idle += (test for test in tests[-1:] if not _picks_values(test))
         if isinstance(statement, ast.Raise) or is_warning(statement):
             idle.append(statement)
         elif move := keywords.moved_by(statement):
@@ -101,6 +116,16 @@ def keyword_moves(node: Function) -> dict[str, str]:
     working = set(walk(node.body)).difference(walk(idle))
     reads = Counter(map(keywords.read_by, working))
     return {old: new.pop() for old, new in sorted(moves.items()) if len(new) == 1 > reads[old]}
+
+
+def _picks_values(test: ast.expr) -> bool:
+    """Whether it asks which value a keyword has, and not only whether it was given."""
+    return any(
+        isinstance(node, ast.Compare)
+        and isinstance(node.ops[0], ast.Eq | ast.In)
+        and not isinstance(node.left, ast.Constant)
+        for node in walk([test])
+    )
 
 
 class _Keywords:

@@ -16,7 +16,7 @@ TRANSPARENT = frozenset({"Optional", "Annotated", "ClassVar", "Final", "Required
 COPIED = (
     *("kind", "name", "line", "first_line", "doc", "decorators", "annotation", "call", "default"),
     *("deprecated", "unassigned", "overload", "returns_awaitable", "assigns_unknown", "dynamic"),
-    *("stub", "raises", "filled", "instances_filled", "calls", "keyword_moves"),
+    *("stub", "raises", "filled", "instances_filled", "calls", "keyword_moves", "twins"),
 )
 DEEPEST_ALIAS = 5
 

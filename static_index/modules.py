@@ -21,6 +21,7 @@ def summarise_module(tree: ast.Module, source: bytes) -> Data:
     coroutines = {node.name for node in nodes.of(ast.AsyncFunctionDef)}
     scope = Body(Surroundings(coroutines, variables_in(tree.body)))
     scope.read(tree.body)
+    scope.note_twins()
     for declared in nodes.of(ast.Global):
         for name in set(declared.names).difference(scope.bindings):
             scope.bind(name, {"kind": "attribute", "line": declared.lineno}, CONDITIONAL)

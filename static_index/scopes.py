@@ -8,6 +8,7 @@ import ast
 
 from .attributes import read_instance_attributes
 from .deprecations import deprecation_of
+from .forwarding import twins_of
 from .functions import Surroundings, describe_function
 from .notices import decorator_notices, value_notices
 from .syntax import (
@@ -63,6 +64,14 @@ class Body:
                 self._read_if(statement, when)
             else:
                 self._read_other(statement, when)
+
+    def note_twins(self) -> None:
+        """Give each deprecated function the names of its copies, once all has been read."""
+        for node in self.methods:
+            found = self._latest(node.name)
+            is_deprecated = "deprecated" in found and found.get("line") == node.lineno
+            if is_deprecated and "delegation" not in found:
+                found.update(compact({"twins": twins_of(node, self.methods)}))
 
     def bind(self, name: str, binding: Data, when: str | None) -> None:
         """Bind a name. Only a binding that is sure to run replaces the earlier ones."""
@@ -209,6 +218,7 @@ def _describe_value(value: ast.expr, doc: str | None) -> Data:
 def _describe_class(node: ast.ClassDef, file: Surroundings) -> Data:
     scope = Body(file, node.name)
     scope.read(node.body)
+    scope.note_twins()
     assigned, assigns_unknown = read_instance_attributes(scope.methods)
     doc = docstring_of(node.body[0])
     bases = [base.value if isinstance(base, ast.Subscript) else base for base in node.bases]

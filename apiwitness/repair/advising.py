@@ -1,5 +1,6 @@
 """Put the advice on one name or keyword together."""
 
+import re
 from collections.abc import Sequence
 
 from reconcile.api import Api
@@ -7,10 +8,13 @@ from reconcile.api import Api
 from ..findings.models import Replacement
 from ..support.standard import PYTHON
 from .chronicles import Chronicle, Ending
+from .evidence.statements import Statement
 from .keywords import keyword_successor
 from .models import Advice
 from .questions import Sought
 from .successors import Successor, statements_on, successor_of
+
+ADVICE = re.compile(r"(?i)\b(?:use|instead|favou?r|replace\w*|moved)\b")
 
 
 def advise(
@@ -25,6 +29,10 @@ def advise(
 
 def advice_on(sought: Sought, chronicle: Chronicle) -> Advice:
     """The advice that a chronicle gives."""
+    if sought.presence(chronicle.target) == "present" and not sought.is_deprecated(
+        chronicle.target
+    ):
+        return Advice()
     if sought.parameter:
         return _advice(sought, keyword_successor(sought, chronicle), "", chronicle)
     silent = []
@@ -49,17 +57,21 @@ def _subjects(path: str, chronicle: Chronicle) -> list[str]:
     if not gone[1:] or (ending := chronicle.ending(Sought(gone[0]))) is None:
         return gone[:1] or [path]
     modules = [p for p in gone if ending.last.module(p).presence == "present"]
-    return [*gone[len(modules) : len(modules) + 1], *modules[-1:]]
+    return [*gone[len(modules) : len(modules) + 1], *reversed(modules)]
 
 
 def _advice(sought: Sought, successor: Successor | None, rest: str, chronicle: Chronicle) -> Advice:
     ending = chronicle.ending(sought)
     said = statements_on(sought, ending, chronicle.target)
     telling = [statement for statement in said if statement.deprecates or statement.pointers]
-    telling.sort(key=lambda statement: -min(statement.text.count(" "), 12))
+    telling.sort(key=_weight, reverse=True)
     reasons = list(successor.reasons if successor else ())
     if not any(statement.quote in reasons for statement in said):
-        reasons[1:1] = [statement.quote for statement in telling[:1]]
+        reasons[1:1] = [
+            statement.quote
+            for statement in telling[:1]
+            if not successor or statement.source != "call"
+        ]
     advice = _dates(sought, ending, chronicle, is_wanted=bool(reasons))
     if not reasons:
         return advice
@@ -84,6 +96,12 @@ def _advice(sought: Sought, successor: Successor | None, rest: str, chronicle: C
     )
     found = {"replacement": replacement, "instead": new + rest, "evidence": evidence}
     return advice.model_copy(update=found)
+
+
+def _weight(statement: Statement) -> tuple[bool, bool, int]:
+    """A statement is worth quoting if it gives advice, and above all in a sentence."""
+    advises = bool(statement.pointers or ADVICE.search(statement.text))
+    return advises, statement.source != "call", min(statement.text.count(" "), 12)
 
 
 def _dates(sought: Sought, ending: Ending | None, chronicle: Chronicle, is_wanted: bool) -> Advice:

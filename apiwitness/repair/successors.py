@@ -14,7 +14,7 @@ from .evidence import fitting
 from .evidence.places import is_private, locate, meanings, module_of, siblings_of
 from .evidence.proofs import Proof, move_of, only_base, proofs_for
 from .evidence.sentences import Pointer
-from .evidence.statements import Statement, of_successors
+from .evidence.statements import Statement, of_name, of_successors
 from .questions import Sought
 
 LONGEST_CHAIN = 4
@@ -66,7 +66,7 @@ class _Search:
         self._path = path
         self._scope, _, self._name = path.rpartition(".")
         self._ending = ending
-        self._timeline = chronicle
+        self._chronicle = chronicle
         self._visited = visited
         self._target = chronicle.target
         self._last = ending.last if ending else chronicle.target
@@ -79,25 +79,48 @@ class _Search:
         """What is shown comes before what is said, unless it leads into a copy of the old API."""
         told = next(self._told(), None)
         shown = list(self._shown())
-        for proven in shown if told else ():
+        for _, proven in shown:
             if told and _are_one(told, proven):
                 how = proven.reasons[0].replace(code(proven.paths[0]), code(told.paths[0]))
-                paths, reasons = (
-                    tuple(dict.fromkeys(told.paths + proven.paths)),
-                    (how, *told.reasons),
-                )
+                paths = tuple(dict.fromkeys(told.paths + proven.paths))
+                reasons = (how, *told.reasons)
                 return replace(told, paths=paths, reasons=reasons, drop_in=proven.drop_in)
-        found = next((proven for proven in shown if proven.drop_in), None) or told
-        return found or next(iter(shown), None) or self._moved()
+        alone = [proven for proof, proven in shown if self._stands_alone(proof)]
+        found = next((proven for proven in alone if proven.drop_in), None) or told
+        return found or next(iter(alone), None) or self._moved()
 
-    def _shown(self) -> Iterator[Successor]:
+    def _shown(self) -> Iterator[tuple[Proof, Successor]]:
         proofs = list(proofs_for(self._path, self._last)) if self._ending else []
         proofs.sort(key=lambda proof: not self._is_fine(proof.path))
-        found = None
+        has_one = False
         for proof in proofs:
-            # Following one that is gone too may take more snapshots.
-            if not (found and not self._is_fine(proof.path)) and (more := self._proven(proof)):
-                yield (found := more)
+            is_gone = self._last.root_of(proof.path) and not self._is_fine(proof.path)
+            if is_gone and (has_one or not self._outlives(proof)):
+                continue  # following it would take more snapshots, for nothing
+            if proven := self._proven(proof):
+                has_one |= self._stands_alone(proof)
+                yield proof, proven
+
+    def _outlives(self, proof: Proof) -> bool:
+        """False for another name of the old object that went when this one did."""
+        symbol, first_bad = (
+            self._last.resolve(proof.path).symbol,
+            self._ending and self._ending.first_bad,
+        )
+        is_itself = symbol and self._old and symbol.key == self._old.key
+        return not (is_itself and first_bad and Sought(proof.path).presence(first_bad) != "present")
+
+    def _stands_alone(self, proof: Proof) -> bool:
+        """False if it needs the package's word too, as a `Default` does that may now be another."""
+        then, now = (api.resolve(proof.path).symbol for api in (self._last, self._target))
+        if proof.needs_word or then is None or now is None or proof.call:
+            return not proof.needs_word
+        if then.kind in VALUE_KINDS:
+            was = (self._old.default, then.default) if self._old else ()
+            is_source = self._old and (self._old.default or "").endswith(then.name)
+            return bool(is_source) or now.default is None or now.default in was
+        name = proof.path.rpartition(".")[2]
+        return name == then.name or now.name in (name, then.name)
 
     def _is_fine(self, path: str) -> bool:
         return Sought(path).presence(self._target) == "present"
@@ -156,7 +179,7 @@ class _Search:
                     found = self._in_target(f"{path}.{self._name}", is_seen=False)
                 if found:
                     return found if self._can_stand(found) else None
-        other = self._timeline.distribution(written) if pointer.is_same else None
+        other = self._chronicle.distribution(written) if pointer.is_same else None
         roots = other.target.package.roots if other else ()
         moved = (_in(f"{root}.{self._name}", other, self._visited) for root in roots if other)
         return next(filter(None, moved), None)
@@ -184,11 +207,8 @@ class _Search:
             spellings = (*new.paths, symbol.path, f"{symbol.defined_in}.{symbol.name}")
             if base in spellings or self._spelling(new.paths[0]) == base:
                 return True
-        is_namesake = old.name == symbol.name and old.kind == symbol.kind
-        is_stub = all(parameter.variadic for parameter in old.parameters or ())
-        return (pointer.is_same or (is_namesake and not is_stub)) and fitting.has_same_signature(
-            old, symbol
-        )
+        is_renamed = pointer.is_same or fitting.is_a_copy(old, symbol)
+        return is_renamed and fitting.has_same_signature(old, symbol)
 
     def _in_target(self, path: str, is_seen: bool) -> Successor | None:
         """What a path of the last release is in the target.
@@ -210,7 +230,9 @@ class _Search:
         usable = [p for p in paths if not is_private(p) or is_private(self._path)]
         present = [p for p in usable if self._is_fine(p)]
         present.sort(key=lambda p: Sought(p).is_deprecated(self._target))
-        return _in(next(iter(present or usable)), self._timeline, self._visited) if usable else None
+        return (
+            _in(next(iter(present or usable)), self._chronicle, self._visited) if usable else None
+        )
 
     def _abroad(self, path: str, is_seen: bool) -> Successor | None:
         root, _, name = path.partition(".")
@@ -218,7 +240,7 @@ class _Search:
             return Successor((path,)) if hasattr(builtins, name) else None
         if is_private(path):
             return None
-        other = self._timeline.neighbour(path, self._last) if name or is_seen else None
+        other = self._chronicle.neighbour(path, self._last) if name or is_seen else None
         if other is None:
             return Successor((path,), drop_in=False) if is_seen else None
         return _in(path, other, self._visited)
@@ -237,11 +259,12 @@ def _in(path: str, chronicle: Chronicle, visited: tuple[str, ...]) -> Successor 
         if not is_present:
             return None
     symbol, paths = target.resolve(path).symbol, [path]
-    if symbol and target.symbols.get(symbol.parent, symbol).kind == "module":
-        public = [symbol.path, *symbol.aliases] if symbol.public else []
+    if symbol and symbol.public and target.symbols.get(symbol.parent, symbol).kind == "module":
+        public = (symbol.path, *symbol.aliases)
         if path not in public and target.package.name != PYTHON:
-            paths = [*public[:1], path]
-        paths += (other for other in public if other.endswith(f".{path.rpartition('.')[2]}"))
+            paths.insert(0, symbol.path)
+        name = path.rpartition(".")[2]
+        paths += (p for p in (symbol.path, f"{symbol.defined_in}.{name}") if p in public)
     kept = (p for p in dict.fromkeys(paths) if p == path or not Sought(p).is_deprecated(target))
     return Successor(tuple(kept), (), chronicle.is_installed, symbol, target)
 
@@ -254,6 +277,10 @@ def _are_one(first: Successor, second: Successor) -> bool:
     if one is None or other is None:
         return False
     if one.key == other.key or {one.key, one.same_as} & {other.key, other.same_as} - {None}:
+        return True
+    said = of_name(other.path, second.api) if second.api else []
+    aliased = (name for s in said for p in s.pointers if p.is_same for name in p.names)
+    if one.name in (name.rpartition(".")[2] for name in aliased):
         return True
     # A constant may be a plain copy of an enum's member.
     return one.name == other.name and {one.kind, other.kind} == {"attribute", "enum-member"}

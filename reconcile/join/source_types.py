@@ -129,6 +129,7 @@ class SourceDefinition(WrittenValue, total=False):
     instance_of: ClassReference
     notices: list[WrittenNotice]
     delegation: WrittenDelegation
+    twins: list[str]
     keyword_moves: dict[str, str]
 
     call: CallStyle

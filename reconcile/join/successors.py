@@ -10,10 +10,12 @@ from .source_types import SourceDefinition, WrittenNotice
 from .testimony import Fields, Filing, Testimony
 
 HANDS_ALL_ON = ("*args", "**kwargs")
+# Decorators that warn, document or let other types take over, and change no argument or result.
+INERT = re.compile(r"(?i)deprecat|(?<!single)dispatch|doc|^(?:class|static)method$|property$")
 
 
 def successor_fields(entry: Filing) -> Fields:
-    """A symbol's `notices`, `delegation` and `keyword_moves`, and an enum member's `same_as`."""
+    """`notices`, `delegation`, `keyword_moves` and `twins`, and an enum member's `same_as`."""
     live, definition = entry.live or {}, entry.definition or {}
     fields: Fields = {}
     if notices := _notices(live, definition):
@@ -21,9 +23,12 @@ def successor_fields(entry: Filing) -> Fields:
     if wrapped := live.get("wraps"):
         fields["delegation"] = Delegation(target=wrapped, arguments=HANDS_ALL_ON)
     elif "delegation" in definition and _is_what_runs(live, definition):
-        fields["delegation"] = definition["delegation"]
-    if "keyword_moves" in definition and _is_what_runs(live, definition):
-        fields["keyword_moves"] = definition["keyword_moves"]
+        doubtful = (name for name in definition.get("decorators", ()) if not INERT.search(name))
+        is_decorated = live.get("wrapped", not live) and any(doubtful)
+        fields["delegation"] = {**definition["delegation"], "decorated": is_decorated}
+    if _is_what_runs(live, definition):
+        fields["keyword_moves"] = definition.get("keyword_moves", {})
+        fields["twins"] = definition.get("twins", ())
     if "alias_of" in live:
         fields["same_as"] = f"{entry.key.rpartition('.')[0]}.{live['alias_of']}"
     return fields

@@ -35,6 +35,7 @@ def test_a_body_that_only_hands_its_arguments_on(api, name, target, arguments):
         ("text", "builtins.str"),
         ("unindent", "textwrap.dedent"),
         ("tau", "math.tau"),
+        ("utc", "datetime.timezone.utc"),
         ("Shade.GREY", "lib.Shade.GRAY"),
         ("DEFAULT", "lib.Shade.GRAY"),
         ("UNSET", "lib.MISSING"),
@@ -45,6 +46,17 @@ def test_a_body_that_only_hands_its_arguments_on(api, name, target, arguments):
 )
 def test_one_object_under_two_paths(api, name, other):
     assert api.resolve(f"lib.{name}").symbol.same_as == other
+
+
+def test_a_decorator_may_do_more_than_the_body_shows(api):
+    assert [api.symbols[f"lib.{n}"].delegation.decorated for n in ("load", "encode")] == [
+        True,
+        False,
+    ]
+
+
+def test_a_deprecated_function_knows_its_copies(api):
+    assert api.symbols["lib.twice"].twins == ("double",)
 
 
 def test_a_name_without_a_symbol_has_its_origin(api):

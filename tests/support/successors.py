@@ -1,12 +1,12 @@
 """A module that points from old names to new ones, in each way that a snapshot records."""
 
 POINTING = '''
-    import enum, functools, json, warnings
+    import datetime, enum, functools, json, math, warnings
     from math import pi
     from textwrap import dedent as unindent
     __all__ = ["text", "unindent"]
     text = str
-    globals().update(quote=json.dumps, tau=__import__("math").tau)
+    globals().update(quote=json.dumps, tau=math.tau, utc=datetime.timezone.utc)
     NOTICE = "{} is deprecated. Use {new} instead."
     def _deprecate(name, removal, replacement=None): warnings.warn(name, DeprecationWarning)
     def deprecated(successor):
@@ -29,6 +29,14 @@ POINTING = '''
     def surface(width, tall=1):
         warnings.warn(NOTICE.format("surface", new="area"), DeprecationWarning)
         return area(width, height=tall)
+    def opened(function):
+        return functools.wraps(function)(lambda path: function(open(path)))
+    @opened
+    def load(file): return json.load(file)
+    def double(x): return x + x
+    def twice(x):
+        warnings.warn("Use double.", DeprecationWarning)
+        return x + x
     def doubled(width): return area(width, 2)
     def encode(value):
         from json import dumps
@@ -37,7 +45,7 @@ POINTING = '''
     extent = deprecated(area)
     @renamed("colour", "color")
     def paint(color): ...
-    def connect(timeout=None, wait=None, secure=True, insecure=None, **options):
+    def connect(timeout=None, wait=None, secure=True, insecure=None, mode=None, **options):
         """Connect.
 
         Args:
@@ -53,6 +61,8 @@ POINTING = '''
             timeout = wait
         if insecure is not None:
             secure = not insecure
+        if mode in ("fast", "slow"):
+            options["speed"] = mode
         if "tries" in options:
             options["retries"] = options.pop("tries")
         if "proxy" in options:

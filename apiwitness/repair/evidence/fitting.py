@@ -4,7 +4,7 @@ from reconcile.api import Api
 from reconcile.keywords import treatment_of
 from reconcile.symbols import FUNCTION_KINDS, Delegation, Parameter, Symbol
 
-from .proofs import MOST_OF_A_MODULE, offered_names
+from .proofs import MOST_OF_A_MODULE, has_same_summary, offered_names
 
 
 def can_stand_for(old: Symbol, last: Api, new: Symbol, target: Api) -> bool:
@@ -24,6 +24,14 @@ def can_stand_for(old: Symbol, last: Api, new: Symbol, target: Api) -> bool:
 
 def _is_called(symbol: Symbol) -> bool:
     return symbol.kind in FUNCTION_KINDS or symbol.kind == "class"
+
+
+def is_a_copy(old: Symbol, new: Symbol) -> bool:
+    """Whether two definitions take the same, and have one name or one summary."""
+    names = [[parameter.name for parameter in one.parameters or ()] for one in (old, new)]
+    is_alike = old.name == new.name or has_same_summary(old, new)
+    is_known = old.parameters is not None and not any(p.variadic for p in old.parameters[:1])
+    return is_alike and is_known and old.kind == new.kind and names[0] == names[1]
 
 
 def has_same_signature(old: Symbol, new: Symbol) -> bool:
@@ -47,11 +55,12 @@ def keeps_meaning(
     """
     if call.arguments is None:
         return True
-    if all(argument.startswith("*") for argument in call.arguments):
-        return all(p.variadic for p in old.parameters or ()) or call.arguments == (
-            "*args",
-            "**kwargs",
-        )
+    if new and not _same_style(old, new):
+        return False
+    if call.arguments and all(argument.startswith("*") for argument in call.arguments):
+        # A wrapper's own `*args` stand before a signature that it copied.
+        is_wrapper = any(notice.source == "wrapper" for notice in old.notices)
+        return is_wrapper or len({parameter.variadic for parameter in old.parameters or ()}) < 2
     positional = [a for a in call.arguments if "=" not in a and not a.startswith("*")]
     by_keyword = dict(a.split("=")[::-1] for a in call.arguments if "=" in a)
     named = [parameter for parameter in old.parameters or () if not parameter.variadic]
@@ -92,7 +101,7 @@ def _same_default(old: Parameter, new: Parameter) -> bool:
 
 def _same_style(old: Symbol, new: Symbol) -> bool:
     """A plain function may hand out what a coroutine or generator function gives it."""
-    return old.call in (new.call, "plain", "unknown") or "coroutine" not in (old.call, new.call)
+    return old.call in (new.call, "plain", "unknown")
 
 
 def is_in_a_copy(old: str, last: Api, new: str, target: Api) -> bool:

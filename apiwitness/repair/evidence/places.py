@@ -9,6 +9,8 @@ from typing import NamedTuple
 from reconcile.api import Api
 from reconcile.symbols import Symbol
 
+from ...support.standard import PYTHON
+
 MOST_HOPS = 5
 
 
@@ -69,17 +71,17 @@ def meanings(written: str, old: str, api: Api) -> Iterator[str]:
     """
     first, dot, rest = written.partition(".")
     scope = old.rpartition(".")[0]
-    if dot and (api.root_of(written) or first in sys.stdlib_module_names):
-        yield written
     owner = api.resolve(scope).symbol
     if owner and owner.kind == "class" and _is_receiver(written.rpartition(".")[0], owner, api):
         yield f"{scope}.{written.rpartition('.')[2]}"
+    if dot and (api.root_of(written) or first in sys.stdlib_module_names):
+        yield written
     while scope:
         if _is_offered(f"{scope}.{first}", api):
             yield f"{scope}.{written}"
         scope = scope.rpartition(".")[0]
-    if dot:
-        yield from (f"{root}.{rest}" for root in api.package.roots if _abbreviates(first, root))
+    if dot and (root := _abbreviated(first, api)):
+        yield f"{root}.{rest}"
     yield from _by_ending(rest if first.startswith("_") and dot else written, api)
     if not dot and hasattr(builtins, written):
         yield f"builtins.{written}"
@@ -91,16 +93,17 @@ def _is_receiver(prefix: str, owner: Symbol, api: Api) -> bool:
     last = prefix.rpartition(".")[2]
     if last[:1].isupper():
         return any(cls.name == last for cls in api.lineage(owner))
-    is_module = any(_abbreviates(prefix, root) for root in api.package.roots)
-    return "." not in prefix and not is_module and prefix not in sys.stdlib_module_names
+    is_module = _abbreviated(prefix, api) or prefix in sys.stdlib_module_names
+    return "." not in prefix and not is_module
 
 
-def _abbreviates(short: str, root: str) -> bool:
-    return (
-        bool(short)
-        and bool(re.match(".*".join(map(re.escape, short[:4].lower())), root.lower()))
-        and (len(short) < 5 or short.lower() == root.lower())
-    )
+def _abbreviated(short: str, api: Api) -> str | None:
+    """The import name that it is, or is short for, as `np` is."""
+    letters = ".*".join(map(re.escape, short.lower()))
+    is_short = 1 < len(short) < 5 and api.package.name != PYTHON
+    roots = api.package.roots
+    shortened = (root for root in roots if is_short and re.match(letters, root.lower()))
+    return short if short in roots else next(shortened, None)
 
 
 def _is_offered(path: str, api: Api) -> bool:
@@ -119,4 +122,4 @@ def _by_ending(written: str, api: Api) -> Iterator[str]:
         if symbol.public and api.symbols.get(symbol.parent, symbol).kind == "module"
     ]
     found = [path for path in paths if api.resolve(path).symbol]
-    yield from found if len(found) == 1 and api.package.name != "python" else ()
+    yield from found if len(found) == 1 and api.package.name != PYTHON else ()

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reconcile.api import Api
-from reconcile.symbols import FUNCTION_KINDS, VALUE_KINDS, Delegation, Symbol
+from reconcile.symbols import VALUE_KINDS, Delegation, Notice, Symbol
 
-from ...render.words import code
 from .places import is_private, locate, siblings_of
 
 DOTTED = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
@@ -16,6 +15,7 @@ CONSTRUCTORS = ("__init__", "__new__")
 # A deprecated subclass may have these and still be nothing but its base.
 PLUMBING = (*CONSTRUCTORS, "__init_subclass__", "__instancecheck__", "__subclasscheck__")
 MOST_OF_A_MODULE = 0.75
+MOST_NAMESAKES = 2
 
 
 class Proof(NamedTuple):
@@ -27,6 +27,8 @@ class Proof(NamedTuple):
     call: Delegation | None = None
     """How the old name hands its arguments on, if it is a function of its own."""
     is_move: bool = False
+    needs_word: bool = False
+    """It may be chance, so it counts only if the package names the same successor."""
 
 
 def proofs_for(path: str, last: Api) -> Iterator[Proof]:
@@ -46,7 +48,11 @@ def proofs_for(path: str, last: Api) -> Iterator[Proof]:
     if symbol.kind == "module":
         yield from _reexports(symbol, last)
         return
-    siblings = [other for other in siblings_of(owner, last) if other.key != symbol.key]
+    siblings = [
+        other
+        for other in siblings_of(owner, last)
+        if other.key != symbol.key and not other.name.startswith("__")
+    ]
 
     def beside(sibling: Symbol) -> str:
         return f"{scope}.{sibling.name}" if is_member else sibling.path
@@ -55,10 +61,23 @@ def proofs_for(path: str, last: Api) -> Iterator[Proof]:
     yield from (Proof(beside(other), same) for other in siblings if _are_one(symbol, other))
     if call := symbol.delegation:
         target, verb = _target(call, scope), "reads" if call.arguments is None else "calls"
-        yield Proof(target, f"In {version} it only {verb} {{}}.", call)
+        yield Proof(target, f"In {version} it only {verb} {{}}.", call, needs_word=call.decorated)
     for other in siblings:
-        if other.delegation and other.kind == symbol.kind and _is_twin(other, symbol, scope, last):
-            yield Proof(beside(other), f"In {version} it and {{}} run the same code.")
+        is_twin = other.name in symbol.twins or _shares_a_body(other, symbol, scope, last)
+        if is_twin and other.kind == symbol.kind:
+            yield Proof(
+                beside(other), f"In {version} it and {{}} run the same code.", needs_word=True
+            )
+    base = only_base(symbol, last)
+    warns = any(notice.source == "warning" for notice in _constructor_notices(symbol, last))
+    # Catching the base of an exception would catch more.
+    if base and base in last.symbols and warns and "builtins.BaseException" not in symbol.ancestors:
+        yield Proof(last.symbols[base].path, f"In {version} it adds only a warning to {{}}.")
+
+
+def _constructor_notices(cls: Symbol, api: Api) -> Iterator[Notice]:
+    for name in set(CONSTRUCTORS).intersection(cls.members):
+        yield from (n for n in api.symbols[f"{cls.key}.{name}"].notices if not n.conditional)
 
 
 def _target(call: Delegation, scope: str) -> str:
@@ -93,9 +112,10 @@ def _are_one(symbol: Symbol, other: Symbol) -> bool:
     )
 
 
-def _is_twin(other: Symbol, symbol: Symbol, scope: str, api: Api) -> bool:
+def _shares_a_body(other: Symbol, symbol: Symbol, scope: str, api: Api) -> bool:
     """Whether `other` takes the same arguments, and hands them to the old name or where it does."""
-    assert other.delegation is not None
+    if other.delegation is None:
+        return False
     target = locate(_target(other.delegation, scope), api)
     is_to_old = target is not None and target.symbol is not None and target.symbol.key == symbol.key
     if not (is_to_old or other.delegation == symbol.delegation):
@@ -162,7 +182,10 @@ def move_of(path: str, last: Api, first_bad: Api) -> Proof | None:
         return None
     if ranked[1:] and scores[ranked[1]] > scores[ranked[0]] - 0.1:
         return None
-    how = f"Its definition moved to {{}} in {first_bad.package.version}."
+    is_common = len(first_bad.keys_by_name[name]) > MOST_NAMESAKES
+    if is_common and scores[ranked[0]] <= 1 and len(_parts(old, last)) <= MOST_NAMESAKES:
+        return None  # every module may have its `main` or its `logger`
+    how = f"Its definition moved, and is new at {{}} in {first_bad.package.version}."
     return Proof(ranked[0], how, is_move=True)
 
 
@@ -178,8 +201,7 @@ def _likeness(old: Symbol, last: Api, new: Symbol, first_bad: Api) -> float:
     """From 0 to 2: by the summary, and by what each has or takes."""
     if old.kind != new.kind:
         return 0
-    summaries = [(one.doc or "").partition("\n")[0].rstrip(". ").lower() for one in (old, new)]
-    by_words = float(bool(summaries[0]) and summaries[0] == summaries[1])
+    by_words = float(has_same_summary(old, new))
     if old.kind in VALUE_KINDS:
         return by_words + (bool(old.default) and old.default == new.default)
     had, has = _parts(old, last), _parts(new, first_bad)
@@ -189,11 +211,17 @@ def _likeness(old: Symbol, last: Api, new: Symbol, first_bad: Api) -> float:
     return by_words + (len(had & has) / min(len(had), len(has)) if had and has else had == has)
 
 
+def has_same_summary(old: Symbol, new: Symbol) -> bool:
+    """Whether both have a docstring, and those open with the same line."""
+    first, second = ((one.doc or "").partition("\n")[0].rstrip(". ").lower() for one in (old, new))
+    return bool(first) and first == second
+
+
 def _parts(symbol: Symbol, api: Api) -> set[str]:
     if symbol.kind == "module":
         return set(offered_names(symbol, api))
     parameters = {parameter.name for parameter in symbol.parameters or () if not parameter.variadic}
-    if symbol.kind in FUNCTION_KINDS:
+    if symbol.kind != "class":
         return parameters
-    bases = {code(base.rpartition(".")[2]) for base in symbol.bases if base != "builtins.object"}
+    bases = {base.rpartition(".")[2] for base in symbol.bases if base != "builtins.object"}
     return parameters | bases | {name for name in api.members(symbol) if name[0] != "_"}

@@ -8,7 +8,7 @@ from reconcile.api import Api
 from reconcile.keywords import bodies_of
 from reconcile.symbols import Notice, Symbol
 
-from ...render.words import shorten
+from ...render.words import code, shorten
 from .sentences import Pointer, pointers_in, speaks_of, successions_in, without_markup
 
 # What helpers and decorators call their parameters.
@@ -19,7 +19,11 @@ SUCCESSOR = re.compile(
 )
 FOR_KEYWORDS = re.compile(r"(?i)arg|param|keyword|kw|option|positional")
 CONVERTS = re.compile(r"(?i)map|conver|transform")
-RETIRED = re.compile(r"(?i)deprecat|obsolete|(?:be|been|was) (?:re)?moved|renamed")
+RETIRED = re.compile(
+    r"(?i)(?:^|[.:,(] ?|\b(?:is|are|was|been|now|a) )\W*(?:deprecated|obsolete)\b"
+    r"(?! [a-z]+s\b(?<!as))"  # "Deprecated features are listed" speaks of others
+    r"|\b(?:will be|has been|was) (?:(?:re)?moved|renamed)"
+)
 PART = re.compile(r"(?i)\b(?:parameter|argument|keyword|kwarg)s?\b")
 UNEXPLAINED = "deprecated"
 LONGEST_QUOTE = 300
@@ -32,10 +36,14 @@ class Statement(NamedTuple):
     text: str
     pointers: tuple[Pointer, ...] = ()
     deprecates: bool = True
+    source: str = "warning"
+    """As a notice's, or `call` where the text only spells what a helper is given."""
 
     @property
     def quote(self) -> str:
         """The statement as a sentence of the evidence."""
+        if self.source == "call":
+            return f"{self.version} marks it with {code(shorten(self.text, LONGEST_QUOTE))}."
         words = re.sub(r"^\.\. (\w+):: ?(\d[\w.]*)?", _directive, without_markup(self.text))
         return f'{self.version} says: "{shorten(words, LONGEST_QUOTE)}"'
 
@@ -79,14 +87,16 @@ def of_keyword(keyword: str, callee: Symbol, api: Api, owner: Symbol | None) -> 
                 is_same &= notice.source in ("decorator", "wrapper")
                 pointers = pointers_in(f"Use {new}.", ())
                 marked = (pointer._replace(is_same=is_same) for pointer in pointers)
-                said.append(Statement(version, _as_call(notice), tuple(marked)))
+                said.append(Statement(version, _as_call(notice), tuple(marked), source="call"))
             for key, text in _texts(notice):
                 is_named = re.search(rf"\b{re.escape(keyword)}\b", text)
                 if keyword in (*notice.about, key) and (is_named or len(notice.about) < 2):
                     pointers = pointers_in(_without_heading(text), (keyword,))
                     if speaks_of(_without_heading(text), (keyword,)):
                         deprecates = notice.source != "docstring" or bool(RETIRED.search(text))
-                        said.append(Statement(version, text, tuple(pointers), deprecates))
+                        said.append(
+                            Statement(version, text, tuple(pointers), deprecates, notice.source)
+                        )
                 elif is_named and (told := _successions(text, keyword, notice.about)):
                     said.append(Statement(version, text, told, notice.source != "docstring"))
         for parameter in body.parameters or ():
@@ -134,7 +144,7 @@ def _statements(notice: Notice, subjects: tuple[str, ...], version: str) -> Iter
             pointers = tuple(pointers_in(notice.text, subjects))
             deprecates = bool(RETIRED.search(notice.text)) and not is_history
             if deprecates or (pointers and not is_history):
-                yield Statement(version, notice.text, pointers, deprecates)
+                yield Statement(version, notice.text, pointers, deprecates, "docstring")
         return
     texts = [text for _, text in _texts(notice)]
     if not all(speaks_of(text, subjects) for text in texts):
@@ -147,7 +157,7 @@ def _statements(notice: Notice, subjects: tuple[str, ...], version: str) -> Iter
         is_same = bool(re.search(r"(?i)renam|alias|moved", notice.by))
         marked = tuple(pointer._replace(is_same=is_same) for pointer in pointers)
         if notice.source != "decorator" or re.search(r"(?i)deprecat|obsolet", notice.by) or marked:
-            yield Statement(version, _as_call(notice), marked)
+            yield Statement(version, _as_call(notice), marked, source="call")
 
 
 def _texts(notice: Notice) -> list[tuple[str, str]]:
@@ -178,5 +188,7 @@ def _as_call(notice: Notice) -> str:
         for key, value in notice.arguments.items()
         if value != "…" and (notice.by or SUCCESSOR.fullmatch(key) or key.startswith("old"))
     }
-    spelled = (value if key.isdecimal() else f"{key}={value}" for key, value in telling.items())
+    spelled = (
+        f'"{value}"' if key.isdecimal() else f'{key}="{value}"' for key, value in telling.items()
+    )
     return f"{notice.by or UNEXPLAINED}({', '.join(spelled)})"
