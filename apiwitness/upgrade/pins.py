@@ -47,7 +47,7 @@ def pins_for(assessed: Assessment, old: End, new: End) -> tuple[list[str], list[
 
 
 def _candidates(assessed: Assessment, subject: Subject) -> list[str]:
-    """The last release before the first removal or new major version, then the nearest to the old."""
+    """The last release before a removal or a new major version, then the nearest to the old one."""
     if not (subject.old and subject.new):
         return []
     own, target = Version(subject.old.version), Version(subject.new.version)
