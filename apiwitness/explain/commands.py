@@ -24,7 +24,7 @@ def _package(error: Raised, own: OwnCode, suspects: Suspects) -> str:
     last = max((at for at, frame in enumerate(error.frames) if frame.is_own), default=-1)
     called = [frame.installed for frame in error.frames[last + 1 :] if frame.installed]
     if called:
-        return suspects.at_hand(called[0]) or called[0].partition(".")[0]
+        return suspects.provider(called[0]) or called[0].partition(".")[0]
     excerpt = Excerpt(error.frames[last] if error.frames else Frame(""), error, own)
     spelled = (path for path in (symptom_of(error).path, *excerpt.paths) if "." in path)
     names = map(suspects.at_hand, (*spelled, *excerpt.aliases.values()))

@@ -44,8 +44,9 @@ class Suspects:
             return name
         if top in self._standard:
             return PYTHON
+        opened = (other for other, roots in self._providers.roots.items() if is_under(path, roots))
         stored = (s.name for s in self._stored if is_under(path, s.roots))
-        known = [*stored, *map(canonicalize_name, self._beside_us.get(top, ()))]
+        known = [*opened, *stored, *map(canonicalize_name, self._beside_us.get(top, ()))]
         known.sort(key=lambda other: (other not in self._pins, other != name))
         is_shared = len(set(self._beside_us.get(top, ()))) > 1  # as a namespace is
         is_ruled_out = self._releases.scene.is_sure and known and known[0] not in self._pins
