@@ -83,28 +83,31 @@ class End:
         `name` is the package whose dependencies they are. Wheels often follow years late, and the
         newest release would seldom suit a package of that time.
         """
-        first = self._lock(requirements, pins, moment)
-        if name in first.left_out:
-            return first
-        lacking = [other for other in first.left_out if other not in pins]
-        meant = self._each_alone(lacking, moment)
-        meant |= {
-            other: pins[other] for other in (*first.left_out, *first.unpinned) if other in pins
-        }
+        kept: dict[str, str] = {}
+        try:
+            first = self._lock(requirements, pins, moment)
+        except InstallError as error:
+            if error.transient or moment is None:
+                raise
+        else:
+            if name in first.left_out or not (first.left_out or first.unpinned):
+                return first
+            kept = {n: v for n, v in first.lock.versions.items() if n not in first.unpinned}
+        loose = self._lock(requirements, {**pins, **kept}, None) if moment else first
+        others = [n for n in loose.lock.versions if n not in kept]
+        meant = self._each_alone([n for n in others if n not in pins], moment)
+        meant |= {n: pins[n] for n in others if n in pins}
         nearest = {
             other: str(releases[0].version)
             for other, version in meant.items()
             if (releases := self.nearest_releases(other, version))
         }
-        if nearest.items() <= first.lock.versions.items():
-            return first
-        with contextlib.suppress(InstallError):
-            second = self._lock(requirements, {**first.lock.versions, **nearest}, None)
-            versions = second.lock.versions
-            if len(second.unpinned) < len(nearest):  # or the nearest ones do not go together
-                moved = (other for other in versions if pins.get(other) != versions[other])
-                return second._replace(unpinned=tuple(moved))
-        return first
+        if not nearest.items() <= loose.lock.versions.items():
+            with contextlib.suppress(InstallError):
+                near = self._lock(requirements, kept | nearest, None)
+                loose = near if len(near.unpinned) < len(nearest) else loose  # or they disagree
+        moved = (n for n, version in loose.lock.versions.items() if pins.get(n) != version)
+        return loose._replace(unpinned=tuple(moved))
 
     def nearest_releases(self, name: str, version: str) -> list[ListedRelease]:
         """The releases that this end's Python can install, from the nearest to `version`."""

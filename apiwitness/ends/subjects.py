@@ -116,7 +116,7 @@ class Subjects:
         be installed, where the old end's own cannot."""
         kept = [subject for subject in subjects if subject.new]
         plan_all([subject.new for subject in kept if subject.new])
-        plan_all([s.old for s in kept if s.old and (s.old.end.is_whole or s.old.end.is_exact)])
+        plan_all([subject.old for subject in kept if subject.old])
         changed = [subject for subject in kept if not subject.is_unchanged]
         used = self._codebase.dotted_paths
         take_all([s.new for s in changed if s.new], self._providers[1], used)
