@@ -14,7 +14,8 @@ from .uv import InstallError
 LOGGED = "uv_client::cached_client=debug,uv_resolver::resolver=debug"
 LOOKED_AT = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-]+)")
 SELECTED = re.compile(r"(?m)^DEBUG Selecting: ([\w.-]+)")
-UNAVAILABLE = re.compile(r"(?m)^DEBUG No compatible version found for: ([\w.-]+)")
+# Names of packages are in lower case. `Python` is the interpreter, which no index has.
+UNAVAILABLE = re.compile(r"(?m)^DEBUG No compatible version found for: ([a-z0-9][\w.-]*)")
 NO_WHEEL = re.compile(r"(?m)^WARN `([^`]+)` has an invalid package format: .*zip")
 
 

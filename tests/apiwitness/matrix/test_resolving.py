@@ -71,3 +71,12 @@ def test_a_new_release_installs_though_uv_still_keeps_the_page_without_it(projec
     helpers(project)
     index.add("lib", "2.0", "")
     assert list(helpers(project)) == ["1.0", "2.0"]
+
+
+def test_the_index_is_not_asked_for_python_when_a_dependency_needs_a_newer_one(project, index):
+    index.add("helper", "1.0", "")
+    index.add("helper", "2.0", "", python=">=4")
+    index.add("lib", "1.0", "", requires=["helper"])
+    project.use_index(index)
+    assert helpers(project) == {"1.0": {"helper": "1.0"}}
+    assert [path for path in index.requests if "python" in path.lower()] == []
