@@ -30,15 +30,15 @@ def change_lines(
             for other in change.also
         ]
         line = f"{code(path)}: {text}" + (f" (also {listing(also, 2)})" if also else "")
-        advice = dict.fromkeys(filter(None, map(_advice, group)))
+        advice = dict.fromkeys(filter(None, map(advice_line, group)))
         line += f". {' '.join(advice).removesuffix('.')}" if advice else ""
         prefix = f"{severity}: " if with_severity else ""
         lines.append(prefix + line + (f". Accepted: {accepted}" if accepted else ""))
     return lines
 
 
-def _advice(change: Change) -> str:
-    """A deprecation's message already has the package's words."""
+def advice_line(change: Change) -> str:
+    """What to write instead, and why. A deprecation's message already has the package's words."""
     if change.replacement is None:
         return "" if change.kind == "deprecated" else change.evidence or ""
     instead = f" for {code(change.parameter)}" if change.parameter else ""

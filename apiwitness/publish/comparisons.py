@@ -6,15 +6,18 @@ named by a hash of all that it follows from, so a site that has it need not work
 
 import contextlib
 import hashlib
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from reconcile.changes.models import Change, Comparison
+from reconcile.api import Api
+from reconcile.changes.models import Change
 from reconcile.snapshot import Snapshot
 
-from ..findings.changes import not_checked_lines
+from ..findings.changes import advice_line, not_checked_lines
 from ..progress import Progress
+from ..repair import Advice, advise, advised_change, change_with
 from ..store.derived import compare_snapshots
 from ..store.manifest import Published
 from ..support.files import write_atomically
@@ -29,8 +32,9 @@ NAMES_OF_OVERHEAD = 500
 NAMES_IN_MEMORY = 20_000
 RULES = (
     "reconcile/**/*.py",
-    "apiwitness/repair/*.py",
+    "apiwitness/repair/**/*.py",
     "apiwitness/findings/changes.py",
+    "apiwitness/render/words.py",
     "apiwitness/store/derived.py",
     "apiwitness/publish/comparisons.py",
     "apiwitness/publish/packing.py",
@@ -85,10 +89,9 @@ class Comparer:
         lacking = [volume for volume in volumes if volume.path not in contents]
         if not lacking:
             return contents
-        held = max(NAMES_IN_MEMORY // max(c.symbols.total + 1 for c in story.seen), 1)
+        held = _fitting(max(chapter.symbols.total for chapter in story.seen))
         batches = [lacking[start : start + held] for start in range(0, len(lacking), held)]
-        steps = sum(len(_older(batch)) for batch in batches)
-        with self._progress.phase("Comparing", steps):
+        with self._progress.phase("Comparing", sum(len(_older(batch)) for batch in batches)):
             for batch in batches:
                 for volume, content in self._compare(story, batch):
                     contents[volume.path] = content
@@ -100,14 +103,13 @@ class Comparer:
         """Reading a snapshot costs as much as comparing it, so each is read once for a batch."""
         listed = [chapter.listed for chapter in story.seen if chapter.listed]
         held = {volume.at: self._load(listed[volume.at]) for volume in batch}
-        drafts = {volume: _Draft() for volume in batch}
+        drafts = {volume: _Draft(held[volume.at], story.event_bases) for volume in batch}
         for at in _older(batch):
             with self._progress.step(f"{listed[at].name}-{listed[at].version}"):
                 old = held.get(at) or self._load(listed[at])
                 for volume, draft in drafts.items():
                     if volume.first <= at < volume.at:
-                        draft.add(old, held[volume.at], story.event_bases)
-                        draft.add(held[volume.at], old, story.event_bases)
+                        draft.add(old)
         return ((volume, draft.packed()) for volume, draft in drafts.items())
 
     def _copy(self, volume: Volume) -> Path:
@@ -120,27 +122,54 @@ class Comparer:
 
 
 def _older(batch: Sequence[Volume]) -> list[int]:
-    return sorted({at for volume in batch for at in range(volume.first, volume.at)})
+    """The releases that a batch is compared with, the newest first."""
+    return sorted({at for volume in batch for at in range(volume.first, volume.at)}, reverse=True)
 
 
-@dataclass
+def _fitting(names: int) -> int:
+    """How many snapshots of that size may be in memory together."""
+    return max(NAMES_IN_MEMORY // (names + NAMES_OF_OVERHEAD), 1)
+
+
 class _Draft:
     """A volume in the making. Most changes hold for many pairs, and are kept once."""
 
-    changes: dict[Change, int] = field(default_factory=dict)
-    pairs: dict[str, object] = field(default_factory=dict)
+    def __init__(self, new: Snapshot, event_bases: Sequence[str]) -> None:
+        self._new = new
+        self._event_bases = event_bases
+        self._changes: dict[Change, int] = {}
+        self._pairs: dict[str, object] = {}
+        self._passed: deque[Api] = deque(maxlen=_fitting(new.record.symbols.total) + 1)
+        self._advice: dict[tuple[str, str | None], Advice] = {}
 
-    def add(self, old: Snapshot, new: Snapshot, event_bases: Sequence[str]) -> None:
-        comparison: Comparison = compare_snapshots(old, new, event_bases)
-        self.pairs[f"{old.record.version}/{new.record.version}"] = {
-            "changes": [self.changes.setdefault(c, len(self.changes)) for c in comparison.changes],
+    def add(self, old: Snapshot) -> None:
+        """Compare it both ways with the next older release."""
+        self._passed.appendleft(old.api)
+        self._note(old, self._new, lambda change: change_with(change, self._ask))
+        self._note(self._new, old, lambda change: advised_change(change, [self._new.api, old.api]))
+
+    def _ask(self, path: str, keyword: str | None) -> Advice:
+        """The first release to raise a question is the last that had the name. The evidence is in
+        that one and those just after it, so the answer stands for the older releases too."""
+        if (path, keyword) not in self._advice:
+            self._advice[path, keyword] = advise(path, [*self._passed, self._new.api], keyword)
+        return self._advice[path, keyword]
+
+    def _note(self, old: Snapshot, new: Snapshot, advised: Callable[[Change], Change]) -> None:
+        comparison = compare_snapshots(old, new, self._event_bases)
+        changes = map(advised, comparison.changes)
+        self._pairs[f"{old.record.version}/{new.record.version}"] = {
+            "changes": [self._changes.setdefault(c, len(self._changes)) for c in changes],
             "not_checked": not_checked_lines(comparison.not_checked),
         }
 
     def packed(self) -> bytes:
-        return pack({"changes": list(map(change_data, self.changes)), "pairs": self.pairs})
+        return pack({"changes": list(map(change_data, self._changes)), "pairs": self._pairs})
 
 
 def change_data(change: Change) -> dict[str, object]:
     """What the page shows of a change."""
-    return change.model_dump(exclude={"kind", "parameter", "old", "new"}, exclude_defaults=True)
+    shown = change.model_dump(
+        include={"severity", "path", "message", "also"}, exclude_defaults=True
+    )
+    return {**shown, "advice": advice} if (advice := advice_line(change)) else shown

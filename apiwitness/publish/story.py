@@ -16,6 +16,7 @@ from reconcile.verdicts import combine
 
 from ..findings.claims import show_result
 from ..findings.headline import headline, no_change
+from ..repair import advised_change
 from ..store.derived import comparison_of, overview_for, remembered
 from ..store.manifest import Published, SitePackage
 from ..store.runs import Row
@@ -132,7 +133,9 @@ def _fill(
     chapter.events = None if events is None else [event.path for event in events]
     if previous:
         chapter.previous = previous.record.version
-        chapter.comparison = comparison_of(previous, snapshot, bases, cache)
+        comparison = comparison_of(previous, snapshot, bases, cache)
+        changes = tuple(advised_change(c, [previous.api, snapshot.api]) for c in comparison.changes)
+        chapter.comparison = comparison.model_copy(update={"changes": changes})
 
 
 def _one_for_each_release(package: SitePackage) -> dict[str, Published]:

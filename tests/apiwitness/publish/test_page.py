@@ -47,7 +47,8 @@ RELEASES = {
         "lib/__init__.py": STORE.format("key, value", "two")
         + COMMON
         + CONNECT.format(MARKUP)
-        + "class Pool: ...",
+        + "class Pool: ...\ndef old():\n    import warnings\n"
+        + "    warnings.warn('old is deprecated; use greet instead', DeprecationWarning)",
         "lib/net.py": f"if __name__: raise ImportError({MARKUP!r})",
     },
     "1.2": {"lib/__init__.py": f"raise RuntimeError({MARKUP!r})"},
@@ -149,7 +150,7 @@ def test_the_table_and_the_picture(visit):
     assert counts == {
         "added": ["–", "0", "62", "0"],
         "changed": ["–", "1", "2", "0"],
-        "removed": ["–", "3", "0", "0"],
+        "removed": ["–", "2", "1", "0"],
         "events": ["1", "1", "2", "2"],
     }
     with page.expect_download() as started:
@@ -177,11 +178,11 @@ def test_every_pair_has_the_changes_that_diff_gives(shared_project, site, visit)
             line.closest('.group').querySelector('.pill').classList[1],
             line.parentNode.querySelector('.subject').textContent,
             line.textContent,
-            line.nextSibling?.matches('.replacement') ? line.nextSibling.querySelector('code').textContent : null,
+            line.nextSibling?.matches('.advice') ? line.nextSibling.textContent.match(/^Use (\\S+?)\\.? /)?.[1] ?? null : null,
         ])""")
         assert sorted(shown, key=str) == sorted(
             (
-                [c["severity"], c["path"], c["message"].replace("`", ""), c.get("replacement")]
+                [c["severity"], c["path"], c["message"].replace("`", ""), c["replacement"]]
                 for c in said.json["changes"]
             ),
             key=str,
@@ -206,6 +207,8 @@ def test_a_comparison_names_subclasses_probes_and_what_was_not_checked(visit):
     expect(view(page, ".status")).to_contain_text("1.0 → 2.0")
     assert "lib.back" not in view(page).text_content()  # it left, and came back
     assert group(page, "Probes that differ").count() == 0
+    # Neither of the two says so: the evidence is in the release between them.
+    assert "the function is goneUse lib.greet. " in group(page, "Breaks").text_content()
     page.fill("#filter", "disk")
     expect(group(page, "Breaks").locator(".subject")).to_have_text(["lib.Store.put"])
 
@@ -295,7 +298,7 @@ def test_old_and_wrong_addresses_over_http(server, visit):
     turn_to(page, "#compare/1.2/2.0", "lib 1.2 did not install or import")
     turn_to(page, "#compare/8.8", "This site has no release 8.8 of lib")
     turn_to(page, "#compare/2.0", "1.1 → 2.0")
-    turn_to(page, "#name/lib.old", "1.0 is the last release in which it was seen")
+    turn_to(page, "#name/lib.old", "1.1 is the last release in which it was seen")
     turn_to(page, "#name/lib.old/7.7", "This site has no release 7.7 of lib")
     turn_to(page, "#name/lib.old/2.0", "It is not in 2.0")
     turn_to(page, "#name/%3Cimg%20src=x%3E%E0", "No public name matches")

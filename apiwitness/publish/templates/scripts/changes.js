@@ -1,16 +1,10 @@
-// Changes between two releases, as `apiwitness diff` gave them. `pair` is the newer side, then the older.
+// Changes between two releases, as `apiwitness diff` gave them. `pair` is the release moved to, then the one left.
 
 const MOST_REACHED = 4;
 
 function drawMessage(change, pair) {
   const linked = (text) => prose(text, (part) => (part.includes(".") ? nameLink(part, pair) : code(part)));
-  const instead = change.replacement && [
-    "Use ",
-    change.replacement.includes(".") ? nameLink(change.replacement, pair) : code(change.replacement),
-    " instead.",
-    change.evidence && element("span", { className: "quiet" }, " ", linked(change.evidence)),
-  ];
-  return [element("p", { className: "message" }, linked(change.message)), instead && element("p", { className: "replacement" }, instead)];
+  return [element("p", { className: "message" }, linked(change.message)), change.advice && element("p", { className: "advice" }, linked(change.advice))];
 }
 
 // The subclasses and aliases that some changes to one name reach too.
