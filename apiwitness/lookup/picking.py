@@ -7,7 +7,7 @@ import sys
 from ..errors import CouldNotFindOut
 from ..support.installed import canonical_name
 from ..support.standard import PYTHON
-from .catalogue import DECLARED, INDIRECT, RUN_TIME, Catalogue
+from .catalogue import AROUND, DECLARED, INDIRECT, RUN_TIME, Catalogue
 from .indexes import Indexes
 from .names import Names, starts_in, tidy
 from .outline import Outline
@@ -43,27 +43,29 @@ class Picker:
             return self._supply.default(package)
         failures: Failures = {}
         choice = self._own_with(name, failures)
-        if name in sys.stdlib_module_names and not (
-            choice and _fit(choice.names, name) == EXPORTED
-        ):
+        if not choice and (package := self._once_with(name) or self._stranger_with(name, failures)):
+            choice = self._stranger(package, name)
+        is_exported = choice is not None and _fit(choice.names, name) == EXPORTED
+        if name in sys.stdlib_module_names and not is_exported:
             return self._supply.default(PYTHON)
-        if choice is None:
-            package = self._once_with(name) or self._stranger_with(name, bool(failures))
-            choice = self._stranger(package, name) if package else self._missing(name, failures)
+        choice = choice or self._missing(name, failures)
         choice.notes += _unsearched(failures)
         return choice
 
     def for_module(self, module: str) -> Choice | None:
         """The package that supplies a module, if any is known to."""
-        package = self.owner_of(f"{module}.") or self._stranger_with(f"{module}.", needs_root=True)
+        package = self.owner_of(f"{module}.") or self._stranger_at(f"{module}.")
         return self._supply.default(package, is_needed=False) if package else None
 
     def for_words(self, words: str) -> tuple[list[Choice], list[str]]:
         """The packages to search, and the names of those that are left out."""
         said = words.split()
         direct = self._circle(RUN_TIME) or self._circle(DECLARED)
-        if len(said) == 1 and ("." in tidy(words).strip(".") or not direct):
-            choices = [self.for_name(words)]
+        name = tidy(words) if len(said) == 1 else ""
+        if "." in name.strip("."):
+            choices = [self.for_name(name)]
+        elif name and not direct and (package := self._stranger_with(name, {})):
+            choices = [self._stranger(package, name)]
         else:
             lower = set(map(canonical_name, said))
             named = [name for name in self._declared() if name in lower]
@@ -123,7 +125,7 @@ class Picker:
         """The nearest of the project's packages that has a short name, publicly if any does."""
         best, best_fit = None, LACKING
         for circle in (RUN_TIME, DECLARED, INDIRECT):
-            likely = self._likely(circle, name)
+            likely, beyond = self._likely(circle, name)
             for choice in self._each(likely, failures):
                 if (fit := _fit(choice.names, name)) < best_fit:
                     best, best_fit = choice, fit
@@ -132,21 +134,24 @@ class Picker:
                     break
             if best_fit <= PUBLIC:
                 break
+            for package in beyond:
+                failures[package] = CouldNotFindOut(f"Ask {package} alone with --in {package}.")
         return best
 
-    def _likely(self, circle: int, name: str) -> list[str]:
-        """The circle's packages that may have a short name, the likeliest first."""
+    def _likely(self, circle: int, name: str) -> tuple[list[str], list[str]]:
+        """The circle's packages that may have a short name, the likeliest first; and those that
+        may too, but are too many to take."""
         packages = self._circle(circle)
         at_hand = [one for one in packages if circle != INDIRECT and self._supply.is_at_hand(one)]
         is_sole = circle == RUN_TIME and len(packages) == 1
         if at_hand == packages or is_sole or self._catalogue.site:
-            return packages
+            return packages, []
         defining = self._outline.defining(packages, name)
         beyond = [one for one in defining if not self._supply.is_at_hand(one)][MOST_TAKEN:]
-        return [one for one in dict.fromkeys([*defining, *at_hand]) if one not in beyond]
+        return [one for one in dict.fromkeys([*defining, *at_hand]) if one not in beyond], beyond
 
     def _rivals(self, circle: int, chosen: str, name: str) -> list[str]:
-        others = [one for one in self._likely(circle, name) if one != chosen]
+        others = [one for some in self._likely(circle, name) for one in some if one != chosen]
         rivals = [
             one
             for one in others
@@ -164,20 +169,24 @@ class Picker:
         packages = (one for one in self._declared() if self._catalogue.releases(one)[1:])
         return next((one for one in packages if self._ever_has(one, name)), None)
 
-    def _stranger_with(self, name: str, needs_root: bool) -> str | None:
+    def _stranger_at(self, path: str) -> str | None:
+        """Any stored package that a full path starts in, or else another Python's library."""
+        stored = self._catalogue.packages()
+        packages = [one for one in self._stored() if one != PYTHON or "." in path]
+        if rooted := [one for one in packages if _has_root(stored[one], path)]:
+            return rooted[0]
+        top, dot, _ = path.partition(".")
+        return PYTHON if dot and top.islower() and self._outline.is_standard(top) else None
+
+    def _stranger_with(self, name: str, failures: Failures) -> str | None:
         """Any stored package that has the name. While one of the project's own could not be looked
         at, a short name is more likely in that."""
-        stored = self._catalogue.packages()
-        packages = [one for one in self._stored() if one != PYTHON or "." in name]
-        if rooted := [one for one in packages if _has_root(stored[one], name)]:
-            return rooted[0]
-        top, dot, _ = name.partition(".")
-        if dot and top.islower() and self._outline.is_standard(top):
-            return PYTHON
-        if needs_root:
-            return None
+        if (package := self._stranger_at(name)) or failures:
+            return package
+        stored, used = self._catalogue.packages(), self._catalogue.used
         # The standard library has something by most short names, which is seldom what is meant.
-        others = [one for one in packages if one != PYTHON and one not in self._catalogue.used]
+        others = [one for one in self._stored() if one != PYTHON]
+        others = [one for one in others if one not in used or used[one]["circle"] == AROUND]
         others = others[:MOST_TAKEN] if self._catalogue.is_project else others  # those stored last
         newest = (Names(self._indexes, stored[one][-1]) for one in others)
         return next((one.release["name"] for one in newest if _fit(one, name) < LACKING), None)
@@ -238,6 +247,8 @@ class Picker:
 
     def _circle(self, circle: int) -> list[str]:
         """Without those of which nothing can be learned, or only by downloading them all."""
+        for name in [name for name, one in self._catalogue.used.items() if one["is_own"]]:
+            self._catalogue.releases(name)  # it counts as soon as a release of it is stored
         return [
             name
             for name, one in self._catalogue.used.items()

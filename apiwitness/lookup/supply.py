@@ -52,7 +52,8 @@ class Supply:
         """The release for `--in`: the project's if that fits, else the newest stored that does."""
         name, _, version = requirement.replace(" ", "").partition("==")
         package = canonical_name(name.partition("[")[0])
-        if not version and (self._catalogue.releases(package) or package in self._catalogue.used):
+        is_bare = name == requirement.replace(" ", "") and not name.partition("]")[2]
+        if is_bare and (self._catalogue.releases(package) or package in self._catalogue.used):
             return self.default(package, is_named=True)
         exact = [one for one in self._catalogue.releases(package) if one["version"] == version]
         return Choice(Names(self._indexes, exact[0]), "asked") if exact else self._in(requirement)

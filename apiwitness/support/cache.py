@@ -33,7 +33,7 @@ AREAS = {
     "work": "Environments that a killed run left",
 }
 # A command that is still going may come back to these, and could not do without them.
-FRAGILE = (DOWNLOADS, SOURCE_FILES, "sites", "local", "drift")
+FRAGILE = (DOWNLOADS, SOURCE_FILES, "lookup", "sites", "local", "drift")
 RECENT_SECONDS = 3600
 # Trimming to below the limit leaves room for a while.
 TRIM_TO = 0.8

@@ -142,6 +142,15 @@ def test_a_range_takes_the_newest_release_in_it(veteran):
     assert whence(veteran.ask("search", "send", "requests")) == ["web", "2.0", "declared"]
 
 
+def test_a_range_with_extras_is_no_bare_name(veteran):
+    assert whence(veteran.ask("show", "Client", "--in", "web[a]<2")) == ["web", "1.0", "asked"]
+
+
+def test_a_lock_that_cannot_be_read_is_named(veteran):
+    veteran.write("uv.lock", "version = 1\n[[package]]\nname = ")
+    assert "uv.lock" in veteran.ask("show", "web.Client").json["notes"][0]
+
+
 def test_another_release_or_package_than_the_projects_is_named_as_such(veteran, shelf):
     install(veteran, shelf, "web-2.0")
     asked = veteran.ask("show", "Client", "--in", "web==3").json
