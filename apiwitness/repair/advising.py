@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from reconcile.api import Api
 
@@ -40,8 +41,11 @@ def advice_on(sought: Sought, chronicle: Chronicle) -> Advice:
         rest, successor = sought.path.removeprefix(path), successor_of(path, chronicle)
         api = successor.api if successor and rest else None
         if successor and api and Sought(successor.paths[0] + rest).presence(api) == "absent":
-            is_module = successor.module == successor.paths[0]
-            successor, rest = None if is_module else successor, ""
+            # The class went somewhere, and its member went too.
+            later = successor_of(successor.paths[0] + rest, chronicle)
+            reasons = (*successor.reasons, *later.reasons) if later else ()
+            successor = later and replace(later, reasons=reasons, drop_in=False)
+            path, rest = sought.path, ""
         if successor:
             return _advice(Sought(path), successor, rest, chronicle)
         silent.append(_advice(Sought(path), None, "", chronicle))

@@ -35,7 +35,7 @@ def _candidates(sought: Sought, chronicle: Chronicle) -> Iterator[Successor]:
         last = ending.last
         for body in bodies_of(callee, last, sought.owner(last)):
             if new := body.keyword_moves.get(sought.parameter or ""):
-                reason = f"In {last.package.version} its value only goes to {code(new)}."
+                reason = f"In {last.package.version} the old keyword only feeds {code(new)}."
                 yield Successor((new,), (reason,))
     for statement in statements_on(sought, ending, chronicle.target):
         for pointer in statement.pointers:

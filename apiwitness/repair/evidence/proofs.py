@@ -36,9 +36,9 @@ def proofs_for(path: str, last: Api) -> Iterator[Proof]:
     if (found := locate(path, last)) is None:
         return
     version, symbol = last.package.version, found.symbol
-    same = f"In {version} it is the same object as {{}}."
+    same = f"In {version} the old name is the same object as {{}}."
     if symbol is None:
-        yield Proof(found.path, f"In {version} it only stands for {{}}.")
+        yield Proof(found.path, f"In {version} the old name only stands for {{}}.")
         return
     scope = path.rpartition(".")[0]
     owner = last.resolve(scope).symbol
@@ -61,18 +61,24 @@ def proofs_for(path: str, last: Api) -> Iterator[Proof]:
     yield from (Proof(beside(other), same) for other in siblings if _are_one(symbol, other))
     if call := symbol.delegation:
         target, verb = _target(call, scope), "reads" if call.arguments is None else "calls"
-        yield Proof(target, f"In {version} it only {verb} {{}}.", call, needs_word=call.decorated)
+        yield Proof(
+            target, f"In {version} the old name only {verb} {{}}.", call, needs_word=call.decorated
+        )
     for other in siblings:
         is_twin = other.name in symbol.twins or _shares_a_body(other, symbol, scope, last)
         if is_twin and other.kind == symbol.kind:
             yield Proof(
-                beside(other), f"In {version} it and {{}} run the same code.", needs_word=True
+                beside(other),
+                f"In {version} the old name and {{}} run the same code.",
+                needs_word=True,
             )
     base = only_base(symbol, last)
     warns = any(notice.source == "warning" for notice in _constructor_notices(symbol, last))
     # Catching the base of an exception would catch more.
     if base and base in last.symbols and warns and "builtins.BaseException" not in symbol.ancestors:
-        yield Proof(last.symbols[base].path, f"In {version} it adds only a warning to {{}}.")
+        yield Proof(
+            last.symbols[base].path, f"In {version} the old class adds only a warning to {{}}."
+        )
 
 
 def _constructor_notices(cls: Symbol, api: Api) -> Iterator[Notice]:
@@ -160,7 +166,7 @@ def _reexports(module: Symbol, api: Api) -> Iterator[Proof]:
             paths = [symbol.path, *symbol.aliases, symbol.same_as or ""]
         holders = {path.rpartition(".")[0] for path in paths if path.endswith(f".{name}")}
         homes = holders if homes is None else homes & holders
-    how = f"In {api.package.version} it only hands on the names of {{}}."
+    how = f"In {api.package.version} the old module only hands on the names of {{}}."
     ranked = sorted((homes or set()) - {module.path}, key=lambda home: (home.count("."), home))
     yield from (Proof(home, how) for home in ranked)
 
@@ -185,13 +191,14 @@ def move_of(path: str, last: Api, first_bad: Api) -> Proof | None:
     is_common = len(first_bad.keys_by_name[name]) > MOST_NAMESAKES
     if is_common and scores[ranked[0]] <= 1 and len(_parts(old, last)) <= MOST_NAMESAKES:
         return None  # every module may have its `main` or its `logger`
-    how = f"Its definition moved, and is new at {{}} in {first_bad.package.version}."
+    how = f"The definition moved, and is new at {{}} in {first_bad.package.version}."
     return Proof(ranked[0], how, is_move=True)
 
 
 def _is_new(new: Symbol, old: Symbol, last: Api) -> bool:
     """False if it already stood there, or a namesake that is more like it stood elsewhere."""
-    if any(last.resolve(path).presence == "present" for path in (new.path, *new.aliases)):
+    before = map(last.resolve, (new.path, *new.aliases))
+    if any(one.presence == "present" or one.symbol or one.doubt == "unverified" for one in before):
         return False
     namesakes = (last.symbols[key] for key in last.keys_by_name.get(old.name, ()) if key != old.key)
     return not any(other.doc and other.doc == new.doc != old.doc for other in namesakes)

@@ -36,7 +36,8 @@ _END = (
     r"(?: directly)?(?=$|\)| instead(?! (?:with|if|when|for|to|unless|and (?!will))\b)"
     r"|[,:](?! (?:but|except|unless|if|when|or|and (?!will)|passing|with(?! exactly))\b)"
     r"| \((?!with|if|for)| and (?:it )?(?:will|is|may)\b| (?:since|as of|starting|which)\b"
-    r"| in (?:new code|version|v?\d|\w+ v?\d)| going forward| from now| for (?:new|back)\w*)"
+    r"| (?:in|from) (?:new code|version|v?\d|\w+ v?\d)"
+    r"| going forward| from now| for (?:new|back)\w*)"
 )
 _SAME = (
     r"renamed(?: \w+)? (?:to|as|into)|(?:moved|relocated) (?:to|into)"
@@ -44,14 +45,16 @@ _SAME = (
     r"|(?:deprecated|old|former) name (?:of|for)|now (?:called|named|lives in|located (?:in|at))"
 )
 _OTHER = (
-    r"(?<!not )(?<!n't )(?<!never )(?<!to )(?:instead )?(?:use|import|call|prefer|try)"
-    r"|(?:switch|migrate|changed?) to|(?:recommended|advised|encouraged|better) to use"
+    r"(?<!not )(?<!n't )(?<!never )(?<!not to )(?:instead )?(?:use|import|call|prefer|try)"
+    r"|(?:switch|migrate|changed?) to"
     r"|(?:consider|recommend) using|(?:replaced|superseded) (?:by|with)|in favou?r of"
     r"|replace (?:it|this|usages? of \S+) (?:by|with)"
 )
 _POINTER = re.compile(rf"(?i)\b(?:(?P<same>{_SAME})|{_OTHER}):? {_NAMES}{_HOME}{_END}")
 _PASSIVE = re.compile(rf"(?i)^{_NAMES}{_HOME} should be used(?: instead)?$")
-_IMPORT = re.compile(rf"\bfrom (?P<home>{_PATH}) import (?P<names>\w+)")
+_IMPORT = re.compile(
+    rf"(?i)\b(?:use|with|to|of):? ['\"`]?from (?P<home>{_PATH}) import (?P<names>\w+)"
+)
 _IMPORT_IT = re.compile(rf"(?i)\bimport (?:it |them |this )?(?:directly )?from {_NAMES}{_END}")
 _CONDITION = re.compile(
     r"(?i)^(?:if|when|for(?! new code)|to(?! (?:silence|avoid|suppress))|otherwise|alternatively"
@@ -59,7 +62,7 @@ _CONDITION = re.compile(
 )
 _SUBJECT = re.compile(
     r"(?i)(?:^|, |: )(?P<subject>(?:(?!, |: ).){1,120}?) (?:is|are|was|were|has|have|will)"
-    r"(?: now| been| be| an?)* (?:deprecated|removed|renamed|moved|replaced|obsolete|alias)"
+    r"(?: now| been| be| an?)* (?P<verb>deprecated|removed|renamed|moved|replaced|obsolete|alias)"
 )
 _WHOLE = re.compile(rf"(?i)^(?:this|these|it|the|calling|use of|…)(?: \w+)?(?: {_NOUN})?$|…")
 _SUCCEEDS = re.compile(rf"(?i)^(?P<new>{_ONE}) (?:replaces|supersedes) (?P<old>{_ONE})")
@@ -89,9 +92,13 @@ def pointers_in(text: str, subjects: tuple[str, ...]) -> list[Pointer]:
     found: list[Pointer] = []
     is_ours = True
     for sentence in _sentences(text):
-        if about := _SUBJECT.search(sentence):
-            is_ours = _is_about(about["subject"], subjects)
-        if is_ours and not _CONDITION.search(sentence):
+        about = _SUBJECT.search(sentence)
+        is_about_it = is_ours
+        if about and about["subject"].lower() != "it":
+            is_about_it = _is_about(about["subject"], subjects)
+            # Advice that follows is for whatever was last called deprecated.
+            is_ours = is_about_it if about["verb"] in ("deprecated", "removed") else is_ours
+        if is_about_it and not _CONDITION.search(sentence):
             found += _pointers(sentence)
     return found
 
@@ -152,7 +159,7 @@ def _pointers(sentence: str) -> Iterator[Pointer]:
         yield Pointer(_names(found["names"]), is_same=True)
     elif found := _PASSIVE.search(sentence):
         yield Pointer(_names(found["names"]), (found["home"] or "").strip("`"))
-    else:
+    elif not re.search(r"\bfrom \S+ import ", sentence):
         for found in _POINTER.finditer(sentence):
             home = (found["home"] or "").strip("`")
             yield Pointer(_names(found["names"]), home, bool(found["same"]))

@@ -25,8 +25,11 @@ RETIRED = re.compile(
     r"|\b(?:will be|has been|was) (?:(?:re)?moved|renamed)"
 )
 PART = re.compile(r"(?i)\b(?:parameter|argument|keyword|kwarg)s?\b")
+NOTE = re.compile(r"\.\. (?:deprecated|version\w+)::")
 UNEXPLAINED = "deprecated"
 LONGEST_QUOTE = 300
+LONGEST_LIST = 6
+"""With more spaces than this, what should name a successor is a sentence."""
 
 
 class Statement(NamedTuple):
@@ -44,13 +47,16 @@ class Statement(NamedTuple):
         """The statement as a sentence of the evidence."""
         if self.source == "call":
             return f"{self.version} marks it with {code(shorten(self.text, LONGEST_QUOTE))}."
-        words = re.sub(r"^\.\. (\w+):: ?(\d[\w.]*)?", _directive, without_markup(self.text))
+        # A parameter's description comes to the point only in its note.
+        note = NOTE.search(self.text)
+        text = without_markup(self.text[note.start() if note else 0 :])
+        words = re.sub(r"\.\. (\w+):: ?(\d[\w.]*)? ?", _directive, text).strip()
         return f'{self.version} says: "{shorten(words, LONGEST_QUOTE)}"'
 
 
 def _directive(found: re.Match[str]) -> str:
     opening = {"deprecated": "Deprecated in", "versionchanged": "Changed in"}.get(found[1])
-    return f"{opening} {found[2]}." if opening and found[2] else f"{found[1].title()}:"
+    return f"{opening} {found[2]}. " if opening and found[2] else ""
 
 
 def of_name(path: str, api: Api) -> list[Statement]:
@@ -162,18 +168,21 @@ def _statements(notice: Notice, subjects: tuple[str, ...], version: str) -> Iter
 
 def _texts(notice: Notice) -> list[tuple[str, str]]:
     """The passage, or the arguments that are sentences, each with its key."""
-    sentences = ((key, text) for key, text in notice.arguments.items() if text.count(" ") > 1)
-    prose = [(key, text) for key, text in sentences if not SUCCESSOR.fullmatch(key)]
+    prose = [
+        (key, text)
+        for key, text in notice.arguments.items()
+        if text.count(" ") > (LONGEST_LIST if SUCCESSOR.fullmatch(key) else 1)
+    ]
     return [("", notice.text)] if notice.text else prose
 
 
 def _renames(notice: Notice, keyword: str) -> str | None:
     """The new name that a helper or decorator is given along with the keyword."""
     arguments = notice.arguments
-    if arguments.get(keyword, "").isidentifier() and notice.source in ("decorator", "wrapper"):
-        is_own_parameter = SUCCESSOR.fullmatch(keyword) or keyword in ("name", "old", "func")
-        return None if is_own_parameter else arguments[keyword]
     named = {key: value for key, value in arguments.items() if SUCCESSOR.fullmatch(key)}
+    is_table = notice.source in ("decorator", "wrapper") and not named  # as `renamed(old="new")`
+    if is_table and arguments.get(keyword, "").isidentifier():
+        return arguments[keyword]
     others = [value for key, value in arguments.items() if key not in named]
     if keyword in others or notice.about == (keyword,):
         is_pair = arguments.get("0") == keyword and arguments.get("1", "").isidentifier()

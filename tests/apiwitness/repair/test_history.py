@@ -1,0 +1,95 @@
+"""Finding the releases that hold the evidence, and what the commands then say."""
+
+import pytest
+
+from apiwitness.store.folder import Store
+
+PLAIN = "def old(a): return a + 1\ndef new(a): return a + 1\ndef escape(text): ..."
+DEPRECATED = """
+    import warnings
+    from helper import escape
+    def new(a): return a + 1
+    def old(a):
+        warnings.warn("old is deprecated since 1.3. Use new instead.", DeprecationWarning)
+        return new(a)
+"""
+GONE = "def new(a): return a + 1"
+RELEASES = {
+    **dict.fromkeys(["1.0", "1.1", "1.2", "1.2.1"], PLAIN),
+    **dict.fromkeys(["1.3", "1.4", "1.5", "1.5.1"], DEPRECATED),
+    **dict.fromkeys(["2.0", "2.1", "2.2", "2.3"], GONE),
+}
+
+
+@pytest.fixture(scope="module")
+def stocked(shared_project):
+    for version, text in RELEASES.items():
+        shared_project.wheel("lib", version, text, requires=["helper"])
+    shared_project.wheel("helper", "1.0", "def escape(text): ...")
+    shared_project.write("old.txt", "lib==1.0\nhelper==1.0")
+    shared_project.write("new.txt", "lib==2.3\nhelper==1.0")
+    shared_project.write("fine.py", "import lib\nlib.new(1)")
+    shared_project.write("app.py", "import lib\nlib.old(1)\nlib.escape('<')")
+    return shared_project
+
+
+def upgrade(project, file, *more):
+    return project.ask(
+        "upgrade", file, "--from", "old.txt", "--to", "new.txt", "--no-checker", *more
+    )
+
+
+def stored(project):
+    return {summary.version for summary in Store(project.store).summaries("lib")}
+
+
+@pytest.fixture(scope="module")
+def upgraded(stocked):
+    """What an upgrade that breaks nothing installs besides its ends, and one that breaks."""
+    assert upgrade(stocked, "fine.py").code == 0
+    return stored(stocked), upgrade(stocked, "app.py").json["findings"], stored(stocked)
+
+
+def test_only_a_break_installs_other_releases_and_only_those_beside_each_step(upgraded):
+    idle, _, needed = upgraded
+    assert (idle, needed) == (set(), {"1.2.1", "1.3", "1.5.1", "2.0"})
+
+
+def test_upgrade_gives_the_evidence_of_the_last_release_that_had_the_name(upgraded):
+    old, escape = upgraded[1]
+    assert (old["replacement"], old["deprecated_in"], old["removed_in"]) == (
+        "lib.new",
+        "1.3",
+        "2.0",
+    )
+    assert old["hint"] == (
+        'Use `lib.new`. In 1.5.1 the old name only calls `lib.new`. 1.5.1 says: "old is deprecated since '
+        '1.3. Use new instead." It was deprecated in 1.3 and removed in 2.0.'
+    )
+    assert escape["replacement"] == "helper.escape"
+
+
+def test_check_gives_the_replacement_of_what_is_gone_or_deprecated(stocked, upgraded):
+    result = stocked.ask("check", "app.py", "--against", "lib>=1.5.1,<=2.0", "--no-checker")
+    found = {(f["kind"], f["path"]): f["replacement"] for f in result.package["findings"]}
+    assert found == {
+        ("deprecated", "lib.old"): "lib.new",
+        ("missing-name", "lib.old"): "lib.new",
+        ("missing-name", "lib.escape"): "helper.escape",
+    }
+
+
+def test_diff_uses_the_stored_releases_in_between(stocked, upgraded):
+    words = stocked.cli("diff", "lib==1.2.1", "2.0").words
+    assert "lib.old: the function is gone. Use lib.new. In 1.5.1 the old name only calls" in words
+
+
+def test_without_a_budget_nothing_is_installed_or_overstated(project):
+    for version in ("1.0", "1.5", "2.3"):
+        project.wheel("lib", version, RELEASES[version].replace("from helper import escape", ""))
+    project.write("apiwitness.toml", "limits.history_snapshots = 0")
+    project.write("old.txt", "lib==1.0")
+    project.write("new.txt", "lib==2.3")
+    project.write("app.py", "import lib\nlib.old(1)")
+    (finding,) = upgrade(project, "app.py").json["findings"]
+    assert (finding["replacement"], finding["removed_in"], stored(project)) == (None, None, set())
