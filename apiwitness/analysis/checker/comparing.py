@@ -140,7 +140,7 @@ class TypeChecker:
 
     def _hidden_errors(self, setup: CheckerSetup, scales: Scales) -> list[Diagnostic]:
         """What the checker would say of lost members, if it did not trust `__getattr__`."""
-        uses = []
+        uses: list[tuple[Region, Region, str]] = []
         for file, source in self._runner.copy.sources.items():
             if names := set(filter(scales.may_be_served, ATTRIBUTE.findall(source.text))):
                 uses += self._syntax_of(file).attributes(names)
