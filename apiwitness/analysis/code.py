@@ -61,7 +61,7 @@ class CodeExaminer:
             for question, occurrences in codebase.questions.items()
             if self._concerns(question, occurrences)
         ]
-        self._namesakes = Namesakes(self._strays(), codebase.imports)
+        self._namesakes = Namesakes(self._strays(), codebase, self._tops)
 
     def _concerns(self, question: Question, occurrences: list[Occurrence]) -> bool:
         origins = {origin.partition(".")[0] for origin in origins_of(question.reference)}

@@ -1,7 +1,8 @@
 """Names as evidence, where nothing is known of the object that they are looked up on."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from reconcile.api import Api
 from reconcile.symbols import FUNCTION_KINDS, Symbol
@@ -11,7 +12,7 @@ from ..render.words import code
 from .binding.fallbacks import under_guard
 from .binding.guards import GuardedEvaluator
 from .binding.values import NOT_OURS, UNRESOLVED, Value
-from .flow.codebase import Occurrence, Question
+from .flow.codebase import Codebase, Occurrence, Question
 from .flow.references import Member
 from .tallies import Seen
 
@@ -21,9 +22,14 @@ MEMBER_KINDS = FUNCTION_KINDS | {"property", "field"}
 class Namesakes:
     """Finds the names that a class has in one release, and that no class has in a later one."""
 
-    def __init__(self, strays: Mapping[Question, list[Occurrence]], imports: Iterable[str]) -> None:
-        """`imports` are the dotted paths that the code imports."""
-        self._tops = {path.partition(".")[0] for path in imports}
+    def __init__(
+        self, strays: Mapping[Question, list[Occurrence]], codebase: Codebase, own: Set[str]
+    ) -> None:
+        """`own` are the package's top-level import names."""
+        self._codebase = codebase
+        self._own = own
+        self._tops = {path.partition(".")[0] for path in codebase.imports}
+        self._searched = set(sys.stdlib_module_names)
         self._strays = strays
         self._questions: defaultdict[str, list[Question]] = defaultdict(list)
         for question in strays:
@@ -36,6 +42,8 @@ class Namesakes:
 
     def look_at(self, at: int, release: GuardedEvaluator) -> None:
         """Note which of the names a release has."""
+        roots = (root for other in release.neighbours for root in other.api.package.roots)
+        self._searched.update(root.partition(".")[0] for root in roots)
         for name, questions in self._questions.items():
             asked = [
                 question
@@ -78,8 +86,14 @@ class Namesakes:
             )
             problem = Problem("missing-name", "risky", earlier[-1], message, "", grounds="name")
             for question in questions:
+                ours = [use for use in self._strays[question] if not self._may_be_anothers(use)]
                 for kept in under_guard([problem], question.guard, is_import=False):
-                    yield at, question, kept, self._strays[question]
+                    yield at, question, kept, ours
+
+    def _may_be_anothers(self, use: Occurrence) -> bool:
+        """Whether its file does not import the package, but a library that was not searched."""
+        libraries = self._codebase.libraries_by_file[use.source.path]
+        return libraries.isdisjoint(self._own) and not libraries <= self._searched
 
 
 def _members(name: str, api: Api) -> Iterator[Symbol]:

@@ -7,6 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -137,6 +138,15 @@ class Codebase:
                     given = len(question.arguments.positional)
                     most[source.path, path] = max(given, most.get((source.path, path), 0))
         return most
+
+    @cached_property
+    def libraries_by_file(self) -> dict[Path, set[str]]:
+        """The top-level names of the libraries that each file imports."""
+        found: dict[Path, set[str]] = {source.path: set() for source in self.sources}
+        for question, occurrences in self.questions.items():
+            for source, _ in occurrences if question.is_import else ():
+                found[source.path] |= _tops(question.reference)
+        return found
 
     @property
     def modules(self) -> set[str]:

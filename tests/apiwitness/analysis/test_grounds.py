@@ -156,6 +156,16 @@ FILES = {
         other.packages.lib.Pen().draw(smooth=1)  # unknown-keyword? 2.0
         other.integrations.lib.Instrumentor, other._vendor.lib.old
     """,
+    "names_in_a_helper.py": """
+        import os
+        def width(pen):
+            pen.textsize()  # missing-name? 2.0
+    """,
+    "names_of_another.py": """
+        import other
+        def width(font):
+            font.textsize()
+    """,
     "probing.py": """
         import lib, other, pytest, re
         from typing import TYPE_CHECKING
