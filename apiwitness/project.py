@@ -260,9 +260,9 @@ class Project:
         """The stored releases that have a name, and each change to it."""
         return self._lookup(release).history(name)
 
-    def events(self, *, release: str | None = None) -> models.Events:
-        """The event classes, with their discriminators and fields."""
-        return self._lookup(release).events(self._settings.event_bases)
+    def events(self, *, release: str | None = None, bases: Texts = ()) -> models.Events:
+        """The subclasses of `bases` or of the project's event bases, with their fields."""
+        return self._lookup(release).events(_several(bases) or self._settings.event_bases)
 
     def search(
         self,

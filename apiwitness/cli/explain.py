@@ -34,7 +34,7 @@ def explain(
 ) -> None:
     """Find which release of which package caused a traceback, and what to write instead.
 
-    Example: pytest 2>&1 | apiwitness explain
+    Example: apiwitness explain ci.log
     """
     if log == "-" and sys.stdin.isatty():
         raise InputError("Name a file that holds the traceback, or pipe it in.")

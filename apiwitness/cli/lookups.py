@@ -1,11 +1,12 @@
 """`apiwitness show`, `history`, `events`, `search`, `examples` and `mcp`."""
 
 import enum
+import inspect
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import USUAL, with_options
+from .options import EVENT_BASE_HELP, USUAL, Command, with_project
 from .quick import print_answer
 
 if TYPE_CHECKING:
@@ -36,7 +37,14 @@ Limit = Annotated[int, typer.Option(metavar="N", help="How many, at most.")]
 SHARED = tuple(name for name in USUAL if name not in ("event_bases", "additions", "jobs"))
 
 
-@with_options(*SHARED)
+def lookup(command: Command) -> Command:
+    """Give a look-up the shared options. Its released parameters keep their positions."""
+    own = list(inspect.signature(command).parameters)[1:]
+    at = own.index("release") + 1
+    return with_project(command, SHARED, positional=(*own[:at], "store", "config", *own[at:]))
+
+
+@lookup
 def show(
     project: "Project", name: Name, release: In = None, format: Format = LookupFormat.TEXT
 ) -> None:
@@ -47,7 +55,7 @@ def show(
     raise typer.Exit(print_answer(project.show(name, release=release), format))
 
 
-@with_options(*SHARED)
+@lookup
 def history(
     project: "Project", name: Name, release: In = None, format: Format = LookupFormat.TEXT
 ) -> None:
@@ -58,16 +66,23 @@ def history(
     raise typer.Exit(print_answer(project.history(name, release=release), format))
 
 
-@with_options(*SHARED, "event_bases")
-def events(project: "Project", release: In = None, format: Format = LookupFormat.TEXT) -> None:
+@lookup
+def events(
+    project: "Project",
+    bases: Annotated[
+        list[str] | None, typer.Option("--event-base", metavar="CLASS", help=EVENT_BASE_HELP)
+    ] = None,
+    release: In = None,
+    format: Format = LookupFormat.TEXT,
+) -> None:
     """List the event classes, with their discriminators and fields.
 
     Example: apiwitness events --event-base h11.Event
     """
-    raise typer.Exit(print_answer(project.events(release=release), format))
+    raise typer.Exit(print_answer(project.events(release=release, bases=bases or ()), format))
 
 
-@with_options(*SHARED)
+@lookup
 def search(
     project: "Project",
     words: Words,
@@ -89,7 +104,7 @@ def search(
     raise typer.Exit(print_answer(results, format))
 
 
-@with_options(*SHARED)
+@lookup
 def examples(
     project: "Project",
     words: Words,
@@ -105,7 +120,7 @@ def examples(
     raise typer.Exit(print_answer(found, format))
 
 
-@with_options(*SHARED)
+@lookup
 def mcp(project: "Project", release: In = None) -> None:
     """Serve the look-ups to coding agents, over standard input and output.
 

@@ -156,30 +156,37 @@ def with_options(*names: str) -> Callable[[Command], Command]:
     return functools.partial(with_project, names=names)
 
 
-def with_project(command: Command, names: tuple[str, ...] = USUAL, pause: float = 0) -> Command:
+def with_project(
+    command: Command,
+    names: tuple[str, ...] = USUAL,
+    pause: float = 0,
+    positional: tuple[str, ...] = (),
+) -> Command:
     """Give a command shared options, and hand it the `project` that they make.
 
-    In a log, its lines of progress are at least `pause` seconds apart.
+    In a log, its lines of progress are at least `pause` seconds apart. A call from Python may give
+    the `positional` parameters by position, in that order.
     """
-    shared = {name: EVERY[name] for name in names}
-    own = [
-        parameter
-        for parameter in inspect.signature(command).parameters.values()
-        if parameter.name != "project"
+    parameters = dict(inspect.signature(command).parameters) | {name: EVERY[name] for name in names}
+    del parameters["project"]
+    first = [
+        parameters[name].replace(kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        for name in positional
     ]
-    parameters = [
-        parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())
-    ]
+    rest = (parameter for name, parameter in parameters.items() if name not in positional)
+    signature = inspect.Signature([*first, *(p.replace(kind=p.KEYWORD_ONLY) for p in rest)])
 
     @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
+    def wrapper(*values: Any, **keywords: Any) -> None:
         from ..project import Project
 
-        given = {name: value for name in shared if (value := arguments.pop(name)) is not None}
-        command(project=Project(progress=progress(pause), **given), **arguments)
+        call = signature.bind(*values, **keywords)
+        call.apply_defaults()
+        given = {name: value for name in names if (value := call.arguments.pop(name)) is not None}
+        command(project=Project(progress=progress(pause), **given), **call.arguments)
 
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    wrapper.__signature__ = signature  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
     return wrapper
 
 

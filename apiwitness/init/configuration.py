@@ -26,7 +26,7 @@ PACKAGE_KEYS = {"requirement", "additions", "event_bases"}
 SHARED_KEYS = {"python", "as_of", "allow_builds", "no_index"}
 
 
-class Draft(NamedTuple):
+class Proposal(NamedTuple):
     """A configuration, and what it watches."""
 
     packages: Sequence[PackageConfig]
@@ -37,7 +37,7 @@ class Draft(NamedTuple):
 
 def draft_configuration(
     requirements: Sequence[str], settings: Settings, snapshots: Snapshots
-) -> Draft:
+) -> Proposal:
     """A configuration for these requirements, else for what the project imports."""
     project = settings.project
     needed = declared_requirements(settings.declarations, ["shipped", "optional"])
@@ -69,7 +69,7 @@ def draft_configuration(
     if has_code:
         data["paths"] = ["."]
     text = "\n".join([HEADING + tomli_w.dumps(data), *map(draft_table, packages)])
-    return Draft(packages, text, typing_only)
+    return Proposal(packages, text, typing_only)
 
 
 def _typing_only(

@@ -18,7 +18,7 @@ from ..progress import Progress
 from ..releases import LATELY_LISTED
 from ..snapshots import Snapshots
 from ..support.files import create_atomically
-from .configuration import Draft, draft_configuration, draft_table
+from .configuration import Proposal, draft_configuration, draft_table
 from .models import Initialized, Written
 from .workflow import draft_upgrade_workflow, draft_workflow, own_source
 
@@ -39,7 +39,7 @@ def init(
     repository = next((f for f in (project, *project.parents) if (f / ".git").exists()), project)
     config = settings.config_file or project / FILE_NAME
     snapshots = Snapshots(settings, progress or Progress(), LATELY_LISTED)
-    draft = Draft(settings.packages)
+    draft = Proposal(settings.packages)
     if settings.config_file is None:
         draft = draft_configuration(requirements, settings, snapshots)
     first_run = {package.requirement: _cost(package, snapshots) for package in draft.packages}

@@ -201,7 +201,8 @@ def test_a_published_site_answers_as_the_store_does(customer, table, tmp_path):
     with served(site) as server:
         assert reader.cli("verify", server.url).code == 0
         question = ("diff", "agentscope==2.0.4.post1", "2.0.5")
-        assert reader.ask(*question, "--store", server.url)[:2] == customer.ask(*question)[:2]
+        from_site = reader.ask(*question, "--store", server.url)
+        assert from_site.undated == customer.ask(*question).undated
 
 
 def test_a_snapshot_is_rebuilt_from_its_provenance(customer, table, tmp_path):

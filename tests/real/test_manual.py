@@ -14,7 +14,7 @@ def reader(tmp_path_factory):
     return Project(tmp_path_factory.mktemp("manual"), real=True)
 
 
-@pytest.mark.parametrize("page", filter(real_date, PAGES))
+@pytest.mark.parametrize("page", [page for page in PAGES if real_date(page)])
 def test_a_page_shows_what_its_commands_print(reader, tmp_path, page):
     reader.folder, reader.source = tmp_path, ["--as-of", real_date(page)]
     follow(reader, PAGES[page])

@@ -6,8 +6,10 @@
 import gzip
 import hashlib
 import json
+import pkgutil
 import re
 import tempfile
+import typing
 from pathlib import Path
 
 import pytest
@@ -68,7 +70,14 @@ def breaks(project, snapshot):
         (change["path"], change["message"])
         for change in result["changes"]
         if change["kind"] in CAN_BREAK and within.intersection([change["path"], *change["also"]])
+        if not is_new_key(change)
     ]
+
+
+def is_new_key(change):
+    """Programs read our JSON's dictionaries, and a further key does them no harm."""
+    is_new = change["message"].endswith("is new and required")
+    return is_new and typing.is_typeddict(pkgutil.resolve_name(change["path"]))
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,7 @@ import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
 
-from apiwitness.lookup.indexing.symbols import fill_symbols
-
+from apiwitness.lookup.indexing.names import fill_names
 from apiwitness.lookup.names import Names
 from tests.support.oddities import FILES
 from tests.support.witnesses import api_of
@@ -18,7 +17,7 @@ def test_the_index_agrees_with_the_api_on_every_name_and_on_missing_ones():
     paths = [symbol.path for symbol in api.symbols.values()]
     paths += [f"{path}.{tail}{more}" for path in paths for tail in TAILS for more in ("", ".x")]
     with closing(sqlite3.connect(":memory:")) as database:
-        fill_symbols(database, api)
+        fill_names(database, api)
         index = SimpleNamespace(query=lambda _, __, *query: database.execute(*query).fetchall())
         names = Names(index, {"roots": api.package.roots})
         answers = {path: names.exact(path).presence for path in paths}

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -45,6 +46,12 @@ class Result(NamedTuple):
     def words(self):
         """Standard output without its line wrapping."""
         return " ".join(self.out.split())
+
+    @property
+    def undated(self):
+        """The exit code and JSON without removal dates, which take an index to be exact."""
+        text = re.sub(r'"removed_in": [^,\n]+', '"removed_in": null', self.out)
+        return self.code, json.loads(re.sub(r"removed (in|between \S+ and) ", "removed by ", text))
 
     @property
     def error(self):

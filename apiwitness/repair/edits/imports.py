@@ -10,7 +10,7 @@ from reconcile.api import Api
 from ...analysis import is_under
 from .drafts import Edit
 from .editor import Editor, NeedsJudgement, Point, end_of, start_of
-from .moves import Move
+from .moves import Respelling
 from .scopes import Scopes, bound_by
 from .spelling import Speller
 
@@ -25,7 +25,7 @@ def imported_path(alias: ast.alias, statement: ast.AST) -> str:
     return module if alias.name == "*" else f"{module}.{alias.name}"
 
 
-def can_import(path: str, move: Move) -> bool:
+def can_import(path: str, move: Respelling) -> bool:
     """Whether an import can ask for a path after the move. It cannot for a class's member."""
     is_module = move.new == move.module
     is_in_module = path == move.old and move.new.rpartition(".")[0] == move.module
@@ -40,7 +40,9 @@ class ImportRewriter:
         self._editor, self._scopes, self._is_private = editor, scopes, is_private
         self._claimed: set[str] = set()
 
-    def module(self, alias: ast.alias, statement: ast.Import, move: Move, api: Api) -> list[Edit]:
+    def module(
+        self, alias: ast.alias, statement: ast.Import, move: Respelling, api: Api
+    ) -> list[Edit]:
         """`import old`, as it is now."""
         editor, old = self._editor, alias.name
         new, top = move.applied_to(old), old.partition(".")[0]
@@ -57,7 +59,7 @@ class ImportRewriter:
         added = Speller(editor, self._scopes, move, api).spell(alias, [statement]).edits
         return [editor.replace_name(start_of(alias), old, top), *added]
 
-    def names(self, statement: ast.ImportFrom, moves: Mapping[ast.alias, Move]) -> list[Edit]:
+    def names(self, statement: ast.ImportFrom, moves: Mapping[ast.alias, Respelling]) -> list[Edit]:
         """`from module import names`, split if they are now in several modules."""
         editor, module = self._editor, statement.module or ""
         paths = {a: move.applied_to(imported_path(a, statement)) for a, move in moves.items()}

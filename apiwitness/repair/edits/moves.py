@@ -23,7 +23,7 @@ class Sides(NamedTuple):
         return self.before.resolve(next(was, path)).symbol if self.before else None
 
 
-class Move(NamedTuple):
+class Respelling(NamedTuple):
     """One way to write a name that is gone."""
 
     old: str
@@ -38,10 +38,10 @@ class Move(NamedTuple):
         return self.new + path.removeprefix(self.old) if is_under(path, [self.old]) else path
 
 
-def moves_for(replacement: Replacement, sides: Sides) -> list[Move]:
+def moves_for(replacement: Replacement, sides: Sides) -> list[Respelling]:
     """Each spelling of a replacement, those that work on both sides first."""
     moves = [
-        Move(
+        Respelling(
             replacement.old,
             path,
             _module_of(path, sides.after) or replacement.module,

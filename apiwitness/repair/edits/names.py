@@ -7,13 +7,13 @@ from reconcile.api import Api
 from ...analysis import is_under
 from .drafts import Edit
 from .editor import Editor, NeedsJudgement, end_of, start_of
-from .moves import Move
+from .moves import Respelling
 from .scopes import Scopes
 from .spelling import Speller
 
 
 def rename_use(
-    editor: Editor, scopes: Scopes, use: ast.expr, path: str, move: Move, api: Api
+    editor: Editor, scopes: Scopes, use: ast.expr, path: str, move: Respelling, api: Api
 ) -> list[Edit]:
     """Write the move's new path in a use of `path`, which is its old one or is below that."""
     node = _spelling_of(use.func if isinstance(use, ast.Call) else use, path, move.old)
@@ -47,7 +47,7 @@ def _spelling_of(node: ast.expr, path: str, old: str) -> ast.expr:
     return node
 
 
-def _ending(holder: str, move: Move, api: Api) -> str | None:
+def _ending(holder: str, move: Respelling, api: Api) -> str | None:
     """What to write after the last dot, if the new name is found where the old one was."""
     if move.new.startswith(f"{holder}.") and is_under(holder, [move.module]):
         return move.new.removeprefix(f"{holder}.")

@@ -15,7 +15,7 @@ from .arguments import name_positionals, rename_keyword
 from .drafts import Edit, overlapping
 from .editor import Editor, Located, NeedsJudgement
 from .imports import ImportRewriter, can_import, imported_path
-from .moves import Move, Sides, moves_for
+from .moves import Respelling, Sides, moves_for
 from .names import rename_use
 from .positionals import keywords_for
 from .scopes import Scopes
@@ -61,7 +61,7 @@ class _Proposer:
         self._editor = Editor(source)
         self._scopes = Scopes(self._editor)
         self._imports = ImportRewriter(self._editor, self._scopes, is_private)
-        self._moved: defaultdict[ast.ImportFrom, dict[ast.alias, tuple[Finding, Move]]]
+        self._moved: defaultdict[ast.ImportFrom, dict[ast.alias, tuple[Finding, Respelling]]]
         self._moved = defaultdict(dict)
 
     def consider(self, finding: Finding, repair: Replacement, sides: Sides) -> list[Fix]:
@@ -92,7 +92,7 @@ class _Proposer:
             path, use.lineno, since=branches[-1].lineno
         )
 
-    def _name(self, finding: Finding, move: Move, sides: Sides, use: Located) -> list[Edit]:
+    def _name(self, finding: Finding, move: Respelling, sides: Sides, use: Located) -> list[Edit]:
         if isinstance(use, ast.expr):
             is_member = move.new.rpartition(".")[0] not in (move.module, "")
             if is_member and move.new.rpartition(".")[2] in self._codebase.subclass_members:
@@ -127,7 +127,7 @@ class _Proposer:
         return Fix(finding, tuple(edits), finding.path, _took(repair.new, finding.path, sides))
 
 
-def _fix(finding: Finding, move: Move, edits: Iterable[Edit]) -> Fix:
+def _fix(finding: Finding, move: Respelling, edits: Iterable[Edit]) -> Fix:
     path = move.applied_to(finding.path) if is_under(finding.path, [move.old]) else move.new
     return Fix(finding, tuple(edits), path, move.works_before)
 

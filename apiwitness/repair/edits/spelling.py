@@ -11,7 +11,7 @@ from ...analysis import is_under
 from ...support.standard import PYTHON
 from .drafts import Edit
 from .editor import Editor, NeedsJudgement
-from .moves import Move
+from .moves import Respelling
 from .scopes import Scopes, bound_by
 
 
@@ -25,7 +25,7 @@ class Spelling(NamedTuple):
 class Speller:
     """Spells the new path of one move, at one place."""
 
-    def __init__(self, editor: Editor, scopes: Scopes, move: Move, api: Api) -> None:
+    def __init__(self, editor: Editor, scopes: Scopes, move: Respelling, api: Api) -> None:
         self._editor, self._scopes, self._move, self._api = editor, scopes, move, api
 
     def spell(self, place: ast.expr | ast.alias, anchors: Sequence[ast.stmt]) -> Spelling:

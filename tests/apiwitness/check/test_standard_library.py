@@ -212,7 +212,7 @@ def test_diff_run_look_ups_and_sites_take_it(user):
     assert {"imp", "collections.Mapping"} <= breaking
     ran = user.ask("run", PYTHON, "--release", OLD, "--release", NEW)
     assert [row["state"] for row in ran.releases.values()] == ["ok", "ok"]
-    history = user.plain("history", "imp.reload", "--format", "json")
+    history = user.plain("history", "imp.reload", "--offline", "--format", "json")
     assert (history.json["package"], history.json["present"]) == (PYTHON, [OLD])
     assert user.plain("publish", "site").code == 0
     assert user.plain("verify", "site").code == 0

@@ -246,13 +246,14 @@ def test_a_site_answers_as_its_store_does_and_installs_nothing(publisher, projec
         project.env["APIWITNESS_STORE"] = server.url
         for question in questions:
             assert (
-                project.plain(*question, "--format", "json")[:2]
-                == publisher.plain(*question, "--format", "json")[:2]
+                project.plain(*question, "--format", "json").undated
+                == publisher.plain(*question, "--format", "json").undated
             )
         here, there = project.plain(*check), publisher.cli(*check)
         assert (here.code, here.package["window"]) == (1, "==1.1")
         apart = {"releases": [], "checker": None}
-        assert {**here.package, **apart} == {**there.package, **apart}
+        mine, theirs = (result.undated[1]["packages"][0] for result in (here, there))
+        assert {**mine, **apart} == {**theirs, **apart}
         assert "nothing is installed" in here.package["checker"]["gaps"][0]["reason"]
         assert [{**release, "notes": []} for release in here.package["releases"]] == there.package[
             "releases"
