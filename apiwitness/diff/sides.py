@@ -1,6 +1,7 @@
 """Turn each side of a diff into a snapshot."""
 
 import contextlib
+import re
 from pathlib import Path
 
 from packaging.version import Version
@@ -25,7 +26,7 @@ def load_sides(texts: list[str], settings: Settings, progress: Progress) -> list
         raise InputError(
             "A version needs its package. Write it like: apiwitness diff httpx==0.27.2 0.28.0"
         )
-    stem = named.partition("==")[0] if named else None
+    stem = re.split(r"[=<>~!]", named)[0] if named else None
     texts = [
         f"{stem}=={text}" if stem and _is_version(text) and not _is_path(text) else text
         for text in texts
@@ -62,7 +63,9 @@ def _get(texts: list[str], settings: Settings, progress: Progress) -> dict[str, 
 
 
 def _is_version(text: str) -> bool:
-    return text[:1].isdecimal() and "." in text and text.replace(".", "").isalnum()
+    """A package's name may start with a digit too, as `2to3` does."""
+    is_dotted = text[:1].isdecimal() and "." in text and text.replace(".", "").isalnum()
+    return is_dotted or text.isdecimal()
 
 
 def _is_path(text: str) -> bool:

@@ -28,10 +28,12 @@ class ListedRelease:
 
     @property
     def yanked(self) -> bool:
+        """Whether every one of its files was yanked."""
         return bool(self.files) and all(file.yanked for file in self.files)
 
     @property
     def requires_python(self) -> str | None:
+        """The range of Pythons that the first file to give one has."""
         return next((file.requires_python for file in self.files if file.requires_python), None)
 
     def uploaded(self, python: str | None = None) -> datetime | None:
@@ -46,6 +48,7 @@ class ListedRelease:
         return True
 
     def wheels_for(self, python: str) -> list[ReleaseFile]:
+        """The wheels that install on this platform, under that version of CPython."""
         usable = _usable_tags(python)
         return [
             f for f in self.files if f.is_wheel and usable & parse_wheel_filename(f.filename)[3]
@@ -87,7 +90,7 @@ def select_releases(
         if missing := wanted.difference(release.version for release in in_range):
             raise InputError(
                 f"--release {min(missing)} is not a release of {asked}{when}. "
-                f"{_span(in_range or existing)}"
+                f"{_span(in_range or existing or releases)}"
             )
         return [release for release in in_range if release.version in wanted]
     is_pinned = any(

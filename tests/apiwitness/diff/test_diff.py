@@ -26,6 +26,7 @@ def test_releases_wheels_and_snapshots_are_interchangeable(stocked):
     (snapshot,) = stocked.store.glob("lib/1.0/*.json")
     for sides in (
         ["lib==1.0", "2.0"],
+        ["lib<2", "2"],
         [snapshot, "lib==2.0"],
         ["lib==1.0", stocked.wheels / "lib-2.0-py3-none-any.whl"],
     ):
