@@ -9,6 +9,7 @@ class Progress:
 
     @contextlib.contextmanager
     def phase(self, title: str, total: int | None) -> Iterator[None]:
+        """Surrounds a phase of `total` steps, or of an unknown number."""
         yield
 
     @contextlib.contextmanager
@@ -35,10 +36,12 @@ class OneTotal(Progress):
 
     @contextlib.contextmanager
     def phase(self, title: str, total: int | None) -> Iterator[None]:
+        """Pass a phase on, unless it is inside a `whole`."""
         with self._inner.phase(title, total):
             yield
 
     @contextlib.contextmanager
     def step(self, label: str) -> Iterator[None]:
+        """Pass a step on, unless it is inside a `whole`."""
         with self._inner.step(label):
             yield

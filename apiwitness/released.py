@@ -34,6 +34,7 @@ class MovedModules:
     """Python's finder and loader for the modules in `MOVED`."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        """The spec of a moved module, and None for any other."""
         if not name.startswith(PREFIX) or name.removeprefix(PREFIX) not in MOVED:
             return None
         from importlib.machinery import ModuleSpec
@@ -42,9 +43,11 @@ class MovedModules:
         return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
-        return None
+        """Leave that to Python."""
+        return
 
     def exec_module(self, module: ModuleType) -> None:
+        """Fill the module with the public names of those that took its place."""
         from importlib import import_module
 
         old = module.__name__.removeprefix(PREFIX)

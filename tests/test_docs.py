@@ -29,7 +29,7 @@ OUTCOMES = {
     "diff": (1, "lib 1.0 → 2.0", "lib.OldAgent: the class is gone", "moved to lib.tools.Redis"),
     "check": (1, "use.py:1", "lib.OldAgent does not exist", "lib >=1 ==1.0 incompatible"),
     "check --details": (1, "from lib import OldAgent", "Window: ==1.0"),
-    "check --show-unresolved": (0, "Checked 1 use", "0 more could not be followed"),
+    "check --show-unresolved": (0, "Checked 1 use in 1 file."),
     "upgrade": (
         1,
         "your project breaks in 1 place",

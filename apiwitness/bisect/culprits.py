@@ -54,6 +54,7 @@ class CulpritSearch:
         return tried
 
     def run(self) -> tuple[list[Culprit], list[str]]:
+        """The culprits, and the pins with which the command passes."""
         good, bad = self._good.versions, self._bad.versions
         differing = sorted(
             (name for name in good if bad.get(name, good[name]) != good[name]),

@@ -1,6 +1,7 @@
 """A bisection's result in words."""
 
 from ..findings.changes import change_lines
+from ..findings.text import section
 from ..listings import side_notes
 from ..render.document import Bullets, Code, Document, Heading, Paragraph
 from ..render.words import code, count, listing
@@ -31,9 +32,9 @@ def describe_bisection(result: Bisection) -> Document:
             f"so the good environment has those of {result.good_as_of:%Y-%m-%d}, "
             "the first day on which they can."
         )
-    document += [Heading("Notes"), Bullets(notes)] if notes else []
     return [
         *document,
+        *section("Notes", notes),
         Heading("What to do"),
         Paragraph("It was run with these pins, and passed. Each is needed."),
         Code("\n".join(result.pins)),

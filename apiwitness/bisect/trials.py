@@ -53,6 +53,7 @@ class Tried(BaseModel):
 
     @property
     def symptom(self) -> str:
+        """The last error in the command's output, else its last line."""
         lines = ERROR_LINE.findall(self.output) or self.output.strip().splitlines()
         return shorten(lines[-1].strip(), 400) if lines else ""
 
@@ -96,10 +97,12 @@ class Trials:
 
     @property
     def count(self) -> int:
+        """How many different environments this search has used."""
         return len(self._used)
 
     @property
     def resumed(self) -> int:
+        """How many of those an interrupted search had already tried."""
         return len(self._used & self._earlier)
 
     def forget(self) -> None:

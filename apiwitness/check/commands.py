@@ -39,6 +39,7 @@ class Command:
         self._problems.update(zip(new, results, strict=True))
 
     def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
+        """Add what failed when the command ran on this release."""
         record = snapshot.record
         for problem, place in self._problems.get((record.name, record.version, python), ()):
             examined.add(problem, place)

@@ -2,13 +2,12 @@
 
 import re
 
-from ..analysis import shown_path
 from ..config.settings import Settings
 from ..environments import Ran
 from ..findings.hints import Remark
 from ..findings.problems import Place, Problem
 from ..render.words import code, shorten
-from ..support.files import read_text
+from ..support.files import read_text, shown_path
 
 FAILED_TEST = re.compile(
     r"(?m)^(?:FAILED|ERROR) (\S+\.py\b.*?)(?: - (.*))?$|^(?:FAIL|ERROR): \w+ \(([\w.]+)\)"

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..analysis import read_codebase, shown_path
+from ..analysis import read_codebase
 from ..config.settings import Settings
 from ..declarations.project import left_unchecked
 from ..environments import user_project
@@ -14,7 +14,7 @@ from ..findings.saving import save_report
 from ..progress import OneTotal, Progress
 from ..releases import LATELY_LISTED
 from ..snapshots import Snapshots
-from ..support.files import refuse_file_as_folder
+from ..support.files import refuse_file_as_folder, shown_path
 from .commands import Command
 from .exports import project_file
 from .packages import PackageCheck

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..findings.models import PackageReport, Report
+from ..findings.models import PackageReport, Report, Uses
 from ..findings.summary import DETAILS, cause_sections, gap_lines, package_table
-from ..findings.text import cut_short, section
+from ..findings.text import coverage, cut_short, section
 from ..render.document import Document, Paragraph
 from ..render.words import code, count, listing
 from .text import bounds_advice, names_table, unfollowed_lines
@@ -17,7 +17,7 @@ def summarize_check(report: Report) -> Document:
     packages = report.packages
     document: Document = [Paragraph(_answer(report)), package_table(packages, "Range")]
     document += section(
-        "Bounds, by shipped code", [bounds_advice(p.name, p.bounds) for p in packages if p.bounds]
+        "What to declare", [bounds_advice(p.name, p.bounds) for p in packages if p.bounds]
     )
     document += cause_sections(packages)
     for package in packages:
@@ -55,19 +55,19 @@ def _answer(report: Report) -> str:
 
 def _coverage(packages: Sequence[PackageReport]) -> list[str]:
     counted = [(package, package.uses) for package in packages if package.uses]
-    files = count(max((uses.files for _, uses in counted), default=0), "file")
+    total = Uses(
+        files=max((uses.files for _, uses in counted), default=0),
+        checked=sum(uses.checked for _, uses in counted),
+        unresolved=sum(uses.unresolved for _, uses in counted),
+        doubts=sum(uses.doubts for _, uses in counted),
+    )
     unused = [p.name for p, u in counted if not (u.checked or u.unresolved or p.citations)]
+    files = count(total.files, "file")
     lines = [f"No use of {listing(unused)} was found in {files}."] if unused else []
     if len(unused) == len(counted):
         return lines
-    checked, unresolved, doubts = (
-        sum(getattr(uses, key) for _, uses in counted)
-        for key in ("checked", "unresolved", "doubts")
-    )
-    text = f"Checked {count(checked, 'use')} in {files}; {unresolved:,} more could not be followed"
-    if unresolved and not any(package.unfollowed for package in packages):
-        text += " (`--show-unresolved`)"
-    text += f". In doubt: {count(doubts, 'place')}." if doubts else "."
+    is_listed = any(package.unfollowed for package in packages)
+    text = coverage(total, "" if is_listed else "`--show-unresolved` lists them")
     if cited := sum(len(package.citations) for package in packages):
         text += f" Documents cite {count(cited, 'name')}."
     return [text, *lines]

@@ -35,12 +35,9 @@ REALITIES = {
 def describe_check(report: Report) -> Document:
     """The verdicts, and the findings behind them."""
     document = [block for package in report.packages for block in _describe_package(package)]
-    if report.not_checked:
-        document += [Heading("Declared, and not checked"), Bullets(list(report.not_checked))]
+    document += section("Declared, and not checked", list(report.not_checked))
     unreadable = [f"{code(file.file)}: {file.reason}" for file in report.packages[0].unreadable]
-    if unreadable:
-        document += [Heading("Could not be read"), Bullets(unreadable)]
-    return document + _skipped(report.packages[0])
+    return [*document, *section("Could not be read", unreadable), *_skipped(report.packages[0])]
 
 
 def _skipped(package: PackageReport) -> Document:
@@ -48,7 +45,7 @@ def _skipped(package: PackageReport) -> Document:
     for skipped in package.skipped:
         by_reason[skipped.reason].append(code(skipped.file))
     items = [f"{listing(files, MOST_SKIPPED)}: {reason}" for reason, files in by_reason.items()]
-    return [Heading("Skipped"), Bullets(items)] if items else []
+    return section("Skipped", items)
 
 
 def explain(finding: Finding, package: PackageReport) -> str:

@@ -81,7 +81,9 @@ def reproduce(
 @with_project
 def bisect(
     project: "Project",
-    requirement: Annotated[str, typer.Argument(help="What to install.")],
+    requirement: Annotated[
+        str, typer.Argument(help="The package to install, such as 'openai==1.55.2'.")
+    ],
     good: Annotated[
         str | None,
         typer.Option(

@@ -23,6 +23,7 @@ class CommandWithHelp(TyperCommand):
     """A command whose help lists its arguments and options as a user would type them."""
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
+        """Write the usage, the docstring, and a section for each group of options."""
         arguments = [each for each in self.params if isinstance(each, TyperArgument)]
         sections = defaultdict(list)
         for parameter in self.get_params(ctx):
@@ -36,6 +37,7 @@ class GroupWithHelp(TyperGroup):
     """The program itself, whose help groups the commands by the question that they answer."""
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
+        """Write the usage, the docstring, and a section for each question."""
         summaries = {
             name: (command.help or "").partition("\n\n")[0]
             for name, command in self.commands.items()

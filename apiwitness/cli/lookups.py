@@ -30,9 +30,7 @@ In = Annotated[
         help="name or name==version. Default: what the project has installed or locked.",
     ),
 ]
-Format = Annotated[
-    LookupFormat, typer.Option(case_sensitive=False, help="How to print the result.")
-]
+Format = Annotated[LookupFormat, typer.Option(case_sensitive=False, help="Print text or json.")]
 Limit = Annotated[int, typer.Option(metavar="N", help="How many, at most.")]
 SHARED = tuple(name for name in USUAL if name not in ("event_bases", "additions", "jobs"))
 

@@ -25,7 +25,9 @@ def upgrade(
         typer.Option(
             "--from",
             metavar="ENVIRONMENT",
-            help="Default: the lock file, else the venv, the pins, or the last commit's date.",
+            help="The versions that you have now: a venv, a lock or requirements file, such a file "
+            "in git (main:uv.lock), a CI log or a date. Default: the project's lock file, else "
+            "its venv, its pins, or the date of its last commit.",
         ),
     ] = None,
     new: Annotated[
@@ -33,7 +35,8 @@ def upgrade(
         typer.Option(
             "--to",
             metavar="ENVIRONMENT",
-            help="Default: the newest in the declared ranges. `latest` sets pins and caps aside.",
+            help="The versions to move to, in any of those forms, or `latest` to ignore your pins "
+            "and upper bounds. Default: the newest that your declared ranges allow.",
         ),
     ] = None,
     from_python: Annotated[
@@ -47,7 +50,9 @@ def upgrade(
     ] = False,
     command: Annotated[
         str | None,
-        typer.Option(metavar="CMD", help="Also run this at both ends, outside the sandbox."),
+        typer.Option(
+            metavar="CMD", help="Also run this before and after the upgrade, outside the sandbox."
+        ),
     ] = None,
     checker: Checker = None,
     details: Details = False,
@@ -57,7 +62,7 @@ def upgrade(
     ] = None,
     format: CheckFormatOption = CheckFormat.TEXT,
 ) -> None:
-    """Find out what breaks in your code if all your dependencies, and Python, move.
+    """Find what breaks in your code when you upgrade your dependencies or Python, and fix it.
 
     Example: apiwitness upgrade --from main:uv.lock --to uv.lock
     """

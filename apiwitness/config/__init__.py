@@ -1,1 +1,1 @@
-"""apiwitness.toml, and what a project declares for itself."""
+"""apiwitness.toml, and the settings that it makes with the command line."""

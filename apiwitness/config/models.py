@@ -133,6 +133,7 @@ class Probe(Table):
 
     @property
     def key(self) -> str:
+        """What a snapshot files its result under, so that a new name needs no new run."""
         return hashlib.sha256(self.code.encode()).hexdigest()[:16]
 
 
@@ -186,14 +187,17 @@ class PackageConfig(Table):
 
     @property
     def parsed(self) -> Requirement:
+        """The requirement as a new object, which the caller may change."""
         return Requirement(self.requirement)
 
     @property
     def name(self) -> str:
+        """The package's canonical name."""
         return canonicalize_name(self.parsed.name)
 
     @property
     def extras(self) -> tuple[str, ...]:
+        """The requirement's extras, canonical and sorted."""
         return tuple(sorted({canonicalize_name(extra) for extra in self.parsed.extras}))
 
 

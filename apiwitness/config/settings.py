@@ -58,9 +58,11 @@ class Settings:
 
     @property
     def project_key(self) -> str:
+        """What tells this configuration's runs from other projects' in a shared store."""
         return checksum(str(self.config_file.resolve())) if self.config_file else ""
 
     def need_own_store(self, command: str) -> None:
+        """Raise if the store is a published site, to which the command could not write."""
         if self.site:
             raise InputError(
                 f"`{command}` needs a store of its own, "
@@ -70,6 +72,7 @@ class Settings:
 
     @property
     def jobs(self) -> int:
+        """How many releases to work on at once."""
         usable = (
             len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         )
@@ -99,6 +102,7 @@ class Settings:
             raise InputError(f"--{explain(error)}") from error
 
     def chosen_packages(self, requirement: str | None) -> list[PackageConfig]:
+        """The package that is named, else the configured ones. Raises if there is none."""
         packages = self.wanted_packages([requirement] if requirement else [])
         if not packages:
             raise InputError(

@@ -29,6 +29,7 @@ class Diff(Frozen):
 
     @property
     def breaks(self) -> bool:
+        """Whether a breaking change is left that the configuration does not accept."""
         return any(change.severity == "breaking" and not change.accepted for change in self.changes)
 
     @property

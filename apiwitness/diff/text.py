@@ -3,7 +3,9 @@
 from reconcile.changes.models import SEVERITIES
 
 from ..findings.changes import change_lines, not_checked_lines, stale_line
-from ..render.document import Bullets, Document, Heading, Paragraph
+from ..findings.headline import no_change
+from ..findings.text import section
+from ..render.document import Document, Heading, Paragraph
 from ..render.words import count, listing, sentence
 from .models import Diff
 
@@ -29,23 +31,15 @@ def describe_diff(diff: Diff) -> Document:
         "Accepted": [change for change in diff.changes if change.accepted],
     }
     for title, changes in groups.items():
-        if changes:
-            document += [Heading(title), Bullets(change_lines(changes))]
-    if diff.not_checked:
-        document += [Heading("Not checked"), Bullets(not_checked_lines(diff.not_checked))]
-    if diff.stale:
-        document += [
-            Heading("Stale accepted breaks"),
-            Bullets([stale_line(entry) for entry in diff.stale]),
-        ]
+        document += section(title, change_lines(changes))
+    document += section("Not checked", not_checked_lines(diff.not_checked))
+    document += section("Stale accepted breaks", [stale_line(entry) for entry in diff.stale])
     return document
 
 
 def _tally(diff: Diff) -> str:
     if not diff.changes:
-        return "No change to the public API" + (
-            ", as far as it could be checked." if diff.not_checked else "."
-        )
+        return no_change(diff.not_checked)
     open_changes = [change.severity for change in diff.changes if not change.accepted]
     parts = [f"{open_changes.count(severity):,} {severity}" for severity in SEVERITIES]
     if accepted := len(diff.changes) - len(open_changes):

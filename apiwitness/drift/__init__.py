@@ -1,1 +1,1 @@
-"""Why two environments behave differently, and how to get one of them here."""
+"""`apiwitness drift`: why two environments behave differently."""

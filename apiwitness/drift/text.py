@@ -35,12 +35,9 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
         f"{f.severity}: {place_of(f)}: {f.message.rstrip('.')}, on {f.releases[0]}. {f.hint}"
         for f in drift.findings
     ]
-    for title, lines in (
-        ("Imports that fail", drift.import_failures),
-        ("Probes that differ", probes),
-        ("Your lines", findings),
-    ):
-        document += [Heading(title), Bullets(lines)] if lines else []
+    document += section("Imports that fail", list(drift.import_failures))
+    document += section("Probes that differ", probes)
+    document += section("Your lines", findings)
     # Where there is code to go by, the changes that it does not meet get a line for each package.
     aside = [d for d in drift.packages if brief and not drift.counts_changes_in(d)]
     for difference in drift.packages:
@@ -56,8 +53,7 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
         *drift.notes,
         *(cut_short(gaps, FEW_GAPS, WHOLE) if brief else gaps),
     ]
-    document += [Heading("Notes"), Bullets(notes)] if notes else []
-    return [*document, *_advice(drift)]
+    return [*document, *section("Notes", notes), *_advice(drift)]
 
 
 def _answer(drift: Drift) -> list[str]:
@@ -98,11 +94,9 @@ def _changes(difference: Difference, drift: Drift, brief: bool) -> Document:
     shown = ("breaking",) if brief else ("breaking", "risky")
     changes = [c for c in drift.changes if c.package == difference.name and c.severity in shown]
     lines = change_lines(changes, with_severity=True, brief=brief)
-    if brief and len(lines) > FEW:
-        lines[FEW:] = [
-            f"{len(lines) - FEW} more: "
-            f"{code(f'apiwitness diff {difference.name}=={difference.a} {difference.b}')}"
-        ]
+    if brief:
+        command = f"apiwitness diff {difference.name}=={difference.a} {difference.b}"
+        lines = cut_short(lines, FEW, command)
     return [
         Heading(f"{difference.name} {difference.a} → {difference.b}"),
         Paragraph(difference.key_differences),

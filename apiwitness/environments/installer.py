@@ -66,6 +66,7 @@ class Resolver:
         constraints: Sequence[str] = (),
         with_dependencies: bool = True,
     ) -> Lock:
+        """The files that meet the requirements, of those uploaded before `cutoff`."""
         output = self.folder / "pylock.toml"
         output.unlink(missing_ok=True)  # uv would prefer the versions in it
         began = datetime.now(UTC).replace(microsecond=0)

@@ -35,6 +35,7 @@ class Interpreter(Frozen):
 
     @property
     def minor(self) -> str:
+        """Its version without the patch number, such as 3.12."""
         return minor_of(self.version)
 
 

@@ -15,10 +15,11 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from ..config.settings import Settings
 from ..declarations.origins import Unfollowed
 from ..declarations.project import declared_origins, lines_for_testing
+from ..declarations.tools.uv import read_manifest
 from ..errors import CouldNotFindOut, InputError
 from ..indexes import find_sources
 from ..progress import Progress
-from ..support.files import local_path, read_text, read_toml
+from ..support.files import local_path, read_text
 from ..support.workspace import workspace
 from .uv import InstallError, run_uv
 from .virtual import Environment, Ran
@@ -46,6 +47,7 @@ class UserProject:
 
     @property
     def folder(self) -> Path:
+        """Where the original lies."""
         return self.settings.project
 
     @property
@@ -88,10 +90,7 @@ def user_project(
 ) -> Iterator[UserProject]:
     """The project, with its wheel if it is a package, for the length of the block."""
     project = settings.project
-    manifest = (
-        read_toml(project / "pyproject.toml") if (project / "pyproject.toml").is_file() else {}
-    )
-    is_package = (project / "setup.py").is_file() or "build-system" in manifest
+    is_package = (project / "setup.py").is_file() or "build-system" in read_manifest(project)
     with workspace(settings.cache) as folder:
         wheel = build_wheel(project, settings, folder, progress, drafts) if is_package else None
         lines = dict.fromkeys([*(_needs(wheel) if wheel else ()), *lines_for_testing(project)])

@@ -30,6 +30,7 @@ class Ran:
 
     @property
     def last_words(self) -> str:
+        """The last line of its output that says something."""
         # An exception group is printed inside a frame of these characters.
         shown = (line.strip() for line in self.output.splitlines() if line.strip(" \t+-|"))
         lines = [line.removeprefix("| ") for line in shown]
@@ -79,6 +80,7 @@ class Environment:
             )
 
     def installed(self) -> dict[str, str]:
+        """The version of each package that it holds now."""
         return installed_versions(self.location)
 
     def run(self, command: str, cwd: Path, importable: Sequence[Path]) -> Ran:

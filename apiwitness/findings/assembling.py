@@ -40,6 +40,7 @@ class Assembler:
         self._previous: dict[str | None, Snapshot] = {}
 
     def assemble(self, outcomes: Sequence[Outcome], asked: bool) -> PackageReport:
+        """The report on outcomes in version order. `asked` is `PackageReport.asked`."""
         rows: list[tuple[ReleaseReport, Examined]] = []
         for _, group in groupby(outcomes, key=lambda outcome: outcome.wanted.version):
             cells = list(group)
@@ -131,7 +132,7 @@ class Assembler:
         )
         self._stale.append(set(stale))
         said = headline(changes, self._relied_on) or (
-            "Only accepted changes." if changes else no_change(comparison)
+            "Only accepted changes." if changes else no_change(comparison.not_checked)
         )
         return {
             **contents,

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from reconcile.changes.models import Change, Comparison, Severity
+from reconcile.changes.models import Change, NotChecked, Severity
 from reconcile.changes.rules import CATALOGUE
 
 from ..render.words import code, count, listing, local_name, sentence, short_name, shorten
@@ -67,11 +67,9 @@ def headline(changes: Sequence[Change], relied_on: Collection[str] = ()) -> str:
     return " ".join(sentences)
 
 
-def no_change(comparison: Comparison) -> str:
+def no_change(not_checked: Sequence[NotChecked]) -> str:
     """What to say of an upgrade in which no change was seen."""
-    return "No change to the public API" + (
-        " that could be checked." if comparison.not_checked else "."
-    )
+    return "No change to the public API" + (" that could be checked." if not_checked else ".")
 
 
 def _worth_saying(changes: Sequence[Change]) -> list[Change]:

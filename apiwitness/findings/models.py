@@ -287,10 +287,12 @@ class PackageReport(Frozen):
 
     @property
     def versions(self) -> list[str]:
+        """The releases that were tried, each once, however many Pythons it was tried on."""
         return list(dict.fromkeys(release.version for release in self.releases))
 
     @property
     def standing(self) -> Standing:
+        """How the supported releases fare. It is unknown if any release could not be tried."""
         verdicts = {
             release.verdict for release in self.releases if release.supported and release.counts
         }
@@ -327,6 +329,7 @@ class Report(Frozen):
 
     @property
     def standing(self) -> Standing:
+        """The worst of the packages' standings, and wrong if a checked table is stale."""
         standings = {package.standing for package in self.packages}
         if self.table and self.table.result == "stale":
             return "wrong"

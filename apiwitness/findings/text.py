@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from ..render.document import Bullets, Document, Heading, Paragraph
 from ..render.words import code, count, spans
 from .changes import stale_line
-from .models import Finding, PackageReport, ReleaseReport, UnfollowedUse
+from .models import Finding, PackageReport, ReleaseReport, UnfollowedUse, Uses
 
 NO_SANDBOX = (
     "The release's code ran with a cleared environment, "
@@ -61,16 +61,20 @@ def coverage_paragraph(package: PackageReport) -> Document:
     """What the verdicts rest on: the uses checked, those not followed, and the doubts."""
     if (uses := package.uses) is None:
         return []
-    files = count(uses.files, "file")
     if not (uses.checked or uses.unresolved or package.citations):
+        files = count(uses.files, "file")
         text = f"No use of {package.name} was found in {files}, so no code was checked."
         return [Paragraph(text)]
-    text = f"Checked {count(uses.checked, 'use')} in {files}; "
-    text += f"{uses.unresolved:,} more could not be followed"
-    if uses.unresolved and not package.unfollowed:
-        text += " (`check --show-unresolved` lists them)"
-    doubts = f" In doubt: {count(uses.doubts, 'place')}." if uses.doubts else ""
-    return [Paragraph(f"{text}.{doubts}")]
+    hint = "" if package.unfollowed else "`check --show-unresolved` lists them"
+    return [Paragraph(coverage(uses, hint))]
+
+
+def coverage(uses: Uses, hint: str) -> str:
+    """How much of the code was checked. `hint` says how to see what could not be followed."""
+    text = f"Checked {count(uses.checked, 'use')} in {count(uses.files, 'file')}"
+    if uses.unresolved:
+        text += f"; {uses.unresolved:,} more could not be followed" + (f" ({hint})" if hint else "")
+    return f"{text}. {count(uses.doubts, 'place')} may break." if uses.doubts else f"{text}."
 
 
 def caveats(package: PackageReport) -> Document:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from ..analysis import shown_path
 from ..config.loading import FILE_NAME
 from ..config.models import PackageConfig
 from ..config.settings import Settings
@@ -17,7 +16,7 @@ from ..errors import ApiwitnessError, InputError
 from ..progress import Progress
 from ..releases import LATELY_LISTED
 from ..snapshots import Snapshots
-from ..support.files import create_atomically
+from ..support.files import create_atomically, shown_path
 from .configuration import Proposal, draft_configuration, draft_table
 from .models import Initialized, Written
 from .workflow import draft_upgrade_workflow, draft_workflow, own_source

@@ -1,9 +1,11 @@
 """What `init` did, and what is left for the user."""
 
-from ..render.document import Bullets, Code, Document, Heading, Paragraph
+from ..render.document import Bullets, Code, Document, Grid, Heading, Paragraph
 from ..render.words import code, count, listing
 from .models import Initialized
 from .workflow import SOURCE_VARIABLE
+
+MOST_IN_A_SENTENCE = 3
 
 
 def describe_init(result: Initialized) -> Document:
@@ -17,7 +19,7 @@ def describe_init(result: Initialized) -> Document:
         )
     ]
     if result.requirements:
-        document.append(Paragraph(_watching(result)))
+        document += _watching(result)
     if result.typing_only:
         names = listing(result.typing_only)
         document.append(Paragraph(f"Not watching what only `TYPE_CHECKING` imports: {names}."))
@@ -52,17 +54,20 @@ def describe_init(result: Initialized) -> Document:
     return [*document, Heading("Next"), Bullets(steps)]
 
 
-def _watching(result: Initialized) -> str:
+def _watching(result: Initialized) -> Document:
     costs = {text: result.first_run.get(text) for text in result.requirements}
-    each = listing(
-        f"{code(text)} ({'not counted' if cost is None else count(cost, 'snapshot')})"
+    rows = [
+        (code(text), "not counted" if cost is None else count(cost, "snapshot"))
         for text, cost in costs.items()
-    )
-    if not (total := sum(filter(None, costs.values()))):
-        return f"Watching {each}."
-    least = "at least " if None in costs.values() else ""
-    return (
-        f"Watching {each}. With an empty store, the first run builds {least}"
-        f"{count(total, 'environment')}, one for each snapshot; later runs build what changed. "
-        "For fewer, raise a lower bound in the configuration."
-    )
+    ]
+    is_long = len(rows) > MOST_IN_A_SENTENCE
+    each = listing(f"{text} ({cost})" for text, cost in rows)
+    said = f"Watching {count(len(rows), 'package') if is_long else each}."
+    if total := sum(filter(None, costs.values())):
+        least = "at least " if None in costs.values() else ""
+        said += (
+            f" The first night takes {least}{count(total, 'snapshot')}, and installs a release for "
+            "each; later nights take only what changed. "
+            "To watch fewer releases, raise a lower bound in the configuration."
+        )
+    return [Paragraph(said), *([Grid(["Watched", "First night"], rows)] if is_long else [])]

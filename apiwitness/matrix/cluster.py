@@ -83,10 +83,12 @@ class Cluster:
         self.interpreters = self._shared_interpreters()
 
     def resolve(self, job: Job) -> Lock | Obstacle:
+        """The job's lock, as a worker resolves it."""
         answer, _ = self._send(job, builds=False)
         return answer.lock or answer.obstacle or _lost("it gave no answer")
 
     def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
+        """Have a worker take the snapshot, unless `stored` will do, and store it here."""
         if lock and (outcome := without_building(job, stored, lock)):
             return outcome
         answer, snapshot = self._send(job, stored=stored, lock=lock)

@@ -46,6 +46,7 @@ class ThisMachine(contextlib.ExitStack):
         self._standby.warm_up(COMMAND, min(number, self.width))
 
     def resolve(self, job: Job) -> Lock | Obstacle:
+        """The job's lock."""
         try:
             with workspace(job.cache) as folder:
                 return self._resolutions.resolve(job, folder)
@@ -53,6 +54,7 @@ class ThisMachine(contextlib.ExitStack):
             return Obstacle.of(error)
 
     def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
+        """Take the snapshot in a nox session, unless `stored` will do."""
         lock = lock or self.resolve(job)
         if outcome := without_building(job, stored, lock):
             return outcome

@@ -58,7 +58,7 @@ class Chapter:
             return row.key_differences
         if self.previous is None:
             return "The first release that was seen." if self.has_api else ""
-        return headline(self.comparison.changes) or no_change(self.comparison)
+        return headline(self.comparison.changes) or no_change(self.comparison.not_checked)
 
 
 @dataclass

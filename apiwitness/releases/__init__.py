@@ -1,4 +1,4 @@
-"""Package indexes, and which releases to try."""
+"""A package's releases, and which of them to try."""
 
 from .choosing import JUST_LISTED, LATELY_LISTED, choose_among, find_releases, stored_offline
 from .files import ReleaseFile

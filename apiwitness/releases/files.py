@@ -28,6 +28,7 @@ class ReleaseFile(Frozen):
 
     @property
     def is_wheel(self) -> bool:
+        """Whether it installs without a build."""
         return self.filename.endswith(".whl")
 
 

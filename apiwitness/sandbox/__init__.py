@@ -1,4 +1,4 @@
-"""Run a release's code where it can do no harm, and call the two witnesses on it."""
+"""Run a release's code in a restricted process, and call the two witnesses on it."""
 
 from .witnesses import Conditions, LiveWitness, read_source
 

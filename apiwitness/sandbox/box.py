@@ -1,4 +1,4 @@
-"""Run a release's code where it can do no harm.
+"""Run a release's code in a restricted process.
 
 The child always gets a cleared environment and a scratch home and working folder. Under
 bubblewrap it also has no network, and sees only the system, its interpreter and its environment.
@@ -64,6 +64,7 @@ class Box:
 
     @property
     def isolation(self) -> Isolation:
+        """Which of the two levels of protection is in use."""
         return "bubblewrap" if self._wrapper else "process"
 
     @property
@@ -84,6 +85,7 @@ class Box:
         is_stuck: Callable[[], bool] = lambda: False,
         pass_fds: Sequence[int] = (),
     ) -> processes.Finished:
+        """Run a command in the sandbox, with an empty home folder."""
         remove(self._home)  # so that no run depends on what an earlier one left
         (self._home / "tmp").mkdir(parents=True, exist_ok=True)
         try:

@@ -259,7 +259,7 @@ def test_the_verdict_is_shown_with_what_it_rests_on(fresh):
     assert "No use of lib was found in 1 file" in fresh.cli("check", "--against", "lib").words
     fresh.write("a.py", "import lib\nlib.make()[0].size_of()\nlib.send(timeout=1)")
     said = fresh.cli("check", "--against", "lib", "--show-unresolved").words
-    assert "Checked 3 uses in 1 file; 1 more could not be followed. In doubt: 1 place." in said
+    assert "Checked 3 uses in 1 file; 1 more could not be followed. 1 place may break." in said
     assert "a.py:2: the type of the object is not known: lib.make()[0].size_of()" in said
 
 

@@ -7,8 +7,11 @@ import tomllib
 import pytest
 import yaml
 
+from apiwitness.init.models import Initialized, Written
 from apiwitness.init.pipeline import UPGRADE_WORKFLOW, WORKFLOW
+from apiwitness.init.text import describe_init
 from apiwitness.init.workflow import draft_upgrade_workflow, draft_workflow
+from apiwitness.render.terminal import to_text
 from tests.support.project import ROOT
 from tests.support.sites import contents
 
@@ -148,7 +151,7 @@ def test_the_cost_is_told_and_an_import_for_typing_is_not_watched(app):
     )
     said = app.cli("init").words
     assert "Watching lib>=1 (2 snapshots) and py-other>=2.0 (1 snapshot)." in said
-    assert "builds 3 environments" in said and "TYPE_CHECKING imports: unused." in said
+    assert "takes 3 snapshots" in said and "TYPE_CHECKING imports: unused." in said
 
 
 @pytest.mark.slow
@@ -198,3 +201,18 @@ def test_the_workflow_installs_the_configured_pythons_and_survives_a_rerun(app):
     assert "github.run_attempt" in uploaded and jobs["witness"]["outputs"]["artifact"] == uploaded
     asked = {inputs["download-artifact"]["name"], inputs["deploy-pages"]["artifact_name"]}
     assert asked == {"${{ needs.witness.outputs.artifact }}"}
+
+
+def test_many_watched_packages_get_a_table():
+    costs = {"a>=1": 2, "b>=1": 1, "c>=1": 30, "d>=1": None}
+    result = Initialized(
+        files=(Written(path="file", written=False),) * 3,
+        requirements=tuple(costs),
+        add_to_configuration=None,
+        add_to_noxfile=None,
+        needs_source=False,
+        first_run=costs,
+    )
+    said = " ".join(to_text(describe_init(result)).split())
+    assert "Watching 4 packages. The first night takes at least 33 snapshots" in said
+    assert "c>=1 30 snapshots d>=1 not counted" in said
