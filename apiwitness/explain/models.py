@@ -7,9 +7,11 @@ from reconcile.symbols import Frozen
 from ..findings.models import Standing
 from ..listings import Side
 
-BreakKind = Literal["name", "keyword", "positional", "argument", "abstract", "override"]
+BreakKind = Literal[
+    "name", "keyword", "positional", "argument", "abstract", "override", "read-only"
+]
 """A release lacks a name or a keyword, takes fewer positional arguments, requires an argument or
-a method, or calls a method in a way that an override does not take."""
+a method, calls a method in a way that an override does not take, or refuses an assignment."""
 
 
 class Dependent(Frozen):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reconcile.api import Api, Presence
 from reconcile.keywords import bodies_of, treatment_of
@@ -73,6 +73,8 @@ class Suspicion:
         symbol = api.resolve(path).symbol
         if symbol and self.kind == "abstract":
             return "absent" if self.parameter in symbol.abstract else "present"
+        if symbol and self.kind == "read-only":
+            return "absent" if symbol.read_only else "present"
         if symbol is None or symbol.parameters is None:
             return "unknown"
         return (
@@ -104,6 +106,8 @@ def about_class(symptom: Symptom, cls: Symbol, api: Api) -> Iterator[Suspicion]:
     """For a symptom of this class, or of a subclass that lies outside the release."""
     if symptom.kind == "member":
         yield about_member(cls, symptom.name)
+    elif symptom.kind == "read-only" and api.attribute(cls, symptom.name).symbol:
+        yield replace(about_member(cls, symptom.name), kind="read-only")
     elif symptom.kind == "abstract" and symptom.name in cls.abstract:
         first, *others = _paths(cls)
         yield Suspicion("abstract", first, symptom.name, others=tuple(others))

@@ -14,6 +14,7 @@ SymptomKind = Literal[
     "positional",  # or too many positional arguments
     "argument",  # or leaves out a required one
     "abstract",  # a class does not implement a method
+    "read-only",  # a property has no setter
     "other",  # none of Python's own messages, though a package may have written one
 ]
 CALLS = ("keyword", "positional", "argument")
@@ -49,6 +50,7 @@ MESSAGES: dict[SymptomKind, tuple[str, ...]] = {
         rf"Can't instantiate abstract class {OWNER} with(?:out an implementation for)? "
         rf"abstract methods? '?{NAME}",
     ),
+    "read-only": (rf"property '{NAME}' of '{OWNER}' object has no setter",),
 }
 CUT_WORD = re.compile(r"(?<![\w.])[\w.]++(?<=\.\.\.)$")  # as pytest's summary cuts a message
 PROTOCOLS = {

@@ -17,6 +17,7 @@ CHANGES: dict[BreakKind, str] = {
     "argument": "requires the argument {parameter} in {path}",
     "abstract": "requires subclasses of {path} to implement {parameter}",
     "override": "gives {path} an argument that the override does not take",
+    "read-only": "made {path} read-only",
 }
 
 
