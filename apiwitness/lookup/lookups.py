@@ -1,4 +1,4 @@
-"""The look-ups themselves."""
+"""The class `Lookup`, with a method for each look-up."""
 
 from __future__ import annotations
 
@@ -7,22 +7,21 @@ import os
 from ..declarations.finding import find_project
 from ..errors import CouldNotFindOut, InputError
 from ..support.folders import default_cache, locate_store
-from ..support.standard import PYTHON
 from .builder import build_in_child
 from .catalogue import Catalogue
 from .indexes import Indexes, SetAside, index_folder
-from .names import Match, Names, starts_in
+from .inquiry import Inquiry
+from .names import starts_in
 from .picking import Picker
 from .supply import Choice, Supply
 from .surroundings import Surroundings
-from .timeline import Timeline, since
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, TypeVar
 
-    from .answers import Entry, Events, Examples, Fate, History, Release, Results, Shown
+    from .answers import Events, Examples, History, Release, Results, Shown
     from .builder import Build
 
     Answer = TypeVar("Answer")
@@ -32,7 +31,6 @@ KINDS = (
     *("field", "enum-member", "attribute", "instance-attribute"),
 )
 MOST_RESULTS = 100
-NO_FATE: Fate = {"replacement": None, "evidence": None, "deprecated_in": None, "removed_in": None}
 MOST_SET_ASIDE = 50
 EXAMPLES = "SELECT example FROM examples(?) ORDER BY fails, bm25(examples, 0, 0, 3, 1) LIMIT ?"
 
@@ -107,7 +105,7 @@ class Lookup:
         Args:
             name: A full path, or a short name such as `Client` or `Client.get`.
         """
-        return self._answer(self._show, name)
+        return self._answer(lambda: self._inquiry(name).shown())
 
     def search_examples(self, query: str, limit: int = 3) -> Examples:
         """Find example code, each piece checked against the release. Those that fail come last.
@@ -124,7 +122,7 @@ class Lookup:
         Args:
             name: A full path, or a short name such as `Client` or `Client.get`.
         """
-        return self._answer(self._history, name)
+        return self._answer(lambda: self._inquiry(name).history())
 
     def events(self, bases: Sequence[str] = ()) -> Events:
         """List the event classes, with their discriminators and fields.
@@ -146,7 +144,7 @@ class Lookup:
         for module in modules:
             try:
                 choice = self._answer(self._for_module, module)
-                releases[self._file_of(choice)] = self._about(choice)
+                releases[self._file_of(choice)] = self._supply.about(choice)
             except CouldNotFindOut as error:
                 lacking[module] = str(error)
         return releases, lacking
@@ -166,86 +164,8 @@ class Lookup:
             f"Too many snapshots in {self._catalogue.store} cannot be read. Check --store."
         )
 
-    def _show(self, name: str) -> Shown:
-        choice = self._for_name(name)
-        names = choice.names
-        match, *others = names.find(name)
-        path = _path_of(name, match, self._timeline(choice))
-        fate = self._fate(choice, match, path, is_thorough=False)
-        presence = self._timeline(choice).presence(path)
-        present = [version for version, state in presence.items() if state == "present"]
-        shown: Any = {**self._about(choice), **fate}
-        shown.update(path=path, present=present, stored=list(presence), certain=True, found=True)
-        if match.key or match.presence == "present":
-            shown.update(names.entry(match.key) if match.key else _undescribed(path))
-            shown.update(
-                since=since(presence, names.release["version"]),
-                namesakes=_namesakes(match, others, names),
-                deprecated=match.notice or shown["deprecated"],
-            )
-            # An inherited member goes under the class that was asked about.
-            if shown["kind"] not in ("class", "function", "module") or match.notice:
-                shown["path"] = path
-        else:
-            from .searching import suggest
-
-            certain = match.presence == "absent" and choice.is_sure
-            shown.update(found=False, certain=certain, suggestions=suggest(names, match))
-        answer: Shown = shown
-        return answer
-
-    def _history(self, name: str) -> History:
-        from .searching import suggest
-
-        choice = self._for_name(name)
-        names = choice.names
-        match = names.find(name)[0]
-        path = _path_of(name, match, self._timeline(choice))
-        fate = self._fate(choice, match, path, is_thorough=True)
-        timeline = self._timeline(choice)
-        presence = timeline.presence(path)
-        if not choice.is_sure:
-            presence = dict.fromkeys(presence, "unknown")
-        history: Any = {
-            **self._about(choice),
-            **fate,
-            "path": path,
-            "stored": list(presence),
-            "present": [version for version, state in presence.items() if state == "present"],
-            "unverified": [version for version, state in presence.items() if state == "unknown"],
-            "changes": timeline.changes(path),
-        }
-        if match.presence == "absent":
-            history["suggestions"] = suggest(names, match)
-        answer: History = history
-        return answer
-
-    def _fate(self, choice: Choice, match: Match, path: str, is_thorough: bool) -> Fate:
-        """Earlier releases are installed for a full path that is absent, since it may be gone.
-
-        Unless it `is_thorough`, that is not done for a likely typo, nor twice in vain, nor to date
-        a deprecation.
-        """
-        is_absent = match.presence == "absent"
-        if not (is_absent or match.notice) or not choice.is_sure:
-            return NO_FATE
-        from .fates import Fates
-
-        names, version = choice.names, choice.names.release["version"]
-        fates = Fates(self._catalogue, self._indexes, names.release)
-        may_install = not (self._supply.offline or self._catalogue.site)
-        if not is_absent:
-            return fates.of(path, may_install and is_thorough)
-        presence = self._timeline(choice).presence(path)
-        having = [at for at, state in enumerate(presence.values()) if state == "present"]
-        if match.notice or (having and having[0] < list(presence).index(version)):
-            return fates.of(path, may_install)
-        from .searching import is_typo
-
-        is_worth_it = is_thorough or not (fates.was_looked_back_from or is_typo(names, match))
-        is_full = starts_in(names.release["roots"], path) or choice.package == PYTHON
-        is_unexplained = is_full and not having and may_install and is_worth_it
-        return fates.of(path, True) if is_unexplained else NO_FATE
+    def _inquiry(self, name: str) -> Inquiry:
+        return Inquiry(name, self._for_name(name), self._catalogue, self._indexes, self._supply)
 
     def _search(self, query: str, limit: int, kind: str | None, module: str | None) -> Results:
         from .searching import search
@@ -255,7 +175,7 @@ class Lookup:
         packages = list(dict.fromkeys(hit["package"] for hit in hits))
         first = next((one for one in choices if [one.package] == packages[:1]), choices[0])
         notes = [note for one in choices if one is not first for note in one.notes]
-        about = self._about(first)
+        about = self._supply.about(first)
         about["notes"] += notes
         searched = [f"{one.package}=={one.names.release['version']}" for one in choices]
         return {**about, "results": hits, "searched": searched, "not_searched": left_out}
@@ -277,7 +197,7 @@ class Lookup:
             for one in (choices if values[0] else ())
         )
         choice, rows = next((pair for pair in found if pair[1]), (choices[0], []))
-        about = self._about(choice)
+        about = self._supply.about(choice)
         about["notes"] += [note for one in choices if one is not choice for note in one.notes]
         return {**about, "examples": [json.loads(example) for (example,) in rows]}
 
@@ -297,7 +217,7 @@ class Lookup:
                 "Give one with --event-base, or set event_bases in apiwitness.toml."
             )
         rows = self._indexes.query("events", [release], "SELECT event FROM events", (), bases)
-        return {**self._about(choice), "events": [json.loads(event) for (event,) in rows]}
+        return {**self._supply.about(choice), "events": [json.loads(event) for (event,) in rows]}
 
     def _for_name(self, name: str) -> Choice:
         return self._supply.asked(self._release) if self._release else self._picker.for_name(name)
@@ -328,34 +248,6 @@ class Lookup:
             return [self._supply.default(package)], []
         return self._picker.for_words(words)
 
-    def _timeline(self, choice: Choice) -> Timeline:
-        return Timeline(self._indexes, self._catalogue.releases(choice.package))
-
-    def _about(self, choice: Choice) -> Release:
-        package, version = choice.package, choice.names.release["version"]
-        used = self._catalogue.used.get(package)
-        own = used["version"] if used else None
-        is_other = used is not None and own is not None and used["stored"] != version
-        is_installed = is_other and used is not None and used["basis"] == "installed"
-        holder = "environment has" if is_installed else "lock or pins have"
-        notes = [f"This project's {holder} {package} {own}, not {version}."] * is_other
-        notes += [
-            *choice.notes,
-            *self._catalogue.problems,
-            *(
-                f"{package} {v} is left out. {why}"
-                for v, why in self._catalogue.unreadable(package).items()
-            ),
-        ]
-        return {
-            "package": package,
-            "version": version,
-            "installed": own if is_installed else None,
-            "basis": choice.basis,
-            "project_release": own,
-            "notes": notes,
-        }
-
     def _example_files(self) -> list[list[object]]:
         files: list[list[object]] = []
         for folder in self._configured.examples:
@@ -373,42 +265,7 @@ class Lookup:
         return files
 
 
-def _path_of(name: str, match: Match, timeline: Timeline) -> str:
-    return (timeline.former_path(name) if match.presence == "absent" else None) or match.path
-
-
 def _bounded(limit: int) -> int:
     if not 1 <= limit <= MOST_RESULTS:
         raise InputError(f"The limit must be from 1 to {MOST_RESULTS}, not {limit}.")
     return limit
-
-
-def _undescribed(path: str) -> Entry:
-    return {
-        "path": path,
-        "kind": "attribute",
-        "status": "explained",
-        "public": False,
-        "signature": path.rpartition(".")[2],
-        "summary": "",
-        "how_known": "seen at run time; it belongs to another distribution, so it is not described",
-        "doc": None,
-        "deprecated": None,
-        "source": None,
-        "aliases": [],
-        "bases": [],
-        "parameters": [],
-        "fields": [],
-        "members": [],
-    }
-
-
-def _namesakes(match: Match, others: list[Match], names: Names) -> list[str]:
-    """The other public things that the same short name could have meant."""
-    name = "." + match.path.rpartition(".")[2]
-    keys = {
-        other.path: other.key
-        for other in others
-        if other.path.endswith(name) and other.key != match.key
-    }
-    return [path for path, key in list(keys.items())[:5] if key and names.about(key)[2]]

@@ -16,7 +16,7 @@ from .names import Names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .answers import Basis
+    from .answers import Basis, Release
     from .catalogue import Stored, Used
 
 # While something else can answer, a release that could not be installed is not tried again sooner.
@@ -84,6 +84,32 @@ class Supply:
         """Whether the release that the project has of it is stored."""
         used = self._catalogue.used.get(package)
         return bool(used and used["stored"])
+
+    def about(self, choice: Choice) -> Release:
+        """What every answer says of its release, with all the notes that are due."""
+        package, version = choice.package, choice.names.release["version"]
+        used = self._catalogue.used.get(package)
+        own = used["version"] if used else None
+        is_other = used is not None and own is not None and used["stored"] != version
+        is_installed = is_other and used is not None and used["basis"] == "installed"
+        holder = "environment has" if is_installed else "lock or pins have"
+        notes = [f"This project's {holder} {package} {own}, not {version}."] * is_other
+        notes += [
+            *choice.notes,
+            *self._catalogue.problems,
+            *(
+                f"{package} {v} is left out. {why}"
+                for v, why in self._catalogue.unreadable(package).items()
+            ),
+        ]
+        return {
+            "package": package,
+            "version": version,
+            "installed": own if is_installed else None,
+            "basis": choice.basis,
+            "project_release": own,
+            "notes": notes,
+        }
 
     def _state(self, package: str) -> tuple[list[Stored], Used | None]:
         return self._catalogue.releases(package), self._catalogue.used.get(package)

@@ -2,8 +2,8 @@
 
 import hashlib
 
+from ..render.docstrings import blocks_of, summary_of
 from .comparisons import Volume, change_data
-from .docstrings import blocks_of, summary_of
 from .packing import for_reading, pack
 from .story import Story
 

@@ -43,6 +43,7 @@ class Chapter:
 
     @property
     def verdict(self) -> str | None:
+        """Over all its Pythons; None if no run judged it."""
         rows = [row for row in self.rows if row.counts]
         if any(row.yanked for row in rows):
             return "yanked"
@@ -50,6 +51,7 @@ class Chapter:
 
     @property
     def breaks(self) -> int:
+        """How many breaking changes it has since the release before."""
         return sum(change.severity == "breaking" for change in self.comparison.changes)
 
     def key_differences(self, row: Row | None = None) -> str:

@@ -62,6 +62,7 @@ class SnapshotSummary(Frozen):
 
     @classmethod
     def of(cls, slot: str, record: Record) -> "SnapshotSummary":
+        """The summary of the snapshot in a slot."""
         taken = record.provenance
         return SnapshotSummary.model_construct(
             **record.model_dump(include={"name", "version", "digest", "roots", "event_bases"}),
@@ -79,6 +80,7 @@ class Store:
         self.folder = folder
 
     def put(self, slot: str, content: bytes) -> None:
+        """Write a snapshot's file, and clear away what killed runs left beside it."""
         path = self.folder / slot
         # A power cut can only damage a new file, which is noticed and built again.
         write_atomically(path, content, durable=path.exists())
@@ -100,6 +102,7 @@ class Store:
         return record
 
     def load(self, slot: str) -> Snapshot:
+        """The snapshot in a slot. Raises `InputError` if it is missing or damaged."""
         return read_snapshot(self.folder / slot)
 
     def content(self, slot: str) -> bytes:
@@ -111,6 +114,7 @@ class Store:
         return encode_snapshot(record, encoded_api)
 
     def summaries(self, name: str = "*") -> list[SnapshotSummary]:
+        """Of one package's snapshots, or of all."""
         return [SnapshotSummary.of(slot, record) for slot, record in self._records(name, "*")]
 
     def records(self, name: str = "*", version: str = "*") -> dict[str, Record]:

@@ -34,6 +34,7 @@ class Mirror(Store):
         }
 
     def summaries(self, name: str = "*") -> list[SnapshotSummary]:
+        """From the manifest alone, so that nothing is fetched."""
         return [
             listed.model_copy(update={"slot": slot})
             for slot, listed in self._listed.items()
@@ -41,10 +42,12 @@ class Mirror(Store):
         ]
 
     def records(self, name: str = "*", version: str = "*") -> dict[str, Record]:
+        """By slot. Each snapshot that matches is fetched."""
         slots = (s.slot for s in self.summaries(name) if version in ("*", s.version))
         return {slot: self.load(slot).record for slot in slots}
 
     def load(self, slot: str) -> Snapshot:
+        """The cache's copy, which is fetched first if it is missing or damaged."""
         listed = self._listed.get(slot)
         with contextlib.suppress(InputError):  # missing or damaged
             snapshot = super().load(slot)

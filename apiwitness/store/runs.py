@@ -44,6 +44,7 @@ class Parameters(Frozen):
 
     @property
     def key(self) -> str:
+        """Equal for runs that were asked exactly the same."""
         return self._hash(set())
 
     @property

@@ -87,6 +87,7 @@ class Site:
         return bytes(content)
 
     def read_checked(self, file: File) -> bytes:
+        """A file's content, if it is what the manifest says."""
         _refuse_past_limit(file.size)
         content = self.read(file.path, file.size)
         if hashlib.sha256(content).hexdigest() != file.sha256:

@@ -42,6 +42,7 @@ class Verification(Frozen):
 
     @property
     def standing(self) -> Standing:
+        """A snapshot that could not be rebuilt makes it unknown, never fine."""
         results = {rebuilt.result for rebuilt in self.rebuilt or ()}
         if self.problems or "differs" in results:
             return "wrong"

@@ -14,7 +14,7 @@ from reconcile.signatures import spell_signature
 from reconcile.statuses import how_known
 from reconcile.symbols import Symbol
 
-from ...render.words import shorten
+from ...render.docstrings import summary_of
 from ...support.redaction import printable
 from ..answers import Entry
 from .names import distinct
@@ -36,11 +36,6 @@ def fill_entries(database: sqlite3.Connection, api: Api) -> None:
             for s in distinct(as_users_see_them(api))
         ),
     )
-
-
-def summary_of(doc: str | None) -> str:
-    """What a search result says of a symbol."""
-    return shorten(" ".join(printable(doc or "").partition("\n\n")[0].split()), 240)
 
 
 def _entry(symbol: Symbol, api: Api) -> Entry:
@@ -74,7 +69,7 @@ def _entry(symbol: Symbol, api: Api) -> Entry:
         "signature": printable(spell_signature(symbol, annotated=True))
         if symbol.kind != "module"
         else f"import {symbol.path}",
-        "summary": summary_of(symbol.doc),
+        "summary": summary_of(printable(symbol.doc or "")),
         "how_known": printable(how_known(symbol)),
         "doc": doc and printable(doc),
         "deprecated": symbol.deprecated and printable(symbol.deprecated),

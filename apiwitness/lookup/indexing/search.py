@@ -7,8 +7,8 @@ from reconcile.api import Api
 from reconcile.exposure import as_users_see_them
 from reconcile.symbols import Symbol
 
+from ...render.docstrings import summary_of
 from ..words import split_words
-from .entries import summary_of
 from .names import distinct
 
 SCHEMA = """
@@ -76,6 +76,6 @@ def _columns(symbol: Symbol) -> tuple[str, ...]:
     return (
         " ".join([searchable(" ".join(names)), *whole]),
         searchable(owner),
-        searchable(summary_of(symbol.doc)),
+        searchable(summary_of(symbol.doc or "")),
         searchable(f"{rest} {parameters}"[:LONGEST_DOC]),
     )

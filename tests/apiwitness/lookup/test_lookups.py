@@ -24,7 +24,7 @@ class Start(Event):
         self.at = 0
 class Config(BaseModel):
     max_iters: int = {iterations}
-    """How often to loop."""
+    """How often to loop, for an :class:`~lib.Agent`."""
 class _Base:
     async def reply(self, message: str, *, stream: bool = False):
         """Answer a message. 回复消息。\\x1b[2J
@@ -170,7 +170,9 @@ def test_search(user):
     assert paths("talk", "people", "privately") == ["lib.Agent", "lib._core._reply_helper"]
     assert paths("how often", "loop") == ["lib.Config", "lib.Config.max_iters"]
     assert paths("消息") == ["lib.Agent", "lib.Agent.reply"]
-    assert paths("max iters", "--kind", "field") == ["lib.Config.max_iters"]
+    (field,) = user.ask("search", "max iters", "--kind", "field").json["results"]
+    assert field["path"] == "lib.Config.max_iters"
+    assert field["summary"] == "How often to loop, for an `Agent`."
     assert paths("redis agent", "--module", "lib.storage") == ["lib.storage.Redis"]
     assert "not a kind of symbol" in user.cli("search", "a", "--kind", "widget").error
 

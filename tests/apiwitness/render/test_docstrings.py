@@ -1,4 +1,4 @@
-"""Docstrings as the page shows them."""
+"""Docstrings as the page and a search show them."""
 
 import re
 
@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apiwitness.publish.docstrings import blocks_of, summary_of
+from apiwitness.render.docstrings import blocks_of, summary_of
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from apiwitness.publish.docstrings import blocks_of, summary_of
         ("**Never** call\n*this* one.\n\nMore.", "Never call this one."),
         ("Takes *args, **kwargs and a*b*c", "Takes *args, **kwargs and a*b*c"),
         ("A `List<int>` and ``*x*``", "A `List<int>` and `*x*`"),
-        ("a" * 190 + " ``long.name.of.it``", "a" * 190 + " `long.na…`"),
+        ("a" * 230 + " ``long.name.of.it``", "a" * 230 + " `long.na…`"),
     ],
 )
 def test_a_summary_has_no_markup_but_backticks(doc, summary):

@@ -4,9 +4,9 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..render.words import shorten
+from .words import shorten
 
-LONGEST_SUMMARY = 200
+LONGEST_SUMMARY = 240
 # Each part is bounded, so that text which never closes a mark still takes linear time.
 INLINE = re.compile(
     r"``(?P<literal>.{1,400}?)``(?!`)"
