@@ -35,7 +35,7 @@ def diff(old: str, new: str, settings: Settings, progress: Progress | None = Non
             Snapshots(settings, progress, LATELY_LISTED), settings, installs=False
         )
         changes = [change_with(c, partial(_ask, historian, before, after)) for c in changes]
-    else:
+    elif not _is_upgrade(after, before):  # going back, nothing was removed or replaced
         changes = [advised_change(change, [before.api, after.api]) for change in changes]
     return Diff(
         old=_side(before),

@@ -17,7 +17,7 @@ from reconcile.snapshot import Snapshot
 
 from ..findings.changes import advice_line, not_checked_lines
 from ..progress import Progress
-from ..repair import Advice, advise, advised_change, change_with
+from ..repair import Advice, advise, change_with
 from ..store.derived import compare_snapshots
 from ..store.manifest import Published
 from ..support.files import write_atomically
@@ -146,7 +146,7 @@ class _Draft:
         """Compare it both ways with the next older release."""
         self._passed.appendleft(old.api)
         self._note(old, self._new, lambda change: change_with(change, self._ask))
-        self._note(self._new, old, lambda change: advised_change(change, [self._new.api, old.api]))
+        self._note(self._new, old, lambda change: change)  # as in `diff`, a downgrade has no advice
 
     def _ask(self, path: str, keyword: str | None) -> Advice:
         """The first release to raise a question is the last that had the name. The evidence is in

@@ -7,11 +7,12 @@ import sys
 import time
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
 from apiwitness.lookup import Lookup, catalogue
+from apiwitness.lookup.names import tidy
 from tests.support.project import ROOT
 from tests.support.wheels import repack
 
@@ -104,7 +105,7 @@ def test_show_as_text(user):
     config = user.cli("show", "Config", "--in", "lib==1.0").words
     for part in (
         "lib 1.0",
-        "max_iters: How often to loop.",
+        "max_iters: How often to loop,",
         "max_iters: int = 20",
         "Source: lib/_core.py:8",
         "Known: explained: pydantic",
@@ -197,6 +198,8 @@ def test_a_class_may_declare_what_a_private_base_supplies(project):
     )
 )
 def test_any_text_is_a_safe_query(lookup, text):
+    # The standard library is not stored here.
+    assume(tidy(text).partition(".")[0] not in sys.stdlib_module_names)
     assert len(lookup.query_api(text)["results"]) <= 5
     assert len(lookup.search_examples(text)["examples"]) <= 3
     assert lookup.get_method_signature(text)["version"] == "1.10"

@@ -1,6 +1,7 @@
 """The report in a real browser, for a package whose every text is markup."""
 
 import itertools
+import re
 import shlex
 import shutil
 from xml.etree import ElementTree
@@ -48,7 +49,7 @@ RELEASES = {
         + COMMON
         + CONNECT.format(MARKUP)
         + "class Pool: ...\ndef old():\n    import warnings\n"
-        + "    warnings.warn('old is deprecated; use greet instead', DeprecationWarning)",
+        + "    warnings.warn('``old`` is deprecated; use :func:`greet` instead', DeprecationWarning)",
         "lib/net.py": f"if __name__: raise ImportError({MARKUP!r})",
     },
     "1.2": {"lib/__init__.py": f"raise RuntimeError({MARKUP!r})"},
@@ -182,12 +183,15 @@ def test_every_pair_has_the_changes_that_diff_gives(shared_project, site, visit)
         ])""")
         assert sorted(shown, key=str) == sorted(
             (
-                [c["severity"], c["path"], c["message"].replace("`", ""), c["replacement"]]
+                [c["severity"], c["path"], re.sub("`|:func:", "", c["message"]), c["replacement"]]
                 for c in said.json["changes"]
             ),
             key=str,
         )
         assert ("This is a downgrade" in view(page).inner_text()) == (old > new)
+        if old > new:  # what has yet to arrive was not removed, and nothing replaced it
+            assert view(page, ".advice").count() == 0
+            assert not any(change["evidence"] for change in said.json["changes"])
 
 
 def test_a_comparison_names_subclasses_probes_and_what_was_not_checked(visit):

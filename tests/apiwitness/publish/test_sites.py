@@ -238,8 +238,8 @@ def test_a_site_answers_as_its_store_does_and_installs_nothing(publisher, projec
         ("show", "connect", "--in", "lib==1.0"),
         ("history", "connect", "--in", "lib==2.0"),
         ("search", "connect", "--in", "lib==2.0"),
-        ("diff", "lib==1.0", "2.0"),
     ]
+    diff = ("diff", "lib==1.0", "2.0", "--format", "json")
     check = ("check", "use.py", "--against", "lib", "--format", "json")
     project.env["UV_DEFAULT_INDEX"] = "http://127.0.0.1:9/simple"
     with served(site, calls_gzip_an_encoding=True) as server:
@@ -249,6 +249,9 @@ def test_a_site_answers_as_its_store_does_and_installs_nothing(publisher, projec
                 project.plain(*question, "--format", "json").undated
                 == publisher.plain(*question, "--format", "json").undated
             )
+        # Only an index shows that no release lies between two others, and so dates a removal.
+        changes = publisher.plain(*diff).json["changes"]
+        assert project.plain(*diff).json["changes"] == [{**c, "removed_in": None} for c in changes]
         here, there = project.plain(*check), publisher.cli(*check)
         assert (here.code, here.package["window"]) == (1, "==1.1")
         apart = {"releases": [], "checker": None}

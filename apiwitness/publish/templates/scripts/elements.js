@@ -17,8 +17,9 @@ const number = (value) => value.toLocaleString("en");
 const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 const joined = (items, separator = ", ") => items.map((item, at) => [at > 0 && separator, item]);
 
-// Backticks mark code, and nothing else is markup.
-const prose = (text, drawCode = code) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? drawCode(part) : part));
+// Backticks mark code, and nothing else is markup. A package's own messages may mark it as reST does.
+const withoutRest = (text) => text.replace(/``([^`]+)``|(?::[a-z]{1,20}){1,2}:`~?([^`]+)`/g, "`$1$2`");
+const prose = (text, drawCode = code) => withoutRest(text).split(/`([^`]+)`/).map((part, at) => (at % 2 ? drawCode(part) : part));
 
 // A dotted path that a narrow screen breaks at its dots.
 const dotted = (path) => code(path.split(".").map((part, at) => [at > 0 && [element("wbr", {}), "."], part]));
