@@ -12,6 +12,7 @@ from ..findings.claims import show_result
 from ..findings.headline import headline
 from ..findings.problems import Examined, gather_findings
 from ..store.derived import comparison_of
+from ..support.limits import was_cut_short
 from .models import PackageChange, ProbeDifference
 
 
@@ -47,7 +48,8 @@ class Evidence:
             for side, s in (("A", old), ("B", new))
             if s.record.error
         ]
-        (self.fields["import_failures"] if len(failures) == 1 else self.notes).extend(failures)
+        is_difference = len(failures) == 1 and not was_cut_short(failures[0])
+        (self.fields["import_failures"] if is_difference else self.notes).extend(failures)
         if not (old.record.has_api and new.record.has_api):
             return
         comparison = comparison_of(old, new, package.event_bases, self._settings.cache)

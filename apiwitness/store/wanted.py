@@ -9,6 +9,7 @@ from reconcile.symbols import Frozen
 from reconcile.versions import minor_of
 
 from ..config.models import Probe
+from ..support.limits import was_cut_short
 from ..support.own_code import maker
 from .folder import slot_of
 from .origins import PUBLIC
@@ -81,10 +82,13 @@ def will_do(
 
     It stands if this apiwitness took it, and ran the probes that are wanted. A caller that has
     just resolved the dependencies gives their `resolution`: then they must not have moved, and a
-    probe that gave no answer is tried again. A caller that is `offline` takes whatever there is.
+    probe that gave no answer, or an import that was cut short, is tried again. A caller that is
+    `offline` takes whatever there is.
     """
     if offline:
         return True
+    if resolution is not None and was_cut_short(record.error):
+        return False
     retried = resolution is not None and record.state == "ok"
     ran = {key for key, got in record.probes.items() if got.outcome != "unknown" or not retried}
     return (

@@ -21,6 +21,7 @@ from ..ends import Subject, ask
 from ..findings.hints import Remark
 from ..findings.problems import NOT_CHECKED, Examined, Place, Problem, gather_findings
 from ..render.words import code, sentence, shorten
+from ..support.limits import was_cut_short
 from ..support.standard import PYTHON
 from .models import PackageUpgrade, UpgradeFinding
 
@@ -90,7 +91,8 @@ def unjudged(subject: Subject) -> Judged:
     judged.look_up = partial(ask, new)
     judged.is_exact = bool(old and old.nearest and old.end.is_exact)
     if record.error:
-        judged.trouble = sentence(f"Does not import: {_import_error(record)}")
+        what = "Its import was stopped" if was_cut_short(record.error) else "Does not import"
+        judged.trouble = sentence(f"{what}: {_import_error(record)}")
     if old and not (judged.before and judged.before.record.version == old.version):
         judged.notes.append(
             f"{subject.name} {old.version} cannot be installed here, so "
@@ -137,7 +139,7 @@ class Judge:
             self._at_imports(judged, _lacking(subject.name, may_lack), subject.paths)
         elif not (record and before and new.is_faithful) or before.record.error:
             return
-        elif record.error:
+        elif record.error and not was_cut_short(record.error):
             self._at_imports(judged, _failing(subject.name, _import_error(record)), subject.paths)
         elif judged.after:
             for path in sorted(subject.paths):

@@ -62,25 +62,26 @@ def outcome(request, tmp_path_factory):
         }
         project.wheel("lib", "1.0", {"lib/__init__.py": CONTAINED, **submodules})
         project.write("apiwitness.toml", "limits = { import_seconds = 1 }")
-        project.ask("run", "lib", *(f"--release={version}" for version in ENDLESS))
+        endless = project.ask("run", "lib", *(f"--release={version}" for version in ENDLESS))
         project.write("apiwitness.toml", "limits = { import_seconds = 30, memory_mb = 300 }")
-        result = project.ask("run", "lib", "--out", "out", stdin="typed by the user")
+        result = project.ask("run", "lib!=2.0,!=6.0", "--out", "out", stdin="typed by the user")
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
-    return project, result, "bubblewrap" if request.param == "bubblewrap" else "process"
+    isolation = "bubblewrap" if request.param == "bubblewrap" else "process"
+    return project, result, isolation, endless
 
 
 @pytest.mark.parametrize("version", FATAL)
 def test_a_fatal_import_is_a_row_with_its_cause(outcome, version):
-    release = outcome[1].releases[version]
+    release = outcome[3 if version in ENDLESS else 1].releases[version]
     assert (release["state"], release["verdict"]) == ("import-failed", "unknown")
     assert FATAL[version][1] in release["error"]
     assert release["changes"] == []
 
 
 def test_a_fatal_submodule_costs_only_itself(outcome):
-    project, result, isolation = outcome
+    project, result, isolation, _ = outcome
     release = result.releases["1.0"]
     assert (result.code, release["state"], release["isolation"]) == (0, "ok", isolation)
     assert [gap["path"] for gap in release["unverified"]] == ["lib.a_crash", "lib.b_exit"]
@@ -91,7 +92,7 @@ def test_a_fatal_submodule_costs_only_itself(outcome):
 
 
 def test_nothing_is_left_behind_and_nothing_leaks(outcome):
-    project, result, _ = outcome
+    project, result, *_ = outcome
     assert project.processes() == []
     assert list(project.base.rglob("litter")) == []
     written = [

@@ -33,6 +33,8 @@ def served(shared_project):
     index.add("native", "1.1", "def f(a): ...", EARLY, requires=["unbuilt"])
     index.add("native", "2.0", "def f(a, b): ...", LATE)
     index.add("unbuilt", "1.0", "", EARLY, tag=NO_WHEEL)
+    index.add("heavy", "1.0", "def f(): ...", EARLY)
+    index.add("heavy", "2.0", "def f(): ...\nbytes(range(256)) * 2_000_000", LATE)
     shared_project.use_index(index)
     yield index
     index.close()
@@ -97,6 +99,18 @@ def test_a_change_that_the_code_does_not_meet_counts_for_nothing(user):
     user.write("use.py", "import gadget")
     assert "no package that your code imports changes" in upgrade(user, ask="cli").words
     assert json.loads(upgrade(user, "--format", "sarif", ask="cli").out)["runs"][0]["results"] == []
+
+
+def test_an_import_that_we_stop_is_no_break_and_is_tried_again(user):
+    user.write("use.py", "import heavy\nheavy.f()")
+    user.write("old.txt", "heavy==1.0")
+    user.write("new.txt", "heavy==2.0")
+    user.write("apiwitness.toml", "limits.memory_mb = 300")
+    result = upgrade(user)
+    assert (result.code, breaks(result)) == (3, [])
+    assert "memory limit" in result.package["reason"]
+    user.write("apiwitness.toml", "")
+    assert upgrade(user).code == 0
 
 
 def test_what_failed_before_is_not_the_upgrades_doing(user):
