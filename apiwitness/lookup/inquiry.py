@@ -67,7 +67,7 @@ class Inquiry:
         presence = timeline.presence(self._path)
         if not self._choice.is_sure:
             presence = dict.fromkeys(presence, "unknown")
-        history: History = {
+        history: Any = {
             **self._supply.about(self._choice),
             **fate,
             "path": self._path,
@@ -78,7 +78,8 @@ class Inquiry:
         }
         if self._match.presence == "absent":
             history["suggestions"] = suggest(self._choice.names, self._match)
-        return history
+        answer: History = history
+        return answer
 
     def _fate(self, is_thorough: bool) -> Fate:
         """Earlier releases are installed for a full path that is absent, since it may be gone.

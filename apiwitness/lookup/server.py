@@ -22,7 +22,7 @@ from .lookups import Lookup
 
 Arguments = ParamSpec("Arguments")
 
-IMPORT = re.compile(r"(?m)^[ \t]*+(?:import|from) (\w[\w.]*)")
+IMPORT = re.compile(r"(?m)(?:^|;)[ \t]*+(?:from +(\w[\w.]*+)|import +(\w[\w., ]*+))")
 LONGEST_ANSWER = 6000
 MOST_IMPORTS = 100
 LONGEST_SNIPPET = 200_000
@@ -100,8 +100,7 @@ def make_server(
             raise InputError(
                 f"The code is longer than {LONGEST_SNIPPET:,} characters. Check it in parts."
             )
-        imports = list(dict.fromkeys(IMPORT.findall(code)))[:MOST_IMPORTS]
-        releases, unchecked = lookup(release).snapshots_of(imports)
+        releases, unchecked = lookup(release).snapshots_of(_imports(code)[:MOST_IMPORTS])
         parts = []
         for file, about in releases.items():
             snapshot = _load(file, Path(file).stat().st_mtime_ns)
@@ -120,6 +119,12 @@ def make_server(
     if explain:
         tool(explain_traceback)
     return server
+
+
+def _imports(code: str) -> list[str]:
+    """Found in the text, since a snippet need not parse."""
+    parts = (part.split() for found in IMPORT.findall(code) for part in "".join(found).split(","))
+    return list(dict.fromkeys(words[0] for words in parts if words))
 
 
 @functools.lru_cache(maxsize=4)

@@ -189,4 +189,5 @@ class Supply:
 
     def _why_unusable(self, package: str, requirement: str) -> str:
         unreadable = self._catalogue.unreadable(package).values()
-        return " ".join([f"No snapshot of {requirement} is stored.", *unreadable])
+        what = "usable snapshot" if unreadable else "snapshot"
+        return " ".join([f"No {what} of {requirement} is stored.", *unreadable])

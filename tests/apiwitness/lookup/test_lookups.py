@@ -156,6 +156,10 @@ def test_history(user):
     ) == (1, ["1.0", "1.9", "1.10"])
 
 
+def test_the_snapshot_file_is_that_of_the_release_that_answers(user, lookup):
+    assert lookup.snapshot_file("Agent") in map(str, user.store.glob("lib/1.10/py*.json"))
+
+
 def test_events(user):
     assert user.ask("events").json["events"] == [
         {"path": "lib.Start", "discriminator": "type", "value": "start", "fields": ["at"]}
@@ -299,6 +303,7 @@ def test_the_mcp_server_through_the_real_client(user):
             "line 2: breaking: `lib.Agent.reply` is async",
         ),
         ("check_snippet", {"code": "import lib\nlib.Agent('a')"}, ": compatible"),
+        ("check_snippet", {"code": "import other as o, lib\nlib.Agent()"}, "Not checked: other"),
         ("check_snippet", {"code": "import lib\ndef (:"}, "unknown"),
         ("check_snippet", {"code": "import lib\n" + "lib.nothing\n" * 999}, "(cut; ask for less)"),
     ]
