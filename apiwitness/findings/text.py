@@ -35,7 +35,8 @@ def window_paragraph(package: PackageReport) -> Paragraph:
     )
     if not package.asked:
         text += (
-            " Nothing was claimed, so compatible means only that a release installs and imports."
+            " Nothing of yours was checked, so compatible means only that a release installs "
+            "and imports."
         )
     supported = [release for release in package.releases if release.supported and release.counts]
     if package.supports is None:
