@@ -1,15 +1,14 @@
 """`apiwitness drift`, `reproduce` and `bisect`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import InputError
 from . import output
 from .options import FormatOption, with_project, with_quiet_project
 from .output import Format
+from .piped import piped_for
 
 if TYPE_CHECKING:
     from ..project import Project
@@ -26,19 +25,6 @@ For = Annotated[
         help="The package that matters. For a date, this is what gets installed. Repeatable.",
     ),
 ]
-
-
-def piped_for(*arguments: str | None) -> bytes:
-    """Standard input, if one of these environments is to come from it."""
-    from ..listings import LARGEST_LISTING, STANDARD_INPUT
-
-    content = sys.stdin.buffer.read(LARGEST_LISTING + 1) if STANDARD_INPUT in arguments else b""
-    if len(content) > LARGEST_LISTING:
-        raise InputError(
-            f"Standard input is larger than the limit of {LARGEST_LISTING >> 20} MB. "
-            "Give only the install step."
-        )
-    return content
 
 
 @with_quiet_project

@@ -7,9 +7,9 @@ import typer
 
 from ..errors import InputError
 from . import output
-from .environments import piped_for
 from .options import FormatOption, with_project
 from .output import Format
+from .piped import piped_for
 
 if TYPE_CHECKING:
     from ..project import Project

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .output import CheckFormat, Format, progress
+from .output import CheckFormat, Format
+from .progress import progress
 
 Command = Callable[..., None]
 ENVIRONMENTS = "How releases are installed"

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import output
-from .environments import piped_for
 from .options import Checker, CheckFormatOption, Details, Paths, with_quiet_project
 from .output import CheckFormat
+from .piped import piped_for
 
 if TYPE_CHECKING:
     from ..project import Project

@@ -1,5 +1,6 @@
 """uv, interpreters, virtual environments, and the user's project installed in one."""
 
+from .copies import LEFT_OUT, build_wheel
 from .distribution import (
     Distribution,
     installed_distributions,
@@ -19,7 +20,7 @@ from .interpreters import (
     python_in,
 )
 from .lenient import NearestLock, lock_nearest
-from .project import LEFT_OUT, UserProject, build_wheel, user_project
+from .project import UserProject, user_project
 from .source_files import SourceFiles
 from .standard import read_standard_library, standard_roots
 from .uv import LONGEST_LOG, InstallError, run_uv, uv_environment, uv_program

@@ -8,7 +8,7 @@ import pytest
 
 from apiwitness.config.settings import load_settings
 from apiwitness.environments import interpreters
-from apiwitness.environments.project import copy_project
+from apiwitness.environments.copies import copy_project
 from apiwitness.support.files import local_path
 from apiwitness.support.shells import WindowsShell
 

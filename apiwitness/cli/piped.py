@@ -1,0 +1,18 @@
+"""Read standard input for an argument that is `-`."""
+
+import sys
+
+from ..errors import InputError
+
+
+def piped_for(*arguments: str | None) -> bytes:
+    """Standard input, if one of these arguments is to come from it."""
+    from ..listings import LARGEST_LISTING, STANDARD_INPUT
+
+    content = sys.stdin.buffer.read(LARGEST_LISTING + 1) if STANDARD_INPUT in arguments else b""
+    if len(content) > LARGEST_LISTING:
+        raise InputError(
+            f"Standard input is larger than the limit of {LARGEST_LISTING >> 20} MB. "
+            "Give only the install step."
+        )
+    return content
