@@ -79,13 +79,23 @@ class _Inquiry:
         self._borders = Borders(releases, self._python, leads.error.message)
 
     def causes(self, lead: Lead) -> Iterator[Cause]:
+        unseen, earlier_remarks = None, list(self.remarks)
         for guess in self._releases.guesses(lead.package, self._python):
-            target = self._releases.snapshot(lead.package, guess.version, self._python)
+            try:
+                target = self._releases.snapshot(lead.package, guess.version, self._python)
+            except ApiwitnessError as obstacle:
+                if not guess.assumption:
+                    raise
+                unseen = unseen or obstacle
+                continue
             suspicions = list(dict.fromkeys(lead.suspicions(target.api)))
             ranked = sorted(suspicions, key=lambda s: s.presence(target.api) == "present")
             for suspicion in islice(ranked, MOST_SUSPICIONS):
                 if found := self._border(suspicion, target, guess, lead):
                     yield self._cause(suspicion, *found, guess, lead)
+        if unseen:  # what the other releases show does not clear that one
+            self.remarks = earlier_remarks
+            raise unseen
 
     def _border(
         self, suspicion: Suspicion, target: Snapshot, guess: Guess, lead: Lead

@@ -281,3 +281,14 @@ def test_from_python_and_over_mcp(user):
             return await client.call_tool("explain_traceback", {"log": log})
 
     assert "toolkit 2.0 removed `kit.old`" in asyncio.run(talk()).content[0].text
+
+
+def test_a_declared_release_that_cannot_be_seen_does_not_end_the_search(user):
+    for version, code in {"1.0": "import absent", "2.0": "def old(): ...", "3.0": ""}.items():
+        user.wheel("tiny", version, code)
+    user.write("requirements.txt", "tiny==1.0")
+    error = "ImportError: cannot import name '{}' from 'tiny'"
+    [cause] = explained(user, error.format("old"))["causes"]
+    assert (cause["last_good"], cause["first_bad"], cause["installed"]) == ("2.0", "3.0", None)
+    [other] = explained(user, error.format("never"))["unexplained"]
+    assert (other["checked"], "tiny 1.0 could not be seen" in other["reason"]) == (False, True)
