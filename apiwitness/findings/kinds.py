@@ -94,6 +94,12 @@ CATALOGUE = (
         ("TypeError", "AttributeError"),
     ),
     Kind("not-callable", "breaking", "The code calls what cannot be called.", TYPE_ERROR),
+    Kind(
+        "read-only",
+        "breaking",
+        "The code assigns to a property that has no setter.",
+        ("AttributeError",),
+    ),
     Kind("abstract-class", "breaking", "The code instantiates an abstract class.", TYPE_ERROR),
     Kind(
         "abstract-method",

@@ -31,7 +31,7 @@ from .arguments import Fault, bind, positional_of, signature_of
 from .fallbacks import under_guard
 from .guards import GuardedEvaluator
 from .open_names import open_name
-from .usage import usage_faults
+from .usage import is_read_only, usage_faults
 from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
 
 BROKEN_IMPORTS = IMPORT_ERRORS | {"AttributeError", "NameError", "SyntaxError", "TypeError"}
@@ -79,6 +79,8 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
     outcome = release.evaluate(reference)
     if outcome is NOT_OURS or outcome is REPORTED or (runs := release.runs(guard)) is False:
         return None
+    if question.usage == "assigned":
+        return _assigned(outcome, question, release, codebase) if runs else None
     if runs is None:
         return UNDECIDED
     if isinstance(outcome, Nothing):
@@ -107,6 +109,24 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
         doubts = list(under_guard(result.doubts, guard, question.is_import))
         result = replace(result, problems=problems, doubts=doubts)
     return result
+
+
+def _assigned(
+    outcome: Value | Miss | Nothing,
+    question: Question,
+    release: GuardedEvaluator,
+    codebase: Codebase,
+) -> Answer | None:
+    """An assignment needs no such name. It fails only on a property that has no setter."""
+    if not isinstance(outcome, Value):
+        return FINE if isinstance(outcome, Miss) and outcome.found.presence == "absent" else None
+    if not is_read_only(outcome, release, codebase):
+        return FINE
+    path = outcome.path
+    brief = f"makes {code(local_name(path))} read-only"
+    problem = Problem("read-only", "breaking", path, f"{code(path)} cannot be assigned to", brief)
+    doubts = list(under_guard([problem], question.guard, is_import=False))
+    return _on_weaker_grounds(Answer(doubts=doubts), outcome.grounds)
 
 
 def _is_by_build(value: Value, release: GuardedEvaluator) -> bool:

@@ -1,4 +1,4 @@
-"""Whether a call's result is used as its kind must be: awaited, iterated or entered."""
+"""Whether a value is used as its kind allows: awaited, iterated, entered or assigned to."""
 
 from collections.abc import Iterator
 
@@ -6,8 +6,11 @@ from reconcile.changes.rules.kinds import USAGE
 from reconcile.symbols import FUNCTION_KINDS, Symbol
 
 from ...findings.hints import Remark
+from ..flow.codebase import Codebase
 from ..flow.facts import Usage
 from .arguments import Fault
+from .guards import GuardedEvaluator
+from .values import Value
 
 # How each kind of result can be used, besides being passed on.
 FITTING: dict[str, tuple[Usage, ...]] = {
@@ -20,6 +23,17 @@ FITTING: dict[str, tuple[Usage, ...]] = {
 SURELY_PLAIN = frozenset(
     {"None", "str", "int", "float", "bool", "bytes", "list", "dict", "set", "tuple"}
 )
+
+
+def is_read_only(value: Value, release: GuardedEvaluator, codebase: Codebase) -> bool:
+    """Whether it is an instance's property with no setter, for which nothing else may step in."""
+    symbol, owner = value.symbol, value.owner
+    if not (owner and value.on_instance and symbol.read_only) or value.mixed:
+        return False
+    may_be_overridden = not value.exact and (
+        symbol.name in codebase.subclass_members or release.subclasses_with(owner, symbol.name)
+    )
+    return not may_be_overridden and "__setattr__" not in release.api.members(owner)
 
 
 def usage_faults(symbol: Symbol, usage: Usage) -> Iterator[Fault]:

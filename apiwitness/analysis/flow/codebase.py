@@ -225,6 +225,8 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
         with contextlib.suppress(RecursionError):
             _link_handovers(codebase, facts, linker)
         facts.uses = list(_linked_uses(facts, linker, reach, instantiated))
+        with contextlib.suppress(RecursionError):
+            facts.uses += _linked_assignments(facts, linker)
     for facts in linker.files.values():
         codebase.stored |= facts.stored
         codebase.imports |= facts.imports
@@ -254,7 +256,7 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
         ):
             codebase.leaves.add(source.path)
         codebase.guards[source.path] = sorted(facts.guards, key=lambda change: change[0])
-        facts.uses, facts.strays, facts.guards = [], [], []
+        facts.uses, facts.strays, facts.assignments, facts.guards = [], [], [], []
     codebase.subclasses = list(_subclasses(codebase, files, linker, reach, instantiated))
     codebase.shadowed = linker.shadowed
 
@@ -299,6 +301,16 @@ def _linked_uses(
         ):
             use.reference = Member(UNKNOWN, written.name)
             facts.strays.append(use)
+
+
+def _linked_assignments(facts: FileFacts, linker: Linker) -> Iterator[Use]:
+    """A file's assignments to attributes of libraries' objects."""
+    root = linker.modules.root_of(facts.path)
+    for use in facts.assignments:
+        assert type(use.reference) is Member
+        if (owner := linker.link(use.reference.base, root)) and is_library(owner):
+            use.reference, use.usage = Member(owner, use.reference.name), "assigned"
+            yield use
 
 
 def _functions_in(value: Either) -> Iterator[UserFunction]:

@@ -94,8 +94,11 @@ class Expressions(CallWalker):
                 self.lose(value, target)
         elif isinstance(target, ast.Attribute):
             owner = self.value(target.value)
-            if not self.assign_attribute(owner, target.attr, value) and owner is None:
+            is_own = self.assign_attribute(owner, target.attr, value)
+            if owner is None:
                 self.lose(value, target)
+            elif not is_own:
+                self.facts.assignments.append(self.use_at(Member(owner, target.attr), target))
         elif isinstance(target, ast.Tuple | ast.List):
             is_plain = not any(isinstance(element, ast.Starred) for element in target.elts)
             for at, element in enumerate(target.elts):

@@ -16,6 +16,7 @@ Usage = Literal[
     "async-iterated",
     "entered",
     "async-entered",
+    "assigned",
 ]
 
 
@@ -62,6 +63,8 @@ class FileFacts:
     """Classes and functions at any depth."""
     strays: list[Use] = field(default_factory=list)
     """Attributes of objects of which nothing is known."""
+    assignments: list[Use] = field(default_factory=list)
+    """The attributes that are assigned to, on objects of which something is known."""
     handovers: list[Handover] = field(default_factory=list)
     opened: list[Reference] = field(default_factory=list)
     """Objects on which it sets attributes by computed names."""

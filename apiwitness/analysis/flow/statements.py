@@ -38,6 +38,7 @@ from .references import (
     UserClass,
     UserModule,
     Works,
+    bare,
     settled,
 )
 from .scopes import UNSET, Changes
@@ -142,6 +143,8 @@ class Statements(Expressions):
             self.assign(
                 node.target, before if before is None or type(before) is Lost else Lost(before)
             )
+        elif isinstance(node.target, ast.Attribute) and type(written := bare(before)) is Member:
+            self.facts.assignments.append(self.use_at(written, node.target))
 
     def _return(self, node: ast.Return) -> None:
         if node.value:

@@ -30,6 +30,7 @@ class Pen:
     def render(self): ...
     def copy(self) -> "Pen": return self
     def draw(self{smooth}): ...
+    colour = property(lambda self: 0, {{"1.0": print}}.get("{version}"))
     {old}def textsize(self): ...
     {old}def shared(self): ...
     {old}def upper(self): ...
@@ -155,6 +156,25 @@ FILES = {
         other.Thing().shared()
         other.packages.lib.Pen().draw(smooth=1)  # unknown-keyword? 2.0
         other.integrations.lib.Instrumentor, other._vendor.lib.old
+    """,
+    "assigning.py": """
+        import lib
+        pen = lib.Pen()
+        pen.anything = lib.setting = 1
+        pen.colour = 1  # read-only 2.0
+        lib.Pen.colour = 1
+        def paint(other: lib.Pen):
+            other.colour += 1  # read-only 2.0
+        try:
+            pen.colour = 2
+        except AttributeError:
+            pass
+        class Holder:
+            def __init__(self):
+                self.colour = pen.colour
+        def make():
+            return Holder()
+        make().colour = 3
     """,
     "names_in_a_helper.py": """
         import os
