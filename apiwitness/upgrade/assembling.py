@@ -34,6 +34,7 @@ def assemble(
     if trial:
         judged.append(trial.judged(is_written))
         findings += judged[-1].findings()
+    unchecked = (note for found in judged for note in found.notes)
     rows = sorted(
         (j.row() for j in judged), key=lambda row: (WORST_FIRST.index(row.verdict), row.name)
     )
@@ -56,6 +57,6 @@ def assemble(
         command=trial.codes if trial else None,
         fixes=fixes,
         unreadable=tuple(unreadable_files(assessed.codebase)),
-        notes=(*(note for found in judged for note in found.notes), *notes),
+        notes=(*unchecked, *notes, *filter(None, (found.about_old for found in judged))),
         project_file=project_file(new.base, (s.path for s in assessed.codebase.sources)),
     )

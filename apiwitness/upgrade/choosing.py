@@ -29,6 +29,7 @@ from ..listings import Listing, last_commit_time, read_as_written, refuse_two_pi
 from ..progress import Progress
 from ..support.files import read_text
 from ..support.installed import ENVIRONMENT_FOLDERS, site_folders
+from .models import WITHIN_RANGES
 
 LATEST = "latest"
 # Python has a release each October, and packages take some months to have wheels for it.
@@ -89,7 +90,7 @@ class Chooser:
         known = python or self._named_python()
         minor = known or self._python_of(moment)
         label = argument or (
-            "the project's pins" if is_pinned else f"the last commit, {moment:%Y-%m-%d}"
+            "the project's pins" if is_pinned else f"the last commit ({moment:%Y-%m-%d})"
         )
         end = self._end(self._from_declarations(label, minor), minor, is_strict=False)
         end.listing.python = end.interpreter.version if known else None
@@ -102,7 +103,7 @@ class Chooser:
         moment = None if argument is None or is_latest else _time(argument)
         usual = stays or minor_of(nearest_python(self.declared.requires_python))
         if argument is None or is_latest or moment:
-            label = argument or "the newest that the project allows"
+            label = argument or WITHIN_RANGES
             listing = self._from_declarations(label, python or usual, is_latest)
             return dataclasses.replace(
                 self._end(listing, python or usual, bool(python)), moment=moment

@@ -45,6 +45,8 @@ class Judged:
     trouble: str = ""
     """Why the code could not be tried on it."""
     notes: list[str] = field(default_factory=list)
+    about_old: str = ""
+    """A note on what was done without the old release, if that could not be seen."""
     changed: bool = True
     is_newly_unchecked: bool = False
     """Some use could be checked on the old release, and cannot on the new."""
@@ -94,13 +96,11 @@ def unjudged(subject: Subject) -> Judged:
         what = "Its import was stopped" if was_cut_short(record.error) else "Does not import"
         judged.trouble = sentence(f"{what}: {_import_error(record)}")
     if old and not (judged.before and judged.before.record.version == old.version):
-        judged.notes.append(
-            f"{subject.name} {old.version} cannot be installed here, so "
-            + (
-                f"{judged.before.record.version} stood in for it."
-                if judged.before
-                else "there was no baseline."
-            )
+        instead = "the new release was checked by itself"
+        if judged.before:
+            instead = f"{judged.before.record.version} stood in for it"
+        judged.about_old = (
+            f"{subject.name} {old.version} cannot be installed and imported here, so {instead}."
         )
     return judged
 

@@ -8,6 +8,9 @@ from reconcile.verdicts import Verdict
 from ..findings.models import Finding, Standing, Unreadable
 from ..listings import Side
 
+WITHIN_RANGES = "the newest that the project allows"
+"""What the new end is called, if the user names none."""
+
 
 class Move(Frozen):
     """A package's version before and after; None on a side that lacks it."""

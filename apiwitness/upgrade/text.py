@@ -10,7 +10,7 @@ from ..listings import side_notes
 from ..render.document import Code, Document, Grid, Heading, Paragraph, Patch
 from ..render.words import code, count, listing, shorten
 from ..support.standard import PYTHON
-from .models import PackageUpgrade, UpgradeFinding, UpgradeReport
+from .models import WITHIN_RANGES, PackageUpgrade, UpgradeFinding, UpgradeReport
 
 MOST_ROWS = 12
 LONGEST_DIFF_IN_COMMENT = 200
@@ -165,7 +165,8 @@ def _notes(upgrade: UpgradeReport, deprecated: int) -> list[str]:
 
 
 def _advice(upgrade: UpgradeReport) -> Document:
-    steps = " ".join(filter(None, (_about_fixes(upgrade), _needs(upgrade), _by_hand(upgrade))))
+    parts = _about_fixes(upgrade), _needs(upgrade), _by_hand(upgrade), _further(upgrade)
+    steps = " ".join(filter(None, parts))
     document: Document = [Heading("What to do"), Paragraph(steps)] if steps else []
     return [*document, Code("\n".join(upgrade.pins))] if steps and upgrade.pins else document
 
@@ -186,7 +187,8 @@ def _about_fixes(upgrade: UpgradeReport) -> str:
 
 def _needs(upgrade: UpgradeReport) -> str:
     needs = upgrade.fixes.needs if upgrade.fixes else ()
-    return f"The fixed code needs {listing(map(code, needs), None)}: declare that." * bool(needs)
+    listed = listing(map(code, needs), None)
+    return f"The fixed code needs {listed}. Put that in your requirements." if needs else ""
 
 
 def _by_hand(upgrade: UpgradeReport) -> str:
@@ -205,6 +207,12 @@ def _by_hand(upgrade: UpgradeReport) -> str:
     elif stay:
         text += f" Until then, {stay}."
     return text
+
+
+def _further(upgrade: UpgradeReport) -> str:
+    moves = any(row.a != row.b for row in upgrade.packages if row.name != PYTHON)
+    is_held = upgrade.b.label == WITHIN_RANGES and not moves
+    return "To look past your pins and upper bounds, give `--to latest`." if is_held else ""
 
 
 def _diff(upgrade: UpgradeReport, is_short: bool) -> Document:

@@ -151,7 +151,7 @@ def test_releases_without_wheels_do_not_stop_the_rest(user):
     result = upgrade(user)
     assert breaks(result) == [("lib", 2), ("native", 3)]
     assert any(
-        note.startswith("native 1.0 cannot be installed here") for note in result.json["notes"]
+        note.startswith("native 1.0 cannot be installed and") for note in result.json["notes"]
     )
     assert result.json["pins"] == ["lib==1.0", "native==1.1"]
     user.write("use.py", "import native")
@@ -215,6 +215,7 @@ def test_the_defaults_come_from_the_project(user):
     assert moved() == ("1.0", "2.0")
     user.write("requirements.txt", "lib==1.0")
     assert (moved(), moved(new="latest")) == (("1.0", "1.0"), ("1.0", "2.0"))
+    assert "give --to latest" in upgrade(user, old=None, new=None, ask="cli").words
     user.write("old.txt", NEW)
     assert moved(old="HEAD:old.txt", new="old.txt") == ("1.0", "2.0")
     user.write(
