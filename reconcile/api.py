@@ -249,6 +249,8 @@ class Api(Hierarchy):
             return "unverified"
         if owner.kind == "module":
             return "served" if owner.open else "assigned" if owner.filled else None
+        if owner.reason == "foreign" and owner.open:
+            return "served"  # another distribution's class, whose members were not recorded
         lineage = list(self.lineage(owner))
         is_closed = owner.model in CLOSED_MODELS
         # A model's metaclass serves and assigns only what the model declares.

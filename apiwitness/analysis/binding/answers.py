@@ -176,6 +176,8 @@ def _missing(
             is_declared=found.symbol is not None or _is_unread(blocker),
             needs_setup=_needs_setup(blocker),
         )
+    if found.doubt == "declared" and found.symbol and name in release.api.package.assigned_names:
+        return Answer(False, why_not=MADE_AT_RUN_TIME)  # it is annotated here, and set elsewhere
     if type(reference) is Supports and holder:
         message = f"{code(holder.path)} cannot be used in {code(STATEMENTS[reference.method])}"
         problem = Problem(

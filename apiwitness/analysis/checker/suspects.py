@@ -35,6 +35,7 @@ RULES: dict[str, Topic] = {
     "index-out-of-bounds": "length",
 }
 """The rules that are turned on. Imports and overrides are left out: we follow all of those."""
+ABOUT_A_WHOLE_CALL = ("missing-argument", "no-matching-overload")
 # The words that end a message, how the value is used, and the methods of which any one will do.
 PROTOCOLS = (
     ("cannot be used with `with`", "with", ("__enter__",)),
@@ -147,6 +148,12 @@ class Syntax:
                 return None
             types = _holders(message, quoted)
             return self._at(diagnostic, named[0], named[0].value, types, "", (named[0].attr,))
+        if diagnostic.rule in ABOUT_A_WHOLE_CALL:
+            # The links of a chain all start at one place, and may end on one line.
+            calls = [n for n in nodes if isinstance(n, ast.Call)]
+            words = {word for name in quoted for word in name.split(".")}
+            meant = [call for call in calls if last_name(call.func) in words or not calls[1:]]
+            return self._in_call(diagnostic, meant[0]) if len(meant) == 1 else None
         if topic in ("call", "argument"):
             return self._in_call(diagnostic, node)
         if not isinstance(node, ast.expr):
@@ -169,7 +176,7 @@ class Syntax:
         return None
 
     def _in_call(self, diagnostic: Diagnostic, node: ast.expr | ast.keyword) -> Suspect | None:
-        is_whole = diagnostic.rule in ("missing-argument", "no-matching-overload")
+        is_whole = diagnostic.rule in ABOUT_A_WHOLE_CALL
         argument = None if is_whole else node
         call: ast.AST | None = node if is_whole else self._parents[node]
         if isinstance(call, ast.keyword):

@@ -39,6 +39,11 @@ class Pen:
 class Hook:
     def run(self): self.describe(1{context})
     def describe(self, value{context}): ...
+class Route:
+    tags: list
+    {old}def __init__(self): self.tags = []
+    {new}def __init__(self): _fill(self)
+def _fill(route): route.tags = []
 class Shape:
     def __new__(cls, **options): return super().__new__(Round if "radius" in options else cls)
     def __init__(self): ...
@@ -160,6 +165,7 @@ FILES = {
     "assigning.py": """
         import lib
         pen = lib.Pen()
+        lib.Route().tags
         pen.anything = lib.setting = 1
         pen.colour = 1  # read-only 2.0
         lib.Pen.colour = 1

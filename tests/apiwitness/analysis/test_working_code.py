@@ -77,6 +77,18 @@ CASES = {
         """,
         "lib.Node(), lib.Leaf()",
     ),
+    "class-of-another-distribution": (
+        """
+        from . import testing
+        # lib/testing.py
+        from contextlib import ExitStack as ExitStack
+        from fractions import Fraction as Fraction
+        """,
+        """
+        with lib.testing.ExitStack() as client:
+            lib.testing.Fraction.from_float(0.5)
+        """,
+    ),
     "abstract-factory": (
         """
         from abc import ABC, abstractmethod

@@ -55,6 +55,24 @@ def test_each_objection_goes_to_its_package_across_two_pythons(tmp_path):
     ]
 
 
+def test_an_error_in_a_chain_of_several_lines_belongs_to_the_call_that_it_names(tmp_path):
+    typed = (
+        "    @overload\n    def pick(self, a: int): ...\n"
+        "    @overload\n    def pick(self, a: str): ...\n"
+    )
+    sides = []
+    for version, overloads, taken in (("1.0", "", "*a"), ("2.0", typed, "a")):
+        text = f"from typing import *\nclass Bag:\n{overloads}    def pick(self, {taken}): ..."
+        write_files(tmp_path / version, {"lib.py": text})
+        setup = CheckerSetup("3.11", "linux", (tmp_path / version,))
+        sides.append(CheckedEnvironment(setup, [snapshot_of(text, version=version)]))
+    folder = tmp_path / "project"
+    write_files(folder, {"use.py": "import lib\nlib.Bag().pick(\n    range(3)\n).tolist()"})
+    with TypeChecker(read_codebase([Path()], folder, folder), tmp_path / "cache", 60, 1) as checker:
+        assert [error.rule for error in checker.errors(sides[1].setup)] == ["no-matching-overload"]
+        assert [o for o in checker.compare(*sides) if o.problem.severity == "breaking"] == []
+
+
 @pytest.mark.parametrize(
     ("display", "expected"),
     [
