@@ -145,8 +145,6 @@ def _why(row: PackageUpgrade, upgrade: UpgradeReport) -> str:
         if f.package == row.name and f.kind != "deprecated" and not f.fixed
     ]
     doubts = f", {len({(f.file, f.line) for f in own}):,} in doubt" if own else ""
-    if row.a == row.b and upgrade.a.python == upgrade.b.python:
-        doubts += "; its dependencies move"
     checked = f"{count(row.uses, 'use')} checked" if row.b else "Gone"
     return shorten(row.reason, 200) or checked + doubts
 
