@@ -76,11 +76,15 @@ class Suggester:
     def __init__(self, api: Api) -> None:
         self._api = api
 
-    def elsewhere(self, found: Resolved) -> list[str]:
-        """Public paths that end in the very name that is missing from a module."""
+    def elsewhere(self, found: Resolved, rest: str = "") -> list[str]:
+        """Public paths that have the very name that is missing from a module, and its `rest`."""
         if found.blocker is not None and found.blocker.kind != "module":
             return []
-        return [symbol.path for symbol in self.named(found.missing or "")][:MOST_SUGGESTIONS]
+        paths = [symbol.path for symbol in self.named(found.missing or "")]
+        if rest:
+            longer = (f"{path}.{rest}" for path in paths)
+            paths = [path for path in longer if self._api.resolve(path).presence == "present"]
+        return paths[:MOST_SUGGESTIONS]
 
     def alike(self, found: Resolved) -> list[str]:
         """Similar public names: beside the missing one, else anywhere in the release."""

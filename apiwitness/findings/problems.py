@@ -120,8 +120,8 @@ def missing_problem(
     hints: tuple[Hint, ...]
     if refusal:
         hints = (Refused(refusal),)
-    elif homes := suggester.elsewhere(found):
-        hints = look_alikes([f"{homes[0]}.{rest}" if rest else homes[0]])
+    elif homes := suggester.elsewhere(found, rest):
+        hints = look_alikes(homes[:1])
     else:
         hints = look_alikes(suggester.alike(found))
     return Problem(

@@ -178,6 +178,8 @@ def _missing(
         )
     if found.doubt == "declared" and found.symbol and name in release.api.package.assigned_names:
         return Answer(False, why_not=MADE_AT_RUN_TIME)  # it is annotated here, and set elsewhere
+    if holder and holder.symbol.kind == "class" and hasattr(object, name) and found.doubt:
+        return Answer(False, why_not="every object has that name")
     if type(reference) is Supports and holder:
         message = f"{code(holder.path)} cannot be used in {code(STATEMENTS[reference.method])}"
         problem = Problem(

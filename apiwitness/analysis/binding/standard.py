@@ -12,9 +12,9 @@ from .values import NOT_OURS, Evaluated
 class NearbySuggester(Suggester):
     """Suggests only from the same top-level module: `quopri.encodestring` is not base64's."""
 
-    def elsewhere(self, found: Resolved) -> list[str]:
+    def elsewhere(self, found: Resolved, rest: str = "") -> list[str]:
         top = f"{found.blocker.path.partition('.')[0]}." if found.blocker else None
-        return [path for path in super().elsewhere(found) if top and path.startswith(top)]
+        return [path for path in super().elsewhere(found, rest) if top and path.startswith(top)]
 
     def alike(self, found: Resolved) -> list[str]:
         if found.blocker is not None and found.blocker.kind == "class":

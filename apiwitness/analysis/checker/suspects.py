@@ -151,8 +151,8 @@ class Syntax:
         if diagnostic.rule in ABOUT_A_WHOLE_CALL:
             # The links of a chain all start at one place, and may end on one line.
             calls = [n for n in nodes if isinstance(n, ast.Call)]
-            words = {word for name in quoted for word in name.split(".")}
-            meant = [call for call in calls if last_name(call.func) in words or not calls[1:]]
+            callees = {word for name in quoted for word in name.split(".")}
+            meant = [call for call in calls if last_name(call.func) in callees or not calls[1:]]
             return self._in_call(diagnostic, meant[0]) if len(meant) == 1 else None
         if topic in ("call", "argument"):
             return self._in_call(diagnostic, node)

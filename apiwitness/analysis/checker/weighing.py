@@ -17,7 +17,8 @@ from ..binding.open_names import is_no_data, worth_asking
 from ..binding.values import OpenName, Value
 from ..flow.codebase import Codebase
 from ..flow.facts import Use
-from ..flow.references import Derived, Guard, Reference
+from ..flow.nodes import last_name
+from ..flow.references import Derived, Guard, Member, Reference, bare
 from ..standard import evaluator_of
 from .changed_types import changed_length, changed_value, lost_member, refused_argument
 from .confirming import Confirmer
@@ -132,7 +133,7 @@ class Scales:
         elif suspect.topic == "length":
             package, path = self._origin(suspect, uses)
             yield Weighed(package, changed_length(suspect, path), False)
-        elif not self._is_there(suspect, guard):
+        elif not (self._is_there(suspect, guard) or self._is_callable(suspect, uses)):
             package, path = self._origin(suspect, uses)
             api = self._upgrades[package].before.api if package else None
             working = f"{package} {api.package.version}" if api else "the working environment"
@@ -167,6 +168,15 @@ class Scales:
             for upgrade in (self._upgrades.values() if suspect.methods else ())
             for reading in self._confirmer.readings(suspect, guard, upgrade.after)
         )
+
+    def _is_callable(self, suspect: Suspect, uses: Sequence[Use]) -> bool:
+        """Whether a snapshot shows what is called. The checker takes a name that a module's
+        `__getattr__` serves for anything that it may return."""
+        written = last_name(suspect.subject) if suspect.statement == "(…)" else None
+        references = (bare(use.reference) for use in uses)
+        called = (each for each in references if type(each) is Member and each.name == written)
+        values = (one.after.evaluate(each) for each in called for one in self._upgrades.values())
+        return any(isinstance(v, Value) and v.symbol.parameters is not None for v in values)
 
     def _is_described(self, suspect: Suspect) -> bool:
         upgrades = self._upgrades.values()

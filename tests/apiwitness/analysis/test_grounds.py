@@ -455,3 +455,19 @@ def test_another_star_import_may_supply_a_name(tmp_path, releases):
     }
     found = check_files(tmp_path, files, releases).findings
     assert {f.file: f.severity for f in found} == {"a.py": "breaking", "b.py": "risky"}
+
+
+def test_no_path_is_suggested_that_the_release_lacks(tmp_path):
+    release = snapshot_of({"lib/__init__.py": "", "lib/new/parts.py": "class Kept: ..."})
+    files = {"a.py": "from lib.parts import Kept", "b.py": "from lib.parts import Lost"}
+    kept, lost = check_files(tmp_path, files, [release]).findings
+    assert ("`lib.new.parts.Kept`" in kept.hint, "Lost" in lost.hint) == (True, False)
+
+
+def test_what_every_object_has_is_never_in_doubt(tmp_path):
+    own, none = "class View:\n    def __init__(self): ...", "class View: ..."
+    releases = [snapshot_of(own), snapshot_of(none, version="2.0")]
+    files = {
+        "a.py": "import lib\nclass Mine(lib.View):\n    def __init__(self): super().__init__()"
+    }
+    assert [f.message for f in check_files(tmp_path, files, releases).findings] == []

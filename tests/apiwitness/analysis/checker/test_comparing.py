@@ -96,3 +96,23 @@ def test_a_type_is_read_as_its_alternatives(display, expected):
 @given(st.lists(st.sampled_from([*"[]()<>\\\"'~.A", " | ", " & ", "->", "Literal[", "def "])))
 def test_any_text_is_read_as_some_type(pieces):
     assert alternatives("".join(pieces))
+
+
+def test_a_class_that_a_module_serves_is_not_taken_for_the_other_things_it_serves(tmp_path):
+    served = (
+        "class _Old: ...\nclass Table: ...\n_table = Table()\n"
+        "def __getattr__(name):\n"
+        "    if name == 'Old': return _Old\n"
+        "    if name == 'table': return _table\n"
+        "    raise AttributeError(name)"
+    )
+    sides = []
+    for version, text in (("1.0", "class Old: ..."), ("2.0", served)):
+        write_files(tmp_path / version, {"lib.py": text})
+        setup = CheckerSetup("3.11", "linux", (tmp_path / version,))
+        sides.append(CheckedEnvironment(setup, [snapshot_of(text, version=version)]))
+    folder = tmp_path / "project"
+    write_files(folder, {"use.py": "from lib import Old\nOld()"})
+    with TypeChecker(read_codebase([Path()], folder, folder), tmp_path / "cache", 60, 1) as checker:
+        assert [error.rule for error in checker.errors(sides[1].setup)] == ["not-callable"]
+        assert checker.compare(*sides) == []
