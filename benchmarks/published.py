@@ -22,7 +22,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from ty import find_ty_bin
 
-from apiwitness.environments import uv_program
+from apiwitness.environments import find_interpreter, uv_program
 
 HERE = Path(__file__).resolve().parent
 PYTHON = "3.12"
@@ -41,8 +41,10 @@ def install(package: str, batch: dict[str, Any], folder: Path) -> dict[str, Dist
     """Install a package and all that it needs, unless an earlier run did."""
     venv, done = folder / "venv", folder / "installed"
     if not done.exists():
+        if (interpreter := find_interpreter(PYTHON)) is None:
+            raise SystemExit(f"Install Python {PYTHON} first.")
         uv = [uv_program(), "--quiet"]
-        subprocess.run([*uv, "venv", "--clear", "--python", PYTHON, venv], check=True)
+        subprocess.run([*uv, "venv", "--clear", "--python", interpreter.path, venv], check=True)
         (folder / "without.txt").write_text("\n".join(batch.get("without", ())), encoding="utf-8")
         options = ["--python", str(venv), "--only-binary", ":all:"]
         options += ["--exclude-newer", batch["resolved_on"], f"--excludes={folder}/without.txt"]
