@@ -36,8 +36,7 @@ class Block(NamedTuple):
 
 def summary_of(doc: str) -> str:
     """A docstring's first paragraph, on one line."""
-    summary = shorten(" ".join(_plain(doc.partition("\n\n")[0]).split()), LONGEST_SUMMARY)
-    return summary + "`" * (summary.endswith("…") and summary.count("`") % 2)
+    return shorten(" ".join(_plain(doc.partition("\n\n")[0]).split()), LONGEST_SUMMARY)
 
 
 def blocks_of(doc: str) -> list[Block]:

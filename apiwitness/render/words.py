@@ -49,7 +49,11 @@ def sentence(text: str) -> str:
 
 def shorten(text: str, longest: int) -> str:
     """Text cut to a length, with a mark where it was cut."""
-    return text if len(text) <= longest else text[: longest - 1].rstrip() + "…"
+    if len(text) <= longest:
+        return text
+    kept = text[: longest - 1].rstrip()
+    is_in_code = kept.count("`") % 2 and not text.count("`") % 2
+    return f"{kept}…`" if is_in_code else f"{kept}…"
 
 
 def spans(chosen: Collection[str], tried: Sequence[str]) -> str:

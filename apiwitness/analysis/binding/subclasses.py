@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reconcile.api import Api
-from reconcile.symbols import Symbol
+from reconcile.api import Api, Resolved
 
 from ...findings.hints import Remark
 from ...findings.problems import Problem
@@ -63,9 +62,8 @@ def expectations(subclass: Subclass, release: GuardedEvaluator) -> Iterator[Expe
         if not name.startswith("__") or name == "__call__":
             found = release.api.attribute(base.symbol, name)
             if found.presence != "unknown" or found.symbol is None:
-                problem_now = _override_problem(
-                    f"{base.path}.{name}", method, found.presence == "present", found.symbol
-                )
+                is_called = any(release.api.calls_to(base.symbol, name))
+                problem_now = _override_problem(f"{base.path}.{name}", method, found, is_called)
                 refused = _refused_call(subclass, base, name, method, release.api)
                 yield Expectation(method.line, name, problem_now)
                 yield Expectation(method.line, f"{name}()", refused)
@@ -96,10 +94,10 @@ def _refused_call(
 
 
 def _override_problem(
-    path: str, method: Method, is_present: bool, inherited: Symbol | None
+    path: str, method: Method, found: Resolved, is_called: bool
 ) -> Problem | None:
-    brief = f"does not fit the override of {code(local_name(path))}"
-    if not is_present:
+    brief, inherited = f"does not fit the override of {code(local_name(path))}", found.symbol
+    if found.presence != "present":
         return Problem(
             "stale-override",
             "risky",
@@ -113,7 +111,8 @@ def _override_problem(
         message = f"{code(path)} is async, and this override is not"
         return Problem(
             "override-mismatch",
-            "breaking",
+            # A release that only hands the method to a helper often takes both kinds.
+            "breaking" if is_called else "risky",
             path,
             message,
             brief,

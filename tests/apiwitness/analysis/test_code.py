@@ -118,7 +118,7 @@ FILES = {
                 self.own, self.helper(), self.later
                 return self.memory  # missing-name 2.0
             def helper(self): ...
-            def count(self): ...  # override-mismatch 2.0
+            def count(self): ...  # override-mismatch? 2.0
         class Further(Mine):
             later = 1
         class Plain(lib.Agent): ...

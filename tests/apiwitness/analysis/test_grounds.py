@@ -471,3 +471,13 @@ def test_what_every_object_has_is_never_in_doubt(tmp_path):
         "a.py": "import lib\nclass Mine(lib.View):\n    def __init__(self): super().__init__()"
     }
     assert [f.message for f in check_files(tmp_path, files, releases).findings] == []
+
+
+@pytest.mark.parametrize(
+    ("use", "severity"), [("await self.stop()", "breaking"), ("await either(self.stop)", "risky")]
+)
+def test_a_plain_override_of_an_async_method_breaks_only_if_it_is_called(tmp_path, use, severity):
+    new = f"class Cog:\n    async def stop(self): ...\n    async def run(self, either): {use}"
+    releases = [snapshot_of("class Cog:\n    def stop(self): ..."), snapshot_of(new, version="2.0")]
+    files = {"a.py": "import lib\nclass Mine(lib.Cog):\n    def stop(self): ..."}
+    assert [f.severity for f in check_files(tmp_path, files, releases).findings] == [severity]
