@@ -24,7 +24,7 @@ from .reading.markup import split_markdown, split_rst
 from .reading.sources import Source, read_source
 from .reading.spans import FileText, Locator, extent_of
 from .snippets import SnippetResult, check_snippets, is_code
-from .unread import unreadable_files
+from .unread import unread_problems, unreadable_files
 
 __all__ = [
     "CheckedEnvironment",
@@ -60,6 +60,7 @@ __all__ = [
     "shown_path",
     "split_markdown",
     "split_rst",
+    "unread_problems",
     "unreadable_files",
     "worth_asking",
 ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from ..analysis import Codebase, on_no_platform, read_codebase
+from ..analysis import Codebase, on_no_platform, read_codebase, unread_problems
 from ..declarations.models import Declarations
 from ..declarations.project import dependencies
 from ..ends import End, Subject, Subjects
@@ -87,9 +87,19 @@ class Assessor:
             )
             judge.uses(python, finder.supplied(before - after))
         judged += [min(pythons, key=_misfit)] if pythons else []
+        judged.append(self._unread(codebase, subjects))
         if self._with_checker:
             judged.append(add_checkers_findings(judged, codebase, old, new))
         return Assessment(codebase, subjects, judged, finder.unsupplied, self._adviser)
+
+    def _unread(self, codebase: Codebase, subjects: Sequence[Subject]) -> Judged:
+        """The files that could not be read, and seem to import some other package that moves."""
+        before, after, judged = self._old.pins, self._new.pins, Judged("", None, None)
+        moved = {name for name in (*before, *after) if before.get(name) != after.get(name)}
+        tops = {name.replace("-", "_") for name in moved - {subject.name for subject in subjects}}
+        if tops := tops - codebase.shadowed.keys():
+            judged.add_all(unread_problems(codebase, tops, has_uses=True))
+        return judged
 
     def _pythons(self, finder: Subjects) -> list[Judged]:
         """The standard library if Python moves: from the old end's, and if that is a guess, also

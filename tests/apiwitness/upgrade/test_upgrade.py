@@ -113,6 +113,14 @@ def test_an_import_that_we_stop_is_no_break_and_is_tried_again(user):
     assert upgrade(user).code == 0
 
 
+def test_a_file_that_cannot_be_read_is_not_compatible_with_what_it_imports(user):
+    user.write("use.py", "import lib\nlib.old(")
+    result = upgrade(user)
+    assert (result.code, result.json["verdict"]) == (3, "unknown")
+    user.write("use.py", "import gadget\ngadget.spin(")
+    assert upgrade(user).code == 0
+
+
 def test_what_failed_before_is_not_the_upgrades_doing(user):
     user.write("use.py", "import lib\nlib.never_there()")
     result = upgrade(user)
