@@ -49,8 +49,9 @@ class Result(NamedTuple):
 
     @property
     def undated(self):
-        """The exit code and JSON without removal dates, which take an index to be exact."""
-        text = re.sub(r'"removed_in": [^,\n]+', '"removed_in": null', self.out)
+        """The exit code and JSON without the releases of a change, which take an index to be exact."""
+        text = re.sub(r'"(removed|deprecated)_in": [^,\n]+', r'"\1_in": null', self.out)
+        text = re.sub(r' It was deprecated in [^\s"]+(?=")', "", text)
         return self.code, json.loads(re.sub(r"removed (in|between \S+ and) ", "removed by ", text))
 
     @property
