@@ -31,7 +31,7 @@ from .arguments import Fault, bind, positional_of, signature_of
 from .fallbacks import under_guard
 from .guards import GuardedEvaluator
 from .open_names import open_name
-from .usage import is_read_only, usage_faults
+from .usage import is_read_only, may_be_in_a_subclass, usage_faults
 from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
 
 BROKEN_IMPORTS = IMPORT_ERRORS | {"AttributeError", "NameError", "SyntaxError", "TypeError"}
@@ -227,8 +227,8 @@ def _may_be_supplied(
     )
     if found.presence == "unknown" and not is_gone:
         return True
-    may_be_subclass = not holder.exact and (
-        name in codebase.subclass_members or release.subclasses_with(holder.symbol, name)
+    may_be_subclass = not holder.exact and may_be_in_a_subclass(
+        holder.symbol, name, release, codebase
     )
     return bool(
         holder.mixed or may_be_subclass or (miss.grounds != "direct" and name in codebase.probed)

@@ -1,9 +1,10 @@
 """What a release expects of the user's subclasses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from reconcile.api import Api, Resolved
+from reconcile.api import Resolved
+from reconcile.symbols import Invocation
 
 from ...findings.hints import Remark
 from ...findings.problems import Problem
@@ -62,18 +63,18 @@ def expectations(subclass: Subclass, release: GuardedEvaluator) -> Iterator[Expe
         if not name.startswith("__") or name == "__call__":
             found = release.api.attribute(base.symbol, name)
             if found.presence != "unknown" or found.symbol is None:
-                is_called = any(release.api.calls_to(base.symbol, name))
-                problem_now = _override_problem(f"{base.path}.{name}", method, found, is_called)
-                refused = _refused_call(subclass, base, name, method, release.api)
+                path, calls = f"{base.path}.{name}", list(release.api.calls_to(base.symbol, name))
+                problem_now = _override_problem(path, method, found, is_called=bool(calls))
+                refused = _refused_call(subclass, path, method, calls)
                 yield Expectation(method.line, name, problem_now)
                 yield Expectation(method.line, f"{name}()", refused)
 
 
 def _refused_call(
-    subclass: Subclass, base: Value, name: str, method: Method, api: Api
+    subclass: Subclass, path: str, method: Method, calls: Iterable[Invocation]
 ) -> Problem | None:
     """The problem of an override that cannot take a call which the release itself makes."""
-    for call in api.calls_to(base.symbol, name):
+    for call in calls:
         callers = {caller.rpartition(".")[2] for caller in call.callers}
         if callers and callers <= (subclass.defined or frozenset()):
             continue
@@ -86,7 +87,6 @@ def _refused_call(
             what = count(call.positional, "positional argument")
         else:
             continue
-        path = f"{base.path}.{name}"
         message = f"{code(path)} is called with {what}, which this override does not take"
         brief = f"does not fit the override of {code(local_name(path))}"
         return Problem("override-mismatch", "breaking", path, message, brief)

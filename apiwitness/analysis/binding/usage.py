@@ -25,13 +25,20 @@ SURELY_PLAIN = frozenset(
 )
 
 
+def may_be_in_a_subclass(
+    cls: Symbol, name: str, release: GuardedEvaluator, codebase: Codebase
+) -> bool:
+    """Whether a subclass of the user's, or one of the release's own, has such a member."""
+    return name in codebase.subclass_members or bool(release.subclasses_with(cls, name))
+
+
 def is_read_only(value: Value, release: GuardedEvaluator, codebase: Codebase) -> bool:
     """Whether it is an instance's property with no setter, for which nothing else may step in."""
     symbol, owner = value.symbol, value.owner
     if not (owner and value.on_instance and symbol.read_only) or value.mixed:
         return False
-    may_be_overridden = not value.exact and (
-        symbol.name in codebase.subclass_members or release.subclasses_with(owner, symbol.name)
+    may_be_overridden = not value.exact and may_be_in_a_subclass(
+        owner, symbol.name, release, codebase
     )
     return not may_be_overridden and "__setattr__" not in release.api.members(owner)
 
