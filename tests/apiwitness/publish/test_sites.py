@@ -246,8 +246,8 @@ def test_a_site_answers_as_its_store_does_and_installs_nothing(publisher, projec
         project.env["APIWITNESS_STORE"] = server.url
         for question in questions:
             assert (
-                project.plain(*question, "--format", "json").undated
-                == publisher.plain(*question, "--format", "json").undated
+                project.plain(*question, "--format", "json")[:2]
+                == publisher.plain(*question, "--format", "json")[:2]
             )
         # Only an index shows that no release lies between two others, and so dates a removal.
         changes = publisher.plain(*diff).json["changes"]

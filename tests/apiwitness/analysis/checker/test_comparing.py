@@ -55,22 +55,29 @@ def test_each_objection_goes_to_its_package_across_two_pythons(tmp_path):
     ]
 
 
+def upgraded(tmp_path, old, new, use):
+    """The rules that the checker finds broken on the new `lib`, and the objections that are left."""
+    sides = []
+    for version, text in (("1.0", old), ("2.0", new)):
+        write_files(tmp_path / version, {"lib.py": text})
+        setup = CheckerSetup("3.11", "linux", (tmp_path / version,))
+        sides.append(CheckedEnvironment(setup, [snapshot_of(text, version=version)]))
+    folder = tmp_path / "project"
+    write_files(folder, {"use.py": use})
+    with TypeChecker(read_codebase([Path()], folder, folder), tmp_path / "cache", 60, 1) as checker:
+        return [error.rule for error in checker.errors(sides[1].setup)], checker.compare(*sides)
+
+
 def test_an_error_in_a_chain_of_several_lines_belongs_to_the_call_that_it_names(tmp_path):
     typed = (
         "    @overload\n    def pick(self, a: int): ...\n"
         "    @overload\n    def pick(self, a: str): ...\n"
     )
-    sides = []
-    for version, overloads, taken in (("1.0", "", "*a"), ("2.0", typed, "a")):
-        text = f"from typing import *\nclass Bag:\n{overloads}    def pick(self, {taken}): ..."
-        write_files(tmp_path / version, {"lib.py": text})
-        setup = CheckerSetup("3.11", "linux", (tmp_path / version,))
-        sides.append(CheckedEnvironment(setup, [snapshot_of(text, version=version)]))
-    folder = tmp_path / "project"
-    write_files(folder, {"use.py": "import lib\nlib.Bag().pick(\n    range(3)\n).tolist()"})
-    with TypeChecker(read_codebase([Path()], folder, folder), tmp_path / "cache", 60, 1) as checker:
-        assert [error.rule for error in checker.errors(sides[1].setup)] == ["no-matching-overload"]
-        assert [o for o in checker.compare(*sides) if o.problem.severity == "breaking"] == []
+    bag = "from typing import *\nclass Bag:\n{}    def pick(self, {}): ..."
+    use = "import lib\nlib.Bag().pick(\n    range(3)\n).tolist()"
+    rules, objections = upgraded(tmp_path, bag.format("", "*a"), bag.format(typed, "a"), use)
+    assert rules == ["no-matching-overload"]
+    assert [o for o in objections if o.problem.severity == "breaking"] == []
 
 
 @pytest.mark.parametrize(
@@ -106,13 +113,6 @@ def test_a_class_that_a_module_serves_is_not_taken_for_the_other_things_it_serve
         "    if name == 'table': return _table\n"
         "    raise AttributeError(name)"
     )
-    sides = []
-    for version, text in (("1.0", "class Old: ..."), ("2.0", served)):
-        write_files(tmp_path / version, {"lib.py": text})
-        setup = CheckerSetup("3.11", "linux", (tmp_path / version,))
-        sides.append(CheckedEnvironment(setup, [snapshot_of(text, version=version)]))
-    folder = tmp_path / "project"
-    write_files(folder, {"use.py": "from lib import Old\nOld()"})
-    with TypeChecker(read_codebase([Path()], folder, folder), tmp_path / "cache", 60, 1) as checker:
-        assert [error.rule for error in checker.errors(sides[1].setup)] == ["not-callable"]
-        assert checker.compare(*sides) == []
+    rules, objections = upgraded(tmp_path, "class Old: ...", served, "from lib import Old\nOld()")
+    assert rules == ["not-callable"]
+    assert objections == []
