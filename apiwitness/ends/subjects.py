@@ -88,7 +88,8 @@ class Subjects:
         doubtful = imports if self._old.moment else doubtful
         before |= self._providers[0].of(imports - after.keys(), self._declared, doubtful)
         rest = imports - before.keys() - after.keys()
-        self.unsupplied = {path.partition(".")[0] for path in rest} - {"", *self._standard}
+        no_packages = {"", *self._standard, *self._codebase.shadowed}
+        self.unsupplied = {path.partition(".")[0] for path in rest} - no_packages
         supplier = before | after
         if self._old.is_seeded and not self._new.is_seeded:
             # What imports `setuptools` itself is a build's helper, and the installer supplies it.
@@ -121,11 +122,13 @@ class Subjects:
         used = self._codebase.dotted_paths
         take_all([s.new for s in changed if s.new], self._providers[1], used)
         # A baseline is of no use where the new release was not seen.
-        baselines = [
-            s.old for s in changed if s.old and s.new and s.new.outcome and s.new.outcome.record
+        pairs = [
+            (s.old, s.new)
+            for s in changed
+            if s.old and s.new and s.new.outcome and s.new.outcome.record
         ]
-        take_all(baselines, self._providers[0], used)
-        take_stand_ins(baselines if with_stand_ins else [], self._providers[0], self._new.pins)
+        take_all([old for old, _ in pairs], self._providers[0], used)
+        take_stand_ins(pairs if with_stand_ins else [], self._providers[0], used)
 
     def python(self, minor: str) -> Outcome:
         """The standard library of one version of Python."""

@@ -1,7 +1,7 @@
 """Get each package's snapshot as it is at one end: among that end's own versions."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from reconcile.snapshot import Snapshot
 
-from ..analysis import is_under
+from ..analysis import is_broken_import, is_under
 from ..config.models import PackageConfig
 from ..environments import InstallError, NearestLock
 from ..matrix import Obstacle, Outcome
@@ -56,6 +56,12 @@ class Taking:
     def load(self) -> Snapshot | None:
         """Its snapshot, if that shows an API."""
         return self.outcome.load() if self.outcome and self.is_seen else None
+
+    def broken(self, paths: Collection[str]) -> set[str]:
+        """Those paths that lead into a module of its own whose import is broken."""
+        return {
+            path for path, error in _errors(self.outcome, paths).items() if is_broken_import(error)
+        }
 
     def plan(self) -> None:
         """Resolve what it needs. If that fails, the outcome says why."""
@@ -151,20 +157,28 @@ def take_all(takings: Sequence[Taking], providers: Providers, used: Collection[s
 
 
 def take_stand_ins(
-    takings: Sequence[Taking], providers: Providers, targets: Mapping[str, str]
+    pairs: Sequence[tuple[Taking, Taking]], providers: Providers, used: Collection[str]
 ) -> None:
-    """For each package that could not be seen as it was, get the nearest release that can.
+    """For each old release that could not be seen as it was, get the nearest one that can.
 
-    `targets` are the versions that they are to be compared with.
+    Each is paired with the new release. To be seen, it has to show what the code `used` of it, as
+    far as the new one does.
     """
-    waiting = [(t, t.stand_ins(targets[t.package.name])) for t in takings if not t.is_seen]
-    while waiting := [(taking, choices) for taking, choices in waiting if choices]:
-        tried = [choices.pop(0) for _, choices in waiting]
+    waiting = []
+    for old, new in pairs:
+        hidden = old.broken(used) if old.is_seen else set()
+        hidden -= new.broken(hidden)
+        if hidden or not old.is_seen:
+            waiting.append((old, hidden, old.stand_ins(new.version)))
+    while waiting := [(old, hidden, choices) for old, hidden, choices in waiting if choices]:
+        tried = [choices.pop(0) for _, _, choices in waiting]
         plan_all(tried)
         take_all(tried, providers, ())
-        for (taking, choices), stand_in in zip(waiting, tried, strict=True):
-            if stand_in.is_seen:
-                taking.nearest, taking.outcome = None, stand_in.outcome
+        for (old, hidden, choices), stand_in in zip(waiting, tried, strict=True):
+            if stand_in.is_seen and not stand_in.broken(hidden):
+                is_same_release = old.is_seen and stand_in.version == old.version
+                old.nearest = old.nearest if is_same_release else None
+                old.outcome = stand_in.outcome
                 choices.clear()
 
 
@@ -172,9 +186,15 @@ def missing_modules(outcome: Outcome, used: Collection[str]) -> set[str]:
     """The modules for want of which a release, or a part of it that is `used`, did not import."""
     if outcome.record is None:
         return set()
-    errors = [outcome.record.error or ""]
-    if outcome.record.symbols.unverified and not outcome.record.error:
-        api, own = outcome.load().api, outcome.record.roots
-        blockers = (api.resolve(path).blocker for path in used if is_under(path, own))
-        errors += [blocker.error or "" for blocker in blockers if blocker]
+    errors = [outcome.record.error or "", *_errors(outcome, used).values()]
     return {name for error in errors for name in MISSING_MODULE.findall(error)}
+
+
+def _errors(outcome: Outcome | None, paths: Collection[str]) -> dict[str, str]:
+    """For each path into a part that failed, in a release that imports otherwise, the error."""
+    record = outcome.record if outcome and paths else None
+    if not (outcome and record and record.symbols.unverified) or record.error:
+        return {}
+    api = outcome.load().api
+    blockers = {path: api.resolve(path).blocker for path in paths if is_under(path, record.roots)}
+    return {path: part.error for path, part in blockers.items() if part and part.error}

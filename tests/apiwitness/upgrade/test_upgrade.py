@@ -294,6 +294,34 @@ def test_a_date_also_gives_a_baseline_to_what_was_never_declared(user):
     assert rows(result)["lib"] == ("1.0", "2.0", "incompatible")
 
 
+@pytest.mark.parametrize(
+    ("name", "old_part", "notes"),
+    [
+        ("pinned", "from floor import board", []),
+        ("aged", "from collections import Mapping", ["1.1 stood in for it"]),
+    ],
+)
+def test_a_used_part_that_no_longer_imports_gets_a_stand_in(user, served, name, old_part, notes):
+    """The release of the first imports with the dependencies of its day, and the second never."""
+    served.add("floor", "0.1", "", EARLY)
+    served.add("floor", "1.0", "board = 1", EARLY)
+    part = "\nclass Driver:\n    def find(self): ..."
+    for version, source, uploaded in (
+        ("1.0", old_part + part, EARLY),
+        ("1.1", part, "2021-06-01T00:00:00Z"),
+        ("2.0", "class Driver: ...", "2022-01-01T00:00:00Z"),
+    ):
+        files = {f"{name}/__init__.py": "", f"{name}/part.py": source}
+        served.add(name, version, files, uploaded, requires=["floor"])
+    user.write("old.txt", f"{name}==1.0\nfloor==0.1")
+    user.write("new.txt", f"{name}==2.0\nfloor==1.0")
+    user.write("use.py", f"from {name} import part\ndef f(driver: part.Driver):\n    driver.find()")
+    result = upgrade(user)
+    assert rows(result)[name] == ("1.0", "2.0", "incompatible")
+    said = [note for note in result.json["notes"] if "cannot be installed" in note]
+    assert [note.rpartition("so ")[2].rstrip(".") for note in said] == notes
+
+
 def test_only_an_import_that_is_needed_has_every_wheel_opened(user, served):
     served.add("bystander", "1.0", {"quiz/__init__.py": ""})
     user.write("new.txt", "bystander==1.0")
@@ -301,6 +329,12 @@ def test_only_an_import_that_is_needed_has_every_wheel_opened(user, served):
     assert "No package was found for `quiz`" in upgrade(user, old="new.txt").json["notes"][0]
     user.write("use.py", "import quiz")
     assert list(rows(upgrade(user, old="new.txt"))) == ["bystander"]
+
+
+def test_the_projects_own_package_is_not_missed(user):
+    user.write("mine/__init__.py", "globals()['made'] = 1")
+    user.write("use.py", "from mine import made")
+    assert upgrade(user, old="new.txt").json["notes"] == []
 
 
 def test_a_dependency_without_a_wheel_gives_way_to_its_nearest_release(user, served):
