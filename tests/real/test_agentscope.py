@@ -53,7 +53,9 @@ BREAKS = {
 def customer(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("agentscope"), real=True)
     project.source = ["--as-of", AS_OF, "--python", "3.11"]
-    shutil.copy(ROOT / "apiwitness.toml", project.folder)
+    config = (ROOT / "apiwitness.toml").read_text(encoding="utf-8")
+    # Looking for replacements would install a dozen releases of 1.x, and no test here reads them.
+    project.write("apiwitness.toml", f"limits.history_snapshots = 0\n{config}")
     return project
 
 

@@ -133,6 +133,7 @@ def store(tmp_path_factory):
 def user(tmp_path, store):
     project = Project(tmp_path)
     project.env["APIWITNESS_STORE"] = str(store)
+    project.write("apiwitness.toml", "limits.history_snapshots = 0")  # or those between are taken
     # The other modules of the installed Pythons are not in these snapshots.
     with mock.patch("apiwitness.snapshots.route.standard_roots", lambda _: set()):
         yield project
@@ -213,8 +214,7 @@ def test_diff_run_look_ups_and_sites_take_it(user):
     ran = user.ask("run", PYTHON, "--release", OLD, "--release", NEW)
     assert [row["state"] for row in ran.releases.values()] == ["ok", "ok"]
     history = user.plain("history", "imp.reload", "--offline", "--format", "json")
-    assert (history.json["package"], history.json["present"][0]) == (PYTHON, OLD)
-    assert NEW not in history.json["present"]  # an earlier check may have stored those between
+    assert (history.json["package"], history.json["present"]) == (PYTHON, [OLD])
     assert user.plain("publish", "site").code == 0
     assert user.plain("verify", "site").code == 0
 
