@@ -16,11 +16,7 @@ from reconcile.requirements import spell_specifier
 from ..declarations.finding import find_project
 from ..declarations.models import Declarations
 from ..declarations.origins import Origins
-from ..declarations.project import (
-    dependencies,
-    exact_range,
-    read_declarations,
-)
+from ..declarations.project import dependencies, exact_range, read_declarations
 from ..declarations.pythons import in_minor_versions
 from ..errors import InputError
 from ..support.folders import checksum, default_cache, locate_store

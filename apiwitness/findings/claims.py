@@ -11,14 +11,7 @@ from ..config.models import PackageConfig, Probe
 from ..render.words import code, short_name, shorten
 from .hints import Remark, look_alikes
 from .models import ClaimReport
-from .problems import (
-    NOT_CHECKED,
-    Examined,
-    Place,
-    Problem,
-    missing_problem,
-    unchecked_problem,
-)
+from .problems import NOT_CHECKED, Examined, Place, Problem, missing_problem, unchecked_problem
 
 
 class ClaimExaminer:

@@ -11,15 +11,7 @@ from reconcile.snapshot import Snapshot
 from reconcile.suggestions import Suggester
 
 from ..render.words import code, listing, sentence, short_name
-from .hints import (
-    Availability,
-    Hint,
-    LookAlikes,
-    NeedsExtra,
-    Refused,
-    look_alikes,
-    spell_hints,
-)
+from .hints import Availability, Hint, LookAlikes, NeedsExtra, Refused, look_alikes, spell_hints
 from .kinds import KINDS
 from .models import Extent, Finding, Grounds
 

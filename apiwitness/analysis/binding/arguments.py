@@ -10,12 +10,7 @@ from reconcile.symbols import Parameter, Symbol
 
 from ...findings.hints import ByKeyword, Hint, Remark, look_alikes
 from ...render.words import code, count
-from ..flow.references import (
-    NONE_LITERAL,
-    Arguments,
-    Positional,
-    Scalar,
-)
+from ..flow.references import NONE_LITERAL, Arguments, Positional, Scalar
 from .literals import fits
 from .values import Evaluator, Value
 

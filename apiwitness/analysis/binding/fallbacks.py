@@ -6,9 +6,7 @@ from dataclasses import replace
 from ...findings.kinds import KINDS
 from ...findings.problems import NOT_CHECKED, Problem
 from ..flow.conditions import ANY_ERROR, UNDONE
-from ..flow.references import (
-    Guard,
-)
+from ..flow.references import Guard
 
 
 def under_guard(problems: Iterable[Problem], guard: Guard, is_import: bool) -> Iterator[Problem]:

@@ -14,10 +14,7 @@ from reconcile.symbols import Symbol
 from ...findings.hints import Remark
 from ...findings.problems import Problem
 from ...render.words import code, local_name
-from ..flow.references import (
-    NONE_LITERAL,
-    Positional,
-)
+from ..flow.references import NONE_LITERAL, Positional
 
 PLAIN_TYPES = {
     "str": {"str"},

@@ -10,9 +10,7 @@ from ...findings.hints import Remark
 from ...findings.problems import Problem
 from ...render.words import code, count, listing, local_name
 from ..flow.codebase import Subclass
-from ..flow.references import (
-    Method,
-)
+from ..flow.references import Method
 from .guards import GuardedEvaluator
 from .values import Value
 

@@ -27,14 +27,7 @@ from .references import (
 )
 from .reflection import BUILTINS_BY_NAME, BY_NAME, called_by_name
 from .scopes import UNSET
-from .versions import (
-    OTHER_PART,
-    PARSER_NAME,
-    PYTHON_VERSION,
-    cut,
-    named_version_test,
-    version_in,
-)
+from .versions import OTHER_PART, PARSER_NAME, PYTHON_VERSION, cut, named_version_test, version_in
 
 BUILTINS = frozenset(dir(builtins))
 # These use their argument's value, so a coroutine there is a mistake.

@@ -20,10 +20,7 @@ from .references import (
     VersionTest,
     Works,
 )
-from .versions import (
-    platform_test,
-    version_test,
-)
+from .versions import platform_test, version_test
 
 IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
 ANY_ERROR = "Exception"

@@ -12,12 +12,7 @@ from .references import (
     bounded,
     settled,
 )
-from .versions import (
-    OTHER_PART,
-    cut,
-    version_in,
-    version_item,
-)
+from .versions import OTHER_PART, cut, version_in, version_item
 
 MOST_ITEMS = 100
 

@@ -32,11 +32,7 @@ from .references import (
     settled,
 )
 from .scopes import UNSET, merged
-from .versions import (
-    PARSER_NAME,
-    version_attribute,
-    version_in,
-)
+from .versions import PARSER_NAME, version_attribute, version_in
 
 
 class Expressions(CallWalker):

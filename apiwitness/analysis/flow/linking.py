@@ -57,13 +57,7 @@ from .references import (
     start_of,
 )
 from .scopes import UNSET
-from .versions import (
-    cut,
-    python_test,
-    version_attribute,
-    version_in,
-    version_item,
-)
+from .versions import cut, python_test, version_attribute, version_in, version_item
 
 OF_EVERY_MODULE = {"__file__", "__path__", "__name__", "__doc__", "__package__", "__spec__"}
 MOST_ANCESTORS = 100

@@ -4,11 +4,7 @@ import ast
 
 from ..reading.spans import extent_of
 from ..reading.syntax import parse
-from .references import (
-    Arguments,
-    Method,
-    Scalar,
-)
+from .references import Arguments, Method, Scalar
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 LONGEST_LITERAL = 200

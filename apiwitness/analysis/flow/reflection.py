@@ -20,10 +20,7 @@ from .references import (
     settled,
 )
 from .scopes import UNSET
-from .versions import (
-    platform_test,
-    version_in,
-)
+from .versions import platform_test, version_in
 
 BY_NAME = frozenset(
     {

@@ -3,16 +3,7 @@
 from collections.abc import Sequence
 
 from .facts import Use
-from .references import (
-    NONE,
-    Constant,
-    Either,
-    Negation,
-    Reference,
-    UserClass,
-    bounded,
-    one_of,
-)
+from .references import NONE, Constant, Either, Negation, Reference, UserClass, bounded, one_of
 
 Changes = dict[str, Reference | None]
 UNSET = Constant("unset")

@@ -11,13 +11,7 @@ from packaging.utils import canonicalize_name
 
 from ..markers import applies, nearest_python
 from ..models import Declarations, DeclaredRequirement, Role, Table, role_of_extra, table_at
-from ..origins import (
-    Index,
-    Origin,
-    anchored,
-    public_url,
-    undefined_index,
-)
+from ..origins import Index, Origin, anchored, public_url, undefined_index
 from ..ranges import alternatives, hull
 from ..references import origin_in
 

@@ -14,15 +14,7 @@ from ...errors import InputError
 from ...support.files import read_toml
 from ..markers import applies, nearest_python
 from ..models import Declarations, Table, table_at
-from ..origins import (
-    FROM_WORKSPACE,
-    Index,
-    Origin,
-    Origins,
-    Unfollowed,
-    anchored,
-    undefined_index,
-)
+from ..origins import FROM_WORKSPACE, Index, Origin, Origins, Unfollowed, anchored, undefined_index
 from ..references import origin_in, project_name
 from .pip import add_lines
 
