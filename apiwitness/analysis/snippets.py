@@ -65,7 +65,7 @@ def _check(before: str, code: str, release: GuardedEvaluator) -> SnippetResult:
     examiner.conclude()
     findings = [
         f.model_copy(update={"file": None})
-        for f in gather_findings([(package.version, examined)], ())
+        for f in gather_findings([(package.version, examined)])
         if (f.line or 0) > 0
     ]
     unread = tuple(sorted(set(filter(None, skipped))))

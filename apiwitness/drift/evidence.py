@@ -82,7 +82,7 @@ class Evidence:
         examiner.conclude()
         self.uses += examiner.uses.checked
         if old.record.version != new.record.version:
-            findings = gather_findings(examined, seen=())
+            findings = gather_findings(examined)
             findings = [finding for finding in findings if len(finding.releases) == 1]
             self.fields["findings"] += findings
             if any(finding.severity == "breaking" for finding in findings):

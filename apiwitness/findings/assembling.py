@@ -17,6 +17,7 @@ from .claims import show_result
 from .headline import headline, no_change
 from .models import PackageReport, ReleaseReport, is_supported
 from .problems import Examined, Examiner, gather_findings
+from .timeline import Timeline
 
 
 class Assembler:
@@ -52,7 +53,8 @@ class Assembler:
         for examiner in self._examiners:
             examiner.conclude()
         rows = [(_judged(row, examined), examined) for row, examined in rows]
-        seen = (row.version for row, _ in rows if row.symbols.total > row.symbols.unverified)
+        seen = {o.wanted.version: o for o in outcomes if o.record and _shows_api(o.record)}
+        timeline = Timeline(seen, lambda version: seen[version].load().api)
         return PackageReport(
             name=self._package.name,
             requirement=self._package.requirement,
@@ -61,7 +63,7 @@ class Assembler:
             asked=asked,
             releases=tuple(row for row, _ in rows),
             findings=tuple(
-                gather_findings([(row.version, examined) for row, examined in rows], seen)
+                gather_findings([(row.version, examined) for row, examined in rows], timeline)
             ),
             stale=tuple(
                 entry
@@ -153,6 +155,10 @@ class Assembler:
                 before, after = (code(shorten(text, 40)) for text in shown)
                 changes.append(f'The probe "{probe.name}" goes from {before} to {after}.')
         return changes
+
+
+def _shows_api(record: Record) -> bool:
+    return record.has_api and record.symbols.total > record.symbols.unverified
 
 
 def _judged(row: ReleaseReport, examined: Examined) -> ReleaseReport:

@@ -1,7 +1,7 @@
 """What examining one release can turn up, and how that becomes findings across releases."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -14,6 +14,7 @@ from ..render.words import code, listing, sentence, short_name
 from .hints import Availability, Hint, LookAlikes, NeedsExtra, Refused, look_alikes, spell_hints
 from .kinds import KINDS
 from .models import Extent, Finding, Grounds
+from .timeline import Timeline
 
 NOT_CHECKED = "not-checked"
 
@@ -151,8 +152,10 @@ def unchecked_problem(path: str, found: Resolved, api: Api) -> Problem:
     )
 
 
-def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str]) -> list[Finding]:
-    """One finding for each problem and place. `seen` are the releases whose API is known."""
+def gather_findings(
+    releases: Sequence[tuple[str, Examined]], timeline: Timeline | None = None
+) -> list[Finding]:
+    """One finding for each problem and place. With a `timeline`, it says who has what is absent."""
     groups: defaultdict[tuple[Place, str, str, str, str | None], dict[str, Problem]] = defaultdict(
         dict
     )
@@ -165,7 +168,6 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
                 ] = problem
                 if place.extent:
                     extents[place, problem.path, problem.parameter].add(place.extent)
-    order = list(dict.fromkeys(seen))
     troubled: defaultdict[tuple[object, ...], set[str]] = defaultdict(set)
     for (place, kind, _, path, parameter), problems in groups.items():
         if kind != "deprecated":
@@ -173,13 +175,13 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
     findings = []
     for (place, _, _, path, parameter), problems in groups.items():
         latest = list(problems.values())[-1]
-        fine = [version for version in order if version not in troubled[place, path, parameter]]
-        timeline = _timeline(list(problems), fine, order) if KINDS[latest.kind].is_absence else None
-        if any(isinstance(hint, Availability) for hint in latest.hints):
-            timeline = None
-        hints = [timeline, *latest.hints] if timeline else list(latest.hints)
-        if timeline and timeline.when == "arrives":  # a look-alike is then no help
-            hints = [hint for hint in hints if not isinstance(hint, LookAlikes)]
+        hints = list(latest.hints)
+        is_placed = any(isinstance(hint, Availability) for hint in hints)
+        if timeline and KINDS[latest.kind].is_absence and not is_placed:
+            found = timeline.availability(path, problems, troubled[place, path, parameter])
+            if found and found.when == "arrives":  # a look-alike is then no help
+                hints = [hint for hint in hints if not isinstance(hint, LookAlikes)]
+            hints = [found, *hints] if found else hints
         findings.append(
             Finding(
                 kind=latest.kind,
@@ -199,14 +201,3 @@ def gather_findings(releases: Sequence[tuple[str, Examined]], seen: Iterable[str
     return sorted(
         findings, key=lambda f: (f.file or "", f.line or 0, SEVERITIES.index(f.severity), f.path)
     )
-
-
-def _timeline(failing: list[str], fine: list[str], order: list[str]) -> Availability | None:
-    if not fine:
-        return Availability("never") if len(order) > 1 and set(failing) >= set(order) else None
-    position = {version: at for at, version in enumerate(order)}
-    last_failure = max(position.get(version, -1) for version in failing)
-    later = [version for version in fine if position[version] > last_failure]
-    if not later:
-        return Availability("last", fine[-1])
-    return Availability("arrives" if later == fine else "back", later[0])

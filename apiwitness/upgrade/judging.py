@@ -71,7 +71,7 @@ class Judged:
 
     def findings(self) -> list[UpgradeFinding]:
         """One for each problem and place."""
-        found = gather_findings([(self.b or self.a or "", self.examined)], seen=())
+        found = gather_findings([(self.b or self.a or "", self.examined)])
         return [UpgradeFinding(package=self.name, **dict(finding)) for finding in found]
 
     def add_all(self, problems: Iterable[tuple[Problem, Place]]) -> None:

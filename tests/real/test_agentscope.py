@@ -168,7 +168,7 @@ NAMES = {
 
 def test_look_ups_agree_on_every_name(table, customer, monkeypatch):
     monkeypatch.setenv("APIWITNESS_CACHE", str(customer.cache))
-    lookup = Lookup("agentscope", customer.store)
+    lookup = Lookup("agentscope", customer.store, offline=True)
     for (first, last), names in NAMES.items():
         expected = [
             version for version in RELEASES if Version(first) <= Version(version) <= Version(last)

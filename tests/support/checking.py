@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 from apiwitness.analysis import CodebaseExaminer, read_codebase
 from apiwitness.findings.problems import Examined, gather_findings
+from apiwitness.findings.timeline import Timeline
 from reconcile.verdicts import verdict_of
 
 from . import library
@@ -42,7 +43,8 @@ def check_files(
     for release in releases:
         examiner.examine(release, None, examined[release.record.version])
     examiner.conclude()
-    findings = gather_findings(list(examined.items()), examined)
+    apis = {release.record.version: release.api for release in releases}
+    findings = gather_findings(list(examined.items()), Timeline(apis, apis.get))
     return SimpleNamespace(
         findings=findings,
         places={(finding.file, finding.line) for finding in findings},
