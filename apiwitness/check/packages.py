@@ -101,7 +101,9 @@ class PackageCheck:
         bounds = None if declared is None else corrected_bounds(declared, shipped.releases)
         untried = tuple(str(version) for version in versions if version not in tried)
         late = str(searched[0]) if searched[0] != versions[0] else None
-        findings = tuple(self._adviser.advised(report.findings, _snapshots_for(outcomes)))
+        seen = {o.wanted.version: o for o in outcomes if o.record and o.record.has_api}
+        newest = next(reversed(seen), None)
+        findings = tuple(self._adviser.advised(report.findings, _snapshots_for(seen), newest))
         found = {"bounds": bounds, "untried": untried, "searched_from": late, "findings": findings}
         return report.model_copy(update=found)
 
@@ -194,9 +196,8 @@ class PackageCheck:
             yield from self._load(package, [*last_of_major[-EARLIER_MAJORS:], *later[-1:]])
 
 
-def _snapshots_for(outcomes: list[Outcome]) -> Callable[[Finding], list[Snapshot]]:
+def _snapshots_for(seen: dict[str, Outcome]) -> Callable[[Finding], list[Snapshot]]:
     """For a finding: the release before those that it holds on, and the last of those."""
-    seen = {o.wanted.version: o for o in outcomes if o.record and o.record.has_api}
     load = cache(lambda version: seen[version].load())
 
     def around(finding: Finding) -> list[Snapshot]:

@@ -41,24 +41,29 @@ class Adviser:
         self._thrifty = Historian(snapshots, settings, installs=False)
         self._given: dict[tuple[str, str, str | None], Advice] = {}
 
-    def advised(self, findings: Iterable[AnyFinding], around: Around) -> list[AnyFinding]:
-        """The findings, each with what is known of its replacement."""
+    def advised(
+        self, findings: Iterable[AnyFinding], around: Around, newest: str | None = None
+    ) -> list[AnyFinding]:
+        """The findings, each with what is known of its replacement.
+
+        Nothing is installed for a break that the `newest` release seen does not have.
+        """
         listed = list(findings)
-        # What breaks comes first, so that the rest can use the snapshots that it takes.
-        order = sorted(range(len(listed)), key=lambda at: listed[at].severity != "breaking")
-        for at in order:
+        lasting = [f.severity == "breaking" and newest in (None, *f.releases) for f in listed]
+        # Those come first, so that the rest can use the snapshots that they take.
+        for at in sorted(range(len(listed)), key=lambda at: not lasting[at]):
             finding = listed[at]
             if _wants_advice(finding) and (snapshots := around(finding)):
-                listed[at] = _with_advice(finding, self._advice(finding, snapshots))
+                listed[at] = _with_advice(finding, self._advice(finding, snapshots, lasting[at]))
             elif finding.kind == "positional-rebound" and (snapshots := around(finding)):
                 listed[at] = _by_keyword(finding, snapshots[-1].api)
         return listed
 
-    def _advice(self, finding: Finding, snapshots: Sequence[Snapshot]) -> Advice:
+    def _advice(self, finding: Finding, snapshots: Sequence[Snapshot], installs: bool) -> Advice:
         *known, target = snapshots
         key = target.record.digest, finding.path, finding.parameter
         if key not in self._given:
-            historian = self._thorough if finding.severity == "breaking" else self._thrifty
+            historian = self._thorough if installs else self._thrifty
             self._given[key] = historian.advise(finding.path, target, known, finding.parameter)
         return self._given[key]
 

@@ -84,6 +84,16 @@ def test_diff_uses_the_stored_releases_in_between(stocked, upgraded):
     assert "lib.old: the function is gone. Use lib.new. In 1.5.1 the old name only calls" in words
 
 
+def test_nothing_is_installed_for_a_break_that_the_newest_release_does_not_have(project):
+    texts = {"1.0": "a", "2.0": "**options", "2.1": "", "2.2": "a=0"}
+    for version, parameters in texts.items():
+        project.wheel("lib", version, f"def make({parameters}): return locals()")
+    project.write("app.py", "import lib\nlib.make(a=1)")
+    result = project.ask("check", "app.py", "--against", "lib>=2", "--no-checker")
+    breaks = [f["releases"] for f in result.package["findings"] if f["severity"] == "breaking"]
+    assert (breaks, stored(project)) == ([["2.1"]], {"2.0", "2.1", "2.2"})
+
+
 def test_without_a_budget_nothing_is_installed_or_overstated(project):
     for version in ("1.0", "1.5", "2.3"):
         project.wheel("lib", version, RELEASES[version].replace("from helper import escape", ""))
