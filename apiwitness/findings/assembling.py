@@ -17,7 +17,7 @@ from .claims import show_result
 from .headline import headline, no_change
 from .models import PackageReport, ReleaseReport, is_supported
 from .problems import Examined, Examiner, gather_findings
-from .timeline import Timeline
+from .whereabouts import Whereabouts
 
 
 class Assembler:
@@ -54,7 +54,7 @@ class Assembler:
             examiner.conclude()
         rows = [(_judged(row, examined), examined) for row, examined in rows]
         seen = {o.wanted.version: o for o in outcomes if o.record and _shows_api(o.record)}
-        timeline = Timeline(seen, lambda version: seen[version].load().api)
+        whereabouts = Whereabouts(seen, lambda version: seen[version].load().api)
         return PackageReport(
             name=self._package.name,
             requirement=self._package.requirement,
@@ -63,7 +63,7 @@ class Assembler:
             asked=asked,
             releases=tuple(row for row, _ in rows),
             findings=tuple(
-                gather_findings([(row.version, examined) for row, examined in rows], timeline)
+                gather_findings([(row.version, examined) for row, examined in rows], whereabouts)
             ),
             stale=tuple(
                 entry

@@ -14,7 +14,7 @@ from ..render.words import code, listing, sentence, short_name
 from .hints import Availability, Hint, LookAlikes, NeedsExtra, Refused, look_alikes, spell_hints
 from .kinds import KINDS
 from .models import Extent, Finding, Grounds
-from .timeline import Timeline
+from .whereabouts import Whereabouts
 
 NOT_CHECKED = "not-checked"
 
@@ -153,9 +153,9 @@ def unchecked_problem(path: str, found: Resolved, api: Api) -> Problem:
 
 
 def gather_findings(
-    releases: Sequence[tuple[str, Examined]], timeline: Timeline | None = None
+    releases: Sequence[tuple[str, Examined]], whereabouts: Whereabouts | None = None
 ) -> list[Finding]:
-    """One finding for each problem and place. With a `timeline`, it says who has what is absent."""
+    """One finding for each problem and place. `whereabouts` tells who has what is absent."""
     groups: defaultdict[tuple[Place, str, str, str, str | None], dict[str, Problem]] = defaultdict(
         dict
     )
@@ -177,8 +177,8 @@ def gather_findings(
         latest = list(problems.values())[-1]
         hints = list(latest.hints)
         is_placed = any(isinstance(hint, Availability) for hint in hints)
-        if timeline and KINDS[latest.kind].is_absence and not is_placed:
-            found = timeline.availability(path, problems, troubled[place, path, parameter])
+        if whereabouts and KINDS[latest.kind].is_absence and not is_placed:
+            found = whereabouts.availability(path, problems, troubled[place, path, parameter])
             if found and found.when == "arrives":  # a look-alike is then no help
                 hints = [hint for hint in hints if not isinstance(hint, LookAlikes)]
             hints = [found, *hints] if found else hints

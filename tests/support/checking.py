@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 from apiwitness.analysis import CodebaseExaminer, read_codebase
 from apiwitness.findings.problems import Examined, gather_findings
-from apiwitness.findings.timeline import Timeline
+from apiwitness.findings.whereabouts import Whereabouts
 from reconcile.verdicts import verdict_of
 
 from . import library
@@ -44,7 +44,7 @@ def check_files(
         examiner.examine(release, None, examined[release.record.version])
     examiner.conclude()
     apis = {release.record.version: release.api for release in releases}
-    findings = gather_findings(list(examined.items()), Timeline(apis, apis.get))
+    findings = gather_findings(list(examined.items()), Whereabouts(apis, apis.get))
     return SimpleNamespace(
         findings=findings,
         places={(finding.file, finding.line) for finding in findings},

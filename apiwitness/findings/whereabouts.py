@@ -8,7 +8,7 @@ from reconcile.api import Api
 from .hints import Availability
 
 
-class Timeline:
+class Whereabouts:
     """The releases whose API is known, oldest first. One is opened only if it is asked about."""
 
     def __init__(self, versions: Iterable[str], api_of: Callable[[str], Api]) -> None:
