@@ -101,7 +101,7 @@ class PackageCheck:
         bounds = None if declared is None else corrected_bounds(declared, shipped.releases)
         untried = tuple(str(version) for version in versions if version not in tried)
         late = str(searched[0]) if searched[0] != versions[0] else None
-        seen = {o.wanted.version: o for o in outcomes if o.record and o.record.has_api}
+        seen = {o.wanted.version: o for o in outcomes if o.has_api}
         newest = next(reversed(seen), None)
         findings = tuple(self._adviser.advised(report.findings, _snapshots_for(seen), newest))
         found = {"bounds": bounds, "untried": untried, "searched_from": late, "findings": findings}
@@ -176,7 +176,7 @@ class PackageCheck:
     def _load(self, package: PackageConfig, versions: list[Version]) -> Iterator[Snapshot]:
         wanted = self.snapshots.want(package.model_copy(update={"probes": ()}), versions)
         outcomes = self._companions.get(wanted)
-        return (outcome.load() for outcome in outcomes if outcome.record and outcome.record.has_api)
+        return (outcome.load() for outcome in outcomes if outcome.has_api)
 
     def _other_pythons(self, package: PackageConfig, chosen: list[Version]) -> Iterator[Snapshot]:
         """The oldest and the newest that can be had, where they are outside the range."""

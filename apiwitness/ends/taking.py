@@ -51,7 +51,7 @@ class Taking:
     @property
     def is_seen(self) -> bool:
         """Whether it has a snapshot that shows an API."""
-        return bool(self.outcome and self.outcome.record and self.outcome.record.has_api)
+        return bool(self.outcome and self.outcome.has_api)
 
     def load(self) -> Snapshot | None:
         """Its snapshot, if that shows an API."""

@@ -130,7 +130,7 @@ class Releases:
         reason = ""
         for one in dict.fromkeys([there, wanted]):
             [outcome] = self.snapshots.get([one])
-            if outcome.record and outcome.record.has_api:
+            if outcome.has_api:
                 return outcome.load()
             reason = reason or (outcome.record.error or "" if outcome.record else outcome.reason)
         return reason

@@ -1,4 +1,4 @@
-"""Put a package's report together from its outcomes, holding two snapshots at a time."""
+"""Put a package's report together from its outcomes, comparing two snapshots at a time."""
 
 from collections.abc import Collection, Sequence
 from itertools import groupby

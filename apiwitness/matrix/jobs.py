@@ -101,6 +101,11 @@ class Outcome(Frozen):
         """Why there is no snapshot; empty if there is one."""
         return self.obstacle.error if self.obstacle else ""
 
+    @property
+    def has_api(self) -> bool:
+        """Whether there is a snapshot, of a release that imported."""
+        return self.record is not None and self.record.has_api
+
     def load(self) -> Snapshot:
         """The whole snapshot, of an outcome that has a record."""
         assert self.file is not None

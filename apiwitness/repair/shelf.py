@@ -86,7 +86,7 @@ class Shelf:
             with contextlib.suppress(ApiwitnessError):
                 [outcome] = self._snapshots.get([wanted])
                 self.budget -= outcome.built or outcome.record is None
-                if outcome.record and outcome.record.has_api:
+                if outcome.has_api:
                     self.add(snapshot := outcome.load())
                     yield snapshot
 

@@ -35,7 +35,7 @@ class ComparingAhead:
 
     def note(self, outcome: Outcome) -> None:
         """Hear of a job that has ended."""
-        if not (outcome.built and outcome.record and outcome.record.has_api):
+        if not (outcome.built and outcome.has_api):
             return
         with self._turn, contextlib.suppress(InputError):  # the report will say so
             self._built[outcome.wanted.label] = outcome
