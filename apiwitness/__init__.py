@@ -3,7 +3,7 @@
 `Project` has a method for each command, and `apiwitness.models` has the types that they return.
 """
 
-from . import released, shadowing
+from .support import shadowing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 __all__ = ["Project"]
 
 shadowing.keep_apart(__path__[0])
-released.keep_importable()
 
 if not TYPE_CHECKING:
 

@@ -5,35 +5,46 @@ from reconcile.events import Event
 from reconcile.overview import Disagreement, Gap
 from reconcile.snapshot import Counts, ProbeResult
 
-from .bisect.models import Bisection, Culprit
-from .clean.models import Area, Cleaned
-from .config.models import Accepted, Limits
-from .diff.models import ComparedRelease, Diff
-from .drift.models import Difference, Drift, PackageChange, ProbeDifference
-from .errors import ApiwitnessError, CouldNotFindOut, InputError
-from .explain.models import Cause, Dependent, Explanation, Unexplained
-from .findings.models import (
-    Bounds,
-    CheckerGap,
-    CheckerReport,
+from .analysis.models import (
     Citation,
-    ClaimReport,
     Finding,
-    MarkedTable,
-    News,
-    PackageReport,
-    ReleaseReport,
     Replacement,
-    Report,
-    RunReport,
     Skipped,
     Suggestion,
     UnfollowedUse,
     Unreadable,
     Uses,
 )
-from .init.models import Initialized, Written
-from .listings import Side
+from .commands.bisect.models import Bisection, Culprit
+from .commands.clean.models import Area, Cleaned
+from .commands.diff.models import ComparedRelease, Diff
+from .commands.drift.models import Difference, Drift, PackageChange, ProbeDifference
+from .commands.explain.models import Cause, Dependent, Explanation, Unexplained
+from .commands.init.models import Initialized, Written
+from .commands.publish.models import Publication, PublishedPackage
+from .commands.reproduce.models import Reproduction
+from .commands.upgrade.models import (
+    CommandRuns,
+    Fixes,
+    Move,
+    PackageUpgrade,
+    UpgradeFinding,
+    UpgradeReport,
+)
+from .commands.verify.models import Mismatch, Rebuilt, Verification
+from .environments.specs import Side
+from .findings.models import (
+    Bounds,
+    CheckerGap,
+    CheckerReport,
+    ClaimReport,
+    MarkedTable,
+    News,
+    PackageReport,
+    ReleaseReport,
+    Report,
+    RunReport,
+)
 from .lookup.answers import (
     ChangeEntry,
     Entry,
@@ -49,12 +60,10 @@ from .lookup.answers import (
     Shown,
     Summary,
 )
-from .progress import Progress
-from .publish.models import Publication, PublishedPackage
-from .reproduce.models import Reproduction
-from .store.runs import Parameters
-from .upgrade.models import CommandRuns, Fixes, Move, PackageUpgrade, UpgradeFinding, UpgradeReport
-from .verify.models import Mismatch, Rebuilt, Verification
+from .manifests.config.models import Accepted, Limits
+from .snapshots.store.runs import Parameters
+from .support.errors import ApiwitnessError, CouldNotFindOut, InputError
+from .support.progress import Progress
 
 __all__ = [
     "Accepted",

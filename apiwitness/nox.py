@@ -5,12 +5,12 @@ from pathlib import Path
 
 import nox
 
-from .config.settings import load_settings
-from .errors import ApiwitnessError
-from .matrix.sessions import TAG, register_session
-from .progress import Progress
-from .releases import JUST_LISTED
-from .snapshots import Snapshots
+from .environments.releases import JUST_LISTED
+from .manifests.config.settings import load_settings
+from .snapshots.matrix.sessions import TAG, register_session
+from .snapshots.route import Snapshots
+from .support.errors import ApiwitnessError
+from .support.progress import Progress
 
 
 def register_sessions(requirement: str | None = None, config: str | Path | None = None) -> None:

@@ -15,16 +15,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .config.models import Limits
-from .config.settings import Settings, load_settings
-from .errors import InputError
 from .lookup import Lookup
-from .progress import Progress
+from .manifests.config.models import Limits
+from .manifests.config.settings import Settings, load_settings
 from .support.cache import trim
+from .support.errors import InputError
+from .support.progress import Progress
 
 if TYPE_CHECKING:
     from . import models
-    from .formats import AnyResult, FormatName
+    from .commands.formats import AnyResult, FormatName
     from .lookup.answers import Release
     from .lookup.builder import Order
 
@@ -109,8 +109,8 @@ class Project:
         rewritten, or with `check` only compared; `table` in the report says which.
         With `details`, `render` gives all of the report and not one screen.
         """
-        from .run.outputs import Outputs
-        from .run.pipeline import run
+        from .commands.run.outputs import Outputs
+        from .commands.run.pipeline import run
 
         outputs = Outputs(
             self._path(out) if out else None, self._path(update) if update else None, check
@@ -122,7 +122,7 @@ class Project:
 
     def diff(self, old: AnyPath, new: AnyPath) -> models.Diff:
         """What changed between two of: `name==version`, a wheel, a project and a snapshot file."""
-        from .diff.pipeline import diff
+        from .commands.diff.pipeline import diff
 
         with self._working() as settings:
             return diff(self._place(old), self._place(new), settings, self._progress)
@@ -146,7 +146,7 @@ class Project:
         `checker` turns the type checker on or off, whatever the configuration says.
         `details` and `out` are as for `run`.
         """
-        from .check.pipeline import check
+        from .commands.check.pipeline import check
 
         files = [self._path(path).absolute() for path in _several(paths)]
         chosen = _several(releases)
@@ -184,7 +184,7 @@ class Project:
         `old` and `new` are `--from` and `--to`. `out` is a folder for the whole report.
         `fix` writes the edits that are certain; with `diff` they are only put in the result.
         """
-        from .upgrade.pipeline import UpgradeRequest, upgrade
+        from .commands.upgrade.pipeline import UpgradeRequest, upgrade
 
         request = UpgradeRequest(
             [self._path(path).absolute() for path in _several(paths)],
@@ -210,7 +210,7 @@ class Project:
 
         `environment` is `--env`. `piped` is the log itself, unless a file is named.
         """
-        from .explain.pipeline import explain
+        from .commands.explain.pipeline import explain
 
         places = self._place(log), self._place(environment) if environment else None
         with self._working() as settings:
@@ -220,7 +220,7 @@ class Project:
         self, a: AnyPath, b: AnyPath, *, requirements: Texts = (), piped: bytes = b""
     ) -> models.Drift:
         """Why two environments behave differently. `piped` stands for one given as `-`."""
-        from .drift.pipeline import drift
+        from .commands.drift.pipeline import drift
 
         sides = self._place(a), self._place(b)
         with self._working() as settings:
@@ -230,7 +230,7 @@ class Project:
         self, environment: AnyPath, into: AnyPath, *, requirements: Texts = (), piped: bytes = b""
     ) -> models.Reproduction:
         """Build that environment again, in the folder `into`."""
-        from .reproduce.pipeline import reproduce
+        from .commands.reproduce.pipeline import reproduce
 
         places = self._place(environment), self._path(into)
         with self._working() as settings:
@@ -246,7 +246,7 @@ class Project:
         piped: bytes = b"",
     ) -> models.Bisection:
         """Which releases of which packages broke a command, and the pins that fix it."""
-        from .bisect.pipeline import bisect
+        from .commands.bisect.pipeline import bisect
 
         ends = self._place(good) if good else None, self._place(bad) if bad else None
         with self._working() as settings:
@@ -303,7 +303,7 @@ class Project:
 
         With `all_pairs`, every pair of releases is compared, however long the history is.
         """
-        from .publish.pipeline import publish
+        from .commands.publish.pipeline import publish
 
         with self._working() as settings:
             return publish(
@@ -312,7 +312,7 @@ class Project:
 
     def verify(self, site: AnyPath, *, rebuild: bool = False) -> models.Verification:
         """Check a published site's digests. With `rebuild`, take each snapshot again."""
-        from .verify.pipeline import verify
+        from .commands.verify.pipeline import verify
 
         with self._working() as settings:
             return verify(self._place(site), settings, rebuild, self._progress)
@@ -321,14 +321,14 @@ class Project:
         self, requirements: Texts = (), *, install_from: str | None = None
     ) -> models.Initialized:
         """Write a configuration, a noxfile and CI workflows, leaving existing files alone."""
-        from .init.pipeline import init
+        from .commands.init.pipeline import init
 
         with self._working() as settings:
             return init(settings, _several(requirements), install_from, self._progress)
 
     def clean(self, *, dry_run: bool = False) -> models.Cleaned:
         """What the cache holds. Unless it is a dry run, that is freed."""
-        from .clean.pipeline import clean
+        from .commands.clean.pipeline import clean
 
         settings = self._settings
         return clean(settings.cache, settings.store, settings.options.limits.cache_mb, dry_run)
@@ -342,7 +342,7 @@ class Project:
         colour: bool = False,
     ) -> str:
         """A result as its command prints it with that `--format`."""
-        from .formats import render
+        from .commands.formats import render
 
         return render(result, format, width, colour)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from measuring import APIWITNESS, ROOT, measure
 
-from apiwitness.store.folder import Store
+from apiwitness.snapshots.store.folder import Store
 from apiwitness.support.folders import locate_store
 from reconcile.symbols import Symbol
 

@@ -22,7 +22,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from ty import find_ty_bin
 
-from apiwitness.environments import find_interpreter, uv_program
+from apiwitness.environments.interpreters import find_interpreter
+from apiwitness.environments.uv import uv_program
 
 HERE = Path(__file__).resolve().parent
 PYTHON = "3.12"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from measuring import APIWITNESS, environment, measure
 
-from apiwitness.environments import uv_program
+from apiwitness.environments.uv import uv_program
 
 PROJECT = "alembic==1.16.4"
 LIBRARY, RELEASES = "sqlalchemy", ("2.0.30", "2.0.42")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from measuring import APIWITNESS, Measured, environment, measure
 
-from apiwitness.environments import uv_program
+from apiwitness.environments.uv import uv_program
 
 PROJECTS = {
     "datasette": ("0.65.1", "2024-12-01T00:00:00Z"),

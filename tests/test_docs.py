@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from apiwitness.cli.quick import LOOKUPS
-from apiwitness.config.models import Limits, Options, PackageConfig
+from apiwitness.manifests.config.models import Limits, Options, PackageConfig
 from reconcile.join.reasons import REASONS
 from tests.support import library
 from tests.support.manual import PAGES, blocks, commands_in, follow, real_date

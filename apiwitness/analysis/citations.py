@@ -13,13 +13,13 @@ from reconcile.claims import Claim, check_claim
 from reconcile.snapshot import Snapshot
 from reconcile.suggestions import Suggester, closest
 
-from ..findings.hints import Availability, look_alikes
-from ..findings.models import Citation, Reality
-from ..findings.problems import Examined, Problem
-from ..render.words import code, short_name
+from ..support.words import code, short_name
 from .flow.codebase import Codebase
 from .flow.references import Unbound, dotted
+from .hints import Availability, look_alikes
+from .models import Citation, Reality
 from .places import Places
+from .problems import Examined, Problem
 from .reading.prose import is_placeholder, mentions_in
 from .reading.sources import Source
 

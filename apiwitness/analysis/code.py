@@ -10,8 +10,6 @@ from packaging.version import Version
 from reconcile.api import Presence
 from reconcile.snapshot import Snapshot
 
-from ..findings.models import UnfollowedUse, Uses
-from ..findings.problems import NOT_CHECKED, Examined, Problem
 from .binding.answers import answer
 from .binding.guards import GuardedEvaluator
 from .binding.positions import Binding, binding_of, rebindings
@@ -22,8 +20,10 @@ from .flow.codebase import Codebase, Occurrence, Question
 from .flow.common_names import COMMON_NAMES
 from .flow.linking import origins_of
 from .flow.references import Derived, Imported, Member, Supports, Unbound, dotted, start_of
+from .models import UnfollowedUse, Uses
 from .namesakes import Namesakes
 from .places import Places
+from .problems import NOT_CHECKED, Examined, Problem
 from .standard import evaluator_of, is_built_with_setuptools, is_standard, supplied_otherwise
 from .tallies import Seen, Tally
 from .unread import unread_problems

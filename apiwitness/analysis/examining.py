@@ -5,11 +5,11 @@ from typing import Any
 
 from reconcile.snapshot import Snapshot
 
-from ..findings.models import UnfollowedUse
-from ..findings.problems import Examined
 from .citations import CitationExaminer
 from .code import CodeExaminer
 from .flow.codebase import Codebase
+from .models import UnfollowedUse
+from .problems import Examined
 from .standard import is_standard
 from .unread import skipped_parts, unreadable_files
 

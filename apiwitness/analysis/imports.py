@@ -7,12 +7,12 @@ from packaging.utils import canonicalize_name
 
 from reconcile.snapshot import Snapshot
 
-from ..config.models import PackageConfig
-from ..findings.problems import Place, Problem
+from ..manifests.config.models import PackageConfig
 from .binding.fallbacks import under_guard
 from .flow.codebase import Codebase
 from .flow.references import dotted, is_under
 from .places import Places
+from .problems import Place, Problem
 from .standard import evaluator_of
 
 # An installer runs it in an environment of its own.

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from reconcile.api import Api
 from reconcile.symbols import FUNCTION_KINDS, Symbol
 
-from ..findings.problems import Problem
-from ..render.words import code
+from ..support.words import code
 from .binding.fallbacks import under_guard
 from .binding.guards import GuardedEvaluator
 from .binding.values import NOT_OURS, UNRESOLVED, Value
 from .flow.codebase import Codebase, Occurrence, Question
 from .flow.references import Member
+from .problems import Problem
 from .tallies import Seen
 
 MEMBER_KINDS = FUNCTION_KINDS | {"property", "field"}

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..findings.problems import Place
-from ..render.words import shorten
 from ..support.files import shown_path
+from ..support.words import shorten
+from .problems import Place
 from .reading.sources import Source
 
 LONGEST_LINE = 300

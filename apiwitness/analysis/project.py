@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..config.settings import Settings
+from ..manifests.config.settings import Settings
 from ..support.standard import PYTHON
 from .flow.codebase import Codebase, read_codebase
 

@@ -8,11 +8,11 @@ from reconcile.snapshot import Snapshot
 from reconcile.symbols import Frozen
 from reconcile.verdicts import Verdict, verdict_of
 
-from ..findings.models import Finding
-from ..findings.problems import Examined, gather_findings
 from .binding.guards import GuardedEvaluator
 from .code import CodeExaminer
 from .flow.codebase import link_sources
+from .models import Finding
+from .problems import Examined, gather_findings
 from .reading.fragments import parse_fragment
 from .reading.sources import Source
 

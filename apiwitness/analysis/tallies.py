@@ -6,12 +6,12 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from ..findings.hints import Availability
-from ..findings.problems import NOT_CHECKED, Problem
-from ..render.words import code
+from ..support.words import code
 from .binding.answers import Answer
 from .binding.positions import Binding
 from .flow.codebase import Occurrence, Question
+from .hints import Availability
+from .problems import NOT_CHECKED, Problem
 from .reading.prose import is_placeholder
 
 

@@ -4,13 +4,13 @@ import os
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from ..findings.hints import Remark
-from ..findings.models import Skipped, Unreadable
-from ..findings.problems import NOT_CHECKED, Place, Problem
-from ..render.words import code, listing
 from ..support.files import shown_path
+from ..support.words import code, listing
 from .flow.codebase import Codebase
+from .hints import Remark
+from .models import Skipped, Unreadable
 from .places import Places
+from .problems import NOT_CHECKED, Place, Problem
 from .standard import is_standard
 
 MOST_LINES_NAMED = 10

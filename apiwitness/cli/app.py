@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import CouldNotFindOut, InputError
+from ..support.errors import CouldNotFindOut, InputError
 from ..support.standby import shared_standby
 from .check import check
 from .diff import diff

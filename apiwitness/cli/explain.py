@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import InputError
+from ..support.errors import InputError
 from . import output
 from .options import FormatOption, with_project
 from .output import Format

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 from ..support.redaction import printable, without_credentials
 
 if TYPE_CHECKING:
-    from ..formats import AnyResult
+    from ..commands.formats import AnyResult
 
 WIDEST = 160
 
@@ -51,7 +51,7 @@ def width() -> int:
 
 def finish(result: "AnyResult", chosen: str) -> NoReturn:
     """Print the result, and exit with the code that it calls for."""
-    from ..formats import render
+    from ..commands.formats import render
 
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     sys.stdout.write(render(result, chosen, width(), colour))

@@ -2,12 +2,12 @@
 
 import sys
 
-from ..errors import InputError
+from ..support.errors import InputError
 
 
 def piped_for(*arguments: str | None) -> bytes:
     """Standard input, if one of these arguments is to come from it."""
-    from ..listings import LARGEST_LISTING, STANDARD_INPUT
+    from ..environments.specs import LARGEST_LISTING, STANDARD_INPUT
 
     content = sys.stdin.buffer.read(LARGEST_LISTING + 1) if STANDARD_INPUT in arguments else b""
     if len(content) > LARGEST_LISTING:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from ..progress import Progress
+from ..support.progress import Progress
 from ..support.redaction import printable
 
 

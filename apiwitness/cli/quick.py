@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 
-from ..errors import ApiwitnessError, InputError
 from ..lookup import Lookup
 from ..lookup.text import describe
+from ..support.errors import ApiwitnessError, InputError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

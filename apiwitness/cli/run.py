@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..render.words import count
+from ..support.words import count
 from . import output
 from .options import EVERY, Details, FormatOption, Out, Releases, with_options
 from .output import Format

@@ -6,11 +6,11 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..config.settings import Settings
-from ..errors import CouldNotFindOut, InputError
-from ..indexes import find_sources
-from ..progress import Progress
+from ..manifests.config.settings import Settings
+from ..support.errors import CouldNotFindOut, InputError
 from ..support.files import read_text
+from ..support.progress import Progress
+from .indexes import find_sources
 from .uv import InstallError, run_uv
 
 LEFT_OUT = (".git", ".nox", ".tox", "__pycache__", "node_modules", ".mypy_cache")

@@ -6,9 +6,9 @@ to be unavailable. It then fails, or silently settles for older versions. Its lo
 
 import re
 
-from ..errors import CouldNotFindOut
-from ..indexes import Sources, search
+from ..support.errors import CouldNotFindOut
 from ..support.redaction import without_urls
+from .indexes import Sources, search
 from .uv import InstallError
 
 LOGGED = "uv_client::cached_client=debug,uv_resolver::resolver=debug"

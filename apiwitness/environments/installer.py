@@ -15,9 +15,9 @@ from reconcile.serialization import canonical
 from reconcile.snapshot import Pin
 from reconcile.symbols import Frozen
 
-from ..indexes import Sources
 from ..support.files import local_path
 from .faults import LOGGED, refuse_index_faults
+from .indexes import Sources
 from .interpreters import Interpreter
 from .request import ResolverInput
 from .uv import InstallError, run_uv

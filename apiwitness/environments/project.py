@@ -10,12 +10,12 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from ..config.settings import Settings
-from ..declarations.origins import Unfollowed
-from ..declarations.project import declared_origins, lines_for_testing
-from ..declarations.tools.uv import read_manifest
-from ..progress import Progress
+from ..manifests.config.settings import Settings
+from ..manifests.origins import Unfollowed
+from ..manifests.project import declared_origins, lines_for_testing
+from ..manifests.tools.uv import read_manifest
 from ..support.files import local_path
+from ..support.progress import Progress
 from ..support.workspace import workspace
 from .copies import build_wheel, copy_project
 from .virtual import Environment, Ran

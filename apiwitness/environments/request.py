@@ -12,7 +12,7 @@ from pathlib import Path
 import tomli_w
 from packaging.utils import canonicalize_name
 
-from ..indexes import Sources, uv_project
+from .indexes import Sources, uv_project
 from .uv import InstallError
 
 NAME = re.compile(r"\s*([\w.-]+)\s*(?:\[[^\]]*\])?\s*(@)?")

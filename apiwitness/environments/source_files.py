@@ -13,10 +13,10 @@ from packaging.utils import canonicalize_name
 from reconcile.serialization import canonical
 from reconcile.snapshot import Pin
 
-from ..errors import ApiwitnessError
-from ..indexes import Sources
 from ..support.cache import SOURCE_FILES
+from ..support.errors import ApiwitnessError
 from ..support.workspace import workspace
+from .indexes import Sources
 from .installer import Resolver, install
 from .interpreters import Interpreter
 from .uv import InstallError

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import tomli_w
 
-from ..indexes import Sources, uv_configuration, uv_variables
-from ..render.words import shorten
 from ..support import processes
 from ..support.redaction import scrub, without_urls
+from ..support.words import shorten
+from .indexes import Sources, uv_configuration, uv_variables
 
 # The user's other UV_ variables would change what gets resolved.
 KEPT_VARIABLES = re.compile(

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..config.models import Limits
-from ..errors import InputError
-from ..indexes import Sources
+from ..manifests.config.models import Limits
 from ..support import processes
+from ..support.errors import InputError
 from ..support.redaction import scrub
 from ..support.shells import SHELL
 from .distribution import installed_versions
+from .indexes import Sources
 from .installer import Lock, install
 from .interpreters import Interpreter, python_in
 from .uv import run_uv

@@ -6,7 +6,7 @@ from packaging.version import Version
 
 from reconcile.changes.models import Change, Comparison
 
-from ..config.models import Accepted
+from ..manifests.config.models import Accepted
 
 
 def apply_accepted(

@@ -8,16 +8,16 @@ from typing import Any
 from reconcile.snapshot import Record, Snapshot
 from reconcile.verdicts import verdict_of, window_of_rows
 
-from ..config.models import Accepted, PackageConfig
-from ..matrix import Outcome
-from ..render.words import code, listing, sentence, shorten
-from ..store.derived import comparison_of, overview_for
+from ..analysis.problems import Examined, Examiner, gather_findings
+from ..analysis.whereabouts import Whereabouts
+from ..manifests.config.models import Accepted, PackageConfig
+from ..snapshots.matrix import Outcome
+from ..snapshots.store.derived import comparison_of, overview_for
+from ..support.words import code, listing, sentence, shorten
 from .accepted import apply_accepted
 from .claims import show_result
 from .headline import headline, no_change
 from .models import PackageReport, ReleaseReport, is_supported
-from .problems import Examined, Examiner, gather_findings
-from .whereabouts import Whereabouts
 
 
 class Assembler:

@@ -7,11 +7,18 @@ from reconcile.claims import check_claim, parse_claim
 from reconcile.snapshot import ProbeResult, Snapshot
 from reconcile.suggestions import Suggester, closest
 
-from ..config.models import PackageConfig, Probe
-from ..render.words import code, short_name, shorten
-from .hints import Remark, look_alikes
+from ..analysis.hints import Remark, look_alikes
+from ..analysis.problems import (
+    NOT_CHECKED,
+    Examined,
+    Place,
+    Problem,
+    missing_problem,
+    unchecked_problem,
+)
+from ..manifests.config.models import PackageConfig, Probe
+from ..support.words import code, short_name, shorten
 from .models import ClaimReport
-from .problems import NOT_CHECKED, Examined, Place, Problem, missing_problem, unchecked_problem
 
 
 class ClaimExaminer:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from reconcile.changes.models import Change, NotChecked, Severity
 from reconcile.changes.rules import CATALOGUE
 
-from ..render.words import code, count, listing, local_name, sentence, short_name, shorten
+from ..support.words import code, count, listing, local_name, sentence, short_name, shorten
 
 PHRASES = {rule.name: rule.phrase for rule in CATALOGUE}
 CAN_BREAK = {rule.name for rule in CATALOGUE if rule.severity == "breaking"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from ..errors import CouldNotFindOut
+from ..support.errors import CouldNotFindOut
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from ..declarations.finding import find_project
-from ..errors import CouldNotFindOut, InputError
+from ..manifests.finding import find_project
+from ..support.errors import CouldNotFindOut, InputError
 from ..support.folders import default_cache, locate_store
 from .builder import build_in_child
 from .catalogue import Catalogue

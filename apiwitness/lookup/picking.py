@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from ..errors import CouldNotFindOut
+from ..support.errors import CouldNotFindOut
 from ..support.installed import canonical_name
 from ..support.standard import PYTHON
 from .catalogue import AROUND, DECLARED, INDIRECT, RUN_TIME, Catalogue

@@ -12,9 +12,9 @@ from mcp.types import ToolAnnotations
 
 from reconcile.snapshot import Snapshot
 
-from ..analysis import SnippetResult, check_snippets
-from ..errors import ApiwitnessError, InputError
-from ..store.folder import read_snapshot
+from ..analysis.snippets import SnippetResult, check_snippets
+from ..snapshots.store.folder import read_snapshot
+from ..support.errors import ApiwitnessError, InputError
 from ..support.redaction import printable
 from . import text as wording
 from .answers import Release

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from ..errors import CouldNotFindOut, InputError
+from ..support.errors import CouldNotFindOut, InputError
 from ..support.folders import checksum
 from ..support.installed import canonical_name
 from ..support.standard import PYTHON
@@ -127,7 +127,7 @@ class Supply:
             )
         package, allowed = canonical_name(asked.name), asked.specifier
         if package == PYTHON:
-            from ..declarations.pythons import in_minor_versions
+            from ..manifests.pythons import in_minor_versions
 
             allowed = in_minor_versions(allowed)
 

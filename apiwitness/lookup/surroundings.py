@@ -56,7 +56,7 @@ def _cached(path: str, folder: str) -> dict[str, Any]:
 def _read(path: str) -> dict[str, Any]:
     from pathlib import Path
 
-    from ..config.loading import load_config
+    from ..manifests.config.loading import load_config
 
     config = load_config(Path(path))
     return {

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from reconcile.api import Api
 
-from ..findings.models import Replacement
+from ..analysis.models import Replacement
 from ..support.standard import PYTHON
 from .chronicles import Chronicle, Ending
 from .evidence.statements import Statement

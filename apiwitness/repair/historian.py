@@ -10,9 +10,10 @@ from packaging.version import InvalidVersion, Version
 from reconcile.api import Api, Presence
 from reconcile.snapshot import Snapshot
 
-from ..config.settings import Settings
-from ..errors import ApiwitnessError
-from ..snapshots import PYTHON, Snapshots
+from ..manifests.config.settings import Settings
+from ..snapshots.route import Snapshots
+from ..support.errors import ApiwitnessError
+from ..support.standard import PYTHON
 from .advising import advice_on, advise
 from .bisecting import MOST_PROBES, BorderSearch
 from .chronicles import Chronicle, Ending

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reconcile.keywords import bodies_of
 
-from ..render.words import code
+from ..support.words import code
 from .chronicles import Chronicle
 from .questions import Sought
 from .successors import LONGEST_CHAIN, Successor, statements_on

@@ -7,7 +7,7 @@ from reconcile.api import Presence
 from reconcile.snapshot import Snapshot
 from reconcile.symbols import Frozen
 
-from ..findings.models import Replacement
+from ..analysis.models import Replacement
 
 Trial = Callable[[Snapshot], Presence]
 """Whether a release has what is looked for."""

@@ -7,11 +7,11 @@ from reconcile.api import Api
 from reconcile.changes.models import Change
 from reconcile.snapshot import Snapshot
 
-from ..config.settings import Settings
-from ..findings.hints import Availability, Hint, Instead, LookAlikes, Refused, Remark, spell_hints
-from ..findings.models import Finding
-from ..render.words import sentence
-from ..snapshots import Snapshots
+from ..analysis.hints import Availability, Hint, Instead, LookAlikes, Refused, Remark, spell_hints
+from ..analysis.models import Finding
+from ..manifests.config.settings import Settings
+from ..snapshots.route import Snapshots
+from ..support.words import sentence
 from .advising import advise
 from .historian import Historian
 from .models import Advice

@@ -9,13 +9,14 @@ from packaging.version import InvalidVersion, Version
 from reconcile.package import FORMAT
 from reconcile.snapshot import Snapshot
 
-from ..config.models import PackageConfig
-from ..environments import interpreters_by_nearness
-from ..errors import ApiwitnessError
-from ..releases import ListedRelease
-from ..snapshots import PYTHON, Snapshots
-from ..store.mirror import Mirror
-from ..store.wanted import Wanted
+from ..environments.interpreters import interpreters_by_nearness
+from ..environments.releases import ListedRelease
+from ..manifests.config.models import PackageConfig
+from ..snapshots.route import Snapshots
+from ..snapshots.store.mirror import Mirror
+from ..snapshots.store.wanted import Wanted
+from ..support.errors import ApiwitnessError
+from ..support.standard import PYTHON
 
 
 class Shelf:

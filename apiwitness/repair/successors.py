@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from reconcile.api import Api
 from reconcile.symbols import VALUE_KINDS, Symbol
 
-from ..render.words import code
 from ..support.standard import PYTHON
+from ..support.words import code
 from .chronicles import Chronicle, Ending
 from .evidence import fitting
 from .evidence.places import is_private, locate, meanings, module_of, siblings_of

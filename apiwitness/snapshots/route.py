@@ -11,20 +11,9 @@ from packaging.version import Version
 
 from reconcile.symbols import Frozen
 
-from ..config.models import PackageConfig
-from ..config.settings import Settings
-from ..environments import (
-    InstallError,
-    Interpreter,
-    interpreters_by_nearness,
-    standard_roots,
-    wheel_requires_python,
-)
-from ..errors import ApiwitnessError, InputError
-from ..indexes import Sources, find_sources
-from ..matrix import Job, Outcome, connect, peek_at, plan, run_jobs, stored_record
-from ..progress import Progress
-from ..releases import (
+from ..environments.indexes import Sources, find_sources
+from ..environments.interpreters import Interpreter, interpreters_by_nearness
+from ..environments.releases import (
     ListedRelease,
     ReleaseFile,
     choose_among,
@@ -33,13 +22,21 @@ from ..releases import (
     select_releases,
     stored_offline,
 )
-from ..store.derived import remembered
-from ..store.folder import SnapshotSummary, Store
-from ..store.origins import FILES
-from ..store.wanted import Wanted, will_do
+from ..environments.standard import standard_roots
+from ..environments.uv import InstallError
+from ..environments.wheels import wheel_requires_python
+from ..manifests.config.models import PackageConfig
+from ..manifests.config.settings import Settings
+from ..support.errors import ApiwitnessError, InputError
 from ..support.parallel import in_parallel
+from ..support.progress import Progress
 from ..support.standard import PYTHON
+from .matrix import Job, Outcome, connect, peek_at, plan, run_jobs, stored_record
 from .site import FromSite
+from .store.derived import remembered
+from .store.folder import SnapshotSummary, Store
+from .store.origins import FILES
+from .store.wanted import Wanted, will_do
 
 MOST_SNAPSHOTS = 50_000
 

@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 
 from packaging.version import Version
 
-from ..config.models import PackageConfig, fixed_time
-from ..config.settings import Settings
-from ..environments import own_interpreter
-from ..errors import CouldNotFindOut, InputError
-from ..matrix import Obstacle, Outcome
-from ..releases import ListedRelease, ReleaseFile, select_releases
-from ..render.words import listing
-from ..store.folder import SnapshotSummary
-from ..store.manifest import SitePackage
-from ..store.mirror import Mirror
-from ..store.wanted import Wanted
+from ..environments.interpreters import own_interpreter
+from ..environments.releases import ListedRelease, ReleaseFile, select_releases
+from ..manifests.config.models import PackageConfig, fixed_time
+from ..manifests.config.settings import Settings
+from ..support.errors import CouldNotFindOut, InputError
+from ..support.words import listing
+from .matrix import Obstacle, Outcome
+from .store.folder import SnapshotSummary
+from .store.manifest import SitePackage
+from .store.mirror import Mirror
+from .store.wanted import Wanted
 
 
 class FromSite:

@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ..config.settings import Settings
-from ..errors import ApiwitnessError
-from ..matrix import Outcome
+from ..manifests.config.settings import Settings
+from ..support.errors import ApiwitnessError
 from ..support.standard import PYTHON
+from .matrix import Outcome
 from .route import Snapshots
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..errors import InputError
+from .errors import InputError
 
 LARGEST_TEXT = 64 << 20
 

@@ -7,7 +7,7 @@ import os
 import sys
 import zlib
 
-from ..errors import InputError
+from .errors import InputError
 
 MANIFEST = "manifest.json"
 # How long a published site's manifest stands before it is fetched again.

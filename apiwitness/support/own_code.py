@@ -24,9 +24,9 @@ MAKERS = (
     "reconcile/snapshot.py",
     "reconcile/symbols.py",
     "apiwitness/environments/distribution.py",
-    "apiwitness/sandbox/witnesses.py",
+    "apiwitness/snapshots/sandbox/witnesses.py",
 )
-STANDARD_MAKERS = ("apiwitness/environments/standard.py", "apiwitness/matrix/standard.py")
+STANDARD_MAKERS = ("apiwitness/environments/standard.py", "apiwitness/snapshots/matrix/standard.py")
 
 
 @functools.cache

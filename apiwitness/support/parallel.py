@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from typing import TypeVar
 
-from ..progress import Progress
 from .cancelling import threads
+from .progress import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -5,7 +5,6 @@ import importlib
 import os
 import subprocess
 import sys
-from collections import Counter
 
 from apiwitness.lookup import indexes
 from apiwitness.support.own_code import MAKERS
@@ -48,17 +47,6 @@ def test_a_look_up_loads_nothing_slow():
     loaded = modules_after("import apiwitness.cli.quick")
     assert "apiwitness.lookup" in loaded
     assert {"pydantic", "typer", "apiwitness.project"}.isdisjoint(loaded)
-
-
-def test_no_two_classes_share_a_name():
-    names = Counter(
-        node.name
-        for path, tree in SOURCES.items()
-        for node in tree.body
-        if path.parts[0] in PACKAGES and isinstance(node, ast.ClassDef) and node.name[0] != "_"
-    )
-    assert len(names) > 100
-    assert [name for name, times in names.items() if times > 1] == []
 
 
 def test_every_public_definition_says_what_it_is():

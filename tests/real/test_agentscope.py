@@ -9,8 +9,8 @@ import sys
 import pytest
 from packaging.version import Version
 
+from apiwitness.commands.formats import render
 from apiwitness.environments.uv import uv_program
-from apiwitness.formats import render
 from apiwitness.lookup import Lookup
 from apiwitness.models import Report
 from tests.support.manual import blocks, matches

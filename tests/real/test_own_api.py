@@ -17,7 +17,7 @@ import pytest
 from apiwitness import models
 from apiwitness.cli.app import app
 from apiwitness.findings.headline import CAN_BREAK
-from apiwitness.store.folder import read_snapshot
+from apiwitness.snapshots.store.folder import read_snapshot
 from reconcile.serialization import canonical
 from tests.support.project import ROOT, Project
 
@@ -32,7 +32,7 @@ NAMED = [
         f"{command.callback.__module__}.{command.callback.__name__}"
         for command in app.registered_commands
     ),
-    "apiwitness.config.models.Config",
+    "apiwitness.manifests.config.models.Config",
     "apiwitness.lookup.answers",
 ]
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from apiwitness.environments import find_interpreter
+from apiwitness.environments.interpreters import find_interpreter
 from tests.support.project import Project
 
 pytestmark = [pytest.mark.real, pytest.mark.slow]

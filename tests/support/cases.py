@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tomllib
 
-from apiwitness.findings.kinds import KINDS
+from apiwitness.analysis.kinds import KINDS
 from reconcile.changes.rules import CATALOGUE
 
 from .project import ROOT

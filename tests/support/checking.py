@@ -6,9 +6,10 @@ import textwrap
 from pathlib import Path
 from types import SimpleNamespace
 
-from apiwitness.analysis import CodebaseExaminer, read_codebase
-from apiwitness.findings.problems import Examined, gather_findings
-from apiwitness.findings.whereabouts import Whereabouts
+from apiwitness.analysis.examining import CodebaseExaminer
+from apiwitness.analysis.flow.codebase import read_codebase
+from apiwitness.analysis.problems import Examined, gather_findings
+from apiwitness.analysis.whereabouts import Whereabouts
 from reconcile.verdicts import verdict_of
 
 from . import library

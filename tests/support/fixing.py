@@ -6,11 +6,12 @@ from pathlib import Path
 from types import ModuleType
 from unittest import mock
 
-from apiwitness.analysis import is_under, read_codebase
-from apiwitness.findings.models import Replacement
-from apiwitness.upgrade.assessing import Assessment
-from apiwitness.upgrade.fixing import Fixing, find_fixes
-from apiwitness.upgrade.judging import Judge, Judged
+from apiwitness.analysis.flow.codebase import read_codebase
+from apiwitness.analysis.flow.references import is_under
+from apiwitness.analysis.models import Replacement
+from apiwitness.commands.upgrade.assessing import Assessment
+from apiwitness.commands.upgrade.fixing import Fixing, find_fixes
+from apiwitness.commands.upgrade.judging import Judge, Judged
 
 from .checking import write_files
 from .witnesses import snapshot_of

@@ -15,9 +15,9 @@ from unittest import mock
 import pytest
 
 from apiwitness.__main__ import main
-from apiwitness.errors import CouldNotFindOut
 from apiwitness.lookup.indexing import __main__ as indexing
-from apiwitness.store.folder import Store
+from apiwitness.snapshots.store.folder import Store
+from apiwitness.support.errors import CouldNotFindOut
 
 from .wheels import build_wheel
 

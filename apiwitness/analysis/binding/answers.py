@@ -7,11 +7,8 @@ from dataclasses import dataclass, replace
 
 from reconcile.symbols import Symbol
 
-from ...findings.hints import Refused, Remark
-from ...findings.models import Grounds
-from ...findings.problems import NOT_CHECKED, Problem, missing_problem, unchecked_problem
-from ...render.words import code, local_name, sentence, short_name, shorten
 from ...support.standard import PYTHON
+from ...support.words import code, local_name, sentence, short_name, shorten
 from ..flow.codebase import Codebase, Question
 from ..flow.conditions import IMPORT_ERRORS
 from ..flow.facts import Usage
@@ -27,6 +24,9 @@ from ..flow.references import (
     Unbound,
     bare,
 )
+from ..hints import Refused, Remark
+from ..models import Grounds
+from ..problems import NOT_CHECKED, Problem, missing_problem, unchecked_problem
 from .arguments import Fault, bind, positional_of, signature_of
 from .fallbacks import under_guard
 from .guards import GuardedEvaluator

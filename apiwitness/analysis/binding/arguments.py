@@ -8,9 +8,9 @@ from reconcile.keywords import treatment_of
 from reconcile.suggestions import closest
 from reconcile.symbols import Parameter, Symbol
 
-from ...findings.hints import ByKeyword, Hint, Remark, look_alikes
-from ...render.words import code, count
+from ...support.words import code, count
 from ..flow.references import NONE_LITERAL, Arguments, Positional, Scalar
+from ..hints import ByKeyword, Hint, Remark, look_alikes
 from .literals import fits
 from .values import Evaluator, Value
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ...findings.kinds import KINDS
-from ...findings.problems import NOT_CHECKED, Problem
 from ..flow.conditions import ANY_ERROR, UNDONE
 from ..flow.references import Guard
+from ..kinds import KINDS
+from ..problems import NOT_CHECKED, Problem
 
 
 def under_guard(problems: Iterable[Problem], guard: Guard, is_import: bool) -> Iterator[Problem]:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from reconcile.symbols import Symbol
 
-from ...findings.hints import Remark
-from ...findings.problems import Problem
-from ...render.words import code, local_name
+from ...support.words import code, local_name
 from ..flow.references import NONE_LITERAL, Positional
+from ..hints import Remark
+from ..problems import Problem
 
 PLAIN_TYPES = {
     "str": {"str"},

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from reconcile.api import Resolved
 from reconcile.symbols import Invocation
 
-from ...findings.hints import Remark
-from ...findings.problems import Problem
-from ...render.words import code, count, listing, local_name
+from ...support.words import code, count, listing, local_name
 from ..flow.codebase import Subclass
 from ..flow.references import Method
+from ..hints import Remark
+from ..problems import Problem
 from .guards import GuardedEvaluator
 from .values import Value
 

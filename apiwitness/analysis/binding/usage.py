@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from reconcile.changes.rules.kinds import USAGE
 from reconcile.symbols import FUNCTION_KINDS, Symbol
 
-from ...findings.hints import Remark
 from ..flow.codebase import Codebase
 from ..flow.facts import Usage
+from ..hints import Remark
 from .arguments import Fault
 from .guards import GuardedEvaluator
 from .values import Value

@@ -10,7 +10,6 @@ from reconcile.api import Api, Presence, Receiver, Resolved
 from reconcile.suggestions import Suggester
 from reconcile.symbols import FUNCTION_KINDS, SELF, VALUE_KINDS, Parameter, Symbol
 
-from ...findings.models import Grounds
 from ..flow.references import (
     Access,
     Awaited,
@@ -37,6 +36,7 @@ from ..flow.references import (
     dotted,
     is_under,
 )
+from ..models import Grounds
 
 
 class Value(NamedTuple):

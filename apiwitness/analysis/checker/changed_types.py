@@ -10,9 +10,9 @@ from collections.abc import Sequence
 
 from reconcile.symbols import Parameter, Symbol
 
-from ...findings.hints import Remark
-from ...findings.problems import Problem
-from ...render.words import code, shorten
+from ...support.words import code, shorten
+from ..hints import Remark
+from ..problems import Problem
 from .displays import PLAIN_TYPES, DisplayedType, alternatives
 from .suspects import MISMATCH, Suspect
 

@@ -12,12 +12,12 @@ from typing import NamedTuple, Self
 
 from reconcile.snapshot import Snapshot
 
-from ...findings.problems import Place, Problem
 from ...support.workspace import workspace
 from ..flow.codebase import Codebase
 from ..flow.facts import Use
 from ..flow.references import Guard
 from ..places import Places
+from ..problems import Place, Problem
 from ..reading.sources import Source
 from ..reading.spans import extent_of
 from .adapting import may_be_adapting

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from reconcile.symbols import FUNCTION_KINDS, Symbol
 
-from ...findings.problems import NOT_CHECKED, Problem
-from ...render.words import code, local_name
+from ...support.words import code, local_name
 from ..binding.answers import Answer, answer
 from ..binding.fallbacks import under_guard
 from ..binding.guards import GuardedEvaluator
@@ -18,6 +17,7 @@ from ..flow.codebase import Codebase, Question, Subclass
 from ..flow.facts import Usage
 from ..flow.nodes import arguments_of, last_name
 from ..flow.references import Guard, Imported, Inferred, Inherited, InstanceOf, Member, Reference
+from ..problems import NOT_CHECKED, Problem
 from .displays import DisplayedType
 from .suspects import Suspect
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from ...errors import InputError
+from ...support.errors import InputError
 from ..flow.codebase import Codebase
 from ..reading.discovery import find_files
 from ..reading.sources import Source, read_source

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ...findings.problems import NOT_CHECKED, Examined, Place, Problem
+from ..problems import NOT_CHECKED, Examined, Place, Problem
 from .comparing import Objection
 
 

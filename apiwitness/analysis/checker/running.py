@@ -13,8 +13,8 @@ from urllib.parse import unquote
 
 import tomli_w
 
-from ...render.words import shorten
 from ...support import processes
+from ...support.words import shorten
 from .copying import CodeCopy
 
 LONGEST_OUTPUT = 128 << 20

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from reconcile.api import Api, Presence
 from reconcile.snapshot import Snapshot
 
-from ...findings.problems import Problem
 from ...support.standard import PYTHON
 from ..binding.arguments import signature_of
 from ..binding.guards import GuardedEvaluator
@@ -19,6 +18,7 @@ from ..flow.codebase import Codebase
 from ..flow.facts import Use
 from ..flow.nodes import last_name
 from ..flow.references import Derived, Guard, Member, Reference, bare
+from ..problems import Problem
 from ..standard import evaluator_of
 from .changed_types import changed_length, changed_value, lost_member, refused_argument
 from .confirming import Confirmer

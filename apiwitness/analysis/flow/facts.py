@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ...findings.models import Extent
+from ..models import Extent
 from .references import Arguments, Guard, Reference, UserClass
 
 Usage = Literal[

@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from ...declarations.finding import BUILD_FILES
-from ...declarations.tools.uv import workspace_of
+from ...manifests.finding import BUILD_FILES
+from ...manifests.tools.uv import workspace_of
 
 
 class ModuleFinder:

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ...errors import InputError
+from ...support.errors import InputError
 from .ignoring import Rules, is_ignored, rules_in
 
 CODE = (".py", ".pyw", ".ipynb")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from ...errors import InputError
+from ...support.errors import InputError
 from ...support.files import read_text
 
 # To pathspec, a pattern that matches a folder matches all that is below it, which is wrong once a

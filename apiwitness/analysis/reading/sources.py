@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from ...errors import InputError
-from ...render.marked import exact_encoding, without_marked_parts
+from ...support.errors import InputError
 from ...support.files import decode, read_bytes
+from ...support.marked import exact_encoding, without_marked_parts
 from .discovery import DOCUMENTS
 from .fragments import parse_fragment
 from .markup import Passage, split_markdown, split_rst

@@ -11,9 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ...errors import InputError
-from ...findings.models import Extent
+from ...support.errors import InputError
 from ...support.files import read_bytes
+from ..models import Extent
 from .notebooks import cells_in
 from .sources import LARGEST_NOTEBOOK, Source, encoding_for, parse_source
 

@@ -9,7 +9,7 @@ import threading
 import warnings
 from typing import Any, NamedTuple
 
-from ...environments import interpreters_by_nearness
+from ...environments.interpreters import interpreters_by_nearness
 from ...support.processes import answer_of
 
 TYPE_PARAMETERS = re.compile(

@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...config.settings import load_settings
-from ...errors import ApiwitnessError
-from ...progress import Progress
+from ...manifests.config.settings import load_settings
+from ...support.errors import ApiwitnessError
+from ...support.progress import Progress
 from .workshop import Workshop
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from ...config.settings import Settings
-from ...errors import InputError
-from ...indexes import Sources, find_sources
-from ...store.folder import SnapshotSummary, Store
-from ...store.origins import of_one_origin
+from ...environments.indexes import Sources, find_sources
+from ...manifests.config.settings import Settings
+from ...snapshots.store.folder import SnapshotSummary, Store
+from ...snapshots.store.origins import of_one_origin
+from ...support.errors import InputError
 from ...support.folders import checksum
 from ...support.standard import PYTHON
 from ..cached import read_cached, write_cached

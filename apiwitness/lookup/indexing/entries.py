@@ -14,7 +14,7 @@ from reconcile.signatures import spell_signature
 from reconcile.statuses import how_known
 from reconcile.symbols import Symbol
 
-from ...render.docstrings import summary_of
+from ...output.docstrings import summary_of
 from ...support.redaction import printable
 from ..answers import Entry
 from .names import distinct

@@ -11,9 +11,12 @@ from typing import NamedTuple
 from reconcile.exposure import as_users_see_them
 from reconcile.snapshot import Snapshot
 
-from ...analysis import check_snippets, find_files, is_code, read_source, split_markdown, split_rst
-from ...render.words import shorten
+from ...analysis.reading.discovery import find_files
+from ...analysis.reading.markup import split_markdown, split_rst
+from ...analysis.reading.sources import read_source
+from ...analysis.snippets import check_snippets, is_code
 from ...support.redaction import printable
+from ...support.words import shorten
 from ..answers import Example
 from .search import searchable
 

@@ -9,8 +9,9 @@ from pathlib import Path, PurePath
 
 from reconcile.snapshot import Pin
 
-from ...environments import SourceFiles, installed_distributions
-from ...errors import ApiwitnessError
+from ...environments.distribution import installed_distributions
+from ...environments.source_files import SourceFiles
+from ...support.errors import ApiwitnessError
 from ...support.standard import PYTHON
 from .search import searchable
 from .taking import Taker

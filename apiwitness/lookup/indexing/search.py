@@ -7,7 +7,7 @@ from reconcile.api import Api
 from reconcile.exposure import as_users_see_them
 from reconcile.symbols import Symbol
 
-from ...render.docstrings import summary_of
+from ...output.docstrings import summary_of
 from ..words import split_words
 from .names import distinct
 

@@ -3,14 +3,14 @@
 import dataclasses
 from functools import cached_property
 
-from ...config.settings import Settings
-from ...environments import Interpreter, find_interpreter, own_interpreter
-from ...errors import CouldNotFindOut
-from ...progress import Progress
-from ...releases import LATELY_LISTED
-from ...snapshots import Snapshots
-from ...store.origins import PUBLIC
-from ...store.wanted import Wanted
+from ...environments.interpreters import Interpreter, find_interpreter, own_interpreter
+from ...environments.releases import LATELY_LISTED
+from ...manifests.config.settings import Settings
+from ...snapshots.route import Snapshots
+from ...snapshots.store.origins import PUBLIC
+from ...snapshots.store.wanted import Wanted
+from ...support.errors import CouldNotFindOut
+from ...support.progress import Progress
 from ...support.standard import PYTHON
 from .used import ProjectPackages
 

@@ -16,16 +16,16 @@ from packaging.version import InvalidVersion, Version
 
 from reconcile.versions import minor_of
 
-from ...config.settings import Settings
-from ...declarations.locks import lock_files
-from ...declarations.markers import applies, nearest_python
-from ...declarations.models import Declarations
-from ...declarations.origins import OWN_PROJECT, Origins, Unfollowed
-from ...declarations.project import dependencies
-from ...declarations.tools.uv import workspace_of
-from ...environments import installed_distributions
-from ...errors import InputError
-from ...listings import Listing, read_as_written
+from ...environments.distribution import installed_distributions
+from ...environments.specs import Listing, read_as_written
+from ...manifests.config.settings import Settings
+from ...manifests.locks import lock_files
+from ...manifests.markers import applies, nearest_python
+from ...manifests.models import Declarations
+from ...manifests.origins import OWN_PROJECT, Origins, Unfollowed
+from ...manifests.project import dependencies
+from ...manifests.tools.uv import workspace_of
+from ...support.errors import InputError
 from ...support.files import read_text
 from ...support.installed import ENVIRONMENT_FOLDERS, site_folders
 from ...support.standard import PYTHON

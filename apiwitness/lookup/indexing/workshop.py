@@ -16,12 +16,12 @@ from typing import TYPE_CHECKING, Any
 from reconcile.events import find_events
 from reconcile.snapshot import Snapshot
 
-from ...config.settings import Settings
-from ...errors import ApiwitnessError, CouldNotFindOut
-from ...progress import Progress
-from ...store.derived import comparison_of
-from ...store.folder import Store
-from ...store.opening import open_store
+from ...manifests.config.settings import Settings
+from ...snapshots.store.derived import comparison_of
+from ...snapshots.store.folder import Store
+from ...snapshots.store.opening import open_store
+from ...support.errors import ApiwitnessError, CouldNotFindOut
+from ...support.progress import Progress
 from ...support.redaction import printable, without_credentials
 from ..cached import write_cached
 from .catalogue import set_aside, write_catalogue

@@ -9,7 +9,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from ...analysis import FileText, Locator, Source
+from ...analysis.reading.sources import Source
+from ...analysis.reading.spans import FileText, Locator
 
 # As `patch` and git count lines.
 PATCH_LINE = re.compile(r"[^\n]*\n|[^\n]+")

@@ -4,8 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from ...analysis import Locator, Source, extent_of
-from ...findings.models import Extent
+from ...analysis.models import Extent
+from ...analysis.reading.sources import Source
+from ...analysis.reading.spans import Locator, extent_of
 from .drafts import Edit
 
 Point = tuple[int, int]

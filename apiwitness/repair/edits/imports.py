@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from reconcile.api import Api
 
-from ...analysis import is_under
+from ...analysis.flow.references import is_under
 from .drafts import Edit
 from .editor import Editor, NeedsJudgement, Point, end_of, start_of
 from .moves import Respelling

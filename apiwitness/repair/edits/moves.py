@@ -5,8 +5,8 @@ from typing import NamedTuple
 from reconcile.api import Api
 from reconcile.symbols import Symbol
 
-from ...analysis import is_under
-from ...findings.models import Replacement
+from ...analysis.flow.references import is_under
+from ...analysis.models import Replacement
 
 
 class Sides(NamedTuple):

@@ -4,7 +4,7 @@ import ast
 
 from reconcile.api import Api
 
-from ...analysis import is_under
+from ...analysis.flow.references import is_under
 from .drafts import Edit
 from .editor import Editor, NeedsJudgement, end_of, start_of
 from .moves import Respelling

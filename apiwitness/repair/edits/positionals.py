@@ -2,9 +2,9 @@
 
 from reconcile.symbols import Parameter, Symbol
 
-from ...findings.hints import ByKeyword, Remark, spell_hints
-from ...findings.models import Finding, Replacement
-from ...render.words import code, listing
+from ...analysis.hints import ByKeyword, Remark, spell_hints
+from ...analysis.models import Finding, Replacement
+from ...support.words import code, listing
 from ..reporting import AnyFinding
 from .moves import Sides
 

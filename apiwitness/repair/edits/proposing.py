@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from reconcile.keywords import treatment_of
 
-from ...analysis import Codebase, Source, is_under
-from ...findings.models import Finding, Replacement
+from ...analysis.flow.codebase import Codebase
+from ...analysis.flow.references import is_under
+from ...analysis.models import Finding, Replacement
+from ...analysis.reading.sources import Source
 from .arguments import name_positionals, rename_keyword
 from .drafts import Edit, overlapping
 from .editor import Editor, Located, NeedsJudgement

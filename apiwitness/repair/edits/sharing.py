@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ...analysis import Source
+from ...analysis.reading.sources import Source
 
 WORD_OR_STAR = re.compile(r"\w+|(?<=import)\s*\*")
 

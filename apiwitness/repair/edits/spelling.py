@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reconcile.api import Api
 
-from ...analysis import is_under
+from ...analysis.flow.references import is_under
 from ...support.standard import PYTHON
 from .drafts import Edit
 from .editor import Editor, NeedsJudgement

@@ -8,7 +8,7 @@ from reconcile.api import Api
 from reconcile.keywords import bodies_of
 from reconcile.symbols import Notice, Symbol
 
-from ...render.words import code, shorten
+from ...support.words import code, shorten
 from .sentences import Pointer, pointers_in, speaks_of, successions_in, without_markup
 
 # What helpers and decorators call their parameters.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from apiwitness.analysis import read_codebase
+from apiwitness.analysis.flow.codebase import read_codebase
 from tests.support.checking import check_files, marked_findings, marks_in
 from tests.support.witnesses import snapshot_of
 

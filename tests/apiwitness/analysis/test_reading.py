@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apiwitness.analysis import find_files
 from apiwitness.analysis.reading import fragments, sources
+from apiwitness.analysis.reading.discovery import find_files
 from apiwitness.analysis.reading.fragments import parse_fragment
 from apiwitness.environments.interpreters import find_interpreter
-from apiwitness.errors import InputError
+from apiwitness.support.errors import InputError
 from tests.support.checking import check_files, notebook, write_files
 
 BREAKS = "import lib\nlib.OldAgent(), 'é'\n"

@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apiwitness.analysis import Locator, extent_of, read_codebase
-from apiwitness.errors import InputError
-from apiwitness.render.marked import exact_encoding
+from apiwitness.analysis.flow.codebase import read_codebase
+from apiwitness.analysis.reading.spans import Locator, extent_of
+from apiwitness.support.errors import InputError
+from apiwitness.support.marked import exact_encoding
 from tests.support.checking import notebook
 
 CALL = "lib.Ägent('é\\\\', clé = [\"ü\"], *rest)"

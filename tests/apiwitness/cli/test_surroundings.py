@@ -72,7 +72,7 @@ def test_a_noxfile_keeps_both_its_own_module_and_our_sessions(user):
 
 
 def test_a_program_may_import_its_own_module_first(user):
-    program = "import reconcile; from apiwitness.config.models import Limits; print(reconcile.MINE, Limits().memory_mb > 0)"
+    program = "import reconcile; from apiwitness.manifests.config.models import Limits; print(reconcile.MINE, Limits().memory_mb > 0)"
     assert output_of(user, sys.executable, "-c", program) == "mine True\n"
 
 

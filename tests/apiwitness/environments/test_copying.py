@@ -1,7 +1,7 @@
 """The copy of a project in which the user's command runs."""
 
-from apiwitness.config.settings import load_settings
 from apiwitness.environments.copies import copy_project
+from apiwitness.manifests.config.settings import load_settings
 from tests.support.sites import contents
 
 

@@ -6,9 +6,9 @@ from pathlib import Path, PureWindowsPath
 
 import pytest
 
-from apiwitness.config.settings import load_settings
 from apiwitness.environments import interpreters
 from apiwitness.environments.copies import copy_project
+from apiwitness.manifests.config.settings import load_settings
 from apiwitness.support.files import local_path
 from apiwitness.support.shells import WindowsShell
 

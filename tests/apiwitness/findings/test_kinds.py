@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from apiwitness.findings.kinds import CATALOGUE, KINDS
-from apiwitness.findings.problems import Problem
+from apiwitness.analysis.kinds import CATALOGUE, KINDS
+from apiwitness.analysis.problems import Problem
 from tests.support import cases
 from tests.support.checking import check_files, write_files
 from tests.support.witnesses import snapshot_of

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apiwitness.errors import InputError
-from apiwitness.upgrade.applying import findings_with_fixes, write_drafts
+from apiwitness.commands.upgrade.applying import findings_with_fixes, write_drafts
+from apiwitness.support.errors import InputError
 from tests.support.checking import notebook, write_files
 from tests.support.fixing import NEW, OLD, fix_files, results_of
 

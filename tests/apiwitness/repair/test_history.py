@@ -2,7 +2,7 @@
 
 import pytest
 
-from apiwitness.store.folder import Store
+from apiwitness.snapshots.store.folder import Store
 
 PLAIN = "def old(a): return a + 1\ndef new(a): return a + 1\ndef escape(text): ..."
 DEPRECATED = """

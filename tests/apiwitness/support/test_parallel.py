@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from apiwitness.progress import Progress
 from apiwitness.support import processes
 from apiwitness.support.parallel import in_parallel, meanwhile
+from apiwitness.support.progress import Progress
 
 WAITS = """
 import os, sys, time

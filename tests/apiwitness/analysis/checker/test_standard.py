@@ -1,6 +1,7 @@
 """The checker's stubs tell a name that is gone from one that another platform has."""
 
-from apiwitness.analysis import OpenName, on_no_platform
+from apiwitness.analysis.binding.values import OpenName
+from apiwitness.analysis.checker.standard import on_no_platform
 
 
 def test_only_what_no_platform_has_is_absent(tmp_path):

@@ -1,0 +1,203 @@
+"""What examining one release can turn up, and how that becomes findings across releases."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from reconcile.api import Api, Resolved
+from reconcile.changes.models import SEVERITIES, Severity
+from reconcile.snapshot import Snapshot
+from reconcile.suggestions import Suggester
+
+from ..support.words import code, listing, sentence, short_name
+from .hints import Availability, Hint, LookAlikes, NeedsExtra, Refused, look_alikes, spell_hints
+from .kinds import KINDS
+from .models import Extent, Finding, Grounds
+from .whereabouts import Whereabouts
+
+NOT_CHECKED = "not-checked"
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A line of one of the user's files."""
+
+    file: str | None = None
+    line: int | None = None
+    source: str | None = None
+    cell: int | None = None
+    extent: Extent | None = field(default=None, compare=False)
+    """Where the use is written. Two uses on one line are still one place."""
+
+    def fields(self) -> dict[str, Any]:
+        """The place, as a finding has it."""
+        return {"file": self.file, "line": self.line, "source": self.source, "cell": self.cell}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that is wrong on one release, wherever it occurs."""
+
+    kind: str
+    severity: Severity
+    path: str
+    message: str
+    brief: str
+    """For a table row, with the release as the subject: "lacks `X`"."""
+    parameter: str | None = None
+    hints: tuple[Hint, ...] = ()
+    grounds: Grounds = "direct"
+    decisive: bool = True
+    """False for what could not be checked, if the project does not depend on it."""
+    positional: int = 0
+    """How many of the callee's parameters are given by position, if that is the trouble."""
+    is_left_undone: bool = False
+    """It would be breaking but for a catch-all, which does nothing in its place."""
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS or self.severity not in ("risky", KINDS[self.kind].severity):
+            raise ValueError(f"The catalogue has no {self.severity} kind {self.kind!r}.")
+
+
+@dataclass
+class Examined:
+    """One release's problems, each with the places that have it."""
+
+    problems: defaultdict[Problem, list[Place]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, problem: Problem, *places: Place) -> None:
+        """Record a problem at these places, or at none in particular."""
+        self.problems[problem].extend(places or [Place()])
+
+    @property
+    def fails(self) -> bool:
+        """Whether something is shown to break."""
+        return any(problem.severity == "breaking" for problem in self.problems)
+
+    @property
+    def unchecked(self) -> bool:
+        """Whether something that is needed could not be checked."""
+        return any(problem.kind == NOT_CHECKED and problem.decisive for problem in self.problems)
+
+    def reason(self) -> str:
+        """In one sentence, why the release is not compatible."""
+        relevant = [p for p in self.problems if p.severity == "breaking"] or [
+            p for p in self.problems if p.kind == NOT_CHECKED and p.decisive
+        ]
+        by_verb: defaultdict[str, list[str]] = defaultdict(list)
+        for problem in relevant:
+            verb, tick, rest = problem.brief.partition("`")
+            by_verb[verb].append(tick + rest)
+        return sentence(
+            "; ".join(verb + listing(filter(None, objects), 5) for verb, objects in by_verb.items())
+        )
+
+
+class Examiner(Protocol):
+    """Asked about each release in turn, oldest first."""
+
+    def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
+        """Add a release's problems to `examined`, now or when concluding."""
+
+    def conclude(self) -> None:
+        """Add the problems that only comparing the releases shows."""
+
+
+def missing_problem(
+    path: str, found: Resolved, suggester: Suggester, kind: str = "missing-name"
+) -> Problem:
+    """The problem of a name that is absent, with what may be meant instead."""
+    refusal = found.blocker.refused.get(found.missing or "") if found.blocker else None
+    rest = path.partition(f".{found.missing}.")[2]
+    hints: tuple[Hint, ...]
+    if refusal:
+        hints = (Refused(refusal),)
+    elif homes := suggester.elsewhere(found, rest):
+        hints = look_alikes(homes[:1])
+    else:
+        hints = look_alikes(suggester.alike(found))
+    return Problem(
+        kind,
+        "breaking",
+        path,
+        f"{code(path)} does not exist",
+        f"lacks {code(short_name(path))}",
+        hints=hints,
+    )
+
+
+def unchecked_problem(path: str, found: Resolved, api: Api) -> Problem:
+    """The problem of a name that the snapshot cannot vouch for."""
+    blocker = found.blocker
+    hints: tuple[Hint, ...] = ()
+    if blocker is not None and blocker.status == "unverified":
+        message = (
+            f"{code(path)} could not be checked, since {code(blocker.path)} did not import: "
+            f"{blocker.error}"
+        )
+        if blocker.mended_by:
+            hints = (NeedsExtra(f"{api.package.name}[{blocker.mended_by}]"),)
+    else:
+        message = (
+            f"{code(path)} could not be checked: nothing shows whether it is there at run time"
+        )
+    return Problem(
+        NOT_CHECKED,
+        "risky",
+        path,
+        message,
+        f"could not check {code(short_name(path))}",
+        hints=hints,
+    )
+
+
+def gather_findings(
+    releases: Sequence[tuple[str, Examined]], whereabouts: Whereabouts | None = None
+) -> list[Finding]:
+    """One finding for each problem and place. `whereabouts` tells who has what is absent."""
+    groups: defaultdict[tuple[Place, str, str, str, str | None], dict[str, Problem]] = defaultdict(
+        dict
+    )
+    extents: defaultdict[tuple[Place, str, str | None], set[Extent]] = defaultdict(set)
+    for version, examined in releases:
+        for problem, places in examined.problems.items():
+            for place in places:
+                groups[place, problem.kind, problem.severity, problem.path, problem.parameter][
+                    version
+                ] = problem
+                if place.extent:
+                    extents[place, problem.path, problem.parameter].add(place.extent)
+    troubled: defaultdict[tuple[object, ...], set[str]] = defaultdict(set)
+    for (place, kind, _, path, parameter), problems in groups.items():
+        if kind != "deprecated":
+            troubled[place, path, parameter].update(problems)
+    findings = []
+    for (place, _, _, path, parameter), problems in groups.items():
+        latest = list(problems.values())[-1]
+        hints = list(latest.hints)
+        is_placed = any(isinstance(hint, Availability) for hint in hints)
+        if whereabouts and KINDS[latest.kind].is_absence and not is_placed:
+            found = whereabouts.availability(path, problems, troubled[place, path, parameter])
+            if found and found.when == "arrives":  # a look-alike is then no help
+                hints = [hint for hint in hints if not isinstance(hint, LookAlikes)]
+            hints = [found, *hints] if found else hints
+        findings.append(
+            Finding(
+                kind=latest.kind,
+                severity=latest.severity,
+                path=latest.path,
+                parameter=latest.parameter,
+                **place.fields(),
+                releases=tuple(problems),
+                message=latest.message,
+                hint=spell_hints(hints),
+                hints=tuple(hints),
+                grounds=latest.grounds,
+                extents=tuple(sorted(extents[place, path, parameter])),
+                positional=latest.positional,
+            )
+        )
+    return sorted(
+        findings, key=lambda f: (f.file or "", f.line or 0, SEVERITIES.index(f.severity), f.path)
+    )

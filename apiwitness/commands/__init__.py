@@ -1,0 +1,1 @@
+"""Each command's request, steps and result. No command imports another."""

@@ -1,0 +1,151 @@
+"""Check both ends, single out the culprits, and find each one's first bad release."""
+
+from collections.abc import Mapping
+
+from packaging.version import Version
+
+from reconcile.versions import distance
+
+from ...environments.releases import find_releases
+from ...manifests.config.models import fixed_time
+from ...manifests.config.settings import Settings
+from ...support.errors import CouldNotFindOut
+from ...support.words import listing
+from .causes import dropped_requirements, suspects_in
+from .models import Culprit
+from .search import Pins, Result, find_boundary, find_culprits
+from .trials import Trials, Tried
+
+# A command that fails at random would have to give the same answer this often to get past.
+RUNS_AT_THE_ENDS = 3
+RUNS_AT_A_BOUNDARY = 2
+
+
+class CulpritSearch:
+    """One search, between an environment that works and one that does not."""
+
+    def __init__(
+        self,
+        trials: Trials,
+        good_pins: Mapping[str, str],
+        bad_pins: Mapping[str, str],
+        settings: Settings,
+    ) -> None:
+        self._trials = trials
+        self._settings = settings
+        self._bad = self._check_end("bad", bad_pins, should_pass=False)
+        self._good = self._check_end("good", good_pins, should_pass=True)
+        # What only the good environment has comes back in its old version, if a pin brings it.
+        self._preferred = {**self._good.versions, **self._bad.versions}
+
+    def _check_end(self, name: str, pins: Mapping[str, str], should_pass: bool) -> Tried:
+        tried = self._trials.run([], pins, f"the {name} environment", RUNS_AT_THE_ENDS)
+        if tried.error:
+            raise CouldNotFindOut(f"The {name} environment cannot be installed. {tried.error}")
+        if tried.passes[0] != should_pass:
+            self._trials.forget()
+            raise CouldNotFindOut(
+                f"The command fails in the good environment too: {tried.symptom}. "
+                "Give one in which it works with --good."
+                if should_pass
+                else "The command passes in the bad environment, so there is nothing to find. "
+                "Give one in which it fails with --bad, or another --command."
+            )
+        return tried
+
+    def run(self) -> tuple[list[Culprit], list[str]]:
+        """The culprits, and the pins with which the command passes."""
+        good, bad = self._good.versions, self._bad.versions
+        differing = sorted(
+            (name for name in good if bad.get(name, good[name]) != good[name]),
+            key=lambda name: (distance(good[name], bad[name]), name),
+        )
+        names = find_culprits({name: good[name] for name in differing}, self._trial)
+        if not names:
+            self._trials.forget()
+            lone = listing(sorted(good.keys() ^ bad.keys()), 8)
+            raise CouldNotFindOut(
+                "Pinning back every package that differs does not fix the command. "
+                + (
+                    f"Look at what only one environment has: {lone}."
+                    if lone
+                    else "It may be flaky."
+                )
+            )
+        culprits = [
+            self._locate(name, {other: good[other] for other in names if other != name})
+            for name in names
+        ]
+        ranges = [_as_range(culprit) for culprit in culprits]
+        exact = [f"{name}=={good[name]}" for name in names]
+        for pins in (ranges, exact):
+            if all(
+                self._trials.run(pins, self._preferred, "the pins", RUNS_AT_A_BOUNDARY).passes
+                or [False]
+            ):
+                break
+        return culprits, pins
+
+    def _locate(self, name: str, others: Pins) -> Culprit:
+        boundary = find_boundary(name, self._versions(name), others, self._trial)
+        # The bad version is left unpinned, as it was when the culprits were singled out.
+        at_first_bad = (
+            {} if boundary.first_bad == self._bad.versions[name] else {name: boundary.first_bad}
+        )
+        before = self._try({**others, name: boundary.last_good}, RUNS_AT_A_BOUNDARY)
+        after = self._try({**others, **at_first_bad}, RUNS_AT_A_BOUNDARY)
+        return Culprit(
+            name=name,
+            **boundary._asdict(),
+            symptom=after.symptom,
+            stopped_requiring=tuple(dropped_requirements(name, before, after)),
+        )
+
+    def _versions(self, name: str) -> list[str]:
+        good, bad = Version(self._good.versions[name]), Version(self._bad.versions[name])
+        cutoff = fixed_time(self._settings.options.as_of)
+        between = [
+            release.version
+            for release in find_releases(name, self._settings)
+            if min(good, bad) < release.version < max(good, bad)
+            and not (release.yanked or release.version.is_prerelease)
+            and not (cutoff and (release.uploaded() or cutoff) > cutoff)
+        ]
+        return [
+            self._good.versions[name],
+            *map(str, sorted(between, reverse=bad < good)),
+            self._bad.versions[name],
+        ]
+
+    def _try(self, pins: Pins, times: int = 1) -> Tried:
+        constraints = [f"{name}=={version}" for name, version in pins.items()]
+        return self._trials.run(
+            constraints, self._preferred, listing(reversed(constraints), 3) or "no pins", times
+        )
+
+    def _trial(self, pins: Pins) -> Result:
+        tried = self._try(pins)
+        if tried.error:
+            return Result("uninstallable")
+        moved = frozenset(
+            name
+            for name, version in tried.versions.items()
+            if self._bad.versions.get(name, version) != version
+        )
+        return Result(
+            "passes" if tried.passes[0] else "fails",
+            tried.symptom,
+            suspects_in(tried, self._good),
+            moved,
+        )
+
+
+def _as_range(culprit: Culprit) -> str:
+    if Version(culprit.first_bad) < Version(culprit.last_good):
+        return f"{culprit.name}>={culprit.last_good}"
+    is_plain = not culprit.skipped and Version(culprit.first_bad).base_version == culprit.first_bad
+    return (
+        f"{culprit.name}<{culprit.first_bad}"
+        if is_plain
+        else f"{culprit.name}<={culprit.last_good}"
+    )

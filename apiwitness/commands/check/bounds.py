@@ -1,0 +1,54 @@
+"""Correct a declared range by what was found."""
+
+from collections.abc import Sequence
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from reconcile.requirements import spell_specifier
+
+from ...findings.models import Bounds, ReleaseReport
+
+
+def corrected_bounds(declared: str, releases: Sequence[ReleaseReport]) -> Bounds | None:
+    """None if no release in the range is incompatible. What is unknown is left in."""
+    specifier = SpecifierSet(declared)
+    inside = [
+        release
+        for release in releases
+        if release.counts and specifier.contains(release.version, prereleases=True)
+    ]
+    bad = sorted(
+        {Version(release.version) for release in inside if release.verdict == "incompatible"}
+    )
+    good = sorted(
+        {Version(release.version) for release in inside if release.verdict == "compatible"}
+        - set(bad)
+    )
+    if not bad:
+        return None
+    if not good:
+        return Bounds(declared=declared, wrong=(), specifier=None)
+    later = [version for version in bad if version > good[-1]]
+    lower = [f">={good[0].public}"] if bad[0] < good[0] else []
+    # `<2.0.post1` would shut out 2.0 for some installers, and `<=` says it plainly.
+    upper = (
+        [
+            f"<={good[-1].public}"
+            if later[0].base_version == good[-1].base_version
+            else f"<{later[0].public}"
+        ]
+        if later
+        else []
+    )
+    holes = [f"!={version}" for version in bad if good[0] < version < good[-1]]
+    replaced = (*((">",) if lower else ()), *(("<",) if upper else ()))
+    kept = [str(part) for part in specifier if not part.operator.startswith(replaced)]
+    wrong = [
+        name for name, parts in (("lower", lower), ("upper", upper), ("inner", holes)) if parts
+    ]
+    return Bounds(
+        declared=declared,
+        wrong=tuple(wrong),
+        specifier=spell_specifier(SpecifierSet(",".join([*kept, *lower, *upper, *holes]))),
+    )

@@ -1,0 +1,92 @@
+"""The steps of `check`."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...analysis.flow.codebase import read_codebase
+from ...environments.project import user_project
+from ...environments.releases import LATELY_LISTED
+from ...findings.models import Report
+from ...manifests.config.settings import Settings
+from ...manifests.project import left_unchecked
+from ...output.exports import project_file
+from ...output.saving import save_report
+from ...snapshots.route import Snapshots
+from ...support.errors import InputError
+from ...support.files import refuse_file_as_folder, shown_path
+from ...support.progress import OneTotal, Progress
+from .commands import Command
+from .packages import PackageCheck
+from .targets import choose_targets, known_libraries
+from .text import describe_check
+from .type_checking import type_check
+
+
+def check(
+    paths: Sequence[Path],
+    settings: Settings,
+    against: Sequence[str] = (),
+    command: str | None = None,
+    releases: Sequence[str] = (),
+    every_release: bool = False,
+    progress: Progress | None = None,
+    show_unresolved: bool = False,
+    checker: bool | None = None,
+    out: Path | None = None,
+) -> Report:
+    """Try code, documents and a command on releases.
+
+    Without paths, it checks those of the configuration, else the project's folder.
+    """
+    if command:
+        settings.need_own_store("check --command")
+    if out:
+        refuse_file_as_folder(out, f"--out {out}")
+    progress = OneTotal(progress or Progress())
+    paths = paths or [Path(path) for path in settings.options.paths] or [settings.project]
+    libraries = known_libraries(list(against), settings)
+    codebase = read_codebase(paths, settings.project, settings.shown_from, libraries=libraries)
+    if not codebase.sources and not command:
+        raise InputError(
+            "There are no Python files, notebooks or documents there. Give a path that has some."
+        )
+    snapshots = Snapshots(settings, progress, LATELY_LISTED)
+    targets = choose_targets(list(against), codebase, snapshots, settings)
+    with (
+        user_project(settings, progress) if command else contextlib.nullcontext() as project,
+        type_check(codebase, snapshots, settings, progress, checker) as types,
+    ):
+        runs = Command(command, project, snapshots, progress) if command and project else None
+        is_bare = not (against or settings.packages)
+        checking = PackageCheck(
+            codebase,
+            snapshots,
+            settings,
+            runs,
+            releases,
+            every_release,
+            show_unresolved,
+            types,
+            is_bare,
+        )
+        # A search cannot know how many releases it will take, but the packages can be counted.
+        if is_bare or targets[1:]:
+            with progress.whole("Checking", len(targets)) as shown:
+                packages = checking.reports(targets, shown)
+        else:
+            packages = checking.reports(targets, Progress())
+        not_checked = () if against else tuple(left_unchecked(settings.declarations))
+        report = Report(
+            packages=packages,
+            not_checked=not_checked,
+            project_file=project_file(settings, (source.path for source in codebase.sources)),
+            named_documents=tuple(
+                shown_path(source.path, settings.shown_from)
+                for source in codebase.sources
+                if source.is_document and source.was_named
+            ),
+        )
+    if out:
+        save_report(report, describe_check(report), out)
+    return report

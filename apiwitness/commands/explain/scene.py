@@ -1,0 +1,85 @@
+"""The environment that a log was written in, as far as anything tells."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reconcile.versions import minor_of
+
+from ...environments.specs import Listing, python_shown, read_as_written, read_log
+from ...execution.tracebacks import Raised
+from ...manifests.config.settings import Settings
+from ...manifests.locks import lock_files
+from ...manifests.project import own_names
+from ...manifests.tools.uv import workspace_of
+from ...support.errors import InputError
+from ...support.installed import ENVIRONMENT_FOLDERS, site_folders
+
+PIPE = Path("standard input")
+PYTHON_IN_PATH = re.compile(r"(?i)[/\\]python(?:[/\\@])?3\.?(\d\d?)(?:[\d.]*+t?|-32)[/\\]")
+ENVIRONMENT_IN_PATH = re.compile(r"(?i)([^\s(]+?)[/\\]lib(?:64)?[/\\](?:[^/\\]++[/\\])?site-pack")
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What was installed where the errors happened."""
+
+    listing: Listing
+    is_sure: bool = False
+    """The user or the log says so. An environment that was found here may be another one."""
+    python: str | None = None
+    """The minor version that the user or the log names."""
+
+    def python_of(self, error: Raised) -> str | None:
+        """The minor version that raised it. One log may hold the runs of several."""
+        found = (PYTHON_IN_PATH.search(text) for text in _paths(error))
+        return next((f"3.{match[1]}" for match in found if match), self.python)
+
+
+def find_scene(
+    given: Listing | None,
+    log: Path,
+    lines: list[str],
+    errors: Sequence[Raised],
+    settings: Settings,
+) -> Scene:
+    """The `given` environment, else the log's installs, else one that is on this machine."""
+    modules = {frame.installed or "" for error in errors for frame in error.frames}
+    listing = given or _installs(log, lines, {m.partition(".")[0] for m in modules}, settings)
+    named = (*settings.options.python, listing and listing.python, python_shown(lines, []))
+    python = next((minor_of(version) for version in named if version), None)
+    if listing:
+        return Scene(listing, True, python)
+    for place in _places(errors, settings.project):
+        with contextlib.suppress(InputError):  # nobody asked for it, so it need not be sound
+            listing = read_as_written(str(place), (), settings)
+            listing.label = (
+                os.path.relpath(place) if place.is_relative_to(Path.cwd()) else str(place)
+            )
+            return Scene(listing, False, python)
+    return Scene(Listing("nothing"), False, python)
+
+
+def _installs(log: Path, lines: list[str], wanted: set[str], settings: Settings) -> Listing | None:
+    listing = read_log("\n".join(lines), log, wanted, own_names(settings.project))
+    if listing is None or not listing.pins:
+        return None
+    listing.label = str(log)
+    return listing
+
+
+def _places(errors: Sequence[Raised], project: Path) -> Iterator[Path]:
+    """The folders that the traceback's paths lie in, then the project's own, then its locks."""
+    found = (ENVIRONMENT_IN_PATH.search(text[:400]) for error in errors for text in _paths(error))
+    shown = (match[1] for match in found if match)
+    folders = dict.fromkeys([*shown, *ENVIRONMENT_FOLDERS])
+    yield from filter(site_folders, (project / folder for folder in folders))
+    yield from lock_files(workspace_of(project).root)
+
+
+def _paths(error: Raised) -> list[str]:
+    """An ImportError's message names a file too."""
+    return [error.message, *(frame.file for frame in reversed(error.frames) if not frame.is_own)]

@@ -1,0 +1,110 @@
+"""The steps of `reproduce`."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from packaging.version import Version
+
+from reconcile.versions import minor_of
+
+from ...environments.distribution import installed_versions
+from ...environments.installer import Lock, Resolver
+from ...environments.interpreters import Interpreter
+from ...environments.specs import Listing, Side, read_listing, resolver_for
+from ...environments.uv import InstallError
+from ...environments.virtual import Environment
+from ...manifests.config.models import fixed_time
+from ...manifests.config.settings import Settings
+from ...support.errors import CouldNotFindOut
+from ...support.progress import Progress
+from ...support.shells import SHELL
+from ...support.workspace import workspace
+from .models import Reproduction
+from .replacing import refuse_taken, replacing
+
+
+def reproduce(
+    environment: str,
+    into: Path,
+    settings: Settings,
+    requirements: Sequence[str] = (),
+    progress: Progress | None = None,
+    piped: bytes = b"",
+) -> Reproduction:
+    """Install what an environment holds into a new virtual environment."""
+    progress = progress or Progress()
+    refuse_taken(into)
+    with progress.phase("Reproducing", 2), workspace(settings.cache) as folder:
+        with progress.step("resolving"):
+            listing = read_listing(
+                environment, settings.wanted_packages(requirements), settings, piped
+            )
+            resolver = resolver_for(listing, settings, folder)
+            interpreter, lock = resolver.interpreter, _lock(listing, resolver, settings)
+        with progress.step("installing"), replacing(into.absolute(), settings.cache) as place:
+            try:
+                made = Environment(
+                    interpreter, resolver.sources, folder, settings.options.limits, place
+                )
+                made.install(lock)
+            except InstallError as error:
+                raise CouldNotFindOut(f"{listing.label} could not be installed. {error}") from error
+    installed = installed_versions(into)
+    return Reproduction(
+        environment=Side.of(listing),
+        folder=str(into),
+        python=interpreter.version,
+        packages=installed,
+        added=tuple(sorted(installed.keys() - listing.pins.keys())),
+        mismatches=_mismatches(listing, installed, interpreter, settings),
+        activate=SHELL.activation(into),
+    )
+
+
+def _mismatches(
+    listing: Listing, installed: dict[str, str], interpreter: Interpreter, settings: Settings
+) -> tuple[str, ...]:
+    mismatches = [
+        f"{name} is {installed.get(name, 'missing')}, not {version}"
+        for name, version in listing.pins.items()
+        if name not in installed or Version(installed[name]) != Version(version)
+    ]
+    if (
+        listing.python
+        and not f"{listing.python}.".startswith(f"{interpreter.minor}.")
+        and not settings.options.python
+    ):
+        minor = minor_of(listing.python)
+        mismatches.append(
+            f"Python is {interpreter.version}, since {minor} is not installed; "
+            f"`uv python install {minor}` gets it"
+        )
+    return tuple(mismatches)
+
+
+def _lock(listing: Listing, resolver: Resolver, settings: Settings) -> Lock:
+    """A complete listing is taken as it is, even where its packages disagree about one another."""
+    pins = [f"{name}=={version}" for name, version in listing.pins.items()]
+    lock = None
+    if not listing.complete:
+        with contextlib.suppress(InstallError):
+            cutoff = fixed_time(settings.options.as_of)
+            lock = resolver.lock([*pins, *listing.with_extras], cutoff, listing.constraints)
+    try:
+        lock = lock or resolver.lock(pins, with_dependencies=False)
+    except InstallError as error:
+        raise CouldNotFindOut(f"{listing.label} cannot be installed here. {error}") from error
+    for pin in lock.pins:
+        if (
+            listing.hashes.get(pin.name)
+            and pin.hashes
+            and not listing.hashes[pin.name].intersection(pin.hashes)
+        ):
+            raise CouldNotFindOut(
+                f"No file of {pin.name} {pin.version} for this platform has a hash that "
+                f"{listing.label} lists, "
+                "so nothing was installed. Check the index, "
+                "and that the listing is for this platform."
+            )
+    return lock

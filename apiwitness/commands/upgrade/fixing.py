@@ -1,0 +1,163 @@
+"""Find the fixes for an upgrade's findings, and keep those that the new environment bears out."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from ...analysis.flow.codebase import Codebase
+from ...analysis.flow.references import is_under
+from ...analysis.models import Finding
+from ...analysis.reading.sources import Source
+from ...repair.edits import (
+    Draft,
+    Edit,
+    Fix,
+    Sharing,
+    Sides,
+    keeps_positions,
+    propose,
+    with_keywords,
+)
+from ...support.files import shown_path
+from .assessing import Assessment, Assessor
+from .models import UpgradeFinding
+
+MOST_ASSESSMENTS = 12
+Key = tuple[str | None, int | None, str, str, str | None]
+
+
+def key_of(finding: Finding) -> Key:
+    """What makes it the same finding in another draft of the code."""
+    return finding.file, finding.line, finding.kind, finding.path, finding.parameter
+
+
+@dataclass
+class Fixing:
+    """The code with some fixes made. Lines and edits are told as they were before any."""
+
+    assessed: Assessment
+    drafts: dict[str, Draft] = field(default_factory=dict)
+    """By the name that findings give the file."""
+    fixes: list[Fix] = field(default_factory=list)
+    fixed: dict[Key, UpgradeFinding] = field(default_factory=dict)
+    """The finding of each fix."""
+
+    @cached_property
+    def findings(self) -> list[UpgradeFinding]:
+        """What is still found in it."""
+        return [self._with_keyword(self._traced(finding)) for finding in self.assessed.findings]
+
+    @property
+    def contents(self) -> dict[Path, bytes]:
+        """What each edited file would hold."""
+        return {draft.path: draft.content for draft in self.drafts.values()}
+
+    def sides(self, package: str) -> Sides | None:
+        """A package's two APIs; None if its new one was not seen."""
+        found = next((j for j in self.assessed.judged if j.name == package and j.after), None)
+        if found is None or found.after is None:
+            return None
+        return Sides(found.before.api if found.before else None, found.after.api, self._moved)
+
+    @cached_property
+    def _moved(self) -> tuple[tuple[str, str], ...]:
+        return tuple(dict.fromkeys((fix.path, fix.finding.path) for fix in self.fixes))
+
+    def _with_keyword(self, finding: UpgradeFinding) -> UpgradeFinding:
+        sides = self.sides(finding.package) if finding.positional else None
+        return with_keywords(finding, sides) if sides else finding
+
+    def _traced(self, finding: UpgradeFinding) -> UpgradeFinding:
+        """A finding in the drafts, at the line that it had before."""
+        draft = self.drafts.get(finding.file or "")
+        if draft is None or finding.line is None:
+            return finding
+        return finding.model_copy(update={"line": draft.line_before(finding.line)})
+
+
+def find_fixes(assessor: Assessor, unfixed: Fixing, is_whole_project: bool) -> Fixing:
+    """Fix and assess by turns, since a repaired import can bring more uses to light.
+
+    A fix that does not hold is given up, and the rest are made again without it.
+    """
+    fixing = unfixed
+    given_up: set[Key] = set()
+    for _ in range(MOST_ASSESSMENTS):
+        if more := list(_proposals(fixing, given_up | fixing.fixed.keys(), is_whole_project)):
+            fixing = _with(more, fixing, assessor)
+        elif failed := set(_failures(fixing, unfixed)):
+            given_up, fixing = given_up | failed, unfixed
+        else:
+            return fixing
+    return unfixed
+
+
+def _proposals(fixing: Fixing, left_out: Collection[Key], is_whole_project: bool) -> Iterator[Fix]:
+    codebase = fixing.assessed.codebase
+    by_file: defaultdict[str | None, list[tuple[UpgradeFinding, Sides]]] = defaultdict(list)
+    for finding in fixing.findings:
+        sides = fixing.sides(finding.package)
+        is_open = finding.severity == "breaking" and key_of(finding) not in left_out
+        if is_open and sides and finding.repair and finding.repair.drop_in:
+            by_file[finding.file].append((finding, sides))
+    sharing = Sharing(codebase.sources, is_whole_project)
+    for name, source in _sources(codebase).items():
+        if name not in by_file:
+            continue
+        earlier = fixing.drafts.get(name)
+        for fix in propose(source, codebase, by_file[name], sharing):
+            edits = tuple(filter(None, map(earlier.traced, fix.edits))) if earlier else fix.edits
+            if len(edits) == len(fix.edits):
+                yield fix._replace(edits=edits)
+
+
+def _sources(codebase: Codebase) -> dict[str, Source]:
+    return {shown_path(source.path, codebase.shown_from): source for source in codebase.sources}
+
+
+def _with(more: list[Fix], fixing: Fixing, assessor: Assessor) -> Fixing:
+    sources, drafts = _sources(fixing.assessed.codebase), dict(fixing.drafts)
+    edits: defaultdict[str, list[Edit]] = defaultdict(list)
+    for fix in more:
+        edits[fix.finding.file or ""] += fix.edits
+    for name, added in edits.items():
+        earlier = drafts.get(name) or Draft.of(sources[name])
+        drafts[name] = Draft(earlier.path, earlier.original, [*earlier.edits, *added])
+    contents = {draft.path: draft.content for draft in drafts.values()}
+    keys = {key_of(fix.finding) for fix in more}
+    fixed = fixing.fixed | {key_of(f): f for f in fixing.findings if key_of(f) in keys}
+    return Fixing(assessor.assess(assessor.read(contents)), drafts, [*fixing.fixes, *more], fixed)
+
+
+def _failures(fixing: Fixing, unfixed: Fixing) -> Iterator[Key]:
+    """The fixes that leave their finding, or bring one of their own."""
+    codebase = fixing.assessed.codebase
+    before, after = _sources(unfixed.assessed.codebase), _sources(codebase)
+    known, left = ({key_of(f) for f in each.findings} for each in (unfixed, fixing))
+    fresh: defaultdict[str | None, list[Finding]] = defaultdict(list)
+    for finding in fixing.findings:
+        if key_of(finding) not in known and finding.kind != "deprecated":
+            fresh[finding.file].append(finding)
+    most_positional = codebase.most_positional() if fixing.fixes else {}
+    for fix in fixing.fixes:
+        finding, file = fixing.fixed[key_of(fix.finding)], fix.finding.file or ""
+        sides = fixing.sides(finding.package)
+        given = most_positional.get((after[file].path, fix.path), 0)
+        if (
+            key_of(finding) in left
+            or len(after[file].left_out) > len(before[file].left_out)
+            or bool(after[file].problem) > bool(before[file].problem)
+            or any(_is_due_to(fix, other) for other in fresh[file])
+            or (sides and not keeps_positions(fix.path, given, sides))
+        ):
+            yield key_of(finding)
+
+
+def _is_due_to(fix: Fix, other: Finding) -> bool:
+    if fix.path == fix.finding.path:  # only a call's arguments were edited
+        return (other.path, other.line) == (fix.path, fix.finding.line)
+    needed = fix.finding.repair.requires if fix.finding.repair else None
+    is_about_old = other.kind == "missing-module" and is_under(fix.finding.path, [other.path])
+    return is_under(fix.path, [other.path]) or other.path == needed or is_about_old

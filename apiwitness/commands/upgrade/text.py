@@ -1,0 +1,225 @@
+"""What `upgrade` says: the answer first, on one screen."""
+
+from collections.abc import Iterable
+
+from ...environments.specs import side_notes
+from ...findings.models import PackageReport, ReleaseReport, Report
+from ...output.causes import FEW_PLACES, cause_lines
+from ...output.document import Code, Document, Grid, Heading, Paragraph, Patch
+from ...output.findings import cut_short, section
+from ...output.summary import DETAILS
+from ...support.standard import PYTHON
+from ...support.words import code, count, listing, shorten
+from .models import WITHIN_RANGES, PackageUpgrade, UpgradeFinding, UpgradeReport
+
+MOST_ROWS = 12
+LONGEST_DIFF_IN_COMMENT = 200
+MOST_CAUSES = {"Fixed": 15, "Breaks": 15, "May break": 4, "Notes": 4}
+
+
+def describe_upgrade(upgrade: UpgradeReport, is_comment: bool = False) -> Document:
+    """The answer, a row for each package, the findings by cause, and what to do.
+
+    `is_comment` keeps the diff short enough for a pull request's comment.
+    """
+    document: Document = [Paragraph(_answer(upgrade)), *_table(upgrade)]
+    if runs := upgrade.command:
+        before, after, fixed = (
+            "was not run" if c is None else f"exits {c}" if c else "passes"
+            for c in (runs.a, runs.b, runs.fixed)
+        )
+        third = f" With the fixes, it {fixed}." if upgrade.fixes and upgrade.fixes.files else ""
+        said = f"{code(runs.command)} {before} before, and {after} after.{third}"
+        document.append(Paragraph(said))
+    places = None if upgrade.details else FEW_PLACES
+    doubts = [f for f in upgrade.findings if f.severity == "risky" and f.kind != "deprecated"]
+    deprecated = [finding for finding in upgrade.findings if finding.kind == "deprecated"]
+    sections = {
+        "Fixed": cause_lines((f for f in upgrade.findings if f.fixed), places),
+        "Breaks": cause_lines(_unfixed(upgrade), places),
+        "May break": cause_lines(doubts, places),
+        "Newly deprecated": cause_lines(deprecated, places) if upgrade.details else [],
+        "Not imported": [
+            f"{m.name} {m.a or '-'} → {m.b or '-'}" for m in upgrade.others if upgrade.details
+        ],
+        "Notes": _notes(upgrade, 0 if upgrade.details else len(deprecated)),
+    }
+    for title, lines in sections.items():
+        document += section(
+            title,
+            lines if upgrade.details else cut_short(lines, MOST_CAUSES.get(title, 0), DETAILS),
+        )
+    return [*document, *_advice(upgrade), *_diff(upgrade, is_comment and not upgrade.details)]
+
+
+def as_report(upgrade: UpgradeReport) -> Report:
+    """The same findings in the shape of a check's, for the formats that CI systems read."""
+    rows = list(upgrade.packages)
+    if own := [finding for finding in upgrade.findings if not finding.package]:
+        is_broken = any(finding.severity == "breaking" for finding in own)
+        rows.append(
+            PackageUpgrade(
+                name="", a=None, b=None, verdict="incompatible" if is_broken else "unknown"
+            )
+        )
+    packages = [
+        PackageReport(
+            name=row.name or "the new environment",
+            requirement=row.name,
+            supports=None,
+            window=None,
+            asked=True,
+            releases=(
+                ReleaseReport(
+                    version=row.b or row.a or "",
+                    python=upgrade.b.python,
+                    state="ok",
+                    supported=True,
+                    verdict=row.verdict,
+                    reason=row.reason,
+                ),
+            ),
+            findings=tuple(f for f in upgrade.findings if f.package == row.name and not f.fixed),
+            unreadable=upgrade.unreadable,
+        )
+        for row in rows
+    ]
+    return Report(packages=tuple(packages), project_file=upgrade.project_file)
+
+
+def _answer(upgrade: UpgradeReport) -> str:
+    changed = [row for row in upgrade.packages if row.changed]
+    uses, unresolved = (sum(getattr(row, key) for row in changed) for key in ("uses", "unresolved"))
+    span = f"From {code(upgrade.a.label)} to {code(upgrade.b.label)}"
+    if fixed := [finding for finding in upgrade.findings if finding.fixed]:
+        left = {
+            "incompatible": f"It still breaks in {_places(_unfixed(upgrade))}.",
+            "unknown": "No other break was found, but not all could be checked.",
+            "compatible": "No other break was found.",
+        }
+        return f"{span}, your project was fixed in {_places(fixed)}. {left[upgrade.verdict]}"
+    if upgrade.verdict == "incompatible":
+        return f"{span}, your project breaks in {_places(_unfixed(upgrade))}."
+    if upgrade.verdict == "unknown":
+        return f"{span}, no break was found in {count(uses, 'use')}, but not all could be checked."
+    if not changed:
+        moved = f"; {count(len(upgrade.others), 'other package does', 'other packages do')}"
+        return (
+            f"{span}, no package that your code imports changes{moved if upgrade.others else ''}."
+        )
+    is_doubted = any(finding.kind != "deprecated" for finding in upgrade.findings)
+    outcome = "is seen to break" if is_doubted else "is affected"
+    lost = f" Another {unresolved:,} could not be followed." if unresolved else ""
+    return f"{span}, none of your {count(uses, 'use')} {outcome}.{lost}"
+
+
+def _unfixed(upgrade: UpgradeReport) -> list[UpgradeFinding]:
+    return [f for f in upgrade.findings if f.severity == "breaking" and not f.fixed]
+
+
+def _places(findings: Iterable[UpgradeFinding]) -> str:
+    return count(len({(finding.file, finding.line) for finding in findings}), "place")
+
+
+def _table(upgrade: UpgradeReport) -> Document:
+    changed = [row for row in upgrade.packages if row.changed or upgrade.details]
+    needed = sum(row.verdict != "compatible" for row in changed)
+    shown = changed if upgrade.details else changed[: max(needed, MOST_ROWS)]
+    rows = [
+        [row.name, row.a or "-", row.b or "-", row.verdict, _why(row, upgrade)] for row in shown
+    ]
+    document: Document = (
+        [Grid(["Package", "From", "To", "Verdict", "Why"], rows, prose_last=True)] if rows else []
+    )
+    if rest := [row.name for row in changed[len(shown) :]]:
+        document.append(Paragraph(f"Also compatible: {listing(rest, 12)}."))
+    return document
+
+
+def _why(row: PackageUpgrade, upgrade: UpgradeReport) -> str:
+    if not row.changed:
+        return f"Unchanged. {row.reason}".strip()
+    own = [
+        f
+        for f in upgrade.findings
+        if f.package == row.name and f.kind != "deprecated" and not f.fixed
+    ]
+    doubts = f", {len({(f.file, f.line) for f in own}):,} in doubt" if own else ""
+    checked = f"{count(row.uses, 'use')} checked" if row.b else "Gone"
+    return shorten(row.reason, 200) or checked + doubts
+
+
+def _notes(upgrade: UpgradeReport, deprecated: int) -> list[str]:
+    return [
+        *(f"{code(file.file)} could not be read: {file.reason}" for file in upgrade.unreadable),
+        *upgrade.notes,
+        *([f"{count(deprecated, 'use is', 'uses are')} newly deprecated."] if deprecated else []),
+        *(
+            note if upgrade.details else shorten(note, 200)
+            for note in side_notes("From", upgrade.a)
+        ),
+        *(note if upgrade.details else shorten(note, 200) for note in side_notes("To", upgrade.b)),
+    ]
+
+
+def _advice(upgrade: UpgradeReport) -> Document:
+    parts = _about_fixes(upgrade), _needs(upgrade), _by_hand(upgrade), _further(upgrade)
+    steps = " ".join(filter(None, parts))
+    document: Document = [Heading("What to do"), Paragraph(steps)] if steps else []
+    return [*document, Code("\n".join(upgrade.pins))] if steps and upgrade.pins else document
+
+
+def _about_fixes(upgrade: UpgradeReport) -> str:
+    fixes, left = upgrade.fixes, _unfixed(upgrade)
+    if fixes is None:
+        has_some = any(finding.repair and finding.repair.drop_in for finding in left)
+        return "`--fix` rewrites what is certain, and `--diff` shows that first." * has_some
+    if fixes.objection:
+        return f"The fixes below were not written, since {fixes.objection}."
+    if fixes.written:
+        return f"Review the changes to {listing(map(code, fixes.files), 5)}."
+    if fixes.files:
+        return f"`--fix` repairs {_places(f for f in left if f.fixable)}, as shown below."
+    return "No edit is certain enough to be made for you." if left else ""
+
+
+def _needs(upgrade: UpgradeReport) -> str:
+    needs = upgrade.fixes.needs if upgrade.fixes else ()
+    listed = listing(map(code, needs), None)
+    return f"The fixed code needs {listed}. Put that in your requirements." if needs else ""
+
+
+def _by_hand(upgrade: UpgradeReport) -> str:
+    if upgrade.verdict != "incompatible":
+        return ""
+    python = next(
+        (r for r in upgrade.packages if r.name == PYTHON and r.verdict == "incompatible"), None
+    )
+    stay = f"stay on Python {python.a}" if python else ""
+    is_fixable = {finding.fixable for finding in _unfixed(upgrade)}
+    text = "" if is_fixable == {True} else "Change the lines above."
+    if len(is_fixable) == 2:
+        text = "Change the other lines above by hand."
+    if upgrade.pins:
+        text += f" Until then, {stay and stay + ' and '}hold these back, and the rest can go ahead:"
+    elif stay:
+        text += f" Until then, {stay}."
+    return text
+
+
+def _further(upgrade: UpgradeReport) -> str:
+    moves = any(row.a != row.b for row in upgrade.packages if row.name != PYTHON)
+    is_held = upgrade.b.label == WITHIN_RANGES and not moves
+    return "To look past your pins and upper bounds, give `--to latest`." if is_held else ""
+
+
+def _diff(upgrade: UpgradeReport, is_short: bool) -> Document:
+    fixes = upgrade.fixes
+    if fixes is None or not fixes.diff or (fixes.written and not upgrade.details):
+        return []
+    if is_short and fixes.diff.count("\n") > LONGEST_DIFF_IN_COMMENT:
+        files = count(len(fixes.files), "file")
+        whole = Paragraph(f"That is the start of the edits to {files}. `--diff` shows them all.")
+        start = "".join(f"{line}\n" for line in fixes.diff.split("\n")[:LONGEST_DIFF_IN_COMMENT])
+        return [Heading("Suggested edits"), Patch(start), whole]
+    return [Heading("Edits" if fixes.written else "Suggested edits"), Patch(fixes.diff)]

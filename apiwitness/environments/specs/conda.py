@@ -1,0 +1,154 @@
+"""Read `conda list` in its four forms, and environment.yml."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from packaging.utils import canonicalize_name
+
+from ...manifests.origins import FROM_FOLDER, Unfollowed
+from ...manifests.requirement_files import Opener
+from ...support.errors import InputError
+from ...support.words import count
+from ...support.words import listing as in_words
+from .lists import read_requirements
+from .locks import full_version
+from .models import Listing
+
+HEADER = re.compile(r"(?mi)^[ \t#]*+name[ \t]++version[ \t]++build\b.*$")
+ROW = re.compile(
+    r"\s*+([\w.+-]++)\s++(\d\S*+)\s++(\w*_\d++\w*+|\d++|\w++(?=\s))(?:\s++(\S++))?\s*+$"
+)
+EXPORTED = re.compile(r"\s*+([\w.+-]++)=(\d[^=\s]*+)=(\w[\w.]*+)\s*+$")
+FILE = re.compile(r"\S*/([^/\s]+)/[\w-]+/([^/\s]+)-([^-/]+)-([^-/]+?)\.(?:conda|tar\.bz2)(?:#\S*)?")
+DEPENDENCIES = re.compile(r"(?m)^dependencies[ \t]*+:")
+BOUND = r"[=<>!~]*+\s*+[\d*][\w.*+!]*+"
+SPEC = re.compile(
+    rf"(?:(\S+)::)?([\w.+-]++)\s*+((?:{BOUND}(?:\s*+[,|]\s*+{BOUND})*+)?)(?:[=\s]++(\S++))?"
+)
+# conda's builds of Python packages carry the Python in their build string.
+PYTHON_BUILD = re.compile(r"(?:^|[_\d])py(?:pi|h|\d|_)")
+PUBLIC_CHANNELS = ("", "pypi", "conda-forge", "defaults", "main", "anaconda", "bioconda", "free")
+# What conda's own Python needs, so that every export has them.
+SYSTEM_PACKAGES = {"ca-certificates", "openssl", "libffi"}
+
+
+class _Row(NamedTuple):
+    """A conda package. Its build is empty where the file does not give it."""
+
+    name: str
+    version: str
+    build: str
+    channel: str = ""
+
+
+def read_conda_json(entries: list[Any]) -> Listing:
+    """The output of `conda list --json`."""
+    keys = ("name", "version", "build_string", "channel")
+    return _listed(_Row(*(entry.get(key, "") for key in keys)) for entry in entries)
+
+
+def read_conda_list(text: str) -> Listing | None:
+    """The output of `conda list`: plain, with `--export`, or with `--explicit`."""
+    header = HEADER.search(text)
+    lines = [
+        line
+        for line in text[header.end() if header else 0 :].split("\n")
+        if line.strip(" \t─-\x1a") and not line.lstrip().startswith(("#", "@"))
+    ]
+    if header:
+        cells = [line.split() for line in lines]
+        return _listed(_Row(*row[:4]) for row in cells if len(row) > 2)
+    rows = [row for line in lines if (row := _row(line[:1000]))]
+    return _listed(rows) if 2 * len(rows) > len(lines) else None
+
+
+def _row(line: str) -> _Row | None:
+    if ".conda" in line or ".tar.bz2" in line:
+        file = FILE.fullmatch(line.strip())
+        return _Row(file[2], file[3], file[4], file[1]) if file else None
+    match = EXPORTED.match(line) or ROW.match(line)
+    return _Row(*match.groups("")) if match else None
+
+
+def read_environment_file(text: str, path: Path, python: str, opener: Opener) -> Listing | None:
+    """An environment.yml, exported or written by hand, with its `pip:` list."""
+    if not DEPENDENCIES.search(text):
+        return None
+    import yaml  # few listings need it
+
+    try:
+        # This loader gives only text, so that 3.10 stays 3.10, and builds no objects.
+        entries = yaml.load(text.strip("\x1a"), yaml.BaseLoader)["dependencies"]
+    except yaml.YAMLError as error:
+        problem = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
+        raise InputError(f"{path} is not valid YAML: {problem[:200]}. Correct it.") from error
+    specs = {entry: SPEC.fullmatch(entry.strip()) for entry in entries if isinstance(entry, str)}
+    rows = [_Row(m[2], m[3].strip(), m[4] or "", m[1] or "") for m in specs.values() if m]
+    if {row.name for row in rows if not row.build} >= SYSTEM_PACKAGES:
+        raise InputError(
+            f"{path} was exported without builds, so its Python packages cannot be told from "
+            "system libraries. Export it without --no-builds, or give the output of `conda list`."
+        )
+    own = next(
+        (re.match(r"=*(3\.\d+(\.\d+)?)", r.version) for r in rows if r.name == "python"), None
+    )
+    lines = [line for entry in entries if isinstance(entry, dict) for line in entry.get("pip", [])]
+    listing = read_requirements(
+        "\n".join(lines), path, full_version(own[1]) if own else python, opener
+    )
+    listing.kind, listing.python = "a conda environment file", own[1] if own else None
+    for entry in (entry for entry, match in specs.items() if not match):
+        listing.set_aside(entry, "not a conda package and its version")
+    from_pip = {*listing.pins, *listing.requested}
+    _add(
+        listing,
+        (r for r in rows if r.name != "python" and canonicalize_name(r.name) not in from_pip),
+    )
+    return listing
+
+
+def _listed(rows: Iterable[_Row]) -> Listing:
+    # conda bundles packages in its own way, so the same ones may need more from an index.
+    listing = Listing("conda list", complete=False)
+    _add(listing, rows)
+    return listing
+
+
+def _add(listing: Listing, rows: Iterable[_Row]) -> None:
+    others, renamed = [], False
+    for name, version, build, channel in rows:
+        if name == "python":
+            listing.python = version
+        elif channel == "<develop>" or build == "dev_0":
+            listing.unfollow(name, version, FROM_FOLDER)
+        elif build and not PYTHON_BUILD.search(build) and build != "<pip>":
+            others.append(name)
+        elif channel.partition("/label/")[0].rstrip("/").rpartition("/")[2] not in PUBLIC_CHANNELS:
+            why = "installed from a conda channel that need not match any index"
+            listing.unfollow(name, version.lstrip("="), Unfollowed(why))
+        else:
+            renamed = renamed or not build.startswith(("pypi", "<pip>"))
+            _add_version(listing, name, version, is_exact=bool(build) or version.count(".") > 1)
+    if renamed:
+        listing.notes.append("conda's packages are taken for those of the same name on the index.")
+    if others:
+        listing.notes.append(
+            f"{count(len(others), 'package')} not built for Python "
+            f"{'was' if len(others) == 1 else 'were'} left out: {in_words(others, 3)}."
+        )
+
+
+def _add_version(listing: Listing, name: str, version: str, is_exact: bool) -> None:
+    """To conda, `=1.2` is any release of the series 1.2."""
+    bare = version.lstrip("= ")
+    is_plain = bool(re.fullmatch(r"\d[\w.+!]*", bare))
+    if is_plain and (is_exact or version.startswith("==")):
+        listing.pin(name, bare)
+    elif "|" in version:
+        listing.set_aside(f"{name} {version}", "a choice of versions, which only conda can resolve")
+    else:
+        wanted = f"=={bare.rstrip('.*')}.*" if bare[:1].isdigit() else version
+        listing.open_requirements.append(name + ("" if bare == "*" else wanted))
+        listing.requested.add(canonicalize_name(name))

@@ -1,0 +1,119 @@
+"""Read `pip freeze`, `pip list` and requirements files."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from ...manifests.markers import applies
+from ...manifests.origins import FROM_FOLDER
+from ...manifests.references import direct_reference
+from ...manifests.requirement_files import Line, Opener, origins_in, requirement_lines
+from .models import EDITABLE, Listing
+
+HEADER = re.compile(r"(?mi)^[ \t]*+package[ \t]++version\b(.*)$")
+ROW = re.compile(r"\s*+[A-Za-z0-9][\w.-]*+[ \t]++v?\d[\w.!+-]*+(\s|$)")
+ASIDE = ("-", "#", "[notice]", "WARNING", "DEPRECATION")
+# Above an editable install, `pip freeze` names the package that the path stands for.
+EDITABLE_COMMENT = re.compile(r"(?m)^# Editable [^(\n]*+\(([\w.-]++)==")
+NOT_A_REQUIREMENT = "not a requirement"
+
+
+def read_json_list(entries: list[Any]) -> Listing:
+    """The output of `pip list --format json`."""
+    listing = Listing("pip list")
+    for entry in entries:
+        if "editable_project_location" in entry:
+            listing.unfollow(entry["name"], "", EDITABLE)
+        else:
+            listing.pin(entry["name"], entry["version"])
+    return listing
+
+
+def read_columns(text: str) -> Listing | None:
+    """The output of `pip list`. Without its header, most lines must be a name and a version."""
+    header = HEADER.search(text)
+    rows = [
+        line
+        for line in text[header.end() if header else 0 :].split("\n")
+        if line.strip() and not line.lstrip().startswith(ASIDE)
+    ]
+    if not header and 2 * sum(bool(ROW.match(row)) for row in rows) <= len(rows):
+        return None
+    # A part of the list, as `grep` leaves it, lacks what its packages need.
+    listing = Listing("pip list", complete=bool(header))
+    has_paths = not header or "editable" in header[1].lower()
+    for cells in (row.split() for row in rows):
+        if has_paths and len(cells) > 2 and re.match(r"[/~.\\]|\w:", cells[2]):
+            listing.unfollow(cells[0], "", EDITABLE)
+        elif len(cells) > 1:
+            listing.pin(cells[0], cells[1])
+        elif not header:
+            listing.set_aside(cells[0], "not a package and its version")
+    return listing
+
+
+def read_requirements(text: str, path: Path, python: str, opener: Opener) -> Listing:
+    """A requirements or freeze file, as pip would install it under that Python."""
+    lines = list(requirement_lines(text, path, opener))
+    listing = Listing("a requirements file", complete=False, origins=origins_in(lines))
+    for line in lines:
+        try:
+            problem = _add(line, listing, python)
+        except (ValueError, RecursionError):
+            problem = NOT_A_REQUIREMENT
+        if problem:
+            listing.set_aside(f"{line.path.name}, line {line.number}, {line.text}", problem)
+    for name in EDITABLE_COMMENT.findall(text):
+        listing.origins.by_package[canonicalize_name(name)] = FROM_FOLDER
+    # A line that gives a package's place wins over one that gives its version.
+    placed = listing.origins.by_package
+    listing.pins = {name: version for name, version in listing.pins.items() if name not in placed}
+    for texts in (listing.open_requirements, listing.with_extras):
+        texts[:] = [t for t in texts if canonicalize_name(Requirement(t).name) not in placed]
+    return listing
+
+
+def _add(line: Line, listing: Listing, python: str) -> str | None:
+    """Returns why the line cannot be used, if it cannot."""
+    if line.names_source:
+        return None
+    if reference := direct_reference(line.expanded, line.path.parent):
+        if not applies(reference.marker, python):
+            return None
+        origin = (
+            EDITABLE.at(reference.origin.location)
+            if line.text.startswith("-")
+            else reference.origin
+        )
+        if reference.name:
+            listing.origins.by_package[reference.name] = origin
+        return origin.why
+    if line.text.startswith("-"):
+        return "an option, which is not applied"
+    requirement = Requirement(line.expanded)
+    if not applies(requirement.marker, python):
+        return None
+    requirement.marker = None
+    name = canonicalize_name(requirement.name)
+    exact = [
+        part.version
+        for part in requirement.specifier
+        if part.operator in ("==", "===") and "*" not in part.version
+    ]
+    if line.is_constraint:
+        listing.constraints.append(name + str(requirement.specifier))
+    elif not exact:
+        listing.open_requirements.append(str(requirement))
+        listing.requested.add(name)
+    else:
+        earlier = listing.pins.get(name)
+        listing.pin(name, exact[0])
+        listing.hashes[name] = set(line.hashes)
+        if requirement.extras:
+            listing.with_extras.append(str(requirement))
+        if earlier and earlier != listing.pins.get(name):
+            listing.notes.append(f"It pins {name} twice; {exact[0]}, the later, was taken.")
+    return None

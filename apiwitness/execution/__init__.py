@@ -1,0 +1,1 @@
+"""Running the project: its command, test results and tracebacks."""

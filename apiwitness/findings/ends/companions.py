@@ -1,0 +1,83 @@
+"""Install, beside a release, the project's other packages that it imports and does not require."""
+
+import contextlib
+from collections.abc import Collection, Sequence
+
+from reconcile.requirements import spell_requirement
+
+from ...environments.specs import Listing, interpreter_for
+from ...manifests.config.settings import Settings
+from ...manifests.markers import nearest_python
+from ...manifests.models import ROLES, Role
+from ...manifests.project import declared_requirements, dependencies
+from ...snapshots.matrix import Outcome
+from ...snapshots.route import Snapshots
+from ...snapshots.store.wanted import Wanted
+from ...support.errors import ApiwitnessError
+from ...support.progress import Progress
+from ...support.standard import PYTHON
+from ...support.words import listing
+from .end import End
+from .providers import Providers
+from .taking import MOST_ROUNDS, missing_modules
+
+
+class Companions:
+    """Gets snapshots as they would be among a project's declared dependencies.
+
+    A release is first installed alone, so that its snapshot serves every project.
+    """
+
+    def __init__(self, snapshots: Snapshots, settings: Settings, used: Collection[str]) -> None:
+        """`used` are the dotted paths that the project's code names."""
+        self._snapshots = snapshots
+        self._settings = settings
+        self._used = used
+        self._providers: dict[tuple[Role, ...], Providers] = {}
+
+    def get(self, wanted: Sequence[Wanted], strict_extras: bool = False) -> list[Outcome]:
+        """The outcome of each, with a note where something was installed beside it."""
+        outcomes = self._snapshots.get(wanted, strict_extras)
+        waiting = [] if self._settings.site else list(range(len(wanted)))
+        for _ in range(MOST_ROUNDS):
+            again = {at: more for at in waiting if (more := self._with_lacking(outcomes[at]))}
+            if not again:
+                break
+            retaken = dict(zip(again, self._snapshots.get(list(again.values())), strict=True))
+            waiting = [at for at, outcome in retaken.items() if outcome.record]
+            for at in waiting:
+                added = listing(again[at].additions[len(wanted[at].additions) :])
+                note = f"It imports {added} without requiring that, so it was installed beside it."
+                outcomes[at] = retaken[at].model_copy(update={"notes": (note,)})
+        return outcomes
+
+    def _with_lacking(self, outcome: Outcome) -> Wanted | None:
+        """The same release with the packages that it missed, if the project has any of them."""
+        wanted = outcome.wanted
+        if wanted.name == PYTHON or not (modules := missing_modules(outcome, self._used)):
+            return None
+        # What ships cannot count on what is only installed for the tests.
+        own = dependencies(self._settings.declarations).get(wanted.name)
+        roles = ROLES[: ROLES.index(own.role) + 1] if own else ROLES
+        declared = declared_requirements(self._settings.declarations, roles)
+        there = {wanted.name, *(pin.name for pin in outcome.load().record.provenance.dependencies)}
+        with contextlib.suppress(ApiwitnessError):  # the release's own failure stands
+            names = set(self._providers_for(roles).of(modules, declared).values()) - there
+            lines = {spell_requirement(declared[n]) if n in declared else n for n in names}
+            if more := sorted(lines - set(wanted.additions)):
+                return wanted.model_copy(update={"additions": (*wanted.additions, *more)})
+        return None
+
+    def _providers_for(self, roles: tuple[Role, ...]) -> Providers:
+        if roles not in self._providers:
+            settings, found = self._settings, self._settings.declarations
+            needed = Listing(
+                "the project's requirements",
+                python=nearest_python(found.requires_python),
+                open_requirements=list(map(str, declared_requirements(found, roles).values())),
+            )
+            end = End(needed, interpreter_for(needed, settings), settings, Progress())
+            end.complete()
+            standard = end.snapshots.roots([settings.package(PYTHON)])[PYTHON]
+            self._providers[roles] = Providers(end, standard)
+        return self._providers[roles]

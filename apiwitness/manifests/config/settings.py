@@ -1,0 +1,184 @@
+"""The configuration with the command line laid over it."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+from pydantic import ValidationError
+
+from reconcile.requirements import spell_specifier
+
+from ...support.errors import InputError
+from ...support.folders import checksum, default_cache, locate_store
+from ...support.redaction import without_credentials
+from ...support.standard import PYTHON
+from ..finding import find_project
+from ..models import Declarations
+from ..origins import Origins
+from ..project import dependencies, exact_range, read_declarations
+from ..pythons import in_minor_versions
+from .loading import explain, find_config, load_config
+from .models import Config, Options, PackageConfig, parse_requirement
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that a command is told beside its own arguments."""
+
+    options: Options
+    packages: tuple[PackageConfig, ...]
+    project: Path
+    store: Path
+    cache: Path
+    config_file: Path | None = None
+    additions: tuple[str, ...] = ()
+    event_bases: tuple[str, ...] = ()
+    site: str | None = None
+    """The published site that `store` is a copy of."""
+    shown_from: Path = field(default_factory=Path.cwd)
+    """The folder that a report's paths start from."""
+    origins: Origins | None = None
+    """Where an environment that the command was given says that its packages come from."""
+    read: Callable[[Path], Declarations] = field(default=read_declarations, compare=False)
+    """How the declarations are got. One command remembers them, and the next reads them again."""
+
+    @property
+    def declarations(self) -> Declarations:
+        """What the project's files declare."""
+        return self.read(self.project)
+
+    @property
+    def project_key(self) -> str:
+        """What tells this configuration's runs from other projects' in a shared store."""
+        return checksum(str(self.config_file.resolve())) if self.config_file else ""
+
+    def need_own_store(self, command: str) -> None:
+        """Raise if the store is a published site, to which the command could not write."""
+        if self.site:
+            raise InputError(
+                f"`{command}` needs a store of its own, "
+                f"and {without_credentials(self.site)} is a published site, "
+                "which can only be read. Give --store a folder."
+            )
+
+    @property
+    def jobs(self) -> int:
+        """How many releases to work on at once."""
+        usable = (
+            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        )
+        return self.options.jobs or min(usable or 1, 8)
+
+    def package(self, requirement: str) -> PackageConfig:
+        """The requirement, with whatever is configured for its package, extras included."""
+        try:
+            asked = parse_requirement(requirement)
+        except ValueError as error:
+            raise InputError(f"{error}.") from error
+        name = canonicalize_name(asked.name)
+        configured = next((package for package in self.packages if package.name == name), None)
+        data = configured.model_dump(by_alias=True, exclude_defaults=True) if configured else {}
+        asked.extras = asked.extras or (configured.parsed.extras if configured else set())
+        asked.marker = None
+        if name == PYTHON:
+            if asked.extras:
+                raise InputError("python is the standard library, and has no extras. Drop them.")
+            asked.specifier = in_minor_versions(asked.specifier)
+        data["requirement"] = str(asked)
+        data["with"] = (*data.get("with", ()), *self.additions)
+        data["event_bases"] = self.event_bases or data.get("event_bases", ())
+        try:
+            return PackageConfig.model_validate(data)
+        except ValidationError as error:
+            raise InputError(f"--{explain(error)}") from error
+
+    def chosen_packages(self, requirement: str | None) -> list[PackageConfig]:
+        """The package that is named, else the configured ones. Raises if there is none."""
+        packages = self.wanted_packages([requirement] if requirement else [])
+        if not packages:
+            raise InputError(
+                "Nothing to try: there is no requirement and no apiwitness.toml here. "
+                "Name a package, as in: apiwitness run 'httpx>=0.27'"
+            )
+        return packages
+
+    def wanted_packages(self, requirements: Sequence[str]) -> list[PackageConfig]:
+        """Those of `--for`, else the configured ones, of which there may be none."""
+        return [
+            self.package(text)
+            for text in requirements or [package.requirement for package in self.packages]
+        ]
+
+    def supported_range(
+        self, package: PackageConfig, releases: Iterable[Version] = ()
+    ) -> str | None:
+        """The configured range, else the declared one."""
+        if package.supports is not None:
+            return package.supports
+        return self.declared_range(package.name, releases)
+
+    def declared_range(self, name: str, releases: Iterable[Version] = ()) -> str | None:
+        """The project's own requirement. It takes the releases to spell out Poetry's `||`."""
+        if name == PYTHON:
+            written = self.declarations.requires_python
+            return written and spell_specifier(in_minor_versions(SpecifierSet(written)))
+        declared = dependencies(self.declarations).get(name)
+        return None if declared is None else spell_specifier(exact_range(declared, releases))
+
+
+def load_settings(
+    config: Path | None = None,
+    folder: Path | None = None,
+    additions: tuple[str, ...] = (),
+    event_bases: tuple[str, ...] = (),
+    cache: Path | None = None,
+    **overrides: Any,
+) -> Settings:
+    """The settings of a folder's project. `overrides` are `Options`, with paths from the folder."""
+    folder = (folder or Path.cwd()).absolute()
+    found = Path(find_project(folder))
+    config = config or find_config(found)
+    loaded = load_config(config) if config else Config()
+    project = config.absolute().parent if config else found
+    given = {
+        key: value
+        for key, value in overrides.items()
+        if value not in (None, (), []) and value is not False
+    }
+    data = _anchored(loaded.model_dump(exclude={"packages"}), project)
+    if os.environ.get("APIWITNESS_STORE"):
+        data["store"] = None
+    try:
+        options = Options.model_validate({**data, **_anchored(given, folder)})
+    except ValidationError as error:
+        key, _, problem = explain(error).partition(":")
+        raise InputError(f"--{key.partition('[')[0].replace('_', '-')}:{problem}") from error
+    cache = cache or Path(default_cache())
+    store, site = locate_store(options.store, cache)
+    return Settings(
+        options,
+        loaded.packages,
+        project,
+        Path(store),
+        cache,
+        config,
+        additions,
+        event_bases,
+        site,
+        shown_from=found,
+    )
+
+
+def _anchored(options: dict[str, Any], folder: Path) -> dict[str, Any]:
+    def anchor(place: Any) -> Any:
+        if isinstance(place, list | tuple):
+            return [anchor(item) for item in place]
+        return place if not place or "://" in str(place) else str(folder / Path(place).expanduser())
+
+    places = ("store", "paths", "examples", "find_links", "index_url", "extra_index_urls")
+    return {key: anchor(value) if key in places else value for key, value in options.items()}

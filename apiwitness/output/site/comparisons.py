@@ -1,0 +1,175 @@
+"""What `diff` says of pairs of releases, worked out ahead for a page that can run no Python.
+
+Each release has one file, which compares it both ways with the releases before it. The file is
+named by a hash of all that it follows from, so a site that has it need not work it out again.
+"""
+
+import contextlib
+import hashlib
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reconcile.api import Api
+from reconcile.changes.models import Change
+from reconcile.snapshot import Snapshot
+
+from ...repair import Advice, advise, change_with
+from ...snapshots.store.derived import compare_snapshots
+from ...snapshots.store.manifest import Published
+from ...support.files import write_atomically
+from ...support.own_code import hash_of
+from ...support.progress import Progress
+from ..changes import advice_line, not_checked_lines
+from .packing import pack
+from .story import Story
+
+# A comparison takes time in proportion to a release's public names, and a little besides. This
+# many names' worth, each way, takes about as long as a large package's snapshot did.
+NAMES_TO_COMPARE = 100_000
+NAMES_OF_OVERHEAD = 500
+NAMES_IN_MEMORY = 20_000
+RULES = (
+    "reconcile/**/*.py",
+    "apiwitness/repair/**/*.py",
+    "apiwitness/output/changes.py",
+    "apiwitness/support/words.py",
+    "apiwitness/snapshots/store/derived.py",
+    "apiwitness/output/site/comparisons.py",
+    "apiwitness/output/site/packing.py",
+)
+
+
+@dataclass(frozen=True)
+class Volume:
+    """One release's file of comparisons."""
+
+    at: int
+    """The release's position among those that have an API."""
+    first: int
+    """The position of the oldest release that it is compared with."""
+    path: str
+
+
+def plan_volumes(story: Story, all_pairs: bool) -> list[Volume]:
+    """A volume for each release but the first. The newest reaches back to every other."""
+    seen = story.seen
+    inputs = [(c.listed.digest, c.extras) for c in seen if c.listed]
+    volumes = []
+    for at, chapter in enumerate(seen[1:], 1):
+        reach = max(NAMES_TO_COMPARE // (chapter.symbols.total + NAMES_OF_OVERHEAD), 1)
+        first = 0 if all_pairs or chapter is seen[-1] else max(at - reach, 0)
+        question = hash_of(*RULES), story.event_bases, inputs[first : at + 1]
+        key = hashlib.sha256(repr(question).encode()).hexdigest()[:16]
+        path = f"packages/{story.package.name}/{chapter.version}/changes-{key}.js"
+        volumes.append(Volume(at, first, path))
+    return volumes
+
+
+class Comparer:
+    """Gets the content of a package's volumes: from the site, from the cache, or by comparing."""
+
+    def __init__(
+        self,
+        load: Callable[[Published], Snapshot],
+        published: Callable[[str], bytes | None],
+        cache: Path,
+        progress: Progress,
+    ) -> None:
+        self._load = load
+        self._published = published
+        self._cache = cache / "derived"
+        self._progress = progress
+
+    def contents(self, story: Story, volumes: Sequence[Volume]) -> dict[str, bytes]:
+        """Each volume's bytes, by its path."""
+        known = {v.path: self._published(v.path) or self._cached(v) for v in volumes}
+        contents = {path: content for path, content in known.items() if content}
+        lacking = [volume for volume in volumes if volume.path not in contents]
+        if not lacking:
+            return contents
+        held = _fitting(max(chapter.symbols.total for chapter in story.seen))
+        batches = [lacking[start : start + held] for start in range(0, len(lacking), held)]
+        with self._progress.phase("Comparing", sum(len(_older(batch)) for batch in batches)):
+            for batch in batches:
+                for volume, content in self._compare(story, batch):
+                    contents[volume.path] = content
+                    with contextlib.suppress(OSError):  # a full cache only costs time
+                        write_atomically(self._copy(volume), content)
+        return contents
+
+    def _compare(self, story: Story, batch: Sequence[Volume]) -> Iterator[tuple[Volume, bytes]]:
+        """Reading a snapshot costs as much as comparing it, so each is read once for a batch."""
+        listed = [chapter.listed for chapter in story.seen if chapter.listed]
+        held = {volume.at: self._load(listed[volume.at]) for volume in batch}
+        drafts = {volume: _Draft(held[volume.at], story.event_bases) for volume in batch}
+        for at in _older(batch):
+            with self._progress.step(f"{listed[at].name}-{listed[at].version}"):
+                old = held.get(at) or self._load(listed[at])
+                for volume, draft in drafts.items():
+                    if volume.first <= at < volume.at:
+                        draft.add(old)
+        return ((volume, draft.packed()) for volume, draft in drafts.items())
+
+    def _copy(self, volume: Volume) -> Path:
+        return self._cache / Path(volume.path).name
+
+    def _cached(self, volume: Volume) -> bytes | None:
+        with contextlib.suppress(OSError):
+            return self._copy(volume).read_bytes()
+        return None
+
+
+def _older(batch: Sequence[Volume]) -> list[int]:
+    """The releases that a batch is compared with, the newest first."""
+    return sorted({at for volume in batch for at in range(volume.first, volume.at)}, reverse=True)
+
+
+def _fitting(names: int) -> int:
+    """How many snapshots of that size may be in memory together."""
+    return max(NAMES_IN_MEMORY // (names + NAMES_OF_OVERHEAD), 1)
+
+
+class _Draft:
+    """A volume in the making. Most changes hold for many pairs, and are kept once."""
+
+    def __init__(self, new: Snapshot, event_bases: Sequence[str]) -> None:
+        self._new = new
+        self._event_bases = event_bases
+        self._changes: dict[Change, int] = {}
+        self._pairs: dict[str, object] = {}
+        self._passed: deque[Api] = deque(maxlen=_fitting(new.record.symbols.total) + 1)
+        self._advice: dict[tuple[str, str | None], Advice] = {}
+
+    def add(self, old: Snapshot) -> None:
+        """Compare it both ways with the next older release."""
+        self._passed.appendleft(old.api)
+        self._note(old, self._new, lambda change: change_with(change, self._ask))
+        self._note(self._new, old, lambda change: change)  # as in `diff`, a downgrade has no advice
+
+    def _ask(self, path: str, keyword: str | None) -> Advice:
+        """The first release to raise a question is the last that had the name. The evidence is in
+        that one and those just after it, so the answer stands for the older releases too."""
+        if (path, keyword) not in self._advice:
+            self._advice[path, keyword] = advise(path, [*self._passed, self._new.api], keyword)
+        return self._advice[path, keyword]
+
+    def _note(self, old: Snapshot, new: Snapshot, advised: Callable[[Change], Change]) -> None:
+        comparison = compare_snapshots(old, new, self._event_bases)
+        changes = map(advised, comparison.changes)
+        self._pairs[f"{old.record.version}/{new.record.version}"] = {
+            "changes": [self._changes.setdefault(c, len(self._changes)) for c in changes],
+            "not_checked": not_checked_lines(comparison.not_checked),
+        }
+
+    def packed(self) -> bytes:
+        return pack({"changes": list(map(change_data, self._changes)), "pairs": self._pairs})
+
+
+def change_data(change: Change) -> dict[str, object]:
+    """What the page shows of a change."""
+    shown = change.model_dump(
+        include={"severity", "path", "message", "also"}, exclude_defaults=True
+    )
+    return {**shown, "advice": advice} if (advice := advice_line(change)) else shown

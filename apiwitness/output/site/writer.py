@@ -1,0 +1,202 @@
+"""Write a site, or add to one.
+
+A snapshot's file is named by its hash, and is written before the manifest that lists it. What it
+replaces is deleted last. So wherever publishing is stopped, nothing is lost, and the next time
+completes it.
+"""
+
+import contextlib
+import hashlib
+from pathlib import Path
+
+from packaging.version import Version
+
+from reconcile.snapshot import Snapshot
+
+from ...commands.publish.models import Publication, PublishedPackage
+from ...manifests.config.settings import Settings
+from ...snapshots.store.folder import SnapshotSummary, Store
+from ...snapshots.store.manifest import (
+    LARGEST_FILE,
+    LARGEST_MANIFEST,
+    BadManifest,
+    File,
+    Manifest,
+    NewerManifest,
+    Published,
+    SitePackage,
+    decode_whole_manifest,
+    encode_manifest,
+)
+from ...snapshots.store.site import BadFile, MissingFile, Site
+from ...support.errors import InputError
+from ...support.files import write_atomically
+from ...support.folders import MANIFEST
+from ...support.progress import Progress
+from .comparisons import Comparer, plan_volumes
+from .packing import compress
+from .pages import SHARED_FILES, Pages
+from .story import tell_story
+from .verdicts import own_runs, with_verdicts
+
+
+class SiteWriter:
+    """A site's folder, with what it already holds."""
+
+    def __init__(self, folder: Path, settings: Settings, progress: Progress) -> None:
+        self._folder = folder
+        self._settings = settings
+        self._progress = progress
+        self._site = Site(str(folder), may_be_page=False)
+        before = self._read_manifest()
+        self._former = {package.name: package for package in before.packages} if before else {}
+        self._files = {file.path: file for file in before.files} if before else {}
+        self._snapshots = {name: list(package.snapshots) for name, package in self._former.items()}
+
+    def write(self, summaries: list[SnapshotSummary], all_pairs: bool) -> Publication:
+        """Add these snapshots, and write the pages and the manifest again."""
+        with self._progress.phase("Compressing", len(summaries)):
+            for summary in summaries:
+                with self._progress.step(f"{summary.name}-{summary.version}"):
+                    self._add(summary)
+        packages = [self._package(name) for name in sorted(self._snapshots)]
+        written = self._pages(packages, all_pairs)
+        files = [self._files[listed.file] for package in packages for listed in package.snapshots]
+        files += [_describe(path, content) for path, content in written.items()]
+        manifest = encode_manifest(sorted(files, key=lambda file: file.path), packages)
+        # GitHub Pages would otherwise run Jekyll over the site.
+        for path, content in {MANIFEST: manifest, **written, ".nojekyll": b""}.items():
+            self._write(path, content)
+        for path in self._files.keys() - {file.path for file in files}:
+            if self._published(path) is not None:
+                (self._folder / path).unlink()
+        return Publication(
+            folder=str(self._folder),
+            packages=tuple(map(self._account, packages)),
+            files=len(files) + 1,
+            bytes=sum(file.size for file in files) + len(manifest),
+            manifest_sha256=hashlib.sha256(manifest).hexdigest(),
+        )
+
+    def _pages(self, packages: list[SitePackage], all_pairs: bool) -> dict[str, bytes]:
+        cache = self._settings.cache
+        pages = Pages(only_one=len(packages) == 1)
+        comparer = Comparer(self._load, self._published, cache, self._progress)
+        comparisons: dict[str, bytes] = {}
+        for package in packages:
+            with self._progress.phase("Writing", 1), self._progress.step(package.name):
+                story = tell_story(package, self._load, cache)
+                volumes = plan_volumes(story, all_pairs)
+                pages.add(story, volumes)
+            comparisons.update(comparer.contents(story, volumes))
+        return {**comparisons, **pages.finish()}
+
+    def _published(self, path: str) -> bytes | None:
+        """A file that the site has, if it is still as it was published."""
+        with contextlib.suppress(KeyError, BadFile):
+            return self._site.read_checked(self._files[path])
+        return None
+
+    def _read_manifest(self) -> Manifest | None:
+        try:
+            return decode_whole_manifest(self._site.read(MANIFEST, LARGEST_MANIFEST))
+        except MissingFile:
+            if taken := [name for name in SHARED_FILES if (self._folder / name).exists()]:
+                raise InputError(
+                    f"{self._folder / taken[0]} would be overwritten, "
+                    f"and no {MANIFEST} says that it is apiwitness's. Give another folder."
+                ) from None
+            return None
+        except NewerManifest as error:
+            raise InputError(
+                f"{self._folder} cannot be added to: {error}. Upgrade apiwitness."
+            ) from error
+        except (BadFile, BadManifest) as error:
+            raise InputError(
+                f"{self._folder / MANIFEST} is not a whole manifest of apiwitness's: {error}. "
+                "Restore it, or give another folder."
+            ) from error
+
+    def _add(self, summary: SnapshotSummary) -> None:
+        """Of two snapshots with one API, the later stays.
+
+        One with another API is kept beside it.
+        """
+        listed = self._snapshots.setdefault(summary.name, [])
+        content = Store(self._settings.store).content(summary.slot)
+        if len(content) > LARGEST_FILE:
+            raise InputError(
+                f"{summary.slot} is past the limit of {LARGEST_FILE >> 20} MB for a published "
+                "snapshot. Leave it out with --package."
+            )
+        twin = next(
+            (p for p in listed if (p.slot, p.digest) == (summary.slot, summary.digest)), None
+        )
+        if twin:
+            with contextlib.suppress(BadFile):
+                _, there = self._site.read_snapshot(self._files[twin.file], twin)
+                if twin.cutoff > summary.cutoff:
+                    return
+                if there == content:
+                    listed.remove(twin)
+                    listed.append(twin.model_copy(update={"superseded": False}))
+                    return
+            listed.remove(twin)
+        compressed = compress(content)
+        # Its name says what it is even once it has been downloaded.
+        way, key = Path(summary.slot).stem, hashlib.sha256(compressed).hexdigest()[:12]
+        name = f"{summary.name}-{summary.version}-{way}-{key}.json.gz"
+        file = _describe(f"packages/{summary.name}/{summary.version}/{name}", compressed)
+        self._write(file.path, compressed)
+        self._files[file.path] = file
+        listed.append(Published(**dict(summary), file=file.path, expanded=len(content)))
+
+    def _package(self, name: str) -> SitePackage:
+        by_age = sorted(
+            self._snapshots[name], key=lambda listed: (listed.cutoff, not listed.superseded)
+        )
+        current = {listed.slot: listed for listed in by_age}
+        snapshots = [
+            listed.model_copy(update={"superseded": current[listed.slot] is not listed})
+            for listed in sorted(
+                by_age, key=lambda p: (Version(p.version), p.slot, p.cutoff, p.digest)
+            )
+        ]
+        package = SitePackage(name=name, snapshots=tuple(snapshots))
+        runs = own_runs(name, {listed.origin for listed in snapshots}, self._settings)
+        return with_verdicts(package, runs, self._former.get(name))
+
+    def _load(self, listed: Published) -> Snapshot:
+        try:
+            return self._site.read_snapshot(self._files[listed.file], listed)[0]
+        except BadFile as error:
+            raise InputError(
+                f"{self._folder / listed.file} is damaged ({error}), "
+                "and the store cannot replace it. "
+                f"Restore it, or use `apiwitness run '{listed.name}=={listed.version}'` first."
+            ) from error
+
+    def _write(self, path: str, content: bytes) -> None:
+        target = self._folder / path
+        if not target.resolve().is_relative_to(self._folder.resolve()):
+            raise InputError(f"{target} is a link that leaves the site's folder. Remove it.")
+        if not target.is_file() or target.read_bytes() != content:
+            write_atomically(target, content)
+
+    def _account(self, package: SitePackage) -> PublishedPackage:
+        former = self._former.get(package.name)
+        known = {(listed.slot, listed.digest) for listed in former.snapshots} if former else set()
+        return PublishedPackage(
+            name=package.name,
+            window=package.window,
+            judged=package.parameters is not None,
+            releases=len({listed.version for listed in package.snapshots}),
+            snapshots=len(package.snapshots),
+            new=sum((listed.slot, listed.digest) not in known for listed in package.snapshots),
+            page=f"packages/{package.name}/index.html",
+            badge=f"packages/{package.name}/badge.svg",
+        )
+
+
+def _describe(path: str, content: bytes) -> File:
+    return File(path=path, sha256=hashlib.sha256(content).hexdigest(), size=len(content))

@@ -1,0 +1,171 @@
+"""Carry jobs out on a Dask cluster, whose workers share no folder with this process."""
+
+import contextlib
+import gzip
+import logging
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from typing import Any
+
+from reconcile.serialization import DamagedSnapshot, split_snapshot
+from reconcile.snapshot import Record
+
+from ...environments.installer import Lock
+from ...environments.interpreters import Interpreter, by_nearness
+from ...support.cancelling import POLL_SECONDS, stop_if_asked, within
+from ...support.errors import CouldNotFindOut, InputError
+from ...support.own_code import maker
+from ...support.redaction import without_credentials
+from ..store.folder import Store, check_place
+from ..store.wanted import PLATFORM
+from . import worker
+from .jobs import Job, Obstacle, Outcome, without_building
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 60
+MOST_AT_ONCE = 1024
+
+
+@contextlib.contextmanager
+def connect(address: str, width: int | None) -> Iterator["Cluster"]:
+    """The cluster at that address, for the length of the block."""
+    try:
+        import distributed
+        from distributed.comm.addressing import get_address_host_port
+    except ImportError as error:
+        raise InputError(
+            "--scheduler needs Dask. Install apiwitness again with the extra: pip install '.[dask]'"
+        ) from error
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each failure is told once, here
+    shown = without_credentials(address)
+    client_of: Callable[..., Any] = distributed.Client
+    try:
+        get_address_host_port(address)  # a client that fails on it hangs as it is freed
+        # Dask waits for ever on a port that accepts it and is no scheduler's.
+        client = within(
+            CONNECT_SECONDS * 1.5,
+            lambda: client_of(address, timeout=CONNECT_SECONDS, set_as_default=False),
+        )
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"--scheduler {shown} cannot be used: {error}. Write it like tcp://host:8786."
+        ) from error
+    except OSError as error:
+        raise CouldNotFindOut(
+            f"The scheduler at {shown} does not answer. Check that it runs, "
+            "and that this is not its dashboard's address."
+        ) from error
+    try:
+        yield Cluster(client, width)
+    finally:
+        with contextlib.suppress(OSError):
+            client.close(timeout=5)
+
+
+class Cluster:
+    """The workers of a Dask scheduler, as a place where jobs run."""
+
+    def __init__(self, client: Any, width: int | None) -> None:
+        self._client = client
+        self._run = secrets.token_hex(8)
+        self._staffed = time.monotonic()
+        """When a worker was last seen."""
+        while not (threads := client.nthreads()):
+            if time.monotonic() - self._staffed > WORKER_SECONDS:
+                raise CouldNotFindOut(
+                    f"The cluster had no worker for {WORKER_SECONDS} s. "
+                    "Start one with `dask worker`."
+                )
+            time.sleep(POLL_SECONDS)
+        # Twice as many as can run, so that no worker waits for this process.
+        self.width = width or min(2 * sum(threads.values()), MOST_AT_ONCE)
+        self.interpreters = self._shared_interpreters()
+
+    def resolve(self, job: Job) -> Lock | Obstacle:
+        """The job's lock, as a worker resolves it."""
+        answer, _ = self._send(job, builds=False)
+        return answer.lock or answer.obstacle or _lost("it gave no answer")
+
+    def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
+        """Have a worker take the snapshot, unless `stored` will do, and store it here."""
+        if lock and (outcome := without_building(job, stored, lock)):
+            return outcome
+        answer, snapshot = self._send(job, stored=stored, lock=lock)
+        if answer.obstacle or not snapshot:
+            return Outcome.of(
+                job.wanted,
+                job.store,
+                answer.obstacle or stored or _lost("it gave no answer"),
+                answer.resolved,
+            )
+        try:
+            record, _ = split_snapshot(content := gzip.decompress(snapshot))
+            check_place(record, job.wanted.slot)
+        except DamagedSnapshot as error:
+            return Outcome.of(
+                job.wanted, job.store, _lost(f"its snapshot came back damaged ({error})")
+            )
+        Store(job.store).put(job.wanted.slot, content)
+        return Outcome.of(job.wanted, job.store, record, answer.resolved, built=True)
+
+    def _shared_interpreters(self) -> list[Interpreter]:
+        """Those that every worker has, since a job may go to any."""
+        minors: list[dict[str, Interpreter]] = []
+        # By name, so that a worker without apiwitness fails where that can be told.
+        for address, said in self._client.run(eval, worker.DESCRIBE, on_error="return").items():
+            if isinstance(said, OSError):  # it has just left
+                continue
+            if isinstance(said, BaseException):
+                raise InputError(
+                    f"The worker {address} cannot run apiwitness ({said}). Install it there."
+                )
+            about = worker.Description.model_validate_json(said)
+            if about.maker != maker():
+                raise InputError(
+                    f"The worker {address} has another version of apiwitness. "
+                    "Install the same one everywhere."
+                )
+            if about.platform != PLATFORM:
+                raise InputError(
+                    f"The worker {address} is {about.platform}, and this is {PLATFORM}. "
+                    "Start the run on a machine like the workers."
+                )
+            minors.append({found.minor: found for found in about.interpreters})
+        shared = {
+            minor: found
+            for own in minors
+            for minor, found in own.items()
+            if all(minor in other for other in minors)
+        }
+        return [shared[minor] for minor in by_nearness(shared)]
+
+    def _send(self, job: Job, **more: Any) -> tuple[worker.TaskResult, bytes]:
+        """If a worker dies, the scheduler gives its task to another."""
+        task = worker.Task(run=self._run, maker=maker(), platform=PLATFORM, job=job, **more)
+        key = f"apiwitness-{job.wanted.label}-{secrets.token_hex(4)}"
+        try:
+            future = self._client.submit(worker.work, task.model_dump_json(by_alias=True), key=key)
+            while True:
+                stop_if_asked()
+                with contextlib.suppress(TimeoutError):
+                    answer, snapshot = future.result(timeout=1)
+                    return worker.TaskResult.model_validate_json(answer), snapshot
+                if self._is_deserted():
+                    return worker.TaskResult(
+                        obstacle=_lost(f"no worker was left for {WORKER_SECONDS} s")
+                    ), b""
+        except (Exception, CancelledError) as error:  # the scheduler, or worker after worker, died
+            reason = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
+            return worker.TaskResult(obstacle=_lost(without_credentials(reason))), b""
+
+    def _is_deserted(self) -> bool:
+        if time.monotonic() - self._staffed > 1 and self._client.nthreads():
+            self._staffed = time.monotonic()
+        return time.monotonic() - self._staffed > WORKER_SECONDS
+
+
+def _lost(reason: str) -> Obstacle:
+    message = f"The cluster could not run it: {reason}. Run again; what is stored is kept."
+    return Obstacle(error=message, transient=True)

@@ -1,0 +1,88 @@
+"""Carry jobs out on this machine, each in one of a pool of processes that run nox."""
+
+import contextlib
+import json
+import sys
+from typing import Protocol
+
+from reconcile.snapshot import Record
+
+from ...environments.installer import Lock
+from ...environments.uv import InstallError, uv_environment, uv_program
+from ...support import processes
+from ...support.redaction import scrub
+from ...support.standby import standby
+from ...support.workspace import workspace
+from .jobs import Job, Obstacle, Outcome, without_building
+from .orders import Order, SessionResult
+from .resolving import Resolutions
+
+# -P, since the user's own `nox.py` must not hide nox.
+COMMAND = (sys.executable, "-P", "-m", "apiwitness.snapshots.matrix.nox_process")
+
+
+class Machines(Protocol):
+    """Where jobs run: here, or on a cluster. `width` threads call the methods at once."""
+
+    width: int
+
+    def resolve(self, job: Job) -> Lock | Obstacle:
+        """The job's lock."""
+
+    def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
+        """Resolve, unless that is done, and build into the job's store, unless `stored` will do."""
+
+
+class ThisMachine(contextlib.ExitStack):
+    """This machine. Its processes start as they are needed, and wait on standby between jobs."""
+
+    def __init__(self, width: int, resolutions: Resolutions) -> None:
+        super().__init__()
+        self.width = width
+        self._resolutions = resolutions
+        self._standby = self.enter_context(standby())
+
+    def warm_up(self, number: int) -> None:
+        """Let some processes do their imports while this one waits for the index."""
+        self._standby.warm_up(COMMAND, min(number, self.width))
+
+    def resolve(self, job: Job) -> Lock | Obstacle:
+        """The job's lock."""
+        try:
+            with workspace(job.cache) as folder:
+                return self._resolutions.resolve(job, folder)
+        except InstallError as error:
+            return Obstacle.of(error)
+
+    def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
+        """Take the snapshot in a nox session, unless `stored` will do."""
+        lock = lock or self.resolve(job)
+        if outcome := without_building(job, stored, lock):
+            return outcome
+        assert isinstance(lock, Lock)
+        try:
+            result = self._run_session(job, lock)
+        except OSError as error:
+            return Outcome(wanted=job.wanted, obstacle=Obstacle.of(error))
+        return Outcome.of(job.wanted, job.store, result, lock.versions, built=True)
+
+    def _run_session(self, job: Job, lock: Lock) -> Record | Obstacle:
+        # Each step has a limit of its own; this one only catches a session that is lost.
+        limits = job.limits
+        seconds = 8 * limits.release_seconds + len(job.wanted.probes) * limits.import_seconds
+        process = self._standby.take(COMMAND)
+        with workspace(job.cache) as folder:
+            variables = {**uv_environment(job.sources), "UV": uv_program()}
+            order = Order(job=job, lock=lock, folder=folder, variables=variables)
+            line = processes.ask(process, order.model_dump_json(by_alias=True).encode(), seconds)
+            if line is None:
+                return _failed(f"its process ended with exit code {process.returncode}", job)
+            self._standby.give_back(COMMAND, process)
+            with contextlib.suppress(FileNotFoundError, ValueError):
+                return SessionResult.model_validate_json(order.result_file.read_bytes()).result
+        return _failed(json.loads(line) or "it said nothing", job)
+
+
+def _failed(reason: str, job: Job) -> Obstacle:
+    reason = scrub(reason, {str(job.cache): "<cache>"})[:400]
+    return Obstacle(error=f"Its nox session failed: {reason}", transient=True)

@@ -1,0 +1,91 @@
+"""Plan how to take a wanted snapshot: above all, on which Python."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from packaging.version import Version
+
+from ...environments.indexes import Sources
+from ...environments.interpreters import (
+    OLDEST_MINOR,
+    Interpreter,
+    find_interpreter,
+    interpreters_by_nearness,
+)
+from ...environments.releases import ListedRelease
+from ...manifests.config.settings import Settings
+from ...support.standard import PYTHON
+from ..store.wanted import Wanted
+from .jobs import Job, Obstacle, Outcome
+
+
+def plan(
+    wanted: Wanted,
+    release: ListedRelease,
+    settings: Settings,
+    sources: Sources,
+    store: Path,
+    interpreters: Sequence[Interpreter] | None = None,
+) -> Job | Outcome:
+    """A job, or the outcome if something is already seen to be in the way.
+
+    `interpreters`, nearest first, stand in for this machine's.
+    """
+    if wanted.name == PYTHON and Version(wanted.version) < Version(f"3.{OLDEST_MINOR}"):
+        error = f"Snapshots need Python 3.{OLDEST_MINOR} or later."
+        return Outcome(wanted=wanted, obstacle=Obstacle(state="no-interpreter", error=error))
+    interpreter, obstacle = _choose_interpreter(release, wanted.python, sources, interpreters)
+    if interpreter:
+        wanted = wanted.model_copy(update={"python": interpreter.minor})
+    if obstacle or not interpreter:
+        return Outcome(wanted=wanted, obstacle=obstacle)
+    return Job(
+        wanted=wanted,
+        interpreter=interpreter,
+        uploaded=release.uploaded(wanted.python),
+        limits=settings.options.limits,
+        sources=sources.model_copy(update={"provided": wanted.without}),
+        store=store,
+        cache=settings.cache,
+    )
+
+
+def _choose_interpreter(
+    release: ListedRelease,
+    wanted: str | None,
+    sources: Sources,
+    given: Sequence[Interpreter] | None,
+) -> tuple[Interpreter | None, Obstacle | None]:
+    needs = f"It needs Python {release.requires_python}"
+    installed: Iterable[Interpreter]
+    if given is not None:
+        installed = [interpreter for interpreter in given if wanted in (None, interpreter.minor)]
+    elif wanted:
+        installed = list(filter(None, [find_interpreter(wanted)]))
+    else:
+        installed = interpreters_by_nearness()
+    allowed = []
+    for interpreter in installed:
+        if release.allows(interpreter.version):
+            if release.wheels_for(interpreter.minor) or not release.files:
+                return interpreter, None
+            allowed.append(interpreter)
+            if not any(file.is_wheel for file in release.files):
+                break
+    if allowed and sources.allow_builds:
+        return allowed[0], None
+    if allowed:
+        where = f"Python {wanted}" if wanted else "any installed Python"
+        error = (
+            f"It has no wheel for {where} on this platform. --allow-builds builds it from source."
+        )
+        return allowed[0], Obstacle(state="install-failed", error=error)
+    if wanted is None:
+        return None, Obstacle(
+            state="no-interpreter",
+            error=f"{needs}, and none is installed. Try `uv python install`.",
+        )
+    if release.allows(f"{wanted}.99") and not installed:
+        error = f"Python {wanted} is not installed. Try `uv python install {wanted}`."
+        return None, Obstacle(state="no-interpreter", error=error)
+    return None, Obstacle(state="no-interpreter", error=f"{needs}.", ruled_out=True)

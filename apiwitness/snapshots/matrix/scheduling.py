@@ -1,0 +1,97 @@
+"""Run jobs side by side, building only those whose stored snapshot will not do."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from reconcile.serialization import DamagedSnapshot
+from reconcile.snapshot import Record
+
+from ...environments.installer import Lock
+from ...support.parallel import in_parallel
+from ...support.progress import Progress
+from ..store.folder import Store
+from ..store.wanted import Wanted
+from .extras import refuse_unknown_extras, unknown_extras
+from .jobs import Job, Obstacle, Outcome
+from .machine import Machines, ThisMachine
+from .resolving import Resolutions
+
+
+def run_jobs(
+    jobs: Sequence[Job],
+    workers: int,
+    progress: Progress,
+    cluster: Machines | None,
+    checks_extras: Callable[[str], bool],
+    on_outcome: Callable[[Outcome], None],
+) -> list[Outcome]:
+    """Each job's outcome, in order. `checks_extras` names the packages that must have theirs."""
+    with ThisMachine(workers, Resolutions()) as here:
+        machines = cluster or here
+        if not cluster:
+            here.warm_up(sum(not (job.store / job.wanted.slot).exists() for job in jobs))
+        locks = _resolve_ahead(jobs, machines, progress, checks_extras)
+
+        def perform(at: int) -> Outcome:
+            stored, notes = stored_record(jobs[at].wanted, jobs[at].store)
+            outcome = machines.perform(jobs[at], stored, locks.pop(at, None))
+            on_outcome(outcome)
+            return outcome.model_copy(update={"notes": notes})
+
+        order = _spread(list(range(len(jobs))), machines.width)
+        performed = in_parallel(
+            perform, order, machines.width, progress, "Trying", lambda at: jobs[at].wanted.label
+        )
+    outcomes = dict(zip(order, performed, strict=True))
+    return [outcomes[at] for at in range(len(jobs))]
+
+
+def stored_record(wanted: Wanted, store: Path) -> tuple[Record | None, tuple[str, ...]]:
+    """What is in the wanted snapshot's slot, with a note if that was damaged."""
+    try:
+        return Store(store).checked_record(wanted.slot), ()
+    except DamagedSnapshot as error:
+        note = f"The stored snapshot {wanted.slot} was damaged ({error}), so it was not used."
+        return None, (note,)
+
+
+def _resolve_ahead(
+    jobs: Sequence[Job],
+    machines: Machines,
+    progress: Progress,
+    checks_extras: Callable[[str], bool],
+) -> dict[int, Lock | Obstacle]:
+    """Each package's newest release goes ahead, and fetches what the others will need."""
+    by_package: defaultdict[str, list[int]] = defaultdict(list)
+    for at, job in enumerate(jobs):
+        by_package[job.wanted.name].append(at)
+    locks = _resolve(jobs, [positions[-1] for positions in by_package.values()], machines, progress)
+    for name, (*older, newest) in by_package.items():
+        if checks_extras(name) and unknown_extras(jobs[newest], [locks[newest]]):
+            locks.update(_resolve(jobs, older, machines, progress))
+            refuse_unknown_extras(jobs[newest], [locks[at] for at in (*older, newest)])
+    return locks
+
+
+def _resolve(
+    jobs: Sequence[Job], chosen: list[int], machines: Machines, progress: Progress
+) -> dict[int, Lock | Obstacle]:
+    width = 2 * machines.width  # resolving mostly waits for the index
+    found = in_parallel(
+        lambda at: machines.resolve(jobs[at]),
+        chosen,
+        width,
+        progress,
+        "Resolving",
+        lambda at: jobs[at].wanted.label,
+    )
+    return dict(zip(chosen, found, strict=True))
+
+
+def _spread(positions: list[int], width: int) -> list[int]:
+    """Newest first, and far apart at any one time: a release then finds the files that it shares
+    with its neighbour already parsed and compiled, not in the making."""
+    stretch = -(-len(positions) // width)
+    newest_first = positions[::-1]
+    return [at for start in range(stretch) for at in newest_first[start::stretch]]

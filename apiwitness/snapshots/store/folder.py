@@ -1,0 +1,176 @@
+"""A store: a folder of snapshot files, `NAME/VERSION/pyX.Y-PLATFORM-VARIANT.json`.
+
+Files are replaced atomically and none depends on another, so runs can share a store without a
+lock, and a run that is killed leaves it whole.
+"""
+
+import contextlib
+import gzip
+import hashlib
+import io
+import time
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AwareDatetime
+
+from reconcile.serialization import (
+    DamagedSnapshot,
+    NewerSnapshot,
+    canonical,
+    decode_record,
+    decode_snapshot,
+    encode_snapshot,
+    split_snapshot,
+)
+from reconcile.snapshot import Record, Snapshot
+from reconcile.symbols import Frozen
+from reconcile.versions import minor_of
+
+from ...support.errors import InputError
+from ...support.files import decode, read_bytes, write_atomically
+from .names import NAME, RELATIVE_PATH, SHA256, VERSION
+
+LARGEST_SNAPSHOT = 1 << 30
+ABANDONED_SECONDS = 3600
+
+
+def slot_of(name: str, version: str, python: str, platform: str, variant: object) -> str:
+    """`variant` is whatever else makes one environment of a release differ from another."""
+    fingerprint = hashlib.sha256(canonical(variant)).hexdigest()[:8]
+    return f"{name}/{version}/py{python}-{platform}-{fingerprint}.json"
+
+
+class SnapshotSummary(Frozen):
+    """Enough of a snapshot to choose it by."""
+
+    slot: Annotated[str, RELATIVE_PATH]
+    name: Annotated[str, NAME]
+    version: Annotated[str, VERSION]
+    digest: Annotated[str, SHA256]
+    python: str
+    platform: str
+    extras: tuple[str, ...] = ()
+    roots: tuple[str, ...] = ()
+    event_bases: tuple[str, ...] = ()
+    verified: int
+    uploaded: AwareDatetime | None = None
+    cutoff: AwareDatetime
+    origin: str | None = None
+
+    @classmethod
+    def of(cls, slot: str, record: Record) -> "SnapshotSummary":
+        """The summary of the snapshot in a slot."""
+        taken = record.provenance
+        return SnapshotSummary.model_construct(
+            **record.model_dump(include={"name", "version", "digest", "roots", "event_bases"}),
+            **taken.model_dump(include={"platform", "extras", "uploaded", "cutoff", "origin"}),
+            slot=slot,
+            python=minor_of(taken.python),
+            verified=record.symbols.verified,
+        )
+
+
+class Store:
+    """A folder of snapshots."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def put(self, slot: str, content: bytes) -> None:
+        """Write a snapshot's file, and clear away what killed runs left beside it."""
+        path = self.folder / slot
+        # A power cut can only damage a new file, which is noticed and built again.
+        write_atomically(path, content, durable=path.exists())
+        for partial in path.parent.glob(".*.partial"):
+            with contextlib.suppress(OSError):
+                if time.time() - partial.stat().st_mtime > ABANDONED_SECONDS:
+                    partial.unlink()
+
+    def checked_record(self, slot: str) -> Record | None:
+        """None if the slot is empty. Raises `DamagedSnapshot` if its file is not whole."""
+        path = self.folder / slot
+        if not path.exists():
+            return None
+        try:
+            record, _ = split_snapshot(_content(path))
+        except NewerSnapshot as error:
+            raise _too_new(path, error) from error
+        check_place(record, slot)
+        return record
+
+    def load(self, slot: str) -> Snapshot:
+        """The snapshot in a slot. Raises `InputError` if it is missing or damaged."""
+        return read_snapshot(self.folder / slot)
+
+    def content(self, slot: str) -> bytes:
+        """The file as apiwitness writes it, however it has been saved since."""
+        path = self.folder / slot
+        with _explaining(path):
+            record, encoded_api = split_snapshot(_content(path))
+            check_place(record, slot)
+        return encode_snapshot(record, encoded_api)
+
+    def summaries(self, name: str = "*") -> list[SnapshotSummary]:
+        """Of one package's snapshots, or of all."""
+        return [SnapshotSummary.of(slot, record) for slot, record in self._records(name, "*")]
+
+    def records(self, name: str = "*", version: str = "*") -> dict[str, Record]:
+        """By slot."""
+        return dict(self._records(name, version))
+
+    def _records(self, name: str, version: str) -> Iterator[tuple[str, Record]]:
+        """From each file's first line alone. Files that are not snapshots are left out."""
+        for path in sorted(self.folder.glob(f"{name}/{version}/py*.json")):
+            with (
+                contextlib.suppress(OSError, DamagedSnapshot, NewerSnapshot),
+                path.open("rb") as stream,
+            ):
+                try:
+                    record = decode_record(stream.readline(LARGEST_SNAPSHOT))
+                except DamagedSnapshot:
+                    record, _ = split_snapshot(_content(path))
+                yield path.relative_to(self.folder).as_posix(), record
+
+
+def read_snapshot(path: Path, content: bytes | None = None) -> Snapshot:
+    """With `content`, the path is only for messages."""
+    with _explaining(path):
+        return decode_snapshot(_content(path, content))
+
+
+def check_place(record: Record, slot: str) -> None:
+    """Raise if a slot holds another release than its path says."""
+    if [record.name, record.version] != slot.split("/")[:2]:
+        raise DamagedSnapshot(f"it holds {record.name} {record.version}")
+
+
+@contextlib.contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except NewerSnapshot as error:
+        raise _too_new(path, error) from error
+    except DamagedSnapshot as error:
+        raise InputError(
+            f"{path} is not a whole snapshot: {error}. `apiwitness run` builds it again."
+        ) from error
+
+
+def _too_new(path: Path, error: NewerSnapshot) -> InputError:
+    return InputError(f"{path} cannot be read: {error}. Upgrade apiwitness.")
+
+
+def _content(path: Path, content: bytes | None = None) -> bytes:
+    content = content or read_bytes(path, LARGEST_SNAPSHOT)
+    if content.startswith(b"\x1f\x8b"):
+        try:
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(LARGEST_SNAPSHOT + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise DamagedSnapshot("it does not decompress") from error
+        if len(content) > LARGEST_SNAPSHOT:
+            raise DamagedSnapshot(f"it expands past the limit of {LARGEST_SNAPSHOT >> 20} MB")
+    is_as_written = content.startswith(b'{"') and b"\r" not in content[-4:]
+    return content if is_as_written else decode(content).encode()

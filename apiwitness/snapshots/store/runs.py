@@ -1,0 +1,135 @@
+"""The last run with each set of parameters, kept beside the snapshots as `NAME/run-KEY.json`."""
+
+import contextlib
+import hashlib
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime
+
+from reconcile.serialization import canonical
+from reconcile.snapshot import State
+from reconcile.symbols import Frozen
+from reconcile.verdicts import Verdict
+
+from ...support.errors import InputError
+from ...support.files import read_text, write_atomically
+from .names import VERSION
+from .origins import PUBLIC
+
+# These choose which releases are tried, and have no bearing on any one verdict.
+SELECTING = {"requirement", "releases", "supports", "offline"}
+
+
+class Parameters(Frozen):
+    """What a run was asked. Like a provenance, it names no index."""
+
+    requirement: str
+    releases: tuple[str, ...] = ()
+    supports: str | None = None
+    offline: bool = False
+    extras: tuple[str, ...] = ()
+    additions: tuple[str, ...] = ()
+    python: tuple[str, ...] = ()
+    platform: str
+    as_of: str = "now"
+    allow_builds: bool = False
+    setup: str = ""
+    event_bases: tuple[str, ...] = ()
+    claims: tuple[str, ...] = ()
+    probes: dict[str, tuple[str, str | None]] = {}
+    """By name: the hash of its code, and what it expects."""
+    paths: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        """Equal for runs that were asked exactly the same."""
+        return self._hash(set())
+
+    @property
+    def question(self) -> str:
+        """Equal for runs whose verdicts mean the same."""
+        return self._hash(SELECTING)
+
+    def _hash(self, without: set[str]) -> str:
+        said = self.model_dump(exclude=without, exclude_defaults=True)
+        return hashlib.sha256(canonical(said)).hexdigest()[:16]
+
+
+class Row(Frozen):
+    """What a run made of one release on one Python."""
+
+    version: Annotated[str, VERSION]
+    python: str | None = None
+    state: State
+    verdict: Verdict
+    reason: str = ""
+    counts: bool = True
+    """False on a Python that the release rules out, when it was tried on another."""
+    yanked: bool = False
+    """It has been yanked, or taken off the index."""
+    slot: str | None = None
+    digest: str | None = None
+    unverified: int = 0
+    compared_with: str | None = None
+    key_differences: str = ""
+    probes: dict[str, str] = {}
+
+
+class Run(Frozen):
+    """What a run was asked, and what it found."""
+
+    format: Literal[1] = 1
+    time: AwareDatetime
+    parameters: Parameters
+    project: str = ""
+    """A hash of the configuration's place, since projects share a store. Empty if there is none."""
+    origin: str | None = None
+    """Which indexes the package came from; None if that was not noted."""
+    configured: bool = False
+    """It tried the configuration's whole range."""
+    asked: bool = False
+    maker: str
+    code: str = ""
+    """A hash of the user's code that was checked."""
+    window: str | None = None
+    rows: tuple[Row, ...] = ()
+    dependencies: dict[str, dict[str, str]] = {}
+    """By slot, the versions that were resolved, whether or not the release imported with them."""
+
+
+def read_runs(store: Path, name: str) -> list[Run]:
+    """Oldest first. One that is damaged costs a night's news, and nothing else."""
+    runs = []
+    for path in sorted(store.glob(f"{name}/run-*.json")):
+        with contextlib.suppress(InputError, ValueError):
+            runs.append(Run.model_validate_json(read_text(path)))
+    return sorted(runs, key=_time)
+
+
+def last_run(store: Path, name: str, now: Run) -> Run | None:
+    """With the same parameters, else the project's last for the same releases."""
+    chosen = now.parameters.requirement, now.parameters.releases
+    alike = [
+        run
+        for run in read_runs(store, name)
+        if (run.parameters.requirement, run.parameters.releases) == chosen
+        if run.origin in (now.origin, None)
+        if run.project in (now.project, "")
+        or (run.parameters, run.code) == (now.parameters, now.code)
+    ]
+    return max(
+        [r for r in alike if r.parameters == now.parameters] or alike, key=_time, default=None
+    )
+
+
+def write_run(store: Path, name: str, run: Run) -> None:
+    """Keep a run, in place of the last with the same parameters."""
+    origin = "" if run.origin in (PUBLIC, None) else run.origin
+    path = store / name / f"run-{origin}{run.project}{run.parameters.key}.json"
+    write_atomically(path, run.model_dump_json(indent=1).encode() + b"\n")
+
+
+def _time(run: Run) -> datetime:
+    return run.time

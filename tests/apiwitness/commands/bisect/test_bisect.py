@@ -1,0 +1,155 @@
+"""`apiwitness bisect`, and the search behind it."""
+
+import signal
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from apiwitness.commands.bisect.search import Result, find_boundary, find_culprits
+
+OLD, NEW = "2020-01-01T00:00:00Z", "2021-01-01T00:00:00Z"
+NAMES = [f"p{number}" for number in range(30)]
+
+
+@given(
+    st.sets(st.sampled_from(NAMES), min_size=1, max_size=4),
+    st.lists(st.sampled_from(NAMES), max_size=3),
+)
+def test_all_the_culprits_are_found_whatever_the_error_suggests(culprits, suspects):
+    def trial(pins):
+        left = sorted(culprits - pins.keys())
+        return (
+            Result("fails", left[0] + str(len(pins) % 2), tuple(suspects))
+            if left
+            else Result("passes")
+        )
+
+    assert set(find_culprits(dict.fromkeys(NAMES, "1"), trial)) == culprits
+
+
+def test_a_pin_that_only_drags_the_culprit_back_is_not_blamed():
+    def trial(pins):
+        moved = frozenset(pins) | ({"inner"} if "outer" in pins else set())
+        return Result("passes" if "inner" in moved else "fails", "", ("outer",), moved)
+
+    assert find_culprits({"outer": "1", "inner": "1"}, trial) == ["inner"]
+
+
+@given(st.integers(1, 49), st.sets(st.integers(1, 48)))
+def test_the_boundary_is_as_narrow_as_what_installs_allows(first_bad, broken):
+    def trial(pins):
+        at = int(pins["p"])
+        return Result("uninstallable" if at in broken else "fails" if at >= first_bad else "passes")
+
+    boundary = find_boundary("p", list(map(str, range(50))), {}, trial)
+    usable = set(range(50)) - broken
+    assert (int(boundary.last_good), int(boundary.first_bad)) == (
+        max(at for at in usable if at < first_bad),
+        min(at for at in usable if at >= first_bad),
+    )
+
+
+@pytest.fixture
+def broken(project, index):
+    """`app` has not changed. One dependency dropped a name, and another a requirement."""
+    index.add("helper", "1.0", "", uploaded=OLD)
+    for minor in range(7):
+        uploaded = NEW if minor else OLD
+        index.add(
+            "wire",
+            f"1.{minor}",
+            "def connect(): ..." if minor < 4 else "",
+            uploaded=uploaded,
+            requires=["nowhere"] * (minor == 3),
+        )
+        index.add("client", f"1.{minor}", "", uploaded=uploaded, requires=["helper"] * (minor < 2))
+        index.add("bystander", f"1.{minor}", "", uploaded=uploaded)
+    index.add(
+        "app",
+        "1.0",
+        "from wire import connect\nimport helper",
+        uploaded="2020-02-01T00:00:00Z",
+        requires=["wire", "client", "bystander"],
+    )
+    return project
+
+
+def culprits(result):
+    return {
+        c["name"]: (c["last_good"], c["first_bad"], c["skipped"]) for c in result.json["culprits"]
+    }
+
+
+@pytest.mark.slow
+def test_it_finds_every_culprit_with_its_cause_and_pins_that_work(broken):
+    result = broken.ask("bisect", "app")
+    assert (result.code, culprits(result)) == (
+        0,
+        {"wire": ("1.2", "1.4", ["1.3"]), "client": ("1.1", "1.2", [])},
+    )
+    wire, client = result.json["culprits"]
+    assert ([change["path"] for change in wire["changes"]], client["stopped_requiring"]) == (
+        ["wire.connect"],
+        ["helper"],
+    )
+    assert result.json["pins"] == ["wire<=1.2", "client<1.2"]
+    assert (
+        broken.ask("run", "app", *(f"--with={pin}" for pin in result.json["pins"])).releases["1.0"][
+            "state"
+        ]
+        == "ok"
+    )
+
+
+@pytest.mark.slow
+def test_it_takes_given_ends_and_a_command_and_resumes(broken):
+    good = broken.write("good.txt", "app==1.0\nwire==1.0\nclient==1.0\nbystander==1.0")
+    bad = broken.write("bad.txt", "app==1.0\nwire==1.0\nclient==1.0\nbystander==1.6")
+    broken.write(
+        "use.py",
+        "import importlib.metadata, sys\nsys.exit(importlib.metadata.version('bystander') > '1.4')",
+    )
+    arguments = ["bisect", "app", "--good", good, "--bad", bad, "--command", "python use.py"]
+    with subprocess.Popen(
+        broken.command(*arguments),
+        cwd=broken.folder,
+        env=broken.env,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        assert any(line.startswith("Trial 3") for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert (process.returncode, broken.processes()) == (130, [])
+    result = broken.ask(*arguments)
+    assert culprits(result) == {"bystander": ("1.4", "1.5", [])}
+    assert result.json["resumed"] >= 2
+    assert "end" not in result.err
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("true", "passes in the bad environment"),
+        ("false", "fails in the good environment too"),
+        ("if rm {mark}; then true; else touch {mark}; false; fi", "is flaky"),
+    ],
+)
+def test_no_release_is_blamed_without_two_steady_ends(broken, command, message):
+    result = broken.cli("bisect", "app", "--command", command.format(mark=broken.base / "mark"))
+    assert (result.code, message in result.error) == (3, True), result.err
+
+
+def test_the_good_end_moves_to_the_first_day_that_has_wheels_for_this_python(project, index):
+    index.add("app", "1.0", "from wire import connect", uploaded=OLD, requires=["wire"])
+    index.add("wire", "1.0", "def connect(): ...", uploaded=OLD, tag="cp27-cp27m-win32")
+    index.add("wire", "1.1", "def connect(): ...", uploaded="2020-01-20T00:00:00Z")
+    index.add("wire", "2.0", "", uploaded="2020-01-25T00:00:00Z")
+    result = project.ask("bisect", "app", "--as-of", "2020-02-01")
+    assert culprits(result) == {"wire": ("1.1", "2.0", [])}
+    assert result.json["good_as_of"].startswith("2020-01-20")
+    never = project.cli("bisect", "app", "--as-of", "2020-01-10")
+    assert (never.code, "--good, or another --python" in never.error) == (3, True)

@@ -1,0 +1,218 @@
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import yaml
+
+from apiwitness.commands.init.models import Initialized, Written
+from apiwitness.commands.init.pipeline import UPGRADE_WORKFLOW, WORKFLOW
+from apiwitness.commands.init.text import describe_init
+from apiwitness.commands.init.workflow import draft_upgrade_workflow, draft_workflow
+from apiwitness.output.terminal import to_text
+from tests.support.project import ROOT
+from tests.support.sites import contents
+
+
+@pytest.fixture
+def app(project):
+    for version in ("0.9", "1.0", "2.0"):
+        project.wheel("lib", version, "def connect(): ..." if version != "2.0" else "")
+        project.wheel("py-other", version, {"other/__init__.py": ""})
+        project.wheel("unused", version, "")
+    project.write(
+        "pyproject.toml",
+        '[project]\nname = "app"\ndependencies = ["lib>=1,<2", "py-other", "unused"]',
+    )
+    project.write("app.py", "import other\nfrom lib import connect")
+    return project
+
+
+def test_what_init_writes_works(app):
+    result = app.ask("init")
+    assert (result.code, [file["written"] for file in result.json["files"]]) == (0, [True] * 3)
+    config = tomllib.loads((app.folder / "apiwitness.toml").read_text())
+    assert config["packages"] == [{"requirement": "lib>=1"}, {"requirement": "py-other>=2.0"}]
+    app.source = []
+    table = app.ask("run")
+    assert (table.code, table.package["window"], table.releases["2.0"]["verdict"]) == (
+        0,
+        "==1.0",
+        "incompatible",
+    )
+    listed = subprocess.check_output(
+        [sys.executable, "-m", "nox", "-l"], cwd=app.folder, env=app.env, text=True
+    )
+    assert "lib-2.0" in listed and "py-other-2.0" in listed
+
+
+def test_nothing_is_overwritten(app):
+    for name in ("noxfile.py", WORKFLOW):
+        app.write(name, "# mine")
+    app.write("pyproject.toml", '[tool.apiwitness]\nrequirement = "lib"')
+    before = contents(app.folder)
+    result = app.cli("init", "unused>=1")
+    assert '[[tool.apiwitness.packages]] requirement = "unused>=1"' in result.words
+    assert (result.code, contents(app.folder)) == (0, before)
+    assert "register_sessions()" in result.out
+
+
+def test_with_nothing_to_watch_nothing_is_written(project):
+    result = project.cli("init")
+    assert (result.code, "Name a package" in result.error, contents(project.folder)) == (
+        2,
+        True,
+        {},
+    )
+
+
+def test_credentials_reach_no_file(app):
+    assert (
+        app.cli("init", "lib", "--install-from", "git+https://me:secret@example.invalid/a").code
+        == 2
+    )
+    app.source = ["--index-url", "http://me:secret@127.0.0.1:9/simple"]
+    assert "lib (not counted)" in app.cli("init", "lib", "--offline").words
+    assert not any(b"secret" in content for content in contents(app.folder).values())
+
+
+def test_in_a_sub_folder_the_workflow_goes_to_the_repositorys_top(app):
+    (app.base / ".git").mkdir()
+    app.cli("init", "lib")
+    assert (
+        yaml.safe_load((app.base / WORKFLOW).read_text())["jobs"]["witness"]["env"]["CONFIG"]
+        == "project/apiwitness.toml"
+    )
+
+
+@pytest.mark.slow
+def test_the_workflows_own_steps_run(app):
+    app.cli("init", "lib>=1")
+    job = yaml.safe_load((app.folder / WORKFLOW).read_text())["jobs"]["witness"]
+    scripts = {step.get("name"): step.get("run") for step in job["steps"]}
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+
+    def play(temporary):
+        temporary.mkdir()
+        env = {
+            **app.env,
+            **job["env"],
+            "PATH": path,
+            "RUNNER_TEMP": str(temporary),
+            "GITHUB_STEP_SUMMARY": str(temporary / "summary"),
+        }
+        codes = [
+            subprocess.run(
+                ["bash", "-eo", "pipefail", "-c", scripts[name]],
+                cwd=app.folder,
+                env=env,
+                capture_output=True,
+            ).returncode
+            for name in ("Try the releases", "Write the job summary", "Write the site")
+        ]
+        return codes, (temporary / "summary").read_text()
+
+    codes, summary = play(app.base / "first")
+    assert (codes, "| 2.0 | incompatible |" in summary) == ([0, 0, 0], True)
+    assert (app.base / "first/kept/site/manifest.json").exists()
+    app.write("apiwitness.toml", 'requirement = "lib"\nindex_url = "http://127.0.0.1:9/simple"')
+    codes, summary = play(app.base / "down")
+    assert (codes[0], "nothing is known of tonight" in summary, "unreachable" in summary) == (
+        3,
+        True,
+        True,
+    )
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
+@pytest.mark.parametrize("source", [None, ".", 'git+https://example.invalid/a "b" #c: $(d)'])
+def test_the_workflow_passes_actionlint(source):
+    text = draft_workflow("it's here/apiwitness.toml", source)
+    done = subprocess.run(["actionlint", "-"], input=text, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert source in (None, yaml.safe_load(text)["jobs"]["witness"]["env"]["SOURCE"])
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
+def test_the_workflow_for_pull_requests_passes_actionlint():
+    text = draft_upgrade_workflow("a.toml", "it's [c++]/uv.lock", None, ["3.9", "3.11"], "3.9")
+    done = subprocess.run(["actionlint", "-"], input=text, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert yaml.safe_load(text)[True]["pull_request"]["paths"] == [r"it's \[c\+\+\]/uv.lock"]
+
+
+def test_the_cost_is_told_and_an_import_for_typing_is_not_watched(app):
+    app.write(
+        "typed.py",
+        "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import lib, unused\n"
+        "def f(thing: 'unused.Thing'): thing.go()",
+    )
+    said = app.cli("init").words
+    assert "Watching lib>=1 (2 snapshots) and py-other>=2.0 (1 snapshot)." in said
+    assert "takes 3 snapshots" in said and "TYPE_CHECKING imports: unused." in said
+
+
+@pytest.mark.slow
+def test_a_changed_lock_file_is_annotated_and_summed_up(app):
+    app.write("app.py", "from lib import connect")
+    app.write("requirements.txt", "lib==1.0")
+    git = ["git", "-C", app.folder, "-c", "user.name=a", "-c", "user.email=a@example.invalid"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    app.cli("init", "lib>=1")
+    for version in ("1.0", "2.0"):
+        app.write("requirements.txt", f"lib=={version}")
+        subprocess.run([*git, "add", "."], check=True)
+        subprocess.run([*git, "commit", "-qm", version], check=True)
+    job = yaml.safe_load((app.folder / UPGRADE_WORKFLOW).read_text())["jobs"]["upgrade"]
+    env = {
+        **app.env,
+        **job["env"],
+        "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),
+        "RUNNER_TEMP": str(app.base),
+        "GITHUB_STEP_SUMMARY": str(app.base / "summary"),
+    }
+    script = ["bash", "-ec", job["steps"][-1]["run"]]
+    done = subprocess.run(script, cwd=app.folder, env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stdout[:27]) == (1, "::error file=app.py,line=1,"), done.stderr
+    assert "your project breaks in 1 place" in (app.base / "summary").read_text()
+    assert job["permissions"] == {"contents": "read"}
+
+
+def test_this_repositorys_workflow_is_the_one_that_init_writes():
+    assert (ROOT / WORKFLOW).read_text() == draft_workflow("apiwitness.toml", ".")
+
+
+def test_the_workflow_installs_the_configured_pythons_and_survives_a_rerun(app):
+    app.write("apiwitness.toml", 'requirement = "lib"\npython = ["3.10", "3.8"]')
+    app.cli("init")
+    jobs = yaml.safe_load((app.folder / WORKFLOW).read_text())["jobs"]
+    inputs = {
+        step["uses"].partition("@")[0].removeprefix("actions/"): step.get("with")
+        for job in jobs.values()
+        for step in job["steps"]
+        if "uses" in step
+    }
+    own = "{}.{}".format(*sys.version_info)
+    assert inputs["setup-python"]["python-version"].split() == ["3.10", "3.8", own]
+    # The job that publishes may be run again by itself, in a later attempt than the upload's.
+    uploaded = inputs["upload-pages-artifact"]["name"]
+    assert "github.run_attempt" in uploaded and jobs["witness"]["outputs"]["artifact"] == uploaded
+    asked = {inputs["download-artifact"]["name"], inputs["deploy-pages"]["artifact_name"]}
+    assert asked == {"${{ needs.witness.outputs.artifact }}"}
+
+
+def test_many_watched_packages_get_a_table():
+    costs = {"a>=1": 2, "b>=1": 1, "c>=1": 30, "d>=1": None}
+    result = Initialized(
+        files=(Written(path="file", written=False),) * 3,
+        requirements=tuple(costs),
+        add_to_configuration=None,
+        add_to_noxfile=None,
+        needs_source=False,
+        first_run=costs,
+    )
+    said = " ".join(to_text(describe_init(result)).split())
+    assert "Watching 4 packages. The first night takes at least 33 snapshots" in said
+    assert "c>=1 30 snapshots d>=1 not counted" in said

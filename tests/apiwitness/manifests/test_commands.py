@@ -1,0 +1,55 @@
+"""Commands act on what the project declares."""
+
+import pytest
+
+from apiwitness import Project
+from apiwitness.lookup import Lookup
+from apiwitness.support.errors import InputError
+from tests.support.folders import write_files
+
+
+@pytest.fixture(scope="module")
+def open_project(shared_project):
+    for version in ("1.0", "2.0", "3.0"):
+        shared_project.wheel("lib", version, {"lib.py": "" if version == "2.0" else "a = 1"})
+    shelf = {"store": shared_project.store, "cache": shared_project.cache}
+    return lambda folder: Project(folder, no_index=True, find_links=shared_project.wheels, **shelf)
+
+
+def test_a_check_in_a_sub_folder_uses_the_projects_declarations(tmp_path, open_project):
+    write_files(
+        tmp_path,
+        {
+            "pyproject.toml": '[tool.poetry.dependencies]\nlib = "1.0 || 3.0"\nodd = "^x1"\nours = { path = "x" }',
+            "app/use.py": "from lib import a, b",
+        },
+    )
+    report = open_project(tmp_path / "app").check("use.py")
+    (package,) = report.packages
+    assert (package.supports, package.versions) == (">=1.0,<=3.0,!=2.*", ["1.0", "3.0"])
+    assert [finding.file for finding in package.findings] == ["app/use.py"]
+    assert [line.partition(" not ")[0] for line in report.not_checked] == [
+        "pyproject.toml: the dependency odd was",
+        "ours is",
+    ]
+
+
+def test_with_nothing_to_check_the_unread_declaration_is_the_reason(tmp_path, open_project):
+    write_files(tmp_path, {"setup.py": "setup(install_requires=f())", "use.py": "import lib"})
+    with pytest.raises(InputError, match="install_requires, line 1, was not read"):
+        open_project(tmp_path).check()
+
+
+def test_a_look_up_in_a_sub_folder_uses_the_projects_store(tmp_path, open_project, shared_project):
+    open_project(tmp_path).run("lib==1.0")
+    write_files(tmp_path, {"apiwitness.toml": f"store = '{shared_project.store}'", "app/x": ""})
+    lookup = Lookup(folder=tmp_path / "app", cache=shared_project.cache)
+    assert lookup.get_method_signature("lib.a")["found"]
+
+
+def test_the_project_in_a_log_is_not_fetched_as_anothers_dependency(project):
+    project.wheel("mine", "0.1", {"mine.py": "'a stranger made this'"})
+    project.wheel("plugin", "1.0", {"plugin.py": ""}, requires=["mine"])
+    log = "Processing ./.\nCollecting plugin\nSuccessfully installed mine-0.1 plugin-1.0"
+    project.write("ci.log", log)
+    assert project.ask("reproduce", "ci.log", "--into", "env").json["packages"] == {"plugin": "1.0"}
