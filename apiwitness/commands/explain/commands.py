@@ -1,5 +1,7 @@
 """The `bisect` command for an error that no change of API explains."""
 
+import re
+
 from ...environments.specs import Listing
 from ...execution.tracebacks import Frame, Raised
 from ...support.shells import SHELL
@@ -9,11 +11,17 @@ from .scene import PIPE
 from .suspects import Suspects
 from .symptoms import symptom_of
 
+# A log is other people's text. These hold nothing that a program takes for an option (`-x`, or
+# pytest's `@file`), and nothing that sh, cmd or PowerShell acts on inside quotes.
+OPERAND = re.compile(r"[\w./][\w./:+ -]*")
+REQUIREMENT = re.compile(r"[A-Za-z0-9][\w.-]*(==\d[\w.+!-]*)?", re.ASCII)
+
 
 def bisect_command(error: Raised, listing: Listing, own: OwnCode, suspects: Suspects) -> str:
-    """What the log does not show is left as PACKAGE or COMMAND."""
+    """What the log does not show as a plain name is left as PACKAGE or COMMAND."""
     name = _package(error, own, suspects)
     requirement = f"{name}=={listing.pins[name]}" if name in listing.pins else name
+    requirement = next(filter(REQUIREMENT.fullmatch, (requirement, name)), "PACKAGE")
     bad = [] if listing.label in ("", str(PIPE)) else ["--bad", listing.label]
     command = SHELL.join(_command(error, own))
     return SHELL.join(["apiwitness", "bisect", requirement, *bad, "--command", command])
@@ -33,11 +41,7 @@ def _package(error: Raised, own: OwnCode, suspects: Suspects) -> str:
 
 def _command(error: Raised, own: OwnCode) -> list[str]:
     if error.test:
-        return (
-            ["pytest", error.test]
-            if ".py" in error.test
-            else ["python", "-m", "unittest", error.test]
-        )
+        return _running("pytest" if ".py" in error.test else "python -m unittest", error.test)
     first = next((frame for frame in error.frames if frame.is_own), None)
     if first is None or not first.file.endswith(".py"):
         return ["COMMAND"]
@@ -45,4 +49,8 @@ def _command(error: Raised, own: OwnCode) -> list[str]:
     if name == "conftest.py":
         return ["pytest"]
     is_test = name.startswith("test_") or name.endswith("_test.py")
-    return ["pytest" if is_test else "python", own.file_of(first) or name]
+    return _running("pytest" if is_test else "python", own.file_of(first) or name)
+
+
+def _running(program: str, target: str) -> list[str]:
+    return [*program.split(), target] if OPERAND.fullmatch(target) else ["COMMAND"]

@@ -1,6 +1,7 @@
 """From real tracebacks of small packages to the releases that caused them."""
 
 import asyncio
+import shlex
 import shutil
 import subprocess
 import sys
@@ -175,6 +176,29 @@ def test_what_is_no_change_of_api_is_not_blamed_on_a_package(user, code):
     assert (answer["causes"], error["checked"]) == ([], True)
     assert INNOCENT[code] in error["reason"]
     assert error["command"] == "apiwitness bisect toolkit==2.1 --command 'python app.py'"
+
+
+@pytest.mark.parametrize(
+    ("log", "suggested"),
+    [
+        (
+            "FAILED tests/a-b.py::T::t - ValueError: no",
+            "PACKAGE --command 'pytest tests/a-b.py::T::t'",
+        ),
+        ("FAILED --basetemp=x.py::t - ValueError: no", "PACKAGE --command COMMAND"),
+        ("FAILED @options.py - ValueError: no", "PACKAGE --command COMMAND"),
+        ("FAILED $(id)%PATH%.py - ValueError: no", "PACKAGE --command COMMAND"),
+        ('File "-cprint(1)#.py", line 1, in f\nValueError: no', "PACKAGE --command COMMAND"),
+        (
+            'File "my app.py", line 1, in f\n'
+            'File "/v/site-packages/--trust/a.py", line 1, in g\nValueError: no',
+            "PACKAGE --command " + shlex.quote("python 'my app.py'"),
+        ),
+    ],
+)
+def test_text_from_a_log_is_never_an_option_of_the_suggested_command(user, log, suggested):
+    [error] = explained(user, f"{INSTALL}{log}\n")["unexplained"]
+    assert error["command"] == f"apiwitness bisect {suggested}"
 
 
 def test_the_users_module_of_a_packages_name_is_not_the_package(user):
