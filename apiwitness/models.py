@@ -26,6 +26,7 @@ from .commands.reproduce.models import Reproduction
 from .commands.upgrade.models import (
     CommandRuns,
     Fixes,
+    LeftAlone,
     Move,
     PackageUpgrade,
     UpgradeFinding,
@@ -103,6 +104,7 @@ __all__ = [
     "History",
     "Initialized",
     "InputError",
+    "LeftAlone",
     "Limits",
     "MarkedTable",
     "Mismatch",

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ..support.cancelling import writes
 from ..support.errors import CouldNotFindOut, InputError
 from ..support.standby import shared_standby
 from .check import check
@@ -21,6 +22,9 @@ from .run import run
 from .sites import publish, verify
 from .upgrade import upgrade
 from .upkeep import clean, init
+
+# With one of these, a command that ends early says what became of the user's files.
+WRITING_OPTIONS = {"--fix"}
 
 app = typer.Typer(
     cls=GroupWithHelp,
@@ -78,13 +82,15 @@ def _main(
 def run_app(arguments: list[str]) -> None:
     """Carry out a command line, and turn each failure into a message and an exit code."""
     gc.set_threshold(100_000)  # snapshots are many small objects and no cycles
+    writes.outcome = writes.NONE if WRITING_OPTIONS.intersection(arguments) else ""
     try:
         with interruptible(), shared_standby():
             app(arguments, prog_name="apiwitness")
     except Exception as error:
         if os.environ.get("APIWITNESS_DEBUG"):
             raise
-        complain(_explain(error))
+        message = _explain(error)
+        complain(message if writes.outcome in message else f"{message} {writes.outcome}")
         sys.exit(Exit.BAD_INPUT if isinstance(error, InputError) else Exit.UNKNOWN)
 
 

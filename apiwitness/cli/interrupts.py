@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import NoReturn
 
 from ..support import processes
+from ..support.cancelling import SIGNALS, writes
 from .output import Exit
 
-SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 SECONDS_TO_TIDY_UP = 1.2
 
 
@@ -18,7 +18,8 @@ SECONDS_TO_TIDY_UP = 1.2
 def interruptible() -> Iterator[None]:
     """The first signal unwinds the command. What has not ended soon after is cut short.
 
-    That loses nothing, since files are written whole and the next run removes scratch folders.
+    That loses nothing: a write to the user's files is waited for, our own are written whole, and
+    the next run removes scratch folders.
     """
     deadline = threading.Timer(SECONDS_TO_TIDY_UP, _cut_short)
     deadline.daemon = True
@@ -28,8 +29,7 @@ def interruptible() -> Iterator[None]:
             deadline.start()
             raise KeyboardInterrupt
 
-    numbers = [getattr(signal, name) for name in SIGNALS if hasattr(signal, name)]
-    before = {n: signal.getsignal(n) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+    before = {n: signal.getsignal(n) for n in SIGNALS if signal.getsignal(n) != signal.SIG_IGN}
     for number in before:
         signal.signal(number, interrupt)
     try:
@@ -42,7 +42,11 @@ def interruptible() -> Iterator[None]:
 
 
 def _cut_short() -> NoReturn:
+    writes.lock.acquire()  # for good, so that no write starts and the message comes once
     processes.kill_all()
-    if os.isatty(2):
-        os.write(2, b"\x1b[?25h\n")  # a progress bar hides the cursor
+    with contextlib.suppress(OSError):  # after SIGHUP the terminal is gone
+        if os.isatty(2):
+            os.write(2, b"\x1b[?25h\n")  # a progress bar hides the cursor
+        if writes.outcome:
+            os.write(2, f"Interrupted. {writes.outcome}\n".encode())
     os._exit(Exit.INTERRUPTED)

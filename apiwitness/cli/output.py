@@ -54,8 +54,17 @@ def finish(result: "AnyResult", chosen: str) -> NoReturn:
     from ..commands.formats import render
 
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    sys.stdout.write(render(result, chosen, width(), colour))
+    text = render(result, chosen, width(), colour)
+    if sys.stdout.isatty():
+        text, patch = text if colour else printable(text.replace("\r\n", "\n")), ""
+    else:  # a patch has its files' own bytes, whatever the stream's encoding and line ends
+        start = text.find("\ndiff --git ") + 1 or len(text)
+        text, patch = text[:start], text[start:]
+    sys.stdout.write(text)
     sys.stdout.flush()
+    if patch:
+        sys.stdout.buffer.write(patch.encode(errors="surrogateescape"))
+        sys.stdout.buffer.flush()
     sys.exit(Exit[getattr(result, "standing", "fine").upper()])
 
 

@@ -37,9 +37,11 @@ class ForgivingStreams:
         if failure and isinstance(error, SystemExit):
             if failure.errno in READER_GONE:
                 sys.exit(CLOSED_PIPE)
+            from ..support.cancelling import writes
             from .output import Exit, complain
 
-            complain(f"The output could not be written: {failure.strerror}. Send it elsewhere.")
+            message = f"The output could not be written: {failure.strerror}. Send it elsewhere."
+            complain(f"{message} {writes.outcome}".rstrip())
             sys.exit(Exit.UNKNOWN)
 
 

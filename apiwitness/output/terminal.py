@@ -34,14 +34,14 @@ def to_text(document: Document, width: int = 80, colour: bool = False) -> str:
 
 
 def _patch(patch: Patch, colour: bool) -> str:
-    """Its lines keep their trailing blanks and their own ends."""
-    lines = []
-    for line in patch.text.removesuffix("\n").split("\n"):
-        text, style = printable(line.removesuffix("\r")), PATCH_STYLES.get(line[:1])
-        lines.append(
-            _styled(text, style or "", colour and bool(style)) + "\r" * line.endswith("\r")
-        )
-    return "\n".join(lines)
+    """Without colour it stays exact, since `git apply` may read it."""
+    text = patch.text.removesuffix("\n")
+    if not colour:
+        return text
+    lines = (printable(line.removesuffix("\r")) for line in text.split("\n"))
+    return "\n".join(
+        _styled(line, PATCH_STYLES.get(line[:1], ""), line[:1] in PATCH_STYLES) for line in lines
+    )
 
 
 def _lines(

@@ -1,6 +1,7 @@
 """Stop the threads of one piece of work, and no others."""
 
 import contextlib
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,9 +12,30 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 POLL_SECONDS = 0.1
+# Ctrl-C, and the signals that mean the same.
+SIGNALS: list[int] = [
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+    if hasattr(signal, name)
+]
 
 # One for each pool that this thread works for, directly or through another pool's thread.
 _stop_signs: ContextVar[tuple[threading.Event, ...]] = ContextVar("stop_signs", default=())
+
+
+class Writes:
+    """What this process has done to the user's files, for whatever ends it early."""
+
+    NONE = "No file was changed."
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        """Held while only some of the files are changed."""
+        self.outcome = ""
+        """A sentence for the user."""
+
+
+writes = Writes()
 
 
 @contextlib.contextmanager

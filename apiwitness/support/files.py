@@ -128,6 +128,13 @@ def shown_path(path: Path, folder: Path) -> str:
         return path.as_posix()
 
 
+def repository_of(folder: Path) -> Path | None:
+    """The top of the git work tree that a folder is in."""
+    real = folder.resolve()
+    marks = (top / ".git" for top in (real, *real.parents))
+    return next((m.parent for m in marks if os.path.isfile(m) or os.path.exists(m / "HEAD")), None)
+
+
 def local_path(place: str) -> Path | None:
     """The path of a place that is a path or a `file:` URL."""
     if place.lower().startswith("file:"):

@@ -12,6 +12,7 @@ from apiwitness.analysis.models import Replacement
 from apiwitness.commands.upgrade.assessing import Assessment
 from apiwitness.commands.upgrade.fixing import Fixing, find_fixes
 from apiwitness.commands.upgrade.judging import Judge, Judged
+from apiwitness.repair.protected import Protection
 
 from .checking import write_files
 from .witnesses import snapshot_of
@@ -121,7 +122,8 @@ def fix_files(folder, files, is_whole_project=True):
     """The fixes for these files, after writing them."""
     write_files(folder, files)
     assessor = LocalAssessor(folder)
-    return find_fixes(assessor, Fixing(assessor.assess(assessor.read())), is_whole_project)
+    unfixed = Fixing(assessor.assess(assessor.read()))
+    return find_fixes(assessor, unfixed, is_whole_project, Protection(folder))
 
 
 def results_of(program, folder):

@@ -1,31 +1,13 @@
-"""Write an upgrade's fixes, and put them into its report."""
+"""Put an upgrade's fixes into its report."""
 
 from collections.abc import Collection, Iterable
 
 from packaging.version import Version
 
 from ...analysis.models import Suggestion
-from ...repair.edits import Draft, Edit
-from ...support.errors import InputError
-from ...support.files import write_atomically
+from ...repair.edits import Draft, Edit, patch_of
 from .fixing import Fixing, key_of
-from .models import Fixes, UpgradeFinding
-
-
-def write_drafts(drafts: Collection[Draft]) -> None:
-    """Write all of them, or leave every file as it was."""
-    for draft in drafts:
-        if draft.path.read_bytes() != draft.original:
-            raise InputError(f"{draft.path} changed while it was being checked. Try again.")
-    written = []
-    try:
-        for draft in drafts:
-            write_atomically(draft.path, draft.content)
-            written.append(draft)
-    except BaseException:
-        for draft in written:
-            write_atomically(draft.path, draft.original)
-        raise
+from .models import Fixes, LeftAlone, UpgradeFinding
 
 
 def findings_with_fixes(
@@ -67,7 +49,10 @@ def summary_of(fixing: Fixing, declared: Collection[str], may_write: bool, objec
         written=bool(may_write and fixing.drafts and not objection),
         objection=objection,
         files=tuple(sorted(fixing.drafts)),
-        diff="".join(draft.patch(name) for name, draft in sorted(fixing.drafts.items())),
+        diff=patch_of(fixing.drafts.values(), fixing.assessed.codebase.shown_from),
+        left_alone=tuple(
+            LeftAlone(file=file, reason=why) for file, why in sorted(fixing.left_alone.items())
+        ),
         needs=tuple(sorted([*(f"{name}>={since}" for name, since in bounds.items()), *others])),
     )
 

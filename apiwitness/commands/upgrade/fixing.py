@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,15 +16,18 @@ from ...repair.edits import (
     Fix,
     Sharing,
     Sides,
+    at_odds,
     keeps_positions,
     propose,
     with_keywords,
 )
+from ...repair.protected import Protection
 from ...support.files import shown_path
 from .assessing import Assessment, Assessor
 from .models import UpgradeFinding
 
 MOST_ASSESSMENTS = 12
+LINKED = "linked to a file that cannot get the same edits"
 Key = tuple[str | None, int | None, str, str, str | None]
 
 
@@ -43,6 +46,8 @@ class Fixing:
     fixes: list[Fix] = field(default_factory=list)
     fixed: dict[Key, UpgradeFinding] = field(default_factory=dict)
     """The finding of each fix."""
+    left_alone: dict[str, str] = field(default_factory=dict)
+    """Why a file that has fixes does not get them."""
 
     @cached_property
     def findings(self) -> list[UpgradeFinding]:
@@ -77,21 +82,32 @@ class Fixing:
         return finding.model_copy(update={"line": draft.line_before(finding.line)})
 
 
-def find_fixes(assessor: Assessor, unfixed: Fixing, is_whole_project: bool) -> Fixing:
+def find_fixes(
+    assessor: Assessor, unfixed: Fixing, is_whole_project: bool, protection: Protection
+) -> Fixing:
     """Fix and assess by turns, since a repaired import can bring more uses to light.
 
     A fix that does not hold is given up, and the rest are made again without it.
     """
     fixing = unfixed
     given_up: set[Key] = set()
+    left_alone: dict[str, str] = {}
+    sources = _sources(unfixed.assessed.codebase)
     for _ in range(MOST_ASSESSMENTS):
-        if more := list(_proposals(fixing, given_up | fixing.fixed.keys(), is_whole_project)):
+        more = list(_proposals(fixing, given_up | fixing.fixed.keys(), is_whole_project))
+        fresh = {fix.finding.file or "" for fix in more} - {*fixing.drafts, *left_alone}
+        reasons = protection.reasons([sources[name] for name in fresh])
+        left_alone |= {name: reasons[s.path] for name, s in sources.items() if s.path in reasons}
+        if more := [fix for fix in more if fix.finding.file not in left_alone]:
             fixing = _with(more, fixing, assessor)
         elif failed := set(_failures(fixing, unfixed)):
             given_up, fixing = given_up | failed, unfixed
+        elif linked := at_odds(fixing.drafts.values(), (s.path for s in sources.values())):
+            left_alone |= {name: LINKED for name, s in sources.items() if s.path in linked}
+            fixing = unfixed
         else:
-            return fixing
-    return unfixed
+            return replace(fixing, left_alone=left_alone)
+    return replace(unfixed, left_alone=left_alone)
 
 
 def _proposals(fixing: Fixing, left_out: Collection[Key], is_whole_project: bool) -> Iterator[Fix]:

@@ -43,6 +43,13 @@ class UpgradeFinding(Finding):
     """`--fix` repairs it. This is known only if fixes were looked for."""
 
 
+class LeftAlone(Frozen):
+    """A file that has a fix, and that is not the user's to write."""
+
+    file: str
+    reason: str
+
+
 class Fixes(Frozen):
     """The edits that repair an upgrade."""
 
@@ -54,6 +61,7 @@ class Fixes(Frozen):
     """All of them, as a unified diff."""
     needs: tuple[str, ...]
     """What the edited code requires: lower bounds, and packages that are not declared."""
+    left_alone: tuple[LeftAlone, ...] = ()
 
 
 class CommandRuns(Frozen):

@@ -7,10 +7,13 @@ from pathlib import Path
 from ...manifests.config.settings import Settings
 from ...manifests.project import dependencies
 from ...output.saving import save_report
+from ...repair.protected import Protection
 from ...support.errors import InputError
 from ...support.files import refuse_file_as_folder
 from ...support.progress import Progress
-from .applying import summary_of, write_drafts
+from ...support.transaction import Transaction
+from ...support.words import count
+from .applying import summary_of
 from .assembling import assemble
 from .assessing import Assessor
 from .choosing import Chooser
@@ -41,6 +44,8 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
     settings.need_own_store("upgrade")
     if request.out:
         refuse_file_as_folder(request.out, f"--out {request.out}")
+    transaction = Transaction(settings.project, settings.cache)
+    restored = transaction.recover() if request.fix and not request.diff else []
     chooser = Chooser(settings, progress, request.piped)
     old, new = chooser.ends(request.old, request.new, request.old_python)
     named = request.paths or [Path(path) for path in settings.options.paths]
@@ -51,7 +56,7 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
         raise InputError("There are no Python files or notebooks there. Give a path that has some.")
     unfixed = fixing = Fixing(assessor.assess(codebase))
     if request.fix or request.diff:
-        fixing = find_fixes(assessor, unfixed, is_whole_project=not named)
+        fixing = find_fixes(assessor, unfixed, not named, Protection(settings.project, named))
     trial = CommandTrial(request.command, old, new) if request.command else None
     if trial:
         trial.run(fixing.contents)
@@ -61,7 +66,12 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
         fixes = summary_of(fixing, dependencies(chooser.declared), not request.diff, objection)
     result = assemble(old, new, unfixed, fixing, fixes, trial)
     if fixes and fixes.written:
-        write_drafts(fixing.drafts.values())
+        transaction.write(draft.change for draft in fixing.drafts.values())
+    if restored:
+        note = (
+            f"A killed `--fix` had changed {count(len(restored), 'file')}. That was undone first."
+        )
+        result = result.model_copy(update={"notes": (note, *result.notes)})
     if request.out:
         whole = describe_upgrade(result.model_copy(update={"details": True}))
         save_report(result, whole, request.out, "upgrade")

@@ -14,7 +14,7 @@ from .models import WITHIN_RANGES, PackageUpgrade, UpgradeFinding, UpgradeReport
 
 MOST_ROWS = 12
 LONGEST_DIFF_IN_COMMENT = 200
-MOST_CAUSES = {"Fixed": 15, "Breaks": 15, "May break": 4, "Notes": 4}
+MOST_CAUSES = {"Fixed": 15, "Breaks": 15, "Left alone": 10, "May break": 4, "Notes": 4}
 
 
 def describe_upgrade(upgrade: UpgradeReport, is_comment: bool = False) -> Document:
@@ -37,6 +37,7 @@ def describe_upgrade(upgrade: UpgradeReport, is_comment: bool = False) -> Docume
     sections = {
         "Fixed": cause_lines((f for f in upgrade.findings if f.fixed), places),
         "Breaks": cause_lines(_unfixed(upgrade), places),
+        "Left alone": _left_alone(upgrade),
         "May break": cause_lines(doubts, places),
         "Newly deprecated": cause_lines(deprecated, places) if upgrade.details else [],
         "Not imported": [
@@ -149,6 +150,14 @@ def _why(row: PackageUpgrade, upgrade: UpgradeReport) -> str:
     return shorten(row.reason, 200) or checked + doubts
 
 
+def _left_alone(upgrade: UpgradeReport) -> list[str]:
+    files: dict[str, list[str]] = {}
+    for left in upgrade.fixes.left_alone if upgrade.fixes else ():
+        files.setdefault(left.reason, []).append(code(left.file))
+    most = None if upgrade.details else 5
+    return [f"{listing(names, most)}: {reason}." for reason, names in files.items()]
+
+
 def _notes(upgrade: UpgradeReport, deprecated: int) -> list[str]:
     return [
         *(f"{code(file.file)} could not be read: {file.reason}" for file in upgrade.unreadable),
@@ -180,7 +189,7 @@ def _about_fixes(upgrade: UpgradeReport) -> str:
         return f"Review the changes to {listing(map(code, fixes.files), 5)}."
     if fixes.files:
         return f"`--fix` repairs {_places(f for f in left if f.fixable)}, as shown below."
-    return "No edit is certain enough to be made for you." if left else ""
+    return "No edit is certain enough to be made for you." if left and not fixes.left_alone else ""
 
 
 def _needs(upgrade: UpgradeReport) -> str:

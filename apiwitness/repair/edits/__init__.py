@@ -1,6 +1,6 @@
 """Edits to users' source that write a replacement, and touch no other byte."""
 
-from .drafts import Draft, Edit
+from .drafts import Draft, Edit, at_odds, patch_of
 from .moves import Sides
 from .positionals import keeps_positions, with_keywords
 from .proposing import Fix, propose
@@ -12,7 +12,9 @@ __all__ = [
     "Fix",
     "Sharing",
     "Sides",
+    "at_odds",
     "keeps_positions",
+    "patch_of",
     "propose",
     "with_keywords",
 ]

@@ -1,9 +1,11 @@
 """A file with edits that are not written yet."""
 
 import difflib
+import os
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -11,9 +13,12 @@ from typing import NamedTuple, Self
 
 from ...analysis.reading.sources import Source
 from ...analysis.reading.spans import FileText, Locator
+from ...support.files import repository_of
+from ...support.transaction import Change, identity_of
 
 # As `patch` and git count lines.
 PATCH_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+NEEDS_ESCAPE = re.compile(rb'[^ -~]|["\\]')
 
 
 class Edit(NamedTuple):
@@ -88,11 +93,52 @@ class Draft:
             offset = min(offset, self.edits[passed].start)
         return self.before.position_of(offset)[0]
 
-    def patch(self, name: str) -> str:
-        """The edits as a unified diff."""
-        before, after = (PATCH_LINE.findall(side.text) for side in (self.before, self.after))
-        lines = difflib.unified_diff(before, after, f"a/{name}", f"b/{name}")
-        return "".join(
-            line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-            for line in lines
-        )
+    @property
+    def change(self) -> Change:
+        """What to write."""
+        return Change(self.path, self.original, self.content)
+
+
+def at_odds(drafts: Collection[Draft], paths: Iterable[Path]) -> set[Path]:
+    """The drafted names of each file that several of `paths` link to, unless all would hold the
+    same."""
+    contents = {draft.path: draft.content for draft in drafts}
+    names = defaultdict(list)
+    for path in paths:
+        names[identity_of(path)].append(path)
+    groups = (group for group in names.values() if len(set(map(contents.get, group))) > 1)
+    return {path for group in groups for path in group if path in contents}
+
+
+def patch_of(drafts: Iterable[Draft], folder: Path) -> str:
+    """The edits as git writes a diff, for `git apply` in that folder or at its repository's top.
+
+    Encoded as UTF-8 with `surrogateescape`, it has the files' own bytes.
+    """
+    # git refuses to patch through a symbolic link.
+    files = {draft.path.resolve(): draft for draft in drafts if draft.content != draft.original}
+    top = repository_of(folder) or folder.resolve()
+    while top != top.parent and not all(file.is_relative_to(top) for file in files):
+        top = top.parent
+    return "".join(
+        line
+        for file, draft in sorted(files.items())
+        for line in _diff(os.path.relpath(file, top).replace(os.sep, "/"), draft)
+    )
+
+
+def _diff(name: str, draft: Draft) -> Iterator[str]:
+    a, b = _quoted(f"a/{name}"), _quoted(f"b/{name}")
+    before, after = (
+        PATCH_LINE.findall(side.decode(errors="surrogateescape"))
+        for side in (draft.original, draft.content)
+    )
+    yield f"diff --git {a} {b}\n"
+    for line in difflib.unified_diff(before, after, a, b):
+        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def _quoted(name: str) -> str:
+    """As a C string, unless the name is plain."""
+    escaped = NEEDS_ESCAPE.sub(lambda byte: b"\\%03o" % byte[0][0], os.fsencode(name)).decode()
+    return name if escaped == name and " " not in name else f'"{escaped}"'

@@ -3,15 +3,13 @@
 import ast
 import json
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apiwitness.commands.upgrade.applying import findings_with_fixes, write_drafts
-from apiwitness.support.errors import InputError
+from apiwitness.commands.upgrade.applying import findings_with_fixes
 from tests.support.checking import notebook, write_files
 from tests.support.fixing import NEW, OLD, fix_files, results_of
 
@@ -56,22 +54,6 @@ def test_findings_keep_the_lines_that_they_had(tmp_path):
         (4, True),
         (5, False),
     ]
-
-
-@pytest.mark.parametrize("content", [b"import lib\r\nlib.escape(1)\r\n", b"import lib\nlib.float"])
-def test_git_applies_the_diff(tmp_path, content):
-    draft = fix_files(tmp_path, {"use.py": content}).drafts["use.py"]
-    subprocess.run(["git", "apply"], input=draft.patch("use.py").encode(), cwd=tmp_path, check=True)
-    assert (tmp_path / "use.py").read_bytes() == draft.content != content
-
-
-def test_no_file_is_written_if_one_changed_or_cannot_be(tmp_path):
-    files = dict.fromkeys(("a.py", "b/b.py"), "import lib\nlib.float\n")
-    drafts = fix_files(tmp_path, files).drafts.values()
-    (tmp_path / "b/b.py").write_text("# mine")
-    with pytest.raises(InputError, match="changed"):
-        write_drafts(drafts)
-    assert (tmp_path / "a.py").read_text() == files["a.py"]
 
 
 @pytest.fixture(scope="module")
