@@ -124,6 +124,8 @@ class Tally:
         self, problem: Problem, releases: Sequence[Seen], leaves: Collection[Path]
     ) -> bool:
         """Whether the project depends on what could not be checked."""
+        if not any(source.was_named or source.role != "other" for source, _ in self.occurrences):
+            return False
         if any(answer.is_followed for answer in self.answers.values()):
             return True  # another release has it in order
         is_declared = all(answer.is_declared for answer in self.answers.values())
@@ -133,7 +135,7 @@ class Tally:
         return not self.question.guard.is_deferred and any(
             source.was_named
             or not (
-                source.is_document or source.is_notebook or (is_sound and source.path in leaves)
+                source.role == "other" or source.is_notebook or (is_sound and source.path in leaves)
             )
             for source, _ in self.occurrences
         )

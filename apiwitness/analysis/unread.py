@@ -26,9 +26,10 @@ def unreadable_files(codebase: Codebase) -> Iterator[Unreadable]:
 
 def skipped_parts(codebase: Codebase) -> Iterator[Skipped]:
     """The files and folders that were passed over, and the lines of examples."""
-    for path, reason in codebase.skipped.items():
-        file = shown_path(path, codebase.shown_from) + ("/" if os.path.isdir(path) else "")
-        yield Skipped(file=file, reason=reason)
+    for unread in codebase.unread:
+        if unread.is_skipped:
+            file = shown_path(unread.path, codebase.shown_from)
+            yield Skipped(file=file + "/" * os.path.isdir(unread.path), reason=unread.reason)
     for source in codebase.sources:
         if source.left_out and not source.problem:
             lines = listing(map(str, source.left_out), MOST_LINES_NAMED)
@@ -42,27 +43,15 @@ def unread_problems(
 ) -> Iterator[tuple[Problem, Place]]:
     """Files that could not be read, and the user's own modules that hide the package."""
     places = Places(codebase.shown_from)
-    for source in codebase.sources:
-        if not source.problem or source.ignores(NOT_CHECKED, 0, 0):
-            continue
-        if source.may_import(tops) or (source.was_named and source.mentions(tops)):
+    for unread in codebase.unread:
+        source, is_needed = unread.source, unread.matters(tops, has_uses)
+        if is_needed or (unread.may_run and not unread.is_skipped and source.may_import(tops)):
             place = replace(places.at(source, 1), source=None)
             name = code(place.file or "")
-            message = f"{name} could not be checked: {source.problem}"
-            # What is not Python 3 runs on no release, and the rest was checked.
-            runs_nowhere = source.is_python_2 or (source.left_out and has_uses)
-            is_needed = source.was_named or not runs_nowhere
-            yield (
-                Problem(
-                    NOT_CHECKED,
-                    "risky",
-                    place.file or "",
-                    message,
-                    f"could not check {name}",
-                    decisive=is_needed,
-                ),
-                place,
-            )
+            message = f"{name} could not be checked: {unread.reason}"
+            brief = f"could not check {name}"
+            path = place.file or ""
+            yield Problem(NOT_CHECKED, "risky", path, message, brief, decisive=is_needed), place
     for top in () if is_standard(tops) else sorted(codebase.shadowed.keys() & tops):
         own = shown_path(codebase.shadowed[top], codebase.shown_from)
         message = f"{code(f'import {top}')} finds your own {code(own)}, which is not checked"

@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...support.standard import PYTHON
-from ..reading.discovery import DOCUMENTS, list_files
+from ..reading.discovery import DOCUMENTS, list_files, role_of
+from ..reading.git import TrackedFiles
 from ..reading.sources import Source, read_source
+from ..reading.unread import Unread, list_unread
 from .definitions import read_facts
 from .facts import FileFacts, Usage, Use
 from .linking import Linker, is_library, origins_of
@@ -110,8 +112,8 @@ class Codebase:
     """The top-level names whose imports were taken for the user's own modules."""
     leaves: set[Path] = field(default_factory=set)
     """The modules in packages that no other file imports."""
-    skipped: dict[Path, str] = field(default_factory=dict)
-    """The files and folders that were passed over, and why."""
+    unread: list[Unread] = field(default_factory=list)
+    """The files and folders that were skipped, or could not be read."""
     guards: dict[Path, list[tuple[int, Guard]]] = field(default_factory=dict)
     """For each file, the lines at which the guard changes, and the guard as it is written."""
     reach: Reach | None = None
@@ -173,18 +175,20 @@ def read_codebase(
     are kept only if `python` is among them. `drafts` are read in place of their files.
     """
     named = {os.path.normpath(shown_from / path) for path in paths}
-    files = {
-        path: why_skipped
-        for path, why_skipped in list_files(paths, shown_from)
-        if with_documents or path.suffix.lower() not in DOCUMENTS
-    }
+    tracked = TrackedFiles()
+    listed = [
+        entry
+        for entry in list_files(paths, shown_from, tracked)
+        if with_documents or entry.path.suffix.lower() not in DOCUMENTS
+    ]
     sources = (
         read_source(path, str(path) in named, drafts.get(path) if drafts else None)
-        for path, why in files.items()
-        if not why
+        for path, why_skipped in listed
+        if not why_skipped
     )
     codebase = link_sources(sources, project, shown_from, libraries)
-    codebase.skipped = {path: why for path, why in files.items() if why}
+    skipped = (entry for entry in listed if entry.why_skipped)
+    codebase.unread = list(list_unread(skipped, codebase.sources, project, tracked))
     return codebase
 
 
@@ -199,6 +203,7 @@ def link_sources(
         gc.disable()  # syntax trees are many objects and no cycles
     try:
         for source in sources:
+            source.role = role_of(source.path, project)
             codebase.sources.append(source)
             files[source.path] = _facts_of(source, PYTHON in libraries)
         _link(codebase, files, Linker(ModuleFinder(project, files, libraries), files))

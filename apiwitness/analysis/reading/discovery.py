@@ -3,13 +3,15 @@
 import contextlib
 import os
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...support.errors import InputError
-from .ignoring import Rules, is_ignored, rules_in
+from ...support.files import shown_path
+from .git import Rules, TrackedFiles, inherited_rules, is_ignored, rules_in
 
 CODE = (".py", ".pyw", ".ipynb")
 DOCUMENTS = (".md", ".markdown", ".mdx", ".qmd", ".rst")
@@ -21,6 +23,20 @@ HISTORY = re.compile(
 SCRIPT = re.compile(rb"#!.*\b(python[\d.]*|uv run)\b")
 MOST_FILES = 200_000
 MOST_FOLDERS_SEARCHED = 200
+MOST_LINKED_ENTRIES = 100_000
+
+Role = Literal["shipped", "test", "other"]
+"""`other` is a document, an example or a tool."""
+TEST_FOLDER = re.compile(r"(?i)test(s|ing)?")
+OTHER_FOLDER = re.compile(r"(?i)docs?|examples?|samples|benchmarks?|\.[^.].*")
+TEST_FILE = re.compile(r"(?i)(test_.*|.*_test|tests|conftest)\.py")
+TOOLS = ("noxfile.py", "setup.py")
+
+IGNORED = "ignored by git"
+INSTALLED = "installed packages or a cache"
+DEAD_LINK = "a link that leads to no file"
+LINK_UPWARDS = "a link to a folder above the project"
+LINK_TOO_LARGE = f"a link to a folder with over {MOST_LINKED_ENTRIES:,} entries"
 
 
 class Listed(NamedTuple):
@@ -30,17 +46,39 @@ class Listed(NamedTuple):
     why_skipped: str | None = None
 
 
+def role_of(path: Path, project: Path) -> Role:
+    """What a file or folder is for, by its name and the folders that it is in.
+
+    Inside a package only `tests` is set apart, since `testing` or `examples` there is shipped.
+    """
+    if path.suffix.lower() in DOCUMENTS or path.name in TOOLS:
+        return "other"
+    parts = Path(shown_path(path, project)).parts
+    folder = project
+    for name in parts if os.path.isdir(path) else parts[:-1]:
+        is_test = TEST_FOLDER.fullmatch(name)
+        if (is_test or OTHER_FOLDER.fullmatch(name)) and (
+            name == "tests" or name[0] == "." or not os.path.exists(folder / "__init__.py")
+        ):
+            return "test" if is_test else "other"
+        folder /= name
+    return "test" if TEST_FILE.fullmatch(path.name) else "shipped"
+
+
 def find_files(paths: Sequence[Path], start: Path) -> list[Path]:
     """The files to check, from the folder `start`. One that is named counts even if ignored."""
     return [entry.path for entry in list_files(paths, start) if not entry.why_skipped]
 
 
-def list_files(paths: Sequence[Path], start: Path) -> list[Listed]:
+def list_files(
+    paths: Sequence[Path], start: Path, tracked: TrackedFiles | None = None
+) -> list[Listed]:
     """The files to check, and what is skipped although it may hold code."""
     found: dict[Path, Listed] = {}
     wholes = [_existing(path, start) for path in paths]
+    tracked = tracked or TrackedFiles()
     for whole in wholes:
-        for entry in _walk(whole) if whole.is_dir() else [Listed(whole)]:
+        for entry in _Walk(whole, tracked).run() if whole.is_dir() else [Listed(whole)]:
             if not entry.why_skipped or entry.path not in found:
                 found[entry.path] = entry
             if len(found) > MOST_FILES:
@@ -63,62 +101,76 @@ def _existing(path: Path, start: Path) -> Path:
     return whole
 
 
-def _walk(top: Path) -> Iterator[Listed]:
-    waiting = [(top, _inherited_rules(top))]
-    while waiting:
-        folder, rules = waiting.pop()
-        rules = rules + rules_in(folder)
-        try:
-            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-        except OSError:
-            yield Listed(folder)  # reading it fails too, and it is then named as unreadable
-            continue
-        for entry in entries:
-            path = Path(entry.path)
-            if not os.path.isdir(path):
-                if _may_hold_code(entry) and not _is_our_report(path):
-                    yield Listed(path, _why_skip_file(path, top, rules))
-            elif _is_own(path):
-                if not (why := _why_skip_folder(path, rules)):
-                    waiting.append((path, rules))
-                elif not _leads_into(path, top) and _holds_code(path):
-                    yield Listed(path, why)
+class _Walk:
+    """One walk through a folder. Links come last, so that a folder is read by its own name."""
+
+    def __init__(self, top: Path, tracked: TrackedFiles) -> None:
+        self._top = top
+        self._tracked = tracked
+        self._links: deque[Path] = deque()
+        self._visited: set[Path] = set()
+
+    def run(self) -> Iterator[Listed]:
+        yield from self._tree(self._top, inherited_rules(self._top))
+        while self._links:
+            link = self._links.popleft()
+            if (target := link.resolve()) in self._visited:
+                continue
+            if self._top.resolve().is_relative_to(target):
+                yield Listed(link, LINK_UPWARDS)
+            elif not NEVER_OWN.isdisjoint(target.parts):
+                yield Listed(link, INSTALLED)
+            elif _is_too_large(target):
+                yield Listed(link, LINK_TOO_LARGE)
+            else:
+                yield from self._tree(link, [])  # git's rules do not reach through a link
+
+    def _tree(self, top: Path, rules: Rules) -> Iterator[Listed]:
+        waiting = [(top, top.resolve(), rules, False)]
+        while waiting:
+            folder, real, rules, is_folder_ignored = waiting.pop()
+            if real in self._visited:
+                continue
+            self._visited.add(real)
+            rules = rules + rules_in(folder)
+            try:
+                entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            except OSError:
+                yield Listed(folder)  # reading it fails too, and it is then named as unreadable
+                continue
+            for entry in entries:
+                path, is_folder = Path(entry.path), os.path.isdir(entry.path)
+                if not is_folder and (not _may_hold_code(entry) or _is_our_report(path)):
+                    continue
+                is_matched = is_folder_ignored or is_ignored(entry.path, is_folder, rules)
+                why = IGNORED if is_matched and not self._tracked.has(path) else None
+                if not is_folder:
+                    yield Listed(path, why or _why_skip_file(path, self._top))
+                elif not _is_own(path):
+                    if self._tracked.has(path) and _holds_code(path):
+                        yield Listed(path, INSTALLED)
+                elif why or entry.name.startswith("."):
+                    if _holds_code(path):
+                        yield Listed(path, why or "hidden")
+                elif entry.is_symlink():
+                    self._links.append(path)
+                else:
+                    waiting.append((path, real / entry.name, rules, is_matched))
 
 
-def _inherited_rules(top: Path) -> Rules:
-    """Those of the repository's folders above, unless they ignore what was asked for outright."""
-    chain = (top, *top.parents)
-    depth = next((at for at, folder in enumerate(chain) if os.path.exists(folder / ".git")), 0)
-    rules: Rules = []
-    for at in range(depth, 0, -1):
-        rules += rules_in(chain[at])
-        if is_ignored(str(chain[at - 1]), True, rules):
-            return []
-    return rules
-
-
-def _why_skip_file(file: Path, top: Path, rules: Rules) -> str | None:
-    if is_ignored(str(file), False, rules):
-        return "ignored by git"
+def _why_skip_file(file: Path, top: Path) -> str | None:
     if not os.path.isfile(file):
-        return "a link that leads to no file" if file.is_symlink() else "not a regular file"
+        return DEAD_LINK if file.is_symlink() else "not a regular file"
     if HISTORY.search(str(file)[len(str(top)) :]):
         return "a changelog"
     return "Cython" if file.suffix == ".pyx" else None
 
 
-def _why_skip_folder(folder: Path, rules: Rules) -> str | None:
-    if is_ignored(str(folder), True, rules):
-        return "ignored by git"
-    if folder.is_symlink():
-        return "a link to a folder"
-    return "hidden" if folder.name.startswith(".") else None
-
-
 def _may_hold_code(entry: os.DirEntry[str]) -> bool:
     if "." in entry.name:
         return entry.name.lower().endswith((*CODE, *DOCUMENTS, ".pyx"))
-    return SCRIPT.match(_start_of(Path(entry.path))) is not None
+    is_dead_link = entry.is_symlink() and not os.path.exists(entry.path)  # it may be a package's
+    return is_dead_link or SCRIPT.match(_start_of(Path(entry.path))) is not None
 
 
 def _is_our_report(file: Path) -> bool:
@@ -142,15 +194,22 @@ def _is_own(folder: Path) -> bool:
     return folder.name not in NEVER_OWN and not any(os.path.exists(folder / m) for m in marks)
 
 
-def _leads_into(folder: Path, top: Path) -> bool:
-    return folder.is_symlink() and folder.resolve().is_relative_to(top.resolve())
+def _is_too_large(folder: Path) -> bool:
+    sizes = accumulate(len(folders) + len(files) for folders, files in _own_tree(folder))
+    return any(size > MOST_LINKED_ENTRIES for size in sizes)
 
 
 def _holds_code(folder: Path) -> bool:
     """True too for a folder that is too large to search."""
-    walk = os.walk(folder)
-    for parent, folders, files in islice(walk, MOST_FOLDERS_SEARCHED):
-        if any(file.lower().endswith((*CODE, *DOCUMENTS)) for file in files):
-            return True
+    return any(
+        number >= MOST_FOLDERS_SEARCHED
+        or any(file.lower().endswith((*CODE, *DOCUMENTS)) for file in files)
+        for number, (_, files) in enumerate(_own_tree(folder))
+    )
+
+
+def _own_tree(folder: Path) -> Iterator[tuple[list[str], list[str]]]:
+    """The names of the folders and files at each level, without installed code and caches."""
+    for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if _is_own(Path(parent, name))]
-    return next(walk, None) is not None
+        yield folders, files

@@ -14,7 +14,7 @@ from pathlib import Path
 from ...support.errors import InputError
 from ...support.files import decode, read_bytes
 from ...support.marked import exact_encoding, without_marked_parts
-from .discovery import DOCUMENTS
+from .discovery import DOCUMENTS, Role
 from .fragments import parse_fragment
 from .markup import Passage, split_markdown, split_rst
 from .notebooks import read_cells
@@ -40,6 +40,7 @@ class Source:
     prose: list[Passage] = field(default_factory=list)
     is_fragment: bool = False
     """It may use the package's classes without importing them, as a document may."""
+    role: Role = "shipped"
     was_named: bool = False
     """Asked for by its own name, rather than found in a folder."""
     problem: str | None = None

@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apiwitness.analysis.reading import fragments, sources
-from apiwitness.analysis.reading.discovery import find_files
+from apiwitness.analysis.flow.codebase import read_codebase
+from apiwitness.analysis.reading import discovery, fragments, sources
+from apiwitness.analysis.reading.discovery import find_files, role_of
 from apiwitness.analysis.reading.fragments import parse_fragment
 from apiwitness.environments.interpreters import find_interpreter
 from apiwitness.support.errors import InputError
@@ -151,9 +152,8 @@ def test_all_that_is_skipped_is_named(tmp_path):
         ".gitignore": "build\nlogs\ngen.py",
         "guide.md": "```python\nimport lib\n<your code>\nlib.f(1 2)\n```",
     }
-    write_files(tmp_path, {"other/a.py": ""})
     write_files(folder := tmp_path / "project", files)
-    links = {"loop.py": "loop.py", "loop": "loop", "again": ".", "other": "../other"}
+    links = {"loop.py": "loop.py", "loop": "loop", "again": ".", "up": ".."}
     for name, target in links.items():
         (folder / name).symlink_to(target)
     result = check_files(folder, {})
@@ -165,13 +165,91 @@ def test_all_that_is_skipped_is_named(tmp_path):
         "gen.py": "ignored by git",
         "guide.md": "lines 3 and 4 are not Python",
         "loop.py": "a link that leads to no file",
-        "other/": "a link to a folder",
+        "loop": "a link that leads to no file",
+        "up/": "a link to a folder above the project",
     }
-    assert result.verdicts == ["compatible", "incompatible"]
+    assert result.verdicts == ["unknown", "incompatible"]  # for the Cython file alone
+    (folder / "fast.pyx").write_text(f"# apiwitness: ignore-file\n{BREAKS}")
+    assert check_files(folder, {}).verdicts == ["compatible", "incompatible"]
     named = check_files(folder, {}, paths=["gen.py", "build", "."])
     assert skipped_in(result).keys() - skipped_in(named).keys() == {"gen.py", "build/"}
     with pytest.raises(InputError, match="link that leads nowhere"):
         check_files(folder, {}, paths=["loop.py"])
+
+
+def track(folder, *names):
+    subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
+    subprocess.run(["git", "add", "--force", *names], cwd=folder, check=True)
+
+
+def test_what_git_tracks_is_read_although_it_is_ignored(tmp_path):
+    names = ("src/app/a.py", "src/app/made.py", "src/out/b.py", "gen.py", "node_modules/c.py")
+    write_files(tmp_path, {".gitignore": "src/\ngen.py", **dict.fromkeys(names, BREAKS)})
+    track(tmp_path, "src/app/a.py", "gen.py", "node_modules")
+    result = check_files(tmp_path, {})
+    assert result.places == {("src/app/a.py", 2), ("gen.py", 2)}
+    assert skipped_in(result) == {
+        "node_modules/": "installed packages or a cache",
+        "src/app/made.py": "ignored by git",
+        "src/out/": "ignored by git",
+    }
+    assert result.verdicts == ["compatible", "incompatible"]
+
+
+def test_asking_git_runs_no_program_that_the_repository_names(tmp_path):
+    write_files(tmp_path, {".gitignore": "a.py", "a.py": BREAKS})
+    track(tmp_path, "a.py")
+    subprocess.run(["git", "config", "core.fsmonitor", "touch ran #"], cwd=tmp_path, check=True)
+    assert check_files(tmp_path, {}).places == {("a.py", 2)}
+    assert not (tmp_path / "ran").exists()
+
+
+def test_links_are_followed_and_each_folder_is_read_once(tmp_path, monkeypatch):
+    names = ("outside/a.py", "outside/deep/b.py", "one.py", "p/real/c.py", "p/.store/d.py")
+    write_files(tmp_path, dict.fromkeys(names, BREAKS))
+    links = {"out": "../outside", "one.py": "../one.py", "alias": "real", "kept": ".store"}
+    for name, target in {**links, "../outside/deep/round": ".."}.items():
+        (tmp_path / "p" / name).symlink_to(target)
+    read = {file for file, _ in check_files(tmp_path / "p", {}).places}
+    assert read == {"out/a.py", "out/deep/b.py", "one.py", "real/c.py", "kept/d.py"}
+    monkeypatch.setattr(discovery, "MOST_LINKED_ENTRIES", 2)
+    assert skipped_in(check_files(tmp_path / "p", {}))["out/"] == discovery.LINK_TOO_LARGE
+
+
+def test_what_is_not_read_matters_only_where_shipped_code_or_tests_may_use_the_package(tmp_path):
+    invalid = ("app/bad.py", "tests/bad.py", "docs/conf.py", "docs/tour.ipynb", "noxfile.py")
+    files = {"app/a.py": "from . import shared", "app/other.py": "def (:"}
+    write_files(tmp_path, {**files, **dict.fromkeys(invalid, "import lib\ndef (:")})
+    for name in ("app/shared", "app/gone.py", "app/.#a.py", "data"):
+        (tmp_path / name).symlink_to("nowhere")
+    track(tmp_path, "app/bad.py", "app/gone.py", "app/shared", "docs", "data")
+    unread = read_codebase([Path()], tmp_path, tmp_path).unread
+    assert {
+        u.path.relative_to(tmp_path).as_posix(): (u.tracked, u.matters({"lib"})) for u in unread
+    } == {
+        "app/bad.py": (True, True),
+        "app/gone.py": (True, True),
+        "app/shared": (True, True),
+        "tests/bad.py": (False, True),
+        "app/.#a.py": (False, False),
+        "app/other.py": (False, False),
+        "data": (True, False),
+        "docs/conf.py": (True, False),
+        "docs/tour.ipynb": (True, False),
+        "noxfile.py": (False, False),
+    }
+
+
+def test_the_role_of_a_file(tmp_path):
+    project = tmp_path / "tests" / "app"
+    write_files(project, {"app/__init__.py": ""})
+    roles = {
+        "shipped": ["a.py", "src/app/a.py", "app/testing/a.py", "app/contest.py", "../b/a.py"],
+        "test": ["test/a.py", "app/tests/a.py", "app/test_a.py", "conftest.py"],
+        "other": ["docs/conf.py", "docs/test_a.py", "README.md", "setup.py", ".github/a.py"],
+    }
+    for role, names in roles.items():
+        assert {role_of(project / name, project) for name in names} == {role}
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,6 @@ from packaging.version import Version
 from apiwitness import Project
 from apiwitness.commands.check.bare import worth_searching
 from apiwitness.commands.check.sampling import between_causes
-from apiwitness.commands.check.shipped import is_shipped
 from apiwitness.environments.releases import ListedRelease, ReleaseFile
 from apiwitness.manifests import project as declarations
 
@@ -60,15 +59,6 @@ def test_the_search_passes_over_what_is_too_old_or_has_no_wheel(declared, in_use
 def test_a_window_is_looked_for_only_between_different_breaks():
     assert between_causes({0: {"new"}, 10: {"old"}}) == {5}
     assert between_causes({0: {"new", "invented"}, 10: {"old", "invented"}}) == set()
-
-
-def test_what_ships(tmp_path):
-    project = tmp_path / "tests" / "app"
-    (project / "app").mkdir(parents=True)
-    (project / "app/__init__.py").touch()
-    shipped = ["a.py", "src/app/a.py", "app/testing/a.py", "app/contest.py"]
-    aside = ["test/a.py", "app/tests/a.py", "app/test_a.py", "docs/conf.py", "README.md"]
-    assert [name for name in shipped + aside if is_shipped(project / name, project)] == shipped
 
 
 def test_declarations_are_read_once_for_a_command_and_again_for_the_next(project):
