@@ -10,10 +10,10 @@ from ...environments.releases import find_releases
 from ...manifests.config.models import fixed_time
 from ...manifests.config.settings import Settings
 from ...support.errors import CouldNotFindOut
+from ...support.search import Pins, Result, find_boundary, find_culprits
 from ...support.words import listing
 from .causes import dropped_requirements, suspects_in
 from .models import Culprit
-from .search import Pins, Result, find_boundary, find_culprits
 from .trials import Trials, Tried
 
 # A command that fails at random would have to give the same answer this often to get past.
@@ -87,34 +87,32 @@ class CulpritSearch:
         return culprits, pins
 
     def _locate(self, name: str, others: Pins) -> Culprit:
-        boundary = find_boundary(name, self._versions(name), others, self._trial)
+        def passes(version: Version) -> bool | None:
+            outcome = self._trial({**others, name: str(version)}).outcome
+            return None if outcome == "uninstallable" else outcome == "passes"
+
+        good, bad = Version(self._good.versions[name]), Version(self._bad.versions[name])
+        boundary = find_boundary(self._versions(name), good, bad, passes)
         # The bad version is left unpinned, as it was when the culprits were singled out.
-        at_first_bad = (
-            {} if boundary.first_bad == self._bad.versions[name] else {name: boundary.first_bad}
-        )
-        before = self._try({**others, name: boundary.last_good}, RUNS_AT_A_BOUNDARY)
+        at_first_bad = {} if boundary.bad == bad else {name: str(boundary.bad)}
+        before = self._try({**others, name: str(boundary.good)}, RUNS_AT_A_BOUNDARY)
         after = self._try({**others, **at_first_bad}, RUNS_AT_A_BOUNDARY)
         return Culprit(
             name=name,
-            **boundary._asdict(),
+            last_good=str(boundary.good),
+            first_bad=str(boundary.bad),
+            skipped=tuple(map(str, boundary.skipped)),
             symptom=after.symptom,
             stopped_requiring=tuple(dropped_requirements(name, before, after)),
         )
 
-    def _versions(self, name: str) -> list[str]:
-        good, bad = Version(self._good.versions[name]), Version(self._bad.versions[name])
+    def _versions(self, name: str) -> list[Version]:
         cutoff = fixed_time(self._settings.options.as_of)
-        between = [
+        return [
             release.version
             for release in find_releases(name, self._settings)
-            if min(good, bad) < release.version < max(good, bad)
-            and not (release.yanked or release.version.is_prerelease)
+            if not (release.yanked or release.version.is_prerelease)
             and not (cutoff and (release.uploaded() or cutoff) > cutoff)
-        ]
-        return [
-            self._good.versions[name],
-            *map(str, sorted(between, reverse=bad < good)),
-            self._bad.versions[name],
         ]
 
     def _try(self, pins: Pins, times: int = 1) -> Tried:

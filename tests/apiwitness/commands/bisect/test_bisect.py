@@ -1,54 +1,11 @@
-"""`apiwitness bisect`, and the search behind it."""
+"""`apiwitness bisect`."""
 
 import signal
 import subprocess
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
-from apiwitness.commands.bisect.search import Result, find_boundary, find_culprits
 
 OLD, NEW = "2020-01-01T00:00:00Z", "2021-01-01T00:00:00Z"
-NAMES = [f"p{number}" for number in range(30)]
-
-
-@given(
-    st.sets(st.sampled_from(NAMES), min_size=1, max_size=4),
-    st.lists(st.sampled_from(NAMES), max_size=3),
-)
-def test_all_the_culprits_are_found_whatever_the_error_suggests(culprits, suspects):
-    def trial(pins):
-        left = sorted(culprits - pins.keys())
-        return (
-            Result("fails", left[0] + str(len(pins) % 2), tuple(suspects))
-            if left
-            else Result("passes")
-        )
-
-    assert set(find_culprits(dict.fromkeys(NAMES, "1"), trial)) == culprits
-
-
-def test_a_pin_that_only_drags_the_culprit_back_is_not_blamed():
-    def trial(pins):
-        moved = frozenset(pins) | ({"inner"} if "outer" in pins else set())
-        return Result("passes" if "inner" in moved else "fails", "", ("outer",), moved)
-
-    assert find_culprits({"outer": "1", "inner": "1"}, trial) == ["inner"]
-
-
-@given(st.integers(1, 49), st.sets(st.integers(1, 48)))
-def test_the_boundary_is_as_narrow_as_what_installs_allows(first_bad, broken):
-    def trial(pins):
-        at = int(pins["p"])
-        return Result("uninstallable" if at in broken else "fails" if at >= first_bad else "passes")
-
-    boundary = find_boundary("p", list(map(str, range(50))), {}, trial)
-    usable = set(range(50)) - broken
-    assert (int(boundary.last_good), int(boundary.first_bad)) == (
-        max(at for at in usable if at < first_bad),
-        min(at for at in usable if at >= first_bad),
-    )
 
 
 @pytest.fixture
