@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from ..manifests.config.settings import Settings
 from ..manifests.origins import Unfollowed
 from ..manifests.project import declared_origins, lines_for_testing
-from ..manifests.tools.uv import read_manifest
+from ..manifests.tools.uv import read_pyproject
 from ..support.files import local_path
 from ..support.progress import Progress
 from ..support.workspace import workspace
@@ -82,7 +82,7 @@ def user_project(
 ) -> Iterator[UserProject]:
     """The project, with its wheel if it is a package, for the length of the block."""
     project = settings.project
-    is_package = (project / "setup.py").is_file() or "build-system" in read_manifest(project)
+    is_package = (project / "setup.py").is_file() or "build-system" in read_pyproject(project)
     with workspace(settings.cache) as folder:
         wheel = build_wheel(project, settings, folder, progress, drafts) if is_package else None
         lines = dict.fromkeys([*(_needs(wheel) if wheel else ()), *lines_for_testing(project)])
@@ -107,7 +107,7 @@ def _located(
 
     A folder is built, as the project itself is, and what it needs is located in turn.
     """
-    origins, located, places = declared_origins(settings.declarations), [], dict[str, str]()
+    origins, located, places = declared_origins(settings.manifest), [], dict[str, str]()
     waiting = [(line, True) for line in lines]
     for line, is_direct in waiting:
         with contextlib.suppress(InvalidRequirement):

@@ -47,7 +47,7 @@ class DeclaredRequirement:
 
 
 @dataclass
-class Declarations:
+class Manifest:
     """All that a project's files say about its dependencies."""
 
     folder: Path

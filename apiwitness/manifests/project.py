@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from .locks import locked_origins
 from .markers import applies, nearest_python
-from .models import ROLES, Declarations, DeclaredRequirement, Role, table_at
+from .models import ROLES, DeclaredRequirement, Manifest, Role, table_at
 from .origins import Index, Origin, Origins, Unfollowed
 from .ranges import gaps
 from .tools.pdm import read_pdm
@@ -21,15 +21,15 @@ from .tools.pipenv import read_pipfile
 from .tools.poetry import read_poetry
 from .tools.setuptools import read_setuptools
 from .tools.standard import read_standard
-from .tools.uv import find_workspace, read_manifest, read_uv, read_uv_origins, workspace_of
+from .tools.uv import find_workspace, read_pyproject, read_uv, read_uv_origins, workspace_of
 
 TESTING = ("test", "tests", "testing", "dev")
 
 
-def read_declarations(folder: Path) -> Declarations:
+def read_project_manifest(folder: Path) -> Manifest:
     """All that the project's files declare. At the root of a workspace, that of every member."""
     folder = Path(os.path.abspath(folder))
-    found = Declarations(folder)
+    found = Manifest(folder)
     workspace = find_workspace(found, folder)
     everyone = [workspace.root, *workspace.members]
     found.names = set(workspace.named)
@@ -47,8 +47,8 @@ def own_names(folder: Path) -> set[str]:
     return set(workspace_of(folder).named)
 
 
-def _read_member(found: Declarations, folder: Path) -> None:
-    data, file = read_manifest(folder), folder / "pyproject.toml"
+def _read_member(found: Manifest, folder: Path) -> None:
+    data, file = read_pyproject(folder), folder / "pyproject.toml"
     first = len(found.requirements), len(found.unread)
     for read in (read_standard, read_poetry, read_pdm, read_uv):
         read(found, data, file)
@@ -63,7 +63,7 @@ def _read_member(found: Declarations, folder: Path) -> None:
         found.cannot_read(file, "the list of dependencies", "only a build would tell it")
 
 
-def _is_sound(found: Declarations, declared: DeclaredRequirement) -> bool:
+def _is_sound(found: Manifest, declared: DeclaredRequirement) -> bool:
     """A marker may parse and still have no meaning, as when it orders two words."""
     with found.reading(declared.file, f"the marker of {declared.name}"):
         applies(declared.requirement.marker, nearest_python(found.requires_python))
@@ -71,7 +71,7 @@ def _is_sound(found: Declarations, declared: DeclaredRequirement) -> bool:
     return False
 
 
-def declared_origins(found: Declarations) -> Origins:
+def declared_origins(found: Manifest) -> Origins:
     """Where the project's packages come from, by its declarations and then by its lock file."""
     root = workspace_of(found.folder).root
     locked = locked_origins(root, nearest_python(found.requires_python))
@@ -91,7 +91,7 @@ def _is_public(origin: Origin) -> bool:
 
 
 def dependencies(
-    found: Declarations, roles: Collection[Role] = ROLES, python: str | None = None
+    found: Manifest, roles: Collection[Role] = ROLES, python: str | None = None
 ) -> dict[str, DeclaredRequirement]:
     """What the project needs of others here, by canonical name, without markers.
 
@@ -117,7 +117,7 @@ def dependencies(
 
 
 def declared_requirements(
-    found: Declarations, roles: Collection[Role] = ROLES, python: str | None = None
+    found: Manifest, roles: Collection[Role] = ROLES, python: str | None = None
 ) -> dict[str, Requirement]:
     """Those of the project's `dependencies` that come from an index, by canonical name."""
     return {
@@ -127,7 +127,7 @@ def declared_requirements(
     }
 
 
-def left_unchecked(found: Declarations) -> list[str]:
+def left_unchecked(found: Manifest) -> list[str]:
     """A sentence for each declaration that was not read, or whose source cannot be followed."""
     return found.unread + [
         f"{name} is not looked up by its name, since it is {origin.why}."
@@ -144,7 +144,7 @@ def exact_range(declared: DeclaredRequirement, releases: Iterable[Version]) -> S
 
 def lines_for_testing(folder: Path) -> Iterator[str]:
     """What the project needs to run, and what it sets aside for its tests."""
-    found = read_declarations(folder)
+    found = read_project_manifest(folder)
     for declared in found.requirements:
         is_needed = declared.role == "shipped" or declared.group in TESTING
         if is_needed and declared.name not in found.names:

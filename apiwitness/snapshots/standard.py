@@ -36,7 +36,7 @@ def import_names(
     if all(used.issubset(record.roots) for record in records):
         return ImportNames(roots, [])
     # Whatever their markers say: a backport is declared for just the Pythons that need it.
-    found = settings.declarations
+    found = settings.manifest
     names = sorted({declared.name for declared in found.requirements} - found.names - {PYTHON})
     supplied: list[str] = []
     for name in names:

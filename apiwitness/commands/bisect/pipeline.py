@@ -5,10 +5,10 @@ import dataclasses
 
 from ...environments.project import user_project
 from ...environments.specs import (
-    Listing,
+    EnvironmentSpec,
     Side,
     interpreter_for,
-    read_listing,
+    read_spec,
     refuse_two_pipes,
     truly_requested,
 )
@@ -39,7 +39,7 @@ def bisect(
     refuse_two_pipes(good, bad)
     progress = progress or Progress()
     package = settings.package(requirement)
-    ends = [read_listing(end, [package], settings, piped) if end else None for end in (good, bad)]
+    ends = [read_spec(end, [package], settings, piped) if end else None for end in (good, bad)]
     settings = _with_origins(settings, *ends)
     job = _job(package, ends[1] or ends[0], settings, progress)
     good_pins, good_day = (ends[0].pins, None) if ends[0] else earliest_environment(job)
@@ -66,13 +66,15 @@ def bisect(
     )
 
 
-def _with_origins(settings: Settings, good: Listing | None, bad: Listing | None) -> Settings:
+def _with_origins(
+    settings: Settings, good: EnvironmentSpec | None, bad: EnvironmentSpec | None
+) -> Settings:
     origins = (bad.origins if bad else Origins()).over(good.origins if good else Origins())
     return dataclasses.replace(settings, origins=origins)
 
 
 def _job(
-    package: PackageConfig, given: Listing | None, settings: Settings, progress: Progress
+    package: PackageConfig, given: EnvironmentSpec | None, settings: Settings, progress: Progress
 ) -> Job:
     snapshots = Snapshots(dataclasses.replace(settings, site=None), progress)
     wanted = snapshots.want_newest(package)
@@ -84,7 +86,7 @@ def _job(
     return job
 
 
-def _shared_tools(good: Listing | None, bad: Listing | None) -> list[str]:
+def _shared_tools(good: EnvironmentSpec | None, bad: EnvironmentSpec | None) -> list[str]:
     """What both given environments hold is installed, though the package may not need it."""
     if good and bad:
         return sorted(good.pins.keys() & bad.pins.keys())

@@ -23,7 +23,7 @@ def release_in_use(name: str, settings: Settings) -> Version | None:
     """The one in the project's virtual environment, else the one in its lock file."""
     found = installed_release(name, settings.project)
     if found is None:
-        declared = settings.declarations
+        declared = settings.manifest
         root = workspace_of(declared.folder).root
         found = locked_release(name, root, nearest_python(declared.requires_python))
     with contextlib.suppress(InvalidVersion):

@@ -76,7 +76,7 @@ def check(
                 packages = checking.reports(targets, shown)
         else:
             packages = checking.reports(targets, Progress())
-        not_checked = () if against else tuple(left_unchecked(settings.declarations))
+        not_checked = () if against else tuple(left_unchecked(settings.manifest))
         report = Report(
             packages=packages,
             not_checked=not_checked,

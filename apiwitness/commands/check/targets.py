@@ -33,7 +33,7 @@ def choose_targets(
         ]
     declared = [
         settings.package(spell_requirement(r))
-        for r in declared_requirements(settings.declarations).values()
+        for r in declared_requirements(settings.manifest).values()
     ]
     imported = imported_packages(declared, codebase, snapshots.roots)
     if settings.site:  # it cannot answer for the others
@@ -45,9 +45,7 @@ def choose_targets(
             if declared
             else f"no file in {settings.project} declares a dependency that can be checked"
         )
-        reasons = "".join(
-            f"{line} " for line in left_unchecked(settings.declarations)[:MOST_REASONS]
-        )
+        reasons = "".join(f"{line} " for line in left_unchecked(settings.manifest)[:MOST_REASONS])
         raise InputError(
             f"Nothing to check against: {why}. {reasons}"
             "Name a package, as in: --against 'httpx>=0.27'"
@@ -65,7 +63,7 @@ def _versions(package: PackageConfig, snapshots: Snapshots) -> Iterator[Version]
 
 
 def _with_declared_extras(package: PackageConfig, settings: Settings) -> PackageConfig:
-    declared = declared_requirements(settings.declarations).get(package.name)
+    declared = declared_requirements(settings.manifest).get(package.name)
     if package.extras or declared is None or not declared.extras:
         return package
     requirement = package.parsed
@@ -76,5 +74,5 @@ def _with_declared_extras(package: PackageConfig, settings: Settings) -> Package
 def known_libraries(against: list[str], settings: Settings) -> set[str]:
     """The likely import names of the packages that are asked about, before any is looked at."""
     packages = [settings.package(text) for text in against] or settings.packages
-    names = [package.name for package in packages] or declared_requirements(settings.declarations)
+    names = [package.name for package in packages] or declared_requirements(settings.manifest)
     return {name.replace("-", "_") for name in names}

@@ -6,10 +6,10 @@ from reconcile.versions import minor_of
 
 from ...analysis.project import read_project
 from ...environments.specs import (
-    Listing,
+    EnvironmentSpec,
     Side,
     interpreter_for,
-    read_listing,
+    read_spec,
     refuse_two_pipes,
     truly_requested,
 )
@@ -39,7 +39,7 @@ def drift(
     asked = settings.wanted_packages(requirements)
     sides = first, second = _read_sides((a, b), asked, settings, piped, progress)
     codebase = read_project(settings)
-    declared = settings.declarations
+    declared = settings.manifest
     ends = [End(side, interpreter_for(side, settings), settings, progress) for side in sides]
     finder = Subjects(ends[0], ends[1], codebase, declared)
     imported = finder.find()
@@ -98,22 +98,25 @@ def _read_sides(
     settings: Settings,
     piped: bytes,
     progress: Progress,
-) -> list[Listing]:
+) -> list[EnvironmentSpec]:
     sides = []
     with progress.phase("Reading", len(arguments)):
         for argument in arguments:
             with progress.step(argument):
-                sides.append(read_listing(argument, asked, settings, piped))
+                sides.append(read_spec(argument, asked, settings, piped))
     return sides
 
 
 def _relevant(
-    sides: list[Listing], asked: list[PackageConfig], imported: list[Subject], settings: Settings
+    sides: list[EnvironmentSpec],
+    asked: list[PackageConfig],
+    imported: list[Subject],
+    settings: Settings,
 ) -> dict[Relevance, Collection[str]]:
     return {
         "asked for": {package.name for package in asked},
         "imported": {subject.name for subject in imported},
-        "declared": declared_requirements(settings.declarations).keys(),
+        "declared": declared_requirements(settings.manifest).keys(),
         "requested": {name for side in sides for name in truly_requested(side)},
     }
 

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from reconcile.versions import distance
 
-from ...environments.specs import Listing
+from ...environments.specs import EnvironmentSpec
 from .models import Difference, Relevance
 
 # `pip freeze` hides these, so their absence from one side means nothing.
@@ -16,7 +16,7 @@ RELEVANCES: tuple[Relevance, ...] = typing.get_args(Relevance)
 
 
 def rank_differences(
-    a: Listing, b: Listing, relevant: dict[Relevance, Collection[str]]
+    a: EnvironmentSpec, b: EnvironmentSpec, relevant: dict[Relevance, Collection[str]]
 ) -> list[Difference]:
     """The packages that differ, the likeliest cause first."""
     differences = []

@@ -2,7 +2,7 @@
 
 import re
 
-from ...environments.specs import Listing
+from ...environments.specs import EnvironmentSpec
 from ...execution.tracebacks import Frame, Raised
 from ...support.shells import SHELL
 from ...support.standard import PYTHON
@@ -17,7 +17,9 @@ OPERAND = re.compile(r"[\w./][\w./:+ -]*")
 REQUIREMENT = re.compile(r"[A-Za-z0-9][\w.-]*(==\d[\w.+!-]*)?", re.ASCII)
 
 
-def bisect_command(error: Raised, listing: Listing, own: OwnCode, suspects: Suspects) -> str:
+def bisect_command(
+    error: Raised, listing: EnvironmentSpec, own: OwnCode, suspects: Suspects
+) -> str:
     """What the log does not show as a plain name is left as PACKAGE or COMMAND."""
     name = _package(error, own, suspects)
     requirement = f"{name}=={listing.pins[name]}" if name in listing.pins else name

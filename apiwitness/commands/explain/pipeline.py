@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...environments.specs import (
-    LARGEST_LISTING,
+    LARGEST_SPEC,
     LOG,
     STANDARD_INPUT,
-    Listing,
+    EnvironmentSpec,
     Side,
     bare_lines,
     plain_text,
-    read_listing,
+    read_spec,
 )
 from ...execution.tracebacks import MOST_ERRORS, Raised, read_errors
 from ...manifests.config.settings import Settings
@@ -42,12 +42,12 @@ def explain(
     path, lines = _read_lines(log, piped)
     if not any(map(str.strip, lines)):
         raise InputError(f"{path} is empty. Python prints tracebacks to standard error: add 2>&1.")
-    given = read_listing(environment, (), settings, piped) if environment else None
+    given = read_spec(environment, (), settings, piped) if environment else None
     return _explain_lines(lines, path, given, settings, progress)
 
 
 def explain_installed(
-    argument: str, listing: Listing, settings: Settings, progress: Progress, piped: bytes
+    argument: str, listing: EnvironmentSpec, settings: Settings, progress: Progress, piped: bytes
 ) -> Explanation:
     """Trace the errors of an environment that was read from `argument`, if that is a log."""
     if listing.kind != LOG or not (argument == STANDARD_INPUT or os.path.isfile(argument)):
@@ -60,13 +60,15 @@ def _read_lines(log: str, piped: bytes) -> tuple[Path, list[str]]:
     """What to call a log, and its lines without a CI system's decoration."""
     is_piped = log == STANDARD_INPUT
     path = PIPE if is_piped else Path(os.path.expanduser(log))
-    return path, bare_lines(
-        plain_text(piped if is_piped else read_bytes(path, LARGEST_LISTING), path)
-    )
+    return path, bare_lines(plain_text(piped if is_piped else read_bytes(path, LARGEST_SPEC), path))
 
 
 def _explain_lines(
-    lines: list[str], log: Path, given: Listing | None, settings: Settings, progress: Progress
+    lines: list[str],
+    log: Path,
+    given: EnvironmentSpec | None,
+    settings: Settings,
+    progress: Progress,
 ) -> Explanation:
     """Trace the errors in a log's lines, which happened in the `given` environment if any is."""
     if not (errors := read_errors(lines)):

@@ -147,5 +147,5 @@ class Releases:
     @cached_property
     def declared(self) -> dict[str, SpecifierSet]:
         """The ranges that the project declares."""
-        declared = declared_requirements(self.settings.declarations)
+        declared = declared_requirements(self.settings.manifest)
         return {name: requirement.specifier for name, requirement in declared.items()}

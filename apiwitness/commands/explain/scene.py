@@ -9,7 +9,7 @@ from pathlib import Path
 
 from reconcile.versions import minor_of
 
-from ...environments.specs import Listing, python_shown, read_as_written, read_log
+from ...environments.specs import EnvironmentSpec, python_shown, read_as_written, read_log
 from ...execution.tracebacks import Raised
 from ...manifests.config.settings import Settings
 from ...manifests.locks import lock_files
@@ -27,7 +27,7 @@ ENVIRONMENT_IN_PATH = re.compile(r"(?i)([^\s(]+?)[/\\]lib(?:64)?[/\\](?:[^/\\]++
 class Scene:
     """What was installed where the errors happened."""
 
-    listing: Listing
+    listing: EnvironmentSpec
     is_sure: bool = False
     """The user or the log says so. An environment that was found here may be another one."""
     python: str | None = None
@@ -40,7 +40,7 @@ class Scene:
 
 
 def find_scene(
-    given: Listing | None,
+    given: EnvironmentSpec | None,
     log: Path,
     lines: list[str],
     errors: Sequence[Raised],
@@ -60,10 +60,12 @@ def find_scene(
                 os.path.relpath(place) if place.is_relative_to(Path.cwd()) else str(place)
             )
             return Scene(listing, False, python)
-    return Scene(Listing("nothing"), False, python)
+    return Scene(EnvironmentSpec("nothing"), False, python)
 
 
-def _installs(log: Path, lines: list[str], wanted: set[str], settings: Settings) -> Listing | None:
+def _installs(
+    log: Path, lines: list[str], wanted: set[str], settings: Settings
+) -> EnvironmentSpec | None:
     listing = read_log("\n".join(lines), log, wanted, own_names(settings.project))
     if listing is None or not listing.pins:
         return None

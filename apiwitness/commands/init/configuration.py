@@ -41,7 +41,7 @@ def draft_configuration(
 ) -> Proposal:
     """A configuration for these requirements, else for what the project imports."""
     project = settings.project
-    needed = declared_requirements(settings.declarations, ["shipped", "optional"])
+    needed = declared_requirements(settings.manifest, ["shipped", "optional"])
     declared = [settings.package(spell_requirement(r)) for r in needed.values()]
     codebase = (
         read_codebase([project], project, settings.shown_from) if declared or requirements else None

@@ -11,7 +11,7 @@ from reconcile.versions import minor_of
 from ...environments.distribution import installed_versions
 from ...environments.installer import Lock, Resolver
 from ...environments.interpreters import Interpreter
-from ...environments.specs import Listing, Side, read_listing, resolver_for
+from ...environments.specs import EnvironmentSpec, Side, read_spec, resolver_for
 from ...environments.uv import InstallError
 from ...environments.virtual import Environment
 from ...manifests.config.models import fixed_time
@@ -37,7 +37,7 @@ def reproduce(
     refuse_taken(into)
     with progress.phase("Reproducing", 2), workspace(settings.cache) as folder:
         with progress.step("resolving"):
-            listing = read_listing(
+            listing = read_spec(
                 environment, settings.wanted_packages(requirements), settings, piped
             )
             resolver = resolver_for(listing, settings, folder)
@@ -63,7 +63,10 @@ def reproduce(
 
 
 def _mismatches(
-    listing: Listing, installed: dict[str, str], interpreter: Interpreter, settings: Settings
+    listing: EnvironmentSpec,
+    installed: dict[str, str],
+    interpreter: Interpreter,
+    settings: Settings,
 ) -> tuple[str, ...]:
     mismatches = [
         f"{name} is {installed.get(name, 'missing')}, not {version}"
@@ -83,7 +86,7 @@ def _mismatches(
     return tuple(mismatches)
 
 
-def _lock(listing: Listing, resolver: Resolver, settings: Settings) -> Lock:
+def _lock(listing: EnvironmentSpec, resolver: Resolver, settings: Settings) -> Lock:
     """A complete listing is taken as it is, even where its packages disagree about one another."""
     pins = [f"{name}=={version}" for name, version in listing.pins.items()]
     lock = None

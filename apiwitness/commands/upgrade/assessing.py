@@ -12,7 +12,7 @@ from ...analysis.flow.codebase import Codebase, read_codebase
 from ...analysis.unread import unread_problems
 from ...environments.interpreters import find_interpreter
 from ...findings.ends import End, Subject, Subjects
-from ...manifests.models import Declarations
+from ...manifests.models import Manifest
 from ...manifests.project import dependencies
 from ...repair import Adviser
 from ...support.standard import PYTHON
@@ -48,7 +48,7 @@ class Assessor:
     """Assesses the code as often as it is edited, and takes each package's snapshots once."""
 
     def __init__(
-        self, paths: Sequence[Path], old: End, new: End, declared: Declarations, with_checker: bool
+        self, paths: Sequence[Path], old: End, new: End, declared: Manifest, with_checker: bool
     ) -> None:
         self._paths = paths
         self._old, self._new = old, new

@@ -14,13 +14,18 @@ from packaging.version import Version
 from reconcile.versions import minor_of
 
 from ...environments.interpreters import Interpreter, find_interpreter, interpreters_by_nearness
-from ...environments.specs import Listing, last_commit_time, read_as_written, refuse_two_pipes
+from ...environments.specs import (
+    EnvironmentSpec,
+    last_commit_time,
+    read_as_written,
+    refuse_two_pipes,
+)
 from ...findings.ends import End
 from ...manifests.config.models import parse_time
 from ...manifests.config.settings import Settings
 from ...manifests.locks import lock_files
 from ...manifests.markers import nearest_python
-from ...manifests.models import Declarations
+from ...manifests.models import Manifest
 from ...manifests.origins import Unfollowed
 from ...manifests.project import dependencies
 from ...manifests.tools.uv import workspace_of
@@ -43,7 +48,7 @@ class Chooser:
         self._settings = settings
         self._progress = progress
         self._piped = piped
-        self.declared: Declarations = settings.declarations
+        self.declared: Manifest = settings.manifest
 
     def ends(self, old: str | None, new: str | None, old_python: str | None) -> tuple[End, End]:
         """The old end and the new, neither of them resolved yet."""
@@ -110,7 +115,7 @@ class Chooser:
         minor = python or self._read(argument, None).python or usual
         return self._end(self._read(argument, minor), minor, is_strict=bool(python))
 
-    def _read(self, argument: str, python: str | None) -> Listing:
+    def _read(self, argument: str, python: str | None) -> EnvironmentSpec:
         options = self._settings.options.model_copy(
             update={"python": (minor_of(python),) if python else ()}
         )
@@ -122,8 +127,12 @@ class Chooser:
             listing.label = shown_path(Path(argument), settings.shown_from)
         return listing
 
-    def _from_declarations(self, label: str, python: str, is_latest: bool = False) -> Listing:
-        listing = Listing("the project's requirements", label, notes=list(self.declared.unread))
+    def _from_declarations(
+        self, label: str, python: str, is_latest: bool = False
+    ) -> EnvironmentSpec:
+        listing = EnvironmentSpec(
+            "the project's requirements", label, notes=list(self.declared.unread)
+        )
         for name, declared in dependencies(self.declared, python=python).items():
             if isinstance(origin := self.declared.origins.of(name), Unfollowed):
                 listing.unfollow(name, "", origin)
@@ -138,7 +147,7 @@ class Chooser:
         listing.open_requirements += self._settings.additions
         return listing
 
-    def _end(self, listing: Listing, python: str, is_strict: bool) -> End:
+    def _end(self, listing: EnvironmentSpec, python: str, is_strict: bool) -> End:
         minor = minor_of(python)
         interpreter = find_interpreter(minor)
         if interpreter is None and is_strict:

@@ -74,7 +74,7 @@ def _trial(assessed: Assessment, subject: Subject, version: str) -> dict[str, st
     if version == first.a and _runs_on(first, old, new):
         return {name: version}
     end = replace(new, listing=replace(new.listing, pins={**new.pins, name: version}))
-    finder = Subjects(old, end, assessed.codebase, new.base.declarations)
+    finder = Subjects(old, end, assessed.codebase, new.base.manifest)
     held = replace(finder.subject(subject.new.package, subject.paths), old=None)
     finder.take([held])
     judged = replace(unjudged(held), before=first.before, is_exact=first.is_exact)

@@ -19,7 +19,7 @@ def find_sources(settings: Settings) -> Sources:
     the project's come first, and the machine's default only stands in for the public index.
     """
     options, uv = settings.options, UvConfiguration(settings.project)
-    origins = declared_origins(settings.declarations)
+    origins = declared_origins(settings.manifest)
     origins = settings.origins.over(origins) if settings.origins else origins
     default = Index(options.index_url) if options.index_url else uv.default_index()
     no_index = options.no_index or origins.no_index or uv.is_set("no-index")

@@ -2,13 +2,13 @@
 
 from .content import plain_text
 from .logs import bare_lines, python_shown, read_log
-from .models import LOG, Listing
+from .models import LOG, EnvironmentSpec
 from .reading import (
-    LARGEST_LISTING,
+    LARGEST_SPEC,
     STANDARD_INPUT,
     interpreter_for,
     read_as_written,
-    read_listing,
+    read_spec,
     refuse_two_pipes,
     resolver_for,
 )
@@ -16,10 +16,10 @@ from .revisions import last_commit_time
 from .summary import Side, about, side_notes, truly_requested
 
 __all__ = [
-    "LARGEST_LISTING",
+    "LARGEST_SPEC",
     "LOG",
     "STANDARD_INPUT",
-    "Listing",
+    "EnvironmentSpec",
     "Side",
     "about",
     "bare_lines",
@@ -28,8 +28,8 @@ __all__ = [
     "plain_text",
     "python_shown",
     "read_as_written",
-    "read_listing",
     "read_log",
+    "read_spec",
     "refuse_two_pipes",
     "resolver_for",
     "side_notes",

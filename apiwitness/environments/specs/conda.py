@@ -14,7 +14,7 @@ from ...support.words import count
 from ...support.words import listing as in_words
 from .lists import read_requirements
 from .locks import full_version
-from .models import Listing
+from .models import EnvironmentSpec
 
 HEADER = re.compile(r"(?mi)^[ \t#]*+name[ \t]++version[ \t]++build\b.*$")
 ROW = re.compile(
@@ -43,13 +43,13 @@ class _Row(NamedTuple):
     channel: str = ""
 
 
-def read_conda_json(entries: list[Any]) -> Listing:
+def read_conda_json(entries: list[Any]) -> EnvironmentSpec:
     """The output of `conda list --json`."""
     keys = ("name", "version", "build_string", "channel")
     return _listed(_Row(*(entry.get(key, "") for key in keys)) for entry in entries)
 
 
-def read_conda_list(text: str) -> Listing | None:
+def read_conda_list(text: str) -> EnvironmentSpec | None:
     """The output of `conda list`: plain, with `--export`, or with `--explicit`."""
     header = HEADER.search(text)
     lines = [
@@ -72,11 +72,13 @@ def _row(line: str) -> _Row | None:
     return _Row(*match.groups("")) if match else None
 
 
-def read_environment_file(text: str, path: Path, python: str, opener: Opener) -> Listing | None:
+def read_environment_file(
+    text: str, path: Path, python: str, opener: Opener
+) -> EnvironmentSpec | None:
     """An environment.yml, exported or written by hand, with its `pip:` list."""
     if not DEPENDENCIES.search(text):
         return None
-    import yaml  # few listings need it
+    import yaml  # few specs need it
 
     try:
         # This loader gives only text, so that 3.10 stays 3.10, and builds no objects.
@@ -95,60 +97,60 @@ def read_environment_file(text: str, path: Path, python: str, opener: Opener) ->
         (re.match(r"=*(3\.\d+(\.\d+)?)", r.version) for r in rows if r.name == "python"), None
     )
     lines = [line for entry in entries if isinstance(entry, dict) for line in entry.get("pip", [])]
-    listing = read_requirements(
+    spec = read_requirements(
         "\n".join(lines), path, full_version(own[1]) if own else python, opener
     )
-    listing.kind, listing.python = "a conda environment file", own[1] if own else None
+    spec.kind, spec.python = "a conda environment file", own[1] if own else None
     for entry in (entry for entry, match in specs.items() if not match):
-        listing.set_aside(entry, "not a conda package and its version")
-    from_pip = {*listing.pins, *listing.requested}
+        spec.set_aside(entry, "not a conda package and its version")
+    from_pip = {*spec.pins, *spec.requested}
     _add(
-        listing,
+        spec,
         (r for r in rows if r.name != "python" and canonicalize_name(r.name) not in from_pip),
     )
-    return listing
+    return spec
 
 
-def _listed(rows: Iterable[_Row]) -> Listing:
+def _listed(rows: Iterable[_Row]) -> EnvironmentSpec:
     # conda bundles packages in its own way, so the same ones may need more from an index.
-    listing = Listing("conda list", complete=False)
-    _add(listing, rows)
-    return listing
+    spec = EnvironmentSpec("conda list", complete=False)
+    _add(spec, rows)
+    return spec
 
 
-def _add(listing: Listing, rows: Iterable[_Row]) -> None:
+def _add(spec: EnvironmentSpec, rows: Iterable[_Row]) -> None:
     others, renamed = [], False
     for name, version, build, channel in rows:
         if name == "python":
-            listing.python = version
+            spec.python = version
         elif channel == "<develop>" or build == "dev_0":
-            listing.unfollow(name, version, FROM_FOLDER)
+            spec.unfollow(name, version, FROM_FOLDER)
         elif build and not PYTHON_BUILD.search(build) and build != "<pip>":
             others.append(name)
         elif channel.partition("/label/")[0].rstrip("/").rpartition("/")[2] not in PUBLIC_CHANNELS:
             why = "installed from a conda channel that need not match any index"
-            listing.unfollow(name, version.lstrip("="), Unfollowed(why))
+            spec.unfollow(name, version.lstrip("="), Unfollowed(why))
         else:
             renamed = renamed or not build.startswith(("pypi", "<pip>"))
-            _add_version(listing, name, version, is_exact=bool(build) or version.count(".") > 1)
+            _add_version(spec, name, version, is_exact=bool(build) or version.count(".") > 1)
     if renamed:
-        listing.notes.append("conda's packages are taken for those of the same name on the index.")
+        spec.notes.append("conda's packages are taken for those of the same name on the index.")
     if others:
-        listing.notes.append(
+        spec.notes.append(
             f"{count(len(others), 'package')} not built for Python "
             f"{'was' if len(others) == 1 else 'were'} left out: {in_words(others, 3)}."
         )
 
 
-def _add_version(listing: Listing, name: str, version: str, is_exact: bool) -> None:
+def _add_version(spec: EnvironmentSpec, name: str, version: str, is_exact: bool) -> None:
     """To conda, `=1.2` is any release of the series 1.2."""
     bare = version.lstrip("= ")
     is_plain = bool(re.fullmatch(r"\d[\w.+!]*", bare))
     if is_plain and (is_exact or version.startswith("==")):
-        listing.pin(name, bare)
+        spec.pin(name, bare)
     elif "|" in version:
-        listing.set_aside(f"{name} {version}", "a choice of versions, which only conda can resolve")
+        spec.set_aside(f"{name} {version}", "a choice of versions, which only conda can resolve")
     else:
         wanted = f"=={bare.rstrip('.*')}.*" if bare[:1].isdigit() else version
-        listing.open_requirements.append(name + ("" if bare == "*" else wanted))
-        listing.requested.add(canonicalize_name(name))
+        spec.open_requirements.append(name + ("" if bare == "*" else wanted))
+        spec.requested.add(canonicalize_name(name))

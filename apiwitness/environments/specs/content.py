@@ -1,4 +1,4 @@
-"""Tell what kind of listing a file holds, by its content alone, and read it."""
+"""Tell what kind of spec a file holds, by its content alone, and read it."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from .conda import read_conda_json, read_conda_list, read_environment_file
 from .lists import NOT_A_REQUIREMENT, read_columns, read_json_list, read_requirements
 from .locks import full_version, read_lock
 from .logs import read_log
-from .models import Listing
+from .models import EnvironmentSpec
 
 KINDS = (
     "a virtual environment, a freeze, requirements or lock file, a snapshot, a CI log, "
@@ -40,15 +40,15 @@ class Reader(NamedTuple):
     """The names of the user's project."""
 
 
-def read_content(content: bytes, path: Path, reader: Reader) -> Listing:
-    """The listing in a file's bytes."""
+def read_content(content: bytes, path: Path, reader: Reader) -> EnvironmentSpec:
+    """The spec in a file's bytes."""
     if content.startswith(b"\x1f\x8b"):
         return _read_provenance(path, content)
     text = plain_text(content, path)
     python = full_version(reader.python) if reader.python else own_interpreter().version
     try:
-        if listing := read_lock(text, path, reader.python, reader.opener):
-            return listing
+        if spec := read_lock(text, path, reader.python, reader.opener):
+            return spec
         if MAMBA_JSON.match(text):
             return read_conda_json(json.loads(text)["packages"])
         if re.match(r'\s*+\{\s*+"', text):
@@ -62,8 +62,8 @@ def read_content(content: bytes, path: Path, reader: Reader) -> Listing:
             or _read_lines(text, path, python, reader.opener)
         )
     except MALFORMED as error:
-        if listing := read_log(text, path, reader.wanted, reader.own):  # a step printed the file
-            return listing
+        if spec := read_log(text, path, reader.wanted, reader.own):  # a step printed the file
+            return spec
         cause = f": {str(error).splitlines()[0][:200]}" if isinstance(error, ValueError) else ""
         raise InputError(
             f"{path} looks like a lock file or a package list, but is malformed{cause}. "
@@ -80,7 +80,7 @@ def plain_text(content: bytes, path: Path) -> str:
     return ESCAPE.sub("", decode(content)).replace("\xa0", " ")
 
 
-def _read_json(text: str) -> Listing | None:
+def _read_json(text: str) -> EnvironmentSpec | None:
     if not re.match(r"\s*+\[\s*+\{", text):
         return None
     # pip puts its notices after the list, and PowerShell may catch them too.
@@ -88,26 +88,26 @@ def _read_json(text: str) -> Listing | None:
     return read_conda_json(entries) if "build_string" in entries[0] else read_json_list(entries)
 
 
-def _read_lines(text: str, path: Path, python: str, opener: Opener) -> Listing:
+def _read_lines(text: str, path: Path, python: str, opener: Opener) -> EnvironmentSpec:
     if DECLARATION.search(text):
         raise InputError(
             f"{path} declares a project, and does not say what was installed. Give its lock "
             "file, or `now` in its folder for what it resolves to today."
         )
-    listing = read_requirements(text, path, python, opener)
-    nonsense = sum(line.endswith(NOT_A_REQUIREMENT) for line in listing.unusable)
+    spec = read_requirements(text, path, python, opener)
+    nonsense = sum(line.endswith(NOT_A_REQUIREMENT) for line in spec.unusable)
     # In any other text, each lone word would pass for a package.
-    if nonsense > len(listing.pins) and nonsense >= len(listing.open_requirements):
+    if nonsense > len(spec.pins) and nonsense >= len(spec.open_requirements):
         raise InputError(f"{path} shows no install and lists no packages. Give {KINDS}.")
-    return listing
+    return spec
 
 
-def _read_provenance(path: Path, content: bytes) -> Listing:
+def _read_provenance(path: Path, content: bytes) -> EnvironmentSpec:
     provenance = read_snapshot(path, content).record.provenance
-    listing = Listing(
+    spec = EnvironmentSpec(
         "a snapshot's provenance", python=provenance.python, requested={provenance.release.name}
     )
     for pin in (provenance.release, *provenance.dependencies):
-        listing.pin(pin.name, pin.version)
-        listing.hashes[pin.name] = set(pin.hashes)
-    return listing
+        spec.pin(pin.name, pin.version)
+        spec.hashes[pin.name] = set(pin.hashes)
+    return spec

@@ -10,12 +10,12 @@ from ...manifests.references import origin_in
 from ...support.errors import InputError
 from ...support.files import read_text
 from ..distribution import installed_distributions, site_packages
-from .models import EDITABLE, Listing
+from .models import EDITABLE, EnvironmentSpec
 
 VERSION_IN_CONFIG = re.compile(r"(?mi)^version(?:_info)?\s*=\s*(\d+\.\d+(?:\.\d+)?)")
 
 
-def read_folder(folder: Path) -> Listing:
+def read_folder(folder: Path) -> EnvironmentSpec:
     """The packages that are installed in the folder."""
     is_conda = (folder / "conda-meta").is_dir()
     sites = site_packages(folder)
@@ -27,7 +27,7 @@ def read_folder(folder: Path) -> Listing:
             else "Give the folder that has pyvenv.cfg or conda-meta."
         )
         raise InputError(f"{folder} is not a Python environment. {advice}")
-    listing = Listing(
+    spec = EnvironmentSpec(
         "a conda environment" if is_conda else "a virtual environment",
         python=_python_of(folder, sites),
     )
@@ -35,19 +35,19 @@ def read_folder(folder: Path) -> Listing:
         installer = read_text(info / "INSTALLER").strip() if (info / "INSTALLER").is_file() else ""
         # conda's builds keep a note of the folder that they were made in.
         if (info / "direct_url.json").is_file() and installer != "conda":
-            listing.unfollow(name, version, _direct_origin(info / "direct_url.json"))
+            spec.unfollow(name, version, _direct_origin(info / "direct_url.json"))
             continue
-        listing.pin(name, version)
+        spec.pin(name, version)
         if (info / "REQUESTED").exists() and installer != "conda":
-            listing.requested.add(name)
+            spec.requested.add(name)
     for link in (link for site in sites for link in sorted(site.glob("*.egg-link"))):
-        listing.unfollow(link.stem, "", EDITABLE)
+        spec.unfollow(link.stem, "", EDITABLE)
     config = folder / "pyvenv.cfg"
     if config.is_file() and re.search(
         r"(?mi)^include-system-site-packages\s*=\s*true", read_text(config)
     ):
-        listing.notes.append("It also sees its Python's own packages, which were not read.")
-    return listing
+        spec.notes.append("It also sees its Python's own packages, which were not read.")
+    return spec
 
 
 def _direct_origin(path: Path) -> Unfollowed:

@@ -11,7 +11,7 @@ from ...manifests.markers import applies
 from ...manifests.origins import FROM_FOLDER
 from ...manifests.references import direct_reference
 from ...manifests.requirement_files import Line, Opener, origins_in, requirement_lines
-from .models import EDITABLE, Listing
+from .models import EDITABLE, EnvironmentSpec
 
 HEADER = re.compile(r"(?mi)^[ \t]*+package[ \t]++version\b(.*)$")
 ROW = re.compile(r"\s*+[A-Za-z0-9][\w.-]*+[ \t]++v?\d[\w.!+-]*+(\s|$)")
@@ -21,18 +21,18 @@ EDITABLE_COMMENT = re.compile(r"(?m)^# Editable [^(\n]*+\(([\w.-]++)==")
 NOT_A_REQUIREMENT = "not a requirement"
 
 
-def read_json_list(entries: list[Any]) -> Listing:
+def read_json_list(entries: list[Any]) -> EnvironmentSpec:
     """The output of `pip list --format json`."""
-    listing = Listing("pip list")
+    spec = EnvironmentSpec("pip list")
     for entry in entries:
         if "editable_project_location" in entry:
-            listing.unfollow(entry["name"], "", EDITABLE)
+            spec.unfollow(entry["name"], "", EDITABLE)
         else:
-            listing.pin(entry["name"], entry["version"])
-    return listing
+            spec.pin(entry["name"], entry["version"])
+    return spec
 
 
-def read_columns(text: str) -> Listing | None:
+def read_columns(text: str) -> EnvironmentSpec | None:
     """The output of `pip list`. Without its header, most lines must be a name and a version."""
     header = HEADER.search(text)
     rows = [
@@ -43,40 +43,40 @@ def read_columns(text: str) -> Listing | None:
     if not header and 2 * sum(bool(ROW.match(row)) for row in rows) <= len(rows):
         return None
     # A part of the list, as `grep` leaves it, lacks what its packages need.
-    listing = Listing("pip list", complete=bool(header))
+    spec = EnvironmentSpec("pip list", complete=bool(header))
     has_paths = not header or "editable" in header[1].lower()
     for cells in (row.split() for row in rows):
         if has_paths and len(cells) > 2 and re.match(r"[/~.\\]|\w:", cells[2]):
-            listing.unfollow(cells[0], "", EDITABLE)
+            spec.unfollow(cells[0], "", EDITABLE)
         elif len(cells) > 1:
-            listing.pin(cells[0], cells[1])
+            spec.pin(cells[0], cells[1])
         elif not header:
-            listing.set_aside(cells[0], "not a package and its version")
-    return listing
+            spec.set_aside(cells[0], "not a package and its version")
+    return spec
 
 
-def read_requirements(text: str, path: Path, python: str, opener: Opener) -> Listing:
+def read_requirements(text: str, path: Path, python: str, opener: Opener) -> EnvironmentSpec:
     """A requirements or freeze file, as pip would install it under that Python."""
     lines = list(requirement_lines(text, path, opener))
-    listing = Listing("a requirements file", complete=False, origins=origins_in(lines))
+    spec = EnvironmentSpec("a requirements file", complete=False, origins=origins_in(lines))
     for line in lines:
         try:
-            problem = _add(line, listing, python)
+            problem = _add(line, spec, python)
         except (ValueError, RecursionError):
             problem = NOT_A_REQUIREMENT
         if problem:
-            listing.set_aside(f"{line.path.name}, line {line.number}, {line.text}", problem)
+            spec.set_aside(f"{line.path.name}, line {line.number}, {line.text}", problem)
     for name in EDITABLE_COMMENT.findall(text):
-        listing.origins.by_package[canonicalize_name(name)] = FROM_FOLDER
+        spec.origins.by_package[canonicalize_name(name)] = FROM_FOLDER
     # A line that gives a package's place wins over one that gives its version.
-    placed = listing.origins.by_package
-    listing.pins = {name: version for name, version in listing.pins.items() if name not in placed}
-    for texts in (listing.open_requirements, listing.with_extras):
+    placed = spec.origins.by_package
+    spec.pins = {name: version for name, version in spec.pins.items() if name not in placed}
+    for texts in (spec.open_requirements, spec.with_extras):
         texts[:] = [t for t in texts if canonicalize_name(Requirement(t).name) not in placed]
-    return listing
+    return spec
 
 
-def _add(line: Line, listing: Listing, python: str) -> str | None:
+def _add(line: Line, spec: EnvironmentSpec, python: str) -> str | None:
     """Returns why the line cannot be used, if it cannot."""
     if line.names_source:
         return None
@@ -89,7 +89,7 @@ def _add(line: Line, listing: Listing, python: str) -> str | None:
             else reference.origin
         )
         if reference.name:
-            listing.origins.by_package[reference.name] = origin
+            spec.origins.by_package[reference.name] = origin
         return origin.why
     if line.text.startswith("-"):
         return "an option, which is not applied"
@@ -104,16 +104,16 @@ def _add(line: Line, listing: Listing, python: str) -> str | None:
         if part.operator in ("==", "===") and "*" not in part.version
     ]
     if line.is_constraint:
-        listing.constraints.append(name + str(requirement.specifier))
+        spec.constraints.append(name + str(requirement.specifier))
     elif not exact:
-        listing.open_requirements.append(str(requirement))
-        listing.requested.add(name)
+        spec.open_requirements.append(str(requirement))
+        spec.requested.add(name)
     else:
-        earlier = listing.pins.get(name)
-        listing.pin(name, exact[0])
-        listing.hashes[name] = set(line.hashes)
+        earlier = spec.pins.get(name)
+        spec.pin(name, exact[0])
+        spec.hashes[name] = set(line.hashes)
         if requirement.extras:
-            listing.with_extras.append(str(requirement))
-        if earlier and earlier != listing.pins.get(name):
-            listing.notes.append(f"It pins {name} twice; {exact[0]}, the later, was taken.")
+            spec.with_extras.append(str(requirement))
+        if earlier and earlier != spec.pins.get(name):
+            spec.notes.append(f"It pins {name} twice; {exact[0]}, the later, was taken.")
     return None

@@ -1,4 +1,4 @@
-"""Turn a lock file into a listing, under a Python that the lock was made for."""
+"""Turn a lock file into a spec, under a Python that the lock was made for."""
 
 import re
 import tomllib
@@ -16,7 +16,7 @@ from ...manifests.origins import OWN_PROJECT, Unfollowed
 from ...manifests.requirement_files import Opener
 from ...support.errors import InputError
 from ..interpreters import find_interpreter, interpreters_by_nearness
-from .models import Listing
+from .models import EnvironmentSpec
 
 SIGNS = re.compile(
     r"""(?m)^[ \t]*+(\[\[packages?\]\]|package = \[|["']?lock-version["']?[ \t]*+=)"""
@@ -24,14 +24,14 @@ SIGNS = re.compile(
 )
 
 
-def read_lock(text: str, path: Path, chosen: str | None, opener: Opener) -> Listing | None:
+def read_lock(text: str, path: Path, chosen: str | None, opener: Opener) -> EnvironmentSpec | None:
     """`chosen` is the Python that the user asked for, if any."""
     if not SIGNS.search(text):
         return None
     kind, data = parse_lock(text)
     allowed = kind.pythons(data) or None
-    listing = Listing(f"a {kind.file_name}", requires_python=allowed)
-    python = _choose_python(listing, chosen, opener(path.with_name(".python-version")))
+    spec = EnvironmentSpec(f"a {kind.file_name}", requires_python=allowed)
+    python = _choose_python(spec, chosen, opener(path.with_name(".python-version")))
     try:
         manifest = tomllib.loads(opener(path.with_name("pyproject.toml")) or "")
     except tomllib.TOMLDecodeError as error:
@@ -40,31 +40,31 @@ def read_lock(text: str, path: Path, chosen: str | None, opener: Opener) -> List
     for package in lock.packages:
         if isinstance(package.origin, Unfollowed) and not package.origin.unless_host:
             if package.origin.why != OWN_PROJECT.why:
-                listing.unfollow(package.name, package.version, package.origin)
+                spec.unfollow(package.name, package.version, package.origin)
         elif package.version is None:
-            listing.set_aside(package.name, "it has no version")
+            spec.set_aside(package.name, "it has no version")
         else:
-            listing.pin(package.name, package.version)
+            spec.pin(package.name, package.version)
             digests = (text.removeprefix("sha256:") for text in package.hashes)
-            listing.hashes[canonicalize_name(package.name)] = {d for d in digests if len(d) == 64}
-    listing.origins, listing.requested = origins_of(lock), lock.requested
-    listing.notes += lock.notes
-    return listing
+            spec.hashes[canonicalize_name(package.name)] = {d for d in digests if len(d) == 64}
+    spec.origins, spec.requested = origins_of(lock), lock.requested
+    spec.notes += lock.notes
+    return spec
 
 
-def _choose_python(listing: Listing, chosen: str | None, pinned: str | None) -> str:
-    """The version for the markers. The listing gets it too, where the lock or the project sets it.
+def _choose_python(spec: EnvironmentSpec, chosen: str | None, pinned: str | None) -> str:
+    """The version for the markers. The spec gets it too, where the lock or the project sets it.
 
     That is the one in .python-version, else the nearest to the tool's own that the lock allows.
     """
-    allowed = SpecifierSet(listing.requires_python or "")
+    allowed = SpecifierSet(spec.requires_python or "")
     if chosen:
         if (allowed & f"=={minor_of(chosen)}.*").is_unsatisfiable():
-            listing.notes.append(f"It was made for Python {allowed}, and read for {chosen}.")
+            spec.notes.append(f"It was made for Python {allowed}, and read for {chosen}.")
         return full_version(chosen)
     named = re.search(r"(?m)^[a-z@-]*+(3\.\d++)", pinned or "")
     if named and not (allowed & f"=={named[1]}.*").is_unsatisfiable():
-        listing.python = named[1]
+        spec.python = named[1]
         return full_version(named[1])
     installed = (found.version for found in interpreters_by_nearness())
     own = next(installed)
@@ -72,11 +72,11 @@ def _choose_python(listing: Listing, chosen: str | None, pinned: str | None) -> 
         python = own
     else:
         fitting = (version for version in installed if allowed.contains(version, True))
-        python = next(fitting, None) or nearest_python(listing.requires_python)
+        python = next(fitting, None) or nearest_python(spec.requires_python)
     if python != own or allowed.to_range().is_subset(
         SpecifierSet(f"=={minor_of(own)}.*").to_range()
     ):
-        listing.python = minor_of(python)
+        spec.python = minor_of(python)
     return python
 
 

@@ -14,7 +14,7 @@ EDITABLE = Unfollowed("an editable install")
 
 
 @dataclass
-class Listing:
+class EnvironmentSpec:
     """The packages of an environment, and what else its file or folder tells of it."""
 
     kind: str

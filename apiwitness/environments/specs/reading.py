@@ -23,45 +23,43 @@ from ..interpreters import Interpreter, find_interpreter, own_interpreter
 from ..uv import InstallError
 from .content import KINDS, Reader, read_content
 from .folders import read_folder
-from .models import Listing
+from .models import EnvironmentSpec
 from .revisions import at_revision
 
-LARGEST_LISTING = 512 << 20
+LARGEST_SPEC = 512 << 20
 STANDARD_INPUT = "-"
 
 
-def read_listing(
+def read_spec(
     argument: str, packages: Sequence[PackageConfig], settings: Settings, piped: bytes = b""
-) -> Listing:
+) -> EnvironmentSpec:
     """An environment, with whatever it leaves open resolved.
 
     `packages` say what to resolve for a time. `piped` stands for the argument `-`.
     """
-    listing = read_as_written(argument, packages, settings, piped)
-    if listing.open_requirements:
-        _resolve(listing, fixed_time(settings.options.as_of), settings)
-        listing.notes.append(
+    spec = read_as_written(argument, packages, settings, piped)
+    if spec.open_requirements:
+        _resolve(spec, fixed_time(settings.options.as_of), settings)
+        spec.notes.append(
             "It does not pin every package, so it was resolved as an installer would"
             + (" today." if settings.options.as_of == "now" else " then.")
         )
-    if not listing.pins:
+    if not spec.pins:
         first = (
-            f" The first line that cannot be used is {listing.unusable[0]}."
-            if listing.unusable
-            else ""
+            f" The first line that cannot be used is {spec.unusable[0]}." if spec.unusable else ""
         )
-        raise InputError(f"{listing.label} lists no packages.{first} Give {KINDS}.")
-    return listing
+        raise InputError(f"{spec.label} lists no packages.{first} Give {KINDS}.")
+    return spec
 
 
 def read_as_written(
     argument: str, packages: Sequence[PackageConfig], settings: Settings, piped: bytes = b""
-) -> Listing:
+) -> EnvironmentSpec:
     """An environment as its file or folder has it, ranges and all."""
-    listing = _read_argument(argument, packages, settings, piped)
-    _settle_hosts(listing, settings)
-    listing.label = "standard input" if argument == STANDARD_INPUT else argument
-    return listing
+    spec = _read_argument(argument, packages, settings, piped)
+    _settle_hosts(spec, settings)
+    spec.label = "standard input" if argument == STANDARD_INPUT else argument
+    return spec
 
 
 def refuse_two_pipes(first: str | None, second: str | None) -> None:
@@ -72,7 +70,7 @@ def refuse_two_pipes(first: str | None, second: str | None) -> None:
         )
 
 
-def interpreter_for(listing: Listing | None, settings: Settings) -> Interpreter:
+def interpreter_for(spec: EnvironmentSpec | None, settings: Settings) -> Interpreter:
     """`--python`, else the environment's own where it is installed, else the tool's."""
     if settings.options.python:
         wanted = settings.options.python[0]
@@ -81,21 +79,21 @@ def interpreter_for(listing: Listing | None, settings: Settings) -> Interpreter:
         raise CouldNotFindOut(
             f"Python {wanted} is not installed. Try `uv python install {wanted}`."
         )
-    minor = minor_of(listing.python) if listing and listing.python else None
+    minor = minor_of(spec.python) if spec and spec.python else None
     return (find_interpreter(minor) if minor else None) or own_interpreter()
 
 
-def resolver_for(listing: Listing, settings: Settings, folder: Path) -> Resolver:
-    """A resolver for the listing's Python, which works in the folder."""
-    sources = find_sources(dataclasses.replace(settings, origins=listing.origins))
+def resolver_for(spec: EnvironmentSpec, settings: Settings, folder: Path) -> Resolver:
+    """A resolver for the spec's Python, which works in the folder."""
+    sources = find_sources(dataclasses.replace(settings, origins=spec.origins))
     return Resolver(
-        interpreter_for(listing, settings), sources, folder, settings.options.limits.release_seconds
+        interpreter_for(spec, settings), sources, folder, settings.options.limits.release_seconds
     )
 
 
 def _read_argument(
     argument: str, packages: Sequence[PackageConfig], settings: Settings, piped: bytes
-) -> Listing:
+) -> EnvironmentSpec:
     path = Path(os.path.expanduser(argument))
     opener: Opener = open_on_disk
     if argument == STANDARD_INPUT:
@@ -103,7 +101,7 @@ def _read_argument(
     elif os.path.isdir(path):
         return read_folder(path)
     elif os.path.exists(path):
-        content = read_bytes(path, LARGEST_LISTING)
+        content = read_bytes(path, LARGEST_SPEC)
     elif revised := at_revision(argument, settings.project):
         content, path, opener = revised
     else:
@@ -113,71 +111,73 @@ def _read_argument(
     return read_content(content, path, Reader(opener, python, [p.name for p in packages], own))
 
 
-def _settle_hosts(listing: Listing, settings: Settings) -> None:
+def _settle_hosts(spec: EnvironmentSpec, settings: Settings) -> None:
     """A file that is locked by its URL alone is followed only if a known index has that host."""
     unsettled = {
         name: origin
-        for name, origin in listing.origins.by_package.items()
+        for name, origin in spec.origins.by_package.items()
         if isinstance(origin, Unfollowed) and origin.unless_host
     }
     if not unsettled:
         return
     known = find_sources(settings).everywhere
     for name, origin in unsettled.items():
-        del listing.origins.by_package[name]
+        del spec.origins.by_package[name]
         if not any(f"//{origin.unless_host}/" in f"{index.address}/" for index in known):
-            listing.unfollow(name, listing.pins.get(name), Unfollowed(origin.why, origin.location))
+            spec.unfollow(name, spec.pins.get(name), Unfollowed(origin.why, origin.location))
 
 
-def _read_time(argument: str, packages: Sequence[PackageConfig], settings: Settings) -> Listing:
+def _read_time(
+    argument: str, packages: Sequence[PackageConfig], settings: Settings
+) -> EnvironmentSpec:
     try:
         moment = None if argument.lower() in ("now", "today") else parse_time(argument)
     except (ValueError, OverflowError):
         raise InputError(f"'{argument}' is no file, folder or time. Give {KINDS}.") from None
-    listing = Listing("a time", label=argument, requested={package.name for package in packages})
-    listing.open_requirements = [
+    spec = EnvironmentSpec(
+        "a time", label=argument, requested={package.name for package in packages}
+    )
+    spec.open_requirements = [
         line for package in packages for line in (package.requirement, *package.additions)
     ]
     if not packages:
-        _add_declared(listing, settings)
-    if not listing.open_requirements:
+        _add_declared(spec, settings)
+    if not spec.open_requirements:
         raise InputError("A time needs something to resolve. Add --for, as in: --for 'httpx>=0.27'")
-    _resolve(listing, moment, settings)
-    listing.python = interpreter_for(listing, settings).version
-    return listing
+    _resolve(spec, moment, settings)
+    spec.python = interpreter_for(spec, settings).version
+    return spec
 
 
-def _add_declared(listing: Listing, settings: Settings) -> None:
+def _add_declared(spec: EnvironmentSpec, settings: Settings) -> None:
     """What the project needs to run, under a Python that it allows."""
-    project = settings.declarations
-    listing.python = nearest_python(project.requires_python)
-    python = interpreter_for(listing, settings).version
-    listing.notes += project.unread
+    project = settings.manifest
+    spec.python = nearest_python(project.requires_python)
+    python = interpreter_for(spec, settings).version
+    spec.notes += project.unread
     for name, declared in dependencies(project, ["shipped"], python).items():
         if isinstance(origin := project.origins.of(name), Unfollowed):
-            listing.unfollow(name, "", origin)
+            spec.unfollow(name, "", origin)
         else:
-            listing.open_requirements.append(str(declared.requirement))
-            listing.requested.add(name)
+            spec.open_requirements.append(str(declared.requirement))
+            spec.requested.add(name)
 
 
-def _resolve(listing: Listing, moment: datetime | None, settings: Settings) -> None:
+def _resolve(spec: EnvironmentSpec, moment: datetime | None, settings: Settings) -> None:
     requirements = [
-        *listing.open_requirements,
-        *listing.with_extras,
-        *(f"{name}=={version}" for name, version in listing.pins.items()),
+        *spec.open_requirements,
+        *spec.with_extras,
+        *(f"{name}=={version}" for name, version in spec.pins.items()),
     ]
     with workspace(settings.cache) as folder:
         try:
-            lock = resolver_for(listing, settings, folder).lock(
-                requirements, moment, listing.constraints
-            )
+            lock = resolver_for(spec, settings, folder).lock(requirements, moment, spec.constraints)
         except InstallError as error:
             kind = CouldNotFindOut if error.transient else InputError
-            raise kind(f"{listing.label} cannot be resolved. {error}") from error
-    listing.pins = {pin.name: pin.version for pin in lock.pins}
-    listing.open_requirements, listing.complete = [], True
-    listing.notes += [
-        f"{name} {listing.pins.get(name, '')} has no extra '{extra}'."
+            raise kind(f"{spec.label} cannot be resolved. {error}") from error
+    spec.pins = {pin.name: pin.version for pin in lock.pins}
+    spec.open_requirements, spec.complete = [], True
+    spec.notes += [
+        f"{name} {spec.pins.get(name, '')} has no extra '{extra}'."
         for name, extra in lock.unknown_extras
     ]

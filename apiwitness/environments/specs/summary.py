@@ -3,7 +3,7 @@
 from reconcile.symbols import Frozen
 
 from ...support.words import code, count
-from .models import Listing
+from .models import EnvironmentSpec
 
 
 class Side(Frozen):
@@ -17,15 +17,15 @@ class Side(Frozen):
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, listing: Listing) -> "Side":
-        """The summary of a listing."""
+    def of(cls, spec: EnvironmentSpec) -> "Side":
+        """The summary of a spec."""
         return cls(
-            label=listing.label,
-            kind=listing.kind,
-            python=listing.python,
-            packages=len(listing.pins),
-            unusable=tuple(listing.unusable),
-            notes=tuple(listing.notes),
+            label=spec.label,
+            kind=spec.kind,
+            python=spec.python,
+            packages=len(spec.pins),
+            unusable=tuple(spec.unusable),
+            notes=tuple(spec.notes),
         )
 
 
@@ -43,10 +43,6 @@ def side_notes(name: str, side: Side) -> list[str]:
     ]
 
 
-def truly_requested(listing: Listing) -> set[str]:
+def truly_requested(spec: EnvironmentSpec) -> set[str]:
     """The packages asked for by name. A lock or a freeze asks for all, which says nothing."""
-    return (
-        listing.requested
-        if len(listing.requested) < len(listing.pins) or len(listing.pins) == 1
-        else set()
-    )
+    return spec.requested if len(spec.requested) < len(spec.pins) or len(spec.pins) == 1 else set()

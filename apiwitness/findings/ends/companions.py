@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from reconcile.requirements import spell_requirement
 
-from ...environments.specs import Listing, interpreter_for
+from ...environments.specs import EnvironmentSpec, interpreter_for
 from ...manifests.config.settings import Settings
 from ...manifests.markers import nearest_python
 from ...manifests.models import ROLES, Role
@@ -57,9 +57,9 @@ class Companions:
         if wanted.name == PYTHON or not (modules := missing_modules(outcome, self._used)):
             return None
         # What ships cannot count on what is only installed for the tests.
-        own = dependencies(self._settings.declarations).get(wanted.name)
+        own = dependencies(self._settings.manifest).get(wanted.name)
         roles = ROLES[: ROLES.index(own.role) + 1] if own else ROLES
-        declared = declared_requirements(self._settings.declarations, roles)
+        declared = declared_requirements(self._settings.manifest, roles)
         there = {wanted.name, *(pin.name for pin in outcome.load().record.provenance.dependencies)}
         with contextlib.suppress(ApiwitnessError):  # the release's own failure stands
             names = set(self._providers_for(roles).of(modules, declared).values()) - there
@@ -70,8 +70,8 @@ class Companions:
 
     def _providers_for(self, roles: tuple[Role, ...]) -> Providers:
         if roles not in self._providers:
-            settings, found = self._settings, self._settings.declarations
-            needed = Listing(
+            settings, found = self._settings, self._settings.manifest
+            needed = EnvironmentSpec(
                 "the project's requirements",
                 python=nearest_python(found.requires_python),
                 open_requirements=list(map(str, declared_requirements(found, roles).values())),

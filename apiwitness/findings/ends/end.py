@@ -13,7 +13,7 @@ from ...environments.installer import Resolver
 from ...environments.interpreters import Interpreter
 from ...environments.lenient import NearestLock, lock_nearest
 from ...environments.releases import LATELY_LISTED, ListedRelease
-from ...environments.specs import Listing
+from ...environments.specs import EnvironmentSpec
 from ...environments.uv import InstallError
 from ...manifests.config.models import fixed_time
 from ...manifests.config.settings import Settings
@@ -32,7 +32,7 @@ FIRST_UNSEEDED = Version("3.12")
 class End:
     """One of two environments that are compared."""
 
-    listing: Listing
+    listing: EnvironmentSpec
     interpreter: Interpreter
     base: Settings
     progress: Progress

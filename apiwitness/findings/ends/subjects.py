@@ -10,7 +10,7 @@ from ...analysis.flow.references import is_under
 from ...analysis.imports import doubtful_imports, run_time_imports
 from ...environments.uv import InstallError
 from ...manifests.config.models import PackageConfig
-from ...manifests.models import Declarations
+from ...manifests.models import Manifest
 from ...manifests.project import dependencies
 from ...snapshots.matrix import Outcome
 from ...support.standard import PYTHON
@@ -62,7 +62,7 @@ class Subject:
 class Subjects:
     """Finds the packages that matter to an upgrade, and gets their snapshots."""
 
-    def __init__(self, old: End, new: End, codebase: Codebase, declared: Declarations) -> None:
+    def __init__(self, old: End, new: End, codebase: Codebase, declared: Manifest) -> None:
         self._old, self._new = old, new
         self._codebase = codebase
         self._declared = dependencies(declared, python=new.interpreter.version)

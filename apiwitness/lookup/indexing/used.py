@@ -17,11 +17,11 @@ from packaging.version import InvalidVersion, Version
 from reconcile.versions import minor_of
 
 from ...environments.distribution import installed_distributions
-from ...environments.specs import Listing, read_as_written
+from ...environments.specs import EnvironmentSpec, read_as_written
 from ...manifests.config.settings import Settings
 from ...manifests.locks import lock_files
 from ...manifests.markers import applies, nearest_python
-from ...manifests.models import Declarations
+from ...manifests.models import Manifest
 from ...manifests.origins import OWN_PROJECT, Origins, Unfollowed
 from ...manifests.project import dependencies
 from ...manifests.tools.uv import workspace_of
@@ -59,20 +59,20 @@ def read_project_packages(settings: Settings) -> ProjectPackages:
     """A package's release is the one in the project's own virtual environment, else in its lock
     file, else in its pins, else in the active environment. Without any, its range stands."""
     problems: list[str] = []
-    declared = Declarations(settings.project)
+    declared = Manifest(settings.project)
     root = settings.project
     try:
-        declared = settings.declarations
+        declared = settings.manifest
         root = workspace_of(declared.folder).root
     except InputError as error:
         problems.append(str(error))
 
-    def read(place: Path | str | None) -> Listing:
+    def read(place: Path | str | None) -> EnvironmentSpec:
         try:
-            return read_as_written(str(place), (), settings) if place else Listing("")
+            return read_as_written(str(place), (), settings) if place else EnvironmentSpec("")
         except InputError as error:
             problems.append(str(error))
-            return Listing("")
+            return EnvironmentSpec("")
 
     folders = (top / name for top in (settings.project, root) for name in ENVIRONMENT_FOLDERS)
     own = read(next(filter(site_folders, folders), None))
@@ -81,7 +81,7 @@ def read_project_packages(settings: Settings) -> ProjectPackages:
     active = read(activated if not own.label and site_folders(activated) else None)
     python = _python(own, lock, active, declared, root)
     needed = dependencies(declared, python=own.python or (python and python[1]))
-    pinned = Listing("", pins=_exact_pins(declared, python and python[1]))
+    pinned = EnvironmentSpec("", pins=_exact_pins(declared, python and python[1]))
 
     circles = {package.name: RUN_TIME for package in settings.packages}
     circles |= dict.fromkeys(declared.names, RUN_TIME)
@@ -95,7 +95,7 @@ def read_project_packages(settings: Settings) -> ProjectPackages:
             circles.setdefault(name, circle)
     circles.pop(PYTHON, None)
 
-    sources: list[tuple[Basis, Listing]] = [
+    sources: list[tuple[Basis, EnvironmentSpec]] = [
         *(("installed", own), ("locked", lock), ("locked", pinned), ("installed", active))
     ]
     ranges = {package.name: package.parsed for package in settings.packages}
@@ -112,8 +112,8 @@ def _used(
     name: str,
     circle: int,
     asked: Requirement | None,
-    sources: list[tuple[Basis, Listing]],
-    declared: Declarations,
+    sources: list[tuple[Basis, EnvironmentSpec]],
+    declared: Manifest,
 ) -> Used:
     stem = f"{name}[{','.join(sorted(asked.extras))}]" if asked and asked.extras else name
     used = _entry("declared", None, f"{stem}{asked.specifier if asked else ''}", circle)
@@ -145,14 +145,14 @@ def _entry(basis: Basis, version: str | None, requirement: str, circle: int) -> 
     }
 
 
-def _unfollowed(listing: Listing) -> dict[str, Unfollowed]:
+def _unfollowed(listing: EnvironmentSpec) -> dict[str, Unfollowed]:
     origins = listing.origins.by_package.items()
     return {name: origin for name, origin in origins if isinstance(origin, Unfollowed)}
 
 
-def _exact_pins(declared: Declarations, python: str | None) -> dict[str, str]:
+def _exact_pins(declared: Manifest, python: str | None) -> dict[str, str]:
     """What any of the project's files pins, as requirements.txt may beside a pyproject.toml."""
-    pins = Listing("")
+    pins = EnvironmentSpec("")
     for need in reversed(declared.requirements):
         marker, version = need.requirement.marker, python or nearest_python(None)
         for part in need.requirement.specifier if applies(marker, version, [need.group]) else ():
@@ -175,7 +175,11 @@ def _asked_for(environment: str) -> set[str]:
 
 
 def _python(
-    own: Listing, lock: Listing, active: Listing, declared: Declarations, root: Path
+    own: EnvironmentSpec,
+    lock: EnvironmentSpec,
+    active: EnvironmentSpec,
+    declared: Manifest,
+    root: Path,
 ) -> tuple[Basis, str] | None:
     if own.python:
         return "installed", minor_of(own.python)

@@ -18,9 +18,9 @@ from ...support.folders import checksum, default_cache, locate_store
 from ...support.redaction import without_credentials
 from ...support.standard import PYTHON
 from ..finding import find_project
-from ..models import Declarations
+from ..models import Manifest
 from ..origins import Origins
-from ..project import dependencies, exact_range, read_declarations
+from ..project import dependencies, exact_range, read_project_manifest
 from ..pythons import in_minor_versions
 from .loading import explain, find_config, load_config
 from .models import Config, Options, PackageConfig, parse_requirement
@@ -44,11 +44,11 @@ class Settings:
     """The folder that a report's paths start from."""
     origins: Origins | None = None
     """Where an environment that the command was given says that its packages come from."""
-    read: Callable[[Path], Declarations] = field(default=read_declarations, compare=False)
+    read: Callable[[Path], Manifest] = field(default=read_project_manifest, compare=False)
     """How the declarations are got. One command remembers them, and the next reads them again."""
 
     @property
-    def declarations(self) -> Declarations:
+    def manifest(self) -> Manifest:
         """What the project's files declare."""
         return self.read(self.project)
 
@@ -125,9 +125,9 @@ class Settings:
     def declared_range(self, name: str, releases: Iterable[Version] = ()) -> str | None:
         """The project's own requirement. It takes the releases to spell out Poetry's `||`."""
         if name == PYTHON:
-            written = self.declarations.requires_python
+            written = self.manifest.requires_python
             return written and spell_specifier(in_minor_versions(SpecifierSet(written)))
-        declared = dependencies(self.declarations).get(name)
+        declared = dependencies(self.manifest).get(name)
         return None if declared is None else spell_specifier(exact_range(declared, releases))
 
 

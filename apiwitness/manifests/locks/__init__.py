@@ -11,7 +11,7 @@ from ...support.errors import InputError
 from ...support.files import read_text
 from ..models import MALFORMED, Table
 from ..origins import Index, Origins
-from ..tools.uv import read_manifest
+from ..tools.uv import read_pyproject
 from . import pdm, pipenv, poetry, pylock, uv
 from .models import Context, LockFile, LockFormat
 
@@ -66,7 +66,7 @@ def _own_lock(folder: Path, python: str) -> LockFile | None:
     for path in lock_files(folder)[:1]:
         try:
             kind, data = parse_lock(read_text(path))
-            return kind.read(data, Context(python, folder, read_manifest(folder)))
+            return kind.read(data, Context(python, folder, read_pyproject(folder)))
         except MALFORMED as error:
             raise InputError(
                 f"{path} is malformed, so it cannot say where the project's packages come from. "

@@ -8,7 +8,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ..markers import applies
-from ..models import Declarations
+from ..models import Manifest
 from ..tools.pdm import read_pdm
 from ..tools.poetry import read_poetry
 from ..tools.standard import read_standard
@@ -26,15 +26,15 @@ class Vertex(NamedTuple):
     """A lock lists an optional dependency only if its extra was asked for, so all of them hold."""
 
 
-def beside(context: Context) -> Declarations:
+def beside(context: Context) -> Manifest:
     """What the pyproject.toml beside a lock declares."""
-    found = Declarations(context.folder)
+    found = Manifest(context.folder)
     for read in (read_standard, read_poetry, read_pdm):
-        read(found, context.manifest, context.folder / "pyproject.toml")
+        read(found, context.pyproject, context.folder / "pyproject.toml")
     return found
 
 
-def needed_here(vertices: list[Vertex], project: Declarations, python: str) -> list[bool]:
+def needed_here(vertices: list[Vertex], project: Manifest, python: str) -> list[bool]:
     """Whether each is installed. Packages that nothing asks for count as the project's own list."""
     by_name: defaultdict[str, list[Vertex]] = defaultdict(list)
     for vertex in vertices:

@@ -39,7 +39,7 @@ class Context(NamedTuple):
     python: str
     folder: Path
     """Where its relative paths start."""
-    manifest: Table
+    pyproject: Table
     """The pyproject.toml beside it, which is empty if there is none."""
 
 

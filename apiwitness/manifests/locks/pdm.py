@@ -5,7 +5,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ..markers import applies
-from ..models import Declarations, Table, table_at
+from ..models import Manifest, Table, table_at
 from ..ranges import alternatives, hull
 from ..references import direct_reference, origin_in
 from .graph import Vertex, beside, needed_here
@@ -35,7 +35,7 @@ def _vertex(package: Table, context: Context) -> Vertex:
     )
 
 
-def _locked(package: Table, data: Table, project: Declarations) -> Locked:
+def _locked(package: Table, data: Table, project: Manifest) -> Locked:
     name, version = package["name"], package.get("version")
     origin = origin_in(package, project.folder) or project.origins.of(canonicalize_name(name))
     files = package.get("files") or table_at(data, "metadata", "files").get(f"{name} {version}", [])

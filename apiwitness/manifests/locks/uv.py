@@ -63,7 +63,7 @@ def _choices(roots: list[Table], context: Context) -> Iterator[tuple[Choice, lis
 
 
 def _is_default(group: str, context: Context) -> bool:
-    defaults = table_at(context.manifest, "tool", "uv").get("default-groups", ["dev"])
+    defaults = table_at(context.pyproject, "tool", "uv").get("default-groups", ["dev"])
     return defaults == "all" or any(canonicalize_name(name) == group for name in defaults)
 
 

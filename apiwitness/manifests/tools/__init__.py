@@ -1,1 +1,1 @@
-"""A reader for each tool's way to declare a project. Each adds to one `Declarations`."""
+"""A reader for each tool's way to declare a project. Each adds to one `Manifest`."""

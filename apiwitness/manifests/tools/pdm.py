@@ -9,7 +9,7 @@ from urllib.parse import quote
 from packaging.utils import canonicalize_name
 
 from ...support.files import read_toml
-from ..models import Declarations, Table, table_at
+from ..models import Manifest, Table, table_at
 from ..origins import Index, Unfollowed, anchored, public_url, undefined_index
 from ..references import with_variables
 from .pip import add_lines
@@ -17,7 +17,7 @@ from .pip import add_lines
 EXCLUDED = Unfollowed("excluded from every source of the project")
 
 
-def read_pdm(found: Declarations, data: Table, file: Path) -> None:
+def read_pdm(found: Manifest, data: Table, file: Path) -> None:
     """Add `[tool.pdm]`, and the sources in the pdm.toml beside it."""
     pdm = table_at(data, "tool", "pdm")
     for group, lines in table_at(pdm, "dev-dependencies").items():

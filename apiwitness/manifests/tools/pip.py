@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from ...support.files import read_text
 from ..markers import applies, nearest_python
-from ..models import ROLES, Declarations, DeclaredRequirement, Role, role_of_extra
+from ..models import ROLES, DeclaredRequirement, Manifest, Role, role_of_extra
 from ..origins import Origins
 from ..references import EDITABLE, direct_reference
 from ..requirement_files import INCLUDE, Line, origins_in, requirement_lines
@@ -22,7 +22,7 @@ DEPLOYED = ("prod", "production")
 NOT_REQUIREMENTS = re.compile(r"(?i)readme|license|constraints?\b")
 
 
-def add_line(found: Declarations, line: str, role: Role, file: Path, group: str = "") -> None:
+def add_line(found: Manifest, line: str, role: Role, file: Path, group: str = "") -> None:
     """Add one requirement. One that gives a path or a URL is never to be looked up by name."""
     with found.reading(file, f"'{line}'"):
         reference = direct_reference(line.strip(), file.parent)
@@ -42,7 +42,7 @@ def add_line(found: Declarations, line: str, role: Role, file: Path, group: str 
                 found.origins.by_package.setdefault(reference.name, reference.origin)
 
 
-def add_lines(found: Declarations, lines: Any, role: Role, file: Path, group: str = "") -> None:
+def add_lines(found: Manifest, lines: Any, role: Role, file: Path, group: str = "") -> None:
     """Add a TOML list of requirements."""
     if not isinstance(lines, list):
         found.cannot_read(file, f"'{group or 'dependencies'}'", "it is not a list")
@@ -51,14 +51,14 @@ def add_lines(found: Declarations, lines: Any, role: Role, file: Path, group: st
         add_line(found, line, role, file, group)
 
 
-def add_file(found: Declarations, path: Path, role: Role, group: str = "") -> None:
+def add_file(found: Manifest, path: Path, role: Role, group: str = "") -> None:
     """Add a requirements file, with its includes, constraints and indexes."""
     lines: list[Line] = []
     with found.reading(path, "the rest of the file"):
         for line in requirement_lines(read_text(path), path):
             lines.append(line)  # one at a time, to keep those before a missing include
     first = len(found.requirements)
-    limits = Declarations(found.folder, found.names, origins=found.origins, unread=found.unread)
+    limits = Manifest(found.folder, found.names, origins=found.origins, unread=found.unread)
     for line in lines:
         if INCLUDE.fullmatch(line.text):
             found.cannot_read(line.path, f"line {line.number}", "it includes a file from a URL")
@@ -78,7 +78,7 @@ def _is_plain(declared: DeclaredRequirement) -> bool:
 
 
 def _add_origins(
-    found: Declarations, origins: Origins, added: list[DeclaredRequirement], role: Role
+    found: Manifest, origins: Origins, added: list[DeclaredRequirement], role: Role
 ) -> None:
     """The `--index-url` of a file such as requirements-gpu.txt is for that file's packages."""
     shipped = {declared.name for declared in found.requirements if declared.role == "shipped"}
@@ -92,7 +92,7 @@ def _add_origins(
     found.origins = found.origins.over(origins)
 
 
-def read_requirement_files(found: Declarations, folder: Path) -> None:
+def read_requirement_files(found: Manifest, folder: Path) -> None:
     """Add the files in the folder and its `requirements` folder, with roles from their names."""
     files = [(_role(group), path, group) for path, group in _files(folder)]
     # A compiled file pins what its source gives as ranges, so the source comes first.

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from ...support.files import read_toml
 from ..markers import applies, nearest_python
-from ..models import Declarations, Role, Table, role_of_extra, table_at
+from ..models import Manifest, Role, Table, role_of_extra, table_at
 from ..origins import Index, Origin, anchored, undefined_index
 from ..references import origin_in, project_name, with_variables
 from .pip import add_line
@@ -17,7 +17,7 @@ from .pip import add_line
 NOT_PACKAGES = ("source", "requires", "scripts", "pipenv", "build-system")
 
 
-def read_pipfile(found: Declarations, folder: Path) -> None:
+def read_pipfile(found: Manifest, folder: Path) -> None:
     """Add the folder's Pipfile, if it has one."""
     file = folder / "Pipfile"
     if not file.is_file():

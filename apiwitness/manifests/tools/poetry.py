@@ -10,13 +10,13 @@ from packaging.specifiers import Specifier
 from packaging.utils import canonicalize_name
 
 from ..markers import applies, nearest_python
-from ..models import Declarations, DeclaredRequirement, Role, Table, role_of_extra, table_at
+from ..models import DeclaredRequirement, Manifest, Role, Table, role_of_extra, table_at
 from ..origins import Index, Origin, anchored, public_url, undefined_index
 from ..ranges import alternatives, hull
 from ..references import origin_in
 
 
-def read_poetry(found: Declarations, data: Table, file: Path) -> None:
+def read_poetry(found: Manifest, data: Table, file: Path) -> None:
     """Add `[tool.poetry]`."""
     poetry = table_at(data, "tool", "poetry")
     named: dict[str, Index] = {}
@@ -99,7 +99,7 @@ def _origin(entry: Table, named: dict[str, Index], folder: Path) -> Origin | Non
     return named.get(source) or public or undefined_index(entry["source"])
 
 
-def _read_sources(found: Declarations, sources: list[Table], folder: Path) -> dict[str, Index]:
+def _read_sources(found: Manifest, sources: list[Table], folder: Path) -> dict[str, Index]:
     ranked: dict[str, list[Index]] = {
         priority: [] for priority in ("default", "primary", "secondary", "supplemental", "explicit")
     }

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from ...support.files import read_text
 from ..markers import nearest_python
-from ..models import Declarations, Role, role_of_extra
+from ..models import Manifest, Role, role_of_extra
 from ..references import read_setup_cfg
 from ..requirement_files import COMMENT
 from ..setup_script import Computed, setup_arguments
@@ -19,7 +19,7 @@ KEYWORDS = ("python_requires", "install_requires", "extras_require", "tests_requ
 NOT_RUN = "only running the script would tell it"
 
 
-def read_setuptools(found: Declarations, folder: Path) -> None:
+def read_setuptools(found: Manifest, folder: Path) -> None:
     """Add what the two files give to `setup()`."""
     for file, read in ((folder / "setup.cfg", _from_cfg), (folder / "setup.py", _from_script)):
         if file.is_file():
@@ -59,7 +59,7 @@ def _from_script(file: Path, python: str) -> dict[Any, Any]:
     return arguments
 
 
-def _add_arguments(found: Declarations, arguments: dict[Any, Any], file: Path) -> None:
+def _add_arguments(found: Manifest, arguments: dict[Any, Any], file: Path) -> None:
     for key in arguments:
         is_about_us = isinstance(key, Computed) and (
             "install_requires" not in arguments or set(KEYWORDS).intersection(key.texts)
@@ -83,7 +83,7 @@ def _add_arguments(found: Declarations, arguments: dict[Any, Any], file: Path) -
 
 
 def _add(
-    found: Declarations, value: Any, role: Role, file: Path, group: str, what: str, marker: str = ""
+    found: Manifest, value: Any, role: Role, file: Path, group: str, what: str, marker: str = ""
 ) -> None:
     for item in value if isinstance(value, list) else [value or ""]:
         if isinstance(item, Path):

@@ -5,11 +5,11 @@ from pathlib import Path
 from packaging.dependency_groups import DependencyGroupResolver
 from packaging.utils import canonicalize_name
 
-from ..models import Declarations, Table, role_of_extra, table_at
+from ..models import Manifest, Table, role_of_extra, table_at
 from .pip import add_file, add_line, add_lines
 
 
-def read_standard(found: Declarations, data: Table, file: Path) -> None:
+def read_standard(found: Manifest, data: Table, file: Path) -> None:
     """Add `[project]` and `[dependency-groups]`."""
     project, flit = table_at(data, "project"), table_at(data, "tool", "flit", "metadata")
     with found.reading(file, "'requires-python'"):
@@ -37,7 +37,7 @@ def read_standard(found: Declarations, data: Table, file: Path) -> None:
                 add_lines(found, environment.get(key, []), "development", file, f"hatch-{name}")
 
 
-def _read_dynamic(found: Declarations, tools: Table, file: Path) -> None:
+def _read_dynamic(found: Manifest, tools: Table, file: Path) -> None:
     setuptools = table_at(tools, "setuptools", "dynamic")
     hooks = table_at(tools, "hatch", "metadata", "hooks")
     hatch = table_at(hooks, "requirements_txt")

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from ...support.errors import InputError
 from ...support.files import read_toml
 from ..markers import applies, nearest_python
-from ..models import Declarations, Table, table_at
+from ..models import Manifest, Table, table_at
 from ..origins import FROM_WORKSPACE, Index, Origin, Origins, Unfollowed, anchored, undefined_index
 from ..references import origin_in, project_name
 from .pip import add_lines
@@ -36,18 +36,18 @@ class Workspace:
         return {name: folder for folder in folders if (name := project_name(folder))}
 
 
-def read_manifest(folder: Path) -> Table:
+def read_pyproject(folder: Path) -> Table:
     """A folder's pyproject.toml, which is empty if there is none."""
     path = folder / "pyproject.toml"
     return read_toml(path) if os.path.isfile(path) else {}
 
 
-def find_workspace(found: Declarations, folder: Path) -> Workspace:
+def find_workspace(found: Manifest, folder: Path) -> Workspace:
     """The workspace that has the folder as its root, or as a member."""
     for root in (folder, *folder.parents):
         table: Table = {}
         with contextlib.suppress(InputError):  # a file further up may be nobody's
-            table = table_at(read_manifest(root), "tool", "uv", "workspace")
+            table = table_at(read_pyproject(root), "tool", "uv", "workspace")
         with found.reading(root / "pyproject.toml", "[tool.uv.workspace]"):
             members = sorted(_matching(root, table, "members") - _matching(root, table, "exclude"))
             if len(members) > MOST_MEMBERS:
@@ -59,7 +59,7 @@ def find_workspace(found: Declarations, folder: Path) -> Workspace:
 
 def workspace_of(folder: Path) -> Workspace:
     """As `find_workspace`, for a caller that does not report what could not be read."""
-    return find_workspace(Declarations(folder), folder)
+    return find_workspace(Manifest(folder), folder)
 
 
 def _matching(root: Path, table: Table, key: str) -> set[Path]:
@@ -71,13 +71,13 @@ def _matching(root: Path, table: Table, key: str) -> set[Path]:
     }
 
 
-def read_uv(found: Declarations, data: Table, file: Path) -> None:
+def read_uv(found: Manifest, data: Table, file: Path) -> None:
     """Add the older list of development dependencies."""
     lines = table_at(data, "tool", "uv").get("dev-dependencies", [])
     add_lines(found, lines, "development", file, "dev")
 
 
-def read_uv_origins(found: Declarations, workspace: Workspace, folder: Path) -> None:
+def read_uv_origins(found: Manifest, workspace: Workspace, folder: Path) -> None:
     """Add the indexes and sources that hold for the project in the folder."""
     for file, table in _settings(workspace.root, folder):
         with found.reading(file, "uv's list of indexes"):
@@ -85,7 +85,7 @@ def read_uv_origins(found: Declarations, workspace: Workspace, folder: Path) -> 
     shared = _named_indexes(found, workspace.root)
     for member in dict.fromkeys([folder, workspace.root, *workspace.members]):
         named = shared | _named_indexes(found, member)
-        for name, entries in table_at(read_manifest(member), "tool", "uv", "sources").items():
+        for name, entries in table_at(read_pyproject(member), "tool", "uv", "sources").items():
             origin: Origin | None = UNREADABLE
             with found.reading(member / "pyproject.toml", f"the source of {name}"):
                 origin = _source(entries, named, member, nearest_python(found.requires_python))
@@ -102,7 +102,7 @@ def _settings(root: Path, folder: Path) -> Iterator[tuple[Path, Table]]:
         with contextlib.suppress(*([] if place in (folder, root) else [InputError])):
             if os.path.isfile(place / "uv.toml"):
                 tables[place / "uv.toml"] = read_toml(place / "uv.toml")
-            if table := table_at(read_manifest(place), "tool", "uv"):
+            if table := table_at(read_pyproject(place), "tool", "uv"):
                 tables[place / "pyproject.toml"] = table
         yield from tables.items()
         if (place == root or place != folder) and (tables or (place / ".git").exists()):
@@ -133,9 +133,9 @@ def index_from(entry: Table, folder: Path) -> Index:
     )
 
 
-def _named_indexes(found: Declarations, folder: Path) -> dict[str, Index]:
+def _named_indexes(found: Manifest, folder: Path) -> dict[str, Index]:
     with found.reading(folder / "pyproject.toml", "uv's list of indexes"):
-        tables = [table_at(read_manifest(folder), "tool", "uv")]
+        tables = [table_at(read_pyproject(folder), "tool", "uv")]
         tables += [read_toml(folder / "uv.toml")] if (folder / "uv.toml").is_file() else []
         entries = [entry for table in tables for entry in table.get("index", [])]
         return {index.name: index for index in (index_from(e, folder) for e in reversed(entries))}

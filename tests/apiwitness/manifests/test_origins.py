@@ -5,7 +5,11 @@ import json
 import pytest
 
 from apiwitness.manifests.origins import Index, Origins, Unfollowed, public_url
-from apiwitness.manifests.project import declared_origins, declared_requirements, read_declarations
+from apiwitness.manifests.project import (
+    declared_origins,
+    declared_requirements,
+    read_project_manifest,
+)
 from apiwitness.support.errors import InputError
 from tests.support.folders import write_files
 
@@ -26,7 +30,7 @@ def origins(folder, files):
         folder, {".git": ""} | ({"pyproject.toml": files} if isinstance(files, str) else files)
     )
     return declared_origins(
-        read_declarations(folder / "member" if (folder / "member").is_dir() else folder)
+        read_project_manifest(folder / "member" if (folder / "member").is_dir() else folder)
     )
 
 
@@ -111,7 +115,7 @@ def test_a_package_from_elsewhere_is_never_looked_up(tmp_path, files, why):
     origin = origins(tmp_path, files).of("my-lib")
     assert isinstance(origin, Unfollowed)
     assert why in origin.why
-    assert "my-lib" not in declared_requirements(read_declarations(tmp_path))
+    assert "my-lib" not in declared_requirements(read_project_manifest(tmp_path))
 
 
 def test_the_public_index_and_the_project_itself_are_no_origins(tmp_path):

@@ -14,7 +14,7 @@ from apiwitness.manifests.project import (
     dependencies,
     exact_range,
     lines_for_testing,
-    read_declarations,
+    read_project_manifest,
 )
 from apiwitness.manifests.ranges import alternatives, gaps, hull
 from tests.support.folders import SAVED, write_files
@@ -82,7 +82,7 @@ WAYS = {
 
 def declared(folder, files):
     write_files(folder, files)
-    return read_declarations(folder)
+    return read_project_manifest(folder)
 
 
 @pytest.mark.parametrize("saved", SAVED)
@@ -126,24 +126,24 @@ def test_a_requirement_knows_what_it_is_for(tmp_path):
         roles[dependency.role] = roles.get(dependency.role, "") + name
     assert roles == {"shipped": "aj", "optional": "bi", "development": "cdefghkl"}
     assert (found.names, found.requires_python) == ({"my-project"}, ">=3.9")
-    assert str(declared_requirements(read_declarations(tmp_path))["a"]) == "a"
+    assert str(declared_requirements(read_project_manifest(tmp_path))["a"]) == "a"
     assert "".join(sorted(lines_for_testing(tmp_path))) == "adefjkl"
 
 
 def test_a_member_has_its_own_requirements_and_knows_the_others_names(tmp_path):
     write_files(tmp_path, WAYS["workspace"])
-    assert read_declarations(tmp_path / "parts/a").names == {"a", "b"}
+    assert read_project_manifest(tmp_path / "parts/a").names == {"a", "b"}
     assert list(
-        map(str, declared_requirements(read_declarations(tmp_path / "parts/a")).values())
+        map(str, declared_requirements(read_project_manifest(tmp_path / "parts/a")).values())
     ) == ["my-lib>=1"]
-    assert read_declarations(tmp_path / "parts/old").names == {"old"}
+    assert read_project_manifest(tmp_path / "parts/old").names == {"old"}
 
 
 def test_markers_are_read_for_a_python_that_the_project_allows(tmp_path):
     text = '[project]\nrequires-python = "==3.8.*"\ndependencies = ["old ; python_version < \'3.9\'", "new ; python_version >= \'3.9\'"]'
     write_files(tmp_path, {"pyproject.toml": text})
-    assert list(declared_requirements(read_declarations(tmp_path))) == ["old"]
-    assert list(declared_requirements(read_declarations(tmp_path), python="3.12")) == ["new"]
+    assert list(declared_requirements(read_project_manifest(tmp_path))) == ["old"]
+    assert list(declared_requirements(read_project_manifest(tmp_path), python="3.12")) == ["new"]
 
 
 @pytest.mark.parametrize(

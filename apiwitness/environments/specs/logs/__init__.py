@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ....support.words import count, listing
-from ..models import Listing
+from ..models import EnvironmentSpec
 from .installs import Install, find_installs
 
 # What CI systems and `docker build` put before each line.
@@ -35,7 +35,7 @@ MOST_NOTES = 5
 
 def read_log(
     text: str, path: Path, wanted: Collection[str], own: Collection[str]
-) -> Listing | None:
+) -> EnvironmentSpec | None:
     """Of several installs, take the last that has a wanted package, else the largest.
 
     `own` are the names of the user's project, which a quiet log shows like any other package.
@@ -78,7 +78,7 @@ def _bare(line: str) -> str:
     return line[prefix.end() if prefix else 0 :]
 
 
-def _moved(found: Listing, later: Install) -> str | None:
+def _moved(found: EnvironmentSpec, later: Install) -> str | None:
     moved = [f"{n} {v}" for n, v in later.found.pins.items() if found.pins.get(n, v) != v]
     if not moved:
         return None

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from ....manifests.origins import FROM_FOLDER, OWN_PROJECT, Unfollowed, anchored
 from ....manifests.references import NAMED, direct_reference, origin_of
 from ....manifests.requirement_files import pip_origins
-from ..models import LOG, Listing
+from ..models import LOG, EnvironmentSpec
 from .wrapping import Unwrapper
 
 NAME = r"[A-Za-z0-9][\w.-]{0,200}+"
@@ -26,7 +26,7 @@ class Install:
     """One run of an installer."""
 
     line: int
-    found: Listing = field(default_factory=lambda: Listing(LOG, complete=False))
+    found: EnvironmentSpec = field(default_factory=lambda: EnvironmentSpec(LOG, complete=False))
     collected: set[str] = field(default_factory=set)
     """The names that pip says it looked up."""
     built: set[str] = field(default_factory=set)

@@ -10,7 +10,7 @@ from hypothesis import settings as limits
 from hypothesis import strategies as st
 
 from apiwitness.environments.specs.content import Reader, read_content
-from apiwitness.environments.specs.reading import read_listing
+from apiwitness.environments.specs.reading import read_spec
 from apiwitness.manifests.config.settings import load_settings
 from apiwitness.manifests.origins import Index, Origins, Unfollowed, public_url
 from apiwitness.manifests.requirement_files import open_on_disk
@@ -195,7 +195,7 @@ FORMS = {
 def read(folder, content, *requirements, **options):
     settings = load_settings(folder=folder, **options)
     (folder / "given").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_listing(str(folder / "given"), settings.wanted_packages(requirements), settings)
+    return read_spec(str(folder / "given"), settings.wanted_packages(requirements), settings)
 
 
 @pytest.mark.parametrize("saved", SAVED)
@@ -240,7 +240,7 @@ def test_a_folder_is_read_without_running_it(tmp_path, kind):
     for name, text in files.items():
         (site / name).parent.mkdir(parents=True, exist_ok=True)
         (site / name).write_text(text)
-    listing = read_listing(str(tmp_path / "env"), [], load_settings(folder=tmp_path))
+    listing = read_spec(str(tmp_path / "env"), [], load_settings(folder=tmp_path))
     assert (listing.pins, listing.python, listing.requested, len(listing.unusable)) == (
         PINS,
         "3.12.4",
@@ -285,7 +285,7 @@ def test_what_is_no_listing_is_refused(tmp_path, content, message):
 )
 def test_other_arguments_are_refused(tmp_path, argument, message):
     with pytest.raises(InputError, match=message):
-        read_listing(argument, [], load_settings(folder=tmp_path))
+        read_spec(argument, [], load_settings(folder=tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -386,14 +386,14 @@ def test_a_file_is_read_as_it_was_at_a_revision(tmp_path):
         subprocess.run(["git", *command.split()], cwd=tmp_path, check=True)
     write_files(tmp_path, {"app/pins.txt": "my-lib==9", "app/more.txt": "dep==9"})
     settings = load_settings(folder=tmp_path / "app")
-    assert read_listing("HEAD:pins.txt", [], settings).pins == PINS
-    assert read_listing("HEAD:app/pins.txt", [], settings).pins == PINS
+    assert read_spec("HEAD:pins.txt", [], settings).pins == PINS
+    assert read_spec("HEAD:app/pins.txt", [], settings).pins == PINS
     for argument, message in (
         ("other:pins.txt", "no revision 'other'"),
         ("HEAD:x", "no file x at"),
     ):
         with pytest.raises(InputError, match=message):
-            read_listing(argument, [], settings)
+            read_spec(argument, [], settings)
 
 
 @pytest.mark.parametrize(
@@ -430,7 +430,7 @@ def test_a_time_resolves_what_the_project_ships(project):
     project.write("pyproject.toml", '[project]\ndependencies = ["lib", "ours @ file:///x"]')
     project.write("requirements-dev.txt", "tool")
     options = {"no_index": True, "find_links": [str(project.wheels)], "cache": project.cache}
-    listing = read_listing("now", [], load_settings(folder=project.folder, **options))
+    listing = read_spec("now", [], load_settings(folder=project.folder, **options))
     assert (listing.pins, len(listing.unusable)) == ({"lib": "1.0"}, 1)
 
 

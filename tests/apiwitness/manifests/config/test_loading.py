@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apiwitness.manifests.config.loading import load_config
-from apiwitness.manifests.project import declared_requirements, read_declarations
+from apiwitness.manifests.project import declared_requirements, read_project_manifest
 from apiwitness.support.errors import InputError
 
 CLEAN = 'requirement = "lib>=1"\nevent_bases = ["lib.Évent"]\n[[probes]]\nname = "p"\ncode = """\nx = 1\nx\n"""\n'
@@ -107,4 +107,6 @@ def test_any_value_is_read_or_refused(tmp_path_factory, key, value):
 )
 def test_a_projects_own_requirement_is_found(tmp_path, file, content, specifier):
     (tmp_path / file).write_text(content)
-    assert str(declared_requirements(read_declarations(tmp_path))["my-lib"].specifier) == specifier
+    assert (
+        str(declared_requirements(read_project_manifest(tmp_path))["my-lib"].specifier) == specifier
+    )
