@@ -8,6 +8,7 @@ from packaging.utils import canonicalize_name
 from reconcile.snapshot import Snapshot
 
 from ..manifests.config.models import PackageConfig
+from ..snapshots.finder import PackageFinder
 from .binding.fallbacks import under_guard
 from .flow.codebase import Codebase
 from .flow.references import dotted, is_under
@@ -17,6 +18,21 @@ from .standard import evaluator_of
 
 # An installer runs it in an environment of its own.
 BUILD_SCRIPT = "setup.py"
+
+
+def used_packages(
+    declared: list[PackageConfig], codebase: Codebase, finder: PackageFinder
+) -> list[PackageConfig]:
+    """The declared packages that the code imports, or that a document cites."""
+    found = finder.find({*codebase.modules, *codebase.dotted_paths} - {""})
+    names = {supplier.package for supplier in found.values()}
+    documents = [source.text for source in codebase.sources if source.is_document]
+    return [
+        package
+        for package in declared
+        if package.name in names
+        or any(f"`{package.name.replace('-', '_')}." in text for text in documents)
+    ]
 
 
 def imported_packages(

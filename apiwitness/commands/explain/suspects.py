@@ -11,9 +11,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ...analysis.flow.references import is_under
-from ...environments.interpreters import own_interpreter
 from ...environments.specs import truly_requested
-from ...findings.ends import End, Providers
+from ...snapshots.finder import PackageFinder
 from ...snapshots.store.folder import SnapshotSummary
 from ...support.errors import ApiwitnessError
 from ...support.standard import PYTHON
@@ -32,8 +31,9 @@ class Suspects:
         self._releases = releases
         self._pins = releases.scene.listing.pins
         self._declared = releases.declared.keys()
-        end = End(releases.scene.listing, own_interpreter(), releases.settings, releases.progress)
-        self._providers = Providers(end, ())
+        self._finder = PackageFinder(
+            releases.snapshots, releases.settings, releases.progress, self._pins
+        )
         self.gaps: list[str] = []
         """What kept a search from being whole."""
 
@@ -44,7 +44,7 @@ class Suspects:
             return name
         if top in self._standard:
             return PYTHON
-        opened = (other for other, roots in self._providers.roots.items() if is_under(path, roots))
+        opened = filter(None, [self._finder.known(path)])
         stored = (s.name for s in self._stored if is_under(path, s.roots))
         known = [*opened, *stored, *map(canonicalize_name, self._beside_us.get(top, ()))]
         known.sort(key=lambda other: (other not in self._pins, other != name))
@@ -54,7 +54,7 @@ class Suspects:
 
     def provider(self, path: str) -> str | None:
         """The package of a module: the environment's, a declared one, or that of the same name."""
-        if found := self.at_hand(path) or self._providers.of([path]).get(path):
+        if found := self.at_hand(path) or self._finder.find([path])[path].package:
             return found
         stored = (s.name for s in self._stored if is_under(path, s.roots))
         namesake = canonicalize_name(path.partition(".")[0])

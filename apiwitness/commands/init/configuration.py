@@ -12,13 +12,15 @@ from packaging.version import Version
 from reconcile.requirements import spell_requirement
 
 from ...analysis.flow.codebase import Codebase, read_codebase
-from ...analysis.imports import imported_packages
+from ...analysis.imports import used_packages
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
 from ...manifests.project import declared_requirements
+from ...snapshots.finder import PackageFinder
 from ...snapshots.route import Snapshots
 from ...support.errors import InputError
 from ...support.installed import installed_release
+from ...support.progress import Progress
 from ...support.words import listing
 
 HEADING = "# What `apiwitness run` tries. Add claims and probes for what your code cannot show.\n"
@@ -37,7 +39,7 @@ class Proposal(NamedTuple):
 
 
 def draft_configuration(
-    requirements: Sequence[str], settings: Settings, snapshots: Snapshots
+    requirements: Sequence[str], settings: Settings, snapshots: Snapshots, progress: Progress
 ) -> Proposal:
     """A configuration for these requirements, else for what the project imports."""
     project = settings.project
@@ -51,8 +53,9 @@ def draft_configuration(
     if requirements:
         packages = list({(p := settings.package(text)).name: p for text in requirements}.values())
     else:
-        imported = imported_packages(declared, codebase, snapshots.roots) if codebase else []
-        typing_only = _typing_only(imported, codebase, snapshots) if codebase else ()
+        finder = PackageFinder(snapshots, settings, progress, declared=declared)
+        imported = used_packages(declared, codebase, finder) if codebase else []
+        typing_only = _typing_only(imported, codebase, finder) if codebase else ()
         chosen = [package for package in imported or declared if package.name not in typing_only]
         packages = [_watching(package, snapshots, settings) for package in chosen]
     if not packages:
@@ -74,14 +77,14 @@ def draft_configuration(
 
 
 def _typing_only(
-    packages: list[PackageConfig], codebase: Codebase, snapshots: Snapshots
+    packages: list[PackageConfig], codebase: Codebase, finder: PackageFinder
 ) -> tuple[str, ...]:
     def imported(for_typing: bool, among: list[PackageConfig]) -> list[PackageConfig]:
         imports = Codebase(codebase.shown_from)
         for question, occurrences in codebase.questions.items():
             if question.is_import and question.guard.typing_only == for_typing:
                 imports.questions[question] = occurrences
-        return imported_packages(among, imports, snapshots.roots)
+        return used_packages(among, imports, finder)
 
     typed = imported(True, packages)
     running = imported(False, typed)

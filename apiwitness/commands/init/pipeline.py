@@ -37,10 +37,11 @@ def init(
     project = settings.project
     repository = next((f for f in (project, *project.parents) if (f / ".git").exists()), project)
     config = settings.config_file or project / FILE_NAME
-    snapshots = Snapshots(settings, progress or Progress(), LATELY_LISTED)
+    progress = progress or Progress()
+    snapshots = Snapshots(settings, progress, LATELY_LISTED)
     draft = Proposal(settings.packages)
     if settings.config_file is None:
-        draft = draft_configuration(requirements, settings, snapshots)
+        draft = draft_configuration(requirements, settings, snapshots, progress)
     first_run = {package.requirement: _cost(package, snapshots) for package in draft.packages}
     configured = {package.name for package in settings.packages}
     wanted = [settings.package(text) for text in requirements] if settings.config_file else []
