@@ -59,7 +59,7 @@ def _place_of(test: str, settings: Settings) -> Place:
     definition = re.compile(
         rf"\s*(async )?def {re.escape(name.partition('[')[0].rpartition('::')[2])}\("
     )
-    lines = enumerate(read_text(path).split("\n"), 1)
+    lines = enumerate(read_text(path, errors="replace").split("\n"), 1)
     return next(
         (
             Place(shown_path(path, settings.shown_from), at, line.strip())

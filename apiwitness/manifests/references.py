@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 from packaging.utils import canonicalize_name
 
 from ..support.errors import InputError
-from ..support.files import read_text, read_toml
+from ..support.files import read_python, read_text, read_toml
 from .models import MALFORMED, Table, table_at
 from .origins import FROM_FOLDER, FROM_REPOSITORY, FROM_URL, Unfollowed, anchored
 from .setup_script import setup_arguments
@@ -109,7 +109,7 @@ def project_name(folder: Path) -> str | None:
         if not name and (folder / "setup.cfg").is_file():
             name = read_setup_cfg(folder / "setup.cfg").get("metadata", "name", fallback=None)
         if not name and (folder / "setup.py").is_file():
-            name = (setup_arguments(read_text(folder / "setup.py")) or {}).get("name")
+            name = (setup_arguments(read_python(folder / "setup.py")) or {}).get("name")
         return canonicalize_name(name, validate=True) if isinstance(name, str) else None
     return None
 

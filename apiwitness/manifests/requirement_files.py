@@ -86,7 +86,7 @@ def requirement_lines(text: str, path: Path, opener: Opener = open_on_disk) -> I
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
     parts: list[str] = []
     for number, line in enumerate([*text.split("\n"), ""], 1):
-        line = COMMENT.sub("", line).strip().strip("\x1a\u200b")
+        line = COMMENT.sub("", line).strip().strip("\u200b")
         parts.append(line.removesuffix("\\"))
         if not line.endswith("\\"):
             if whole := " ".join(parts).strip():

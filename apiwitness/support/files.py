@@ -1,11 +1,13 @@
-"""Read text as people save it, and write files whole or not at all."""
+"""Decode and read text, and write files whole or not at all."""
 
+import codecs
 import contextlib
-import json
+import io
 import os
 import secrets
 import shutil
 import sys
+import tokenize
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +17,7 @@ from urllib.parse import urlsplit
 from .errors import InputError
 
 LARGEST_TEXT = 64 << 20
+BYTE_ORDER_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def read_bytes(path: Path, largest: int = LARGEST_TEXT) -> bytes:
@@ -30,30 +33,70 @@ def read_bytes(path: Path, largest: int = LARGEST_TEXT) -> bytes:
 
 
 def encoding_of(content: bytes) -> str:
-    """The Unicode encoding that the first bytes show, or the one in which Windows saves "ANSI"."""
-    encoding = json.detect_encoding(content)
+    """UTF-8, unless a byte order mark says UTF-16, as Windows PowerShell writes it.
+
+    The codec keeps the mark as a character, so that encoding gives the same bytes back.
+    """
+    return BYTE_ORDER_MARKS.get(content[:2], "utf-8")
+
+
+def decode_exactly(content: bytes, name: object, errors: str = "strict") -> str:
+    """Bytes as text, with their mark and their line ends. `name` is for the error."""
     try:
-        content.decode(encoding)
-    except UnicodeDecodeError:
-        return "cp1252" if encoding == "utf-8" else encoding
-    return encoding
+        text = content.decode(encoding_of(content), errors)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"Line {line} of {name} is not valid {error.encoding.upper()}. Save it as UTF-8."
+        ) from error
+    if errors == "strict" and "\0" in text:
+        raise InputError(
+            f"There are NUL bytes in {name}, so it is not text, or is UTF-16 without a byte "
+            "order mark. Save it as UTF-8."
+        )
+    return text
 
 
-def decode(content: bytes) -> str:
-    """Bytes as text, with plain line ends."""
-    text = content.decode(encoding_of(content), errors="replace").lstrip("\ufeff")
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+def decode(content: bytes, name: object = "it", errors: str = "strict") -> str:
+    """Bytes as text, with plain line ends. A log takes `errors="replace"`, for its stray bytes."""
+    return plain_lines(decode_exactly(content, name, errors))
 
 
-def read_text(path: Path, largest: int = LARGEST_TEXT) -> str:
+def plain_lines(text: str) -> str:
+    """Text without a byte order mark, and with one kind of line end."""
+    return text.lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def python_encoding(content: bytes) -> str:
+    """The encoding of Python source, by Python's own rule. Like `encoding_of`, it keeps a mark."""
+    return tokenize.detect_encoding(io.BytesIO(content).readline)[0].removesuffix("-sig")
+
+
+def decode_python(content: bytes, name: object = "it") -> str:
+    """Python source as text, with plain line ends."""
+    try:
+        return plain_lines(content.decode(python_encoding(content)))
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise InputError(
+            f"Python cannot decode {name}. Save it as UTF-8, or name its encoding in a "
+            "`# coding:` line."
+        ) from error
+
+
+def read_text(path: Path, largest: int = LARGEST_TEXT, errors: str = "strict") -> str:
     """A file as text, with plain line ends."""
-    return decode(read_bytes(path, largest))
+    return decode(read_bytes(path, largest), path, errors)
+
+
+def read_python(path: Path, largest: int = LARGEST_TEXT) -> str:
+    """A Python file as text, with plain line ends."""
+    return decode_python(read_bytes(path, largest), path)
 
 
 def read_toml(path: Path, largest: int = LARGEST_TEXT) -> dict[str, Any]:
     """A TOML file's tables, or an error that names the line."""
     try:
-        return tomllib.loads(read_text(path, largest).removesuffix("\x1a"))
+        return tomllib.loads(read_text(path, largest))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from error
     except RecursionError as error:

@@ -3,7 +3,6 @@
 Every other byte of the file stays as it is, as do its encoding and its kind of line break.
 """
 
-import codecs
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from .errors import InputError
-from .files import encoding_of, read_bytes, write_atomically
+from .files import decode_exactly, encoding_of, read_bytes, write_atomically
 
 START, END = "<!-- apiwitness:start -->", "<!-- apiwitness:end -->"
 MARKER = re.compile(
@@ -49,12 +48,8 @@ class MarkedFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         content = read_bytes(path)
-        self._encoding = exact_encoding(content)
-        self._errors = "surrogatepass" if self._encoding[4:6] in ("16", "32") else "surrogateescape"
-        try:
-            self._lines: list[str] = LINE.findall(content.decode(self._encoding, self._errors))
-        except UnicodeDecodeError as error:
-            raise InputError(f"{path} is not text. Give a Markdown file.") from error
+        self._encoding = encoding_of(content)
+        self._lines: list[str] = LINE.findall(decode_exactly(content, path))
         self.parts = self._find_parts()
 
     def update(self, markdown_of: Callable[[str | None], str], write: bool) -> bool:
@@ -62,8 +57,6 @@ class MarkedFile:
         lines, is_stale = list(self._lines), False
         for part in reversed(self.parts):
             text = markdown_of(part.package)
-            if self._encoding == "cp1252":
-                text = text.encode("cp1252", "xmlcharrefreplace").decode("cp1252")
             wanted = ["", *text.splitlines(), ""]
             if text.strip() and _words(wanted) != _words(lines[part.start + 1 : part.end]):
                 marker = lines[part.start]
@@ -73,7 +66,7 @@ class MarkedFile:
                 ]
                 is_stale = True
         if is_stale and write:
-            write_atomically(self.path, "".join(lines).encode(self._encoding, self._errors))
+            write_atomically(self.path, "".join(lines).encode(self._encoding))
         return is_stale
 
     def headings(self, part: Part) -> set[str]:
@@ -112,14 +105,6 @@ class MarkedFile:
                 f"{self.path} has no place for the table. Add the lines {START} and {END}."
             )
         return parts
-
-
-def exact_encoding(content: bytes) -> str:
-    """One that keeps a byte order mark as a character, and so writes the same bytes back."""
-    encoding = encoding_of(content).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):
-        return encoding + ("-le" if content.startswith(codecs.BOM_LE) else "-be")
-    return encoding
 
 
 def _words(lines: list[str]) -> list[list[str]]:

@@ -31,7 +31,7 @@ def rules_in(folder: Path) -> Rules:
         return []
     patterns = []
     with contextlib.suppress(InputError):
-        for line in read_text(file).splitlines():
+        for line in read_text(file, errors="replace").splitlines():
             with contextlib.suppress(ValueError, re.error):  # git skips a malformed pattern too
                 if pattern := _marked(TRAILING_SPACES.sub("", line)):
                     GitIgnoreSpec.from_lines([pattern])

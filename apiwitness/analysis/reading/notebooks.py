@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ...support.files import decode
+from ...support.files import plain_lines
 
 
 class Cell(NamedTuple):
@@ -34,12 +34,12 @@ def read_cells(raw: str) -> list[Cell] | None:
 
 
 def _cells(raw: str) -> Iterator[Cell]:
-    notebook = json.loads(raw.rstrip("\x1a"))
+    notebook = json.loads(raw)
     metadata = notebook.get("metadata") or {}
     language = metadata.get("kernelspec", {}).get("language") or metadata.get("language", "python")
     position, file_line = 0, 1
     for cell, key in cells_in(notebook):
-        lines = decode("".join(cell[key]).encode(errors="replace")).split("\n")
+        lines = plain_lines("".join(cell[key]).encode(errors="replace").decode()).split("\n")
         start = raw.find(f'"{key}"', position)
         end = raw.find('"cell_type"', start + 1) % (len(raw) + 1)
         file_lines = []

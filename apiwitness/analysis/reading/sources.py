@@ -1,19 +1,15 @@
 """Read one file into syntax trees whose line numbers can be traced back to it."""
 
 import ast
-import contextlib
-import io
-import json
 import re
-import tokenize
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from ...support.errors import InputError
-from ...support.files import decode, read_bytes
-from ...support.marked import exact_encoding, without_marked_parts
+from ...support.files import decode, decode_python, encoding_of, python_encoding, read_bytes
+from ...support.marked import without_marked_parts
 from .discovery import DOCUMENTS, Role
 from .fragments import parse_fragment
 from .markup import Passage, split_markdown, split_rst
@@ -118,7 +114,7 @@ def read_source(path: Path, was_named: bool = False, draft: bytes | None = None)
 def _pieces_of(path: Path) -> Iterator[str]:
     """The text of a file that is too large to hold at once."""
     with path.open("rb") as stream:
-        encoding = json.detect_encoding(stream.read(4))
+        encoding = encoding_of(stream.read(2))
     with path.open(encoding=encoding, errors="replace") as text:
         while piece := text.read(PIECE) + text.readline(PIECE):
             yield piece
@@ -127,7 +123,7 @@ def _pieces_of(path: Path) -> Iterator[str]:
 def parse_source(path: Path, content: bytes) -> Source:
     """Read the bytes of a file at that path."""
     source = Source(path)
-    source.text = decode(content.decode(encoding_for(path, content), "replace").encode())
+    source.text = decode_python(content) if _is_python(path) else decode(content)
     try:
         if source.is_notebook:
             _read_notebook(source)
@@ -144,19 +140,17 @@ def parse_source(path: Path, content: bytes) -> Source:
 
 
 def encoding_for(path: Path, content: bytes) -> str:
-    """The encoding that a Python file declares, else the one that the bytes show."""
-    if path.suffix.lower() not in (*DOCUMENTS, ".ipynb"):
-        with contextlib.suppress(SyntaxError, UnicodeError, LookupError):
-            encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
-            if not encoding.startswith("utf-8"):
-                content.decode(encoding).encode()
-                return encoding
-    return exact_encoding(content)
+    """The encoding of a file that `parse_source` could read."""
+    return python_encoding(content) if _is_python(path) else encoding_of(content)
+
+
+def _is_python(path: Path) -> bool:
+    return path.suffix.lower() not in (*DOCUMENTS, ".ipynb")
 
 
 def _read_python(source: Source) -> None:
     try:
-        source.add(parse_file(source.text.replace("\x1a", " ")))
+        source.add(parse_file(source.text))
     except SyntaxError as error:
         # Notebooks saved as scripts keep their magics, and pasted sessions their prompts.
         code = parse_fragment(source.text) if "\0" not in source.text else None

@@ -132,7 +132,7 @@ def _split(text: str, starts: Sequence[int], ends: Sequence[int]) -> Iterator[_L
 def _notebook_lines(text: str) -> Iterator[_Line]:
     # With each string value replaced by its position, the JSON parser says where cells are.
     outline = JSON_STRING.sub(lambda found: found[0] if found[2] else str(found.start()), text)
-    for cell, key in cells_in(json.loads(outline.strip("\ufeff\x1a"))):
+    for cell, key in cells_in(json.loads(outline.strip("\ufeff"))):
         positions = cell[key] if isinstance(cell[key], list) else [cell[key]]
         characters = [
             character

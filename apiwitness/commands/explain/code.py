@@ -14,7 +14,7 @@ from ...analysis.project import read_project
 from ...execution.tracebacks import Frame, Raised
 from ...manifests.config.settings import Settings
 from ...support.errors import InputError
-from ...support.files import read_text
+from ...support.files import read_python
 
 LARGEST_FILE = 4 << 20
 LONGEST_STATEMENT = 30
@@ -48,7 +48,7 @@ class OwnCode:
         path = self._settings.project / (file or "")
         with contextlib.suppress(InputError):
             if path.suffix == ".py" and os.path.isfile(path):
-                return read_text(path, LARGEST_FILE)
+                return read_python(path, LARGEST_FILE)
         return ""
 
     def module(self, top: str, frames: Iterable[Frame]) -> str | None:

@@ -110,7 +110,11 @@ class Releases:
                 unpacked(job) as wheel,
             ):
                 files = (one.get("source") or one.get("stub") for one in wheel.modules.values())
-                return [decode((wheel.site / file).read_bytes()) for file in files if file]
+                return [
+                    decode((wheel.site / file).read_bytes(), file, "replace")
+                    for file in files
+                    if file
+                ]
         except InstallError as error:
             raise CouldNotFindOut(f"{label} could not be read. {error}") from error
 

@@ -60,9 +60,7 @@ def init(
         _create(repository / WORKFLOW, workflow, settings),
         *([_create(repository / UPGRADE_WORKFLOW, for_pulls, settings)] if for_pulls else []),
     ]
-    has_sessions = noxfile.is_file() and b"register_sessions" in noxfile.read_bytes().replace(
-        b"\0", b""
-    )
+    has_sessions = noxfile.is_file() and b"register_sessions" in noxfile.read_bytes()
     return Initialized(
         files=tuple(files),
         requirements=tuple(first_run),

@@ -55,7 +55,7 @@ def read_conda_list(text: str) -> EnvironmentSpec | None:
     lines = [
         line
         for line in text[header.end() if header else 0 :].split("\n")
-        if line.strip(" \t─-\x1a") and not line.lstrip().startswith(("#", "@"))
+        if line.strip(" \t─-") and not line.lstrip().startswith(("#", "@"))
     ]
     if header:
         cells = [line.split() for line in lines]
@@ -82,7 +82,7 @@ def read_environment_file(
 
     try:
         # This loader gives only text, so that 3.10 stays 3.10, and builds no objects.
-        entries = yaml.load(text.strip("\x1a"), yaml.BaseLoader)["dependencies"]
+        entries = yaml.load(text, yaml.BaseLoader)["dependencies"]
     except yaml.YAMLError as error:
         problem = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
         raise InputError(f"{path} is not valid YAML: {problem[:200]}. Correct it.") from error

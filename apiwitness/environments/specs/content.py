@@ -59,7 +59,7 @@ def read_content(content: bytes, path: Path, reader: Reader) -> EnvironmentSpec:
             or read_environment_file(text, path, python, reader.opener)
             or read_conda_list(text)
             or read_columns(text)
-            or _read_lines(text, path, python, reader.opener)
+            or _read_lines(content, text, path, python, reader.opener)
         )
     except MALFORMED as error:
         if spec := read_log(text, path, reader.wanted, reader.own):  # a step printed the file
@@ -72,12 +72,12 @@ def read_content(content: bytes, path: Path, reader: Reader) -> EnvironmentSpec:
 
 
 def plain_text(content: bytes, path: Path) -> str:
-    """A file's text, without a terminal's colours."""
+    """A file's text, without a terminal's colours. It may be a log, so a stray byte is no fault."""
     if content.startswith(b"PK\x03\x04"):
         raise InputError(
             f"{path} is a zip archive. Unpack it, and give the log of the job that matters."
         )
-    return ESCAPE.sub("", decode(content)).replace("\xa0", " ")
+    return ESCAPE.sub("", decode(content, path, "replace")).replace("\xa0", " ")
 
 
 def _read_json(text: str) -> EnvironmentSpec | None:
@@ -88,7 +88,9 @@ def _read_json(text: str) -> EnvironmentSpec | None:
     return read_conda_json(entries) if "build_string" in entries[0] else read_json_list(entries)
 
 
-def _read_lines(text: str, path: Path, python: str, opener: Opener) -> EnvironmentSpec:
+def _read_lines(
+    content: bytes, text: str, path: Path, python: str, opener: Opener
+) -> EnvironmentSpec:
     if DECLARATION.search(text):
         raise InputError(
             f"{path} declares a project, and does not say what was installed. Give its lock "
@@ -98,6 +100,7 @@ def _read_lines(text: str, path: Path, python: str, opener: Opener) -> Environme
     nonsense = sum(line.endswith(NOT_A_REQUIREMENT) for line in spec.unusable)
     # In any other text, each lone word would pass for a package.
     if nonsense > len(spec.pins) and nonsense >= len(spec.open_requirements):
+        decode(content, path)  # raises if the encoding is the cause
         raise InputError(f"{path} shows no install and lists no packages. Give {KINDS}.")
     return spec
 

@@ -41,7 +41,9 @@ def at_revision(argument: str, project: Path) -> tuple[bytes, Path, Opener] | No
         return _git(root, "cat-file", "blob", f"{commit.decode().strip()}:{inside}")
 
     def opener(path: Path) -> str | None:
-        return None if (found := content(path)) is None else decode(found)
+        return (
+            None if (found := content(path)) is None else decode(found, f"{revision}:{path.name}")
+        )
 
     for folder in dict.fromkeys([Path.cwd(), project.resolve(), root]):
         if (found := content(folder / name)) is not None:

@@ -22,7 +22,7 @@ FORMATS = (pylock.FORMAT, pipenv.FORMAT, pdm.FORMAT, poetry.FORMAT, uv.FORMAT)
 @functools.lru_cache(maxsize=4)
 def parse_lock(text: str) -> tuple[LockFormat, Table]:
     """A lock file's format and its tables. Raises ValueError if it is none."""
-    text = text.strip().removesuffix("\x1a")
+    text = text.strip()
     data = json.loads(text) if text.startswith("{") else tomllib.loads(text)
     for candidate in FORMATS:
         if candidate.recognises(data):

@@ -7,7 +7,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from ...support.files import read_text
+from ...support.files import read_python
 from ..markers import nearest_python
 from ..models import Manifest, Role, role_of_extra
 from ..references import read_setup_cfg
@@ -51,7 +51,7 @@ def _from_cfg(file: Path, python: str) -> dict[Any, Any]:
 
 def _from_script(file: Path, python: str) -> dict[Any, Any]:
     try:
-        arguments = setup_arguments(read_text(file), python)
+        arguments = setup_arguments(read_python(file), python)
     except SyntaxError as error:
         raise ValueError(f"line {error.lineno} is not Python 3") from error
     if arguments is None:

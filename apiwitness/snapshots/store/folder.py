@@ -173,4 +173,4 @@ def _content(path: Path, content: bytes | None = None) -> bytes:
         if len(content) > LARGEST_SNAPSHOT:
             raise DamagedSnapshot(f"it expands past the limit of {LARGEST_SNAPSHOT >> 20} MB")
     is_as_written = content.startswith(b'{"') and b"\r" not in content[-4:]
-    return content if is_as_written else decode(content).encode()
+    return content if is_as_written else decode(content, errors="replace").encode()

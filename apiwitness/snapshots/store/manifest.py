@@ -92,7 +92,7 @@ def encode_manifest(files: list[File], packages: list[SitePackage]) -> bytes:
 def decode_manifest(content: bytes) -> tuple[Manifest, bool]:
     """The manifest, and whether it matches its own digest."""
     try:
-        document = json.loads(decode(content))
+        document = json.loads(decode(content, errors="replace"))
     except (ValueError, RecursionError) as error:
         raise BadManifest("it is not valid JSON") from error
     if not isinstance(document, dict):

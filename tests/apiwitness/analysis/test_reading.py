@@ -54,7 +54,6 @@ def test_files_as_they_come(tmp_path):
     files = {
         "bom.py": (BREAKS.encode("utf-8-sig"), 2),
         "crlf.PY": (BREAKS.replace("\n", "\r\n").encode(), 2),
-        "utf16.py": (BREAKS.encode("utf-16"), 2),
         "latin.py": (f"# coding: latin-1\n{BREAKS}".encode("latin-1"), 3),
         "magic.py": (f"%matplotlib inline\n{BREAKS}", 3),
         "await.py": ("import lib\nawait lib.OldAgent()", 2),

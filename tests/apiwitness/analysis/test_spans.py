@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from apiwitness.analysis.flow.codebase import read_codebase
 from apiwitness.analysis.reading.spans import Locator, extent_of
 from apiwitness.support.errors import InputError
-from apiwitness.support.marked import exact_encoding
+from apiwitness.support.files import encoding_of
 from tests.support.checking import notebook
 
 CALL = "lib.Ägent('é\\\\', clé = [\"ü\"], *rest)"
@@ -51,7 +51,7 @@ SURROUNDINGS = [
     "y = ['😀', {}, '😀']",
 ]
 IN_EXAMPLES = ["%time {}", "g({}, a=1, ...)", "g(a=1, ..., b={})", "if {}:  # ü"]
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"]
 
 
 def locate(path, content):
@@ -75,7 +75,7 @@ def assert_call_is_located(path, content):
     spans = [span_of(locator, extent_of(part)) for part in parts]
     found = [content[span] for span in spans]
     if path.suffix == ".ipynb":
-        encoding = exact_encoding(content)
+        encoding = encoding_of(content)
         assert [json.loads(f'"{part.decode(encoding)}"') for part in found] == PARTS
     else:
         assert found == list(map(locator.encode, PARTS))
@@ -86,6 +86,7 @@ def assert_call_is_located(path, content):
 @settings(max_examples=70)
 @given(st.sampled_from(list(CONTAINERS)), st.sampled_from(ENCODINGS), st.data())
 def test_a_call_is_located_in_any_file(tmp_path_factory, name, encoding, data):
+    encoding = encoding if name.endswith((".md", ".rst", ".ipynb")) or "8" in encoding else "utf-8"
     around = SURROUNDINGS + (IN_EXAMPLES if not name.endswith(".py") else [])
     before = data.draw(st.lists(st.sampled_from(["", "# 😀\x0c é", "s = '\u2028'"]), max_size=2))
     lines = ["import lib", *before, data.draw(st.sampled_from(around)).format(CALL)]

@@ -88,7 +88,9 @@ def declared(folder, files):
 @pytest.mark.parametrize("saved", SAVED)
 @pytest.mark.parametrize("way", WAYS)
 def test_each_way_gives_the_same_requirement(tmp_path, way, saved):
-    found = declared(tmp_path, {name: SAVED[saved](text) for name, text in WAYS[way].items()})
+    save = {"setup.py": SAVED["BOM"]} if saved == "PowerShell" else {}  # Python reads no UTF-16
+    files = {name: save.get(name, SAVED[saved])(text) for name, text in WAYS[way].items()}
+    found = declared(tmp_path, files)
     assert found.unread == []
     assert {n: (d.requirement.specifier, d.role) for n, d in dependencies(found).items()} == {
         "my-lib": (SpecifierSet(">=1,<3"), "shipped")

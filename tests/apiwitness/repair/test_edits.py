@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from apiwitness.commands.upgrade.applying import findings_with_fixes
@@ -132,6 +132,7 @@ def code_of(name, content, encoding):
 def test_a_fix_keeps_the_meaning_touches_only_its_spans_and_is_final(
     tmp_path_factory, sides, program, name, encoding, line_end
 ):
+    assume(encoding != "utf-16" or name.endswith("nb"))  # Python reads no UTF-16
     folder, text = tmp_path_factory.mktemp("fix"), program
     if name.endswith("nb"):
         text = json.dumps(notebook(("markdown", "lib.product"), ("code", program)), indent=1)

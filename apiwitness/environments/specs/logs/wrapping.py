@@ -31,7 +31,7 @@ class Unwrapper:
         """
 
         def split(line: str) -> list[str]:
-            return [word.strip() for word in line.split(gap) if word.strip(" \t\x1a")]
+            return [word.strip() for word in line.split(gap) if word.strip()]
 
         def is_pin(word: str) -> bool:
             return _pin(word, joint) is not None

@@ -172,7 +172,7 @@ def report(shared_project):
     shared_project.wheel("lib", "1.0", OLD)
     shared_project.wheel("lib", "2.0", NEW)
     write_files(shared_project.folder, FILES)
-    shared_project.write("wide.py", f"{PRELUDE}client.split()\r\n".encode("utf-16"))
+    shared_project.write("wide.py", f"{PRELUDE}client.split()\r\n".encode("utf-8-sig"))
     return shared_project.ask("check", ".", "dist", "--against", "lib").package
 
 

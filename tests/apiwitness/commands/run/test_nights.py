@@ -150,7 +150,6 @@ def test_the_table_in_the_users_docs(project):
         (codecs.BOM_UTF8, "utf-8"),
         (codecs.BOM_UTF16_LE, "utf-16-le"),
         (codecs.BOM_UTF16_BE, "utf-16-be"),
-        (b"", "cp1252"),
     ],
 )
 def test_no_other_byte_of_the_file_changes(tmp_path, mark, encoding, ending):

@@ -23,8 +23,6 @@ def load(folder, content):
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-16-le"),
-        CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("event_bases", "Event-Bases")
         .replace("probes", "PROBES")
