@@ -10,10 +10,9 @@ from ..analysis.models import Replacement
 from ..support.standard import PYTHON
 from .chronicles import Chronicle, Ending
 from .evidence.statements import Statement
-from .keywords import keyword_successor
 from .models import Advice
 from .questions import Sought
-from .successors import Successor, statements_on, successor_of
+from .successors import Successor, keyword_successor, statements_on, successor_of
 
 ADVICE = re.compile(r"(?i)\b(?:use|instead|favou?r|replace\w*|moved)\b")
 

@@ -9,9 +9,8 @@ from reconcile.api import Api
 
 from ...analysis.flow.references import is_under
 from .drafts import Edit
-from .editor import Editor, NeedsJudgement, Point, end_of, start_of
+from .editor import Editor, NeedsJudgement, Point, Scopes, bound_by, end_of, start_of
 from .moves import Respelling
-from .scopes import Scopes, bound_by
 from .spelling import Speller
 
 AFTER_LONE_NAME = re.compile(rb"[ \t]*,?[ \t]*(?=#|$)")

@@ -10,9 +10,8 @@ from reconcile.api import Api
 from ...analysis.flow.references import is_under
 from ...support.standard import PYTHON
 from .drafts import Edit
-from .editor import Editor, NeedsJudgement
+from .editor import Editor, NeedsJudgement, Scopes, bound_by
 from .moves import Respelling
-from .scopes import Scopes, bound_by
 
 
 class Spelling(NamedTuple):
