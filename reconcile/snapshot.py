@@ -9,7 +9,7 @@ from .package import FORMAT
 from .symbols import Frozen
 
 State = Literal["ok", "import-failed", "install-failed", "no-interpreter"]
-Isolation = Literal["bubblewrap", "process"]
+Isolation = Literal["bubblewrap", "landlock", "sandbox-exec", "process"]
 
 
 class Pin(Frozen):
@@ -39,7 +39,7 @@ class Provenance(Frozen):
     uploaded: datetime | None = None
     isolation: Isolation
     no_sandbox: str = ""
-    """Why bubblewrap was not used, where the snapshot was taken. Older snapshots do not say."""
+    """Why there was no real sandbox where the snapshot was taken. Older snapshots do not say."""
     maker: str
     """A hash of the code that made the snapshot."""
     origin: str | None = None

@@ -43,6 +43,7 @@ class Fates:
             order = {"kind": "fate", "file": file, "slot": slot, "path": path}
             self._indexes.build([{**order, "looks_back": looks_back}])
             found = read_cached(file)
+            self._indexes.notes += found.get("notes", [])
             if looks_back:
                 self._catalogue.renew()
                 write_cached(self._file(path, looks_back), found)

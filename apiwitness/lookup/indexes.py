@@ -46,6 +46,8 @@ class Indexes:
     def __init__(self, folder: str, build: Build) -> None:
         self.folder = folder
         self.build = build
+        self.notes: list[str] = []
+        """What answers must say of the releases that were run to build them."""
         self._connections: dict[str, Connection] = {}
 
     def prepare(

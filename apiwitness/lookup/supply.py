@@ -96,6 +96,7 @@ class Supply:
         notes = [f"This project's {holder} {package} {own}, not {version}."] * is_other
         notes += [
             *choice.notes,
+            *dict.fromkeys(self._indexes.notes),
             *self._catalogue.problems,
             *(
                 f"{package} {v} is left out. {why}"
@@ -184,6 +185,7 @@ class Supply:
         if is_needed or time.time() - read_cached(failure).get("time", 0) > RETRY_SECONDS:
             self._indexes.build([{"kind": "take", "requirement": requirement, "file": failure}])
             self._catalogue.renew()
+            self._indexes.notes += read_cached(failure).get("notes", [])
         if reason := read_cached(failure).get("reason"):
             raise CouldNotFindOut(f"No snapshot of {requirement} could be taken. {reason}")
 

@@ -2,13 +2,14 @@
 
 import contextlib
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from reconcile.snapshot import Record
 from reconcile.symbols import Frozen
 
 from ..environments.indexes import Sources, find_sources
@@ -32,6 +33,7 @@ from ..support.parallel import in_parallel
 from ..support.progress import Progress
 from ..support.standard import PYTHON
 from .matrix import Job, Outcome, connect, peek_at, plan, run_jobs, stored_record
+from .sandbox import sandbox_notes
 from .site import FromSite
 from .store.derived import remembered
 from .store.folder import SnapshotSummary, Store
@@ -49,16 +51,25 @@ class Snapshots:
     """The releases and snapshots of one command.
 
     A list of releases may be `fresh_for` seconds old. With `up_to_date`, dependencies are resolved
-    again before a stored snapshot stands.
+    again before a stored snapshot stands. A command that guesses packages, as from a module's name,
+    gives those that the user `named` or has installed. Any other that the project does not declare
+    is then never built from source, and runs only in a real sandbox.
     """
 
     def __init__(
-        self, settings: Settings, progress: Progress, fresh_for: float = 0, up_to_date: bool = False
+        self,
+        settings: Settings,
+        progress: Progress,
+        fresh_for: float = 0,
+        up_to_date: bool = False,
+        named: Collection[str] | None = None,
     ) -> None:
         self._settings = settings
         self._progress = progress
         self._fresh_for = fresh_for
         self._up_to_date = up_to_date
+        self._named = named
+        self._records: list[Record] = []
         self._listed: dict[str, dict[Version, ListedRelease]] = {}
 
     def releases(self, name: str) -> list[ListedRelease]:
@@ -137,14 +148,32 @@ class Snapshots:
                 lambda name: strict_extras and name not in seen,
                 on_outcome,
             )[::-1]
-        return [step if isinstance(step, Outcome) else built.pop() for step in steps]
+        outcomes = [step if isinstance(step, Outcome) else built.pop() for step in steps]
+        self._records += [one.record for one in outcomes if one.record and one.built]
+        return outcomes
+
+    @property
+    def notes(self) -> list[str]:
+        """What the answer must say of the releases that `get` has run outside a sandbox."""
+        return sandbox_notes(self._records)
 
     def job(
         self, wanted: Wanted, interpreters: Sequence[Interpreter] | None = None
     ) -> Job | Outcome:
         """How the snapshot would be taken, or the outcome that says why it cannot be."""
         release, store = self._release(wanted), self._store_for(wanted)
-        return plan(wanted, release, self._settings, self.sources, store, interpreters)
+        is_guess = self._is_guess(wanted.name)
+        sources = self.sources
+        if is_guess:  # a build runs outside the sandbox
+            sources = sources.model_copy(update={"allow_builds": False})
+        planned = plan(wanted, release, self._settings, sources, store, interpreters)
+        if isinstance(planned, Job):
+            return planned.model_copy(update={"needs_sandbox": is_guess})
+        if planned.obstacle and sources.allow_builds != self.sources.allow_builds:
+            error = f"{planned.reason} No package that is only a guess is built, so declare it."
+            obstacle = planned.obstacle.model_copy(update={"error": error})
+            return Outcome(wanted=planned.wanted, obstacle=obstacle)
+        return planned
 
     def roots(self, packages: Sequence[PackageConfig]) -> dict[str, tuple[str, ...]]:
         """The names that each package is imported by; none for one that cannot be had."""
@@ -186,6 +215,14 @@ class Snapshots:
     def sources(self) -> Sources:
         """Where packages come from."""
         return find_sources(self._settings)
+
+    def _is_guess(self, name: str) -> bool:
+        if self._named is None or name in (PYTHON, *self._named):
+            return False
+        known = [package.name for package in self._settings.packages]
+        with contextlib.suppress(InputError):  # files that cannot be read vouch for nothing
+            known += [declared.name for declared in self._settings.declarations.requirements]
+        return name not in known
 
     def _is_own(self, name: str, origin: str | None) -> bool:
         """Whether a snapshot of that origin is of the package that the project means."""

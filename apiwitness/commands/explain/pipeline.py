@@ -74,7 +74,8 @@ def _explain_lines(
     if not (errors := read_errors(lines)):
         return Explanation()
     scene = find_scene(given, log, lines, errors, settings)
-    tracer = Tracer(Releases(scene, settings, progress))
+    releases = Releases(scene, settings, progress)
+    tracer = Tracer(releases)
     groups = _grouped(errors)
     causes: dict[tuple[object, ...], Cause] = {}
     unexplained = []
@@ -96,7 +97,7 @@ def _explain_lines(
         unexplained=tuple(unexplained),
         pins=tuple(dict.fromkeys(c.pin for c in causes.values() if c.package != PYTHON)),
         environment=Side.of(scene.listing) if scene.listing.label else None,
-        notes=tuple(notes if groups[MOST_TRACED:] else ()),
+        notes=(*(notes if groups[MOST_TRACED:] else ()), *releases.snapshots.notes),
     )
 
 

@@ -52,7 +52,7 @@ class Releases:
         self.progress = progress
         origins = scene.listing.origins if scene.listing.pins else None
         self.settings = dataclasses.replace(settings, origins=origins)
-        self.snapshots = Snapshots(self.settings, progress, LATELY_LISTED)
+        self.snapshots = Snapshots(self.settings, progress, LATELY_LISTED, named=scene.listing.pins)
         self.historian = Historian(self.snapshots, self.settings)
         self._taken: dict[tuple[str, str], Snapshot | str] = {}
 

@@ -21,7 +21,8 @@ class Taker:
     def __init__(self, settings: Settings, project: ProjectPackages, progress: Progress) -> None:
         self.settings = dataclasses.replace(settings, origins=project.origins)
         self.progress = progress
-        self.snapshots = Snapshots(self.settings, progress, LATELY_LISTED)
+        self._named = set(project.used)
+        self.snapshots = Snapshots(self.settings, progress, LATELY_LISTED, named=self._named)
         self._project = project
 
     def offline(self) -> "Taker":
@@ -57,6 +58,7 @@ class Taker:
                 "asked. Give their --index-url or --find-links, or take the public package with: "
                 f"apiwitness run '{requirement}'"
             )
+        self._named.add(name)  # only the project's packages and those of `--in` are ordered
         wanted = self.wanted(requirement)
         own = wanted.model_copy(update={"python": wanted.python or self.interpreter.minor})
         (outcome,) = self.snapshots.get([own])

@@ -40,9 +40,15 @@ def build_snapshot(job: Job, lock: Lock, environment: Path, folder: Path) -> Rec
     The static witness works beside the live one, and the judge beside the probes.
     """
     witness = LiveWitness(job.conditions, environment, folder)
+    if job.needs_sandbox and not witness.box.is_real:
+        raise InstallError(
+            f"It was not run: {job.wanted.name} is only a guess, and there is no sandbox here "
+            f"({witness.box.no_sandbox}). If you trust it, take its snapshots with: "
+            f"apiwitness run {job.wanted.name}"
+        )
     distribution = _install(job, lock, environment, folder)
     with meanwhile(lambda: read_source(job.conditions, distribution, folder)) as source:
-        if witness.box.isolation == "process":  # there, the release could rewrite its own source
+        if not witness.box.is_real:  # there, the release could rewrite its own source
             source.result()
         asked = trial = _try_import(lock, distribution, witness)
     if asked.error and job.uploaded and job.wanted.as_of != "release":

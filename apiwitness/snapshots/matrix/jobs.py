@@ -48,6 +48,8 @@ class Job(Frozen):
     sources: Sources
     store: Path
     cache: Path
+    needs_sandbox: bool = False
+    """The package is only our guess, so it may be a stranger's."""
 
     @property
     def conditions(self) -> Conditions:

@@ -1,71 +1,89 @@
-"""Run a release's code in a restricted process.
+"""Run other people's code in a restricted process.
 
-The child always gets a cleared environment and a scratch home and working folder. Under
-bubblewrap it also has no network, and sees only the system, its interpreter and its environment.
+The child always gets a cleared environment and a scratch home folder. In a real sandbox it also has
+no network, and sees only the system, its interpreter, its environment and the folders it is given.
 """
 
 import contextlib
 import os
-import shutil
+import secrets
+import select
+import socket
 import sys
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from reconcile.snapshot import Isolation
+from reconcile.snapshot import Isolation, Record
 
 from ...environments.interpreters import Interpreter, python_in
 from ...support import processes
 from ...support.files import remove
 from ...support.redaction import scrub
+from .backends import Access, Backend, backends
 
-SYSTEM = (
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/nix/store",
-    "/sys/devices/system/cpu",
-)
-SYSTEM_SETTINGS = (
-    *("alternatives", "fonts", "group", "hosts", "ld.so.cache", "localtime", "mime.types"),
-    *(
-        "nsswitch.conf",
-        "os-release",
-        "passwd",
-        "protocols",
-        "services",
-        "ssl/certs",
-        "pki/tls/certs",
-    ),
-)
-SMALL_TMPFS = ("--size", str(256 << 20))
-TRIAL_SECONDS = 30
+NO_SANDBOX = Backend("process", None)
+SELF_TEST_SECONDS = 30
 LONGEST_REASON = 300
+# It tries to read a file, to write to it and to reach a listener, all of which are ours.
+SELF_TEST = """
+import _socket, sys
+path, family, address = sys.argv[1], int(sys.argv[2]), eval(sys.argv[3])
+open("own", "w").close()
+for attempt in (
+    lambda: print(open(path).read()),
+    lambda: open(path, "a").write("changed"),
+    lambda: _socket.socket(family).connect(address),
+):
+    try:
+        attempt()
+    except OSError:
+        pass
+print("finished")
+"""
+
+# What the self-tests found, by the interpreter and the PATH on which sandboxes were looked for.
+_tested: dict[tuple[str, str | None], tuple[Backend, str]] = {}
 
 
 class Box:
-    """The sandbox around one virtual environment."""
+    """The strongest sandbox that works here, around one virtual environment."""
 
     def __init__(
-        self, environment: Path, interpreter: Interpreter, scratch: Path, readable: Sequence[Path]
+        self,
+        environment: Path,
+        interpreter: Interpreter,
+        scratch: Path,
+        readable: Sequence[Path] = (),
+        writable: Sequence[Path] = (),
     ) -> None:
-        """`scratch` is the one folder that the child can write to."""
+        """The child can write to `scratch`, which holds its home, and to `writable`.
+
+        No folder may lie inside a writable one, where one run could leave a link for the next.
+        """
         self.python = python_in(environment)
         self.scratch = scratch
         self._home = scratch / "home"
         self._prefixes = _names_of(interpreter.prefix, self.python)
         self._environment = environment
-        self._wrapper: list[str] = []
         self._readable = readable
-        self.no_sandbox = self._wrap([environment, *readable])
-        """Why bubblewrap is not used; empty if it is."""
+        self._writable = writable
+        key = interpreter.path, os.environ.get("PATH")
+        self._backend, reason = _tested.get(key) or self._choose_backend()
+        if self.is_real:  # a failure may be this environment's, or a busy moment's
+            _tested[key] = self._backend, reason
+        self.no_sandbox = reason
+        """Why there is no real sandbox; empty if there is one."""
 
     @property
     def isolation(self) -> Isolation:
-        """Which of the two levels of protection is in use."""
-        return "bubblewrap" if self._wrapper else "process"
+        """Which sandbox is in use, or `process` if none is."""
+        return self._backend.isolation
+
+    @property
+    def is_real(self) -> bool:
+        """Whether a self-test has shown that it hides the user's files and the network."""
+        return self._backend is not NO_SANDBOX
 
     @property
     def places(self) -> dict[str, str]:
@@ -84,21 +102,32 @@ class Box:
         seconds: float,
         is_stuck: Callable[[], bool] = lambda: False,
         pass_fds: Sequence[int] = (),
+        cwd: Path | None = None,
     ) -> processes.Finished:
-        """Run a command in the sandbox, with an empty home folder."""
+        """Run a command with an empty home folder, which is also where it starts by default.
+
+        To set variables, start the command with `env`: one such as LD_PRELOAD must not reach the
+        program that makes the sandbox.
+        """
         remove(self._home)  # so that no run depends on what an earlier one left
         (self._home / "tmp").mkdir(parents=True, exist_ok=True)
+        access = Access(
+            [*sorted(self._prefixes - {"/"}), *map(str, (self._environment, *self._readable))],
+            [*map(str, (self.scratch, *self._writable))],
+            str(cwd or self._home),
+        )
+        wrapper = self._backend.wrapper(access) if self._backend.wrapper else []
         try:
             return processes.run(
-                [*self._wrapper, *command],
+                [*wrapper, *command],
                 seconds=seconds,
-                cwd=self._home,
+                cwd=cwd or self._home,
                 env=self._variables(),
                 is_stuck=is_stuck,
                 pass_fds=pass_fds,
             )
         finally:
-            if not self._wrapper:
+            if not wrapper:
                 processes.end_marked(f"HOME={self._home}")
 
     def _variables(self) -> dict[str, str]:
@@ -122,55 +151,71 @@ class Box:
             system = os.environ["SYSTEMROOT"]
             variables.update(TEMP=temporary, TMP=temporary, SYSTEMROOT=system)
             variables["PATH"] = f"{self.python.parent};{system}\\System32;{system}"
-        # Some builds of Python find their own shared library only through this.
+        # Some builds of Python find their own shared library only through this. Ours may
+        # be one, and it starts Landlock.
         if "LD_LIBRARY_PATH" in os.environ:
             variables["LD_LIBRARY_PATH"] = os.pathsep.join(
-                f"{prefix}/lib" for prefix in sorted(self._prefixes)
+                f"{prefix}/lib" for prefix in (*sorted(self._prefixes), sys.base_prefix)
             )
         return variables
 
-    def _wrap(self, readable: Sequence[Path]) -> str:
-        """Use bubblewrap if Python starts in it, and else say why not."""
-        program = shutil.which("bwrap")
-        if program is None:
-            return "bubblewrap was not installed" if sys.platform == "linux" else "it was not Linux"
-        # `--size` came in 0.7, and a setuid bubblewrap refuses it.
-        for size in (SMALL_TMPFS, ()):
-            self._wrapper = self._bubblewrap(program, size, readable)
-            try:
-                trial = self.run([str(self.python), "-I", "-S", "-c", ""], TRIAL_SECONDS)
-            except OSError as error:
-                trial = processes.Finished(1, f"{program}: {error.strerror}", timed_out=False)
-            if not trial.code:
-                return ""
-            if "--size" not in trial.output:
-                break
-        self._wrapper = []
-        if trial.timed_out:
-            return f"bubblewrap did not start within {TRIAL_SECONDS} s"
-        said = " ".join(scrub(trial.output, {**self.places, str(Path.home()): "~"}).split())
-        return f"bubblewrap failed: {said[:LONGEST_REASON] or f'exit code {trial.code}'}"
+    def _choose_backend(self) -> tuple[Backend, str]:
+        """The first sandbox that passes the self-test, or else none and why."""
+        failures: dict[str, str] = {}
+        for self._backend in backends():
+            failure = self._self_test() if self._backend.wrapper else "was not installed"
+            if not failure:
+                return self._backend, ""
+            failures[self._backend.isolation] = failure
+        reason = "; ".join(f"{name} {failure}" for name, failure in failures.items())
+        return NO_SANDBOX, reason or "the system was neither Linux nor macOS"
 
-    def _bubblewrap(self, program: str, size: Sequence[str], readable: Sequence[Path]) -> list[str]:
-        command = [program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
-        command += ["--hostname", "localhost", "--proc", "/proc", "--dev", "/dev"]
-        command += [*size, "--tmpfs", "/tmp"]
-        settings = (f"/etc/{name}" for name in SYSTEM_SETTINGS)
-        for path in (*SYSTEM, *settings, *sorted(self._prefixes - {"/"}), *map(str, readable)):
-            if os.path.exists(path):  # the oldest bubblewraps have no --ro-bind-try
-                command += ["--ro-bind", path, path]
-        scratch = str(self.scratch)
-        return [
-            *command,
-            "--bind",
-            scratch,
-            scratch,
-            "--remount-ro",
-            "/",
-            "--chdir",
-            str(self._home),
-            "--",
-        ]
+    def _self_test(self) -> str:
+        """What is wrong with the sandbox in use; empty if nothing is."""
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        secret = secrets.token_hex(8)
+        with tempfile.TemporaryDirectory(dir=self.scratch.parent) as folder, _listener() as server:
+            (file := Path(folder, "private")).write_text(secret)
+            arguments = [str(file), str(server.family.value), repr(server.getsockname())]
+            try:
+                command = [str(self.python), "-I", "-S", "-c", SELF_TEST, *arguments]
+                trial = self.run(command, SELF_TEST_SECONDS)
+            except OSError as error:
+                return f"failed: {error.strerror}"
+            if secret in trial.output or file.read_text() != secret:
+                return "did not hide the user's files"
+            if select.select([server], [], [], 0)[0]:
+                return "did not hide the network"
+        if trial.timed_out:
+            return f"did not start within {SELF_TEST_SECONDS} s"
+        if not trial.code and "finished" in trial.output.split():
+            return ""
+        said = " ".join(scrub(trial.output, {**self.places, str(Path.home()): "~"}).split())
+        return f"failed: {said[:LONGEST_REASON] or f'exit code {trial.code}'}"
+
+
+def sandbox_notes(records: Iterable[Record]) -> list[str]:
+    """What an answer must say if it rests on releases that ran outside a real sandbox."""
+    releases: dict[str, dict[str, None]] = {}
+    for record in records:
+        if record.provenance.isolation == "process":
+            why = record.provenance.no_sandbox.rstrip(".")
+            releases.setdefault(why, {})[f"{record.name} {record.version}"] = None
+    return [
+        f"The code of {', '.join(names)} ran with the user's rights, not in a sandbox."
+        + (f" Where it ran, {why}." if why else "")
+        for why, names in releases.items()
+    ]
+
+
+def _listener() -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", 0))
+    except OSError:
+        if sys.platform != "linux":
+            raise
+    # There is no loopback. An abstract socket is part of the machine's network too.
+    return socket.create_server(f"\0apiwitness-{secrets.token_hex(8)}", family=socket.AF_UNIX)
 
 
 def _names_of(prefix: str, python: Path) -> set[str]:

@@ -180,7 +180,7 @@ class LiveWitness:
             confinement = {
                 "memory_mb": limits.memory_mb,
                 "seconds": seconds,
-                "refuse_network": self.box.isolation == "process",
+                "refuse_network": not self.box.is_real,
             }
             places = {
                 "journal": str(journal),
@@ -268,7 +268,7 @@ class LiveWitness:
 def _how_it_ended(finished: processes.Finished, seconds: float) -> str:
     if finished.timed_out:
         return f"it ran past the time limit of {seconds:.0f} s"
-    # bubblewrap reports a signal as a shell does.
+    # On Linux, a sandbox reports a signal as a shell does.
     number = -finished.code if finished.code < 0 else finished.code - 128
     if number in signal.valid_signals() and number < 32:
         return f"it crashed the interpreter ({signal.Signals(number).name})"

@@ -1,9 +1,9 @@
 """The sandbox holds on the machines that people have, and says truly when it does not."""
 
 import os
+import re
 import shutil
 import subprocess
-import sys
 import sysconfig
 from pathlib import Path
 
@@ -11,10 +11,20 @@ import pytest
 
 from apiwitness.environments.interpreters import Interpreter, own_interpreter, python_in
 from apiwitness.environments.uv import uv_program
+from apiwitness.snapshots.sandbox import backends
 from apiwitness.snapshots.sandbox.box import Box
+from tests.support.sandboxes import (
+    BWRAP,
+    needs_bubblewrap,
+    needs_landlock,
+    needs_linux,
+    put_bwrap,
+    without_landlock,
+)
 
-BWRAP = shutil.which("bwrap")
-needs_bubblewrap = pytest.mark.skipif(not BWRAP, reason="bubblewrap is not installed")
+NO_LANDLOCK = "landlock failed: landlock_create_ruleset: Function not implemented"
+# It runs the command, and confines nothing.
+IDLE = 'while [ "$1" != -- ]; do shift; done; shift; exec "$@"'
 
 
 def box_for(interpreter, folder):
@@ -22,14 +32,6 @@ def box_for(interpreter, folder):
     command = [uv_program(), "venv", "-q", "--no-project", "--no-config", "--no-cache"]
     subprocess.run([*command, "--python", interpreter.path, environment], check=True)
     return Box(environment, interpreter, folder / "box", [])
-
-
-def put_bwrap(folder, script):
-    """A PATH on which `bwrap` is that script."""
-    (folder / "tools").mkdir()
-    (folder / "tools/bwrap").write_text(f"#!/bin/sh\n{script}\n")
-    (folder / "tools/bwrap").chmod(0o755)
-    return str(folder / "tools")
 
 
 def sees(box, path):
@@ -75,38 +77,80 @@ def test_a_bubblewrap_without_the_newer_options_is_still_used(tmp_path, monkeypa
     assert (box.isolation, sees(box, __file__)) == ("bubblewrap", False)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is for Linux")
+@needs_landlock
+@pytest.mark.parametrize("script", [None, "exit 7", IDLE])
+def test_landlock_stands_in_for_a_bubblewrap_that_does_not_work(tmp_path, monkeypatch, script):
+    monkeypatch.setenv("PATH", put_bwrap(tmp_path, script))
+    box = box_for(own_interpreter(), tmp_path)
+    assert (box.isolation, box.no_sandbox, sees(box, __file__)) == ("landlock", "", False)
+
+
+@needs_linux
 @pytest.mark.parametrize(
     ("script", "reason"),
     [
-        (None, "bubblewrap was not installed"),
-        ("exit 7", "bubblewrap failed: exit code 7"),
-        (
-            'echo "bwrap: no access to $HOME" >&2; exit 1',
-            "bubblewrap failed: bwrap: no access to ~",
+        (None, "was not installed"),
+        ("exit 7", "failed: exit code 7"),
+        ("exit 0", "failed: exit code 0"),
+        ('echo "bwrap: no access to $HOME" >&2; exit 1', "failed: bwrap: no access to ~"),
+        (IDLE, "did not hide the user's files"),
+        pytest.param(
+            f'shift; exec {BWRAP} --unshare-all --share-net "$@"',
+            "did not hide the network",
+            marks=needs_bubblewrap,
         ),
     ],
 )
-def test_without_the_sandbox_the_reason_is_kept(tmp_path, monkeypatch, script, reason):
-    monkeypatch.setenv("PATH", put_bwrap(tmp_path, script) if script else str(tmp_path))
+def test_without_a_sandbox_the_reason_is_kept(tmp_path, monkeypatch, script, reason):
+    monkeypatch.setenv("PATH", put_bwrap(tmp_path, script))
+    monkeypatch.setattr(backends, "landlock", None)
     box = box_for(own_interpreter(), tmp_path)
-    assert (box.isolation, box.no_sandbox) == ("process", reason)
+    assert (box.isolation, box.is_real) == ("process", False)
+    assert box.no_sandbox == f"bubblewrap {reason}; landlock was not installed"
 
 
+@needs_linux
 def test_the_note_speaks_of_where_each_snapshot_was_taken(project):
-    path = project.env["PATH"]
-    project.env["PATH"] = put_bwrap(
-        project.base, "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1"
-    )
+    path = put_bwrap(project.base, "echo 'bwrap: uid map: Permission denied' >&2; exit 1")
     project.wheel("lib", "1.0", "")
-    project.cli("run", "lib")
-    project.env["PATH"] = path
+    project.cli("run", "lib", env={**project.env, "PATH": path}, preexec_fn=without_landlock)
     words = project.cli("run", "lib").words
-    assert "1.0: The release's code ran" in words and " here" not in words
-    assert (
-        "Where its snapshot was taken, bubblewrap failed: bwrap: setting up uid map: Permission denied."
-        in words
-    )
+    assert "not in a sandbox" in words and " here" not in words
+    assert f"bubblewrap failed: bwrap: uid map: Permission denied; {NO_LANDLOCK}." in words
+
+
+@needs_linux
+def test_without_a_sandbox_a_guess_is_not_run_and_answers_say_what_was(project):
+    ran = project.base / "ran"
+    for version, source in (("1.0", "def old(): ..."), ("2.0", "")):
+        project.wheel("lib", version, f"open({str(ran)!r}, 'w')\n{source}")
+    log = project.write("log.txt", "AttributeError: module 'lib' has no attribute 'old'\n")
+    bare = {"env": {**project.env, "PATH": put_bwrap(project.base)}, "preexec_fn": without_landlock}
+
+    guessed = project.cli("explain", log, **bare)
+    assert (guessed.code, ran.exists()) == (3, False)
+    assert "lib is only a guess, and there is no sandbox here" in guessed.words
+
+    said = "ran with the user's rights, not in a sandbox"
+    project.write("requirements.txt", "lib")
+    declared = project.cli("explain", log, **bare)
+    assert (declared.code, ran.exists()) == (0, True)
+    assert f"lib 1.0 {said}" in declared.words
+
+
+def test_a_seatbelt_profile_takes_real_paths_as_parameters(tmp_path):
+    (odd := tmp_path.resolve() / '") (allow default) ("').mkdir()
+    (link := tmp_path.resolve() / "link").symlink_to(odd)
+    command = backends.sandbox_exec(backends.Access([], [str(link)], str(link)))
+    profile, given = command[2], dict(word.split("=", 1) for word in command[4:-1:2])
+    assert "(deny default)" in profile and "allow default" not in profile
+    assert "network" not in profile and profile.count("(") == profile.count(")")
+
+    def granted(rule):
+        return [given[name] for name in re.findall(rf'{rule} \(param "(\w+)"', profile)]
+
+    assert granted(r"file-write\* \(subpath") == [str(odd)]
+    assert {str(link), str(link.parent)} <= set(granted(r"file-read-metadata \(literal"))
 
 
 def test_an_error_does_not_say_where_apiwitness_is_installed(project):

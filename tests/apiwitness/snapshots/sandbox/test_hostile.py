@@ -1,6 +1,5 @@
 """Whatever a release does when it is imported, it ends as a row."""
 
-import shutil
 import socket
 import sys
 from pathlib import Path
@@ -8,6 +7,13 @@ from pathlib import Path
 import pytest
 
 from tests.support.project import Project
+from tests.support.sandboxes import (
+    needs_bubblewrap,
+    needs_landlock,
+    needs_linux,
+    put_bwrap,
+    without_landlock,
+)
 
 SECRET = "hunter2-very-secret"
 CONTAINED = """
@@ -36,21 +42,24 @@ FATAL = {
 ENDLESS = ("2.0", "6.0")  # only these get a short time limit, which a busy machine can pass
 
 
-@pytest.fixture(scope="module", params=["bubblewrap", "missing", "not permitted"])
+REAL = [
+    pytest.param("bubblewrap", marks=needs_bubblewrap),
+    pytest.param("landlock", marks=needs_landlock),
+]
+
+
+def use(project, isolation):
+    """Hide the stronger sandboxes. Returns the options that a command needs for that."""
+    if isolation != "bubblewrap":
+        project.env["PATH"] = put_bwrap(project.base)
+    return {"preexec_fn": without_landlock} if isolation == "process" else {}
+
+
+@pytest.fixture(scope="module", params=[*REAL, pytest.param("process", marks=needs_linux)])
 def outcome(request, tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("hostile"))
-    tools, home = project.base / "tools", project.base / "home"
-    tools.mkdir()
-    home.mkdir()
-    if request.param == "bubblewrap" and not shutil.which("bwrap"):
-        pytest.skip("bubblewrap is not installed")
-    if request.param != "bubblewrap":
-        project.env["PATH"] = str(tools)
-    if request.param == "not permitted":
-        (tools / "bwrap").write_text(
-            "#!/bin/sh\necho 'No permissions to create new namespace' >&2\nexit 1\n"
-        )
-        (tools / "bwrap").chmod(0o755)
+    (home := project.base / "home").mkdir()
+    options = use(project, request.param)
     project.env.update(HOME=str(home), SERVICE_API_KEY=SECRET)
     with socket.create_server(("127.0.0.1", 0)) as server:
         for version, (source, _) in FATAL.items():
@@ -62,14 +71,17 @@ def outcome(request, tmp_path_factory):
         }
         project.wheel("lib", "1.0", {"lib/__init__.py": CONTAINED, **submodules})
         project.write("apiwitness.toml", "limits = { import_seconds = 1 }")
-        endless = project.ask("run", "lib", *(f"--release={version}" for version in ENDLESS))
+        endless = project.ask(
+            "run", "lib", *(f"--release={version}" for version in ENDLESS), **options
+        )
         project.write("apiwitness.toml", "limits = { import_seconds = 30, memory_mb = 300 }")
-        result = project.ask("run", "lib!=2.0,!=6.0", "--out", "out", stdin="typed by the user")
+        result = project.ask(
+            "run", "lib!=2.0,!=6.0", "--out", "out", stdin="typed by the user", **options
+        )
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
-    isolation = "bubblewrap" if request.param == "bubblewrap" else "process"
-    return project, result, isolation, endless
+    return project, result, request.param, endless
 
 
 @pytest.mark.parametrize("version", FATAL)
@@ -111,18 +123,24 @@ def test_nothing_is_left_behind_and_nothing_leaks(outcome):
     assert values == ["None", None, None, None]
 
 
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
-def test_the_box_hides_the_users_files_and_protects_the_caches(project):
-    private = project.write("private.txt", SECRET)
+@pytest.mark.parametrize("isolation", REAL)
+def test_the_box_hides_the_users_files_and_protects_the_caches(project, isolation):
+    use(project, isolation)
+    (home := project.base / "home").mkdir()
+    project.env["HOME"] = str(home)
+    (private := home / "private.txt").write_text(SECRET)
     checks = {
         "reads": f"open({str(private)!r}).read()",
+        "writes": f"open({str(private)!r}, 'w')",
         "plants": f"open({str(project.cache / 'bytecode/x')!r}, 'w')",
         "edits": "open(__file__, 'a')",
     }
     api = project.api_of(
         {"lib/__init__.py": "", **{f"lib/{name}.py": code for name, code in checks.items()}}
     )
-    assert [api.symbols[f"lib.{name}"].status for name in checks] == ["unverified"] * 3
+    assert [api.symbols[f"lib.{name}"].status for name in checks] == ["unverified"] * 4
+    assert project.snapshot("lib").record.provenance.isolation == isolation
+    assert private.read_text() == SECRET
 
 
 def test_a_package_may_share_a_name_with_the_witness(project):
