@@ -148,7 +148,7 @@ class PackageFinder:
     @cached_property
     def _candidates(self) -> list[str]:
         """Packages from git, a URL or a folder have no pin, but are in the environment too."""
-        unpinned = self._snapshots.sources.unfollowed.keys() - self._settings.declarations.names
+        unpinned = self._snapshots.sources.unfollowed.keys() - self._settings.manifest.names
         named = self._pins if self._is_pinned else self._declared
         return sorted({*named, *unpinned} - {PYTHON})
 

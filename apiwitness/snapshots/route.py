@@ -221,7 +221,7 @@ class Snapshots:
             return False
         known = [package.name for package in self._settings.packages]
         with contextlib.suppress(InputError):  # files that cannot be read vouch for nothing
-            known += [declared.name for declared in self._settings.declarations.requirements]
+            known += [declared.name for declared in self._settings.manifest.requirements]
         return name not in known
 
     def _is_own(self, name: str, origin: str | None) -> bool:
