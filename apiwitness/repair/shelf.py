@@ -13,8 +13,8 @@ from ..environments.interpreters import interpreters_by_nearness
 from ..environments.releases import ListedRelease
 from ..manifests.config.models import PackageConfig
 from ..snapshots.route import Snapshots
+from ..snapshots.store.key import SnapshotKey
 from ..snapshots.store.mirror import Mirror
-from ..snapshots.store.wanted import Wanted
 from ..support.errors import ApiwitnessError
 from ..support.standard import PYTHON
 
@@ -98,7 +98,7 @@ class Shelf:
         looks = self.looks(Version(snapshot.record.version))
         return next((other for other in looks if other.record.format == FORMAT), snapshot)
 
-    def _attempts(self, version: Version) -> Iterator[Wanted]:
+    def _attempts(self, version: Version) -> Iterator[SnapshotKey]:
         """As any command would take it, then with the Python and the dependencies of its day."""
         if (release := self._listed.get(version)) is None:
             return

@@ -27,7 +27,7 @@ from ..support.words import code, listing
 from .matrix import Job, peek_at
 from .route import Snapshots
 from .store.derived import remembered
-from .store.wanted import Wanted
+from .store.key import SnapshotKey
 
 WHEELS_AT_ONCE = 8
 ALIKE = 0.6
@@ -276,7 +276,7 @@ class PackageFinder:
         asked = name, job.wanted.version, job.wanted.origin
         return remembered(_Roots, asked, lambda: _Roots(names=peek_at(job).roots), job.cache).names
 
-    def _wanted(self, name: str, version: str | None) -> Wanted:
+    def _wanted(self, name: str, version: str | None) -> SnapshotKey:
         if version:
             return self._snapshots.want(self._settings.package(name), [Version(version)])[0]
         if not self._snapshots.releases(name):

@@ -37,8 +37,8 @@ from .sandbox import sandbox_notes
 from .site import FromSite
 from .store.derived import remembered
 from .store.folder import SnapshotSummary, Store
+from .store.key import SnapshotKey, is_current
 from .store.origins import FILES
-from .store.wanted import Wanted, will_do
 
 MOST_SNAPSHOTS = 50_000
 
@@ -89,15 +89,17 @@ class Snapshots:
             self.releases(package.name), package, self._settings, self.sources, only
         )
 
-    def want(self, package: PackageConfig, versions: Sequence[Version]) -> list[Wanted]:
+    def want(self, package: PackageConfig, versions: Sequence[Version]) -> list[SnapshotKey]:
         """The snapshots that the settings ask for: one for each release and Python."""
         if package.name == PYTHON:  # each release is its own Python, and nothing is installed
             asked = package.model_dump(include={"setup", "probes", "event_bases"})
             minors = (f"{version.major}.{version.minor}" for version in versions)
-            return [Wanted(name=PYTHON, version=minor, python=minor, **asked) for minor in minors]
+            return [
+                SnapshotKey(name=PYTHON, version=minor, python=minor, **asked) for minor in minors
+            ]
         pythons: list[str | None] = [*sorted(set(self._settings.options.python), key=Version)]
         return [
-            Wanted(
+            SnapshotKey(
                 name=package.name,
                 version=str(version),
                 python=python,
@@ -114,13 +116,13 @@ class Snapshots:
             for python in pythons or [None]
         ]
 
-    def want_newest(self, package: PackageConfig) -> Wanted:
+    def want_newest(self, package: PackageConfig) -> SnapshotKey:
         """The snapshot of the newest release in the package's range."""
         return self.want(package, [self.choose(package)[-1].version])[0]
 
     def get(
         self,
-        wanted: Sequence[Wanted],
+        wanted: Sequence[SnapshotKey],
         strict_extras: bool = False,
         scheduler: str | None = None,
         on_outcome: Callable[[Outcome], None] = lambda _: None,
@@ -158,7 +160,7 @@ class Snapshots:
         return sandbox_notes(self._records)
 
     def job(
-        self, wanted: Wanted, interpreters: Sequence[Interpreter] | None = None
+        self, wanted: SnapshotKey, interpreters: Sequence[Interpreter] | None = None
     ) -> Job | Outcome:
         """How the snapshot would be taken, or the outcome that says why it cannot be."""
         release, store = self._release(wanted), self._store_for(wanted)
@@ -201,7 +203,7 @@ class Snapshots:
         own = {origin for origin in {s.origin for s in summaries} if self._is_own(name, origin)}
         return [summary for summary in summaries if summary.origin in own]
 
-    def is_at_hand(self, wanted: Wanted) -> bool:
+    def is_at_hand(self, wanted: SnapshotKey) -> bool:
         """Whether `get` would answer without asking an index."""
         is_own = self._is_own(wanted.name, wanted.origin)
         return is_own and (self._site is not None or self._stored(wanted) is not None)
@@ -262,7 +264,7 @@ class Snapshots:
                 ).names
         return ()
 
-    def _fetch(self, wanted: Sequence[Wanted]) -> dict[Wanted, Outcome]:
+    def _fetch(self, wanted: Sequence[SnapshotKey]) -> dict[SnapshotKey, Outcome]:
         if self._site is None:
             return {}
         plain = [one for one in wanted if self._store_for(one) == self._settings.store]
@@ -271,7 +273,7 @@ class Snapshots:
         return dict(zip(plain, fetched, strict=True))
 
     def _stored_or_job(
-        self, wanted: Wanted, interpreters: Sequence[Interpreter] | None
+        self, wanted: SnapshotKey, interpreters: Sequence[Interpreter] | None
     ) -> Job | Outcome:
         if wanted.python and (stored := self._stored(wanted)):
             return stored
@@ -279,7 +281,7 @@ class Snapshots:
         stored = None if wanted.python else self._stored(planned.wanted)
         return stored or self._borrowed(planned.wanted) or planned
 
-    def _borrowed(self, wanted: Wanted) -> Outcome | None:
+    def _borrowed(self, wanted: SnapshotKey) -> Outcome | None:
         """Offline, what was stored without the sources that apply now, if that can stand in."""
         sources, store = self.sources, self._store_for(wanted)
         is_cut_off = sources.offline and all(p.is_remote for p in sources.places_of(wanted.name))
@@ -291,15 +293,15 @@ class Snapshots:
                 return Outcome.of(other, store, record)
         return None
 
-    def _stored(self, wanted: Wanted) -> Outcome | None:
+    def _stored(self, wanted: SnapshotKey) -> Outcome | None:
         store = self._store_for(wanted)
         resolves_first = self._up_to_date or not self._is_settled(wanted.name)
         record = None if resolves_first else stored_record(wanted, store)[0]
-        if record and will_do(record, wanted, offline=self.sources.offline):
+        if record and is_current(record, wanted, offline=self.sources.offline):
             return Outcome.of(wanted, store, record)
         return None
 
-    def _store_for(self, wanted: Wanted) -> Path:
+    def _store_for(self, wanted: SnapshotKey) -> Path:
         """The store is for what an index calls by that version; all else goes to the cache."""
         cache = self._settings.cache
         if wanted.wheel:
@@ -316,7 +318,7 @@ class Snapshots:
             self._listed[name] = {release.version: release for release in found}
         return self._listed[name]
 
-    def _release(self, wanted: Wanted) -> ListedRelease:
+    def _release(self, wanted: SnapshotKey) -> ListedRelease:
         version = Version(wanted.version)
         if wanted.name == PYTHON:
             return ListedRelease(version, ())

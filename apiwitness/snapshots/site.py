@@ -10,11 +10,11 @@ from ..manifests.config.models import PackageConfig, fixed_time
 from ..manifests.config.settings import Settings
 from ..support.errors import CouldNotFindOut, InputError
 from ..support.words import listing
-from .matrix import Obstacle, Outcome
+from .matrix import BuildFailure, Outcome
 from .store.folder import SnapshotSummary
+from .store.key import SnapshotKey
 from .store.manifest import SitePackage
 from .store.mirror import Mirror
-from .store.wanted import Wanted
 
 
 class FromSite:
@@ -72,7 +72,7 @@ class FromSite:
             )
         return packages[name]
 
-    def outcome(self, wanted: Wanted) -> Outcome:
+    def outcome(self, wanted: SnapshotKey) -> Outcome:
         """The site's nearest snapshot, with notes on how it differs from the wanted one."""
         summaries = [
             s for s in self.mirror.summaries(wanted.name) if self._is_own(s.name, s.origin)
@@ -104,14 +104,14 @@ class FromSite:
             wanted=found, file=self.mirror.folder / best.slot, record=record, notes=tuple(notes)
         )
 
-    def _obstacle(self, wanted: Wanted) -> Obstacle:
+    def _obstacle(self, wanted: SnapshotKey) -> BuildFailure:
         for row in self._package(wanted.name).releases:
             if (
                 row.version == wanted.version
                 and wanted.python in (None, row.python)
                 and not row.slot
             ):
-                return Obstacle(
+                return BuildFailure(
                     state=row.state,
                     error=f"The site has no snapshot of it. Its publisher was told: {row.reason}",
                     ruled_out=not row.counts,
@@ -119,10 +119,10 @@ class FromSite:
         error = "The site has no snapshot of it" + (
             f" on Python {wanted.python}." if wanted.python else "."
         )
-        return Obstacle(state="no-interpreter", error=error)
+        return BuildFailure(state="no-interpreter", error=error)
 
 
-def _nearness(summary: SnapshotSummary, wanted: Wanted) -> tuple[object, ...]:
+def _nearness(summary: SnapshotSummary, wanted: SnapshotKey) -> tuple[object, ...]:
     """The snapshot that this machine would have taken comes first."""
     own = wanted.model_copy(update={"python": wanted.python or own_interpreter().minor})
     return (

@@ -11,7 +11,7 @@ from ...environments.virtual import Environment
 from ...execution.failures import failures_of
 from ...snapshots.matrix import Outcome, resolve
 from ...snapshots.route import Snapshots
-from ...snapshots.store.wanted import Wanted
+from ...snapshots.store.key import SnapshotKey
 from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ...support.standard import PYTHON
@@ -31,7 +31,7 @@ class Command:
         self._progress = progress
         self._problems: dict[tuple[str, str, str | None], list[tuple[Problem, Place]]] = {}
 
-    def run_on(self, releases: Sequence[Wanted]) -> None:
+    def run_on(self, releases: Sequence[SnapshotKey]) -> None:
         """Run it on those that it has not run on."""
         new = {(w.name, w.version, w.python): w for w in releases}
         new = {key: wanted for key, wanted in new.items() if key not in self._problems}
@@ -50,7 +50,7 @@ class Command:
     def conclude(self) -> None:
         """Each release's result stands by itself."""
 
-    def _try(self, wanted: Wanted) -> list[tuple[Problem, Place]]:
+    def _try(self, wanted: SnapshotKey) -> list[tuple[Problem, Place]]:
         job = self._snapshots.job(wanted)
         if isinstance(job, Outcome):
             return [self._unchecked(f"its environment could not be made. {job.reason}")]

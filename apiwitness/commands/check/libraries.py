@@ -13,21 +13,21 @@ from ...analysis.checker.running import CheckerError, CheckerSetup
 from ...environments.source_files import SourceFiles
 from ...snapshots.matrix import Job
 from ...snapshots.route import Snapshots
-from ...snapshots.store.wanted import Wanted
+from ...snapshots.store.key import SnapshotKey
 
 
 @dataclass(frozen=True)
 class PinnedRelease:
     """What a snapshot says of the environment that it was taken in."""
 
-    wanted: Wanted
+    wanted: SnapshotKey
     pin: Pin
     dependencies: tuple[Pin, ...]
     requires: tuple[str, ...]
     python: str
 
     @classmethod
-    def of(cls, snapshot: Snapshot, wanted: Wanted) -> "PinnedRelease":
+    def of(cls, snapshot: Snapshot, wanted: SnapshotKey) -> "PinnedRelease":
         """Leave out what was added by URL: an index's package of that name is somebody else's."""
         taken = snapshot.record.provenance
         by_url = {canonicalize_name(r.name) for r in map(Requirement, taken.additions) if r.url}

@@ -20,7 +20,7 @@ from ...findings.models import CheckerGap, CheckerReport
 from ...manifests.config.settings import Settings
 from ...snapshots.matrix import Outcome
 from ...snapshots.route import Snapshots
-from ...snapshots.store.wanted import Wanted
+from ...snapshots.store.key import SnapshotKey
 from ...support.progress import Progress
 from .libraries import Libraries, PinnedRelease
 
@@ -176,7 +176,9 @@ class TypeExaminer:
         if (snapshot := self._baseline(version)) is None:
             return []
         return [
-            _Candidate(PinnedRelease.of(snapshot, Wanted.like(snapshot.record)), lambda: snapshot)
+            _Candidate(
+                PinnedRelease.of(snapshot, SnapshotKey.like(snapshot.record)), lambda: snapshot
+            )
         ]
 
     def _run(self, row: _Candidate, libraries: Libraries, shared: PinnedRelease) -> None:

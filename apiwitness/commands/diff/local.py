@@ -9,14 +9,14 @@ from ...environments.copies import build_wheel
 from ...manifests.config.settings import Settings
 from ...manifests.finding import BUILD_FILES
 from ...snapshots.route import Snapshots
-from ...snapshots.store.wanted import Wanted
+from ...snapshots.store.key import SnapshotKey
 from ...support.errors import InputError
 from ...support.progress import Progress
 
 
 def want_local(
     path: Path, snapshots: Snapshots, settings: Settings, folder: Path, progress: Progress
-) -> Wanted:
+) -> SnapshotKey:
     """The snapshot of a wheel, or of the one that a project builds into `folder`."""
     path = path.absolute()
     if not path.exists():

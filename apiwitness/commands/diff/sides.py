@@ -12,7 +12,7 @@ from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
 from ...snapshots.route import Snapshots
 from ...snapshots.store.folder import read_snapshot
-from ...snapshots.store.wanted import Wanted
+from ...snapshots.store.key import SnapshotKey
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.progress import Progress
 from ...support.workspace import workspace
@@ -85,7 +85,7 @@ def _is_snapshot_file(text: str) -> bool:
 
 def _taken_alike(
     packages: dict[str, PackageConfig], snapshots: Snapshots, settings: Settings
-) -> dict[str, Wanted]:
+) -> dict[str, SnapshotKey]:
     """What to ask for, if the pinned releases are all at hand in one kind of environment."""
     choices: dict[str, dict[str, Record]] = {}
     for text, package in packages.items():
@@ -98,7 +98,8 @@ def _taken_alike(
         choices[text] = {
             slot.rpartition("/")[2]: record
             for slot, record in records.items()
-            if _is_as_asked(record, package, settings) and snapshots.is_at_hand(Wanted.like(record))
+            if _is_as_asked(record, package, settings)
+            and snapshots.is_at_hand(SnapshotKey.like(record))
         }
     shared = set.intersection(*map(set, choices.values())) if choices else set()
     best = max(
@@ -106,7 +107,7 @@ def _taken_alike(
         key=lambda variant: sum(c[variant].symbols.verified for c in choices.values()),
         default=None,
     )
-    return {text: Wanted.like(choices[text][best]) for text in choices} if best else {}
+    return {text: SnapshotKey.like(choices[text][best]) for text in choices} if best else {}
 
 
 def _is_as_asked(record: Record, package: PackageConfig, settings: Settings) -> bool:

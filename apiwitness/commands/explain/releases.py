@@ -22,7 +22,7 @@ from ...manifests.project import declared_requirements
 from ...repair import Historian
 from ...snapshots.matrix import Job, unpacked
 from ...snapshots.route import Snapshots
-from ...snapshots.store.wanted import Wanted
+from ...snapshots.store.key import SnapshotKey
 from ...support.errors import ApiwitnessError, CouldNotFindOut
 from ...support.files import decode
 from ...support.progress import Progress
@@ -130,7 +130,7 @@ class Releases:
             return self.snapshots.roots([package])[package.name]
         return ()
 
-    def _take(self, wanted: Wanted, python: str | None) -> Snapshot | str:
+    def _take(self, wanted: SnapshotKey, python: str | None) -> Snapshot | str:
         is_here = python and wanted.name != PYTHON and find_interpreter(python)
         there = wanted.model_copy(update={"python": python}) if is_here else wanted
         reason = ""
@@ -141,7 +141,7 @@ class Releases:
             reason = reason or (outcome.record.error or "" if outcome.record else outcome.reason)
         return reason
 
-    def _wanted(self, name: str, version: str) -> Wanted:
+    def _wanted(self, name: str, version: str) -> SnapshotKey:
         wanted = self.snapshots.want(self._package(name), [Version(version)])[0]
         return wanted.model_copy(update={"suffix": ""})
 

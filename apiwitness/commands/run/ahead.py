@@ -11,7 +11,7 @@ from pathlib import Path
 from ...snapshots.matrix import Outcome
 from ...snapshots.store.derived import comparison_of, overview_for
 from ...snapshots.store.folder import read_snapshot
-from ...snapshots.store.wanted import Wanted
+from ...snapshots.store.key import SnapshotKey
 from ...support.errors import InputError
 
 # A release that has just been compared with one neighbour is soon compared with the other.
@@ -21,7 +21,7 @@ KEPT_SNAPSHOTS = 4
 class ComparingAhead:
     """Compares two neighbours as soon as both are built."""
 
-    def __init__(self, wanted: Sequence[Wanted], cache: Path) -> None:
+    def __init__(self, wanted: Sequence[SnapshotKey], cache: Path) -> None:
         series = sorted(wanted, key=lambda one: (one.name, one.suffix))
         self._pairs: dict[str, list[tuple[str, str]]] = {one.label: [] for one in wanted}
         for old, new in pairwise(series):

@@ -14,8 +14,8 @@ from ...environments.indexes import Sources
 from ...findings.models import PackageReport
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
+from ...snapshots.store.key import PLATFORM
 from ...snapshots.store.runs import Parameters, Run
-from ...snapshots.store.wanted import PLATFORM
 from ...support.own_code import maker
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from ...analysis.checker.merging import add_objections
 from ...analysis.checker.running import CheckerError, CheckerSetup
 from ...analysis.flow.codebase import Codebase
 from ...findings.ends import End
-from ...snapshots.store.wanted import Wanted
+from ...snapshots.store.key import SnapshotKey
 from ...support.standard import PYTHON
 from ..check.libraries import Libraries, PinnedRelease
 from .judging import Judged
@@ -58,7 +58,9 @@ def add_checkers_findings(
 def _environment(snapshots: list[Snapshot], end: End) -> CheckedEnvironment:
     libraries = Libraries(end.snapshots, end.settings.cache)
     packages = (snapshot for snapshot in snapshots if snapshot.record.name != PYTHON)
-    releases = (PinnedRelease.of(snapshot, Wanted.like(snapshot.record)) for snapshot in packages)
+    releases = (
+        PinnedRelease.of(snapshot, SnapshotKey.like(snapshot.record)) for snapshot in packages
+    )
     paths = [libraries.setup(release, release).libraries for release in releases]
     # A stand-in's dependencies may be other releases than those that were compared.
     folders = [*(f for path in paths for f in path[:1]), *(f for path in paths for f in path[1:])]

@@ -11,9 +11,9 @@ from reconcile.snapshot import Record
 
 from ...environments.releases import JUST_LISTED
 from ...manifests.config.settings import Settings
-from ...snapshots.matrix import Obstacle, Outcome
+from ...snapshots.matrix import BuildFailure, Outcome
 from ...snapshots.route import Snapshots
-from ...snapshots.store.wanted import PLATFORM, Wanted
+from ...snapshots.store.key import PLATFORM, SnapshotKey
 from ...support.progress import Progress
 from ...support.words import listing
 from ...support.workspace import workspace
@@ -23,7 +23,7 @@ from .models import Rebuilt
 def rebuild(records: Mapping[str, Record], settings: Settings, progress: Progress) -> list[Rebuilt]:
     """Take each file's snapshot again, in an empty store, so that nothing earlier can stand in."""
     asked = {file: _wanted(record) for file, record in records.items()}
-    possible = {file: wanted for file, wanted in asked.items() if isinstance(wanted, Wanted)}
+    possible = {file: wanted for file, wanted in asked.items() if isinstance(wanted, SnapshotKey)}
     with workspace(settings.cache) as folder:
         empty = dataclasses.replace(settings, store=folder, site=None)
         snapshots = Snapshots(empty, progress, JUST_LISTED)
@@ -35,9 +35,9 @@ def rebuild(records: Mapping[str, Record], settings: Settings, progress: Progres
         return [_compare(file, record, outcomes[file]) for file, record in records.items()]
 
 
-def _wanted(record: Record) -> Wanted | Outcome:
+def _wanted(record: Record) -> SnapshotKey | Outcome:
     """The release with every dependency pinned, or why it cannot be taken here."""
-    wanted, taken = Wanted.like(record), record.provenance
+    wanted, taken = SnapshotKey.like(record), record.provenance
     try:  # a stranger's text is about to become a requirements file
         pins = tuple(
             f"{canonicalize_name(p.name, validate=True)}=={Version(p.version)}"
@@ -50,7 +50,7 @@ def _wanted(record: Record) -> Wanted | Outcome:
         if taken.platform == PLATFORM:
             return wanted.model_copy(update={"extras": extras, "additions": pins, "as_of": "now"})
         error = f"It was taken on {taken.platform}, and this is {PLATFORM}."
-    return Outcome(wanted=wanted, obstacle=Obstacle(state="no-interpreter", error=error))
+    return Outcome(wanted=wanted, obstacle=BuildFailure(state="no-interpreter", error=error))
 
 
 def _compare(file: str, published: Record, outcome: Outcome) -> Rebuilt:

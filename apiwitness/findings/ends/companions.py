@@ -12,7 +12,7 @@ from ...manifests.models import ROLES, Role
 from ...manifests.project import declared_requirements, dependencies
 from ...snapshots.matrix import Outcome
 from ...snapshots.route import Snapshots
-from ...snapshots.store.wanted import Wanted
+from ...snapshots.store.key import SnapshotKey
 from ...support.errors import ApiwitnessError
 from ...support.progress import Progress
 from ...support.standard import PYTHON
@@ -35,7 +35,7 @@ class Companions:
         self._used = used
         self._providers: dict[tuple[Role, ...], Providers] = {}
 
-    def get(self, wanted: Sequence[Wanted], strict_extras: bool = False) -> list[Outcome]:
+    def get(self, wanted: Sequence[SnapshotKey], strict_extras: bool = False) -> list[Outcome]:
         """The outcome of each, with a note where something was installed beside it."""
         outcomes = self._snapshots.get(wanted, strict_extras)
         waiting = [] if self._settings.site else list(range(len(wanted)))
@@ -51,7 +51,7 @@ class Companions:
                 outcomes[at] = retaken[at].model_copy(update={"notes": (note,)})
         return outcomes
 
-    def _with_lacking(self, outcome: Outcome) -> Wanted | None:
+    def _with_lacking(self, outcome: Outcome) -> SnapshotKey | None:
         """The same release with the packages that it missed, if the project has any of them."""
         wanted = outcome.wanted
         if wanted.name == PYTHON or not (modules := missing_modules(outcome, self._used)):

@@ -15,8 +15,8 @@ from ...environments.lenient import NearestLock
 from ...environments.releases import ListedRelease
 from ...environments.uv import InstallError
 from ...manifests.config.models import PackageConfig
-from ...snapshots.matrix import Obstacle, Outcome
-from ...snapshots.store.wanted import Wanted
+from ...snapshots.matrix import BuildFailure, Outcome
+from ...snapshots.store.key import SnapshotKey
 from ...support.parallel import in_parallel
 from .end import SEEDED, SEEDED_MODULES, End
 from .providers import Providers
@@ -78,7 +78,10 @@ class Taking:
                 [wanted.requirement, *self.beside], {**pins, name: self.version}, moment, name
             )
         except InstallError as error:
-            self.nearest, self.outcome = None, Outcome(wanted=wanted, obstacle=Obstacle.of(error))
+            self.nearest, self.outcome = (
+                None,
+                Outcome(wanted=wanted, obstacle=BuildFailure.of(error)),
+            )
             return
         if name in self.nearest.left_out:
             error_text = (
@@ -87,10 +90,10 @@ class Taking:
             )
             self.nearest, self.outcome = (
                 None,
-                Outcome(wanted=wanted, obstacle=Obstacle(error=error_text)),
+                Outcome(wanted=wanted, obstacle=BuildFailure(error=error_text)),
             )
 
-    def wanted(self) -> Wanted:
+    def wanted(self) -> SnapshotKey:
         """The snapshot to ask for, once it is planned."""
         assert self.nearest is not None
         among = (
@@ -119,7 +122,7 @@ class Taking:
         later = [r for r in usable if first and (r.uploaded() or first) > first + A_YEAR]
         return [Taking(self.package, self.end, instead=r) for r in (*usable[:1], *later[:1])]
 
-    def _plain(self, version: str) -> Wanted:
+    def _plain(self, version: str) -> SnapshotKey:
         wanted = self.end.snapshots.want(self.package, [Version(version)])[0]
         return wanted.model_copy(update={"additions": (), "suffix": ""})
 

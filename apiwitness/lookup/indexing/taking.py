@@ -7,8 +7,8 @@ from ...environments.interpreters import Interpreter, find_interpreter, own_inte
 from ...environments.releases import LATELY_LISTED
 from ...manifests.config.settings import Settings
 from ...snapshots.route import Snapshots
+from ...snapshots.store.key import SnapshotKey
 from ...snapshots.store.origins import PUBLIC
-from ...snapshots.store.wanted import Wanted
 from ...support.errors import CouldNotFindOut
 from ...support.progress import Progress
 from ...support.standard import PYTHON
@@ -37,7 +37,7 @@ class Taker:
         minors = filter(None, (self._project.python, *self.settings.options.python))
         return next(filter(None, map(find_interpreter, minors)), None) or own_interpreter()
 
-    def wanted(self, requirement: str) -> Wanted:
+    def wanted(self, requirement: str) -> SnapshotKey:
         """The snapshot of the newest release that meets the requirement."""
         package = self.settings.package(requirement)
         if requirement == PYTHON:

@@ -1,15 +1,15 @@
 """Jobs that take snapshots, and where they run: in nox here, or on a cluster."""
 
 from .cluster import connect
-from .jobs import Job, Obstacle, Outcome
+from .jobs import BuildFailure, Job, Outcome
 from .locking import resolve
 from .peeking import peek_at, unpacked
 from .planning import plan
 from .scheduling import run_jobs, stored_record
 
 __all__ = [
+    "BuildFailure",
     "Job",
-    "Obstacle",
     "Outcome",
     "connect",
     "peek_at",

@@ -18,7 +18,7 @@ from ...support.parallel import meanwhile
 from ...support.standard import PYTHON
 from ..sandbox import LiveWitness, read_source
 from ..store.folder import Store
-from ..store.wanted import PLATFORM
+from ..store.key import PLATFORM
 from .jobs import Job
 from .locking import resolve
 from .standard import for_any_build, open_classes

@@ -19,9 +19,9 @@ from ...support.errors import CouldNotFindOut, InputError
 from ...support.own_code import maker
 from ...support.redaction import without_credentials
 from ..store.folder import Store, check_place
-from ..store.wanted import PLATFORM
+from ..store.key import PLATFORM
 from . import worker
-from .jobs import Job, Obstacle, Outcome, without_building
+from .jobs import BuildFailure, Job, Outcome, without_building
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -83,12 +83,12 @@ class Cluster:
         self.width = width or min(2 * sum(threads.values()), MOST_AT_ONCE)
         self.interpreters = self._shared_interpreters()
 
-    def resolve(self, job: Job) -> Lock | Obstacle:
+    def resolve(self, job: Job) -> Lock | BuildFailure:
         """The job's lock, as a worker resolves it."""
         answer, _ = self._send(job, builds=False)
         return answer.lock or answer.obstacle or _lost("it gave no answer")
 
-    def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
+    def perform(self, job: Job, stored: Record | None, lock: Lock | BuildFailure | None) -> Outcome:
         """Have a worker take the snapshot, unless `stored` will do, and store it here."""
         if lock and (outcome := without_building(job, stored, lock)):
             return outcome
@@ -166,6 +166,6 @@ class Cluster:
         return time.monotonic() - self._staffed > WORKER_SECONDS
 
 
-def _lost(reason: str) -> Obstacle:
+def _lost(reason: str) -> BuildFailure:
     message = f"The cluster could not run it: {reason}. Run again; what is stored is kept."
-    return Obstacle(error=message, transient=True)
+    return BuildFailure(error=message, transient=True)

@@ -3,11 +3,11 @@
 from ...environments.installer import Lock
 from ...environments.uv import InstallError
 from ...support.errors import InputError, did_you_mean
-from .jobs import Job, Obstacle
+from .jobs import BuildFailure, Job
 from .peeking import peek_at
 
 
-def unknown_extras(job: Job, locks: list[Lock | Obstacle]) -> list[str]:
+def unknown_extras(job: Job, locks: list[Lock | BuildFailure]) -> list[str]:
     """The job's extras that none of the locks shows its release to have."""
     resolved = [lock for lock in locks if isinstance(lock, Lock)]
     return [
@@ -17,9 +17,9 @@ def unknown_extras(job: Job, locks: list[Lock | Obstacle]) -> list[str]:
     ]
 
 
-def refuse_unknown_extras(job: Job, locks: list[Lock | Obstacle]) -> None:
+def refuse_unknown_extras(job: Job, locks: list[Lock | BuildFailure]) -> None:
     """Raise for an extra that no lock shows. One that some release has is no mistake."""
-    if any(isinstance(lock, Obstacle) and lock.transient for lock in locks):
+    if any(isinstance(lock, BuildFailure) and lock.transient for lock in locks):
         return
     if any(isinstance(lock, Lock) for lock in locks) and (unknown := unknown_extras(job, locks)):
         known = _extras_of(job)

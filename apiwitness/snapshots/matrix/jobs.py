@@ -16,10 +16,10 @@ from ...environments.uv import InstallError
 from ...manifests.config.models import Limits
 from ..sandbox import Conditions
 from ..store.folder import read_snapshot
-from ..store.wanted import Wanted, will_do
+from ..store.key import SnapshotKey, is_current
 
 
-class Obstacle(Frozen):
+class BuildFailure(Frozen):
     """Why a release has no snapshot."""
 
     state: State = "install-failed"
@@ -30,7 +30,7 @@ class Obstacle(Frozen):
     """The release itself does not support that Python."""
 
     @classmethod
-    def of(cls, error: InstallError | OSError) -> "Obstacle":
+    def of(cls, error: InstallError | OSError) -> "BuildFailure":
         """What an error on the way to a snapshot means."""
         if isinstance(error, InstallError):
             return cls(error=str(error), transient=error.transient)
@@ -41,7 +41,7 @@ class Obstacle(Frozen):
 class Job(Frozen):
     """How a wanted snapshot is to be taken: with which Python, from where, and into which store."""
 
-    wanted: Wanted
+    wanted: SnapshotKey
     interpreter: Interpreter
     uploaded: datetime | None = None
     limits: Limits
@@ -66,18 +66,18 @@ class Job(Frozen):
         return self.model_copy(update={"sources": sources})
 
     def asking(self, **changes: object) -> "Job":
-        """The same job, for a snapshot that differs in these fields of `Wanted`."""
+        """The same job, for a snapshot that differs in these fields of `SnapshotKey`."""
         return self.model_copy(update={"wanted": self.wanted.model_copy(update=changes)})
 
 
 class Outcome(Frozen):
     """What came of asking for a snapshot: its record and file, or an obstacle."""
 
-    wanted: Wanted
+    wanted: SnapshotKey
     record: Record | None = None
     """Without its dependencies' pins, which would fill the memory of a long run."""
     file: Path | None = None
-    obstacle: Obstacle | None = None
+    obstacle: BuildFailure | None = None
     built: bool = False
     resolved: dict[str, str] = {}
     """The versions that were asked for, which are not the provenance's if they did not import."""
@@ -86,15 +86,15 @@ class Outcome(Frozen):
     @classmethod
     def of(
         cls,
-        wanted: Wanted,
+        wanted: SnapshotKey,
         store: Path,
-        result: Record | Obstacle,
+        result: Record | BuildFailure,
         resolved: Mapping[str, str] = {},
         built: bool = False,
     ) -> "Outcome":
         """The outcome of a record in that store, or of an obstacle."""
         versions = {sys.intern(name): sys.intern(version) for name, version in resolved.items()}
-        if isinstance(result, Obstacle):
+        if isinstance(result, BuildFailure):
             return cls(wanted=wanted, obstacle=result, resolved=versions)
         provenance = result.provenance.model_copy(update={"dependencies": ()})
         record = result.model_copy(update={"provenance": provenance})
@@ -117,11 +117,11 @@ class Outcome(Frozen):
         return read_snapshot(self.file)
 
 
-def without_building(job: Job, stored: Record | None, lock: Lock | Obstacle) -> Outcome | None:
+def without_building(job: Job, stored: Record | None, lock: Lock | BuildFailure) -> Outcome | None:
     """The outcome of a job that did not resolve, or whose stored snapshot will do."""
-    if isinstance(lock, Obstacle):
+    if isinstance(lock, BuildFailure):
         # Offline, failing to resolve says nothing against what is stored.
         return Outcome.of(job.wanted, job.store, stored if stored and job.sources.offline else lock)
-    if stored and will_do(stored, job.wanted, lock.resolution):
+    if stored and is_current(stored, job.wanted, lock.resolution):
         return Outcome.of(job.wanted, job.store, stored, lock.versions)
     return None

@@ -13,7 +13,7 @@ from ...support import processes
 from ...support.redaction import scrub
 from ...support.standby import standby
 from ...support.workspace import workspace
-from .jobs import Job, Obstacle, Outcome, without_building
+from .jobs import BuildFailure, Job, Outcome, without_building
 from .orders import Order, SessionResult
 from .resolving import Resolutions
 
@@ -26,10 +26,10 @@ class Machines(Protocol):
 
     width: int
 
-    def resolve(self, job: Job) -> Lock | Obstacle:
+    def resolve(self, job: Job) -> Lock | BuildFailure:
         """The job's lock."""
 
-    def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
+    def perform(self, job: Job, stored: Record | None, lock: Lock | BuildFailure | None) -> Outcome:
         """Resolve, unless that is done, and build into the job's store, unless `stored` will do."""
 
 
@@ -46,15 +46,15 @@ class ThisMachine(contextlib.ExitStack):
         """Let some processes do their imports while this one waits for the index."""
         self._standby.warm_up(COMMAND, min(number, self.width))
 
-    def resolve(self, job: Job) -> Lock | Obstacle:
+    def resolve(self, job: Job) -> Lock | BuildFailure:
         """The job's lock."""
         try:
             with workspace(job.cache) as folder:
                 return self._resolutions.resolve(job, folder)
         except InstallError as error:
-            return Obstacle.of(error)
+            return BuildFailure.of(error)
 
-    def perform(self, job: Job, stored: Record | None, lock: Lock | Obstacle | None) -> Outcome:
+    def perform(self, job: Job, stored: Record | None, lock: Lock | BuildFailure | None) -> Outcome:
         """Take the snapshot in a nox session, unless `stored` will do."""
         lock = lock or self.resolve(job)
         if outcome := without_building(job, stored, lock):
@@ -63,10 +63,10 @@ class ThisMachine(contextlib.ExitStack):
         try:
             result = self._run_session(job, lock)
         except OSError as error:
-            return Outcome(wanted=job.wanted, obstacle=Obstacle.of(error))
+            return Outcome(wanted=job.wanted, obstacle=BuildFailure.of(error))
         return Outcome.of(job.wanted, job.store, result, lock.versions, built=True)
 
-    def _run_session(self, job: Job, lock: Lock) -> Record | Obstacle:
+    def _run_session(self, job: Job, lock: Lock) -> Record | BuildFailure:
         # Each step has a limit of its own; this one only catches a session that is lost.
         limits = job.limits
         seconds = 8 * limits.release_seconds + len(job.wanted.probes) * limits.import_seconds
@@ -83,6 +83,6 @@ class ThisMachine(contextlib.ExitStack):
         return _failed(json.loads(line) or "it said nothing", job)
 
 
-def _failed(reason: str, job: Job) -> Obstacle:
+def _failed(reason: str, job: Job) -> BuildFailure:
     reason = scrub(reason, {str(job.cache): "<cache>"})[:400]
-    return Obstacle(error=f"Its nox session failed: {reason}", transient=True)
+    return BuildFailure(error=f"Its nox session failed: {reason}", transient=True)

@@ -6,7 +6,7 @@ from reconcile.snapshot import Record
 from reconcile.symbols import Frozen
 
 from ...environments.installer import Lock
-from .jobs import Job, Obstacle
+from .jobs import BuildFailure, Job
 
 
 class Order(Frozen):
@@ -27,4 +27,4 @@ class Order(Frozen):
 class SessionResult(Frozen):
     """What a session made of its job."""
 
-    result: Record | Obstacle
+    result: Record | BuildFailure

@@ -15,12 +15,12 @@ from ...environments.interpreters import (
 from ...environments.releases import ListedRelease
 from ...manifests.config.settings import Settings
 from ...support.standard import PYTHON
-from ..store.wanted import Wanted
-from .jobs import Job, Obstacle, Outcome
+from ..store.key import SnapshotKey
+from .jobs import BuildFailure, Job, Outcome
 
 
 def plan(
-    wanted: Wanted,
+    wanted: SnapshotKey,
     release: ListedRelease,
     settings: Settings,
     sources: Sources,
@@ -33,7 +33,7 @@ def plan(
     """
     if wanted.name == PYTHON and Version(wanted.version) < Version(f"3.{OLDEST_MINOR}"):
         error = f"Snapshots need Python 3.{OLDEST_MINOR} or later."
-        return Outcome(wanted=wanted, obstacle=Obstacle(state="no-interpreter", error=error))
+        return Outcome(wanted=wanted, obstacle=BuildFailure(state="no-interpreter", error=error))
     interpreter, obstacle = _choose_interpreter(release, wanted.python, sources, interpreters)
     if interpreter:
         wanted = wanted.model_copy(update={"python": interpreter.minor})
@@ -55,7 +55,7 @@ def _choose_interpreter(
     wanted: str | None,
     sources: Sources,
     given: Sequence[Interpreter] | None,
-) -> tuple[Interpreter | None, Obstacle | None]:
+) -> tuple[Interpreter | None, BuildFailure | None]:
     needs = f"It needs Python {release.requires_python}"
     installed: Iterable[Interpreter]
     if given is not None:
@@ -79,13 +79,13 @@ def _choose_interpreter(
         error = (
             f"It has no wheel for {where} on this platform. --allow-builds builds it from source."
         )
-        return allowed[0], Obstacle(state="install-failed", error=error)
+        return allowed[0], BuildFailure(state="install-failed", error=error)
     if wanted is None:
-        return None, Obstacle(
+        return None, BuildFailure(
             state="no-interpreter",
             error=f"{needs}, and none is installed. Try `uv python install`.",
         )
     if release.allows(f"{wanted}.99") and not installed:
         error = f"Python {wanted} is not installed. Try `uv python install {wanted}`."
-        return None, Obstacle(state="no-interpreter", error=error)
-    return None, Obstacle(state="no-interpreter", error=f"{needs}.", ruled_out=True)
+        return None, BuildFailure(state="no-interpreter", error=error)
+    return None, BuildFailure(state="no-interpreter", error=f"{needs}.", ruled_out=True)

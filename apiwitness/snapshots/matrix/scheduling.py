@@ -11,9 +11,9 @@ from ...environments.installer import Lock
 from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ..store.folder import Store
-from ..store.wanted import Wanted
+from ..store.key import SnapshotKey
 from .extras import refuse_unknown_extras, unknown_extras
-from .jobs import Job, Obstacle, Outcome
+from .jobs import BuildFailure, Job, Outcome
 from .machine import Machines, ThisMachine
 from .resolving import Resolutions
 
@@ -47,7 +47,7 @@ def run_jobs(
     return [outcomes[at] for at in range(len(jobs))]
 
 
-def stored_record(wanted: Wanted, store: Path) -> tuple[Record | None, tuple[str, ...]]:
+def stored_record(wanted: SnapshotKey, store: Path) -> tuple[Record | None, tuple[str, ...]]:
     """What is in the wanted snapshot's slot, with a note if that was damaged."""
     try:
         return Store(store).checked_record(wanted.slot), ()
@@ -61,7 +61,7 @@ def _resolve_ahead(
     machines: Machines,
     progress: Progress,
     checks_extras: Callable[[str], bool],
-) -> dict[int, Lock | Obstacle]:
+) -> dict[int, Lock | BuildFailure]:
     """Each package's newest release goes ahead, and fetches what the others will need."""
     by_package: defaultdict[str, list[int]] = defaultdict(list)
     for at, job in enumerate(jobs):
@@ -76,7 +76,7 @@ def _resolve_ahead(
 
 def _resolve(
     jobs: Sequence[Job], chosen: list[int], machines: Machines, progress: Progress
-) -> dict[int, Lock | Obstacle]:
+) -> dict[int, Lock | BuildFailure]:
     width = 2 * machines.width  # resolving mostly waits for the index
     found = in_parallel(
         lambda at: machines.resolve(jobs[at]),

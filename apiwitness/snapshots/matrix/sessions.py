@@ -12,7 +12,7 @@ from ...environments.installer import Lock
 from ...environments.uv import InstallError
 from ...support.workspace import workspace
 from .building import build_snapshot
-from .jobs import Job, Obstacle, Outcome
+from .jobs import BuildFailure, Job, Outcome
 from .locking import resolve
 from .orders import Order, SessionResult
 
@@ -23,7 +23,7 @@ def register_ordered_session() -> None:
     """Register the session of the order that nox was given, and leave its result in a file."""
     order = Order.model_validate_json(sys.argv[-1])
 
-    def keep(result: Record | Obstacle) -> None:
+    def keep(result: Record | BuildFailure) -> None:
         order.result_file.write_bytes(SessionResult(result=result).model_dump_json().encode())
 
     register_session(order.job, order.lock, keep)
@@ -32,7 +32,7 @@ def register_ordered_session() -> None:
 def register_session(
     planned: Job | Outcome,
     lock: Lock | None = None,
-    on_result: Callable[[Record | Obstacle], None] = lambda _: None,
+    on_result: Callable[[Record | BuildFailure], None] = lambda _: None,
 ) -> None:
     """Register a session that takes a snapshot, or says why it cannot. Without a lock, the session
     resolves its own."""
@@ -62,10 +62,10 @@ def register_session(
     register(snapshot)
 
 
-def _build(job: Job, lock: Lock | None, environment: Path) -> Record | Obstacle:
+def _build(job: Job, lock: Lock | None, environment: Path) -> Record | BuildFailure:
     try:
         with workspace(job.cache) as folder:
             lock = lock or resolve(job, job.resolver(folder))
             return build_snapshot(job, lock, environment, folder)
     except (InstallError, OSError) as error:
-        return Obstacle.of(error)
+        return BuildFailure.of(error)

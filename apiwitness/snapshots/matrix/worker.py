@@ -15,8 +15,8 @@ from ...support.files import local_path
 from ...support.folders import default_cache, locate_store
 from ...support.own_code import maker
 from ...support.workspace import workspace
-from ..store.wanted import PLATFORM
-from .jobs import Job, Obstacle
+from ..store.key import PLATFORM
+from .jobs import BuildFailure, Job
 from .machine import ThisMachine
 from .resolving import Resolutions
 
@@ -47,7 +47,7 @@ class Task(Frozen):
 class TaskResult(Frozen):
     """What a worker made of a task."""
 
-    obstacle: Obstacle | None = None
+    obstacle: BuildFailure | None = None
     lock: Lock | None = None
     resolved: dict[str, str] = {}
 
@@ -68,7 +68,7 @@ def work(text: str) -> tuple[str, bytes]:
         with workspace(cache) as folder, ThisMachine(1, _resolutions(task.run)) as machine:
             answer, snapshot = _work(task, machine, folder, cache)
     except OSError as error:
-        answer, snapshot = TaskResult(obstacle=Obstacle.of(error)), b""
+        answer, snapshot = TaskResult(obstacle=BuildFailure.of(error)), b""
     if snapshot:
         trim(cache, Path(locate_store()[0]), task.job.limits.cache_mb)
     return answer.model_dump_json(), snapshot
@@ -88,7 +88,7 @@ def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[T
     }
     if trouble := next((text for text, holds in troubles.items() if holds), None):
         error = f"The worker that got it {trouble}."
-        return TaskResult(obstacle=Obstacle(error=error, transient=True)), b""
+        return TaskResult(obstacle=BuildFailure(error=error, transient=True)), b""
     settings = {k: v for k, v in sent.sources.uv_settings.items() if not os.path.isabs(v)}
     sources = sent.sources.model_copy(update={"uv_settings": settings})
     job = sent.model_copy(

@@ -17,7 +17,7 @@ from .origins import PUBLIC
 PLATFORM = f"{sys.platform}_{platform.machine().lower()}"
 
 
-class Wanted(Frozen):
+class SnapshotKey(Frozen):
     """A snapshot that is asked for: one release, in one kind of environment."""
 
     name: str
@@ -43,7 +43,7 @@ class Wanted(Frozen):
     """What tells it from the same release on other Pythons."""
 
     @classmethod
-    def like(cls, record: Record) -> "Wanted":
+    def like(cls, record: Record) -> "SnapshotKey":
         """What was asked for when that snapshot was taken."""
         taken = record.provenance
         return cls(
@@ -75,8 +75,8 @@ class Wanted(Frozen):
         return slot_of(self.name, self.version, self.python or "", self.platform, variant)
 
 
-def will_do(
-    record: Record, wanted: Wanted, resolution: str | None = None, offline: bool = False
+def is_current(
+    record: Record, wanted: SnapshotKey, resolution: str | None = None, offline: bool = False
 ) -> bool:
     """Whether the snapshot in a slot stands, or is taken again.
 
