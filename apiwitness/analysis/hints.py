@@ -1,9 +1,14 @@
 """What a finding advises. It is data until `spell_hints` puts it into words."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal, assert_never
 
+from packaging.version import Version
+
+from reconcile.api import Api
+
+from ..snapshots.history import History
 from ..support.words import code, listing, shorten
 
 
@@ -55,6 +60,8 @@ class Availability:
 
     when: Literal["never", "last", "arrives", "back", "older", "newer"]
     version: str = ""
+    is_exact: bool = True
+    """False if a release that was not seen may lie between that one and those that lack it."""
 
 
 Hint = Remark | Refused | Instead | LookAlikes | ByKeyword | NeedsExtra | Availability
@@ -66,6 +73,39 @@ AVAILABILITY = {
     "older": "It is from an older release: {} has it.",
     "newer": "It is not released in this range: {} has it.",
 }
+INEXACT_AVAILABILITY = {
+    "last": "Of the releases that were seen, {} is the last to have it.",
+    "arrives": "Of the releases that were seen, {} is the first to have it.",
+    "back": "Of the releases that were seen, {} is the first to have it again.",
+}
+
+
+def availability(
+    history: History[Api], path: str, failing: Collection[str], troubled: Collection[str]
+) -> Availability | None:
+    """Where a use that is `failing` works. `troubled` releases have any problem with it."""
+    lacking, doubted = set(map(Version, failing)), set(map(Version, troubled))
+    seen = [version for version in history.versions if history.cost(version) != "unavailable"]
+    if lacking.issuperset(seen):
+        return Availability("never") if len(seen) > 1 else None
+
+    def has_name(api: Api) -> bool | None:
+        # Having no problem is not enough: a release that lacks a class has none with its members.
+        found = api.resolve(path)
+        if found.presence == "present" or (found.symbol and found.symbol.exists):
+            return True
+        return False if found.presence == "absent" else None
+
+    def works(version: Version) -> bool | None:
+        if version in lacking:
+            return False
+        has_it = history.has(version, has_name)
+        return None if has_it and version in doubted else has_it
+
+    earlier = history.nearest(works, max(lacking))
+    if later := history.nearest(works, max(lacking), forwards=True):
+        return Availability("back" if earlier else "arrives", str(later.good), later.is_exact)
+    return Availability("last", str(earlier.good), earlier.is_exact) if earlier else None
 
 
 def look_alikes(names: Iterable[str]) -> tuple[Hint, ...]:
@@ -93,6 +133,7 @@ def _spell(hint: Hint) -> str:
         case NeedsExtra():
             return f"Add the extra: {code(hint.requirement)}."
         case Availability():
-            return AVAILABILITY[hint.when].format(hint.version)
+            words = AVAILABILITY if hint.is_exact else INEXACT_AVAILABILITY
+            return words[hint.when].format(hint.version)
         case _:
             assert_never(hint)

@@ -10,11 +10,20 @@ from reconcile.changes.models import SEVERITIES, Severity
 from reconcile.snapshot import Snapshot
 from reconcile.suggestions import Suggester
 
+from ..snapshots.history import History
 from ..support.words import code, listing, sentence, short_name
-from .hints import Availability, Hint, LookAlikes, NeedsExtra, Refused, look_alikes, spell_hints
+from .hints import (
+    Availability,
+    Hint,
+    LookAlikes,
+    NeedsExtra,
+    Refused,
+    availability,
+    look_alikes,
+    spell_hints,
+)
 from .kinds import KINDS
 from .models import Extent, Finding, Grounds
-from .whereabouts import Whereabouts
 
 NOT_CHECKED = "not-checked"
 
@@ -153,9 +162,9 @@ def unchecked_problem(path: str, found: Resolved, api: Api) -> Problem:
 
 
 def gather_findings(
-    releases: Sequence[tuple[str, Examined]], whereabouts: Whereabouts | None = None
+    releases: Sequence[tuple[str, Examined]], history: History[Api] | None = None
 ) -> list[Finding]:
-    """One finding for each problem and place. `whereabouts` tells who has what is absent."""
+    """One finding for each problem and place. The `history` tells who has what is absent."""
     groups: defaultdict[tuple[Place, str, str, str, str | None], dict[str, Problem]] = defaultdict(
         dict
     )
@@ -177,8 +186,8 @@ def gather_findings(
         latest = list(problems.values())[-1]
         hints = list(latest.hints)
         is_placed = any(isinstance(hint, Availability) for hint in hints)
-        if whereabouts and KINDS[latest.kind].is_absence and not is_placed:
-            found = whereabouts.availability(path, problems, troubled[place, path, parameter])
+        if history and KINDS[latest.kind].is_absence and not is_placed:
+            found = availability(history, path, problems, troubled[place, path, parameter])
             if found and found.when == "arrives":  # a look-alike is then no help
                 hints = [hint for hint in hints if not isinstance(hint, LookAlikes)]
             hints = [found, *hints] if found else hints

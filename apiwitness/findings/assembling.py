@@ -1,16 +1,20 @@
 """Put a package's report together from its outcomes, comparing two snapshots at a time."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from packaging.version import Version
+
+from reconcile.api import Api
 from reconcile.snapshot import Record, Snapshot
 from reconcile.verdicts import verdict_of, window_of_rows
 
 from ..analysis.problems import Examined, Examiner, gather_findings
-from ..analysis.whereabouts import Whereabouts
 from ..manifests.config.models import Accepted, PackageConfig
+from ..snapshots.history import History
 from ..snapshots.matrix import Outcome
 from ..snapshots.store.derived import comparison_of, overview_for
 from ..support.words import code, listing, sentence, shorten
@@ -40,8 +44,13 @@ class Assembler:
         self._stale: list[set[Accepted]] = []
         self._previous: dict[str | None, Snapshot] = {}
 
-    def assemble(self, outcomes: Sequence[Outcome], asked: bool) -> PackageReport:
-        """The report on outcomes in version order. `asked` is `PackageReport.asked`."""
+    def assemble(
+        self, outcomes: Sequence[Outcome], asked: bool, listed: Iterable[Version] | None = None
+    ) -> PackageReport:
+        """The report on outcomes in version order. `asked` is `PackageReport.asked`.
+
+        `listed` are all the releases that there are, if that is known.
+        """
         rows: list[tuple[ReleaseReport, Examined]] = []
         for _, group in groupby(outcomes, key=lambda outcome: outcome.wanted.version):
             cells = list(group)
@@ -53,8 +62,8 @@ class Assembler:
         for examiner in self._examiners:
             examiner.conclude()
         rows = [(_judged(row, examined), examined) for row, examined in rows]
-        seen = {o.wanted.version: o for o in outcomes if o.record and _shows_api(o.record)}
-        whereabouts = Whereabouts(seen, lambda version: seen[version].load().api)
+        seen = [outcome for outcome in outcomes if outcome.record and _shows_api(outcome.record)]
+        history = History({Version(o.wanted.version): partial(_api_of, o) for o in seen}, listed)
         return PackageReport(
             name=self._package.name,
             requirement=self._package.requirement,
@@ -63,7 +72,7 @@ class Assembler:
             asked=asked,
             releases=tuple(row for row, _ in rows),
             findings=tuple(
-                gather_findings([(row.version, examined) for row, examined in rows], whereabouts)
+                gather_findings([(row.version, examined) for row, examined in rows], history)
             ),
             stale=tuple(
                 entry
@@ -155,6 +164,10 @@ class Assembler:
                 before, after = (code(shorten(text, 40)) for text in shown)
                 changes.append(f'The probe "{probe.name}" goes from {before} to {after}.')
         return changes
+
+
+def _api_of(outcome: Outcome) -> Api:
+    return outcome.load().api
 
 
 def _shows_api(record: Record) -> bool:

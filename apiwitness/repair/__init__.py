@@ -1,8 +1,8 @@
 """What to write instead of a name or keyword that is gone, and the evidence for it."""
 
-from .advising import advise
-from .historian import Historian
-from .models import Advice, Border, Trial
+from .advising import advise, advise_from
+from .historian import Border, Historian
+from .models import Advice
 from .questions import Sought
 from .reporting import Adviser, advised_change, change_with
 
@@ -12,8 +12,8 @@ __all__ = [
     "Border",
     "Historian",
     "Sought",
-    "Trial",
     "advise",
+    "advise_from",
     "advised_change",
     "change_with",
 ]

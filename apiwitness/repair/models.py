@@ -1,16 +1,8 @@
 """What is learnt of a name or keyword that is gone or deprecated."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
-from reconcile.api import Presence
-from reconcile.snapshot import Snapshot
 from reconcile.symbols import Frozen
 
 from ..analysis.models import Replacement
-
-Trial = Callable[[Snapshot], Presence]
-"""Whether a release has what is looked for."""
 
 
 class Advice(Frozen):
@@ -39,16 +31,3 @@ class Advice(Frozen):
         elif self.first_bad:
             events.append(f"removed between {self.last_good} and {self.first_bad}")
         return f"It was {' and '.join(events)}." if events else ""
-
-
-@dataclass(frozen=True)
-class Border:
-    """Two releases, of which one has something and the other lacks it."""
-
-    having: Snapshot
-    lacking: Snapshot
-    """It is the later one, unless the thing has yet to arrive."""
-    unseen: tuple[str, ...] = ()
-    """The releases between them, which could not be seen or were past the budget."""
-    is_exact: bool = False
-    """No release lies between them."""

@@ -38,6 +38,11 @@ class Sought:
         is_handled = any(statement.deprecates for statement in self.statements(api))
         return "present" if is_handled else "unknown" if symbol.parameters is None else "absent"
 
+    def is_in(self, api: Api) -> bool | None:
+        """`presence`, as a search asks for it: None where it is unknown."""
+        presence = self.presence(api)
+        return None if presence == "unknown" else presence == "present"
+
     def owner(self, api: Api) -> Symbol | None:
         """The module or class that it is reached through."""
         return api.resolve(self.path.rpartition(".")[0]).symbol

@@ -10,10 +10,11 @@ from reconcile.snapshot import Snapshot
 from ..analysis.hints import Availability, Hint, Instead, LookAlikes, Refused, Remark, spell_hints
 from ..analysis.models import Finding
 from ..manifests.config.settings import Settings
+from ..snapshots.histories import Histories
+from ..snapshots.loader import SnapshotLoader
 from ..snapshots.route import Snapshots
 from ..support.words import sentence
-from .advising import advise
-from .historian import Historian
+from .advising import advise, advise_from
 from .models import Advice
 from .questions import Sought
 
@@ -37,8 +38,9 @@ class Adviser:
     """Gives one command's findings their replacements. Only what breaks is worth an install."""
 
     def __init__(self, snapshots: Snapshots, settings: Settings) -> None:
-        self._thorough = Historian(snapshots, settings)
-        self._thrifty = Historian(snapshots, settings, installs=False)
+        loader = SnapshotLoader(snapshots, settings)
+        self._thorough = Histories(loader)
+        self._thrifty = Histories(loader, installs=False)
         self._given: dict[tuple[str, str, str | None], Advice] = {}
 
     def advised(
@@ -63,8 +65,10 @@ class Adviser:
         *known, target = snapshots
         key = target.record.digest, finding.path, finding.parameter
         if key not in self._given:
-            historian = self._thorough if installs else self._thrifty
-            self._given[key] = historian.advise(finding.path, target, known, finding.parameter)
+            histories = self._thorough if installs else self._thrifty
+            self._given[key] = advise_from(
+                histories, finding.path, target, known, finding.parameter
+            )
         return self._given[key]
 
 
@@ -101,6 +105,8 @@ def _is_outdone(hint: Hint, finding: Finding, advice: Advice) -> bool:
     match hint:
         case Availability(when="never"):
             return bool(advice.last_good)
+        case Availability(when="last", is_exact=False) if advice.removed_in:
+            return True
         case Availability(when="last" | "older"):
             return bool(advice.last_good and advice.evidence)
         case LookAlikes() | Refused():

@@ -10,12 +10,12 @@ from reconcile.symbols import VALUE_KINDS, Symbol
 
 from ..support.standard import PYTHON
 from ..support.words import code
-from .chronicles import Chronicle, Ending
 from .evidence import fitting
 from .evidence.places import is_private, locate, meanings, module_of, siblings_of
 from .evidence.proofs import Proof, move_of, only_base, proofs_for
 from .evidence.sentences import Pointer
 from .evidence.statements import Statement, of_name, of_successors
+from .past import PastReleases
 from .questions import Sought
 
 LONGEST_CHAIN = 4
@@ -40,41 +40,38 @@ class Successor:
         return module_of(path, self.api) if self.api else path.rpartition(".")[0] or path
 
 
-def statements_on(sought: Sought, ending: Ending | None, target: Api) -> list[Statement]:
+def statements_on(sought: Sought, past: PastReleases) -> list[Statement]:
     """All that is said of it by the releases around its end, and by the target."""
-    releases = [target, *((ending.first_bad, ending.last) if ending else ())]
+    first_bad = past.first_without(sought)
+    releases = [past.target, first_bad, past.last_with(sought)]
     said = [s for api in dict.fromkeys(filter(None, releases)) for s in sought.statements(api)]
-    if ending and ending.first_bad and sought.parameter is None:
-        api, name = ending.first_bad, sought.path.rpartition(".")[2]
+    if first_bad and sought.parameter is None:
+        api, name = first_bad, sought.path.rpartition(".")[2]
         said += of_successors(name, siblings_of(sought.owner(api), api), api.package.version)
     return said
 
 
-def successor_of(
-    path: str, chronicle: Chronicle, visited: tuple[str, ...] = ()
-) -> Successor | None:
-    """What to write in the chronicle's target for a name that it lacks or deprecates."""
+def successor_of(path: str, past: PastReleases, visited: tuple[str, ...] = ()) -> Successor | None:
+    """What to write in the target for a name that it lacks or deprecates."""
     if path in visited or len(visited) > LONGEST_CHAIN:
         return None
-    ending = chronicle.ending(Sought(path))
-    return _Search(path, ending, chronicle, (*visited, path)).run()
+    return _Search(path, past, (*visited, path)).run()
 
 
 class _Search:
-    def __init__(
-        self, path: str, ending: Ending | None, chronicle: Chronicle, visited: tuple[str, ...]
-    ) -> None:
+    def __init__(self, path: str, past: PastReleases, visited: tuple[str, ...]) -> None:
         self._path = path
         self._scope, _, self._name = path.rpartition(".")
-        self._ending = ending
-        self._chronicle = chronicle
+        self._having = past.last_with(Sought(path))
+        self._first_bad = past.first_without(Sought(path))
+        self._past = past
         self._visited = visited
-        self._target = chronicle.target
-        self._last = ending.last if ending else chronicle.target
-        self._old = self._last.resolve(path).symbol if ending else None
+        self._target = past.target
+        self._last = self._having or past.target
+        self._old = self._last.resolve(path).symbol if self._having else None
         owner = self._last.resolve(self._scope).symbol
         self._is_member = owner is not None and owner.kind == "class"
-        self._said = statements_on(Sought(path), ending, self._target)
+        self._said = statements_on(Sought(path), past)
 
     def run(self) -> Successor | None:
         """What is shown comes before what is said, unless it leads into a copy of the old API."""
@@ -91,7 +88,7 @@ class _Search:
         return found or next(iter(alone), None) or self._moved()
 
     def _shown(self) -> Iterator[tuple[Proof, Successor]]:
-        proofs = list(proofs_for(self._path, self._last)) if self._ending else []
+        proofs = list(proofs_for(self._path, self._last)) if self._having else []
         proofs.sort(key=lambda proof: not self._is_fine(proof.path))
         has_one = False
         for proof in proofs:
@@ -106,7 +103,7 @@ class _Search:
         """False for another name of the old object that went when this one did."""
         symbol, first_bad = (
             self._last.resolve(proof.path).symbol,
-            self._ending and self._ending.first_bad,
+            self._first_bad,
         )
         is_itself = symbol and self._old and symbol.key == self._old.key
         return not (is_itself and first_bad and Sought(proof.path).presence(first_bad) != "present")
@@ -127,7 +124,7 @@ class _Search:
         return Sought(path).presence(self._target) == "present"
 
     def _moved(self) -> Successor | None:
-        first_bad = self._ending and self._ending.first_bad
+        first_bad = self._first_bad
         proof = move_of(self._path, self._last, first_bad) if first_bad else None
         return self._proven(proof) if proof else None
 
@@ -180,7 +177,7 @@ class _Search:
                     found = self._in_target(f"{path}.{self._name}", is_seen=False)
                 if found:
                     return found if self._can_stand(found) else None
-        other = self._chronicle.distribution(written) if pointer.is_same else None
+        other = self._past.distribution(written) if pointer.is_same else None
         roots = other.target.package.roots if other else ()
         moved = (_in(f"{root}.{self._name}", other, self._visited) for root in roots if other)
         return next(filter(None, moved), None)
@@ -231,9 +228,7 @@ class _Search:
         usable = [p for p in paths if not is_private(p) or is_private(self._path)]
         present = [p for p in usable if self._is_fine(p)]
         present.sort(key=lambda p: Sought(p).is_deprecated(self._target))
-        return (
-            _in(next(iter(present or usable)), self._chronicle, self._visited) if usable else None
-        )
+        return _in(next(iter(present or usable)), self._past, self._visited) if usable else None
 
     def _abroad(self, path: str, is_seen: bool) -> Successor | None:
         root, _, name = path.partition(".")
@@ -241,22 +236,22 @@ class _Search:
             return Successor((path,)) if hasattr(builtins, name) else None
         if is_private(path):
             return None
-        other = self._chronicle.neighbour(path, self._last) if name or is_seen else None
+        other = self._past.neighbour(path) if name or is_seen else None
         if other is None:
             return Successor((path,), drop_in=False) if is_seen else None
         return _in(path, other, self._visited)
 
 
-def _in(path: str, chronicle: Chronicle, visited: tuple[str, ...]) -> Successor | None:
-    """The path if the chronicle's target has it and keeps it, or else its own successor."""
-    target, sought = chronicle.target, Sought(path)
+def _in(path: str, past: PastReleases, visited: tuple[str, ...]) -> Successor | None:
+    """The path if the target has it and keeps it, or else its own successor."""
+    target, sought = past.target, Sought(path)
     is_present = sought.presence(target) == "present"
     if not is_present or sought.is_deprecated(target):
-        later = successor_of(path, chronicle, visited)
+        later = successor_of(path, past, visited)
         if later and (later.drop_in or not is_present):
             reason = f"That is {'deprecated' if is_present else 'gone'} in turn."
             later = replace(later, reasons=(reason, *later.reasons))
-            return replace(later, drop_in=later.drop_in and chronicle.is_installed)
+            return replace(later, drop_in=later.drop_in and past.is_installed)
         if not is_present:
             return None
     symbol, paths = target.resolve(path).symbol, [path]
@@ -267,7 +262,7 @@ def _in(path: str, chronicle: Chronicle, visited: tuple[str, ...]) -> Successor 
         name = path.rpartition(".")[2]
         paths += (p for p in (symbol.path, f"{symbol.defined_in}.{name}") if p in public)
     kept = (p for p in dict.fromkeys(paths) if p == path or not Sought(p).is_deprecated(target))
-    return Successor(tuple(kept), (), chronicle.is_installed, symbol, target)
+    return Successor(tuple(kept), (), past.is_installed, symbol, target)
 
 
 def _are_one(first: Successor, second: Successor) -> bool:
@@ -287,34 +282,33 @@ def _are_one(first: Successor, second: Successor) -> bool:
     return one.name == other.name and {one.kind, other.kind} == {"attribute", "enum-member"}
 
 
-def keyword_successor(sought: Sought, chronicle: Chronicle, depth: int = 0) -> Successor | None:
+def keyword_successor(sought: Sought, past: PastReleases, depth: int = 0) -> Successor | None:
     """The keyword that the target takes in the place of one that it lacks or deprecates."""
-    found = list(_candidates(sought, chronicle))
+    found = list(_candidates(sought, past))
     for candidate in found:
         [name] = candidate.paths
         alike = [other for other in found if other.paths == candidate.paths]
         reasons = tuple(dict.fromkeys(reason for other in alike for reason in other.reasons))
         reasons = reasons[: 1 + candidate.reasons[0].startswith("In ")]
         drop_in, new = any(other.drop_in for other in alike), Sought(sought.path, name)
-        if new.presence(chronicle.target) == "present":
+        if new.presence(past.target) == "present":
             return Successor((name,), reasons, drop_in)
-        was_taken = any(new.presence(api) == "present" for api in chronicle.seen())
+        was_taken = any(new.presence(api) == "present" for api in past.seen())
         may_go_on = was_taken and depth < LONGEST_CHAIN
-        if may_go_on and (later := keyword_successor(new, chronicle, depth + 1)):
+        if may_go_on and (later := keyword_successor(new, past, depth + 1)):
             reasons += ("That is gone in turn.", *later.reasons)
             return Successor(later.paths, reasons, drop_in and later.drop_in)
     return None
 
 
-def _candidates(sought: Sought, chronicle: Chronicle) -> Iterator[Successor]:
-    ending = chronicle.ending(sought)
-    if ending and (callee := ending.last.resolve(sought.path).symbol):
-        last = ending.last
+def _candidates(sought: Sought, past: PastReleases) -> Iterator[Successor]:
+    last = past.last_with(sought)
+    if last and (callee := last.resolve(sought.path).symbol):
         for body in bodies_of(callee, last, sought.owner(last)):
             if new := body.keyword_moves.get(sought.parameter or ""):
                 reason = f"In {last.package.version} the old keyword only feeds {code(new)}."
                 yield Successor((new,), (reason,))
-    for statement in statements_on(sought, ending, chronicle.target):
+    for statement in statements_on(sought, past):
         for pointer in statement.pointers:
             names = {name.rpartition(".")[2] for name in pointer.names} - {sought.parameter}
             if len(pointer.names) == len(names) == 1 and not pointer.home:

@@ -6,10 +6,12 @@ import textwrap
 from pathlib import Path
 from types import SimpleNamespace
 
+from packaging.version import Version
+
 from apiwitness.analysis.examining import CodebaseExaminer
 from apiwitness.analysis.flow.codebase import read_codebase
 from apiwitness.analysis.problems import Examined, gather_findings
-from apiwitness.analysis.whereabouts import Whereabouts
+from apiwitness.snapshots.history import History
 from reconcile.verdicts import verdict_of
 
 from . import library
@@ -32,7 +34,7 @@ def write_files(folder, files):
 
 
 def check_files(
-    folder, files, releases=None, paths=(".",), installed=None, others=(), baseline=None
+    folder, files, releases=None, paths=(".",), installed=None, others=(), baseline=None, untried=()
 ):
     """The findings, the verdicts and the report's other fields, after writing `files`."""
     write_files(folder, files)
@@ -44,8 +46,10 @@ def check_files(
     for release in releases:
         examiner.examine(release, None, examined[release.record.version])
     examiner.conclude()
-    apis = {release.record.version: release.api for release in releases}
-    findings = gather_findings(list(examined.items()), Whereabouts(apis, apis.get))
+    apis = {Version(r.record.version): lambda r=r: r.api for r in releases}
+    findings = gather_findings(
+        list(examined.items()), History(apis, [*apis, *map(Version, untried)])
+    )
     return SimpleNamespace(
         findings=findings,
         places={(finding.file, finding.line) for finding in findings},

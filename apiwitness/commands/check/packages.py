@@ -22,6 +22,7 @@ from ...findings.models import PackageReport
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
 from ...repair import Adviser
+from ...snapshots.loader import SnapshotLoader
 from ...snapshots.matrix import Outcome
 from ...snapshots.route import Snapshots
 from ...snapshots.standard import import_names
@@ -154,7 +155,9 @@ class PackageCheck:
             self.command.run_on([outcome.wanted for outcome in outcomes if outcome.record])
             examiners.insert(0, self.command)
         assembler = Assembler(package, supports, examiners, self.settings.cache, None)
-        report = assembler.assemble(outcomes, asked=True)
+        report = assembler.assemble(
+            outcomes, True, SnapshotLoader(self.snapshots, self.settings).offered(package.name)
+        )
         self._member_names[package.name] = code.member_names
         unfollowed = tuple(code.unfollowed()) if self.show_unresolved else ()
         more = {"unfollowed": unfollowed, "checker": types and types.report()}

@@ -26,6 +26,7 @@ class Diff(Frozen):
     not_checked: tuple[NotChecked, ...]
     stale: tuple[Accepted, ...]
     """Accepted breaks that match nothing."""
+    notes: tuple[str, ...] = ()
 
     @property
     def breaks(self) -> bool:

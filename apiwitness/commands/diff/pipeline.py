@@ -9,8 +9,11 @@ from reconcile.snapshot import Snapshot
 from ...environments.releases import LATELY_LISTED
 from ...findings.accepted import apply_accepted
 from ...manifests.config.settings import Settings
-from ...repair import Advice, Historian, advised_change, change_with
+from ...repair import Advice, advise_from, advised_change, change_with
+from ...snapshots.histories import Histories
+from ...snapshots.loader import SnapshotLoader
 from ...snapshots.route import Snapshots
+from ...snapshots.sandbox import sandbox_notes
 from ...snapshots.store.derived import comparison_of
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.progress import Progress
@@ -21,7 +24,7 @@ from .sides import are_releases, load_sides
 def diff(old: str, new: str, settings: Settings, progress: Progress | None = None) -> Diff:
     """Compare two of: `name==version`, a wheel, a project folder and a snapshot file."""
     progress = progress or Progress()
-    before, after = load_sides([old, new], settings, progress)
+    (before, after), notes = load_sides([old, new], settings, progress)
     _refuse_incomparable({old: before, new: after})
     package = settings.package(after.record.name)
     comparison = comparison_of(
@@ -31,10 +34,9 @@ def diff(old: str, new: str, settings: Settings, progress: Progress | None = Non
         comparison, package.accepted, before.record.version, after.record.version
     )
     if are_releases([old, new]) and _is_upgrade(before, after):
-        historian = Historian(
-            Snapshots(settings, progress, LATELY_LISTED), settings, installs=False
-        )
-        changes = [change_with(c, partial(_ask, historian, before, after)) for c in changes]
+        loader = SnapshotLoader(Snapshots(settings, progress, LATELY_LISTED), settings)
+        histories = Histories(loader, installs=False)
+        changes = [change_with(c, partial(_ask, histories, before, after)) for c in changes]
     elif not _is_upgrade(after, before):  # going back, nothing was removed or replaced
         changes = [advised_change(change, [before.api, after.api]) for change in changes]
     return Diff(
@@ -43,6 +45,7 @@ def diff(old: str, new: str, settings: Settings, progress: Progress | None = Non
         changes=tuple(changes),
         not_checked=comparison.not_checked,
         stale=tuple(stale),
+        notes=(*notes, *sandbox_notes([before.record, after.record])),
     )
 
 
@@ -52,10 +55,10 @@ def _is_upgrade(before: Snapshot, after: Snapshot) -> bool:
 
 
 def _ask(
-    historian: Historian, before: Snapshot, after: Snapshot, path: str, keyword: str | None
+    histories: Histories, before: Snapshot, after: Snapshot, path: str, keyword: str | None
 ) -> Advice:
     """Releases in between add to the evidence if they are stored, and none is installed for it."""
-    return historian.advise(path, after, [before], keyword)
+    return advise_from(histories, path, after, [before], keyword)
 
 
 def _refuse_incomparable(sides: dict[str, Snapshot]) -> None:

@@ -2,25 +2,35 @@
 
 import contextlib
 import re
+import zipfile
 from pathlib import Path
 
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from reconcile.snapshot import Record, Snapshot
 
+from ...environments.copies import build_wheel
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
+from ...manifests.finding import BUILD_FILES
+from ...snapshots.loader import SnapshotLoader
+from ...snapshots.matrix import Outcome
 from ...snapshots.route import Snapshots
 from ...snapshots.store.folder import read_snapshot
 from ...snapshots.store.key import SnapshotKey
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.progress import Progress
 from ...support.workspace import workspace
-from .local import want_local
 
 
-def load_sides(texts: list[str], settings: Settings, progress: Progress) -> list[Snapshot]:
-    """A side that is only a version is that release of the other side's package."""
+def load_sides(
+    texts: list[str], settings: Settings, progress: Progress
+) -> tuple[list[Snapshot], list[str]]:
+    """The snapshots, and notes on how they were seen.
+
+    A side that is only a version is that release of the other side's package.
+    """
     named = next((text for text in texts if not _is_path(text) and not _is_version(text)), None)
     if named is None and any(_is_version(text) and not _is_path(text) for text in texts):
         raise InputError(
@@ -32,8 +42,10 @@ def load_sides(texts: list[str], settings: Settings, progress: Progress) -> list
         for text in texts
     ]
     sides = {text: read_snapshot(Path(text)) for text in texts if _is_snapshot_file(text)}
-    sides.update(_get([text for text in texts if text not in sides], settings, progress))
-    return [sides[text] for text in texts]
+    outcomes = _get([text for text in texts if text not in sides], settings, progress)
+    sides |= {text: outcome.load() for text, outcome in outcomes.items()}
+    notes = (note for outcome in outcomes.values() for note in outcome.notes)
+    return [sides[text] for text in texts], list(dict.fromkeys(notes))
 
 
 def are_releases(texts: list[str]) -> bool:
@@ -41,7 +53,7 @@ def are_releases(texts: list[str]) -> bool:
     return not any(map(_is_path, texts))
 
 
-def _get(texts: list[str], settings: Settings, progress: Progress) -> dict[str, Snapshot]:
+def _get(texts: list[str], settings: Settings, progress: Progress) -> dict[str, Outcome]:
     snapshots = Snapshots(settings, progress)
     packages = {text: settings.package(text) for text in texts if not _is_path(text)}
     wanted = _taken_alike(packages, snapshots, settings)
@@ -53,13 +65,40 @@ def _get(texts: list[str], settings: Settings, progress: Progress) -> dict[str, 
             wanted[text] = (
                 snapshots.want_newest(packages[text])
                 if text in packages
-                else want_local(Path(text), snapshots, settings, folder / str(at), progress)
+                else _want_local(Path(text), snapshots, settings, folder / str(at), progress)
             ).model_copy(update={"probes": ()})
-        outcomes = snapshots.get(list(wanted.values()), strict_extras=True)
+        outcomes = SnapshotLoader(snapshots, settings).get(
+            list(wanted.values()), strict_extras=True
+        )
     for text, outcome in zip(wanted, outcomes, strict=True):
         if outcome.obstacle:
             raise CouldNotFindOut(f"{text} could not be installed. {outcome.reason}")
-    return {text: outcome.load() for text, outcome in zip(wanted, outcomes, strict=True)}
+    return dict(zip(wanted, outcomes, strict=True))
+
+
+def _want_local(
+    path: Path, snapshots: Snapshots, settings: Settings, folder: Path, progress: Progress
+) -> SnapshotKey:
+    """The snapshot of a wheel, or of the one that a project builds into `folder`."""
+    path = path.absolute()
+    if not path.exists():
+        raise InputError(
+            f"{path} does not exist. Give name==version, a wheel, "
+            "a project folder or a snapshot file."
+        )
+    if path.is_dir() and not any((path / name).is_file() for name in BUILD_FILES):
+        raise InputError(f"{path} has no pyproject.toml or setup.py. Give a project's top folder.")
+    wheel = build_wheel(path, settings, folder, progress) if path.is_dir() else path
+    try:
+        name, version, _, _ = parse_wheel_filename(wheel.name)
+    except InvalidWheelFilename as error:
+        raise InputError(
+            f"{wheel.name} is not named as a wheel is. Give it back its original name."
+        ) from error
+    if not zipfile.is_zipfile(wheel):
+        raise InputError(f"{wheel} is not a whole wheel. Download or build it again.")
+    wanted = snapshots.want(settings.package(name), [version])[0]
+    return wanted.model_copy(update={"wheel": str(wheel)})
 
 
 def _is_version(text: str) -> bool:

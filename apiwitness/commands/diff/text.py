@@ -34,7 +34,7 @@ def describe_diff(diff: Diff) -> Document:
         document += section(title, change_lines(changes))
     document += section("Not checked", not_checked_lines(diff.not_checked))
     document += section("Stale accepted breaks", [stale_line(entry) for entry in diff.stale])
-    return document
+    return document + section("Notes", list(diff.notes))
 
 
 def _tally(diff: Diff) -> str:

@@ -17,6 +17,7 @@ from ...findings.claims import ClaimExaminer
 from ...findings.models import PackageReport, Report, RunReport
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
+from ...snapshots.loader import SnapshotLoader
 from ...snapshots.matrix import Outcome
 from ...snapshots.route import Snapshots
 from ...snapshots.standard import import_names
@@ -126,7 +127,9 @@ def _report(
     asked = bool(package.claims or code) or any(
         probe.expect is not None for probe in package.probes
     )
-    report = assembler.assemble(outcomes, asked)
+    report = assembler.assemble(
+        outcomes, asked, SnapshotLoader(snapshots, settings).offered(package.name)
+    )
     fields = code[0].report_fields() if code else {}
     fields["claims"] = tuple(claims.reports(report.versions))
     return report.model_copy(update=fields).with_doubts_counted()

@@ -99,13 +99,19 @@ class Workshop:
             Path(order["file"]).unlink(missing_ok=True)
 
     def _fate(self, order: Order) -> None:
-        from ...repair import Historian
+        from ...repair import advise_from
+        from ...snapshots.histories import Histories
+        from ...snapshots.loader import SnapshotLoader
 
         target, taker = self._store.load(order["slot"]), self._taker
         installs = order["looks_back"] and not taker.is_stranger(target.record.name)
         if not installs:  # nor is an index asked for its list of releases
             taker = taker.offline()
-        advice = Historian(taker.snapshots, taker.settings, installs).advise(order["path"], target)
+        advice = advise_from(
+            Histories(SnapshotLoader(taker.snapshots, taker.settings), installs),
+            order["path"],
+            target,
+        )
         said = advice.model_dump(include={"evidence", "deprecated_in", "removed_in"})
         fate = {"replacement": advice.instead, **said}
         fate = {key: text and printable(text) for key, text in fate.items()}

@@ -94,6 +94,20 @@ def test_nothing_is_installed_for_a_break_that_the_newest_release_does_not_have(
     assert (breaks, stored(project)) == ([["2.1"]], {"2.0", "2.1", "2.2"})
 
 
+def test_a_release_is_not_called_the_last_to_have_a_name_if_the_next_was_not_seen(project):
+    for version, text in {"1.0": "old = 1", "2.0": "old = 1", "3.0": ""}.items():
+        project.wheel("lib", version, text)
+    project.write("app.py", "import lib\nlib.old")
+    asked = "check", "--against", "lib", "--release", "1.0", "--release", "3.0", "--no-checker"
+
+    def hint(budget):
+        project.write("apiwitness.toml", f"limits.history_snapshots = {budget}")
+        return project.ask(*asked).package["findings"][0]["hint"]
+
+    assert hint(0) == "Of the releases that were seen, 1.0 is the last to have it."
+    assert hint(2) == "It was removed in 3.0."
+
+
 def test_without_a_budget_nothing_is_installed_or_overstated(project):
     for version in ("1.0", "1.5", "2.3"):
         project.wheel("lib", version, RELEASES[version].replace("from helper import escape", ""))

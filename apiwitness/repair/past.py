@@ -1,0 +1,156 @@
+"""The releases that advice is drawn from: the target, those before it, and its dependencies."""
+
+import contextlib
+import sys
+from collections.abc import Iterable, Sequence
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from reconcile.api import Api
+from reconcile.package import FORMAT
+from reconcile.snapshot import Snapshot
+
+from ..snapshots.histories import Histories
+from ..snapshots.history import History
+from ..support.errors import ApiwitnessError
+from ..support.search import Boundary
+from ..support.standard import PYTHON
+from .evidence.sentences import versions_in
+from .questions import Sought
+
+MOST_FOR_A_DEPRECATION = 3
+"""How many releases may be installed to learn when one name was deprecated."""
+
+
+class PastReleases:
+    """A package's history, as seen from the release for which advice is wanted."""
+
+    def __init__(
+        self,
+        history: History[Api],
+        version: Version,
+        target: Api,
+        histories: Histories | None = None,
+        pins: dict[str, str] | None = None,
+    ) -> None:
+        """Without `histories`, no other package is looked at. `pins` are the target's needs."""
+        self._history = history
+        self._version = version
+        self._histories = histories
+        self._pins = pins or {}
+        self._boundaries: dict[Sought, Boundary | None] = {}
+        self.target = target
+        self.is_installed = True
+        """False for another distribution that installing the target does not bring."""
+
+    @classmethod
+    def given(cls, releases: Sequence[Api], consecutive: bool = False) -> "PastReleases":
+        """Just these, of which the last is the target. If `consecutive`, none lies between."""
+        history = History.of(releases, consecutive)
+        return cls(history, history.versions[-1], releases[-1])
+
+    @classmethod
+    def searched(
+        cls, histories: Histories, target: Snapshot, known: Iterable[Snapshot] = ()
+    ) -> "PastReleases":
+        """The releases that hold the evidence are found, and installed if need be."""
+        try:
+            version = Version(target.record.version)
+        except InvalidVersion:  # it has no place among the other releases
+            return cls.given([*(snapshot.api for snapshot in known), target.api])
+        pins = {pin.name: pin.version for pin in target.record.provenance.dependencies}
+        return cls(histories.of(target, known), version, target.api, histories, pins)
+
+    def seen(self) -> Sequence[Api]:
+        """The releases that have been looked at, up to the target."""
+        history = self._history
+        return [*(history[v] for v in history.loaded if v < self._version), self.target]
+
+    def last_with(self, sought: Sought) -> Api | None:
+        """The last release that was seen to have it, which may be the target."""
+        if sought.is_in(self.target):
+            return self.target
+        if (boundary := self._boundary(sought)) is None:
+            return None
+        views = self._history.views(boundary.good)
+        if (stored := next(views)).package.format == FORMAT:
+            return stored
+        # Earlier formats record less evidence, so the release is taken again if it can be.
+        return next((a for a in views if a.package.format == FORMAT and sought.is_in(a)), stored)
+
+    def first_without(self, sought: Sought) -> Api | None:
+        """The first release after that one which was seen to lack it."""
+        if (boundary := self._boundary(sought)) is None:
+            return None
+        return self.target if boundary.bad == self._version else self._history[boundary.bad]
+
+    def removed_in(self, sought: Sought) -> str | None:
+        """The version of that release, if none lies between the two."""
+        boundary, first = self._boundary(sought), self.first_without(sought)
+        return first.package.version if first and boundary and boundary.is_exact else None
+
+    def deprecated_in(self, sought: Sought) -> str | None:
+        """The first release to deprecate it, if the one before that was seen."""
+
+        def is_in_favour(api: Api) -> bool | None:
+            if sought.is_deprecated(api):
+                return False
+            return True if api.package.format > 2 and sought.is_in(api) is not None else None
+
+        last = self.last_with(sought)
+        if not (last and self._history.is_listed and sought.is_deprecated(last)):
+            return None
+        start = removal.good if (removal := self._boundary(sought)) else self._version
+        guesses = _guesses(sought, [last], "deprecat")
+        with self._history.sparingly(MOST_FOR_A_DEPRECATION):
+            found = self._history.find(is_in_favour, start, guesses=guesses, probes=bool(guesses))
+        return self._history[found.bad].package.version if found and found.is_exact else None
+
+    def neighbour(self, path: str) -> "PastReleases | None":
+        """The releases of the other distribution that has a path; None if they cannot be seen."""
+        root = path.partition(".")[0]
+        if self._histories is None or self.target.package.name == PYTHON:
+            return None
+        if root in sys.stdlib_module_names:
+            return self._other(PYTHON, self.target.package.python)
+        summaries = self._histories.loader.snapshots.summaries
+        having = (name for name in self._pins if any(root in s.roots for s in summaries(name)))
+        is_own_name = canonicalize_name(root) in self._pins
+        return self.distribution(root if is_own_name else next(having, root))
+
+    def distribution(self, name: str) -> "PastReleases | None":
+        """The releases of a distribution that the package points to, if they can be seen.
+
+        It must be a dependency, or be named after the package and come from the same index.
+        """
+        if self._histories is None:
+            return None
+        name, own = canonicalize_name(name), canonicalize_name(self.target.package.name)
+        origin_of = self._histories.loader.snapshots.sources.origin_of
+        is_offshoot = name.startswith(f"{own}-") and origin_of(name) == origin_of(own)
+        is_known = is_offshoot or name in self._pins
+        return self._other(name, self._pins.get(name)) if is_known else None
+
+    def _other(self, name: str, version: str | None) -> "PastReleases | None":
+        assert self._histories is not None
+        with contextlib.suppress(ApiwitnessError, InvalidVersion):
+            history = self._histories.named(name)
+            for chosen in [Version(version)] if version else history.versions[-1:]:
+                if snapshot := history.snapshot(chosen):
+                    other = PastReleases.searched(self._histories, snapshot)
+                    other.is_installed = version is not None
+                    return other
+        return None
+
+    def _boundary(self, sought: Sought) -> Boundary | None:
+        if sought not in self._boundaries and not sought.is_in(self.target):
+            guesses = _guesses(sought, self.seen(), "remov") if self._histories else []
+            found = self._history.find(sought.is_in, self._version, guesses=guesses, key=sought)
+            self._boundaries[sought] = found
+        return self._boundaries.get(sought)
+
+
+def _guesses(sought: Sought, releases: Iterable[Api], verb: str) -> list[Version]:
+    said = (statement.text for api in releases for statement in sought.statements(api))
+    return [version for text in said for version in versions_in(text, verb)]
