@@ -78,7 +78,7 @@ class Tally:
         fine = [
             other
             for other, answer in self.answers.items()
-            if answer.is_followed
+            if (answer.is_followed or (answer.has_name and doubt.kind == "missing-name"))
             and not _has(answer, doubt)
             and (
                 doubt.severity == "breaking"

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from reconcile.api import Doubt
 from reconcile.symbols import Symbol
 
 from ...support.standard import PYTHON
@@ -52,6 +53,8 @@ class Answer:
     """These count only if another release shows that the use can be free of them."""
     why_not: str = ""
     """Why it was not followed; empty if it may be no use of the package at all."""
+    has_name: bool = False
+    """The name was seen, although the use could not be followed further."""
     is_declared: bool = False
     """What did not import is at least in the source."""
     needs_setup: bool = False
@@ -70,6 +73,7 @@ UNKNOWN_TYPE = Answer(False, why_not="the type of the object is not known")
 HANDED_ON = Answer(False, why_not="the value goes where it is not followed")
 UNDECIDED = Answer(False, why_not="a test of the release that guards it could not be decided")
 UNDESCRIBED_CALL = Answer(False, why_not="what it calls is not described")
+FOUND_BY_LOOKING = replace(UNDESCRIBED_CALL, has_name=True)
 MADE_AT_RUN_TIME = "the name may be made at run time"
 
 
@@ -89,10 +93,11 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
     if isinstance(outcome, Miss):
         if name := open_name(outcome, question, release.api):
             release.open_names.add(name)
-            if release.looked_up.get(name) == "present":
-                return FINE if question.arguments is None else UNDESCRIBED_CALL
-            if release.looked_up.get(name) == "absent":
-                found = replace(outcome.found, presence="absent", symbol=None, doubt=None)
+            if (said := release.looked_up.get(name)) == "present":
+                return FINE if question.arguments is None else FOUND_BY_LOOKING
+            if said:
+                doubt: Doubt | None = None if said == "absent" else "assigned"
+                found = replace(outcome.found, presence=said, symbol=None, doubt=doubt)
                 outcome = outcome._replace(found=found)
         result = _missing(outcome, question, release, codebase)
     else:

@@ -79,6 +79,8 @@ class OpenName(NamedTuple):
     path: str
     on_instance: bool
     """Its last step is on an instance."""
+    is_lacking: bool = False
+    """The snapshot lacks it, but no witness has seen an instance. It is never answered `absent`."""
 
 
 class Layout(NamedTuple):

@@ -69,6 +69,11 @@ class Node:
     def _depth(self) -> int:
         return 0
 
+    @property
+    def fields(self) -> tuple[object, ...]:
+        """The arguments that it was made from."""
+        return self._parts[1:]
+
     def __hash__(self) -> int:
         return self._hash
 

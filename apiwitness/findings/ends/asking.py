@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from reconcile.api import Presence
 from reconcile.symbols import Frozen
 
+from ...analysis.binding.open_names import look_up_code, read_answers
 from ...analysis.binding.values import OpenName
 from ...environments.uv import InstallError
 from ...environments.virtual import Environment
@@ -20,37 +21,6 @@ from ...support.workspace import workspace
 from .taking import Taking
 
 MOST_NAMES = 500
-ANSWERS: dict[str, Presence] = {"+": "present", "-": "absent"}
-# An error counts only if it is about that very name, and that very object.
-SCRIPT = """
-import importlib
-
-def look_up(path, on_instance):
-    top, *names = path.split(".")
-    value, reached = importlib.import_module(top), top
-    for name in names:
-        reached += "." + name
-        holder = value() if on_instance and reached == path else value
-        try:
-            value = getattr(holder, name)
-        except AttributeError as error:
-            if holder is not value:
-                words = repr(name), type(holder).__name__
-                return "-" if all(word in str(error) for word in words) else "?"
-            try:
-                value = importlib.import_module(reached)
-            except ModuleNotFoundError as failure:
-                return "-" if failure.name == reached and name in str(error) else "?"
-    return "+"
-
-def answer(question):
-    try:
-        return look_up(*question)
-    except BaseException:
-        return "?"
-
-"".join(map(answer, {questions!r}))
-"""
 
 
 class _Answers(Frozen):
@@ -63,12 +33,11 @@ def ask(taking: Taking, names: Sequence[OpenName]) -> dict[OpenName, Presence]:
     if not (names and record and taking.nearest) or record.error:
         return {}
     names = sorted(names)[:MOST_NAMES]
-    probe = Probe(name="open names", code=SCRIPT.format(questions=list(map(tuple, names))))
+    probe = Probe(name="open names", code=look_up_code(names))
     question = record.digest, record.resolution, probe.key
     with contextlib.suppress(InstallError, OSError):  # the names then stay open
         answers = remembered(_Answers, question, lambda: _run(taking, probe), taking.end.base.cache)
-        marks = zip(names, answers.marks, strict=False)
-        return {name: ANSWERS[mark] for name, mark in marks if mark in ANSWERS}
+        return read_answers(names, answers.marks)
     return {}
 
 
