@@ -1,6 +1,7 @@
 """The user's own project, and what its command needs beside a release."""
 
 import contextlib
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,17 +15,16 @@ from ..manifests.config.settings import Settings
 from ..manifests.origins import Unfollowed
 from ..manifests.project import declared_origins, lines_for_testing
 from ..manifests.tools.uv import read_pyproject
-from ..support.files import local_path
+from ..support.errors import InputError
+from ..support.files import local_path, read_text
 from ..support.progress import Progress
 from ..support.workspace import workspace
-from .copies import build_wheel, copy_project
-from .virtual import Environment, Ran
+from .copies import build_wheel
 from .wheels import wheel_metadata
 
-TEST_TOOLS = {
-    "pytest": r"(?<!\S)pytest(?!\S)",
-    "pytest-xdist": r"(?<!\S)pytest(?!\S).* (-n|--numprocesses)",
-}
+PYTEST = r"(?<![^\s;&|(@])pytest(?![^\s;&|)])"
+TEST_TOOLS = {"pytest": PYTEST, "pytest-xdist": rf"{PYTEST}.* (-n|--numprocesses)"}
+RECIPES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class UserProject:
     requirements: tuple[str, ...]
     drafts: Mapping[Path, bytes] | None = None
     """What its copies hold in place of some files."""
+    folder_wheels: tuple[Path, ...] = ()
+    """The builds of the requirements that come from folders."""
 
     @property
     def folder(self) -> Path:
@@ -47,10 +49,13 @@ class UserProject:
         """Its name as a package, if it is one."""
         return (canonicalize_name(self.wheel.name.partition("-")[0]),) if self.wheel else ()
 
-    def run(self, command: str, environment: Environment, scratch: Path) -> Ran:
-        """In a copy. A project that is no package is made importable where it lies."""
-        copy = copy_project(self.folder, scratch, self.settings, self.drafts)
-        return environment.run(command, copy, [] if self.wheel else [copy, copy / "src"])
+    def wheels_for(self, installed: Mapping[str, str]) -> list[Path]:
+        """Its own wheel, and those of its folders that an environment has in another build."""
+        wheels = [self.wheel] if self.wheel else []
+        for wheel in self.folder_wheels:
+            name, version, _, _ = parse_wheel_filename(wheel.name)
+            wheels += [wheel] if installed.get(name) == str(version) else []
+        return wheels
 
     def requirements_outside(self, pinned: Collection[str], command: str) -> list[str]:
         """What the command needs that an environment's pins cannot give: test tools, and packages
@@ -73,7 +78,18 @@ class UserProject:
                     lines.append(f"{name}[{','.join(requirement.extras)}]")
                 elif canonicalize_name(requirement.name) not in self.names:
                     lines.append(line)
-        return lines + [tool for tool, pattern in TEST_TOOLS.items() if re.search(pattern, command)]
+        text = self._with_scripts(command)
+        return lines + [tool for tool, pattern in TEST_TOOLS.items() if re.search(pattern, text)]
+
+    def _with_scripts(self, command: str) -> str:
+        """The command, and the text of the project's scripts and makefiles that it names."""
+        texts = [command]
+        for word in re.findall(r"[\w./-]+", command):
+            for path in (self.folder / name for name in RECIPES.get(word, (word,))):
+                if os.path.isfile(path) and not path.suffix.startswith(".py"):
+                    with contextlib.suppress(InputError, OSError):
+                        texts.append(read_text(path))
+        return "\n".join(texts)
 
 
 @contextlib.contextmanager
@@ -88,7 +104,9 @@ def user_project(
         lines = dict.fromkeys([*(_needs(wheel) if wheel else ()), *lines_for_testing(project)])
         own = parse_wheel_filename(wheel.name)[0] if wheel else None
         located = _located(lines, own, settings, folder, progress, drafts)
-        yield UserProject(settings, wheel, tuple(located), drafts)
+        yield UserProject(
+            settings, wheel, tuple(located), drafts, tuple(folder.glob("for-*/*.whl"))
+        )
 
 
 def _needs(wheel: Path) -> list[str]:
@@ -120,7 +138,7 @@ def _located(
             if name not in places:
                 path = local_path(origin.location)
                 if path and path.is_dir():
-                    path = build_wheel(path, settings, folder / name, progress, drafts)
+                    path = build_wheel(path, settings, folder / f"for-{name}", progress, drafts)
                 waiting += [(need, False) for need in (_needs(path) if path else ())]
                 places[name] = path.as_uri() if path else origin.location
             requirement.url, requirement.specifier = places[name], SpecifierSet()

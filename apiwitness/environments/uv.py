@@ -4,7 +4,7 @@ import functools
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import tomli_w
@@ -13,6 +13,7 @@ from ..support import processes
 from ..support.redaction import scrub, without_urls
 from ..support.words import shorten
 from .indexes import Sources, uv_configuration, uv_variables
+from .repositories import without_repository
 
 # The user's other UV_ variables would change what gets resolved.
 KEPT_VARIABLES = re.compile(
@@ -64,10 +65,16 @@ def uv_environment(sources: Sources) -> dict[str, str]:
 
 
 def run_uv(
-    arguments: Sequence[str], sources: Sources, folder: Path, seconds: float, logged: str = ""
+    arguments: Sequence[str],
+    sources: Sources,
+    folder: Path,
+    seconds: float,
+    logged: str = "",
+    adjust: Callable[[Mapping[str, str]], dict[str, str]] = without_repository,
 ) -> str:
-    """Run uv in a folder, and return what it said. `logged` names the parts whose log is wanted."""
-    variables = {**uv_environment(sources), **({"RUST_LOG": logged} if logged else {})}
+    """Run uv in a folder, and return what it said. `logged` names the parts whose log is wanted,
+    and `adjust` has the last word on the environment variables."""
+    variables = adjust({**uv_environment(sources), **({"RUST_LOG": logged} if logged else {})})
     with tempfile.TemporaryDirectory(prefix="apiwitness-") as private:
         configuration = Path(private, "uv.toml")
         configuration.write_text(tomli_w.dumps(uv_configuration(sources)), encoding="utf-8")

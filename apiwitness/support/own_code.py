@@ -9,7 +9,7 @@ from .standard import PYTHON
 # The four packages are installed side by side.
 OWN_PACKAGES = Path(__file__).resolve().parents[2]
 MAKERS = (
-    "introspect/**/*.py",
+    "introspect/*.py",  # not reporting/, which runs in the user's tests and makes no snapshot
     "static_index/**/*.py",
     "reconcile/join/**/*.py",
     "reconcile/api.py",

@@ -1,7 +1,9 @@
 """Check both ends, single out the culprits, and find each one's first bad release."""
 
+import re
 from collections.abc import Mapping
 
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from reconcile.versions import distance
@@ -12,9 +14,8 @@ from ...manifests.config.settings import Settings
 from ...support.errors import CouldNotFindOut
 from ...support.search import Pins, Result, find_boundary, find_culprits
 from ...support.words import listing
-from .causes import dropped_requirements, suspects_in
 from .models import Culprit
-from .trials import Trials, Tried
+from .trials import Trial, Trials
 
 # A command that fails at random would have to give the same answer this often to get past.
 RUNS_AT_THE_ENDS = 3
@@ -33,25 +34,26 @@ class CulpritSearch:
     ) -> None:
         self._trials = trials
         self._settings = settings
-        self._bad = self._check_end("bad", bad_pins, should_pass=False)
         self._good = self._check_end("good", good_pins, should_pass=True)
+        self._bad = self._check_end("bad", bad_pins, should_pass=False)
         # What only the good environment has comes back in its old version, if a pin brings it.
         self._preferred = {**self._good.versions, **self._bad.versions}
 
-    def _check_end(self, name: str, pins: Mapping[str, str], should_pass: bool) -> Tried:
-        tried = self._trials.run([], pins, f"the {name} environment", RUNS_AT_THE_ENDS)
-        if tried.error:
-            raise CouldNotFindOut(f"The {name} environment cannot be installed. {tried.error}")
-        if tried.passes[0] != should_pass:
+    def _check_end(self, name: str, pins: Mapping[str, str], should_pass: bool) -> Trial:
+        trial = self._trials.run([], pins, f"the {name} environment", RUNS_AT_THE_ENDS)
+        if trial.error:
+            raise CouldNotFindOut(f"The {name} environment cannot be installed. {trial.error}")
+        _need_result(trial, f"in the {name} environment")
+        if trial.passes[0] != should_pass:
             self._trials.forget()
             raise CouldNotFindOut(
-                f"The command fails in the good environment too: {tried.symptom}. "
+                f"The command fails in the good environment too: {trial.symptom}. "
                 "Give one in which it works with --good."
                 if should_pass
                 else "The command passes in the bad environment, so there is nothing to find. "
                 "Give one in which it fails with --bad, or another --command."
             )
-        return tried
+        return trial
 
     def run(self) -> tuple[list[Culprit], list[str]]:
         """The culprits, and the pins with which the command passes."""
@@ -60,7 +62,7 @@ class CulpritSearch:
             (name for name in good if bad.get(name, good[name]) != good[name]),
             key=lambda name: (distance(good[name], bad[name]), name),
         )
-        names = find_culprits({name: good[name] for name in differing}, self._trial)
+        names = find_culprits({name: good[name] for name in differing}, self._outcome)
         if not names:
             self._trials.forget()
             lone = listing(sorted(good.keys() ^ bad.keys()), 8)
@@ -88,8 +90,8 @@ class CulpritSearch:
 
     def _locate(self, name: str, others: Pins) -> Culprit:
         def passes(version: Version) -> bool | None:
-            outcome = self._trial({**others, name: str(version)}).outcome
-            return None if outcome == "uninstallable" else outcome == "passes"
+            trial = self._try({**others, name: str(version)})
+            return None if trial.error or trial.unknown else trial.passes[0]
 
         good, bad = Version(self._good.versions[name]), Version(self._bad.versions[name])
         boundary = find_boundary(self._versions(name), good, bad, passes)
@@ -103,7 +105,7 @@ class CulpritSearch:
             first_bad=str(boundary.bad),
             skipped=tuple(map(str, boundary.skipped)),
             symptom=after.symptom,
-            stopped_requiring=tuple(dropped_requirements(name, before, after)),
+            stopped_requiring=tuple(_dropped_requirements(name, before, after)),
         )
 
     def _versions(self, name: str) -> list[Version]:
@@ -115,27 +117,34 @@ class CulpritSearch:
             and not (cutoff and (release.uploaded() or cutoff) > cutoff)
         ]
 
-    def _try(self, pins: Pins, times: int = 1) -> Tried:
+    def _try(self, pins: Pins, times: int = 1) -> Trial:
         constraints = [f"{name}=={version}" for name, version in pins.items()]
         return self._trials.run(
             constraints, self._preferred, listing(reversed(constraints), 3) or "no pins", times
         )
 
-    def _trial(self, pins: Pins) -> Result:
-        tried = self._try(pins)
-        if tried.error:
+    def _outcome(self, pins: Pins) -> Result:
+        trial = self._try(pins)
+        if trial.error:
             return Result("uninstallable")
+        # To take it for a failure would blame whichever package was left unpinned.
+        _need_result(trial, f"with {listing(map('=='.join, pins.items()), 3)}")
         moved = frozenset(
             name
-            for name, version in tried.versions.items()
+            for name, version in trial.versions.items()
             if self._bad.versions.get(name, version) != version
         )
         return Result(
-            "passes" if tried.passes[0] else "fails",
-            tried.symptom,
-            suspects_in(tried, self._good),
+            "passes" if trial.passes[0] else "fails",
+            trial.symptom,
+            _suspects(trial, self._good),
             moved,
         )
+
+
+def _need_result(trial: Trial, where: str) -> None:
+    if trial.unknown:
+        raise CouldNotFindOut(f"The command gave no result {where}: {trial.unknown}")
 
 
 def _as_range(culprit: Culprit) -> str:
@@ -147,3 +156,22 @@ def _as_range(culprit: Culprit) -> str:
         if is_plain
         else f"{culprit.name}<={culprit.last_good}"
     )
+
+
+def _suspects(failed: Trial, good: Trial) -> tuple[str, ...]:
+    """Packages that used to bring in one that is missed, then those named, the latest first."""
+    words = [
+        canonicalize_name(word) for word in reversed(re.findall(r"[A-Za-z][\w-]+", failed.clues))
+    ]
+    missed = [word for word in words if word in good.versions and word not in failed.versions]
+    bringers = [
+        name for word in missed for name, required in good.requires.items() if word in required
+    ]
+    return tuple(dict.fromkeys([*bringers, *(word for word in words if word in failed.versions)]))
+
+
+def _dropped_requirements(name: str, good: Trial, bad: Trial) -> list[str]:
+    """What the culprit stopped requiring, and so left the environment, if the failure names it."""
+    gone = set(good.requires.get(name, ())) - set(bad.requires.get(name, ())) - bad.versions.keys()
+    words = set(map(canonicalize_name, re.findall(r"[A-Za-z][\w-]+", bad.symptom)))
+    return sorted(gone & good.versions.keys() & words)

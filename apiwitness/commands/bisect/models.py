@@ -15,7 +15,7 @@ class Culprit(Frozen):
     last_good: str
     first_bad: str
     skipped: tuple[str, ...]
-    """Releases between the two that could not be installed; any of them may be the first bad."""
+    """Releases between the two that could not be tried; any of them may be the first bad."""
     symptom: str
     stopped_requiring: tuple[str, ...] = ()
     changes: tuple[Change, ...] = ()

@@ -2,7 +2,14 @@
 
 import contextlib
 import dataclasses
+import re
+from datetime import UTC, datetime, timedelta
 
+from packaging.version import Version
+
+from reconcile.changes.models import Change
+
+from ...environments.installer import Lock
 from ...environments.project import user_project
 from ...environments.specs import (
     EnvironmentSpec,
@@ -12,18 +19,23 @@ from ...environments.specs import (
     refuse_two_pipes,
     truly_requested,
 )
-from ...manifests.config.models import PackageConfig
+from ...environments.uv import InstallError
+from ...manifests.config.models import PackageConfig, fixed_time
 from ...manifests.config.settings import Settings
 from ...manifests.origins import Origins
-from ...snapshots.matrix import Job, Outcome
+from ...repair import Historian, change_with
+from ...snapshots.matrix import Job, Outcome, resolve
 from ...snapshots.route import Snapshots
-from ...support.errors import CouldNotFindOut
+from ...snapshots.store.derived import comparison_of
+from ...support.errors import ApiwitnessError, CouldNotFindOut, InputError
 from ...support.progress import Progress
-from .causes import named_changes
+from ...support.workspace import workspace
 from .culprits import CulpritSearch
-from .ends import earliest_environment
 from .models import Bisection, Culprit
 from .trials import Trials
+
+NEAR_ENOUGH = timedelta(days=1)
+MOST_CHANGES = 3
 
 
 def bisect(
@@ -42,7 +54,7 @@ def bisect(
     ends = [read_spec(end, [package], settings, piped) if end else None for end in (good, bad)]
     settings = _with_origins(settings, *ends)
     job = _job(package, ends[1] or ends[0], settings, progress)
-    good_pins, good_day = (ends[0].pins, None) if ends[0] else earliest_environment(job)
+    good_pins, good_day = (ends[0].pins, None) if ends[0] else _earliest_environment(job)
     with user_project(settings, progress) if command else contextlib.nullcontext() as project:
         requirements = [package.requirement, *package.additions, *_shared_tools(*ends)]
         requirements += (
@@ -94,11 +106,82 @@ def _shared_tools(good: EnvironmentSpec | None, bad: EnvironmentSpec | None) -> 
     return sorted(truly_requested(given) & given.pins.keys()) if given else []
 
 
+def _earliest_environment(job: Job) -> tuple[dict[str, str], datetime | None]:
+    """The dependencies on the release's upload date.
+
+    That day may have had no wheels for this Python. Then they are those of the first day that had,
+    which is returned too.
+    """
+    if job.uploaded is None:
+        raise InputError(
+            f"The upload date of {job.wanted.label} is not known. "
+            "Give an environment that works with --good."
+        )
+    at_upload = _as_of(job, "release")
+    if isinstance(at_upload, Lock):
+        return at_upload.versions, None
+    early, late = job.uploaded, fixed_time(job.wanted.as_of) or datetime.now(UTC)
+    lock = _as_of(job, late.isoformat())
+    if not isinstance(lock, Lock):
+        raise CouldNotFindOut(
+            f"{job.wanted.label} does not resolve as of its upload date, nor later; "
+            f"give --good, or another --python. {at_upload}"
+        )
+    while late - early > NEAR_ENOUGH:
+        middle = (early + (late - early) / 2).replace(microsecond=0)
+        if isinstance(found := _as_of(job, middle.isoformat()), Lock):
+            lock, late = found, middle
+        else:
+            early = middle
+    return lock.versions, late
+
+
+def _as_of(job: Job, time: str) -> Lock | InstallError:
+    with workspace(job.cache) as folder:
+        try:
+            return resolve(job.asking(additions=(), as_of=time), job.resolver(folder))
+        except InstallError as error:
+            if error.transient:
+                raise CouldNotFindOut(f"{error} Run the same command again.") from error
+            return error
+
+
 def _explained(culprit: Culprit, settings: Settings, progress: Progress) -> Culprit:
-    if culprit.stopped_requiring:
+    """The culprit, with its changes to a name or parameter that the error quotes."""
+    quoted = set(re.findall(r"(?<=['\"`])[\w.]+(?=['\"`])", culprit.symptom))
+    if culprit.stopped_requiring or not quoted:
         return culprit
-    alone = dataclasses.replace(settings, additions=())
-    changes = named_changes(
-        culprit.name, culprit.last_good, culprit.first_bad, culprit.symptom, alone, progress
-    )
+    try:
+        changes = _changes(culprit, quoted, dataclasses.replace(settings, additions=()), progress)
+    except ApiwitnessError:  # the culprit stands without its explanation
+        return culprit
     return culprit.model_copy(update={"changes": tuple(changes)})
+
+
+def _changes(
+    culprit: Culprit, quoted: set[str], settings: Settings, progress: Progress
+) -> list[Change]:
+    snapshots, package = Snapshots(settings, progress), settings.package(culprit.name)
+    versions = Version(culprit.last_good), Version(culprit.first_bad)
+    outcomes = snapshots.get([snapshots.want(package, [version])[0] for version in versions])
+    if not all(outcome.has_api for outcome in outcomes):
+        return []
+    old, new = (outcome.load() for outcome in outcomes)
+    named = [
+        change
+        for change in comparison_of(old, new, package.event_bases, settings.cache).changes
+        if change.severity != "safe"
+        and quoted.intersection(
+            [change.parameter] if change.parameter else [change.path, change.path.split(".")[-1]]
+        )
+    ]
+    words = set(re.findall(r"\w+", culprit.symptom))
+    shared = [len(words.intersection(change.path.split("."))) for change in named]
+    closest = [c for c, n in zip(named, shared, strict=True) if n == max(shared)][:MOST_CHANGES]
+    if versions[1] < versions[0]:  # going back, nothing was replaced
+        return closest
+    historian = Historian(snapshots, settings, installs=False)
+    return [
+        change_with(change, lambda path, keyword: historian.advise(path, new, [old], keyword))
+        for change in closest
+    ]

@@ -50,7 +50,7 @@ def _lines(culprit: Culprit) -> list[str]:
         )
     if culprit.skipped:
         lines.append(
-            f"{listing(culprit.skipped, 5)} could not be installed, "
+            f"{listing(culprit.skipped, 5)} could not be installed or gave no result, "
             "so the break may have come there."
         )
     return [*lines, *change_lines(culprit.changes)]

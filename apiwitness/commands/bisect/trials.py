@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import hashlib
 import os
-import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import PathDistribution
 from pathlib import Path
@@ -22,39 +21,43 @@ from ...environments.installer import Lock, Resolver
 from ...environments.project import UserProject
 from ...environments.uv import InstallError
 from ...environments.virtual import Environment
+from ...execution.comparison import lost_tests
+from ...execution.results import LONGEST_SUMMARY, Run
+from ...execution.runner import Runner
 from ...manifests.config.models import Probe, fixed_time
 from ...snapshots.matrix import Job
 from ...snapshots.sandbox import LiveWitness
 from ...support.errors import CouldNotFindOut
 from ...support.files import write_atomically
+from ...support.limits import was_cut_short
 from ...support.progress import Progress
-from ...support.words import shorten
+from ...support.words import listing, shorten
 from ...support.workspace import workspace
 
 KEPT_OUTPUT = 6000
-ERROR_LINE = re.compile(r"(?m)^(?:E +)?([\w.]*(?:Error|Exception)\b.*)$")
 
 
-class Tried(BaseModel):
+class Trial(BaseModel):
     """One environment, and what the command did in it."""
 
     versions: dict[str, str] = {}
+    requires: dict[str, list[str]] = {}
     error: str | None = None
     """Why it could not be installed."""
+    unknown: str | None = None
+    """Why the command neither passed nor failed, as when it ran out of time."""
     passes: list[bool] = []
-    """One for each time that the command ran."""
-    output: str = ""
-    requires: dict[str, list[str]] = {}
-
-    @property
-    def symptom(self) -> str:
-        """The last error in the command's output, else its last line."""
-        lines = ERROR_LINE.findall(self.output) or self.output.strip().splitlines()
-        return shorten(lines[-1].strip(), 400) if lines else ""
+    """One for each time that the command passed or failed."""
+    symptom: str = ""
+    """The first failure, in one line."""
+    clues: str = ""
+    """What the failure printed and passed through, with the likeliest cause last."""
 
 
-class _Notebook(BaseModel):
-    tried: dict[str, Tried] = {}
+class _Saved(BaseModel):
+    trials: dict[str, Trial] = {}
+    expected: list[str] | None = None
+    """The tests that pass in the good environment, which is the first to be tried."""
 
 
 class Trials:
@@ -74,7 +77,7 @@ class Trials:
         self._command = command
         self._project = project
         self._progress = progress
-        self._resolved: dict[bytes, Tried | dict[str, str]] = {}
+        self._resolved: dict[bytes, Trial | dict[str, str]] = {}
         identity = [
             job.wanted.name,
             [place.address for place in job.sources.everywhere],
@@ -84,10 +87,10 @@ class Trials:
             _fingerprint(project.folder) if project else None,
         ]
         self._file = job.cache / "bisect" / hashlib.sha256(canonical(identity)).hexdigest()[:32]
-        self._notebook = _Notebook()
+        self._saved = _Saved()
         with contextlib.suppress(OSError, ValueError):
-            self._notebook = _Notebook.model_validate_json(self._file.read_bytes())
-        self._earlier = set(self._notebook.tried)
+            self._saved = _Saved.model_validate_json(self._file.read_bytes())
+        self._earlier = set(self._saved.trials)
         self._used: set[str] = set()
 
     @property
@@ -106,32 +109,38 @@ class Trials:
 
     def run(
         self, constraints: Sequence[str], preferred: Mapping[str, str], label: str, times: int = 1
-    ) -> Tried:
+    ) -> Trial:
         """What is not constrained keeps its preferred version where it can."""
         versions = self._resolve(constraints, preferred)
-        if isinstance(versions, Tried):
+        if isinstance(versions, Trial):
             return versions
         key = hashlib.sha256(canonical(versions)).hexdigest()[:32]
         self._used.add(key)
-        tried = self._notebook.tried.get(key) or Tried(versions=versions)
-        if len(tried.passes) < times and not tried.error:
+        trial = self._saved.trials.get(key) or Trial(versions=versions)
+        if len(trial.passes) < times and not (trial.error or trial.unknown):
             with self._progress.step(label):
-                self._install_and_run(tried, times)
-            self._notebook.tried[key] = tried
-            write_atomically(self._file, self._notebook.model_dump_json().encode(), durable=False)
-        if len(set(tried.passes)) > 1:
+                self._install_and_run(trial, label, times)
+            self._saved.trials[key] = trial
+            self._save()
+        if len(set(trial.passes)) > 1:
             self.forget()
             raise CouldNotFindOut(
                 f"The command is flaky: in one environment ({label}) it passed "
-                f"{sum(tried.passes)} of "
-                f"{len(tried.passes)} times, so no release can be blamed. Make it reliable, "
+                f"{sum(trial.passes)} of "
+                f"{len(trial.passes)} times, so no release can be blamed. Make it reliable, "
                 "and bisect again."
             )
-        return tried
+        return trial
+
+    def _save(self) -> None:
+        """A trial without a result is made again, perhaps under a longer limit."""
+        known = {key: trial for key, trial in self._saved.trials.items() if not trial.unknown}
+        saved = self._saved.model_copy(update={"trials": known})
+        write_atomically(self._file, saved.model_dump_json().encode(), durable=False)
 
     def _resolve(
         self, constraints: Sequence[str], preferred: Mapping[str, str]
-    ) -> Tried | dict[str, str]:
+    ) -> Trial | dict[str, str]:
         job, question = self._job, canonical([sorted(constraints), preferred])
         if question not in self._resolved:
             with workspace(job.cache) as folder:
@@ -140,32 +149,48 @@ class Trials:
                         self._requirements, fixed_time(job.wanted.as_of), constraints, preferred
                     )
                 except InstallError as error:
-                    self._resolved[question] = Tried(error=_lasting(error))
+                    self._resolved[question] = Trial(error=_lasting(error))
         return self._resolved[question]
 
-    def _install_and_run(self, tried: Tried, times: int) -> None:
+    def _install_and_run(self, trial: Trial, label: str, times: int) -> None:
         job = self._job
-        pins = [f"{name}=={version}" for name, version in tried.versions.items()]
+        pins = [f"{name}=={version}" for name, version in trial.versions.items()]
         with workspace(job.cache) as folder:
             try:
                 lock = _just_resolved(pins, job.resolver(folder))
                 environment = Environment(job.interpreter, job.sources, folder, job.limits)
-                environment.install(lock, self._project.wheel if self._project else None)
+                environment.install(lock)
             except InstallError as error:
-                tried.error = _lasting(error)
+                trial.error = _lasting(error)
                 return
-            tried.requires = _requirements_in(environment.location)
-            while len(tried.passes) < times:
-                passed, output = self._run_once(environment, folder, len(tried.passes))
-                tried.passes.append(passed)
-                tried.output = tried.output if passed else output[-KEPT_OUTPUT:]
+            trial.requires = _requirements_in(environment.location)
+            while len(trial.passes) < times and not trial.unknown:
+                if self._command and self._project:
+                    self._record(
+                        trial, Runner(self._command, self._project, environment, label).first
+                    )
+                else:
+                    self._import(trial, environment, folder)
 
-    def _run_once(self, environment: Environment, folder: Path, number: int) -> tuple[bool, str]:
-        if self._command and self._project:
-            ran = self._project.run(self._command, environment, folder / f"project-{number}")
-            return ran.code == 0 and not ran.timed_out, ran.output + (
-                "\nTimeoutError: it ran past the time limit" if ran.timed_out else ""
-            )
+    def _record(self, trial: Trial, run: Run) -> None:
+        if run.obstacle:
+            trial.unknown = f"{run.obstacle}. {run.advice}"
+        elif run.code or run.failures:
+            failure = run.failures[0] if run.failures else run.as_a_whole
+            modules = (frame.installed or "" for frame in failure.frames)
+            trial.passes.append(False)
+            trial.symptom = failure.summary
+            trial.clues = " ".join([run.output[-KEPT_OUTPUT:], *modules, failure.summary])
+        elif lost := lost_tests(self._saved.expected or (), run.passed):
+            trial.unknown = f"{listing(lost, 3)} did not run. See why it is skipped there."
+        elif not run.is_clean:
+            trial.unknown = "it ran no test. Check its paths, and why tests are skipped."
+        else:
+            trial.passes.append(True)
+            if self._saved.expected is None:
+                self._saved.expected = sorted(run.passed)
+
+    def _import(self, trial: Trial, environment: Environment, folder: Path) -> None:
         job = self._job
         roots = read_distribution(
             job.wanted.name, job.wanted.version, "", site_packages(environment.location)
@@ -173,7 +198,13 @@ class Trials:
         result = LiveWitness(job.conditions, environment.location, folder).probe(
             Probe(name="import", code=f"import {', '.join(roots) or 'sys'}")
         )
-        return result.outcome == "value", f"{result.text}: {result.detail}"
+        if result.outcome == "unknown" and was_cut_short(result.detail):
+            trial.unknown = result.detail
+            return
+        trial.passes.append(result.outcome == "value")
+        if result.outcome != "value":
+            trial.clues = f"{result.text}: {result.detail}"
+            trial.symptom = shorten(trial.clues, LONGEST_SUMMARY)
 
 
 def _just_resolved(pins: list[str], resolver: Resolver) -> Lock:

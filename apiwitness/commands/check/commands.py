@@ -4,18 +4,17 @@ from collections.abc import Sequence
 
 from reconcile.snapshot import Snapshot
 
-from ...analysis.problems import NOT_CHECKED, Examined, Place, Problem
+from ...analysis.problems import Examined, Place, Problem
 from ...environments.project import UserProject
 from ...environments.uv import InstallError
 from ...environments.virtual import Environment
-from ...execution.failures import failures_of
+from ...execution.comparison import not_run
+from ...execution.runner import Runner, compare_sides
 from ...snapshots.matrix import Outcome, resolve
 from ...snapshots.route import Snapshots
 from ...snapshots.store.key import SnapshotKey
 from ...support.parallel import in_parallel
 from ...support.progress import Progress
-from ...support.standard import PYTHON
-from ...support.words import code
 from ...support.workspace import workspace
 
 
@@ -53,30 +52,14 @@ class Command:
     def _try(self, wanted: SnapshotKey) -> list[tuple[Problem, Place]]:
         job = self._snapshots.job(wanted)
         if isinstance(job, Outcome):
-            return [self._unchecked(f"its environment could not be made. {job.reason}")]
+            return [not_run(self._command, f"its environment could not be made. {job.reason}")]
         needs = self._project.requirements_beside(wanted.name, self._command)
         job = job.beside(self._project).asking(additions=(*wanted.additions, *needs))
         with workspace(job.cache) as folder:
             try:
                 environment = Environment(job.interpreter, job.sources, folder, job.limits)
-                environment.install(resolve(job, job.resolver(folder)), self._project.wheel)
+                environment.install(resolve(job, job.resolver(folder)))
             except InstallError as error:
-                return [self._unchecked(f"its environment could not be made. {error}")]
-            ran = self._project.run(self._command, environment, folder / "project")
-            installed = environment.installed().get(wanted.name)
-        if installed != wanted.version and wanted.name != PYTHON:
-            return [
-                self._unchecked(
-                    f"it left {wanted.name} {installed or 'uninstalled'} in the environment, "
-                    "not the release under test"
-                )
-            ]
-        if ran.timed_out:
-            return [self._unchecked(f"it ran past the limit of {job.limits.command_seconds:g} s")]
-        return failures_of(self._command, ran, self._project.settings) if ran.code else []
-
-    def _unchecked(self, why: str) -> tuple[Problem, Place]:
-        message = f"{code(self._command)} gave no result: {why}"
-        return Problem(
-            NOT_CHECKED, "risky", self._command, message, "could not run the command"
-        ), Place()
+                return [not_run(self._command, f"its environment could not be made. {error}")]
+            runner = Runner(self._command, self._project, environment, wanted.label)
+            return compare_sides(None, runner).problems

@@ -40,7 +40,8 @@ def test_colour_variables_change_nothing(project):
     result = project.ask("check", "--against", "lib", "--command", command)
     assert [release["state"] for release in result.package["releases"]] == ["ok", "install-failed"]
     assert result.releases["2.0"]["error"].startswith("No solution found")
-    assert "use.py::test_it" in [finding["path"] for finding in result.package["findings"]]
+    (failed,) = (f for f in result.package["findings"] if f["kind"] == "command-failed")
+    assert "FAILED use.py::test_it - no" in failed["hint"]
     assert "u001b" not in result.out and "\x1b" not in result.err
 
 

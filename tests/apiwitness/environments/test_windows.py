@@ -1,14 +1,11 @@
 """The parts of Windows's way that can run anywhere."""
 
-import subprocess
 import sys
 from pathlib import Path, PureWindowsPath
 
 import pytest
 
 from apiwitness.environments import interpreters
-from apiwitness.environments.copies import copy_project
-from apiwitness.manifests.config.settings import load_settings
 from apiwitness.support.files import local_path
 from apiwitness.support.shells import WindowsShell
 
@@ -76,27 +73,6 @@ def test_a_file_url_is_read_as_windows_does(monkeypatch, url, path):
     assert local_path("file:///my%20wheels") == Path("/my wheels")
     monkeypatch.setattr("urllib.request.url2pathname", nturl2path.url2pathname)
     assert str(local_path(url)) == path
-
-
-@pytest.mark.parametrize("is_submodule", [False, True])
-def test_a_copy_of_the_project_finds_its_repository_without_a_link(
-    tmp_path, monkeypatch, is_submodule
-):
-    def refuse(*_, **__):
-        raise OSError("A required privilege is not held by the client")
-
-    project = tmp_path / "project"
-    repository = tmp_path / "elsewhere" if is_submodule else project / ".git"
-    subprocess.run(["git", "init", "-q", project], check=True)
-    if is_submodule:
-        (project / ".git").rename(repository)
-        (project / ".git").write_text("gitdir: ../elsewhere\n")
-    monkeypatch.setattr(Path, "symlink_to", refuse)
-    copy = copy_project(project, tmp_path / "deep/copy", load_settings(None, project))
-    found = subprocess.check_output(
-        ["git", "rev-parse", "--absolute-git-dir", "--show-toplevel"], cwd=copy, text=True
-    )
-    assert found.splitlines() == [str(repository), str(copy)]
 
 
 def test_pythons_are_found_by_their_folders_names(tmp_path, monkeypatch):
