@@ -9,18 +9,20 @@ import contextlib
 import dataclasses
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .lookup import Lookup
 from .manifests.config.models import Limits
 from .manifests.config.settings import Settings, load_settings
 from .support.cache import trim
 from .support.errors import InputError
-from .support.progress import Progress
+from .support.progress import Progress, RedactedProgress
+from .support.redaction import redacted, remember
 
 if TYPE_CHECKING:
     from . import models
@@ -31,8 +33,29 @@ if TYPE_CHECKING:
 AnyPath = str | os.PathLike[str]
 Texts = str | Sequence[str]
 Paths = AnyPath | Sequence[AnyPath]
+Class = TypeVar("Class", bound=type)
 
 
+def _redacting(cls: Class) -> Class:
+    """Every public method learns the secrets in its arguments, and returns none."""
+
+    def wrapped(method: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(method)
+        def call(self: object, *arguments: Any, **keywords: Any) -> Any:
+            remember([arguments, keywords])
+            result = method(self, *arguments, **keywords)
+            # A look-up's answer is a dict of a package's own text.
+            return redacted(result, by_shape=not isinstance(result, dict))
+
+        return call
+
+    for name, method in list(vars(cls).items()):
+        if isinstance(method, FunctionType) and not name.startswith("_"):
+            setattr(cls, name, wrapped(method))
+    return cls
+
+
+@_redacting
 class Project:
     """A project's folder, and the options that its commands share.
 
@@ -69,7 +92,7 @@ class Project:
         self._folder = Path(folder).expanduser()
         if not self._folder.is_dir():
             raise InputError(f"{folder} is not a folder. Give the project's folder.")
-        self._progress = progress or Progress()
+        self._progress = RedactedProgress(progress or Progress())
         self._settings = load_settings(
             self._path(config) if config else None,
             self._folder,
@@ -89,6 +112,7 @@ class Project:
             limits=limits,
             cache=self._path(cache).absolute() if cache else None,
         )
+        remember(self._settings.options)
         self._lookups: dict[str | None, Lookup] = {}
         sources = index_url, extra_index_urls, find_links, no_index, allow_builds, python, as_of
         self._own_sources = repr(sources) if any(sources) else ""

@@ -3,12 +3,14 @@
 import gc
 import os
 import sys
+import traceback
 from typing import Annotated
 
 import typer
 
 from ..support.cancelling import writes
 from ..support.errors import CouldNotFindOut, InputError
+from ..support.redaction import remember
 from ..support.standby import shared_standby
 from .check import check
 from .diff import diff
@@ -82,13 +84,14 @@ def _main(
 def run_app(arguments: list[str]) -> None:
     """Carry out a command line, and turn each failure into a message and an exit code."""
     gc.set_threshold(100_000)  # snapshots are many small objects and no cycles
+    remember([arguments, " ".join(arguments)])  # a usage error repeats them
     writes.outcome = writes.NONE if WRITING_OPTIONS.intersection(arguments) else ""
     try:
         with interruptible(), shared_standby():
             app(arguments, prog_name="apiwitness")
     except Exception as error:
         if os.environ.get("APIWITNESS_DEBUG"):
-            raise
+            traceback.print_exc()
         message = _explain(error)
         complain(message if writes.outcome in message else f"{message} {writes.outcome}")
         sys.exit(Exit.BAD_INPUT if isinstance(error, InputError) else Exit.UNKNOWN)

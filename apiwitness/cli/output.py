@@ -7,7 +7,7 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING, NoReturn
 
-from ..support.redaction import printable, without_credentials
+from ..support.redaction import printable, redact
 
 if TYPE_CHECKING:
     from ..commands.formats import AnyResult
@@ -75,7 +75,7 @@ def complain(message: str) -> None:
 
 def say(message: str) -> None:
     """Print a line that is no part of the result."""
-    text = printable(without_credentials(message))
+    text = printable(redact(message))
     if sys.stderr.isatty():
         text = textwrap.fill(
             text, width(), subsequent_indent="  ", break_long_words=False, break_on_hyphens=False

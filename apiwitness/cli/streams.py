@@ -1,15 +1,12 @@
 """Standard output and error, made safe against a reader that leaves early, as `head` does."""
 
-from __future__ import annotations
-
 import errno
 import io
 import os
 import sys
+from typing import Any, TextIO, cast
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, TextIO
+from ..support.redaction import redact
 
 # What a shell reports for a program that a closed pipe ended.
 CLOSED_PIPE = 141
@@ -25,7 +22,7 @@ class ForgivingStreams:
     def __enter__(self) -> None:
         self._before = sys.stdout, sys.stderr
         sys.stdout, self._result = _forgiving(sys.stdout)
-        sys.stderr, _ = _forgiving(sys.stderr)
+        sys.stderr = cast(TextIO, _Redacted(_forgiving(sys.stderr)[0]))
 
     def __exit__(self, kind: object, error: object, trace: object) -> None:
         try:
@@ -43,6 +40,20 @@ class ForgivingStreams:
             message = f"The output could not be written: {failure.strerror}. Send it elsewhere."
             complain(f"{message} {writes.outcome}".rstrip())
             sys.exit(Exit.UNKNOWN)
+
+
+class _Redacted:
+    """Standard error, to which libraries also write their logs and usage errors."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        self._stream.write(redact(text))
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 class _Outlet(io.FileIO):

@@ -15,7 +15,7 @@ from reconcile.snapshot import Snapshot
 from ..analysis.snippets import SnippetResult, check_snippets
 from ..snapshots.store.folder import read_snapshot
 from ..support.errors import ApiwitnessError, InputError
-from ..support.redaction import printable
+from ..support.redaction import printable, redact
 from . import text as wording
 from .answers import Release
 from .lookups import Lookup
@@ -49,7 +49,7 @@ def make_server(
         @functools.wraps(function)
         def answer(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> str:
             try:
-                text = function(*arguments, **keywords)
+                text = redact(function(*arguments, **keywords), by_shape=False)
             except ApiwitnessError as error:  # the client sees no other error's message
                 raise ToolError(str(error)) from error
             return (

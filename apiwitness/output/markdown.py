@@ -2,7 +2,7 @@
 
 import re
 
-from ..support.redaction import printable
+from ..support.redaction import printable, redacted
 from .document import Block, Bullets, Code, Document, Heading, Paragraph, Patch
 
 CODE_SPAN = re.compile(r"(?<!`)``?([^`]+)``?(?!`)")
@@ -14,7 +14,7 @@ LIST_NUMBER = re.compile(r"^(\d+)([.)] )")
 
 def to_markdown(document: Document) -> str:
     """The document as Markdown."""
-    return "\n\n".join(map(_block, document)) + "\n"
+    return "\n\n".join(map(_block, redacted(document))) + "\n"
 
 
 def _block(block: Block) -> str:

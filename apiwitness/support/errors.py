@@ -1,8 +1,13 @@
 """The failures that a user is told about. Each message names the cause and the next step."""
 
+from .redaction import redact
+
 
 class ApiwitnessError(Exception):
     """Any failure that has a message for the user."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(redact(message))
 
 
 class InputError(ApiwitnessError):

@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Iterator
 
+from .redaction import redact
+
 
 class Progress:
     """Hears of long work: each phase, and each step in it. Subclass it to show them."""
@@ -16,6 +18,25 @@ class Progress:
     def step(self, label: str) -> Iterator[None]:
         """Called from several threads at once."""
         yield
+
+
+class RedactedProgress(Progress):
+    """Passes work on to another `Progress`, without secrets."""
+
+    def __init__(self, shown: Progress) -> None:
+        self._shown = shown
+
+    @contextlib.contextmanager
+    def phase(self, title: str, total: int | None) -> Iterator[None]:
+        """Pass a phase on."""
+        with self._shown.phase(redact(title), total):
+            yield
+
+    @contextlib.contextmanager
+    def step(self, label: str) -> Iterator[None]:
+        """Pass a step on."""
+        with self._shown.step(redact(label)):
+            yield
 
 
 class OneTotal(Progress):

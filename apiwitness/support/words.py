@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 
+from .redaction import redact
+
 
 def code(text: str) -> str:
     """Text marked as code."""
@@ -48,8 +50,8 @@ def sentence(text: str) -> str:
 
 
 def shorten(text: str, longest: int) -> str:
-    """Text cut to a length, with a mark where it was cut."""
-    if len(text) <= longest:
+    """Text cut to a length, with a mark where it was cut. No cut falls inside a secret."""
+    if len(text) <= longest or len(text := redact(text)) <= longest:
         return text
     kept = text[: longest - 1].rstrip()
     is_in_code = kept.count("`") % 2 and not text.count("`") % 2

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import metadata, resources
 
 from ...support.errors import InputError
-from ...support.redaction import without_credentials
+from ...support.redaction import bare_urls
 
 SOURCE_VARIABLE = "APIWITNESS_SOURCE"
 
@@ -33,7 +33,7 @@ def draft_upgrade_workflow(
 
 def _fill(name: str, source: str | None, pythons: Sequence[str], values: dict[str, str]) -> str:
     """Paths and the source reach the shell as variables, so none can become a command."""
-    if source and without_credentials(source) != source and "://git@" not in source:
+    if source and bare_urls(source) != source and "://git@" not in source:
         raise InputError(
             "--install-from holds credentials, which must not be committed. Leave it out, "
             f"and set {SOURCE_VARIABLE} in the workflow from a secret."
@@ -55,5 +55,5 @@ def own_source() -> str | None:
         origin = json.loads(metadata.distribution("apiwitness").read_text("direct_url.json") or "")
         if origin["url"].startswith("https://"):
             vcs = origin["vcs_info"]
-            return f"{vcs['vcs']}+{without_credentials(origin['url'])}@{vcs['commit_id']}"
+            return f"{vcs['vcs']}+{bare_urls(origin['url'])}@{vcs['commit_id']}"
     return None

@@ -12,6 +12,7 @@ from ...findings.claims import show_result
 from ...findings.models import News, PackageReport, ReleaseReport
 from ...snapshots.matrix import Outcome
 from ...snapshots.store.runs import Row, Run
+from ...support.redaction import redacted
 from ...support.words import code, count, listing, sentence, shorten
 
 MOST_MOVES = 8
@@ -64,6 +65,7 @@ def compare_runs(
             "dependencies": dependencies,
         }
     )
+    run = redacted(run)  # as it is stored, and so as it is compared
     if before is None:
         return Night(run, ())
     news = [

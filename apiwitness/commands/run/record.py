@@ -17,6 +17,7 @@ from ...manifests.config.settings import Settings
 from ...snapshots.store.key import PLATFORM
 from ...snapshots.store.runs import Parameters, Run
 from ...support.own_code import maker
+from ...support.redaction import redacted
 
 if TYPE_CHECKING:
     from ...analysis.flow.codebase import Codebase
@@ -35,7 +36,7 @@ def describe_run(
     code = hashlib.sha256()
     for source in codebase.sources if codebase else ():
         code.update(re.sub(r"\n+", "\n", source.text).encode(errors="replace"))
-    return Run(
+    run = Run(
         time=datetime.now(UTC),
         parameters=Parameters(
             **options.model_dump(include={"as_of", "allow_builds"}),
@@ -61,3 +62,4 @@ def describe_run(
         maker=maker(),
         code=code.hexdigest()[:16],
     )
+    return redacted(run)

@@ -17,7 +17,7 @@ from ...manifests.config.models import parse_time
 from ...support.cancelling import within
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.files import local_path
-from ...support.redaction import without_credentials
+from ...support.redaction import bare_urls
 from .sources import PackageIndex, Sources
 
 PAGE_SECONDS = 120
@@ -80,8 +80,7 @@ def links_at(index: PackageIndex, name: str, sources: Sources, seconds: float) -
     except (OSError, HTTPError, ValueError, KeyError, TypeError, RecursionError) as error:
         trouble = _trouble(error)
     raise IndexFault(
-        f"Cannot list the releases of {name}: "
-        f"the index at {without_credentials(index.address)} {trouble}",
+        f"Cannot list the releases of {name}: the index at {bare_urls(index.address)} {trouble}",
         index,
         status,
     )

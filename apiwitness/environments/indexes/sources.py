@@ -8,7 +8,7 @@ from reconcile.symbols import Frozen
 
 from ...manifests.origins import public_url
 from ...snapshots.store.origins import FILES, PUBLIC
-from ...support.redaction import without_credentials
+from ...support.redaction import bare_urls
 
 
 class PackageIndex(Frozen):
@@ -83,9 +83,7 @@ class Sources(Frozen):
         if name in self.unfollowed:
             return "unfollowed"
         places = [
-            without_credentials(place.url).rstrip("/")
-            if place.is_remote or place.declared
-            else FILES
+            bare_urls(place.url).rstrip("/") if place.is_remote or place.declared else FILES
             for place in self.places_of(name)
         ]
         if set(places) in ({""}, {FILES}):

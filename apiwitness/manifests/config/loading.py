@@ -7,7 +7,6 @@ from pydantic import BaseModel, ValidationError
 
 from ...support.errors import InputError, did_you_mean
 from ...support.files import read_toml
-from ...support.redaction import without_credentials
 from .models import Accepted, Config, Limits, PackageConfig, Probe
 
 FILE_NAME = "apiwitness.toml"
@@ -62,7 +61,7 @@ def explain(error: ValidationError) -> str:
         return f"the key '{key}' is missing{f' from {place}' if place else ''}. Add it."
     message = PLAIN_WORDS.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
     place = _place([*above, key])
-    return without_credentials(f"{place}: {message}." if place else f"{message}.")
+    return f"{place}: {message}." if place else f"{message}."
 
 
 def _place(parts: list[Any]) -> str:

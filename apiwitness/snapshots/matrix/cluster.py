@@ -17,7 +17,7 @@ from ...environments.interpreters import Interpreter, by_nearness
 from ...support.cancelling import POLL_SECONDS, stop_if_asked, within
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.own_code import maker
-from ...support.redaction import without_credentials
+from ...support.redaction import bare_urls, redact
 from ..store.folder import Store, check_place
 from ..store.key import PLATFORM
 from . import worker
@@ -39,7 +39,7 @@ def connect(address: str, width: int | None) -> Iterator["Cluster"]:
             "--scheduler needs Dask. Install apiwitness again with the extra: pip install '.[dask]'"
         ) from error
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # each failure is told once, here
-    shown = without_credentials(address)
+    shown = bare_urls(address)
     client_of: Callable[..., Any] = distributed.Client
     try:
         get_address_host_port(address)  # a client that fails on it hangs as it is freed
@@ -158,7 +158,7 @@ class Cluster:
                     ), b""
         except (Exception, CancelledError) as error:  # the scheduler, or worker after worker, died
             reason = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
-            return worker.TaskResult(obstacle=_lost(without_credentials(reason))), b""
+            return worker.TaskResult(obstacle=_lost(redact(reason))), b""
 
     def _is_deserted(self) -> bool:
         if time.monotonic() - self._staffed > 1 and self._client.nthreads():

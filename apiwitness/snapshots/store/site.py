@@ -16,7 +16,7 @@ from reconcile.snapshot import Snapshot
 from ...support.cancelling import stop_if_asked, within
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.folders import MANIFEST
-from ...support.redaction import without_credentials
+from ...support.redaction import bare_urls
 from .folder import SnapshotSummary
 from .manifest import LARGEST_FILE, File, Published
 
@@ -40,7 +40,7 @@ class Site:
     def __init__(self, place: str, may_be_page: bool = True) -> None:
         """The place `may_be_page`: that of one package, two folders below the site's own."""
         place = place.strip()
-        self.shown = without_credentials(place) if place.strip("./") else str(Path(place).resolve())
+        self.shown = bare_urls(place) if place.strip("./") else str(Path(place).resolve())
         self._url = urlsplit(place) if "://" in place else None
         if self._url and self._url.scheme not in ("http", "https", "file"):
             raise InputError(
