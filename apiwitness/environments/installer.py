@@ -15,9 +15,10 @@ from reconcile.serialization import canonical
 from reconcile.snapshot import Pin
 from reconcile.symbols import Frozen
 
+from ..support.errors import CouldNotFindOut
 from ..support.files import local_path
-from .faults import LOGGED, refuse_index_faults
-from .indexes import Sources
+from ..support.redaction import without_urls
+from .indexes import Sources, search
 from .interpreters import Interpreter
 from .request import ResolverInput
 from .uv import InstallError, run_uv
@@ -25,6 +26,12 @@ from .uv import InstallError, run_uv
 UNKNOWN_EXTRA = re.compile(r"`([\w.-]+)(?:==| @ )[^`]*` does not have an extra named `([^`]+)`")
 NO_SUCH_VERSION = re.compile(r"there is no version of ([\w.-]+)")
 PACKAGE_TABLE = "\n[[packages]]\n"
+LOGGED = "uv_client::cached_client=debug,uv_resolver::resolver=debug"
+LOOKED_AT = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-]+)")
+SELECTED = re.compile(r"(?m)^DEBUG Selecting: ([\w.-]+)")
+# Names of packages are in lower case. `Python` is the interpreter, which no index has.
+UNAVAILABLE = re.compile(r"(?m)^DEBUG No compatible version found for: ([a-z0-9][\w.-]*)")
+NO_WHEEL = re.compile(r"(?m)^WARN `([^`]+)` has an invalid package format: .*zip")
 
 
 class Lock(Frozen):
@@ -122,7 +129,7 @@ class Resolver:
                 if request.let_through(error):
                     self.log.pop()
                     continue
-                refuse_index_faults(error.output, self.sources, self.seconds)
+                _refuse_index_faults(error.output, self.sources, self.seconds)
                 # uv may keep an index's page for minutes, and not know of a release that we list.
                 unknown = NO_SUCH_VERSION.search(str(error))
                 if not unknown or refreshed or self.sources.offline:
@@ -130,7 +137,7 @@ class Resolver:
                 arguments += ["--refresh-package", unknown[1]]
                 refreshed = True
             else:
-                refuse_index_faults(said, self.sources, self.seconds)
+                _refuse_index_faults(said, self.sources, self.seconds)
                 self.log[-1] = said
                 return said
 
@@ -153,6 +160,27 @@ def install(
             run_uv([*arguments, "--offline"], sources, folder, seconds)
             return
     run_uv(arguments, sources, folder, seconds)
+
+
+def _refuse_index_faults(log: str, sources: Sources, seconds: float) -> None:
+    """Raise a transient error if the resolution in uv's log rests on a fault of an index or proxy.
+
+    When a page is refused, or something else comes in place of a page or a wheel, uv takes the
+    package to be unavailable. It then fails, or silently settles for older versions.
+    """
+    if sources.offline:
+        return
+    if (wheel := NO_WHEEL.search(log)) and any(place.is_remote for place in sources.everywhere):
+        raise InstallError(
+            f"What came in place of the wheel of {without_urls(wheel[1])} is no wheel. "
+            "Check whether a proxy answered, and run again.",
+            transient=True,
+        )
+    for name in sorted(set(UNAVAILABLE.findall(log)) - set(SELECTED.findall(log))):
+        try:
+            search(name, sources, seconds)
+        except CouldNotFindOut as error:
+            raise InstallError(without_urls(str(error)), transient=True) from error
 
 
 def _policy(sources: Sources) -> list[str]:

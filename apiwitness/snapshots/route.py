@@ -6,24 +6,17 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from reconcile.snapshot import Record
 from reconcile.symbols import Frozen
 
 from ..environments.indexes import Sources, find_sources
-from ..environments.interpreters import Interpreter, interpreters_by_nearness
+from ..environments.interpreters import Interpreter
 from ..environments.releases import (
     ListedRelease,
     ReleaseFile,
-    choose_among,
-    find_releases,
-    python_releases,
-    select_releases,
-    stored_offline,
 )
-from ..environments.standard import standard_roots
 from ..environments.uv import InstallError
 from ..environments.wheels import wheel_requires_python
 from ..manifests.config.models import PackageConfig
@@ -31,10 +24,10 @@ from ..manifests.config.settings import Settings
 from ..support.errors import ApiwitnessError, InputError
 from ..support.parallel import in_parallel
 from ..support.progress import Progress
-from ..support.standard import PYTHON
 from .matrix import Job, Outcome, connect, peek_at, plan, run_jobs, stored_record
 from .sandbox import sandbox_notes
 from .site import FromSite
+from .sources import source_of, stored_offline
 from .store.derived import remembered
 from .store.folder import SnapshotSummary, Store
 from .store.key import SnapshotKey, is_current
@@ -74,47 +67,19 @@ class Snapshots:
 
     def releases(self, name: str) -> list[ListedRelease]:
         """Every release of a package, in version order."""
-        if name == PYTHON and not self._site:
-            return self._pythons()
-        return self._site.releases(name) if self._site else list(self._on_index(name).values())
+        return self._site.releases(name) if self._site else list(self._by_version(name).values())
 
     def choose(self, package: PackageConfig, only: Sequence[str] = ()) -> list[ListedRelease]:
         """The releases in the package's range, or `only` those of them."""
         if self._site:
             return self._site.choose(package, only)
-        if package.name == PYTHON:
-            listed = self._pythons(package.parsed.specifier, only)
-            return select_releases(package.parsed, listed, only, None)
-        return choose_among(
-            self.releases(package.name), package, self._settings, self.sources, only
-        )
+        listed = self.releases(package.name)
+        return source_of(package.name).choose(package, listed, only, self._settings, self.sources)
 
     def want(self, package: PackageConfig, versions: Sequence[Version]) -> list[SnapshotKey]:
         """The snapshots that the settings ask for: one for each release and Python."""
-        if package.name == PYTHON:  # each release is its own Python, and nothing is installed
-            asked = package.model_dump(include={"setup", "probes", "event_bases"})
-            minors = (f"{version.major}.{version.minor}" for version in versions)
-            return [
-                SnapshotKey(name=PYTHON, version=minor, python=minor, **asked) for minor in minors
-            ]
-        pythons: list[str | None] = [*sorted(set(self._settings.options.python), key=Version)]
-        return [
-            SnapshotKey(
-                name=package.name,
-                version=str(version),
-                python=python,
-                origin=self.sources.origin_of(package.name),
-                extras=package.extras,
-                additions=package.additions,
-                as_of=self._settings.options.as_of,
-                setup=package.setup,
-                probes=package.probes,
-                event_bases=package.event_bases,
-                suffix=f"-py{python}" if pythons[1:] else "",
-            )
-            for version in versions
-            for python in pythons or [None]
-        ]
+        keys = source_of(package.name).keys
+        return [key for one in versions for key in keys(package, one, self._settings, self.sources)]
 
     def want_newest(self, package: PackageConfig) -> SnapshotKey:
         """The snapshot of the newest release in the package's range."""
@@ -179,9 +144,7 @@ class Snapshots:
 
     def roots(self, packages: Sequence[PackageConfig]) -> dict[str, tuple[str, ...]]:
         """The names that each package is imported by; none for one that cannot be had."""
-        known = {package.name: self._stored_roots(package.name) for package in packages}
-        if PYTHON in known:
-            known[PYTHON] |= _roots_of_installed_pythons()
+        known = {package.name: self._known_roots(package.name) for package in packages}
         found = in_parallel(
             lambda package: tuple(known[package.name]) or self._peek_at_roots(package),
             packages,
@@ -219,7 +182,7 @@ class Snapshots:
         return find_sources(self._settings)
 
     def _is_guess(self, name: str) -> bool:
-        if self._named is None or name in (PYTHON, *self._named):
+        if self._named is None or name in self._named or not source_of(name).is_indexed:
             return False
         known = [package.name for package in self._settings.packages]
         with contextlib.suppress(InputError):  # files that cannot be read vouch for nothing
@@ -228,7 +191,7 @@ class Snapshots:
 
     def _is_own(self, name: str, origin: str | None) -> bool:
         """Whether a snapshot of that origin is of the package that the project means."""
-        if name == PYTHON:
+        if not source_of(name).is_indexed:
             return True
         sources = self.sources
         if origin == sources.origin_of(name):
@@ -244,16 +207,11 @@ class Snapshots:
         """False on an index of one's own, where a version's files may have been replaced."""
         sources = self.sources
         is_own = self._settings.options.index_url or sources.find_links or sources.is_declared(name)
-        return name == PYTHON or not is_own
+        return not (is_own and source_of(name).is_indexed)
 
-    def _pythons(
-        self, asked: SpecifierSet | None = None, only: Sequence[str] = ()
-    ) -> list[ListedRelease]:
-        stored = (summary.version for summary in self.store.summaries(PYTHON))
-        return python_releases([*stored, *only], asked)
-
-    def _stored_roots(self, name: str) -> set[str]:
-        return {root for summary in self.summaries(name) for root in summary.roots}
+    def _known_roots(self, name: str) -> set[str]:
+        stored = {root for summary in self.summaries(name) for root in summary.roots}
+        return stored | source_of(name).import_names()
 
     def _peek_at_roots(self, package: PackageConfig) -> tuple[str, ...]:
         with contextlib.suppress(InputError, InstallError):
@@ -285,7 +243,11 @@ class Snapshots:
         """Offline, what was stored without the sources that apply now, if that can stand in."""
         sources, store = self.sources, self._store_for(wanted)
         is_cut_off = sources.offline and all(p.is_remote for p in sources.places_of(wanted.name))
-        if not is_cut_off or wanted.name == PYTHON or (store / wanted.slot).exists():
+        if (
+            not is_cut_off
+            or not source_of(wanted.name).is_indexed
+            or (store / wanted.slot).exists()
+        ):
             return None
         for origin in {s.origin for s in stored_offline(wanted.name, self._settings, sources)}:
             other = wanted.model_copy(update={"origin": origin})
@@ -311,16 +273,16 @@ class Snapshots:
             return cache / "drift" / hashlib.sha256(wanted.name.encode()).hexdigest()[:16]
         return self._settings.store
 
-    def _on_index(self, name: str) -> dict[Version, ListedRelease]:
+    def _by_version(self, name: str) -> dict[Version, ListedRelease]:
         if name not in self._listed:
             fresh_for = self._fresh_for if self._is_settled(name) else 0
-            found = find_releases(name, self._settings, fresh_for, self.sources)
+            found = source_of(name).releases(name, self._settings, self.sources, fresh_for)
             self._listed[name] = {release.version: release for release in found}
         return self._listed[name]
 
     def _release(self, wanted: SnapshotKey) -> ListedRelease:
         version = Version(wanted.version)
-        if wanted.name == PYTHON:
+        if not source_of(wanted.name).is_indexed:
             return ListedRelease(version, ())
         if wanted.wheel:
             wheel = Path(wanted.wheel)
@@ -328,15 +290,7 @@ class Snapshots:
             file = ReleaseFile(filename=wheel.name, version=wanted.version, requires_python=python)
             return ListedRelease(version, (file,))
         try:
-            listed = self._on_index(wanted.name)
+            listed = self._by_version(wanted.name)
         except ApiwitnessError:  # resolving will say what is wrong, of this release alone
             listed = self._listed[wanted.name] = {}
         return listed.get(version) or ListedRelease(version, ())
-
-
-def _roots_of_installed_pythons() -> set[str]:
-    roots: set[str] = set()
-    for interpreter in interpreters_by_nearness():
-        with contextlib.suppress(InstallError):  # its own snapshot will say what is wrong
-            roots |= standard_roots(interpreter)
-    return roots

@@ -2,10 +2,10 @@
 
 from .cluster import connect
 from .jobs import BuildFailure, Job, Outcome
-from .locking import resolve
-from .peeking import peek_at, unpacked
 from .planning import plan
+from .resolving import resolve
 from .scheduling import run_jobs, stored_record
+from .wheel_contents import peek_at, unpacked
 
 __all__ = [
     "BuildFailure",

@@ -8,20 +8,17 @@ from reconcile.join import LiveTestimony, join
 from reconcile.serialization import count_symbols, digest_of, encode_api, encode_snapshot
 from reconcile.snapshot import ProbeResult, Provenance, Record
 
-from ...environments.distribution import Distribution, read_distribution, site_packages
-from ...environments.installer import Lock, install
-from ...environments.interpreters import python_in
-from ...environments.standard import read_standard_library
+from ...environments.distribution import Distribution
+from ...environments.installer import Lock
 from ...environments.uv import InstallError
 from ...support.own_code import maker
 from ...support.parallel import meanwhile
-from ...support.standard import PYTHON
 from ..sandbox import LiveWitness, read_source
+from ..sources import source_of
 from ..store.folder import Store
 from ..store.key import PLATFORM
 from .jobs import Job
-from .locking import resolve
-from .standard import for_any_build, open_classes
+from .resolving import resolve
 
 NOT_RUN = ProbeResult(outcome="unknown", text="not run", detail="the release does not import")
 
@@ -46,41 +43,30 @@ def build_snapshot(job: Job, lock: Lock, environment: Path, folder: Path) -> Rec
             f"({witness.box.no_sandbox}). If you trust it, take its snapshots with: "
             f"apiwitness run {job.wanted.name}"
         )
-    distribution = _install(job, lock, environment, folder)
+    releases, resolver = source_of(job.wanted.name), job.resolver(folder)
+    distribution = releases.install(job.wanted, lock, environment, resolver)
     with meanwhile(lambda: read_source(job.conditions, distribution, folder)) as source:
         if not witness.box.is_real:  # there, the release could rewrite its own source
             source.result()
         asked = trial = _try_import(lock, distribution, witness)
     if asked.error and job.uploaded and job.wanted.as_of != "release":
         try:
-            own_day = resolve(job, job.resolver(folder), own_day=True)
+            own_day = resolve(job, resolver, own_day=True)
             if own_day.resolution != lock.resolution:
-                trial = _try_import(own_day, _install(job, own_day, environment, folder), witness)
+                installed = releases.install(job.wanted, own_day, environment, resolver)
+                trial = _try_import(own_day, installed, witness)
         except InstallError as error:
             if error.transient:  # or the snapshot would stand, for good, without its API
                 raise
     trial = asked if trial.error else trial
-    is_standard = job.wanted.name == PYTHON
-    opened = open_classes(witness, distribution, job.limits.import_seconds) if is_standard else []
+    finish = releases.finisher(witness, distribution, job.limits.import_seconds)
     with meanwhile(
         lambda: {p.key: NOT_RUN if trial.error else witness.probe(p) for p in job.wanted.probes}
     ) as probes:
         api = join(trial.distribution.package, source.result(), trial.live)
-        if is_standard:
-            api = for_any_build(api, source.result(), trial.live, opened)
+        api = finish(api, source.result(), trial.live)
         encoded = encode_api(api)
     return _store(job, api, encoded, asked, trial, probes.result(), witness)
-
-
-def _install(job: Job, lock: Lock, environment: Path, folder: Path) -> Distribution:
-    if job.wanted.name == PYTHON:
-        for hook in (path for site in site_packages(environment) for path in site.glob("*.pth")):
-            hook.unlink()  # a virtual environment's own, which patches distutils
-        return read_standard_library(job.interpreter)
-    install(lock, python_in(environment), job.sources, folder, job.limits.release_seconds)
-    return read_distribution(
-        job.wanted.name, job.wanted.version, job.interpreter.minor, site_packages(environment)
-    )
 
 
 def _try_import(lock: Lock, distribution: Distribution, witness: LiveWitness) -> _Trial:

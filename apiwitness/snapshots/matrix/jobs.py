@@ -125,3 +125,24 @@ def without_building(job: Job, stored: Record | None, lock: Lock | BuildFailure)
     if stored and is_current(stored, job.wanted, lock.resolution):
         return Outcome.of(job.wanted, job.store, stored, lock.versions)
     return None
+
+
+class Order(Frozen):
+    """A job for a nox process. It may hold an index's credentials, so it travels by pipe."""
+
+    job: Job
+    lock: Lock
+    folder: Path
+    """For the session's environment, and its result."""
+    variables: dict[str, str]
+
+    @property
+    def result_file(self) -> Path:
+        """Where the session leaves its `SessionResult`."""
+        return self.folder / "result.json"
+
+
+class SessionResult(Frozen):
+    """What a session made of its job."""
+
+    result: Record | BuildFailure

@@ -13,8 +13,7 @@ from ...support import processes
 from ...support.redaction import scrub
 from ...support.standby import standby
 from ...support.workspace import workspace
-from .jobs import BuildFailure, Job, Outcome, without_building
-from .orders import Order, SessionResult
+from .jobs import BuildFailure, Job, Order, Outcome, SessionResult, without_building
 from .resolving import Resolutions
 
 # -P, since the user's own `nox.py` must not hide nox.

@@ -18,7 +18,7 @@ from pathlib import Path
 import nox
 
 from . import sessions  # noqa: F401  so that the first order does not wait for it
-from .orders import Order
+from .jobs import Order
 
 NOXFILE = Path(__file__).with_name("noxfile.py")
 

@@ -3,18 +3,15 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from packaging.version import Version
-
 from ...environments.indexes import Sources
 from ...environments.interpreters import (
-    OLDEST_MINOR,
     Interpreter,
     find_interpreter,
     interpreters_by_nearness,
 )
 from ...environments.releases import ListedRelease
 from ...manifests.config.settings import Settings
-from ...support.standard import PYTHON
+from ..sources import source_of
 from ..store.key import SnapshotKey
 from .jobs import BuildFailure, Job, Outcome
 
@@ -31,8 +28,7 @@ def plan(
 
     `interpreters`, nearest first, stand in for this machine's.
     """
-    if wanted.name == PYTHON and Version(wanted.version) < Version(f"3.{OLDEST_MINOR}"):
-        error = f"Snapshots need Python 3.{OLDEST_MINOR} or later."
+    if error := source_of(wanted.name).unsupported(wanted):
         return Outcome(wanted=wanted, obstacle=BuildFailure(state="no-interpreter", error=error))
     interpreter, obstacle = _choose_interpreter(release, wanted.python, sources, interpreters)
     if interpreter:

@@ -13,15 +13,18 @@ import re
 import threading
 from pathlib import Path
 
-from ...environments.faults import LOOKED_AT
-from ...environments.installer import Lock, Resolver
+from ...environments.installer import LOOKED_AT, Lock, Resolver
 from ...environments.uv import LONGEST_LOG, InstallError
 from ...support.folders import is_nearby
-from ...support.standard import PYTHON
+from ..sources import source_of
 from .jobs import Job
-from .locking import resolve
 
 REQUESTED = re.compile(r"(?m)^DEBUG .* (?:request|response) for: (\S+)")
+
+
+def resolve(job: Job, resolver: Resolver, own_day: bool = False) -> Lock:
+    """The job's lock. With `own_day`, as of the release's upload, whatever the job asks for."""
+    return source_of(job.wanted.name).lock(job.wanted, resolver, job.uploaded, own_day)
 
 
 class Resolutions:
@@ -39,7 +42,7 @@ class Resolutions:
             sources.offline
             or not sources.searched
             or job.wanted.wheel
-            or job.wanted.name == PYTHON
+            or not source_of(job.wanted.name).is_indexed
             or any(is_nearby(place.url) for place in sources.everywhere if place.url)
         ):
             return resolve(job, job.resolver(folder))

@@ -8,14 +8,16 @@ from reconcile.serialization import DamagedSnapshot
 from reconcile.snapshot import Record
 
 from ...environments.installer import Lock
+from ...environments.uv import InstallError
+from ...support.errors import InputError, did_you_mean
 from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ..store.folder import Store
 from ..store.key import SnapshotKey
-from .extras import refuse_unknown_extras, unknown_extras
 from .jobs import BuildFailure, Job, Outcome
 from .machine import Machines, ThisMachine
 from .resolving import Resolutions
+from .wheel_contents import peek_at
 
 
 def run_jobs(
@@ -68,10 +70,40 @@ def _resolve_ahead(
         by_package[job.wanted.name].append(at)
     locks = _resolve(jobs, [positions[-1] for positions in by_package.values()], machines, progress)
     for name, (*older, newest) in by_package.items():
-        if checks_extras(name) and unknown_extras(jobs[newest], [locks[newest]]):
+        if checks_extras(name) and _unknown_extras(jobs[newest], [locks[newest]]):
             locks.update(_resolve(jobs, older, machines, progress))
-            refuse_unknown_extras(jobs[newest], [locks[at] for at in (*older, newest)])
+            _refuse_unknown_extras(jobs[newest], [locks[at] for at in (*older, newest)])
     return locks
+
+
+def _unknown_extras(job: Job, locks: list[Lock | BuildFailure]) -> list[str]:
+    """The job's extras that none of the locks shows its release to have."""
+    resolved = [lock for lock in locks if isinstance(lock, Lock)]
+    return [
+        e
+        for e in job.wanted.extras
+        if all((job.wanted.name, e) in lock.unknown_extras for lock in resolved)
+    ]
+
+
+def _refuse_unknown_extras(job: Job, locks: list[Lock | BuildFailure]) -> None:
+    """An installer only warns of an unknown extra. One that some release has is no mistake."""
+    if any(isinstance(lock, BuildFailure) and lock.transient for lock in locks):
+        return
+    if any(isinstance(lock, Lock) for lock in locks) and (unknown := _unknown_extras(job, locks)):
+        known = _extras_of(job)
+        choices = f" {job.wanted.version} has: {', '.join(known)}." if known else " Leave it out."
+        raise InputError(
+            f"No chosen release of {job.wanted.name} has an extra named "
+            f"'{unknown[0]}'.{did_you_mean(unknown[0], known) or choices}"
+        )
+
+
+def _extras_of(job: Job) -> tuple[str, ...]:
+    try:
+        return peek_at(job).extras
+    except (InstallError, OSError):
+        return ()
 
 
 def _resolve(

@@ -12,9 +12,8 @@ from ...environments.installer import Lock
 from ...environments.uv import InstallError
 from ...support.workspace import workspace
 from .building import build_snapshot
-from .jobs import BuildFailure, Job, Outcome
-from .locking import resolve
-from .orders import Order, SessionResult
+from .jobs import BuildFailure, Job, Order, Outcome, SessionResult
+from .resolving import resolve
 
 TAG = "apiwitness"
 

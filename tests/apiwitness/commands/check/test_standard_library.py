@@ -12,7 +12,6 @@ from apiwitness.environments.interpreters import (
     interpreters_by_nearness,
     own_interpreter,
 )
-from apiwitness.environments.releases import python_releases
 from apiwitness.environments.standard import read_standard_library
 from apiwitness.environments.virtual import Environment
 from apiwitness.manifests.config.settings import load_settings
@@ -20,6 +19,7 @@ from apiwitness.manifests.pythons import in_minor_versions
 from apiwitness.snapshots.matrix import resolve
 from apiwitness.snapshots.matrix.building import build_snapshot
 from apiwitness.snapshots.route import Snapshots
+from apiwitness.snapshots.sources.standard import python_releases
 from apiwitness.support.progress import Progress
 from apiwitness.support.standard import PYTHON
 from tests.support.checking import marks_in
@@ -125,7 +125,7 @@ def store(tmp_path_factory):
         job, folder = snapshots.job(wanted), base / wanted.label
         folder.mkdir()
         environment = Environment(job.interpreter, job.sources, folder, job.limits).location
-        with mock.patch("apiwitness.snapshots.matrix.building.read_standard_library", few_modules):
+        with mock.patch("apiwitness.snapshots.sources.standard.read_standard_library", few_modules):
             build_snapshot(job, resolve(job, job.resolver(folder)), environment, folder)
     return base / "store"
 
@@ -136,7 +136,7 @@ def user(tmp_path, store):
     project.env["APIWITNESS_STORE"] = str(store)
     project.write("apiwitness.toml", "limits.history_snapshots = 0")  # or those between are taken
     # The other modules of the installed Pythons are not in these snapshots.
-    with mock.patch("apiwitness.snapshots.route.standard_roots", lambda _: set()):
+    with mock.patch("apiwitness.snapshots.sources.standard.standard_roots", lambda _: set()):
         yield project
 
 

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from apiwitness.environments.releases.files import ReleaseFile
-from apiwitness.environments.releases.selection import group_releases, select_releases
+from apiwitness.environments.releases import ReleaseFile, group_releases, select_releases
 from apiwitness.support.errors import InputError
 
 versions = st.builds(

@@ -1,0 +1,141 @@
+"""The steps from a package's name to its snapshots that depend on where its releases come from."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from packaging.version import Version
+
+from reconcile.api import Api
+from reconcile.join import LiveTestimony, SourceTestimony
+
+from ...environments.distribution import Distribution, read_distribution, site_packages
+from ...environments.indexes import Sources
+from ...environments.installer import Lock, Resolver, install
+from ...environments.interpreters import python_in
+from ...environments.releases import ListedRelease, find_releases, select_releases
+from ...environments.uv import InstallError
+from ...manifests.config.models import PackageConfig, fixed_time
+from ...manifests.config.settings import Settings
+from ...support.errors import CouldNotFindOut
+from ..sandbox import LiveWitness
+from ..store.folder import SnapshotSummary, Store
+from ..store.key import SnapshotKey
+from ..store.origins import PUBLIC, of_one_origin
+
+JUST_AFTER = timedelta(seconds=1)  # uv leaves out a file uploaded at the very cut-off
+SAME_DAY = timedelta(days=1)
+
+Finisher = Callable[[Api, SourceTestimony, LiveTestimony], Api]
+
+
+class ReleaseSource:
+    """Releases that an index lists and uv installs. Another source overrides what differs."""
+
+    is_indexed = True
+    """Whether a release has files and an origin, and can be installed and pinned."""
+
+    def title(self, name: str) -> str:
+        """What a sentence calls the package."""
+        return name
+
+    def releases(
+        self, name: str, settings: Settings, sources: Sources, fresh_for: float
+    ) -> list[ListedRelease]:
+        """Every release, in version order. A list up to `fresh_for` seconds old will do."""
+        stored = stored_offline(name, settings, sources) if sources.offline else []
+        return find_releases(name, settings, fresh_for, sources, [s.version for s in stored])
+
+    def choose(
+        self,
+        package: PackageConfig,
+        listed: list[ListedRelease],
+        only: Sequence[str],
+        settings: Settings,
+        sources: Sources,
+    ) -> list[ListedRelease]:
+        """The releases that are in range, and existed as of the time asked for."""
+        as_of = settings.options.as_of
+        cutoff = fixed_time(as_of)
+        releases = select_releases(package.parsed, listed, only, cutoff)
+        is_undated = any(release.files and release.uploaded() is None for release in releases)
+        if is_undated and (as_of == "release" or (cutoff and not sources.find_links)):
+            raise CouldNotFindOut(
+                f"--as-of needs upload dates, and where {package.name} comes from there are none. "
+                "Leave it out, or use an index that gives them."
+            )
+        return releases
+
+    def keys(
+        self, package: PackageConfig, version: Version, settings: Settings, sources: Sources
+    ) -> list[SnapshotKey]:
+        """The snapshots of a release that the settings ask for: one for each Python."""
+        pythons: list[str | None] = [*sorted(set(settings.options.python), key=Version)]
+        return [
+            SnapshotKey(
+                name=package.name,
+                version=str(version),
+                python=python,
+                origin=sources.origin_of(package.name),
+                extras=package.extras,
+                additions=package.additions,
+                as_of=settings.options.as_of,
+                setup=package.setup,
+                probes=package.probes,
+                event_bases=package.event_bases,
+                suffix=f"-py{python}" if pythons[1:] else "",
+            )
+            for python in pythons or [None]
+        ]
+
+    def unsupported(self, key: SnapshotKey) -> str:
+        """Why no interpreter could take the snapshot, whichever are installed; else empty."""
+        return ""
+
+    def import_names(self) -> set[str]:
+        """The top-level modules that are known without a snapshot or a download."""
+        return set()
+
+    def lock(
+        self, key: SnapshotKey, resolver: Resolver, uploaded: datetime | None, own_day: bool
+    ) -> Lock:
+        """What to install. With `own_day`, as of the release's upload, whatever the key says."""
+
+        def as_of(cutoff: datetime | None) -> Lock:
+            constraints = () if own_day else key.among or ()
+            return resolver.lock([key.requirement, *key.additions], cutoff, constraints)
+
+        if uploaded is None or not (own_day or key.as_of == "release"):
+            return as_of(fixed_time(key.as_of))
+        try:
+            return as_of(uploaded + JUST_AFTER)
+        except InstallError as error:
+            if error.transient:
+                raise
+        # Packages that are released together reach the index minutes apart.
+        return as_of(uploaded + SAME_DAY)
+
+    def install(
+        self, key: SnapshotKey, lock: Lock, environment: Path, resolver: Resolver
+    ) -> Distribution:
+        """Make the release importable in a virtual environment, and find its modules."""
+        install(lock, python_in(environment), resolver.sources, resolver.folder, resolver.seconds)
+        minor = resolver.interpreter.minor
+        return read_distribution(key.name, key.version, minor, site_packages(environment))
+
+    def finisher(self, witness: LiveWitness, release: Distribution, seconds: float) -> Finisher:
+        """The last step on the joined API. Only this call may use the witness, not that step."""
+        return lambda api, source, live: api
+
+
+def stored_offline(name: str, settings: Settings, sources: Sources) -> list[SnapshotSummary]:
+    """The stored snapshots that can stand for a package when no index can be asked.
+
+    They are those from its own sources. Where nothing says where it comes from, any one origin's
+    will do; and unless the project says, so will those whose origin was not noted.
+    """
+    own, stored = sources.origin_of(name), Store(settings.store).summaries(name)
+    if own == PUBLIC:
+        return of_one_origin(stored, lambda _: own)
+    allowed = (own,) if sources.is_declared(name) else (own, None)
+    return [summary for summary in stored if summary.origin in allowed]
