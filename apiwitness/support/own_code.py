@@ -4,8 +4,6 @@ import functools
 import hashlib
 from pathlib import Path
 
-from .standard import PYTHON
-
 # The four packages are installed side by side.
 OWN_PACKAGES = Path(__file__).resolve().parents[2]
 MAKERS = (
@@ -24,15 +22,16 @@ MAKERS = (
     "reconcile/snapshot.py",
     "reconcile/symbols.py",
     "apiwitness/environments/distribution.py",
+    "apiwitness/environments/standard.py",
     "apiwitness/snapshots/sandbox/witnesses.py",
+    "apiwitness/snapshots/sources/any_build.py",
 )
-STANDARD_MAKERS = ("apiwitness/environments/standard.py", "apiwitness/snapshots/matrix/standard.py")
 
 
 @functools.cache
-def maker(package: str = "") -> str:
-    """A hash of the code that decides what a snapshot of that package, or of most, says."""
-    return hash_of(*MAKERS, *(STANDARD_MAKERS if package == PYTHON else ()))[:16]
+def maker() -> str:
+    """A hash of the code that decides what a snapshot says."""
+    return hash_of(*MAKERS)[:16]
 
 
 @functools.cache

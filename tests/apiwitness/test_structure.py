@@ -28,7 +28,7 @@ def test_the_makers_hash_covers_all_that_the_join_uses():
     files = {
         importlib.import_module(name).__file__ for name in used if name.startswith("reconcile.")
     }
-    assert len(files) > 10
+    assert len(files) > 10 and all(any(ROOT.glob(pattern)) for pattern in MAKERS)
     assert files - {str(path) for pattern in MAKERS for path in ROOT.glob(pattern)} == set()
 
 

@@ -96,7 +96,7 @@ class Workshop:
                 order["file"], {"reason": without_credentials(str(error)), "time": time.time()}
             )
         else:
-            Path(order["file"]).unlink(missing_ok=True)
+            write_cached(order["file"], {"notes": self._taker.snapshots.notes})
 
     def _fate(self, order: Order) -> None:
         from ...repair import advise_from
@@ -116,7 +116,8 @@ class Workshop:
         fate = {"replacement": advice.instead, **said}
         fate = {key: text and printable(text) for key, text in fate.items()}
         is_settled = bool(advice.last_good or advice.evidence)
-        write_cached(order["file"], {"fate": fate, "is_settled": is_settled, "time": time.time()})
+        found = {"fate": fate, "is_settled": is_settled, "notes": taker.snapshots.notes}
+        write_cached(order["file"], {**found, "time": time.time()})
 
     def _outline(self, order: Order) -> None:
         from .outline import fill_outline

@@ -120,7 +120,7 @@ def _store(
             uploaded=job.uploaded,
             isolation=witness.box.isolation,
             no_sandbox=witness.box.no_sandbox,
-            maker=maker(job.wanted.name),
+            maker=maker(),
             origin=job.wanted.origin,
         ),
     )

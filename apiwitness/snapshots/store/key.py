@@ -92,7 +92,7 @@ def is_current(
     retried = resolution is not None and record.state == "ok"
     ran = {key for key, got in record.probes.items() if got.outcome != "unknown" or not retried}
     return (
-        record.provenance.maker == maker(wanted.name)
+        record.provenance.maker == maker()
         and resolution in (None, record.resolution)
         and ran.issuperset(probe.key for probe in wanted.probes)
     )

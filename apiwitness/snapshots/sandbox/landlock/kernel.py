@@ -27,7 +27,8 @@ NUMBERS = {
     "llistxattr": (195, 12), "lremovexattr": (198, 15), "lsetxattr": (189, 6), "lstat": (6, None),
     "mq_open": (240, 180), "mq_unlink": (241, 181), "msgctl": (71, 187), "msgget": (68, 186),
     "msgrcv": (70, 188), "msgsnd": (69, 189), "newfstatat": (262, 79), "open": (2, None),
-    "openat": (257, 56), "openat2": (437, 437), "perf_event_open": (298, 241),
+    "open_tree": (428, 428), "openat": (257, 56), "openat2": (437, 437),
+    "perf_event_open": (298, 241),
     "pidfd_open": (434, 434), "prctl": (157, 167), "prlimit64": (302, 261), "readlink": (89, None),
     "readlinkat": (267, 78), "removexattr": (197, 14), "request_key": (249, 218),
     "rt_sigqueueinfo": (129, 138), "rt_tgsigqueueinfo": (297, 240),
@@ -53,7 +54,7 @@ REFUSED = {
     errno.ENOTSUP: "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr "
     "getxattr lgetxattr listxattr llistxattr",
     # These go round the filter, or reach the user's keys, shared memory, queues and file names.
-    errno.ENOSYS: "io_uring_setup openat2 bpf perf_event_open userfaultfd syslog "
+    errno.ENOSYS: "io_uring_setup openat2 open_tree bpf perf_event_open userfaultfd syslog "
     "add_key request_key keyctl shmget shmat shmctl semget semop semtimedop semctl "
     "msgget msgsnd msgrcv msgctl mq_open mq_unlink inotify_add_watch fanotify_init "
     "utime utimes futimesat",

@@ -12,6 +12,7 @@ import os
 import signal
 import struct
 import sys
+import time
 import warnings  # noqa: F401  `execvp` imports it, when it can no longer be read
 from collections.abc import Callable
 
@@ -94,6 +95,7 @@ def _end_descendants() -> None:
                 for pid in descendants():
                     with contextlib.suppress(ProcessLookupError):
                         os.kill(pid, signal.SIGKILL)
+                time.sleep(0.005)
 
 
 def _exit_code(status: int) -> int:

@@ -132,10 +132,12 @@ def test_without_a_sandbox_a_guess_is_not_run_and_answers_say_what_was(project):
     assert "lib is only a guess, and there is no sandbox here" in guessed.words
 
     said = "ran with the user's rights, not in a sandbox"
+    assert f"lib 2.0 {said}" in project.cli("show", "lib", "--in", "lib==2.0", **bare).words
     project.write("requirements.txt", "lib")
     declared = project.cli("explain", log, **bare)
     assert (declared.code, ran.exists()) == (0, True)
     assert f"lib 1.0 {said}" in declared.words
+    assert f"lib 1.0, lib 2.0 {said}" in project.cli("diff", "lib==1.0", "2.0").words
 
 
 def test_a_seatbelt_profile_takes_real_paths_as_parameters(tmp_path):
