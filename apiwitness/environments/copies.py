@@ -59,7 +59,7 @@ class Copy:
             "PWD": str(self.path),
             "OLDPWD": str(self.path),
             # The cache may itself lie in a repository.
-            "GIT_CEILING_DIRECTORIES": str(self.top.parent),
+            "GIT_CEILING_DIRECTORIES": str(self.top.parents[1]),
         }
 
     def _is_in_environment(self, folder: Path) -> bool:

@@ -141,15 +141,21 @@ def _note_flaky(result: Comparison, failures: list[Failure], target: Sequence[Ru
     if not failures:
         return
     names = _named(failure.test or shorten(result.command, LONGEST_COMMAND) for failure in failures)
-    has_passed = all(
-        any(run.is_clean or failure.test in run.passed for run in target) for failure in failures
-    )
+    has_passed = all(any(_passes(failure, run) for run in target) for failure in failures)
     result._leave(
         failures[0].test,
         f"{names} gave different results in the same environment, so no release is blamed",
         "Make the flaky test reliable, or leave it out of the command.",
         decisive=not has_passed,
     )
+
+
+def _passes(failure: Failure, run: Run) -> bool:
+    """Whether the run shows working what failed in another."""
+    if not failure.test:
+        return run.is_clean
+    is_seen = any(contains(failure.test, test) for test in run.passed)
+    return is_seen and failure.test not in _keys(run.failures)
 
 
 def _note_baseline(result: Comparison, run: Run) -> None:
@@ -188,7 +194,7 @@ def _note_lost(
     """Name the tests that passed on the baseline and neither passed nor failed on the target."""
     run, explained = target[0], _keys(suspects)
     passed = frozenset().union(*(each.passed for each in target))
-    groups = [name for name in explained - baseline.passed if name or not run.passed]
+    groups = [name for name in _keys(result.failures) - baseline.passed if name or not run.passed]
     lost = [
         test
         for test in lost_tests(baseline.passed, passed)

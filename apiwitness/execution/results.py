@@ -5,13 +5,14 @@ import functools
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from ..analysis.problems import Place
+from ..support.redaction import redact, scrub
 from ..support.words import shorten
 from .tracebacks import Frame
 
@@ -112,10 +113,11 @@ class _Event(BaseModel):
 class Journals:
     """Adds up what the processes of one run reported."""
 
-    def __init__(self, project: Path, clean: Callable[[str], str]) -> None:
-        """`project` is the copy in which they ran. `clean` redacts a text."""
+    def __init__(self, project: Path, places: Mapping[str, str]) -> None:
+        """`project` is the copy in which they ran. `places` has the stand-ins for folders."""
         self._project = project
-        self._clean = functools.lru_cache(maxsize=1 << 16)(clean)
+        # An id is not redacted by shape, which could make two tests one.
+        self._clean = functools.lru_cache(1 << 16)(functools.partial(scrub, places=places))
         self._programs: list[str] = []
         self._tests: dict[str, set[str]] = {
             event: set() for event in ("collected", "finished", "skipped")
@@ -198,7 +200,7 @@ class Journals:
     def _failure(self, test: str, subtest: str, event: _Event) -> Failure:
         frames = tuple(Frame(file, line or None, function) for file, line, function in event.frames)
         return Failure(
-            test, subtest, self._clean(event.exception), self._clean(event.message), frames
+            test, subtest, self._clean(event.exception), self._clean(redact(event.message)), frames
         )
 
 

@@ -20,7 +20,7 @@ from ..support import processes
 from ..support.errors import InputError
 from ..support.files import read_text, shown_path
 from ..support.own_code import OWN_PACKAGES
-from ..support.redaction import scrub
+from ..support.redaction import redact, remember, scrub
 from ..support.shells import SHELL
 from ..support.workspace import workspace
 from .comparison import Comparison, compare
@@ -40,6 +40,7 @@ class Runner:
     def __init__(
         self, command: str, project: UserProject, environment: Environment, label: str
     ) -> None:
+        remember(command)
         self.command = command
         self.label = label
         self.runs: list[Run] = []
@@ -80,8 +81,8 @@ class Runner:
         finally:
             processes.end_marked(f"APIWITNESS_COPY={copy.path}")
         places = {str(environment.location): "<environment>", str(copy.path): ".", str(folder): "…"}
-        clean = functools.partial(scrub, places=places)
-        run = replace(run, code=finished.code, output=clean(finished.output.replace("\r\n", "\n")))
+        output = scrub(redact(finished.output.replace("\r\n", "\n")), places)
+        run = replace(run, code=finished.code, output=output)
         if finished.timed_out:
             obstacle = f"it ran past the limit of {seconds:g} s"
             advice = "Raise limits.command_seconds if it needs longer."
@@ -91,7 +92,7 @@ class Runner:
                 f"The command cannot be run: {run.as_a_whole.summary}. "
                 "Install what it needs with --with."
             )
-        run = Journals(copy.path, clean).read(results, run)
+        run = Journals(copy.path, places).read(results, run)
         return self._vetted(_Locator(project, copy, places).locate_all(run), copy, results)
 
     def _variables(self, copy: Copy, results: Path) -> dict[str, str]:
@@ -206,7 +207,7 @@ class _Locator:
 
     def _read_lines(self, file: str) -> list[str]:
         try:
-            return read_text(self._copy / file).split("\n")
+            return read_text(self._copy / file, errors="replace").split("\n")
         except (InputError, OSError):  # the command may have removed it
             return []
 

@@ -23,7 +23,9 @@ from ...environments.uv import InstallError
 from ...manifests.config.models import PackageConfig, fixed_time
 from ...manifests.config.settings import Settings
 from ...manifests.origins import Origins
-from ...repair import Historian, change_with
+from ...repair import advise_from, change_with
+from ...snapshots.histories import Histories
+from ...snapshots.loader import SnapshotLoader
 from ...snapshots.matrix import Job, Outcome, resolve
 from ...snapshots.route import Snapshots
 from ...snapshots.store.derived import comparison_of
@@ -161,12 +163,9 @@ def _explained(culprit: Culprit, settings: Settings, progress: Progress) -> Culp
 def _changes(
     culprit: Culprit, quoted: set[str], settings: Settings, progress: Progress
 ) -> list[Change]:
-    snapshots, package = Snapshots(settings, progress), settings.package(culprit.name)
-    versions = Version(culprit.last_good), Version(culprit.first_bad)
-    outcomes = snapshots.get([snapshots.want(package, [version])[0] for version in versions])
-    if not all(outcome.has_api for outcome in outcomes):
-        return []
-    old, new = (outcome.load() for outcome in outcomes)
+    loader = SnapshotLoader(Snapshots(settings, progress), settings)
+    package, versions = settings.package(culprit.name), (culprit.last_good, culprit.first_bad)
+    old, new = (loader.load(culprit.name, version) for version in versions)
     named = [
         change
         for change in comparison_of(old, new, package.event_bases, settings.cache).changes
@@ -178,10 +177,10 @@ def _changes(
     words = set(re.findall(r"\w+", culprit.symptom))
     shared = [len(words.intersection(change.path.split("."))) for change in named]
     closest = [c for c, n in zip(named, shared, strict=True) if n == max(shared)][:MOST_CHANGES]
-    if versions[1] < versions[0]:  # going back, nothing was replaced
+    if Version(culprit.first_bad) < Version(culprit.last_good):  # going back, nothing was replaced
         return closest
-    historian = Historian(snapshots, settings, installs=False)
+    histories = Histories(loader, installs=False)
     return [
-        change_with(change, lambda path, keyword: historian.advise(path, new, [old], keyword))
+        change_with(change, lambda path, keyword: advise_from(histories, path, new, [old], keyword))
         for change in closest
     ]

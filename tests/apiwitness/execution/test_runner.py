@@ -106,8 +106,11 @@ def test_results_come_from_inside_pytest_however_it_is_started(project, runner, 
         "tests/test_a.py::test_teardown": "OSError",
     }
     parse = run.failures[1]
-    assert (parse.place.file, parse.place.line) == (str(parse.frames[-4].file), 3)
-    assert (parse.place.file, parse.place.source) == ("app.py", "return json.loads('{')")
+    assert (parse.place.file, parse.place.line, parse.frames[-1].standard) == (
+        "app.py",
+        3,
+        "json.decoder",
+    )
     assert parse.message.startswith("Expecting") and not run.unfinished
 
 

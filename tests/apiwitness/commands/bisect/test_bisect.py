@@ -110,3 +110,21 @@ def test_the_good_end_moves_to_the_first_day_that_has_wheels_for_this_python(pro
     assert result.json["good_as_of"].startswith("2020-01-20")
     never = project.cli("bisect", "app", "--as-of", "2020-01-10")
     assert (never.code, "--good, or another --python" in never.error) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("in_bad", "message"),
+    [("time.sleep(60)", "ran past the limit"), ("self.skipTest('')", "test_it did not run")],
+)
+def test_a_run_without_a_result_blames_no_release(project, in_bad, message):
+    for name, version in (("good", "1.0"), ("bad", "2.0")):
+        project.wheel("lib", version, f"is_bad = {name == 'bad'}")
+        project.write(f"{name}.txt", f"lib=={version}")
+    project.write("apiwitness.toml", "limits.command_seconds = 3" if "sleep" in in_bad else "")
+    project.write(
+        "test_a.py",
+        f"import lib, time, unittest\nclass T(unittest.TestCase):\n def test_it(self): lib.is_bad and {in_bad}",
+    )
+    ends = ("--good", "good.txt", "--bad", "bad.txt")
+    result = project.cli("bisect", "lib", *ends, "--command", "python -m unittest")
+    assert (result.code, message in result.error) == (3, True), result.err
