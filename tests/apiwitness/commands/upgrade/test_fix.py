@@ -122,3 +122,19 @@ def test_fixes_that_make_the_command_fail_are_not_written(user):
     result = upgrade(user, "--fix", "--command", "python use.py")
     assert "not written, since python use.py passes only without them" in result.words
     assert (result.code, path.read_text()) == (1, text)
+
+
+def test_the_diff_has_a_files_own_bytes_and_what_is_left_alone_stays_breaking(user):
+    content = b"# coding: latin-1\nimport lib\n\f\nlib.product('\xe9')"
+    path = user.write("caf\u00e9\n.py", content)
+    user.write("vendor/use.py", content)
+    command = user.command("upgrade", "--from", "old.txt", "--to", "new.txt", "--no-checker")
+    options = {"cwd": user.folder, "env": {**user.env, "PYTHONIOENCODING": "ascii"}}
+    shown = subprocess.run([*command, "--diff"], capture_output=True, **options).stdout
+    subprocess.run(["git", "apply"], input=shown, cwd=user.folder, check=True)
+    assert path.read_bytes() == content.replace(b"product", b"prod")
+    path.write_bytes(content)
+    result = upgrade(user, "--fix")
+    assert (result.code, path.read_bytes()) == (1, content.replace(b"product", b"prod"))
+    assert "Left alone ---------- - vendor/use.py: vendor holds vendored code." in result.words
+    assert (user.folder / "vendor/use.py").read_bytes() == content
