@@ -19,7 +19,7 @@ from ...manifests.config.settings import Settings
 from ...support.errors import InputError
 from ...support.files import read_bytes
 from ...support.progress import Progress
-from ...support.redaction import without_credentials
+from ...support.redaction import redact
 from ...support.standard import PYTHON
 from ...support.words import shorten
 from .commands import bisect_command
@@ -154,4 +154,4 @@ def _places_like(places: Sequence[str], group: list[Raised]) -> Iterator[str]:
 
 
 def _shown(text: str) -> str:
-    return shorten(without_credentials(text), LONGEST_ERROR)
+    return shorten(redact(text), LONGEST_ERROR)
