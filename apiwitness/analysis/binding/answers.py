@@ -4,6 +4,7 @@ import builtins
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from reconcile.api import Doubt
 from reconcile.symbols import Symbol
@@ -74,6 +75,7 @@ HANDED_ON = Answer(False, why_not="the value goes where it is not followed")
 UNDECIDED = Answer(False, why_not="a test of the release that guards it could not be decided")
 UNDESCRIBED_CALL = Answer(False, why_not="what it calls is not described")
 FOUND_BY_LOOKING = replace(UNDESCRIBED_CALL, has_name=True)
+SET_BY_THE_PROJECT = "the project itself sets that name"
 MADE_AT_RUN_TIME = "the name may be made at run time"
 
 
@@ -164,10 +166,9 @@ def _missing(
     blocker, reference = found.blocker, question.reference
     if question.guard.typing_only and blocker and name in (*blocker.typing_only, *blocker.members):
         return FINE
-    if miss.path in codebase.replaced or (
-        name in codebase.stored and holder and not question.is_import
-    ):
-        return Answer(False, why_not="the project itself sets that name")
+    patched = _patched(holder.symbol if holder else blocker, name, question, release, codebase)
+    if patched == "surely":
+        return Answer(False, why_not=SET_BY_THE_PROJECT)
     if found.doubt == "unverified" or (
         found.presence == "unknown" and question.is_import and found.doubt != "assigned"
     ):
@@ -199,6 +200,10 @@ def _missing(
         problem = missing_problem(miss.path, found, release.suggester, kind)
     if type(reference) is Unbound:
         return Answer(False, doubts=[problem])  # it may come from somewhere else
+    if patched:
+        message = f"{problem.message}, unless it is what your code sets elsewhere"
+        doubt = replace(problem, severity="risky", message=message)
+        return Answer(False, doubts=[doubt], why_not=SET_BY_THE_PROJECT)
     is_module = blocker is not None and blocker.kind == "module"
     if release.api.package.name == PYTHON and is_module and found.doubt == "assigned":
         # Another platform may have it, unless another release shows that this one can.
@@ -217,6 +222,30 @@ def _missing(
     ):
         return Answer(problems=[problem])
     return Answer(False, doubts=[problem], why_not=MADE_AT_RUN_TIME)
+
+
+def _patched(
+    holder: Symbol | None,
+    name: str,
+    question: Question,
+    release: GuardedEvaluator,
+    codebase: Codebase,
+) -> Literal["surely", "perhaps"] | None:
+    """Whether an assignment that reaches the use sets that name on that module or class."""
+    found: Literal["perhaps"] | None = None
+    for patch in question.guard.patches:
+        if holder is None or patch.name != name or release.runs(patch.guard) is False:
+            continue
+        owner = release.evaluate(patch.owner) if patch.owner else UNRESOLVED
+        if isinstance(owner, Value) and owner.symbol.kind in ("module", "class"):
+            is_same = owner.symbol.key in (holder.key, *holder.ancestors)
+            if is_same and patch.is_sure:
+                return "surely"
+            if is_same or holder.key in owner.symbol.ancestors:
+                found = "perhaps"
+        elif holder.kind != "module" or holder.path in codebase.passed_on:
+            found = "perhaps"  # the object may be anything, but a module only if it was passed on
+    return found
 
 
 def _may_be_supplied(
@@ -287,8 +316,11 @@ def _present(
     if (is_inherited and callee.symbol.model) or callee.symbol.name == "__new__":
         return Answer(False, why_not="the subclass decides what it takes")
     faults = _call_faults(callee, question, release, codebase)
-    if value.path in codebase.replaced:
-        callee = callee.inferred()
+    if faults and question.guard.patches:
+        above, _, name = value.path.rpartition(".")
+        owner = value.owner or release.api.resolve(above).symbol
+        if _patched(owner, name, question, release, codebase) == "surely":
+            faults = [fault._replace(certain=False) for fault in faults]  # it may only wrap it
     if faults and callee.symbol.kind == "class" and not release.api.builds_itself(callee.symbol):
         callee = callee.inferred()  # a factory may hand the arguments to another class
     for fault in faults:

@@ -20,6 +20,7 @@ from .definitions import read_facts
 from .facts import FileFacts, Usage, Use
 from .linking import Linker, is_library, origins_of
 from .modules import ModuleFinder
+from .patches import Patches
 from .reach import Reach
 from .recording import UNKNOWN
 from .references import (
@@ -102,8 +103,8 @@ class Codebase:
     """Attributes of objects of which nothing is known, under names not defined here."""
     members: set[str] = field(default_factory=set)
     """The members of all the code's own classes."""
-    replaced: set[str] = field(default_factory=set)
-    """The libraries' names that the code assigns to, as a polyfill does."""
+    passed_on: set[str] = field(default_factory=set)
+    """The libraries' dotted paths that the code passes to some function."""
     probed: set[str] = field(default_factory=set)
     """Attributes that the code tests for."""
     opened: set[Reference] = field(default_factory=set)
@@ -117,13 +118,17 @@ class Codebase:
     guards: dict[Path, list[tuple[int, Guard]]] = field(default_factory=dict)
     """For each file, the lines at which the guard changes, and the guard as it is written."""
     reach: Reach | None = None
+    patches: Patches | None = None
 
-    def guard_at(self, path: Path, line: int) -> Guard:
-        """The guard of the statement that a line of a source's text belongs to."""
+    def guard_at(self, path: Path, line: int, names: Iterable[str] = ()) -> Guard:
+        """The guard of the statement that a line belongs to, with the patches of these names."""
         changes = self.guards.get(path, [])
         at = bisect.bisect_right(changes, line, key=lambda change: change[0])
         written = changes[at - 1][1] if at else Guard()
-        return self.reach.guard(written, path) if self.reach else written
+        if not (self.reach and self.patches):
+            return written
+        patches = self.patches.reaching(names, path, written, (line, 0))
+        return self.reach.guard(written, path)._replace(patches=patches)
 
     def is_chosen_by_release(self, path: Path, line: int, since: int) -> bool:
         """Whether a test of some release, made since an earlier line, decides that a line runs."""
@@ -233,13 +238,13 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
         with contextlib.suppress(RecursionError):
             facts.uses += _linked_assignments(facts, linker)
     for facts in linker.files.values():
-        codebase.stored |= facts.stored
+        codebase.stored.update(assignment.name for assignment in facts.stores)
         codebase.imports |= facts.imports
-        codebase.replaced |= facts.replaced
         codebase.probed |= facts.probed
         codebase.members.update(name for cls in facts.classes for name in cls.members)
     codebase.defined = {name for facts in files.values() for name in facts.defined}
     own = codebase.members | codebase.defined | codebase.stored | codebase.probed
+    patches = codebase.patches = Patches(linker, reach, {s.path: s.role for s in codebase.sources})
     for source in codebase.sources:
         facts = files[source.path]
         strays = [use for use in facts.strays if getattr(use.reference, "name", "") not in own]
@@ -250,6 +255,10 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
                     written, guard = use.guard, reach.guard(use.guard, source.path)
                 reference = use.reference
                 question = Question(reference, guard, use.arguments, use.usage, use.is_import)
+                if names := patches.names_in(reference):
+                    start = use.extent[:2] if use.extent else (use.line, 0)
+                    found = patches.reaching(names, source.path, use.guard, start)
+                    question = question._replace(guard=guard._replace(patches=found))
                 questions[question].append(Occurrence(source, use))
                 if use.is_import and type(reference) is Member:
                     codebase.imported[reference.name].update(origins_of(reference))
@@ -257,7 +266,7 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
         if (
             is_in_package
             and not source.path.stem.startswith("__")
-            and not reach.is_imported(source.path)
+            and not reach.importers(source.path)
         ):
             codebase.leaves.add(source.path)
         codebase.guards[source.path] = sorted(facts.guards, key=lambda change: change[0])
@@ -336,6 +345,7 @@ def _link_handovers(codebase: Codebase, facts: FileFacts, linker: Linker) -> Non
         value = linker.link(use.reference, root)
         if not is_library(value):
             continue
+        codebase.passed_on.update(filter(None, [dotted(value)]))
         callee = linker.link(written, root)
         if not linker.keeps(callee, slot):
             use.reference = Lost(settled(use.reference))

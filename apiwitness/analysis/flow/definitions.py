@@ -120,12 +120,20 @@ class _Definitions(Statements):
         }
         is_property = any(name.endswith("property") for name in names)
         function = UserFunction(
-            self.facts.path, isinstance(node, ast.AsyncFunctionDef), is_property, "fixture" in names
+            self.facts.path,
+            isinstance(node, ast.AsyncFunctionDef),
+            is_property,
+            "fixture" in names,
+            node.name.startswith("test"),
         )
         arguments = node.args
         for default in filter(None, (*arguments.defaults, *arguments.kw_defaults)):
             self.value(default)
-        with self.guarded(self._skipped_when(node.decorator_list), caught=frozenset()):
+        stores = len(self.facts.stores)
+        runs = self._skipped_when(node.decorator_list)
+        for patch in self.facts.stores[stores:]:  # a decorator's patch holds while the body runs
+            patch.guard = patch.guard._replace(within=function)
+        with self.guarded(runs, caught=frozenset()):
             function.result = self.annotated(node.returns, self._annotations_run)
             self._deferred.append(_Deferred(node, function, self.scope, self._class, self.guard))
         # The body's guards are noted later, and end with it.

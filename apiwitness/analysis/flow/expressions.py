@@ -81,8 +81,10 @@ class Expressions(CallWalker):
                 found += [self.value(item, inner) for item in child if isinstance(item, ast.expr)]
         return made_from(found) if kind is not ast.JoinedStr and any(found) else None
 
-    def assign(self, target: ast.expr, value: Reference | None) -> None:
-        """Bind the target of an assignment, loop or `with`."""
+    def assign(
+        self, target: ast.expr, value: Reference | None, statement: ast.stmt | None = None
+    ) -> None:
+        """Bind the target of a loop, a `with`, or an assignment `statement`."""
         value = bounded(settled(value)) if value else None
         if isinstance(target, ast.Name):
             self.scope.bind(target.id, value)
@@ -90,7 +92,7 @@ class Expressions(CallWalker):
                 self.lose(value, target)
         elif isinstance(target, ast.Attribute):
             owner = self.value(target.value)
-            is_own = self.assign_attribute(owner, target.attr, value)
+            is_own = self.assign_attribute(owner, target.attr, value, statement or target)
             if owner is None:
                 self.lose(value, target)
             elif not is_own:
@@ -98,7 +100,8 @@ class Expressions(CallWalker):
         elif isinstance(target, ast.Tuple | ast.List):
             is_plain = not any(isinstance(element, ast.Starred) for element in target.elts)
             for at, element in enumerate(target.elts):
-                self.assign(element, value and item_of(value, ("int", at) if is_plain else None))
+                part = value and item_of(value, ("int", at) if is_plain else None)
+                self.assign(element, part, statement)
         elif isinstance(target, ast.Starred):
             self.assign(target.value, value and Lost(value))
         elif isinstance(target, ast.Subscript):
@@ -233,7 +236,8 @@ class Expressions(CallWalker):
         for argument in ast.walk(node.args):
             if isinstance(argument, ast.arg):
                 self.scope.narrow(argument.arg, None)
-        self.lose(self.value(node.body), node)
+        with self.guarded(is_deferred=True):
+            self.lose(self.value(node.body), node)
         self.scope.end_branch()
 
     def _named(self, node: ast.NamedExpr, usage: Usage) -> Reference | None:

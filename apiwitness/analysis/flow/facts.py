@@ -46,6 +46,17 @@ class Handover(NamedTuple):
     slot: int | str
 
 
+@dataclass(slots=True)
+class Assignment:
+    """An attribute that is set on an object other than `self`."""
+
+    owner: Reference | None
+    name: str
+    guard: Guard
+    holds_from: tuple[int, int]
+    """The line and column from which the code in its own scope can see it."""
+
+
 @dataclass(eq=False)
 class FileFacts:
     """One file's uses and definitions, before imports between files are followed."""
@@ -57,8 +68,7 @@ class FileFacts:
     names: dict[str, Reference | None] = field(default_factory=dict)
     stars: list[Reference] = field(default_factory=list)
     classes: list[UserClass] = field(default_factory=list)
-    stored: set[str] = field(default_factory=set)
-    """Attributes that it assigns on objects other than `self`."""
+    stores: list[Assignment] = field(default_factory=list)
     defined: set[str] = field(default_factory=set)
     """Classes and functions at any depth."""
     strays: list[Use] = field(default_factory=list)
@@ -68,8 +78,6 @@ class FileFacts:
     handovers: list[Handover] = field(default_factory=list)
     opened: list[Reference] = field(default_factory=list)
     """Objects on which it sets attributes by computed names."""
-    replaced: set[str] = field(default_factory=set)
-    """The dotted paths that it assigns to."""
     probed: set[str] = field(default_factory=set)
     """Attributes that it tests for, with `hasattr` or the like."""
     imports: set[str] = field(default_factory=set)

@@ -24,9 +24,9 @@ class Reach:
         """Record that `file` mentions a function, or imports another file, under that guard."""
         self._mentions[target].add((guard, file))
 
-    def is_imported(self, file: Path) -> bool:
-        """Whether another of the files imports this one."""
-        return file in self._mentions
+    def importers(self, file: Path) -> set[Path]:
+        """The other files that import this one."""
+        return {importer for _, importer in self._mentions.get(file, ())}
 
     def guard(self, guard: Guard, file: Path, depth: int = 0) -> Guard:
         """All that guards a place in a file, in terms of libraries alone."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeGuard
 
 from ..reading.spans import Placed, extent_of
 from .common_names import COMMON_NAMES
-from .facts import FileFacts, Use
+from .facts import Assignment, FileFacts, Use
 from .references import (
     Constant,
     Guard,
@@ -21,7 +21,6 @@ from .references import (
     UserClass,
     VersionTest,
     bare,
-    dotted,
     settled,
     start_of,
 )
@@ -61,6 +60,8 @@ class Recorder:
         self.facts = facts
         self.scope = Variables()
         self.guard = Guard()
+        self.loop_start: tuple[int, int] | None = None
+        """Where the outermost loop around the current statement starts."""
 
     def note(
         self,
@@ -124,8 +125,10 @@ class Recorder:
         self.assume(condition)
         return block
 
-    def assign_attribute(self, owner: Reference | None, name: str, value: Reference | None) -> bool:
-        """Record `owner.name = value`, and say whether the value can be followed from there."""
+    def assign_attribute(
+        self, owner: Reference | None, name: str, value: Reference | None, node: Placed
+    ) -> bool:
+        """Record that a node does `owner.name = value`, and say whether the value is followed."""
         cls = owner.base if type(owner) is InstanceOf else owner
         test = next(reversed(self.guard.conditions), None)
         if value is None and type(test.base if type(test) is Negation else test) is VersionTest:
@@ -133,7 +136,6 @@ class Recorder:
         if type(cls) is UserClass:
             cls.members[name] = merged(cls.members.get(name, UNSET), value)
         if cls is owner or type(cls) is not UserClass:
-            self.facts.stored.add(name)
-        if path := dotted(owner):
-            self.facts.replaced.add(f"{path}.{name}")
+            start = self.loop_start or extent_of(node)[2:]
+            self.facts.stores.append(Assignment(owner, name, self.guard, start))
         return type(cls) is UserClass

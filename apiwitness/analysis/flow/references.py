@@ -38,7 +38,20 @@ class Guard(NamedTuple):
     within: UserFunction | None = None
     """The function whose body this is, until the guard is linked."""
     is_deferred: bool = False
-    """Once linked: it does not run when the project is merely imported."""
+    """It is in a lambda or, once linked, does not run when the project is merely imported."""
+    patches: tuple[Patch, ...] = ()
+    """Once linked: the user's assignments, of the names that are used, that can come first."""
+
+
+class Patch(NamedTuple):
+    """An attribute that the user's code sets, which may stand in for one of a library's."""
+
+    owner: Reference | None
+    """None for an object of which nothing is known."""
+    name: str
+    guard: Guard
+    is_sure: bool
+    """False if it is in doubt whether the assignment reaches the use."""
 
 
 class Method(NamedTuple):
@@ -140,6 +153,7 @@ class UserFunction:
     is_async: bool
     is_property: bool = False
     is_fixture: bool = False
+    is_test: bool = False
     result: Reference | None = None
     annotated: frozenset[int | str] = frozenset()
     """The positions, `self` aside, and the names of the parameters that have annotations."""

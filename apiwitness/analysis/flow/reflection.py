@@ -82,7 +82,7 @@ def called_by_name(
             Either(found, member and settled(member), values[-1]) if found else None
         )
     if name == "setattr" and is_builtin and texts[1]:
-        recorder.assign_attribute(subject, texts[1], None)
+        recorder.assign_attribute(subject, texts[1], None, node)
     elif name == "setattr" and is_builtin and subject:
         recorder.facts.opened.append(subject)
     elif name == "vars" and is_builtin and subject:
@@ -105,8 +105,12 @@ def called_by_name(
     elif name in ("patch", "object", "setattr", "delattr") and _is_patching(node, origin):
         if path:  # the patch imports as much of it as is a module
             recorder.facts.imports.add(path)
-        if path or member:
-            recorder.note(_from_path(path) if path else member, node, node.args[0 if path else 1])
+        target = _from_path(path) if path else member
+        if any(keyword.arg in ("create", "raising") for keyword in node.keywords):
+            if type(target) is Member and name != "delattr":
+                recorder.assign_attribute(target.base, target.name, None, node)
+        elif target:
+            recorder.note(target, node, node.args[0 if path else 1])
         return None
     return UNSET
 
@@ -124,9 +128,7 @@ def _dynamic_import(
 
 
 def _is_patching(node: ast.Call, origin: str) -> bool:
-    """mock's and pytest's ways to replace a name, which fail if it is not there."""
-    if any(keyword.arg in ("create", "raising") for keyword in node.keywords):
-        return False
+    """Whether it is mock's or pytest's way to replace a name, which by default must be there."""
     written = ast.unparse(node.func) if isinstance(node.func, ast.Attribute) else ""
     return bool(re.search(r"mock(er)?\.patch(\.object)?$|^monkeypatch\.", origin or written))
 

@@ -119,7 +119,7 @@ class Statements(Expressions):
             is_local = self.scope.parent is not None and self._class is None
             value = self.annotated(node.annotation, self._annotations_run and not is_local) or value
         for target in targets:
-            self.assign(target, value)
+            self.assign(target, value, node)
         if last_name(targets[0]) == "pytestmark":
             for mark in (
                 (value for _, value in value.items) if type(value) is Container else [value]
@@ -245,7 +245,10 @@ class Statements(Expressions):
                 node.iter, "iterated" if isinstance(node, ast.For) else "async-iterated"
             )
             self.assign(node.target, source and item_of(source, ITERATED))
+        outer = self.loop_start
+        self.loop_start = outer or (node.body[0].lineno, 0)
         self.scope.join([self._branch(node.body), {}])
+        self.loop_start = outer
         self._block(node.orelse)
 
     def _with(self, node: ast.With | ast.AsyncWith) -> None:

@@ -1,0 +1,99 @@
+"""An assignment in the user's code excuses only the uses that it can reach."""
+
+import pytest
+
+from tests.support.checking import check_files, marked_findings, marks_in
+
+PROJECTS = {
+    "a test": {
+        "app.py": "from lib import OldAgent  # missing-name 2.0",
+        "tests/test_app.py": """
+            import app, lib
+            from unittest import mock
+            lib.OldAgent  # missing-name 2.0
+            def helper(): lib.OldAgent
+            def test_one():
+                lib.OldAgent = object
+                lib.OldAgent
+            def test_two():
+                lib.OldAgent  # missing-name 2.0
+            @mock.patch("lib.OldAgent", create=True)
+            def test_three(_): lib.OldAgent
+            def test_four(monkeypatch):
+                monkeypatch.setattr(lib, "OldAgent", 1, raising=False)
+                lib.OldAgent
+        """,
+    },
+    "conftest": {
+        "app.py": "import lib\nlib.OldAgent  # missing-name 2.0",
+        "tests/unit/conftest.py": "import app, lib\nlib.OldAgent = object",
+        "tests/unit/test_a.py": "from lib import OldAgent",
+        "tests/test_b.py": "from lib import OldAgent  # missing-name 2.0",
+    },
+    "order": {
+        "a.py": """
+            import lib
+            def later(): lib.OldAgent
+            lazy = lambda: lib.OldAgent
+            lib.OldAgent = print(
+                lib.OldAgent  # missing-name 2.0
+            )
+            lib.OldAgent
+            for turn in range(2):
+                if turn: lib.Redis
+                lib.Redis = 1
+        """,
+    },
+    "imports": {
+        "compat.py": "import sys\nsys.modules['lib'].OldAgent = object",
+        "main.py": "import compat, lib, part\nlib.OldAgent",
+        "part.py": "from lib import OldAgent",
+        "script.py": "from lib import OldAgent  # missing-name 2.0",
+    },
+    "a package": {
+        "app/__init__.py": "import lib\nlib.Redis = object",
+        "app/settings.py": "import lib\nlib.OldAgent = object",
+        "app/views.py": "from lib import Redis, OldAgent  # missing-name? 2.0",
+    },
+    "guards": {
+        "a.py": """
+            import lib
+            if not hasattr(lib, "Redis"): lib.Redis = object
+            if lib.__version__ < "2": lib.OldAgent = object
+            lib.Redis
+            lib.OldAgent  # missing-name 2.0
+        """,
+    },
+    "another object": {
+        "a.py": """
+            import lib
+            def fill(thing): thing.OldAgent = thing.memory = lib.Config.on_start = 1
+            lib.OldAgent  # missing-name 2.0
+            lib.Agent("a").memory  # missing-name? 2.0
+            lib.Agent("a").on_start  # missing-name 2.0
+        """,
+    },
+    "a module that is passed on": {
+        "a.py": """
+            import lib
+            def fill(module): module.OldAgent = 1
+            fill(lib)
+            lib.OldAgent  # missing-name? 2.0
+        """,
+    },
+    "a function that is replaced": {
+        "a.py": """
+            import lib
+            lib.load("a")  # missing-argument 2.0
+            lib.load = print
+            lib.load("a")  # missing-argument? 2.0
+        """,
+    },
+}
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_findings_are_exactly_the_marked_ones(tmp_path, name):
+    result = check_files(tmp_path, PROJECTS[name])
+    for file, text in PROJECTS[name].items():
+        assert marked_findings(result, file) == marks_in(text), file
