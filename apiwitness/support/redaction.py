@@ -32,13 +32,15 @@ WEAK_WORD = re.compile(
 ABOUT = re.compile(
     r"file|path|dir|home|ur[il]|endpoint|host|port|sock|name|user(name)?|type|mode|method|provider"
     r"|backend|algorithm|length|size|limit|ttl|timeout|prefix|header|field|env|stdin|enabled|error"
+    r"|addr(ess)?|server|domain|region|issuer|audience|scopes?"
 )
 
-# Values that stand for a secret, or that switch something on.
+# Values that switch something on, stand for a secret, or are a test that follows a switch.
 NO_SECRET = re.compile(
-    r"(?i)[01]|true|false|yes|no|on|off|none|null|[.…*]*|<.*|\$\{?[a-z_]\w*\}?|\$[({].*|%\w+%"
-    r"|\{.*|your[-_ ].*|.*\.py(::.*)?|[a-z_][\w.]*[(\[].*"
+    r"(?i)[01]|true|false|yes|no|on|off|none|null|[.…*]*|<[\w -]+>.*|\$\{?[a-z_]\w*|\$[({].*|%\w+%"
+    r"|\{[\w.]*\}?|your[-_ ].*|.*\.py(::.*)?"
 )
+EXPRESSION = re.compile(r"(?i)[a-z_][\w.]*[(\[]|[(\[{]")
 WORD = re.compile(r"(?:[A-Z]?[a-z]+|[A-Z]+)(?:[_. ](?:[A-Z]?[a-z]+|[A-Z]+))*")
 NUMBER = re.compile(r"\d{1,7}|\d+(\.\d+)+")
 SHORTEST_SECRET, SHORTEST_WORD, LONGEST_WORD = 6, 8, 13
@@ -155,7 +157,8 @@ class _Redactor:
         self._as_value = _any_of(
             rf"(?<=['\"=]){re.escape(word)}(?![\w./=(-])"
             for word in values - distinct
-            if len(word) >= SHORTEST_WORD and not _is_about_secrets(word)
+            # A password that is `password` must not hide a parameter of that name.
+            if len(word) >= SHORTEST_WORD and not STRONG_WORD.fullmatch(word.lower())
         )
         self._long = [form for form in distinct if len(form) > LONGEST_WORD]
 
@@ -194,14 +197,15 @@ def _redactor_for(variables: tuple[tuple[str, str], ...], remembered: frozenset[
     for name, value in variables:
         # Any variable may hold a URL or options with a secret in them.
         values.update(filter(_is_distinctive, (value[start:end] for start, end in _shaped(value))))
-        is_path = os.path.isabs(value) and os.path.exists(os.path.dirname(value))
-        if _strength(name) and not is_path:
-            values.add(value.strip())
-    for login in [value for value in values if ":" in value and "://" not in value]:
-        values.add(login.partition(":")[2])
-    # A switch such as `--auth` may stand before a path.
-    secrets = (v for v in values if not (NO_SECRET.fullmatch(v) or os.path.exists(v)))
-    return _Redactor(frozenset(secrets))
+        values.update([value.strip()] if _strength(name) else ())
+    logins = [value.partition(":")[2] for value in values if "://" not in value]
+    return _Redactor(frozenset(v for v in (*values, *logins) if v and not _is_path(v)))
+
+
+def _is_path(value: str) -> bool:
+    """As that of a key's file is. A secret in base64 may start with a slash too."""
+    folder = os.path.dirname(value)
+    return os.path.exists(folder if folder.strip("/\\") else value)
 
 
 def _shaped(
@@ -210,7 +214,7 @@ def _shaped(
     """The start and end of each stretch whose shape, or whose name, says that it is a secret."""
     yield from (found.span() for found in TOKEN.finditer(text))
     for found in (*PASSWORD_IN_URL.finditer(text), *LOGIN.finditer(text)):
-        if not NO_SECRET.fullmatch(found["value"].rpartition(":")[2]):
+        if not NO_SECRET.fullmatch(found["value"].rstrip(":").rpartition(":")[2]):
             yield found.span("value")
     end = 0
     for named in NAMING.finditer(text):
@@ -228,7 +232,8 @@ def _shaped(
         stands_out = is_quoted or is_option or any(map(str.isdigit, value))
         is_sure = is_shell or (is_option and is_command) or value in known
         is_likely = is_sure or (stands_out and _is_distinctive(value))
-        if is_likely and not NO_SECRET.fullmatch(value):
+        is_code = not (is_quoted or is_command or value in known) and EXPRESSION.match(value)
+        if is_likely and not is_code and not NO_SECRET.fullmatch(value):
             start, end, _ = _value_at(text, at, len(text))
             yield start, end
 
@@ -258,11 +263,6 @@ def _is_distinctive(value: str) -> bool:
     """Whether ordinary text would not hold it by chance."""
     is_word = len(value) <= LONGEST_WORD and WORD.fullmatch(value)
     return len(value) >= SHORTEST_SECRET and not is_word and not NUMBER.fullmatch(value)
-
-
-def _is_about_secrets(word: str) -> bool:
-    """A password that is `password` must not hide a parameter of that name."""
-    return bool(STRONG_WORD.fullmatch(word.lower()))
 
 
 def _forms(value: str) -> set[str]:

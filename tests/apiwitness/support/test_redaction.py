@@ -39,6 +39,7 @@ def nothing_known():
         "curl -u «me:word» https://host/",
         "https://«me:word»@host/simple and git+https://«abcdef»@host/a.git",
         "postgres://«me:p/ss»@host/db",
+        "https://«abcdef:»@host",
         "redis://«:p@ss»@host",
         "https://host/a?page=2&token=«abc»&X-Amz-Signature=«0f»",
         "https://host/a?sig=«a%2Fb»",
@@ -84,7 +85,10 @@ def test_ordinary_text_is_left_alone(text):
 
 
 @pytest.mark.parametrize("name", ["GH_PAT", "DB_PWD", "PGPASSWORD", "npm_config_authToken", "KEY2"])
-@pytest.mark.parametrize("value", [LONG, "hunter2", "p@ss w/rd\\", "correcthorsebattery"])
+@pytest.mark.parametrize(
+    "value",
+    [f"/{LONG}", "hunter2", "xy(7!k", "$ecret1", "{a<b>7", "p@ss w/rd\\", "correcthorsebattery"],
+)
 def test_a_variables_value_is_hidden_wherever_it_is(name, value):
     del os.environ["PYTEST_CURRENT_TEST"]
     os.environ[name] = value
