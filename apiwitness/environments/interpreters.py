@@ -13,9 +13,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from reconcile.symbols import Frozen
 from reconcile.versions import minor_of
 
+from ..manifests.markers import nearest_python
 from ..support.processes import answer_of
 
 OLDEST_MINOR = 8
@@ -64,19 +67,28 @@ def find_interpreter(minor: str) -> Interpreter | None:
     return None
 
 
-def interpreters_by_nearness() -> Iterator[Interpreter]:
-    """The tool's own first; the search starts only if the caller asks for more."""
-    own = own_interpreter()
-    yield own
-    for minor in by_nearness(_candidates()):
-        if minor != own.minor and (found := find_interpreter(minor)):
+def interpreters_by_nearness(first: str | None = None) -> Iterator[Interpreter]:
+    """From that minor version, else from the tool's own. The search for others starts on demand."""
+    first = first or own_interpreter().minor
+    if found := find_interpreter(first):
+        yield found
+    for minor in by_nearness({*_candidates(), own_interpreter().minor} - {first}, first):
+        if found := find_interpreter(minor):
             yield found
 
 
-def by_nearness(minors: Iterable[str]) -> list[str]:
-    """Versions by their distance from our own, the older first."""
-    distance = {minor: int(minor[2:]) - sys.version_info.minor for minor in minors}
+def by_nearness(minors: Iterable[str], first: str | None = None) -> list[str]:
+    """Versions by their distance from that one, else from our own, the older first."""
+    start = int(first[2:]) if first else sys.version_info.minor
+    distance = {minor: int(minor[2:]) - start for minor in minors}
     return sorted(distance, key=lambda minor: (abs(distance[minor]), distance[minor]))
+
+
+def python_within(allowed: str | None) -> str:
+    """The nearest installed version that the range allows, else the nearest that it allows."""
+    installed = (found.version for found in interpreters_by_nearness())
+    fitting = (v for v in installed if SpecifierSet(allowed or "").contains(v, prereleases=True))
+    return next(fitting, None) or nearest_python(allowed)
 
 
 @functools.cache

@@ -39,6 +39,8 @@ class DeclaredRequirement:
     """The extra, group or kind of requirements file that it is in."""
     alternatives: tuple[SpecifierSet, ...] = ()
     """The sides of Poetry's `||`. The requirement's own range then spans the gaps between them."""
+    is_locked: bool = False
+    """A pin that pip-compile chose for tests or docs. It says what is in use, and asks nothing."""
 
     @property
     def name(self) -> str:
@@ -59,6 +61,12 @@ class Manifest:
     origins: Origins = field(default_factory=Origins)
     unread: list[str] = field(default_factory=list)
     """A sentence about each declaration that could not be read."""
+    locks: list[Path] = field(default_factory=list)
+    """The project's lock file, else the files that pip-compile wrote, the shipped ones first."""
+    conflicts: list[list[str]] = field(default_factory=list)
+    """Sets of extras or groups, of which only one can be installed."""
+    is_script: bool = False
+    """It is that of scripts with inline dependencies, which do not run in the project."""
 
     def limit_python(self, specifier: str) -> None:
         """Narrow `requires_python`, as each member of a workspace may."""

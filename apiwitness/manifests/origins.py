@@ -60,6 +60,8 @@ class Unfollowed:
     """An absolute path, or a URL as pip takes it after `name @`. Empty if it is not known."""
     unless_host: str = ""
     """An index on this host, if one is configured, is where it came from after all."""
+    asked: str = field(default="", repr=False)
+    """Where `location` has the commit that a lock chose, the same URL with the tag or branch."""
 
     def at(self, location: str) -> "Unfollowed":
         """The same kind of source, at that location."""

@@ -10,11 +10,11 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from .locks import locked_origins
+from .locks import lock_files, locked_origins
 from .markers import applies, nearest_python
 from .models import ROLES, DeclaredRequirement, Manifest, Role, table_at
 from .origins import Index, Origin, Origins, Unfollowed
-from .ranges import gaps
+from .ranges import exact_version, gaps
 from .tools.pdm import read_pdm
 from .tools.pip import read_requirement_files
 from .tools.pipenv import read_pipfile
@@ -36,6 +36,7 @@ def read_project_manifest(folder: Path) -> Manifest:
     for member in everyone if folder == workspace.root else [folder]:
         _read_member(found, member)
     read_uv_origins(found, workspace, folder)
+    found.locks = lock_files(workspace.root)[:1] or found.locks
     found.requirements = [declared for declared in found.requirements if _is_sound(found, declared)]
     found.origins = found.origins.over(Origins())
     found.unread = list(dict.fromkeys(found.unread))
@@ -73,8 +74,7 @@ def _is_sound(found: Manifest, declared: DeclaredRequirement) -> bool:
 
 def declared_origins(found: Manifest) -> Origins:
     """Where the project's packages come from, by its declarations and then by its lock file."""
-    root = workspace_of(found.folder).root
-    locked = locked_origins(root, nearest_python(found.requires_python))
+    locked = locked_origins(found.locks, nearest_python(found.requires_python))
     # Authors compare their own published releases, so being the project is no bar by itself.
     locked.by_package = {k: o for k, o in locked.by_package.items() if k not in found.names}
     origins = found.origins.over(locked)
@@ -104,7 +104,9 @@ def dependencies(
     for declared in sorted(found.requirements, key=lambda declared: ROLES.index(declared.role)):
         requirement = copy.copy(declared.requirement)
         is_wanted = declared.role in roles and declared.name not in found.names
-        if not (is_wanted and applies(requirement.marker, python, [declared.group])):
+        if declared.is_locked or not (
+            is_wanted and applies(requirement.marker, python, [declared.group])
+        ):
             continue
         requirement.marker = requirement.url = None
         first = chosen.setdefault(declared.name, replace(declared, requirement=requirement))
@@ -114,6 +116,31 @@ def dependencies(
             first.requirement.specifier = both
             first.requirement.extras = first.requirement.extras | requirement.extras
     return chosen
+
+
+def without_conflicts(found: Manifest) -> Manifest:
+    """The manifest with only the first of the extras or groups that exclude each other."""
+    dropped: set[str] = set()
+    for choices in found.conflicts:
+        dropped.update([choice for choice in choices if choice not in dropped][1:])
+    return replace(found, requirements=[d for d in found.requirements if d.group not in dropped])
+
+
+def exact_pins(found: Manifest, python: str | None = None) -> dict[str, str]:
+    """What any of the project's files pins, as requirements.txt may beside a pyproject.toml."""
+    python = python or nearest_python(found.requires_python)
+    found = without_conflicts(found)
+    chosen = dependencies(found, python=python)
+    pins: dict[str, str] = {}
+    for declared in sorted(found.requirements, key=lambda declared: ROLES.index(declared.role)):
+        name, requirement = declared.name, declared.requirement
+        version = exact_version(requirement.specifier)
+        is_indexed = name not in found.names and not isinstance(found.origins.of(name), Unfollowed)
+        if version and is_indexed and applies(requirement.marker, python, [declared.group]):
+            allowed = chosen.get(name, declared).requirement.specifier
+            if allowed.contains(version, prereleases=True):
+                pins.setdefault(name, version)
+    return pins
 
 
 def declared_requirements(
@@ -147,5 +174,5 @@ def lines_for_testing(folder: Path) -> Iterator[str]:
     found = read_project_manifest(folder)
     for declared in found.requirements:
         is_needed = declared.role == "shipped" or declared.group in TESTING
-        if is_needed and declared.name not in found.names:
+        if is_needed and not declared.is_locked and declared.name not in found.names:
             yield str(declared.requirement)

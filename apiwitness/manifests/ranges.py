@@ -1,4 +1,4 @@
-"""Turn Poetry's version constraints into PEP 440 specifiers."""
+"""Version ranges, and Poetry's constraints as PEP 440 specifiers."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,12 @@ from packaging.version import Version
 
 CLAUSE = re.compile(r"[\s,]*+(\^|~=?|===?|=|!=|<>|<=?|>=?)?\s*+([^\s,]++)[\s,]*+")
 ANYTHING = re.compile(r"v?[xX*](\.[xX*])*")
+
+
+def exact_version(specifier: SpecifierSet) -> str | None:
+    """The version that a specifier pins, if it pins one."""
+    exact = (part.version for part in specifier if part.operator in ("==", "==="))
+    return next((version for version in exact if "*" not in version), None)
 
 
 def alternatives(constraint: str) -> tuple[SpecifierSet, ...]:

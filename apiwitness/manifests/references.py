@@ -4,6 +4,7 @@ import configparser
 import contextlib
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -66,8 +67,9 @@ def origin_in(entry: Table, folder: Path) -> Unfollowed | None:
     for system in ("git", "hg", "svn", "bzr"):
         if system in entry:
             url = re.sub(r"^(\w+@[\w.-]+):", r"ssh://\1/", entry[system].removeprefix(f"{system}+"))
-            revision = next((f"@{entry[key]}" for key in REVISIONS if entry.get(key)), "")
-            return FROM_REPOSITORY.at(f"{system}+{url}{revision}{inner}")
+            revisions = [f"@{entry[key]}" for key in REVISIONS if entry.get(key)] or [""]
+            locked, asked = (f"{system}+{url}{revisions[at]}{inner}" for at in (0, -1))
+            return replace(FROM_REPOSITORY, location=locked, asked=asked)
     place = next((entry[key] for key in PLACES if isinstance(entry.get(key), str)), None)
     return None if place is None else origin_of(place + inner, folder)
 

@@ -38,6 +38,11 @@ class Line(NamedTuple):
     hashes: tuple[str, ...] = ()
 
     @property
+    def place(self) -> str:
+        """Its file and number, for a message."""
+        return f"{self.path.name}, line {self.number}"
+
+    @property
     def expanded(self) -> str:
         """The text with `${NAME}` replaced where the variable is set, as pip does."""
         return VARIABLE.sub(lambda match: os.environ.get(match[1]) or match[0], self.text)

@@ -17,6 +17,7 @@ from ..environments.releases import (
     ListedRelease,
     ReleaseFile,
 )
+from ..environments.specs import project_python
 from ..environments.uv import InstallError
 from ..environments.wheels import wheel_requires_python
 from ..manifests.config.models import PackageConfig
@@ -64,6 +65,10 @@ class Snapshots:
         self._named = named
         self._records: list[Record] = []
         self._listed: dict[str, dict[Version, ListedRelease]] = {}
+
+    @cached_property
+    def _project_python(self) -> str | None:
+        return project_python(self._settings)
 
     def releases(self, name: str) -> list[ListedRelease]:
         """Every release of a package, in version order."""
@@ -133,7 +138,8 @@ class Snapshots:
         sources = self.sources
         if is_guess:  # a build runs outside the sandbox
             sources = sources.model_copy(update={"allow_builds": False})
-        planned = plan(wanted, release, self._settings, sources, store, interpreters)
+        usual = None if wanted.python else self._project_python
+        planned = plan(wanted, release, self._settings, sources, store, interpreters, usual)
         if isinstance(planned, Job):
             return planned.model_copy(update={"needs_sandbox": is_guess})
         if planned.obstacle and sources.allow_builds != self.sources.allow_builds:

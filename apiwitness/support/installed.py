@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-ENVIRONMENT_FOLDERS = (".venv", "venv", "env")
+ENVIRONMENT_FOLDERS = (".venv", "venv", "env", ".pixi/envs/default")
 
 
 def canonical_name(name: str) -> str:

@@ -9,23 +9,16 @@ from packaging.version import InvalidVersion, Version
 
 from ...environments.interpreters import interpreters_by_nearness
 from ...environments.releases import ListedRelease
+from ...environments.specs import current_environment
 from ...manifests.config.settings import Settings
-from ...manifests.locks import locked_release
-from ...manifests.markers import nearest_python
-from ...manifests.tools.uv import workspace_of
-from ...support.installed import installed_release
 
 # As long as a Python is supported. Older releases seldom import, and no installer picks them.
 YEARS_BACK = 5
 
 
 def release_in_use(name: str, settings: Settings) -> Version | None:
-    """The one in the project's virtual environment, else the one in its lock file."""
-    found = installed_release(name, settings.project)
-    if found is None:
-        declared = settings.manifest
-        root = workspace_of(declared.folder).root
-        found = locked_release(name, root, nearest_python(declared.requires_python))
+    """The release that the project runs on."""
+    found = current_environment(settings).release_of(name)
     with contextlib.suppress(InvalidVersion):
         return Version(found or "")
     return None

@@ -9,14 +9,18 @@ from pathlib import Path
 
 from reconcile.versions import minor_of
 
-from ...environments.specs import EnvironmentSpec, python_shown, read_as_written, read_log
+from ...environments.specs import (
+    EnvironmentSpec,
+    current_environment,
+    python_shown,
+    read_as_written,
+    read_log,
+)
 from ...execution.tracebacks import Raised
 from ...manifests.config.settings import Settings
-from ...manifests.locks import lock_files
 from ...manifests.project import own_names
-from ...manifests.tools.uv import workspace_of
 from ...support.errors import InputError
-from ...support.installed import ENVIRONMENT_FOLDERS, site_folders
+from ...support.installed import site_folders
 
 PIPE = Path("standard input")
 PYTHON_IN_PATH = re.compile(r"(?i)[/\\]python(?:[/\\@])?3\.?(\d\d?)(?:[\d.]*+t?|-32)[/\\]")
@@ -46,21 +50,25 @@ def find_scene(
     errors: Sequence[Raised],
     settings: Settings,
 ) -> Scene:
-    """The `given` environment, else the log's installs, else one that is on this machine."""
+    """The `given` environment, else what the log shows, else what the project runs on."""
     modules = {frame.installed or "" for error in errors for frame in error.frames}
     listing = given or _installs(log, lines, {m.partition(".")[0] for m in modules}, settings)
     named = (*settings.options.python, listing and listing.python, python_shown(lines, []))
     python = next((minor_of(version) for version in named if version), None)
     if listing:
         return Scene(listing, True, python)
-    for place in _places(errors, settings.project):
-        with contextlib.suppress(InputError):  # nobody asked for it, so it need not be sound
-            listing = read_as_written(str(place), (), settings)
-            listing.label = (
-                os.path.relpath(place) if place.is_relative_to(Path.cwd()) else str(place)
+    # Nobody asked for these, so they need not be sound.
+    for folder in _folders_shown(errors, settings.project):
+        with contextlib.suppress(InputError):
+            spec = read_as_written(str(folder), (), settings)
+            spec.label = (
+                os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else str(folder)
             )
-            return Scene(listing, False, python)
-    return Scene(EnvironmentSpec("nothing"), False, python)
+            return Scene(spec, False, python)
+    current = current_environment(settings, python, on_error=lambda _: None)
+    if current.source == "ranges":
+        return Scene(EnvironmentSpec("nothing"), False, python)
+    return Scene(current.spec, False, python)
 
 
 def _installs(
@@ -73,13 +81,12 @@ def _installs(
     return listing
 
 
-def _places(errors: Sequence[Raised], project: Path) -> Iterator[Path]:
-    """The folders that the traceback's paths lie in, then the project's own, then its locks."""
+def _folders_shown(errors: Sequence[Raised], project: Path) -> Iterator[Path]:
+    """The virtual environments that the traceback's paths lie in, if they are on this machine."""
     found = (ENVIRONMENT_IN_PATH.search(text[:400]) for error in errors for text in _paths(error))
     shown = (match[1] for match in found if match)
-    folders = dict.fromkeys([*shown, *ENVIRONMENT_FOLDERS])
+    folders = dict.fromkeys(shown)
     yield from filter(site_folders, (project / folder for folder in folders))
-    yield from lock_files(workspace_of(project).root)
 
 
 def _paths(error: Raised) -> list[str]:

@@ -13,13 +13,13 @@ from reconcile.requirements import spell_requirement
 
 from ...analysis.flow.codebase import Codebase, read_codebase
 from ...analysis.imports import used_packages
+from ...environments.specs import current_environment
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
 from ...manifests.project import declared_requirements
 from ...snapshots.finder import PackageFinder
 from ...snapshots.route import Snapshots
 from ...support.errors import InputError
-from ...support.installed import installed_release
 from ...support.progress import Progress
 from ...support.words import listing
 
@@ -115,7 +115,7 @@ def _watching(package: PackageConfig, snapshots: Snapshots, settings: Settings) 
     if floors:
         floor, operator = max(floors, key=lambda pair: Version(pair[0]))
     else:  # or every release ever made would be tried
-        installed = installed_release(package.name, settings.project)
+        installed = current_environment(settings).release_of(package.name)
         floor, operator = installed or snapshots.want_newest(package).version, ">="
     requirement.specifier = SpecifierSet(operator + Version(floor).public)
     return settings.package(str(requirement))

@@ -8,11 +8,10 @@ from packaging.version import Version
 
 from ...environments.interpreters import own_interpreter
 from ...environments.releases import LATELY_LISTED
+from ...environments.specs import project_python
 from ...manifests.config.loading import FILE_NAME
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
-from ...manifests.locks import lock_files
-from ...manifests.tools.uv import workspace_of
 from ...snapshots.route import Snapshots
 from ...support.errors import ApiwitnessError, InputError
 from ...support.files import create_atomically, shown_path
@@ -49,7 +48,7 @@ def init(
     to_add = "\n".join(draft_table(p, heading) for p in wanted if p.name not in configured)
     source = install_from or own_source()
     workflow = draft_workflow(_within(repository, config), source, _pythons(settings))
-    lock = _lock(project, repository)
+    lock = _lock(settings, repository)
     for_pulls = lock and draft_upgrade_workflow(
         _within(repository, config), lock, source, _pythons(settings), _target(settings)
     )
@@ -79,10 +78,9 @@ def _cost(package: PackageConfig, snapshots: Snapshots) -> int | None:
     return None
 
 
-def _lock(project: Path, repository: Path) -> str | None:
+def _lock(settings: Settings, repository: Path) -> str | None:
     """The project's lock file, else its requirements file, from the top of the repository."""
-    root = workspace_of(project).root
-    for file in (*lock_files(root), project / "requirements.txt"):
+    for file in (*settings.manifest.locks, settings.project / "requirements.txt"):
         if file.is_file() and file.resolve().is_relative_to(repository.resolve()):
             return _within(repository, file)
     return None
@@ -101,9 +99,10 @@ def _within(repository: Path, config: Path) -> str:
 
 
 def _pythons(settings: Settings) -> list[str]:
-    """The configured ones and then ours, so that the night's default is the same as here."""
+    """The configured ones, else the project's; and last our own, which runs apiwitness."""
     own = own_interpreter().minor
-    return [*(minor for minor in settings.options.python if minor != own), own]
+    wanted = settings.options.python or [project_python(settings) or own]
+    return [*(minor for minor in wanted if minor != own), own]
 
 
 def _create(path: Path, text: str, settings: Settings) -> Written:

@@ -1,11 +1,10 @@
 """Work out the two ends of an upgrade from the options, and from what the project has."""
 
-import contextlib
-import copy
 import dataclasses
 import os
 import re
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
@@ -13,9 +12,12 @@ from packaging.version import Version
 
 from reconcile.versions import minor_of
 
-from ...environments.interpreters import Interpreter, find_interpreter, interpreters_by_nearness
+from ...environments.interpreters import find_interpreter, interpreters_by_nearness, own_interpreter
 from ...environments.specs import (
+    CurrentEnvironment,
     EnvironmentSpec,
+    current_environment,
+    declared_spec,
     last_commit_time,
     read_as_written,
     refuse_two_pipes,
@@ -23,15 +25,10 @@ from ...environments.specs import (
 from ...findings.ends import End
 from ...manifests.config.models import parse_time
 from ...manifests.config.settings import Settings
-from ...manifests.locks import lock_files
 from ...manifests.markers import nearest_python
 from ...manifests.models import Manifest
-from ...manifests.origins import Unfollowed
-from ...manifests.project import dependencies
-from ...manifests.tools.uv import workspace_of
 from ...support.errors import CouldNotFindOut, InputError
-from ...support.files import read_text, shown_path
-from ...support.installed import ENVIRONMENT_FOLDERS, site_folders
+from ...support.files import shown_path
 from ...support.progress import Progress
 from .models import WITHIN_RANGES
 
@@ -60,128 +57,105 @@ class Chooser:
             raise InputError(
                 f"--from-python '{old_python}' is no version of Python. Write it like 3.9."
             )
-        first = self._old(old or self._default(), old_python, is_moving=bool(asked))
+        first = self._old(old, old_python, is_moving=bool(asked))
         # Unless the user says so, Python moves only from one that we guessed by a date.
         stays = first.interpreter.minor if first.listing.python else None
-        return first, self._new(new, next(iter(asked), None), stays)
-
-    def _default(self) -> str | None:
-        """The lock file, else the virtual environment. None stands for the declarations."""
-        root = workspace_of(self.declared.folder).root
-        folders = (
-            folder / name for folder in (self.declared.folder, root) for name in ENVIRONMENT_FOLDERS
-        )
-        found = [*lock_files(root), *filter(site_folders, folders)]
-        return str(found[0]) if found else None
+        return first, self._new(new, next(iter(asked), None), stays, first.listing)
 
     def _old(self, argument: str | None, python: str | None, is_moving: bool) -> End:
-        if argument is not None and (moment := _time(argument)) is None:
-            listing = self._read(argument, python)
-            minor = python or listing.python or self._own_python(oldest=is_moving)
-            end = self._end(self._read(argument, minor), minor, is_strict=False)
-            end.listing.python = end.interpreter.version
-            return end
-        shipped = dependencies(self.declared, ["shipped"]).values()
-        is_pinned = argument is None and bool(shipped)
-        is_pinned = is_pinned and all("==" in str(d.requirement.specifier) for d in shipped)
+        allowed = self.declared.requires_python
         if argument is None:
+            current = current_environment(self._settings, python)
+            known = python or current.python
+            # Whoever moves Python, and does not say from which, moves from the oldest one allowed.
+            if is_moving and allowed and not (python or current.is_python_named):
+                current = current_environment(self._settings, known := oldest_python(allowed))
+            if current.source == "pins":
+                current.spec.open_requirements += self._settings.additions
+            if current.source != "ranges":
+                return self._exact(current.spec, known or own_interpreter().minor)
             moment = last_commit_time(self._settings.project)
-            if moment is None and not is_pinned:
+            if moment is None:
                 raise InputError(
                     "There is no lock file, virtual environment, pin or commit here to say what "
                     "the project runs on. Give --from, as in: --from 2024-06-01"
                 )
+            label, pins = f"the last commit ({moment:%Y-%m-%d})", current.spec.pins
+        elif moment := _time(argument):
+            label, pins = argument, {}
+        else:
+            usual = oldest_python(allowed) if is_moving and allowed else self._usual_python()
+            minor = python or self._read(argument, None).python or self._named_python() or usual
+            return self._exact(self._read(argument, minor), minor)
         known = python or self._named_python()
         minor = known or self._python_of(moment)
-        label = argument or (
-            "the project's pins" if is_pinned else f"the last commit ({moment:%Y-%m-%d})"
-        )
-        end = self._end(self._from_declarations(label, minor), minor, is_strict=False)
-        end.listing.python = end.interpreter.version if known else None
-        return dataclasses.replace(end, moment=moment, is_exact=is_pinned and end.is_exact)
+        spec = declared_spec(self._settings, minor, pins)
+        spec.label = label
+        spec.open_requirements += self._settings.additions
+        end = self._end(spec, minor, is_strict=False)
+        spec.python = end.interpreter.version if known else None
+        return dataclasses.replace(end, moment=moment, is_exact=False)
 
-    def _new(self, argument: str | None, python: str | None, stays: str | None) -> End:
-        is_latest = (
-            argument is not None and argument.lower() == LATEST and not os.path.exists(argument)
-        )
+    def _exact(self, spec: EnvironmentSpec, python: str) -> End:
+        end = self._end(spec, python, is_strict=False)
+        spec.python = end.interpreter.version
+        return end
+
+    def _new(
+        self, argument: str | None, python: str | None, stays: str | None, old: EnvironmentSpec
+    ) -> End:
+        is_latest = (argument or "").lower() == LATEST and not os.path.exists(argument or "")
         moment = None if argument is None or is_latest else _time(argument)
-        usual = stays or minor_of(nearest_python(self.declared.requires_python))
+        usual = stays or self._usual_python()
         if argument is None or is_latest or moment:
-            label = argument or WITHIN_RANGES
-            listing = self._from_declarations(label, python or usual, is_latest)
-            return dataclasses.replace(
-                self._end(listing, python or usual, bool(python)), moment=moment
-            )
+            spec = declared_spec(self._settings, python or usual, latest=is_latest)
+            spec.label = argument or WITHIN_RANGES
+            if not self.declared.requirements:  # only the old side says what the project needs
+                spec.open_requirements = sorted(old.pins)
+                spec.left_out, spec.origins = list(old.left_out), old.origins
+            spec.open_requirements += self._settings.additions
+            end = self._end(spec, python or usual, is_strict=bool(python))
+            return dataclasses.replace(end, moment=moment)
         minor = python or self._read(argument, None).python or usual
         return self._end(self._read(argument, minor), minor, is_strict=bool(python))
 
     def _read(self, argument: str, python: str | None) -> EnvironmentSpec:
-        options = self._settings.options.model_copy(
-            update={"python": (minor_of(python),) if python else ()}
-        )
-        settings = dataclasses.replace(self._settings, options=options)
-        listing = read_as_written(argument, (), settings, self._piped)
-        if not (listing.pins or listing.open_requirements or listing.unusable):
-            raise InputError(f"{listing.label} lists no packages. Give another environment.")
+        spec = read_as_written(argument, (), self._settings.on_python(python), self._piped)
+        spec.take_optional()
+        if not (spec.pins or spec.open_requirements or spec.unusable):
+            raise InputError(f"{spec.label} lists no packages. Give another environment.")
         if Path(argument).is_absolute():
-            listing.label = shown_path(Path(argument), settings.shown_from)
-        return listing
+            spec.label = shown_path(Path(argument), self._settings.shown_from)
+        return spec
 
-    def _from_declarations(
-        self, label: str, python: str, is_latest: bool = False
-    ) -> EnvironmentSpec:
-        listing = EnvironmentSpec(
-            "the project's requirements", label, notes=list(self.declared.unread)
-        )
-        for name, declared in dependencies(self.declared, python=python).items():
-            if isinstance(origin := self.declared.origins.of(name), Unfollowed):
-                listing.unfollow(name, "", origin)
-                continue
-            requirement = copy.copy(declared.requirement)
-            if is_latest:
-                floors = (
-                    part for part in requirement.specifier if part.operator in (">", ">=", "!=")
-                )
-                requirement.specifier = SpecifierSet(",".join(map(str, floors)))
-            listing.open_requirements.append(str(requirement))
-        listing.open_requirements += self._settings.additions
-        return listing
-
-    def _end(self, listing: EnvironmentSpec, python: str, is_strict: bool) -> End:
+    def _end(self, spec: EnvironmentSpec, python: str, is_strict: bool) -> End:
         minor = minor_of(python)
-        interpreter = find_interpreter(minor)
-        if interpreter is None and is_strict:
+        if is_strict and find_interpreter(minor) is None:
             raise CouldNotFindOut(
                 f"Python {minor} is not installed. Try `uv python install {minor}`."
             )
-        end = End(listing, interpreter or _nearest(minor), self._settings, self._progress)
-        if interpreter is None:
+        end = End(spec, next(interpreters_by_nearness(minor)), self._settings, self._progress)
+        if end.interpreter.minor != minor:
             end.is_exact = False
-            listing.notes.append(
+            spec.notes.append(
                 f"Python {minor} cannot be had, so {end.interpreter.minor} stands in."
             )
         return end
 
-    def _named_python(self) -> str | None:
-        """That of the project's virtual environment, else of its `.python-version`."""
-        project = self._settings.project
-        for folder in filter(site_folders, (project / name for name in ENVIRONMENT_FOLDERS)):
-            if python := self._read(str(folder), None).python:
-                return minor_of(python)
-        with contextlib.suppress(InputError, ValueError, IndexError):
-            return minor_of(str(Version(read_text(project / ".python-version").split()[0])))
-        return None
+    @cached_property
+    def _current(self) -> CurrentEnvironment:
+        """For its Python alone. The user may give --from because a file here is broken."""
+        return current_environment(self._settings, on_error=lambda _: None)
 
-    def _own_python(self, oldest: bool) -> str:
-        """For a listing that names none. Whoever moves Python moves from the oldest one allowed."""
-        allowed = self.declared.requires_python
-        if (named := self._named_python()) or not (oldest and allowed):
-            return named or nearest_python(allowed)
-        return oldest_python(allowed)
+    def _named_python(self) -> str | None:
+        return self._current.python if self._current.is_python_named else None
+
+    def _usual_python(self) -> str:
+        return self._current.python or own_interpreter().minor
 
     def _python_of(self, moment: datetime | None) -> str:
         """The newest Python that was in common use at that time, and that the project allows."""
-        usual = minor_of(nearest_python(self.declared.requires_python))
+        usual = self._usual_python()
         years = ((moment or datetime.now(UTC)) - WHEELS_AFTER).year - FIRST_YEAR
         allowed = SpecifierSet(self.declared.requires_python or "")
         then = range(FIRST_YEARLY + max(years, 0), Version(usual).minor)
@@ -204,10 +178,3 @@ def _time(argument: str) -> datetime | None:
         return parse_time(argument)
     except (ValueError, OverflowError):
         return None
-
-
-def _nearest(minor: str) -> Interpreter:
-    wanted = Version(minor).minor
-    return min(
-        interpreters_by_nearness(), key=lambda found: abs(Version(found.minor).minor - wanted)
-    )

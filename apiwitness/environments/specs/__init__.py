@@ -1,10 +1,12 @@
 """Read what an environment holds, from whatever the user has of it."""
 
-from .content import plain_text
+from .changes import UncheckedChange, unchecked_changes
+from .content import LARGEST_SPEC, plain_text
+from .current import CurrentEnvironment, current_environment, project_python
+from .declared import declared_spec
 from .logs import bare_lines, python_shown, read_log
-from .models import LOG, EnvironmentSpec
+from .models import LOG, EnvironmentSpec, LeftOut, Side, about, side_notes, truly_requested
 from .reading import (
-    LARGEST_SPEC,
     STANDARD_INPUT,
     interpreter_for,
     read_as_written,
@@ -13,19 +15,24 @@ from .reading import (
     resolver_for,
 )
 from .revisions import last_commit_time
-from .summary import Side, about, side_notes, truly_requested
 
 __all__ = [
     "LARGEST_SPEC",
     "LOG",
     "STANDARD_INPUT",
+    "CurrentEnvironment",
     "EnvironmentSpec",
+    "LeftOut",
     "Side",
+    "UncheckedChange",
     "about",
     "bare_lines",
+    "current_environment",
+    "declared_spec",
     "interpreter_for",
     "last_commit_time",
     "plain_text",
+    "project_python",
     "python_shown",
     "read_as_written",
     "read_log",
@@ -34,4 +41,5 @@ __all__ = [
     "resolver_for",
     "side_notes",
     "truly_requested",
+    "unchecked_changes",
 ]

@@ -102,7 +102,7 @@ def read_environment_file(
     )
     spec.kind, spec.python = "a conda environment file", own[1] if own else None
     for entry in (entry for entry, match in specs.items() if not match):
-        spec.set_aside(entry, "not a conda package and its version")
+        spec.leave_out_line(entry, "not a conda package and its version")
     from_pip = {*spec.pins, *spec.requested}
     _add(
         spec,
@@ -127,6 +127,7 @@ def _add(spec: EnvironmentSpec, rows: Iterable[_Row]) -> None:
             spec.unfollow(name, version, FROM_FOLDER)
         elif build and not PYTHON_BUILD.search(build) and build != "<pip>":
             others.append(name)
+            spec.leave_out(name, version, "not built for Python", "library")
         elif channel.partition("/label/")[0].rstrip("/").rpartition("/")[2] not in PUBLIC_CHANNELS:
             why = "installed from a conda channel that need not match any index"
             spec.unfollow(name, version.lstrip("="), Unfollowed(why))
@@ -149,7 +150,7 @@ def _add_version(spec: EnvironmentSpec, name: str, version: str, is_exact: bool)
     if is_plain and (is_exact or version.startswith("==")):
         spec.pin(name, bare)
     elif "|" in version:
-        spec.set_aside(f"{name} {version}", "a choice of versions, which only conda can resolve")
+        spec.leave_out(name, version, "a choice of versions, which only conda can resolve")
     else:
         wanted = f"=={bare.rstrip('.*')}.*" if bare[:1].isdigit() else version
         spec.open_requirements.append(name + ("" if bare == "*" else wanted))

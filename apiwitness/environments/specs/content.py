@@ -4,21 +4,27 @@ import json
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
 
+from ...manifests.config.settings import Settings
+from ...manifests.locks import malformed
 from ...manifests.models import MALFORMED
-from ...manifests.requirement_files import Opener
+from ...manifests.origins import Unfollowed
+from ...manifests.project import own_names
+from ...manifests.requirement_files import Opener, open_on_disk
 from ...snapshots.store.folder import read_snapshot
 from ...support.errors import InputError
-from ...support.files import decode
+from ...support.files import decode, read_bytes
 from ...support.redaction import ESCAPE
+from ..indexes import find_sources
 from ..interpreters import own_interpreter
 from .conda import read_conda_json, read_conda_list, read_environment_file
+from .folders import read_folder
 from .lists import NOT_A_REQUIREMENT, read_columns, read_json_list, read_requirements
 from .locks import full_version, read_lock
 from .logs import read_log
 from .models import EnvironmentSpec
 
+LARGEST_SPEC = 512 << 20
 KINDS = (
     "a virtual environment, a freeze, requirements or lock file, a snapshot, a CI log, "
     "or a time such as 2026-08-27T12:00Z"
@@ -27,27 +33,33 @@ MAMBA_JSON = re.compile(r'\s*+\{\s*+"(log_history|packages)"')
 DECLARATION = re.compile(r"(?m)^\[(project|tool\.poetry[\w.]*+|packages|options)\]")
 
 
-class Reader(NamedTuple):
-    """What the reading of a file depends on, beside its content."""
-
-    opener: Opener
-    """For the files that it includes, or that lie beside it."""
-    python: str | None
-    """The one that the user asked for."""
-    wanted: Collection[str]
-    """The packages that the user asked about."""
-    own: Collection[str]
-    """The names of the user's project."""
+def read_path(path: Path, settings: Settings, wanted: Collection[str] = ()) -> EnvironmentSpec:
+    """The spec of a folder or a file."""
+    if path.is_dir():
+        return read_folder(path)
+    return read_content(read_bytes(path, LARGEST_SPEC), path, settings, wanted)
 
 
-def read_content(content: bytes, path: Path, reader: Reader) -> EnvironmentSpec:
-    """The spec in a file's bytes."""
+def read_content(
+    content: bytes,
+    path: Path,
+    settings: Settings,
+    wanted: Collection[str] = (),
+    opener: Opener = open_on_disk,
+) -> EnvironmentSpec:
+    """The spec in a file's bytes.
+
+    `wanted` are the packages that the user asked about, which choose among a log's installs.
+    `opener` gives the files that it includes, or that lie beside it.
+    """
     if content.startswith(b"\x1f\x8b"):
         return _read_provenance(path, content)
     text = plain_text(content, path)
-    python = full_version(reader.python) if reader.python else own_interpreter().version
+    chosen, own = next(iter(settings.options.python), None), own_names(settings.project)
+    python = full_version(chosen) if chosen else own_interpreter().version
     try:
-        if spec := read_lock(text, path, reader.python, reader.opener):
+        if spec := read_lock(text, path, chosen, opener):
+            _settle_hosts(spec, settings)
             return spec
         if MAMBA_JSON.match(text):
             return read_conda_json(json.loads(text)["packages"])
@@ -55,20 +67,17 @@ def read_content(content: bytes, path: Path, reader: Reader) -> EnvironmentSpec:
             return _read_provenance(path, content)
         return (
             _read_json(text)
-            or read_log(text, path, reader.wanted, reader.own)
-            or read_environment_file(text, path, python, reader.opener)
+            or read_log(text, path, wanted, own)
+            or read_environment_file(text, path, python, opener)
             or read_conda_list(text)
             or read_columns(text)
-            or _read_lines(content, text, path, python, reader.opener)
+            or _read_lines(content, text, path, python, opener)
         )
     except MALFORMED as error:
-        if spec := read_log(text, path, reader.wanted, reader.own):  # a step printed the file
+        if spec := read_log(text, path, wanted, own):  # a step printed the file
             return spec
-        cause = f": {str(error).splitlines()[0][:200]}" if isinstance(error, ValueError) else ""
-        raise InputError(
-            f"{path} looks like a lock file or a package list, but is malformed{cause}. "
-            "Make it again."
-        ) from error
+        what = "looks like a lock file or a package list, but is malformed"
+        raise malformed(path, what, error) from error
 
 
 def plain_text(content: bytes, path: Path) -> str:
@@ -78,6 +87,22 @@ def plain_text(content: bytes, path: Path) -> str:
             f"{path} is a zip archive. Unpack it, and give the log of the job that matters."
         )
     return ESCAPE.sub("", decode(content, path, "replace")).replace("\xa0", " ")
+
+
+def _settle_hosts(spec: EnvironmentSpec, settings: Settings) -> None:
+    """A file that is locked by its URL alone is followed only if a known index has that host."""
+    unsettled = {
+        name: origin
+        for name, origin in spec.origins.by_package.items()
+        if isinstance(origin, Unfollowed) and origin.unless_host
+    }
+    if not unsettled:
+        return
+    known = find_sources(settings).everywhere
+    for name, origin in unsettled.items():
+        del spec.origins.by_package[name]
+        if not any(f"//{origin.unless_host}/" in f"{index.address}/" for index in known):
+            spec.unfollow(name, spec.pins.get(name), Unfollowed(origin.why, origin.location))
 
 
 def _read_json(text: str) -> EnvironmentSpec | None:

@@ -55,6 +55,7 @@ def _direct_origin(path: Path) -> Unfollowed:
         record = json.loads(read_text(path))
         vcs = record.get("vcs_info", {})
         place = {vcs.get("vcs", "url"): record["url"], "rev": vcs.get("commit_id")}
+        place["ref"] = vcs.get("requested_revision")
         place["subdirectory"] = record.get("subdirectory")
         return origin_in(place, path.parent) or FROM_FOLDER
     return FROM_FOLDER

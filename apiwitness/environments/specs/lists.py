@@ -9,9 +9,10 @@ from packaging.utils import canonicalize_name
 
 from ...manifests.markers import applies
 from ...manifests.origins import FROM_FOLDER
+from ...manifests.ranges import exact_version
 from ...manifests.references import direct_reference
-from ...manifests.requirement_files import Line, Opener, origins_in, requirement_lines
-from .models import EDITABLE, EnvironmentSpec
+from ...manifests.requirement_files import INCLUDE, Line, Opener, origins_in, requirement_lines
+from .models import EDITABLE, Cause, EnvironmentSpec, LeftOut
 
 HEADER = re.compile(r"(?mi)^[ \t]*+package[ \t]++version\b(.*)$")
 ROW = re.compile(r"\s*+[A-Za-z0-9][\w.-]*+[ \t]++v?\d[\w.!+-]*+(\s|$)")
@@ -51,7 +52,7 @@ def read_columns(text: str) -> EnvironmentSpec | None:
         elif len(cells) > 1:
             spec.pin(cells[0], cells[1])
         elif not header:
-            spec.set_aside(cells[0], "not a package and its version")
+            spec.leave_out_line(cells[0], "not a package and its version")
     return spec
 
 
@@ -61,11 +62,9 @@ def read_requirements(text: str, path: Path, python: str, opener: Opener) -> Env
     spec = EnvironmentSpec("a requirements file", complete=False, origins=origins_in(lines))
     for line in lines:
         try:
-            problem = _add(line, spec, python)
+            _add(line, spec, python)
         except (ValueError, RecursionError):
-            problem = NOT_A_REQUIREMENT
-        if problem:
-            spec.set_aside(f"{line.path.name}, line {line.number}, {line.text}", problem)
+            spec.leave_out_line(line.text, NOT_A_REQUIREMENT, line.place)
     for name in EDITABLE_COMMENT.findall(text):
         spec.origins.by_package[canonicalize_name(name)] = FROM_FOLDER
     # A line that gives a package's place wins over one that gives its version.
@@ -76,33 +75,31 @@ def read_requirements(text: str, path: Path, python: str, opener: Opener) -> Env
     return spec
 
 
-def _add(line: Line, spec: EnvironmentSpec, python: str) -> str | None:
-    """Returns why the line cannot be used, if it cannot."""
+def _add(line: Line, spec: EnvironmentSpec, python: str) -> None:
     if line.names_source:
-        return None
+        return
     if reference := direct_reference(line.expanded, line.path.parent):
-        if not applies(reference.marker, python):
-            return None
-        origin = (
-            EDITABLE.at(reference.origin.location)
-            if line.text.startswith("-")
-            else reference.origin
-        )
-        if reference.name:
-            spec.origins.by_package[reference.name] = origin
-        return origin.why
+        origin = reference.origin
+        origin = EDITABLE.at(origin.location) if line.text.startswith("-") else origin
+        if reference.name and applies(reference.marker, python):
+            spec.unfollow(reference.name, None, origin, line.text, line.place)
+        elif applies(reference.marker, python):
+            spec.left_out.append(
+                LeftOut("source", origin.why, None, None, origin, line.text, line.place)
+            )
+        return
     if line.text.startswith("-"):
-        return "an option, which is not applied"
+        # An include from a URL hides packages; any other option does not.
+        cause: Cause = "unreadable" if INCLUDE.fullmatch(line.text) else "option"
+        reason = "an option, which is not applied"
+        spec.left_out.append(LeftOut(cause, reason, text=line.text, place=line.place))
+        return
     requirement = Requirement(line.expanded)
     if not applies(requirement.marker, python):
-        return None
+        return
     requirement.marker = None
     name = canonicalize_name(requirement.name)
-    exact = [
-        part.version
-        for part in requirement.specifier
-        if part.operator in ("==", "===") and "*" not in part.version
-    ]
+    exact = exact_version(requirement.specifier)
     if line.is_constraint:
         spec.constraints.append(name + str(requirement.specifier))
     elif not exact:
@@ -110,10 +107,9 @@ def _add(line: Line, spec: EnvironmentSpec, python: str) -> str | None:
         spec.requested.add(name)
     else:
         earlier = spec.pins.get(name)
-        spec.pin(name, exact[0])
+        spec.pin(name, exact)
         spec.hashes[name] = set(line.hashes)
         if requirement.extras:
             spec.with_extras.append(str(requirement))
         if earlier and earlier != spec.pins.get(name):
-            spec.notes.append(f"It pins {name} twice; {exact[0]}, the later, was taken.")
-    return None
+            spec.notes.append(f"It pins {name} twice; {exact}, the later, was taken.")

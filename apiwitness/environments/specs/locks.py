@@ -11,11 +11,11 @@ from reconcile.versions import minor_of
 
 from ...manifests.locks import origins_of, parse_lock
 from ...manifests.locks.models import Context
-from ...manifests.markers import nearest_python
 from ...manifests.origins import OWN_PROJECT, Unfollowed
+from ...manifests.pythons import allows, only_minor, pinned_python
 from ...manifests.requirement_files import Opener
 from ...support.errors import InputError
-from ..interpreters import find_interpreter, interpreters_by_nearness
+from ..interpreters import find_interpreter, own_interpreter, python_within
 from .models import EnvironmentSpec
 
 SIGNS = re.compile(
@@ -42,7 +42,7 @@ def read_lock(text: str, path: Path, chosen: str | None, opener: Opener) -> Envi
             if package.origin.why != OWN_PROJECT.why:
                 spec.unfollow(package.name, package.version, package.origin)
         elif package.version is None:
-            spec.set_aside(package.name, "it has no version")
+            spec.leave_out(package.name, None, "locked without a version")
         else:
             spec.pin(package.name, package.version)
             digests = (text.removeprefix("sha256:") for text in package.hashes)
@@ -57,25 +57,18 @@ def _choose_python(spec: EnvironmentSpec, chosen: str | None, pinned: str | None
 
     That is the one in .python-version, else the nearest to the tool's own that the lock allows.
     """
-    allowed = SpecifierSet(spec.requires_python or "")
+    allowed = spec.requires_python
     if chosen:
-        if (allowed & f"=={minor_of(chosen)}.*").is_unsatisfiable():
-            spec.notes.append(f"It was made for Python {allowed}, and read for {chosen}.")
+        if not allows(allowed, chosen):
+            spec.notes.append(
+                f"It was made for Python {SpecifierSet(allowed or '')}, and read for {chosen}."
+            )
         return full_version(chosen)
-    named = re.search(r"(?m)^[a-z@-]*+(3\.\d++)", pinned or "")
-    if named and not (allowed & f"=={named[1]}.*").is_unsatisfiable():
-        spec.python = named[1]
-        return full_version(named[1])
-    installed = (found.version for found in interpreters_by_nearness())
-    own = next(installed)
-    if allowed.contains(own, True):
-        python = own
-    else:
-        fitting = (version for version in installed if allowed.contains(version, True))
-        python = next(fitting, None) or nearest_python(spec.requires_python)
-    if python != own or allowed.to_range().is_subset(
-        SpecifierSet(f"=={minor_of(own)}.*").to_range()
-    ):
+    if (named := pinned_python(pinned)) and allows(allowed, named):
+        spec.python = named
+        return full_version(named)
+    python = python_within(allowed)
+    if python != own_interpreter().version or only_minor(allowed):
         spec.python = minor_of(python)
     return python
 

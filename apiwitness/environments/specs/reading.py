@@ -10,23 +10,18 @@ from reconcile.versions import minor_of
 
 from ...manifests.config.models import PackageConfig, fixed_time, parse_time
 from ...manifests.config.settings import Settings
-from ...manifests.markers import nearest_python
-from ...manifests.origins import Unfollowed
-from ...manifests.project import dependencies, own_names
-from ...manifests.requirement_files import Opener, open_on_disk
 from ...support.errors import CouldNotFindOut, InputError
-from ...support.files import read_bytes
 from ...support.workspace import workspace
 from ..indexes import find_sources
 from ..installer import Resolver
 from ..interpreters import Interpreter, find_interpreter, own_interpreter
 from ..uv import InstallError
-from .content import KINDS, Reader, read_content
-from .folders import read_folder
+from .content import KINDS, read_content, read_path
+from .current import project_python
+from .declared import declared_spec
 from .models import EnvironmentSpec
 from .revisions import at_revision
 
-LARGEST_SPEC = 512 << 20
 STANDARD_INPUT = "-"
 
 
@@ -56,8 +51,16 @@ def read_as_written(
     argument: str, packages: Sequence[PackageConfig], settings: Settings, piped: bytes = b""
 ) -> EnvironmentSpec:
     """An environment as its file or folder has it, ranges and all."""
-    spec = _read_argument(argument, packages, settings, piped)
-    _settle_hosts(spec, settings)
+    path, wanted = Path(os.path.expanduser(argument)), [package.name for package in packages]
+    if argument == STANDARD_INPUT:
+        spec = read_content(piped, Path("standard input"), settings, wanted)
+    elif os.path.exists(path):
+        spec = read_path(path, settings, wanted)
+    elif revised := at_revision(argument, settings.project):
+        content, path, opener = revised
+        spec = read_content(content, path, settings, wanted, opener)
+    else:
+        spec = _read_time(argument, packages, settings)
     spec.label = "standard input" if argument == STANDARD_INPUT else argument
     return spec
 
@@ -71,7 +74,7 @@ def refuse_two_pipes(first: str | None, second: str | None) -> None:
 
 
 def interpreter_for(spec: EnvironmentSpec | None, settings: Settings) -> Interpreter:
-    """`--python`, else the environment's own where it is installed, else the tool's."""
+    """`--python`, else the environment's Python, else the project's, else the tool's."""
     if settings.options.python:
         wanted = settings.options.python[0]
         if found := find_interpreter(wanted):
@@ -79,7 +82,7 @@ def interpreter_for(spec: EnvironmentSpec | None, settings: Settings) -> Interpr
         raise CouldNotFindOut(
             f"Python {wanted} is not installed. Try `uv python install {wanted}`."
         )
-    minor = minor_of(spec.python) if spec and spec.python else None
+    minor = minor_of(spec.python) if spec and spec.python else project_python(settings)
     return (find_interpreter(minor) if minor else None) or own_interpreter()
 
 
@@ -91,42 +94,6 @@ def resolver_for(spec: EnvironmentSpec, settings: Settings, folder: Path) -> Res
     )
 
 
-def _read_argument(
-    argument: str, packages: Sequence[PackageConfig], settings: Settings, piped: bytes
-) -> EnvironmentSpec:
-    path = Path(os.path.expanduser(argument))
-    opener: Opener = open_on_disk
-    if argument == STANDARD_INPUT:
-        content, path = piped, Path("standard input")
-    elif os.path.isdir(path):
-        return read_folder(path)
-    elif os.path.exists(path):
-        content = read_bytes(path, LARGEST_SPEC)
-    elif revised := at_revision(argument, settings.project):
-        content, path, opener = revised
-    else:
-        return _read_time(argument, packages, settings)
-    python = next(iter(settings.options.python), None)
-    own = own_names(settings.project)
-    return read_content(content, path, Reader(opener, python, [p.name for p in packages], own))
-
-
-def _settle_hosts(spec: EnvironmentSpec, settings: Settings) -> None:
-    """A file that is locked by its URL alone is followed only if a known index has that host."""
-    unsettled = {
-        name: origin
-        for name, origin in spec.origins.by_package.items()
-        if isinstance(origin, Unfollowed) and origin.unless_host
-    }
-    if not unsettled:
-        return
-    known = find_sources(settings).everywhere
-    for name, origin in unsettled.items():
-        del spec.origins.by_package[name]
-        if not any(f"//{origin.unless_host}/" in f"{index.address}/" for index in known):
-            spec.unfollow(name, spec.pins.get(name), Unfollowed(origin.why, origin.location))
-
-
 def _read_time(
     argument: str, packages: Sequence[PackageConfig], settings: Settings
 ) -> EnvironmentSpec:
@@ -134,33 +101,20 @@ def _read_time(
         moment = None if argument.lower() in ("now", "today") else parse_time(argument)
     except (ValueError, OverflowError):
         raise InputError(f"'{argument}' is no file, folder or time. Give {KINDS}.") from None
-    spec = EnvironmentSpec(
-        "a time", label=argument, requested={package.name for package in packages}
-    )
-    spec.open_requirements = [
-        line for package in packages for line in (package.requirement, *package.additions)
-    ]
-    if not packages:
-        _add_declared(spec, settings)
+    if packages:
+        lines = [line for package in packages for line in (package.requirement, *package.additions)]
+        spec = EnvironmentSpec("a time", open_requirements=lines)
+        spec.requested = {package.name for package in packages}
+    else:
+        python = next(iter(settings.options.python), None) or project_python(settings)
+        spec = declared_spec(settings, python, roles=["shipped"])
+        spec.kind, spec.python = "a time", python
+    spec.label = argument
     if not spec.open_requirements:
         raise InputError("A time needs something to resolve. Add --for, as in: --for 'httpx>=0.27'")
     _resolve(spec, moment, settings)
     spec.python = interpreter_for(spec, settings).version
     return spec
-
-
-def _add_declared(spec: EnvironmentSpec, settings: Settings) -> None:
-    """What the project needs to run, under a Python that it allows."""
-    project = settings.manifest
-    spec.python = nearest_python(project.requires_python)
-    python = interpreter_for(spec, settings).version
-    spec.notes += project.unread
-    for name, declared in dependencies(project, ["shipped"], python).items():
-        if isinstance(origin := project.origins.of(name), Unfollowed):
-            spec.unfollow(name, "", origin)
-        else:
-            spec.open_requirements.append(str(declared.requirement))
-            spec.requested.add(name)
 
 
 def _resolve(spec: EnvironmentSpec, moment: datetime | None, settings: Settings) -> None:

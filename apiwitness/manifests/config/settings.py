@@ -1,8 +1,9 @@
 """The configuration with the command line laid over it."""
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from packaging.version import Version
 from pydantic import ValidationError
 
 from reconcile.requirements import spell_specifier
+from reconcile.versions import minor_of
 
 from ...support.errors import InputError
 from ...support.folders import checksum, default_cache, locate_store
@@ -22,6 +24,7 @@ from ..models import Manifest
 from ..origins import Origins
 from ..project import dependencies, exact_range, read_project_manifest
 from ..pythons import in_minor_versions
+from ..scripts import with_scripts
 from .loading import explain, find_config, load_config
 from .models import Config, Options, PackageConfig, parse_requirement
 
@@ -45,12 +48,23 @@ class Settings:
     origins: Origins | None = None
     """Where an environment that the command was given says that its packages come from."""
     read: Callable[[Path], Manifest] = field(default=read_project_manifest, compare=False)
-    """How the declarations are got. One command remembers them, and the next reads them again."""
+    """Reads the manifest. One command caches it, and the next reads it again."""
 
     @property
     def manifest(self) -> Manifest:
         """What the project's files declare."""
         return self.read(self.project)
+
+    def for_paths(self, paths: Iterable[str | Path]) -> "Settings":
+        """The settings for those paths, which may be scripts with a manifest of their own."""
+        named = [Path(path).absolute() for path in paths]
+        read = functools.cache(lambda folder: with_scripts(self.read(folder), named))
+        return replace(self, read=read)
+
+    def on_python(self, python: str | None) -> "Settings":
+        """The same settings with that as the only `--python`, or with none."""
+        chosen = (minor_of(python),) if python else ()
+        return replace(self, options=self.options.model_copy(update={"python": chosen}))
 
     @property
     def project_key(self) -> str:

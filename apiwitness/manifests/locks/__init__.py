@@ -1,10 +1,13 @@
 """Read lock files. Each format has a module here, and a place in `FORMATS`."""
 
+import contextlib
 import functools
 import json
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ...support.errors import InputError
@@ -49,27 +52,40 @@ def lock_files(folder: Path) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
-def locked_origins(folder: Path, python: str) -> Origins:
-    """The sources that the folder's lock file records."""
-    lock = _own_lock(folder, python)
-    return origins_of(lock) if lock else Origins()
-
-
-def locked_release(name: str, folder: Path, python: str) -> str | None:
-    """The version that the folder's lock file gives a package."""
-    lock = _own_lock(folder, python)
-    packages = lock.packages if lock else []
-    return next((p.version for p in packages if canonicalize_name(p.name) == name), None)
-
-
-def _own_lock(folder: Path, python: str) -> LockFile | None:
-    for path in lock_files(folder)[:1]:
-        try:
+def locked_origins(locks: list[Path], python: str) -> Origins:
+    """The sources that a project's lock files record."""
+    origins = Origins()
+    for path in _in_a_format(locks):
+        with _reading(path):
             kind, data = parse_lock(read_text(path))
-            return kind.read(data, Context(python, folder, read_pyproject(folder)))
-        except MALFORMED as error:
-            raise InputError(
-                f"{path} is malformed, so it cannot say where the project's packages come from. "
-                "Make it again, or remove it."
-            ) from error
+            context = Context(python, path.parent, read_pyproject(path.parent))
+            origins = origins.over(origins_of(kind.read(data, context)))
+    return origins
+
+
+def locked_pythons(locks: list[Path]) -> str | None:
+    """The range of Pythons that a project's lock file was made for."""
+    for path in _in_a_format(locks):
+        with _reading(path):
+            kind, data = parse_lock(read_text(path))
+            return str(SpecifierSet(kind.pythons(data) or "")) or None
     return None
+
+
+def _in_a_format(locks: list[Path]) -> list[Path]:
+    """The others are pip-compile's, which are requirements files."""
+    return [path for path in locks if path.suffix not in (".txt", ".pip")]
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MALFORMED as error:
+        raise malformed(path, "is malformed", error) from error
+
+
+def malformed(path: Path, what: str, error: Exception) -> InputError:
+    """The error for a file that a tool wrote, with the parser's words where they are of use."""
+    cause = f": {str(error).splitlines()[0][:200]}" if isinstance(error, ValueError) else ""
+    return InputError(f"{path} {what}{cause.rstrip('.')}. Make it again.")

@@ -58,7 +58,7 @@ def _locked(package: Table, data: Table, context: Context) -> Locked:
     origin: Origin | None = None
     if source.get("type") in ("git", "url", "directory", "file"):
         place = {source["type"]: source.get("url", ""), "rev": source.get("resolved_reference")}
-        origin = origin_in({"subdirectory": source.get("subdirectory"), **place}, context.folder)
+        origin = origin_in(source | place | {"ref": source.get("reference")}, context.folder)
     elif source.get("url"):
         url = anchored(source["url"], context.folder)
         is_page = url.endswith((".html", ".htm"))

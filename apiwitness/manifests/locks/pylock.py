@@ -40,6 +40,7 @@ def _locked(package: Table, context: Context) -> Locked:
 def _origin(package: Table, files: list[Table], context: Context) -> Origin | None:
     if vcs := package.get("vcs"):
         keys = {vcs["type"]: vcs.get("url") or vcs["path"], "rev": vcs.get("commit-id")}
+        keys["ref"] = vcs.get("requested-revision")
         return origin_in({"subdirectory": vcs.get("subdirectory"), **keys}, context.folder)
     if "directory" in package or "archive" in package:
         return origin_in(package.get("directory") or package["archive"], context.folder) or FROM_URL

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from packaging.utils import canonicalize_name
 
@@ -121,11 +121,9 @@ def _locked(package: Table, is_own: bool, context: Context) -> Locked:
         origin = Index(anchored(source["registry"], context.folder), flat=is_flat, explicit=True)
     elif "git" in source:
         url = urlsplit(source["git"])
-        inner = parse_qs(url.query).get("subdirectory", [""])[0]
-        bare = url._replace(query="", fragment="").geturl()
-        origin = origin_in(
-            {"git": bare, "rev": url.fragment, "subdirectory": inner}, context.folder
-        )
+        query = dict(parse_qsl(url.query))
+        place = {"git": url._replace(query="", fragment="").geturl(), "revision": url.fragment}
+        origin = origin_in({**query, **place, "branch": None}, context.folder)
     elif source:
         origin = origin_in(source, context.folder) or FROM_FOLDER
     hashes = [file.get("hash", "") for file in files]

@@ -72,7 +72,12 @@ def _matching(root: Path, table: Table, key: str) -> set[Path]:
 
 
 def read_uv(found: Manifest, data: Table, file: Path) -> None:
-    """Add the older list of development dependencies."""
+    """Add the older list of development dependencies, and the choices that exclude each other."""
+    with found.reading(file, "uv's list of conflicts"):
+        for items in table_at(data, "tool", "uv").get("conflicts", []):
+            # uv installs groups unasked, so they win over extras.
+            names = (item[kind] for kind in ("group", "extra") for item in items if kind in item)
+            found.conflicts.append(list(map(canonicalize_name, names)))
     lines = table_at(data, "tool", "uv").get("dev-dependencies", [])
     add_lines(found, lines, "development", file, "dev")
 
@@ -85,14 +90,31 @@ def read_uv_origins(found: Manifest, workspace: Workspace, folder: Path) -> None
     shared = _named_indexes(found, workspace.root)
     for member in dict.fromkeys([folder, workspace.root, *workspace.members]):
         named = shared | _named_indexes(found, member)
-        for name, entries in table_at(read_pyproject(member), "tool", "uv", "sources").items():
-            origin: Origin | None = UNREADABLE
-            with found.reading(member / "pyproject.toml", f"the source of {name}"):
-                origin = _source(entries, named, member, nearest_python(found.requires_python))
-            if origin is FROM_WORKSPACE:
-                origin = FROM_WORKSPACE.at(str(workspace.named.get(canonicalize_name(name), "")))
-            if origin:
-                found.origins.by_package.setdefault(canonicalize_name(name), origin)
+        table = table_at(read_pyproject(member), "tool", "uv")
+        _add_sources(found, table, named, member / "pyproject.toml", workspace.named)
+
+
+def read_script_origins(found: Manifest, table: Table, script: Path) -> None:
+    """Add the indexes and sources in a script's own `[tool.uv]`."""
+    named = {}
+    with found.reading(script, "uv's list of indexes"):
+        own = _searched(table, script.parent)
+        named = {e.get("name", ""): index_from(e, script.parent) for e in table.get("index", [])}
+        found.origins = own.over(found.origins)
+    _add_sources(found, table, named, script, {})
+
+
+def _add_sources(
+    found: Manifest, table: Table, named: dict[str, Index], file: Path, members: dict[str, Path]
+) -> None:
+    for name, entries in table_at(table, "sources").items():
+        origin: Origin | None = UNREADABLE
+        with found.reading(file, f"the source of {name}"):
+            origin = _source(entries, named, file.parent, nearest_python(found.requires_python))
+        if origin is FROM_WORKSPACE:
+            origin = FROM_WORKSPACE.at(str(members.get(canonicalize_name(name), "")))
+        if origin:
+            found.origins.by_package.setdefault(canonicalize_name(name), origin)
 
 
 def _settings(root: Path, folder: Path) -> Iterator[tuple[Path, Table]]:

@@ -23,14 +23,18 @@ def plan(
     sources: Sources,
     store: Path,
     interpreters: Sequence[Interpreter] | None = None,
+    usual: str | None = None,
 ) -> Job | Outcome:
     """A job, or the outcome if something is already seen to be in the way.
 
-    `interpreters`, nearest first, stand in for this machine's.
+    `interpreters`, nearest first, stand in for this machine's. `usual` is the project's Python,
+    from which the search starts if none is wanted.
     """
     if error := source_of(wanted.name).unsupported(wanted):
         return Outcome(wanted=wanted, obstacle=BuildFailure(state="no-interpreter", error=error))
-    interpreter, obstacle = _choose_interpreter(release, wanted.python, sources, interpreters)
+    interpreter, obstacle = _choose_interpreter(
+        release, wanted.python, sources, interpreters, usual
+    )
     if interpreter:
         wanted = wanted.model_copy(update={"python": interpreter.minor})
     if obstacle or not interpreter:
@@ -51,15 +55,17 @@ def _choose_interpreter(
     wanted: str | None,
     sources: Sources,
     given: Sequence[Interpreter] | None,
+    usual: str | None,
 ) -> tuple[Interpreter | None, BuildFailure | None]:
     needs = f"It needs Python {release.requires_python}"
     installed: Iterable[Interpreter]
     if given is not None:
         installed = [interpreter for interpreter in given if wanted in (None, interpreter.minor)]
+        installed.sort(key=lambda interpreter: interpreter.minor != usual)
     elif wanted:
         installed = list(filter(None, [find_interpreter(wanted)]))
     else:
-        installed = interpreters_by_nearness()
+        installed = interpreters_by_nearness(usual)
     allowed = []
     for interpreter in installed:
         if release.allows(interpreter.version):

@@ -156,7 +156,7 @@ class _Log:
             self.add_unless_local(name or version, version if name else "")
         for name in install.announced:
             if canonicalize_name(name) not in names:
-                install.found.set_aside(name, "the log is cut off before its version")
+                install.found.leave_out(name, None, "the log is cut off before its version")
         install.line = number
         self.begin()
 

@@ -9,11 +9,10 @@ from hypothesis import given
 from hypothesis import settings as limits
 from hypothesis import strategies as st
 
-from apiwitness.environments.specs.content import Reader, read_content
+from apiwitness.environments.specs.content import read_content
 from apiwitness.environments.specs.reading import read_spec
 from apiwitness.manifests.config.settings import load_settings
 from apiwitness.manifests.origins import Index, Origins, Unfollowed, public_url
-from apiwitness.manifests.requirement_files import open_on_disk
 from apiwitness.support.errors import InputError
 from tests.support.folders import SAVED, write_files
 
@@ -420,7 +419,7 @@ def test_a_log_that_prints_another_kind_of_file_is_still_a_log(tmp_path, printed
 
 def test_a_hand_written_conda_file_gives_ranges(tmp_path):
     text = "dependencies:\n- python=3.10\n- a\n- b=1.2\n- c >=1, <2\n- d=1.2.3\n- e==1.0\n- f=1.*"
-    listing = read_content(text.encode(), tmp_path / "e.yml", Reader(open_on_disk, None, [], []))
+    listing = read_content(text.encode(), tmp_path / "e.yml", load_settings(folder=tmp_path))
     assert (listing.python, listing.pins) == ("3.10", {"d": "1.2.3", "e": "1.0"})
     assert listing.open_requirements == ["a", "b==1.2.*", "c>=1, <2", "f==1.*"]
 

@@ -1,0 +1,221 @@
+"""The one rule for what a project runs on: which releases, and which Python.
+
+Every command that needs either asks here. Only files are read, and nothing is resolved.
+"""
+
+import contextlib
+import copy
+import dataclasses
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from packaging.specifiers import SpecifierSet
+
+from reconcile.versions import minor_of
+
+from ...manifests.config.settings import Settings
+from ...manifests.locks import locked_pythons
+from ...manifests.models import Manifest
+from ...manifests.project import dependencies, exact_pins
+from ...manifests.pythons import allows, only_minor, pinned_python
+from ...manifests.requirement_files import open_on_disk
+from ...manifests.tools.uv import workspace_of
+from ...support.errors import InputError
+from ...support.files import shown_path
+from ...support.installed import ENVIRONMENT_FOLDERS, site_folders
+from ...support.words import listing
+from ..interpreters import own_interpreter, python_within
+from .content import read_path
+from .declared import declared_spec
+from .models import EnvironmentSpec, LeftOut
+
+Source = Literal["lock", "installed", "pins", "ranges"]
+# pre-commit, pipx and `uv tool` leave these in the environments that they make for a tool.
+TOOL_MARKS = (".install_state_v1", ".install_state_v2", "pipx_metadata.json", "uv-receipt.toml")
+
+
+@dataclass
+class CurrentEnvironment:
+    """What a project runs on."""
+
+    spec: EnvironmentSpec
+    source: Source
+    """With `ranges` it is not known: the spec has only the project's open requirements."""
+    python: str | None
+    """The minor version. None if the project names none, and allows apiwitness's own."""
+    is_python_named: bool
+    """False if the Python was only chosen from the range that the project allows."""
+    folder: Path | None = None
+    """The project's virtual environment, also where the source is a lock that agrees with it."""
+    installed: EnvironmentSpec | None = None
+    """What that folder holds."""
+
+    def release_of(self, name: str) -> str | None:
+        """A package's version. Only for one that the source lacks does the folder tell."""
+        return self.spec.version_of(name) or (
+            self.installed.version_of(name) if self.installed else None
+        )
+
+
+def current_environment(
+    settings: Settings,
+    python: str | None = None,
+    on_error: Callable[[InputError], None] | None = None,
+) -> CurrentEnvironment:
+    """The project's virtual environment, else its lock, else an activated one, else its manifest.
+
+    `python` overrides the project's own. With `on_error`, a file that cannot be read is reported
+    there and passed over.
+    """
+
+    @contextlib.contextmanager
+    def reading() -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if on_error is None:
+                raise
+            on_error(error)
+
+    manifest = Manifest(settings.project)
+    folder = installed = locked = None
+    with reading():
+        manifest = settings.manifest
+    with reading():
+        folder, installed = _virtual_environment(manifest, settings)
+    allowed = manifest.requires_python
+    with reading():
+        allowed = locked_pythons(manifest.locks) or allowed
+    with reading():
+        python = python or (installed and installed.python) or _pinned_python(manifest, allowed)
+    python = python or only_minor(allowed)
+    is_named = python is not None
+    if not (python or allows(allowed, own_interpreter().minor)):
+        python = python_within(allowed)
+    python = python and minor_of(python)
+    with reading():
+        locked = _read_locks(manifest, settings, python)
+    pins = exact_pins(manifest, python)
+    source: Source
+    if locked:
+        spec, source = locked, "installed" if installed and _overlay(locked, installed) else "lock"
+    elif installed and _holds_the_project(installed, manifest):
+        spec, source = copy.deepcopy(installed), "installed"
+    else:
+        spec = declared_spec(dataclasses.replace(settings, read=lambda _: manifest), python, pins)
+        shipped = dependencies(manifest, ["shipped"], python)
+        is_pinned = all(name in pins or name not in spec.requested for name in shipped)
+        source = "pins" if shipped and is_pinned else "ranges"
+        spec.label = "the project's pins" if source == "pins" else "the project's requirements"
+    for name in pins.keys() - spec.pins.keys() - {entry.name for entry in spec.left_out}:
+        spec.pin(name, pins[name])
+        spec.complete = False
+    return CurrentEnvironment(spec, source, python, is_named, folder, installed)
+
+
+def project_python(settings: Settings) -> str | None:
+    """The default of `--python`. Whoever needs a file that cannot be read will report it."""
+    return current_environment(settings, on_error=lambda _: None).python
+
+
+def _read(path: Path, settings: Settings, python: str | None = None) -> EnvironmentSpec:
+    spec = read_path(path, settings.on_python(python))
+    is_near = path.is_relative_to(workspace_of(settings.project).root)
+    spec.label = shown_path(path, settings.shown_from) if is_near else str(path)
+    return spec
+
+
+def _read_locks(
+    manifest: Manifest, settings: Settings, python: str | None
+) -> EnvironmentSpec | None:
+    """There are several where pip-compile made one for each purpose, or each script has its own."""
+    specs = [_read(path, settings, python) for path in manifest.locks]
+    if not specs:
+        return None
+    whole = specs[0]
+    for spec in specs:
+        spec.take_optional()
+    for other in specs[1:]:
+        for name, version in other.pins.items():
+            if whole.pins.setdefault(name, version) != version:
+                reason = f"pinned to another version in {other.label} than in {specs[0].label}"
+                whole.left_out.append(LeftOut("conflict", reason, name, version))
+        whole.hashes = other.hashes | whole.hashes
+        whole.requested |= other.requested
+        whole.origins = whole.origins.over(other.origins)
+        whole.open_requirements += other.open_requirements
+        whole.with_extras += other.with_extras
+        whole.left_out += [entry for entry in other.left_out if entry not in whole.left_out]
+        whole.notes += other.notes
+    return whole
+
+
+def _virtual_environment(
+    manifest: Manifest, settings: Settings
+) -> tuple[Path | None, EnvironmentSpec | None]:
+    """The project's own, else without a lock the activated one, if it can be this project's."""
+    if manifest.is_script:
+        return None, None
+    tops = (manifest.folder, workspace_of(manifest.folder).root)
+    for folder in (top / name for top in tops for name in ENVIRONMENT_FOLDERS):
+        if site_folders(folder):
+            return folder, _read(folder, settings)
+    active = os.environ.get("VIRTUAL_ENV")
+    if active and not manifest.locks and site_folders(active) and not _is_a_tools(Path(active)):
+        spec = _read(Path(active).absolute(), settings)
+        is_allowed = all(
+            declared.requirement.specifier.contains(spec.pins[name], prereleases=True)
+            for name, declared in dependencies(manifest, ["shipped"], spec.python).items()
+            if name in spec.pins
+        ) and allows(manifest.requires_python, spec.python)
+        if is_allowed and _holds_the_project(spec, manifest):
+            return Path(active).absolute(), spec
+    return None, None
+
+
+def _is_a_tools(folder: Path) -> bool:
+    """pre-commit activates the hook's own environment, which holds apiwitness's dependencies."""
+    return "PRE_COMMIT" in os.environ or any((folder / mark).exists() for mark in TOOL_MARKS)
+
+
+def _holds_the_project(installed: EnvironmentSpec, manifest: Manifest) -> bool:
+    """One that was just made, or that has only tools, says nothing of the project."""
+    held = {*installed.pins, *(entry.name for entry in installed.left_out)}
+    needed = dependencies(manifest, ["shipped"], installed.python)
+    return bool(held.intersection(needed) if needed else held)
+
+
+def _pinned_python(manifest: Manifest, allowed: str | None) -> str | None:
+    tops = (manifest.folder, workspace_of(manifest.folder).root)
+    named = (pinned_python(open_on_disk(top / ".python-version")) for top in tops)
+    return next((python for python in named if python and allows(allowed, python)), None)
+
+
+def _overlay(locked: EnvironmentSpec, installed: EnvironmentSpec) -> bool:
+    """Put what is installed in place of what is locked, and say whether that changed anything.
+
+    The lock still supplies the packages of the extras and groups that are not installed here.
+    """
+    other = {n: v for n, v in installed.pins.items() if not _is_same(locked.pins.get(n, v), v)}
+    direct = {entry.name: entry for entry in installed.left_out if entry.name in locked.pins}
+    if not (other or direct):
+        return False
+    locked.notes.append(
+        f"It differs from {locked.label} in {listing(sorted(map(str, {*other, *direct})), 3)}, "
+        "and what is installed counts."
+    )
+    locked.kind, locked.label, locked.complete = installed.kind, installed.label, False
+    locked.pins |= other
+    locked.hashes = {name: hashes for name, hashes in locked.hashes.items() if name not in other}
+    for entry in direct.values():
+        if entry.name and entry.origin:
+            locked.unfollow(entry.name, entry.version, entry.origin)
+    return True
+
+
+def _is_same(locked: str, installed: str) -> bool:
+    """`2.1` is `2.1.0`, and an index may serve it as `2.1+cpu`."""
+    return SpecifierSet(f"=={locked}").contains(installed, prereleases=True)
