@@ -3,9 +3,10 @@
 `Project` has a method for each command, and `apiwitness.models` has the types that they return.
 """
 
+from typing import TYPE_CHECKING
+
 from .support import shadowing
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .project import Project
 

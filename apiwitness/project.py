@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from . import models
     from .commands.formats import AnyResult, FormatName
     from .lookup.answers import Release
-    from .lookup.builder import Order
+    from .lookup.cache import Builder
 
 AnyPath = str | os.PathLike[str]
 Texts = str | Sequence[str]
@@ -393,16 +393,17 @@ class Project:
                 self._folder,
                 settings.cache,
                 offline=settings.options.offline,
-                build=self._build_for_lookup,
+                builder=self._index_builder,
                 options=self._own_sources,
             )
         return self._lookups[release]
 
-    def _build_for_lookup(self, orders: list[Order]) -> None:
-        from .lookup.indexing.workshop import Workshop
+    @contextlib.contextmanager
+    def _index_builder(self) -> Iterator[Builder]:
+        from .lookup.indexing.builder import IndexBuilder
 
         with self._working() as settings:
-            Workshop(settings, self._progress).carry_out(orders)
+            yield IndexBuilder(settings, self._progress)
 
     def _path(self, path: AnyPath) -> Path:
         return self._folder / Path(path).expanduser()

@@ -1,14 +1,13 @@
 import compileall
 import os
 import signal
-from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from apiwitness.support.standby import shared_standby
 from tests.support.index import Index
-from tests.support.project import ROOT, Project, build_here
+from tests.support.project import ROOT, Project
 
 settings.register_profile(
     "seeded",
@@ -62,9 +61,8 @@ def shared_compilations(tmp_path_factory, worker_id):
 
 @pytest.fixture(scope="session", autouse=True)
 def few_new_processes():
-    """Commands in this process share their nox processes, as the steps of one command do, and
-    build their look-up indexes here. A command in a child process does neither."""
-    with shared_standby(), mock.patch("apiwitness.lookup.lookups.build_in_child", build_here):
+    """Commands in this process share their nox processes, as the steps of one command do."""
+    with shared_standby():
         yield
 
 

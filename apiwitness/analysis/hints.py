@@ -81,7 +81,7 @@ INEXACT_AVAILABILITY = {
 
 
 def availability(
-    history: History[Api], path: str, failing: Collection[str], troubled: Collection[str]
+    history: History, path: str, failing: Collection[str], troubled: Collection[str]
 ) -> Availability | None:
     """Where a use that is `failing` works. `troubled` releases have any problem with it."""
     lacking, doubted = set(map(Version, failing)), set(map(Version, troubled))

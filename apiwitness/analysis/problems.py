@@ -162,7 +162,7 @@ def unchecked_problem(path: str, found: Resolved, api: Api) -> Problem:
 
 
 def gather_findings(
-    releases: Sequence[tuple[str, Examined]], history: History[Api] | None = None
+    releases: Sequence[tuple[str, Examined]], history: History | None = None
 ) -> list[Finding]:
     """One finding for each problem and place. The `history` tells who has what is absent."""
     groups: defaultdict[tuple[Place, str, str, str, str | None], dict[str, Problem]] = defaultdict(

@@ -1,18 +1,12 @@
-"""Answer a look-up without importing typer, which takes several times as long as the answer."""
+"""Answer a look-up without importing typer, which alone takes longer than a look-up may."""
 
-from __future__ import annotations
-
+import json
 import sys
+from typing import Any, NoReturn
 
 from ..lookup import Lookup
 from ..lookup.text import describe
 from ..support.errors import ApiwitnessError, InputError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from ..lookup.builder import Order
 
 LOOKUPS = {
     "show": "get_method_signature",
@@ -30,7 +24,7 @@ class _NotIndexed(Exception):
     """The answer needs heavy work, for which the full command line has progress and Ctrl-C."""
 
 
-def _refuse(_orders: list[Order]) -> None:
+def _refuse() -> NoReturn:
     raise _NotIndexed
 
 
@@ -62,7 +56,7 @@ def try_quickly(arguments: list[str]) -> int | None:
     if "limit" in more:
         more["limit"] = int(more["limit"][:9])
     try:
-        ask = getattr(Lookup(**options, build=_refuse), LOOKUPS[command])
+        ask = getattr(Lookup(**options, builder=_refuse), LOOKUPS[command])
         return print_answer(ask(" ".join(words), **more), chosen)
     except ApiwitnessError as error:
         from .output import complain
@@ -77,12 +71,7 @@ def try_quickly(arguments: list[str]) -> int | None:
 
 def print_answer(answer: Any, chosen: str) -> int:
     """Print a look-up's answer in the chosen format, and return the exit code."""
-    if chosen == "json":
-        import json
-
-        output = json.dumps(answer, indent=2) + "\n"
-    else:
-        output = describe(answer)
+    output = json.dumps(answer, indent=2) + "\n" if chosen == "json" else describe(answer)
     sys.stdout.buffer.write(output.encode(sys.stdout.encoding, "backslashreplace"))
     sys.stdout.flush()
     if "found" in answer:

@@ -1,6 +1,7 @@
-"""Verified look-ups from stored snapshots, with no network and no language model.
+"""Verified look-ups from stored snapshots, with no language model.
 
-Only the standard library is imported, so this is light enough for an agent's own process.
+An answer is read from small indexes in the cache, since importing pydantic to read a snapshot takes
+longer than a look-up may. `indexing/` builds them, and is imported only when one is missing.
 """
 
 from .lookups import Lookup

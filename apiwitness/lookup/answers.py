@@ -70,7 +70,7 @@ class Fate(TypedDict):
     removed_in: str | None
 
 
-class _Whereabouts(Release, Fate):
+class _NameAnswer(Release, Fate):
     certain: bool
     """False where nothing shows whether the name is there."""
     present: list[str]
@@ -78,7 +78,7 @@ class _Whereabouts(Release, Fate):
     stored: list[str]
 
 
-class Found(_Whereabouts, Entry):
+class Found(_NameAnswer, Entry):
     """The answer of `show` for a name that is there."""
 
     found: Literal[True]
@@ -87,7 +87,7 @@ class Found(_Whereabouts, Entry):
     namesakes: list[str]
 
 
-class Missing(_Whereabouts):
+class Missing(_NameAnswer):
     """The answer of `show` for a name that was not found."""
 
     found: Literal[False]
@@ -100,9 +100,11 @@ Shown = Found | Missing
 
 
 class ChangeEntry(TypedDict):
-    """One change to a name, and the release that made it."""
+    """One change to a name, and the first stored release that has it."""
 
     version: str
+    compared_with: str
+    """The stored release before it. The change may be from one between the two."""
     kind: str
     severity: str
     path: str

@@ -3,54 +3,38 @@
 Finding that out takes many times as long as a look-up, so it is cached until a file changes.
 """
 
-from __future__ import annotations
-
 import os
 import time
+from collections.abc import Sequence
+from typing import Any, TypedDict
 
 from ..support.folders import SITE_SECONDS, checksum, is_nearby
 from ..support.installed import ENVIRONMENT_FOLDERS, entries_of, site_folders
-from .cached import read_cached
+from .answers import Basis
+from .cache import IndexCache, StoredRelease, read_json, write_json
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, TypedDict
 
-    from .answers import Basis
-    from .builder import Build
+class Used(TypedDict):
+    """A package of the project's."""
 
-    class Stored(TypedDict):
-        """The snapshot that answers for one release."""
-
-        name: str
-        version: str
-        digest: str
-        roots: tuple[str, ...]
-        slot: str
-        verified: int
-        event_bases: tuple[str, ...]
-
-    class Used(TypedDict):
-        """A package of the project's."""
-
-        basis: Basis
-        version: str | None
-        """None where the project gives only a range."""
-        requirement: str
-        circle: int
-        """How near it is to the project's own code: one of `RUN_TIME` to `AROUND`."""
-        environment: str | None
-        """The virtual environment that it is installed in."""
-        unfollowed: str | None
-        """Why no index has it, as in "installed from a folder"."""
-        is_own: bool
-        """It is the project itself, or a member of its workspace."""
-        roots: tuple[str, ...]
-        """The names that its stored releases are imported by."""
-        stored: str | None
-        """The stored release that is the project's."""
-        nearest: str | None
-        """The stored release that comes nearest to that."""
+    basis: Basis
+    version: str | None
+    """None where the project gives only a range."""
+    requirement: str
+    circle: int
+    """How near it is to the project's own code: one of `RUN_TIME` to `AROUND`."""
+    environment: str | None
+    """The virtual environment that it is installed in."""
+    unfollowed: str | None
+    """Why no index has it, as in "installed from a folder"."""
+    is_own: bool
+    """It is the project itself, or a member of its workspace."""
+    roots: Sequence[str]
+    """The names that its stored releases are imported by."""
+    stored: str | None
+    """The stored release that is the project's."""
+    nearest: str | None
+    """The stored release that comes nearest to that."""
 
 
 # Needed to run, declared for anything else, brought in by those, and merely at hand.
@@ -64,21 +48,21 @@ class Catalogue:
     """One store, as one project sees it."""
 
     def __init__(
-        self, store: str, site: str | None, project: str, folder: str, options: str, build: Build
+        self, store: str, site: str | None, project: str, options: str, cache: IndexCache
     ) -> None:
         """With `site`, the store is the cache's copy of it. `options` is all else that matters."""
         self.store = store
         self.site = site
         self._project = project
-        self._build = build
-        self._file = os.path.join(folder, f"catalogue-{checksum(store + project + options)}")
+        self._cache = cache
+        self._file = cache.folder / f"catalogue-{checksum(store + project + options)}"
         self._content: dict[str, Any] = {}
         self._checked: dict[str | None, float] = {}
 
     @property
     def key(self) -> str:
         """It changes with the project's files, its environment and the options."""
-        return checksum(self._file + self._current("")["stamp"])
+        return checksum(self._file.name + self._current("")["stamp"])
 
     @property
     def used(self) -> dict[str, Used]:
@@ -97,14 +81,14 @@ class Catalogue:
         problems: list[str] = self._current("")["problems"]
         return problems
 
-    def releases(self, package: str) -> list[Stored]:
+    def releases(self, package: str) -> list[StoredRelease]:
         """A package's stored releases, in version order."""
-        releases: list[Stored] = self._current(package)["packages"].get(package, [])
+        releases: list[StoredRelease] = self._current(package)["packages"].get(package, [])
         return releases
 
-    def packages(self) -> dict[str, list[Stored]]:
+    def packages(self) -> dict[str, list[StoredRelease]]:
         """Every package's releases; the package stored last comes first."""
-        packages: dict[str, list[Stored]] = self._current(None)["packages"]
+        packages: dict[str, list[StoredRelease]] = self._current(None)["packages"]
         return packages
 
     def unreadable(self, package: str) -> dict[str, str]:
@@ -115,15 +99,17 @@ class Catalogue:
     def renew(self) -> None:
         """Make it again, after work that may have changed what it says."""
         seen = {"stamp": _project_stamp(self._project), "files": self._files(), "time": time.time()}
-        self._build([{"kind": "catalogue", "file": self._file, "seen": seen}])
-        self._content = read_cached(self._file)
+        with self._cache.building() as builder:
+            content = {**seen, **builder.catalogue(self._cache.folder)}
+            write_json(self._file, content)
+        self._content = content
 
     def _current(self, package: str | None) -> dict[str, Any]:
         """The content, checked for that package's files, for none or (with None) for all."""
         if time.monotonic() - self._checked.get(package, -RECHECK_SECONDS) >= RECHECK_SECONDS:
             if not (self._content and self._holds(package)):
                 is_first = not self._content
-                self._content = read_cached(self._file)
+                self._content = read_json(self._file)
                 if not self._holds(package) or (is_first and self.site and is_nearby(self.site)):
                     self.renew()
             self._checked[package] = time.monotonic()

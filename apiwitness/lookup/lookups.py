@@ -1,31 +1,27 @@
 """The class `Lookup`, with a method for each look-up."""
 
-from __future__ import annotations
-
+import contextlib
+import json
 import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 from ..manifests.finding import find_project
 from ..support.errors import CouldNotFindOut, InputError
-from ..support.folders import default_cache, locate_store
-from .builder import build_in_child
+from ..support.folders import checksum, default_cache, locate_store
+from .answers import Events, Examples, History, Release, Results, Shown
+from .cache import Builder, IndexCache, OpenBuilder, UnreadableSnapshot, read_json, write_json
 from .catalogue import Catalogue
-from .indexes import Indexes, SetAside, index_folder
-from .inquiry import Inquiry
+from .name_lookup import NameLookup
 from .names import starts_in
-from .picking import Picker
-from .supply import Choice, Supply
-from .surroundings import Surroundings
+from .packages import PackageSelector
+from .releases import Choice, ReleaseSelector
+from .search import match_expression, search
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import Any, TypeVar
+Answer = TypeVar("Answer")
 
-    from .answers import Events, Examples, History, Release, Results, Shown
-    from .builder import Build
-
-    Answer = TypeVar("Answer")
-
+CONFIG_FILES = ("apiwitness.toml", "pyproject.toml")
 KINDS = (
     *("module", "class", "function", "method", "classmethod", "staticmethod", "property"),
     *("field", "enum-member", "attribute", "instance-attribute"),
@@ -33,6 +29,18 @@ KINDS = (
 MOST_RESULTS = 100
 MOST_SET_ASIDE = 50
 EXAMPLES = "SELECT example FROM examples(?) ORDER BY fails, bm25(examples, 0, 0, 3, 1) LIMIT ?"
+
+
+class _Configuration(NamedTuple):
+    """The part of the configuration that a look-up needs."""
+
+    folder: str
+    key: str = ""
+    """It changes with the configuration's file."""
+    store: str | None = None
+    offline: bool = False
+    examples: Sequence[str] = ()
+    event_bases: Mapping[str, Sequence[str]] = {}
 
 
 class Lookup:
@@ -46,8 +54,8 @@ class Lookup:
         folder: The project's folder, if it is not the working one.
         cache: The cache's folder, if it is not the usual one.
         offline: Take no snapshot, and download nothing.
-        build: What does the heavy work, in place of a child process.
-        options: Tells apart the options that `build` was given, if it has any of its own.
+        builder: Opens what does the slow work, for a caller that has settings of its own.
+        options: Tells apart the options that `builder` was given, if it has any of its own.
 
     Every method raises `CouldNotFindOut` if no snapshot can be had.
     """
@@ -61,25 +69,37 @@ class Lookup:
         cache: str | os.PathLike[str] | None = None,
         *,
         offline: bool = False,
-        build: Build | None = None,
+        builder: OpenBuilder | None = None,
         options: str = "",
     ) -> None:
         self._release = release
         project = find_project(folder)
         cached = os.path.abspath(cache or default_cache())
-        indexes = index_folder(cached)
-        self._configured = configured = Surroundings(config, project, indexes)
+
+        @contextlib.contextmanager
+        def own_builder() -> Iterator[Builder]:
+            from ..manifests.config.settings import load_settings
+            from .indexing.builder import IndexBuilder
+
+            given: dict[str, Any] = {
+                "cache": Path(cached),
+                "store": site or place,
+                "offline": offline,
+            }
+            yield IndexBuilder(load_settings(Path(file) if file else None, Path(project), **given))
+
+        file = config and os.path.abspath(config)
+        self._cache = IndexCache(cached, builder or own_builder)
+        self._configured = configured = _configuration(config, project, self._cache.folder)
         chosen = store or os.environ.get("APIWITNESS_STORE") or configured.store
         place, site = locate_store(chosen, cached)
-        request: Any = {"folder": project, "store": site or place, "cache": cached}
-        request.update(config=config and os.path.abspath(config), offline=offline)
-        build = build or (lambda orders: build_in_child({**request, "orders": orders}))  # type: ignore[typeddict-item]
-        self._indexes = Indexes(indexes, build)
         self._catalogue = Catalogue(
-            place, site, configured.folder, indexes, configured.key + options, build
+            place, site, configured.folder, configured.key + options, self._cache
         )
-        self._supply = Supply(self._catalogue, self._indexes, offline or configured.offline)
-        self._picker = Picker(self._catalogue, self._indexes, self._supply)
+        self._selector = ReleaseSelector(
+            self._catalogue, self._cache, offline or configured.offline
+        )
+        self._packages = PackageSelector(self._catalogue, self._cache, self._selector)
 
     def query_api(
         self, query: str, limit: int = 5, kind: str | None = None, module: str | None = None
@@ -105,7 +125,7 @@ class Lookup:
         Args:
             name: A full path, or a short name such as `Client` or `Client.get`.
         """
-        return self._answer(lambda: self._inquiry(name).shown())
+        return self._answer(lambda: self._name(name).shown())
 
     def search_examples(self, query: str, limit: int = 3) -> Examples:
         """Find example code, each piece checked against the release. Those that fail come last.
@@ -122,7 +142,7 @@ class Lookup:
         Args:
             name: A full path, or a short name such as `Client` or `Client.get`.
         """
-        return self._answer(lambda: self._inquiry(name).history())
+        return self._answer(lambda: self._name(name).history())
 
     def events(self, bases: Sequence[str] = ()) -> Events:
         """List the event classes, with their discriminators and fields.
@@ -144,71 +164,62 @@ class Lookup:
         for module in modules:
             try:
                 choice = self._answer(self._for_module, module)
-                releases[self._file_of(choice)] = self._supply.about(choice)
+                releases[self._file_of(choice)] = self._selector.about(choice)
             except CouldNotFindOut as error:
                 lacking[module] = str(error)
         return releases, lacking
 
     def close(self) -> None:
         """Let go of the index files. A later call opens them again."""
-        self._indexes.close()
+        self._cache.close()
 
     def _answer(self, question: Callable[..., Answer], *arguments: object) -> Answer:
         """Ask again each time that a snapshot proves unreadable and is set aside."""
         for _ in range(MOST_SET_ASIDE):
             try:
                 return question(*arguments)
-            except SetAside:
+            except UnreadableSnapshot:
                 self._catalogue.renew()
         raise CouldNotFindOut(
             f"Too many snapshots in {self._catalogue.store} cannot be read. Check --store."
         )
 
-    def _inquiry(self, name: str) -> Inquiry:
-        return Inquiry(name, self._for_name(name), self._catalogue, self._indexes, self._supply)
+    def _name(self, name: str) -> NameLookup:
+        return NameLookup(name, self._for_name(name), self._catalogue, self._cache, self._selector)
 
     def _search(self, query: str, limit: int, kind: str | None, module: str | None) -> Results:
-        from .searching import search
-
         choices, left_out = self._for_words(query, module)
-        hits = search(self._indexes, [one.names for one in choices], query, limit, kind, module)
+        hits = search(self._cache, [one.names for one in choices], query, limit, kind, module)
         packages = list(dict.fromkeys(hit["package"] for hit in hits))
         first = next((one for one in choices if [one.package] == packages[:1]), choices[0])
         notes = [note for one in choices if one is not first for note in one.notes]
-        about = self._supply.about(first)
+        about = self._selector.about(first)
         about["notes"] += notes
         searched = [f"{one.package}=={one.names.release['version']}" for one in choices]
         return {**about, "results": hits, "searched": searched, "not_searched": left_out}
 
     def _examples(self, query: str, limit: int) -> Examples:
-        import json
-
-        from .searching import search
-        from .words import match_expression
-
         choices, _ = self._for_words(query, None)
         if choices[1:]:  # a package's names say more of what it is for than its examples do
-            hits = search(self._indexes, [one.names for one in choices], query, MOST_RESULTS)
+            hits = search(self._cache, [one.names for one in choices], query, MOST_RESULTS)
             order = [hit["package"] for hit in hits]
             choices.sort(key=lambda one: [*order, one.package].index(one.package))
         values, files = (match_expression(query), limit), self._example_files()
         found = (
-            (one, self._indexes.query("examples", [one.names.release], EXAMPLES, values, files))
+            (one, self._cache.query("examples", [one.names.release], EXAMPLES, values, files))
             for one in (choices if values[0] else ())
         )
         choice, rows = next((pair for pair in found if pair[1]), (choices[0], []))
-        about = self._supply.about(choice)
+        about = self._selector.about(choice)
         about["notes"] += [note for one in choices if one is not choice for note in one.notes]
         return {**about, "examples": [json.loads(example) for (example,) in rows]}
 
     def _events(self, bases: Sequence[str]) -> Events:
-        import json
-
         configured = self._configured.event_bases
         if bases or self._release:
             choice = self._for_name(bases[0] if bases else "")
         else:
-            choice = self._picker.for_events([name for name in configured if configured[name]])
+            choice = self._packages.for_events([name for name in configured if configured[name]])
         release = choice.names.release
         bases = bases or configured.get(choice.package) or release["event_bases"]
         if not bases:
@@ -216,15 +227,19 @@ class Lookup:
                 f"No event base is known for {choice.package}. "
                 "Give one with --event-base, or set event_bases in apiwitness.toml."
             )
-        rows = self._indexes.query("events", [release], "SELECT event FROM events", (), bases)
-        return {**self._supply.about(choice), "events": [json.loads(event) for (event,) in rows]}
+        rows = self._cache.query("events", [release], "SELECT event FROM events", (), bases)
+        return {**self._selector.about(choice), "events": [json.loads(event) for (event,) in rows]}
 
     def _for_name(self, name: str) -> Choice:
-        return self._supply.asked(self._release) if self._release else self._picker.for_name(name)
+        return (
+            self._selector.asked(self._release) if self._release else self._packages.for_name(name)
+        )
 
     def _for_module(self, module: str) -> Choice:
         choice = (
-            self._supply.asked(self._release) if self._release else self._picker.for_module(module)
+            self._selector.asked(self._release)
+            if self._release
+            else self._packages.for_module(module)
         )
         if choice is None or not any(
             starts_in([root], module) or starts_in([module], root)
@@ -238,15 +253,16 @@ class Lookup:
     def _file_of(self, choice: Choice) -> str:
         slot = choice.names.release["slot"]
         if not os.path.exists(path := os.path.join(self._catalogue.store, slot)):
-            self._indexes.build([{"kind": "fetch", "slot": slot}])
+            with self._cache.building() as builder:
+                builder.fetch(slot)
         return path
 
     def _for_words(self, words: str, module: str | None) -> tuple[list[Choice], list[str]]:
         if self._release:
-            return [self._supply.asked(self._release)], []
-        if module and (package := self._picker.owner_of(f"{module.strip('.')}.")):
-            return [self._supply.default(package)], []
-        return self._picker.for_words(words)
+            return [self._selector.asked(self._release)], []
+        if module and (package := self._packages.owner_of(f"{module.strip('.')}.")):
+            return [self._selector.default(package)], []
+        return self._packages.for_words(words)
 
     def _example_files(self) -> list[list[object]]:
         files: list[list[object]] = []
@@ -263,6 +279,30 @@ class Lookup:
             ]
             files.append([top, len(times), max(times, default=0)])
         return files
+
+
+def _configuration(config: str | None, project: str, cache: Path) -> _Configuration:
+    """Validating the file takes longer than a look-up, so the result is kept until it changes."""
+    usual = (os.path.join(project, name) for name in CONFIG_FILES)
+    if not (found := config or next(filter(os.path.isfile, usual), None)):
+        return _Configuration(project)
+    path, key = Path(os.path.abspath(found)), ""
+    with contextlib.suppress(OSError):  # loading it says what is wrong
+        key = checksum(f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}")
+    if kept := read_json(cache / f"config-{key}"):
+        return _Configuration(**kept)
+    from ..manifests.config.loading import load_config
+
+    loaded = load_config(Path(found))
+    store = loaded.store
+    if store and "://" not in store:
+        store = str(path.parent / os.path.expanduser(store))
+    bases = {package.name: package.event_bases for package in loaded.packages}
+    read = _Configuration(str(path.parent), key, store, loaded.offline, loaded.examples, bases)
+    if not {"@", "?"}.intersection(loaded.store or ""):  # credentials go in no file of ours
+        with contextlib.suppress(OSError):
+            write_json(cache / f"config-{key}", read._asdict())
+    return read
 
 
 def _bounded(limit: int) -> int:

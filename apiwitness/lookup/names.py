@@ -1,20 +1,21 @@
-"""Find a name in one release's index."""
+"""Find a name in one release's index, and suggest what a missing one was meant to be.
 
-from __future__ import annotations
+The index holds each step that a path can take, as `Api.attribute` judged it.
+"""
 
-import marshal
+import json
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .indexes import Indexes
+from reconcile.paths import NATURES, nature_of
+from reconcile.suggestions import look_alikes
 
-TYPE_CHECKING = False
+from .answers import Entry
+from .cache import IndexCache, StoredRelease
+
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
     from reconcile.api import Presence
-
-    from .answers import Entry
-    from .catalogue import Stored
 
 CHILD = (
     "SELECT name, key, presence, notice FROM children WHERE owner = ? AND folded = ? "
@@ -29,20 +30,19 @@ EXPORTED = "SELECT name, path FROM short WHERE NOT private AND NOT member ORDER 
 ABOUT = "SELECT path, kind, public FROM symbols WHERE key = ?"
 DOUBTED = "SELECT doubted, ?2 IN assigned FROM symbols WHERE key = ?1"
 LONGEST_NAME = 1000
+MOST_SUGGESTIONS = 5
+TYPO_LIKENESS = 0.8
 
 
-class Match:
+class Match(NamedTuple):
     """A name, as one release's index answers for it."""
 
-    __slots__ = ("key", "notice", "path", "presence")
-
-    def __init__(
-        self, presence: Presence, path: str, key: str | None = None, notice: str | None = None
-    ) -> None:
-        self.presence = presence
-        self.path = path
-        self.key = key  # None for what is there but is not described
-        self.notice = notice  # what the release says of it, if it is deprecated or turned away
+    presence: "Presence"
+    path: str
+    key: str | None = None
+    """None for what is there but is not described."""
+    notice: str | None = None
+    """What the release says of it, if it is deprecated or turned away."""
 
 
 def tidy(name: str) -> str:
@@ -59,8 +59,8 @@ def starts_in(roots: Iterable[str], path: str) -> bool:
 class Names:
     """The names of one release."""
 
-    def __init__(self, indexes: Indexes, release: Stored) -> None:
-        self._indexes = indexes
+    def __init__(self, cache: IndexCache, release: StoredRelease) -> None:
+        self._cache = cache
         self.release = release
 
     def exact(self, path: str) -> Match:
@@ -91,9 +91,7 @@ class Names:
     def entry(self, key: str) -> Entry:
         """All that `show` says of a symbol."""
         sql = "SELECT entry FROM entries WHERE key = ?"
-        entry: Entry = marshal.loads(
-            self._indexes.query("entries", [self.release], sql, (key,))[0][0]
-        )
+        entry: Entry = json.loads(self._cache.query("entries", [self.release], sql, (key,))[0][0])
         return entry
 
     def public_names(self, owner: str | None) -> list[tuple[str, str]]:
@@ -138,14 +136,32 @@ class Names:
         rows = self._query("SELECT foreign_bases FROM symbols WHERE key = ?", owner)
         return [base for (bases,) in rows for base in bases.splitlines()]
 
-    def _unlisted(self, owner: Match, name: str) -> Presence:
-        from .misses import paths
-
+    def _unlisted(self, owner: Match, name: str) -> "Presence":
         if owner.key is None or owner.presence != "present":
             return "unknown"
         rows = self._query(DOUBTED, owner.key, name)
-        bit = paths.NATURES.index(paths.nature_of(name, bool(rows and rows[0][1])))
+        bit = NATURES.index(nature_of(name, bool(rows and rows[0][1])))
         return "absent" if rows and not rows[0][0] >> bit & 1 else "unknown"
 
     def _query(self, sql: str, *values: object) -> list[Any]:
-        return self._indexes.query("names", [self.release], sql, values)
+        return self._cache.query("names", [self.release], sql, values)
+
+
+def is_typo(names: Names, missing: Match) -> bool:
+    """Whether the release has a name beside the missing one that is spelled nearly the same."""
+    parent, _, last = missing.path.lower().rpartition(".")
+    alike = (path.lower().rpartition(".") for path in suggest(names, missing))
+    return any(
+        owner == parent and SequenceMatcher(None, last, name).ratio() >= TYPO_LIKENESS
+        for owner, _, name in alike
+    )
+
+
+def suggest(names: Names, missing: Match) -> list[str]:
+    """The same name elsewhere, else names that are spelled alike or share its words."""
+    parent, _, last = missing.path.rpartition(".")
+    candidates = names.public_names(names.exact(parent).key)
+    if same := [path for name, path in candidates if name.lower() == last.lower()]:
+        return same[:MOST_SUGGESTIONS]
+    beside = [(name, path) for name, path in candidates if path == f"{parent}.{name}"]
+    return look_alikes(last, beside, candidates)

@@ -3,19 +3,13 @@
 That tells which snapshot is worth taking. No answer comes from it.
 """
 
-from __future__ import annotations
-
 import os
+from typing import Any
 
 from ..support.standard import PYTHON
-from .catalogue import Catalogue
-from .indexes import Indexes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from .catalogue import Used
+from .cache import IndexCache
+from .catalogue import Catalogue, Used
+from .search import match_expression
 
 SUPPLIER = "SELECT package FROM roots WHERE instr(? || '.', root || '.') = 1 ORDER BY -length(root)"
 DEFINING = """
@@ -30,9 +24,9 @@ BY_WORDS = "SELECT package FROM words(?) ORDER BY rank LIMIT 200"
 class Outline:
     """The modules and names in the files of the project's packages, a group of them at a time."""
 
-    def __init__(self, catalogue: Catalogue, indexes: Indexes, offline: bool) -> None:
+    def __init__(self, catalogue: Catalogue, cache: IndexCache, offline: bool) -> None:
         self._catalogue = catalogue
-        self._indexes = indexes
+        self._cache = cache
         self._offline = offline
 
     def supplier(self, packages: list[str], path: str) -> str | None:
@@ -42,7 +36,7 @@ class Outline:
     def is_standard(self, module: str) -> bool:
         """Whether any Python on this machine has the module."""
         inputs = [[PYTHON, os.environ.get("PATH", ""), ""]]
-        return bool(self._indexes.query("outline", [], SUPPLIER, (module,), inputs))
+        return bool(self._cache.query("outline", [], SUPPLIER, (module,), inputs))
 
     def defining(self, packages: list[str], name: str, surely: bool = False) -> list[str]:
         """Those that define a short name's first part, the likeliest first.
@@ -59,8 +53,6 @@ class Outline:
 
     def by_words(self, packages: list[str], words: str) -> list[str]:
         """Those whose names are nearest to the words first, and then the others."""
-        from .words import match_expression
-
         expression = match_expression(words)
         rows = self._query(packages, BY_WORDS, expression) if expression else []
         return list(dict.fromkeys([*(package for (package,) in rows), *packages]))
@@ -81,4 +73,4 @@ class Outline:
             ]
             for name in packages
         ]
-        return self._indexes.query("outline", [], sql, values, inputs) if packages else []
+        return self._cache.query("outline", [], sql, values, inputs) if packages else []

@@ -1,25 +1,22 @@
 """Look-ups' answers as short text, for a terminal and for an agent alike."""
 
-from __future__ import annotations
-
+import textwrap
+from collections.abc import Callable
 from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from .answers import (
-        Events,
-        Examples,
-        Fate,
-        History,
-        Missing,
-        ParameterEntry,
-        Release,
-        Results,
-        Shown,
-    )
+from .answers import (
+    Events,
+    Examples,
+    Fate,
+    History,
+    Missing,
+    ParameterEntry,
+    Release,
+    Results,
+    Shown,
+)
 
 WIDTH = 80
 BASES = {
@@ -53,6 +50,7 @@ def describe_symbol(shown: Shown) -> str:
     )
     if shown["fields"] and shown["kind"] == "class":
         lines += ["", "Fields:", *(f"  {field}" for field in shown["fields"])]
+    is_oldest = shown["since"] == shown["stored"][0]
     facts = {
         "Members": ", ".join(shown["members"]),
         "Bases": ", ".join(shown["bases"]),
@@ -60,7 +58,7 @@ def describe_symbol(shown: Shown) -> str:
         "Source": shown["source"],
         "Known": f"{shown['status']}: {shown['how_known']}",
         "Since": shown["since"]
-        + (" (the oldest stored release)" if shown["since"] == shown["stored"][0] else ""),
+        + (" (the oldest stored release)" if is_oldest else " (among the stored releases)"),
         "Same name": ", ".join(shown["namesakes"]),
     }
     return _with_release(
@@ -87,8 +85,10 @@ def describe_history(history: History) -> str:
             _wrapped(f"It could not be verified in {_runs(history['unverified'], stored)}.")
         )
     lines += _fate(history)
-    for version, changes in groupby(history["changes"], key=lambda change: change["version"]):
-        lines += ["", version]
+    for (version, before), changes in groupby(
+        history["changes"], itemgetter("version", "compared_with")
+    ):
+        lines += ["", f"{version}, compared with {before}"]
         for change in changes:
             member = change["path"].removeprefix(f"{history['path']}.")
             subject = "" if member == change["path"] else f"{member}: "
@@ -199,7 +199,12 @@ def _with_release(about: Release, lines: list[str]) -> str:
 
 def _runs(chosen: list[str], stored: list[str]) -> str:
     runs = [list(run) for is_chosen, run in groupby(stored, key=chosen.__contains__) if is_chosen]
-    return ", ".join(", ".join(run) if len(run) < 3 else f"{run[0]} to {run[-1]}" for run in runs)
+    return ", ".join(
+        ", ".join(run)
+        if len(run) < 3
+        else f"the {len(run)} stored releases from {run[0]} to {run[-1]}"
+        for run in runs
+    )
 
 
 def _range(stored: list[str]) -> str:
@@ -232,13 +237,15 @@ def _laid_out(signature: str) -> str:
 
 
 def _wrapped(text: str, indent: str = "") -> str:
-    """`textwrap` takes longer to import than a look-up takes."""
-    lines = [text[: len(text) - len(text.lstrip())]]
-    for word in text.split():
-        if lines[-1].strip() and len(lines[-1]) + len(word) > WIDTH:
-            lines.append(indent)
-        lines[-1] += f"{word} "
-    return "\n".join(line.rstrip() for line in lines)
+    margin = text[: len(text) - len(text.lstrip())]
+    return textwrap.fill(
+        " ".join(text.split()),
+        WIDTH,
+        initial_indent=margin,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def describe(answer: Any) -> str:

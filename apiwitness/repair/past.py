@@ -28,7 +28,7 @@ class PastReleases:
 
     def __init__(
         self,
-        history: History[Api],
+        history: History,
         version: Version,
         target: Api,
         histories: Histories | None = None,

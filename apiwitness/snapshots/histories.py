@@ -17,7 +17,7 @@ from .loader import SnapshotLoader
 from .store.key import SnapshotKey
 
 
-class StoredHistory(History[Api]):
+class StoredHistory(History):
     """One package's releases as of `--as-of`, of which as few as possible are installed."""
 
     def __init__(self, requirement: str, loader: SnapshotLoader, budget: int) -> None:

@@ -1,26 +1,24 @@
 """One package's releases, and which of them have a name or anything else that can be tested.
 
-Look-ups use this module, so it imports nothing slow. `Histories` makes the ones that install.
+`Histories` makes the kind that reads the store and installs.
 """
 
 import contextlib
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Generic, TypeVar
 
 from packaging.version import Version
 
+from reconcile.api import Api
+
 from ..support.search import MOST_PROBES, Boundary, Cost, find_nearest
 
-Release = TypeVar("Release")
-"""What is known of a release: mostly its `Api`."""
 
-
-class History(Generic[Release]):
+class History:
     """Releases that are at hand, each of which is read only when it is asked about."""
 
     def __init__(
         self,
-        readers: Mapping[Version, Callable[[], Release | None]],
+        readers: Mapping[Version, Callable[[], Api | None]],
         listed: Iterable[Version] | None = None,
     ) -> None:
         """`listed` are all the releases that there are, or None if that is not known."""
@@ -28,18 +26,18 @@ class History(Generic[Release]):
         self._listed = list(listed or ())
         self.is_listed = listed is not None
         """Whether `versions` are all that there are."""
-        self._read: dict[Version, Release | None] = {}
+        self._read: dict[Version, Api | None] = {}
         self._found: dict[Hashable, Boundary | None] = {}
 
     @classmethod
-    def of(cls, releases: Sequence[Release], consecutive: bool = False) -> "History[Release]":
+    def of(cls, releases: Sequence[Api], consecutive: bool = False) -> "History":
         """Some releases, oldest first. They go by their positions, so two may share a version."""
         numbered = {Version(str(at)): release for at, release in enumerate(releases)}
         history = cls({}, numbered if consecutive else None)
         history._read.update(numbered)
         return history
 
-    def __getitem__(self, version: Version) -> Release:
+    def __getitem__(self, version: Version) -> Api:
         """A release that has been read, such as either side of a boundary."""
         release = self._read[version]
         assert release is not None
@@ -61,20 +59,20 @@ class History(Generic[Release]):
             return "unavailable" if self._read[version] is None else "loaded"
         return "stored" if version in self._readers else "unavailable"
 
-    def views(self, version: Version) -> Iterator[Release]:
+    def views(self, version: Version) -> Iterator[Api]:
         """A release as it is at hand. A history that installs goes on with other environments."""
         if version not in self._read and version in self._readers:
             self._read[version] = self._readers[version]()
         if (release := self._read.get(version)) is not None:
             yield release
 
-    def has(self, version: Version, test: Callable[[Release], bool | None]) -> bool | None:
+    def has(self, version: Version, test: Callable[[Api], bool | None]) -> bool | None:
         """What a test says of a release; None if nothing shows it."""
         return next((seen for seen in map(test, self.views(version)) if seen is not None), None)
 
     def find(
         self,
-        test: Callable[[Release], bool | None],
+        test: Callable[[Api], bool | None],
         start: Version,
         *,
         forwards: bool = False,

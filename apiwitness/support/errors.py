@@ -1,5 +1,7 @@
 """The failures that a user is told about. Each message names the cause and the next step."""
 
+import difflib
+
 from .redaction import redact
 
 
@@ -20,8 +22,6 @@ class CouldNotFindOut(ApiwitnessError):
 
 def did_you_mean(given: str, known: list[str] | tuple[str, ...]) -> str:
     """A sentence to append to an error, or nothing if no known word is close."""
-    import difflib  # look-ups import this module, and have no time for it
-
     by_lower = {word.lower(): word for word in known}
     close = difflib.get_close_matches(given.lower(), by_lower, n=1)
     return f" Did you mean '{by_lower[close[0]]}'?" if close else ""

@@ -1,11 +1,9 @@
-"""Where snapshots and throw-away files go by default.
-
-Look-ups come through here, and importing platformdirs takes as long as one of them may.
-"""
+"""Where snapshots and throw-away files go by default."""
 
 import os
-import sys
 import zlib
+
+import platformdirs
 
 from .errors import InputError
 
@@ -23,7 +21,7 @@ def locate_store(
         given = (
             os.path.abspath(os.path.expanduser(given))
             if given
-            else os.path.join(_usual("data", ".local/share"), "store")
+            else os.path.join(_usual("data"), "store")
         )
         if os.path.isfile(given):
             raise InputError(f"The store {given} is a file. Give --store a folder.")
@@ -40,14 +38,14 @@ def is_nearby(place: str) -> bool:
 
 
 def checksum(text: str) -> str:
-    """For naming files in the cache, without the time that importing hashlib takes."""
+    """A short name for a text. Stored runs are filed under it, so it must not change."""
     content = text.encode(errors="replace")
     return f"{zlib.crc32(content):08x}{zlib.adler32(content):08x}"
 
 
 def default_cache() -> str:
     """APIWITNESS_CACHE, else a folder in the user's cache."""
-    return _chosen("APIWITNESS_CACHE") or _usual("cache", ".cache")
+    return _chosen("APIWITNESS_CACHE") or _usual("cache")
 
 
 def _chosen(variable: str) -> str | None:
@@ -55,11 +53,6 @@ def _chosen(variable: str) -> str | None:
     return os.path.abspath(os.path.expanduser(value)) if value else None
 
 
-def _usual(kind: str, under_home: str) -> str:
-    if sys.platform == "linux":
-        base = _chosen(f"XDG_{kind.upper()}_HOME") or os.path.expanduser(f"~/{under_home}")
-        return os.path.join(base, "apiwitness")
-    import platformdirs
-
+def _usual(kind: str) -> str:
     find = platformdirs.user_data_dir if kind == "data" else platformdirs.user_cache_dir
     return find("apiwitness", appauthor=False)

@@ -1,6 +1,3 @@
-"""The name under which the standard library is a package.
-
-It imports nothing, since a look-up must start at once.
-"""
+"""The name under which the standard library is a package."""
 
 PYTHON = "python"

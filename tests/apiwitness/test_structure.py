@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 
-from apiwitness.lookup import indexes
+from apiwitness.lookup.cache import code_stamp
 from apiwitness.support.own_code import MAKERS
 from tests.support.project import ROOT
 
@@ -32,15 +32,14 @@ def test_the_makers_hash_covers_all_that_the_join_uses():
     assert files - {str(path) for pattern in MAKERS for path in ROOT.glob(pattern)} == set()
 
 
-def test_the_look_up_index_is_stale_when_the_code_that_fills_it_changes(tmp_path, monkeypatch):
+def test_the_look_up_index_is_stale_when_the_code_that_fills_it_changes(tmp_path):
     filler = tmp_path / "apiwitness/lookup/indexing/symbols.py"
     filler.parent.mkdir(parents=True)
     filler.touch()
-    monkeypatch.setattr(indexes, "__file__", str(tmp_path / "apiwitness/lookup/indexes.py"))
-    before = indexes.index_folder("cache")
-    assert indexes.index_folder("cache") == before
+    before = code_stamp(tmp_path)
+    assert code_stamp(tmp_path) == before
     os.utime(filler, (1, 1))
-    assert indexes.index_folder("cache") != before
+    assert code_stamp(tmp_path) != before
 
 
 def test_a_look_up_loads_nothing_slow():

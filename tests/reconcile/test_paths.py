@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
 
-from apiwitness.lookup.indexing.names import fill_names
+from apiwitness.lookup.indexing.symbols import fill_names
 from apiwitness.lookup.names import Names
 from tests.support.oddities import FILES
 from tests.support.witnesses import api_of

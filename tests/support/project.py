@@ -15,9 +15,7 @@ from unittest import mock
 import pytest
 
 from apiwitness.__main__ import main
-from apiwitness.lookup.indexing import __main__ as indexing
 from apiwitness.snapshots.store.folder import Store
-from apiwitness.support.errors import CouldNotFindOut
 
 from .wheels import build_wheel
 
@@ -61,17 +59,6 @@ class Result(NamedTuple):
         assert len(messages) == 1, self.err
         assert self.out == ""
         return messages[0]
-
-
-def build_here(request):
-    """Run the indexing program in this process, which has already imported all that it needs."""
-    said = io.StringIO()
-    with mock.patch.multiple(
-        sys, stdin=io.StringIO(json.dumps(request)), stdout=said, stderr=io.StringIO()
-    ):
-        code = indexing.main()
-    if code:
-        raise CouldNotFindOut(said.getvalue().strip())
 
 
 class Project:

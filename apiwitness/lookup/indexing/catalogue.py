@@ -1,10 +1,8 @@
-"""Write the catalogue: the snapshot that answers for each release, and the project's packages."""
-
-from __future__ import annotations
+"""Make the catalogue: the snapshot that answers for each release, and the project's packages."""
 
 import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.version import Version
@@ -16,21 +14,18 @@ from ...snapshots.store.origins import of_one_origin
 from ...support.errors import InputError
 from ...support.folders import checksum
 from ...support.standard import PYTHON
-from ..cached import read_cached, write_cached
+from ..cache import StoredRelease, read_json, write_json
+from ..catalogue import Used
 from .used import ProjectPackages
 
-if TYPE_CHECKING:
-    from ..builder import Order
-    from ..catalogue import Stored, Used
 
-
-def write_catalogue(
-    order: Order, store: Store, settings: Settings, project: ProjectPackages
-) -> None:
+def make_catalogue(
+    folder: Path, store: Store, settings: Settings, project: ProjectPackages
+) -> dict[str, Any]:
     """Of a release's snapshots, the one in which most was verified answers for it."""
     readable, unreadable = [], dict[str, dict[str, str]]()
     for summary in _meant(store.summaries(), settings):
-        if reason := read_cached(_mark(order, store, summary.slot)).get("reason"):
+        if reason := read_json(_mark(folder, store, summary.slot)).get("reason"):
             unreadable.setdefault(summary.name, {})[summary.version] = reason
         else:
             with contextlib.suppress(ValueError):  # not a version, so not a snapshot of ours
@@ -48,7 +43,7 @@ def write_catalogue(
     best = {(summary.name, summary.version): summary for summary in readable}
     latest = {s.name: s.cutoff for s in sorted(readable, key=lambda summary: summary.cutoff)}
     bases = {s.name: s.event_bases for s in reversed(readable) if s.event_bases}
-    packages: dict[str, list[Stored]] = {
+    packages: dict[str, list[StoredRelease]] = {
         name: [] for name in sorted(latest, key=latest.__getitem__, reverse=True)
     }
     for summary in sorted(best.values(), key=lambda summary: Version(summary.version)):
@@ -60,22 +55,22 @@ def write_catalogue(
         unreadable.get(summary.name, {}).pop(summary.version, None)
     used = {name: _matched(one, packages.get(name, [])) for name, one in project.used.items()}
     content = {"packages": packages, "used": used, "unreadable": unreadable}
-    write_cached(order["file"], {**order["seen"], **content, "problems": project.problems})
+    return {**content, "problems": project.problems}
 
 
-def set_aside(order: Order, store: Store, slot: str, reason: str) -> None:
+def set_aside(folder: Path, store: Store, slot: str, reason: str) -> None:
     """Leave a snapshot out of later catalogues, until its file changes."""
-    write_cached(_mark(order, store, slot), {"reason": reason})
+    write_json(_mark(folder, store, slot), {"reason": reason})
 
 
-def _mark(order: Order, store: Store, slot: str) -> str:
+def _mark(folder: Path, store: Store, slot: str) -> Path:
     path, written = store.folder / slot, 0
     with contextlib.suppress(OSError):
         written = path.stat().st_mtime_ns
-    return str(Path(order["file"]).with_name(f"unreadable-{checksum(f'{path} {written}')}"))
+    return folder / f"unreadable-{checksum(f'{path} {written}')}"
 
 
-def _matched(used: Used, releases: list[Stored]) -> Used:
+def _matched(used: Used, releases: list[StoredRelease]) -> Used:
     """With the stored release that is the project's, and else the one that can stand in."""
     versions = [release["version"] for release in releases]
     allowed = Requirement(used["requirement"]).specifier

@@ -18,7 +18,7 @@ from ...analysis.snippets import check_snippets, is_code
 from ...support.redaction import printable
 from ...support.words import shorten
 from ..answers import Example
-from .search import searchable
+from ..search import searchable
 
 SCHEMA = (
     "CREATE VIRTUAL TABLE examples USING fts5(example UNINDEXED, fails UNINDEXED, about, code, "

@@ -13,7 +13,7 @@ from ...environments.distribution import installed_distributions
 from ...environments.source_files import SourceFiles
 from ...support.errors import ApiwitnessError
 from ...support.standard import PYTHON
-from .search import searchable
+from ..search import searchable
 from .taking import Taker
 
 SCHEMA = """

@@ -6,6 +6,7 @@ from functools import cached_property
 from ...environments.interpreters import Interpreter, find_interpreter, own_interpreter
 from ...environments.releases import LATELY_LISTED
 from ...manifests.config.settings import Settings
+from ...snapshots.loader import SnapshotLoader
 from ...snapshots.route import Snapshots
 from ...snapshots.store.key import SnapshotKey
 from ...snapshots.store.origins import PUBLIC
@@ -23,6 +24,7 @@ class Taker:
         self.progress = progress
         self._named = set(project.used)
         self.snapshots = Snapshots(self.settings, progress, LATELY_LISTED, named=self._named)
+        self.loader = SnapshotLoader(self.snapshots, self.settings)
         self._project = project
 
     def offline(self) -> "Taker":
@@ -59,10 +61,6 @@ class Taker:
                 f"apiwitness run '{requirement}'"
             )
         self._named.add(name)  # only the project's packages and those of `--in` are ordered
-        wanted = self.wanted(requirement)
-        own = wanted.model_copy(update={"python": wanted.python or self.interpreter.minor})
-        (outcome,) = self.snapshots.get([own])
-        if outcome.obstacle and not outcome.obstacle.transient and own != wanted:
-            (outcome,) = self.snapshots.get([wanted])
+        [outcome] = self.loader.get([self.wanted(requirement)], self.interpreter.minor)
         if outcome.obstacle:
             raise CouldNotFindOut(outcome.reason)

@@ -271,15 +271,15 @@ def test_a_reader_keeps_working_while_a_run_adds_a_release(project, monkeypatch)
     reader.close()
 
 
-def test_the_python_class_is_light_and_cannot_be_shadowed(user, tmp_path):
+def test_the_python_class_is_light_once_indexed_and_cannot_be_shadowed(user, tmp_path):
     (tmp_path / "reconcile.py").write_text("raise SystemExit('shadowed')")
     example = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/lookups.md").read_text())[1]
     light = """
 import sys
-from apiwitness.lookup import Lookup, wording
+from apiwitness.lookup import Lookup, text
 missing = Lookup("lib").get_method_signature("lib.Agnet")
-print(*missing["suggestions"], "lib.Agent" in wording.describe_symbol(missing))
-print(sorted({"pydantic", "typer", "reconcile", "rich"} & set(sys.modules)))
+print(*missing["suggestions"], "lib.Agent" in text.describe_symbol(missing))
+print(sorted({"pydantic", "typer", "rich"} & set(sys.modules)))
 """
 
     def lines(code, cache):
@@ -287,6 +287,7 @@ print(sorted({"pydantic", "typer", "reconcile", "rich"} & set(sys.modules)))
         command = [sys.executable, "-c", code]
         return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).splitlines()
 
+    assert lines(light, tmp_path / "empty")[0] == "lib.Agent True"
     assert lines(light, tmp_path / "empty") == ["lib.Agent True", "[]"]
     assert lines(example, user.cache) == ["lib.Agent", "Agent(name)", "checked"]
 

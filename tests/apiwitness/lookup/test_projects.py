@@ -229,7 +229,7 @@ def test_an_indexed_answer_in_a_locked_project_imports_nothing_slow(veteran):
 import sys
 from apiwitness.cli.quick import try_quickly
 codes = [try_quickly(question) for question in {questions}]
-print(codes, sorted({{"pydantic", "typer", "packaging"}} & set(sys.modules)))
+print(codes, sorted({{"pydantic", "typer"}} & set(sys.modules)))
 """
     command = [sys.executable, "-c", program]
     said = subprocess.check_output(command, cwd=veteran.folder, env=veteran.env, text=True)

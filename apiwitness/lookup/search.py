@@ -1,16 +1,11 @@
-"""Search a release's names and docstrings, and suggest what a missing name was meant to be."""
+"""Search a release's names and docstrings. The index and queries split words in the same way."""
 
-from __future__ import annotations
+import re
+from typing import Any
 
-from .indexes import Indexes
-from .names import Match, Names
-from .words import match_expression, split_words
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from .answers import SearchHit
+from .answers import SearchHit
+from .cache import IndexCache
+from .names import Names
 
 # BM25 weights of the columns: the name, its class and module, the first paragraph, the rest.
 RANKED = """
@@ -25,12 +20,49 @@ FILTERED = (
 )
 SUMMARY_KEYS = ("path", "kind", "status", "public", "signature", "summary")
 NAME_GAIN, MEMBER_GAIN = 0.6, 0.15
-MOST_SUGGESTIONS = 5
-TYPO_LIKENESS = 0.8
+# Chinese and Japanese have no spaces, so each pair of neighbouring characters is a word.
+UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
+PIECES = rf"[{UNSPACED}]+|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z{UNSPACED}]+"
+FILLER = (
+    "a an and are as at be by can do does for from how i in is it may my of on or s that the to "
+    "what whether which while with"
+)
+MOST_WORDS = 40
+
+
+def split_words(text: str) -> list[str]:
+    """The words in a name or a sentence."""
+    words = []
+    for piece in re.findall(PIECES, text):
+        if "\u3040" <= piece[0] <= "\u9fff":
+            words += [piece[at : at + 2] for at in range(len(piece))]
+        else:
+            words.append(piece.lower())
+    return words
+
+
+def searchable(text: str) -> str:
+    """Text as the words that an index holds."""
+    return " ".join(split_words(text))
+
+
+def match_expression(query: str) -> str | None:
+    """An FTS5 query in which no character of the text is syntax."""
+    query = query[:2000]
+    # `ReActAgent` is also looked for whole, as someone who types it in lower case would write it.
+    words = list(dict.fromkeys([*split_words(query), *re.findall("[a-z0-9]+", query.lower())]))
+    telling = [word for word in words if word not in FILLER.split()] or words
+    return (
+        " OR ".join(
+            f'"{word}"' + ("*" if len(word) == 1 and word >= "\u3040" else "")
+            for word in telling[:MOST_WORDS]
+        )
+        or None
+    )
 
 
 def search(
-    indexes: Indexes,
+    cache: IndexCache,
     releases: list[Names],
     query: str,
     limit: int,
@@ -39,13 +71,13 @@ def search(
 ) -> list[SearchHit]:
     """Exact names first, then public matches by BM25, then private ones."""
     for index in ("names", "search"):
-        indexes.prepare(index, [[names.release] for names in releases])
+        cache.prepare(index, [[names.release] for names in releases])
     filters = kind, f".{module.strip('.')}." if module else None
     exact = [
         (names, match.key)
         for names in (releases if len(query.split()) == 1 else ())
         for match in names.find(query)
-        if match.key and indexes.query("search", [names.release], FILTERED, (match.key, *filters))
+        if match.key and cache.query("search", [names.release], FILTERED, (match.key, *filters))
     ]
     # A private namesake does not come before public matches, unless it is the only one.
     found = [(names, key) for names, key in exact if names.about(key)[2]] or exact[:1]
@@ -55,7 +87,7 @@ def search(
             sql, values = RANKED.format(table=table), (expression, *filters)
             scores = {}
             for names in releases:
-                rows = indexes.query("search", [names.release], sql, values)
+                rows = cache.query("search", [names.release], sql, values)
                 for key, score in _scores(rows, query, lifts_classes=kind is None).items():
                     scores[names, key] = score
             found += sorted(scores, key=scores.__getitem__, reverse=True)
@@ -91,27 +123,3 @@ def _hit(names: Names, key: str) -> SearchHit:
     entry: Any = names.entry(key)
     hit: Any = {field: entry[field] for field in SUMMARY_KEYS}
     return {**hit, "package": names.release["name"], "version": names.release["version"]}  # type: ignore[typeddict-item]
-
-
-def is_typo(names: Names, missing: Match) -> bool:
-    """Whether the release has a name beside the missing one that is spelled nearly the same."""
-    from difflib import SequenceMatcher
-
-    parent, _, last = missing.path.lower().rpartition(".")
-    alike = (path.lower().rpartition(".") for path in suggest(names, missing))
-    return any(
-        owner == parent and SequenceMatcher(None, last, name).ratio() >= TYPO_LIKENESS
-        for owner, _, name in alike
-    )
-
-
-def suggest(names: Names, missing: Match) -> list[str]:
-    """The same name elsewhere, else names that are spelled alike or share its words."""
-    from .misses import suggestions
-
-    parent, _, last = missing.path.rpartition(".")
-    candidates = names.public_names(names.exact(parent).key)
-    if same := [path for name, path in candidates if name.lower() == last.lower()]:
-        return same[:MOST_SUGGESTIONS]
-    beside = [(name, path) for name, path in candidates if path == f"{parent}.{name}"]
-    return suggestions.look_alikes(last, beside, candidates)

@@ -1,53 +1,45 @@
 """Tell which package a question is about. The project's own packages come first."""
 
-from __future__ import annotations
-
 import sys
+from collections.abc import Iterable, Iterator
 
 from ..support.errors import CouldNotFindOut
 from ..support.installed import canonical_name
 from ..support.standard import PYTHON
+from .cache import IndexCache, StoredRelease
 from .catalogue import AROUND, DECLARED, INDIRECT, RUN_TIME, Catalogue
-from .indexes import Indexes
-from .names import Names, starts_in, tidy
+from .names import Names, starts_in, suggest, tidy
 from .outline import Outline
-from .supply import Choice, Supply
+from .releases import Choice, ReleaseSelector
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from .catalogue import Stored
-
-    Failures = dict[str, CouldNotFindOut]
-
+Failures = dict[str, CouldNotFindOut]
 # How many snapshots a question may take in a circle, if it does not say which package it is about.
 MOST_TAKEN = 3
 # How well a release has a short name.
 EXPORTED, PUBLIC, PRIVATE, LACKING = range(4)
 
 
-class Picker:
+class PackageSelector:
     """Chooses the packages for questions that come without `--in`."""
 
-    def __init__(self, catalogue: Catalogue, indexes: Indexes, supply: Supply) -> None:
+    def __init__(self, catalogue: Catalogue, cache: IndexCache, selector: ReleaseSelector) -> None:
         self._catalogue = catalogue
-        self._indexes = indexes
-        self._supply = supply
-        self._outline = Outline(catalogue, indexes, supply.offline)
+        self._cache = cache
+        self._selector = selector
+        self._outline = Outline(catalogue, cache, selector.offline)
 
     def for_name(self, name: str) -> Choice:
         """The package that a full path starts in, else one that has the short name."""
         name = tidy(name)
         if package := self.owner_of(name):
-            return self._supply.default(package)
+            return self._selector.default(package)
         failures: Failures = {}
         choice = self._own_with(name, failures)
         if not choice and (package := self._once_with(name) or self._stranger_with(name, failures)):
             choice = self._stranger(package, name)
         is_exported = choice is not None and _fit(choice.names, name) == EXPORTED
         if name in sys.stdlib_module_names and not is_exported:
-            return self._supply.default(PYTHON)
+            return self._selector.default(PYTHON)
         choice = choice or self._missing(name, failures)
         choice.notes += _unsearched(failures)
         return choice
@@ -55,7 +47,7 @@ class Picker:
     def for_module(self, module: str) -> Choice | None:
         """The package that supplies a module, if any is known to."""
         package = self.owner_of(f"{module}.") or self._stranger_at(f"{module}.")
-        return self._supply.default(package, is_needed=False) if package else None
+        return self._selector.default(package, is_needed=False) if package else None
 
     def for_words(self, words: str) -> tuple[list[Choice], list[str]]:
         """The packages to search, and the names of those that are left out."""
@@ -69,7 +61,7 @@ class Picker:
         else:
             lower = set(map(canonical_name, said))
             named = [name for name in self._declared() if name in lower]
-            unstored = [name for name in direct if not self._supply.is_at_hand(name)]
+            unstored = [name for name in direct if not self._selector.is_at_hand(name)]
             if len(unstored) > 1 and len(direct) > MOST_TAKEN and not self._catalogue.site:
                 likely = self._outline.by_words(direct, words)[:MOST_TAKEN]
                 direct = [name for name in direct if name in likely or name not in unstored]
@@ -87,7 +79,7 @@ class Picker:
         stored, used = self._catalogue.packages(), self._catalogue.used
         known = [name for name in stored if stored[name][-1]["event_bases"]]
         packages = [*configured, *sorted(known, key=lambda name: name not in used)]
-        return self._supply.default(packages[0]) if packages else self._any({})
+        return self._selector.default(packages[0]) if packages else self._any({})
 
     def owner_of(self, path: str) -> str | None:
         """The package of the project's, or the standard library, that a full path starts in."""
@@ -142,12 +134,12 @@ class Picker:
         """The circle's packages that may have a short name, the likeliest first; and those that
         may too, but are too many to take."""
         packages = self._circle(circle)
-        at_hand = [one for one in packages if circle != INDIRECT and self._supply.is_at_hand(one)]
+        at_hand = [one for one in packages if circle != INDIRECT and self._selector.is_at_hand(one)]
         is_sole = circle == RUN_TIME and len(packages) == 1
         if at_hand == packages or is_sole or self._catalogue.site:
             return packages, []
         defining = self._outline.defining(packages, name)
-        beyond = [one for one in defining if not self._supply.is_at_hand(one)][MOST_TAKEN:]
+        beyond = [one for one in defining if not self._selector.is_at_hand(one)][MOST_TAKEN:]
         return [one for one in dict.fromkeys([*defining, *at_hand]) if one not in beyond], beyond
 
     def _rivals(self, circle: int, chosen: str, name: str) -> list[str]:
@@ -156,8 +148,8 @@ class Picker:
             one
             for one in others
             if (
-                _fit(self._supply.default(one).names, name) == EXPORTED
-                if self._supply.is_at_hand(one)
+                _fit(self._selector.default(one).names, name) == EXPORTED
+                if self._selector.is_at_hand(one)
                 else not self._catalogue.site
                 and one in self._outline.defining(self._circle(circle), name, surely=True)
             )
@@ -188,11 +180,11 @@ class Picker:
         others = [one for one in self._stored() if one != PYTHON]
         others = [one for one in others if one not in used or used[one]["circle"] == AROUND]
         others = others[:MOST_TAKEN] if self._catalogue.is_project else others  # those stored last
-        newest = (Names(self._indexes, stored[one][-1]) for one in others)
+        newest = (Names(self._cache, stored[one][-1]) for one in others)
         return next((one.release["name"] for one in newest if _fit(one, name) < LACKING), None)
 
     def _stranger(self, package: str, name: str) -> Choice:
-        choice = self._supply.default(package)
+        choice = self._selector.default(package)
         is_guess = not self._catalogue.is_project and len(self._stored()) > 1
         if is_guess and not _has_root([choice.names.release], name):
             choice.notes.append(
@@ -203,11 +195,9 @@ class Picker:
 
     def _missing(self, name: str, failures: Failures) -> Choice:
         """The package that comes nearest to having the name, to say that it does not."""
-        from .searching import suggest
-
-        at_hand = [one for one in self._declared() if self._supply.is_at_hand(one)]
+        at_hand = [one for one in self._declared() if self._selector.is_at_hand(one)]
         first, dot, _ = name.partition(".")
-        choices = [self._supply.default(one) for one in at_hand] or [self._any(failures)]
+        choices = [self._selector.default(one) for one in at_hand] or [self._any(failures)]
         choice = min(choices, key=lambda one: _fit(one.names, first))
         if len(choices) > 1 and _fit(choice.names, first) == LACKING:
             near = (one for one in choices if suggest(one.names, one.names.find(name)[0]))
@@ -226,7 +216,7 @@ class Picker:
         if failures:
             raise next(iter(failures.values()))
         if packages := self._declared() or self._stored():
-            return self._supply.default(packages[0])
+            return self._selector.default(packages[0])
         raise CouldNotFindOut(
             f"No project here names a package, and no snapshot is stored in {self._catalogue.store}"
             ". Name one, as in --in httpx, or store some with: apiwitness run 'httpx==0.28.1'. "
@@ -236,14 +226,14 @@ class Picker:
     def _each(self, packages: Iterable[str], failures: Failures) -> Iterator[Choice]:
         for package in packages:
             try:
-                yield self._supply.default(package, is_needed=len(self._declared()) == 1)
+                yield self._selector.default(package, is_needed=len(self._declared()) == 1)
             except CouldNotFindOut as error:
                 failures[package] = error
 
     def _ever_has(self, package: str, name: str) -> bool:
         releases = self._catalogue.releases(package)
-        self._indexes.prepare("names", [[release] for release in releases])
-        return any(Names(self._indexes, release).find(name)[0].key for release in releases)
+        self._cache.prepare("names", [[release] for release in releases])
+        return any(Names(self._cache, release).find(name)[0].key for release in releases)
 
     def _circle(self, circle: int) -> list[str]:
         """Without those of which nothing can be learned, or only by downloading them all."""
@@ -280,7 +270,7 @@ def _fit(names: Names, name: str) -> int:
     return EXPORTED if is_exported else PUBLIC
 
 
-def _has_root(releases: list[Stored], path: str) -> bool:
+def _has_root(releases: list[StoredRelease], path: str) -> bool:
     return any(starts_in(release["roots"], path) for release in releases)
 
 

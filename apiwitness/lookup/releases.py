@@ -1,23 +1,16 @@
-"""The release that answers for a package: the one asked for or the project's, taken if need be."""
+"""Choose the release that answers for a package, and take its snapshot if need be."""
 
-from __future__ import annotations
-
-import os
 import time
 
-from ..support.errors import CouldNotFindOut, InputError
+from ..support.errors import ApiwitnessError, CouldNotFindOut, InputError
 from ..support.folders import checksum
 from ..support.installed import canonical_name
+from ..support.redaction import redact
 from ..support.standard import PYTHON
-from .cached import read_cached
-from .catalogue import Catalogue
-from .indexes import Indexes
+from .answers import Basis, Release
+from .cache import IndexCache, StoredRelease, read_json, write_json
+from .catalogue import Catalogue, Used
 from .names import Names
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .answers import Basis, Release
-    from .catalogue import Stored, Used
 
 # While something else can answer, a release that could not be installed is not tried again sooner.
 RETRY_SECONDS = 300
@@ -25,8 +18,6 @@ RETRY_SECONDS = 300
 
 class Choice:
     """The release that answers, why it does, and what the reader should be told of that."""
-
-    __slots__ = ("basis", "is_sure", "names", "notes")
 
     def __init__(self, names: Names, basis: Basis, notes: list[str] | None = None) -> None:
         self.names = names
@@ -40,12 +31,12 @@ class Choice:
         return self.names.release["name"]
 
 
-class Supply:
+class ReleaseSelector:
     """Gets one package's release ready to be asked."""
 
-    def __init__(self, catalogue: Catalogue, indexes: Indexes, offline: bool) -> None:
+    def __init__(self, catalogue: Catalogue, cache: IndexCache, offline: bool) -> None:
         self._catalogue = catalogue
-        self._indexes = indexes
+        self._cache = cache
         self.offline = offline
 
     def asked(self, requirement: str) -> Choice:
@@ -56,7 +47,7 @@ class Supply:
         if is_bare and (self._catalogue.releases(package) or package in self._catalogue.used):
             return self.default(package, is_named=True)
         exact = [one for one in self._catalogue.releases(package) if one["version"] == version]
-        return Choice(Names(self._indexes, exact[0]), "asked") if exact else self._in(requirement)
+        return Choice(Names(self._cache, exact[0]), "asked") if exact else self._in(requirement)
 
     def default(self, package: str, is_named: bool = False, is_needed: bool = True) -> Choice:
         """The project's release, else the newest stored.
@@ -96,7 +87,7 @@ class Supply:
         notes = [f"This project's {holder} {package} {own}, not {version}."] * is_other
         notes += [
             *choice.notes,
-            *dict.fromkeys(self._indexes.notes),
+            *self._cache.notes,
             *self._catalogue.problems,
             *(
                 f"{package} {v} is left out. {why}"
@@ -112,11 +103,11 @@ class Supply:
             "notes": notes,
         }
 
-    def _state(self, package: str) -> tuple[list[Stored], Used | None]:
+    def _state(self, package: str) -> tuple[list[StoredRelease], Used | None]:
         return self._catalogue.releases(package), self._catalogue.used.get(package)
 
     def _in(self, requirement: str) -> Choice:
-        from packaging.requirements import InvalidRequirement, Requirement
+        from packaging.requirements import InvalidRequirement, Requirement  # slow to import
 
         try:
             asked = Requirement(requirement)
@@ -157,7 +148,7 @@ class Supply:
         ]
         if not releases:
             raise CouldNotFindOut(self._why_unusable(package, package))
-        return Choice(Names(self._indexes, releases[-1]), basis, notes)
+        return Choice(Names(self._cache, releases[-1]), basis, notes)
 
     def _take_own(self, package: str, used: Used, is_needed: bool) -> None:
         if why := used["unfollowed"]:
@@ -179,14 +170,18 @@ class Supply:
                 self._why_unusable(package, requirement)
                 + f" Ask again without --offline, or make one with: apiwitness run '{requirement}'"
             )
-        failure = os.path.join(
-            self._indexes.folder, f"failure-{checksum(self._catalogue.key + requirement)}"
-        )
-        if is_needed or time.time() - read_cached(failure).get("time", 0) > RETRY_SECONDS:
-            self._indexes.build([{"kind": "take", "requirement": requirement, "file": failure}])
+        file = self._cache.folder / f"failure-{checksum(self._catalogue.key + requirement)}"
+        failure = read_json(file)
+        if is_needed or time.time() - failure.get("time", 0) > RETRY_SECONDS:
+            with self._cache.building() as builder:
+                try:
+                    builder.take(requirement)
+                    failure = {}
+                except ApiwitnessError as error:
+                    failure = {"reason": redact(str(error)), "time": time.time()}
+                write_json(file, failure)
             self._catalogue.renew()
-            self._indexes.notes += read_cached(failure).get("notes", [])
-        if reason := read_cached(failure).get("reason"):
+        if reason := failure.get("reason"):
             raise CouldNotFindOut(f"No snapshot of {requirement} could be taken. {reason}")
 
     def _why_unusable(self, package: str, requirement: str) -> str:
