@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
@@ -72,6 +72,13 @@ def origin_in(entry: Table, folder: Path) -> Unfollowed | None:
             return replace(FROM_REPOSITORY, location=locked, asked=asked)
     place = next((entry[key] for key in PLACES if isinstance(entry.get(key), str)), None)
     return None if place is None else origin_of(place + inner, folder)
+
+
+def locked_repository(url: str, folder: Path) -> Unfollowed | None:
+    """A git URL as uv locks it: what was asked for in the query, and the commit after `#`."""
+    parts = urlsplit(url)
+    place = {"git": parts._replace(query="", fragment="").geturl(), "revision": parts.fragment}
+    return origin_in({**dict(parse_qsl(parts.query)), **place, "branch": None}, folder)
 
 
 def with_variables(url: str, expand: Callable[[str], str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ...support.redaction import USER_INFO
-from .models import EnvironmentSpec, LeftOut
+from .models import DECLARED, EnvironmentSpec, LeftOut
 
 # A commit or a version's tag stays where it is. Any other revision may be a branch.
 FIXED_REVISION = re.compile(r"@([0-9a-f]{7,}|v?\d+(\.\d+)+((a|b|rc)\d+)?)(#|$)")
@@ -53,6 +53,8 @@ def unchecked_changes(
         ]
         if not (now or name in old.pins):  # it came to an index, or it is gone
             moved = [entry for entry in was if not _is_pinned(entry, new)]
+            if new.kind == DECLARED and name not in new.pins:  # it lists no indirect packages
+                moved = [entry for entry in moved if entry.cause != "conflict"]
         if moved:
             entry = moved[0]
             a, b = _shown(was, old.pins.get(name)), _shown(moved if now else [], new.pins.get(name))
@@ -85,7 +87,7 @@ def _is_same(old: LeftOut, new: LeftOut) -> bool:
         return bool(_locations(old) & _locations(new))
     if old.origin or new.origin:  # a log or a list does not say where
         return bool(old.origin and new.origin)
-    return (old.version, old.text) == (new.version, new.text)
+    return bool(old.version and new.version) or (old.version, old.text) == (new.version, new.text)
 
 
 def _locations(entry: LeftOut) -> set[str]:

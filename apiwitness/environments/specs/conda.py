@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from ...manifests.origins import FROM_FOLDER, Unfollowed
+from ...manifests.conda import SAME_NAMES, CondaPackage
 from ...manifests.requirement_files import Opener
 from ...support.errors import InputError
 from ...support.words import count
@@ -21,32 +21,19 @@ ROW = re.compile(
     r"\s*+([\w.+-]++)\s++(\d\S*+)\s++(\w*_\d++\w*+|\d++|\w++(?=\s))(?:\s++(\S++))?\s*+$"
 )
 EXPORTED = re.compile(r"\s*+([\w.+-]++)=(\d[^=\s]*+)=(\w[\w.]*+)\s*+$")
-FILE = re.compile(r"\S*/([^/\s]+)/[\w-]+/([^/\s]+)-([^-/]+)-([^-/]+?)\.(?:conda|tar\.bz2)(?:#\S*)?")
 DEPENDENCIES = re.compile(r"(?m)^dependencies[ \t]*+:")
 BOUND = r"[=<>!~]*+\s*+[\d*][\w.*+!]*+"
 SPEC = re.compile(
     rf"(?:(\S+)::)?([\w.+-]++)\s*+((?:{BOUND}(?:\s*+[,|]\s*+{BOUND})*+)?)(?:[=\s]++(\S++))?"
 )
-# conda's builds of Python packages carry the Python in their build string.
-PYTHON_BUILD = re.compile(r"(?:^|[_\d])py(?:pi|h|\d|_)")
-PUBLIC_CHANNELS = ("", "pypi", "conda-forge", "defaults", "main", "anaconda", "bioconda", "free")
 # What conda's own Python needs, so that every export has them.
 SYSTEM_PACKAGES = {"ca-certificates", "openssl", "libffi"}
-
-
-class _Row(NamedTuple):
-    """A conda package. Its build is empty where the file does not give it."""
-
-    name: str
-    version: str
-    build: str
-    channel: str = ""
 
 
 def read_conda_json(entries: list[Any]) -> EnvironmentSpec:
     """The output of `conda list --json`."""
     keys = ("name", "version", "build_string", "channel")
-    return _listed(_Row(*(entry.get(key, "") for key in keys)) for entry in entries)
+    return _listed(CondaPackage(*(entry.get(key, "") for key in keys)) for entry in entries)
 
 
 def read_conda_list(text: str) -> EnvironmentSpec | None:
@@ -59,17 +46,16 @@ def read_conda_list(text: str) -> EnvironmentSpec | None:
     ]
     if header:
         cells = [line.split() for line in lines]
-        return _listed(_Row(*row[:4]) for row in cells if len(row) > 2)
+        return _listed(CondaPackage(*row[:4]) for row in cells if len(row) > 2)
     rows = [row for line in lines if (row := _row(line[:1000]))]
     return _listed(rows) if 2 * len(rows) > len(lines) else None
 
 
-def _row(line: str) -> _Row | None:
+def _row(line: str) -> CondaPackage | None:
     if ".conda" in line or ".tar.bz2" in line:
-        file = FILE.fullmatch(line.strip())
-        return _Row(file[2], file[3], file[4], file[1]) if file else None
+        return CondaPackage.at(line)
     match = EXPORTED.match(line) or ROW.match(line)
-    return _Row(*match.groups("")) if match else None
+    return CondaPackage(*match.groups("")) if match else None
 
 
 def read_environment_file(
@@ -87,7 +73,7 @@ def read_environment_file(
         problem = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
         raise InputError(f"{path} is not valid YAML: {problem[:200]}. Correct it.") from error
     specs = {entry: SPEC.fullmatch(entry.strip()) for entry in entries if isinstance(entry, str)}
-    rows = [_Row(m[2], m[3].strip(), m[4] or "", m[1] or "") for m in specs.values() if m]
+    rows = [CondaPackage(m[2], m[3].strip(), m[4] or "", m[1] or "") for m in specs.values() if m]
     if {row.name for row in rows if not row.build} >= SYSTEM_PACKAGES:
         raise InputError(
             f"{path} was exported without builds, so its Python packages cannot be told from "
@@ -111,31 +97,29 @@ def read_environment_file(
     return spec
 
 
-def _listed(rows: Iterable[_Row]) -> EnvironmentSpec:
+def _listed(rows: Iterable[CondaPackage]) -> EnvironmentSpec:
     # conda bundles packages in its own way, so the same ones may need more from an index.
     spec = EnvironmentSpec("conda list", complete=False)
     _add(spec, rows)
     return spec
 
 
-def _add(spec: EnvironmentSpec, rows: Iterable[_Row]) -> None:
+def _add(spec: EnvironmentSpec, rows: Iterable[CondaPackage]) -> None:
     others, renamed = [], False
-    for name, version, build, channel in rows:
+    for row in rows:
+        name, version, build, _ = row
         if name == "python":
             spec.python = version
-        elif channel == "<develop>" or build == "dev_0":
-            spec.unfollow(name, version, FROM_FOLDER)
-        elif build and not PYTHON_BUILD.search(build) and build != "<pip>":
+        elif not row.is_for_python:
             others.append(name)
             spec.leave_out(name, version, "not built for Python", "library")
-        elif channel.partition("/label/")[0].rstrip("/").rpartition("/")[2] not in PUBLIC_CHANNELS:
-            why = "installed from a conda channel that need not match any index"
-            spec.unfollow(name, version.lstrip("="), Unfollowed(why))
+        elif row.origin:
+            spec.unfollow(name, version.lstrip("="), row.origin)
         else:
             renamed = renamed or not build.startswith(("pypi", "<pip>"))
             _add_version(spec, name, version, is_exact=bool(build) or version.count(".") > 1)
     if renamed:
-        spec.notes.append("conda's packages are taken for those of the same name on the index.")
+        spec.notes.append(SAME_NAMES)
     if others:
         spec.notes.append(
             f"{count(len(others), 'package')} not built for Python "

@@ -12,7 +12,7 @@ from ...manifests.origins import Unfollowed
 from ...manifests.project import dependencies, without_conflicts
 from ...manifests.ranges import exact_version
 from ...support.words import listing
-from .models import EnvironmentSpec, LeftOut
+from .models import DECLARED, EnvironmentSpec, LeftOut
 
 
 def declared_spec(
@@ -25,7 +25,7 @@ def declared_spec(
     """The project's requirements, still to be resolved. `latest` drops their pins and caps."""
     manifest = settings.manifest
     python = python or nearest_python(manifest.requires_python)
-    spec = EnvironmentSpec("the project's requirements", notes=list(manifest.unread))
+    spec = EnvironmentSpec(DECLARED, notes=list(manifest.unread))
     chosen = dependencies(without_conflicts(manifest), roles, python)
     for name, declared in chosen.items():
         if isinstance(origin := manifest.origins.of(name), Unfollowed):

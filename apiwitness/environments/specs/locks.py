@@ -1,6 +1,5 @@
 """Turn a lock file into a spec, under a Python that the lock was made for."""
 
-import re
 import tomllib
 from pathlib import Path
 
@@ -9,24 +8,19 @@ from packaging.utils import canonicalize_name
 
 from reconcile.versions import minor_of
 
-from ...manifests.locks import origins_of, parse_lock
+from ...manifests.locks import looks_locked, origins_of, parse_lock
 from ...manifests.locks.models import Context
 from ...manifests.origins import OWN_PROJECT, Unfollowed
 from ...manifests.pythons import allows, only_minor, pinned_python
 from ...manifests.requirement_files import Opener
 from ...support.errors import InputError
 from ..interpreters import find_interpreter, own_interpreter, python_within
-from .models import EnvironmentSpec
-
-SIGNS = re.compile(
-    r"""(?m)^[ \t]*+(\[\[packages?\]\]|package = \[|["']?lock-version["']?[ \t]*+=)"""
-    r"""|\A\s*+\{\s*+"_meta"|"pipfile-spec"\s*+:"""
-)
+from .models import EnvironmentSpec, LeftOut
 
 
 def read_lock(text: str, path: Path, chosen: str | None, opener: Opener) -> EnvironmentSpec | None:
     """`chosen` is the Python that the user asked for, if any."""
-    if not SIGNS.search(text):
+    if not looks_locked(text):
         return None
     kind, data = parse_lock(text)
     allowed = kind.pythons(data) or None
@@ -49,6 +43,10 @@ def read_lock(text: str, path: Path, chosen: str | None, opener: Opener) -> Envi
             spec.hashes[canonicalize_name(package.name)] = {d for d in digests if len(d) == 64}
     spec.origins, spec.requested = origins_of(lock), lock.requested
     spec.notes += lock.notes
+    spec.complete = lock.complete
+    for (name, version, origin, _), cause, reason in lock.passed:
+        direct = origin if isinstance(origin, Unfollowed) and not origin.unless_host else None
+        spec.left_out.append(LeftOut(cause, reason, canonicalize_name(name), version, direct))
     return spec
 
 

@@ -15,6 +15,7 @@ from ...support.redaction import without_urls
 from ...support.words import code, count, shorten
 
 LOG = "a CI log"
+DECLARED = "the project's requirements"
 EDITABLE = Unfollowed("an editable install")
 
 Cause = Literal["source", "unreadable", "option", "optional", "conflict", "library"]

@@ -1,10 +1,10 @@
-"""Read lock files. Each format has a module here, and a place in `FORMATS`."""
+"""Read lock files. Each format has a module here, and a place in `MODULES`."""
 
 import contextlib
 import functools
-import json
-import tomllib
+import re
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
@@ -15,27 +15,32 @@ from ...support.files import read_text
 from ..models import MALFORMED, Table
 from ..origins import Index, Origins
 from ..tools.uv import read_pyproject
-from . import pdm, pipenv, poetry, pylock, uv
-from .models import Context, LockFile, LockFormat
+from .models import Context, LockFile, LockFormat, UnknownVersion
 
-# uv's comes last, since it is recognised by the least.
-FORMATS = (pylock.FORMAT, pipenv.FORMAT, pdm.FORMAT, poetry.FORMAT, uv.FORMAT)
+# In the order in which a project's files count. A pylock.toml is usually exported from another.
+MODULES = ("uv", "poetry", "pdm", "pipenv", "pylock")
+FORMATS: list[LockFormat] = [import_module(f".{name}", __name__).FORMAT for name in MODULES]
+
+
+def looks_locked(text: str) -> bool:
+    """Whether the text is meant as a lock file, sound or not."""
+    return any(re.search(candidate.sign, text, re.MULTILINE) for candidate in FORMATS)
 
 
 @functools.lru_cache(maxsize=4)
 def parse_lock(text: str) -> tuple[LockFormat, Table]:
     """A lock file's format and its tables. Raises ValueError if it is none."""
-    text = text.strip()
-    data = json.loads(text) if text.startswith("{") else tomllib.loads(text)
-    for candidate in FORMATS:
-        if candidate.recognises(data):
-            return candidate, data
+    for candidate in reversed(FORMATS):  # uv's is recognised by the least
+        if re.search(candidate.sign, text, re.MULTILINE):
+            data = candidate.parse(text.strip())
+            if candidate.recognises(data):
+                return candidate, data
     raise ValueError("it is in no known format")
 
 
 def origins_of(lock: LockFile) -> Origins:
     """The sources that a lock records, apart from the public index."""
-    by_name = {canonicalize_name(p.name): p.origin for p in (*lock.left_out, *lock.packages)}
+    by_name = {canonicalize_name(p.name): p.origin for p in (*lock.elsewhere, *lock.packages)}
     return Origins(
         [index for index in lock.indexes if not index.is_public],
         by_package={
@@ -47,8 +52,8 @@ def origins_of(lock: LockFile) -> Origins:
 
 
 def lock_files(folder: Path) -> list[Path]:
-    """The folder's lock files. A pylock.toml is usually exported from another, so it is last."""
-    paths = (folder / candidate.file_name for candidate in reversed(FORMATS))
+    """The folder's lock files, the one that counts first."""
+    paths = (folder / candidate.file_name for candidate in FORMATS)
     return [path for path in paths if path.is_file()]
 
 
@@ -87,5 +92,10 @@ def _reading(path: Path) -> Iterator[None]:
 
 def malformed(path: Path, what: str, error: Exception) -> InputError:
     """The error for a file that a tool wrote, with the parser's words where they are of use."""
+    if isinstance(error, UnknownVersion):
+        return InputError(
+            f"{path} is in {error}, which apiwitness cannot read. Upgrade apiwitness, or export "
+            "the lock as a requirements file and give that."
+        )
     cause = f": {str(error).splitlines()[0][:200]}" if isinstance(error, ValueError) else ""
     return InputError(f"{path} {what}{cause.rstrip('.')}. Make it again.")

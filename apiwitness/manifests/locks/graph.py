@@ -40,6 +40,12 @@ def needed_here(vertices: list[Vertex], project: Manifest, python: str) -> list[
     for vertex in vertices:
         by_name[canonicalize_name(vertex.name)].append(vertex)
     roots = [declared.requirement for declared in project.requirements]
+    # A requirement of an extra may test for that extra.
+    for declared in project.requirements:
+        if "extra" in str(marker := declared.requirement.marker) and applies(
+            marker, python, [declared.group]
+        ):
+            roots.append(Requirement(f"{declared.name}{declared.requirement.specifier}"))
     asked = {
         canonicalize_name(need.name)
         for needs in (roots, *(v.needs for v in vertices))

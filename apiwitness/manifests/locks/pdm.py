@@ -9,10 +9,11 @@ from ..models import Manifest, Table, table_at
 from ..ranges import alternatives, hull
 from ..references import direct_reference, origin_in
 from .graph import Vertex, beside, needed_here
-from .models import Context, Locked, LockFile, LockFormat, split
+from .models import PACKAGE_TABLES, Context, Locked, LockFile, LockFormat, check_version, split
 
 
 def _read(data: Table, context: Context) -> LockFile:
+    check_version(data["metadata"]["lock_version"], range(1, 5))
     packages, project = data.get("package", []), beside(context)
     if any("groups" in package or "marker" in package for package in packages):
         needed = [applies(package.get("marker"), context.python) for package in packages]
@@ -50,6 +51,7 @@ def _pythons(data: Table) -> str | None:
 
 FORMAT = LockFormat(
     "pdm.lock",
+    sign=rf"{PACKAGE_TABLES}|^lock_version[ \t]*+=",
     recognises=lambda data: "lock_version" in table_at(data, "metadata"),
     pythons=_pythons,
     read=_read,

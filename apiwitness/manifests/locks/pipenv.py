@@ -1,5 +1,7 @@
 """Pipfile.lock, with every category."""
 
+import json
+
 from ..markers import applies
 from ..models import Table, table_at
 from ..tools.pipenv import marker_of, named_sources, pythons_of, source_of
@@ -23,8 +25,11 @@ def _read(data: Table, context: Context) -> LockFile:
     return lock
 
 
-def _pythons(data: Table) -> str | None:
-    return pythons_of(data["_meta"])
-
-
-FORMAT = LockFormat("Pipfile.lock", lambda data: "_meta" in data, _pythons, _read)
+FORMAT = LockFormat(
+    "Pipfile.lock",
+    sign=r'\A\s*+\{\s*+"_meta"|"pipfile-spec"\s*+:',
+    recognises=lambda data: "_meta" in data,
+    pythons=lambda data: pythons_of(data["_meta"]),
+    read=_read,
+    parse=json.loads,
+)

@@ -11,20 +11,21 @@ from ..markers import applies
 from ..models import Table
 from ..origins import FROM_URL, Index, Origin, Unfollowed, anchored
 from ..references import origin_in
-from .models import Context, Locked, LockFile, LockFormat, split
+from .models import Context, Locked, LockFile, LockFormat, check_version, split
 
 # How the public index names its files, and so do its mirrors.
 PUBLIC_FILE = re.compile(r"/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{60}/|/packages/(source|[\w.]+)/\w/")
 
 
 def _read(data: Table, context: Context) -> LockFile:
-    if str(data["lock-version"]).partition(".")[0] != "1":
-        raise ValueError(f"its format, {data['lock-version']}, is newer than this tool")
-    groups = data.get("default-groups", [])
-    lock = split(
-        (_locked(package, context), applies(package.get("marker"), context.python, (), groups))
-        for package in data.get("packages", [])
-    )
+    check_version(data["lock-version"], range(1, 2))
+    packages = [(_locked(p, context), p.get("marker")) for p in data.get("packages", [])]
+    groups, python = data.get("default-groups", []), context.python
+    lock = split((package, applies(marker, python, (), groups)) for package, marker in packages)
+    choices = {f"extra '{extra}'": ([extra], groups) for extra in data.get("extras", [])}
+    choices |= {f"group '{g}'": ([], [*groups, g]) for g in data.get("dependency-groups", [])}
+    for choice, chosen in choices.items():
+        lock.pass_over(choice, (p for p, marker in packages if applies(marker, python, *chosen)))
     environments = data.get("environments", [])
     if environments and not any(applies(marker, context.python) for marker in environments):
         lock.notes.append(f"It was not made for this platform with Python {context.python}.")
@@ -58,5 +59,9 @@ def _origin(package: Table, files: list[Table], context: Context) -> Origin | No
 
 
 FORMAT = LockFormat(
-    "pylock.toml", lambda data: "lock-version" in data, lambda d: d.get("requires-python"), _read
+    "pylock.toml",
+    sign=r"""^[ \t]*+["']?lock-version["']?[ \t]*+=""",
+    recognises=lambda data: "lock-version" in data,
+    pythons=lambda data: data.get("requires-python"),
+    read=_read,
 )

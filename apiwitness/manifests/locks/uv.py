@@ -1,83 +1,104 @@
 """uv.lock, which covers every platform, and so is walked from the project as `uv sync` would."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from urllib.parse import parse_qsl, urlsplit
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
 from ..markers import applies
 from ..models import Table, table_at
 from ..origins import FROM_FOLDER, OWN_PROJECT, Index, Origin, anchored
-from ..references import origin_in
-from .models import Context, Locked, LockFile, LockFormat, split
+from ..references import locked_repository, origin_in
+from ..tools.uv import is_default_group
+from .models import PACKAGE_TABLES, Context, Locked, LockFile, LockFormat, check_version, split
 
-# An extra or a group of a member: its kind, the member's name, and its own.
-Choice = tuple[str, str, str]
-KINDS = ("group", "extra")
+
+class _Choice(NamedTuple):
+    """A member of the workspace, or an extra or a group of one."""
+
+    kind: str
+    member: str
+    name: str = ""
+
+    @property
+    def marker(self) -> str:
+        """The made-up extra by which the lock's markers test for it."""
+        return f"{self.kind}-{len(self.member)}-{self.member}-{self.name}".rstrip("-")
 
 
 def _read(data: Table, context: Context) -> LockFile:
+    check_version(data.get("version", 1), range(1, 2))
     packages = data.get("package", [])
     members = table_at(data, "manifest").get("members", ())
-    roots = [
-        package
-        for package in packages
-        if package["name"] in members
-        or "." in (table_at(package, "source").get(key) for key in ("editable", "virtual"))
-    ]
-    choices = dict(_choices(roots, context))
-    dropped = _in_conflict(data, choices)
-    edges = [edge for root in roots for edge in root.get("dependencies", [])]
-    edges += [
-        edge for choice, listed in choices.items() if choice not in dropped for edge in listed
-    ]
-    # A root that is no package keeps its groups in the manifest, as requirements.
-    for group, listed in table_at(data, "manifest", "dependency-groups").items():
-        if _is_default(group, context):
-            edges += [{**edge, "extra": edge.get("extras", [])} for edge in listed]
-    requested = {str(canonicalize_name(edge["name"])) for edge in edges}
-    active = [
-        f"{kind}-{len(member)}-{member}-{name}" for kind, member, name in choices.keys() - dropped
-    ]
-    edges = edges if roots or edges else [{"name": package["name"]} for package in packages]
-    reached = _walk(packages, edges, roots, context.python, active)
+    roots = [p for p in packages if p["name"] in members or _is_top(p)]
     own = {id(root) for root in roots}
-    lock = split((_locked(p, id(p) in own, context), id(p) in reached) for p in packages)
-    lock.requested = requested
-    lock.notes = [
-        f"The {kind} '{name}' conflicts with another, and was left out."
-        for kind, name in sorted({(kind, name) for kind, _, name in dropped})
-    ]
+    locked = {id(package): _locked(package, id(package) in own, context) for package in packages}
+    choices = dict(_choices(data, sorted(roots, key=_is_top, reverse=True)))
+    if not choices:  # nothing says what asks for them
+        choices[_Choice("project", "")] = [{"name": package["name"]} for package in packages]
+
+    def reached(chosen: list[_Choice]) -> set[int]:
+        edges = [edge for choice in chosen for edge in choices[choice]]
+        return _walk(packages, edges, roots, context.python, [choice.marker for choice in chosen])
+
+    def is_optional(choice: _Choice) -> bool:
+        return choice.kind == "group" and not is_default_group(choice.name, context.pyproject)
+
+    # Which extras were installed the lock cannot say, so all are taken. In a conflict they yield
+    # to what uv installs unasked.
+    ordered = sorted(choices, key=lambda choice: (is_optional(choice), choice.kind == "extra"))
+    dropped = _in_conflict(data, ordered)
+    chosen = [choice for choice in ordered if choice not in dropped and not is_optional(choice)]
+    taken = reached(chosen)
+    lock = split((package, identity in taken) for identity, package in locked.items())
+    lock.requested = {canonicalize_name(e["name"]) for choice in chosen for e in choices[choice]}
+    for choice in (choice for choice in ordered if choice not in chosen):
+        member = _Choice("project", choice.member)
+        found = reached([choice, *([member] if member in choices else [])])
+        added = (package for identity, package in locked.items() if identity in found)
+        label = f"{choice.kind} '{choice.name or choice.member}'"
+        lock.pass_over(label, added, conflicts=choice in dropped)
     return lock
 
 
-def _choices(roots: list[Table], context: Context) -> Iterator[tuple[Choice, list[Table]]]:
-    """Which extras were installed the lock cannot say, so all are taken."""
+def _is_top(package: Table) -> bool:
+    return "." in (table_at(package, "source").get(key) for key in ("editable", "virtual"))
+
+
+def _choices(data: Table, roots: list[Table]) -> Iterator[tuple[_Choice, list[Table]]]:
+    """Each with the edges to what it needs."""
     for root in roots:
-        for group, edges in table_at(root, "dev-dependencies").items():
-            if _is_default(group, context):
-                yield ("group", root["name"], group), edges
-        for extra, edges in table_at(root, "optional-dependencies").items():
-            yield ("extra", root["name"], extra), edges
+        yield _Choice("project", root["name"]), root.get("dependencies", [])
+        for kind, key in (("group", "dev-dependencies"), ("extra", "optional-dependencies")):
+            for name, edges in table_at(root, key).items():
+                yield _Choice(kind, root["name"], name), edges
+    # A script, or a root that is no package, keeps its needs in the manifest, as requirements.
+    if requirements := table_at(data, "manifest").get("requirements"):
+        yield _Choice("project", ""), _as_edges(requirements)
+    for group, requirements in table_at(data, "manifest", "dependency-groups").items():
+        yield _Choice("group", "", group), _as_edges(requirements)
 
 
-def _is_default(group: str, context: Context) -> bool:
-    defaults = table_at(context.pyproject, "tool", "uv").get("default-groups", ["dev"])
-    return defaults == "all" or any(canonicalize_name(name) == group for name in defaults)
+def _as_edges(requirements: Iterable[Table]) -> list[Table]:
+    return [{**requirement, "extra": requirement.get("extras", [])} for requirement in requirements]
 
 
-def _in_conflict(data: Table, choices: dict[Choice, list[Table]]) -> set[Choice]:
-    """The choices that an earlier one excludes. Groups go first, as uv installs them unasked."""
-    conflicts = [
-        {(kind, item["package"], item[kind]) for item in items for kind in KINDS if kind in item}
-        for items in data.get("conflicts", [])
-    ]
-    dropped: set[Choice] = set()
-    for choice in sorted(choices, key=lambda choice: KINDS.index(choice[0])):
-        if choice not in dropped:
+def _in_conflict(data: Table, ordered: list[_Choice]) -> set[_Choice]:
+    """The choices that an earlier one excludes, and those of a member that is excluded."""
+    conflicts = [set(map(_choice_in, items)) for items in data.get("conflicts", [])]
+    dropped: set[_Choice] = set()
+    for choice in ordered:
+        if _Choice("project", choice.member) in dropped:
+            dropped.add(choice)
+        elif choice not in dropped:
             dropped.update(*(others - {choice} for others in conflicts if choice in others))
-    return dropped.intersection(choices)
+    return dropped
+
+
+def _choice_in(item: Table) -> _Choice:
+    kind = next((kind for kind in ("group", "extra") if kind in item), "project")
+    return _Choice(kind, item.get("package", ""), item.get(kind, ""))
 
 
 def _walk(
@@ -120,10 +141,7 @@ def _locked(package: Table, is_own: bool, context: Context) -> Locked:
         is_flat = any("/" not in file.get("path", "/") for file in files)
         origin = Index(anchored(source["registry"], context.folder), flat=is_flat, explicit=True)
     elif "git" in source:
-        url = urlsplit(source["git"])
-        query = dict(parse_qsl(url.query))
-        place = {"git": url._replace(query="", fragment="").geturl(), "revision": url.fragment}
-        origin = origin_in({**query, **place, "branch": None}, context.folder)
+        origin = locked_repository(source["git"], context.folder)
     elif source:
         origin = origin_in(source, context.folder) or FROM_FOLDER
     hashes = [file.get("hash", "") for file in files]
@@ -132,6 +150,7 @@ def _locked(package: Table, is_own: bool, context: Context) -> Locked:
 
 FORMAT = LockFormat(
     "uv.lock",
+    sign=rf"{PACKAGE_TABLES}|\A\s*+version = \d++\n(revision = \d++\n)?requires-python =",
     recognises=lambda data: "package" in data or {"version", "requires-python"} <= data.keys(),
     pythons=lambda data: data.get("requires-python"),
     read=_read,

@@ -75,11 +75,24 @@ def read_uv(found: Manifest, data: Table, file: Path) -> None:
     """Add the older list of development dependencies, and the choices that exclude each other."""
     with found.reading(file, "uv's list of conflicts"):
         for items in table_at(data, "tool", "uv").get("conflicts", []):
-            # uv installs groups unasked, so they win over extras.
-            names = (item[kind] for kind in ("group", "extra") for item in items if kind in item)
-            found.conflicts.append(list(map(canonicalize_name, names)))
+            # The order is the one in which the lock file's choices are taken.
+            ranked = sorted(
+                (0 if is_default_group(item[kind], data) else 2, canonicalize_name(item[kind]))
+                if kind == "group"
+                else (1, canonicalize_name(item[kind]))
+                for item in items
+                for kind in ("group", "extra")
+                if kind in item
+            )
+            found.conflicts.append([name for _, name in ranked])
     lines = table_at(data, "tool", "uv").get("dev-dependencies", [])
     add_lines(found, lines, "development", file, "dev")
+
+
+def is_default_group(group: str, pyproject: Table) -> bool:
+    """Whether `uv sync` installs the group unasked."""
+    defaults = table_at(pyproject, "tool", "uv").get("default-groups", ["dev"])
+    return defaults == "all" or canonicalize_name(group) in map(canonicalize_name, defaults)
 
 
 def read_uv_origins(found: Manifest, workspace: Workspace, folder: Path) -> None:

@@ -258,7 +258,7 @@ def test_a_folder_is_read_without_running_it(tmp_path, kind):
         ('[{"name": "a"', "malformed"),
         ("[[package]]\nversion = 1", "malformed"),
         ('{"a": 1}', "not a whole snapshot"),
-        ('lock-version = "2.0"', "newer than this tool"),
+        ('lock-version = "2.0"', "version 2.0 of its format"),
         ('[project]\ndependencies = ["a"]', "declares a project"),
         ("dependencies:\n  - a\n - b: [", "not valid YAML: .* at line 3"),
         ("dependencies:\n- openssl=3.0\n- libffi=3.4\n- ca-certificates=2024.1", "without builds"),
