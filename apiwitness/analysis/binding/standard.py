@@ -50,6 +50,8 @@ class StandardEvaluator(GuardedEvaluator):
                 return None if is_finer or truth == UNRELATED else truth
             case VersionTest(VersionOf(base)) if self._is_ours(base):
                 return None  # that of SQLite, OpenSSL or the like
-            case Negation(Works() as tried) if self._truth(tried) == UNRELATED:
+            case Negation(Works() as tried) if self._truth(tried) == UNRELATED and any(
+                dotted(reference) for reference, _ in tried.tried
+            ):
                 return None  # a fallback for want of another package, which may well be there
         return super()._test(condition)

@@ -1,8 +1,9 @@
 """Recognise the tests by which code adapts to a release."""
 
 import ast
+from collections.abc import Set
 
-from .nodes import last_name, string_of
+from .nodes import is_one_of, last_name, string_of
 from .recording import is_traceable
 from .references import (
     NONE,
@@ -19,6 +20,7 @@ from .references import (
     VersionOf,
     VersionTest,
     Works,
+    loop_source,
 )
 from .versions import platform_test, version_test
 
@@ -54,7 +56,9 @@ def as_condition(value: Reference | None) -> Reference | None:
     return value if may_be_flag and is_traceable(value) else None
 
 
-def compared(node: ast.Compare, operands: list[Reference | None]) -> Reference | None:
+def compared(
+    node: ast.Compare, operands: list[Reference | None], loop_variables: Set[str]
+) -> Reference | None:
     """The condition that a comparison of these values stands for."""
     left, right, operator = operands[0], operands[-1], node.ops[0]
     if isinstance(operator, ast.Is | ast.IsNot) and type(right) is Constant:
@@ -68,6 +72,11 @@ def compared(node: ast.Compare, operands: list[Reference | None]) -> Reference |
         listed = right.base if type(right) is Member and right.name in NAME_LISTS else None
         if test := works(listed and Member(listed, name)):
             return test if isinstance(operator, ast.In) else Negation(test)
+    if isinstance(operator, ast.In | ast.NotIn) and is_one_of(node.left, loop_variables):
+        return None
+    is_search = isinstance(operator, ast.Eq) and string_of(node.comparators[0])
+    if is_search and type(listing := loop_source(left)) is Opaque:
+        return listing  # a loop that searches a signature or `dir` for one name
     opaque = next((operand for operand in operands if type(operand) is Opaque), None)
     return opaque or version_test(node, operands)
 

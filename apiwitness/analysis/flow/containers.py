@@ -2,6 +2,7 @@
 
 from .recording import is_traceable
 from .references import (
+    ITERATED,
     Condition,
     Container,
     Item,
@@ -21,7 +22,7 @@ def item_of(value: Reference, key: Scalar | None) -> Reference | None:
     """What a subscript, an unpacking or a loop takes out of a value."""
     if version := version_in(value):
         return version_item(version, key)
-    return value if type(value) is Opaque else Item(settled(value), key)
+    return value if type(value) is Opaque and key != ITERATED else Item(settled(value), key)
 
 
 def container_of(

@@ -84,7 +84,7 @@ class Expressions(CallWalker):
     def assign(
         self, target: ast.expr, value: Reference | None, statement: ast.stmt | None = None
     ) -> None:
-        """Bind the target of a loop, a `with`, or an assignment `statement`."""
+        """Bind the target of a `with`, or of an assignment `statement`."""
         value = bounded(settled(value)) if value else None
         if isinstance(target, ast.Name):
             self.scope.bind(target.id, value)
@@ -108,6 +108,11 @@ class Expressions(CallWalker):
             self.open_namespace(self.value(target.value, "consumed"))
             self.value(target.slice)
             self.lose(value, target)
+
+    def assign_items(self, target: ast.expr, source: Reference | None) -> None:
+        """Bind the target of a loop over `source`."""
+        self.scope.looped.update(node.id for node in ast.walk(target) if type(node) is ast.Name)
+        self.assign(target, source and item_of(source, ITERATED))
 
     def _name(self, node: ast.Name, usage: Usage) -> Reference | None:
         scope = self.scope
@@ -202,7 +207,7 @@ class Expressions(CallWalker):
             ):
                 with self.looking_again():
                     operands[at] = self.value(operand.args[0])
-        return compared(node, operands)
+        return compared(node, operands, self.scope.looped)
 
     def _boolean(self, node: ast.BoolOp, usage: Usage) -> Reference | None:
         is_and = isinstance(node.op, ast.And)
@@ -255,7 +260,7 @@ class Expressions(CallWalker):
                     generator.iter, "async-iterated" if generator.is_async else "iterated"
                 )
                 version = version or version_in(source)
-                self.assign(generator.target, source and item_of(source, ITERATED))
+                self.assign_items(generator.target, source)
                 for test in generator.ifs:
                     self.assume(as_condition(self.value(test)))
             if is_mapping := isinstance(node, ast.DictComp):

@@ -52,6 +52,7 @@ from .references import (
     bare,
     bounded,
     dotted,
+    loop_source,
     one_of,
     settled,
     start_of,
@@ -287,7 +288,9 @@ class Linker:
                     for reference, arguments in condition.tried
                     if (linked := self.link(reference, root)) and is_library(linked)
                 )
-                return Works(tried) if tried else None
+                # Asking each item of a library's collection for an attribute is duck typing.
+                is_filter = all(loop_source(each) and not arguments for each, arguments in tried)
+                return None if is_filter else Works(tried)
             case Junction():
                 parts = tuple(self._condition(part, root) for part in condition.conditions)
                 return Junction(condition.is_and, parts) if any(parts) else None

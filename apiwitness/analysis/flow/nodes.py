@@ -1,6 +1,7 @@
 """Small questions about syntax trees."""
 
 import ast
+from collections.abc import Set
 
 from ..reading.spans import extent_of
 from ..reading.syntax import parse
@@ -13,6 +14,11 @@ LONGEST_LITERAL = 200
 def last_name(node: ast.AST) -> str:
     """The name that a variable or a dotted path ends in; empty for anything else."""
     return node.attr if type(node) is ast.Attribute else getattr(node, "id", "")
+
+
+def is_one_of(node: ast.AST, variables: Set[str]) -> bool:
+    """Whether it is one of these variables."""
+    return type(node) is ast.Name and node.id in variables
 
 
 def string_of(node: ast.AST) -> str | None:

@@ -440,6 +440,15 @@ def start_of(reference: Reference) -> Reference:
     return reference
 
 
+def loop_source(reference: Reference | None) -> Reference | None:
+    """What a loop runs over, if the reference starts from one of its items."""
+    while isinstance(reference, Derived):
+        if type(reference) is Item and reference.key == ITERATED:
+            return reference.base
+        reference = reference.base
+    return None
+
+
 def dotted(reference: Reference | None) -> str | None:
     """The path, for a chain of attributes on an import."""
     reference = bare(reference)

@@ -4,7 +4,7 @@ import ast
 import re
 
 from .conditions import works
-from .nodes import string_of
+from .nodes import is_one_of, string_of
 from .recording import Recorder
 from .references import (
     Either,
@@ -70,7 +70,8 @@ def called_by_name(
         )
         return test or UNSET
     if name == "hasattr":
-        return works(member) or (Opaque(subject) if subject else None)
+        is_filter = any(is_one_of(argument, recorder.scope.looped) for argument in node.args)
+        return works(member) or (Opaque(subject) if subject and not is_filter else None)
     if name == "getattr":
         if member is None:
             return Lost(settled(subject)) if subject else None

@@ -31,6 +31,8 @@ class Variables:
         self.results: list[Reference | None] = []
         self.pending: dict[str, Use] = {}
         """Calls whose result is in a variable, until it is clear what becomes of it."""
+        self.looped: set[str] = set()
+        """The loop variables. A test of one sorts a loop's items, and is no test of a release."""
         self._undo: list[Changes] = []
 
     def get(self, name: str) -> Reference | None:

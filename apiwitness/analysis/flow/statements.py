@@ -18,12 +18,10 @@ from .conditions import (
     mirrors,
     negated,
 )
-from .containers import item_of
 from .expressions import Expressions
 from .facts import FileFacts
 from .nodes import last_name
 from .references import (
-    ITERATED,
     NEVER,
     Container,
     Entered,
@@ -244,7 +242,7 @@ class Statements(Expressions):
             source = self.value(
                 node.iter, "iterated" if isinstance(node, ast.For) else "async-iterated"
             )
-            self.assign(node.target, source and item_of(source, ITERATED))
+            self.assign_items(node.target, source)
         outer = self.loop_start
         self.loop_start = outer or (node.body[0].lineno, 0)
         self.scope.join([self._branch(node.body), {}])
