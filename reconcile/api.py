@@ -309,7 +309,7 @@ class Api(Hierarchy):
         """Its own notice, or the one that reaching it by that path gives."""
         parent, _, name = path.rpartition(".")
         module = self.symbols.get(parent)
-        return symbol.deprecated or (module.deprecated_names.get(name) if module else None)
+        return symbol.deprecation or (module.deprecated_names.get(name) if module else None)
 
 
 MODULE_BOILERPLATE = frozenset(

@@ -1,5 +1,6 @@
 """What a snapshot records about one name."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -39,6 +40,8 @@ VALUE_KINDS = frozenset({"property", "field", "enum-member", "attribute", "insta
 SHADOWED = "/"
 # Stands in `instance_of` for the class that the member is reached through.
 SELF = "self"
+# A note such as `3.1 size, mode: have no effect`, which opens with a list of names.
+LISTED_NAMES = re.compile(r"v?\d\S* (\w+(?:(?:,|, and| and) \w+)*)(?:$|[.:;,]| [-(])")
 
 
 class Frozen(BaseModel):
@@ -271,6 +274,22 @@ class Symbol(Frozen):
             return None
         kind, _, message = self.raises.partition(": ")
         return (message or kind) if kind == "AttributeError" or self.says_removed else None
+
+    @property
+    def deprecation(self) -> str | None:
+        """Its `deprecated` note, unless that is only about some of its parameters."""
+        return None if self._noted_parameters() else self.deprecated
+
+    def deprecation_of(self, parameter: Parameter) -> str | None:
+        """The notice for passing a parameter, which may stand in the function's own note."""
+        is_noted = parameter.name in self._noted_parameters()
+        return parameter.deprecated or ("deprecated" if is_noted else None)
+
+    def _noted_parameters(self) -> list[str]:
+        listed = LISTED_NAMES.match(self.deprecated) if self.deprecated else None
+        words = re.findall(r"\w+", listed[1]) if listed else []
+        names = {parameter.name for parameter in self.parameters or ()}
+        return [word for word in words if word in names] if names.intersection(words[:1]) else []
 
     @property
     def says_removed(self) -> bool:

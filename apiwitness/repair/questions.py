@@ -57,7 +57,7 @@ class Sought:
     def is_deprecated(self, api: Api) -> bool:
         """Whether the release has it, and marks it as on its way out."""
         symbol = api.resolve(self.path).symbol
-        is_marked = self.parameter is None and symbol is not None and bool(symbol.deprecated)
+        is_marked = self.parameter is None and symbol is not None and bool(symbol.deprecation)
         return self.presence(api) == "present" and (
             is_marked or any(statement.deprecates for statement in self.statements(api))
         )

@@ -375,7 +375,7 @@ def _call_faults(
 
 def _deprecation(value: Value, release: GuardedEvaluator) -> str | None:
     if value.owner is not None:
-        return value.symbol.deprecated
+        return value.symbol.deprecation
     return release.api.deprecation(value.symbol, value.path)
 
 

@@ -142,14 +142,13 @@ def _keyword_hint(
 def _value_faults(
     parameter: Parameter, literal: Scalar | None, symbol: Symbol, api: Api
 ) -> Iterator[Fault]:
-    if parameter.deprecated and literal != NONE_LITERAL:
-        notice = "" if parameter.deprecated == "deprecated" else parameter.deprecated
+    if (notice := symbol.deprecation_of(parameter)) and literal != NONE_LITERAL:
         yield Fault(
             "deprecated",
             parameter.name,
             f"has deprecated {code(parameter.name)}",
             False,
-            (Remark(notice),),
+            (Remark("" if notice == "deprecated" else notice),),
         )
     field = api.members(symbol).get(parameter.name) if symbol.model and literal else None
     if literal and field is not None and field.types and not fits(literal[1], field.types, api):

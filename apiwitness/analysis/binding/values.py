@@ -154,7 +154,7 @@ class Evaluator(ABC):
             self._layouts[symbol.key] = Layout(
                 [p for p in parameters if p.positional],
                 {keyword: p for p in reversed(parameters) for keyword in p.keywords},
-                [p for p in parameters if p.required or p.deprecated or symbol.model],
+                [p for p in parameters if p.required or symbol.model or symbol.deprecation_of(p)],
             )
         return self._layouts[symbol.key]
 

@@ -13,10 +13,12 @@ def deprecated(pair: Pair) -> Iterator[Hit]:
     if notice and not pair.upgrade.old.deprecation(pair.old, pair.path):
         yield Hit(_message("", notice))
     for parameter in pair.new.parameters or ():
-        if parameter.deprecated and any(
-            old.name == parameter.name and not old.deprecated for old in pair.old.parameters or ()
+        notice = pair.new.deprecation_of(parameter)
+        if notice and any(
+            old.name == parameter.name and not pair.old.deprecation_of(old)
+            for old in pair.old.parameters or ()
         ):
-            yield Hit(_message(f"`{parameter.name}` is ", parameter.deprecated), parameter.name)
+            yield Hit(_message(f"`{parameter.name}` is ", notice), parameter.name)
 
 
 def _message(subject: str, notice: str) -> str:

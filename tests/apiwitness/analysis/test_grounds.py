@@ -230,6 +230,24 @@ FILES = {
         def test_all():
             lib.new
     """,
+    "filters.py": """
+        import inspect, lib
+        def helper(x): return lib.old()  # missing-name 2.0
+        [x for x in dir(lib) if not x.startswith("_") and helper(x)]
+        def each(names):
+            [lib.old for x in lib.untyped() if hasattr(x, "a")]  # missing-name 2.0
+            [lib.old for x in lib.untyped() if getattr(x.part, "a", None)]  # missing-name 2.0
+            [lib.old for x in names if hasattr(lib, x)]  # missing-name 2.0
+            [lib.old for x in names if x in dir(lib)]  # missing-name 2.0
+            for parameter in inspect.signature(lib.Pen.draw).parameters.values():
+                if parameter.name != "self":
+                    lib.old  # missing-name 2.0
+                if parameter.name == "smooth":
+                    lib.Pen().draw(smooth=1)
+            for module in (lib,):
+                if hasattr(module, "old"):
+                    lib.old
+    """,
     "app/__init__.py": "",
     "app/compat.py": """
         import lib, packaging.version
@@ -481,3 +499,21 @@ def test_a_plain_override_of_an_async_method_breaks_only_if_it_is_called(tmp_pat
     releases = [snapshot_of("class Cog:\n    def stop(self): ..."), snapshot_of(new, version="2.0")]
     files = {"a.py": "import lib\nclass Mine(lib.Cog):\n    def stop(self): ..."}
     assert [f.severity for f in check_files(tmp_path, files, releases).findings] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("note", "deprecated"),
+    [
+        ("3.1 skip", {(3, "skip")}),
+        ("3.1 size and skip: they have no effect", {(3, "skip"), (4, "size")}),
+        ("3.1 Obsolete", {(2, None), (3, None), (4, None)}),
+        ("3.1 size of the result is better had from `measure`", {(2, None), (3, None), (4, None)}),
+    ],
+)
+def test_a_note_that_lists_parameters_deprecates_only_those(tmp_path, note, deprecated):
+    release = snapshot_of(
+        f'def make(size=0, skip=0):\n    """A.\n\n    .. deprecated:: {note}\n    """'
+    )
+    files = {"a.py": "import lib\nlib.make()\nlib.make(skip=1)\nlib.make(2)"}
+    found = check_files(tmp_path, files, [release]).findings
+    assert {(f.line, f.parameter) for f in found if f.kind == "deprecated"} == deprecated
