@@ -1,7 +1,5 @@
 """What one release says to one use."""
 
-import builtins
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -10,10 +8,9 @@ from reconcile.api import Doubt
 from reconcile.symbols import Symbol
 
 from ...support.standard import PYTHON
-from ...support.words import code, local_name, sentence, short_name, shorten
+from ...support.words import code, local_name, short_name
 from ..flow.codebase import Codebase, Question
 from ..flow.conditions import IMPORT_ERRORS
-from ..flow.facts import Usage
 from ..flow.references import (
     Arguments,
     Constructor,
@@ -26,19 +23,18 @@ from ..flow.references import (
     Unbound,
     bare,
 )
-from ..hints import Refused, Remark
+from ..hints import Remark
+from ..kinds import CHECKED, KINDS
+from ..kinds.kind import Action, Fault, Use
 from ..models import Grounds
 from ..problems import NOT_CHECKED, Problem, missing_problem, unchecked_problem
-from .arguments import Fault, bind, positional_of, signature_of
+from .arguments import bind, positional_of, signature_of
 from .fallbacks import under_guard
 from .guards import GuardedEvaluator
 from .open_names import open_name
-from .usage import is_read_only, may_be_in_a_subclass, usage_faults
 from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
 
 BROKEN_IMPORTS = IMPORT_ERRORS | {"AttributeError", "NameError", "SyntaxError", "TypeError"}
-# Raising is the job of a function with such a name, or with an exception of its own.
-RAISER_NAME = re.compile(r"(?i)abort|fail|error|exit|raise|skip|throw|die|stop|reject")
 SET_IT_UP = Remark("If it needs setting up first, put that code in `setup` in the configuration.")
 STATEMENTS = {"__enter__": "with", "__aenter__": "async with"}
 
@@ -69,6 +65,7 @@ class Answer:
     positional: tuple[Positional, ...] = ()
 
 
+NO_ARGUMENTS = Arguments()
 FINE = Answer()
 UNKNOWN_TYPE = Answer(False, why_not="the type of the object is not known")
 HANDED_ON = Answer(False, why_not="the value goes where it is not followed")
@@ -111,11 +108,16 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
             result = replace(result, doubts=[*result.doubts, problem])
     if outcome.grounds != "direct":
         result = _on_weaker_grounds(result, outcome.grounds)
-    if (guard.caught or guard.typing_only) and (result.problems or result.doubts):
-        problems = list(under_guard(result.problems, guard, question.is_import))
-        doubts = list(under_guard(result.doubts, guard, question.is_import))
-        result = replace(result, problems=problems, doubts=doubts)
-    return result
+    return _under_guard(result, question)
+
+
+def _under_guard(result: Answer, question: Question) -> Answer:
+    guard = question.guard
+    if not ((guard.caught or guard.typing_only) and (result.problems or result.doubts)):
+        return result
+    problems = list(under_guard(result.problems, guard, question.is_import))
+    doubts = list(under_guard(result.doubts, guard, question.is_import))
+    return replace(result, problems=problems, doubts=doubts)
 
 
 def _assigned(
@@ -124,16 +126,21 @@ def _assigned(
     release: GuardedEvaluator,
     codebase: Codebase,
 ) -> Answer | None:
-    """An assignment needs no such name. It fails only on a property that has no setter."""
+    """The answer to an assignment, which works whether or not the name is there."""
     if not isinstance(outcome, Value):
         return FINE if isinstance(outcome, Miss) and outcome.found.presence == "absent" else None
-    if not is_read_only(outcome, release, codebase):
+    faults = _checked("assignment", outcome, question, release)
+    owner = outcome.owner
+    if not faults or outcome.mixed:
         return FINE
-    path = outcome.path
-    brief = f"makes {code(local_name(path))} read-only"
-    problem = Problem("read-only", "breaking", path, f"{code(path)} cannot be assigned to", brief)
-    doubts = list(under_guard([problem], question.guard, is_import=False))
-    return _on_weaker_grounds(Answer(doubts=doubts), outcome.grounds)
+    if (
+        owner
+        and not outcome.exact
+        and _may_be_in_a_subclass(owner, outcome.symbol.name, release, codebase)
+    ):
+        return FINE
+    result = Answer(True, *_problems_and_doubts(faults, outcome.path))
+    return _under_guard(_on_weaker_grounds(result, outcome.grounds), question)
 
 
 def _is_by_build(value: Value, release: GuardedEvaluator) -> bool:
@@ -261,7 +268,7 @@ def _may_be_supplied(
     )
     if found.presence == "unknown" and not is_gone:
         return True
-    may_be_subclass = not holder.exact and may_be_in_a_subclass(
+    may_be_subclass = not holder.exact and _may_be_in_a_subclass(
         holder.symbol, name, release, codebase
     )
     return bool(
@@ -289,94 +296,85 @@ def _is_opened(reference: Reference, name: str, codebase: Codebase) -> bool:
     return type(reference) is Member and bare(reference.base) in codebase.opened
 
 
+def _may_be_in_a_subclass(
+    cls: Symbol, name: str, release: GuardedEvaluator, codebase: Codebase
+) -> bool:
+    """Whether a subclass of the user's, or one of the release's own, has such a member."""
+    return name in codebase.subclass_members or bool(release.subclasses_with(cls, name))
+
+
 def _present(
     value: Value, question: Question, release: GuardedEvaluator, codebase: Codebase
 ) -> Answer:
-    problems: list[Problem] = []
-    doubts: list[Problem] = []
-    if isinstance(question.reference, Named) and (notice := _deprecation(value, release)):
-        hint = Remark("" if notice == "deprecated" else sentence(shorten(notice, 300)))
-        message = f"{code(value.path)} is deprecated"
-        problems.append(Problem("deprecated", "risky", value.path, message, "", hints=(hint,)))
+    is_named = isinstance(question.reference, Named)
+    faults = _checked("name", value, question, release) if is_named else []
+    problems, doubts = _problems_and_doubts(faults, value.path)
     if question.arguments is None:
-        return Answer(problems=problems) if problems else FINE
+        return Answer(True, problems, doubts) if faults else FINE
     callee = release.callee(value)
     if callee is None or callee.symbol.kind == "module":
         if _is_uncallable(value):
-            fault = Fault(
-                "not-callable",
-                None,
-                f"is {'a module' if callee else 'a value'}, and cannot be called",
-                True,
-            )
-            brief = f"cannot call {code(local_name(value.path))}"
-            doubts.append(replace(problem_of(fault, value.path), brief=brief))
+            message = f"is {'a module' if callee else 'a value'}, and cannot be called"
+            doubts.append(_problem_of(Fault(message, "not-callable"), value.path))
         return Answer(False, problems, doubts, UNDESCRIBED_CALL.why_not)
     is_inherited = type(question.reference) is Constructor
     if (is_inherited and callee.symbol.model) or callee.symbol.name == "__new__":
         return Answer(False, why_not="the subclass decides what it takes")
-    faults = _call_faults(callee, question, release, codebase)
-    if faults and question.guard.patches:
-        above, _, name = value.path.rpartition(".")
-        owner = value.owner or release.api.resolve(above).symbol
-        if _patched(owner, name, question, release, codebase) == "surely":
-            faults = [fault._replace(certain=False) for fault in faults]  # it may only wrap it
+    faults = _call_faults(callee, question, release)
+    if faults and _may_be_replaced(value, callee, question, release, codebase):
+        faults = [fault._replace(certain=False) for fault in faults]
     if faults and callee.symbol.kind == "class" and not release.api.builds_itself(callee.symbol):
         callee = callee.inferred()  # a factory may hand the arguments to another class
-    for fault in faults:
-        needs_contrast = fault.kind in ("needless-await", "only-raises") or (
-            not fault.certain and fault.kind != "deprecated"
-        )
-        if callee.grounds != value.grounds and fault.kind != "deprecated":
-            doubts.append(replace(problem_of(fault, callee.path), grounds=callee.grounds))
-        else:
-            (doubts if needs_contrast else problems).append(problem_of(fault, callee.path))
+    of_call = Answer(True, *_problems_and_doubts(faults, callee.path))
+    if callee.grounds != value.grounds:
+        of_call = _on_weaker_grounds(of_call, callee.grounds)
     return Answer(
-        problems=problems or (),
-        doubts=doubts or (),
+        problems=(*problems, *of_call.problems),
+        doubts=(*doubts, *of_call.doubts),
         path=callee.path.removesuffix(".__init__"),
         callee=signature_of(callee),
         positional=positional_of(callee, question.arguments),
     )
 
 
-def _call_faults(
-    callee: Value, question: Question, release: GuardedEvaluator, codebase: Codebase
+def _checked(
+    action: Action, value: Value, question: Question, release: GuardedEvaluator
 ) -> list[Fault]:
-    symbol, arguments = callee.symbol, question.arguments or Arguments()
-    faults = [*bind(callee, arguments, release), *usage_faults(symbol, question.usage)]
-    if release.api.package.name == PYTHON:  # no annotation there tells a future from a plain result
-        faults = [fault for fault in faults if fault.kind != "needless-await"]
-    if (
-        symbol.abstract
-        and type(question.reference) is not Constructor
-        and release.api.builds_itself(symbol)
-    ):
-        faults.append(
-            Fault("abstract-class", None, "is abstract, and cannot be instantiated", True)
-        )
-    if symbol.raises:
-        is_stub = symbol.says_removed or (
-            hasattr(builtins, symbol.raises.partition(":")[0])
-            and not RAISER_NAME.search(symbol.name)
-        )
-        hints = (Refused(symbol.raises),)
-        faults.append(Fault("only-raises", None, "only raises", is_stub, hints))
-    may_be_overridden = callee.mixed or (
-        faults
-        and not callee.exact
-        and (
-            symbol.name in codebase.subclass_members
-            or _an_override_fits(callee, arguments, question.usage, release)
-        )
+    """What the checks of the catalogue's kinds find."""
+    use = Use(
+        release.api,
+        value.symbol,
+        value.path,
+        value.owner,
+        value.on_instance,
+        question.arguments or NO_ARGUMENTS,
+        question.usage,
+        type(question.reference) is Constructor,
     )
-    return [fault._replace(certain=False) for fault in faults] if may_be_overridden else faults
+    return [fault for kind in CHECKED[action] for fault in kind.faults(use)]
 
 
-def _deprecation(value: Value, release: GuardedEvaluator) -> str | None:
-    if value.owner is not None:
-        return value.symbol.deprecation
-    return release.api.deprecation(value.symbol, value.path)
+def _call_faults(callee: Value, question: Question, release: GuardedEvaluator) -> list[Fault]:
+    faults = bind(callee, question.arguments or NO_ARGUMENTS, release)
+    return faults + _checked("call", callee, question, release)
+
+
+def _may_be_replaced(
+    value: Value, callee: Value, question: Question, release: GuardedEvaluator, codebase: Codebase
+) -> bool:
+    """Whether the call may go to the user's patch, or to an override that takes it."""
+    above, _, name = value.path.rpartition(".")
+    holder = value.owner or release.api.resolve(above).symbol
+    if callee.mixed or _patched(holder, name, question, release, codebase) == "surely":
+        return True
+    if callee.exact:
+        return False
+    overrides = release.subclasses_with(callee.owner, callee.symbol.name) if callee.owner else []
+    return callee.symbol.name in codebase.subclass_members or any(
+        not any(map(_is_breaking, _call_faults(callee._replace(symbol=other), question, release)))
+        for other in overrides
+        if not other.raises
+    )
 
 
 def _is_uncallable(value: Value) -> bool:
@@ -393,33 +391,30 @@ def _is_uncallable(value: Value) -> bool:
     )
 
 
-def _an_override_fits(
-    callee: Value, arguments: Arguments, usage: Usage, release: GuardedEvaluator
-) -> bool:
-    overrides = release.subclasses_with(callee.owner, callee.symbol.name) if callee.owner else []
-    return any(
-        not other.raises
-        and not any(
-            fault.certain
-            for fault in (
-                *bind(callee._replace(symbol=other), arguments, release),
-                *usage_faults(other, usage),
-            )
+def _problems_and_doubts(faults: list[Fault], path: str) -> tuple[list[Problem], list[Problem]]:
+    problems: list[Problem] = []
+    doubts: list[Problem] = []
+    for fault in faults:
+        is_doubt = KINDS[fault.kind].needs_contrast or not (
+            fault.certain or fault.kind == "deprecated"
         )
-        for other in overrides
-    )
+        (doubts if is_doubt else problems).append(_problem_of(fault, path))
+    return problems, doubts
 
 
-def problem_of(fault: Fault, path: str) -> Problem:
-    """A fault in a call to that path, as a problem."""
+def _is_breaking(fault: Fault) -> bool:
+    return fault.certain and KINDS[fault.kind].severity == "breaking"
+
+
+def _problem_of(fault: Fault, path: str) -> Problem:
     path = path.removesuffix(".__init__")
     if fault.kind.endswith("-keyword"):
         brief = f"lacks {code(f'{short_name(path)}({fault.parameter}=)')}"
     else:
-        brief = f"breaks a call to {code(local_name(path))}"
+        brief = KINDS[fault.kind].brief.format(code(local_name(path)))
     return Problem(
         fault.kind,
-        "breaking" if fault.certain else "risky",
+        "breaking" if _is_breaking(fault) else "risky",
         path,
         f"{code(path)} {fault.message}",
         brief,

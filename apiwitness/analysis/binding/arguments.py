@@ -1,7 +1,7 @@
 """Bind a call's arguments to a signature, as the interpreter would."""
 
+import ast
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from reconcile.api import Api
 from reconcile.keywords import treatment_of
@@ -11,20 +11,16 @@ from reconcile.symbols import Parameter, Symbol
 from ...support.words import code, count
 from ..flow.references import NONE_LITERAL, Arguments, Positional, Scalar
 from ..hints import ByKeyword, Hint, Remark, look_alikes
-from .literals import fits
+from ..kinds.kind import Fault
 from .values import Evaluator, Value
 
-
-class Fault(NamedTuple):
-    """Something that is wrong with a call."""
-
-    kind: str
-    parameter: str | None
-    message: str
-    """With the callee as its subject."""
-    certain: bool
-    hints: tuple[Hint, ...] = ()
-    positional: int = 0
+STRAY_KEYWORDS = {
+    "dropped": ("dropped-keyword", "silently ignores the keyword {}"),
+    "refused": ("unknown-keyword", "has no parameter {}"),
+}
+MAY_BE_REFUSED = "unknown-keyword", "does not name {}, and may not take it"
+CONTAINERS = ("list", "dict", "set", "frozenset", "tuple")
+BOOLEAN_WORDS = frozenset({"0", "1", "true", "false", "t", "f", "yes", "no", "y", "n", "on", "off"})
 
 
 def signature_of(callee: Value) -> Symbol:
@@ -56,34 +52,22 @@ def bind(callee: Value, arguments: Arguments, release: Evaluator) -> list[Fault]
         ]
         hint = (ByKeyword(tuple(names)),) if names else ()
         message = f"takes {count(len(slots), 'positional argument')}, and is given {len(given)}"
-        faults.append(Fault("too-many-positionals", None, message, True, hint, len(given)))
+        faults.append(Fault(message, "too-many-positionals", hints=hint, positional=len(given)))
     for keyword, literal in arguments.keywords:
         parameter = by_keyword.get(keyword)
         if parameter is None:
             faults += _stray_keyword(keyword, symbol, callee.owner, arguments, api)
         elif parameter.name in bound and parameter.positional:
-            faults.append(
-                Fault(
-                    "duplicate-argument",
-                    keyword,
-                    f"gets {code(keyword)} both by position and by keyword",
-                    True,
-                )
-            )
+            message = f"gets {code(keyword)} both by position and by keyword"
+            faults.append(Fault(message, "duplicate-argument", keyword))
         else:
             bound[parameter.name] = literal
     for parameter in strict:
         if parameter.name in bound:
             faults += _value_faults(parameter, bound[parameter.name], symbol, api)
         elif parameter.required and not _may_be_splatted(parameter, arguments):
-            faults.append(
-                Fault(
-                    "missing-argument",
-                    parameter.name,
-                    f"needs the argument {code(parameter.name)}",
-                    True,
-                )
-            )
+            message = f"needs the argument {code(parameter.name)}"
+            faults.append(Fault(message, "missing-argument", parameter.name))
     return [fault._replace(certain=False) for fault in faults] if symbol.loose else faults
 
 
@@ -100,20 +84,8 @@ def _stray_keyword(
     if treatment == "taken":
         return
     hint = _keyword_hint(keyword, symbol.parameters or (), arguments)
-    if treatment == "dropped":
-        yield Fault(
-            "dropped-keyword", keyword, f"silently ignores the keyword {code(keyword)}", True, hint
-        )
-    elif treatment == "refused":
-        yield Fault("unknown-keyword", keyword, f"has no parameter {code(keyword)}", True, hint)
-    else:
-        yield Fault(
-            "unknown-keyword",
-            keyword,
-            f"does not name {code(keyword)}, and may not take it",
-            False,
-            hint,
-        )
+    kind, message = STRAY_KEYWORDS.get(treatment) or MAY_BE_REFUSED
+    yield Fault(message.format(code(keyword)), kind, keyword, treatment in STRAY_KEYWORDS, hint)
 
 
 def _keyword_hint(
@@ -143,30 +115,71 @@ def _value_faults(
     parameter: Parameter, literal: Scalar | None, symbol: Symbol, api: Api
 ) -> Iterator[Fault]:
     if (notice := symbol.deprecation_of(parameter)) and literal != NONE_LITERAL:
-        yield Fault(
-            "deprecated",
-            parameter.name,
-            f"has deprecated {code(parameter.name)}",
-            False,
-            (Remark("" if notice == "deprecated" else notice),),
-        )
+        hints = (Remark("" if notice == "deprecated" else notice),)
+        message = f"has deprecated {code(parameter.name)}"
+        yield Fault(message, "deprecated", parameter.name, hints=hints)
     field = api.members(symbol).get(parameter.name) if symbol.model and literal else None
-    if literal and field is not None and field.types and not fits(literal[1], field.types, api):
+    if literal and field is not None and field.types and not _fits(literal[1], field.types, api):
         allowed = " | ".join(field.types).replace("] | Literal[", ", ")
         message = f"does not take {code(repr(literal[1]))} for {code(parameter.name)}"
-        yield Fault(
-            "rejected-literal",
-            parameter.name,
-            message,
-            field.checked,
-            (Remark(f"Its type is {code(allowed)}."),),
-        )
+        hints = (Remark(f"Its type is {code(allowed)}."),)
+        yield Fault(message, "rejected-literal", parameter.name, field.checked, hints)
 
 
 def _enum_faults(enum: Symbol, arguments: Arguments, api: Api) -> Iterator[Fault]:
     is_lookup = len(arguments.positional) == 1 and not arguments.keywords
     literal = arguments.positional[0][1] if is_lookup else None
-    if literal and not fits(literal[1], (enum.key,), api):
-        yield Fault(
-            "rejected-literal", None, f"has no member with the value {code(repr(literal[1]))}", True
-        )
+    if literal and not _fits(literal[1], (enum.key,), api):
+        yield Fault(f"has no member with the value {code(repr(literal[1]))}", "rejected-literal")
+
+
+def _fits(value: object, types: tuple[str, ...], api: Api) -> bool:
+    """Whether a literal fits one of these types, by pydantic's lax rules. In doubt, it does."""
+    return any(_fits_one(value, text, api) for text in types)
+
+
+def _fits_one(value: object, text: str, api: Api) -> bool:
+    head, _, inside = text.partition("[")
+    if head == "Literal":
+        return _may_equal(value, inside[:-1])
+    if head in CONTAINERS:
+        return False
+    if text == "None":
+        return value is None
+    if text in ("str", "bytes"):
+        return isinstance(value, str | bytes)
+    if text in ("int", "float", "bool"):
+        return _is_number(value) or (text == "bool" and str(value).lower() in BOOLEAN_WORDS)
+    cls = api.symbols.get(text)
+    if cls is not None and cls.model == "enum":
+        return _is_member(value, cls, api)
+    # A model is made from a mapping or an instance, unless a validator sees the input first.
+    return cls is None or cls.model != "pydantic" or cls.loose or cls.constructor is not None
+
+
+def _is_number(value: object) -> bool:
+    try:
+        float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        return isinstance(value, int)
+    return True
+
+
+def _is_member(value: object, enum: Symbol, api: Api) -> bool:
+    members = api.members(enum)
+    if (
+        any(name in members and members[name].file for name in ("_missing_", "__new__"))
+        or "enum.Flag" in enum.ancestors
+        or enum.metaclass in api.symbols
+    ):
+        return True
+    values = [member.value for member in members.values() if member.kind == "enum-member"]
+    is_numeric = "builtins.int" in enum.ancestors and isinstance(value, str) and _is_number(value)
+    return is_numeric or not values or any(_may_equal(value, text) for text in values)
+
+
+def _may_equal(value: object, text: str | None) -> bool:
+    try:
+        return text is None or bool(ast.literal_eval(text) == value)
+    except (ValueError, SyntaxError):
+        return True

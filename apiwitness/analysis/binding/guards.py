@@ -24,6 +24,7 @@ from ..flow.references import (
     dotted,
 )
 from ..flow.versions import OWN_VERSION
+from ..kinds import KINDS
 from .arguments import bind
 from .values import NOT_OURS, UNDESCRIBED, Evaluated, Evaluator, Miss, Value
 
@@ -131,7 +132,7 @@ class GuardedEvaluator(Evaluator):
             return None
         callee = self.callee(outcome) if arguments else None
         faults = bind(callee, arguments, self) if callee and arguments else []
-        return not any(fault.certain and fault.kind != "dropped-keyword" for fault in faults)
+        return not any(fault.certain and KINDS[fault.kind].raises for fault in faults)
 
 
 def _compare(actual: str, symbol: str, written: str | None, kept: int | None) -> bool | None:

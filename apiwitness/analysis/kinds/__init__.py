@@ -1,31 +1,17 @@
 """The catalogue of finding kinds. Users' ignore comments and scripts rely on their names."""
 
-from dataclasses import dataclass
-from typing import Literal
+from importlib import import_module
+
+from .kind import TYPE_ERROR, Kind
 
 
-@dataclass(frozen=True)
-class Kind:
-    """One way in which a project can fail to fit a release."""
-
-    name: str
-    severity: Literal["breaking", "risky"]
-    """The worst that it can be. Weak grounds or a guard can make a finding milder."""
-    description: str
-    """Its first sentence stands alone, as the kind's summary."""
-    raises: tuple[str, ...] = ()
-    """The exceptions that a handler catches it by; empty where the use itself raises none."""
-    is_absence: bool = False
-    """Something is missing, so a hint can say in which release it came or went."""
-
-    @property
-    def summary(self) -> str:
-        """What it is, in one sentence."""
-        return self.description.partition(". ")[0].removesuffix(".") + "."
+def _kinds_in(module: str) -> list[Kind]:
+    """The kinds that one of this folder's files defines, each with its check."""
+    values = vars(import_module(f"{__name__}.{module}")).values()
+    return [value for value in values if isinstance(value, Kind)]
 
 
-TYPE_ERROR = ("TypeError",)
-
+# A kind that is spelled out here is found by binding, by the type checker or by running.
 CATALOGUE = (
     Kind(
         "missing-module",
@@ -80,27 +66,16 @@ CATALOGUE = (
         "A field or an enum is given a literal that it does not take.",
         ("ValueError", "ValidationError"),
     ),
-    Kind("missing-await", "breaking", "A function is async, and the call is not awaited."),
+    *_kinds_in("protocols"),
     Kind(
-        "needless-await",
+        "not-callable",
         "breaking",
-        "A call is awaited, and the function is not async.",
+        "The code calls what cannot be called.",
         TYPE_ERROR,
+        brief="cannot call {}",
     ),
-    Kind(
-        "wrong-protocol",
-        "breaking",
-        "A value is entered, iterated or awaited in a way that it does not support.",
-        ("TypeError", "AttributeError"),
-    ),
-    Kind("not-callable", "breaking", "The code calls what cannot be called.", TYPE_ERROR),
-    Kind(
-        "read-only",
-        "breaking",
-        "The code assigns to a property that has no setter.",
-        ("AttributeError",),
-    ),
-    Kind("abstract-class", "breaking", "The code instantiates an abstract class.", TYPE_ERROR),
+    *_kinds_in("read_only"),
+    *_kinds_in("abstract_class"),
     Kind(
         "abstract-method",
         "breaking",
@@ -133,8 +108,8 @@ CATALOGUE = (
         "no longer does. Only the type checker finds this.",
         ("TypeError", "AttributeError"),
     ),
-    Kind("only-raises", "breaking", "The code calls a function whose body only raises."),
-    Kind("deprecated", "risky", "The use works, with a deprecation warning."),
+    *_kinds_in("only_raises"),
+    *_kinds_in("deprecated"),
     Kind("test-failed", "breaking", "A test that `--command` runs fails."),
     Kind("command-failed", "breaking", "The `--command` fails, and names no test."),
     Kind(
@@ -156,3 +131,7 @@ CATALOGUE = (
     ),
 )
 KINDS = {kind.name: kind for kind in CATALOGUE}
+CHECKED = {
+    action: [kind for kind in CATALOGUE if kind.on == action]
+    for action in ("name", "call", "assignment")
+}

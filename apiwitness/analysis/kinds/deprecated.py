@@ -1,0 +1,16 @@
+"""A name that is on its way out. Deprecated parameters are found as the arguments are bound."""
+
+from collections.abc import Iterator
+
+from ...support.words import sentence, shorten
+from ..hints import Remark
+from .kind import Fault, Use, kind
+
+
+@kind("risky", on="name", brief="")
+def deprecated(use: Use) -> Iterator[Fault]:
+    """The use works, with a deprecation warning."""
+    notice = use.symbol.deprecation if use.owner else use.api.deprecation(use.symbol, use.path)
+    if notice:
+        hint = Remark("" if notice == "deprecated" else sentence(shorten(notice, 300)))
+        yield Fault("is deprecated", hints=(hint,))
