@@ -44,6 +44,7 @@ class Supervisor:
         self._names = {number: name for name, number in kernel.numbers(os.uname().machine).items()}
         self._writable = tuple(f"{os.path.realpath(p)}/" for p in writable if os.path.isdir(p))
         shown = {name for path in (*readable, *writable) for name in (path, os.path.realpath(path))}
+        self._allowed = tuple(f"{path}/" for path in shown if not path.startswith("/dev/"))
         shown |= {"/dev/fd", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/shm"}
         self._visible = (*(f"{path}/" for path in shown), *OWN_PROCESS)
         self._shared_memory: dict[str, int] = {}
@@ -83,6 +84,8 @@ class Supervisor:
         try:
             path = self._path(folder, address)
         except OSError:  # the kernel has the right error for it
+            return None
+        if path.startswith(self._allowed) and "/.." not in path:  # thousands in an import
             return None
         if path.startswith(SHARED_MEMORY) and name.startswith(("open", "link", "unlink")):
             return self._in_shared_memory(name, path, rest)
