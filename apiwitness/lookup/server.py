@@ -13,9 +13,9 @@ from mcp.types import ToolAnnotations
 from reconcile.snapshot import Snapshot
 
 from ..analysis.snippets import SnippetResult, check_snippets
-from ..snapshots.store.folder import read_snapshot
 from ..support.errors import ApiwitnessError, InputError
 from ..support.redaction import printable, redact
+from ..support.snapshot_files import read_snapshot
 from . import text as wording
 from .answers import Release
 from .lookups import Lookup

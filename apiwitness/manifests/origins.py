@@ -11,6 +11,10 @@ from typing import Literal
 from ..support.redaction import USER_INFO
 
 Tool = Literal["", "uv", "poetry"]
+# The origins that a snapshot records by name. Any other is a hash.
+PUBLIC = "public"
+# Folders of wheels that an option names. Which folder says little: each file's hash is checked.
+FILES = "files"
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ from ..environments.releases import ListedRelease
 from ..manifests.config.models import fixed_time
 from ..manifests.config.settings import Settings
 from ..support.errors import ApiwitnessError, CouldNotFindOut
-from ..support.standard import PYTHON
 from .matrix import Outcome
 from .route import Snapshots
+from .sources import source_of
 from .store.key import SnapshotKey
 
 A_YEAR = timedelta(days=365)
@@ -58,7 +58,7 @@ class SnapshotLoader:
         A site lists only what it publishes. Offline, a release without files is only a stored one.
         """
         listed = self.listed(name).values()
-        is_whole = name == PYTHON or all(release.files for release in listed)
+        is_whole = not source_of(name).is_indexed or all(release.files for release in listed)
         if not listed or not is_whole or self.settings.site:
             return None
         return [release.version for release in listed if self.is_offered(release)]
@@ -110,7 +110,7 @@ class SnapshotLoader:
         is_preferred = python and not wanted.python and find_interpreter(python)
         first = wanted.model_copy(update={"python": python}) if is_preferred else wanted
         yield first
-        if wanted.name == PYTHON or wanted.wheel:
+        if not source_of(wanted.name).is_indexed or wanted.wheel:
             return
         release = self.listed(wanted.name).get(Version(wanted.version))
         usable = self.pythons_for(wanted)
@@ -126,7 +126,7 @@ class SnapshotLoader:
     def pythons_for(self, wanted: SnapshotKey) -> list[str]:
         """The installed Pythons, nearest first, that the request allows and that have a wheel."""
         own = find_interpreter(wanted.python) if wanted.python else None
-        if wanted.name == PYTHON:
+        if not source_of(wanted.name).is_indexed:
             return [own.minor] if own else []
         release = self.listed(wanted.name).get(Version(wanted.version))
         interpreters = filter(None, [own]) if wanted.python else interpreters_by_nearness()

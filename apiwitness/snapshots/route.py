@@ -22,6 +22,7 @@ from ..environments.uv import InstallError
 from ..environments.wheels import wheel_requires_python
 from ..manifests.config.models import PackageConfig
 from ..manifests.config.settings import Settings
+from ..manifests.origins import FILES
 from ..support.errors import ApiwitnessError, InputError
 from ..support.parallel import in_parallel
 from ..support.progress import Progress
@@ -32,7 +33,6 @@ from .sources import source_of, stored_offline
 from .store.derived import remembered
 from .store.folder import SnapshotSummary, Store
 from .store.key import SnapshotKey, is_current
-from .store.origins import FILES
 
 MOST_SNAPSHOTS = 50_000
 
@@ -63,6 +63,7 @@ class Snapshots:
         self._fresh_for = fresh_for
         self._up_to_date = up_to_date
         self._named = named
+        self._guesses: set[str] = set()
         self._records: list[Record] = []
         self._listed: dict[str, dict[Version, ListedRelease]] = {}
 
@@ -129,6 +130,10 @@ class Snapshots:
         """What the answer must say of the releases that `get` has run outside a sandbox."""
         return sandbox_notes(self._records)
 
+    def mark_as_guess(self, name: str) -> None:
+        """Treat one package as a guess, in a command whose others are all the user's."""
+        self._guesses.add(name)
+
     def job(
         self, wanted: SnapshotKey, interpreters: Sequence[Interpreter] | None = None
     ) -> Job | Outcome:
@@ -188,7 +193,8 @@ class Snapshots:
         return find_sources(self._settings)
 
     def _is_guess(self, name: str) -> bool:
-        if self._named is None or name in self._named or not source_of(name).is_indexed:
+        is_named = name not in self._guesses if self._named is None else name in self._named
+        if is_named or not source_of(name).is_indexed:
             return False
         known = [package.name for package in self._settings.packages]
         with contextlib.suppress(InputError):  # files that cannot be read vouch for nothing

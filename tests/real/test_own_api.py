@@ -17,7 +17,7 @@ import pytest
 from apiwitness import models
 from apiwitness.cli.app import app
 from apiwitness.findings.headline import CAN_BREAK
-from apiwitness.snapshots.store.folder import read_snapshot
+from apiwitness.support.snapshot_files import read_snapshot
 from reconcile.serialization import canonical
 from tests.support.project import ROOT, Project
 

@@ -17,10 +17,10 @@ from ...manifests.finding import BUILD_FILES
 from ...snapshots.loader import SnapshotLoader
 from ...snapshots.matrix import Outcome
 from ...snapshots.route import Snapshots
-from ...snapshots.store.folder import read_snapshot
 from ...snapshots.store.key import SnapshotKey
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.progress import Progress
+from ...support.snapshot_files import read_snapshot
 from ...support.workspace import workspace
 
 

@@ -4,8 +4,8 @@ import re
 
 from ...environments.specs import EnvironmentSpec
 from ...execution.tracebacks import Frame, Raised
+from ...snapshots.sources import source_of
 from ...support.shells import SHELL
-from ...support.standard import PYTHON
 from .code import Excerpt, OwnCode
 from .scene import PIPE
 from .suspects import Suspects
@@ -38,7 +38,7 @@ def _package(error: Raised, own: OwnCode, suspects: Suspects) -> str:
     excerpt = Excerpt(error.frames[last] if error.frames else Frame(""), error, own)
     spelled = (path for path in (symptom_of(error).path, *excerpt.paths) if "." in path)
     names = map(suspects.at_hand, (*spelled, *excerpt.aliases.values()))
-    return next((name for name in names if name and name != PYTHON), "PACKAGE")
+    return next((name for name in names if name and source_of(name).is_indexed), "PACKAGE")
 
 
 def _command(error: Raised, own: OwnCode) -> list[str]:

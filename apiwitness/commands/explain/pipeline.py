@@ -16,11 +16,11 @@ from ...environments.specs import (
 )
 from ...execution.tracebacks import MOST_ERRORS, Raised, read_errors
 from ...manifests.config.settings import Settings
+from ...snapshots.sources import source_of
 from ...support.errors import InputError
 from ...support.files import read_bytes
 from ...support.progress import Progress
 from ...support.redaction import redact
-from ...support.standard import PYTHON
 from ...support.words import shorten
 from .commands import bisect_command
 from .models import Cause, Explanation, Unexplained
@@ -92,10 +92,11 @@ def _explain_lines(
         )
     left = f"{'Over ' * (len(errors) > MOST_ERRORS)}{len(groups) - MOST_TRACED:,}"
     notes = [f"{left} more errors were not traced. Fix these, and run again."]
+    pins = (cause.pin for cause in causes.values() if source_of(cause.package).is_indexed)
     return Explanation(
         causes=tuple(causes.values()),
         unexplained=tuple(unexplained),
-        pins=tuple(dict.fromkeys(c.pin for c in causes.values() if c.package != PYTHON)),
+        pins=tuple(dict.fromkeys(pins)),
         environment=Side.of(scene.listing) if scene.listing.label else None,
         notes=(*(notes if groups[MOST_TRACED:] else ()), *releases.snapshots.notes),
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...environments.specs import about, side_notes
 from ...output.document import Bullets, Code, Document, Heading, Paragraph
-from ...support.standard import PYTHON
+from ...snapshots.sources import source_of
 from ...support.words import code, count, listing
 from .models import BreakKind, Cause, Explanation, Unexplained
 
@@ -38,7 +38,7 @@ def describe_errors(causes: Sequence[Cause], unexplained: Sequence[Unexplained])
 
 
 def _cause(cause: Cause) -> Document:
-    package = "Python" if cause.package == PYTHON else cause.package
+    package = source_of(cause.package).title(cause.package)
     facts = [_where(cause)]
     if cause.followed_by:
         facts.append(f"While it was handled, this followed: {code(cause.followed_by)}")
@@ -92,7 +92,7 @@ def _remedies(cause: Cause) -> list[str]:
         remedies.append(evidence)
     elif cause.kind in ("name", "keyword") and not (cause.arrives_in or cause.dependent):
         remedies.append("No replacement was found.")
-    if cause.package == PYTHON:
+    if not source_of(cause.package).is_indexed:
         which = f"{cause.arrives_in} or later" if cause.arrives_in else cause.last_good
         return [*remedies, f"This error goes away on Python {which}."]
     return [*remedies, f"This error goes away with the pin {code(cause.pin)}."]

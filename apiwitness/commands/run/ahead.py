@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ...snapshots.matrix import Outcome
 from ...snapshots.store.derived import comparison_of, overview_for
-from ...snapshots.store.folder import read_snapshot
 from ...snapshots.store.key import SnapshotKey
 from ...support.errors import InputError
+from ...support.snapshot_files import read_snapshot
 
 # A release that has just been compared with one neighbour is soon compared with the other.
 KEPT_SNAPSHOTS = 4

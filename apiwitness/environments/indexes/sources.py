@@ -6,8 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from reconcile.symbols import Frozen
 
-from ...manifests.origins import public_url
-from ...snapshots.store.origins import FILES, PUBLIC
+from ...manifests.origins import FILES, PUBLIC, public_url
 from ...support.redaction import bare_urls
 
 

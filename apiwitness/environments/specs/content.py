@@ -11,10 +11,10 @@ from ...manifests.models import MALFORMED
 from ...manifests.origins import Unfollowed
 from ...manifests.project import own_names
 from ...manifests.requirement_files import Opener, open_on_disk
-from ...snapshots.store.folder import read_snapshot
 from ...support.errors import InputError
 from ...support.files import decode, read_bytes
 from ...support.redaction import ESCAPE
+from ...support.snapshot_files import read_snapshot
 from ..indexes import find_sources
 from ..interpreters import own_interpreter
 from .conda import read_conda_json, read_conda_list, read_environment_file

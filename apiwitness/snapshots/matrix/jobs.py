@@ -14,8 +14,8 @@ from ...environments.interpreters import Interpreter
 from ...environments.project import UserProject
 from ...environments.uv import InstallError
 from ...manifests.config.models import Limits
+from ...support.snapshot_files import read_snapshot
 from ..sandbox import Conditions
-from ..store.folder import read_snapshot
 from ..store.key import SnapshotKey, is_current
 
 

@@ -17,11 +17,12 @@ from ...environments.releases import ListedRelease, find_releases, select_releas
 from ...environments.uv import InstallError
 from ...manifests.config.models import PackageConfig, fixed_time
 from ...manifests.config.settings import Settings
+from ...manifests.origins import PUBLIC
 from ...support.errors import CouldNotFindOut
 from ..sandbox import LiveWitness
 from ..store.folder import SnapshotSummary, Store
 from ..store.key import SnapshotKey
-from ..store.origins import PUBLIC, of_one_origin
+from ..store.origins import of_one_origin
 
 JUST_AFTER = timedelta(seconds=1)  # uv leaves out a file uploaded at the very cut-off
 SAME_DAY = timedelta(days=1)

@@ -5,11 +5,8 @@ lock, and a run that is killed leaves it whole.
 """
 
 import contextlib
-import gzip
 import hashlib
-import io
 import time
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +18,6 @@ from reconcile.serialization import (
     NewerSnapshot,
     canonical,
     decode_record,
-    decode_snapshot,
     encode_snapshot,
     split_snapshot,
 )
@@ -29,11 +25,16 @@ from reconcile.snapshot import Record, Snapshot
 from reconcile.symbols import Frozen
 from reconcile.versions import minor_of
 
-from ...support.errors import InputError
-from ...support.files import decode, read_bytes, write_atomically
+from ...support.files import write_atomically
+from ...support.snapshot_files import (
+    LARGEST_SNAPSHOT,
+    explaining,
+    plain_content,
+    read_snapshot,
+    too_new,
+)
 from .names import NAME, RELATIVE_PATH, SHA256, VERSION
 
-LARGEST_SNAPSHOT = 1 << 30
 ABANDONED_SECONDS = 3600
 
 
@@ -95,9 +96,9 @@ class Store:
         if not path.exists():
             return None
         try:
-            record, _ = split_snapshot(_content(path))
+            record, _ = split_snapshot(plain_content(path))
         except NewerSnapshot as error:
-            raise _too_new(path, error) from error
+            raise too_new(path, error) from error
         check_place(record, slot)
         return record
 
@@ -108,8 +109,8 @@ class Store:
     def content(self, slot: str) -> bytes:
         """The file as apiwitness writes it, however it has been saved since."""
         path = self.folder / slot
-        with _explaining(path):
-            record, encoded_api = split_snapshot(_content(path))
+        with explaining(path):
+            record, encoded_api = split_snapshot(plain_content(path))
             check_place(record, slot)
         return encode_snapshot(record, encoded_api)
 
@@ -131,46 +132,11 @@ class Store:
                 try:
                     record = decode_record(stream.readline(LARGEST_SNAPSHOT))
                 except DamagedSnapshot:
-                    record, _ = split_snapshot(_content(path))
+                    record, _ = split_snapshot(plain_content(path))
                 yield path.relative_to(self.folder).as_posix(), record
-
-
-def read_snapshot(path: Path, content: bytes | None = None) -> Snapshot:
-    """With `content`, the path is only for messages."""
-    with _explaining(path):
-        return decode_snapshot(_content(path, content))
 
 
 def check_place(record: Record, slot: str) -> None:
     """Raise if a slot holds another release than its path says."""
     if [record.name, record.version] != slot.split("/")[:2]:
         raise DamagedSnapshot(f"it holds {record.name} {record.version}")
-
-
-@contextlib.contextmanager
-def _explaining(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except NewerSnapshot as error:
-        raise _too_new(path, error) from error
-    except DamagedSnapshot as error:
-        raise InputError(
-            f"{path} is not a whole snapshot: {error}. `apiwitness run` builds it again."
-        ) from error
-
-
-def _too_new(path: Path, error: NewerSnapshot) -> InputError:
-    return InputError(f"{path} cannot be read: {error}. Upgrade apiwitness.")
-
-
-def _content(path: Path, content: bytes | None = None) -> bytes:
-    content = content or read_bytes(path, LARGEST_SNAPSHOT)
-    if content.startswith(b"\x1f\x8b"):
-        try:
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(LARGEST_SNAPSHOT + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise DamagedSnapshot("it does not decompress") from error
-        if len(content) > LARGEST_SNAPSHOT:
-            raise DamagedSnapshot(f"it expands past the limit of {LARGEST_SNAPSHOT >> 20} MB")
-    is_as_written = content.startswith(b'{"') and b"\r" not in content[-4:]
-    return content if is_as_written else decode(content, errors="replace").encode()

@@ -9,10 +9,10 @@ from reconcile.symbols import Frozen
 from reconcile.versions import minor_of
 
 from ...manifests.config.models import Probe
+from ...manifests.origins import PUBLIC
 from ...support.limits import was_cut_short
 from ...support.own_code import maker
 from .folder import slot_of
-from .origins import PUBLIC
 
 PLATFORM = f"{sys.platform}_{platform.machine().lower()}"
 

@@ -3,11 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from ...manifests.origins import PUBLIC as PUBLIC
 from .folder import SnapshotSummary
-
-PUBLIC = "public"
-# Folders of wheels that an option names. Which folder says little: each file's hash is checked.
-FILES = "files"
 
 
 def of_one_origin(

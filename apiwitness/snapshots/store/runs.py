@@ -13,10 +13,10 @@ from reconcile.snapshot import State
 from reconcile.symbols import Frozen
 from reconcile.verdicts import Verdict
 
+from ...manifests.origins import PUBLIC
 from ...support.errors import InputError
 from ...support.files import read_text, write_atomically
 from .names import VERSION
-from .origins import PUBLIC
 
 # These choose which releases are tried, and have no bearing on any one verdict.
 SELECTING = {"requirement", "releases", "supports", "offline"}

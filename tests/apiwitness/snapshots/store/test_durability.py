@@ -9,7 +9,8 @@ import subprocess
 
 import pytest
 
-from apiwitness.snapshots.store.folder import Store, read_snapshot
+from apiwitness.snapshots.store.folder import Store
+from apiwitness.support.snapshot_files import read_snapshot
 from reconcile.package import FORMAT
 from tests.support.project import ROOT
 from tests.support.waiting import wait_for
