@@ -127,8 +127,11 @@ class PastReleases:
         if self._histories is None:
             return None
         name, own = canonicalize_name(name), canonicalize_name(self.target.package.name)
-        origin_of = self._histories.loader.snapshots.sources.origin_of
+        snapshots = self._histories.loader.snapshots
+        origin_of = snapshots.sources.origin_of
         is_offshoot = name.startswith(f"{own}-") and origin_of(name) == origin_of(own)
+        if is_offshoot and name not in self._pins:
+            snapshots.mark_as_guess(name)
         is_known = is_offshoot or name in self._pins
         return self._other(name, self._pins.get(name)) if is_known else None
 

@@ -11,9 +11,9 @@ from reconcile.snapshot import Snapshot
 
 from ..support.errors import ApiwitnessError
 from ..support.search import Cost
-from ..support.standard import PYTHON
 from .history import History
 from .loader import SnapshotLoader
+from .sources import source_of
 from .store.key import SnapshotKey
 
 
@@ -85,7 +85,8 @@ class StoredHistory(History):
             return
         usual = self._loader.want(self._requirement, version)
         # An old release is evidence on any Python, even if the user named one.
-        wanted = usual if usual.name == PYTHON else usual.model_copy(update={"python": None})
+        is_indexed = source_of(usual.name).is_indexed
+        wanted = usual.model_copy(update={"python": None}) if is_indexed else usual
         for attempt in self._loader.attempts(wanted, usual.python):
             is_new = self._budget > 0 and attempt not in self._tried
             if is_new and self._loader.pythons_for(attempt):

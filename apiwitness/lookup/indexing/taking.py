@@ -6,10 +6,10 @@ from functools import cached_property
 from ...environments.interpreters import Interpreter, find_interpreter, own_interpreter
 from ...environments.releases import LATELY_LISTED
 from ...manifests.config.settings import Settings
+from ...manifests.origins import PUBLIC
 from ...snapshots.loader import SnapshotLoader
 from ...snapshots.route import Snapshots
 from ...snapshots.store.key import SnapshotKey
-from ...snapshots.store.origins import PUBLIC
 from ...support.errors import CouldNotFindOut
 from ...support.progress import Progress
 from ...support.standard import PYTHON

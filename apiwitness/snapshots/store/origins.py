@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from ...manifests.origins import PUBLIC as PUBLIC
 from .folder import SnapshotSummary
 
 

@@ -140,6 +140,23 @@ def test_without_a_sandbox_a_guess_is_not_run_and_answers_say_what_was(project):
     assert f"lib 1.0, lib 2.0 {said}" in project.cli("diff", "lib==1.0", "2.0").words
 
 
+@needs_landlock
+def test_a_package_that_a_message_points_to_is_run_only_in_a_sandbox(project):
+    ran = project.base / "ran"
+    message = "`old` has been moved to the `lib-extra` package."
+    warning = f"warnings.warn({message!r}, DeprecationWarning)"
+    project.wheel("lib", "1.0", f"import warnings\ndef old():\n    {warning}")
+    project.wheel("lib", "2.0", "")
+    source = f"import os\nif os.path.exists({str(project.folder)!r}): open({str(ran)!r}, 'w')\n"
+    project.wheel("lib-extra", "1.0", {"lib_extra/__init__.py": source + "def old(): ..."})
+    project.write("use.py", "from lib import old")
+    command = "check", "use.py", "--against", "lib", "--format", "json"
+    project.env["PATH"] = put_bwrap(project.base)
+    assert "lib_extra" not in project.cli(*command, preexec_fn=without_landlock).out
+    assert "lib_extra.old" in project.cli(*command).out
+    assert not ran.exists()
+
+
 def test_a_seatbelt_profile_takes_real_paths_as_parameters(tmp_path):
     (odd := tmp_path.resolve() / '") (allow default) ("').mkdir()
     (link := tmp_path.resolve() / "link").symlink_to(odd)
