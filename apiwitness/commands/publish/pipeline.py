@@ -9,8 +9,7 @@ from packaging.utils import canonicalize_name
 from ...environments.indexes import find_sources
 from ...manifests.config.settings import Settings
 from ...output.site.writer import SiteWriter
-from ...snapshots.store.folder import SnapshotSummary, Store
-from ...snapshots.store.origins import of_one_origin
+from ...snapshots.store.folder import SnapshotSummary, Store, of_one_origin
 from ...support.errors import CouldNotFindOut, InputError, did_you_mean
 from ...support.files import refuse_file_as_folder
 from ...support.folders import checksum

@@ -9,8 +9,7 @@ from packaging.version import Version
 
 from ...environments.indexes import Sources, find_sources
 from ...manifests.config.settings import Settings
-from ...snapshots.store.folder import SnapshotSummary, Store
-from ...snapshots.store.origins import of_one_origin
+from ...snapshots.store.folder import SnapshotSummary, Store, of_one_origin
 from ...support.errors import InputError
 from ...support.folders import checksum
 from ...support.standard import PYTHON

@@ -20,9 +20,8 @@ from ...manifests.config.settings import Settings
 from ...manifests.origins import PUBLIC
 from ...support.errors import CouldNotFindOut
 from ..sandbox import LiveWitness
-from ..store.folder import SnapshotSummary, Store
+from ..store.folder import SnapshotSummary, Store, of_one_origin
 from ..store.key import SnapshotKey
-from ..store.origins import of_one_origin
 
 JUST_AFTER = timedelta(seconds=1)  # uv leaves out a file uploaded at the very cut-off
 SAME_DAY = timedelta(days=1)

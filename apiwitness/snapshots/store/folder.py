@@ -7,11 +7,13 @@ lock, and a run that is killed leaves it whole.
 import contextlib
 import hashlib
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AwareDatetime
+from packaging.version import Version
+from pydantic import AfterValidator, AwareDatetime, Field
 
 from reconcile.serialization import (
     DamagedSnapshot,
@@ -33,9 +35,24 @@ from ...support.snapshot_files import (
     read_snapshot,
     too_new,
 )
-from .names import NAME, RELATIVE_PATH, SHA256, VERSION
 
 ABANDONED_SECONDS = 3600
+
+
+def _normal_version(text: str) -> str:
+    if str(Version(text)) != text:
+        raise ValueError(f"'{text}' is not a version in its normal form")
+    return text
+
+
+# Checks for the names that become parts of paths, since they may come from someone else's file.
+NAME = Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$", max_length=200)
+VERSION = AfterValidator(_normal_version)
+SHA256 = Field(pattern=r"^[0-9a-f]{64}$")
+# No part starts with a dot, and none can hold a drive, a scheme, a query or an escape.
+RELATIVE_PATH = Field(
+    pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.+!-]*(/[A-Za-z0-9_][A-Za-z0-9_.+!-]*)*$", max_length=600
+)
 
 
 def slot_of(name: str, version: str, python: str, platform: str, variant: object) -> str:
@@ -140,3 +157,22 @@ def check_place(record: Record, slot: str) -> None:
     """Raise if a slot holds another release than its path says."""
     if [record.name, record.version] != slot.split("/")[:2]:
         raise DamagedSnapshot(f"it holds {record.name} {record.version}")
+
+
+def of_one_origin(
+    summaries: Iterable[SnapshotSummary], own_origin: Callable[[str], str]
+) -> list[SnapshotSummary]:
+    """Of each name, those from the project's own origin, else from the one that was used last.
+
+    A snapshot whose origin was not noted stays, since it may be of any.
+    """
+    by_name: defaultdict[str, list[SnapshotSummary]] = defaultdict(list)
+    for summary in summaries:
+        by_name[summary.name].append(summary)
+    chosen = []
+    for name, own in by_name.items():
+        origins = [s.origin for s in sorted(own, key=lambda s: s.cutoff) if s.origin]
+        origin = own_origin(name) if len(set(origins)) > 1 else None
+        origin = origin if origin in origins else next(reversed(origins), None)
+        chosen += [summary for summary in own if summary.origin in (origin, None)]
+    return chosen

@@ -10,8 +10,7 @@ from reconcile.serialization import canonical
 from reconcile.symbols import Frozen
 
 from ...support.files import decode
-from .folder import SnapshotSummary
-from .names import NAME, RELATIVE_PATH, SHA256
+from .folder import NAME, RELATIVE_PATH, SHA256, SnapshotSummary
 from .runs import Parameters, Row
 
 FORMAT = 1

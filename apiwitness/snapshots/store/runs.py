@@ -16,7 +16,7 @@ from reconcile.verdicts import Verdict
 from ...manifests.origins import PUBLIC
 from ...support.errors import InputError
 from ...support.files import read_text, write_atomically
-from .names import VERSION
+from .folder import VERSION
 
 # These choose which releases are tried, and have no bearing on any one verdict.
 SELECTING = {"requirement", "releases", "supports", "offline"}
