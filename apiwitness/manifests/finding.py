@@ -8,7 +8,7 @@ import stat
 
 # A folder with one of these can be built into a wheel.
 BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
-MANIFESTS = ("apiwitness.toml", "pyproject.toml", "setup.cfg", "Pipfile")
+MANIFESTS = ("apiwitness.toml", "pyproject.toml", "setup.cfg", "Pipfile", "pixi.toml")
 # A requirements file in one of these serves the project above it.
 SIDE_FOLDERS = ("doc", "docs", "test", "tests", "requirements", "ci", "benchmarks", "scripts")
 

@@ -14,6 +14,7 @@ from .locks import lock_files, locked_origins
 from .markers import applies, nearest_python
 from .models import ROLES, DeclaredRequirement, Manifest, Role, table_at
 from .origins import Index, Origin, Origins, Unfollowed
+from .pixi import read_pixi
 from .ranges import exact_version, gaps
 from .tools.pdm import read_pdm
 from .tools.pip import read_requirement_files
@@ -58,6 +59,7 @@ def _read_member(found: Manifest, folder: Path) -> None:
     if "dependencies" not in project or "optional-dependencies" in str(project.get("dynamic")):
         read_setuptools(found, folder)
     read_pipfile(found, folder)
+    read_pixi(found, data, folder)
     read_requirement_files(found, folder)
     is_filled = any(declared.role == "shipped" for declared in found.requirements[first[0] :])
     if is_dynamic and not is_filled and len(found.unread) == first[1]:

@@ -51,10 +51,9 @@ def unchecked_changes(
             and not _is_pinned(entry, old)
             and not _is_pinned(entry, new)
         ]
-        if not (now or name in old.pins):  # it came to an index, or it is gone
+        # It came to an index, or it is gone. A manifest lists no indirect packages to tell that by.
+        if not (now or name in old.pins) and (name in new.pins or new.kind != DECLARED):
             moved = [entry for entry in was if not _is_pinned(entry, new)]
-            if new.kind == DECLARED and name not in new.pins:  # it lists no indirect packages
-                moved = [entry for entry in moved if entry.cause != "conflict"]
         if moved:
             entry = moved[0]
             a, b = _shown(was, old.pins.get(name)), _shown(moved if now else [], new.pins.get(name))
@@ -86,7 +85,7 @@ def _is_same(old: LeftOut, new: LeftOut) -> bool:
     if old.location and new.location:
         return bool(_locations(old) & _locations(new))
     if old.origin or new.origin:  # a log or a list does not say where
-        return bool(old.origin and new.origin)
+        return bool(old.origin and new.origin) and bool(old.version) == bool(new.version)
     return bool(old.version and new.version) or (old.version, old.text) == (new.version, new.text)
 
 

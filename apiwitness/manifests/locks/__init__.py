@@ -18,7 +18,7 @@ from ..tools.uv import read_pyproject
 from .models import Context, LockFile, LockFormat, UnknownVersion
 
 # In the order in which a project's files count. A pylock.toml is usually exported from another.
-MODULES = ("uv", "poetry", "pdm", "pipenv", "pylock")
+MODULES = ("uv", "poetry", "pdm", "pipenv", "pixi", "pylock")
 FORMATS: list[LockFormat] = [import_module(f".{name}", __name__).FORMAT for name in MODULES]
 
 

@@ -50,13 +50,13 @@ class LockFile:
         known = [*self.packages, *(entry.package for entry in self.passed)]
         names, seen = {package.name for package in known}, {package[:3] for package in known}
         added = [package for package in packages if package[:3] not in seen]
+        for package in added:
+            is_excluded = conflicts or package.name in names
+            why = "conflicts with another" if is_excluded else "is not installed by default"
+            reason = f"in the {choice}, which {why}"
+            self.passed.append(Passed(package, "conflict" if is_excluded else "optional", reason))
         if conflicts or any(package.name in names for package in added):
-            reason = f"in the {choice}, which conflicts with another"
-            self.passed += [Passed(package, "conflict", reason) for package in added]
             self.notes.append(f"The {choice} conflicts with another, and was left out.")
-        else:
-            reason = f"in the {choice}, which is not installed by default"
-            self.passed += [Passed(package, "optional", reason) for package in added]
 
 
 class Context(NamedTuple):
