@@ -1,9 +1,8 @@
 """Where snapshots and throw-away files go by default."""
 
 import os
+import sys
 import zlib
-
-import platformdirs
 
 from .errors import InputError
 
@@ -21,7 +20,7 @@ def locate_store(
         given = (
             os.path.abspath(os.path.expanduser(given))
             if given
-            else os.path.join(_usual("data"), "store")
+            else os.path.join(_usual("data", ".local/share"), "store")
         )
         if os.path.isfile(given):
             raise InputError(f"The store {given} is a file. Give --store a folder.")
@@ -45,7 +44,7 @@ def checksum(text: str) -> str:
 
 def default_cache() -> str:
     """APIWITNESS_CACHE, else a folder in the user's cache."""
-    return _chosen("APIWITNESS_CACHE") or _usual("cache")
+    return _chosen("APIWITNESS_CACHE") or _usual("cache", ".cache")
 
 
 def _chosen(variable: str) -> str | None:
@@ -53,6 +52,12 @@ def _chosen(variable: str) -> str | None:
     return os.path.abspath(os.path.expanduser(value)) if value else None
 
 
-def _usual(kind: str) -> str:
+def _usual(kind: str, under_home: str) -> str:
+    """Importing platformdirs would take a sixth of the time that a look-up may."""
+    if sys.platform == "linux":
+        base = _chosen(f"XDG_{kind.upper()}_HOME") or os.path.expanduser(f"~/{under_home}")
+        return os.path.join(base, "apiwitness")
+    import platformdirs
+
     find = platformdirs.user_data_dir if kind == "data" else platformdirs.user_cache_dir
     return find("apiwitness", appauthor=False)

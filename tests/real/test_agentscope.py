@@ -204,7 +204,9 @@ def test_a_published_site_answers_as_the_store_does(customer, table, tmp_path):
         assert reader.cli("verify", server.url).code == 0
         question = ("diff", "agentscope==2.0.4.post1", "2.0.5")
         from_site = reader.ask(*question, "--store", server.url)
-        assert from_site.undated == customer.ask(*question).undated
+        from_store = customer.ask(*question)
+        assert from_site.code == from_store.code
+        assert from_site.json == from_store.as_from_a_site("2.0.4.post1", "2.0.5")
 
 
 def test_a_snapshot_is_rebuilt_from_its_provenance(customer, table, tmp_path):

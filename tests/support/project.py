@@ -45,12 +45,24 @@ class Result(NamedTuple):
         """Standard output without its line wrapping."""
         return " ".join(self.out.split())
 
-    @property
-    def undated(self):
-        """The exit code and JSON without the releases of a change, which take an index to be exact."""
-        text = re.sub(r'"(removed|deprecated)_in": [^,\n]+', r'"\1_in": null', self.out)
-        text = re.sub(r' It was deprecated in [^\s"]+(?=")', "", text)
-        return self.code, json.loads(re.sub(r"removed (in|between \S+ and) ", "removed by ", text))
+    def as_from_a_site(self, old, new):
+        """The JSON that a site must give in place of this, for the neighbours `old` and `new`.
+
+        Only an index shows that no release lies between the two, and so dates a change exactly.
+        """
+        text = self.out.replace(f'"removed_in": "{new}"', '"removed_in": null')
+        text = text.replace(f"removed in {new}.", f"removed between {old} and {new}.")
+        for exact, end in ("is last", "last"), ("arrives", "first"):
+            seen = rf"Of the releases that were seen, \1 is the {end} to have it."
+            text = re.sub(rf'It {exact} in ([^\s"]+)\.', seen, text)
+        text = re.sub(r'"deprecated_in": "[^"]+"', '"deprecated_in": null', text)
+        return json.loads(
+            re.sub(
+                r'deprecated in \S+ and (?=removed between)| It was deprecated in [^\s"]+(?=")',
+                "",
+                text,
+            )
+        )
 
     @property
     def error(self):

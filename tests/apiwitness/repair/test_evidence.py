@@ -71,7 +71,10 @@ CASES = {
     "says_what_needs_more": Case(f"def old(): {WARNS}", NEW, None, "Use `new` instead"),
     "says_what_is_not_there": Case(f"def old(): {WARNS}", "", None, "Use `new` instead"),
     "says_one_of_two": Case(
-        "def old(a): deprecate('old', 2, 'new or other')", f"{NEW}\ndef other(a): ...", None
+        "def old(a): deprecate('old', 2, 'new or other')",
+        f"{NEW}\ndef other(a): ...",
+        None,
+        "new or other",
     ),
     "says_on_access": Case(
         "def old(a): ...",
@@ -81,7 +84,9 @@ CASES = {
         "def __getattr__(name):\n if name == 'old': raise AttributeError('old was removed. Use new.')"
         "\n raise AttributeError(name)",
     ),
-    "successor_says": Case("def old(a): ...", "", "new!", new='def new(a): "Renamed from `old`."'),
+    "successor_says": Case(
+        "def old(a): ...", "", "new!", "Renamed from `old`", 'def new(a): "Renamed from `old`."'
+    ),
     "look_alike": Case("def old(a): ...", "", None, new="def old2(a): ..."),
     "subclass_that_warns": Case(
         "class old(New):\n def __init__(self, *args):\n  warn('Deprecated, to go.')"
@@ -95,7 +100,9 @@ MEMBERS = {
     "method": Case("def old(self, a): return self.new(a)", "def new(self, a): ...", "C.new!"),
     "method_alias": Case("old = new", "def new(self): ...", "C.new!"),
     "property": Case("@property\ndef old(self): return self.new", "new = 1", "C.new!"),
-    "property_for_method": Case(f"@property\ndef old(self): {WARNS}", "def new(self): ...", None),
+    "property_for_method": Case(
+        f"@property\ndef old(self): {WARNS}", "def new(self): ...", None, "Use `new` instead"
+    ),
     "function_for_method": Case("def old(self): warn('Deprecated: use warn.')", "", None, "says"),
 }
 IF_OLD = "def f(new=None, old=None):\n if old is not None:\n  "
@@ -174,7 +181,9 @@ def test_each_kind_of_evidence(releases, name):
     advice = advise(f"{module}.{last}", releases, "old" if name in KEYWORDS else None)
     assert (advice.last_good, advice.first_bad) == ("1.0", "2.0")
     assert outcome(advice, module) == case.expected
-    assert case.evidence in (advice.evidence or "")
+    # Unless a case quotes it, the evidence names the replacement, and without one there is none.
+    quoted = case.evidence or (case.expected or "").rstrip("!").rpartition(".")[2]
+    assert quoted in advice.evidence if quoted else advice.evidence is None
 
 
 @pytest.mark.parametrize(

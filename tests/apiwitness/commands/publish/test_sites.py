@@ -255,7 +255,7 @@ def test_a_site_answers_as_its_store_does_and_installs_nothing(publisher, projec
         here, there = project.plain(*check), publisher.cli(*check)
         assert (here.code, here.package["window"]) == (1, "==1.1")
         apart = {"releases": [], "checker": None}
-        mine, theirs = (result.undated[1]["packages"][0] for result in (here, there))
+        mine, theirs = here.package, there.as_from_a_site("1.1+local", "2.0")["packages"][0]
         assert {**mine, **apart} == {**theirs, **apart}
         assert "nothing is installed" in here.package["checker"]["gaps"][0]["reason"]
         assert [{**release, "notes": []} for release in here.package["releases"]] == there.package[
