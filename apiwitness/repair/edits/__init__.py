@@ -1,8 +1,8 @@
 """Edits to users' source that write a replacement, and touch no other byte."""
 
+from .arguments import keeps_positions, with_keywords
 from .drafts import Draft, Edit, at_odds, patch_of
 from .moves import Sides
-from .positionals import keeps_positions, with_keywords
 from .proposing import Fix, propose
 from .sharing import Sharing
 

@@ -3,8 +3,15 @@
 import ast
 from collections.abc import Sequence
 
+from reconcile.symbols import Parameter, Symbol
+
+from ...analysis.hints import ByKeyword, Remark, spell_hints
+from ...analysis.models import Finding, Replacement
+from ...support.words import code, listing
+from ..reporting import AnyFinding
 from .drafts import Edit
 from .editor import Editor, NeedsJudgement, Point, end_of, start_of
+from .moves import Sides
 
 
 def rename_keyword(editor: Editor, call: ast.Call, old: str, new: str) -> list[Edit]:
@@ -35,3 +42,60 @@ def _argument_after(editor: Editor, node: ast.expr) -> Point:
     if character not in (",", "("):
         raise NeedsJudgement
     return editor.next_token((line, column + 1))[0]
+
+
+def keywords_for(finding: Finding, sides: Sides) -> list[Parameter]:
+    """The old parameters that its last positional arguments have to name; none if in doubt."""
+    if not finding.positional or not (callees := _callees(finding.path, sides)):
+        return []
+    old, new = callees
+    meant, first = _slots(old)[: finding.positional], _kept_positions(old, new)
+    taken = _slots(new)[:first]
+    free = {keyword for p in new.parameters or () if p not in taken for keyword in p.keywords}
+    is_whole = len(meant) == finding.positional and all(p.name in free for p in meant[first:])
+    return meant[first:] if is_whole else []
+
+
+def with_keywords(finding: AnyFinding, sides: Sides) -> AnyFinding:
+    """The finding with its replacement, if a keyword would take an argument where it was meant."""
+    names = tuple(parameter.name for parameter in keywords_for(finding, sides))
+    if not names or sides.before is None:
+        return finding
+    new, version = finding.parameter or names[0], sides.before.package.version
+    evidence = f"In {version}, this call gives {listing(map(code, names), 8)} by position."
+    repair = Replacement(old=finding.path, new=new, evidence=evidence, drop_in=True)
+    hints = ByKeyword(names), Remark(evidence)
+    told = {"replacement": new, "evidence": evidence, "repair": repair}
+    return finding.model_copy(update={**told, "hints": hints, "hint": spell_hints(hints)})
+
+
+def keeps_positions(path: str, given: int, sides: Sides) -> bool:
+    """False if that many positional arguments are seen to mean something else than they did."""
+    callees = _callees(path, sides) if given else None
+    return callees is None or _kept_positions(*callees) >= min(
+        given, *(len(_slots(callee)) for callee in callees)
+    )
+
+
+def _callees(path: str, sides: Sides) -> tuple[Symbol, Symbol] | None:
+    old, new = sides.symbol_before(path), sides.after.resolve(path).symbol
+    return (old, new) if old and new and old.parameters and new.parameters else None
+
+
+def _kept_positions(old: Symbol, new: Symbol) -> int:
+    """How many leading positions mean what they did. A parameter may have a new name."""
+    had, has = ({p.name for p in callee.parameters or ()} for callee in (old, new))
+    pairs = list(zip(_slots(old), (p for p in new.parameters or () if p.positional), strict=False))
+    moved = (
+        at
+        for at, (was, now) in enumerate(pairs)
+        if was.name != now.name and (was.name in has or now.name in had)
+    )
+    return next(moved, len(pairs))
+
+
+def _slots(callee: Symbol) -> list[Parameter]:
+    """A decorator that deprecates passing by position shows those parameters as keyword-only."""
+    parameters = callee.parameters or ()
+    is_lenient = callee.loose and not any(p.kind == "var_positional" for p in parameters)
+    return [p for p in parameters if p.positional or (is_lenient and p.kind == "keyword_only")]

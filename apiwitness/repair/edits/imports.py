@@ -11,7 +11,7 @@ from ...analysis.flow.references import is_under
 from .drafts import Edit
 from .editor import Editor, NeedsJudgement, Point, Scopes, bound_by, end_of, start_of
 from .moves import Respelling
-from .spelling import Speller
+from .names import Speller
 
 AFTER_LONE_NAME = re.compile(rb"[ \t]*,?[ \t]*(?=#|$)")
 

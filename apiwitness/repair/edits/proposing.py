@@ -13,13 +13,12 @@ from ...analysis.flow.codebase import Codebase
 from ...analysis.flow.references import is_under
 from ...analysis.models import Finding, Replacement
 from ...analysis.reading.sources import Source
-from .arguments import name_positionals, rename_keyword
+from .arguments import keywords_for, name_positionals, rename_keyword
 from .drafts import Edit, overlapping
 from .editor import Editor, Located, NeedsJudgement, Scopes
 from .imports import ImportRewriter, can_import, imported_path
 from .moves import Respelling, Sides, moves_for
 from .names import rename_use
-from .positionals import keywords_for
 from .sharing import Sharing
 
 BRANCHING = (ast.If, ast.Try, ast.TryStar, ast.Match)
