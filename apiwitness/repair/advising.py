@@ -7,9 +7,9 @@ from dataclasses import replace
 from reconcile.api import Api
 from reconcile.snapshot import Snapshot
 
-from ..analysis.models import Replacement
 from ..snapshots.histories import Histories
 from ..support.standard import PYTHON
+from .certainty.steps import Repair
 from .evidence.statements import Statement
 from .models import Advice
 from .past import PastReleases
@@ -54,7 +54,8 @@ def _advice_on(sought: Sought, past: PastReleases) -> Advice:
             # The class went somewhere, and its member went too.
             later = successor_of(successor.paths[0] + rest, past)
             reasons = (*successor.reasons, *later.reasons) if later else ()
-            successor = later and replace(later, reasons=reasons, drop_in=False)
+            doubt = "its class has been replaced too"
+            successor = later and replace(later, reasons=reasons).with_doubt(doubt)
             path, rest = sought.path, ""
         if successor:
             return _advice(Sought(path), successor, rest, past)
@@ -94,7 +95,7 @@ def _advice(sought: Sought, successor: Successor | None, rest: str, past: PastRe
     new, *others = successor.paths
     home = successor.api.package.name if successor.api else None
     is_abroad = not sought.parameter and past.target.root_of(new) is None
-    replacement = Replacement(
+    replacement = Repair(
         old=sought.path,
         new=new,
         module="" if sought.parameter else successor.module,
@@ -102,6 +103,9 @@ def _advice(sought: Sought, successor: Successor | None, rest: str, past: PastRe
         others=() if is_abroad else tuple(others),
         evidence=evidence,
         drop_in=successor.drop_in,
+        steps=successor.steps,
+        home=successor.api,
+        doubt=successor.doubt,
         requires=home if is_abroad and home != PYTHON else None,
         since=_since(Sought(sought.path, new) if sought.parameter else Sought(new), past),
         deprecated_in=advice.deprecated_in,

@@ -10,9 +10,10 @@ from reconcile.symbols import VALUE_KINDS, Symbol
 
 from ..support.standard import PYTHON
 from ..support.words import code
+from .certainty.steps import Step
 from .evidence import fitting
 from .evidence.places import is_private, locate, meanings, module_of, siblings_of
-from .evidence.proofs import Proof, move_of, only_base, proofs_for
+from .evidence.proofs import Proof, move_of, proofs_for
 from .evidence.sentences import Pointer
 from .evidence.statements import Statement, of_name, of_successors
 from .past import PastReleases
@@ -29,9 +30,17 @@ class Successor:
     """Its spellings, the best first. A keyword has one."""
     reasons: tuple[str, ...] = ()
     drop_in: bool = True
+    """The releases show or say that it is the same thing. Only the source can make that certain."""
     symbol: Symbol | None = None
     api: Api | None = None
     """The release that has it; None for a built-in, and for what could not be looked at."""
+    steps: tuple[Step, ...] = ()
+    doubt: str = ""
+    """Why it must not be written for the user, whatever the source shows."""
+
+    def with_doubt(self, doubt: str) -> "Successor":
+        """The successor as mere advice."""
+        return replace(self, drop_in=False, doubt=self.doubt or doubt)
 
     @property
     def module(self) -> str:
@@ -82,7 +91,9 @@ class _Search:
                 how = proven.reasons[0].replace(code(proven.paths[0]), code(told.paths[0]))
                 paths = tuple(dict.fromkeys(told.paths + proven.paths))
                 reasons = (how, *told.reasons)
-                return replace(told, paths=paths, reasons=reasons, drop_in=proven.drop_in)
+                return replace(
+                    proven, paths=paths, reasons=reasons, symbol=told.symbol, api=told.api
+                )
         alone = [proven for proof, proven in shown if self._stands_alone(proof)]
         found = next((proven for proven in alone if proven.drop_in), None) or told
         return found or next(iter(alone), None) or self._moved()
@@ -131,21 +142,24 @@ class _Search:
     def _proven(self, proof: Proof) -> Successor | None:
         if (new := self._in_target(proof.path, is_seen=True)) is None:
             return None
-        old, drop_in = self._old, new.drop_in
+        old, first_bad = self._old, self._first_bad
         if old and new.symbol and new.api:
             is_itself = not (proof.call or proof.is_move or old.kind == "module")
             if not is_itself and not fitting.can_stand_for(old, self._last, new.symbol, new.api):
                 return None
-            drop_in &= not proof.is_move or old.call == new.symbol.call
-            drop_in &= not fitting.is_in_a_copy(self._path, self._last, new.paths[0], new.api)
-        if old and proof.call:
-            then = locate(proof.path, self._last)
-            callee = then.symbol if then else None
-            api = new.api or self._target
-            drop_in &= fitting.keeps_meaning(old, proof.call, callee, new.symbol, api)
+        after = first_bad if proof.is_move and first_bad else self._last
+        step = Step(self._path, proof.path, self._last, after, is_same_object=proof.is_same_object)
         named = self._spelling(proof.path) if new.reasons else new.paths[0]
-        reasons = (proof.how.format(code(named)), *new.reasons)
-        return replace(new, reasons=reasons, drop_in=drop_in)
+        return self._by(step, proof.how.format(code(named)), new)
+
+    def _by(self, step: Step, reason: str, new: Successor) -> Successor:
+        """The successor, as one step and then its own lead to it."""
+        if new.api and fitting.is_in_a_copy(self._path, self._last, new.paths[0], new.api):
+            new = new.with_doubt(
+                f"{code(new.paths[0])} is in a copy of the old API, whose classes are not those "
+                "that the rest of your code gets"
+            )
+        return replace(new, reasons=(reason, *new.reasons), steps=(step, *new.steps))
 
     def _spelling(self, path: str) -> str:
         found = locate(path, self._last)
@@ -160,9 +174,18 @@ class _Search:
                 if not all(other and _are_one(first, other) for other in choices):
                     continue
                 paths = tuple(dict.fromkeys(p for other in choices if other for p in other.paths))
-                reasons = (statement.quote, *first.reasons)
-                drop_in = first.drop_in and self._is_same(first, pointer)
-                yield replace(first, paths=paths, reasons=reasons, drop_in=drop_in)
+                meant, after = self._first_meant(first)
+                step = Step(self._path, meant, self._last, after, is_said=pointer.is_same)
+                found = replace(first, paths=paths, drop_in=first.drop_in and pointer.is_same)
+                yield self._by(step, statement.quote, found)
+
+    def _first_meant(self, new: Successor) -> tuple[str, Api]:
+        """The path that a message names, and the release nearest to the old name that has it."""
+        path, api = new.paths[0], new.api or self._last
+        if new.steps:
+            path, api = new.steps[0].old, new.steps[0].before
+        near = filter(None, (self._last, self._first_bad))
+        return path, next((one for one in near if one.resolve(path).symbol), api)
 
     def _meant(self, written: str, pointer: Pointer) -> Successor | None:
         """What a name in a message is in the target, if that can stand for the old one."""
@@ -194,20 +217,6 @@ class _Search:
             return False
         return old is None or fitting.can_stand_for(old, self._last, new.symbol, new.api)
 
-    def _is_same(self, new: Successor, pointer: Pointer) -> bool:
-        """Whether more than the package's advice shows that nothing changes."""
-        old, symbol = self._old, new.symbol
-        if old is None or symbol is None:
-            return False
-        if old.kind in VALUE_KINDS and old.value and symbol.value:
-            return old.value == symbol.value
-        if base := only_base(old, self._last):
-            spellings = (*new.paths, symbol.path, f"{symbol.defined_in}.{symbol.name}")
-            if base in spellings or self._spelling(new.paths[0]) == base:
-                return True
-        is_renamed = pointer.is_same or fitting.is_a_copy(old, symbol)
-        return is_renamed and fitting.has_same_signature(old, symbol)
-
     def _in_target(self, path: str, is_seen: bool) -> Successor | None:
         """What a path of the last release is in the target.
 
@@ -238,7 +247,8 @@ class _Search:
             return None
         other = self._past.neighbour(path) if name or is_seen else None
         if other is None:
-            return Successor((path,), drop_in=False) if is_seen else None
+            unseen = Successor((path,)).with_doubt(f"{code(path)} could not be looked at")
+            return unseen if is_seen else None
         return _in(path, other, self._visited)
 
 
@@ -250,8 +260,7 @@ def _in(path: str, past: PastReleases, visited: tuple[str, ...]) -> Successor | 
         later = successor_of(path, past, visited)
         if later and (later.drop_in or not is_present):
             reason = f"That is {'deprecated' if is_present else 'gone'} in turn."
-            later = replace(later, reasons=(reason, *later.reasons))
-            return replace(later, drop_in=later.drop_in and past.is_installed)
+            return _if_installed(replace(later, reasons=(reason, *later.reasons)), past)
         if not is_present:
             return None
     symbol, paths = target.resolve(path).symbol, [path]
@@ -262,7 +271,12 @@ def _in(path: str, past: PastReleases, visited: tuple[str, ...]) -> Successor | 
         name = path.rpartition(".")[2]
         paths += (p for p in (symbol.path, f"{symbol.defined_in}.{name}") if p in public)
     kept = (p for p in dict.fromkeys(paths) if p == path or not Sought(p).is_deprecated(target))
-    return Successor(tuple(kept), (), past.is_installed, symbol, target)
+    return _if_installed(Successor(tuple(kept), symbol=symbol, api=target), past)
+
+
+def _if_installed(new: Successor, past: PastReleases) -> Successor:
+    doubt = f"the new environment does not bring {past.target.package.name}"
+    return new if past.is_installed else new.with_doubt(doubt)
 
 
 def _are_one(first: Successor, second: Successor) -> bool:
@@ -274,12 +288,13 @@ def _are_one(first: Successor, second: Successor) -> bool:
         return False
     if one.key == other.key or {one.key, one.same_as} & {other.key, other.same_as} - {None}:
         return True
-    said = of_name(other.path, second.api) if second.api else []
+    said = of_name(other.path, second.api) if second.api and other.reason == "compiled" else []
     aliased = (name for s in said for p in s.pointers if p.is_same for name in p.names)
     if one.name in (name.rpartition(".")[2] for name in aliased):
         return True
     # A constant may be a plain copy of an enum's member.
-    return one.name == other.name and {one.kind, other.kind} == {"attribute", "enum-member"}
+    is_copy = one.name == other.name and {one.kind, other.kind} == {"attribute", "enum-member"}
+    return is_copy and len({one.value, other.value} - {None}) < 2
 
 
 def keyword_successor(sought: Sought, past: PastReleases, depth: int = 0) -> Successor | None:
@@ -291,14 +306,24 @@ def keyword_successor(sought: Sought, past: PastReleases, depth: int = 0) -> Suc
         reasons = tuple(dict.fromkeys(reason for other in alike for reason in other.reasons))
         reasons = reasons[: 1 + candidate.reasons[0].startswith("In ")]
         drop_in, new = any(other.drop_in for other in alike), Sought(sought.path, name)
+        step = _renaming(sought, new, past, is_said=drop_in)
         if new.presence(past.target) == "present":
-            return Successor((name,), reasons, drop_in)
+            return Successor((name,), reasons, drop_in, steps=(step,))
         was_taken = any(new.presence(api) == "present" for api in past.seen())
         may_go_on = was_taken and depth < LONGEST_CHAIN
         if may_go_on and (later := keyword_successor(new, past, depth + 1)):
             reasons += ("That is gone in turn.", *later.reasons)
-            return Successor(later.paths, reasons, drop_in and later.drop_in)
+            steps = (step, *later.steps)
+            return Successor(later.paths, reasons, drop_in and later.drop_in, steps=steps)
     return None
+
+
+def _renaming(old: Sought, new: Sought, past: PastReleases, is_said: bool) -> Step:
+    last = past.last_with(old) or past.target
+    near = filter(None, (last, past.first_without(old)))
+    after = next((api for api in near if new.presence(api) == "present"), past.target)
+    keywords = old.parameter or "", new.parameter or ""
+    return Step(old.path, new.path, last, after, keywords, is_said=is_said)
 
 
 def _candidates(sought: Sought, past: PastReleases) -> Iterator[Successor]:

@@ -8,10 +8,10 @@ from unittest import mock
 
 from apiwitness.analysis.flow.codebase import read_codebase
 from apiwitness.analysis.flow.references import is_under
-from apiwitness.analysis.models import Replacement
 from apiwitness.commands.upgrade.assessing import Assessment
 from apiwitness.commands.upgrade.fixing import Fixing, find_fixes
 from apiwitness.commands.upgrade.judging import Judge, Judged
+from apiwitness.repair.certainty import Repair
 from apiwitness.repair.protected import Protection
 
 from .checking import write_files
@@ -98,7 +98,7 @@ def with_repair(finding):
         told = {"old": old, "new": new, "module": module, "others": others}
     else:
         return finding
-    repair = Replacement(**told, parameter=finding.parameter, evidence="Given.", drop_in=True)
+    repair = Repair(**told, parameter=finding.parameter, evidence="Given.", drop_in=True)
     return finding.model_copy(update={"repair": repair})
 
 
@@ -123,7 +123,7 @@ def fix_files(folder, files, is_whole_project=True):
     write_files(folder, files)
     assessor = LocalAssessor(folder)
     unfixed = Fixing(assessor.assess(assessor.read()))
-    return find_fixes(assessor, unfixed, is_whole_project, Protection(folder))
+    return find_fixes(assessor, unfixed, is_whole_project, Protection(folder), None)
 
 
 def results_of(program, folder):

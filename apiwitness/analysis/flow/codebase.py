@@ -136,16 +136,6 @@ class Codebase:
         tests = (test.base if type(test) is Negation else test for test in there - before)
         return any(type(test) is not PlatformTest for test in tests)
 
-    def most_positional(self) -> dict[tuple[Path, str], int]:
-        """For each file and dotted path, the most positional arguments that a call gives."""
-        most: dict[tuple[Path, str], int] = {}
-        for question, occurrences in self.questions.items():
-            if question.arguments and (path := dotted(question.reference)):
-                for source, _ in occurrences:
-                    given = len(question.arguments.positional)
-                    most[source.path, path] = max(given, most.get((source.path, path), 0))
-        return most
-
     @cached_property
     def libraries_by_file(self) -> dict[Path, set[str]]:
         """The top-level names of the libraries that each file imports."""

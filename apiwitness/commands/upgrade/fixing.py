@@ -6,18 +6,23 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from reconcile.snapshot import Snapshot
+
 from ...analysis.flow.codebase import Codebase
 from ...analysis.flow.references import is_under
+from ...analysis.hints import Remark, spell_hints
 from ...analysis.models import Finding
 from ...analysis.reading.sources import Source
+from ...repair.certainty import Sources
 from ...repair.edits import (
+    Declined,
     Draft,
     Edit,
     Fix,
-    Sharing,
+    Project,
     Sides,
     at_odds,
-    keeps_positions,
+    objection_to,
     propose,
     with_keywords,
 )
@@ -48,16 +53,24 @@ class Fixing:
     """The finding of each fix."""
     left_alone: dict[str, str] = field(default_factory=dict)
     """Why a file that has fixes does not get them."""
+    declined: dict[Key, str] = field(default_factory=dict)
+    """Why a finding's replacement is not written."""
 
     @cached_property
     def findings(self) -> list[UpgradeFinding]:
         """What is still found in it."""
-        return [self._with_keyword(self._traced(finding)) for finding in self.assessed.findings]
+        found = (self._with_keyword(self._traced(finding)) for finding in self.assessed.findings)
+        return list(map(self._with_reason, found))
 
     @property
     def contents(self) -> dict[Path, bytes]:
         """What each edited file would hold."""
         return {draft.path: draft.content for draft in self.drafts.values()}
+
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        """Those of both environments."""
+        return [s for judged in self.assessed.judged for s in (judged.before, judged.after) if s]
 
     def sides(self, package: str) -> Sides | None:
         """A package's two APIs; None if its new one was not seen."""
@@ -74,6 +87,12 @@ class Fixing:
         sides = self.sides(finding.package) if finding.positional else None
         return with_keywords(finding, sides) if sides else finding
 
+    def _with_reason(self, finding: UpgradeFinding) -> UpgradeFinding:
+        if (reason := self.declined.get(key_of(finding))) is None:
+            return finding
+        hints = (*finding.hints, Remark(f"Not rewritten, since {reason}."))
+        return finding.model_copy(update={"hints": hints, "hint": spell_hints(hints)})
+
     def _traced(self, finding: UpgradeFinding) -> UpgradeFinding:
         """A finding in the drafts, at the line that it had before."""
         draft = self.drafts.get(finding.file or "")
@@ -83,49 +102,57 @@ class Fixing:
 
 
 def find_fixes(
-    assessor: Assessor, unfixed: Fixing, is_whole_project: bool, protection: Protection
+    assessor: Assessor,
+    unfixed: Fixing,
+    is_whole_project: bool,
+    protection: Protection,
+    releases: Sources,
 ) -> Fixing:
     """Fix and assess by turns, since a repaired import can bring more uses to light.
 
     A fix that does not hold is given up, and the rest are made again without it.
     """
     fixing = unfixed
-    given_up: set[Key] = set()
+    given_up: dict[Key, str] = {}
     left_alone: dict[str, str] = {}
     sources = _sources(unfixed.assessed.codebase)
     for _ in range(MOST_ASSESSMENTS):
-        more = list(_proposals(fixing, given_up | fixing.fixed.keys(), is_whole_project))
+        project = Project(fixing.assessed.codebase, is_whole_project)
+        proposed = list(_proposals(fixing, {*given_up, *fixing.fixed}, project, releases))
+        more = [fix for fix in proposed if isinstance(fix, Fix)]
         fresh = {fix.finding.file or "" for fix in more} - {*fixing.drafts, *left_alone}
         reasons = protection.reasons([sources[name] for name in fresh])
         left_alone |= {name: reasons[s.path] for name, s in sources.items() if s.path in reasons}
         if more := [fix for fix in more if fix.finding.file not in left_alone]:
             fixing = _with(more, fixing, assessor)
-        elif failed := set(_failures(fixing, unfixed)):
+        elif failed := dict(_failures(fixing, unfixed)):
             given_up, fixing = given_up | failed, unfixed
         elif linked := at_odds(fixing.drafts.values(), (s.path for s in sources.values())):
             left_alone |= {name: LINKED for name, s in sources.items() if s.path in linked}
             fixing = unfixed
         else:
-            return replace(fixing, left_alone=left_alone)
+            declined = {key_of(d.finding): d.reason for d in proposed if isinstance(d, Declined)}
+            return replace(fixing, left_alone=left_alone, declined=given_up | declined)
     return replace(unfixed, left_alone=left_alone)
 
 
-def _proposals(fixing: Fixing, left_out: Collection[Key], is_whole_project: bool) -> Iterator[Fix]:
-    codebase = fixing.assessed.codebase
+def _proposals(
+    fixing: Fixing, left_out: Collection[Key], project: Project, releases: Sources
+) -> Iterator[Fix | Declined]:
     by_file: defaultdict[str | None, list[tuple[UpgradeFinding, Sides]]] = defaultdict(list)
     for finding in fixing.findings:
         sides = fixing.sides(finding.package)
         is_open = finding.severity == "breaking" and key_of(finding) not in left_out
-        if is_open and sides and finding.repair and finding.repair.drop_in:
+        if is_open and sides and finding.repair:
             by_file[finding.file].append((finding, sides))
-    sharing = Sharing(codebase.sources, is_whole_project)
-    for name, source in _sources(codebase).items():
-        if name not in by_file:
-            continue
+    for name, source in _sources(project.codebase).items():
         earlier = fixing.drafts.get(name)
-        for fix in propose(source, codebase, by_file[name], sharing):
-            edits = tuple(filter(None, map(earlier.traced, fix.edits))) if earlier else fix.edits
-            if len(edits) == len(fix.edits):
+        for fix in propose(source, by_file[name], project, releases) if name in by_file else ():
+            if isinstance(fix, Declined) or earlier is None:
+                yield fix
+            elif len(edits := tuple(filter(None, map(earlier.traced, fix.edits)))) == len(
+                fix.edits
+            ):
                 yield fix._replace(edits=edits)
 
 
@@ -147,8 +174,8 @@ def _with(more: list[Fix], fixing: Fixing, assessor: Assessor) -> Fixing:
     return Fixing(assessor.assess(assessor.read(contents)), drafts, [*fixing.fixes, *more], fixed)
 
 
-def _failures(fixing: Fixing, unfixed: Fixing) -> Iterator[Key]:
-    """The fixes that leave their finding, or bring one of their own."""
+def _failures(fixing: Fixing, unfixed: Fixing) -> Iterator[tuple[Key, str]]:
+    """The fixes that do not hold in the edited code, each with the reason."""
     codebase = fixing.assessed.codebase
     before, after = _sources(unfixed.assessed.codebase), _sources(codebase)
     known, left = ({key_of(f) for f in each.findings} for each in (unfixed, fixing))
@@ -156,19 +183,21 @@ def _failures(fixing: Fixing, unfixed: Fixing) -> Iterator[Key]:
     for finding in fixing.findings:
         if key_of(finding) not in known and finding.kind != "deprecated":
             fresh[finding.file].append(finding)
-    most_positional = codebase.most_positional() if fixing.fixes else {}
     for fix in fixing.fixes:
         finding, file = fixing.fixed[key_of(fix.finding)], fix.finding.file or ""
         sides = fixing.sides(finding.package)
-        given = most_positional.get((after[file].path, fix.path), 0)
+        due = next((other for other in fresh[file] if _is_due_to(fix, other)), None)
+        is_garbled = len(after[file].left_out) > len(before[file].left_out)
         if (
             key_of(finding) in left
-            or len(after[file].left_out) > len(before[file].left_out)
+            or is_garbled
             or bool(after[file].problem) > bool(before[file].problem)
-            or any(_is_due_to(fix, other) for other in fresh[file])
-            or (sides and not keeps_positions(fix.path, given, sides))
         ):
-            yield key_of(finding)
+            yield key_of(finding), "the edit did not mend it"
+        elif due:
+            yield key_of(finding), f"then {due.message}"
+        elif sides and (objection := objection_to(fix, fixing.drafts[file], codebase, sides)):
+            yield key_of(finding), objection
 
 
 def _is_due_to(fix: Fix, other: Finding) -> bool:

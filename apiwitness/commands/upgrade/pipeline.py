@@ -7,6 +7,7 @@ from pathlib import Path
 from ...manifests.config.settings import Settings
 from ...manifests.project import dependencies
 from ...output.saving import save_report
+from ...repair.certainty import ReleaseFiles
 from ...repair.protected import Protection
 from ...support.errors import InputError
 from ...support.files import refuse_file_as_folder
@@ -56,7 +57,9 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
         raise InputError("There are no Python files or notebooks there. Give a path that has some.")
     unfixed = fixing = Fixing(assessor.assess(codebase))
     if request.fix or request.diff:
-        fixing = find_fixes(assessor, unfixed, not named, Protection(settings.project, named))
+        protection = Protection(settings.project, named)
+        releases = ReleaseFiles(new.snapshots, settings, unfixed.snapshots)
+        fixing = find_fixes(assessor, unfixed, not named, protection, releases)
     trial = CommandTrial(request.command, old, new) if request.command else None
     if trial:
         trial.run(fixing.contents)

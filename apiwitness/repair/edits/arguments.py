@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from reconcile.symbols import Parameter, Symbol
 
 from ...analysis.hints import ByKeyword, Remark, spell_hints
-from ...analysis.models import Finding, Replacement
+from ...analysis.models import Finding
 from ...support.words import code, listing
+from ..certainty import Doubt, Repair
 from ..reporting import AnyFinding
 from .drafts import Edit
 from .editor import Editor, NeedsJudgement, Point, end_of, start_of
@@ -17,7 +18,9 @@ from .moves import Sides
 def rename_keyword(editor: Editor, call: ast.Call, old: str, new: str) -> list[Edit]:
     """`old=` becomes `new=`."""
     keywords = {keyword.arg: keyword for keyword in call.keywords}
-    if old not in keywords or new in keywords:
+    if new in keywords:
+        raise Doubt(f"the call already passes {code(f'{new}=')}")
+    if old not in keywords:
         raise NeedsJudgement
     return [editor.replace_name(start_of(keywords[old]), old, new)]
 
@@ -63,7 +66,7 @@ def with_keywords(finding: AnyFinding, sides: Sides) -> AnyFinding:
         return finding
     new, version = finding.parameter or names[0], sides.before.package.version
     evidence = f"In {version}, this call gives {listing(map(code, names), 8)} by position."
-    repair = Replacement(old=finding.path, new=new, evidence=evidence, drop_in=True)
+    repair = Repair(old=finding.path, new=new, evidence=evidence, drop_in=True)
     hints = ByKeyword(names), Remark(evidence)
     told = {"replacement": new, "evidence": evidence, "repair": repair}
     return finding.model_copy(update={**told, "hints": hints, "hint": spell_hints(hints)})

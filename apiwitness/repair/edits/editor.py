@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ...analysis.models import Extent
 from ...analysis.reading.sources import Source
 from ...analysis.reading.spans import Locator, extent_of
+from ..certainty import Doubt
 from .drafts import Edit
 
 Point = tuple[int, int]
@@ -21,8 +22,11 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 SCOPES = (*FUNCTIONS, ast.ClassDef)
 
 
-class NeedsJudgement(Exception):
-    """There is no edit here that is certain."""
+class NeedsJudgement(Doubt):
+    """The line is written in a way that no edit is sure to keep."""
+
+    def __init__(self) -> None:
+        super().__init__("the way that it is written here takes more than a new spelling")
 
 
 def start_of(node: Located) -> Point:
@@ -56,7 +60,7 @@ class Editor:
     def use_at(self, extent: Extent) -> Located:
         """The name, call or import that is written there. A name in a string is none."""
         if extent not in self._uses:
-            raise NeedsJudgement
+            raise Doubt("it is not written out as a name here")
         return self._uses[extent]
 
     def above(self, node: ast.AST) -> Iterator[ast.AST]:

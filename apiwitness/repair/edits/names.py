@@ -9,6 +9,8 @@ from reconcile.api import Api
 
 from ...analysis.flow.references import is_under
 from ...support.standard import PYTHON
+from ...support.words import code
+from ..certainty import Doubt
 from .drafts import Edit
 from .editor import Editor, NeedsJudgement, Scopes, bound_by, end_of, start_of
 from .moves import Respelling
@@ -18,13 +20,13 @@ def rename_use(
     editor: Editor, scopes: Scopes, use: ast.expr, path: str, move: Respelling, api: Api
 ) -> list[Edit]:
     """Write the move's new path in a use of `path`, which is its old one or is below that."""
-    node = _spelling_of(use.func if isinstance(use, ast.Call) else use, path, move.old)
+    node = spelling_of(use.func if isinstance(use, ast.Call) else use, path, move.old)
     first = node
     while isinstance(first, ast.Attribute):
         first = first.value
     bindings = scopes.visible(first.id, node) if isinstance(first, ast.Name) else []
     if len(set(filter(None, map(scopes.path_of, bindings)))) > 1:
-        raise NeedsJudgement  # it is one module here, and another somewhere else
+        raise Doubt(f"{code(ast.unparse(first))} is imported from more than one place")
     holder = move.old.rpartition(".")[0]
     if isinstance(node, ast.Attribute) and (ending := _ending(holder, move, api)):
         line, end = end_of(node)
@@ -40,7 +42,7 @@ def rename_use(
     return [editor.replace_name(start_of(node), written, spelling.code), *spelling.edits]
 
 
-def _spelling_of(node: ast.expr, path: str, old: str) -> ast.expr:
+def spelling_of(node: ast.expr, path: str, old: str) -> ast.expr:
     """The part of a chain of attributes that ends with the name that is gone."""
     for _ in range(path.removeprefix(old).count(".") if is_under(path, [old]) else 0):
         node = node.value if isinstance(node, ast.Attribute) else node

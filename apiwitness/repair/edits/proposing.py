@@ -1,25 +1,25 @@
 """Turn a file's findings into fixes, wherever the edit is certain."""
 
 import ast
-import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from reconcile.keywords import treatment_of
 
-from ...analysis.flow.codebase import Codebase
-from ...analysis.flow.references import is_under
-from ...analysis.models import Finding, Replacement
+from ...analysis.flow.references import dotted, is_under
+from ...analysis.models import Finding
 from ...analysis.reading.sources import Source
+from ...support.words import code, listing
+from ..certainty import Call, Doubt, Repair, Sources, Uses, check_repair
 from .arguments import keywords_for, name_positionals, rename_keyword
 from .drafts import Edit, overlapping
-from .editor import Editor, Located, NeedsJudgement, Scopes
+from .editor import Editor, Located, NeedsJudgement, Scopes, end_of
 from .imports import ImportRewriter, can_import, imported_path
 from .moves import Respelling, Sides, moves_for
-from .names import rename_use
-from .sharing import Sharing
+from .names import rename_use, spelling_of
+from .uses import Project, uses_at
 
 BRANCHING = (ast.If, ast.Try, ast.TryStar, ast.Match)
 
@@ -33,103 +33,166 @@ class Fix(NamedTuple):
     """What the finding's path is called after them."""
     works_before: bool
     """The edited code works in the old environment too."""
+    is_called: bool = False
+    """The finding's own line calls it."""
+    calls: tuple[Call, ...] = ()
+    """The calls of a name that is replaced, as they were written."""
+
+
+class Declined(NamedTuple):
+    """A finding whose replacement is left to the user."""
+
+    finding: Finding
+    reason: str
 
 
 def propose(
-    source: Source,
-    codebase: Codebase,
-    findings: Iterable[tuple[Finding, Sides]],
-    sharing: Sharing,
-) -> list[Fix]:
-    """The fixes for those of a file's findings that take no judgement."""
-    proposer = _Proposer(source, codebase, partial(sharing.is_private, source))
+    source: Source, findings: Iterable[tuple[Finding, Sides]], project: Project, sources: Sources
+) -> Iterator[Fix | Declined]:
+    """For each of a file's findings that has a replacement, its fix or the reason against one."""
+    proposer = _Proposer(source, project, sources)
     fixes: list[Fix] = []
     for finding, sides in findings:
-        if finding.repair and finding.repair.drop_in and finding.extents:
-            with contextlib.suppress(NeedsJudgement):
+        try:
+            if isinstance(finding.repair, Repair):
                 fixes += proposer.consider(finding, finding.repair, sides)
-    fixes += proposer.split_imports()
+        except Doubt as doubt:
+            yield Declined(finding, str(doubt))
+    for statement, moved in proposer.moved.items():
+        try:
+            edits = proposer.imports.names(statement, {a: move for a, (_, move) in moved.items()})
+            fixes += (fix._replace(edits=tuple(edits)) for fix, _ in moved.values())
+        except Doubt as doubt:
+            yield from (Declined(fix.finding, str(doubt)) for fix, _ in moved.values())
     clashing = overlapping(edit for fix in fixes for edit in fix.edits)
-    return [fix for fix in fixes if clashing.isdisjoint(fix.edits)]
+    for fix in fixes:
+        is_clear = clashing.isdisjoint(fix.edits)
+        yield fix if is_clear else Declined(fix.finding, "another edit changes the same text")
 
 
 class _Proposer:
-    def __init__(
-        self, source: Source, codebase: Codebase, is_private: Callable[[str], bool]
-    ) -> None:
-        self._codebase = codebase
+    def __init__(self, source: Source, project: Project, sources: Sources) -> None:
+        self._project, self._codebase, self._sources = project, project.codebase, sources
         self._editor = Editor(source)
         self._scopes = Scopes(self._editor)
-        self._imports = ImportRewriter(self._editor, self._scopes, is_private)
-        self._moved: defaultdict[ast.ImportFrom, dict[ast.alias, tuple[Finding, Respelling]]]
-        self._moved = defaultdict(dict)
+        is_private = partial(project.is_private, source)
+        self.imports = ImportRewriter(self._editor, self._scopes, is_private)
+        self.moved: defaultdict[ast.ImportFrom, dict[ast.alias, tuple[Fix, Respelling]]]
+        self.moved = defaultdict(dict)
+        """The names in `from … import`, whose fixes wait for the others of their statement."""
 
-    def consider(self, finding: Finding, repair: Replacement, sides: Sides) -> list[Fix]:
-        """The finding's fix. That of a name in `from … import` waits for the others there."""
-        uses = [self._editor.use_at(extent) for extent in finding.extents]
-        if any(map(self._is_guarded, uses)):
-            raise NeedsJudgement
+    def consider(self, finding: Finding, repair: Repair, sides: Sides) -> list[Fix]:
+        """The finding's fix, unless it waits in `moved`. Raises the `Doubt` that stops it."""
+        nodes = [self._editor.use_at(extent) for extent in finding.extents or [(0, 0, 0, 0)]]
+        for node, extent in zip(nodes, finding.extents, strict=True):
+            self._check_place(node)
+            self._project.check_owner(
+                self._editor.source, extent, finding.path, sides.before or sides.after
+            )
         if finding.positional or repair.parameter:
-            return [self._arguments(finding, repair, sides, uses)]
+            return [self._arguments(finding, repair, sides, nodes)]
+        doubts: list[Doubt] = []
         for move in moves_for(repair, sides):
-            with contextlib.suppress(NeedsJudgement):
-                edits = [edit for use in uses for edit in self._name(finding, move, sides, use)]
-                return [_fix(finding, move, edits)] if edits else []
-        return []
+            try:
+                self._check_name(move, sides, nodes)
+                spelled = [self._spelled(node, finding.path, move.old) for node in nodes]
+                uses = self._uses(spelled, move.old, sides)
+                check_repair(repair, move.new, uses, sides.before, self._sources)
+                is_named = finding.path == move.old
+                fix = Fix(
+                    finding,
+                    (),
+                    move.applied_to(finding.path)
+                    if is_under(finding.path, [move.old])
+                    else move.new,
+                    move.works_before,
+                    is_called=is_named and isinstance(nodes[0], ast.Call),
+                    calls=uses.calls if is_named else (),
+                )
+                edits = tuple(edit for node in nodes for edit in self._name(fix, move, sides, node))
+                return [fix._replace(edits=edits)] if edits else []
+            except Doubt as doubt:
+                doubts.append(doubt)
+        raise next(iter(doubts), NeedsJudgement())
 
-    def split_imports(self) -> Iterator[Fix]:
-        """The fixes that waited. Those of one statement share their edits."""
-        for statement, moved in self._moved.items():
-            with contextlib.suppress(NeedsJudgement):
-                edits = self._imports.names(statement, {a: move for a, (_, move) in moved.items()})
-                yield from (_fix(finding, move, edits) for finding, move in moved.values())
+    def _spelled(self, node: Located, path: str, old: str) -> ast.AST:
+        """The part of a use that spells the old name."""
+        if not isinstance(node, ast.expr):
+            return node
+        return spelling_of(node.func if isinstance(node, ast.Call) else node, path, old)
 
-    def _is_guarded(self, use: Located) -> bool:
-        """Whether it is in a branch that the code takes only on some releases."""
-        branches = [node for node in self._editor.above(use) if isinstance(node, BRANCHING)]
-        path = self._editor.source.path
-        return bool(branches) and self._codebase.is_chosen_by_release(
-            path, use.lineno, since=branches[-1].lineno
-        )
+    def _uses(self, spelled: Sequence[ast.AST], path: str, sides: Sides) -> Uses:
+        return uses_at(spelled, path, sides.before, self._editor, self._scopes, self._project)
 
-    def _name(self, finding: Finding, move: Respelling, sides: Sides, use: Located) -> list[Edit]:
+    def _check_place(self, node: Located) -> None:
+        above = list(self._editor.above(node))
+        branches = [one for one in above if isinstance(one, BRANCHING)]
+        if branches and self._codebase.is_chosen_by_release(
+            self._editor.source.path, node.lineno, since=branches[-1].lineno
+        ):
+            raise Doubt("it is in a branch that the code takes only on some releases")
+        for shown in (one.value for one in above if isinstance(one, ast.FormattedValue)):
+            if self._editor.next_token(end_of(shown))[1] in ("=", ")"):
+                raise Doubt("an f-string prints how it is spelled")
+
+    def _check_name(self, move: Respelling, sides: Sides, nodes: Sequence[Located]) -> None:
+        """Neither name may be one that the user's code sets, and `*` must capture no other."""
+        codebase, holder = self._codebase, move.new.rpartition(".")[0]
+        old, new = (path.rpartition(".")[2] for path in (move.old, move.new))
+        if holder not in (move.module, "") and move.new != move.module:
+            if new in codebase.subclass_members:
+                raise Doubt(f"a subclass of yours defines {code(new)}, which it would then reach")
+            if assigned := sorted({old, new} & codebase.stored):
+                raise Doubt(f"your code assigns to {code(assigned[0])}")
+        guards = (codebase.guard_at(self._editor.source.path, n.lineno, [new]) for n in nodes)
+        if any(dotted(patch.owner) == holder for guard in guards for patch in guard.patches):
+            raise Doubt(f"your code assigns to {code(move.new)}")
+        top = move.new.partition(".")[0]
+        if top != move.old.partition(".")[0] and self._project.has_module(top):
+            raise Doubt(f"{code(top)} would be your own module of that name")
+        is_star = any(isinstance(n, ast.ImportFrom) and n.names[0].name == "*" for n in nodes)
+        is_star |= any(isinstance(n, ast.alias) and n.name == "*" for n in nodes)
+        if is_star and (module := sides.after.module(move.new).symbol):
+            before = sides.before and sides.before.module(move.old).symbol
+            had = sides.before.listed_names(before) if sides.before and before else set()
+            captured = (sides.after.listed_names(module) - had) & self._scopes.reads.keys()
+            if captured := {name for name in captured if name[0] != "_"}:
+                raise Doubt(f"`*` would then import {listing(map(code, sorted(captured)), 3)} too")
+
+    def _name(self, fix: Fix, move: Respelling, sides: Sides, use: Located) -> list[Edit]:
         if isinstance(use, ast.expr):
-            is_member = move.new.rpartition(".")[0] not in (move.module, "")
-            if is_member and move.new.rpartition(".")[2] in self._codebase.subclass_members:
-                raise NeedsJudgement  # the use would reach the user's own override
-            return rename_use(self._editor, self._scopes, use, finding.path, move, sides.after)
+            return rename_use(self._editor, self._scopes, use, fix.finding.path, move, sides.after)
         alias = use.names[0] if isinstance(use, ast.ImportFrom) else use
         statement = self._editor.parents[alias]
         if not (isinstance(alias, ast.alias) and can_import(imported_path(alias, statement), move)):
-            raise NeedsJudgement
+            raise Doubt(f"{code(move.new)} cannot be imported")
         if isinstance(statement, ast.Import):
-            return self._imports.module(alias, statement, move, sides.after)
+            return self.imports.module(alias, statement, move, sides.after)
         if isinstance(statement, ast.ImportFrom):
-            self._moved[statement][alias] = finding, move
+            self.moved[statement][alias] = fix, move
         return []
 
     def _arguments(
-        self, finding: Finding, repair: Replacement, sides: Sides, uses: list[Located]
+        self, finding: Finding, repair: Repair, sides: Sides, nodes: Sequence[Located]
     ) -> Fix:
-        calls = [use for use in uses if isinstance(use, ast.Call)]
+        calls = [node for node in nodes if isinstance(node, ast.Call)]
         meant = keywords_for(finding, sides)
         edits: list[Edit] = []
-        if len(calls) < len(uses) or not (meant or repair.parameter):
+        if len(calls) < len(nodes) or not (meant or repair.parameter):
             raise NeedsJudgement
         if meant:
             if len({len(call.args) for call in calls}) > 1:
                 raise NeedsJudgement  # the finding knows of only one of them
             for call in calls:
                 edits += name_positionals(self._editor, call, [p.name for p in meant])
-            return Fix(finding, tuple(edits), finding.path, all(p.keywords for p in meant))
-        for call in calls:
-            edits += rename_keyword(self._editor, call, repair.parameter or "", repair.new)
-        return Fix(finding, tuple(edits), finding.path, _took(repair.new, finding.path, sides))
-
-
-def _fix(finding: Finding, move: Respelling, edits: Iterable[Edit]) -> Fix:
-    path = move.applied_to(finding.path) if is_under(finding.path, [move.old]) else move.new
-    return Fix(finding, tuple(edits), path, move.works_before)
+            works_before = all(parameter.keywords for parameter in meant)
+        else:
+            for call in calls:
+                edits += rename_keyword(self._editor, call, repair.parameter or "", repair.new)
+            uses = self._uses([call.func for call in calls], finding.path, sides)
+            check_repair(repair, repair.new, uses, sides.before, self._sources)
+            works_before = _took(repair.new, finding.path, sides)
+        return Fix(finding, tuple(edits), finding.path, works_before, is_called=True)
 
 
 def _took(keyword: str, path: str, sides: Sides) -> bool:

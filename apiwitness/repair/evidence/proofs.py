@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from reconcile.api import Api
@@ -29,6 +30,7 @@ class Proof(NamedTuple):
     is_move: bool = False
     needs_word: bool = False
     """It may be chance, so it counts only if the package names the same successor."""
+    is_same_object: bool = False
 
 
 def proofs_for(path: str, last: Api) -> Iterator[Proof]:
@@ -36,15 +38,16 @@ def proofs_for(path: str, last: Api) -> Iterator[Proof]:
     if (found := locate(path, last)) is None:
         return
     version, symbol = last.package.version, found.symbol
-    same = f"In {version} the old name is the same object as {{}}."
+    how = f"In {version} the old name is the same object as {{}}."
+    same = partial(Proof, how=how, is_same_object=True)
     if symbol is None:
-        yield Proof(found.path, f"In {version} the old name only stands for {{}}.")
+        yield same(found.path, how=f"In {version} the old name only stands for {{}}.")
         return
     scope = path.rpartition(".")[0]
     owner = last.resolve(scope).symbol
     is_member = owner is not None and owner.kind == "class"
     if not is_member:
-        yield from (Proof(other, same) for other in (symbol.path, *symbol.aliases))
+        yield from map(same, (symbol.path, *symbol.aliases))
     if symbol.kind == "module":
         yield from _reexports(symbol, last)
         return
@@ -57,8 +60,8 @@ def proofs_for(path: str, last: Api) -> Iterator[Proof]:
     def beside(sibling: Symbol) -> str:
         return f"{scope}.{sibling.name}" if is_member else sibling.path
 
-    yield from (Proof(other, same) for other in _identical(symbol, scope, last))
-    yield from (Proof(beside(other), same) for other in siblings if _are_one(symbol, other))
+    yield from map(same, _identical(symbol, scope, last))
+    yield from (same(beside(other)) for other in siblings if _are_one(symbol, other))
     if call := symbol.delegation:
         target, verb = _target(call, scope), "reads" if call.arguments is None else "calls"
         yield Proof(
@@ -168,7 +171,7 @@ def _reexports(module: Symbol, api: Api) -> Iterator[Proof]:
         homes = holders if homes is None else homes & holders
     how = f"In {api.package.version} the old module only hands on the names of {{}}."
     ranked = sorted((homes or set()) - {module.path}, key=lambda home: (home.count("."), home))
-    yield from (Proof(home, how) for home in ranked)
+    yield from (Proof(home, how, is_same_object=True) for home in ranked)
 
 
 def move_of(path: str, last: Api, first_bad: Api) -> Proof | None:

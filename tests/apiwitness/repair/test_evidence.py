@@ -34,7 +34,7 @@ class Case(NamedTuple):
     """What 1.0 has besides `kept`."""
     kept: str
     expected: str | None
-    """Ends in `!` for a drop-in."""
+    """Ends in `!` if the releases show or say that it is the same thing."""
     evidence: str = ""
     new: str = ""
     """What 2.0 has besides `kept`."""
@@ -56,10 +56,6 @@ CASES = {
     "merely_equal_constant": Case("old = 3", "NEW = 3", None),
     "enum_member": Case("old = Mode.A", "class Mode(enum.Enum): A = 1", "Mode.A!"),
     "forwards": Case("def old(x, y=1): return new(x, b=y)", NEW, "new!", "only calls"),
-    "forwards_swapped": Case("def old(b, a): return new(a, b)", NEW, "new"),
-    "forwards_another_default": Case("def old(a, b=2): return new(a, b)", NEW, "new"),
-    "forwards_all_but_one": Case("def old(c, *args): return new(*args)", NEW, "new"),
-    "forwards_and_awaits": Case("async def old(a): return new(a)", NEW, "new"),
     "forwards_a_constant": Case("def old(a): return new(a, 5)", NEW, None),
     "forwards_to_private": Case("def old(a): return _new(a)", "def _new(a): ...", None),
     "forwards_under_decorator": Case("@opens\ndef old(a): return new(a)", NEW, None),

@@ -1,0 +1,267 @@
+"""What the project does with a name: who calls it, on which objects, and who may import it."""
+
+import ast
+import contextlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from reconcile.api import Api
+
+from ...analysis.flow.codebase import Codebase, Occurrence, Question
+from ...analysis.flow.references import (
+    Called,
+    Derived,
+    Either,
+    Imported,
+    Member,
+    OneOf,
+    Reference,
+    Settled,
+    Unbound,
+    dotted,
+    start_of,
+)
+from ...analysis.models import Extent
+from ...analysis.reading.discovery import INSTALLED, list_files
+from ...analysis.reading.sources import Source, read_source
+from ...support.errors import InputError
+from ...support.words import code
+from ..certainty import Call, Doubt, Given, Uses, literal_of
+from .editor import Editor, Scopes, bound_by
+
+WORD_OR_STAR = re.compile(r"\w+|(?<=import)\s*\*")
+MOST_SKIPPED = 2000
+"""With more skipped files than this, any name is taken to be in one of them."""
+DISPLAYS = (ast.Lambda, ast.List, ast.Tuple, ast.Set, ast.Dict)
+
+
+class Project:
+    """What the project's files, read or skipped, mean for an edit to one of them."""
+
+    def __init__(self, codebase: Codebase, is_whole: bool) -> None:
+        self.codebase = codebase
+        self._is_whole = is_whole
+
+    def is_private(self, source: Source, name: str) -> bool:
+        """Whether no other file may take a name from this one.
+
+        It goes by the text alone, since a name may also be taken by `patch` or by `import *`.
+        """
+        if source.path.stem == "__init__" or not self._is_whole or self._skipped is None:
+            return False
+        return not any(_takers(words, source, name) for words in (self._read, self._skipped))
+
+    def is_taken_unseen(self, source: Source, name: str) -> bool:
+        """Whether a file that was skipped may take a name from this one."""
+        return bool(self._skipped and _takers(self._skipped, source, name))
+
+    def has_module(self, name: str) -> bool:
+        """Whether importing that top-level name may give a module of the project."""
+        paths = (other.path for other in self.codebase.sources)
+        modules = (path.parent if path.stem == "__init__" else path for path in paths)
+        return any(
+            module.stem == name and not (module.parent / "__init__.py").exists()
+            for module in modules
+        )
+
+    def check_owner(self, source: Source, extent: Extent, path: str, api: Api) -> None:
+        """Raise a `Doubt` unless what is used there is the package's on every path."""
+        holder, _, name = path.rpartition(".")
+        references = [question.reference for question in self._questions[source.path, extent]]
+        owner = api.resolve(holder).symbol
+        if any(map(_is_one_of_several, references)):
+            raise Doubt(f"the value here may be something other than {code(holder)}")
+        if references and all(map(_is_spelled_out, references)):
+            return
+        # A parameter, an attribute or an item may hold any object that has such a member.
+        is_own = name in self.codebase.members | self.codebase.stored
+        is_own |= self._skipped is None or name in self._defined_in_skipped
+        if is_own and owner and owner.kind == "class":
+            raise Doubt(f"your code has a {code(name)} of its own, which may be the one meant")
+
+    def calls(self, path: str, api: Api | None) -> Iterator[Call]:
+        """The calls of a dotted path, in all the files that were read."""
+        for question in self.codebase.questions:
+            if question.arguments and dotted(question.reference) == path:
+                yield call_in(question, path, api)
+
+    @cached_property
+    def _questions(self) -> defaultdict[tuple[Path, Extent | None], list[Question]]:
+        found: defaultdict[tuple[Path, Extent | None], list[Question]] = defaultdict(list)
+        for question, (source, use) in occurrences_in(self.codebase):
+            found[source.path, use.extent].append(question)
+        return found
+
+    @cached_property
+    def _read(self) -> defaultdict[str, set[Path]]:
+        return _files_by_word(self.codebase.sources)
+
+    @cached_property
+    def _skipped_sources(self) -> list[Source] | None:
+        unread = self.codebase.unread
+        skipped = [entry.path for entry in unread if entry.is_skipped and entry.reason != INSTALLED]
+        files = list(islice(_files_in(skipped), MOST_SKIPPED + 1))
+        return None if len(files) > MOST_SKIPPED else list(map(read_source, files))
+
+    @cached_property
+    def _skipped(self) -> defaultdict[str, set[Path]] | None:
+        return None if self._skipped_sources is None else _files_by_word(self._skipped_sources)
+
+    @cached_property
+    def _defined_in_skipped(self) -> set[str]:
+        texts = (source.text for source in self._skipped_sources or ())
+        return {name for text in texts for name in re.findall(r"\bdef +(\w+)", text)}
+
+
+def _files_in(paths: Iterable[Path]) -> Iterator[Path]:
+    """The files that may hold code, with those that would be skipped in turn."""
+    waiting, seen = list(paths), set()
+    for path in waiting:
+        if path.is_file():
+            yield path
+        elif path.is_dir() and path.resolve() not in seen:
+            seen.add(path.resolve())
+            with contextlib.suppress(InputError):
+                listed = list_files([path], path)
+                waiting += (inner for inner, why in listed if why != INSTALLED)
+
+
+def _files_by_word(sources: Iterable[Source]) -> defaultdict[str, set[Path]]:
+    files: defaultdict[str, set[Path]] = defaultdict(set)
+    for source in sources:
+        for word in set(WORD_OR_STAR.findall(source.text)):
+            files[word.strip()].add(source.path)
+    return files
+
+
+def _takers(files: defaultdict[str, set[Path]], source: Source, name: str) -> set[Path]:
+    """The other files that mention both a file's module and the name."""
+    module = source.path.parent.name if source.path.stem == "__init__" else source.path.stem
+    return files[module] & (files[name] | files["*"]) - {source.path}
+
+
+def _is_one_of_several(reference: Reference) -> bool:
+    start = start_of(reference)
+    return isinstance(start, OneOf | Either) and len(set(map(_origin, start.choices))) > 1
+
+
+def _origin(choice: Reference | None) -> object:
+    """The same for two ways of making an object of one class."""
+    while isinstance(choice, Derived) and not isinstance(choice, Member):
+        choice = choice.base
+    return object() if choice is None else dotted(choice) or choice
+
+
+def _is_spelled_out(reference: Reference) -> bool:
+    """Whether it is a name of the package, or a member of what calling one gave."""
+    while isinstance(reference, Member | Called | Settled):
+        reference = reference.base
+    return isinstance(reference, Imported | Unbound)
+
+
+def occurrences_in(codebase: Codebase) -> Iterator[tuple[Question, Occurrence]]:
+    """Each use, with those on objects of which nothing is known."""
+    for questions in (codebase.questions, codebase.strays):
+        for question, occurrences in questions.items():
+            yield from ((question, occurrence) for occurrence in occurrences)
+
+
+def call_in(question: Question, path: str, api: Api | None) -> Call:
+    """A call as reading recorded it. Through its class, a method is given its instance first."""
+    arguments = question.arguments
+    assert arguments is not None
+    symbol = api.resolve(path).symbol if api else None
+    reference = question.reference
+    is_method = bool(symbol and symbol.kind == "method") or _is_constructor(reference)
+    given = [
+        literal[1] if literal else Given(str(at))
+        for at, (_, literal) in enumerate(arguments.positional)
+    ]
+    return Call(
+        tuple(given[is_method and dotted(reference) is not None :]),
+        tuple(
+            (name, literal[1] if literal else Given(name)) for name, literal in arguments.keywords
+        ),
+        is_discarded=question.usage == "discarded",
+        is_spread=arguments.more_positional or arguments.more_keywords,
+    )
+
+
+def _is_constructor(reference: Reference) -> bool:
+    return isinstance(reference, Member) and reference.name == "__init__"
+
+
+def uses_at(
+    nodes: Sequence[ast.AST],
+    path: str,
+    api: Api | None,
+    editor: Editor,
+    scopes: Scopes,
+    project: Project,
+) -> Uses:
+    """What is done with the name that these nodes spell or, if they import it, bind."""
+    calls: list[Call] = []
+    reads: list[ast.AST] = []
+    escapes = is_shared = is_inspected = False
+    for node in nodes:
+        alias = node.names[0] if isinstance(node, ast.ImportFrom) else node
+        if isinstance(alias, ast.alias):
+            name, source = bound_by(alias) or "", editor.source
+            reads += scopes.reads.get(name, ())
+            escapes |= project.is_taken_unseen(source, name)
+            if not project.is_private(source, name):
+                is_shared = True
+                calls += project.calls(path, api)
+        else:
+            reads.append(node)
+    for read in reads:
+        parent = editor.parents[read]
+        if isinstance(parent, ast.Call) and parent.func is read:
+            calls.append(_call_at(parent, path, api, editor, scopes))
+        elif isinstance(parent, ast.ClassDef) and read in parent.bases:
+            is_shared = True
+        elif read in getattr(parent, "decorator_list", ()):
+            calls.append(Call((Given("function", truth=True),)))
+        elif isinstance(parent, ast.Attribute):
+            is_inspected = is_shared = True
+        else:
+            escapes |= not _is_annotation(read, editor)
+    return Uses(tuple(calls), escapes, is_shared, is_inspected, scopes.words)
+
+
+def _call_at(node: ast.Call, path: str, api: Api | None, editor: Editor, scopes: Scopes) -> Call:
+    def value(argument: ast.expr, name: str) -> object:
+        if isinstance(argument, ast.Constant | ast.UnaryOp):
+            return literal_of(argument, Given(name))
+        is_full = isinstance(argument, DISPLAYS) and ast.unparse(argument) not in ("[]", "()", "{}")
+        return Given(name, True if is_full and "*" not in ast.unparse(argument) else None)
+
+    given = [value(argument, str(at)) for at, argument in enumerate(node.args)]
+    holder, _, name = path.rpartition(".")
+    symbol = api.resolve(path).symbol if api else None
+    if isinstance(function := node.func, ast.Attribute):
+        receiver = function.value
+        spelled = getattr(receiver, "attr", None) or getattr(receiver, "id", "")
+        meant = (scopes.meaning(spelled, node) or spelled).rpartition(".")[2]
+        is_method = symbol is not None and symbol.kind == "method"
+        is_constructor = function.attr == "__init__" and meant == name
+        given = given[is_constructor or (is_method and meant == holder.rpartition(".")[2]) :]
+    return Call(
+        tuple(given),
+        tuple((k.arg, value(k.value, k.arg)) for k in node.keywords if k.arg),
+        is_discarded=isinstance(editor.parents[node], ast.Expr) and not editor.source.is_notebook,
+        is_spread=any(isinstance(argument, ast.Starred) for argument in node.args)
+        or any(keyword.arg is None for keyword in node.keywords),
+    )
+
+
+def _is_annotation(node: ast.AST, editor: Editor) -> bool:
+    return any(
+        getattr(editor.parents.get(part), field, None) is part
+        for part in (node, *editor.above(node))
+        for field in ("annotation", "returns")
+    )
