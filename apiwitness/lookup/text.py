@@ -161,8 +161,9 @@ def _missing(shown: Missing) -> list[str]:
         else "could not be checked: what would hold it is not stored, did not import, "
         "or may hold any name"
     )
+    runs = _runs(shown["present"], stored)
     ever = (
-        f"It is in {_runs(shown['present'], stored)}."
+        f"It is in {runs}{', of the stored releases' if ' to ' in runs else ''}."
         if shown["present"]
         else f"It was seen in no stored release ({_range(stored)})."
     )
@@ -199,12 +200,7 @@ def _with_release(about: Release, lines: list[str]) -> str:
 
 def _runs(chosen: list[str], stored: list[str]) -> str:
     runs = [list(run) for is_chosen, run in groupby(stored, key=chosen.__contains__) if is_chosen]
-    return ", ".join(
-        ", ".join(run)
-        if len(run) < 3
-        else f"the {len(run)} stored releases from {run[0]} to {run[-1]}"
-        for run in runs
-    )
+    return ", ".join(", ".join(run) if len(run) < 3 else f"{run[0]} to {run[-1]}" for run in runs)
 
 
 def _range(stored: list[str]) -> str:
