@@ -118,10 +118,14 @@ class EnvironmentSpec:
 
     def take_optional(self) -> None:
         """Pin the packages of optional groups too, since tests and docs import them."""
-        for entry in self.left_out:
-            if entry.cause == "optional" and entry.name and entry.version and not entry.origin:
-                self.pins.setdefault(entry.name, entry.version)
-        self.left_out = [e for e in self.left_out if e.cause != "optional" or e.origin]
+        optional = [entry for entry in self.left_out if entry.cause == "optional"]
+        self.left_out = [entry for entry in self.left_out if entry.cause != "optional"]
+        for entry in optional:
+            origin = entry.origin or self.origins.of(entry.name or "")
+            if entry.name and isinstance(origin, Unfollowed):
+                self.unfollow(entry.name, entry.version, origin)
+            elif entry.name:
+                self.pin(entry.name, entry.version or "")
 
     def version_of(self, name: str) -> str | None:
         """A package's version, also where it is known of one that does not come from an index."""

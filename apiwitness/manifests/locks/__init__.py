@@ -40,7 +40,8 @@ def parse_lock(text: str) -> tuple[LockFormat, Table]:
 
 def origins_of(lock: LockFile) -> Origins:
     """The sources that a lock records, apart from the public index."""
-    by_name = {canonicalize_name(p.name): p.origin for p in (*lock.elsewhere, *lock.packages)}
+    packages = (*(entry.package for entry in lock.passed), *lock.elsewhere, *lock.packages)
+    by_name = {canonicalize_name(package.name): package.origin for package in packages}
     return Origins(
         [index for index in lock.indexes if not index.is_public],
         by_package={
