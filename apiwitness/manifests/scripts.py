@@ -3,10 +3,11 @@
 import contextlib
 import copy
 import itertools
-import tomllib
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+
+import tomli
 
 from ..support.errors import InputError
 from ..support.files import read_python
@@ -39,8 +40,8 @@ def inline_metadata(path: Path) -> Table | None:
         raise InputError(f"{path} has two `{OPENING}` blocks. Join them.")
     try:
         # Blank lines make an error name the line of the script.
-        return tomllib.loads("\n" * start + "\n".join(line[2:] for line in comments[: ends[-1]]))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomli.loads("\n" * start + "\n".join(line[2:] for line in comments[: ends[-1]]))
+    except (tomli.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f"The `{OPENING}` block of {path} is not valid TOML: {error}. Correct that line."
         ) from error

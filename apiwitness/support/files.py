@@ -8,11 +8,12 @@ import secrets
 import shutil
 import sys
 import tokenize
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+
+import tomli
 
 from .errors import InputError
 
@@ -96,8 +97,8 @@ def read_python(path: Path, largest: int = LARGEST_TEXT) -> str:
 def read_toml(path: Path, largest: int = LARGEST_TEXT) -> dict[str, Any]:
     """A TOML file's tables, or an error that names the line."""
     try:
-        return tomllib.loads(read_text(path, largest))
-    except tomllib.TOMLDecodeError as error:
+        return tomli.loads(read_text(path, largest))
+    except tomli.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from error
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply to read. Flatten it.") from error

@@ -1,8 +1,8 @@
 """Turn a lock file into a spec, under a Python that the lock was made for."""
 
-import tomllib
 from pathlib import Path
 
+import tomli
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
@@ -27,8 +27,8 @@ def read_lock(text: str, path: Path, chosen: str | None, opener: Opener) -> Envi
     spec = EnvironmentSpec(f"a {kind.file_name}", requires_python=allowed)
     python = _choose_python(spec, chosen, opener(path.with_name(".python-version")))
     try:
-        manifest = tomllib.loads(opener(path.with_name("pyproject.toml")) or "")
-    except tomllib.TOMLDecodeError as error:
+        manifest = tomli.loads(opener(path.with_name("pyproject.toml")) or "")
+    except tomli.TOMLDecodeError as error:
         raise InputError(f"The pyproject.toml beside {path} is not valid TOML: {error}.") from error
     lock = kind.read(data, Context(python, path.absolute().parent, manifest))
     for package in lock.packages:

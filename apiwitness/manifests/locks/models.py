@@ -1,11 +1,12 @@
 """What every format of lock file comes to."""
 
 import functools
-import tomllib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+import tomli
 
 from ..models import Table
 from ..origins import Index, Origin
@@ -69,7 +70,7 @@ class Context(NamedTuple):
     """The pyproject.toml beside it, which is empty if there is none."""
 
 
-parse_toml = functools.lru_cache(maxsize=2)(tomllib.loads)  # several formats try the same text
+parse_toml = functools.lru_cache(maxsize=2)(tomli.loads)  # several formats try the same text
 PACKAGE_TABLES = r"^[ \t]*+(\[\[packages?\]\]|package = \[)"
 
 
