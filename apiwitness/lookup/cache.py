@@ -130,7 +130,7 @@ class IndexCache:
 
     def _connect(self, file: Path) -> sqlite3.Connection:
         if file not in self._connections:
-            address = f"file:{quote(str(file))}?mode=ro&immutable=1"
+            address = f"file:{quote(os.fsencode(file))}?mode=ro&immutable=1"
             self._connections[file] = sqlite3.connect(address, uri=True, check_same_thread=False)
         return self._connections[file]
 
