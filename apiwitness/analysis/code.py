@@ -13,7 +13,6 @@ from reconcile.snapshot import Snapshot
 from .binding.answers import answer
 from .binding.guards import GuardedEvaluator
 from .binding.positions import Binding, binding_of, rebindings
-from .binding.standard import StandardEvaluator
 from .binding.subclasses import Expectation, expectations
 from .binding.values import OpenName
 from .flow.codebase import Codebase, Occurrence, Question
@@ -21,10 +20,16 @@ from .flow.common_names import COMMON_NAMES
 from .flow.linking import origins_of
 from .flow.references import Derived, Imported, Member, Supports, Unbound, dotted, start_of
 from .models import UnfollowedUse, Uses
-from .namesakes import Namesakes
+from .name_matches import NameOnlyMatches
 from .places import Places
 from .problems import NOT_CHECKED, Examined, Problem
-from .standard import evaluator_of, is_built_with_setuptools, is_standard, supplied_otherwise
+from .standard import (
+    StandardEvaluator,
+    evaluator_of,
+    is_built_with_setuptools,
+    is_standard,
+    supplied_otherwise,
+)
 from .tallies import Seen, Tally
 from .unread import unread_problems
 
@@ -61,7 +66,7 @@ class CodeExaminer:
             for question, occurrences in codebase.questions.items()
             if self._concerns(question, occurrences)
         ]
-        self._namesakes = Namesakes(self._strays(), codebase, self._tops)
+        self._name_matches = NameOnlyMatches(self._strays(), codebase, self._tops)
 
     def _concerns(self, question: Question, occurrences: list[Occurrence]) -> bool:
         origins = {origin.partition(".")[0] for origin in origins_of(question.reference)}
@@ -161,7 +166,7 @@ class CodeExaminer:
                     key, binding_of(result.callee)
                 )
         if is_meant:
-            self._namesakes.look_at(at, release)
+            self._name_matches.look_at(at, release)
             for number, subclass in enumerate(self._codebase.subclasses):
                 for expectation in expectations(subclass, release):
                     self._expectations[number, expectation.topic][at] = expectation
@@ -184,7 +189,7 @@ class CodeExaminer:
                     problem = replace(problem, decisive=True)  # nothing else is there to go by
                 self._report(at, problem, tally.places_of(problem))
                 troubled.add((tally.question, at))
-        for at, question, problem, occurrences in self._namesakes.problems(self._seen):
+        for at, question, problem, occurrences in self._name_matches.problems(self._seen):
             if (question, at) not in troubled:
                 self._report(at, problem, occurrences)
         self._conclude_subclasses()
@@ -196,7 +201,7 @@ class CodeExaminer:
     @property
     def member_names(self) -> set[str]:
         """The attributes of unknown objects that this package could supply."""
-        return self._namesakes.supplied
+        return self._name_matches.supplied
 
     @property
     def uses(self) -> Uses:

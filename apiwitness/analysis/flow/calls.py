@@ -1,33 +1,47 @@
-"""Work out what a call refers to, and what becomes of its arguments."""
+"""Work out what a call refers to, and what becomes of its arguments.
+
+Some calls reach a name through a string, or look at a library rather than use it.
+"""
 
 import ast
 import builtins
-from abc import abstractmethod
+import re
+from abc import ABC, abstractmethod
 
-from .annotations import Annotations
-from .conditions import as_condition, negated
-from .containers import made_from
+from .conditions import as_condition, negated, works
 from .facts import Handover, Usage, Use
-from .nodes import arguments_of, last_name
-from .recording import is_traceable
+from .nodes import arguments_of, is_one_of, last_name, string_of
+from .recording import Recorder, is_traceable
 from .references import (
     Called,
+    Condition,
     Container,
+    Either,
+    Imported,
     InstanceOf,
     Lost,
     Member,
     Opaque,
     Reference,
+    Super,
     UserClass,
     VersionOf,
+    bounded,
     dotted,
     one_of,
     settled,
     start_of,
 )
-from .reflection import BUILTINS_BY_NAME, BY_NAME, called_by_name
 from .scopes import UNSET
-from .versions import OTHER_PART, PARSER_NAME, PYTHON_VERSION, cut, named_version_test, version_in
+from .versions import (
+    OTHER_PART,
+    PARSER_NAME,
+    PYTHON_VERSION,
+    cut,
+    named_version_test,
+    platform_test,
+    version_in,
+)
 
 BUILTINS = frozenset(dir(builtins))
 # These use their argument's value, so a coroutine there is a mistake.
@@ -54,12 +68,39 @@ STORING_METHODS = frozenset(
     {"append", "appendleft", "add", "insert", "extend", "setdefault", "put"}
 )
 SKIPPING = frozenset({"skipif", "skipIf", "skipUnless", "xfail"})
+BY_NAME = frozenset(
+    {
+        "signature",
+        "getfullargspec",
+        "version",
+        "get_distribution",
+        "import_module",
+        "find_spec",
+        "importorskip",
+        "patch",
+        "object",
+        "setattr",
+        "delattr",
+        "startswith",
+    }
+)
+# With no callee known, the last four may be methods of pytest's fixtures.
+BUILTINS_BY_NAME = frozenset(
+    {"super", "hasattr", "getattr", "vars", "dir", "setattr", "delattr", "patch", "object"}
+)
+DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
 
 
-class CallWalker(Annotations):
+class CallWalker(Recorder, ABC):
     """Turns calls into references."""
 
     _last_call: tuple[ast.AST, Use] | None = None
+
+    @abstractmethod
+    def value(self, node: ast.AST, usage: Usage = "passed") -> Reference | None: ...
+
+    @abstractmethod
+    def annotated(self, node: ast.expr | None, evaluated: bool) -> Reference | None: ...
 
     @abstractmethod
     def _chain(self, node: ast.expr, usage: Usage = "consumed") -> Reference | None: ...
@@ -80,7 +121,7 @@ class CallWalker(Annotations):
         if name == "cast" and node.args and (dotted(callee) or "").startswith("typing"):
             return self.annotated(node.args[0], evaluated=False)
         if name in (BUILTINS_BY_NAME if callee is None else BY_NAME):
-            special = called_by_name(self, name, node, callee, values)
+            special = _called_by_name(self, name, node, callee, values)
             if special is not UNSET:
                 if not is_traceable(callee):
                     self.note(callee, node.func)
@@ -132,6 +173,18 @@ class CallWalker(Annotations):
                 self.facts.handovers.append(Handover(self.use_at(value, argument), callee, slot))
 
 
+def made_from(values: list[Reference | None]) -> Reference | None:
+    """The result of some operation on these values, which is not followed."""
+    for value in values:
+        if version := version_in(value):
+            return cut(version, OTHER_PART)
+        if isinstance(value, Condition):
+            return Opaque(value)
+        if is_traceable(value):
+            return value if type(value) is Lost else Lost(settled(value))
+    return None
+
+
 def _runs_if(mark: str, values: list[Reference | None]) -> Reference | None:
     """The condition under which a test that has this mark must pass."""
     condition = as_condition(values[0]) if values else None
@@ -140,3 +193,100 @@ def _runs_if(mark: str, values: list[Reference | None]) -> Reference | None:
 
 def _top(reference: Reference) -> str:
     return (dotted(start_of(reference)) or "").partition(".")[0]
+
+
+def _called_by_name(
+    recorder: Recorder,
+    name: str,
+    node: ast.Call,
+    callee: Reference | None,
+    values: list[Reference | None],
+) -> Reference | None:
+    """What `getattr`, `import_module`, `patch` and the like give; UNSET for any other call."""
+    texts = [string_of(argument) for argument in node.args] + [None, None]
+    subject, origin = next(iter(values), None), dotted(callee) or ""
+    member = Member(subject, texts[1]) if subject and texts[1] else None
+    path = texts[0] if texts[0] and DOTTED.fullmatch(texts[0]) else None
+    is_builtin = callee is None and isinstance(node.func, ast.Name)
+    if name == "super" and is_builtin:
+        return Super(recorder.scope.cls) if recorder.scope.cls else None
+    if name in ("hasattr", "getattr") and texts[1] and (name == "hasattr" or len(values) > 2):
+        recorder.facts.probed.add(texts[1])
+    if name == "startswith":
+        test = (
+            platform_test(callee.base, node.args[0])
+            if type(callee) is Member and node.args
+            else None
+        )
+        return test or UNSET
+    if name == "hasattr":
+        is_filter = any(is_one_of(argument, recorder.scope.looped) for argument in node.args)
+        return works(member) or (Opaque(subject) if subject and not is_filter else None)
+    if name == "getattr":
+        if member is None:
+            return Lost(settled(subject)) if subject else None
+        if len(values) == 2:
+            recorder.note(member, node, node.args[1])
+            return member
+        found = works(member)
+        return version_in(member) or (
+            Either(found, member and settled(member), values[-1]) if found else None
+        )
+    if name == "setattr" and is_builtin and texts[1]:
+        recorder.assign_attribute(subject, texts[1], None, node)
+    elif name == "setattr" and is_builtin and subject:
+        recorder.facts.opened.append(subject)
+    elif name == "vars" and is_builtin and subject:
+        return Member(subject, "__dict__")
+    elif (
+        name in ("signature", "getfullargspec", "dir")
+        and subject
+        and (is_builtin or origin.startswith("inspect"))
+    ):
+        return Opaque(subject)
+    elif (
+        name in ("version", "get_distribution")
+        and texts[0]
+        and re.match("importlib|pkg_resources", origin)
+    ):
+        return VersionOf(Imported(texts[0]))
+    elif name in ("import_module", "find_spec", "importorskip") and path:
+        recorder.facts.imports.add(path)
+        return _dynamic_import(recorder, name, Imported(path), node)
+    elif name in ("patch", "object", "setattr", "delattr") and _is_patching(node, origin):
+        if path:  # the patch imports as much of it as is a module
+            recorder.facts.imports.add(path)
+        target = _from_path(path) if path else member
+        if any(keyword.arg in ("create", "raising") for keyword in node.keywords):
+            if type(target) is Member and name != "delattr":
+                recorder.assign_attribute(target.base, target.name, None, node)
+        elif target:
+            recorder.note(target, node, node.args[0 if path else 1])
+        return None
+    return UNSET
+
+
+def _dynamic_import(
+    recorder: Recorder, name: str, module: Reference, node: ast.Call
+) -> Reference | None:
+    if name == "find_spec":
+        return works(module)
+    if name == "importorskip":
+        recorder.assume(works(module))
+    else:
+        recorder.note(module, node, node.args[0], is_import=True)
+    return settled(module)
+
+
+def _is_patching(node: ast.Call, origin: str) -> bool:
+    """Whether it is mock's or pytest's way to replace a name, which by default must be there."""
+    written = ast.unparse(node.func) if isinstance(node.func, ast.Attribute) else ""
+    return bool(re.search(r"mock(er)?\.patch(\.object)?$|^monkeypatch\.", origin or written))
+
+
+def _from_path(path: str) -> Reference | None:
+    first, *rest = path.split(".")
+    reference: Reference = Imported(first)
+    for name in rest:
+        reference = Member(reference, name)
+    return bounded(reference)

@@ -20,8 +20,7 @@ from .definitions import read_facts
 from .facts import FileFacts, Usage, Use
 from .linking import Linker, is_library, origins_of
 from .modules import ModuleFinder
-from .patches import Patches
-from .reach import Reach
+from .reach import Patches, Reach
 from .recording import UNKNOWN
 from .references import (
     Arguments,

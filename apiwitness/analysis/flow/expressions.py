@@ -4,11 +4,11 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from .calls import BUILTINS, CallWalker
+from .calls import BUILTINS, CallWalker, made_from
 from .conditions import as_condition, compared, negated
-from .containers import container_of, item_of, made_from
 from .facts import FileFacts, Usage
-from .nodes import key_of, last_name, literal_of
+from .nodes import key_of, last_name, literal_of, quoted_expression, string_of
+from .recording import is_traceable
 from .references import (
     ITERATED,
     NONE,
@@ -16,13 +16,16 @@ from .references import (
     Called,
     Condition,
     Constant,
+    Container,
     Either,
     InstanceOf,
+    Item,
     Junction,
     Lost,
     Member,
     Opaque,
     Reference,
+    Scalar,
     Settled,
     Unbound,
     UserFunction,
@@ -32,7 +35,10 @@ from .references import (
     settled,
 )
 from .scopes import UNSET, merged
-from .versions import PARSER_NAME, version_attribute, version_in
+from .versions import PARSER_NAME, version_attribute, version_in, version_item
+
+WRAPPERS = ("Optional", "Union", "Annotated", "Final", "ClassVar")
+MOST_ITEMS = 100
 
 
 class Expressions(CallWalker):
@@ -64,7 +70,7 @@ class Expressions(CallWalker):
         }
 
     def value(self, node: ast.AST, usage: Usage = "passed") -> Reference | None:
-        """`usage` is what the surrounding code does with it."""
+        """What an expression refers to. `usage` is what the surrounding code does with it."""
         kind = type(node)
         if kind is ast.Constant:
             literal = node.value  # type: ignore[attr-defined]
@@ -100,7 +106,7 @@ class Expressions(CallWalker):
         elif isinstance(target, ast.Tuple | ast.List):
             is_plain = not any(isinstance(element, ast.Starred) for element in target.elts)
             for at, element in enumerate(target.elts):
-                part = value and item_of(value, ("int", at) if is_plain else None)
+                part = value and _item_of(value, ("int", at) if is_plain else None)
                 self.assign(element, part, statement)
         elif isinstance(target, ast.Starred):
             self.assign(target.value, value and Lost(value))
@@ -112,7 +118,40 @@ class Expressions(CallWalker):
     def assign_items(self, target: ast.expr, source: Reference | None) -> None:
         """Bind the target of a loop over `source`."""
         self.scope.looped.update(node.id for node in ast.walk(target) if type(node) is ast.Name)
-        self.assign(target, source and item_of(source, ITERATED))
+        self.assign(target, source and _item_of(source, ITERATED))
+
+    def annotated(self, node: ast.expr | None, evaluated: bool) -> Reference | None:
+        """An instance of what an annotation names, or of the classes in `isinstance`."""
+        if node is None:
+            return None
+        with self.guarded(typing_only=self.guard.typing_only or not evaluated):
+            return one_of(self._instances(node))
+
+    def _instances(self, node: ast.expr) -> list[Reference | None]:
+        if (text := string_of(node)) is not None:
+            inner = quoted_expression(node, text)
+            with self.guarded(typing_only=True):
+                return self._instances(inner) if inner else [None]
+        if isinstance(node, ast.BinOp):
+            return self._instances(node.left) + self._instances(node.right)
+        if isinstance(node, ast.Tuple):
+            return [instance for part in node.elts for instance in self._instances(part)]
+        if not isinstance(node, ast.Subscript):
+            cls = self.value(node)
+            return [] if cls == NONE else [cls and InstanceOf(settled(cls))]
+        name = last_name(node.value)
+        if name in WRAPPERS:
+            parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+            return [
+                i for part in parts[: None if name == "Union" else 1] for i in self._instances(part)
+            ]
+        inside, generic = self.value(node.slice), self.value(node.value)
+        if is_traceable(generic):
+            return [InstanceOf(settled(generic))]
+        # `list[Agent]` and its like hold the library's values, in a way that is not followed.
+        return [
+            Container(((None, Lost(settled(inside))),), False) if is_traceable(inside) else None
+        ]
 
     def _name(self, node: ast.Name, usage: Usage) -> Reference | None:
         scope = self.scope
@@ -170,7 +209,7 @@ class Expressions(CallWalker):
     def _subscript(self, node: ast.Subscript, usage: Usage) -> Reference | None:
         value = self.value(node.value, "consumed")
         self.value(node.slice)
-        return item_of(value, key_of(node.slice)) if value else None
+        return _item_of(value, key_of(node.slice)) if value else None
 
     def _sequence(self, node: ast.Tuple | ast.List | ast.Set, usage: Usage) -> Reference | None:
         values = [self.value(element) for element in node.elts]
@@ -179,7 +218,7 @@ class Expressions(CallWalker):
         if (major := version_in(values[0])) and major.kept == 1 and all(map(version_in, values)):
             return VersionOf(major.base, len(values))  # `(major, minor)`
         is_plain = not any(isinstance(element, ast.Starred) for element in node.elts)
-        return container_of(
+        return _container_of(
             [("int", at) if is_plain else None for at in range(len(values))], values, False
         )
 
@@ -187,7 +226,9 @@ class Expressions(CallWalker):
         for key in filter(None, node.keys):
             self.value(key)
         values = [self.value(value) for value in node.values]
-        return container_of(list(map(literal_of, node.keys)), values, True) if any(values) else None
+        return (
+            _container_of(list(map(literal_of, node.keys)), values, True) if any(values) else None
+        )
 
     def _compare(self, node: ast.Compare, usage: Usage) -> Reference | None:
         is_identity = isinstance(node.ops[0], ast.Is | ast.IsNot)
@@ -268,4 +309,23 @@ class Expressions(CallWalker):
             value = self.value(node.value if is_mapping else node.elt)
         self.scope.lasting = lasting
         self.scope.end_branch()
-        return version or container_of([None], [value], is_mapping)
+        return version or _container_of([None], [value], is_mapping)
+
+
+def _item_of(value: Reference, key: Scalar | None) -> Reference | None:
+    """What a subscript, an unpacking or a loop takes out of a value."""
+    if version := version_in(value):
+        return version_item(version, key)
+    return value if type(value) is Opaque and key != ITERATED else Item(settled(value), key)
+
+
+def _container_of(
+    keys: list[Scalar | None], values: list[Reference | None], is_mapping: bool
+) -> Reference | None:
+    """A literal container; None if it holds nothing of a library's."""
+    kept = [settled(value) if is_traceable(value) else None for value in values]
+    if not any(kept):
+        return None
+    if len(kept) > MOST_ITEMS:
+        keys, kept = [None], [made_from(kept)]
+    return bounded(Container(tuple(zip(keys, kept, strict=True)), is_mapping))

@@ -1,14 +1,39 @@
-"""The guards that a function or module inherits from the places that use it."""
+"""What reaches a piece of code from elsewhere in the project: guards, and assignments.
+
+A function or module inherits the guards of the places that use it. `lib.old = …` supplies a name
+that the release may lack, but only to code that can run after it in the same process. A test's
+patch, for one, is not there when the shipped code runs.
+"""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from ..reading.discovery import Role
 from .conditions import ANY_ERROR, UNDONE
-from .linking import Linker
-from .references import Guard, Junction, UserFunction
+from .facts import Assignment
+from .linking import Linker, is_library
+from .references import (
+    Guard,
+    Imported,
+    Inferred,
+    Item,
+    Junction,
+    Member,
+    Own,
+    Patch,
+    Reference,
+    Settled,
+    UserClass,
+    UserFunction,
+    dotted,
+)
 
 UNGUARDED = Guard()
 DEEPEST = 40
+Position = tuple[int, int]
+# Python imports these by itself as it starts.
+STARTUP_FILES = ("sitecustomize.py", "usercustomize.py")
 
 
 class Reach:
@@ -62,3 +87,122 @@ class Reach:
                     is_deferred=all(guard.is_deferred for guard in guards),
                 )
         return self._inherited.get(target, UNGUARDED)
+
+
+class Patches:
+    """The assignments in all the files, by the name that they set."""
+
+    def __init__(self, linker: Linker, reach: Reach, roles: Mapping[Path, Role]) -> None:
+        self._linker = linker
+        self._reach = reach
+        self._roles = roles
+        self._by_name: defaultdict[str, list[tuple[Path, Assignment]]] = defaultdict(list)
+        for facts in linker.files.values():
+            for assignment in facts.stores:
+                self._by_name[assignment.name].append((facts.path, assignment))
+        self._candidates: dict[tuple[str, Path], dict[Patch, list[tuple[Path, Assignment]]]] = {}
+        self._loaded_by: dict[Path, set[Path]] = {}
+
+    def names_in(self, reference: Reference) -> list[str]:
+        """The attributes at the end of a reference that the code assigns somewhere."""
+        names = []
+        while (
+            type(reference) is Member or type(reference) is Settled or type(reference) is Inferred
+        ):
+            if type(reference) is Member and reference.name in self._by_name:
+                names.append(reference.name)
+            reference = reference.base
+        return names
+
+    def reaching(
+        self, names: Iterable[str], file: Path, written: Guard, position: Position
+    ) -> tuple[Patch, ...]:
+        """The patches of those names that can be in force at a place, which has that guard."""
+        return tuple(
+            patch
+            for name in names
+            for patch, assignments in self._for_file(name, file).items()
+            if any(_can_precede(a, home == file, written, position) for home, a in assignments)
+        )
+
+    def _for_file(self, name: str, file: Path) -> dict[Patch, list[tuple[Path, Assignment]]]:
+        if (name, file) not in self._candidates:
+            found = self._candidates[name, file] = defaultdict(list)
+            for home, assignment in self._by_name.get(name, ()):
+                is_sure = home == file or self._run_together(home, file)
+                if is_sure or self._may_run_together(home, file):
+                    for patch in self._linked(assignment, home, is_sure, home == file):
+                        found[patch].append((home, assignment))
+        return self._candidates[name, file]
+
+    def _linked(
+        self, assignment: Assignment, home: Path, is_sure: bool, is_near: bool
+    ) -> Iterator[Patch]:
+        try:
+            owner = self._linker.link(_module_for(assignment.owner), self._root_of(home))
+        except RecursionError:
+            owner = None
+        if is_library(owner):
+            # Two instances of one class have the same reference, so only one nearby is the same.
+            is_sure = is_sure and (is_near or dotted(owner) is not None)
+            conditions = self._reach.guard(assignment.guard, home).conditions
+            yield Patch(owner, assignment.name, Guard(conditions), is_sure)
+        elif type(owner) is UserClass or not isinstance(owner, Own):
+            yield Patch(None, assignment.name, Guard(), False)
+
+    def _run_together(self, home: Path, file: Path) -> bool:
+        """Whether some file loads both. For shipped code, that must be shipped code too."""
+        both = self._loaders(home) & self._loaders(file)
+        return any(self._role(each) == "shipped" or self._role(file) != "shipped" for each in both)
+
+    def _may_run_together(self, home: Path, file: Path) -> bool:
+        """Frameworks load a package's modules by name, which leaves no import to follow."""
+        is_in_package = any(self._root_of(each) != each.parent for each in (home, file))
+        return self._role(home) == "shipped" and (is_in_package or home.name in STARTUP_FILES)
+
+    def _loaders(self, file: Path) -> set[Path]:
+        """The file itself, and those that load it, directly or through others."""
+        if file not in self._loaded_by:
+            found, waiting = {file}, [file]
+            while waiting:
+                loaded = waiting.pop()
+                fresh = self._reach.importers(loaded) - found
+                if loaded.name in ("__init__.py", "conftest.py"):
+                    fresh |= self._loading_unasked(loaded) - found
+                found |= fresh
+                waiting += fresh
+            self._loaded_by[file] = found
+        return self._loaded_by[file]
+
+    def _loading_unasked(self, file: Path) -> set[Path]:
+        """A package's modules load its `__init__.py`, and tests the `conftest.py` above them."""
+        parts = file.parent.parts
+        return {
+            other
+            for other, role in self._roles.items()
+            if other.parts[: len(parts)] == parts and (role == "test" or file.stem == "__init__")
+        }
+
+    def _role(self, file: Path) -> Role:
+        return self._roles.get(file, "shipped")
+
+    def _root_of(self, file: Path) -> Path:
+        return self._linker.modules.root_of(file)
+
+
+def _can_precede(assignment: Assignment, is_near: bool, use: Guard, position: Position) -> bool:
+    """Whether an assignment can have run, and still hold, when a use runs. Both are as written."""
+    function = assignment.guard.within
+    if is_near and function is use.within:
+        return use.is_deferred or assignment.holds_from <= position
+    if function is not None and function.is_test:  # it reaches only the helpers that it calls
+        return use.within is not None and not use.within.is_test
+    return True
+
+
+def _module_for(owner: Reference | None) -> Reference | None:
+    """`sys.modules["lib"]` is the module."""
+    match owner:
+        case Item(base, ("str", str(name))) if dotted(base) == "sys.modules":
+            return Imported(name)
+    return owner

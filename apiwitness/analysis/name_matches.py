@@ -19,7 +19,7 @@ from .tallies import Seen
 MEMBER_KINDS = FUNCTION_KINDS | {"property", "field"}
 
 
-class Namesakes:
+class NameOnlyMatches:
     """Finds the names that a class has in one release, and that no class has in a later one."""
 
     def __init__(
