@@ -14,7 +14,7 @@ class Reproduction(Frozen):
     python: str
     packages: dict[str, str]
     added: tuple[str, ...]
-    """Dependencies that the listing left out."""
+    """Dependencies that the spec left out."""
     mismatches: tuple[str, ...]
     activate: str
 

@@ -37,11 +37,9 @@ def reproduce(
     refuse_taken(into)
     with progress.phase("Reproducing", 2), workspace(settings.cache) as folder:
         with progress.step("resolving"):
-            listing = read_spec(
-                environment, settings.wanted_packages(requirements), settings, piped
-            )
-            resolver = resolver_for(listing, settings, folder)
-            interpreter, lock = resolver.interpreter, _lock(listing, resolver, settings)
+            spec = read_spec(environment, settings.wanted_packages(requirements), settings, piped)
+            resolver = resolver_for(spec, settings, folder)
+            interpreter, lock = resolver.interpreter, _lock(spec, resolver, settings)
         with progress.step("installing"), replacing(into.absolute(), settings.cache) as place:
             try:
                 made = Environment(
@@ -49,36 +47,36 @@ def reproduce(
                 )
                 made.install(lock)
             except InstallError as error:
-                raise CouldNotFindOut(f"{listing.label} could not be installed. {error}") from error
+                raise CouldNotFindOut(f"{spec.label} could not be installed. {error}") from error
     installed = installed_versions(into)
     return Reproduction(
-        environment=Side.of(listing),
+        environment=Side.of(spec),
         folder=str(into),
         python=interpreter.version,
         packages=installed,
-        added=tuple(sorted(installed.keys() - listing.pins.keys())),
-        mismatches=_mismatches(listing, installed, interpreter, settings),
+        added=tuple(sorted(installed.keys() - spec.pins.keys())),
+        mismatches=_mismatches(spec, installed, interpreter, settings),
         activate=SHELL.activation(into),
     )
 
 
 def _mismatches(
-    listing: EnvironmentSpec,
+    spec: EnvironmentSpec,
     installed: dict[str, str],
     interpreter: Interpreter,
     settings: Settings,
 ) -> tuple[str, ...]:
     mismatches = [
         f"{name} is {installed.get(name, 'missing')}, not {version}"
-        for name, version in listing.pins.items()
+        for name, version in spec.pins.items()
         if name not in installed or Version(installed[name]) != Version(version)
     ]
     if (
-        listing.python
-        and not f"{listing.python}.".startswith(f"{interpreter.minor}.")
+        spec.python
+        and not f"{spec.python}.".startswith(f"{interpreter.minor}.")
         and not settings.options.python
     ):
-        minor = minor_of(listing.python)
+        minor = minor_of(spec.python)
         mismatches.append(
             f"Python is {interpreter.version}, since {minor} is not installed; "
             f"`uv python install {minor}` gets it"
@@ -86,28 +84,28 @@ def _mismatches(
     return tuple(mismatches)
 
 
-def _lock(listing: EnvironmentSpec, resolver: Resolver, settings: Settings) -> Lock:
-    """A complete listing is taken as it is, even where its packages disagree about one another."""
-    pins = [f"{name}=={version}" for name, version in listing.pins.items()]
+def _lock(spec: EnvironmentSpec, resolver: Resolver, settings: Settings) -> Lock:
+    """A complete list is taken as it is, even where its packages disagree about one another."""
+    pins = [f"{name}=={version}" for name, version in spec.pins.items()]
     lock = None
-    if not listing.complete:
+    if not spec.complete:
         with contextlib.suppress(InstallError):
             cutoff = fixed_time(settings.options.as_of)
-            lock = resolver.lock([*pins, *listing.with_extras], cutoff, listing.constraints)
+            lock = resolver.lock([*pins, *spec.with_extras], cutoff, spec.constraints)
     try:
         lock = lock or resolver.lock(pins, with_dependencies=False)
     except InstallError as error:
-        raise CouldNotFindOut(f"{listing.label} cannot be installed here. {error}") from error
+        raise CouldNotFindOut(f"{spec.label} cannot be installed here. {error}") from error
     for pin in lock.pins:
         if (
-            listing.hashes.get(pin.name)
+            spec.hashes.get(pin.name)
             and pin.hashes
-            and not listing.hashes[pin.name].intersection(pin.hashes)
+            and not spec.hashes[pin.name].intersection(pin.hashes)
         ):
             raise CouldNotFindOut(
                 f"No file of {pin.name} {pin.version} for this platform has a hash that "
-                f"{listing.label} lists, "
+                f"{spec.label} lists, "
                 "so nothing was installed. Check the index, "
-                "and that the listing is for this platform."
+                "and that the file is for this platform."
             )
     return lock

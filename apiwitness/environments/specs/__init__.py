@@ -2,8 +2,7 @@
 
 from .changes import UncheckedChange, unchecked_changes
 from .content import LARGEST_SPEC, plain_text
-from .current import CurrentEnvironment, current_environment, project_python
-from .declared import declared_spec
+from .current import CurrentEnvironment, current_environment, declared_spec, project_python
 from .logs import bare_lines, python_shown, read_log
 from .models import LOG, EnvironmentSpec, LeftOut, Side, about, side_notes, truly_requested
 from .reading import (

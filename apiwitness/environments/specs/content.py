@@ -30,14 +30,16 @@ KINDS = (
     "or a time such as 2026-08-27T12:00Z"
 )
 MAMBA_JSON = re.compile(r'\s*+\{\s*+"(log_history|packages)"')
-DECLARATION = re.compile(r"(?m)^\[(project|tool\.poetry[\w.]*+|packages|options)\]")
+MANIFEST = re.compile(r"(?m)^\[(project|tool\.poetry[\w.]*+|packages|options)\]")
 
 
-def read_path(path: Path, settings: Settings, wanted: Collection[str] = ()) -> EnvironmentSpec:
+def read_path(
+    path: Path, settings: Settings, wanted: Collection[str] = (), usual: str | None = None
+) -> EnvironmentSpec:
     """The spec of a folder or a file."""
     if path.is_dir():
         return read_folder(path)
-    return read_content(read_bytes(path, LARGEST_SPEC), path, settings, wanted)
+    return read_content(read_bytes(path, LARGEST_SPEC), path, settings, wanted, usual)
 
 
 def read_content(
@@ -45,20 +47,22 @@ def read_content(
     path: Path,
     settings: Settings,
     wanted: Collection[str] = (),
+    usual: str | None = None,
     opener: Opener = open_on_disk,
 ) -> EnvironmentSpec:
     """The spec in a file's bytes.
 
     `wanted` are the packages that the user asked about, which choose among a log's installs.
+    `usual` is the project's Python, for a file that names none.
     `opener` gives the files that it includes, or that lie beside it.
     """
     if content.startswith(b"\x1f\x8b"):
         return _read_provenance(path, content)
     text = plain_text(content, path)
     chosen, own = next(iter(settings.options.python), None), own_names(settings.project)
-    python = full_version(chosen) if chosen else own_interpreter().version
+    python = full_version(chosen or usual or own_interpreter().minor)
     try:
-        if spec := read_lock(text, path, chosen, opener):
+        if spec := read_lock(text, path, chosen, python, opener):
             _settle_hosts(spec, settings)
             return spec
         if MAMBA_JSON.match(text):
@@ -116,7 +120,7 @@ def _read_json(text: str) -> EnvironmentSpec | None:
 def _read_lines(
     content: bytes, text: str, path: Path, python: str, opener: Opener
 ) -> EnvironmentSpec:
-    if DECLARATION.search(text):
+    if MANIFEST.search(text):
         raise InputError(
             f"{path} declares a project, and does not say what was installed. Give its lock "
             "file, or `now` in its folder for what it resolves to today."

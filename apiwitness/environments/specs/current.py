@@ -1,13 +1,12 @@
-"""The one rule for what a project runs on: which releases, and which Python.
+"""The one rule for what a project runs on, its Python included, and what its manifest asks for.
 
 Every command that needs either asks here. Only files are read, and nothing is resolved.
 """
 
 import contextlib
 import copy
-import dataclasses
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -18,9 +17,11 @@ from reconcile.versions import minor_of
 
 from ...manifests.config.settings import Settings
 from ...manifests.locks import locked_pythons
-from ...manifests.models import Manifest
-from ...manifests.project import dependencies, exact_pins
-from ...manifests.pythons import allows, only_minor, pinned_python
+from ...manifests.markers import allows, applies, nearest_python, only_minor, pinned_python
+from ...manifests.models import ROLES, Manifest, Role
+from ...manifests.origins import Unfollowed
+from ...manifests.project import dependencies, exact_pins, without_conflicts
+from ...manifests.ranges import exact_version
 from ...manifests.requirement_files import open_on_disk
 from ...manifests.tools.uv import workspace_of
 from ...support.errors import InputError
@@ -29,8 +30,7 @@ from ...support.installed import ENVIRONMENT_FOLDERS, site_folders
 from ...support.words import listing
 from ..interpreters import own_interpreter, python_within
 from .content import read_path
-from .declared import declared_spec
-from .models import EnvironmentSpec, LeftOut
+from .models import DECLARED, EnvironmentSpec, LeftOut
 
 Source = Literal["lock", "installed", "pins", "ranges"]
 # pre-commit, pipx and `uv tool` leave these in the environments that they make for a tool.
@@ -105,7 +105,7 @@ def current_environment(
     elif installed and _holds_the_project(installed, manifest):
         spec, source = copy.deepcopy(installed), "installed"
     else:
-        spec = declared_spec(dataclasses.replace(settings, read=lambda _: manifest), python, pins)
+        spec = _declared(manifest, python, pins)
         shipped = dependencies(manifest, ["shipped"], python)
         is_pinned = all(name in pins or name not in spec.requested for name in shipped)
         source = "pins" if shipped and is_pinned else "ranges"
@@ -164,7 +164,12 @@ def _virtual_environment(
         if site_folders(folder):
             return folder, _read(folder, settings)
     active = os.environ.get("VIRTUAL_ENV")
-    if active and not manifest.locks and site_folders(active) and not _is_a_tools(Path(active)):
+    if (
+        active
+        and not manifest.locks
+        and site_folders(active)
+        and not _belongs_to_a_tool(Path(active))
+    ):
         spec = _read(Path(active).absolute(), settings)
         is_allowed = all(
             declared.requirement.specifier.contains(spec.pins[name], prereleases=True)
@@ -176,13 +181,13 @@ def _virtual_environment(
     return None, None
 
 
-def _is_a_tools(folder: Path) -> bool:
+def _belongs_to_a_tool(folder: Path) -> bool:
     """pre-commit activates the hook's own environment, which holds apiwitness's dependencies."""
     return "PRE_COMMIT" in os.environ or any((folder / mark).exists() for mark in TOOL_MARKS)
 
 
 def _holds_the_project(installed: EnvironmentSpec, manifest: Manifest) -> bool:
-    """One that was just made, or that has only tools, says nothing of the project."""
+    """A virtual environment that was just made, or that has only tools, says nothing."""
     held = {*installed.pins, *(entry.name for entry in installed.left_out)}
     needed = dependencies(manifest, ["shipped"], installed.python)
     return bool(held.intersection(needed) if needed else held)
@@ -219,3 +224,53 @@ def _overlay(locked: EnvironmentSpec, installed: EnvironmentSpec) -> bool:
 def _is_same(locked: str, installed: str) -> bool:
     """`2.1` is `2.1.0`, and an index may serve it as `2.1+cpu`."""
     return SpecifierSet(f"=={locked}").contains(installed, prereleases=True)
+
+
+def declared_spec(
+    settings: Settings,
+    python: str | None,
+    pins: Mapping[str, str] = {},
+    latest: bool = False,
+    roles: Collection[Role] = ROLES,
+) -> EnvironmentSpec:
+    """The project's requirements, still to be resolved. `latest` drops their pins and caps."""
+    return _declared(settings.manifest, python, pins, latest, roles)
+
+
+def _declared(
+    manifest: Manifest,
+    python: str | None,
+    pins: Mapping[str, str],
+    latest: bool = False,
+    roles: Collection[Role] = ROLES,
+) -> EnvironmentSpec:
+    python = python or nearest_python(manifest.requires_python)
+    spec = EnvironmentSpec(DECLARED, notes=list(manifest.unread))
+    chosen = dependencies(without_conflicts(manifest), roles, python)
+    for name, declared in chosen.items():
+        if isinstance(origin := manifest.origins.of(name), Unfollowed):
+            spec.unfollow(name, None, origin)
+            continue
+        requirement = copy.copy(declared.requirement)
+        if name in pins:
+            spec.pin(name, pins[name])
+            requirement.specifier = SpecifierSet(f"=={pins[name]}")
+        elif latest:
+            floors = (part for part in requirement.specifier if part.operator in (">", ">=", "!="))
+            requirement.specifier = SpecifierSet(",".join(map(str, floors)))
+        spec.open_requirements.append(str(requirement))
+        spec.requested.add(name)
+    for other in manifest.requirements:
+        name, wanted = other.name, other.requirement.specifier
+        if other.is_locked or other.role not in roles or name in manifest.names:
+            continue
+        first = chosen.get(name)
+        is_met = first and (latest or not (first.requirement.specifier & wanted).is_unsatisfiable())
+        if not is_met and applies(other.requirement.marker, python, [other.group]):
+            where = f"'{other.group}'" if other.group else other.file.name
+            reason = f"required by {where}, which conflicts with the other requirements"
+            version = None if latest else exact_version(wanted)
+            spec.left_out.append(LeftOut("conflict", reason, name, version, text=f"{name}{wanted}"))
+    if dropped := [entry.text for entry in spec.left_out if entry.cause == "conflict"]:
+        spec.notes.append(f"These conflict with others, and were left out: {listing(dropped, 3)}.")
+    return spec

@@ -10,22 +10,24 @@ from reconcile.versions import minor_of
 
 from ...manifests.locks import looks_locked, origins_of, parse_lock
 from ...manifests.locks.models import Context
+from ...manifests.markers import allows, only_minor, pinned_python
 from ...manifests.origins import OWN_PROJECT, Unfollowed
-from ...manifests.pythons import allows, only_minor, pinned_python
 from ...manifests.requirement_files import Opener
 from ...support.errors import InputError
-from ..interpreters import find_interpreter, own_interpreter, python_within
+from ..interpreters import find_interpreter, python_within
 from .models import EnvironmentSpec, LeftOut
 
 
-def read_lock(text: str, path: Path, chosen: str | None, opener: Opener) -> EnvironmentSpec | None:
-    """`chosen` is the Python that the user asked for, if any."""
+def read_lock(
+    text: str, path: Path, chosen: str | None, usual: str, opener: Opener
+) -> EnvironmentSpec | None:
+    """`chosen` is the Python that the user asked for, if any, and `usual` the project's."""
     if not looks_locked(text):
         return None
     kind, data = parse_lock(text)
     allowed = kind.pythons(data) or None
     spec = EnvironmentSpec(f"a {kind.file_name}", requires_python=allowed)
-    python = _choose_python(spec, chosen, opener(path.with_name(".python-version")))
+    python = _choose_python(spec, chosen, usual, opener(path.with_name(".python-version")))
     try:
         manifest = tomli.loads(opener(path.with_name("pyproject.toml")) or "")
     except tomli.TOMLDecodeError as error:
@@ -50,10 +52,12 @@ def read_lock(text: str, path: Path, chosen: str | None, opener: Opener) -> Envi
     return spec
 
 
-def _choose_python(spec: EnvironmentSpec, chosen: str | None, pinned: str | None) -> str:
+def _choose_python(
+    spec: EnvironmentSpec, chosen: str | None, usual: str, pinned: str | None
+) -> str:
     """The version for the markers. The spec gets it too, where the lock or the project sets it.
 
-    That is the one in .python-version, else the nearest to the tool's own that the lock allows.
+    That is the one in .python-version, else the project's, else the nearest that the lock allows.
     """
     allowed = spec.requires_python
     if chosen:
@@ -65,8 +69,8 @@ def _choose_python(spec: EnvironmentSpec, chosen: str | None, pinned: str | None
     if (named := pinned_python(pinned)) and allows(allowed, named):
         spec.python = named
         return full_version(named)
-    python = python_within(allowed)
-    if python != own_interpreter().version or only_minor(allowed):
+    python = usual if allows(allowed, usual) else python_within(allowed)
+    if python != usual or only_minor(allowed):
         spec.python = minor_of(python)
     return python
 

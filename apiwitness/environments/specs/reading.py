@@ -17,8 +17,7 @@ from ..installer import Resolver
 from ..interpreters import Interpreter, find_interpreter, own_interpreter
 from ..uv import InstallError
 from .content import KINDS, read_content, read_path
-from .current import project_python
-from .declared import declared_spec
+from .current import declared_spec, project_python
 from .models import EnvironmentSpec
 from .revisions import at_revision
 
@@ -52,15 +51,16 @@ def read_as_written(
 ) -> EnvironmentSpec:
     """An environment as its file or folder has it, ranges and all."""
     path, wanted = Path(os.path.expanduser(argument)), [package.name for package in packages]
+    usual = None if settings.options.python else project_python(settings)
     if argument == STANDARD_INPUT:
-        spec = read_content(piped, Path("standard input"), settings, wanted)
+        spec = read_content(piped, Path("standard input"), settings, wanted, usual)
     elif os.path.exists(path):
-        spec = read_path(path, settings, wanted)
+        spec = read_path(path, settings, wanted, usual)
     elif revised := at_revision(argument, settings.project):
         content, path, opener = revised
-        spec = read_content(content, path, settings, wanted, opener)
+        spec = read_content(content, path, settings, wanted, usual, opener)
     else:
-        spec = _read_time(argument, packages, settings)
+        spec = _read_time(argument, packages, settings, usual)
     spec.label = "standard input" if argument == STANDARD_INPUT else argument
     return spec
 
@@ -95,7 +95,7 @@ def resolver_for(spec: EnvironmentSpec, settings: Settings, folder: Path) -> Res
 
 
 def _read_time(
-    argument: str, packages: Sequence[PackageConfig], settings: Settings
+    argument: str, packages: Sequence[PackageConfig], settings: Settings, usual: str | None
 ) -> EnvironmentSpec:
     try:
         moment = None if argument.lower() in ("now", "today") else parse_time(argument)
@@ -106,7 +106,7 @@ def _read_time(
         spec = EnvironmentSpec("a time", open_requirements=lines)
         spec.requested = {package.name for package in packages}
     else:
-        python = next(iter(settings.options.python), None) or project_python(settings)
+        python = next(iter(settings.options.python), usual)
         spec = declared_spec(settings, python, roles=["shipped"])
         spec.kind, spec.python = "a time", python
     spec.label = argument
