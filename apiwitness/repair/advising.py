@@ -8,7 +8,7 @@ from reconcile.api import Api
 from reconcile.snapshot import Snapshot
 
 from ..snapshots.histories import Histories
-from ..support.standard import PYTHON
+from ..snapshots.sources import source_of
 from .certainty.steps import Repair
 from .evidence.statements import Statement
 from .models import Advice
@@ -106,7 +106,7 @@ def _advice(sought: Sought, successor: Successor | None, rest: str, past: PastRe
         steps=successor.steps,
         home=successor.api,
         doubt=successor.doubt,
-        requires=home if is_abroad and home != PYTHON else None,
+        requires=home if is_abroad and home and source_of(home).is_indexed else None,
         since=_since(Sought(sought.path, new) if sought.parameter else Sought(new), past),
         deprecated_in=advice.deprecated_in,
         removed_in=advice.removed_in,

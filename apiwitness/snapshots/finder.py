@@ -14,8 +14,6 @@ from packaging.version import Version
 from reconcile.symbols import Frozen
 
 from ..environments.distribution import installed_versions, read_distribution, site_packages
-from ..environments.interpreters import interpreters_by_nearness
-from ..environments.standard import standard_roots
 from ..environments.uv import InstallError
 from ..manifests.config.models import PackageConfig
 from ..manifests.config.settings import Settings
@@ -26,6 +24,7 @@ from ..support.standard import PYTHON
 from ..support.words import code, listing
 from .matrix import Job, peek_at
 from .route import Snapshots
+from .sources import source_of
 from .store.derived import remembered
 from .store.key import SnapshotKey
 
@@ -109,7 +108,8 @@ class PackageFinder:
 
     def is_guess(self, package: str) -> bool:
         """Whether the user neither has that package in the environment nor declares it."""
-        return package != PYTHON and package not in (*self._candidates, *self._declared)
+        is_known = package in (*self._candidates, *self._declared)
+        return source_of(package).is_indexed and not is_known
 
     def import_names(self, packages: Iterable[str]) -> dict[str, tuple[str, ...]]:
         """The outermost modules of each package. If it has none, `unread` may say why."""
@@ -139,11 +139,8 @@ class PackageFinder:
     @cached_property
     def standard(self) -> frozenset[str]:
         """The top-level modules of the standard library of any Python at hand."""
-        roots = {*sys.stdlib_module_names, *self._stored_roots(PYTHON)}
-        for interpreter in interpreters_by_nearness():
-            with contextlib.suppress(InstallError):  # its own snapshot will say what is wrong
-                roots |= standard_roots(interpreter)
-        return frozenset(roots)
+        installed = source_of(PYTHON).import_names()
+        return frozenset({*sys.stdlib_module_names, *self._stored_roots(PYTHON), *installed})
 
     @cached_property
     def _candidates(self) -> list[str]:

@@ -9,6 +9,7 @@ from ...manifests.config.settings import Settings
 from ...manifests.origins import PUBLIC
 from ...snapshots.loader import SnapshotLoader
 from ...snapshots.route import Snapshots
+from ...snapshots.sources import source_of
 from ...snapshots.store.key import SnapshotKey
 from ...support.errors import CouldNotFindOut
 from ...support.progress import Progress
@@ -49,7 +50,7 @@ class Taker:
     def is_stranger(self, name: str) -> bool:
         """Whether the public package of that name may be another than the one that was stored."""
         origins = {summary.origin for summary in self.snapshots.store.summaries(name)}
-        is_public = name != PYTHON and self.snapshots.sources.origin_of(name) == PUBLIC
+        is_public = source_of(name).is_indexed and self.snapshots.sources.origin_of(name) == PUBLIC
         return is_public and bool(origins) and origins.isdisjoint((PUBLIC, None))
 
     def take(self, requirement: str) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -107,6 +108,21 @@ def test_without_a_sandbox_the_reason_is_kept(tmp_path, monkeypatch, script, rea
     box = box_for(own_interpreter(), tmp_path)
     assert (box.isolation, box.is_real) == ("process", False)
     assert box.no_sandbox == f"bubblewrap {reason}; landlock was not installed"
+
+
+@needs_bubblewrap
+@pytest.mark.parametrize(("sharing", "is_real"), [("", True), ("--share-net", False)])
+def test_the_self_test_does_without_a_loopback(tmp_path, monkeypatch, sharing, is_real):
+    def unix_only(address, family=socket.AF_INET, create=socket.create_server):
+        if family != socket.AF_UNIX:
+            raise OSError("Cannot assign requested address")
+        return create(address, family=family)
+
+    script = f'shift; exec {BWRAP} --unshare-all {sharing} "$@"'
+    monkeypatch.setenv("PATH", put_bwrap(tmp_path, script))
+    monkeypatch.setattr(backends, "landlock", None)
+    monkeypatch.setattr(socket, "create_server", unix_only)
+    assert box_for(own_interpreter(), tmp_path).is_real == is_real
 
 
 @needs_linux
