@@ -119,7 +119,7 @@ class ReleaseSelector:
             )
         package, allowed = canonical_name(asked.name), asked.specifier
         if package == PYTHON:
-            from ..manifests.markers import in_minor_versions
+            from ..manifests.pythons import in_minor_versions
 
             allowed = in_minor_versions(allowed)
 

@@ -1,16 +1,14 @@
-"""Ranges of Python, and what applies on this platform under one Python."""
+"""Decide what applies on this platform, under a given Python."""
 
 import functools
-import itertools
 import platform
 import re
 import sys
 from collections.abc import Collection
 
 from packaging.markers import Marker
-from packaging.specifiers import Specifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 
 # uv joins tests of several extras, which a marker's single `extra` cannot answer.
 EXTRA_TEST = re.compile(r"""\bextra ?(==|!=) ?["']([^"']*)["']""")
@@ -52,43 +50,3 @@ def nearest_python(allowed: str | None) -> str:
     minors = sorted(range(NEWEST_MINOR), key=lambda minor: abs(minor - sys.version_info.minor))
     others = (f"3.{minor}.{patch}" for minor in minors for patch in range(30))
     return next((v for v in (own, *others) if specifier.contains(v, prereleases=True)), own)
-
-
-def allows(allowed: str | None, python: str | None) -> bool:
-    """Whether the range has some patch release of that minor version."""
-    minor = ".".join((python or "3").split(".")[:2])
-    return not (SpecifierSet(allowed or "") & f"=={minor}.*").is_unsatisfiable()
-
-
-def only_minor(allowed: str | None) -> str | None:
-    """The minor version that a range such as `==3.12.*` comes to, if it allows no other."""
-    minors = (f"3.{minor}" for minor in range(NEWEST_MINOR))
-    fitting = list(itertools.islice((minor for minor in minors if allows(allowed, minor)), 2))
-    return fitting[0] if len(fitting) == 1 else None
-
-
-def pinned_python(text: str | None) -> str | None:
-    """The minor version in a `.python-version` file, such as `3.12.1` or `cpython@3.12`."""
-    named = re.search(r"(?m)^[ \t]*+[a-z@-]*+(3\.\d++)", text or "")
-    return named[1] if named else None
-
-
-def in_minor_versions(specifier: SpecifierSet) -> SpecifierSet:
-    """The range that has each minor version of which this one allows some patch release."""
-    return SpecifierSet(",".join(filter(None, map(_in_minor_versions, specifier))))
-
-
-def _in_minor_versions(part: Specifier) -> str:
-    try:
-        version = Version(part.version.removesuffix(".*"))
-    except InvalidVersion:
-        return str(part)
-    if len(version.release) < 3 and not version.is_prerelease:
-        return str(part)
-    operator = {
-        "!=": "",
-        ">": ">=",
-        "<": "<=" if version.micro else "<",
-        "~=": "==" if len(version.release) > 2 else "~=",
-    }.get(part.operator, part.operator[:2])
-    return operator and f"{operator}{version.major}.{version.minor}"

@@ -10,8 +10,8 @@ from reconcile.versions import minor_of
 
 from ...manifests.locks import looks_locked, origins_of, parse_lock
 from ...manifests.locks.models import Context
-from ...manifests.markers import allows, only_minor, pinned_python
 from ...manifests.origins import OWN_PROJECT, Unfollowed
+from ...manifests.pythons import allows, only_minor, pinned_python
 from ...manifests.requirement_files import Opener
 from ...support.errors import InputError
 from ..interpreters import find_interpreter, python_within

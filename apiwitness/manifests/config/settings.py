@@ -20,10 +20,10 @@ from ...support.folders import checksum, default_cache, locate_store
 from ...support.redaction import without_credentials
 from ...support.standard import PYTHON
 from ..finding import find_project
-from ..markers import in_minor_versions
 from ..models import Manifest
 from ..origins import Origins
 from ..project import dependencies, exact_range, read_project_manifest
+from ..pythons import in_minor_versions
 from ..scripts import with_scripts
 from .loading import explain, find_config, load_config
 from .models import Config, Options, PackageConfig, parse_requirement

@@ -15,7 +15,7 @@ from apiwitness.environments.interpreters import (
 from apiwitness.environments.standard import read_standard_library
 from apiwitness.environments.virtual import Environment
 from apiwitness.manifests.config.settings import load_settings
-from apiwitness.manifests.markers import in_minor_versions
+from apiwitness.manifests.pythons import in_minor_versions
 from apiwitness.snapshots.matrix import resolve
 from apiwitness.snapshots.matrix.building import build_snapshot
 from apiwitness.snapshots.route import Snapshots
