@@ -123,7 +123,7 @@ class CitationExaminer:
         )
 
     def _is_worth_a_row(self, cited: _Cited) -> bool:
-        """A name that no release has may be anyone's, unless the user named its document."""
+        """Whether to list a name. One that no release has is listed only for a named document."""
         if is_placeholder(cited.claim.path) and "present" not in cited.presence.values():
             return False
         first = cited.claim.path.partition(".")[0]
@@ -138,7 +138,7 @@ class CitationExaminer:
         suggester = Suggester(api)
         for cited in self._cited.values():
             paths = self._full_paths(cited.claim.path, api, suggester)
-            # A bare name that only a later release has is more likely a namesake.
+            # A bare name that only a later release has is more likely someone else's.
             is_bare = "." not in cited.claim.path
             if paths and (
                 is_tried or not is_bare or Version(version) < Version(self._releases[-1][0])

@@ -16,8 +16,8 @@ from .binding.positions import Binding, binding_of, rebindings
 from .binding.subclasses import Expectation, expectations
 from .binding.values import OpenName
 from .flow.codebase import Codebase, Occurrence, Question
-from .flow.common_names import COMMON_NAMES
 from .flow.linking import origins_of
+from .flow.recording import COMMON_NAMES
 from .flow.references import Derived, Imported, Member, Supports, Unbound, dotted, start_of
 from .models import UnfollowedUse, Uses
 from .name_matches import NameOnlyMatches
@@ -74,7 +74,8 @@ class CodeExaminer:
             return bool(origins & self._tops)
         if "" not in origins:
             return bool(origins & self._tops) or self._may_be_alias(question)
-        # A bare name in an example is ours only in a document about the package, and nobody else's.
+        # A bare name in an example counts if its document is about the package, and nothing else
+        # defines or imports it.
         start = start_of(question.reference)
         name = start.name if type(start) is Unbound else ""
         is_others = name in self._codebase.defined or any(
@@ -83,7 +84,7 @@ class CodeExaminer:
         return not is_others and all(source.mentions(self._tops) for source, _ in occurrences)
 
     def _may_be_alias(self, question: Question) -> bool:
-        """Whether it reaches the package's name through another package."""
+        """Whether a use reaches the package through another, as `requests.packages` does."""
         reference = question.reference
         while isinstance(reference, Derived):
             if type(reference) is Member and reference.name in self._tops:
@@ -92,7 +93,7 @@ class CodeExaminer:
         return type(reference) is Imported and not self._tops.isdisjoint(reference.name.split("."))
 
     def _strays(self) -> dict[Question, list[Occurrence]]:
-        """The attributes whose object may be anything, less the names that others have."""
+        """The attributes of unknown objects, without those that other code could supply."""
         codebase, ours = self._codebase, {tally.question for tally in self._tallies}
         taken = (
             codebase.members | codebase.defined | codebase.stored | codebase.probed | COMMON_NAMES

@@ -1,4 +1,4 @@
-"""Names as evidence, where nothing is known of the object that they are looked up on."""
+"""Find removed members by their name alone, where nothing is known of the object."""
 
 import sys
 from collections import defaultdict

@@ -9,8 +9,8 @@ from reconcile.suggestions import Suggester, look_alikes
 from .binding.guards import UNRELATED, GuardedEvaluator, Truth
 from .binding.values import NOT_OURS, Evaluated
 from .flow.codebase import Codebase
+from .flow.conditions import OWN_VERSION
 from .flow.references import Negation, Reference, VersionOf, VersionTest, Works, dotted
-from .flow.versions import OWN_VERSION
 from .reading.sources import Source
 
 # setuptools supplies `distutils` through this hook, and has no folder of that name.

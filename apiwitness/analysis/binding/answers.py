@@ -53,9 +53,9 @@ class Answer:
     has_name: bool = False
     """The name was seen, although the use could not be followed further."""
     is_declared: bool = False
-    """What did not import is at least in the source."""
+    """The name's module did not import, but its source has the name."""
     needs_setup: bool = False
-    """It is no missing or broken import that kept it from importing."""
+    """Its module failed to import for another reason than a missing or incompatible one."""
     is_by_build: bool = False
     """It is there because this build of Python has it, which another build need not."""
     grounds: Grounds = "direct"
@@ -149,7 +149,7 @@ def _is_by_build(value: Value, release: GuardedEvaluator) -> bool:
 
 
 def _on_weaker_grounds(result: Answer, grounds: Grounds) -> Answer:
-    """What we only inferred must work on some release, or the mistake is ours."""
+    """Make doubts of the problems: if an inferred use fails everywhere, we may have misread it."""
     if result is FINE:
         return result
     found = [replace(problem, grounds=grounds) for problem in (*result.problems, *result.doubts)]
@@ -258,7 +258,7 @@ def _patched(
 def _may_be_supplied(
     miss: Miss, holder: Value, question: Question, release: GuardedEvaluator, codebase: Codebase
 ) -> bool:
-    """Whether the name may be there after all, even if another release shows that it was meant."""
+    """Whether run-time code or a subclass may supply the name, so that its lack is only risky."""
     found, name = miss.found, miss.found.missing or ""
     # Hidden assignments may supply data, but hardly a function that was there.
     is_gone = (
@@ -277,7 +277,7 @@ def _may_be_supplied(
 
 
 def _is_unread(module: Symbol | None) -> bool:
-    """A package's own tests are neither imported nor read, so its source denies nothing."""
+    """Whether neither witness looked into a module, as with a package's own tests."""
     return module is not None and module.kind == "module" and not (module.members or module.names)
 
 
@@ -286,7 +286,7 @@ def _needs_setup(blocker: Symbol | None) -> bool:
 
 
 def is_broken_import(error: str | None) -> bool:
-    """Whether a module's error shows code that is at odds, rather than a lack of set-up."""
+    """Whether an import failed for incompatible code, rather than for lack of set-up."""
     return (error or "").partition(":")[0] in BROKEN_IMPORTS
 
 

@@ -24,7 +24,7 @@ BOOLEAN_WORDS = frozenset({"0", "1", "true", "false", "t", "f", "yes", "no", "y"
 
 
 def signature_of(callee: Value) -> Symbol:
-    """A class's own entry knows more of its constructor than `__init__`'s does."""
+    """The symbol whose parameters a call binds to. For `__init__`, the class has more detail."""
     is_constructor = callee.owner is not None and callee.symbol.key == callee.owner.constructor
     return callee.owner if is_constructor and callee.owner else callee.symbol
 

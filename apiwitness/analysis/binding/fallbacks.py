@@ -10,7 +10,7 @@ from ..problems import NOT_CHECKED, Problem
 
 
 def under_guard(problems: Iterable[Problem], guard: Guard, is_import: bool) -> Iterator[Problem]:
-    """Code that falls back from the very error is right. Under a catch-all, it may only limp on."""
+    """Drop the problems whose error is handled, and make risky those under a catch-all."""
     for problem in problems:
         if _catches(guard, problem, is_import):
             continue

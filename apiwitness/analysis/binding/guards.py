@@ -7,6 +7,7 @@ from functools import cached_property
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from ..flow.conditions import OWN_VERSION
 from ..flow.references import (
     Arguments,
     Condition,
@@ -23,7 +24,6 @@ from ..flow.references import (
     Works,
     dotted,
 )
-from ..flow.versions import OWN_VERSION
 from ..kinds import KINDS
 from .arguments import bind
 from .values import NOT_OURS, UNDESCRIBED, Evaluated, Evaluator, Miss, Value
@@ -123,7 +123,7 @@ class GuardedEvaluator(Evaluator):
                 outcome.found.blocker is not None and outcome.found.blocker.status == "unverified"
             )
             return False if outcome.found.presence == "absent" or is_unimportable else None
-        if outcome is NOT_OURS:  # a neighbour's failure may be our sandbox's doing
+        if outcome is NOT_OURS:  # only a success counts: our sandbox may cause a failure
             works = Works(((reference, arguments),))
             return any(other.decides(works) for other in self.neighbours) or UNRELATED
         if not isinstance(outcome, Value):

@@ -41,9 +41,10 @@ def open_name(miss: Miss, question: Question, api: Api) -> OpenName | None:
 
 
 def is_no_data(member: Symbol | None, api: Api) -> bool:
-    """Whether a class that has lost this member would hardly serve it from an instance's data.
+    """Whether an empty instance that lacks this former member shows that all instances do.
 
-    That holds for a method, and for a property beside which the class already served its data.
+    A table's `__getattr__` may serve a column of that name. It will hardly serve a method, or a
+    property that the class had beside its `__getattr__`.
     """
     if member is None or member.kind != "property":
         return member is not None and member.kind in FUNCTION_KINDS
@@ -51,7 +52,7 @@ def is_no_data(member: Symbol | None, api: Api) -> bool:
 
 
 def worth_asking(names: Iterable[OpenName], before: Api | None) -> list[OpenName]:
-    """Those that a new, empty instance speaks for. `before` is the release that had them."""
+    """The names for which a look-up can be trusted. `before` is the release that had them."""
     return [
         name
         for name in names

@@ -93,7 +93,7 @@ class Layout(NamedTuple):
 
 
 class Nothing(NamedTuple):
-    """No verdict on the use."""
+    """Why a reference comes to neither a value nor a missing name."""
 
     why: Literal["unresolved", "undescribed", "reported", "not ours"]
 
@@ -127,7 +127,7 @@ class Evaluator(ABC):
         self.looked_up: Mapping[OpenName, Presence] = {}
         """What the running release said of some open names."""
         self.open_names: set[OpenName] = set()
-        """Those that the uses have met."""
+        """The names that were used, and that the snapshot cannot settle."""
         self._roots = roots
         self._layouts: dict[str, Layout] = {}
         self._outcomes: dict[Reference, Evaluated] = {}
@@ -240,7 +240,7 @@ class Evaluator(ABC):
                 assert_never(step)
 
     def _any_of(self, choices: tuple[Reference | None, ...]) -> Evaluated:
-        """Values that differ are not followed. One that is not known is taken to be alike."""
+        """The value that all the known choices share; choices that differ are not followed."""
         outcomes = [self.evaluate(choice) for choice in choices if choice]
         values = [outcome for outcome in outcomes if isinstance(outcome, Value)]
         if REPORTED in outcomes or any(isinstance(outcome, Miss) for outcome in outcomes):
@@ -250,7 +250,7 @@ class Evaluator(ABC):
         return NOT_OURS if all(outcome is NOT_OURS for outcome in outcomes) else UNRESOLVED
 
     def _declared(self, value: Value, owners: tuple[Reference, ...]) -> Evaluated:
-        """A descriptor, a function, and whatever a metaclass collects are not their own values."""
+        """What reading a class attribute gives. Descriptors and metaclasses can change that."""
         if value.form == "itself":
             return value.inferred() if value.symbol.kind in ("class", "module") else UNRESOLVED
         bases = (self.evaluate(owner) for owner in owners)

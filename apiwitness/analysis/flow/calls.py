@@ -8,7 +8,18 @@ import builtins
 import re
 from abc import ABC, abstractmethod
 
-from .conditions import as_condition, negated, works
+from .conditions import (
+    OTHER_PART,
+    PARSER_NAME,
+    PYTHON_VERSION,
+    as_condition,
+    cut,
+    named_version_test,
+    negated,
+    platform_test,
+    version_in,
+    works,
+)
 from .facts import Handover, Usage, Use
 from .nodes import arguments_of, is_one_of, last_name, string_of
 from .recording import Recorder, is_traceable
@@ -33,15 +44,6 @@ from .references import (
     start_of,
 )
 from .scopes import UNSET
-from .versions import (
-    OTHER_PART,
-    PARSER_NAME,
-    PYTHON_VERSION,
-    cut,
-    named_version_test,
-    platform_test,
-    version_in,
-)
 
 BUILTINS = frozenset(dir(builtins))
 # These use their argument's value, so a coroutine there is a mistake.

@@ -189,7 +189,7 @@ def read_codebase(
 def link_sources(
     sources: Iterable[Source], project: Path, shown_from: Path, libraries: Collection[str] = ()
 ) -> Codebase:
-    """Each source's syntax trees are dropped before the next is read."""
+    """The codebase of these sources. To save memory, each one's trees are dropped once read."""
     codebase = Codebase(shown_from)
     files: dict[Path, FileFacts] = {}
     was_collecting = gc.isenabled()

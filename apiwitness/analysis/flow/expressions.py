@@ -5,7 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from .calls import BUILTINS, CallWalker, made_from
-from .conditions import as_condition, compared, negated
+from .conditions import (
+    PARSER_NAME,
+    as_condition,
+    compared,
+    negated,
+    version_attribute,
+    version_in,
+    version_item,
+)
 from .facts import FileFacts, Usage
 from .nodes import key_of, last_name, literal_of, quoted_expression, string_of
 from .recording import is_traceable
@@ -35,7 +43,6 @@ from .references import (
     settled,
 )
 from .scopes import UNSET, merged
-from .versions import PARSER_NAME, version_attribute, version_in, version_item
 
 WRAPPERS = ("Optional", "Union", "Annotated", "Final", "ClassVar")
 MOST_ITEMS = 100

@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import TypeGuard, assert_never
 
 from ..reading.sources import read_source
-from .conditions import as_condition, negated
+from .conditions import (
+    as_condition,
+    cut,
+    negated,
+    python_test,
+    version_attribute,
+    version_in,
+    version_item,
+)
 from .definitions import read_facts
 from .facts import FileFacts
 from .modules import ModuleFinder
@@ -58,7 +66,6 @@ from .references import (
     start_of,
 )
 from .scopes import UNSET
-from .versions import cut, python_test, version_attribute, version_in, version_item
 
 OF_EVERY_MODULE = {"__file__", "__path__", "__name__", "__doc__", "__package__", "__spec__"}
 MOST_ANCESTORS = 100

@@ -1,12 +1,23 @@
 """Note a file's uses, each with the guards that are in force where it stands."""
 
+import collections
+import concurrent.futures
 import contextlib
+import datetime
+import decimal
+import io
+import logging
+import pathlib
+import re
+import socket
+import subprocess
 import sys
+import threading
+import urllib.parse
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeGuard
 
 from ..reading.spans import Placed, extent_of
-from .common_names import COMMON_NAMES
 from .facts import Assignment, FileFacts, Use
 from .references import (
     Constant,
@@ -28,6 +39,15 @@ from .scopes import UNSET, Variables, merged
 
 MOST_CONDITIONS = 50
 UNKNOWN = Constant("unknown")
+# Any Python program has objects with these attributes, whatever libraries it uses.
+_TYPES = (
+    *(str, bytes, int, float, complex, list, dict, set, memoryview, slice, property, OSError),
+    *(collections.Counter, collections.OrderedDict, collections.deque, concurrent.futures.Future),
+    *(datetime.datetime, datetime.timedelta, decimal.Decimal, io.StringIO, io.TextIOWrapper),
+    *(logging.Logger, logging.Handler, pathlib.Path, re.Pattern, re.Match, socket.socket),
+    *(subprocess.Popen, threading.Thread, threading.Event, urllib.parse.ParseResult),
+)
+COMMON_NAMES = frozenset(name for cls in _TYPES for name in dir(cls))
 
 
 def is_traceable(reference: Reference | None) -> TypeGuard[Reference]:
@@ -41,7 +61,7 @@ def is_traceable(reference: Reference | None) -> TypeGuard[Reference]:
 
 
 class _Guarded(NamedTuple):
-    """Puts a guard back. It is no generator, since every branch of every file needs one."""
+    """Restores the guard after a block. A class is faster than `contextmanager` here."""
 
     recorder: "Recorder"
     before: Guard

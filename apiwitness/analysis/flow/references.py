@@ -408,7 +408,7 @@ def bounded(reference: Reference | None) -> Reference | None:
 
 
 def one_of(values: Iterable[Reference | None]) -> Reference | None:
-    """What may be any of these values. The constant None is a placeholder, and gives way."""
+    """What may be any of these values. A literal `None` among them counts as not yet set."""
     parts = (value.choices if type(value) is OneOf else (value,) for value in values)
     choices = list(dict.fromkeys(choice for part in parts for choice in part))
     if len(choices) > 1 and NONE in choices:
@@ -427,7 +427,7 @@ def settled(reference: Reference) -> Reference:
 
 
 def bare(reference: Reference | None) -> Reference | None:
-    """The reference, however it was come by."""
+    """The reference without its `Settled` and `Inferred` wrappers."""
     while type(reference) is Settled or type(reference) is Inferred:
         reference = reference.base
     return reference

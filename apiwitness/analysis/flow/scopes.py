@@ -10,7 +10,7 @@ UNSET = Constant("unset")
 
 
 def merged(first: Reference | None, second: Reference | None) -> Reference | None:
-    """What a variable holds when it may be either. None is a placeholder, and gives way."""
+    """What a variable holds when it may be either. A literal `None` counts as not yet set."""
     if first is UNSET or first is NONE:
         return first if second is UNSET else second
     return (

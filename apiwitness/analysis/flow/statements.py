@@ -17,6 +17,8 @@ from .conditions import (
     leaves_undone,
     mirrors,
     negated,
+    platform_test,
+    version_in,
 )
 from .expressions import Expressions
 from .facts import FileFacts
@@ -40,7 +42,6 @@ from .references import (
     settled,
 )
 from .scopes import UNSET, Changes
-from .versions import platform_test, version_in
 
 FALLBACK_ERRORS = IMPORT_ERRORS | {"AttributeError", "TypeError", ANY_ERROR}
 # These guard a literal too, but their handlers also run for reasons other than the release.

@@ -174,7 +174,7 @@ def _may_hold_code(entry: os.DirEntry[str]) -> bool:
 
 
 def _is_our_report(file: Path) -> bool:
-    """`run --out` writes it, and it names what is gone."""
+    """Whether `run --out` wrote the file. Such a report lists removed names on purpose."""
     return file.name == "report.md" and bool(
         re.match(rb'\W*"packages"', _start_of(file.with_suffix(".json")))
     )
@@ -200,7 +200,7 @@ def _is_too_large(folder: Path) -> bool:
 
 
 def _holds_code(folder: Path) -> bool:
-    """True too for a folder that is too large to search."""
+    """Whether a folder has code or documents, or is too large to search."""
     return any(
         number >= MOST_FOLDERS_SEARCHED
         or any(file.lower().endswith((*CODE, *DOCUMENTS)) for file in files)

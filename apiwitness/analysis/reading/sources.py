@@ -1,19 +1,27 @@
 """Read one file into syntax trees whose line numbers can be traced back to it."""
 
 import ast
+import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ...support.errors import InputError
-from ...support.files import decode, decode_python, encoding_of, python_encoding, read_bytes
+from ...support.files import (
+    decode,
+    decode_python,
+    encoding_of,
+    plain_lines,
+    python_encoding,
+    read_bytes,
+)
 from ...support.marked import without_marked_parts
 from .discovery import DOCUMENTS, Role
 from .fragments import parse_fragment
 from .markup import Passage, split_markdown, split_rst
-from .notebooks import read_cells
 from .syntax import Parsed, parse_file
 
 LARGEST_NOTEBOOK = 256 << 20
@@ -84,7 +92,7 @@ class Source:
             return True
 
     def ignores(self, kind: str, first: int, last: int) -> bool:
-        """A comment counts on the use's own lines, or alone on the line before them."""
+        """Whether there is an ignore comment on these lines, or alone on the line before."""
         if not self._ignore_comments:
             return False
         covering = (self._ignore_comments.get(line) for line in (0, *range(first, last + 1)))
@@ -174,7 +182,7 @@ def _read_fragments(source: Source, fragments: list[Passage]) -> None:
 
 
 def _read_notebook(source: Source) -> None:
-    cells = read_cells(source.text)
+    cells = _read_cells(source.text)
     if cells is None:
         source.problem = "it is not a notebook in format 3 or 4"
         return
@@ -188,3 +196,52 @@ def _read_notebook(source: Source) -> None:
     _read_fragments(source, fragments)
     if source.left_out:
         source.problem = f"part of cell {source.cells[source.left_out[0]][0]} is not valid Python"
+
+
+class Cell(NamedTuple):
+    """One cell of a notebook."""
+
+    is_python: bool
+    lines: list[str]
+    file_lines: list[int]
+    """Where each of its lines is in the notebook's file."""
+
+
+def cells_in(notebook: Any) -> list[tuple[Any, str]]:
+    """Each cell of a parsed notebook, with the key that holds its text."""
+    if "worksheets" in notebook:
+        cells = [cell for sheet in notebook["worksheets"] for cell in sheet["cells"]]
+    else:
+        cells = notebook["cells"]
+    return [(cell, "input" if "input" in cell else "source") for cell in cells]
+
+
+def _read_cells(raw: str) -> list[Cell] | None:
+    """The cells in a notebook's JSON; None if it is no notebook."""
+    try:
+        return list(_cells(raw))
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return None
+
+
+def _cells(raw: str) -> Iterator[Cell]:
+    notebook = json.loads(raw)
+    metadata = notebook.get("metadata") or {}
+    language = metadata.get("kernelspec", {}).get("language") or metadata.get("language", "python")
+    position, file_line = 0, 1
+    for cell, key in cells_in(notebook):
+        lines = plain_lines("".join(cell[key]).encode(errors="replace").decode()).split("\n")
+        start = raw.find(f'"{key}"', position)
+        end = raw.find('"cell_type"', start + 1) % (len(raw) + 1)
+        file_lines = []
+        for line in lines:
+            found = raw.find(json.dumps(line, ensure_ascii=False)[1:-1], max(start, position), end)
+            if found >= 0:
+                file_line += raw.count("\n", position, found)
+                position = found + len(line)
+            file_lines.append(file_line)
+        if start >= position:
+            file_line += raw.count("\n", position, start + 1)
+            position = start + 1
+        is_python = str(cell.get("language", language)).lower().startswith("python")
+        yield Cell(cell["cell_type"] == "code" and is_python, lines, file_lines)

@@ -14,8 +14,7 @@ from typing import NamedTuple
 from ...support.errors import InputError
 from ...support.files import read_bytes
 from ..models import Extent
-from .notebooks import cells_in
-from .sources import LARGEST_NOTEBOOK, Source, encoding_for, parse_source
+from .sources import LARGEST_NOTEBOOK, Source, cells_in, encoding_for, parse_source
 
 Placed = ast.expr | ast.stmt | ast.alias | ast.keyword
 LINE_BREAK = re.compile(r"\r\r\n|\r\n|\r|\n|\Z")
@@ -36,7 +35,7 @@ def extent_of(node: Placed) -> Extent:
 
 
 class FileText:
-    """A file's bytes as text, with nothing left out or made plain."""
+    """A file's exact text, with its byte order mark and its own line ends."""
 
     def __init__(self, path: Path, content: bytes) -> None:
         self.content = content
@@ -60,7 +59,7 @@ class FileText:
 
 
 class Locator:
-    """Finds places of one file's trees in its bytes. It reads the file again, as few need it."""
+    """Finds places of one file's trees in its bytes. It reads the file again to do so."""
 
     def __init__(self, source: Source) -> None:
         content = source.draft or read_bytes(source.path, LARGEST_NOTEBOOK)
