@@ -182,7 +182,8 @@ def read_codebase(
     )
     codebase = link_sources(sources, project, shown_from, libraries)
     skipped = (entry for entry in listed if entry.why_skipped)
-    codebase.unread = list(list_unread(skipped, codebase.sources, project, tracked))
+    imported = codebase.reach.imported if codebase.reach else []
+    codebase.unread = list(list_unread(skipped, codebase.sources, imported, project, tracked))
     return codebase
 
 
@@ -278,7 +279,7 @@ def _linked_uses(
                 for module in (origin, reference):
                     file = type(module) is UserModule and linker.modules.file_of(module.path)
                     if file and file != facts.path:
-                        reach.add(file, use.guard, facts.path)
+                        reach.add_import(file, use, facts.path)
             elif type(reference) is UserFunction:
                 reach.add(reference, use.guard, facts.path)
             elif type(reference) is Either:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..reading.discovery import Role
 from .conditions import ANY_ERROR, UNDONE
-from .facts import Assignment
+from .facts import Assignment, Use
 from .linking import Linker, is_library
 from .references import (
     Guard,
@@ -34,6 +34,7 @@ DEEPEST = 40
 Position = tuple[int, int]
 # Python imports these by itself as it starts.
 STARTUP_FILES = ("sitecustomize.py", "usercustomize.py")
+LOADED_UNASKED = ("__init__.py", "conftest.py")
 
 
 class Reach:
@@ -42,12 +43,28 @@ class Reach:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
         self._mentions: defaultdict[UserFunction | Path, set[tuple[Guard, Path]]] = defaultdict(set)
+        self._import_lines: dict[tuple[Path, Path], int] = {}
         self._inherited: dict[UserFunction | Path, Guard] = {}
         self._guards: dict[tuple[Guard, Path], Guard] = {}
 
     def add(self, target: UserFunction | Path, guard: Guard, file: Path) -> None:
-        """Record that `file` mentions a function, or imports another file, under that guard."""
+        """Record that `file` mentions a function or a file under that guard."""
         self._mentions[target].add((guard, file))
+
+    def add_import(self, target: Path, use: Use, file: Path) -> None:
+        """Record that `file` imports another of the user's files."""
+        self.add(target, use.guard, file)
+        if use.guard.within is None and not use.guard.typing_only:
+            self._import_lines.setdefault((file, target), use.line)
+
+    def import_line(self, file: Path, target: Path) -> int | None:
+        """The first line on which a file imports another outside any function."""
+        return self._import_lines.get((file, target))
+
+    @property
+    def imported(self) -> list[Path]:
+        """The user's files that some other file imports."""
+        return [target for target in self._mentions if isinstance(target, Path)]
 
     def importers(self, file: Path) -> set[Path]:
         """The other files that import this one."""
@@ -122,8 +139,26 @@ class Patches:
             patch
             for name in names
             for patch, assignments in self._for_file(name, file).items()
-            if any(_can_precede(a, home == file, written, position) for home, a in assignments)
+            if any(self._can_precede(*found, file, written, position) for found in assignments)
         )
+
+    def _can_precede(
+        self, home: Path, assignment: Assignment, file: Path, use: Guard, position: Position
+    ) -> bool:
+        """Whether an assignment can have run, and still hold, when a use runs."""
+        function, is_on_import = assignment.guard.within, not (use.within or use.is_deferred)
+        if home == file and function is use.within:
+            return use.is_deferred or assignment.holds_from <= position
+        if function and function.is_test:  # it reaches only the helpers that it calls
+            return use.within is not None and not use.within.is_test
+        if not is_on_import:
+            return True
+        if home == file:
+            return assignment.holds_from <= position
+        if line := self._reach.import_line(home, file):
+            return assignment.holds_from[0] <= line
+        is_only_importer = self._reach.importers(home) == {file} and home.name not in LOADED_UNASKED
+        return not is_only_importer or (self._reach.import_line(file, home) or 0) <= position[0]
 
     def _for_file(self, name: str, file: Path) -> dict[Patch, list[tuple[Path, Assignment]]]:
         if (name, file) not in self._candidates:
@@ -167,7 +202,7 @@ class Patches:
             while waiting:
                 loaded = waiting.pop()
                 fresh = self._reach.importers(loaded) - found
-                if loaded.name in ("__init__.py", "conftest.py"):
+                if loaded.name in LOADED_UNASKED:
                     fresh |= self._loading_unasked(loaded) - found
                 found |= fresh
                 waiting += fresh
@@ -188,16 +223,6 @@ class Patches:
 
     def _root_of(self, file: Path) -> Path:
         return self._linker.modules.root_of(file)
-
-
-def _can_precede(assignment: Assignment, is_near: bool, use: Guard, position: Position) -> bool:
-    """Whether an assignment can have run, and still hold, when a use runs. Both are as written."""
-    function = assignment.guard.within
-    if is_near and function is use.within:
-        return use.is_deferred or assignment.holds_from <= position
-    if function is not None and function.is_test:  # it reaches only the helpers that it calls
-        return use.within is not None and not use.within.is_test
-    return True
 
 
 def _module_for(owner: Reference | None) -> Reference | None:

@@ -71,7 +71,7 @@ class TrackedFiles:
     """Says what git tracks, asking each repository once and only when needed."""
 
     def __init__(self) -> None:
-        self._listings: dict[Path, set[Path] | None] = {}
+        self._listings: dict[Path, set[str] | None] = {}
 
     def has(self, path: Path) -> bool | None:
         """Whether git tracks a file, or anything in a folder; None if git cannot be asked."""
@@ -80,15 +80,15 @@ class TrackedFiles:
         if repository not in self._listings:
             self._listings[repository] = _tracked_in(repository)
         listing = self._listings[repository]
-        return None if listing is None else path in listing
+        return None if listing is None else path.relative_to(repository).as_posix() in listing
 
 
 def _repository_of(folder: Path) -> Path | None:
     return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
 
 
-def _tracked_in(repository: Path) -> set[Path] | None:
-    """The tracked files, and the folders that they are in."""
+def _tracked_in(repository: Path) -> set[str] | None:
+    """The tracked files, and the folders that they are in, as git spells them."""
     try:
         listed = subprocess.run(
             # A repository's own configuration can name any program as its monitor.
@@ -102,6 +102,7 @@ def _tracked_in(repository: Path) -> set[Path] | None:
         ).stdout
     except (OSError, subprocess.SubprocessError):
         return None
-    files = {repository / os.fsdecode(name) for name in listed.split(b"\0") if name}
-    folders = {file.parent for file in files}
-    return files.union(folders, *(folder.parents for folder in folders))
+    paths = level = set(os.fsdecode(listed).split("\0"))
+    while level := {path.rpartition("/")[0] for path in level} - paths:
+        paths |= level
+    return paths

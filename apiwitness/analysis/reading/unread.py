@@ -74,9 +74,13 @@ class Unread:
 
 
 def list_unread(
-    skipped: Iterable[Listed], sources: Sequence[Source], project: Path, tracked: TrackedFiles
+    skipped: Iterable[Listed],
+    sources: Sequence[Source],
+    imported: Sequence[Path],
+    project: Path,
+    tracked: TrackedFiles,
 ) -> Iterator[Unread]:
-    """What was skipped, and then what could not be read."""
+    """What was skipped, and then what could not be read. `imported` are the user's modules."""
     for path, reason in skipped:
         assert reason
         is_cython, is_tracked = reason == "Cython", tracked.has(path)
@@ -85,8 +89,10 @@ def list_unread(
         if reason in LINKS:
             # Editors leave dead links as locks, and many a link leads to data.
             may_run = bool(is_tracked and path.suffix == ".py") or _is_imported(path, sources)
+        elif reason == IGNORED:  # where git cannot be asked, it may be tracked after all
+            may_run = is_tracked is None and any(file.is_relative_to(path) for file in imported)
         else:
-            may_run = reason != IGNORED and os.path.isfile(path) and not _is_silenced(source)
+            may_run = os.path.isfile(path) and not _is_silenced(source)
         yield Unread(source, reason, True, is_tracked, may_run)
     for source in sources:
         if source.problem:

@@ -50,6 +50,14 @@ PROJECTS = {
         "part.py": "from lib import OldAgent",
         "script.py": "from lib import OldAgent  # missing-name 2.0",
     },
+    "the order of imports": {
+        "main.py": "import lib, early\nlib.OldAgent = object\nimport late",
+        "early.py": "import lib\nlib.OldAgent  # missing-name 2.0\ndef f(): lib.OldAgent",
+        "late.py": "import lib\nlib.OldAgent",
+        "script.py": "import lib\nlib.Redis  # missing-name 2.0\nimport compat\nlib.Redis",
+        "compat.py": "import lib\nlib.Redis = object",
+        "alone.py": "from lib import Redis  # missing-name 2.0\ndef f():\n  import lib\n  lib.Redis = 1",
+    },
     "a package": {
         "app/__init__.py": "import lib\nlib.Redis = object",
         "app/settings.py": "import lib\nlib.OldAgent = object",

@@ -195,6 +195,15 @@ def test_what_git_tracks_is_read_although_it_is_ignored(tmp_path):
     assert result.verdicts == ["compatible", "incompatible"]
 
 
+def test_an_ignored_module_that_is_imported_matters_if_git_cannot_say_whether_it_is_tracked(
+    tmp_path,
+):
+    files = {".gitignore": "made.py", "a.py": "import lib, made\nlib.load", "made.py": BREAKS}
+    assert check_files(tmp_path, files).verdicts == ["unknown"] * 2
+    track(tmp_path, "a.py")
+    assert check_files(tmp_path, {}).verdicts == ["compatible"] * 2
+
+
 def test_asking_git_runs_no_program_that_the_repository_names(tmp_path):
     write_files(tmp_path, {".gitignore": "a.py", "a.py": BREAKS})
     track(tmp_path, "a.py")
