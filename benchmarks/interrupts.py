@@ -4,6 +4,7 @@ Each run is a forked child with the command line's own signal handling and write
 """
 
 import argparse
+import faulthandler
 import os
 import random
 import signal
@@ -19,11 +20,13 @@ from apiwitness.support.cancelling import writes
 from apiwitness.support.transaction import Change, Transaction
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+HANG_SECONDS = 120
 
 
 def write(changes: list[Change], base: Path, pipe: int, stays: bool) -> NoReturn:
     """Be the child. It `stays` until it is stopped, as if it had a long report to print."""
     os.dup2(pipe, 2)
+    faulthandler.dump_traceback_later(HANG_SECONDS, exit=True, file=2)
     for number in SIGNALS:
         signal.signal(number, signal.SIG_DFL)
     writes.outcome = writes.NONE
@@ -38,9 +41,10 @@ def write(changes: list[Change], base: Path, pipe: int, stays: bool) -> NoReturn
 
 
 def run(changes: list[Change], base: Path, pauses: list[tuple[float, int]]) -> tuple[str, float]:
-    """Send each signal after its pause. Returns what is left, and how long the child took."""
+    """Send each signal after its pause. Returns what is left, and how long the child then took."""
     for change in changes:
-        change.path.write_bytes(change.old or b"")
+        with open(os.open(change.path, os.O_WRONLY | os.O_CREAT), "wb") as file:
+            file.truncate(file.write(change.old or b""))  # emptying it first is slow on ext4
     reading, writing = os.pipe()
     if not (child := os.fork()):
         write(changes, base, writing, stays=bool(pauses))
@@ -52,6 +56,7 @@ def run(changes: list[Change], base: Path, pauses: list[tuple[float, int]]) -> t
             time.sleep(pause)
             sent_midway = sent_midway or any(base.glob("cache/*/*.json"))
             os.kill(child, number)
+            start = time.monotonic()
         said = messages.read()
     code, seconds = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), time.monotonic() - start
     states = {{c.old: "old", c.new: "new"}.get(c.path.read_bytes(), "torn") for c in changes}
@@ -80,17 +85,19 @@ def main() -> int:
             old = b"import lib\n" + b"lib.product(1)\n" * chance.randint(1, 400)
             new = old.replace(b"product", chance.choice([b"prod", b"multiplied"]))
             changes.append(Change(base / "project" / f"m{at}.py", old, new))
-        _, seconds = run(changes, base, [])
+        seconds, longest = run(changes, base, [])[1], 0.0
         for _ in range(options.times):
             # Early moments are favoured, since the files change before the slow wait for the disk.
-            first = seconds * chance.random() ** 2
+            first = seconds * chance.random() ** 3
             pauses = [first, *(chance.random() / 100 for _ in range(chance.randrange(3)))]
-            ending, _ = run(changes, base, [(p, chance.choice(SIGNALS)) for p in pauses])
+            ending, waited = run(changes, base, [(p, chance.choice(SIGNALS)) for p in pauses])
             endings[ending] += 1
+            longest = max(longest, waited)
     for ending, times in endings.most_common():
         print(f"{times:4} {ending}")
     wrong = sum(times for ending, times in endings.items() if ending.startswith("WRONG"))
-    print(f"{wrong} of {options.times} runs went wrong. A write took {seconds:.2f} s.")
+    print(f"{wrong} of {options.times} runs went wrong.")
+    print(f"A whole write took {seconds:.2f} s. The longest wait after a signal: {longest:.2f} s.")
     return int(wrong > 0)
 
 

@@ -23,19 +23,22 @@ def interruptible() -> Iterator[None]:
     """
     deadline = threading.Timer(SECONDS_TO_TIDY_UP, _cut_short)
     deadline.daemon = True
+    is_interrupted = False
 
     def interrupt(*_: object) -> None:
-        if deadline.ident is None:  # a second one would only break off the tidying
+        nonlocal is_interrupted
+        if not is_interrupted:  # a second one would only break off the tidying
+            is_interrupted = True  # first, since the next signal may come inside `start`
             deadline.start()
             raise KeyboardInterrupt
 
     before = {n: signal.getsignal(n) for n in SIGNALS if signal.getsignal(n) != signal.SIG_IGN}
-    for number in before:
-        signal.signal(number, interrupt)
     try:
+        for number in before:
+            signal.signal(number, interrupt)
         yield
     finally:
-        if deadline.ident is not None:  # Python's own exit would wait for threads, and free memory
+        if is_interrupted:  # Python's own exit would wait for threads, and free memory
             _cut_short()
         for number, handler in before.items():
             signal.signal(number, handler)

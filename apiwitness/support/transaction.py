@@ -13,6 +13,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -47,9 +48,9 @@ class Transaction:
         files = list({(identity_of(c.path), c.old, c.new): c for c in wanted}.values())
         if not files:
             return
-        with self._alone():
+        with self._alone() as signals:
             try:
-                self._write(files)
+                self._write(files, signals)
             except OSError as error:
                 raise CouldNotFindOut(
                     f"Cannot write {error.filename}: {error.strerror}. {writes.NONE} "
@@ -76,12 +77,12 @@ class Transaction:
         return restored
 
     @contextlib.contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _alone(self) -> Iterator[list[int]]:
         self._journal.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(self._journal.with_suffix(".lock")), _signals_held(), writes.lock:
-            yield
+        with FileLock(self._journal.with_suffix(".lock")), _signals_held() as signals, writes.lock:
+            yield signals
 
-    def _write(self, changes: Sequence[Change]) -> None:
+    def _write(self, changes: Sequence[Change], signals: list[int]) -> None:
         for change in changes:
             _expect(change, _content(change.path))
         self._write_journal(changes)
@@ -93,7 +94,10 @@ class Transaction:
                         _expect(change, file.read())
                     begun.append(change)
                     _overwrite(file, change.new)
-            _flush(changes)
+            # Waiting for the disk takes the longest, and a user who interrupts is spared it.
+            for change in takewhile(lambda _: not signals, changes):
+                with _opened(change.path, "r+b") as file:
+                    os.fsync(file.fileno())  # some disks only now say that they are full
         except BaseException:
             self._undo(begun)
             self._journal.unlink()
@@ -149,8 +153,8 @@ def identity_of(path: Path) -> object:
 
 
 @contextlib.contextmanager
-def _signals_held() -> Iterator[None]:
-    """A signal to stop takes its usual effect, but only when the block has ended."""
+def _signals_held() -> Iterator[list[int]]:
+    """Signals to stop are collected, and take their usual effect when the block has ended."""
     arrived: list[int] = []
     try:
         with contextlib.ExitStack() as handlers:
@@ -158,7 +162,7 @@ def _signals_held() -> Iterator[None]:
                 if (handler := signal.getsignal(number)) is not None:
                     handlers.callback(signal.signal, number, handler)
                     signal.signal(number, lambda number, _: arrived.append(number))
-            yield
+            yield arrived
     finally:
         for held in arrived:
             signal.raise_signal(held)
@@ -199,13 +203,6 @@ def _overwrite(file: BinaryIO, content: bytes) -> None:
     if os.fstat(file.fileno()).st_mode != before.st_mode:  # writing clears the set-id bits
         with contextlib.suppress(OSError):
             os.chmod(file.name, before.st_mode)
-
-
-def _flush(changes: Iterable[Change]) -> None:
-    """It is slow, so it comes after all the writes. Some disks only now say that they are full."""
-    for change in changes:
-        with _opened(change.path, "r+b") as file:
-            os.fsync(file.fileno())
 
 
 def _restore(change: Change) -> bool:
