@@ -19,7 +19,6 @@ from .commands.bisect.models import Bisection, Culprit
 from .commands.clean.models import Area, Cleaned
 from .commands.diff.models import ComparedRelease, Diff
 from .commands.drift.models import Difference, Drift, PackageChange, ProbeDifference
-from .commands.explain.models import Cause, Dependent, Explanation, Unexplained
 from .commands.init.models import Initialized, Written
 from .commands.publish.models import Publication, PublishedPackage
 from .commands.reproduce.models import Reproduction
@@ -34,6 +33,7 @@ from .commands.upgrade.models import (
 )
 from .commands.verify.models import Mismatch, Rebuilt, Verification
 from .environments.specs import Side
+from .findings.errors.models import Cause, Dependent, Explanation, Unexplained
 from .findings.models import (
     Bounds,
     CheckerGap,

@@ -4,11 +4,13 @@ import json
 from collections.abc import Callable
 from typing import Literal, assert_never
 
+from ..findings.errors.models import Explanation
 from ..findings.models import Report
 from ..lookup.answers import Release
 from ..lookup.text import describe
 from ..output.data import to_json
 from ..output.document import Document
+from ..output.errors import describe_explanation
 from ..output.exports import to_github, to_junit, to_sarif
 from ..output.markdown import to_markdown
 from ..output.terminal import to_text
@@ -23,8 +25,6 @@ from .diff.models import Diff
 from .diff.text import describe_diff
 from .drift.models import Drift
 from .drift.text import describe_drift
-from .explain.models import Explanation
-from .explain.text import describe_explanation
 from .init.models import Initialized
 from .init.text import describe_init
 from .publish.models import Publication

@@ -1,7 +1,6 @@
 """What to write instead of a name or keyword that is gone, and the evidence for it."""
 
 from .advising import advise, advise_from
-from .historian import Border, Historian
 from .models import Advice
 from .questions import Sought
 from .reporting import Adviser, advised_change, change_with
@@ -9,8 +8,6 @@ from .reporting import Adviser, advised_change, change_with
 __all__ = [
     "Advice",
     "Adviser",
-    "Border",
-    "Historian",
     "Sought",
     "advise",
     "advise_from",

@@ -7,8 +7,8 @@ from reconcile.symbols import Frozen
 
 from ...analysis.models import Finding
 from ...environments.specs import Side
+from ...findings.errors.models import Cause, Unexplained
 from ...findings.models import Standing
-from ..explain.models import Cause, Unexplained
 from ..reproduce.models import Reproduction as Reproduction
 
 Relevance = Literal["asked for", "imported", "declared", "requested", "indirect"]

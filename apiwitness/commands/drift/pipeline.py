@@ -14,12 +14,12 @@ from ...environments.specs import (
     truly_requested,
 )
 from ...findings.ends import End, Subject, Subjects
+from ...findings.errors.logs import explain_installed
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
 from ...manifests.project import declared_requirements
 from ...support.progress import Progress
 from ...support.shells import SHELL
-from ..explain.pipeline import explain_installed
 from .evidence import Evidence
 from .models import Difference, Drift, Relevance
 from .ranking import rank_differences

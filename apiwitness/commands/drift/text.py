@@ -3,9 +3,9 @@
 from ...environments.specs import about, side_notes
 from ...output.changes import change_lines, not_checked_lines
 from ...output.document import Bullets, Code, Document, Grid, Heading, Paragraph
+from ...output.errors import describe_errors
 from ...output.findings import cut_short, place_of, section
 from ...support.words import code, count, listing, shorten
-from ..explain.text import describe_errors
 from .models import Difference, Drift
 
 FEW = 8

@@ -13,8 +13,43 @@ from mcp import Client, StdioServerParameters
 from apiwitness import Project as PublicProject
 from tests.support.project import Project
 
+UNCHANGED = """
+def _send(url): ...
+def relay(callback, **options): return callback(**options)
+def _emit(callback, **options): return callback(**options)
+class Base:
+    def __init__(self): ...
+    def open(self): ...
+"""
+# The first release that takes each of these keywords is 3.0.
+GROWING = """
+def get(url, {0}**options): return _send(url, **options)
+class Session(Base):
+    def __init__(self, {0}**options): super().__init__(**options)
+    def post(self, {0}**options): return _send("", **options)
+class Plain:
+    {1}def __init__(self, verify=True): ...
+    pass
+class File(Base):
+    {1}def open(self, verify=True): ...
+    pass
+def loose({2}): return print({2})
+"""
+EARLY, LATE = GROWING.format("", "# ", ""), GROWING.format("verify=True, ", "", "**options")
 OLD = """
 import abc
+def each(callback): return callback(1)
+def pair(callback): return callback(1)
+def fewer(callback): return callback(1, 2)
+def emit(callback): return _emit(callback)
+def built(callback): return callback(**{})
+def shimmed(callback):
+    try: return callback(1, state=2)
+    except TypeError: return callback(1)
+def always(callback): return callback(level=1)
+class Task:
+    def run(self, **options): ...
+    def start(self): return self.run()
 def keep(): ...
 def new(): ...
 old = new
@@ -38,6 +73,19 @@ class Hook:
 """
 NEW = """
 import abc
+def each(callback): return callback(1, index=0)
+def pair(callback): return callback(1, 2)
+def fewer(callback): return callback(1)
+def emit(callback): return _emit(callback, sender=1)
+def built(callback):
+    options = {"depth": 1}
+    return callback(**options)
+def shimmed(callback): return callback(1, state=2)
+def always(callback): return callback(level=1)
+def fresh(callback): return callback(mode=1)
+class Task:
+    def run(self, **options): ...
+    def start(self): return self.run(retry=1)
 def keep(): ...
 def new(): ...
 def fetch(url, *, timeout=1): ...
@@ -62,11 +110,11 @@ def __getattr__(name):
     raise AttributeError(f"module 'kit' has no attribute '{name}'")
 """
 RELEASES = {
-    "1.0": {"kit/__init__.py": OLD, "kit/contrib.py": ""},
-    "1.1": {"kit/__init__.py": OLD, "kit/contrib.py": ""},
-    "2.0": {"kit/__init__.py": NEW},
-    "2.1": {"kit/__init__.py": NEW},
-    "3.0": {"kit/__init__.py": NEW + "def later(): ..."},
+    "1.0": {"kit/__init__.py": UNCHANGED + EARLY + OLD, "kit/contrib.py": ""},
+    "1.1": {"kit/__init__.py": UNCHANGED + EARLY + OLD, "kit/contrib.py": ""},
+    "2.0": {"kit/__init__.py": UNCHANGED + EARLY + NEW},
+    "2.1": {"kit/__init__.py": UNCHANGED + EARLY + NEW},
+    "3.0": {"kit/__init__.py": UNCHANGED + LATE + NEW + "def later(): ..."},
 }
 PLUG = {
     "1.0": "from kit import old",
@@ -136,6 +184,15 @@ BREAKS = {
     "import kit\nclass Mine(kit.Hook):\n  def label(self, item): ...\nMine().show()": (
         "override kit.Hook.label context"
     ),
+    "import kit\nclass Mine(kit.Task):\n  def run(self): ...\nMine().start()": (
+        "override kit.Task.run retry"
+    ),
+    "import kit\ndef mine(item): ...\nkit.each(mine)": "callback kit.each index",
+    "import kit\nkit.pair(lambda item: 1)": "callback kit.pair",
+    "import kit\ndef mine(a, b): ...\nkit.fewer(mine)": "callback kit.fewer b",
+    "import kit\ndef mine(): ...\nkit.emit(mine)": "callback kit.emit sender",
+    "import kit\ndef mine(): ...\nkit.built(mine)": "callback kit.built depth",
+    "import kit\ndef mine(item): ...\nkit.shimmed(mine)": "callback kit.shimmed state",
     "try: from kit import old\nexcept ImportError as e: raise SystemError('no') from e": (
         "name kit.old"
     ),
@@ -161,6 +218,10 @@ INNOCENT = {
     "import kit\nkit.keeps()": "No release of toolkit that was tried has `kit.keeps`. Did you mean",
     "import kit\nclass Client: ...\nClient().send()": "`Client` is your own class.",
     "import kit\ndef fetch(url): ...\nfetch('', proxies=1)": "`fetch` is your own code.",
+    "import kit\ndef mine(): ...\nkit.relay(mine, typo=1)": "`mine` is your own code.",
+    "import kit\ndef mine(): ...\nkit.always(mine)": "`mine` is your own code.",
+    "import kit\ndef mine(): ...\nkit.fresh(mine)": "`mine` is your own code.",
+    "import kit\nkit.get('', nonsense=1)": "No release of toolkit that was tried has",
     "import kit\nkit.tag(color=1)": "Did you mean `colour`?",
     "import kit\nkit.fetch()": "No release of toolkit that was tried has",
     "import kit\nkit.keep().send()": "The value is a `NoneType`",
@@ -243,6 +304,35 @@ def test_a_name_that_has_yet_to_arrive(user):
     ]
 
 
+@pytest.mark.parametrize(
+    ("call", "path"),
+    [
+        ("kit.get('', verify=1)", "kit.get"),
+        ("kit.Session(verify=1)", "kit.Session"),
+        ("one = kit.Session()\none.post(verify=1)", "kit.Session.post"),
+        ("one = kit.File()\none.open(verify=1)", "kit.File.open"),
+        ("kit.Plain(verify=1)", "kit.Plain"),
+    ],
+)
+def test_a_keyword_that_has_yet_to_arrive_wherever_it_is_refused(user, call, path):
+    [cause] = explained(user, INSTALL + failing(user, f"import kit\n{call}"))["causes"]
+    assert (brief(cause), cause["pin"]) == (f"keyword {path} verify", "toolkit>=3.0")
+
+
+def test_a_later_release_that_may_take_the_keyword_is_not_ruled_out(user):
+    log = INSTALL + failing(user, "import kit\nkit.loose(verify=1)")
+    [error] = explained(user, log)["unexplained"]
+    assert not error["checked"]
+    assert "Whether 3.0 has it could not be seen, since it takes any keyword" in error["reason"]
+
+
+def test_a_callback_is_traced_without_the_users_code(user):
+    log = failing(user, "import kit\ndef mine(item): ...\nkit.each(mine)", in_ci=True)
+    words = user.cli("explain", stdin=INSTALL + log).words
+    assert "toolkit 2.0 changed the arguments that kit.each passes to a callback" in words
+    assert "kit.each calls callback(1, index=0). Make mine take the keyword index." in words
+
+
 def test_a_failing_dependency_is_named_with_its_release_that_copes(user):
     [cause] = explained(user, failing(user, "import plug"))["causes"]
     assert (cause["package"], cause["places"]) == ("toolkit", ["plug/__init__.py:1"])
@@ -267,6 +357,13 @@ def test_where_the_release_comes_from(user):
     (user.folder / ".venv/lib/python3/site-packages/toolkit-1.0.dist-info").mkdir(parents=True)
     [cause] = explained(user, log)["causes"]
     assert cause["assumed"][0].startswith("toolkit 1.0 in .venv does not explain it, so 2.1")
+
+
+def test_a_package_that_only_has_the_modules_name_is_called_a_guess(user):
+    for version, code in {"1.0": "def old(): ...", "2.0": ""}.items():
+        user.wheel("stranger", version, code)
+    [cause] = explained(user, "ImportError: cannot import name 'old' from 'stranger'")["causes"]
+    assert "you depend on stranger, so the package is a guess" in cause["assumed"][-1]
 
 
 def test_a_package_that_cannot_be_had_is_not_called_innocent(user):

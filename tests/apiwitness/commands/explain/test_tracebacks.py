@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apiwitness.commands.explain.symptoms import Symptom, symptom_of
 from apiwitness.environments.interpreters import interpreters_by_nearness
 from apiwitness.environments.specs import bare_lines, plain_text
 from apiwitness.execution.tracebacks import MOST_ERRORS, Frame, Raised, read_errors
+from apiwitness.findings.errors.symptoms import Symptom, symptom_of
 
 CODE = """\
 import json, unittest

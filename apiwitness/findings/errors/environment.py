@@ -28,10 +28,10 @@ ENVIRONMENT_IN_PATH = re.compile(r"(?i)([^\s(]+?)[/\\]lib(?:64)?[/\\](?:[^/\\]++
 
 
 @dataclass(frozen=True)
-class Scene:
+class FailureEnvironment:
     """What was installed where the errors happened."""
 
-    listing: EnvironmentSpec
+    spec: EnvironmentSpec
     is_sure: bool = False
     """The user or the log says so. An environment that was found here may be another one."""
     python: str | None = None
@@ -43,20 +43,20 @@ class Scene:
         return next((f"3.{match[1]}" for match in found if match), self.python)
 
 
-def find_scene(
+def find_environment(
     given: EnvironmentSpec | None,
     log: Path,
     lines: list[str],
     errors: Sequence[Raised],
     settings: Settings,
-) -> Scene:
+) -> FailureEnvironment:
     """The `given` environment, else what the log shows, else what the project runs on."""
     modules = {frame.installed or "" for error in errors for frame in error.frames}
-    listing = given or _installs(log, lines, {m.partition(".")[0] for m in modules}, settings)
-    named = (*settings.options.python, listing and listing.python, python_shown(lines, []))
+    spec = given or _installs(log, lines, {m.partition(".")[0] for m in modules}, settings)
+    named = (*settings.options.python, spec and spec.python, python_shown(lines, []))
     python = next((minor_of(version) for version in named if version), None)
-    if listing:
-        return Scene(listing, True, python)
+    if spec:
+        return FailureEnvironment(spec, True, python)
     # Nobody asked for these, so they need not be sound.
     for folder in _folders_shown(errors, settings.project):
         with contextlib.suppress(InputError):
@@ -64,21 +64,21 @@ def find_scene(
             spec.label = (
                 os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else str(folder)
             )
-            return Scene(spec, False, python)
+            return FailureEnvironment(spec, False, python)
     current = current_environment(settings, python, on_error=lambda _: None)
     if current.source == "ranges":
-        return Scene(EnvironmentSpec("nothing"), False, python)
-    return Scene(current.spec, False, python)
+        return FailureEnvironment(EnvironmentSpec("nothing"), False, python)
+    return FailureEnvironment(current.spec, False, python)
 
 
 def _installs(
     log: Path, lines: list[str], wanted: set[str], settings: Settings
 ) -> EnvironmentSpec | None:
-    listing = read_log("\n".join(lines), log, wanted, own_names(settings.project))
-    if listing is None or not listing.pins:
+    spec = read_log("\n".join(lines), log, wanted, own_names(settings.project))
+    if spec is None or not spec.pins:
         return None
-    listing.label = str(log)
-    return listing
+    spec.label = str(log)
+    return spec
 
 
 def _folders_shown(errors: Sequence[Raised], project: Path) -> Iterator[Path]:

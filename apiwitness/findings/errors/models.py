@@ -1,17 +1,17 @@
-"""The answer of `explain`."""
+"""The causes of the errors in a log."""
 
 from typing import Literal
 
 from reconcile.symbols import Frozen
 
 from ...environments.specs import Side
-from ...findings.models import Standing
+from ..models import Standing
 
 BreakKind = Literal[
-    "name", "keyword", "positional", "argument", "abstract", "override", "read-only"
+    "name", "keyword", "positional", "argument", "abstract", "override", "callback", "read-only"
 ]
 """A release lacks a name or a keyword, takes fewer positional arguments, requires an argument or
-a method, calls a method in a way that an override does not take, or refuses an assignment."""
+a method, makes a call that an override or a callback does not take, or refuses an assignment."""
 
 
 class Dependent(Frozen):

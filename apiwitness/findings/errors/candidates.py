@@ -4,18 +4,21 @@ import builtins
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from reconcile.api import Api
 
+from ...environments.specs import truly_requested
 from ...execution.tracebacks import Frame, Raised
+from ...support.errors import ApiwitnessError
 from ...support.standard import PYTHON
 from ...support.words import code
-from .code import Excerpt, OwnCode
-from .suspects import Suspects
-from .suspicions import (
+from .own_code import Excerpt, OwnCode
+from .releases import Releases
+from .requirements import (
     CONSTRUCTORS,
-    Suspicion,
+    ApiRequirement,
     about_call,
     about_class,
     about_keywords,
@@ -30,33 +33,46 @@ REFUSES_KEYWORD = re.compile(
     r"(?i)(?:unexpected|unknown|invalid|unsupported|unrecognized) (?:keyword|kwarg|argument|param)"
     r"|removed|no longer"
 )
+TAKES_NO_KEYWORD = re.compile(r"\(\) takes no (?:keyword )?arguments$")
 TEST_CASE = "unittest.TestCase"
+MOST_SEARCHED = 100
 
 
 class NoChange(Exception):
     """The error is seen to be no change of API. The message says why."""
 
 
-class Lead(NamedTuple):
-    """A package to look into."""
+class CandidatePackage(NamedTuple):
+    """A package whose API may have changed, and what the code needs of a release of it."""
 
     package: str
-    suspicions: Callable[[Api], Iterable[Suspicion]]
-    is_guess: bool = False
-    """Nothing but a bare name ties it to the error."""
+    requirements: Callable[[Api], Iterable[ApiRequirement]]
+    is_weak: bool = False
+    """Nothing but a bare name or the message's wording ties it to the error."""
 
 
-class Leads:
-    """What one error points to."""
+class Caller(NamedTuple):
+    """A package that made the failing call, and may have changed its arguments."""
 
-    def __init__(self, error: Raised, own: OwnCode, suspects: Suspects) -> None:
+    package: str
+
+
+class Candidates:
+    """The packages that one error points to."""
+
+    def __init__(self, error: Raised, own: OwnCode, releases: Releases) -> None:
         self.error = error
         self.symptom = symptom_of(error)
         self._own = own
-        self._suspects = suspects
+        self._releases = releases
+        self._finder = releases.finder
+        self.remarks: list[str] = []
+        """What was seen that speaks against a change of API."""
+        self.gaps: list[str] = []
+        """What kept the search from being whole."""
         self._frames = [frame for frame in error.frames if not frame.standard]
 
-    def __iter__(self) -> Iterator[Lead]:
+    def __iter__(self) -> Iterator[CandidatePackage | Caller]:
         """The likeliest first. Raises `NoChange` if the fault is seen to lie elsewhere."""
         kind = self.symptom.kind
         if kind in ("module", "name"):
@@ -80,11 +96,11 @@ class Leads:
         return Excerpt(frame or last, self.error, self._own)
 
     def _is_relay(self, frame: Frame) -> bool:
-        """Whether a frame only answers for a name that its caller asked for."""
+        """Whether a frame only raises the error for a name that its caller asked for."""
         source = frame.source.lstrip()
         return source.startswith("raise") or frame.function.startswith("__getattr") or not source
 
-    def _by_path(self) -> Iterator[Lead]:
+    def _by_path(self) -> Iterator[CandidatePackage]:
         path, last = self.symptom.path, self._frames[-1:]
         if self.symptom.kind == "name" and not self.symptom.owner:
             path = next((p for p in self.excerpt.imported if p.endswith(f".{path}")), "")
@@ -101,15 +117,16 @@ class Leads:
             raise NoChange(
                 f"{code(top)} fails on a name of its own, which may mean a damaged install."
             )
-        find = self._suspects.former_provider if path == top else self._suspects.provider
-        if package := find(path):
-            yield Lead(package, lambda _: [Suspicion("name", path)])
+        if package := self._releases.former_supplier(top) if path == top else self._supplier(path):
+            yield CandidatePackage(package, lambda _: [ApiRequirement("name", path)])
         elif path == top:
             raise NoChange(f"{code(top)} is not installed, or is not on the import path.")
         else:
-            self._suspects.gaps.append(f"Nothing says which package has {code(top)}.")
+            found = self._finder.find([path])[path]
+            unknown = f"Nothing says which package has {code(top)}."
+            self.gaps.append(found.reason if found.unread else unknown)
 
-    def _by_own_words(self) -> Iterator[Lead]:
+    def _by_own_words(self) -> Iterator[CandidatePackage]:
         """A package may refuse a name in words of its own, and with any type of error."""
         error, last = self.error, self._frames[-1] if self._frames else Frame("")
         if "partially initialized module" in error.message:
@@ -117,24 +134,29 @@ class Leads:
         module = last.installed
         is_import = error.kind.endswith(("ImportError", "ModuleNotFoundError"))
         if module and is_import and last.function in ("<module>", "") and self._is_relay(last):
-            for package in filter(None, [self._suspects.provider(module)]):
-                yield Lead(package, lambda _: [Suspicion("name", module)], is_guess=True)
+            for package in filter(None, [self._supplier(module)]):
+                yield CandidatePackage(
+                    package, lambda _: [ApiRequirement("name", module)], is_weak=True
+                )
             return
         words, paths = set(re.findall(r"\w+", error.message)), self.excerpt.paths
-        keywords = [keyword for keyword in self.excerpt.keywords if keyword in words]
-        if keywords and REFUSES_KEYWORD.search(error.message):
+        takes_none = TAKES_NO_KEYWORD.search(error.message)
+        keywords = [keyword for keyword in self.excerpt.keywords if takes_none or keyword in words]
+        if keywords and (takes_none or REFUSES_KEYWORD.search(error.message)):
             find = partial(about_keywords, keywords, paths)
-            yield from (Lead(package, find, is_guess=True) for package in self._nearby())
+            yield from (CandidatePackage(package, find, is_weak=True) for package in self._nearby())
         if not (error.kind == "AttributeError" or (module and self._is_relay(last))):
             return
         if paths := [path for path in paths if words.intersection(path.split(".")[1:])]:
-            mentioned = (self._suspects.at_hand(word.lower()) for word in sorted(words))
+            mentioned = (self._finder.known(word.lower()) for word in sorted(words))
             near = [module] if module and error.kind != "AttributeError" else None
-            found = self._providers(near) if near else [*self._nearby(), *filter(None, mentioned)]
+            found = self._suppliers(near) if near else [*self._nearby(), *filter(None, mentioned)]
             for package in dict.fromkeys(found):
-                yield Lead(package, partial(about_refusal, error.message, paths), is_guess=True)
+                yield CandidatePackage(
+                    package, partial(about_refusal, error.message, paths), is_weak=True
+                )
 
-    def _by_class(self) -> Iterator[Lead]:
+    def _by_class(self) -> Iterator[CandidatePackage]:
         symptom, name = self.symptom, self.symptom.holder
         if name == "NoneType" or isinstance(getattr(builtins, name, None), type):
             if not hasattr(getattr(builtins, name, None), symptom.name):
@@ -148,25 +170,27 @@ class Leads:
                 raise NoChange(f"{code(name)} is your own class.")
             yield from self._by_bases(bases)
         else:
-            for package, is_guess in self._holders(name):
+            for package, is_weak in self._holders(name):
                 foreign: list[str] = []
-                yield Lead(package, partial(self._in_classes, foreign), is_guess)
+                yield CandidatePackage(package, partial(self._in_classes, foreign), is_weak)
                 yield from self._by_bases(foreign)
             if symptom.kind == "abstract":  # whose message names only the subclass
-                yield from (Lead(package, self._in_any_base, True) for package in self._nearby())
+                yield from (
+                    CandidatePackage(package, self._in_any_base, True) for package in self._nearby()
+                )
 
-    def _by_bases(self, paths: Iterable[str]) -> Iterator[Lead]:
-        def suspicions(path: str, api: Api) -> Iterable[Suspicion]:
+    def _by_bases(self, paths: Iterable[str]) -> Iterator[CandidatePackage]:
+        def requirements(path: str, api: Api) -> Iterable[ApiRequirement]:
             cls = api.resolve(path).symbol
             found = [cls] if cls else classes(path.rpartition(".")[2], api)
             return (one for cls in found for one in about_class(self.symptom, cls, api))
 
         for path in dict.fromkeys(paths):
-            if package := self._suspects.provider(path):
-                yield Lead(package, partial(suspicions, path))
+            if package := self._supplier(path):
+                yield CandidatePackage(package, partial(requirements, path))
 
-    def _in_classes(self, foreign: list[str], api: Api) -> Iterator[Suspicion]:
-        """`foreign` is given their bases in other packages, from which the fault may come."""
+    def _in_classes(self, foreign: list[str], api: Api) -> Iterator[ApiRequirement]:
+        """Adds to `foreign` their bases in other packages, where the change may be."""
         for cls in classes(self.symptom.holder, api):
             outside = (key for key in cls.bases if key in api.package.foreign_bases)
             foreign += [
@@ -174,31 +198,42 @@ class Leads:
             ]
             yield from about_class(self.symptom, cls, api)
 
-    def _in_any_base(self, api: Api) -> Iterator[Suspicion]:
+    def _in_any_base(self, api: Api) -> Iterator[ApiRequirement]:
         for key in api.keys_by_name.get(self.symptom.name, ()):
             yield from about_class(self.symptom, api.symbols[key.rpartition(".")[0]], api)
 
-    def _by_callee(self) -> Iterator[Lead]:
-        symptom = self.symptom
-        last = self._frames[-1].installed if self._frames else None
-        excerpts = (Excerpt(frame, self.error, self._own) for frame in self._callers())
+    def _by_callee(self) -> Iterator[CandidatePackage | Caller]:
+        symptom, frames = self.symptom, self._frames
+        last = frames[-1] if frames else Frame("")
+        excerpts = [Excerpt(frame, self.error, self._own) for frame in self._callers()]
         called = [path for excerpt in excerpts for path in excerpt.paths]
+        words = {word for excerpt in excerpts for word in re.findall(r"\w+", excerpt.text)}
         name = symptom.holder or symptom.function
         is_constructor = symptom.function in CONSTRUCTORS
-        find = partial(about_call, symptom, called)
-        is_own = self._is_own(name) and not any(
-            path.endswith(f".{name}") and self._suspects.at_hand(path) for path in called
-        )
-        if not is_own:
-            nearby = self._nearby(called)
-            yield from (Lead(package, find) for package in nearby)
-        if last and not is_constructor:
-            yield from (Lead(p, partial(about_override, symptom)) for p in self._providers([last]))
-        if is_own:
-            raise NoChange(f"{code(symptom.owner)} is your own code.")
-        # A count of arguments and a common name fit too much.
-        if name not in CONSTRUCTORS and (symptom.name or (symptom.holder and not is_constructor)):
-            yield from (Lead(package, find, True) for package in self._others(name, nearby))
+        entered = list(takewhile(lambda frame: not frame.is_own, frames[::-1]))[::-1]
+        find = partial(about_call, symptom, called, entered, words)
+        callers = self._suppliers([last.installed or ""])
+        overridden = [] if is_constructor else callers
+        overrides = [CandidatePackage(p, partial(about_override, symptom)) for p in overridden]
+        if self._is_own(name) and not any(
+            path.endswith(f".{name}") and self._finder.known(path) for path in called
+        ):
+            yield from map(Caller, callers)
+            yield from overrides
+            if not self.gaps:
+                raise NoChange(f"{code(symptom.owner)} is your own code.")
+            self.remarks.clear()
+            return
+        nearby = self._nearby(called)
+        yield from (CandidatePackage(package, find) for package in nearby)
+        yield from overrides
+        # A count of arguments and a common name would fit too many packages.
+        is_telling = symptom.name or (symptom.holder and not is_constructor)
+        if name.isidentifier() and name not in CONSTRUCTORS and is_telling:
+            yield from (CandidatePackage(p, find, True) for p in self._others(name, nearby))
+        # A callee that the line names may be in a package that could not be seen, and have changed.
+        if not (self.gaps and name in last.source):
+            yield from map(Caller, callers)
 
     def _callers(self) -> list[Frame]:
         """The failing frame and, if that only passes its arguments on, the one that gave them."""
@@ -220,21 +255,44 @@ class Leads:
         ]
         inner = [frame.installed or frame.standard or "" for frame in self.error.frames[-1:]]
         shown = re.findall(rf"<([\w.]+)\.{re.escape(self.symptom.holder)}\b", self._shown)
-        heads = (p for p in spelled if (found := self._suspects.at_hand(p)) and found != PYTHON)
-        return self._providers([*shown, *named, *inner, *heads, *imported])
+        heads = (p for p in spelled if (found := self._finder.known(p)) and found != PYTHON)
+        return self._suppliers([*shown, *named, *inner, *heads, *imported])
 
     def _others(self, name: str, nearby: list[str]) -> Iterator[str]:
-        yield from self._suspects.defining(name, nearby)
+        """The other packages that have a class or function of that name, the likeliest first."""
+        releases = self._releases
+        first = {*releases.declared, *truly_requested(releases.environment.spec)}
+        packages = sorted(
+            set(releases.pins or releases.declared) - set(nearby),
+            key=lambda package: (package not in name.lower(), package not in first, package),
+        )
+        if len(packages) > MOST_SEARCHED:
+            self.gaps.append(f"Only {MOST_SEARCHED} of {len(packages)} packages were searched.")
+        definition = re.compile(rf"(?:class|def) {re.escape(name)}\b")
+        for package in packages[:MOST_SEARCHED]:
+            if self.remarks:  # a nearer package has the name
+                return
+            try:
+                version = next(releases.candidates(package, None)).version
+                if any(map(definition.search, releases.sources(package, version).values())):
+                    yield package
+            except ApiwitnessError as error:
+                self.gaps.append(str(error))
+        if not releases.environment.is_sure:
+            yield from (p for p in releases.stored_with(name) if p not in {*nearby, *packages})
         if PYTHON not in nearby:
             yield PYTHON
 
-    def _providers(self, paths: Iterable[str]) -> list[str]:
+    def _supplier(self, path: str) -> str | None:
+        return self._finder.guess(path).package
+
+    def _suppliers(self, paths: Iterable[str]) -> list[str]:
         foreign = (
             path
             for path in dict.fromkeys(filter(None, paths))
             if not self._own.module(path.partition(".")[0], self._frames)
         )
-        return list(dict.fromkeys(filter(None, map(self._suspects.provider, foreign))))
+        return list(dict.fromkeys(filter(None, map(self._supplier, foreign))))
 
     def _is_own(self, name: str) -> bool:
         """Whether the name is that of the user's own class or function."""
@@ -242,14 +300,14 @@ class Leads:
             origin = next(p for p in self.excerpt.aliases.values() if p.endswith(f".{name}"))
             return bool(self._own.module(origin.partition(".")[0], self._frames))
         homes = re.findall(rf"<(\w+)[\w.]*\.{re.escape(name)}\b", self._shown)
-        if homes and all(map(self._suspects.at_hand, homes)):
+        if homes and all(map(self._finder.known, homes)):
             return False
         is_here = bool(self._frames) and self._frames[-1].is_own and self.excerpt.defines(name)
         is_shown = any(home == "__main__" or self._own.module(home, self._frames) for home in homes)
         return is_here or is_shown or self._own.defines(name) or bool(self._test_case(name))
 
     def _test_case(self, name: str) -> list[str]:
-        """Both runners show it when the class is one of unittest's."""
+        """The base of a class that pytest or unittest shows to be a `TestCase`."""
         is_run = name in (self.error.test or "").split(".") or f"{name} testMethod=" in self._shown
         return [TEST_CASE] if is_run else []
 

@@ -1,12 +1,12 @@
-"""What `explain` says."""
+"""The wording of a log's errors and their causes."""
 
 from collections.abc import Sequence
 
-from ...environments.specs import about, side_notes
-from ...output.document import Bullets, Code, Document, Heading, Paragraph
-from ...snapshots.sources import source_of
-from ...support.words import code, count, listing
-from .models import BreakKind, Cause, Explanation, Unexplained
+from ..environments.specs import about, side_notes
+from ..findings.errors.models import BreakKind, Cause, Explanation, Unexplained
+from ..snapshots.sources import source_of
+from ..support.words import code, count, listing
+from .document import Bullets, Code, Document, Heading, Paragraph
 
 FEW_PLACES = 3
 FEW_ERRORS = 5
@@ -17,6 +17,7 @@ CHANGES: dict[BreakKind, str] = {
     "argument": "requires the argument {parameter} in {path}",
     "abstract": "requires subclasses of {path} to implement {parameter}",
     "override": "gives {path} an argument that the override does not take",
+    "callback": "changed the arguments that {path} passes to a callback",
     "read-only": "made {path} read-only",
 }
 

@@ -1,0 +1,137 @@
+"""The packages and releases that an error may have happened on, as snapshots or as source."""
+
+import contextlib
+import dataclasses
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from reconcile.requirements import spell_requirement
+from reconcile.versions import minor_of
+
+from ...environments.interpreters import find_interpreter
+from ...environments.releases import LATELY_LISTED
+from ...environments.uv import InstallError
+from ...manifests.config.settings import Settings
+from ...manifests.project import declared_requirements
+from ...snapshots.finder import PackageFinder
+from ...snapshots.histories import Histories
+from ...snapshots.loader import SnapshotLoader
+from ...snapshots.matrix import Job, unpacked
+from ...snapshots.route import Snapshots
+from ...support.errors import ApiwitnessError, CouldNotFindOut
+from ...support.files import decode
+from ...support.progress import Progress
+from ...support.standard import PYTHON
+from .environment import FailureEnvironment
+
+# Before Python 3.12, `venv` installed setuptools, and `pip freeze` does not list it.
+SEEDED_MODULES = {"pkg_resources": "setuptools"}
+
+
+class CandidateRelease(NamedTuple):
+    """A release that may be the one on which the code failed."""
+
+    version: str
+    assumption: str | None = None
+    """Why it is tried, if the environment does not have it."""
+
+
+class Releases:
+    """Gets releases from where the environment's packages come from."""
+
+    def __init__(
+        self, environment: FailureEnvironment, settings: Settings, progress: Progress
+    ) -> None:
+        self.environment = environment
+        self.pins = environment.spec.pins
+        origins = environment.spec.origins if self.pins else None
+        self.settings = settings = dataclasses.replace(settings, origins=origins)
+        # With `named`, a package that is only a guess is not run without a real sandbox.
+        self.snapshots = Snapshots(settings, progress, LATELY_LISTED, named=self.pins)
+        self.loader = SnapshotLoader(self.snapshots, settings)
+        self.declared = declared_requirements(settings.manifest)
+        declared = [settings.package(spell_requirement(r)) for r in self.declared.values()]
+        self.finder = PackageFinder(
+            self.snapshots, settings, progress, self.pins or None, [*settings.packages, *declared]
+        )
+        self._progress = progress
+
+    def histories(self) -> Histories:
+        """Each search gets its own, since it may use up the installs that a package is allowed."""
+        return Histories(self.loader)
+
+    def candidates(self, name: str, python: str | None) -> Iterator[CandidateRelease]:
+        """The environment's release, then later ones unless that environment is beyond doubt."""
+        spec = self.environment.spec
+        if name == PYTHON and python:
+            yield CandidateRelease(python)
+            return
+        known = spec.python and minor_of(spec.python) if name == PYTHON else None
+        if known := known or self.pins.get(name):
+            yield CandidateRelease(known)
+            if self.environment.is_sure:
+                return
+        why = f"{name} {known} in {spec.label} does not explain it" if known else None
+        why = why or f"Nothing says which release of {name} was installed"
+        versions = self.versions(name, python)
+        allowed = self.declared[name].specifier if name in self.declared else SpecifierSet()
+        for version in dict.fromkeys([*list(allowed.filter(versions))[-1:], *versions[-1:]]):
+            if not known or version > Version(known):
+                which = "the newest" if version == versions[-1] else "the newest that is declared"
+                yield CandidateRelease(str(version), f"{why}, so {version} was tried, {which}.")
+
+    def versions(self, name: str, python: str | None) -> list[Version]:
+        """The releases that an installer would choose from on that Python, oldest first."""
+        listed = self.snapshots.choose(self.settings.package(name))
+        stored = {summary.version for summary in self.snapshots.summaries(name)}
+        if name == PYTHON:
+            minors = (str(release.version) for release in listed)
+            return [Version(m) for m in minors if m in stored or find_interpreter(m)]
+        usable = [r for r in listed if not python or r.allows(f"{python}.99")] or listed
+        if self.settings.options.offline:
+            usable = [r for r in usable if str(r.version) in stored] or usable
+        return [release.version for release in usable]
+
+    def sources(self, name: str, version: Version | str) -> dict[str, str]:
+        """The text of each module of a release, which is not run. Raises if it cannot be had."""
+        job = self.snapshots.job(self.loader.want(name, version))
+        label = f"{name} {version}"
+        if not isinstance(job, Job):
+            raise CouldNotFindOut(f"{label} could not be read. {job.reason}")
+        try:
+            with (
+                self._progress.phase("Reading", 1),
+                self._progress.step(label),
+                unpacked(job) as wheel,
+            ):
+                return {
+                    module: decode((wheel.site / file).read_bytes(), file, "replace")
+                    for module, files in wheel.modules.items()
+                    if (file := files.get("source") or files.get("stub"))
+                }
+        except InstallError as error:
+            raise CouldNotFindOut(f"{label} could not be read. {error}") from error
+
+    def mentions(self, name: str, version: Version | str, word: str) -> list[str]:
+        """Those of a release's `sources` that hold the word."""
+        texts = () if name == PYTHON else self.sources(name, version).values()
+        return list(filter(re.compile(rf"\b{re.escape(word)}\b").search, texts))
+
+    def former_supplier(self, module: str) -> str | None:
+        """The installed package that has, or once had, a top-level module which was not found."""
+        if module in SEEDED_MODULES:
+            return SEEDED_MODULES[module]
+        found = self.finder.known(module)
+        return found if found == PYTHON or found in self.pins else None
+
+    def stored_with(self, name: str) -> Iterator[str]:
+        """The stored packages that may have a symbol of that name, by a search of their bytes."""
+        stored = sorted(self.snapshots.store.summaries(), key=lambda s: Version(s.version))
+        for summary in {s.name: s for s in stored if s.name != PYTHON}.values():
+            with contextlib.suppress(ApiwitnessError):
+                if f'.{name}"'.encode() in self.snapshots.store.content(summary.slot):
+                    yield summary.name
