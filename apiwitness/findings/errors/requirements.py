@@ -201,15 +201,19 @@ def _through_kwargs(keyword: str, frames: Sequence[Frame], api: Api) -> Iterator
                 yield requirement
 
 
-def about_override(symptom: Symptom, api: Api) -> Iterator[ApiRequirement]:
-    """A requirement for each of the release's methods that takes what an override of it refused."""
+def overridden(symptom: Symptom, api: Api) -> Iterator[ApiRequirement]:
+    """A requirement for each of the release's methods that the callee may override, bases first."""
     keyword = symptom.name if symptom.kind == "keyword" else None
     methods = (m for m in named(symptom.function, api) if m.kind in ("method", "classmethod"))
     for method in sorted(methods, key=lambda m: len(api.symbols[m.parent].ancestors)):
         first, *others = (f"{p}.{method.name}" for p in _paths(api.symbols[method.parent]))
-        requirement = ApiRequirement("override", first, keyword, symptom.taken - 1, tuple(others))
-        if symptom.kind != "argument" and requirement.is_met(api) is False:
-            yield requirement
+        yield ApiRequirement("override", first, keyword, symptom.taken - 1, tuple(others))
+
+
+def about_override(symptom: Symptom, api: Api) -> Iterator[ApiRequirement]:
+    """Those of the `overridden` methods that take what the override refused."""
+    if symptom.kind != "argument":
+        yield from (one for one in overridden(symptom, api) if one.is_met(api) is False)
 
 
 def about_refusal(message: str, paths: Iterable[str], api: Api) -> Iterator[ApiRequirement]:

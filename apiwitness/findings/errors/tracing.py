@@ -23,7 +23,7 @@ from .candidates import Caller, CandidatePackage, Candidates, NoChange
 from .models import Cause
 from .own_code import OwnCode
 from .releases import CandidateRelease, Releases
-from .requirements import ApiRequirement, about_override
+from .requirements import ApiRequirement, overridden
 from .sources import CallSite, dependent_of, find_call_site
 
 MOST_REQUIREMENTS = 4
@@ -104,8 +104,6 @@ class Tracer:
             try:
                 target = self._load(candidate.package, release.version)
             except ApiwitnessError as obstacle:
-                if not release.assumption:
-                    raise
                 unseen = unseen or obstacle
                 continue
             requirements = list(dict.fromkeys(candidate.requirements(target.api)))
@@ -308,7 +306,7 @@ class Tracer:
         with contextlib.suppress(ApiwitnessError):  # the snapshot only gives the public names
             api = self._load(name, release.version).api
             path = symbol.path if (symbol := api.resolve(path).symbol) else path
-            methods = list(about_override(symptom, api)) if site.is_by_name else []
+            methods = list(overridden(symptom, api)) if site.is_by_name else []
         call = code(shorten(ast.unparse(site.call), LONGEST_CALL))
         needed = f"the keyword {code(symptom.name)}" if symptom.kind == "keyword" else "that call"
         frame = self._candidates.frame_outside(site.sources)
