@@ -27,9 +27,12 @@ def _dispatch(arguments: list[str]) -> None:
     code = try_quickly(arguments)
     if code is not None:
         sys.exit(code)
-    from .cli.app import run_app
+    from .cli.interrupts import interruptible
 
-    run_app(arguments)
+    with interruptible(arguments):
+        from .cli.app import run_app
+
+        run_app(arguments)
 
 
 if __name__ == "__main__":

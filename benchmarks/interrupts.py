@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from apiwitness.cli.interrupts import interruptible
-from apiwitness.support.cancelling import writes
-from apiwitness.support.transaction import Change, Transaction
+from apiwitness.support.transaction import Change, Transaction, writes
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 HANG_SECONDS = 120
@@ -29,9 +28,8 @@ def write(changes: list[Change], base: Path, pipe: int, stays: bool) -> NoReturn
     faulthandler.dump_traceback_later(HANG_SECONDS, exit=True, file=2)
     for number in SIGNALS:
         signal.signal(number, signal.SIG_DFL)
-    writes.outcome = writes.NONE
     try:
-        with interruptible():
+        with interruptible(["--fix"]):
             os.write(2, b"ready\n")
             Transaction(base / "project", base / "cache").write(changes)
             while stays:

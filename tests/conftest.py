@@ -5,7 +5,7 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from apiwitness.support.standby import shared_standby
+from apiwitness.support.processes import shared_standby
 from tests.support.index import Index
 from tests.support.project import ROOT, Project
 

@@ -8,25 +8,21 @@ from typing import Annotated
 
 import typer
 
-from ..support.cancelling import writes
 from ..support.errors import CouldNotFindOut, InputError
+from ..support.processes import shared_standby
 from ..support.redaction import remember
-from ..support.standby import shared_standby
+from ..support.transaction import writes
 from .check import check
 from .diff import diff
 from .environments import bisect, drift, reproduce
 from .explain import explain
 from .help import CommandWithHelp, GroupWithHelp
-from .interrupts import interruptible
 from .lookups import events, examples, history, mcp, search, show
 from .output import Exit, complain
 from .run import run
 from .sites import publish, verify
 from .upgrade import upgrade
 from .upkeep import clean, init
-
-# With one of these, a command that ends early says what became of the user's files.
-WRITING_OPTIONS = {"--fix"}
 
 app = typer.Typer(
     cls=GroupWithHelp,
@@ -85,9 +81,8 @@ def run_app(arguments: list[str]) -> None:
     """Carry out a command line, and turn each failure into a message and an exit code."""
     gc.set_threshold(100_000)  # snapshots are many small objects and no cycles
     remember([arguments, " ".join(arguments)])  # a usage error repeats them
-    writes.outcome = writes.NONE if WRITING_OPTIONS.intersection(arguments) else ""
     try:
-        with interruptible(), shared_standby():
+        with shared_standby():
             app(arguments, prog_name="apiwitness")
     except Exception as error:
         if os.environ.get("APIWITNESS_DEBUG"):

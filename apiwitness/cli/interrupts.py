@@ -4,23 +4,26 @@ import contextlib
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 from ..support import processes
-from ..support.cancelling import SIGNALS, writes
+from ..support.transaction import SIGNALS, writes
 from .output import Exit
 
 SECONDS_TO_TIDY_UP = 1.2
+# With one of these, a command that ends early says what became of the user's files.
+WRITING_OPTIONS = {"--fix"}
 
 
 @contextlib.contextmanager
-def interruptible() -> Iterator[None]:
+def interruptible(arguments: Sequence[str] = ()) -> Iterator[None]:
     """The first signal unwinds the command. What has not ended soon after is cut short.
 
     That loses nothing: a write to the user's files is waited for, our own are written whole, and
     the next run removes scratch folders.
     """
+    writes.outcome = writes.NONE if WRITING_OPTIONS.intersection(arguments) else ""
     deadline = threading.Timer(SECONDS_TO_TIDY_UP, _cut_short)
     deadline.daemon = True
     is_interrupted = False

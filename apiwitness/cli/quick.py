@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from ..lookup import Lookup
 from ..lookup.text import describe
 from ..support.errors import ApiwitnessError, InputError
+from ..support.redaction import redacted
 
 LOOKUPS = {
     "show": "get_method_signature",
@@ -71,6 +72,7 @@ def try_quickly(arguments: list[str]) -> int | None:
 
 def print_answer(answer: Any, chosen: str) -> int:
     """Print a look-up's answer in the chosen format, and return the exit code."""
+    answer = redacted(answer, by_shape=False)
     output = json.dumps(answer, indent=2) + "\n" if chosen == "json" else describe(answer)
     sys.stdout.buffer.write(output.encode(sys.stdout.encoding, "backslashreplace"))
     sys.stdout.flush()

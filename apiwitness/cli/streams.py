@@ -34,7 +34,7 @@ class ForgivingStreams:
         if failure and isinstance(error, SystemExit):
             if failure.errno in READER_GONE:
                 sys.exit(CLOSED_PIPE)
-            from ..support.cancelling import writes
+            from ..support.transaction import writes
             from .output import Exit, complain
 
             message = f"The output could not be written: {failure.strerror}. Send it elsewhere."

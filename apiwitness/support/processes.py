@@ -7,12 +7,15 @@ import subprocess
 import sys
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from .cancelling import POLL_SECONDS, stop_if_asked
+from .parallel import POLL_SECONDS, stop_if_asked
+
+Command = tuple[str, ...]
 
 KEPT_OUTPUT = 256 << 10
 GRACE_SECONDS = 0.5
@@ -27,6 +30,7 @@ class _Ending(NamedTuple):
 
 # Only these may be signalled: the id of a child that has been ended may be another's by now.
 _running: "dict[subprocess.Popen[bytes], _Ending]" = {}
+_shared: list["Standby"] = []
 
 
 @dataclass(frozen=True)
@@ -132,6 +136,57 @@ def end_marked(marker: str) -> None:
         with contextlib.suppress(OSError):
             if os.fsencode(marker) in environment.read_bytes().split(b"\0"):
                 os.kill(int(environment.parent.name), signal.SIGKILL)
+
+
+class Standby(contextlib.ExitStack):
+    """Processes that wait for their next request on standard input, since starting one is slow.
+
+    They all end with the block.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._idle: defaultdict[Command, list[subprocess.Popen[bytes]]] = defaultdict(list)
+
+    def warm_up(self, command: Command, number: int) -> None:
+        """Have at least that many ready, or on their way."""
+        idle = self._idle[command]
+        idle += [self._start(command) for _ in range(number - len(idle))]
+
+    def take(self, command: Command) -> "subprocess.Popen[bytes]":
+        """An idle process, or else a new one."""
+        with contextlib.suppress(IndexError):
+            while (process := self._idle[command].pop()).poll() is not None:
+                continue
+            return process
+        return self._start(command)
+
+    def give_back(self, command: Command, process: "subprocess.Popen[bytes]") -> None:
+        """Keep a process that has answered for the next request."""
+        self._idle[command].append(process)
+
+    def _start(self, command: Command) -> "subprocess.Popen[bytes]":
+        pipe = subprocess.PIPE
+        grace = 2 * GRACE_SECONDS  # it has children of its own to end first
+        return self.enter_context(
+            started(command, grace, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        )
+
+
+def standby() -> contextlib.AbstractContextManager[Standby]:
+    """The processes that the whole program shares, if it does; else some for this block alone."""
+    return contextlib.nullcontext(_shared[0]) if _shared else Standby()
+
+
+@contextlib.contextmanager
+def shared_standby() -> Iterator[None]:
+    """Let all the work in the block share its processes. Only a program's top may call this."""
+    with standby() as kept:
+        _shared.append(kept)
+        try:
+            yield
+        finally:
+            _shared.pop()
 
 
 def _wait(thread: threading.Thread, gives_up: Callable[[], bool]) -> bool:

@@ -99,9 +99,6 @@ def redacted(value: Value, by_shape: bool = True) -> Value:
     return result
 
 
-without_credentials = redact
-
-
 def remember(given: object) -> None:
     """From now on, hide the secrets in these commands or URLs wherever they turn up."""
 

@@ -19,10 +19,31 @@ from typing import BinaryIO, NamedTuple
 
 from filelock import FileLock
 
-from .cancelling import SIGNALS, writes
 from .errors import CouldNotFindOut, InputError
 from .files import write_atomically
 from .words import count, listing
+
+# Ctrl-C, and the signals that mean the same.
+SIGNALS: list[int] = [
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+    if hasattr(signal, name)
+]
+
+
+class Writes:
+    """What this process has done to the user's files, for whatever ends it early."""
+
+    NONE = "No file was changed."
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        """Held while only some of the files are changed."""
+        self.outcome = ""
+        """A sentence for the user."""
+
+
+writes = Writes()
 
 
 class Change(NamedTuple):

@@ -20,7 +20,7 @@ from urllib3.util import Retry
 from uv import find_uv_bin
 
 from ...support import processes
-from ...support.cancelling import stop_if_asked
+from ...support.parallel import stop_if_asked
 from .sources import PackageIndex, Sources
 
 CONNECT_SECONDS = 10

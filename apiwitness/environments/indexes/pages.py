@@ -14,9 +14,9 @@ from packaging.utils import (
 )
 
 from ...manifests.config.models import parse_time
-from ...support.cancelling import within
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.files import local_path
+from ...support.parallel import within
 from ...support.redaction import bare_urls
 from .sources import PackageIndex, Sources
 

@@ -17,7 +17,7 @@ from reconcile.versions import minor_of
 
 from ...support.errors import InputError
 from ...support.folders import checksum, default_cache, locate_store
-from ...support.redaction import without_credentials
+from ...support.redaction import bare_urls
 from ...support.standard import PYTHON
 from ..finding import find_project
 from ..models import Manifest
@@ -76,7 +76,7 @@ class Settings:
         if self.site:
             raise InputError(
                 f"`{command}` needs a store of its own, "
-                f"and {without_credentials(self.site)} is a published site, "
+                f"and {bare_urls(self.site)} is a published site, "
                 "which can only be read. Give --store a folder."
             )
 

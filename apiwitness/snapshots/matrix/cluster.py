@@ -14,9 +14,9 @@ from reconcile.snapshot import Record
 
 from ...environments.installer import Lock
 from ...environments.interpreters import Interpreter, by_nearness
-from ...support.cancelling import POLL_SECONDS, stop_if_asked, within
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.own_code import maker
+from ...support.parallel import POLL_SECONDS, stop_if_asked, within
 from ...support.redaction import bare_urls, redact
 from ..store.folder import Store, check_place
 from ..store.key import PLATFORM

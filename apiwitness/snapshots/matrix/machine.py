@@ -10,8 +10,8 @@ from reconcile.snapshot import Record
 from ...environments.installer import Lock
 from ...environments.uv import InstallError, uv_environment, uv_program
 from ...support import processes
+from ...support.processes import standby
 from ...support.redaction import scrub
-from ...support.standby import standby
 from ...support.workspace import workspace
 from .jobs import BuildFailure, Job, Order, Outcome, SessionResult, without_building
 from .resolving import Resolutions

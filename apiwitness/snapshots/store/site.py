@@ -13,9 +13,9 @@ from urllib.parse import quote, unquote, urlsplit, urlunsplit
 from reconcile.serialization import DamagedSnapshot, NewerSnapshot, decode_snapshot
 from reconcile.snapshot import Snapshot
 
-from ...support.cancelling import stop_if_asked, within
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.folders import MANIFEST
+from ...support.parallel import stop_if_asked, within
 from ...support.redaction import bare_urls
 from .folder import SnapshotSummary
 from .manifest import LARGEST_FILE, File, Published

@@ -13,7 +13,7 @@ STUBBORN = """
 import os, pathlib, threading, time
 from apiwitness.cli.interrupts import interruptible
 from apiwitness.support import processes
-from apiwitness.support.cancelling import threads
+from apiwitness.support.parallel import threads
 
 def work():
     with processes.started(["sh", "-c", "trap '' TERM; echo ready; sleep 600 & sleep 600"]):
