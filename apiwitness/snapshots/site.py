@@ -1,11 +1,13 @@
 """Releases and snapshots from a published site, which asks no index and installs nothing."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from packaging.version import Version
 
 from ..environments.interpreters import own_interpreter
 from ..environments.releases import ListedRelease, ReleaseFile, select_releases
+from ..environments.specs import project_python
 from ..manifests.config.models import PackageConfig, fixed_time
 from ..manifests.config.settings import Settings
 from ..support.errors import CouldNotFindOut, InputError
@@ -28,6 +30,10 @@ class FromSite:
         self._settings = settings
         self.mirror = Mirror(settings.store, site, settings.options.offline)
         self._shown = self.mirror.site.shown
+
+    @cached_property
+    def _usual_python(self) -> str:
+        return project_python(self._settings) or own_interpreter().minor
 
     def releases(self, name: str) -> list[ListedRelease]:
         """The releases that the site lists."""
@@ -87,7 +93,7 @@ class FromSite:
         ]
         if not fitting:
             return Outcome(wanted=wanted, obstacle=self._obstacle(wanted), notes=tuple(notes))
-        best = max(fitting, key=lambda summary: _nearness(summary, wanted))
+        best = max(fitting, key=lambda summary: _nearness(summary, wanted, self._usual_python))
         record = self.mirror.load(best.slot).record
         taken = record.provenance
         differences = {
@@ -122,9 +128,9 @@ class FromSite:
         return BuildFailure(state="no-interpreter", error=error)
 
 
-def _nearness(summary: SnapshotSummary, wanted: SnapshotKey) -> tuple[object, ...]:
+def _nearness(summary: SnapshotSummary, wanted: SnapshotKey, usual: str) -> tuple[object, ...]:
     """The snapshot that this machine would have taken comes first."""
-    own = wanted.model_copy(update={"python": wanted.python or own_interpreter().minor})
+    own = wanted.model_copy(update={"python": wanted.python or usual})
     return (
         summary.slot.rpartition("/")[2] == own.slot.rpartition("/")[2],
         summary.platform == wanted.platform,

@@ -109,7 +109,7 @@ def current_environment(
         spec = _declared(manifest, python, pins)
         shipped = dependencies(manifest, ["shipped"], python)
         is_pinned = all(name in pins or name not in spec.requested for name in shipped)
-        source = "pins" if shipped and is_pinned else "ranges"
+        source = "pins" if is_pinned and shipped.keys() & pins else "ranges"
         spec.label = "the project's pins" if source == "pins" else spec.kind
     for name in pins.keys() - spec.pins.keys() - {entry.name for entry in spec.left_out}:
         spec.pin(name, pins[name])
