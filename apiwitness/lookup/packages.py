@@ -1,22 +1,32 @@
 """Tell which package a question is about. The project's own packages come first."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from ..support.errors import CouldNotFindOut
 from ..support.installed import canonical_name
 from ..support.standard import PYTHON
 from .cache import IndexCache, StoredRelease
-from .catalogue import AROUND, DECLARED, INDIRECT, RUN_TIME, Catalogue
+from .catalogue import AROUND, DECLARED, INDIRECT, RUN_TIME, Catalogue, Used
 from .names import Names, starts_in, suggest, tidy
-from .outline import Outline
 from .releases import Choice, ReleaseSelector
+from .search import match_expression
 
 Failures = dict[str, CouldNotFindOut]
 # How many snapshots a question may take in a circle, if it does not say which package it is about.
 MOST_TAKEN = 3
 # How well a release has a short name.
 EXPORTED, PUBLIC, PRIVATE, LACKING = range(4)
+SUPPLIER = "SELECT package FROM roots WHERE instr(? || '.', root || '.') = 1 ORDER BY -length(root)"
+DEFINING = """
+    SELECT package, min(2 * (name != ?1) + member),
+           EXISTS (SELECT 1 FROM defined AS last WHERE last.folded = lower(?2)
+                   AND last.package = defined.package)
+    FROM defined WHERE folded = lower(?1) GROUP BY package
+"""
+BY_WORDS = "SELECT package FROM words(?) ORDER BY rank LIMIT 200"
 
 
 class PackageSelector:
@@ -26,7 +36,7 @@ class PackageSelector:
         self._catalogue = catalogue
         self._cache = cache
         self._selector = selector
-        self._outline = Outline(catalogue, cache, selector.offline)
+        self._files = _PackageFiles(catalogue, cache, selector.offline)
 
     def for_name(self, name: str) -> Choice:
         """The package that a full path starts in, else one that has the short name."""
@@ -63,7 +73,7 @@ class PackageSelector:
             named = [name for name in self._declared() if name in lower]
             unstored = [name for name in direct if not self._selector.is_at_hand(name)]
             if len(unstored) > 1 and len(direct) > MOST_TAKEN and not self._catalogue.site:
-                likely = self._outline.by_words(direct, words)[:MOST_TAKEN]
+                likely = self._files.by_words(direct, words)[:MOST_TAKEN]
                 direct = [name for name in direct if name in likely or name not in unstored]
             failures: Failures = {}
             choices = list(self._each(dict.fromkeys([*named, *direct]), failures))
@@ -108,7 +118,7 @@ class PackageSelector:
             groups = [alike, *groups, self._circle(DECLARED), self._circle(INDIRECT)]
         for group in groups:
             if not all(used[name]["roots"] for name in group) and (
-                package := self._outline.supplier(group, path)
+                package := self._files.supplier(group, path)
             ):
                 return package
         return None
@@ -138,7 +148,7 @@ class PackageSelector:
         is_sole = circle == RUN_TIME and len(packages) == 1
         if at_hand == packages or is_sole or self._catalogue.site:
             return packages, []
-        defining = self._outline.defining(packages, name)
+        defining = self._files.defining(packages, name)
         beyond = [one for one in defining if not self._selector.is_at_hand(one)][MOST_TAKEN:]
         return [one for one in dict.fromkeys([*defining, *at_hand]) if one not in beyond], beyond
 
@@ -151,7 +161,7 @@ class PackageSelector:
                 _fit(self._selector.default(one).names, name) == EXPORTED
                 if self._selector.is_at_hand(one)
                 else not self._catalogue.site
-                and one in self._outline.defining(self._circle(circle), name, surely=True)
+                and one in self._files.defining(self._circle(circle), name, surely=True)
             )
         ]
         return [f"The name may also be in {', '.join(rivals)}. Choose with --in."] * bool(rivals)
@@ -168,7 +178,7 @@ class PackageSelector:
         if rooted := [one for one in packages if _has_root(stored[one], path)]:
             return rooted[0]
         top, dot, _ = path.partition(".")
-        return PYTHON if dot and top.islower() and self._outline.is_standard(top) else None
+        return PYTHON if dot and top.islower() and self._files.is_standard(top) else None
 
     def _stranger_with(self, name: str, failures: Failures) -> str | None:
         """Any stored package that has the name. While one of the project's own could not be looked
@@ -281,3 +291,64 @@ def _unsearched(failures: Failures) -> list[str]:
 
 def _some(packages: list[str]) -> str:
     return ", ".join(packages[:5]) + (f" and {len(packages) - 5} more" if packages[5:] else "")
+
+
+class _PackageFiles:
+    """The modules and names in the files of the project's packages, a group of them at a time.
+
+    They only tell which snapshot is worth taking. No answer comes from them.
+    """
+
+    def __init__(self, catalogue: Catalogue, cache: IndexCache, offline: bool) -> None:
+        self._catalogue = catalogue
+        self._cache = cache
+        self._offline = offline
+
+    def supplier(self, packages: list[str], path: str) -> str | None:
+        """The package that holds the module which a path starts with."""
+        rows = self._query(packages, SUPPLIER, path, kind="roots")
+        return next((package for (package,) in rows), None)
+
+    def is_standard(self, module: str) -> bool:
+        """Whether any Python on this machine has the module."""
+        inputs = [[PYTHON, os.environ.get("PATH", ""), ""]]
+        return bool(self._cache.query("roots", [], SUPPLIER, (module,), inputs))
+
+    def defining(self, packages: list[str], name: str, surely: bool = False) -> list[str]:
+        """Those that define a short name's first part, the likeliest first.
+
+        Then come those whose files could not be read, unless only `surely` will do.
+        """
+        parts = name.split(".")
+        rows = self._query(packages, DEFINING, parts[0], parts[-1])
+        ranks = {package: (not has_last, rank) for package, rank, has_last in rows}
+        if surely:
+            return [package for package in packages if ranks.get(package) == (False, 0)]
+        found = sorted((package for package in packages if package in ranks), key=ranks.__getitem__)
+        return found + self._unread(packages)
+
+    def by_words(self, packages: list[str], words: str) -> list[str]:
+        """Those whose names are nearest to the words first, and then the others."""
+        expression = match_expression(words)
+        rows = self._query(packages, BY_WORDS, expression) if expression else []
+        return list(dict.fromkeys([*(package for (package,) in rows), *packages]))
+
+    def _may_fetch(self, used: Used) -> bool:
+        return not used["unfollowed"] and bool(used["environment"] or not self._offline)
+
+    def _unread(self, packages: list[str]) -> list[str]:
+        return [package for (package,) in self._query(packages, "SELECT package FROM unread")]
+
+    def _query(
+        self, packages: list[str], sql: str, *values: str, kind: str = "definitions"
+    ) -> list[Any]:
+        used = self._catalogue.used
+        inputs = [
+            [
+                name,
+                used[name]["requirement"] if self._may_fetch(used[name]) else "",
+                used[name]["environment"] or "",
+            ]
+            for name in packages
+        ]
+        return self._cache.query(kind, [], sql, values, inputs) if packages else []

@@ -23,15 +23,14 @@ from ...support.progress import Progress
 from ...support.redaction import printable
 from ..answers import Fate
 from ..cache import IndexSpec
-from .catalogue import make_catalogue, set_aside
+from .catalogue import ProjectPackages, make_catalogue, read_project_packages, set_aside
 from .examples import fill_examples
-from .outline import fill_outline
+from .packages import PackageSource, fill_definitions, fill_roots
 from .symbols import fill_entries, fill_names, fill_search
-from .taking import Taker
-from .used import ProjectPackages, read_project_packages
 
 # A snapshot from which one of these cannot be made is of no use to any look-up.
 ESSENTIAL = {"names": fill_names, "entries": fill_entries, "search": fill_search}
+OF_PACKAGES = {"roots": fill_roots, "definitions": fill_definitions}
 
 
 class IndexBuilder:
@@ -49,8 +48,8 @@ class IndexBuilder:
 
     def write(self, specs: Sequence[IndexSpec]) -> None:
         """Write some indexes. A snapshot that proves unreadable is set aside instead."""
-        if specs[0].kind == "outline":
-            _write(specs[0].file, lambda db: fill_outline(db, list(specs[0].inputs), self._taker))
+        if fill := OF_PACKAGES.get(specs[0].kind):
+            _write(specs[0].file, lambda database: fill(database, specs[0].inputs, self._source))
             return
         steps = self._progress if specs[1:] else Progress()  # a lone index leaves no line in a log
         with self._progress.phase("Indexing", len(specs)):
@@ -61,9 +60,9 @@ class IndexBuilder:
     def take(self, requirement: str) -> None:
         """Store a snapshot of the newest release that meets a requirement."""
         try:
-            self._taker.take(requirement)
+            self.notes += self._source.take(requirement).notes
         finally:
-            self.notes += self._taker.snapshots.notes
+            self.notes += self._source.snapshots.notes
 
     def fetch(self, slot: str) -> None:
         """Get a snapshot from the published site."""
@@ -71,11 +70,11 @@ class IndexBuilder:
 
     def advise(self, slot: str, path: str, installs: bool) -> tuple[Fate, bool]:
         """What became of a name as of a snapshot, and whether anything was found."""
-        target, taker = self._store.load(slot), self._taker
-        if not installs or taker.is_stranger(target.record.name):
-            taker = taker.offline()  # nor is an index asked for its list of releases
-        advice = advise_from(Histories(taker.loader), path, target)
-        self.notes += taker.snapshots.notes
+        target, source = self._store.load(slot), self._source
+        if not installs or source.is_stranger(target.record.name):
+            source = source.offline()  # nor is an index asked for its list of releases
+        advice = advise_from(Histories(source.loader), path, target)
+        self.notes += source.snapshots.notes
         fate = Fate(
             replacement=advice.instead and printable(advice.instead),
             evidence=advice.evidence and printable(advice.evidence),
@@ -94,8 +93,8 @@ class IndexBuilder:
         return read_project_packages(self._settings)
 
     @cached_property
-    def _taker(self) -> Taker:
-        return Taker(self._settings, self._project, self._progress)
+    def _source(self) -> PackageSource:
+        return PackageSource(self._settings, self._project, self._progress)
 
     def _index(self, spec: IndexSpec) -> None:
         kind, inputs, cache = spec.kind, spec.inputs, self._settings.cache

@@ -1,21 +1,150 @@
-"""Make the catalogue: the snapshot that answers for each release, and the project's packages."""
+"""Make the catalogue: the project's packages, and the snapshot that answers for each release."""
 
 import contextlib
+from dataclasses import dataclass
+from importlib.metadata import PathDistribution
 from pathlib import Path
 from typing import Any
 
-from packaging.requirements import Requirement
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from reconcile.versions import minor_of
+
+from ...environments.distribution import installed_distributions
 from ...environments.indexes import Sources, find_sources
+from ...environments.interpreters import own_interpreter
+from ...environments.specs import CurrentEnvironment, EnvironmentSpec, current_environment
 from ...manifests.config.settings import Settings
+from ...manifests.models import Manifest
+from ...manifests.origins import OWN_PROJECT, Origins, Unfollowed
+from ...manifests.project import dependencies
+from ...manifests.tools.uv import workspace_of
 from ...snapshots.store.folder import SnapshotSummary, Store, of_one_origin
 from ...support.errors import InputError
 from ...support.folders import checksum
 from ...support.standard import PYTHON
+from ..answers import Basis
 from ..cache import StoredRelease, read_json, write_json
-from ..catalogue import Used
-from .used import ProjectPackages
+from ..catalogue import AROUND, DECLARED, INDIRECT, RUN_TIME, Used
+
+# An environment has these whether or not the project wants them.
+FURNITURE = ("pip", "setuptools", "wheel", "uv", "apiwitness")
+
+
+@dataclass
+class ProjectPackages:
+    """What a project's environment, lock file and manifest come to."""
+
+    used: dict[str, Used]
+    origins: Origins | None
+    """Where its environment says that packages come from."""
+    problems: list[str]
+    """A sentence for each file that could not be read."""
+
+    @property
+    def python(self) -> str | None:
+        """Its minor version of Python, if it says."""
+        return self.used[PYTHON]["version"] if PYTHON in self.used else None
+
+
+def read_project_packages(settings: Settings) -> ProjectPackages:
+    """Each package at the release that the project runs on. Without one, its range stands."""
+    problems: list[str] = []
+    current = current_environment(settings, on_error=lambda error: problems.append(str(error)))
+    manifest = Manifest(settings.project)
+    with contextlib.suppress(InputError):  # it is among the problems
+        manifest = settings.manifest
+    needed = dependencies(manifest, python=current.python)
+    folder, installed = current.folder, current.installed or EnvironmentSpec("")
+    is_own = folder is not None and folder.is_relative_to(workspace_of(settings.project).root)
+
+    circles = {package.name: RUN_TIME for package in settings.packages}
+    circles |= dict.fromkeys(manifest.names, RUN_TIME)
+    for name, need in needed.items():
+        circles.setdefault(name, RUN_TIME if need.role == "shipped" else DECLARED)
+    if not needed and folder and is_own:
+        circles |= dict.fromkeys(sorted(_asked_for(folder)), RUN_TIME)
+    elif not needed and current.source == "lock":
+        circles |= dict.fromkeys(sorted(current.spec.requested or current.spec.pins), RUN_TIME)
+    for spec in (current.spec, installed):
+        is_project = is_own or (spec is current.spec and current.source != "installed")
+        for name in (*spec.pins, *_unfollowed(spec)):
+            circles.setdefault(name, INDIRECT if is_project else AROUND)
+    circles.pop(PYTHON, None)
+
+    ranges = {package.name: package.parsed for package in settings.packages}
+    used = {}
+    for name in sorted(circles, key=circles.__getitem__):
+        asked = needed[name].requirement if name in needed else ranges.get(name)
+        used[name] = _used(name, circles[name], asked, current, manifest)
+    if current.python or current.source == "lock" or manifest.requires_python:
+        python = current.python or own_interpreter().minor
+        basis: Basis = "locked" if current.is_python_named else "declared"
+        basis = "installed" if installed.python and minor_of(installed.python) == python else basis
+        used[PYTHON] = _entry(basis, python, f"{PYTHON}=={python}", AROUND)
+    origins = installed.origins if is_own else None
+    return ProjectPackages(used, origins, list(dict.fromkeys(problems)))
+
+
+def _used(
+    name: str,
+    circle: int,
+    asked: Requirement | None,
+    current: CurrentEnvironment,
+    manifest: Manifest,
+) -> Used:
+    stem = f"{name}[{','.join(sorted(asked.extras))}]" if asked and asked.extras else name
+    used = _entry("declared", None, f"{stem}{asked.specifier if asked else ''}", circle)
+    installed = current.installed or EnvironmentSpec("")
+    spec = current.spec if name in {*current.spec.pins, *_unfollowed(current.spec)} else installed
+    version = spec.pins.get(name)
+    is_installed = name in installed.pins and version == installed.pins[name]
+    if version:
+        used = _entry(
+            "installed" if is_installed else "locked", version, f"{stem}=={version}", circle
+        )
+    if is_installed or (not version and name in _unfollowed(installed)):
+        used["environment"] = str(current.folder)
+    origin = OWN_PROJECT if name in manifest.names else manifest.origins.of(name)
+    origin = origin if isinstance(origin, Unfollowed) else _unfollowed(spec).get(name)
+    used["unfollowed"] = origin.why if origin else None
+    used["is_own"] = name in manifest.names
+    return used
+
+
+def _entry(basis: Basis, version: str | None, requirement: str, circle: int) -> Used:
+    return {
+        "basis": basis,
+        "version": version,
+        "requirement": requirement,
+        "circle": circle,
+        "environment": None,
+        "unfollowed": None,
+        "is_own": False,
+        "roots": (),
+        "stored": None,
+        "nearest": None,
+    }
+
+
+def _unfollowed(spec: EnvironmentSpec) -> dict[str, Unfollowed]:
+    origins = spec.origins.by_package.items()
+    return {name: origin for name, origin in origins if isinstance(origin, Unfollowed)}
+
+
+def _asked_for(environment: Path) -> set[str]:
+    """The installed packages that no other needs, and so were installed for their own sake."""
+    names, required = set(), set()
+    for name, _, folder in installed_distributions(environment):
+        names.add(name)
+        with contextlib.suppress(InvalidRequirement, OSError, TypeError, ValueError):
+            lines = (
+                line for line in PathDistribution(folder).requires or () if "extra" not in line
+            )
+            required |= {canonicalize_name(Requirement(line).name) for line in lines}
+    return names.difference(required, FURNITURE)
 
 
 def make_catalogue(

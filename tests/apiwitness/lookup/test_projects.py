@@ -113,6 +113,7 @@ def test_only_the_installed_release_with_the_name_is_taken(user, shelf):
     shown = user.ask("show", "Client.get")
     assert (whence(shown), shown.json["notes"]) == (["web", "2.0", "installed"], [])
     assert stored(user) == ["stranger 1.0", "web 2.0"]
+    assert whence(user.ask("show", "conf.load")) == ["pyconf", "1.0", "installed"]
 
 
 def test_with_only_a_lock_a_module_and_a_short_name_find_their_package(user):
