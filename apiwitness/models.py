@@ -22,15 +22,7 @@ from .commands.drift.models import Difference, Drift, PackageChange, ProbeDiffer
 from .commands.init.models import Initialized, Written
 from .commands.publish.models import Publication, PublishedPackage
 from .commands.reproduce.models import Reproduction
-from .commands.upgrade.models import (
-    CommandRuns,
-    Fixes,
-    LeftAlone,
-    Move,
-    PackageUpgrade,
-    UpgradeFinding,
-    UpgradeReport,
-)
+from .commands.upgrade.models import CommandRuns, Fixes, LeftAlone, UpgradeReport
 from .commands.verify.models import Mismatch, Rebuilt, Verification
 from .environments.specs import Side
 from .findings.errors.models import Cause, Dependent, Explanation, Unexplained
@@ -40,11 +32,14 @@ from .findings.models import (
     CheckerReport,
     ClaimReport,
     MarkedTable,
+    Move,
     News,
     PackageReport,
+    PackageUpgrade,
     ReleaseReport,
     Report,
     RunReport,
+    UpgradeFinding,
 )
 from .lookup.answers import (
     ChangeEntry,

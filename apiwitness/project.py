@@ -26,7 +26,7 @@ from .support.redaction import redacted, remember
 
 if TYPE_CHECKING:
     from . import models
-    from .commands.formats import AnyResult, FormatName
+    from .commands.rendering import AnyResult
     from .lookup.answers import Release
     from .lookup.cache import Builder
 
@@ -360,13 +360,13 @@ class Project:
     @staticmethod
     def render(
         result: AnyResult | Release,
-        format: FormatName = "text",
+        format: str = "text",
         *,
         width: int = 80,
         colour: bool = False,
     ) -> str:
         """A result as its command prints it with that `--format`."""
-        from .commands.formats import render
+        from .commands.rendering import render
 
         return render(result, format, width, colour)
 

@@ -175,7 +175,9 @@ class CodeExaminer:
     @property
     def has_unexplained(self) -> bool:
         """Whether some use fails on every release seen, on grounds too weak to say so."""
-        return any(tally.is_unexplained(self._seen) for tally in self._tallies)
+        return any(
+            tally.is_unexplained(self._seen) or tally.is_left_undone for tally in self._tallies
+        )
 
     def conclude(self) -> None:
         """Weigh the releases' answers against each other, and add the problems."""

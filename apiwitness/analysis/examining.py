@@ -1,14 +1,16 @@
 """Put the examiners of a codebase together for one package."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from reconcile.api import Presence
 from reconcile.snapshot import Snapshot
 
+from .binding.values import OpenName
 from .citations import CitationExaminer
 from .code import CodeExaminer
 from .flow.codebase import Codebase
-from .models import UnfollowedUse
+from .models import UnfollowedUse, Uses
 from .problems import Examined
 from .standard import is_standard
 from .unread import skipped_parts, unreadable_files
@@ -40,22 +42,38 @@ class CodebaseExaminer:
         self._installed = installed
         self._tried: set[str] = set()
         self._code = CodeExaminer(codebase, roots, installed, supplied)
-        self._is_standard = is_standard(roots)
+        self.is_standard = is_standard(roots)
         # In prose, `types.Node` or `queue.size` is seldom the standard library's.
-        self._citations = CitationExaminer(codebase, frozenset() if self._is_standard else roots)
+        self._citations = CitationExaminer(codebase, frozenset() if self.is_standard else roots)
 
-    def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
-        """Try the code and the documents on a release."""
+    def examine(
+        self,
+        snapshot: Snapshot,
+        examined: Examined,
+        beside: Sequence[Snapshot] = (),
+        looked_up: Mapping[OpenName, Presence] | None = None,
+    ) -> None:
+        """Try the code and the documents on a release; see `CodeExaminer.examine`."""
         self._tried.add(snapshot.record.version)
-        self._code.examine(snapshot, python, examined)
-        self._citations.examine(snapshot, python, examined)
+        self._code.examine(snapshot, None, examined, beside, looked_up)
+        self._citations.examine(snapshot, None, examined)
+
+    @property
+    def open_names(self) -> set[OpenName]:
+        """The names that the last snapshot could not settle."""
+        return self._code.open_names
+
+    @property
+    def uses(self) -> Uses:
+        """How many uses were checked, and how many could not be followed."""
+        return self._code.uses
 
     def conclude(self) -> None:
         """Add the problems, once every release has been seen."""
         for snapshot in self._other_releases() if self._citations.has_strangers else ():
             self._citations.consult(snapshot)
         self._citations.conclude()
-        if self._is_standard:
+        if self.is_standard:
             for snapshot in self._other_releases() if self._code.has_unexplained else ():
                 self._code.consult(snapshot)
             needs_baseline = False
@@ -79,7 +97,7 @@ class CodebaseExaminer:
     def report_fields(self) -> dict[str, Any]:
         """What a package's report says of the files, besides findings."""
         return {
-            "uses": self._code.uses,
+            "uses": self.uses,
             "citations": tuple(self._citations.table()),
             "citations_looked_at": tuple(self._citations.looked_at),
             "unreadable": tuple(unreadable_files(self._codebase)),

@@ -1,13 +1,12 @@
 """What examining one release can turn up, and how that becomes findings across releases."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from reconcile.api import Api, Resolved
 from reconcile.changes.models import SEVERITIES, Severity
-from reconcile.snapshot import Snapshot
 from reconcile.suggestions import Suggester
 
 from ..snapshots.history import History
@@ -79,6 +78,21 @@ class Examined:
         """Record a problem at these places, or at none in particular."""
         self.problems[problem].extend(places or [Place()])
 
+    def add_all(self, found: Iterable[tuple[Problem, Place]]) -> None:
+        """Record problems, each at its place."""
+        for problem, place in found:
+            self.add(problem, place)
+
+    def __iter__(self) -> Iterator[tuple[Problem, Place]]:
+        return ((problem, place) for problem, at in self.problems.items() for place in at)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Examined"]) -> "Examined":
+        """All the problems of several packages."""
+        whole = cls()
+        whole.add_all(found for part in parts for found in part)
+        return whole
+
     @property
     def fails(self) -> bool:
         """Whether something is shown to break."""
@@ -92,7 +106,7 @@ class Examined:
     def reason(self) -> str:
         """In one sentence, why the release is not compatible."""
         relevant = [p for p in self.problems if p.severity == "breaking"] or [
-            p for p in self.problems if p.kind == NOT_CHECKED and p.decisive
+            p for p in self.problems if p.kind == NOT_CHECKED and p.decisive and p.brief
         ]
         by_verb: defaultdict[str, list[str]] = defaultdict(list)
         for problem in relevant:
@@ -103,14 +117,9 @@ class Examined:
         )
 
 
-class Examiner(Protocol):
-    """Asked about each release in turn, oldest first."""
-
-    def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
-        """Add a release's problems to `examined`, now or when concluding."""
-
-    def conclude(self) -> None:
-        """Add the problems that only comparing the releases shows."""
+def not_checked(subject: str, message: str, brief: str = "", decisive: bool = True) -> Problem:
+    """The problem of something that was not checked. The message ends with the next step."""
+    return Problem(NOT_CHECKED, "risky", subject, message, brief, decisive=decisive)
 
 
 def missing_problem(
@@ -171,7 +180,8 @@ def gather_findings(
     extents: defaultdict[tuple[Place, str, str | None], set[Extent]] = defaultdict(set)
     for version, examined in releases:
         for problem, places in examined.problems.items():
-            for place in places:
+            # What was not checked is a finding only where it has a place.
+            for place in (at for at in places if at.file or problem.kind != NOT_CHECKED):
                 groups[place, problem.kind, problem.severity, problem.path, problem.parameter][
                     version
                 ] = problem

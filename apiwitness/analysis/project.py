@@ -17,12 +17,17 @@ PROJECT_SIGNS = (
 )
 
 
-def read_project(settings: Settings, with_standard: bool = False) -> Codebase:
+def project_paths(settings: Settings) -> list[Path]:
     """The configured paths, else the folder if it looks like a project, else nothing."""
     project = settings.project
     is_project = project != Path.home() and any(
         next(project.glob(sign), None) for sign in PROJECT_SIGNS
     )
-    paths = [Path(path) for path in settings.options.paths] or ([project] if is_project else [])
+    return [Path(path) for path in settings.options.paths] or ([project] if is_project else [])
+
+
+def read_project(settings: Settings, with_standard: bool = False) -> Codebase:
+    """The code at those paths, without its documents."""
     libraries = [PYTHON] if with_standard else []
-    return read_codebase(paths, project, settings.shown_from, False, libraries)
+    paths = project_paths(settings)
+    return read_codebase(paths, settings.project, settings.shown_from, False, libraries)

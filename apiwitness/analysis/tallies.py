@@ -44,9 +44,11 @@ class Tally:
             for problem in answer.problems:
                 if problem.kind == NOT_CHECKED and not self._is_needed(problem, releases, leaves):
                     problem = replace(problem, decisive=False)
-                yield at, problem
+                is_lost = problem.is_left_undone and self._free_of(problem, at, releases)
+                yield at, replace(problem, severity="breaking") if is_lost else problem
             for doubt in answer.doubts:
                 if fine := self._free_of(doubt, at, releases):
+                    doubt = replace(doubt, severity="breaking") if doubt.is_left_undone else doubt
                     yield at, self._weighed(doubt, fine, releases)
 
     def places_of(self, problem: Problem) -> list[Occurrence]:
@@ -64,6 +66,12 @@ class Tally:
             for at, answer in self.answers.items()
             for doubt in answer.doubts
         )
+
+    @property
+    def is_left_undone(self) -> bool:
+        """Whether a catch-all hides its failure, which breaks it if another release has none."""
+        answers = self.answers.values()
+        return any(p.is_left_undone for one in answers for p in (*one.problems, *one.doubts))
 
     def why_not_followed(self, releases: Sequence[Seen]) -> str | None:
         """None if it was checked on some release, or is of no account."""

@@ -6,7 +6,6 @@ import typer
 
 from . import output
 from .options import Checker, CheckFormatOption, Details, Out, Paths, Releases, with_project
-from .output import CheckFormat
 
 if TYPE_CHECKING:
     from ..project import Project
@@ -40,7 +39,7 @@ def check(
     checker: Checker = None,
     details: Details = False,
     out: Out = None,
-    format: CheckFormatOption = CheckFormat.TEXT,
+    format: CheckFormatOption = "text",
 ) -> None:
     """Find out on which releases your code, documents and tests work.
 

@@ -6,7 +6,6 @@ import typer
 
 from . import output
 from .options import FormatOption, with_project
-from .output import Format
 
 if TYPE_CHECKING:
     from ..project import Project
@@ -21,7 +20,7 @@ def diff(
     new: Annotated[
         str, typer.Argument(help="The newer side, in any of those forms, or only a version.")
     ],
-    format: FormatOption = Format.TEXT,
+    format: FormatOption = "text",
 ) -> None:
     """Show what changed between two releases of a package.
 

@@ -7,7 +7,6 @@ import typer
 
 from . import output
 from .options import FormatOption, with_project, with_quiet_project
-from .output import Format
 from .piped import piped_for
 
 if TYPE_CHECKING:
@@ -33,7 +32,7 @@ def drift(
     a: Annotated[str, typer.Argument(help=f"Where things work. {ENVIRONMENT}")],
     b: Annotated[str, typer.Argument(help="Where they do not, in any of those forms.")],
     requirements: For = None,
-    format: FormatOption = Format.TEXT,
+    format: FormatOption = "text",
 ) -> None:
     """Explain why two environments behave differently.
 
@@ -52,7 +51,7 @@ def reproduce(
         Path, typer.Option(metavar="DIR", help="A new folder, or one that this command made.")
     ],
     requirements: For = None,
-    format: FormatOption = Format.TEXT,
+    format: FormatOption = "text",
 ) -> None:
     """Build a copy of an environment, such as the one that CI had.
 
@@ -88,7 +87,7 @@ def bisect(
             help="The test to run, outside the sandbox. Default: import the package, inside it.",
         ),
     ] = None,
-    format: FormatOption = Format.TEXT,
+    format: FormatOption = "text",
 ) -> None:
     """Find the releases that broke a command, and the pins that fix it.
 

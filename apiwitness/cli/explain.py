@@ -8,7 +8,6 @@ import typer
 from ..support.errors import InputError
 from . import output
 from .options import FormatOption, with_project
-from .output import Format
 from .piped import piped_for
 
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ def explain(
             "Default: what the log shows, else the project's.",
         ),
     ] = None,
-    format: FormatOption = Format.TEXT,
+    format: FormatOption = "text",
 ) -> None:
     """Find which release of which package caused a traceback, and what to write instead.
 

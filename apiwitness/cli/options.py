@@ -2,13 +2,13 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
-from .output import CheckFormat, Format
+from ..output.formats import FOR_FINDINGS, FORMATS
 from .progress import progress
 
 Command = Callable[..., None]
@@ -21,13 +21,19 @@ STORE_HELP = (
 )
 EVENT_BASE_HELP = "Treat the subclasses of this class as the package's events. Repeatable."
 
-FormatOption = Annotated[
-    Format, Option("--format", case_sensitive=False, help="Print text, markdown or json.")
-]
-CheckFormatOption = Annotated[
-    CheckFormat,
-    Option(case_sensitive=False, help="Print text, markdown, json, github, sarif or junit."),
-]
+
+def _format_option(names: Sequence[str]) -> Any:
+    def chosen(name: str) -> str:
+        if name.lower() not in names:
+            raise BadParameter(f"'{name}' is not one of {', '.join(names)}.")
+        return name.lower()
+
+    said = f"Print {', '.join(names[:-1])} or {names[-1]}."
+    return Option("--format", metavar="FORMAT", callback=chosen, help=said)
+
+
+FormatOption = Annotated[str, _format_option([*FORMATS])]
+CheckFormatOption = Annotated[str, _format_option([*FORMATS, *FOR_FINDINGS])]
 Paths = Annotated[
     list[Path] | None,
     Argument(metavar="PATH", help="Files or folders to check. Default: the whole project."),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 from ..support.redaction import printable, redact
 
 if TYPE_CHECKING:
-    from ..commands.formats import AnyResult
+    from ..commands.rendering import AnyResult
 
 WIDEST = 160
 
@@ -25,25 +25,6 @@ class Exit(enum.IntEnum):
     INTERRUPTED = 130
 
 
-class Format(enum.StrEnum):
-    """The formats of every result."""
-
-    TEXT = "text"
-    MARKDOWN = "markdown"
-    JSON = "json"
-
-
-class CheckFormat(enum.StrEnum):
-    """The formats of a result that has findings."""
-
-    TEXT = "text"
-    MARKDOWN = "markdown"
-    JSON = "json"
-    GITHUB = "github"
-    SARIF = "sarif"
-    JUNIT = "junit"
-
-
 def width() -> int:
     """How many columns text may take."""
     return max(40, min(shutil.get_terminal_size((80, 24)).columns, WIDEST))
@@ -51,7 +32,7 @@ def width() -> int:
 
 def finish(result: "AnyResult", chosen: str) -> NoReturn:
     """Print the result, and exit with the code that it calls for."""
-    from ..commands.formats import render
+    from ..commands.rendering import render
 
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     text = render(result, chosen, width(), colour)

@@ -7,8 +7,7 @@ import typer
 
 from ..support.words import count
 from . import output
-from .options import EVERY, Details, FormatOption, Out, Releases, with_options
-from .output import Format
+from .options import EVERY, CheckFormatOption, Details, Out, Releases, with_options
 
 if TYPE_CHECKING:
     from ..project import Project
@@ -41,7 +40,7 @@ def run(
         typer.Option("--check", help="With --update: write nothing, and exit 1 if it is stale."),
     ] = False,
     releases: Releases = None,
-    format: FormatOption = Format.TEXT,
+    format: CheckFormatOption = "text",
 ) -> None:
     """Install each release in a range, and print a table of what changed in each.
 

@@ -7,7 +7,6 @@ import typer
 
 from . import output
 from .options import FormatOption, with_options
-from .output import Format
 
 if TYPE_CHECKING:
     from ..project import Project
@@ -29,7 +28,7 @@ def publish(
             "--all-pairs", help="Compare every pair of releases, even in a very long history."
         ),
     ] = False,
-    format: FormatOption = Format.TEXT,
+    format: FormatOption = "text",
 ) -> None:
     """Write what is stored as a static site, with a report, a feed and a badge.
 
@@ -58,7 +57,7 @@ def verify(
             "--rebuild", help="Also install each release again, and compare its API's digest."
         ),
     ] = False,
-    format: FormatOption = Format.TEXT,
+    format: FormatOption = "text",
 ) -> None:
     """Check that a published site is intact.
 

@@ -7,13 +7,12 @@ import typer
 
 from . import output
 from .options import Checker, CheckFormatOption, Details, Paths, with_quiet_project
-from .output import CheckFormat
 from .piped import piped_for
 
 if TYPE_CHECKING:
     from ..project import Project
 
-WITH_SUGGESTIONS = (CheckFormat.MARKDOWN, CheckFormat.SARIF)
+WITH_SUGGESTIONS = ("markdown", "sarif")
 
 
 @with_quiet_project
@@ -60,7 +59,7 @@ def upgrade(
         Path | None,
         typer.Option(metavar="DIR", help="Also write upgrade.md and upgrade.json here."),
     ] = None,
-    format: CheckFormatOption = CheckFormat.TEXT,
+    format: CheckFormatOption = "text",
 ) -> None:
     """Find what breaks in your code when you upgrade your dependencies or Python, and fix it.
 

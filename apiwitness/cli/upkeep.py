@@ -6,7 +6,6 @@ import typer
 
 from . import output
 from .options import FormatOption, with_options, with_project
-from .output import Format
 
 if TYPE_CHECKING:
     from ..project import Project
@@ -26,7 +25,7 @@ def init(
             help="Where the workflow's pip gets apiwitness, such as a git+https URL.",
         ),
     ] = None,
-    format: FormatOption = Format.TEXT,
+    format: FormatOption = "text",
 ) -> None:
     """Set a project up for nightly runs and for checking pull requests.
 
@@ -41,7 +40,7 @@ def init(
 def clean(
     project: "Project",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what is there.")] = False,
-    format: FormatOption = Format.TEXT,
+    format: FormatOption = "text",
 ) -> None:
     """Show what the cache holds, and free it.
 

@@ -19,9 +19,9 @@ from reconcile.symbols import Frozen
 from reconcile.versions import minor_of
 
 from ..manifests.markers import nearest_python
+from ..manifests.pythons import OLDEST_MINOR
 from ..support.processes import answer_of
 
-OLDEST_MINOR = 8
 QUERY = (
     "import json, platform as p, sys; print(json.dumps([p.python_implementation(), "
     "p.python_version(), sys.base_prefix, getattr(sys, 'abiflags', '')]))"

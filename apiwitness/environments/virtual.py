@@ -12,7 +12,7 @@ from .uv import run_uv
 
 
 class Environment:
-    """A new virtual environment."""
+    """A virtual environment, which is made unless it is there."""
 
     def __init__(
         self,
@@ -31,6 +31,8 @@ class Environment:
         self._sources = sources
         self._folder = folder
         self._limits = limits
+        if self.python.exists():
+            return
         self._uv(
             "venv",
             "--no-project",

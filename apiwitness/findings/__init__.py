@@ -1,1 +1,1 @@
-"""Findings and verdicts, which several commands share."""
+"""The engine: the problems of a project, what was not checked, the verdicts and the pins."""

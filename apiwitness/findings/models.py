@@ -1,5 +1,6 @@
 """The report, as `--format json` prints it."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -18,6 +19,49 @@ from ..manifests.config.models import Accepted
 from ..snapshots.store.runs import Parameters
 
 Standing = Literal["fine", "wrong", "unknown"]
+
+
+class Unchecked(Frozen):
+    """An entry of `not_checked`."""
+
+    path: str
+    """The package, name, file or test."""
+    text: str
+    """With the reason and the next step."""
+    decisive: bool = False
+    """It makes the verdict `unknown`."""
+    places: tuple[tuple[str, int | None], ...] = ()
+    """Files and lines."""
+
+
+class Move(Frozen):
+    """A package's version before and after; None on a side that lacks it."""
+
+    name: str
+    a: str | None
+    b: str | None
+
+
+class PackageUpgrade(Move):
+    """What the upgrade means for a package that the code imports."""
+
+    verdict: Verdict
+    reason: str = ""
+    uses: int = 0
+    """How many uses of it were checked."""
+    unresolved: int = 0
+    changed: bool = True
+    """False if it stays as it is and was not checked. It then has no say in the verdict."""
+
+
+class UpgradeFinding(Finding):
+    """A problem that the upgrade brings, with the package that it comes from."""
+
+    package: str
+    """Empty for a failure of the user's command, or where no one package is the cause."""
+    fixed: bool = False
+    fixable: bool = False
+    """`--fix` repairs it. This is known only if fixes were looked for."""
 
 
 class ReleaseReport(Frozen):
@@ -154,6 +198,7 @@ class PackageReport(Frozen):
     """Releases in the range that sampling passed over."""
     searched_from: str | None = None
     """Where a bare check's search started, if earlier releases lack wheels or are too old."""
+    unchecked: tuple[Unchecked, ...] = Field(default=(), exclude=True)
 
     def with_doubts_counted(self) -> "PackageReport":
         """The report, with `uses.doubts` taken from its findings."""
@@ -195,7 +240,10 @@ class Report(Frozen):
 
     packages: tuple[PackageReport, ...]
     not_checked: tuple[str, ...] = ()
-    """The project's declarations that could not be read or followed, a sentence for each."""
+    """All that was not checked, each with the reason and the next step."""
+    unchecked: tuple[Unchecked, ...] = Field(default=(), exclude=True)
+    command: str | None = Field(default=None, exclude=True)
+    """The user's, if it was run."""
     table: MarkedTable | None = Field(default=None, exclude=True)
     project_file: str = Field(default="pyproject.toml", exclude=True)
     """The file that stands for the whole project, in a format that needs one for each finding."""
@@ -203,6 +251,18 @@ class Report(Frozen):
     """Those that the user asked for by name."""
     details: bool = Field(default=False, exclude=True)
     """Its text has every finding and release, not one screen."""
+
+    @classmethod
+    def of(cls, packages: Iterable[PackageReport], unread: Iterable[str] = ()) -> "Report":
+        """The report on packages. `unread` are declarations that could not be read or followed."""
+        packages = tuple(packages)
+        entries = [entry for package in packages for entry in package.unchecked]
+        entries += (Unchecked(path="dependencies", text=text) for text in unread)
+        # Of entries that several packages share, the decisive one stays.
+        by_text = {entry.text: entry for entry in sorted(entries, key=lambda e: e.decisive)}
+        unchecked = tuple(sorted(by_text.values(), key=lambda entry: not entry.decisive))
+        texts = tuple(entry.text for entry in unchecked)
+        return cls(packages=packages, not_checked=texts, unchecked=unchecked)
 
     @property
     def standing(self) -> Standing:

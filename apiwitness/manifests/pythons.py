@@ -6,7 +6,10 @@ import re
 from packaging.specifiers import Specifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from .markers import NEWEST_MINOR
+from .markers import NEWEST_MINOR, nearest_python
+
+OLDEST_MINOR = 8
+"""The live witness runs on no older Python."""
 
 
 def allows(allowed: str | None, python: str | None) -> bool:
@@ -20,6 +23,12 @@ def only_minor(allowed: str | None) -> str | None:
     minors = (f"3.{minor}" for minor in range(NEWEST_MINOR))
     fitting = list(itertools.islice((minor for minor in minors if allows(allowed, minor)), 2))
     return fitting[0] if len(fitting) == 1 else None
+
+
+def oldest_python(allowed: str | None) -> str:
+    """The oldest minor version in a `requires-python`, of those that can be looked at."""
+    minors = (f"3.{minor}" for minor in range(OLDEST_MINOR, NEWEST_MINOR))
+    return next((minor for minor in minors if allows(allowed, minor)), nearest_python(allowed))
 
 
 def pinned_python(text: str | None) -> str | None:

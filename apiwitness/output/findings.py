@@ -1,25 +1,111 @@
 """The parts of a report's text that several commands share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from ..analysis.models import Finding, UnfollowedUse, Uses
-from ..findings.models import PackageReport, ReleaseReport
-from ..support.words import code, count, spans
+from ..analysis.models import Finding, Uses
+from ..analysis.problems import NOT_CHECKED
+from ..findings.models import PackageReport, ReleaseReport, Unchecked
+from ..findings.wording import FEW_PLACES, describe, place_of
+from ..support.words import code, count, listing, shorten, spans
 from .changes import stale_line
-from .document import Bullets, Document, Heading, Paragraph
+from .document import Bullets, Document, Grid, Heading, Paragraph
 
 NO_SANDBOX = (
     "The release's code ran with a cleared environment, "
     "a scratch home folder and limits on time and memory, but not in a sandbox."
 )
+NO_BEHAVIOUR = "Behaviour was not checked; `--command` runs your tests."
 FEW = 5
+DETAILS = "--details"
+MOST_BREAKS, FEWEST_BREAKS, MOST_DOUBTS, MOST_UNCHECKED = 15, 5, 2, 3
+LONGEST_REASON, LONGEST_CAUSE, LONGEST_UNCHECKED = 160, 200, 300
+VERDICTS = {"fine": "compatible", "wrong": "incompatible", "unknown": "unknown"}
 
 
-def place_of(finding: Finding | UnfollowedUse) -> str:
-    """Where a finding is, as an editor would be told."""
-    line = f":{finding.line}" if finding.line else ""
-    return (finding.file or "") + line + (f" (cell {finding.cell})" if finding.cell else "")
+def explain(finding: Finding, package: PackageReport) -> str:
+    """A finding's message, releases and hint, in one line."""
+    return describe(finding.message, finding.hint, _releases_of(finding, package))
+
+
+def _releases_of(finding: Finding, package: PackageReport) -> str:
+    return f"{package.name} {spans(finding.releases, package.versions)}"
+
+
+def cause_lines(
+    findings: Iterable[tuple[Finding, str]], most_places: int | None = FEW_PLACES
+) -> list[str]:
+    """One line for each cause, the commonest first. Each finding is given with its releases."""
+    by_cause: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for finding, on in findings:
+        message = shorten(finding.message, LONGEST_CAUSE) if on else finding.message
+        by_cause[message, finding.hint, on].append(place_of(finding))
+    causes = sorted(by_cause.items(), key=lambda item: -len(item[1]))
+    return [describe(*cause, places, most_places) for cause, places in causes]
+
+
+def is_doubt(finding: Finding) -> bool:
+    """Whether it belongs under "May break"."""
+    return finding.severity == "risky" and finding.kind not in ("deprecated", NOT_CHECKED)
+
+
+def cause_sections(packages: Sequence[PackageReport]) -> Document:
+    """The breaks and the doubts, by cause. The more rows the table took, the fewer are listed."""
+    found = [(f, _releases_of(f, package)) for package in packages for f in package.findings]
+    breaks = cause_lines(pair for pair in found if pair[0].severity == "breaking")
+    doubts = cause_lines(pair for pair in found if is_doubt(pair[0]))
+    most = max(MOST_BREAKS + 1 - len(packages), FEWEST_BREAKS)
+    return [
+        *section("Breaks", cut_short(breaks, most, DETAILS)),
+        *section("May break", cut_short(doubts, MOST_DOUBTS, DETAILS)),
+    ]
+
+
+def unchecked_section(entries: Sequence[Unchecked], whole: str | None = None) -> Document:
+    """What was not checked. With `whole`, the option that lists it all, only the first few."""
+    lines = [entry.text for entry in entries]
+    if whole:
+        lines = cut_short(
+            [shorten(line, LONGEST_UNCHECKED) for line in lines], MOST_UNCHECKED, whole
+        )
+    return section("Not checked", lines)
+
+
+def deprecation_lines(packages: Sequence[PackageReport]) -> list[str]:
+    """What is deprecated, in few words."""
+    deprecated = [f for p in packages for f in p.findings if f.kind == "deprecated"]
+    names = listing((code(finding.path) for finding in deprecated), 2)
+    return [f"{count(len(deprecated), 'use is', 'uses are')} deprecated: {names}."] * bool(names)
+
+
+def package_table(packages: Sequence[PackageReport], range_title: str) -> Grid:
+    """A row for each package: the range that it should work on, beside the one that it does."""
+    rows = [
+        [p.name, _range(p.supports, "-"), _range(p.window, "none"), *_fate(p)] for p in packages
+    ]
+    keep = 5 if any(row[4] for row in rows) else 4
+    header = ["Package", range_title, "Works on", "Verdict", "Why"]
+    return Grid(header[:keep], [row[:keep] for row in rows], prose_last=keep == 5)
+
+
+def _range(specifier: str | None, lacking: str) -> str:
+    return lacking if specifier is None else code(specifier) if specifier else "any"
+
+
+def _fate(package: PackageReport) -> tuple[str, str]:
+    """The verdict, and the reason of the newest release that has it."""
+    verdict = VERDICTS[package.standing]
+    judged = [r for r in package.releases if r.counts and (r.supported or r.transient)]
+    if not judged:
+        return "-", "No release that was tried is declared as supported."
+    blamed = [release for release in judged if release.verdict == verdict and release.reason]
+    if verdict == "compatible" or not blamed:
+        return verdict, ""
+    alike = {release.version for release in blamed if release.reason == blamed[-1].reason}
+    others = len({release.version for release in blamed} - alike)
+    more = f" Also {count(others, 'other release')}." if others else ""
+    reason = shorten(blamed[-1].reason, LONGEST_REASON if verdict == "unknown" else 80)
+    return verdict, f"{spans(alike, package.versions)}: {reason}{more}"
 
 
 def verdict_cell(release: ReleaseReport) -> str:

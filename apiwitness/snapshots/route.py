@@ -58,8 +58,8 @@ class Snapshots:
         up_to_date: bool = False,
         named: Collection[str] | None = None,
     ) -> None:
-        self._settings = settings
-        self._progress = progress
+        self.settings = settings
+        self.progress = progress
         self._fresh_for = fresh_for
         self._up_to_date = up_to_date
         self._named = named
@@ -69,7 +69,7 @@ class Snapshots:
 
     @cached_property
     def _project_python(self) -> str | None:
-        return project_python(self._settings)
+        return project_python(self.settings)
 
     def releases(self, name: str) -> list[ListedRelease]:
         """Every release of a package, in version order."""
@@ -80,12 +80,12 @@ class Snapshots:
         if self._site:
             return self._site.choose(package, only)
         listed = self.releases(package.name)
-        return source_of(package.name).choose(package, listed, only, self._settings, self.sources)
+        return source_of(package.name).choose(package, listed, only, self.settings, self.sources)
 
     def want(self, package: PackageConfig, versions: Sequence[Version]) -> list[SnapshotKey]:
         """The snapshots that the settings ask for: one for each release and Python."""
         keys = source_of(package.name).keys
-        return [key for one in versions for key in keys(package, one, self._settings, self.sources)]
+        return [key for one in versions for key in keys(package, one, self.settings, self.sources)]
 
     def want_newest(self, package: PackageConfig) -> SnapshotKey:
         """The snapshot of the newest release in the package's range."""
@@ -108,15 +108,15 @@ class Snapshots:
                 f"That is {len(wanted):,} environments, past the limit of {MOST_SNAPSHOTS:,}. "
                 "Narrow the range."
             )
-        width, published = self._settings.options.jobs, self._fetch(wanted)
+        width, published = self.settings.options.jobs, self._fetch(wanted)
         with connect(scheduler, width) if scheduler else contextlib.nullcontext() as cluster:
             interpreters = cluster.interpreters if cluster else None
             steps = [published.get(one) or self._stored_or_job(one, interpreters) for one in wanted]
             seen = {s.wanted.name for s in steps if isinstance(s, Outcome) and s.record}
             built = run_jobs(
                 [step for step in steps if isinstance(step, Job)],
-                self._settings.jobs,
-                self._progress,
+                self.settings.jobs,
+                self.progress,
                 cluster,
                 lambda name: strict_extras and name not in seen,
                 on_outcome,
@@ -144,7 +144,7 @@ class Snapshots:
         if is_guess:  # a build runs outside the sandbox
             sources = sources.model_copy(update={"allow_builds": False})
         usual = None if wanted.python else self._project_python
-        planned = plan(wanted, release, self._settings, sources, store, interpreters, usual)
+        planned = plan(wanted, release, self.settings, sources, store, interpreters, usual)
         if isinstance(planned, Job):
             return planned.model_copy(update={"needs_sandbox": is_guess})
         if planned.obstacle and sources.allow_builds != self.sources.allow_builds:
@@ -159,8 +159,8 @@ class Snapshots:
         found = in_parallel(
             lambda package: tuple(known[package.name]) or self._peek_at_roots(package),
             packages,
-            2 * self._settings.jobs,
-            self._progress,
+            2 * self.settings.jobs,
+            self.progress,
             "Identifying",
             lambda package: package.name,
         )
@@ -169,7 +169,7 @@ class Snapshots:
     @cached_property
     def store(self) -> Store:
         """What is stored or published, for choosing what to ask for."""
-        return self._site.mirror if self._site else Store(self._settings.store)
+        return self._site.mirror if self._site else Store(self.settings.store)
 
     def summaries(self, name: str) -> list[SnapshotSummary]:
         """What is stored or published of the package that the project means by that name."""
@@ -184,21 +184,21 @@ class Snapshots:
 
     @cached_property
     def _site(self) -> FromSite | None:
-        site = self._settings.site
-        return FromSite(self._settings, site, self._is_own) if site else None
+        site = self.settings.site
+        return FromSite(self.settings, site, self._is_own) if site else None
 
     @cached_property
     def sources(self) -> Sources:
         """Where packages come from."""
-        return find_sources(self._settings)
+        return find_sources(self.settings)
 
     def _is_guess(self, name: str) -> bool:
         is_named = name not in self._guesses if self._named is None else name in self._named
         if is_named or not source_of(name).is_indexed:
             return False
-        known = [package.name for package in self._settings.packages]
+        known = [package.name for package in self.settings.packages]
         with contextlib.suppress(InputError):  # files that cannot be read vouch for nothing
-            known += [declared.name for declared in self._settings.manifest.requirements]
+            known += [declared.name for declared in self.settings.manifest.requirements]
         return name not in known
 
     def _is_own(self, name: str, origin: str | None) -> bool:
@@ -212,13 +212,13 @@ class Snapshots:
             return not sources.is_declared(name)
         # Where nothing says where it comes from, the user's own wheels beat a stranger's package.
         may_stand_in = sources.offline or origin == FILES
-        stored = stored_offline(name, self._settings, sources) if may_stand_in else []
+        stored = stored_offline(name, self.settings, sources) if may_stand_in else []
         return any(summary.origin == origin for summary in stored)
 
     def _is_settled(self, name: str) -> bool:
         """False on an index of one's own, where a version's files may have been replaced."""
         sources = self.sources
-        is_own = self._settings.options.index_url or sources.find_links or sources.is_declared(name)
+        is_own = self.settings.options.index_url or sources.find_links or sources.is_declared(name)
         return not (is_own and source_of(name).is_indexed)
 
     def _known_roots(self, name: str) -> set[str]:
@@ -237,9 +237,9 @@ class Snapshots:
     def _fetch(self, wanted: Sequence[SnapshotKey]) -> dict[SnapshotKey, Outcome]:
         if self._site is None:
             return {}
-        plain = [one for one in wanted if self._store_for(one) == self._settings.store]
-        workers, fetch = self._settings.jobs, self._site.outcome
-        fetched = in_parallel(fetch, plain, workers, self._progress, "Fetching", lambda w: w.label)
+        plain = [one for one in wanted if self._store_for(one) == self.settings.store]
+        workers, fetch = self.settings.jobs, self._site.outcome
+        fetched = in_parallel(fetch, plain, workers, self.progress, "Fetching", lambda w: w.label)
         return dict(zip(plain, fetched, strict=True))
 
     def _stored_or_job(
@@ -261,7 +261,7 @@ class Snapshots:
             or (store / wanted.slot).exists()
         ):
             return None
-        for origin in {s.origin for s in stored_offline(wanted.name, self._settings, sources)}:
+        for origin in {s.origin for s in stored_offline(wanted.name, self.settings, sources)}:
             other = wanted.model_copy(update={"origin": origin})
             if record := stored_record(other, store)[0]:
                 return Outcome.of(other, store, record)
@@ -277,18 +277,18 @@ class Snapshots:
 
     def _store_for(self, wanted: SnapshotKey) -> Path:
         """The store is for what an index calls by that version; all else goes to the cache."""
-        cache = self._settings.cache
+        cache = self.settings.cache
         if wanted.wheel:
             with open(wanted.wheel, "rb") as stream:
                 return cache / "local" / hashlib.file_digest(stream, "sha256").hexdigest()[:32]
         if wanted.among is not None:
             return cache / "drift" / hashlib.sha256(wanted.name.encode()).hexdigest()[:16]
-        return self._settings.store
+        return self.settings.store
 
     def _by_version(self, name: str) -> dict[Version, ListedRelease]:
         if name not in self._listed:
             fresh_for = self._fresh_for if self._is_settled(name) else 0
-            found = source_of(name).releases(name, self._settings, self.sources, fresh_for)
+            found = source_of(name).releases(name, self.settings, self.sources, fresh_for)
             self._listed[name] = {release.version: release for release in found}
         return self._listed[name]
 

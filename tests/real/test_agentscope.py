@@ -9,7 +9,7 @@ import sys
 import pytest
 from packaging.version import Version
 
-from apiwitness.commands.formats import render
+from apiwitness.commands.rendering import render
 from apiwitness.environments.uv import uv_program
 from apiwitness.lookup import Lookup
 from apiwitness.models import Report

@@ -44,7 +44,7 @@ def check_files(
     examiner = CodebaseExaminer(codebase, roots, installed, lambda: others, lambda _: baseline)
     examined = {release.record.version: Examined() for release in releases}
     for release in releases:
-        examiner.examine(release, None, examined[release.record.version])
+        examiner.examine(release, examined[release.record.version])
     examiner.conclude()
     apis = {Version(r.record.version): lambda r=r: r.api for r in releases}
     findings = gather_findings(

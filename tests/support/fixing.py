@@ -3,14 +3,15 @@
 import functools
 import sys
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from unittest import mock
 
 from apiwitness.analysis.flow.codebase import read_codebase
 from apiwitness.analysis.flow.references import is_under
-from apiwitness.commands.upgrade.assessing import Assessment
 from apiwitness.commands.upgrade.fixing import Fixing, find_fixes
-from apiwitness.commands.upgrade.judging import Judge, Judged
+from apiwitness.findings.engine import Engine
+from apiwitness.findings.moves.assessing import Assessment
+from apiwitness.findings.sides import Comparison, ImportedPackage, Release, Side
 from apiwitness.repair.certainty import Repair
 from apiwitness.repair.protected import Protection
 
@@ -102,6 +103,21 @@ def with_repair(finding):
     return finding.model_copy(update={"repair": repair})
 
 
+class LocalSide(Side):
+    """A snapshot in memory, with nothing to install or to ask."""
+
+    def __init__(self, snapshot):
+        super().__init__(snapshot.record.version, None, None)
+        outcome = SimpleNamespace(record=snapshot.record, has_api=True, load=lambda: snapshot)
+        self.releases["lib"] = Release(snapshot.record.version, outcome)
+
+    def probe(self, name, code):
+        return ""
+
+    def _install_for(self, project, command):
+        raise NotImplementedError
+
+
 class LocalAssessor:
     def __init__(self, folder):
         self.folder = folder
@@ -110,12 +126,11 @@ class LocalAssessor:
         return read_codebase([Path()], self.folder, self.folder, False, ["lib", "tool"], drafts)
 
     def assess(self, codebase):
-        judged = Judged("lib", "1.0", "2.0", before=releases()[0], after=releases()[1])
-        judged.is_exact = True
-        Judge(codebase, [judged]).uses(judged)
-        assessed = Assessment(codebase, [], [judged], set(), adviser=None)
-        assessed.findings = list(map(with_repair, judged.findings()))
-        return assessed
+        old, new = map(LocalSide, releases())
+        comparison = Comparison([ImportedPackage("lib", ())], [new], old, True, is_exact=True)
+        adviser = SimpleNamespace(advised=lambda findings, _: list(map(with_repair, findings)))
+        pair = SimpleNamespace(baseline=old, target=new)
+        return Assessment(pair, codebase, Engine(codebase).examine(comparison), adviser)
 
 
 def fix_files(folder, files, is_whole_project=True):

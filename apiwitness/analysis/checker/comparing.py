@@ -25,7 +25,7 @@ from .copying import CodeCopy
 from .displays import alternatives
 from .running import CheckerError, CheckerSetup, Diagnostic, Region, Runner
 from .suspects import RULES, Suspect, Syntax
-from .weighing import LookUp, Scales, Weighed
+from .weighing import DiagnosticClassifier, LookUp, Weighed
 
 ATTRIBUTE = re.compile(r"\.(\w+)")
 
@@ -40,7 +40,7 @@ class CheckedEnvironment:
     """How to ask a package's running release for the names that its snapshot leaves open."""
 
 
-class Objection(NamedTuple):
+class TypeFinding(NamedTuple):
     """A problem that the checker led to."""
 
     package: str | None
@@ -89,39 +89,45 @@ class TypeChecker:
             raise found
         return found
 
-    def compare(self, before: CheckedEnvironment, after: CheckedEnvironment) -> list[Objection]:
+    def compare(self, before: CheckedEnvironment, after: CheckedEnvironment) -> list[TypeFinding]:
         """What goes wrong in `after`, of code that works in `before`. Raises `CheckerError`."""
-        scales = Scales(self._codebase, before.snapshots, after.snapshots)
+        classifier = DiagnosticClassifier(self._codebase, before.snapshots, after.snapshots)
         found: list[tuple[Suspect, Weighed]] = []
         open_cases = []
         errors = list(_with_newness(self.errors(after.setup), self.errors(before.setup)))
-        if after.look_up and (hidden := self._hidden_errors(after.setup, scales)):
+        if after.look_up and (hidden := self._hidden_errors(after.setup, classifier)):
             suspects = (suspect for error in hidden for suspect in self._suspects_in(error))
-            scales.settle([(suspect, self._guard(suspect)) for suspect in suspects], after.look_up)
+            classifier.settle(
+                [(suspect, self._guard(suspect)) for suspect in suspects], after.look_up
+            )
             errors += ((error, False) for error in hidden)
         for error, is_new in errors:
             # Stubs may drop a name long before the release does, so an old error can still count.
             for suspect in (
-                self._suspects_in(error) if is_new or scales.names_a_change(error) else ()
+                self._suspects_in(error) if is_new or classifier.names_a_change(error) else ()
             ):
                 suspect, guard = replace(suspect, is_new=is_new), self._guard(suspect)
-                confirmed = [(suspect, weighed) for weighed in scales.confirmed(suspect, guard)]
+                confirmed = [(suspect, weighed) for weighed in classifier.confirmed(suspect, guard)]
                 found += confirmed
-                if not confirmed and scales.is_open(suspect, guard):
+                if not confirmed and classifier.is_open(suspect, guard):
                     open_cases.append(suspect)
         types = self._types_in(before.setup, open_cases)
         for suspect in open_cases:
             uses = self._uses.get((self._source(suspect).path, suspect.subject.lineno), ())
             earlier, guard = types.get(suspect.region, ""), self._guard(suspect)
-            found += ((suspect, one) for one in scales.unconfirmed(suspect, guard, earlier, uses))
-        return list(dict.fromkeys(filter(None, starmap(self._objection, found))))
+            found += (
+                (suspect, one) for one in classifier.unconfirmed(suspect, guard, earlier, uses)
+            )
+        return list(dict.fromkeys(filter(None, starmap(self._finding, found))))
 
     def has_doubts(self, environment: CheckedEnvironment) -> bool:
         """Whether the snapshots bear an error out, so that only a working release is lacking."""
-        scales = Scales(self._codebase, environment.snapshots, environment.snapshots)
+        classifier = DiagnosticClassifier(
+            self._codebase, environment.snapshots, environment.snapshots
+        )
         return any(
-            scales.is_borne_out(suspect, self._guard(suspect))
-            for error in filter(scales.names_a_symbol, self.errors(environment.setup))
+            classifier.is_borne_out(suspect, self._guard(suspect))
+            for error in filter(classifier.names_a_symbol, self.errors(environment.setup))
             for suspect in self._suspects_in(error)
         )
 
@@ -138,11 +144,13 @@ class TypeChecker:
                 uses[source.path, use.line].append(use)
         return uses
 
-    def _hidden_errors(self, setup: CheckerSetup, scales: Scales) -> list[Diagnostic]:
+    def _hidden_errors(
+        self, setup: CheckerSetup, classifier: DiagnosticClassifier
+    ) -> list[Diagnostic]:
         """What the checker would say of lost members, if it did not trust `__getattr__`."""
         uses: list[tuple[Region, Region, str]] = []
         for file, source in self._runner.copy.sources.items():
-            if names := set(filter(scales.may_be_served, ATTRIBUTE.findall(source.text))):
+            if names := set(filter(classifier.may_be_served, ATTRIBUTE.findall(source.text))):
                 uses += self._syntax_of(file).attributes(names)
         types = self._runner.types(setup, (receiver for _, receiver, _ in uses))
         errors = []
@@ -177,7 +185,7 @@ class TypeChecker:
         types.update(dict.fromkeys(wanted, "") | self._runner.types(setup, wanted))
         return types
 
-    def _objection(self, suspect: Suspect, weighed: Weighed) -> Objection | None:
+    def _finding(self, suspect: Suspect, weighed: Weighed) -> TypeFinding | None:
         source, node = self._source(suspect), suspect.call or suspect.node
         first, last = node.lineno, node.end_lineno or node.lineno
         if source.ignores(weighed.problem.kind, first, last):
@@ -185,7 +193,7 @@ class TypeChecker:
         place, end = self._places.at(source, first), self._places.at(source, last)
         place = replace(place, extent=extent_of(node))
         lines = range(place.line or 0, (end.line or 0) + 1)
-        return Objection(weighed.package, weighed.problem, place, lines, weighed.is_confirmed)
+        return TypeFinding(weighed.package, weighed.problem, place, lines, weighed.is_confirmed)
 
 
 def _with_newness(

@@ -4,23 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ..problems import NOT_CHECKED, Examined, Place, Problem
-from .comparing import Objection
+from .comparing import TypeFinding
 
 
-def add_objections(objections: Iterable[Objection], examined: Examined) -> None:
+def add_type_findings(findings: Iterable[TypeFinding], examined: Examined) -> None:
     """Add to a release's problems those that it does not have yet, by whatever means."""
     found: defaultdict[tuple[str | None, int | None], list[tuple[Problem, Place]]]
     found = defaultdict(list)
     for problem, places in examined.problems.items():
         for place in places if problem.kind not in ("deprecated", NOT_CHECKED) else ():
             found[place.file, place.line].append((problem, place))
-    for objection in sorted(objections, key=lambda objection: not objection.is_confirmed):
-        problem, place = objection.problem, objection.place
-        there = [entry for line in objection.lines for entry in found[place.file, line]]
-        same = [
-            entry for entry in there if not objection.is_confirmed or _is_same(entry[0], problem)
-        ]
-        if any(other.grounds != "name" or not objection.is_confirmed for other, _ in same):
+    for finding in sorted(findings, key=lambda finding: not finding.is_confirmed):
+        problem, place = finding.problem, finding.place
+        there = [entry for line in finding.lines for entry in found[place.file, line]]
+        same = [entry for entry in there if not finding.is_confirmed or _is_same(entry[0], problem)]
+        if any(other.grounds != "name" or not finding.is_confirmed for other, _ in same):
             continue
         for guess, where in same:
             examined.problems[guess].remove(where)

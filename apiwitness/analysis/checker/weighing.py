@@ -45,7 +45,7 @@ class _Upgrade(NamedTuple):
     after: GuardedEvaluator
 
 
-class Scales:
+class DiagnosticClassifier:
     """Weighs errors against the snapshots of the packages that two environments both have."""
 
     def __init__(

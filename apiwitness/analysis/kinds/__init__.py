@@ -110,6 +110,11 @@ CATALOGUE = (
     ),
     *_kinds_in("only_raises"),
     *_kinds_in("deprecated"),
+    Kind(
+        "requirement-conflict",
+        "breaking",
+        "The release cannot be installed together with the project's other requirements.",
+    ),
     Kind("test-failed", "breaking", "A test that `--command` runs fails."),
     Kind("command-failed", "breaking", "The `--command` fails, and names no test."),
     Kind(

@@ -1,27 +1,17 @@
 """Where the search starts in a check that names no package."""
 
-import contextlib
 from collections.abc import Sequence
 from datetime import timedelta
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from ...environments.interpreters import interpreters_by_nearness
 from ...environments.releases import ListedRelease
-from ...environments.specs import current_environment
 from ...manifests.config.settings import Settings
 
 # As long as a Python is supported. Older releases seldom import, and no installer picks them.
 YEARS_BACK = 5
-
-
-def release_in_use(name: str, settings: Settings) -> Version | None:
-    """The release that the project runs on."""
-    found = current_environment(settings).release_of(name)
-    with contextlib.suppress(InvalidVersion):
-        return Version(found or "")
-    return None
 
 
 def wheel_pythons(settings: Settings) -> list[str]:

@@ -1,4 +1,4 @@
-"""Correct a declared range by what was found."""
+"""Correct a declared range by what was found in the code that the project ships."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,31 @@ from packaging.version import Version
 
 from reconcile.requirements import spell_specifier
 
-from ...findings.models import Bounds, ReleaseReport
+from ...analysis.flow.codebase import Codebase
+from ...analysis.models import Finding
+from ...analysis.problems import NOT_CHECKED
+from ...findings.models import Bounds, PackageReport, ReleaseReport
+from ...findings.ranges.conflicts import CONFLICT
+from ...support.files import shown_path
+
+
+def as_shipped(report: PackageReport, codebase: Codebase) -> PackageReport:
+    """The report with only the findings in shipped code and of a command, and their verdicts."""
+    sources = (source for source in codebase.sources if source.role != "shipped")
+    aside = {shown_path(source.path, codebase.shown_from) for source in sources}
+    findings = [f for f in report.findings if f.grounds == "run" or f.file not in aside]
+    releases = tuple(_judged(release, findings) for release in report.releases)
+    return report.model_copy(update={"findings": tuple(findings), "releases": releases})
+
+
+def _judged(release: ReleaseReport, findings: list[Finding]) -> ReleaseReport:
+    own = [finding for finding in findings if release.version in finding.releases]
+    # No bound is needed against a release that no installer would pick.
+    is_broken = any(f.severity == "breaking" and f.kind != CONFLICT for f in own)
+    if release.verdict != "incompatible" or is_broken:
+        return release
+    is_seen = release.state == "ok" and all(f.kind not in (NOT_CHECKED, CONFLICT) for f in own)
+    return release.model_copy(update={"verdict": "compatible" if is_seen else "unknown"})
 
 
 def corrected_bounds(declared: str, releases: Sequence[ReleaseReport]) -> Bounds | None:

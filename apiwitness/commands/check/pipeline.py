@@ -7,20 +7,21 @@ from pathlib import Path
 from ...analysis.flow.codebase import read_codebase
 from ...environments.project import user_project
 from ...environments.releases import LATELY_LISTED
+from ...findings.engine import Engine
 from ...findings.models import Report
+from ...findings.testing import CommandCheck
+from ...findings.type_checking import type_check
 from ...manifests.config.settings import Settings
 from ...manifests.project import left_unchecked
-from ...output.exports import project_file
+from ...output.formats.results import project_file
 from ...output.saving import save_report
 from ...snapshots.route import Snapshots
 from ...support.errors import InputError
 from ...support.files import refuse_file_as_folder, shown_path
 from ...support.progress import OneTotal, Progress
-from .commands import Command
 from .packages import PackageCheck
 from .targets import choose_targets, known_libraries
 from .text import describe_check
-from .type_checking import type_check
 
 
 def check(
@@ -52,23 +53,16 @@ def check(
             "There are no Python files, notebooks or documents there. Give a path that has some."
         )
     snapshots = Snapshots(settings, progress, LATELY_LISTED)
-    targets = choose_targets(list(against), codebase, snapshots, settings)
+    targets = choose_targets(list(against), codebase, snapshots)
     with (
         user_project(settings, progress) if command else contextlib.nullcontext() as project,
-        type_check(codebase, snapshots, settings, progress, checker) as types,
+        type_check(codebase, settings, progress, checker) as types,
     ):
-        runs = Command(command, project, snapshots, progress) if command and project else None
+        tests = CommandCheck(command, project, progress) if command and project else None
         is_bare = not (against or settings.packages)
+        engine = Engine(codebase, types, tests)
         checking = PackageCheck(
-            codebase,
-            snapshots,
-            settings,
-            runs,
-            releases,
-            every_release,
-            show_unresolved,
-            types,
-            is_bare,
+            engine, snapshots, releases, every_release, show_unresolved, is_bare
         )
         # A search cannot know how many releases it will take, but the packages can be counted.
         if is_bare or targets[1:]:
@@ -76,17 +70,14 @@ def check(
                 packages = checking.reports(targets, shown)
         else:
             packages = checking.reports(targets, Progress())
-        not_checked = () if against else tuple(left_unchecked(settings.manifest))
-        report = Report(
-            packages=packages,
-            not_checked=not_checked,
-            project_file=project_file(settings, (source.path for source in codebase.sources)),
-            named_documents=tuple(
-                shown_path(source.path, settings.shown_from)
-                for source in codebase.sources
-                if source.is_document and source.was_named
-            ),
-        )
+    named = (source for source in codebase.sources if source.is_document and source.was_named)
+    about = {
+        "command": command,
+        "project_file": project_file(settings, (source.path for source in codebase.sources)),
+        "named_documents": tuple(shown_path(source.path, settings.shown_from) for source in named),
+    }
+    unread = () if against else left_unchecked(settings.manifest)
+    report = Report.of(packages, unread).model_copy(update=about)
     if out:
         save_report(report, describe_check(report), out)
     return report

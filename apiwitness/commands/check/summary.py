@@ -5,12 +5,19 @@ from collections.abc import Sequence
 from ...analysis.models import Uses
 from ...findings.models import PackageReport, Report
 from ...output.document import Document, Paragraph
-from ...output.findings import coverage, cut_short, section
-from ...output.summary import DETAILS, cause_sections, gap_lines, package_table
+from ...output.findings import (
+    DETAILS,
+    NO_BEHAVIOUR,
+    cause_sections,
+    coverage,
+    deprecation_lines,
+    is_doubt,
+    package_table,
+    section,
+    unchecked_section,
+)
 from ...support.words import code, count, listing
 from .text import bounds_advice, names_table, unfollowed_lines
-
-MOST_DECLARATIONS = 2
 
 
 def summarize_check(report: Report) -> Document:
@@ -25,12 +32,8 @@ def summarize_check(report: Report) -> Document:
         named = [cited for cited in package.citations if cited.file in report.named_documents]
         document += names_table(package, named)
     document += section("Not followed", [line for p in packages for line in unfollowed_lines(p)])
-    notes = [
-        *_coverage(packages),
-        *gap_lines(packages),
-        *cut_short(list(report.not_checked), MOST_DECLARATIONS, DETAILS),
-        *_trials(packages),
-    ]
+    document += unchecked_section(report.unchecked, DETAILS)
+    notes = [*_coverage(packages), *deprecation_lines(packages), *_trials(packages)]
     return [*document, *section("What this rests on", notes)]
 
 
@@ -47,11 +50,11 @@ def _answer(report: Report) -> str:
         return "Your project breaks, but only on releases outside the supported range."
     if report.standing == "unknown":
         return f"No break was found in {count(uses, 'use')}, but not all could be checked."
+    basis = f"{code(report.command)} shows no new failure." if report.command else NO_BEHAVIOUR
     if not uses:
-        return f"No break was found on {tried}."
-    is_doubted = any(finding.kind != "deprecated" for finding in findings)
-    outcome = "is seen to break" if is_doubted else "is affected"
-    return f"On {tried}, none of your {count(uses, 'use')} {outcome}."
+        return f"No break was found on {tried}. {basis}"
+    outcome = "is seen to break" if any(map(is_doubt, findings)) else "is affected"
+    return f"On {tried}, none of your {count(uses, 'use')} {outcome}. {basis}"
 
 
 def _coverage(packages: Sequence[PackageReport]) -> list[str]:

@@ -1,41 +1,53 @@
 """Decide which packages to check, when the user does not say."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from packaging.version import Version
 
 from reconcile.requirements import spell_requirement
 
 from ...analysis.flow.codebase import Codebase
-from ...analysis.imports import imported_packages
+from ...analysis.imports import used_packages
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
 from ...manifests.project import declared_requirements, left_unchecked
+from ...snapshots.finder import PackageFinder
 from ...snapshots.route import Snapshots
 from ...support.errors import InputError
 
 MOST_REASONS = 5
 
 
-def choose_targets(
-    against: list[str], codebase: Codebase, snapshots: Snapshots, settings: Settings
-) -> list[tuple[PackageConfig, str | None]]:
-    """Each package, with the range that it is supposed to work on."""
+class Target(NamedTuple):
+    """A package to check."""
+
+    package: PackageConfig
+    supports: str | None
+    """The range that it is supposed to work on."""
+    is_declared: bool
+    """That range is the project's own requirement, and not one that was asked for."""
+
+
+def choose_targets(against: list[str], codebase: Codebase, snapshots: Snapshots) -> list[Target]:
+    """Those that are named, else those that are configured, else the declared ones in use."""
+    settings = snapshots.settings
     if against:
         packages = [_with_declared_extras(settings.package(text), settings) for text in against]
-        return [(package, str(package.parsed.specifier)) for package in packages]
+        return [Target(package, str(package.parsed.specifier), False) for package in packages]
     if settings.packages:
         packages = settings.chosen_packages(None)
         ranges = [settings.supported_range(p, _versions(p, snapshots)) for p in packages]
         return [
-            (p, str(p.parsed.specifier) if supports is None else supports)
+            Target(p, str(p.parsed.specifier) if supports is None else supports, p.supports is None)
             for p, supports in zip(packages, ranges, strict=True)
         ]
     declared = [
         settings.package(spell_requirement(r))
         for r in declared_requirements(settings.manifest).values()
     ]
-    imported = imported_packages(declared, codebase, snapshots.roots)
+    finder = PackageFinder(snapshots, settings, snapshots.progress, None, declared)
+    imported = used_packages(declared, codebase, finder)
     if settings.site:  # it cannot answer for the others
         published = {summary.name for summary in snapshots.store.summaries()}
         imported = [package for package in imported if package.name in published] or imported
@@ -52,7 +64,7 @@ def choose_targets(
         )
     ranges = [settings.supported_range(p, _versions(p, snapshots)) for p in imported]
     return [
-        (settings.package(f"{p.name}[{','.join(p.extras)}]{supports or ''}"), supports)
+        Target(settings.package(f"{p.name}[{','.join(p.extras)}]{supports or ''}"), supports, True)
         for p, supports in zip(imported, ranges, strict=True)
     ]
 

@@ -4,18 +4,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
-from ...analysis.models import Citation, Finding
+from ...analysis.models import Citation
 from ...findings.models import Bounds, PackageReport, Report
+from ...findings.wording import place_of
 from ...output.document import Bullets, Code, Document, Grid, Heading, Paragraph
 from ...output.findings import (
     caveats,
     coverage_paragraph,
-    place_of,
+    explain,
     section,
+    unchecked_section,
     verdict_cell,
     window_paragraph,
 )
-from ...support.words import code, count, listing, sentence, spans
+from ...support.words import code, count, listing, spans
 
 MOST_SKIPPED = 10
 BOUNDS = {
@@ -36,9 +38,7 @@ REALITIES = {
 def describe_check(report: Report) -> Document:
     """The verdicts, and the findings behind them."""
     document = [block for package in report.packages for block in _describe_package(package)]
-    document += section("Declared, and not checked", list(report.not_checked))
-    unreadable = [f"{code(file.file)}: {file.reason}" for file in report.packages[0].unreadable]
-    return [*document, *section("Could not be read", unreadable), *_skipped(report.packages[0])]
+    return [*document, *unchecked_section(report.unchecked), *_skipped(report.packages[0])]
 
 
 def _skipped(package: PackageReport) -> Document:
@@ -47,12 +47,6 @@ def _skipped(package: PackageReport) -> Document:
         by_reason[skipped.reason].append(code(skipped.file))
     items = [f"{listing(files, MOST_SKIPPED)}: {reason}" for reason, files in by_reason.items()]
     return section("Skipped", items)
-
-
-def explain(finding: Finding, package: PackageReport) -> str:
-    """A finding's message, releases and hint, in one line."""
-    where = f"{package.name} {spans(finding.releases, package.versions)}"
-    return f"{finding.message.rstrip('.')}, on {where}. {sentence(finding.hint)}".rstrip()
 
 
 def _describe_package(package: PackageReport) -> Document:
@@ -144,17 +138,12 @@ def _verdict_table(package: PackageReport) -> Grid:
 def _checker_paragraph(package: PackageReport) -> Document:
     if (checker := package.checker) is None:
         return []
-    said = [
-        f"The type checker could not run on {listing(gap.releases, 6)}. {gap.reason}"
-        for gap in checker.gaps
-    ]
     if len(checker.ran_on) > 1:
         is_whole = set(checker.ran_on) == set(package.versions)
         which = "each release" if is_whole else listing(checker.ran_on)
-        said.insert(0, f"The type checker, {checker.name}, was also run on {which}.")
-    elif not checker.gaps:
-        said.append("The type checker had no other release to compare this one with.")
-    return [Paragraph(" ".join(said))]
+        return [Paragraph(f"The type checker, {checker.name}, was also run on {which}.")]
+    alone = Paragraph("The type checker had no other release to compare this one with.")
+    return [] if checker.gaps else [alone]
 
 
 def _summary(package: PackageReport) -> Document:

@@ -2,14 +2,14 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from reconcile.changes.models import Change, NotChecked
 from reconcile.symbols import Frozen
 
-from ...analysis.models import Finding
 from ...environments.specs import Side
 from ...findings.errors.models import Cause, Unexplained
-from ...findings.models import Standing
-from ..reproduce.models import Reproduction as Reproduction
+from ...findings.models import Standing, Unchecked, UpgradeFinding
 
 Relevance = Literal["asked for", "imported", "declared", "requested", "indirect"]
 
@@ -55,8 +55,10 @@ class Drift(Frozen):
     """The likeliest cause first."""
     changes: tuple[PackageChange, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()
+    """All that differs and was not checked, and then the parts of packages that did not import."""
+    unchecked: tuple[Unchecked, ...] = Field(default=(), exclude=True)
     probes: tuple[ProbeDifference, ...] = ()
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[UpgradeFinding, ...] = ()
     """The user's lines that work on one side only."""
     import_failures: tuple[str, ...] = ()
     causes: tuple[Cause, ...] = ()
@@ -70,10 +72,13 @@ class Drift(Frozen):
     unanswered: bool = False
     uses: int | None = None
     """How many of the user's uses were checked; None if no code there imports a package."""
+    judged_by_code: tuple[str, ...] = Field(default=(), exclude=True)
+    """The packages that the code imports, less those of `--for`."""
 
     def counts_changes_in(self, package: Difference) -> bool:
         """Where there is code to go by, a change counts only in a package that was asked for."""
-        return self.uses is None or package.relevance == "asked for"
+        is_asked = package.relevance == "asked for" and package.name not in self.judged_by_code
+        return self.uses is None or is_asked
 
     @property
     def breaks(self) -> bool:

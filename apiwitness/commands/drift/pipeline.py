@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
+from reconcile.changes.models import NotChecked
 from reconcile.versions import minor_of
 
-from ...analysis.project import read_project
+from ...analysis.project import project_paths
 from ...environments.specs import (
     EnvironmentSpec,
     Side,
@@ -13,16 +14,17 @@ from ...environments.specs import (
     refuse_two_pipes,
     truly_requested,
 )
-from ...findings.ends import End, Subject, Subjects
 from ...findings.errors.logs import explain_installed
+from ...findings.moves.assessing import Assessor
+from ...findings.moves.comparing import EnvironmentPair
+from ...findings.moves.resolved import ResolvedEnvironment
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
 from ...manifests.project import declared_requirements
 from ...support.progress import Progress
 from ...support.shells import SHELL
-from .evidence import Evidence
+from .differences import ApiDifferences, one_sided_findings, rank_differences
 from .models import Difference, Drift, Relevance
-from .ranking import rank_differences
 
 
 def drift(
@@ -37,101 +39,93 @@ def drift(
     refuse_two_pipes(a, b)
     progress = progress or Progress()
     asked = settings.wanted_packages(requirements)
-    sides = first, second = _read_sides((a, b), asked, settings, piped, progress)
-    codebase = read_project(settings)
-    declared = settings.manifest
-    ends = [End(side, interpreter_for(side, settings), settings, progress) for side in sides]
-    finder = Subjects(ends[0], ends[1], codebase, declared)
-    imported = finder.find()
-    differences = rank_differences(first, second, _relevant(sides, asked, imported, settings))
-    likely = [d for d in differences if d.relevance != "indirect" and d.a and d.b]
-    # Without code to go by, all that was declared or installed by name may matter.
-    others = [] if imported else [settings.package(d.name) for d in likely]
-    chosen = [*(finder.subject(package, set()) for package in (*others, *asked)), *imported]
-    compared = _to_compare(chosen, asked) if differences else []
-    finder.take(compared, with_stand_ins=False)
-    compared = [subject for subject in compared if not subject.is_unchanged]
-    evidence = Evidence(settings, codebase)
-    for subject in compared:
-        evidence.add(subject)
-    unseen = [
-        subject
-        for subject in compared
-        if subject.name not in evidence.headlines
-        if not (subject.paths and subject.stays and subject.is_hidden)
-    ]
-    minors = {minor_of(side.python) for side in sides if side.python}
+    specs = first, second = _read_specs((a, b), asked, settings, piped, progress)
+    old, new = (
+        ResolvedEnvironment(spec, interpreter_for(spec, settings), settings, progress)
+        for spec in specs
+    )
+    with EnvironmentPair(old, new, settings.options.checker) as pair:
+        assessor = Assessor(pair, project_paths(settings))
+        codebase = assessor.read()
+        imported = pair.find(codebase).by_package.keys()
+        differences = rank_differences(first, second, _relevant(specs, asked, imported, settings))
+        likely = [d for d in differences if d.relevance != "indirect" and d.a and d.b]
+        # Without code to go by, all that was declared or installed by name may matter.
+        has_unread = any(unread.may_run for unread in codebase.unread)
+        others = [] if imported or has_unread else [settings.package(d.name) for d in likely]
+        named = [p for p in (*others, *asked) if p.name in old.pins and p.name in new.pins]
+        assessed = assessor.assess(codebase, comparison=pair.compare(codebase, named))
+        apis, findings = ApiDifferences(assessed), one_sided_findings(assessed)
     logs = [
-        explain_installed(argument, side, settings, progress, piped)
-        for argument, side in zip((a, b), sides, strict=True)
+        explain_installed(argument, spec, settings, progress, piped)
+        for argument, spec in zip((a, b), specs, strict=True)
     ]
     causes = [cause for log in logs for cause in log.causes]
-    traced = [d for d in differences if d.a and d.b and d.name in {c.package for c in causes}]
+    blamed = [c.package for c in causes] + [f.package for f in findings if f.severity == "breaking"]
+    moved = {d.name: d for d in differences if d.a and d.b}
     suspects = (
-        list(dict.fromkeys([*traced, *_broken(likely, evidence)]))
+        [moved[name] for name in dict.fromkeys(blamed) if name in moved]
         or [difference for difference in likely if difference.is_used]
         or likely
-        or [difference for difference in differences if difference.a and difference.b][:3]
+        or list(moved.values())[:3]
     )
+    differing, of_option = {d.name for d in differences}, {p.name for p in asked if requirements}
+    unchecked = [
+        NotChecked(path=entry.path, version=new.pins.get(entry.path, ""), reason=entry.text)
+        for entry in assessed.unchecked
+    ]
     return Drift(
         a=Side.of(first),
         b=Side.of(second),
-        python_differs=len(minors) > 1,
+        python_differs=len({minor_of(spec.python) for spec in specs if spec.python}) > 1,
         packages=tuple(
-            d.model_copy(update={"key_differences": evidence.headlines.get(d.name)})
+            d.model_copy(update={"key_differences": apis.headlines.get(d.name)})
             for d in differences
         ),
+        changes=tuple(apis.changes),
+        not_checked=(*unchecked, *apis.not_compared),
+        unchecked=tuple(assessed.unchecked),
+        probes=tuple(apis.probes),
+        findings=tuple(findings),
+        import_failures=tuple(apis.import_failures),
         pins=tuple(f"{d.name}=={d.a}" for d in suspects),
         commands=_commands(suspects, b, requirements) if differences else (),
-        unanswered=bool(unseen) and not evidence.fields["import_failures"],
-        uses=evidence.uses if imported else None,
+        unanswered=assessed.verdict == "unknown" or apis.is_incomplete,
+        uses=sum(row.uses for row in assessed.rows) if imported or has_unread else None,
+        judged_by_code=tuple((differing if has_unread else imported) - of_option),
         causes=tuple(causes),
         unexplained=tuple(error for log in logs for error in log.unexplained),
-        notes=tuple(evidence.notes),
-        **evidence.fields,
+        notes=(*apis.notes, *assessed.notes),
     )
 
 
-def _read_sides(
+def _read_specs(
     arguments: Sequence[str],
     asked: list[PackageConfig],
     settings: Settings,
     piped: bytes,
     progress: Progress,
 ) -> list[EnvironmentSpec]:
-    sides = []
+    specs = []
     with progress.phase("Reading", len(arguments)):
         for argument in arguments:
             with progress.step(argument):
-                sides.append(read_spec(argument, asked, settings, piped))
-    return sides
+                specs.append(read_spec(argument, asked, settings, piped))
+    return specs
 
 
 def _relevant(
-    sides: list[EnvironmentSpec],
+    specs: list[EnvironmentSpec],
     asked: list[PackageConfig],
-    imported: list[Subject],
+    imported: Collection[str],
     settings: Settings,
 ) -> dict[Relevance, Collection[str]]:
     return {
         "asked for": {package.name for package in asked},
-        "imported": {subject.name for subject in imported},
+        "imported": imported,
         "declared": declared_requirements(settings.manifest).keys(),
-        "requested": {name for side in sides for name in truly_requested(side)},
+        "requested": {name for spec in specs for name in truly_requested(spec)},
     }
-
-
-def _to_compare(subjects: list[Subject], asked: list[PackageConfig]) -> list[Subject]:
-    """Each that both sides have, once, and as it was asked for if it was."""
-    by_name: dict[str, Subject] = {}
-    for subject in sorted(subjects, key=lambda s: not s.new or s.new.package not in asked):
-        if subject.old and subject.new:
-            by_name.setdefault(subject.name, subject)
-    return list(by_name.values())
-
-
-def _broken(likely: list[Difference], evidence: Evidence) -> list[Difference]:
-    return [difference for difference in likely if difference.name in evidence.breaking]
 
 
 def _commands(suspects: list[Difference], b: str, requirements: Sequence[str]) -> tuple[str, ...]:

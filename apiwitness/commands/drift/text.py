@@ -1,10 +1,11 @@
 """What `drift` says."""
 
 from ...environments.specs import about, side_notes
+from ...findings.wording import describe, place_of
 from ...output.changes import change_lines, not_checked_lines
 from ...output.document import Bullets, Code, Document, Grid, Heading, Paragraph
 from ...output.errors import describe_errors
-from ...output.findings import cut_short, place_of, section
+from ...output.findings import cut_short, section, unchecked_section
 from ...support.words import code, count, listing, shorten
 from .models import Difference, Drift
 
@@ -32,7 +33,7 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
         for p in drift.probes
     ]
     findings = [
-        f"{f.severity}: {place_of(f)}: {f.message.rstrip('.')}, on {f.releases[0]}. {f.hint}"
+        f"{f.severity}: {place_of(f)}: {describe(f.message, f.hint, f.releases[0])}"
         for f in drift.findings
     ]
     document += section("Imports that fail", list(drift.import_failures))
@@ -46,13 +47,14 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
         "Changes in what you import",
         [f"{d.name}: {shorten(d.key_differences, 140)}" for d in aside if d.key_differences],
     )
-    gaps = not_checked_lines(drift.not_checked)
+    gaps = not_checked_lines(drift.not_checked[len(drift.unchecked) :])
     notes = [
         *side_notes("A", drift.a),
         *side_notes("B", drift.b),
         *drift.notes,
         *(cut_short(gaps, FEW_GAPS, WHOLE) if brief else gaps),
     ]
+    document += unchecked_section(drift.unchecked, WHOLE if brief else None)
     return [*document, *section("Notes", notes), *_advice(drift)]
 
 
@@ -61,14 +63,14 @@ def _answer(drift: Drift) -> list[str]:
     if lacking := [d for d in drift.packages if d.relevance == "imported" and not (d.a and d.b)]:
         sides = (f"{d.name} (only in {'A' if d.a else 'B'})" for d in lacking)
         return [f"Your code imports what one side lacks: {listing(sides, FEW)}."]
-    if not drift.uses or drift.findings or drift.import_failures or drift.causes:
+    if not (drift.uses or drift.unanswered) or drift.breaks or drift.findings:
         return []
-    uses = count(drift.uses, "use")
+    uses = count(drift.uses or 0, "use")
     if drift.unanswered:
         return [f"No break was found in {uses}, but not all could be checked."]
-    if drift.python_differs:
-        return [f"None of your {uses} of packages is affected. `upgrade` checks Python's own too."]
-    return [f"None of your {uses} is affected."]
+    return [
+        f"None of your {uses} is affected. Behaviour was not checked; `bisect` runs your tests."
+    ]
 
 
 def _table(drift: Drift, brief: bool) -> Document:

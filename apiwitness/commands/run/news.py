@@ -8,8 +8,8 @@ from packaging.version import Version
 from reconcile.versions import distance
 
 from ...environments.releases import ListedRelease
-from ...findings.claims import show_result
 from ...findings.models import News, PackageReport, ReleaseReport
+from ...findings.ranges.claims import show_result
 from ...snapshots.matrix import Outcome
 from ...snapshots.store.runs import Row, Run
 from ...support.redaction import redacted

@@ -1,29 +1,30 @@
 """The steps of `run`, from a requirement to a report."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
 from reconcile.claims import parse_claim
 
+from ...analysis.flow.codebase import Codebase, read_codebase
 from ...environments.releases import ListedRelease
-from ...findings.assembling import Assembler
-from ...findings.claims import ClaimExaminer
+from ...environments.specs import current_environment
+from ...findings.engine import Engine
 from ...findings.models import PackageReport, Report, RunReport
+from ...findings.ranges.claims import ClaimExaminer
+from ...findings.ranges.comparing import ReleaseRange
+from ...findings.ranges.table import Table
+from ...findings.ranges.undeclared import UndeclaredDependencies
+from ...findings.type_checking import type_check
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
-from ...snapshots.loader import SnapshotLoader
+from ...output.formats.results import project_file
 from ...snapshots.matrix import Outcome
 from ...snapshots.route import Snapshots
-from ...snapshots.standard import import_names
 from ...snapshots.store.runs import Run, last_run, write_run
 from ...support.files import read_text
-from ...support.installed import installed_release
 from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ...support.standard import PYTHON
@@ -31,9 +32,6 @@ from .ahead import ComparingAhead
 from .news import compare_runs
 from .outputs import NO_OUTPUTS, Outputs
 from .record import describe_run
-
-if TYPE_CHECKING:
-    from ...analysis.flow.codebase import Codebase
 
 LISTINGS_AT_ONCE = 8
 
@@ -51,28 +49,34 @@ def run(
     progress = progress or Progress()
     packages = settings.chosen_packages(requirement)
     outputs.refuse_mistakes(packages, settings)
-    codebase = _read_code(packages, settings) if settings.options.paths else None
+    codebase = _read_code(packages, settings)
     snapshots = Snapshots(settings, progress, up_to_date=True)
     outcomes = _take_snapshots(packages, releases, snapshots, settings, progress)
+    taker = UndeclaredDependencies(snapshots, codebase.dotted_paths)
+    current = current_environment(settings, on_error=lambda _: None) if codebase.sources else None
     nights = {}
-    with progress.phase("Comparing", len(packages)):
+    with (
+        type_check(codebase, settings, progress, None if codebase.sources else False) as types,
+        progress.phase("Comparing", len(packages)),
+    ):
         for package in packages:
-            with progress.step(name := package.name):
-                table = _report(package, outcomes[name], codebase, snapshots, settings)
-                started = describe_run(
-                    package, releases, table, codebase, settings, snapshots.sources
-                )
-                listed = snapshots.releases(name)
-                nights[name] = _with_news(table, started, outcomes[name], listed, settings)
-    report = outputs.write(Report(packages=tuple(table for table, _ in nights.values())))
+            name, in_use = package.name, current.release_of(package.name) if current else None
+            with progress.step(name), ReleaseRange(package, codebase, taker, in_use) as tried:
+                taken = taker.completed(outcomes[name]) if codebase.sources else outcomes[name]
+                tried.add(taken)
+                table = _report(tried, Engine(codebase, types))
+            started = describe_run(package, releases, table, codebase, settings, snapshots.sources)
+            nights[name] = _with_news(table, started, taken, snapshots.releases(name), settings)
+    about = {"project_file": project_file(settings, (source.path for source in codebase.sources))}
+    report = outputs.write(
+        Report.of(table for table, _ in nights.values()).model_copy(update=about)
+    )
     for name, (_, finished) in nights.items() if remember else ():
         write_run(settings.store, name, finished)
     return report
 
 
 def _read_code(packages: list[PackageConfig], settings: Settings) -> Codebase:
-    from ...analysis.flow.codebase import read_codebase
-
     paths = [Path(path) for path in settings.options.paths]
     standard = [package.name for package in packages if package.name == PYTHON]
     return read_codebase(paths, settings.project, settings.shown_from, libraries=standard)
@@ -101,38 +105,18 @@ def _take_snapshots(
     return outcomes
 
 
-def _report(
-    package: PackageConfig,
-    outcomes: list[Outcome],
-    codebase: Codebase | None,
-    snapshots: Snapshots,
-    settings: Settings,
-) -> PackageReport:
+def _report(releases: ReleaseRange, engine: Engine) -> PackageReport:
+    package, settings = releases.package, releases.snapshots.settings
     config = settings.config_file
     claims = ClaimExaminer(
         package, config.name if config else None, read_text(config) if config else ""
     )
-    code = []
-    if codebase:
-        from ...analysis.examining import CodebaseExaminer
-
-        roots, supplied = import_names(outcomes, codebase.modules, snapshots, settings)
-        installed = installed_release(package.name, settings.project)
-        code.append(CodebaseExaminer(codebase, roots, installed, supplied=supplied))
-    paths = [parse_claim(text).path for text in package.claims]
-    paths += codebase.dotted_paths if codebase else []
+    paths = [*(parse_claim(text).path for text in package.claims), *engine.codebase.dotted_paths]
     relied_on = {*paths, *(path.rpartition(".")[0] for path in paths)}
-    supports = settings.supported_range(package, (Version(o.wanted.version) for o in outcomes))
-    assembler = Assembler(package, supports, [claims, *code], settings.cache, relied_on)
-    asked = bool(package.claims or code) or any(
-        probe.expect is not None for probe in package.probes
-    )
-    report = assembler.assemble(
-        outcomes, asked, SnapshotLoader(snapshots, settings).offered(package.name)
-    )
-    fields = code[0].report_fields() if code else {}
-    fields["claims"] = tuple(claims.reports(report.versions))
-    return report.model_copy(update=fields).with_doubts_counted()
+    versions = (Version(side.outcome.wanted.version) for side in releases.targets)
+    supports = settings.supported_range(package, versions)
+    table = Table(releases, supports, package.supports is None, claims, relied_on)
+    return table.report(table.examine(engine))
 
 
 def _with_news(

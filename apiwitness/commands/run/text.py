@@ -3,28 +3,33 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 
-from ...findings.claims import show_result
 from ...findings.models import ClaimReport, PackageReport, ReleaseReport, Report
+from ...findings.ranges.claims import show_result
+from ...findings.wording import describe
 from ...output.changes import change_lines
 from ...output.document import Bullets, Document, Grid, Heading, Paragraph
 from ...output.findings import (
+    DETAILS,
     FEW,
     by_release,
+    cause_sections,
     caveats,
     coverage_paragraph,
     cut_short,
+    deprecation_lines,
+    package_table,
     section,
+    unchecked_section,
     verdict_cell,
     window_paragraph,
 )
-from ...output.summary import DETAILS, cause_sections, gap_lines, package_table
 from ...support.words import code, count, listing, sentence, short_name, shorten, spans
 
 
 def describe_report(report: Report, brief: bool) -> Document:
     """`brief` cuts the long lists short, for a terminal."""
     packages = (block for package in report.packages for block in _describe_package(package, brief))
-    return [*describe_news(report), *packages]
+    return [*describe_news(report), *packages, *unchecked_section(report.unchecked)]
 
 
 def summarize_run(report: Report) -> Document:
@@ -33,8 +38,13 @@ def summarize_run(report: Report) -> Document:
     if report.packages[1:]:
         document.append(package_table(report.packages, "Supported"))
     for package in report.packages:
-        document += [*_answer(package), *cause_sections([package]), *caveats(package)]
-        document += section("What this rests on", [*gap_lines([package]), *_left_out(package)])
+        # The table has the reason why a release could not be checked.
+        unchecked = [entry for entry in package.unchecked if entry.path != package.name]
+        document += [*_answer(package), *cause_sections([package])]
+        document += [*unchecked_section(unchecked, DETAILS), *caveats(package)]
+        document += section(
+            "What this rests on", [*deprecation_lines([package]), *_left_out(package)]
+        )
     return document
 
 
@@ -191,7 +201,7 @@ def _finding_lines(package: PackageReport) -> list[str]:
     return [
         f"{f.severity}: "
         + (f"{f.file}:{f.line}: " if f.source else "")
-        + f"{f.message.rstrip('.')}, on {spans(f.releases, package.versions)}. {f.hint}"
+        + describe(f.message, f.hint, spans(f.releases, package.versions))
         for f in package.findings
     ]
 

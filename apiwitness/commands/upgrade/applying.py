@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable
 from packaging.version import Version
 
 from ...analysis.models import Suggestion
+from ...findings.models import UpgradeFinding
 from ...repair.edits import Draft, Edit, patch_of
 from .fixing import Fixing, key_of
-from .models import Fixes, LeftAlone, UpgradeFinding
+from .models import Fixes, LeftAlone
 
 
 def findings_with_fixes(

@@ -22,11 +22,11 @@ from ...environments.specs import (
     read_as_written,
     refuse_two_pipes,
 )
-from ...findings.ends import End
+from ...findings.moves.resolved import ResolvedEnvironment
 from ...manifests.config.models import parse_time
 from ...manifests.config.settings import Settings
-from ...manifests.markers import nearest_python
 from ...manifests.models import Manifest
+from ...manifests.pythons import oldest_python
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.files import shown_path
 from ...support.progress import Progress
@@ -47,7 +47,9 @@ class Chooser:
         self._piped = piped
         self.declared: Manifest = settings.manifest
 
-    def ends(self, old: str | None, new: str | None, old_python: str | None) -> tuple[End, End]:
+    def ends(
+        self, old: str | None, new: str | None, old_python: str | None
+    ) -> tuple[ResolvedEnvironment, ResolvedEnvironment]:
         """The old end and the new, neither of them resolved yet."""
         refuse_two_pipes(old, new)
         asked = self._settings.options.python
@@ -59,10 +61,12 @@ class Chooser:
             )
         first = self._old(old, old_python, is_moving=bool(asked))
         # Unless the user says so, Python moves only from one that we guessed by a date.
-        stays = first.interpreter.minor if first.listing.python else None
-        return first, self._new(new, next(iter(asked), None), stays, first.listing)
+        stays = first.interpreter.minor if first.spec.python else None
+        return first, self._new(new, next(iter(asked), None), stays, first.spec)
 
-    def _old(self, argument: str | None, python: str | None, is_moving: bool) -> End:
+    def _old(
+        self, argument: str | None, python: str | None, is_moving: bool
+    ) -> ResolvedEnvironment:
         allowed = self.declared.requires_python
         if argument is None:
             current = current_environment(self._settings, python)
@@ -96,14 +100,14 @@ class Chooser:
         spec.python = end.interpreter.version if known else None
         return dataclasses.replace(end, moment=moment, is_exact=False)
 
-    def _exact(self, spec: EnvironmentSpec, python: str) -> End:
+    def _exact(self, spec: EnvironmentSpec, python: str) -> ResolvedEnvironment:
         end = self._end(spec, python, is_strict=False)
         spec.python = end.interpreter.version
         return end
 
     def _new(
         self, argument: str | None, python: str | None, stays: str | None, old: EnvironmentSpec
-    ) -> End:
+    ) -> ResolvedEnvironment:
         is_latest = (argument or "").lower() == LATEST and not os.path.exists(argument or "")
         moment = None if argument is None or is_latest else _time(argument)
         usual = stays or self._usual_python()
@@ -128,13 +132,15 @@ class Chooser:
             spec.label = shown_path(Path(argument), self._settings.shown_from)
         return spec
 
-    def _end(self, spec: EnvironmentSpec, python: str, is_strict: bool) -> End:
+    def _end(self, spec: EnvironmentSpec, python: str, is_strict: bool) -> ResolvedEnvironment:
         minor = minor_of(python)
         if is_strict and find_interpreter(minor) is None:
             raise CouldNotFindOut(
                 f"Python {minor} is not installed. Try `uv python install {minor}`."
             )
-        end = End(spec, next(interpreters_by_nearness(minor)), self._settings, self._progress)
+        end = ResolvedEnvironment(
+            spec, next(interpreters_by_nearness(minor)), self._settings, self._progress
+        )
         if end.interpreter.minor != minor:
             end.is_exact = False
             spec.notes.append(
@@ -160,13 +166,6 @@ class Chooser:
         allowed = SpecifierSet(self.declared.requires_python or "")
         then = range(FIRST_YEARLY + max(years, 0), Version(usual).minor)
         return next((f"3.{minor}" for minor in then if f"3.{minor}.99" in allowed), usual)
-
-
-def oldest_python(allowed: str | None) -> str:
-    """The oldest minor version in a `requires-python`, of those that can be looked at."""
-    minors = (f"3.{minor}" for minor in range(FIRST_YEARLY, 100))
-    fitting = (minor for minor in minors if f"{minor}.99" in SpecifierSet(allowed or ""))
-    return next(fitting, nearest_python(allowed))
 
 
 def _time(argument: str) -> datetime | None:

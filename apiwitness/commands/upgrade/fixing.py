@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from reconcile.snapshot import Snapshot
-
 from ...analysis.flow.codebase import Codebase
 from ...analysis.flow.references import is_under
 from ...analysis.hints import Remark, spell_hints
 from ...analysis.models import Finding
 from ...analysis.reading.sources import Source
+from ...findings.models import UpgradeFinding
+from ...findings.moves.assessing import Assessment, Assessor
 from ...repair.certainty import Sources
 from ...repair.edits import (
     Declined,
@@ -28,8 +28,6 @@ from ...repair.edits import (
 )
 from ...repair.protected import Protection
 from ...support.files import shown_path
-from .assessing import Assessment, Assessor
-from .models import UpgradeFinding
 
 MOST_ASSESSMENTS = 12
 LINKED = "linked to a file that cannot get the same edits"
@@ -67,17 +65,10 @@ class Fixing:
         """What each edited file would hold."""
         return {draft.path: draft.content for draft in self.drafts.values()}
 
-    @property
-    def snapshots(self) -> list[Snapshot]:
-        """Those of both environments."""
-        return [s for judged in self.assessed.judged for s in (judged.before, judged.after) if s]
-
     def sides(self, package: str) -> Sides | None:
         """A package's two APIs; None if its new one was not seen."""
-        found = next((j for j in self.assessed.judged if j.name == package and j.after), None)
-        if found is None or found.after is None:
-            return None
-        return Sides(found.before.api if found.before else None, found.after.api, self._moved)
+        before, after = self.assessed.apis(package)
+        return Sides(before, after, self._moved) if after else None
 
     @cached_property
     def _moved(self) -> tuple[tuple[str, str], ...]:

@@ -5,42 +5,12 @@ from pydantic import Field
 from reconcile.symbols import Frozen
 from reconcile.verdicts import Verdict
 
-from ...analysis.models import Finding, Unreadable
+from ...analysis.models import Unreadable
 from ...environments.specs import Side
-from ...findings.models import Standing
+from ...findings.models import Move, PackageUpgrade, Standing, Unchecked, UpgradeFinding
 
 WITHIN_RANGES = "the newest that the project allows"
 """What the new end is called, if the user names none."""
-
-
-class Move(Frozen):
-    """A package's version before and after; None on a side that lacks it."""
-
-    name: str
-    a: str | None
-    b: str | None
-
-
-class PackageUpgrade(Move):
-    """What the upgrade means for a package that the code imports."""
-
-    verdict: Verdict
-    reason: str = ""
-    uses: int = 0
-    """How many uses of it were checked."""
-    unresolved: int = 0
-    changed: bool = True
-    """False if it stays as it is and was not checked. It then has no say in the verdict."""
-
-
-class UpgradeFinding(Finding):
-    """A problem that the upgrade brings, with the package that it comes from."""
-
-    package: str
-    """Empty for a failure of the user's command, or where no one package is the cause."""
-    fixed: bool = False
-    fixable: bool = False
-    """`--fix` repairs it. This is known only if fixes were looked for."""
 
 
 class LeftAlone(Frozen):
@@ -91,7 +61,11 @@ class UpgradeReport(Frozen):
     fixes: Fixes | None = None
     """None unless they were looked for."""
     unreadable: tuple[Unreadable, ...] = ()
+    not_checked: tuple[str, ...] = ()
+    """All that changes and was not checked, each with the reason and the next step."""
     notes: tuple[str, ...] = ()
+    """Those, and then how the answer was had."""
+    unchecked: tuple[Unchecked, ...] = Field(default=(), exclude=True)
     details: bool = Field(default=False, exclude=True)
     """Its text lists every place, not the first few."""
     project_file: str = Field(default="pyproject.toml", exclude=True)

@@ -1,11 +1,21 @@
 """The steps of `upgrade`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...analysis.unread import unreadable_files
+from ...environments.project import user_project
+from ...environments.specs import Side
+from ...execution.comparison import regression
+from ...findings.models import Move, UpgradeFinding
+from ...findings.moves.assessing import Assessment, Assessor
+from ...findings.moves.comparing import EnvironmentPair
+from ...findings.moves.pins import pins_for
+from ...findings.testing import TEST_KINDS, CommandCheck
 from ...manifests.config.settings import Settings
 from ...manifests.project import dependencies
+from ...output.formats.results import project_file
 from ...output.saving import save_report
 from ...repair.certainty import ReleaseFiles
 from ...repair.protected import Protection
@@ -14,13 +24,10 @@ from ...support.files import refuse_file_as_folder
 from ...support.progress import Progress
 from ...support.transaction import Transaction
 from ...support.words import count
-from .applying import summary_of
-from .assembling import assemble
-from .assessing import Assessor
+from .applying import findings_with_fixes, summary_of
 from .choosing import Chooser
-from .commands import CommandTrial
 from .fixing import Fixing, find_fixes
-from .models import UpgradeReport
+from .models import CommandRuns, Fixes, UpgradeReport
 from .text import describe_upgrade
 
 
@@ -51,24 +58,23 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
     old, new = chooser.ends(request.old, request.new, request.old_python)
     named = request.paths or [Path(path) for path in settings.options.paths]
     with_checker = settings.options.checker if request.checker is None else request.checker
-    assessor = Assessor(named or [settings.project], old, new, chooser.declared, with_checker)
-    codebase = assessor.read()
-    if not codebase.sources and not request.command:
-        raise InputError("There are no Python files or notebooks there. Give a path that has some.")
-    unfixed = fixing = Fixing(assessor.assess(codebase))
-    if request.fix or request.diff:
-        protection = Protection(settings.project, named)
-        releases = ReleaseFiles(new.snapshots, settings, unfixed.snapshots)
-        fixing = find_fixes(assessor, unfixed, not named, protection, releases)
-    trial = CommandTrial(request.command, old, new) if request.command else None
-    if trial:
-        trial.run(fixing.contents)
-    fixes = None
-    if request.fix or request.diff:
-        objection = trial.objection if trial and fixing.drafts else ""
-        fixes = summary_of(fixing, dependencies(chooser.declared), not request.diff, objection)
-    result = assemble(old, new, unfixed, fixing, fixes, trial)
-    if fixes and fixes.written:
+    with EnvironmentPair(old, new, with_checker) as pair:
+        assessor = Assessor(pair, named or [settings.project])
+        codebase = assessor.read()
+        if not codebase.sources and not request.command:
+            raise InputError(
+                "There are no Python files or notebooks there. Give a path that has some."
+            )
+        tests = _tests(request.command, pair)
+        if request.fix or request.diff:
+            unfixed = Fixing(assessor.assess(codebase))
+            protection = Protection(settings.project, named)
+            files = ReleaseFiles(new.snapshots, settings, unfixed.assessed.snapshots)
+            fixing = find_fixes(assessor, unfixed, not named, protection, files)
+            result = _with_fixes(assessor, unfixed, fixing, tests, may_write=not request.diff)
+        else:
+            result = _report(assessor.assess(codebase, tests), tests)
+    if result.fixes and result.fixes.written:
         transaction.write(draft.change for draft in fixing.drafts.values())
     if restored:
         note = (
@@ -79,3 +85,76 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
         whole = describe_upgrade(result.model_copy(update={"details": True}))
         save_report(result, whole, request.out, "upgrade")
     return result
+
+
+def _tests(
+    command: str | None,
+    pair: EnvironmentPair,
+    drafts: Mapping[Path, bytes] | None = None,
+    original: CommandCheck | None = None,
+) -> CommandCheck | None:
+    """The user's command, on the project as it is or with these drafts in place of its files."""
+    if command is None:
+        return None
+    settings, progress = pair.new.base, pair.new.progress
+    project = pair.enter_context(user_project(settings, progress, drafts or {}))
+    return CommandCheck(command, project, progress, original)
+
+
+def _with_fixes(
+    assessor: Assessor, unfixed: Fixing, fixing: Fixing, tests: CommandCheck | None, may_write: bool
+) -> UpgradeReport:
+    """The verdicts and pins are those of the code as the command leaves it."""
+    pair, objection, edited = assessor.pair, "", None
+    if tests and fixing.drafts and (before := tests.runner(pair.target)):
+        edited = _tests(tests.command, pair, fixing.contents, tests)
+        after = edited.runner(pair.target) if edited else None
+        objection = regression(before.first, after.first) if after else "they could not be tested"
+    fixes = summary_of(fixing, dependencies(pair.new.base.manifest), may_write, objection)
+    left = (fixing if fixes.written else unfixed).assessed
+    if tests:
+        left = assessor.assess(left.codebase, (edited if fixes.written else None) or tests)
+    findings = findings_with_fixes(unfixed.findings, fixing, fixes.written)
+    findings += (finding for finding in left.findings if finding.kind in TEST_KINDS)
+    return _report(left, tests, edited, findings, fixes)
+
+
+def _report(
+    assessed: Assessment,
+    tests: CommandCheck | None,
+    edited: CommandCheck | None = None,
+    findings: Sequence[UpgradeFinding] | None = None,
+    fixes: Fixes | None = None,
+) -> UpgradeReport:
+    pair, codebase, unchecked = assessed.pair, assessed.codebase, assessed.unchecked
+    old, new, findings = pair.old, pair.new, assessed.findings if findings is None else findings
+    pins, notes = pins_for(assessed)
+    others = sorted({*old.pins, *new.pins} - {row.name for row in assessed.rows})
+    moves = (
+        Move(name=name, a=old.spec.version_of(name), b=new.spec.version_of(name)) for name in others
+    )
+    a, b = (Side.of(e.spec).model_copy(update={"python": e.interpreter.minor}) for e in (old, new))
+    runs = None
+    if tests:
+        runs = CommandRuns(
+            command=tests.command,
+            a=tests.exit_code(pair.baseline),
+            b=tests.exit_code(pair.target),
+            fixed=edited.exit_code(pair.target) if edited else None,
+        )
+    return UpgradeReport(
+        verdict=assessed.verdict,
+        a=a,
+        b=b,
+        packages=tuple(assessed.rows),
+        others=tuple(move for move in moves if move.a != move.b),
+        findings=tuple(sorted(findings, key=lambda f: (f.file or "", f.line or 0))),
+        pins=tuple(pins),
+        command=runs,
+        fixes=fixes,
+        unreadable=tuple(unreadable_files(codebase)),
+        not_checked=tuple(entry.text for entry in unchecked),
+        unchecked=tuple(unchecked),
+        notes=(*(entry.text for entry in unchecked), *notes, *assessed.notes),
+        project_file=project_file(new.base, (source.path for source in codebase.sources)),
+    )

@@ -3,14 +3,21 @@
 from collections.abc import Iterable
 
 from ...environments.specs import side_notes
-from ...findings.models import PackageReport, ReleaseReport, Report
-from ...output.causes import FEW_PLACES, cause_lines
+from ...findings.models import PackageUpgrade, UpgradeFinding
+from ...findings.wording import FEW_PLACES
 from ...output.document import Code, Document, Grid, Heading, Paragraph, Patch
-from ...output.findings import cut_short, section
-from ...output.summary import DETAILS
+from ...output.findings import (
+    DETAILS,
+    NO_BEHAVIOUR,
+    cause_lines,
+    cut_short,
+    is_doubt,
+    section,
+    unchecked_section,
+)
 from ...support.standard import PYTHON
 from ...support.words import code, count, listing, shorten
-from .models import WITHIN_RANGES, PackageUpgrade, UpgradeFinding, UpgradeReport
+from .models import WITHIN_RANGES, UpgradeReport
 
 MOST_ROWS = 12
 LONGEST_DIFF_IN_COMMENT = 200
@@ -32,71 +39,44 @@ def describe_upgrade(upgrade: UpgradeReport, is_comment: bool = False) -> Docume
         said = f"{code(runs.command)} {before} before, and {after} after.{third}"
         document.append(Paragraph(said))
     places = None if upgrade.details else FEW_PLACES
-    doubts = [f for f in upgrade.findings if f.severity == "risky" and f.kind != "deprecated"]
+
+    def causes(findings: Iterable[UpgradeFinding]) -> list[str]:
+        return cause_lines(((finding, "") for finding in findings), places)
+
+    def sections(parts: dict[str, list[str]]) -> Document:
+        if not upgrade.details:
+            parts = {
+                t: cut_short(lines, MOST_CAUSES.get(t, 0), DETAILS) for t, lines in parts.items()
+            }
+        return [block for title, lines in parts.items() for block in section(title, lines)]
+
     deprecated = [finding for finding in upgrade.findings if finding.kind == "deprecated"]
-    sections = {
-        "Fixed": cause_lines((f for f in upgrade.findings if f.fixed), places),
-        "Breaks": cause_lines(_unfixed(upgrade), places),
-        "Left alone": _left_alone(upgrade),
-        "May break": cause_lines(doubts, places),
-        "Newly deprecated": cause_lines(deprecated, places) if upgrade.details else [],
-        "Not imported": [
-            f"{m.name} {m.a or '-'} → {m.b or '-'}" for m in upgrade.others if upgrade.details
-        ],
-        "Notes": _notes(upgrade, 0 if upgrade.details else len(deprecated)),
-    }
-    for title, lines in sections.items():
-        document += section(
-            title,
-            lines if upgrade.details else cut_short(lines, MOST_CAUSES.get(title, 0), DETAILS),
-        )
+    others = [f"{m.name} {m.a or '-'} → {m.b or '-'}" for m in upgrade.others]
+    document += sections(
+        {
+            "Fixed": causes(finding for finding in upgrade.findings if finding.fixed),
+            "Breaks": causes(_unfixed(upgrade)),
+            "Left alone": _left_alone(upgrade),
+            "May break": causes(filter(is_doubt, upgrade.findings)),
+        }
+    )
+    document += unchecked_section(upgrade.unchecked, None if upgrade.details else DETAILS)
+    if upgrade.details:
+        document += sections({"Newly deprecated": causes(deprecated), "Not imported": others})
+    document += sections({"Notes": _notes(upgrade, 0 if upgrade.details else len(deprecated))})
     return [*document, *_advice(upgrade), *_diff(upgrade, is_comment and not upgrade.details)]
-
-
-def as_report(upgrade: UpgradeReport) -> Report:
-    """The same findings in the shape of a check's, for the formats that CI systems read."""
-    rows = list(upgrade.packages)
-    if own := [finding for finding in upgrade.findings if not finding.package]:
-        is_broken = any(finding.severity == "breaking" for finding in own)
-        rows.append(
-            PackageUpgrade(
-                name="", a=None, b=None, verdict="incompatible" if is_broken else "unknown"
-            )
-        )
-    packages = [
-        PackageReport(
-            name=row.name or "the new environment",
-            requirement=row.name,
-            supports=None,
-            window=None,
-            asked=True,
-            releases=(
-                ReleaseReport(
-                    version=row.b or row.a or "",
-                    python=upgrade.b.python,
-                    state="ok",
-                    supported=True,
-                    verdict=row.verdict,
-                    reason=row.reason,
-                ),
-            ),
-            findings=tuple(f for f in upgrade.findings if f.package == row.name and not f.fixed),
-            unreadable=upgrade.unreadable,
-        )
-        for row in rows
-    ]
-    return Report(packages=tuple(packages), project_file=upgrade.project_file)
 
 
 def _answer(upgrade: UpgradeReport) -> str:
     changed = [row for row in upgrade.packages if row.changed]
     uses, unresolved = (sum(getattr(row, key) for row in changed) for key in ("uses", "unresolved"))
     span = f"From {code(upgrade.a.label)} to {code(upgrade.b.label)}"
+    basis = "" if upgrade.command or not (changed or upgrade.others) else f" {NO_BEHAVIOUR}"
     if fixed := [finding for finding in upgrade.findings if finding.fixed]:
         left = {
             "incompatible": f"It still breaks in {_places(_unfixed(upgrade))}.",
             "unknown": "No other break was found, but not all could be checked.",
-            "compatible": "No other break was found.",
+            "compatible": f"No other break was found.{basis}",
         }
         return f"{span}, your project was fixed in {_places(fixed)}. {left[upgrade.verdict]}"
     if upgrade.verdict == "incompatible":
@@ -105,13 +85,11 @@ def _answer(upgrade: UpgradeReport) -> str:
         return f"{span}, no break was found in {count(uses, 'use')}, but not all could be checked."
     if not changed:
         moved = f"; {count(len(upgrade.others), 'other package does', 'other packages do')}"
-        return (
-            f"{span}, no package that your code imports changes{moved if upgrade.others else ''}."
-        )
-    is_doubted = any(finding.kind != "deprecated" for finding in upgrade.findings)
-    outcome = "is seen to break" if is_doubted else "is affected"
+        moved = moved if upgrade.others else ""
+        return f"{span}, no package that your code imports changes{moved}.{basis}"
+    outcome = "is seen to break" if any(map(is_doubt, upgrade.findings)) else "is affected"
     lost = f" Another {unresolved:,} could not be followed." if unresolved else ""
-    return f"{span}, none of your {count(uses, 'use')} {outcome}.{lost}"
+    return f"{span}, none of your {count(uses, 'use')} {outcome}.{lost}{basis}"
 
 
 def _unfixed(upgrade: UpgradeReport) -> list[UpgradeFinding]:
@@ -140,11 +118,7 @@ def _table(upgrade: UpgradeReport) -> Document:
 def _why(row: PackageUpgrade, upgrade: UpgradeReport) -> str:
     if not row.changed:
         return f"Unchanged. {row.reason}".strip()
-    own = [
-        f
-        for f in upgrade.findings
-        if f.package == row.name and f.kind != "deprecated" and not f.fixed
-    ]
+    own = [f for f in upgrade.findings if f.package == row.name and is_doubt(f)]
     doubts = f", {len({(f.file, f.line) for f in own}):,} in doubt" if own else ""
     checked = f"{count(row.uses, 'use')} checked" if row.b else "Gone"
     return shorten(row.reason, 200) or checked + doubts
@@ -160,8 +134,7 @@ def _left_alone(upgrade: UpgradeReport) -> list[str]:
 
 def _notes(upgrade: UpgradeReport, deprecated: int) -> list[str]:
     return [
-        *(f"{code(file.file)} could not be read: {file.reason}" for file in upgrade.unreadable),
-        *upgrade.notes,
+        *(note for note in upgrade.notes if note not in upgrade.not_checked),
         *([f"{count(deprecated, 'use is', 'uses are')} newly deprecated."] if deprecated else []),
         *(
             note if upgrade.details else shorten(note, 200)

@@ -14,8 +14,8 @@ from reconcile.history import Movement, PackageHistory, history_of
 from reconcile.snapshot import Counts, Record, Snapshot
 from reconcile.verdicts import combine
 
-from ...findings.claims import show_result
 from ...findings.headline import headline, no_change
+from ...findings.ranges.claims import show_result
 from ...repair import advised_change
 from ...snapshots.store.derived import comparison_of, overview_for, remembered
 from ...snapshots.store.manifest import Published, SitePackage

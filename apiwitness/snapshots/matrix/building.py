@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from reconcile.api import Api
 from reconcile.join import LiveTestimony, join
 from reconcile.serialization import count_symbols, digest_of, encode_api, encode_snapshot
@@ -11,6 +13,7 @@ from reconcile.snapshot import ProbeResult, Provenance, Record
 from ...environments.distribution import Distribution
 from ...environments.installer import Lock
 from ...environments.uv import InstallError
+from ...environments.virtual import Environment
 from ...support.own_code import maker
 from ...support.parallel import meanwhile
 from ..sandbox import LiveWitness, read_source
@@ -31,11 +34,12 @@ class _Trial:
     error: str | None
 
 
-def build_snapshot(job: Job, lock: Lock, environment: Path, folder: Path) -> Record:
-    """Take the job's snapshot in an empty virtual environment, and store it.
+def build_snapshot(job: Job, lock: Lock, environment: Path | None, folder: Path) -> Record:
+    """Take the job's snapshot in an empty virtual environment or the shared one, and store it.
 
     The static witness works beside the live one, and the judge beside the probes.
     """
+    environment = environment or _environment(job, job.wanted.folder or folder)
     witness = LiveWitness(job.conditions, environment, folder)
     if job.needs_sandbox and not witness.box.is_real:
         raise InstallError(
@@ -53,7 +57,10 @@ def build_snapshot(job: Job, lock: Lock, environment: Path, folder: Path) -> Rec
         try:
             own_day = resolve(job, resolver, own_day=True)
             if own_day.resolution != lock.resolution:
+                (apart := folder / "own-day").mkdir()
+                environment = _environment(job, apart)
                 installed = releases.install(job.wanted, own_day, environment, resolver)
+                witness = LiveWitness(job.conditions, environment, apart)
                 trial = _try_import(own_day, installed, witness)
         except InstallError as error:
             if error.transient:  # or the snapshot would stand, for good, without its API
@@ -67,6 +74,11 @@ def build_snapshot(job: Job, lock: Lock, environment: Path, folder: Path) -> Rec
         api = finish(api, source.result(), trial.live)
         encoded = encode_api(api)
     return _store(job, api, encoded, asked, trial, probes.result(), witness)
+
+
+def _environment(job: Job, folder: Path) -> Path:
+    with FileLock(folder / "making"):
+        return Environment(job.interpreter, job.sources, folder, job.limits).location
 
 
 def _try_import(lock: Lock, distribution: Distribution, witness: LiveWitness) -> _Trial:

@@ -40,7 +40,8 @@ def register_session(
         if isinstance(planned, Outcome):
             assert planned.obstacle is not None
             session.error(f"{planned.obstacle.state}: {planned.obstacle.error}")
-        result = _build(planned, lock, Path(session.virtualenv.location).resolve())
+        own = None if planned.wanted.folder else Path(session.virtualenv.location).resolve()
+        result = _build(planned, lock, own)
         on_result(result)
         if isinstance(result, Record):
             session.log(f"{result.symbols.verified} of {result.symbols.total} symbols verified")
@@ -51,7 +52,7 @@ def register_session(
     snapshot.__doc__ = f"Take a snapshot of {planned.wanted.requirement}."
     register = nox.session(
         name=planned.wanted.label,
-        python=planned.interpreter.path if isinstance(planned, Job) else False,
+        python=isinstance(planned, Job) and not planned.wanted.folder and planned.interpreter.path,
         venv_backend="uv",
         venv_params=["--no-config", "--no-project"],
         download_python="never",
@@ -61,7 +62,7 @@ def register_session(
     register(snapshot)
 
 
-def _build(job: Job, lock: Lock | None, environment: Path) -> Record | BuildFailure:
+def _build(job: Job, lock: Lock | None, environment: Path | None) -> Record | BuildFailure:
     try:
         with workspace(job.cache) as folder:
             lock = lock or resolve(job, job.resolver(folder))

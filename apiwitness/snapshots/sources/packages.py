@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from filelock import FileLock
 from packaging.version import Version
 
 from reconcile.api import Api
@@ -102,8 +103,8 @@ class ReleaseSource:
         """What to install. With `own_day`, as of the release's upload, whatever the key says."""
 
         def as_of(cutoff: datetime | None) -> Lock:
-            constraints = () if own_day else key.among or ()
-            return resolver.lock([key.requirement, *key.additions], cutoff, constraints)
+            beside, constraints = ((), ()) if own_day else (key.beside, key.among or ())
+            return resolver.lock([key.requirement, *key.additions, *beside], cutoff, constraints)
 
         if uploaded is None or not (own_day or key.as_of == "release"):
             return as_of(fixed_time(key.as_of))
@@ -119,7 +120,13 @@ class ReleaseSource:
         self, key: SnapshotKey, lock: Lock, environment: Path, resolver: Resolver
     ) -> Distribution:
         """Make the release importable in a virtual environment, and find its modules."""
-        install(lock, python_in(environment), resolver.sources, resolver.folder, resolver.seconds)
+        # In a shared environment, only the first to come installs. Others may be running there.
+        mark = environment / "resolution"
+        with FileLock(environment / "installing"):
+            if not (mark.exists() and mark.read_text("ascii") == lock.resolution):
+                python = python_in(environment)
+                install(lock, python, resolver.sources, resolver.folder, resolver.seconds)
+                mark.write_text(lock.resolution, "ascii")
         minor = resolver.interpreter.minor
         return read_distribution(key.name, key.version, minor, site_packages(environment))
 

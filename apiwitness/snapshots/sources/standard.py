@@ -14,12 +14,13 @@ from reconcile.snapshot import Pin
 from ...environments.distribution import Distribution, site_packages
 from ...environments.indexes import Sources
 from ...environments.installer import Lock, Resolver
-from ...environments.interpreters import OLDEST_MINOR, interpreters_by_nearness
+from ...environments.interpreters import interpreters_by_nearness
 from ...environments.releases import ListedRelease, select_releases
 from ...environments.standard import read_standard_library, standard_roots
 from ...environments.uv import InstallError
 from ...manifests.config.models import PackageConfig, fixed_time
 from ...manifests.config.settings import Settings
+from ...manifests.pythons import OLDEST_MINOR
 from ..sandbox import LiveWitness
 from ..store.folder import Store
 from ..store.key import SnapshotKey

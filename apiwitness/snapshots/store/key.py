@@ -31,6 +31,10 @@ class SnapshotKey(Frozen):
     additions: tuple[str, ...] = ()
     among: tuple[str, ...] | None = None
     """The pins of an environment of the user's, if it is to be seen in that."""
+    beside: tuple[str, ...] = ()
+    """The requirements of the other packages that are installed with it, among those pins."""
+    folder: Path | None = None
+    """Where that one environment is installed for them all. None for an environment of its own."""
     without: tuple[str, ...] = ()
     """Dependencies that are left out, since they cannot be installed."""
     wheel: str | None = None

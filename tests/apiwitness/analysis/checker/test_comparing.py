@@ -58,7 +58,7 @@ def test_each_objection_goes_to_its_package_across_two_pythons(tmp_path):
 
 
 def upgraded(tmp_path, old, new, use):
-    """The rules that the checker finds broken on the new `lib`, and the objections that are left."""
+    """The rules that the checker finds broken on the new `lib`, and the findings that are left."""
     sides = []
     for version, text in (("1.0", old), ("2.0", new)):
         write_files(tmp_path / version, {"lib.py": text})
@@ -77,9 +77,9 @@ def test_an_error_in_a_chain_of_several_lines_belongs_to_the_call_that_it_names(
     )
     bag = "from typing import *\nclass Bag:\n{}    def pick(self, {}): ..."
     use = "import lib\nlib.Bag().pick(\n    range(3)\n).tolist()"
-    rules, objections = upgraded(tmp_path, bag.format("", "*a"), bag.format(typed, "a"), use)
+    rules, findings = upgraded(tmp_path, bag.format("", "*a"), bag.format(typed, "a"), use)
     assert rules == ["no-matching-overload"]
-    assert [o for o in objections if o.problem.severity == "breaking"] == []
+    assert [o for o in findings if o.problem.severity == "breaking"] == []
 
 
 @pytest.mark.parametrize(
@@ -115,6 +115,6 @@ def test_a_class_that_a_module_serves_is_not_taken_for_the_other_things_it_serve
         "    if name == 'table': return _table\n"
         "    raise AttributeError(name)"
     )
-    rules, objections = upgraded(tmp_path, "class Old: ...", served, "from lib import Old\nOld()")
+    rules, findings = upgraded(tmp_path, "class Old: ...", served, "from lib import Old\nOld()")
     assert rules == ["not-callable"]
-    assert objections == []
+    assert findings == []

@@ -9,7 +9,6 @@ from packaging.version import Version
 
 from apiwitness import Project
 from apiwitness.commands.check.bare import worth_searching
-from apiwitness.commands.check.sampling import between_causes
 from apiwitness.environments.releases import ListedRelease, ReleaseFile
 from apiwitness.manifests import project as declarations
 
@@ -54,11 +53,6 @@ def test_the_search_passes_over_what_is_too_old_or_has_no_wheel(declared, in_use
     ]
     found = worth_searching(releases, SpecifierSet(declared), in_use, pythons)
     assert [version.major for version in found] == years
-
-
-def test_a_window_is_looked_for_only_between_different_breaks():
-    assert between_causes({0: {"new"}, 10: {"old"}}) == {5}
-    assert between_causes({0: {"new", "invented"}, 10: {"old", "invented"}}) == set()
 
 
 def test_declarations_are_read_once_for_a_command_and_again_for_the_next(project):

@@ -7,11 +7,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from packaging.version import Version
 
-from apiwitness.commands.check.sampling import first_sample, next_sample
 from tests.support import library
 from tests.support.wheels import repack, write_buildable
 
@@ -108,18 +104,6 @@ def test_a_long_range_is_sampled_and_bisected(project):
     assert package["window"] == ">=1.23,<=1.59"
     assert len(package["releases"]) + len(package["untried"]) == 60
     assert len(package["releases"]) <= 13
-
-
-@given(st.integers(1, 900), st.data())
-def test_sampling_finds_both_ends_of_a_window_that_it_touches(count, data):
-    tried = first_sample([Version(f"1.{n}") for n in range(count)])
-    inside = data.draw(st.sampled_from(sorted(tried)))
-    low, high = data.draw(st.integers(0, inside)), data.draw(st.integers(inside, count - 1))
-    while more := next_sample(
-        {at: "compatible" if low <= at <= high else "incompatible" for at in tried}
-    ):
-        tried |= more
-    assert {low, high, max(low - 1, 0), min(high + 1, count - 1)} <= tried
 
 
 def test_each_format_carries_the_finding(fresh):

@@ -1,24 +1,24 @@
 """Examine releases for the configuration's claims and probes."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from reconcile.api import Presence
 from reconcile.claims import check_claim, parse_claim
 from reconcile.snapshot import ProbeResult, Snapshot
 from reconcile.suggestions import Suggester, closest
 
-from ..analysis.hints import Remark, look_alikes
-from ..analysis.problems import (
+from ...analysis.hints import Remark, look_alikes
+from ...analysis.problems import (
     NOT_CHECKED,
-    Examined,
     Place,
     Problem,
     missing_problem,
     unchecked_problem,
 )
-from ..manifests.config.models import PackageConfig, Probe
-from ..support.words import code, short_name, shorten
-from .models import ClaimReport
+from ...manifests.config.models import PackageConfig, Probe
+from ...support.words import code, short_name, shorten
+from ..models import ClaimReport
 
 
 class ClaimExaminer:
@@ -30,20 +30,17 @@ class ClaimExaminer:
         self._lines = config_text.splitlines()
         self._presence: defaultdict[tuple[str, str], set[Presence]] = defaultdict(set)
 
-    def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
+    def examine(self, snapshot: Snapshot) -> Iterator[tuple[Problem, Place]]:
         """Try each claim and probe on a release."""
         suggester = Suggester(snapshot.api)
         for text in self._package.claims:
             presence, problem = _try_claim(text, snapshot, suggester)
             self._presence[text, snapshot.record.version].add(presence)
             if problem:
-                examined.add(problem, self._place(text))
+                yield problem, self._place(text)
         for probe in self._package.probes:
             if problem := _try_probe(probe, snapshot.record.probes.get(probe.key)):
-                examined.add(problem, self._place(probe.name))
-
-    def conclude(self) -> None:
-        """Each release's result stands by itself."""
+                yield problem, self._place(probe.name)
 
     def reports(self, versions: list[str]) -> list[ClaimReport]:
         """For each claim, the releases on which it holds."""

@@ -1,8 +1,8 @@
-"""An environment at one end of an upgrade or a drift: its packages, and its Python."""
+"""An environment on one side of a move: its packages at exact versions, and its Python."""
 
 import contextlib
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -17,22 +17,24 @@ from ...environments.specs import EnvironmentSpec
 from ...environments.uv import InstallError
 from ...manifests.config.models import fixed_time
 from ...manifests.config.settings import Settings
+from ...manifests.project import declared_requirements
+from ...snapshots.finder import PackageFinder
+from ...snapshots.loader import SnapshotLoader
 from ...snapshots.route import Snapshots
 from ...support.errors import ApiwitnessError, CouldNotFindOut
 from ...support.progress import Progress
-from ...support.words import listing as listed
+from ...support.standard import PYTHON
+from ...support.words import listing
 from ...support.workspace import workspace
 
-# Until Python 3.12, `venv` put setuptools in, and no listing names it.
-SEEDED, SEEDED_MODULES = "setuptools<80", frozenset({"pkg_resources", "setuptools"})
 FIRST_UNSEEDED = Version("3.12")
 
 
 @dataclass
-class End:
+class ResolvedEnvironment:
     """One of two environments that are compared."""
 
-    listing: EnvironmentSpec
+    spec: EnvironmentSpec
     interpreter: Interpreter
     base: Settings
     progress: Progress
@@ -44,11 +46,12 @@ class End:
     """False if it could not be resolved, so that it may hold more than its pins."""
     left_out: set[str] = field(default_factory=set)
     """The packages that it needs, and that have no wheel."""
+    _finder: tuple[dict[str, str], PackageFinder] | None = field(default=None, init=False)
 
     @property
     def pins(self) -> dict[str, str]:
         """Each package's version, by name."""
-        return self.listing.pins
+        return self.spec.pins
 
     @property
     def is_seeded(self) -> bool:
@@ -57,17 +60,35 @@ class End:
 
     @cached_property
     def settings(self) -> Settings:
-        """The command's settings, with this end's Python and indexes."""
+        """The command's settings, with its Python and indexes."""
         own = {"python": (self.interpreter.minor,), "as_of": "now"}
         options = self.base.options.model_copy(update=own)
-        return dataclasses.replace(
-            self.base, options=options, site=None, origins=self.listing.origins
-        )
+        return dataclasses.replace(self.base, options=options, site=None, origins=self.spec.origins)
 
     @cached_property
     def snapshots(self) -> Snapshots:
         """The route to its packages' snapshots."""
         return Snapshots(self.settings, self.progress, LATELY_LISTED)
+
+    @cached_property
+    def loader(self) -> SnapshotLoader:
+        """Lists the releases that there were as of `--as-of`."""
+        return SnapshotLoader(self.snapshots, self.base)
+
+    @property
+    def finder(self) -> PackageFinder:
+        """Finds imports among its pins as they are now."""
+        if self._finder is None or self._finder[0] != self.pins:
+            pins, settings = dict(self.pins), self.settings
+            declared = map(settings.package, declared_requirements(settings.manifest))
+            finder = PackageFinder(self.snapshots, settings, self.progress, pins, declared)
+            self._finder = pins, finder
+        return self._finder[1]
+
+    def packages_of(self, paths: Iterable[str], optional: Collection[str] = ()) -> dict[str, str]:
+        """The package of each dotted path that one of its own supplies."""
+        found = self.finder.find(paths, optional).items()
+        return {path: s.package for path, s in found if s.package and s.package != PYTHON}
 
     def lock(
         self,
@@ -75,7 +96,7 @@ class End:
         pins: dict[str, str] | None = None,
         provided: tuple[str, ...] = (),
     ) -> NearestLock:
-        """Those requirements and what they need, at this end's versions or the given ones."""
+        """Those requirements and what they need, at its versions or the given ones."""
         return self._lock(requirements, self.pins if pins is None else pins, self.moment, provided)
 
     def lock_with_wheels(
@@ -113,47 +134,34 @@ class End:
         return loose._replace(unpinned=tuple(moved))
 
     def nearest_releases(self, name: str, version: str) -> list[ListedRelease]:
-        """The releases that this end's Python can install, from the nearest to `version`."""
-        with contextlib.suppress(ApiwitnessError, ValueError):
-            own, listed = Version(version), self.snapshots.releases(name)
-            place = sum(release.version < own for release in listed)
-            return [
-                release
-                for _, release in sorted(enumerate(listed), key=lambda pair: abs(pair[0] - place))
-                if release.version == own or not (release.version.is_prerelease or release.yanked)
-                if release.allows(self.interpreter.version)
-                and (
-                    self.snapshots.sources.allow_builds
-                    or release.wheels_for(self.interpreter.minor)
-                )
-            ]
-        return []
+        """The releases that its Python can install, from the nearest to `version`."""
+        return self.loader.nearest_releases(name, version, self.interpreter)
 
     def complete(self) -> None:
         """Add what an installer would add. A version that is written down stays as it is."""
-        listing = self.listing
-        if listing.complete and not listing.open_requirements:
+        spec = self.spec
+        if spec.complete and not spec.open_requirements:
             return
-        ranges = listing.open_requirements
+        ranges = spec.open_requirements
         try:
-            nearest = self.lock([*ranges, *listing.with_extras, *listing.pins])
+            nearest = self.lock([*ranges, *spec.with_extras, *spec.pins])
         except InstallError as error:
             if error.transient:
-                raise CouldNotFindOut(f"{listing.label} cannot be resolved. {error}") from error
+                raise CouldNotFindOut(f"{spec.label} cannot be resolved. {error}") from error
             self.is_whole = False
-            listing.notes.append(f"It does not resolve as a whole. {error}")
-            listing.pins = {**self._each_alone(ranges), **listing.pins}
+            spec.notes.append(f"It does not resolve as a whole. {error}")
+            spec.pins = {**self._each_alone(ranges), **spec.pins}
         else:
             self.left_out.update(nearest.left_out)
             alone = self._each_alone([r for r in ranges if self._name(r) in self.left_out])
-            listing.pins = {**nearest.lock.versions, **alone, **listing.pins}
-        listing.open_requirements = []
-        if unknown := sorted(self.left_out - {*listing.pins, *self.snapshots.sources.unfollowed}):
-            listing.notes.append(f"These have no wheel, and were left out: {listed(unknown, 8)}.")
+            spec.pins = {**nearest.lock.versions, **alone, **spec.pins}
+        spec.open_requirements = []
+        if unknown := sorted(self.left_out - {*spec.pins, *self.snapshots.sources.unfollowed}):
+            spec.notes.append(f"These have no wheel, and were left out: {listing(unknown, 8)}.")
 
     def adopt(self, names: Collection[str]) -> None:
         """Add those that it lacks, which the project used without declaring them."""
-        self.listing.pins |= self._each_alone(sorted(set(names) - self.pins.keys()))
+        self.spec.pins |= self._each_alone(sorted(set(names) - self.pins.keys()))
 
     def _lock(
         self,

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from reconcile.requirements import spell_requirement
 
 from ...environments.specs import EnvironmentSpec, interpreter_for
-from ...manifests.config.settings import Settings
 from ...manifests.markers import nearest_python
 from ...manifests.models import ROLES, Role
 from ...manifests.project import declared_requirements, dependencies
@@ -17,33 +16,36 @@ from ...support.errors import ApiwitnessError
 from ...support.progress import Progress
 from ...support.standard import PYTHON
 from ...support.words import listing
-from .end import End
-from .providers import Providers
-from .taking import MOST_ROUNDS, missing_modules
+from ..missing import MOST_ROUNDS, missing_modules
+from ..moves.resolved import ResolvedEnvironment
 
 
-class Companions:
+class UndeclaredDependencies:
     """Gets snapshots as they would be among a project's declared dependencies.
 
     A release is first installed alone, so that its snapshot serves every project.
     """
 
-    def __init__(self, snapshots: Snapshots, settings: Settings, used: Collection[str]) -> None:
+    def __init__(self, route: Snapshots, used: Collection[str]) -> None:
         """`used` are the dotted paths that the project's code names."""
-        self._snapshots = snapshots
-        self._settings = settings
+        self.route = route
+        self._settings = route.settings
         self._used = used
-        self._providers: dict[tuple[Role, ...], Providers] = {}
+        self._environments: dict[tuple[Role, ...], ResolvedEnvironment] = {}
 
     def get(self, wanted: Sequence[SnapshotKey], strict_extras: bool = False) -> list[Outcome]:
         """The outcome of each, with a note where something was installed beside it."""
-        outcomes = self._snapshots.get(wanted, strict_extras)
+        return self.completed(self.route.get(wanted, strict_extras))
+
+    def completed(self, first: Sequence[Outcome]) -> list[Outcome]:
+        """The outcomes, of which those that missed a package of the project's are taken again."""
+        outcomes, wanted = list(first), [outcome.wanted for outcome in first]
         waiting = [] if self._settings.site else list(range(len(wanted)))
         for _ in range(MOST_ROUNDS):
             again = {at: more for at in waiting if (more := self._with_lacking(outcomes[at]))}
             if not again:
                 break
-            retaken = dict(zip(again, self._snapshots.get(list(again.values())), strict=True))
+            retaken = dict(zip(again, self.route.get(list(again.values())), strict=True))
             waiting = [at for at, outcome in retaken.items() if outcome.record]
             for at in waiting:
                 added = listing(again[at].additions[len(wanted[at].additions) :])
@@ -62,22 +64,24 @@ class Companions:
         declared = declared_requirements(self._settings.manifest, roles)
         there = {wanted.name, *(pin.name for pin in outcome.load().record.provenance.dependencies)}
         with contextlib.suppress(ApiwitnessError):  # the release's own failure stands
-            names = set(self._providers_for(roles).of(modules, declared).values()) - there
+            environment = self._environment(roles)
+            names = (environment.pins.keys() & environment.packages_of(modules).values()) - there
             lines = {spell_requirement(declared[n]) if n in declared else n for n in names}
             if more := sorted(lines - set(wanted.additions)):
                 return wanted.model_copy(update={"additions": (*wanted.additions, *more)})
         return None
 
-    def _providers_for(self, roles: tuple[Role, ...]) -> Providers:
-        if roles not in self._providers:
+    def _environment(self, roles: tuple[Role, ...]) -> ResolvedEnvironment:
+        if roles not in self._environments:
             settings, found = self._settings, self._settings.manifest
             needed = EnvironmentSpec(
                 "the project's requirements",
                 python=nearest_python(found.requires_python),
                 open_requirements=list(map(str, declared_requirements(found, roles).values())),
             )
-            end = End(needed, interpreter_for(needed, settings), settings, Progress())
-            end.complete()
-            standard = end.snapshots.roots([settings.package(PYTHON)])[PYTHON]
-            self._providers[roles] = Providers(end, standard)
-        return self._providers[roles]
+            interpreter = interpreter_for(needed, settings)
+            self._environments[roles] = ResolvedEnvironment(
+                needed, interpreter, settings, Progress()
+            )
+            self._environments[roles].complete()
+        return self._environments[roles]

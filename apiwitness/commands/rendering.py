@@ -1,19 +1,17 @@
 """Turn a command's result into text, in each format that `--format` names."""
 
 import json
-from collections.abc import Callable
-from typing import Literal, assert_never
+from functools import partial
+from typing import assert_never
 
 from ..findings.errors.models import Explanation
 from ..findings.models import Report
 from ..lookup.answers import Release
 from ..lookup.text import describe
-from ..output.data import to_json
 from ..output.document import Document
 from ..output.errors import describe_explanation
-from ..output.exports import to_github, to_junit, to_sarif
-from ..output.markdown import to_markdown
-from ..output.terminal import to_text
+from ..output.formats import FOR_FINDINGS, FORMATS
+from ..output.formats.results import Answer, Results, of_move, of_releases
 from ..support.errors import InputError
 from .bisect.models import Bisection
 from .bisect.text import describe_bisection
@@ -33,7 +31,7 @@ from .reproduce.models import Reproduction
 from .reproduce.text import describe_reproduction
 from .run.text import describe_report, summarize_run
 from .upgrade.models import UpgradeReport
-from .upgrade.text import as_report, describe_upgrade
+from .upgrade.text import describe_upgrade
 from .verify.models import Verification
 from .verify.text import describe_verification
 
@@ -50,29 +48,27 @@ AnyResult = (
     | Initialized
     | Cleaned
 )
-FormatName = Literal["text", "markdown", "json", "github", "sarif", "junit"]
-FOR_FINDINGS: dict[str, Callable[[Report], str]] = {
-    "github": to_github,
-    "sarif": to_sarif,
-    "junit": to_junit,
-}
 
 
 def render(result: AnyResult | Release, format: str, width: int, colour: bool) -> str:
     """The result in that format. The width and colour are for `text`."""
     if isinstance(result, dict):  # a look-up's
         return json.dumps(result, indent=2) + "\n" if format == "json" else describe(result)
-    if format == "json":
-        return to_json(result)
-    if format == "markdown":
-        return to_markdown(_describe(result, brief=False))
-    if format == "text":
-        return to_text(_describe(result, brief=True), width, colour)
+    if format in FORMATS:
+        return FORMATS[format](Answer(result, partial(_describe, result), width, colour))
     if format in FOR_FINDINGS and isinstance(result, Report | UpgradeReport):
-        return FOR_FINDINGS[format](
-            as_report(result) if isinstance(result, UpgradeReport) else result
-        )
-    raise InputError(f"This result has no format '{format}'. Use text, markdown or json.")
+        return FOR_FINDINGS[format](_results(result))
+    raise InputError(f"This result has no format '{format}'. Use one of: {', '.join(FORMATS)}.")
+
+
+def _results(result: Report | UpgradeReport) -> Results:
+    if isinstance(result, Report):
+        return of_releases(result)
+    rows, findings = of_move(result.packages, result.findings, result.b.python)
+    is_unknown = result.verdict == "unknown"
+    return Results(
+        rows, findings, result.unchecked, result.unreadable, result.project_file, is_unknown
+    )
 
 
 def _describe(result: AnyResult, brief: bool) -> Document:

@@ -1,0 +1,87 @@
+"""The engine: every command's problems are found here, and every verdict is given here.
+
+project + baseline + targets -> read, type-check, run -> problems + what was not checked -> verdict
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+
+from reconcile.snapshot import Snapshot
+from reconcile.verdicts import Verdict, verdict_of
+
+from ..analysis.binding.reexports import follow_reexports
+from ..analysis.flow.codebase import Codebase
+from ..analysis.problems import Examined
+from .models import CheckerReport
+from .sides import Comparison, Side
+from .testing import CommandCheck
+from .type_checking import TypeCheck
+from .unchecked import Accounts
+from .uses import PackageUses
+
+
+@dataclass
+class Evidence:
+    """What the engine found. All that was not checked is among the problems."""
+
+    comparison: Comparison
+    problems: dict[Side, defaultdict[str, Examined]]
+    """For each target, by package. The empty name has those that are of no one package."""
+    uses: dict[str, PackageUses] = field(default_factory=dict)
+    checker: CheckerReport | None = None
+
+    def verdict(self, target: Side, package: str | None = None) -> Verdict:
+        """The verdict on a target, or on one of its packages.
+
+        A package that was not seen is never compatible, even if that leaves the target so.
+        """
+        found = self.problems[target]
+        release = target.releases.get(package or "")
+        is_seen = release is None or release.imports
+        return verdict(found.values() if package is None else [found[package]], is_seen)
+
+
+def verdict(found: Iterable[Examined], is_seen: bool = True) -> Verdict:
+    """Incompatible if anything breaks, else unknown if anything that matters was not checked."""
+    found = list(found)
+    is_unchecked = not is_seen or any(each.unchecked for each in found)
+    return verdict_of("ok", any(each.fails for each in found), is_unchecked)
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Finds the problems of one state of the project's code."""
+
+    codebase: Codebase
+    types: TypeCheck | None = None
+    command: CommandCheck | None = None
+
+    def examine(self, comparison: Comparison) -> Evidence:
+        """Try the project on each target."""
+        evidence = Evidence(comparison, {t: defaultdict(Examined) for t in comparison.targets})
+
+        def on_load(side: Side, snapshot: Snapshot) -> None:
+            if more := list(comparison.on_load(side, snapshot)):
+                evidence.problems[side][snapshot.record.name].add_all(more)
+            if self.types:
+                self.types.note(side, snapshot)
+
+        for target in comparison.targets if comparison.is_move else ():
+            for name, release in target.releases.items():
+                if release.imports:
+                    follow_reexports(self.codebase, release.load().api, partial(target.probe, name))
+        for package in comparison.packages:
+            uses = PackageUses(self.codebase, comparison, package, on_load)
+            evidence.uses[package.name] = uses
+            for target, found in evidence.problems.items():
+                found[package.name].add_all(uses.problems(target))
+        if self.types:
+            evidence.checker = self.types.add_problems(comparison, evidence.problems)
+        accounts = Accounts(self.codebase, comparison, evidence.uses, bool(self.command))
+        for target, found in evidence.problems.items():
+            if self.command:
+                self.command.add_problems(comparison, target, found)
+            accounts.settle(target, found)
+        return evidence

@@ -1,0 +1,1 @@
+"""A move from one whole environment to another, for `upgrade` and `drift`."""

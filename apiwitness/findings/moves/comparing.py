@@ -1,0 +1,321 @@
+"""Turn two environments into the engine's question: what the code imports, and what differs."""
+
+import contextlib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from packaging.version import Version
+
+from reconcile.api import Presence
+
+from ...analysis.binding.values import OpenName
+from ...analysis.checker.standard import on_no_platform
+from ...analysis.flow.codebase import Codebase
+from ...analysis.flow.references import is_under
+from ...analysis.imports import doubtful_imports, run_time_imports
+from ...environments.interpreters import find_interpreter
+from ...environments.project import UserProject
+from ...environments.specs import unchecked_changes
+from ...environments.uv import InstallError
+from ...environments.virtual import Environment
+from ...manifests.config.models import PackageConfig
+from ...manifests.project import dependencies
+from ...manifests.pythons import oldest_python
+from ...support.standard import PYTHON
+from ...support.words import code
+from ..missing import SEEDED_MODULES
+from ..sides import Comparison, Gap, ImportedPackage, Release, Side
+from ..uses import PackageUses
+from .requests import SnapshotRequest, plan_all, take_all, take_stand_ins
+from .resolved import ResolvedEnvironment
+
+
+class EnvironmentSide(Side):
+    """A whole environment, as one side of a move."""
+
+    def __init__(self, environment: ResolvedEnvironment, scratch: contextlib.ExitStack) -> None:
+        super().__init__(environment.spec.label, environment.snapshots, scratch)
+        self.environment = environment
+        self.requests: dict[str, SnapshotRequest] = {}
+        self.asks_typeshed = False
+        """The type checker's stubs may settle which standard names no platform has."""
+
+    def plan(self, packages: Iterable[PackageConfig]) -> None:
+        """Resolve what each of these needs, of those that it has."""
+        environment = self.environment
+        fresh = {
+            package.name: SnapshotRequest(package, environment, list(package.additions))
+            for package in packages
+            if package.name in environment.pins and package.name not in self.requests
+        }
+        plan_all(list(fresh.values()))
+        self.requests |= fresh
+
+    def take(self, names: Iterable[str], used: Collection[str]) -> None:
+        """Get the snapshots of those that are planned, and have none yet."""
+        planned = (self.requests[name] for name in names if name in self.requests)
+        if waiting := [request for request in planned if not request.outcome]:
+            take_all(waiting, used, self.folder)
+        self.note_releases()
+
+    def note_releases(self) -> None:
+        """Show the engine what has come of the requests."""
+        for name, request in self.requests.items():
+            known, nearest = self.releases.get(name), request.nearest
+            if request.outcome and (known is None or known.outcome is not request.outcome):
+                self.releases[name] = Release(
+                    self.environment.pins[name],
+                    request.outcome,
+                    request.is_faithful,
+                    left_out=nearest.left_out if nearest else (),
+                    is_kept=True,
+                )
+
+    def take_python(self, minor: str) -> None:
+        """Get the standard library of that version of Python."""
+        wanted = self.snapshots.want(self.environment.settings.package(PYTHON), [Version(minor)])
+        self.releases[PYTHON] = Release(minor, self.snapshots.get(wanted)[0], is_kept=True)
+
+    def look_up(self, name: str, names: Sequence[OpenName]) -> Mapping[OpenName, Presence]:
+        """What the running package says, or for the standard library what its stubs do."""
+        if name != PYTHON:
+            return super().look_up(name, names)
+        python, cache = self.environment.interpreter.minor, self.environment.settings.cache
+        return on_no_platform(names, python, cache) if self.asks_typeshed else {}
+
+    def _install_for(self, project: UserProject, command: str) -> tuple[Environment, list[str]]:
+        own = self.environment
+        pinned = [name for name in own.pins if name not in project.names]
+        needed = [*pinned, *project.requirements_outside(own.pins, command)]
+        nearest = own.lock(needed, provided=project.names)
+        limits = own.settings.options.limits
+        environment = Environment(own.interpreter, self.snapshots.sources, self.folder, limits)
+        environment.install(nearest.lock)
+        return environment, [*nearest.left_out, *nearest.unpinned]
+
+
+@dataclass
+class Imports:
+    """Where each of the code's imports comes from."""
+
+    by_package: dict[str, set[str]] = field(default_factory=dict)
+    standard: set[str] = field(default_factory=set)
+    own: set[str] = field(default_factory=set)
+    unfound: set[str] = field(default_factory=set)
+
+
+class EnvironmentPair(contextlib.ExitStack):
+    """Two environments, in which each package's snapshots are taken once, however often the code
+    is edited and compared. Use it in `with`, which removes what was installed."""
+
+    def __init__(
+        self, old: ResolvedEnvironment, new: ResolvedEnvironment, with_checker: bool
+    ) -> None:
+        super().__init__()
+        self.old, self.new = old, new
+        self.baseline, self.target = EnvironmentSide(old, self), EnvironmentSide(new, self)
+        # A guess may be of a later Python than the project's, which had lost the name already.
+        self.target.asks_typeshed = with_checker and not old.is_exact
+        self.with_checker = with_checker
+        self._manifest = new.base.manifest
+        self._declared = dependencies(self._manifest, python=new.interpreter.version)
+
+    @property
+    def moves_python(self) -> bool:
+        """Whether the standard library is among the packages that differ."""
+        return self.old.interpreter.minor != self.new.interpreter.minor
+
+    @property
+    def libraries(self) -> set[str]:
+        """The likely import names of what the environments hold, before any is looked at."""
+        names = {name.replace("-", "_") for name in (*self.old.pins, *self.new.pins)}
+        return names | ({PYTHON} if self.moves_python else set())
+
+    def find(self, codebase: Codebase) -> Imports:
+        """Resolve both environments, and tell which packages the code imports."""
+        old, new = self.old, self.new
+        paths, doubtful = run_time_imports(codebase), doubtful_imports(codebase)
+        old.complete()
+        if new.spec.open_requirements and not new.pins:
+            self._carry(set(old.packages_of(paths, doubtful).values()))
+        new.complete()
+        after = new.packages_of(paths, doubtful)
+        if old.moment:
+            old.adopt(set(after.values()))
+        # A module that the new side supplies was most likely supplied by the same package before.
+        supplier = old.packages_of(paths - after.keys(), paths if old.moment else doubtful) | after
+        if old.is_seeded and not new.is_seeded:
+            # What imports `setuptools` itself is a build's helper, and the installer supplies it.
+            seeded = (path for path in paths - supplier.keys() if is_under(path, ["pkg_resources"]))
+            supplier |= dict.fromkeys(seeded, "setuptools")
+        imports = Imports()
+        for path in sorted(paths):
+            top = path.partition(".")[0]
+            if path in supplier:
+                imports.by_package.setdefault(supplier[path], set()).add(path)
+            elif top in new.finder.standard:
+                imports.standard.add(path)
+            elif top in ("", *codebase.shadowed, *(SEEDED_MODULES if old.is_seeded else ())):
+                imports.own.add(path)
+            else:
+                imports.unfound.add(path)
+        return imports
+
+    def compare(self, codebase: Codebase, named: Sequence[PackageConfig] = ()) -> Comparison:
+        """Get the snapshots of the imported packages that differ, and of the `named` ones."""
+        old, new, imports = self.old, self.new, self.find(codebase)
+        unfollowed = unchecked_changes(old.spec, new.spec, own=self._manifest.names)
+        without_pin = {*old.snapshots.sources.unfollowed, *new.snapshots.sources.unfollowed}
+        without_pin |= {change.name for change in unfollowed if change.name}
+        configs = {name: self._package(name) for name in imports.by_package.keys() - without_pin}
+        configs |= {package.name: package for package in named}
+        self.target.plan(configs.values())
+        self.baseline.plan(package for package in configs.values() if package.name in new.pins)
+        differing = sorted(name for name in configs if not self._is_unchanged(name))
+        self._take(differing, codebase.dotted_paths)
+        packages = [
+            ImportedPackage(
+                name,
+                imports.by_package.get(name, set()),
+                is_named=any(package.name == name for package in named),
+                stays=self._stays(name),
+                doubt=self._doubt(name),
+            )
+            for name in differing
+        ]
+        if self.moves_python and codebase.sources:
+            packages.append(self._python(codebase, imports))
+        changed = {
+            name for name in (*old.pins, *new.pins) if old.pins.get(name) != new.pins.get(name)
+        }
+        moved = {change.name for change in unfollowed if change.name}
+        gaps = [
+            Gap(
+                change.name or "dependencies",
+                f"{change.reason} {change.next_step}",
+                self._reached_through(change.name, imports),
+            )
+            for change in unfollowed
+        ]
+        same = imports.by_package.keys() - {*differing, *moved}
+        for name in sorted(same & without_pin) if changed else ():
+            why = (
+                f"{name} comes from no index, so it was not tried with the packages that change. "
+                "`--command` runs your tests with it."
+            )
+            gaps.append(Gap(name, why, imports.by_package[name], may_change=False))
+        return Comparison(
+            packages,
+            [self.target],
+            self.baseline,
+            is_move=True,
+            is_exact=old.is_exact,
+            changed=self._import_names(changed | moved, codebase),
+            unchanged_imports={path for name in same for path in imports.by_package[name]},
+            foreign_imports=imports.own | imports.standard,
+            gaps=[*gaps, *self._unfound(imports.unfound, changed | moved)],
+        )
+
+    def _take(self, names: Sequence[str], used: Collection[str]) -> None:
+        """A stand-in is the nearest old release that can be seen, where the project's cannot."""
+        old, new = self.baseline.requests, self.target.requests
+        fresh = [name for name in names if name not in self.baseline.releases]
+        self.target.take(names, used)
+        # A baseline is of no use where the new release was not seen.
+        seen = [n for n in fresh if n in old and n in new and self.target.releases[n].record]
+        self.baseline.take(seen, used)
+        take_stand_ins([(old[name], new[name]) for name in seen], used)
+        self.baseline.note_releases()
+
+    def _stays(self, name: str) -> bool:
+        version = self.new.pins.get(name)
+        return version is not None and version == self.old.pins.get(name) and not self.moves_python
+
+    def _is_unchanged(self, name: str) -> bool:
+        """Whether its dependencies stay too."""
+        if not self._stays(name):
+            return False
+        old, new = self.baseline.requests[name], self.target.requests[name]
+        before, after = self.old.pins, self.new.pins
+        needed = old.needs | new.needs if old.nearest and new.nearest else {*before, *after}
+        return all(before.get(other) == after.get(other) for other in needed)
+
+    def _doubt(self, name: str) -> str:
+        """Why it is in doubt that the old side had the package, or that the new one lacks it."""
+        if not self.new.is_whole or name in self.new.left_out:
+            return "that environment could not be resolved whole. Give it as a lock file"
+        is_guess = self.old.moment and name not in dependencies(self._manifest, ["shipped"])
+        if name not in self.old.pins or is_guess:
+            return "the project may never have had it installed. Declare it, or give `--from`"
+        return ""
+
+    def _reached_through(self, name: str | None, imports: Imports) -> set[str]:
+        """The imports of a package, and of those that need it. One with no name may be any."""
+        requests = [*self.baseline.requests.items(), *self.target.requests.items()]
+        users = {name, *(user for user, request in requests if name in request.needs)}
+        paths = (imports.by_package.get(user or "", ()) for user in users)
+        return (
+            imports.unfound.union(*paths) if name not in imports.by_package else set().union(*paths)
+        )
+
+    def _unfound(self, paths: set[str], changed: Collection[str]) -> Iterator[Gap]:
+        """An import that neither side has is not the move's doing, unless it may be in a package
+        that changes and whose files could not be read."""
+        unread = {**self.old.finder.unread, **self.new.finder.unread}
+        suspect = next((name for name in unread if name in changed), None)
+        for top in sorted({path.partition(".")[0] for path in paths}):
+            own = [path for path in paths if is_under(path, [top])]
+            why = f"No package was found for {code(top)}, so that was not checked."
+            if suspect:
+                yield Gap(top, f"{why} It may be in {suspect}. {unread[suspect]}", own)
+            else:
+                yield Gap(top, f"{why} Declare its package.", own, may_change=False)
+
+    def _import_names(self, names: set[str], codebase: Codebase) -> dict[str, Collection[str]]:
+        """Wheels are opened for this only if a file that was not read may import their modules."""
+        likely: dict[str, Collection[str]] = {name: [name.replace("-", "_")] for name in names}
+        if any(unread.may_run and unread.role != "other" for unread in codebase.unread):
+            for side in (self.old, self.new):
+                found = side.finder.import_names(names & side.pins.keys())
+                likely |= {name: {*likely[name], *roots} for name, roots in found.items()}
+        return likely
+
+    def _python(self, codebase: Codebase, imports: Imports) -> ImportedPackage:
+        """The standard library, with the packages that supply what it has lost."""
+        old = self.old.interpreter.minor
+        self.target.take_python(self.new.interpreter.minor)
+        oldest = old if self.old.spec.python else oldest_python(self._manifest.requires_python)
+        starts = (
+            [old, oldest] if Version(oldest) < Version(old) and find_interpreter(oldest) else []
+        )
+
+        def package(minor: str) -> ImportedPackage:
+            self.baseline.take_python(minor)
+            before, after = (side.releases[PYTHON].record for side in (self.baseline, self.target))
+            lost = set(before.roots if before else ()) - set(after.roots if after else ())
+            lost &= {path.partition(".")[0] for path in codebase.imports}
+            supplied = self.new.finder.backport_names(lost) if lost else set()
+            return ImportedPackage(PYTHON, imports.standard, supplied=supplied, is_named=True)
+
+        def misfit(minor: str) -> tuple[bool, int]:
+            """The code was written for a Python that it works on, with most of its names."""
+            comparison = Comparison([package(minor)], [self.target], self.baseline, is_move=True)
+            uses = PackageUses(codebase, comparison, comparison.packages[0])
+            lost = sum(p.kind.startswith("missing") for p in uses.problems(self.target).problems)
+            return uses.found[self.baseline].fails, -lost
+
+        return package(min(starts, key=misfit, default=old))
+
+    def _carry(self, imported: set[str]) -> None:
+        """What the declared packages did not bring in was installed by hand, and stays."""
+        if undeclared := (imported & self.old.pins.keys()) - self._declared.keys():
+            with contextlib.suppress(InstallError):
+                there = [name for name in self._declared if name in self.old.pins]
+                lines = [self._package(name).requirement for name in there]
+                undeclared -= self.old.lock(lines).lock.versions.keys() if lines else set()
+            self.new.spec.open_requirements += sorted(undeclared)
+
+    def _package(self, name: str) -> PackageConfig:
+        extras = self._declared[name].requirement.extras if name in self._declared else ()
+        requirement = f"{name}[{','.join(sorted(extras))}]" if extras else name
+        return self.new.base.package(requirement).model_copy(update={"probes": ()})

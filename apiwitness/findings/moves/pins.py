@@ -1,0 +1,123 @@
+"""The fewest pins that let the rest of an upgrade go ahead, each installable on the new Python."""
+
+import re
+from dataclasses import replace
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from ...environments.uv import InstallError
+from ...support.standard import PYTHON
+from ...support.words import listing
+from ..engine import Engine
+from ..sides import Comparison, ImportedPackage
+from ..testing import TEST_KINDS
+from ..type_checking import type_check
+from .assessing import Assessment
+from .comparing import EnvironmentPair, EnvironmentSide
+from .resolved import ResolvedEnvironment
+
+
+def pins_for(assessed: Assessment) -> tuple[list[str], list[str]]:
+    """The pins, and a note on the packages that no pin was found for."""
+    pair, old, new = assessed.pair, assessed.pair.old, assessed.pair.new
+    held: dict[str, str] = {}
+    stuck = []
+    for package in assessed.evidence.comparison.packages:
+        name = package.name
+        if name == PYTHON or assessed.evidence.verdict(pair.target, name) != "incompatible":
+            continue
+        if name in new.pins and old.pins.get(name) != new.pins[name]:
+            tried = (_trial(assessed, package, v) for v in _candidates(assessed, name))
+            pins = next(filter(None, tried), {})
+            if not pins and _runs_on(pair, name):
+                pins = {name: old.pins[name]}
+        else:
+            names = _moved_dependencies(assessed, name) if name in new.pins else [name]
+            pins = {name: old.pins[name] for name in names if name in old.pins}
+            pins = pins if pins.keys() <= _versions(pins, new).keys() else {}
+        held |= {
+            name: min(version, held.get(name, version), key=Version)
+            for name, version in pins.items()
+        }
+        stuck += [] if pins else [name]
+    for name in list(held) if len(held) > 1 else ():
+        others = {other: version for other, version in held.items() if other != name}
+        if _versions(others, new).get(name) == held[name]:  # another pin holds it back already
+            del held[name]
+    note = (
+        f"No pin helps with {listing(stuck, 8)}: no release was found that has a wheel for Python "
+        f"{new.interpreter.minor} and suits your code."
+    )
+    return [f"{name}=={version}" for name, version in held.items()], [note] if stuck else []
+
+
+def _candidates(assessed: Assessment, name: str) -> list[str]:
+    """The last release before a removal or a new major version, then the nearest to the old one."""
+    old, new = assessed.pair.old, assessed.pair.new
+    breaks = [f for f in assessed.findings if f.package == name and f.severity == "breaking"]
+    if name not in old.pins or any(f.kind in TEST_KINDS for f in breaks):
+        return []  # reading cannot show that the tests pass on a release between
+    own, target = Version(old.pins[name]), Version(new.pins[name])
+    nearest = [release.version for release in new.nearest_releases(name, str(own))]
+    removals = [Version(finding.removed_in) for finding in breaks if finding.removed_in]
+    if own > target:
+        return [str(version) for version in nearest[:1] if version > target]
+    earlier = [version for version in nearest if version < min(removals, default=target)]
+    is_major = not removals and own.major < target.major
+    last = sorted(v for v in earlier if removals or (is_major and v.major == own.major))[-1:]
+    return list(map(str, dict.fromkeys([*last, *earlier[:1]])))
+
+
+def _trial(assessed: Assessment, package: ImportedPackage, version: str) -> dict[str, str]:
+    """The pins with which the code was seen to work on that release; none if it was not."""
+    pair, name, codebase = assessed.pair, package.name, assessed.codebase
+    if version == pair.old.pins[name] and _runs_on(pair, name):
+        return {name: version}
+    new = pair.new
+    side = EnvironmentSide(
+        replace(new, spec=replace(new.spec, pins={**new.pins, name: version})), pair
+    )
+    side.releases = {other: seen for other, seen in pair.target.releases.items() if other != name}
+    side.plan([pair.target.requests[name].package])
+    side.take([name], codebase.dotted_paths)
+    if not (release := side.seen(name)):
+        return {}
+    held = Comparison([package], [side], pair.baseline, is_move=True, is_exact=pair.old.is_exact)
+    problems = assessed.evidence.problems[pair.target][name].problems
+    needs_types = any(problem.grounds == "checker" for problem in problems)
+    # If it imports only among the dependencies of its upload date, they are held back with it.
+    record, release.has_own_pins = release.load().record, False
+    with type_check(codebase, new.settings, new.progress, needs_types) as types:
+        evidence = Engine(codebase, types).examine(held)
+    if evidence.problems[side][name].fails or evidence.uses[name].is_newly_unchecked(side):
+        return {}
+    needed = record.provenance.dependencies if record.error else ()
+    return {name: version} | {
+        p.name: p.version for p in needed if new.pins.get(p.name) != p.version
+    }
+
+
+def _runs_on(pair: EnvironmentPair, name: str) -> bool:
+    """Whether the project is known to run on the old release, and on the new side's Python."""
+    request = pair.baseline.requests.get(name)
+    return bool(request and request.nearest and pair.old.is_exact) and not pair.moves_python
+
+
+def _moved_dependencies(assessed: Assessment, name: str) -> list[str]:
+    """Those of an unchanged package that its error names, else all that moved."""
+    pair = assessed.pair
+    before, after = pair.old.pins, pair.new.pins
+    moved = [n for n in sorted(pair.baseline.requests[name].needs) if before.get(n) != after.get(n)]
+    problems = assessed.evidence.problems[pair.target][name].problems
+    said = " ".join([pair.target.releases[name].trouble, *(p.message for p in problems)])
+    named = set(map(canonicalize_name, re.findall(r"[A-Za-z][\w-]+", said)))
+    return [other for other in moved if other in named] or moved
+
+
+def _versions(pins: dict[str, str], environment: ResolvedEnvironment) -> dict[str, str]:
+    lines = [f"{name}=={version}" for name, version in pins.items()]
+    try:
+        return environment.lock(lines, {}).lock.versions if lines else {}
+    except InstallError:
+        return {}

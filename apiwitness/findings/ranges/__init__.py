@@ -1,0 +1,1 @@
+"""A range of one package's releases, for `check` and `run`."""

@@ -1,0 +1,165 @@
+"""Turn a range of one package's releases into the engine's question."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from packaging.version import InvalidVersion, Version
+
+from reconcile.snapshot import Snapshot
+
+from ...analysis.flow.codebase import Codebase
+from ...analysis.flow.references import is_under
+from ...analysis.imports import run_time_imports
+from ...environments.project import UserProject
+from ...environments.uv import InstallError
+from ...environments.virtual import Environment
+from ...manifests.config.models import PackageConfig
+from ...snapshots.finder import PackageFinder
+from ...snapshots.loader import SnapshotLoader
+from ...snapshots.matrix import Outcome, resolve
+from ...snapshots.route import Snapshots
+from ...support.errors import ApiwitnessError
+from ...support.standard import PYTHON
+from ..missing import SEEDED_MODULES, missing_modules
+from ..sides import Comparison, ImportedPackage, Release, Side
+from .undeclared import UndeclaredDependencies
+
+EARLIER_MAJORS = 2
+
+
+class ReleaseSide(Side):
+    """One release on one Python, with the dependencies that an installer gives it."""
+
+    def __init__(
+        self, outcome: Outcome, snapshots: Snapshots, scratch: contextlib.ExitStack
+    ) -> None:
+        wanted = outcome.wanted
+        python = f" on Python {wanted.python}" if wanted.suffix else ""
+        super().__init__(
+            f"{wanted.name} {wanted.version}{python}", snapshots, scratch, wanted.suffix
+        )
+        self.outcome = outcome
+        self.releases[wanted.name] = Release(wanted.version, outcome)
+
+    def is_faithful(self, snapshot: Snapshot) -> bool:
+        """The project may hold a dependency at another version, or have setuptools unlisted."""
+        record, missing = snapshot.record, missing_modules(self.outcome, snapshot.record.roots)
+        is_alone = not (record.provenance.dependencies or snapshot.api.package.extras)
+        return is_alone and record.name != PYTHON and missing.isdisjoint(SEEDED_MODULES)
+
+    def _install_for(self, project: UserProject, command: str) -> tuple[Environment, list[str]]:
+        wanted = self.outcome.wanted
+        if isinstance(job := self.snapshots.job(wanted), Outcome):
+            raise InstallError(job.reason)
+        needs = project.requirements_beside(wanted.name, command)
+        job = job.beside(project).asking(additions=(*wanted.additions, *needs))
+        environment = Environment(job.interpreter, job.sources, self.folder, job.limits)
+        environment.install(resolve(job, job.resolver(self.folder)))
+        return environment, []
+
+
+class ReleaseRange(contextlib.ExitStack):
+    """The releases of one package that have been tried so far, and those to set them against.
+
+    Use it in `with`, which removes what was installed.
+    """
+
+    def __init__(
+        self,
+        package: PackageConfig,
+        codebase: Codebase,
+        snapshots: UndeclaredDependencies,
+        in_use: str | None,
+        is_exhaustive: bool = False,
+    ) -> None:
+        """`in_use` is the release that the project runs on, if that is known."""
+        super().__init__()
+        self.package = package
+        self.codebase = codebase
+        self.snapshots = snapshots.route
+        self.loader = SnapshotLoader(self.snapshots, self.snapshots.settings)
+        self.targets: list[ReleaseSide] = []
+        self.in_use: Version | None = None
+        with contextlib.suppress(InvalidVersion):
+            self.in_use = Version(in_use or "")
+        self._taker = snapshots
+        self._is_exhaustive = is_exhaustive
+        self._outside: dict[Version, ReleaseSide] = {}
+
+    def take(self, versions: Sequence[Version]) -> None:
+        """Try these releases too."""
+        wanted = self.snapshots.want(self.package, versions)
+        self.add(self._taker.get(wanted, strict_extras=not self.targets))
+
+    def add(self, outcomes: Sequence[Outcome]) -> None:
+        """Try these too, whose snapshots have been asked for."""
+        self.targets += (ReleaseSide(outcome, self.snapshots, self) for outcome in outcomes)
+        self.targets.sort(key=_version)
+
+    def compare(self) -> Comparison:
+        """The question of where the project works, among the releases tried."""
+        records = [side.outcome.record for side in self.targets if side.outcome.record]
+        package = self._imported({root for record in records for root in record.roots})
+        return Comparison(
+            [package],
+            self.targets,
+            self._side(self.in_use) if self.in_use else None,
+            is_exhaustive=self._is_exhaustive,
+            earlier=self._earlier,
+            others=self._others,
+        )
+
+    def _imported(self, roots: set[str]) -> ImportedPackage:
+        name, imports = self.package.name, run_time_imports(self.codebase)
+        tops = {module.partition(".")[0] for module in self.codebase.modules}
+        if name != PYTHON or not tops:
+            paths = {path for path in imports if is_under(path, roots)}
+            is_imported = any(root.partition(".")[0] in tops for root in roots)
+            return ImportedPackage(name, paths, is_named=True, is_typed=is_imported)
+        # A module of any Python at hand is standard, so that it is missed on those that lack it.
+        settings = self.snapshots.settings
+        # Whatever their markers say: a backport is declared for just the Pythons that need it.
+        names = {declared.name for declared in settings.manifest.requirements}
+        declared = map(settings.package, names - settings.manifest.names - {PYTHON})
+        finder = PackageFinder(self.snapshots, settings, self.snapshots.progress, None, declared)
+        used = tops & (roots | finder.standard)
+        records = filter(None, (side.outcome.record for side in self.targets))
+        lost = {module for record in records for module in used.difference(record.roots)}
+        supplied = finder.backport_names(lost) if lost else set()
+        return ImportedPackage(name, (), finder.standard, supplied, is_named=True, is_typed=False)
+
+    def _side(self, version: Version) -> ReleaseSide | None:
+        """A release that need not be among those tried. The check can do without it."""
+        if tried := next((side for side in self.targets if _version(side) == version), None):
+            return tried
+        if version not in self._outside and version in self.loader.listed(self.package.name):
+            package = self.package.model_copy(update={"probes": ()})
+            with contextlib.suppress(ApiwitnessError):
+                outcome = self._taker.get(self.snapshots.want(package, [version])[:1])[0]
+                self._outside[version] = ReleaseSide(outcome, self.snapshots, self)
+        return self._outside.get(version)
+
+    def _earlier(self) -> ReleaseSide | None:
+        """The last release of the series before the range."""
+        first, offered = _version(self.targets[0]), self.loader.offered(self.package.name) or []
+        series = ([v for v in offered if v.release[:n] < first.release[:n]] for n in (1, 2, 3))
+        return self._side(before[-1]) if (before := next(filter(None, series), None)) else None
+
+    def _others(self) -> Iterator[Snapshot]:
+        """The last release of the major versions before the range, and the newest of all.
+
+        Of Python, they are the oldest and the newest that can be had.
+        """
+        name, offered = self.package.name, self.loader.offered(self.package.name) or []
+        earlier = [version for version in offered if version < _version(self.targets[0])]
+        later = [version for version in reversed(offered) if version > _version(self.targets[-1])]
+        majors = list({version.major: version for version in earlier}.values())[-EARLIER_MAJORS:]
+        choices = [earlier, later] if name == PYTHON else [*([v] for v in majors), later[:1]]
+        for versions in choices:
+            releases = (side.seen(name) for side in filter(None, map(self._side, versions)))
+            yield from (release.load() for release in islice(filter(None, releases), 1))
+
+
+def _version(side: ReleaseSide) -> Version:
+    return Version(side.outcome.wanted.version)

@@ -1,0 +1,223 @@
+"""What the engine is given: the sides of a comparison, and the packages that differ on them."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from reconcile.api import Presence
+from reconcile.snapshot import Record, Snapshot
+
+from ..analysis.binding.open_names import look_up_code, read_answers
+from ..analysis.binding.values import OpenName
+from ..analysis.problems import Place, Problem
+from ..environments.project import UserProject
+from ..environments.virtual import Environment
+from ..snapshots.matrix import Outcome
+from ..snapshots.route import Snapshots
+from ..support.limits import was_cut_short
+from ..support.words import sentence, shorten
+from ..support.workspace import workspace
+from .looking_up import run_probe
+
+LONGEST_ERROR = 240
+MOST_LOOKED_UP = 500
+
+
+@dataclass
+class Release:
+    """A package as one side has it."""
+
+    version: str
+    outcome: Outcome
+    """Its snapshot, which on a baseline may be that of a release which stands in for it."""
+    has_own_pins: bool = False
+    """It was seen with just the dependencies that the user's environment gives it."""
+    left_out: Collection[str] = ()
+    """Its dependencies that could not be installed."""
+    is_kept: bool = False
+    """Its snapshot stays in memory. A long range could not hold them all."""
+    _snapshot: Snapshot | None = None
+
+    @property
+    def record(self) -> Record | None:
+        """None if it has no snapshot."""
+        return self.outcome.record
+
+    @property
+    def imports(self) -> bool:
+        """Whether it was installed and imported."""
+        return self.record is not None and not self.record.error
+
+    @property
+    def import_error(self) -> str:
+        """Empty if it imports, or was never installed."""
+        error = self.record.error if self.record else None
+        return shorten((error or "").partition(": ")[2], LONGEST_ERROR)
+
+    @property
+    def trouble(self) -> str:
+        """Why it could not be seen as the side has it; empty if it could."""
+        if (record := self.record) is None or not record.error:
+            return sentence(self.outcome.reason)
+        what = "Its import was stopped" if was_cut_short(record.error) else "Does not import"
+        own_day = " Its API was taken with the dependencies of its upload date." * record.own_day
+        return sentence(f"{what}: {self.import_error}") + own_day
+
+    def load(self) -> Snapshot:
+        """The snapshot of a release that has a record."""
+        snapshot = self._snapshot or self.outcome.load()
+        self._snapshot = snapshot if self.is_kept else None
+        return snapshot
+
+
+class Side(ABC):
+    """One environment that the project is tried in.
+
+    It has one virtual environment, which is made only if something has to run there.
+    """
+
+    def __init__(
+        self, label: str, snapshots: Snapshots, scratch: contextlib.ExitStack, series: str = ""
+    ) -> None:
+        """`scratch` removes its files. Sides of one `series` are on the same Python."""
+        self.label = label
+        self.series = series
+        self.snapshots = snapshots
+        self.releases: dict[str, Release] = {}
+        """Of the packages that are compared, those that it has."""
+        self._scratch = scratch
+        self._has_command = False
+
+    @cached_property
+    def folder(self) -> Path:
+        """For its virtual environment and scratch files."""
+        return self._workspace()
+
+    def seen(self, name: str) -> Release | None:
+        """The package, if its snapshot here shows an API."""
+        release = self.releases.get(name)
+        return release if release and release.outcome.has_api else None
+
+    def beside(self, name: str) -> list[Snapshot]:
+        """Its other packages' snapshots, which decide the tests that guard this one's uses."""
+        return [r.load() for other, r in self.releases.items() if other != name and r.imports]
+
+    def is_faithful(self, snapshot: Snapshot) -> bool:
+        """Whether an import that fails in this snapshot would fail for the user too."""
+        return self.releases[snapshot.record.name].has_own_pins
+
+    def look_up(self, name: str, names: Sequence[OpenName]) -> Mapping[OpenName, Presence]:
+        """What the running package says of names that its snapshot leaves open."""
+        names = sorted(names)[:MOST_LOOKED_UP]
+        return read_answers(names, self.probe(name, look_up_code(names))) if names else {}
+
+    def probe(self, name: str, code: str) -> str:
+        """What some code gives beside the running package; empty if it cannot be run."""
+        # The command may run again, and must then find its environment as it left it.
+        folder = self._workspace if self._has_command else lambda: self.folder
+        return run_probe(self.releases[name].outcome, code, self.snapshots, folder)
+
+    def install_for(self, project: UserProject, command: str) -> tuple[Environment, list[str]]:
+        """Its environment with all that the command needs, and the packages that it has at other
+        versions than it should, or not at all. Raises `InstallError`."""
+        self._has_command = True
+        return self._install_for(project, command)
+
+    @abstractmethod
+    def _install_for(self, project: UserProject, command: str) -> tuple[Environment, list[str]]: ...
+
+    def _workspace(self) -> Path:
+        return self._scratch.enter_context(workspace(self.snapshots.settings.cache))
+
+
+@dataclass
+class ImportedPackage:
+    """A package that differs between the sides, and that the code may use."""
+
+    name: str
+    paths: Collection[str]
+    """What the code imports of it."""
+    roots: Collection[str] = ()
+    """Its import names, beyond those of its snapshots."""
+    supplied: Collection[str] = ()
+    """Modules that other packages supply where this one, the standard library, lacks them."""
+    is_named: bool = False
+    """The user asked about it, so it counts whichever files import it."""
+    is_typed: bool = True
+    """The type checker is to compare its releases."""
+    stays: bool = False
+    """Only its dependencies differ."""
+    doubt: str = ""
+    """Why a target that seems to lack it may not differ in that from the baseline."""
+
+
+class Gap(NamedTuple):
+    """Something that differs between the sides, and that cannot be examined."""
+
+    subject: str
+    reason: str
+    """With the next step."""
+    paths: Collection[str] = ()
+    """The imports through which it can reach the project."""
+    may_change: bool = True
+    """False if it is the same on all sides, so that no target is to blame."""
+
+
+@dataclass
+class Comparison:
+    """One question for the engine. Commands differ only in how they fill this in."""
+
+    packages: Sequence[ImportedPackage]
+    targets: Sequence[Side]
+    baseline: Side | None = None
+    """What the project runs on, if that is known. It may be one of the targets."""
+    is_move: bool = False
+    """The question is what the move from the baseline breaks, not where the project works."""
+    is_exact: bool = False
+    """The baseline is just what the project ran on, so what fails there is no target's doing."""
+    is_exhaustive: bool = False
+    """No step may pass over a target between two that agree."""
+    changed: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """Every package that a move changes, imported or not, with its import names."""
+    unchanged_imports: Collection[str] | None = None
+    """The imports that were seen to be the same on all sides; None for all but the packages'."""
+    foreign_imports: Collection[str] = ()
+    """The standard library's, where Python stays, and the project's own."""
+    gaps: Sequence[Gap] = ()
+    earlier: Callable[[], Side | None] = field(default=lambda: None)
+    """A release before the targets, to tell a break from our own mistake."""
+    others: Callable[[], Iterable[Snapshot]] = field(default=tuple)
+    """Releases far from the targets, which may have a name that none of the targets has."""
+    on_load: Callable[[Side, Snapshot], Iterable[tuple[Problem, Place]]] = field(
+        default=lambda side, snapshot: ()
+    )
+    """Is shown each snapshot while it is in memory, and may give more problems of its side."""
+
+    @property
+    def sides(self) -> list[Side]:
+        """Those whose problems are wanted. A move is judged by those of its baseline too."""
+        return [*([self.baseline] if self.baseline and self.is_move else []), *self.targets]
+
+    def contrasts(self, target: Side) -> list[Side]:
+        """The other sides: the baseline, and then the targets from the nearest to this one."""
+        series = [side for side in self.targets if side.series == target.series]
+        at = series.index(target)
+        nearest = sorted(series, key=lambda side: abs(series.index(side) - at))
+        others = dict.fromkeys(filter(None, [self.baseline_of(target), *nearest]))
+        return [side for side in others if side is not target]
+
+    def baseline_of(self, target: Side) -> Side | None:
+        """The baseline, on the target's own Python where it was tried on several."""
+        if self.baseline is None or self.baseline not in self.targets:
+            return self.baseline
+        own = _versions(self.baseline)
+        alike = (s for s in self.targets if s.series == target.series and _versions(s) == own)
+        return next(alike, self.baseline)
+
+
+def _versions(side: Side) -> dict[str, str]:
+    return {name: release.version for name, release in side.releases.items()}
