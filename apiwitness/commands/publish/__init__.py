@@ -1,1 +1,1 @@
-"""Write snapshots out as a static site, and verify such a site."""
+"""`apiwitness publish`: write snapshots out as a static site."""

@@ -8,7 +8,6 @@ from packaging.utils import canonicalize_name
 
 from ...environments.indexes import find_sources
 from ...manifests.config.settings import Settings
-from ...output.site.writer import SiteWriter
 from ...snapshots.store.folder import SnapshotSummary, Store, of_one_origin
 from ...support.errors import CouldNotFindOut, InputError, did_you_mean
 from ...support.files import refuse_file_as_folder
@@ -16,6 +15,7 @@ from ...support.folders import checksum
 from ...support.progress import Progress
 from ...support.workspace import lock_file
 from .models import Publication
+from .writer import SiteWriter
 
 
 def publish(

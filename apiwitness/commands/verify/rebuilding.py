@@ -22,7 +22,7 @@ from .models import Rebuilt
 
 def rebuild(records: Mapping[str, Record], settings: Settings, progress: Progress) -> list[Rebuilt]:
     """Take each file's snapshot again, in an empty store, so that nothing earlier can stand in."""
-    asked = {file: _wanted(record) for file, record in records.items()}
+    asked = {file: _key_of(record) for file, record in records.items()}
     possible = {file: wanted for file, wanted in asked.items() if isinstance(wanted, SnapshotKey)}
     with workspace(settings.cache) as folder:
         empty = dataclasses.replace(settings, store=folder, site=None)
@@ -35,7 +35,7 @@ def rebuild(records: Mapping[str, Record], settings: Settings, progress: Progres
         return [_compare(file, record, outcomes[file]) for file, record in records.items()]
 
 
-def _wanted(record: Record) -> SnapshotKey | Outcome:
+def _key_of(record: Record) -> SnapshotKey | Outcome:
     """The release with every dependency pinned, or why it cannot be taken here."""
     wanted, taken = SnapshotKey.like(record), record.provenance
     try:  # a stranger's text is about to become a requirements file

@@ -22,8 +22,8 @@ from ...support.files import write_atomically
 from ...support.own_code import hash_of
 from ...support.progress import Progress
 from ..changes import advice_line, not_checked_lines
+from .package_page import PackagePage
 from .packing import pack
-from .story import Story
 
 # A comparison takes time in proportion to a release's public names, and a little besides. This
 # many names' worth, each way, takes about as long as a large package's snapshot did.
@@ -42,7 +42,7 @@ RULES = (
 
 
 @dataclass(frozen=True)
-class Volume:
+class ComparisonFile:
     """One release's file of comparisons."""
 
     at: int
@@ -52,23 +52,23 @@ class Volume:
     path: str
 
 
-def plan_volumes(story: Story, all_pairs: bool) -> list[Volume]:
-    """A volume for each release but the first. The newest reaches back to every other."""
-    seen = story.seen
+def plan_comparisons(page: PackagePage, all_pairs: bool) -> list[ComparisonFile]:
+    """A file for each release but the first. The newest reaches back to every other."""
+    seen = page.seen
     inputs = [(c.listed.digest, c.extras) for c in seen if c.listed]
-    volumes = []
-    for at, chapter in enumerate(seen[1:], 1):
-        reach = max(NAMES_TO_COMPARE // (chapter.symbols.total + NAMES_OF_OVERHEAD), 1)
-        first = 0 if all_pairs or chapter is seen[-1] else max(at - reach, 0)
-        question = hash_of(*RULES), story.event_bases, inputs[first : at + 1]
+    planned = []
+    for at, release in enumerate(seen[1:], 1):
+        reach = max(NAMES_TO_COMPARE // (release.symbols.total + NAMES_OF_OVERHEAD), 1)
+        first = 0 if all_pairs or release is seen[-1] else max(at - reach, 0)
+        question = hash_of(*RULES), page.event_bases, inputs[first : at + 1]
         key = hashlib.sha256(repr(question).encode()).hexdigest()[:16]
-        path = f"packages/{story.package.name}/{chapter.version}/changes-{key}.js"
-        volumes.append(Volume(at, first, path))
-    return volumes
+        path = f"packages/{page.package.name}/{release.version}/changes-{key}.js"
+        planned.append(ComparisonFile(at, first, path))
+    return planned
 
 
 class Comparer:
-    """Gets the content of a package's volumes: from the site, from the cache, or by comparing."""
+    """Gets a package's comparison files: from the site, from the cache, or by comparing."""
 
     def __init__(
         self,
@@ -82,48 +82,50 @@ class Comparer:
         self._cache = cache / "derived"
         self._progress = progress
 
-    def contents(self, story: Story, volumes: Sequence[Volume]) -> dict[str, bytes]:
-        """Each volume's bytes, by its path."""
-        known = {v.path: self._published(v.path) or self._cached(v) for v in volumes}
+    def contents(self, page: PackagePage, planned: Sequence[ComparisonFile]) -> dict[str, bytes]:
+        """Each file's bytes, by its path."""
+        known = {v.path: self._published(v.path) or self._cached(v) for v in planned}
         contents = {path: content for path, content in known.items() if content}
-        lacking = [volume for volume in volumes if volume.path not in contents]
+        lacking = [file for file in planned if file.path not in contents]
         if not lacking:
             return contents
-        held = _fitting(max(chapter.symbols.total for chapter in story.seen))
+        held = _fitting(max(release.symbols.total for release in page.seen))
         batches = [lacking[start : start + held] for start in range(0, len(lacking), held)]
         with self._progress.phase("Comparing", sum(len(_older(batch)) for batch in batches)):
             for batch in batches:
-                for volume, content in self._compare(story, batch):
-                    contents[volume.path] = content
+                for file, content in self._compare(page, batch):
+                    contents[file.path] = content
                     with contextlib.suppress(OSError):  # a full cache only costs time
-                        write_atomically(self._copy(volume), content)
+                        write_atomically(self._copy(file), content)
         return contents
 
-    def _compare(self, story: Story, batch: Sequence[Volume]) -> Iterator[tuple[Volume, bytes]]:
+    def _compare(
+        self, page: PackagePage, batch: Sequence[ComparisonFile]
+    ) -> Iterator[tuple[ComparisonFile, bytes]]:
         """Reading a snapshot costs as much as comparing it, so each is read once for a batch."""
-        listed = [chapter.listed for chapter in story.seen if chapter.listed]
-        held = {volume.at: self._load(listed[volume.at]) for volume in batch}
-        drafts = {volume: _Draft(held[volume.at], story.event_bases) for volume in batch}
+        listed = [release.listed for release in page.seen if release.listed]
+        held = {file.at: self._load(listed[file.at]) for file in batch}
+        drafts = {file: _Draft(held[file.at], page.event_bases) for file in batch}
         for at in _older(batch):
             with self._progress.step(f"{listed[at].name}-{listed[at].version}"):
                 old = held.get(at) or self._load(listed[at])
-                for volume, draft in drafts.items():
-                    if volume.first <= at < volume.at:
+                for file, draft in drafts.items():
+                    if file.first <= at < file.at:
                         draft.add(old)
-        return ((volume, draft.packed()) for volume, draft in drafts.items())
+        return ((file, draft.packed()) for file, draft in drafts.items())
 
-    def _copy(self, volume: Volume) -> Path:
-        return self._cache / Path(volume.path).name
+    def _copy(self, file: ComparisonFile) -> Path:
+        return self._cache / Path(file.path).name
 
-    def _cached(self, volume: Volume) -> bytes | None:
+    def _cached(self, file: ComparisonFile) -> bytes | None:
         with contextlib.suppress(OSError):
-            return self._copy(volume).read_bytes()
+            return self._copy(file).read_bytes()
         return None
 
 
-def _older(batch: Sequence[Volume]) -> list[int]:
+def _older(batch: Sequence[ComparisonFile]) -> list[int]:
     """The releases that a batch is compared with, the newest first."""
-    return sorted({at for volume in batch for at in range(volume.first, volume.at)}, reverse=True)
+    return sorted({at for file in batch for at in range(file.first, file.at)}, reverse=True)
 
 
 def _fitting(names: int) -> int:
@@ -132,7 +134,7 @@ def _fitting(names: int) -> int:
 
 
 class _Draft:
-    """A volume in the making. Most changes hold for many pairs, and are kept once."""
+    """A file in the making. Most changes hold for many pairs, and are kept once."""
 
     def __init__(self, new: Snapshot, event_bases: Sequence[str]) -> None:
         self._new = new

@@ -19,11 +19,12 @@ from ...snapshots.store.manifest import SitePackage
 from ...support.redaction import printable
 from ...support.words import count, local_name
 from ..changes import change_lines
+from ..docstrings import blocks_of, summary_of
 from ..markdown import CODE_SPAN
-from .comparisons import Volume
-from .data import page_data
+from .comparisons import ComparisonFile, change_data
+from .package_page import PackagePage, ReleaseEntry
+from .packing import for_reading, pack
 from .schemas import SCHEMAS
-from .story import Chapter, Story
 
 ASSETS = ("report.css", "report.js", "icon.svg")
 # In this order they make report.js: a page that is opened from a file cannot import modules.
@@ -39,6 +40,7 @@ SCRIPTS = (
     "views",
 )
 SHARED_FILES = ("index.html", "feed.xml", *(f"assets/{name}" for name in ASSETS), *SCHEMAS)
+DOCS_PER_FILE = 500
 MOST_ENTRIES = 200
 MOST_BREAKS = 50
 
@@ -72,19 +74,19 @@ class Pages:
         self._packages: list[SitePackage] = []
         self._entries: list[FeedEntry] = []
 
-    def add(self, story: Story, volumes: list[Volume]) -> None:
+    def add(self, page: PackagePage, planned: list[ComparisonFile]) -> None:
         """Add a package's report, badge and data, and its entries in the feed."""
-        folder = f"packages/{story.package.name}"
-        events = sorted({path for chapter in story.seen for path in chapter.events or ()})
-        contents, files = page_data(story, volumes)
-        context = {"story": story, "series": _series(story), "events": events, "contents": contents}
+        folder = f"packages/{page.package.name}"
+        events = sorted({path for release in page.seen for path in release.events or ()})
+        contents, files = _page_data(page, planned)
+        context = {"page": page, "series": _series(page), "events": events, "contents": contents}
         self._files.update(files)
         self._files[f"{folder}/index.html"] = _render("report.html", root="../../", **context)
-        self._files[f"{folder}/badge.svg"] = _render("badge.svg", package=story.package)
+        self._files[f"{folder}/badge.svg"] = _render("badge.svg", package=page.package)
         if self._only_one:
             self._files["index.html"] = _render("report.html", root="", **context)
-        self._packages.append(story.package)
-        self._entries += [_entry(story, c) for c in reversed(story.chapters) if c.listed]
+        self._packages.append(page.package)
+        self._entries += [_entry(page, c) for c in reversed(page.releases) if c.listed]
 
     def finish(self) -> dict[str, bytes]:
         """Every file, by its path."""
@@ -116,41 +118,90 @@ def _asset_address(name: str) -> str:
     return f"assets/{name}?{hashlib.sha256(_asset(name)).hexdigest()[:8]}"
 
 
-def _series(story: Story) -> list[Series]:
-    def upgrades(number: Callable[[Chapter], int]) -> list[int | None]:
-        return [number(chapter) if chapter.previous else None for chapter in story.seen]
+def _page_data(page: PackagePage, planned: list[ComparisonFile]) -> tuple[object, dict[str, bytes]]:
+    """The table of contents, which goes in the page itself, and the files of names and docs."""
+    files: dict[str, bytes] = {}
 
-    events = [None if chapter.events is None else len(chapter.events) for chapter in story.seen]
+    def add(title: str, data: object) -> str:
+        # Named by its content, so that a browser never mixes one night's files with another's.
+        content = pack(data)
+        key = hashlib.sha256(content).hexdigest()[:16]
+        path = f"packages/{page.package.name}/data/{title}-{key}.js"
+        files[path] = content
+        return path
+
+    docs = page.history.docs
+    by_release = {file.at: file for file in planned}
+    contents = {
+        "name": page.package.name,
+        "names": add("names", _names(page)),
+        "docs": [
+            add("docs", [blocks_of(doc) for doc in docs[start : start + DOCS_PER_FILE]])
+            for start in range(0, len(docs), DOCS_PER_FILE)
+        ],
+        "docs_per_file": DOCS_PER_FILE,
+        "releases": [
+            {
+                "version": release.version,
+                "python": release.listed and release.listed.python,
+                "probes": release.probes,
+                "error": release.error,
+                "comparisons": by_release[at].path if at else None,
+                "compared_from": by_release[at].first if at else 0,
+            }
+            for at, release in enumerate(page.seen)
+        ],
+        "without_api": [release.version for release in page.releases if not release.has_api],
+    }
+    return for_reading(contents), files
+
+
+def _names(page: PackagePage) -> dict[str, object]:
+    return {
+        **page.history.model_dump(exclude={"docs", "public"}, exclude_defaults=True),
+        "summaries": [summary_of(doc) for doc in page.history.docs],
+        "upgrades": [
+            [change_data(c) for c in release.comparison.changes if c.severity != "safe"]
+            for release in page.seen
+        ],
+    }
+
+
+def _series(page: PackagePage) -> list[Series]:
+    def upgrades(number: Callable[[ReleaseEntry], int]) -> list[int | None]:
+        return [number(release) if release.previous else None for release in page.seen]
+
+    events = [None if release.events is None else len(release.events) for release in page.seen]
     series = [
-        Series("public", "Public names", list(story.history.public)),
-        Series("added", "Added", upgrades(lambda chapter: chapter.movements["added"])),
-        Series("changed", "Changed", upgrades(lambda chapter: chapter.movements["changed"])),
-        Series("removed", "Removed", upgrades(lambda chapter: chapter.movements["removed"])),
-        Series("breaking", "Breaks", upgrades(lambda chapter: chapter.breaks)),
+        Series("public", "Public names", list(page.history.public)),
+        Series("added", "Added", upgrades(lambda release: release.movements["added"])),
+        Series("changed", "Changed", upgrades(lambda release: release.movements["changed"])),
+        Series("removed", "Removed", upgrades(lambda release: release.movements["removed"])),
+        Series("breaking", "Breaks", upgrades(lambda release: release.breaks)),
         Series("events", "Events", events),
     ]
     return [row for row in series if any(value is not None for value in row.values)]
 
 
-def _entry(story: Story, chapter: Chapter) -> FeedEntry:
-    assert chapter.listed is not None
-    name = story.package.name
-    rows = [row for row in chapter.rows if row.counts]
-    facts = [chapter.verdict, count(chapter.breaks, "break") if chapter.previous else ""]
-    breaks = change_lines([c for c in chapter.comparison.changes if c.severity == "breaking"])
+def _entry(page: PackagePage, release: ReleaseEntry) -> FeedEntry:
+    assert release.listed is not None
+    name = page.package.name
+    rows = [row for row in release.rows if row.counts]
+    facts = [release.verdict, count(release.breaks, "break") if release.previous else ""]
+    breaks = change_lines([c for c in release.comparison.changes if c.severity == "breaking"])
     if len(breaks) > MOST_BREAKS:
         breaks[MOST_BREAKS:] = [f"{len(breaks) - MOST_BREAKS:,} more are in the report."]
-    reasons = dict.fromkeys(row.reason for row in rows) if rows else [chapter.error or ""]
-    differences = chapter.key_differences(rows[0] if rows else None)
-    since = f"Since {chapter.previous}: " if chapter.previous else ""
+    reasons = dict.fromkeys(row.reason for row in rows) if rows else [release.error or ""]
+    differences = release.key_differences(rows[0] if rows else None)
+    since = f"Since {release.previous}: " if release.previous else ""
     return FeedEntry(
-        time=(chapter.listed.uploaded or chapter.listed.cutoff).astimezone(UTC),
-        id=_id(name, chapter.version),
+        time=(release.listed.uploaded or release.listed.cutoff).astimezone(UTC),
+        id=_id(name, release.version),
         title=": ".join(
-            filter(None, [f"{name} {chapter.version}", ", ".join(filter(None, facts))])
+            filter(None, [f"{name} {release.version}", ", ".join(filter(None, facts))])
         ),
         link=f"packages/{name}/index.html"
-        + (f"#compare/{chapter.previous}/{chapter.version}" if chapter.previous else ""),
+        + (f"#compare/{release.previous}/{release.version}" if release.previous else ""),
         paragraphs=list(filter(None, [*reasons, since + differences])),
         breaks=breaks,
     )

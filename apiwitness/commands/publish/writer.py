@@ -7,14 +7,20 @@ completes it.
 
 import contextlib
 import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from packaging.version import Version
 
 from reconcile.snapshot import Snapshot
+from reconcile.verdicts import window_of_rows
 
-from ...commands.publish.models import Publication, PublishedPackage
 from ...manifests.config.settings import Settings
+from ...output.site.comparisons import Comparer, plan_comparisons
+from ...output.site.package_page import build_page
+from ...output.site.packing import compress
+from ...output.site.pages import SHARED_FILES, Pages
 from ...snapshots.store.folder import SnapshotSummary, Store
 from ...snapshots.store.manifest import (
     LARGEST_FILE,
@@ -28,16 +34,13 @@ from ...snapshots.store.manifest import (
     decode_whole_manifest,
     encode_manifest,
 )
+from ...snapshots.store.runs import Row, Run, read_runs
 from ...snapshots.store.site import BadFile, MissingFile, Site
 from ...support.errors import InputError
 from ...support.files import write_atomically
 from ...support.folders import MANIFEST
 from ...support.progress import Progress
-from .comparisons import Comparer, plan_volumes
-from .packing import compress
-from .pages import SHARED_FILES, Pages
-from .story import tell_story
-from .verdicts import own_runs, with_verdicts
+from .models import Publication, PublishedPackage
 
 
 class SiteWriter:
@@ -68,11 +71,11 @@ class SiteWriter:
         for path, content in {MANIFEST: manifest, **written, ".nojekyll": b""}.items():
             self._write(path, content)
         for path in self._files.keys() - {file.path for file in files}:
-            if self._published(path) is not None:
+            if self._published_file(path) is not None:
                 (self._folder / path).unlink()
         return Publication(
             folder=str(self._folder),
-            packages=tuple(map(self._account, packages)),
+            packages=tuple(map(self._published_package, packages)),
             files=len(files) + 1,
             bytes=sum(file.size for file in files) + len(manifest),
             manifest_sha256=hashlib.sha256(manifest).hexdigest(),
@@ -81,17 +84,17 @@ class SiteWriter:
     def _pages(self, packages: list[SitePackage], all_pairs: bool) -> dict[str, bytes]:
         cache = self._settings.cache
         pages = Pages(only_one=len(packages) == 1)
-        comparer = Comparer(self._load, self._published, cache, self._progress)
+        comparer = Comparer(self._load, self._published_file, cache, self._progress)
         comparisons: dict[str, bytes] = {}
         for package in packages:
             with self._progress.phase("Writing", 1), self._progress.step(package.name):
-                story = tell_story(package, self._load, cache)
-                volumes = plan_volumes(story, all_pairs)
-                pages.add(story, volumes)
-            comparisons.update(comparer.contents(story, volumes))
+                page = build_page(package, self._load, cache)
+                planned = plan_comparisons(page, all_pairs)
+                pages.add(page, planned)
+            comparisons.update(comparer.contents(page, planned))
         return {**comparisons, **pages.finish()}
 
-    def _published(self, path: str) -> bytes | None:
+    def _published_file(self, path: str) -> bytes | None:
         """A file that the site has, if it is still as it was published."""
         with contextlib.suppress(KeyError, BadFile):
             return self._site.read_checked(self._files[path])
@@ -118,10 +121,7 @@ class SiteWriter:
             ) from error
 
     def _add(self, summary: SnapshotSummary) -> None:
-        """Of two snapshots with one API, the later stays.
-
-        One with another API is kept beside it.
-        """
+        """Add a snapshot. It replaces an earlier one with the same API, and joins any other."""
         listed = self._snapshots.setdefault(summary.name, [])
         content = Store(self._settings.store).content(summary.slot)
         if len(content) > LARGEST_FILE:
@@ -163,8 +163,8 @@ class SiteWriter:
             )
         ]
         package = SitePackage(name=name, snapshots=tuple(snapshots))
-        runs = own_runs(name, {listed.origin for listed in snapshots}, self._settings)
-        return with_verdicts(package, runs, self._former.get(name))
+        runs = _own_runs(name, {listed.origin for listed in snapshots}, self._settings)
+        return _with_verdicts(package, runs, self._former.get(name))
 
     def _load(self, listed: Published) -> Snapshot:
         try:
@@ -183,7 +183,7 @@ class SiteWriter:
         if not target.is_file() or target.read_bytes() != content:
             write_atomically(target, content)
 
-    def _account(self, package: SitePackage) -> PublishedPackage:
+    def _published_package(self, package: SitePackage) -> PublishedPackage:
         former = self._former.get(package.name)
         known = {(listed.slot, listed.digest) for listed in former.snapshots} if former else set()
         return PublishedPackage(
@@ -196,6 +196,66 @@ class SiteWriter:
             page=f"packages/{package.name}/index.html",
             badge=f"packages/{package.name}/badge.svg",
         )
+
+
+def _own_runs(name: str, origins: Collection[str | None], settings: Settings) -> list[Run]:
+    """The runs of a package that one project made: this project, else the last to run.
+
+    For a configured package, another project's runs count only if they checked the same claims.
+    """
+    runs = [
+        run
+        for run in read_runs(settings.store, name)
+        if run.origin is None or not {None, run.origin}.isdisjoint(origins)
+    ]
+    package = next((package for package in settings.packages if package.name == name), None)
+    if any(run.project == settings.project_key != "" for run in runs):
+        project = settings.project_key
+    else:
+        others = [
+            run.project
+            for run in runs
+            if run.project
+            if package is None
+            or (run.parameters.claims == package.claims and not run.parameters.paths)
+        ]
+        project = others[-1] if others else ""
+    return [run for run in runs if run.project in (project, "")]
+
+
+def _with_verdicts(
+    package: SitePackage, runs: Sequence[Run], former: SitePackage | None
+) -> SitePackage:
+    """Give each release its latest verdict, from the runs that checked the same things.
+
+    Those are what the last configured run checked, else the last run of any kind.
+    """
+    chosen = max(runs, key=lambda run: (run.configured, run.time), default=None)
+    leader = chosen or former
+    if leader is None or leader.parameters is None:
+        return package
+    question = leader.parameters.question
+    sources = [run.rows for run in runs if run.parameters.question == question]
+    if former and former.parameters and former.parameters.question == question:
+        sources.insert(0, former.releases)
+    by_version: dict[str, list[Row]] = {}
+    for source in sources:
+        said: defaultdict[str, list[Row]] = defaultdict(list)
+        for row in source:
+            said[row.version].append(row)
+        by_version.update(said)
+    rows = [row for version in sorted(by_version, key=Version) for row in by_version[version]]
+    window = window_of_rows(
+        (row.version, row.verdict) for row in rows if row.counts and not row.yanked
+    )
+    return package.model_copy(
+        update={
+            "parameters": leader.parameters,
+            "asked": leader.asked,
+            "window": window,
+            "releases": tuple(rows),
+        }
+    )
 
 
 def _describe(path: str, content: bytes) -> File:

@@ -23,7 +23,7 @@ from ...snapshots.store.runs import Row
 
 
 @dataclass
-class Chapter:
+class ReleaseEntry:
     """One release."""
 
     version: str
@@ -43,7 +43,7 @@ class Chapter:
 
     @property
     def verdict(self) -> str | None:
-        """Over all its Pythons; None if no run judged it."""
+        """Its verdict over all Pythons; None if no run judged it."""
         rows = [row for row in self.rows if row.counts]
         if any(row.yanked for row in rows):
             return "yanked"
@@ -55,7 +55,7 @@ class Chapter:
         return sum(change.severity == "breaking" for change in self.comparison.changes)
 
     def key_differences(self, row: Row | None = None) -> str:
-        """A run's own words come first, since they know the probes and what the reader uses."""
+        """What changed since the release before. A run's summary is best: it knows the probes."""
         if row and row.key_differences and row.compared_with == self.previous:
             return row.key_differences
         if self.previous is None:
@@ -64,50 +64,54 @@ class Chapter:
 
 
 @dataclass
-class Story:
+class PackagePage:
     """All that a site says of one package."""
 
     package: SitePackage
-    chapters: list[Chapter]
+    releases: list[ReleaseEntry]
     history: PackageHistory
     event_bases: tuple[str, ...]
 
     @cached_property
-    def seen(self) -> list[Chapter]:
-        """The releases that `history` counts by."""
-        return [chapter for chapter in self.chapters if chapter.has_api]
+    def seen(self) -> list[ReleaseEntry]:
+        """The releases that have an API. `history` refers to them by position."""
+        return [release for release in self.releases if release.has_api]
 
 
-def tell_story(package: SitePackage, load: Callable[[Published], Snapshot], cache: Path) -> Story:
-    """Work out a package's story from its published snapshots."""
+def build_page(
+    package: SitePackage, load: Callable[[Published], Snapshot], cache: Path
+) -> PackagePage:
+    """Work out a package's page from its published snapshots."""
     rows: defaultdict[str, list[Row]] = defaultdict(list)
     for row in package.releases:
         rows[row.version].append(row)
     chosen = _one_for_each_release(package)
     stored_bases = next((p.event_bases for p in reversed(package.snapshots) if p.event_bases), ())
     bases = (package.parameters and package.parameters.event_bases) or stored_bases
-    chapters = [Chapter(v, rows[v], chosen.get(v)) for v in sorted({*rows, *chosen}, key=Version)]
+    releases = [
+        ReleaseEntry(v, rows[v], chosen.get(v)) for v in sorted({*rows, *chosen}, key=Version)
+    ]
     previous = None
-    for chapter in chapters:
-        if chapter.listed:
-            snapshot = load(chapter.listed)
-            _fill(chapter, snapshot, previous, bases, cache)
-            chapter.probes = _probes(snapshot.record, package)
-            previous = snapshot if chapter.has_api else previous
-    seen = [chapter.listed for chapter in chapters if chapter.has_api and chapter.listed]
+    for release in releases:
+        if release.listed:
+            snapshot = load(release.listed)
+            _fill(release, snapshot, previous, bases, cache)
+            release.probes = _probes(snapshot.record, package)
+            previous = snapshot if release.has_api else previous
+    seen = [release.listed for release in releases if release.has_api and release.listed]
     history = remembered(
         PackageHistory,
         [listed.digest for listed in seen],
         lambda: history_of(lambda: (load(listed).api for listed in seen)),
         cache,
     )
-    story = Story(package, chapters, history, bases)
-    counters = [chapter.movements for chapter in story.seen]
+    page = PackagePage(package, releases, history, bases)
+    counters = [release.movements for release in page.seen]
     for timeline, names in Counter(history.names.values()).items():
         for old, new in pairwise(history.timelines[timeline]):
             if moved := history.movement(old, new):
                 counters[new.since][moved] += names
-    return story
+    return page
 
 
 def _probes(record: Record, package: SitePackage) -> dict[str, str | None]:
@@ -120,28 +124,28 @@ def _probes(record: Record, package: SitePackage) -> dict[str, str | None]:
 
 
 def _fill(
-    chapter: Chapter,
+    release: ReleaseEntry,
     snapshot: Snapshot,
     previous: Snapshot | None,
     bases: tuple[str, ...],
     cache: Path,
 ) -> None:
     record = snapshot.record
-    chapter.symbols, chapter.error, chapter.has_api = record.symbols, record.error, record.has_api
+    release.symbols, release.error, release.has_api = record.symbols, record.error, record.has_api
     if not record.has_api:
         return
-    chapter.extras = record.provenance.extras
+    release.extras = record.provenance.extras
     events = overview_for(snapshot, bases, cache).events
-    chapter.events = None if events is None else [event.path for event in events]
+    release.events = None if events is None else [event.path for event in events]
     if previous:
-        chapter.previous = previous.record.version
+        release.previous = previous.record.version
         comparison = comparison_of(previous, snapshot, bases, cache)
         changes = tuple(advised_change(c, [previous.api, snapshot.api]) for c in comparison.changes)
-        chapter.comparison = comparison.model_copy(update={"changes": changes})
+        release.comparison = comparison.model_copy(update={"changes": changes})
 
 
 def _one_for_each_release(package: SitePackage) -> dict[str, Published]:
-    """Taken in the same way where possible, so that a difference is the release's own."""
+    """One snapshot of each release, all taken alike if possible, so that only releases differ."""
     current = [listed for listed in package.snapshots if not listed.superseded]
     judged = {row.slot for row in package.releases}
     ways = Counter(listed.slot.rpartition("/")[2] for listed in current)
