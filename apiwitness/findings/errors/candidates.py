@@ -34,6 +34,7 @@ REFUSES_KEYWORD = re.compile(
     r"|removed|no longer"
 )
 TAKES_NO_KEYWORD = re.compile(r"\(\) takes no (?:keyword )?arguments$")
+WORD = re.compile(r"\w+")
 TEST_CASE = "unittest.TestCase"
 MOST_SEARCHED = 100
 
@@ -139,7 +140,7 @@ class Candidates:
                     package, lambda _: [ApiRequirement("name", module)], is_weak=True
                 )
             return
-        words, paths = set(re.findall(r"\w+", error.message)), self.excerpt.paths
+        words, paths = set(WORD.findall(error.message)), self.excerpt.paths
         takes_none = TAKES_NO_KEYWORD.search(error.message)
         keywords = [keyword for keyword in self.excerpt.keywords if takes_none or keyword in words]
         if keywords and (takes_none or REFUSES_KEYWORD.search(error.message)):
@@ -207,7 +208,7 @@ class Candidates:
         last = frames[-1] if frames else Frame("")
         excerpts = [Excerpt(frame, self.error, self._own) for frame in self._callers()]
         called = [path for excerpt in excerpts for path in excerpt.paths]
-        words = {word for excerpt in excerpts for word in re.findall(r"\w+", excerpt.text)}
+        words = {word for excerpt in excerpts for word in WORD.findall(excerpt.text)}
         name = symptom.holder or symptom.function
         is_constructor = symptom.function in CONSTRUCTORS
         entered = list(takewhile(lambda frame: not frame.is_own, frames[::-1]))[::-1]
@@ -226,13 +227,16 @@ class Candidates:
             return
         nearby = self._nearby(called)
         yield from (CandidatePackage(package, find) for package in nearby)
+        is_found = bool(self.remarks)
         yield from overrides
+        earlier = len(self.remarks)
         # A count of arguments and a common name would fit too many packages.
         is_telling = symptom.name or (symptom.holder and not is_constructor)
         if name.isidentifier() and name not in CONSTRUCTORS and is_telling:
             yield from (CandidatePackage(p, find, True) for p in self._others(name, nearby))
-        # A callee that the line names may be in a package that could not be seen, and have changed.
-        if not (self.gaps and name in last.source):
+        # What the line calls by name is no callback if a package has it, or may have.
+        may_be_a_packages = is_found or self.remarks[earlier:] or self.gaps
+        if not (may_be_a_packages and {name, symptom.function} & set(WORD.findall(last.source))):
             yield from map(Caller, callers)
 
     def _callers(self) -> list[Frame]:

@@ -333,6 +333,17 @@ def test_a_callback_is_traced_without_the_users_code(user):
     assert "kit.each calls callback(1, index=0). Make mine take the keyword index." in words
 
 
+def test_a_call_from_one_package_to_another_is_no_callback(user):
+    user.wheel("caller", "1.0", "import kit\ndef go(): kit.keep()")
+    with zipfile.ZipFile(
+        user.wheel("caller", "2.0", "import kit\ndef go(): kit.keep(x=1)")
+    ) as wheel:
+        wheel.extractall(user.site)
+    log = failing(user, "import caller\ncaller.go()")
+    answer = explained(user, f"Successfully installed caller-2.0 toolkit-2.1\n{log}")
+    assert answer["causes"] == []
+
+
 def test_a_failing_dependency_is_named_with_its_release_that_copes(user):
     [cause] = explained(user, failing(user, "import plug"))["causes"]
     assert (cause["package"], cause["places"]) == ("toolkit", ["plug/__init__.py:1"])
