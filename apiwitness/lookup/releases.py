@@ -1,5 +1,6 @@
 """Choose the release that answers for a package, and take its snapshot if need be."""
 
+import re
 import time
 
 from ..support.errors import ApiwitnessError, CouldNotFindOut, InputError
@@ -14,6 +15,8 @@ from .names import Names
 
 # While something else can answer, a release that could not be installed is not tried again sooner.
 RETRY_SECONDS = 300
+# A name, its extras and its range. Importing packaging's parser takes half as long as a look-up.
+REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*+)\s*(?:\[[\w., -]*\])?\s*(.*)", re.ASCII)
 
 
 class Choice:
@@ -107,17 +110,16 @@ class ReleaseSelector:
         return self._catalogue.releases(package), self._catalogue.used.get(package)
 
     def _in(self, requirement: str) -> Choice:
-        from packaging.requirements import InvalidRequirement, Requirement  # slow to import
+        from packaging.specifiers import InvalidSpecifier, SpecifierSet  # slow to import
 
         try:
-            asked = Requirement(requirement)
-        except InvalidRequirement:
-            asked = None
-        if asked is None or asked.url:
+            if not (parts := REQUIREMENT.fullmatch(requirement.partition(";")[0].strip())):
+                raise InvalidSpecifier
+            package, allowed = canonical_name(parts[1]), SpecifierSet(parts[2].strip("()"))
+        except InvalidSpecifier:
             raise InputError(
                 f"--in {requirement!r} is not a package or a release. Write it like httpx==0.28.1."
-            )
-        package, allowed = canonical_name(asked.name), asked.specifier
+            ) from None
         if package == PYTHON:
             from ..manifests.pythons import in_minor_versions
 
