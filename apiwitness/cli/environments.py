@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import output
-from .options import FormatOption, with_project, with_quiet_project
-from .piped import piped_for
+from .options import FormatOption, piped_for, with_project, with_quiet_project
 
 if TYPE_CHECKING:
     from ..project import Project

@@ -7,8 +7,7 @@ import typer
 
 from ..support.errors import InputError
 from . import output
-from .options import FormatOption, with_project
-from .piped import piped_for
+from .options import FormatOption, piped_for, with_project
 
 if TYPE_CHECKING:
     from ..project import Project

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +10,8 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from ..output.formats import FOR_FINDINGS, FORMATS
-from .progress import progress
+from ..support.errors import InputError
+from .output import progress
 
 Command = Callable[..., None]
 ENVIRONMENTS = "How releases are installed"
@@ -200,3 +202,16 @@ def with_project(
 def with_quiet_project(command: Command) -> Command:
     """`with_project` for a command of so many small steps that they would bury its answer."""
     return with_project(command, pause=30)
+
+
+def piped_for(*arguments: str | None) -> bytes:
+    """Standard input, if one of these arguments is to come from it."""
+    from ..environments.specs import LARGEST_SPEC, STANDARD_INPUT
+
+    content = sys.stdin.buffer.read(LARGEST_SPEC + 1) if STANDARD_INPUT in arguments else b""
+    if len(content) > LARGEST_SPEC:
+        raise InputError(
+            f"Standard input is larger than the limit of {LARGEST_SPEC >> 20} MB. "
+            "Give only the install step."
+        )
+    return content

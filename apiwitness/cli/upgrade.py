@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import output
-from .options import Checker, CheckFormatOption, Details, Paths, with_quiet_project
-from .piped import piped_for
+from .options import Checker, CheckFormatOption, Details, Paths, piped_for, with_quiet_project
 
 if TYPE_CHECKING:
     from ..project import Project

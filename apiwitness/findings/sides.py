@@ -18,7 +18,7 @@ from ..environments.project import UserProject
 from ..environments.virtual import Environment
 from ..snapshots.matrix import Outcome
 from ..snapshots.route import Snapshots
-from ..support.limits import was_cut_short
+from ..support.processes import was_cut_short
 from ..support.words import sentence, shorten
 from ..support.workspace import workspace
 from .looking_up import run_probe

@@ -15,7 +15,7 @@ from ..analysis.flow.references import is_under
 from ..analysis.hints import Remark
 from ..analysis.imports import at_imports
 from ..analysis.problems import NOT_CHECKED, Examined, Place, Problem
-from ..support.limits import was_cut_short
+from ..support.processes import was_cut_short
 from ..support.words import code, shorten
 from .sides import LONGEST_ERROR, Comparison, ImportedPackage, Side
 

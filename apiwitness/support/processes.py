@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -21,6 +22,7 @@ KEPT_OUTPUT = 256 << 10
 GRACE_SECONDS = 0.5
 # Its standard input closes when we die, however we die. Then it ends the child's process group.
 GUARD = 'read line; kill -s TERM -- "-$1" && { sleep 1; kill -s KILL -- "-$1"; }'
+STOPPED = re.compile(r"it ran past the \w+ limit|it crashed the interpreter \(SIGKILL\)")
 
 
 class _Ending(NamedTuple):
@@ -71,6 +73,11 @@ def run(
         )
     reader.join(1)  # something that escaped the process group may still hold the pipe
     return Finished(process.returncode, bytes(tail).decode(errors="replace"), timed_out)
+
+
+def was_cut_short(error: str | None) -> bool:
+    """Whether a limit on time or memory ended an import, which then says nothing of the code."""
+    return bool(error and STOPPED.search(error))
 
 
 def ask(process: "subprocess.Popen[bytes]", line: bytes, seconds: float) -> bytes | None:

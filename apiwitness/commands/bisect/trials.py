@@ -29,7 +29,7 @@ from ...snapshots.matrix import Job
 from ...snapshots.sandbox import LiveWitness
 from ...support.errors import CouldNotFindOut
 from ...support.files import write_atomically
-from ...support.limits import was_cut_short
+from ...support.processes import was_cut_short
 from ...support.progress import Progress
 from ...support.words import listing, shorten
 from ...support.workspace import workspace

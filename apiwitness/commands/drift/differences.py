@@ -19,7 +19,7 @@ from ...findings.sides import Release
 from ...findings.uses import ALREADY
 from ...manifests.config.models import PackageConfig
 from ...snapshots.store.derived import comparison_of
-from ...support.limits import was_cut_short
+from ...support.processes import was_cut_short
 from .models import Difference, PackageChange, ProbeDifference, Relevance
 
 # `pip freeze` hides these, so their absence from one side means nothing.

@@ -10,8 +10,8 @@ from reconcile.versions import minor_of
 
 from ...manifests.config.models import Probe
 from ...manifests.origins import PUBLIC
-from ...support.limits import was_cut_short
 from ...support.own_code import maker
+from ...support.processes import was_cut_short
 from .folder import slot_of
 
 PLATFORM = f"{sys.platform}_{platform.machine().lower()}"
