@@ -13,11 +13,13 @@ from reconcile.snapshot import Record, Snapshot
 
 from ..analysis.binding.open_names import look_up_code, read_answers
 from ..analysis.binding.values import OpenName
+from ..analysis.checker.standard import on_no_platform
 from ..analysis.problems import Place, Problem
 from ..environments.project import UserProject
 from ..environments.virtual import Environment
 from ..snapshots.matrix import Outcome
 from ..snapshots.route import Snapshots
+from ..snapshots.sources import source_of
 from ..support.processes import was_cut_short
 from ..support.words import sentence, shorten
 from ..support.workspace import workspace
@@ -89,6 +91,8 @@ class Side(ABC):
         self.snapshots = snapshots
         self.releases: dict[str, Release] = {}
         """Of the packages that are compared, those that it has."""
+        self.asks_stubs = False
+        """The type checker's stubs may settle which standard names no platform has."""
         self._scratch = scratch
         self._has_command = False
 
@@ -112,6 +116,9 @@ class Side(ABC):
 
     def look_up(self, name: str, names: Sequence[OpenName]) -> Mapping[OpenName, Presence]:
         """What the running package says of names that its snapshot leaves open."""
+        if not source_of(name).is_indexed:  # this build of Python does not speak for the others
+            python, cache = self.releases[name].version, self.snapshots.settings.cache
+            return on_no_platform(names, python, cache) if self.asks_stubs else {}
         names = sorted(names)[:MOST_LOOKED_UP]
         return read_answers(names, self.probe(name, look_up_code(names))) if names else {}
 

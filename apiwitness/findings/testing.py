@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ..analysis.problems import Examined, Place, Problem, not_checked
 from ..environments.project import UserProject
 from ..environments.uv import InstallError
-from ..execution.comparison import not_run
+from ..execution.comparison import lost_tests, not_run
 from ..execution.runner import Runner, compare_sides
 from ..support.progress import Progress
 from ..support.words import code, listing
@@ -43,12 +43,14 @@ class CommandCheck:
         if not comparison.is_move and not all(r.record for r in target.releases.values()):
             return  # it cannot be installed, which its row says
         if runner := self.runner(target):
-            baseline = self._baseline(comparison, target, runner)
-            if baseline or not comparison.is_move:
-                examined.add_all(self._compare(baseline, runner))
-            elif not runner.first.is_clean:
-                assert comparison.baseline
-                examined.add_all(self._original._gaps[comparison.baseline])
+            baseline, run = self._baseline(comparison, target, runner), runner.first
+            lost = lost_tests(baseline.first.passed, run.passed) if baseline else []
+            # What fails on the baseline hides nothing of a target on which all passes.
+            if lost or not run.is_clean:
+                if comparison.is_move and comparison.baseline and not baseline:
+                    examined.add_all(self._original._gaps[comparison.baseline])
+                else:
+                    examined.add_all(self._compare(baseline, runner))
         examined.add_all(self._gaps[target])
 
     def runner(self, side: Side) -> Runner | None:

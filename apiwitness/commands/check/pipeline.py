@@ -44,6 +44,7 @@ def check(
         settings.need_own_store("check --command")
     if out:
         refuse_file_as_folder(out, f"--out {out}")
+    settings = settings.for_paths(paths)
     progress = OneTotal(progress or Progress())
     paths = paths or [Path(path) for path in settings.options.paths] or [settings.project]
     libraries = known_libraries(list(against), settings)

@@ -95,7 +95,9 @@ def drift(
         judged_by_code=tuple((differing if has_unread else imported) - of_option),
         causes=tuple(causes),
         unexplained=tuple(error for log in logs for error in log.unexplained),
-        notes=(*apis.notes, *assessed.notes),
+        notes=tuple(
+            dict.fromkeys([*apis.notes, *assessed.notes, *(n for log in logs for n in log.notes)])
+        ),
     )
 
 
@@ -111,6 +113,7 @@ def _read_specs(
         for argument in arguments:
             with progress.step(argument):
                 specs.append(read_spec(argument, asked, settings, piped))
+                specs[-1].take_optional()
     return specs
 
 

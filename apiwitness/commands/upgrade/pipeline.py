@@ -52,6 +52,7 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
     settings.need_own_store("upgrade")
     if request.out:
         refuse_file_as_folder(request.out, f"--out {request.out}")
+    settings = settings.for_paths(request.paths)
     transaction = Transaction(settings.project, settings.cache)
     restored = transaction.recover() if request.fix and not request.diff else []
     chooser = Chooser(settings, progress, request.piped)

@@ -10,7 +10,7 @@ from reconcile.snapshot import Snapshot
 from reconcile.verdicts import Verdict
 
 from ...analysis.flow.codebase import Codebase, read_codebase
-from ...analysis.problems import NOT_CHECKED, gather_findings
+from ...analysis.problems import NOT_CHECKED, Examined, gather_findings
 from ...repair import Adviser
 from ...snapshots.sandbox import sandbox_notes
 from ...support.words import shorten
@@ -46,7 +46,11 @@ class Assessment:
         for name, examined in self.evidence.problems[self.pair.target].items():
             old, new = (side.seen(name) for side in (self.pair.baseline, self.pair.target))
             snapshots = [release.load() for release in (old, new) if release and new]
-            found = gather_findings([(self._version(name) or "", examined)])
+            shown = Examined()
+            shown.add_all(
+                pair for pair in examined if pair[0].kind != NOT_CHECKED or pair[0].decisive
+            )
+            found = gather_findings([(self._version(name) or "", shown)])
             own = (UpgradeFinding(package=name, **dict(finding)) for finding in found)
             findings += self._advised(own, snapshots)
         return findings

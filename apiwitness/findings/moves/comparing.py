@@ -1,15 +1,11 @@
 """Turn two environments into the engine's question: what the code imports, and what differs."""
 
 import contextlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from packaging.version import Version
 
-from reconcile.api import Presence
-
-from ...analysis.binding.values import OpenName
-from ...analysis.checker.standard import on_no_platform
 from ...analysis.flow.codebase import Codebase
 from ...analysis.flow.references import is_under
 from ...analysis.imports import doubtful_imports, run_time_imports
@@ -37,8 +33,6 @@ class EnvironmentSide(Side):
         super().__init__(environment.spec.label, environment.snapshots, scratch)
         self.environment = environment
         self.requests: dict[str, SnapshotRequest] = {}
-        self.asks_typeshed = False
-        """The type checker's stubs may settle which standard names no platform has."""
 
     def plan(self, packages: Iterable[PackageConfig]) -> None:
         """Resolve what each of these needs, of those that it has."""
@@ -76,13 +70,6 @@ class EnvironmentSide(Side):
         wanted = self.snapshots.want(self.environment.settings.package(PYTHON), [Version(minor)])
         self.releases[PYTHON] = Release(minor, self.snapshots.get(wanted)[0], is_kept=True)
 
-    def look_up(self, name: str, names: Sequence[OpenName]) -> Mapping[OpenName, Presence]:
-        """What the running package says, or for the standard library what its stubs do."""
-        if name != PYTHON:
-            return super().look_up(name, names)
-        python, cache = self.environment.interpreter.minor, self.environment.settings.cache
-        return on_no_platform(names, python, cache) if self.asks_typeshed else {}
-
     def _install_for(self, project: UserProject, command: str) -> tuple[Environment, list[str]]:
         own = self.environment
         pinned = [name for name in own.pins if name not in project.names]
@@ -115,7 +102,7 @@ class EnvironmentPair(contextlib.ExitStack):
         self.old, self.new = old, new
         self.baseline, self.target = EnvironmentSide(old, self), EnvironmentSide(new, self)
         # A guess may be of a later Python than the project's, which had lost the name already.
-        self.target.asks_typeshed = with_checker and not old.is_exact
+        self.target.asks_stubs = with_checker and not old.is_exact
         self.with_checker = with_checker
         self._manifest = new.base.manifest
         self._declared = dependencies(self._manifest, python=new.interpreter.version)

@@ -136,7 +136,7 @@ def user(tmp_path, store):
     project.env["APIWITNESS_STORE"] = str(store)
     project.write("apiwitness.toml", "limits.history_snapshots = 0")  # or those between are taken
     # The other modules of the installed Pythons are not in these snapshots.
-    with mock.patch("apiwitness.snapshots.sources.standard.standard_roots", lambda _: set()):
+    with mock.patch("apiwitness.snapshots.finder.PackageFinder.standard", frozenset(FEW.split())):
         yield project
 
 

@@ -1,8 +1,8 @@
 """The first screen of `check`, from reports that are built in memory."""
 
 from apiwitness import Project
-from apiwitness.analysis.models import Citation, Finding, Unreadable, Uses
-from apiwitness.findings.models import PackageReport, ReleaseReport, Report
+from apiwitness.analysis.models import Citation, Finding, Uses
+from apiwitness.findings.models import PackageReport, ReleaseReport, Report, Unchecked
 
 
 def package(name="lib", verdict="compatible", findings=(), **more):
@@ -37,7 +37,7 @@ def missing(name, line, severity="breaking"):
 
 
 def words(*packages):
-    return " ".join(Project.render(Report(packages=packages)).split())
+    return " ".join(Project.render(Report.of(packages)).split())
 
 
 def test_a_clean_check_says_so_and_what_it_rests_on():
@@ -48,7 +48,12 @@ def test_a_clean_check_says_so_and_what_it_rests_on():
 
 def test_a_doubt_or_a_gap_is_never_called_unaffected():
     assert "uses is seen to break" in words(package(findings=[missing("lib.f", 1, "risky")]))
-    said = words(package(verdict="unknown", unreadable=(Unreadable(file="b.py", reason="bad"),)))
+    said = words(
+        package(
+            verdict="unknown",
+            unchecked=(Unchecked(path="b.py", text="b.py could not be read: bad"),),
+        )
+    )
     assert said.startswith("No break was found in 107 uses, but not all could be checked.")
     assert "b.py could not be read: bad" in said
 
@@ -73,7 +78,7 @@ def test_thousands_of_findings_fit_one_screen_and_details_has_them_all():
         package(f"p{p}", "incompatible", (missing(f"p{p}.f{n}", n + 1) for n in range(100)))
         for p in range(12)
     )
-    short = Project.render(Report(packages=packages))
+    short = Project.render(Report.of(packages))
     assert (len(short.splitlines()) < 60, "1,195 more: --details" in short) == (True, True)
     whole = Project.render(Report(packages=packages, details=True), "markdown")
     assert whole.count("does not exist") == 1200

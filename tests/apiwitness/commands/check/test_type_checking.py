@@ -89,7 +89,7 @@ def test_a_time_limit_is_reported_and_leaves_the_verdicts(shelf, monkeypatch):
     hurried = shelf.write("hurried.toml", "limits.checker_seconds = 0.000001")
     result = shelf.cli("check", "--against", "lib>=2,<=3", "--config", hurried)
     assert result.code == 0
-    assert "could not run on lib 2.0 and 3.0. It timed out" in result.words
+    assert "Not checked ----------- - The type checker could not run. It timed out" in result.words
 
 
 def test_cached_files_serve_offline_and_clean_removes_them(shelf, tmp_path):

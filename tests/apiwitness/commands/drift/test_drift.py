@@ -71,6 +71,7 @@ def test_a_probe_shows_drift_in_a_dependency_alone(drifted):
 
 
 def test_a_different_python_is_noticed(drifted):
+    (drifted.folder / "use.py").unlink()  # or both standard libraries would be described
     logs = [
         drifted.write(f"{python}.log", f"Python {python}\nSuccessfully installed lib-1.0")
         for python in ("3.11.9", "3.13.1")

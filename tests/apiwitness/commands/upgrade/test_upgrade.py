@@ -118,6 +118,7 @@ def test_a_file_that_cannot_be_read_is_not_compatible_with_what_it_imports(user)
     result = upgrade(user)
     assert (result.code, result.json["verdict"]) == (3, "unknown")
     user.write("use.py", "import gadget\ngadget.spin(")
+    user.write("more.py", "import lib")
     assert upgrade(user).code == 0
 
 
@@ -189,7 +190,7 @@ def test_what_stays_and_cannot_be_seen_has_no_say_in_the_verdict(user, served):
 
 def test_a_modules_own_attributes_are_not_looked_for_in_packages(user):
     user.write("app/__init__.py", "")
-    user.write("use.py", "from app import __file__ as place")
+    user.write("use.py", "import lib\nfrom app import __file__ as place")
     assert upgrade(user).json["notes"] == []
 
 
