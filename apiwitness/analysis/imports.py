@@ -7,7 +7,7 @@ from reconcile.snapshot import Snapshot
 
 from ..manifests.config.models import PackageConfig
 from ..snapshots.finder import PackageFinder
-from .binding.fallbacks import under_guard
+from .binding.guards import under_guard
 from .flow.codebase import Codebase
 from .flow.references import dotted, is_under
 from .places import Places

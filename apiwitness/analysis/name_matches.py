@@ -8,8 +8,7 @@ from reconcile.api import Api
 from reconcile.symbols import FUNCTION_KINDS, Symbol
 
 from ..support.words import code
-from .binding.fallbacks import under_guard
-from .binding.guards import GuardedEvaluator
+from .binding.guards import GuardedEvaluator, under_guard
 from .binding.values import NOT_OURS, UNRESOLVED, Value
 from .flow.codebase import Codebase, Occurrence, Question
 from .flow.references import Member

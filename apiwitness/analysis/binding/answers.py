@@ -29,8 +29,7 @@ from ..kinds.kind import Action, Fault, Use
 from ..models import Grounds
 from ..problems import NOT_CHECKED, Problem, missing_problem, unchecked_problem
 from .arguments import bind, positional_of, signature_of
-from .fallbacks import under_guard
-from .guards import GuardedEvaluator
+from .guards import GuardedEvaluator, under_guard
 from .open_names import open_name
 from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
 

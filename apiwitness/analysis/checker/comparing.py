@@ -176,7 +176,8 @@ class TypeChecker:
         return self._runner.copy.sources[suspect.region.file]
 
     def _guard(self, suspect: Suspect) -> Guard:
-        return self._codebase.guard_at(self._source(suspect).path, suspect.node.lineno)
+        path = self._source(suspect).path
+        return self._codebase.guard_at(path, suspect.node.lineno, suspect.methods)
 
     def _types_in(self, setup: CheckerSetup, suspects: list[Suspect]) -> dict[Region, str]:
         """The subjects' types, which one more run reveals, of only the files that have them."""

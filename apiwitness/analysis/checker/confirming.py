@@ -10,8 +10,7 @@ from reconcile.symbols import FUNCTION_KINDS, Symbol
 
 from ...support.words import code, local_name
 from ..binding.answers import Answer, answer
-from ..binding.fallbacks import under_guard
-from ..binding.guards import GuardedEvaluator
+from ..binding.guards import GuardedEvaluator, under_guard
 from ..binding.values import Value
 from ..flow.codebase import Codebase, Question, Subclass
 from ..flow.facts import Usage

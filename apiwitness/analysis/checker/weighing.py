@@ -162,7 +162,7 @@ class DiagnosticClassifier:
 
     def _is_there(self, suspect: Suspect, guard: Guard) -> bool:
         """Whether the running release may have what the checker misses, or the project gives it."""
-        supplied = self._codebase.stored, self._codebase.probed
+        supplied = {patch.name for patch in guard.patches}, self._codebase.probed
         return any(name in names for name in suspect.methods for names in supplied) or any(
             not any(problem.severity == "breaking" for problem in reading.problems)
             for upgrade in (self._upgrades.values() if suspect.methods else ())

@@ -131,3 +131,10 @@ def test_a_use_through_a_layer_is_put_to_the_package_behind_it(tmp_path):
     assert found_in(codebase, releases, [{}, {}])[0] == marks_in(THROUGH_THE_LAYER)
     described = codebase_of(tmp_path, "import layer\nlayer.own(), layer.sys.path.append(1)")
     follow_reexports(described, layer, pytest.fail)
+
+
+def test_a_command_looks_a_member_up_in_the_sandbox(project):
+    project.wheel("lib", "1.0", LIBRARY.format(old="", extra=""))
+    project.write("a.py", "import lib\nlib.Plugin().Text()\nlib.Plain(1).Text()")
+    findings = project.ask("check", "a.py", "--against", "lib").package["findings"]
+    assert [(f["path"], f["severity"]) for f in findings] == [("lib.Plain.Text", "breaking")]

@@ -155,6 +155,7 @@ UNRUN = {
 SNIPPETS = {**BROKEN, **FINE, **UNRUN}
 FILES = {
     **{f"{name}.py": f"{PRELUDE}{text}\n" for name, text in SNIPPETS.items()},
+    "tests/test_patch.py": "def test_excuses_no_other_file(thing): thing.decode = thing.close = 1",
     "src/app/__init__.py": "",
     "src/app/pool.py": "import lib\nPOOL = sorted(lib.clients(), key=id)\n",
     "dist/use.py": "from app.pool import POOL\nfor one in POOL: one.close()\n",
