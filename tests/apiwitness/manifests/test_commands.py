@@ -53,3 +53,30 @@ def test_the_project_in_a_log_is_not_fetched_as_anothers_dependency(project):
     log = "Processing ./.\nCollecting plugin\nSuccessfully installed mine-0.1 plugin-1.0"
     project.write("ci.log", log)
     assert project.ask("reproduce", "ci.log", "--into", "env").json["packages"] == {"plugin": "1.0"}
+
+
+SCRIPT = '# /// script\n# dependencies = ["lib==1.0"]\n# ///\nfrom lib import a'
+
+
+def test_a_named_script_is_checked_on_its_own_requirements(tmp_path, open_project):
+    write_files(tmp_path, {"requirements.txt": "lib==2.0", "tool.py": SCRIPT})
+    project = open_project(tmp_path)
+    assert project.check("tool.py").packages[0].versions == ["1.0"]
+    (row,) = project.upgrade("tool.py", new="latest").packages
+    assert (row.a, row.b) == ("1.0", "3.0")
+
+
+def test_commands_agree_where_the_lock_and_the_virtual_environment_differ(tmp_path, open_project):
+    write_files(
+        tmp_path,
+        {
+            "pyproject.toml": '[project]\nname = "mine"\ndependencies = ["lib"]',
+            "uv.lock": '[[package]]\nname = "lib"\nversion = "3.0"',
+            ".venv/lib/python3/site-packages/lib-1.0.dist-info/RECORD": "",
+            "use.py": "from lib import a",
+        },
+    )
+    project = open_project(tmp_path)
+    assert project.upgrade().packages[0].a == project.show("lib.a")["version"] == "1.0"
+    project.init()
+    assert '"lib>=1.0"' in (tmp_path / "apiwitness.toml").read_text()

@@ -216,3 +216,11 @@ def test_many_watched_packages_get_a_table():
     said = " ".join(to_text(describe_init(result)).split())
     assert "Watching 4 packages. The first night takes at least 33 snapshots" in said
     assert "c>=1 30 snapshots d>=1 not counted" in said
+
+
+def test_the_workflow_installs_the_projects_python(app):
+    app.write(".python-version", "3.9\n")
+    app.cli("init", "lib")
+    steps = yaml.safe_load((app.folder / WORKFLOW).read_text())["jobs"]["witness"]["steps"]
+    (setup,) = (step for step in steps if "setup-python" in step.get("uses", ""))
+    assert setup["with"]["python-version"].split() == ["3.9", "{}.{}".format(*sys.version_info)]
