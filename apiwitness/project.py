@@ -177,7 +177,7 @@ class Project:
         with self._working() as settings:
             return check(
                 files,
-                settings,
+                settings.for_paths(files),
                 _several(against),
                 command,
                 chosen,
@@ -223,6 +223,7 @@ class Project:
             diff,
         )
         with self._working() as settings:
+            settings = settings.for_paths(request.paths)
             return upgrade(request, settings, self._progress).model_copy(
                 update={"details": details}
             )

@@ -37,16 +37,6 @@ def metadata_folders(environment: str | os.PathLike[str]) -> list[tuple[str, str
     return found
 
 
-def installed_release(package: str, project: str | os.PathLike[str]) -> str | None:
-    """The package's version in the project's own virtual environment, else in the active one."""
-    own = (os.path.join(project, name) for name in ENVIRONMENT_FOLDERS)
-    for environment in filter(None, (*own, os.environ.get("VIRTUAL_ENV"))):
-        for name, version, _ in metadata_folders(environment):
-            if name == package and version[:1].isdecimal():
-                return version
-    return None
-
-
 def entries_of(folder: str | os.PathLike[str]) -> list[os.DirEntry[str]]:
     """A folder's entries by name; none if it cannot be read."""
     try:

@@ -68,37 +68,43 @@ class Chooser:
         self, argument: str | None, python: str | None, is_moving: bool
     ) -> ResolvedEnvironment:
         allowed = self.declared.requires_python
-        if argument is None:
-            current = current_environment(self._settings, python)
-            known = python or current.python
-            # Whoever moves Python, and does not say from which, moves from the oldest one allowed.
-            if is_moving and allowed and not (python or current.is_python_named):
-                current = current_environment(self._settings, known := oldest_python(allowed))
-            if current.source == "pins":
-                current.spec.open_requirements += self._settings.additions
-            if current.source != "ranges":
-                return self._exact(current.spec, known or own_interpreter().minor)
-            moment = last_commit_time(self._settings.project)
-            if moment is None:
-                raise InputError(
-                    "There is no lock file, virtual environment, pin or commit here to say what "
-                    "the project runs on. Give --from, as in: --from 2024-06-01"
-                )
-            label, pins = f"the last commit ({moment:%Y-%m-%d})", current.spec.pins
-        elif moment := _time(argument):
-            label, pins = argument, {}
-        else:
-            usual = oldest_python(allowed) if is_moving and allowed else self._usual_python()
-            minor = python or self._read(argument, None).python or self._named_python() or usual
-            return self._exact(self._read(argument, minor), minor)
+        # Whoever moves Python, and does not say from which, moves from the oldest one allowed.
+        usual = oldest_python(allowed) if is_moving and allowed else self._usual_python()
         known = python or self._named_python()
-        minor = known or self._python_of(moment)
+        if argument is not None and (moment := _time(argument)) is None:
+            minor = python or self._read(argument, None).python or known or usual
+            return self._exact(self._read(argument, minor), minor)
+        if argument is not None:
+            return self._as_of(moment, argument, {}, known)
+        current = current_environment(self._settings, known or usual)
+        if current.source in ("lock", "installed"):
+            return self._exact(current.spec, known or usual)
+        moment = last_commit_time(self._settings.project)
+        if current.source == "pins":
+            return self._as_of(moment, current.spec.label, current.spec.pins, known, is_exact=True)
+        if moment is None:
+            raise InputError(
+                "There is no lock file, virtual environment, pin or commit here to say what "
+                "the project runs on. Give --from, as in: --from 2024-06-01"
+            )
+        return self._as_of(moment, f"the last commit ({moment:%Y-%m-%d})", current.spec.pins, known)
+
+    def _as_of(
+        self,
+        moment: datetime | None,
+        label: str,
+        pins: dict[str, str],
+        python: str | None,
+        is_exact: bool = False,
+    ) -> ResolvedEnvironment:
+        """The project's requirements, with what is not pinned to be resolved as of that time."""
+        minor = python or self._python_of(moment)
         spec = declared_spec(self._settings, minor, pins)
-        spec.label = label
+        spec.label, spec.pins = label, pins | spec.pins
         spec.open_requirements += self._settings.additions
         end = self._end(spec, minor, is_strict=False)
-        spec.python = end.interpreter.version if known else None
-        return dataclasses.replace(end, moment=moment, is_exact=False)
+        spec.python = end.interpreter.version if python else None
+        return dataclasses.replace(end, moment=moment, is_exact=is_exact and end.is_exact)
 
     def _exact(self, spec: EnvironmentSpec, python: str) -> ResolvedEnvironment:
         end = self._end(spec, python, is_strict=False)

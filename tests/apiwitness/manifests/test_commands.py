@@ -1,10 +1,16 @@
 """Commands act on what the project declares."""
 
+import os
+import subprocess
+
 import pytest
 
 from apiwitness import Project
+from apiwitness.commands.upgrade.choosing import Chooser
 from apiwitness.lookup import Lookup
+from apiwitness.manifests.config.settings import load_settings
 from apiwitness.support.errors import InputError
+from apiwitness.support.progress import Progress
 from tests.support.folders import write_files
 
 
@@ -80,3 +86,13 @@ def test_commands_agree_where_the_lock_and_the_virtual_environment_differ(tmp_pa
     assert project.upgrade().packages[0].a == project.show("lib.a")["version"] == "1.0"
     project.init()
     assert '"lib>=1.0"' in (tmp_path / "apiwitness.toml").read_text()
+
+
+def test_what_pins_leave_open_is_resolved_as_of_the_last_commit(tmp_path):
+    write_files(tmp_path, {"requirements.txt": "lib==1.0"})
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.invalid"]
+    dated = {**os.environ, "GIT_COMMITTER_DATE": "2024-06-01T00:00:00Z"}
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "a"]):
+        subprocess.run([*git, *arguments], cwd=tmp_path, env=dated, check=True)
+    old, _ = Chooser(load_settings(folder=tmp_path), Progress(), b"").ends(None, None, None)
+    assert (old.pins, f"{old.moment:%F}") == ({"lib": "1.0"}, "2024-06-01")
