@@ -129,7 +129,7 @@ class LocalAssessor:
         old, new = map(LocalSide, releases())
         comparison = Comparison([ImportedPackage("lib", ())], [new], old, True, is_exact=True)
         adviser = SimpleNamespace(advised=lambda findings, _: list(map(with_repair, findings)))
-        pair = SimpleNamespace(baseline=old, target=new)
+        pair = SimpleNamespace(baseline=old, target=new, old=SimpleNamespace(pins={}))
         return Assessment(pair, codebase, Engine(codebase).examine(comparison), adviser)
 
 
