@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ...support.redaction import USER_INFO
+from ...support.words import listing
 from .models import DECLARED, EnvironmentSpec, LeftOut
 
 # A commit or a version's tag stays where it is. Any other revision may be a branch.
@@ -32,9 +33,15 @@ class UncheckedChange(NamedTuple):
 
 
 def unchecked_changes(
-    old: EnvironmentSpec, new: EnvironmentSpec, own: Collection[str] = ()
+    old: EnvironmentSpec,
+    new: EnvironmentSpec,
+    own: Collection[str] = (),
+    imported: Collection[str] = (),
 ) -> list[UncheckedChange]:
-    """What moved among the things that either side leaves out. `own` names the user's project."""
+    """What moved among the things that either side leaves out.
+
+    `own` names the user's project, and `imported` the packages that its code imports.
+    """
     before, after = _by_name(old), _by_name(new)
     changes = [
         UncheckedChange(None, None, None, f"{spec.label}: {entry}.", NEXT_STEPS[entry.cause])
@@ -60,6 +67,12 @@ def unchecked_changes(
             what = f"moves from {a} to {b}" if a and b else "is added" if b else "is removed"
             reason = f"{name} {what}, and was not checked: it is {entry.reason}."
             changes.append(UncheckedChange(name, a, b, reason, NEXT_STEPS[entry.cause]))
+    # What a git or path dependency needs is not resolved from a manifest, so it only seems to go.
+    direct = [entry.name for entry in new.left_out if entry.cause == "source" and entry.name]
+    if direct and new.kind == DECLARED:
+        for name in sorted((old.pins.keys() & imported) - new.pins.keys() - after.keys()):
+            reason = f"{name} was not checked: it stays only if {listing(direct, 3)} needs it."
+            changes.append(UncheckedChange(name, old.pins[name], None, reason, "Declare it."))
     return changes
 
 

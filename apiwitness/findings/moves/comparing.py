@@ -151,7 +151,7 @@ class EnvironmentPair(contextlib.ExitStack):
     def compare(self, codebase: Codebase, named: Sequence[PackageConfig] = ()) -> Comparison:
         """Get the snapshots of the imported packages that differ, and of the `named` ones."""
         old, new, imports = self.old, self.new, self.find(codebase)
-        unfollowed = unchecked_changes(old.spec, new.spec, own=self._manifest.names)
+        unfollowed = unchecked_changes(old.spec, new.spec, self._manifest.names, imports.by_package)
         without_pin = {*old.snapshots.sources.unfollowed, *new.snapshots.sources.unfollowed}
         without_pin |= {change.name for change in unfollowed if change.name}
         configs = {name: self._package(name) for name in imports.by_package.keys() - without_pin}

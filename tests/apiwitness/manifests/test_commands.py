@@ -96,3 +96,19 @@ def test_what_pins_leave_open_is_resolved_as_of_the_last_commit(tmp_path):
         subprocess.run([*git, *arguments], cwd=tmp_path, env=dated, check=True)
     old, _ = Chooser(load_settings(folder=tmp_path), Progress(), b"").ends(None, None, None)
     assert (old.pins, f"{old.moment:%F}") == ({"lib": "1.0"}, "2024-06-01")
+
+
+def test_a_package_that_a_git_dependency_may_bring_is_not_called_gone(tmp_path, open_project):
+    url = "https://example.invalid/kit"
+    lock = f'[[package]]\nname = "kit"\nsource.git = "{url}?tag=v1.0#0123456"\n'
+    write_files(
+        tmp_path,
+        {
+            "pyproject.toml": f'[project]\nname = "mine"\ndependencies = ["kit @ git+{url}@v1.0"]',
+            "uv.lock": lock + '[[package]]\nname = "lib"\nversion = "1.0"',
+            "use.py": "from lib import a",
+        },
+    )
+    result = open_project(tmp_path).upgrade()
+    assert (result.verdict, result.findings) == ("unknown", ())
+    assert any("it stays only if kit needs it" in line for line in result.not_checked)
