@@ -276,8 +276,6 @@ class PackageFinder:
     def _wanted(self, name: str, version: str | None) -> SnapshotKey:
         if version:
             return self._snapshots.want(self._settings.package(name), [Version(version)])[0]
-        if not self._snapshots.releases(name):
-            raise CouldNotFindOut(f"No release of {name} could be listed.")
         declared = None if name in self._pins else self._declared.get(name)
         return self._snapshots.want_newest(declared or self._settings.package(name))
 

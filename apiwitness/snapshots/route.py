@@ -9,7 +9,6 @@ from pathlib import Path
 from packaging.version import Version
 
 from reconcile.snapshot import Record
-from reconcile.symbols import Frozen
 
 from ..environments.indexes import Sources, find_sources
 from ..environments.interpreters import Interpreter
@@ -18,7 +17,6 @@ from ..environments.releases import (
     ReleaseFile,
 )
 from ..environments.specs import project_python
-from ..environments.uv import InstallError
 from ..environments.wheels import wheel_requires_python
 from ..manifests.config.models import PackageConfig
 from ..manifests.config.settings import Settings
@@ -26,19 +24,14 @@ from ..manifests.origins import FILES
 from ..support.errors import ApiwitnessError, InputError
 from ..support.parallel import in_parallel
 from ..support.progress import Progress
-from .matrix import Job, Outcome, connect, peek_at, plan, run_jobs, stored_record
+from .matrix import Job, Outcome, connect, plan, run_jobs, stored_record
 from .sandbox import sandbox_notes
 from .site import FromSite
 from .sources import source_of, stored_offline
-from .store.derived import remembered
 from .store.folder import SnapshotSummary, Store
 from .store.key import SnapshotKey, is_current
 
 MOST_SNAPSHOTS = 50_000
-
-
-class _Roots(Frozen):
-    names: tuple[str, ...]
 
 
 class Snapshots:
@@ -65,7 +58,7 @@ class Snapshots:
         self._named = named
         self._guesses: set[str] = set()
         self._records: list[Record] = []
-        self._listed: dict[str, dict[Version, ListedRelease]] = {}
+        self._listed: dict[str, dict[Version, ListedRelease] | ApiwitnessError] = {}
 
     @cached_property
     def _project_python(self) -> str | None:
@@ -153,19 +146,6 @@ class Snapshots:
             return Outcome(wanted=planned.wanted, obstacle=obstacle)
         return planned
 
-    def roots(self, packages: Sequence[PackageConfig]) -> dict[str, tuple[str, ...]]:
-        """The names that each package is imported by; none for one that cannot be had."""
-        known = {package.name: self._known_roots(package.name) for package in packages}
-        found = in_parallel(
-            lambda package: tuple(known[package.name]) or self._peek_at_roots(package),
-            packages,
-            2 * self.settings.jobs,
-            self.progress,
-            "Identifying",
-            lambda package: package.name,
-        )
-        return {package.name: roots for package, roots in zip(packages, found, strict=True)}
-
     @cached_property
     def store(self) -> Store:
         """What is stored or published, for choosing what to ask for."""
@@ -221,19 +201,6 @@ class Snapshots:
         is_own = self.settings.options.index_url or sources.find_links or sources.is_declared(name)
         return not (is_own and source_of(name).is_indexed)
 
-    def _known_roots(self, name: str) -> set[str]:
-        stored = {root for summary in self.summaries(name) for root in summary.roots}
-        return stored | source_of(name).import_names()
-
-    def _peek_at_roots(self, package: PackageConfig) -> tuple[str, ...]:
-        with contextlib.suppress(InputError, InstallError):
-            if not self._site and isinstance(job := self.job(self.want_newest(package)), Job):
-                asked = job.wanted.name, job.wanted.version, job.wanted.origin
-                return remembered(
-                    _Roots, asked, lambda: _Roots(names=peek_at(job).roots), job.cache
-                ).names
-        return ()
-
     def _fetch(self, wanted: Sequence[SnapshotKey]) -> dict[SnapshotKey, Outcome]:
         if self._site is None:
             return {}
@@ -286,11 +253,17 @@ class Snapshots:
         return self.settings.store
 
     def _by_version(self, name: str) -> dict[Version, ListedRelease]:
+        """A failure is remembered too, so that an index that is down is asked only once."""
         if name not in self._listed:
             fresh_for = self._fresh_for if self._is_settled(name) else 0
-            found = source_of(name).releases(name, self.settings, self.sources, fresh_for)
-            self._listed[name] = {release.version: release for release in found}
-        return self._listed[name]
+            try:
+                found = source_of(name).releases(name, self.settings, self.sources, fresh_for)
+                self._listed[name] = {release.version: release for release in found}
+            except ApiwitnessError as error:
+                self._listed[name] = error
+        if isinstance(listed := self._listed[name], ApiwitnessError):
+            raise listed
+        return listed
 
     def _release(self, wanted: SnapshotKey) -> ListedRelease:
         version = Version(wanted.version)
@@ -301,8 +274,7 @@ class Snapshots:
             python = wheel_requires_python(wheel)
             file = ReleaseFile(filename=wheel.name, version=wanted.version, requires_python=python)
             return ListedRelease(version, (file,))
-        try:
-            listed = self._by_version(wanted.name)
-        except ApiwitnessError:  # resolving will say what is wrong, of this release alone
-            listed = self._listed[wanted.name] = {}
-        return listed.get(version) or ListedRelease(version, ())
+        with contextlib.suppress(ApiwitnessError):  # resolving will say what is wrong
+            if release := self._by_version(wanted.name).get(version):
+                return release
+        return ListedRelease(version, ())
