@@ -10,20 +10,24 @@ from typing import NamedTuple
 
 from reconcile.api import Presence
 from reconcile.snapshot import Record, Snapshot
+from reconcile.symbols import Frozen
 
 from ..analysis.binding.open_names import look_up_code, read_answers
 from ..analysis.binding.values import OpenName
 from ..analysis.checker.standard import on_no_platform
 from ..analysis.problems import Place, Problem
 from ..environments.project import UserProject
+from ..environments.uv import InstallError
 from ..environments.virtual import Environment
-from ..snapshots.matrix import Outcome
+from ..manifests.config.models import Probe
+from ..snapshots.matrix import Job, Outcome, resolve
 from ..snapshots.route import Snapshots
+from ..snapshots.sandbox import LiveWitness
 from ..snapshots.sources import source_of
+from ..snapshots.store.derived import remembered
 from ..support.processes import was_cut_short
 from ..support.words import sentence, shorten
 from ..support.workspace import workspace
-from .looking_up import run_probe
 
 LONGEST_ERROR = 240
 MOST_LOOKED_UP = 500
@@ -126,7 +130,7 @@ class Side(ABC):
         """What some code gives beside the running package; empty if it cannot be run."""
         # The command may run again, and must then find its environment as it left it.
         folder = self._workspace if self._has_command else lambda: self.folder
-        return run_probe(self.releases[name].outcome, code, self.snapshots, folder)
+        return _run_probe(self.releases[name].outcome, code, self.snapshots, folder)
 
     def install_for(self, project: UserProject, command: str) -> tuple[Environment, list[str]]:
         """Its environment with all that the command needs, and the packages that it has at other
@@ -228,3 +232,43 @@ class Comparison:
 
 def _versions(side: Side) -> dict[str, str]:
     return {name: release.version for name, release in side.releases.items()}
+
+
+class _Result(Frozen):
+    text: str
+
+
+def _run_probe(
+    outcome: Outcome, code: str, snapshots: Snapshots, folder: Callable[[], Path]
+) -> str:
+    """What that code gives in the release; empty if it cannot be run. The answer is remembered.
+
+    `folder` gives the place for the virtual environment, if one is needed.
+    """
+    record = outcome.record
+    if record is None or record.error or snapshots.settings.site:
+        return ""
+    probe = Probe(name="look-up", code=code)
+    question, cache = (record.digest, record.resolution, probe.key), snapshots.settings.cache
+    with contextlib.suppress(InstallError, OSError):  # the names then stay open
+        return remembered(
+            _Result, question, lambda: _install_and_run(outcome, probe, snapshots, folder()), cache
+        ).text
+    return ""
+
+
+def _install_and_run(outcome: Outcome, probe: Probe, snapshots: Snapshots, folder: Path) -> _Result:
+    """Install the very versions that the snapshot was taken with."""
+    if not isinstance(job := snapshots.job(outcome.wanted), Job):
+        raise InstallError(job.reason)
+    pins = outcome.load().record.provenance.dependencies
+    job = job.asking(among=tuple(f"{pin.name}=={pin.version}" for pin in pins))
+    with (
+        snapshots.progress.phase("Looking up", 1),
+        snapshots.progress.step(outcome.wanted.label),
+        workspace(job.cache) as scratch,
+    ):
+        environment = Environment(job.interpreter, job.sources, folder, job.limits)
+        environment.install(resolve(job, job.resolver(scratch)))
+        result = LiveWitness(job.conditions, environment.location, scratch).probe(probe)
+    return _Result(text=result.text if result.outcome == "value" else "")

@@ -11,6 +11,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
+from reconcile.api import Api
+from reconcile.symbols import Symbol
+
 from ..analysis.flow.codebase import Codebase
 from ..analysis.flow.references import dotted, is_under
 from ..analysis.imports import run_time_imports
@@ -18,7 +21,6 @@ from ..analysis.problems import NOT_CHECKED, Examined, Problem, not_checked
 from ..analysis.reading.sources import Source
 from ..support.files import shown_path
 from ..support.words import code, listing, sentence
-from .blind import changed_in_source
 from .sides import Comparison, ImportedPackage, Side
 from .uses import PackageUses
 
@@ -105,7 +107,7 @@ class Accounts:
         old, new = (side.releases.get(name) if side else None for side in (baseline, target))
         if not (old and new and old.record and new.record):
             return None
-        return changed_in_source(old.load().api, new.load().api)
+        return _changed_names(old.load().api, new.load().api)
 
     def _gaps(self) -> Iterator[Problem]:
         comparison = self._comparison
@@ -179,3 +181,26 @@ class Accounts:
 
 def _counts(source: Source) -> bool:
     return source.was_named or source.role != "other"
+
+
+def _changed_names(before: Api, after: Api) -> set[str]:
+    """The last names of what did not import, and is gone or may no longer take its old calls.
+
+    A class counts if a base of it does, since it may inherit the constructor.
+    """
+    old = [symbol for symbol in before.symbols.values() if symbol.status == "unverified"]
+    changed = {s.key for s in old if not _still_fits(s, after.symbols.get(s.key))}
+    changed |= {symbol.key for symbol in old if changed.intersection(symbol.ancestors)}
+    names = {key.rpartition(".")[2] for key in changed} - {"__init__"}
+    for symbol in old:
+        if new := after.symbols.get(symbol.key):
+            names |= {*symbol.names, *symbol.imported} - {*new.names, *new.imported, *new.members}
+    return names
+
+
+def _still_fits(old: Symbol, new: Symbol | None) -> bool:
+    if new is None or (old.kind, old.call, old.raises) != (new.kind, new.call, new.raises):
+        return False
+    before, after = ([(p.name, p.kind, p.required) for p in s.parameters or ()] for s in (old, new))
+    is_extended = after[: len(before)] == before and not any(p[2] for p in after[len(before) :])
+    return is_extended and set(old.bases) <= set(new.bases)
