@@ -116,7 +116,7 @@ def find_fixes(
         left_alone |= {name: reasons[s.path] for name, s in sources.items() if s.path in reasons}
         if more := [fix for fix in more if fix.finding.file not in left_alone]:
             fixing = _with(more, fixing, assessor)
-        elif failed := dict(_failures(fixing, unfixed)):
+        elif failed := dict(_failures(fixing, unfixed, project)):
             given_up, fixing = given_up | failed, unfixed
         elif linked := at_odds(fixing.drafts.values(), (s.path for s in sources.values())):
             left_alone |= {name: LINKED for name, s in sources.items() if s.path in linked}
@@ -165,7 +165,7 @@ def _with(more: list[Fix], fixing: Fixing, assessor: Assessor) -> Fixing:
     return Fixing(assessor.assess(assessor.read(contents)), drafts, [*fixing.fixes, *more], fixed)
 
 
-def _failures(fixing: Fixing, unfixed: Fixing) -> Iterator[tuple[Key, str]]:
+def _failures(fixing: Fixing, unfixed: Fixing, edited: Project) -> Iterator[tuple[Key, str]]:
     """The fixes that do not hold in the edited code, each with the reason."""
     codebase = fixing.assessed.codebase
     before, after = _sources(unfixed.assessed.codebase), _sources(codebase)
@@ -187,7 +187,7 @@ def _failures(fixing: Fixing, unfixed: Fixing) -> Iterator[tuple[Key, str]]:
             yield key_of(finding), "the edit did not mend it"
         elif due:
             yield key_of(finding), f"then {due.message}"
-        elif sides and (objection := objection_to(fix, fixing.drafts[file], codebase, sides)):
+        elif sides and (objection := objection_to(fix, fixing.drafts[file], edited, sides)):
             yield key_of(finding), objection
 
 

@@ -14,7 +14,7 @@ from reconcile.symbols import FUNCTION_KINDS, VALUE_KINDS, Parameter, Symbol
 from ...support.words import code
 from ..evidence.fitting import has_another_default, has_same_signature
 from ..evidence.places import Located, locate
-from ..evidence.proofs import CONSTRUCTORS, offered_names, only_base
+from ..evidence.proofs import CONSTRUCTORS, MOST_OF_A_MODULE, offered_names, only_base
 from .files import ReleaseCode, is_same_definition
 from .steps import Doubt, Repair, Step
 from .tracing import NoCode, Tracer
@@ -23,6 +23,7 @@ from .values import Given, Global, Instance, Lazy, Value
 Sources = Callable[[Api], ReleaseCode]
 Reading = Callable[[Tracer], Value]
 MOST_CASES = 12
+FEWEST_MEMBERS = 8
 
 
 class Call(NamedTuple):
@@ -215,6 +216,12 @@ def _check_step(step: Step, uses: Uses, calls: Sequence[Call], sources: Sources)
         return True
     if old.symbol and new.symbol and is_same_definition(old.symbol, before, new.symbol, after):
         return True
+    if old.symbol and new.symbol and _is_a_moved_class(old.symbol, new.symbol, step):
+        _check_drift(old.symbol, new.symbol, calls, step.after, is_strict=True)
+        had, has = step.before.members(old.symbol), step.after.members(new.symbol)
+        for name in sorted(had.keys() & has.keys() & set(uses.words)):
+            _check_drift(had[name], has[name], [Call()], step.after, is_strict=True)
+        return True
     with contextlib.suppress(NoCode):
         if old.symbol and before is after and _hands_on(old.symbol, new, step, uses, calls, before):
             return False
@@ -227,6 +234,15 @@ def _check_step(step: Step, uses: Uses, calls: Sequence[Call], sources: Sources)
     if step.is_said and old.symbol and new.symbol and has_same_signature(old.symbol, new.symbol):
         return False
     raise Doubt(f"nothing shows that {code(step.new)} does just what {code(step.old)} did")
+
+
+def _is_a_moved_class(old: Symbol, new: Symbol, step: Step) -> bool:
+    """A large class is edited in most releases, so it is known by its name and its members."""
+    if step.before is step.after or old.name != new.name or {old.kind, new.kind} != {"class"}:
+        return False
+    had = {name for name in old.members if name[0] != "_"}
+    kept = had & step.after.members(new).keys()
+    return len(kept) >= max(FEWEST_MEMBERS, MOST_OF_A_MODULE * len(had))
 
 
 def _has_code(symbol: Symbol, source: ReleaseCode) -> bool:

@@ -10,15 +10,26 @@ import ast
 import contextlib
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
 from reconcile.symbols import VALUE_KINDS, Symbol
 
 from ..evidence.places import Located, is_private, locate
 from .files import Function, ReleaseCode, is_docstring
 from .steps import Doubt
+from .syntax import (
+    MUTATORS,
+    READERS,
+    gives_nothing,
+    has_effect,
+    jumps,
+    last_name,
+    mutates,
+    own_nodes,
+    shape_of,
+)
 from .values import (
     NOT_FOLLOWED,
     Closure,
@@ -32,6 +43,7 @@ from .values import (
     Value,
     Wrapped,
     bind,
+    call_built_in,
     compare,
     literal_of,
     signature_of,
@@ -41,19 +53,8 @@ from .values import (
 WARNS = re.compile(r"(?i)warn|deprecat")
 # Where a decorator's code cannot be seen, such a name says that it changes no argument or result.
 INERT = re.compile(r"(?i)deprecat|(?<!single)dispatch|(?<![a-z])doc(?:string)?s?(?![a-z])")
-READERS = frozenset(
-    {"format", "join", "strip", "startswith", "endswith", "get", "items", "keys", "values"}
-    | {"bool", "callable", "getattr", "hasattr", "isinstance", "len", "repr", "str", "type"}
-)
-"""Calls that change nothing, which a message may be made with."""
-MUTATORS = frozenset({"pop", "popitem", "setdefault", "update", "clear"})
-MARKERS = frozenset(
-    {"builtins.property", "builtins.classmethod", "builtins.staticmethod", "typing.final"}
-    | {"abc.abstractmethod", "functools.update_wrapper"}
-)
-"""These give back their first argument, as far as calling it goes."""
-EFFECTS = (ast.Return, ast.Raise, ast.Assert, ast.Yield, ast.YieldFrom, ast.Await, ast.AugAssign)
-EFFECTS_TOO = (ast.Global, ast.Nonlocal, ast.Break, ast.Continue, ast.With, ast.AsyncWith)
+INTROSPECTIVE = frozenset({"locals", "vars", "eval", "exec"})
+"""These may read any variable."""
 SHALLOW, DEEPEST, MOST_STATEMENTS = 3, 16, 20_000
 
 
@@ -89,7 +90,9 @@ class Tracer:
             case tuple() | list():
                 return str([type(value).__name__, *map(self.text, value)])
             case Closure(node, scope):
-                return f"{_shape(node, scope)[0]} in {scope.module} {self._held(scope)}"
+                return (
+                    f"{shape_of(node, lambda call: False)[0]} in {scope.module} {self._held(scope)}"
+                )
             case Partial() | Lazy() | Wrapped():
                 return self.text((type(value).__name__, *vars(value).values()))
         return repr(value)
@@ -199,7 +202,7 @@ class Tracer:
                     self._unknown(written, is_event=True)
                 return self.call(inner, given, named)
             case Global(path, None):
-                if (result := _built_in(path, given, named)) is not NOT_FOLLOWED:
+                if (result := call_built_in(path, given, named)) is not NOT_FOLLOWED:
                     return result
                 if path.removeprefix("builtins.") in READERS:
                     return self._unknown(callee, given, named)
@@ -232,7 +235,7 @@ class Tracer:
         result = self._unknown("stop", (given, named) if bound is None else bound, is_event=True)
         if symbol.call in ("coroutine", "generator"):
             return Lazy(symbol.call, result if symbol.call == "coroutine" else None)
-        if maker is None and isinstance(inner, Closure) and _gives_nothing(inner.node):
+        if maker is None and isinstance(inner, Closure) and gives_nothing(inner.node):
             return None
         return result
 
@@ -262,7 +265,7 @@ class Tracer:
         self._depth -= 1
         if scope.may_have_left:
             result = self._unknown("or an earlier result", result, is_event=True)
-        if any(isinstance(part, ast.Yield | ast.YieldFrom) for part in _own_nodes(node)):
+        if any(isinstance(part, ast.Yield | ast.YieldFrom) for part in own_nodes(node)):
             result = Lazy("generator", result)
         return Lazy("coroutine", result) if isinstance(node, ast.AsyncFunctionDef) else result
 
@@ -301,7 +304,7 @@ class Tracer:
                 if (truth := self._quietly(test, scope, truth_of)) is None:
                     return False
                 self._run(body if truth else otherwise, scope)
-            case ast.For(target, source, body, []) if not _jumps(statement):
+            case ast.For(target, source, body, []) if not jumps(statement):
                 if (items := self._quietly(source, scope, self._items)) is None:
                     return False
                 for item in items:
@@ -325,7 +328,7 @@ class Tracer:
                 return False
         return True
 
-    def _quietly(self, node: ast.expr, scope: Scope, read: Any) -> Any:
+    def _quietly(self, node: ast.expr, scope: Scope, read: Callable[[Value], Value]) -> Value:
         """What `read` makes of an expression. If that is None, the expression was not run."""
         count, known = len(self.events), list(scope.dictionaries())
         copies = [dict(held) for held in known]
@@ -372,8 +375,9 @@ class Tracer:
 
     def _pass_over(self, node: ast.AST, scope: Scope, *more: Value) -> Unknown:
         """Note code that is not followed. The variables that it assigns become unknown."""
-        shape, names = _shape(node, scope, lambda call: self._only_warns(call, scope))
-        if {"locals", "vars", "eval", "exec"}.intersection(names):
+        is_warning = partial(self._only_warns, scope=scope)
+        shape, names = shape_of(node, is_warning)
+        if INTROSPECTIVE.intersection(names):
             names += scope.variables
         parts = list(ast.walk(node))
         stored = {p.id for p in parts if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)}
@@ -382,26 +386,15 @@ class Tracer:
             self._name(name, scope) if name not in stored or name in scope.variables else None
             for name in names
         ]
-        result = self._unknown(shape, values, more, is_event=self._has_effect(node, scope))
-        scope.may_have_left |= any(isinstance(part, ast.Return) for part in _own_nodes(node))
-        for name in stored:
+        result = self._unknown(shape, values, more, is_event=has_effect(node, is_warning))
+        scope.may_have_left |= any(isinstance(part, ast.Return) for part in own_nodes(node))
+        for name in stored.intersection(names):
             scope.variables[name] = Unknown(f"{result.text} {names.index(name)}")
         return result
 
-    def _has_effect(self, node: ast.AST, scope: Scope) -> bool:
-        if isinstance(node, ast.Call):
-            if self._only_warns(node, scope):
-                return False
-            if _last_name(node) not in READERS:
-                return True
-        is_stored = isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
-        if isinstance(node, EFFECTS + EFFECTS_TOO) or (is_stored and type(node) is not ast.Name):
-            return True
-        return any(self._has_effect(child, scope) for child in ast.iter_child_nodes(node))
-
     def _only_warns(self, call: ast.Call, scope: Scope) -> bool:
         """Whether it is named as a warning is, and neither it nor its code changes anything."""
-        if not WARNS.search(_last_name(call)) or _mutates(call):
+        if not WARNS.search(last_name(call)) or mutates(call):
             return False
         with self._at_import():
             callee = self.value(call.func, scope)
@@ -411,7 +404,7 @@ class Tracer:
             return True
         parts = list(ast.walk(callee.node))
         done = (p.value for p in parts if isinstance(p, ast.Expr) and not is_docstring(p))
-        return not _mutates(callee.node) and all(
+        return not mutates(callee.node) and all(
             isinstance(value, ast.Call) and WARNS.search(ast.unparse(value.func)) for value in done
         )
 
@@ -476,11 +469,12 @@ class Tracer:
             receiver = next(iter(scope.variables.values()), None)
             if isinstance(receiver, Instance):
                 return Instance(receiver.cls, scope.owner.key)
-        spread = [a.value for a in node.args if isinstance(a, ast.Starred)]
-        spread += [keyword.value for keyword in node.keywords if keyword.arg is None]
-        if ast.unparse(node.func) in ("locals", "vars", "eval", "exec") or not all(
-            isinstance(part, ast.Name) and isinstance(self._name(part.id, scope), tuple | dict)
-            for part in spread
+        spread: list[tuple[ast.expr, type]]
+        spread = [(a.value, tuple) for a in node.args if isinstance(a, ast.Starred)]
+        spread += [(keyword.value, dict) for keyword in node.keywords if keyword.arg is None]
+        if ast.unparse(node.func) in INTROSPECTIVE or not all(
+            isinstance(part, ast.Name) and isinstance(self._name(part.id, scope), kind)
+            for part, kind in spread
         ):
             return NOT_FOLLOWED
         callee = self.value(node.func, scope)
@@ -497,95 +491,9 @@ class Tracer:
             if not named.keys().isdisjoint(more):
                 self._unknown("a keyword is given twice", is_event=True)
             named.update(more)
-        if isinstance(callee, Unknown) and _last_name(node) in READERS:
+        if isinstance(callee, Unknown) and last_name(node) in READERS:
             return self._unknown(callee, given, named)
         return self.call(callee, tuple(given), named)
-
-
-def _built_in(path: str, given: tuple[Value, ...], named: dict[str, Value]) -> Value:
-    """The few calls of the standard library that wrappers are made with."""
-    match path, given:
-        case _, (first, *_) if path in MARKERS:
-            return first
-        case "functools.wraps", _:
-            return Global("functools.update_wrapper")
-        case "typing.cast", (_, value):
-            return value
-        case "functools.partial", (callee, *rest):
-            return Partial(callee, tuple(rest), named)
-        case ("inspect.isclass", (Closure(),)) | (
-            "builtins.isinstance",
-            (Closure(), Global("builtins.type")),
-        ):
-            return False
-        case "builtins.callable", (Closure() | str() | None as value,):
-            return isinstance(value, Closure)
-        case "dict", (dict() as held, "items" | "keys" as view):
-            return tuple(getattr(held, view)())
-        case (
-            ("dict", (dict() as held, str() as method, str(), *_))
-            | (
-                "dict",
-                (dict() as held, "copy" | "update" as method),
-            )
-            | ("dict", (dict() as held, "update" as method, dict()))
-        ):
-            with contextlib.suppress(KeyError, TypeError, ValueError):
-                return getattr(held, method)(*given[2:], **named)
-    return NOT_FOLLOWED
-
-
-def _shape(
-    node: ast.AST, scope: Scope, is_noise: Any = lambda call: False
-) -> tuple[str, list[str]]:
-    """Code without its warnings and with numbers for its names, and those names in order."""
-    names: list[str] = []
-
-    def shape(part: object) -> object:
-        if isinstance(part, ast.Expr) and isinstance(part.value, ast.Call) and is_noise(part.value):
-            return None
-        if isinstance(part, ast.Name | Function | ast.ClassDef):
-            name = part.id if isinstance(part, ast.Name) else part.name
-            names.extend([name] * (name not in names))
-        if isinstance(part, ast.Name):
-            return names.index(part.id)
-        if isinstance(part, ast.AST):
-            return type(part).__name__, [shape(value) for _, value in ast.iter_fields(part)]
-        return list(map(shape, part)) if isinstance(part, list) else repr(part)
-
-    return str(shape(node)), names
-
-
-def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    """What is below a node, outside the functions that it defines."""
-    for child in ast.iter_child_nodes(node):
-        yield child
-        if not isinstance(child, Function | ast.Lambda):
-            yield from _own_nodes(child)
-
-
-def _gives_nothing(node: Function | ast.Lambda) -> bool:
-    """A decorator or an override may give something, and a placeholder is there for one."""
-    if isinstance(node, ast.Lambda) or node.decorator_list or isinstance(node.body[-1], ast.Raise):
-        return False
-    return not any(isinstance(part, ast.Return) and part.value for part in _own_nodes(node))
-
-
-def _jumps(loop: ast.For) -> bool:
-    return any(isinstance(part, ast.Break | ast.Continue) for part in ast.walk(loop))
-
-
-def _mutates(node: ast.AST) -> bool:
-    return any(
-        isinstance(part, ast.Global | ast.Nonlocal)
-        or (isinstance(part, ast.Call) and _last_name(part) in MUTATORS)
-        or (isinstance(part, ast.Attribute | ast.Subscript) and type(part.ctx) is not ast.Load)
-        for part in ast.walk(node)
-    )
-
-
-def _last_name(call: ast.Call) -> str:
-    return str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))
 
 
 def _text_or_none(value: Value) -> str | None:

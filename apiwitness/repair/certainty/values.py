@@ -19,6 +19,11 @@ from .files import Function
 Value = Any
 Literal = str | bytes | int | float | None
 NOT_FOLLOWED: Value = object()
+MARKERS = frozenset(
+    {"builtins.property", "builtins.classmethod", "builtins.staticmethod", "typing.final"}
+    | {"abc.abstractmethod", "functools.update_wrapper"}
+)
+"""These give back their first argument, as far as calling it goes."""
 
 
 @dataclass(frozen=True)
@@ -191,3 +196,36 @@ def bind(
         return None
     bound.apply_defaults()
     return dict(bound.arguments)
+
+
+def call_built_in(path: str, given: tuple[Value, ...], named: dict[str, Value]) -> Value:
+    """The few calls of the standard library that wrappers are made with."""
+    match path, given:
+        case _, (first, *_) if path in MARKERS:
+            return first
+        case "functools.wraps", _:
+            return Global("functools.update_wrapper")
+        case "typing.cast", (_, value):
+            return value
+        case "functools.partial", (callee, *rest):
+            return Partial(callee, tuple(rest), named)
+        case ("inspect.isclass", (Closure(),)) | (
+            "builtins.isinstance",
+            (Closure(), Global("builtins.type")),
+        ):
+            return False
+        case "builtins.callable", (Closure() | str() | None as value,):
+            return isinstance(value, Closure)
+        case "dict", (dict() as held, "items" | "keys" as view):
+            return tuple(getattr(held, view)())
+        case (
+            ("dict", (dict() as held, str() as method, str(), *_))
+            | (
+                "dict",
+                (dict() as held, "copy" | "update" as method),
+            )
+            | ("dict", (dict() as held, "update" as method, dict()))
+        ):
+            with contextlib.suppress(KeyError, TypeError, ValueError):
+                return getattr(held, method)(*given[2:], **named)
+    return NOT_FOLLOWED

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 
-from ...analysis.flow.codebase import Codebase
 from ...analysis.flow.references import Constructor, Member, dotted
-from ...analysis.reading.sources import Source
 from ...support.words import code
 from ..certainty import Call, Repair, binds
 from .arguments import keeps_positions
 from .drafts import Draft
 from .moves import Sides
 from .proposing import Fix
-from .uses import call_in, occurrences_in
+from .uses import Project, call_in
 
 
-def objection_to(fix: Fix, draft: Draft, edited: Codebase, sides: Sides) -> str | None:
+def objection_to(fix: Fix, draft: Draft, edited: Project, sides: Sides) -> str | None:
     """Why a fix does not hold in the code that has it; None if it does."""
     repair = fix.finding.repair
     # Calls of a built-in, and of the standard library if Python stays, are not recorded.
@@ -35,26 +33,22 @@ def objection_to(fix: Fix, draft: Draft, edited: Codebase, sides: Sides) -> str 
 
 
 def _calls_reached(
-    fix: Fix, draft: Draft, edited: Codebase, sides: Sides
+    fix: Fix, draft: Draft, edited: Project, sides: Sides
 ) -> Iterator[tuple[str, Call]]:
     """Those on the fix's line or, if it is an import, those of what it brings in."""
-    name, is_module = fix.path.rpartition(".")[2], bool(sides.after.module(fix.path).symbol)
-    for question, (source, use) in occurrences_in(edited):
+    if not fix.is_called:
+        is_module = sides.after.module(fix.path).symbol is not None
+        inside = [
+            path for path in edited.calls if is_module and path.rpartition(".")[0] == fix.path
+        ]
+        for path in (fix.path, *inside):
+            yield from ((path, call_in(q, path, sides.after)) for q in edited.calls.get(path, ()))
+        return
+    names, cells = (fix.path.rpartition(".")[2], "__init__"), edited.sources[draft.path].cells
+    for question, use in edited.uses[draft.path]:
         reference = question.reference
-        if question.arguments is None:
-            continue
-        path = (dotted(reference) or "").removesuffix(".__init__")
-        is_it = path == fix.path
-        if not fix.is_called:
-            is_reached = is_it or (is_module and path.rpartition(".")[0] == fix.path)
-            if is_reached:
-                yield path, call_in(question, path, sides.after)
-            continue
-        is_it |= isinstance(reference, Member) and reference.name in (name, "__init__")
-        is_it = source.path == draft.path and (is_it or isinstance(reference, Constructor))
-        if is_it and draft.line_before(_line_in_file(source, use.line)) == fix.finding.line:
+        is_it = dotted(reference) == fix.path or isinstance(reference, Constructor)
+        is_it |= isinstance(reference, Member) and reference.name in names
+        line = cells[use.line][1] if use.line in cells else use.line
+        if question.arguments and is_it and draft.line_before(line) == fix.finding.line:
             yield fix.path, call_in(question, fix.path, sides.after)
-
-
-def _line_in_file(source: Source, line: int) -> int:
-    return source.cells[line][1] if line in source.cells else line

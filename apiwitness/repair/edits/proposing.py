@@ -83,12 +83,12 @@ class _Proposer:
 
     def consider(self, finding: Finding, repair: Repair, sides: Sides) -> list[Fix]:
         """The finding's fix, unless it waits in `moved`. Raises the `Doubt` that stops it."""
-        nodes = [self._editor.use_at(extent) for extent in finding.extents or [(0, 0, 0, 0)]]
-        for node, extent in zip(nodes, finding.extents, strict=True):
+        if not (nodes := list(map(self._editor.use_at, finding.extents))):
+            raise NeedsJudgement
+        api = sides.before or sides.after
+        for node in nodes:
             self._check_place(node)
-            self._project.check_owner(
-                self._editor.source, extent, finding.path, sides.before or sides.after
-            )
+            self._project.check_owner(node, finding.path, api, self._editor, self._scopes)
         if finding.positional or repair.parameter:
             return [self._arguments(finding, repair, sides, nodes)]
         doubts: list[Doubt] = []
@@ -148,7 +148,7 @@ class _Proposer:
         if any(dotted(patch.owner) == holder for guard in guards for patch in guard.patches):
             raise Doubt(f"your code assigns to {code(move.new)}")
         top = move.new.partition(".")[0]
-        if top != move.old.partition(".")[0] and self._project.has_module(top):
+        if top != move.old.partition(".")[0] and top in self._project.modules:
             raise Doubt(f"{code(top)} would be your own module of that name")
         is_star = any(isinstance(n, ast.ImportFrom) and n.names[0].name == "*" for n in nodes)
         is_star |= any(isinstance(n, ast.alias) and n.name == "*" for n in nodes)

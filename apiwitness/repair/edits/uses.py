@@ -11,7 +11,8 @@ from pathlib import Path
 
 from reconcile.api import Api
 
-from ...analysis.flow.codebase import Codebase, Occurrence, Question
+from ...analysis.flow.codebase import Codebase, Question
+from ...analysis.flow.facts import Use
 from ...analysis.flow.references import (
     Called,
     Derived,
@@ -25,13 +26,14 @@ from ...analysis.flow.references import (
     dotted,
     start_of,
 )
-from ...analysis.models import Extent
 from ...analysis.reading.discovery import INSTALLED, list_files
-from ...analysis.reading.sources import Source, read_source
+from ...analysis.reading.sources import LARGEST_SOURCE, Source
+from ...analysis.reading.spans import extent_of
 from ...support.errors import InputError
+from ...support.files import decode, read_bytes
 from ...support.words import code
 from ..certainty import Call, Doubt, Given, Uses, literal_of
-from .editor import Editor, Scopes, bound_by
+from .editor import Editor, Located, Scopes, bound_by
 
 WORD_OR_STAR = re.compile(r"\w+|(?<=import)\s*\*")
 MOST_SKIPPED = 2000
@@ -44,6 +46,7 @@ class Project:
 
     def __init__(self, codebase: Codebase, is_whole: bool) -> None:
         self.codebase = codebase
+        self.sources = {source.path: source for source in codebase.sources}
         self._is_whole = is_whole
 
     def is_private(self, source: Source, name: str) -> bool:
@@ -59,62 +62,89 @@ class Project:
         """Whether a file that was skipped may take a name from this one."""
         return bool(self._skipped and _takers(self._skipped, source, name))
 
-    def has_module(self, name: str) -> bool:
-        """Whether importing that top-level name may give a module of the project."""
-        paths = (other.path for other in self.codebase.sources)
+    @cached_property
+    def modules(self) -> set[str]:
+        """The top-level names whose import may give a module of the project."""
+        paths = (source.path for source in self.codebase.sources)
         modules = (path.parent if path.stem == "__init__" else path for path in paths)
-        return any(
-            module.stem == name and not (module.parent / "__init__.py").exists()
-            for module in modules
-        )
+        return {module.stem for module in modules if not (module.parent / "__init__.py").exists()}
 
-    def check_owner(self, source: Source, extent: Extent, path: str, api: Api) -> None:
+    def check_owner(
+        self, node: Located, path: str, api: Api, editor: Editor, scopes: Scopes
+    ) -> None:
         """Raise a `Doubt` unless what is used there is the package's on every path."""
         holder, _, name = path.rpartition(".")
-        references = [question.reference for question in self._questions[source.path, extent]]
-        owner = api.resolve(holder).symbol
+        there, extent = self.uses[editor.source.path], extent_of(node)
+        references = [question.reference for question, use in there if use.extent == extent]
         if any(map(_is_one_of_several, references)):
             raise Doubt(f"the value here may be something other than {code(holder)}")
-        if references and all(map(_is_spelled_out, references)):
+        owner = api.resolve(holder).symbol
+        if owner is None or owner.kind != "class" or (references and all(map(dotted, references))):
             return
+        if references and all(map(_is_spelled_out, references)) and self._is_steady(node, scopes):
+            return
+        if name in self.codebase.subclass_members:
+            raise Doubt(f"a subclass of yours overrides {code(name)}")
         # A parameter, an attribute or an item may hold any object that has such a member.
-        is_own = name in self.codebase.members | self.codebase.stored
-        is_own |= self._skipped is None or name in self._defined_in_skipped
-        if is_own and owner and owner.kind == "class":
-            raise Doubt(f"your code has a {code(name)} of its own, which may be the one meant")
+        is_own = name in self.codebase.members or name in self.codebase.stored
+        if is_own or self._skipped_texts is None or name in self._defined_in_skipped:
+            raise Doubt(f"the object may be one of yours, with a {code(name)} of its own")
 
-    def calls(self, path: str, api: Api | None) -> Iterator[Call]:
-        """The calls of a dotted path, in all the files that were read."""
-        for question in self.codebase.questions:
-            if question.arguments and dotted(question.reference) == path:
-                yield call_in(question, path, api)
+    def _is_steady(self, node: ast.AST, scopes: Scopes) -> bool:
+        """Whether the variable that a use starts from is bound only once, in any file."""
+        while isinstance(node, ast.Attribute | ast.Call):
+            node = node.value if isinstance(node, ast.Attribute) else node.func
+        if not isinstance(node, ast.Name) or node.id in self.codebase.stored:
+            return False
+        return len(scopes.visible(node.id, node)) == 1 or scopes.meaning(node.id, node) is not None
 
     @cached_property
-    def _questions(self) -> defaultdict[tuple[Path, Extent | None], list[Question]]:
-        found: defaultdict[tuple[Path, Extent | None], list[Question]] = defaultdict(list)
-        for question, (source, use) in occurrences_in(self.codebase):
-            found[source.path, use.extent].append(question)
+    def uses(self) -> defaultdict[Path, list[tuple[Question, Use]]]:
+        """Those of each file, with the ones on objects of which nothing is known."""
+        found: defaultdict[Path, list[tuple[Question, Use]]] = defaultdict(list)
+        for question, occurrences in (
+            *self.codebase.questions.items(),
+            *self.codebase.strays.items(),
+        ):
+            for source, use in occurrences:
+                found[source.path].append((question, use))
+        return found
+
+    @cached_property
+    def calls(self) -> dict[str, list[Question]]:
+        """The calls of each dotted path, in all the files that were read."""
+        found: dict[str, list[Question]] = {}
+        for question in self.codebase.questions:
+            if question.arguments and (path := dotted(question.reference)):
+                found.setdefault(path.removesuffix(".__init__"), []).append(question)
         return found
 
     @cached_property
     def _read(self) -> defaultdict[str, set[Path]]:
-        return _files_by_word(self.codebase.sources)
+        return _files_by_word({source.path: source.text for source in self.codebase.sources})
 
     @cached_property
-    def _skipped_sources(self) -> list[Source] | None:
+    def _skipped_texts(self) -> dict[Path, str] | None:
         unread = self.codebase.unread
         skipped = [entry.path for entry in unread if entry.is_skipped and entry.reason != INSTALLED]
         files = list(islice(_files_in(skipped), MOST_SKIPPED + 1))
-        return None if len(files) > MOST_SKIPPED else list(map(read_source, files))
+        return None if len(files) > MOST_SKIPPED else {file: _text_of(file) for file in files}
 
     @cached_property
     def _skipped(self) -> defaultdict[str, set[Path]] | None:
-        return None if self._skipped_sources is None else _files_by_word(self._skipped_sources)
+        return None if self._skipped_texts is None else _files_by_word(self._skipped_texts)
 
     @cached_property
     def _defined_in_skipped(self) -> set[str]:
-        texts = (source.text for source in self._skipped_sources or ())
+        texts = (self._skipped_texts or {}).values()
         return {name for text in texts for name in re.findall(r"\bdef +(\w+)", text)}
+
+
+def _text_of(file: Path) -> str:
+    try:
+        return decode(read_bytes(file, LARGEST_SOURCE), errors="replace")
+    except InputError:
+        return ""
 
 
 def _files_in(paths: Iterable[Path]) -> Iterator[Path]:
@@ -130,11 +160,11 @@ def _files_in(paths: Iterable[Path]) -> Iterator[Path]:
                 waiting += (inner for inner, why in listed if why != INSTALLED)
 
 
-def _files_by_word(sources: Iterable[Source]) -> defaultdict[str, set[Path]]:
+def _files_by_word(texts: dict[Path, str]) -> defaultdict[str, set[Path]]:
     files: defaultdict[str, set[Path]] = defaultdict(set)
-    for source in sources:
-        for word in set(WORD_OR_STAR.findall(source.text)):
-            files[word.strip()].add(source.path)
+    for path, text in texts.items():
+        for word in set(WORD_OR_STAR.findall(text)):
+            files[word.strip()].add(path)
     return files
 
 
@@ -161,13 +191,6 @@ def _is_spelled_out(reference: Reference) -> bool:
     while isinstance(reference, Member | Called | Settled):
         reference = reference.base
     return isinstance(reference, Imported | Unbound)
-
-
-def occurrences_in(codebase: Codebase) -> Iterator[tuple[Question, Occurrence]]:
-    """Each use, with those on objects of which nothing is known."""
-    for questions in (codebase.questions, codebase.strays):
-        for question, occurrences in questions.items():
-            yield from ((question, occurrence) for occurrence in occurrences)
 
 
 def call_in(question: Question, path: str, api: Api | None) -> Call:
@@ -215,7 +238,7 @@ def uses_at(
             escapes |= project.is_taken_unseen(source, name)
             if not project.is_private(source, name):
                 is_shared = True
-                calls += project.calls(path, api)
+                calls += (call_in(asked, path, api) for asked in project.calls.get(path, ()))
         else:
             reads.append(node)
     for read in reads:

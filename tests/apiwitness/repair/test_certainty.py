@@ -114,7 +114,11 @@ def files_of(part):
             files |= {f"{user}.py": first, **others}
         else:
             modules = {module: first, **others}
-            files |= {f"{key.replace('.', '/')}.py": HEAD + code for key, code in modules.items()}
+            if modules.pop(f"{module} is gone", None) is not None:
+                del modules[module]
+            for key, code in modules.items():
+                needs_head = "warn" in code or "functools" in code
+                files[f"{key.replace('.', '/')}.py"] = HEAD * needs_head + code
     return files
 
 
