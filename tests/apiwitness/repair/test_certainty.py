@@ -150,7 +150,7 @@ def outcomes(shared_project):
         user.write(f"{part}.txt", f"lib=={version}")
     user.use_index(index)
     write_files(user.folder, programs := files_of("program"))
-    options = "--from", "old.txt", "--to", "new.txt", "--no-checker", "--format", "json"
+    options = "--from", "old.txt", "--to", "new.txt", "--format", "json"
     findings = user.cli("upgrade", "--fix", *options).json["findings"]
     index.close()
 
