@@ -16,6 +16,7 @@ from ...environments.uv import InstallError
 from ...environments.virtual import Environment
 from ...support.own_code import maker
 from ...support.parallel import meanwhile
+from ...support.redaction import redact
 from ..sandbox import LiveWitness, read_source
 from ..sources import source_of
 from ..store.folder import Store
@@ -125,8 +126,8 @@ def _store(
             python=job.interpreter.version,
             platform=PLATFORM,
             extras=job.wanted.extras,
-            additions=job.wanted.additions,
-            setup=job.wanted.setup,
+            additions=tuple(map(redact, job.wanted.additions)),
+            setup=redact(job.wanted.setup),
             as_of=job.wanted.as_of,
             cutoff=trial.lock.cutoff,
             uploaded=job.uploaded,

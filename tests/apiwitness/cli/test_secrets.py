@@ -59,3 +59,14 @@ def test_an_error_repeats_no_secret(user, arguments):
     result = user.plain(*(argument.format(**SECRETS) for argument in arguments))
     assert (result.code, "<secret>" in result.err) == (2, True)
     assert_hidden(result.out + result.err)
+
+
+def test_a_secret_in_the_setup_code_is_not_stored(project):
+    project.wheel("lib", "1.0", "import os\nassert os.environ['API_TOKEN']")
+    setup = "import os; os.environ['API_TOKEN'] = 'q7Zr41xKp09'"
+    project.write("apiwitness.toml", f'requirement = "lib"\nsetup = "{setup}"')
+    assert project.ask("run").releases["1.0"]["state"] == "ok"
+    assert project.snapshot("lib").record.provenance.setup == setup.replace(
+        "q7Zr41xKp09", "<secret>"
+    )
+    assert not [p for p in project.store.rglob("*") if p.is_file() and b"q7Zr41" in p.read_bytes()]
