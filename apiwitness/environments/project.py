@@ -78,12 +78,12 @@ class UserProject:
                     lines.append(f"{name}[{','.join(requirement.extras)}]")
                 elif canonicalize_name(requirement.name) not in self.names:
                     lines.append(line)
-        text = self._with_scripts(command)
+        text = f"{command}\n{self.scripts_of(command)}"
         return lines + [tool for tool, pattern in TEST_TOOLS.items() if re.search(pattern, text)]
 
-    def _with_scripts(self, command: str) -> str:
-        """The command, and the text of the project's scripts and makefiles that it names."""
-        texts = [command]
+    def scripts_of(self, command: str) -> str:
+        """The text of the project's scripts and makefiles that the command names."""
+        texts = []
         for word in re.findall(r"[\w./-]+", command):
             for path in (self.folder / name for name in RECIPES.get(word, (word,))):
                 if os.path.isfile(path) and not path.suffix.startswith(".py"):

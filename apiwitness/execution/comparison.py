@@ -28,7 +28,8 @@ class Comparison:
     wants_rerun: bool = False
     """Something newly failed, and one side has run only once."""
 
-    def _blame(self, failure: Failure, run: Run) -> None:
+    def blame(self, failure: Failure, run: Run) -> None:
+        """Record a failure of the target's run as breaking."""
         self.failures.append(failure)
         if len(self.failures) > MOST_REPORTED:
             return
@@ -43,7 +44,8 @@ class Comparison:
         problem = Problem(kind, "breaking", path, message, brief, hints=hints, grounds="run")
         self.problems.append((problem, failure.place))
 
-    def _leave(self, path: str, message: str, advice: str, decisive: bool = True) -> None:
+    def add_unchecked(self, path: str, message: str, advice: str, decisive: bool = True) -> None:
+        """Record what was not checked. `path` is a test, or else the command."""
         brief = "could not check all the tests"
         self.problems.append(_not_checked(path or self.command, message, brief, advice, decisive))
 
@@ -66,7 +68,7 @@ def compare(baseline: Sequence[Run], target: Sequence[Run]) -> Comparison:
     unsteady = []
     for failure in suspects:
         if all(failure.test in keys for keys in steady):
-            result._blame(failure, target[0])
+            result.blame(failure, target[0])
         else:
             unsteady.append(failure)
     _note_flaky(result, unsteady, target)
@@ -142,7 +144,7 @@ def _note_flaky(result: Comparison, failures: list[Failure], target: Sequence[Ru
         return
     names = _named(failure.test or shorten(result.command, LONGEST_COMMAND) for failure in failures)
     has_passed = all(any(_passes(failure, run) for run in target) for failure in failures)
-    result._leave(
+    result.add_unchecked(
         failures[0].test,
         f"{names} gave different results in the same environment, so no release is blamed",
         "Make the flaky test reliable, or leave it out of the command.",
@@ -170,13 +172,16 @@ def _note_baseline(result: Comparison, run: Run) -> None:
         _note_nothing_tested(result, run)
     elif not run.passed or (run.code and not failed):
         message = f"{command} shows nothing" if not run.passed else f"{command} is not all checked"
-        result._leave(run.command, f"{message}: it fails in {run.label} too", advice)
-    elif run.unfinished or (run.code and _skips_a_step(run)):
-        rest = count(len(run.unfinished), "test") if run.unfinished else "its later steps"
-        result._leave(run.command, f"{command} stops in {run.label} before {rest}", advice)
+        result.add_unchecked(run.command, f"{message}: it fails in {run.label} too", advice)
+    elif run.unfinished:
+        rest = count(len(run.unfinished), "test")
+        result.add_unchecked(run.command, f"{command} stops in {run.label} before {rest}", advice)
+    elif run.code and _may_skip_steps(run):
+        message = f"{command} fails in {run.label}, and may stop there before its later steps"
+        result.add_unchecked(run.command, message, advice)
     else:
         message = f"{_named(sorted(failed))} failed in {run.label} too, which shows nothing"
-        result._leave(run.command, message, "", decisive=False)
+        result.add_unchecked(run.command, message, "", decisive=False)
 
 
 def _note_nothing_tested(result: Comparison, run: Run) -> None:
@@ -185,7 +190,7 @@ def _note_nothing_tested(result: Comparison, run: Run) -> None:
             f"did not reach {count(len(run.unfinished), 'test')}" if run.passed else "ran no test"
         )
         message = f"{_shown(run.command)} {what} in {run.label}"
-        result._leave(run.command, message, "Check its paths, and why tests are skipped.")
+        result.add_unchecked(run.command, message, "Check its paths, and why tests are skipped.")
 
 
 def _note_lost(
@@ -206,7 +211,7 @@ def _note_lost(
         if test in baseline.passed and skipped > baseline.skipped_subtests.get(test, 0)
     ]
     if lost:
-        result._leave(
+        result.add_unchecked(
             lost[0],
             f"{count(len(lost), 'test')} passed in {baseline.label} and did not run in full in "
             f"{run.label}: {_named(lost)}",
@@ -220,17 +225,25 @@ def _note_lost(
     ]
     if unproved and baseline.passed:
         message = f"{_named(unproved)} failed in {run.label}, and did not run in {baseline.label}"
-        result._leave(unproved[0], message, f"Make it run in {baseline.label}.")
+        result.add_unchecked(unproved[0], message, f"Make it run in {baseline.label}.")
 
 
-def _skips_a_step(run: Run) -> bool:
-    """Whether the failed tests may have kept the shell from the last step of `a && b`."""
-    *earlier, last = run.command.split("&&")
+def _may_skip_steps(run: Run) -> bool:
+    """Whether failed tests may have kept a shell, a script or make from going on.
+
+    They cannot have if the one step that runs them is the last.
+    """
 
     def runs_tests(step: str) -> bool:
         return any(re.search(rf"\b{re.escape(program)}\b", step) for program in run.programs)
 
-    return bool(earlier) and (not runs_tests(last) or any(map(runs_tests, earlier)))
+    steps = run.command.split("&&")
+    if not runs_tests(steps[-1]):
+        lines = re.sub(r"(?m)^\s*#.*", "", run.scripts.replace("\\\n", " "))
+        if len(re.findall(r"(?m)^\t", lines)) > 1:  # make takes its recipes in any order
+            return True
+        steps += filter(str.strip, re.split(r"&&|\n", lines))
+    return not runs_tests(steps[-1]) or any(map(runs_tests, steps[:-1]))
 
 
 def _not_checked(

@@ -51,6 +51,8 @@ class Run:
     command: str
     label: str
     """The environment, as a report names it."""
+    scripts: str = ""
+    """The text of the project's scripts and makefiles that the command names."""
     code: int | None = None
     """None if it was not run, or was stopped."""
     timed_out: bool = False

@@ -62,7 +62,7 @@ class Runner:
 
     def _run(self, folder: Path) -> Run:
         project, environment = self._project, self._environment
-        run = Run(self.command, self.label)
+        run = Run(self.command, self.label, project.scripts_of(self.command))
         try:
             environment.replace(project.wheels_for(environment.installed()))
         except InstallError as error:

@@ -1,5 +1,8 @@
 """Comparing the runs of a baseline and a target."""
 
+from dataclasses import replace
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -72,3 +75,21 @@ def test_a_timeout_on_either_side_blames_nobody():
     good, bad = run({"a.py::one": "passed"}), run({"a.py::one": "failed"})
     for sides in (([good], [late]), ([late], [bad]), ([good, good], [bad, late]), ([], [late])):
         assert [problem.kind for problem in decisive(compare(*sides))] == ["not-checked"]
+
+
+@pytest.mark.parametrize(
+    ("command", "scripts", "may_hide"),
+    [
+        ("cd tests && uv run pytest", "", False),
+        ("pytest a && pytest b", "", True),
+        ("./test.sh", "#!/bin/sh\nset -e\npytest \\\n  -q\n# done\n", False),
+        ("./test.sh", "set -e\npytest\npython smoke.py", True),
+        ("make test", "test:\n\tpytest\n", False),
+        ("make", "all: test smoke\nsmoke:\n\tpython smoke.py\ntest:\n\tpytest\n", True),
+        ("npm test", "", True),
+    ],
+)
+def test_an_old_failure_may_hide_the_later_steps(command, scripts, may_hide):
+    side = run({"a.py::one": "passed", "a.py::two": "failed"})
+    side = replace(side, command=command, scripts=scripts)
+    assert bool(decisive(compare([side], [side]))) == may_hide
