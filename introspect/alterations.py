@@ -15,7 +15,7 @@ from typing import Any
 from .values import is_a, own_attributes
 
 # Watching costs modules times imports. Past this, only the source says who altered a name.
-MOST_GLANCES = 10_000_000
+MOST_COMPARISONS = 10_000_000
 
 
 class Alterations:
@@ -29,7 +29,7 @@ class Alterations:
         self._namespaces: list[dict[str, Any]] = []
         self._names: list[set[str]] = []
         self._marks: list[tuple[int, str]] = []
-        self._glances = 0
+        self._comparisons = 0
         self._culprits: dict[tuple[int, str], str] = {}
         self._found: dict[int, dict[str, dict[str, str]]] = {}
 
@@ -61,8 +61,8 @@ class Alterations:
                 self._first[id(value)] = value, _namespace_of(value).copy()
 
     def _blame(self, importing: str) -> None:
-        self._glances += len(self._marks)
-        if self._glances > MOST_GLANCES:
+        self._comparisons += len(self._marks)
+        if self._comparisons > MOST_COMPARISONS:
             return
         marks = _marks(self._namespaces)
         for at in itertools.compress(itertools.count(), map(operator.ne, marks, self._marks)):

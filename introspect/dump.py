@@ -1,18 +1,18 @@
-"""Import a release's modules and describe what is in them."""
+"""Import a release's modules in one process, and describe the names in each."""
 
 from __future__ import annotations
 
+import importlib
 import sys
+import types
 from typing import Any
 
 from .alterations import Alterations
 from .expired import expired_attributes
-from .failures import describe_failure
-from .importing import import_all
-from .journal import Journal
-from .lazy import LazyNames
-from .namespaces import describe_namespace
+from .failures import Journal, describe_failure
+from .lazy import BOILERPLATE, Answers, LazyNames
 from .objects import Catalogue
+from .values import is_a
 
 
 def dump_release(request: dict[str, Any], journal: Journal) -> dict[str, Any]:
@@ -66,3 +66,84 @@ def _virtual_modules(own_modules: list[str]) -> list[str]:
         for name in list(sys.modules)
         if type(name) is str and name not in own and name.rpartition(".")[0] in own
     )
+
+
+def import_all(
+    names: list[str], fatal: dict[str, Any], journal: Journal, alterations: Alterations
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The modules that imported, and the failures of the rest, as in a fresh process for each.
+
+    Parents come first in `names`.
+    """
+    modules: dict[str, Any] = {}
+    failures: dict[str, Any] = {}
+    for name in names:
+        known = fatal.get(f"import {name}") or failures.get(name.rpartition(".")[0])
+        if known:
+            failures[name] = known
+            continue
+        if name not in sys.modules:
+            journal.note("import", name)
+        count = len(sys.modules)
+        try:
+            modules[name] = importlib.import_module(name)
+        except BaseException as error:
+            failures[name] = describe_failure(error)
+        journal.leave_if_forked()
+        if len(sys.modules) != count and name in failures:
+            _forget_orphans(list(sys.modules)[count:])
+        alterations.after_import(name)
+    return modules, failures
+
+
+def _forget_orphans(names: list[str]) -> None:
+    """Drop submodules of a package that failed: they would go on to import without it."""
+    for name in sorted(name for name in names if type(name) is str):
+        parent = name.rpartition(".")[0]
+        if parent and parent not in sys.modules:
+            del sys.modules[name]
+
+
+def describe_namespace(
+    module: Any, answers: Answers | None, catalogue: Catalogue
+) -> dict[str, Any]:
+    """A module's names, with the position of each one's object.
+
+    `answers` is None when asking the module for its lazy names ended the process.
+    """
+    if answers is None:
+        answers = Answers()
+        answers.open = True
+    stored = catalogue.alterations.attributes(module)
+    values = {**stored, **answers.values}
+    exports = _exports(module, stored)
+    for name in exports or (values if "__path__" in stored else ()):
+        if is_a(values.get(name), type):
+            catalogue.describe_exported(values[name])
+    names = [name for name in sorted(values) if name not in BOILERPLATE]
+    origins = {name: catalogue.origin_of(values[name], name) for name in names}
+    return {
+        "names": {name: catalogue.refer(values[name]) for name in names},
+        "origins": {name: origin for name, origin in origins.items() if origin},
+        "all": exports,
+        "lazy": sorted(answers.values),
+        "warnings": answers.warnings,
+        "failures": answers.failures,
+        "advertised": sorted(answers.advertised.intersection(answers.failures)),
+        "open": answers.open,
+        "on_request": sorted(answers.on_request),
+        "altered": catalogue.alterations.of(module),
+        "callable": callable(module),
+    }
+
+
+def _exports(module: Any, stored: dict[str, Any]) -> list[str] | None:
+    try:
+        listed = stored["__all__"] if type(module) is types.ModuleType else module.__all__
+        entries = [listed] if type(listed) is str else list(listed)
+    except Exception:
+        return None
+    # Some packages list the objects themselves.
+    objects = {id(entry) for entry in entries if not is_a(entry, str)}
+    names = {str.__str__(entry) for entry in entries if is_a(entry, str)}
+    return sorted(names.union(name for name, value in stored.items() if id(value) in objects))

@@ -1,7 +1,8 @@
-"""Describe an exception as plain data."""
+"""Record what went wrong: an exception as plain data, and the step that crashed or hung."""
 
 from __future__ import annotations
 
+import os
 import traceback
 from typing import Any
 
@@ -43,3 +44,23 @@ def _raising_module(error: BaseException) -> str | None:
         if frame.f_code.co_name == "<module>"
     ]
     return names[-1] if names else None
+
+
+class Journal:
+    """The file in which each step is named before it is taken."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._process = os.getpid()
+
+    def note(self, action: str, subject: str) -> None:
+        """Record the step that is about to be taken."""
+        self.leave_if_forked()
+        # Opened anew each time, since imported code may close descriptors that it does not own.
+        with open(self._path, "a", encoding="utf-8") as stream:
+            stream.write(f"{action} {subject}\n")
+
+    def leave_if_forked(self) -> None:
+        """End a copy of this process that imported code made and let run on."""
+        if os.getpid() != self._process:
+            os._exit(0)

@@ -9,10 +9,18 @@ from typing import Any
 from .alterations import Alterations
 from .classes import describe_base, describe_class
 from .models import read_model
-from .origins import Namesakes, path_of
 from .signatures import describe_callable, is_function
 from .types_of import describe_alias
-from .values import ancestors, is_a, own_attributes, peek, plain_text, qualified_name
+from .values import (
+    ConstantFinder,
+    ancestors,
+    is_a,
+    own_attributes,
+    path_of,
+    peek,
+    plain_text,
+    qualified_name,
+)
 
 
 class Catalogue:
@@ -25,7 +33,7 @@ class Catalogue:
         self._own_roots = {name for name in own_modules if "." not in name}
         self._positions: dict[int, int] = {}
         self._origins: dict[tuple[int, str], str | None] = {}
-        self._namesakes = Namesakes(self.is_own)
+        self._constants = ConstantFinder(self.is_own)
         self._alive: list[Any] = []  # an id is unique only while its object lives
 
     def refer(self, value: Any) -> int:
@@ -71,7 +79,7 @@ class Catalogue:
             with contextlib.suppress(Exception):
                 path = path or ("value" not in described and path_of(value, name))
                 path = path or (
-                    described["kind"] == "attribute" and self._namesakes.path_of(value, name)
+                    described["kind"] == "attribute" and self._constants.path_of(value, name)
                 )
             is_foreign = path and not self.is_own(path.rpartition(".")[0])
             self._origins[position, name] = path if is_foreign else None

@@ -9,8 +9,7 @@ import inspect
 import io
 from typing import Any
 
-from .failures import describe_failure
-from .journal import Journal
+from .failures import Journal, describe_failure
 from .values import plain_text
 
 RESULT = "result"

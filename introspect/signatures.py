@@ -9,9 +9,8 @@ import sys
 import types
 from typing import Any
 
-from .notices import describe_docstring, describe_wrappers
 from .values import is_a, own_attributes, plain_text
-from .wrappers import read_wrapper
+from .wrappers import describe_docstring, describe_wrappers, read_wrapper
 
 COMPILED = (
     types.BuiltinFunctionType,

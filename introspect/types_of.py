@@ -6,9 +6,9 @@ import enum
 import sys
 import types
 import typing
-from typing import Any
+from typing import Any, Protocol
 
-from .referring import Referrer
+from .alterations import Alterations
 from .values import is_a, plain_text, qualified_name
 
 UNKNOWN = "?"
@@ -17,6 +17,22 @@ UNIONS = (typing.Union, getattr(types, "UnionType", typing.Union))
 ALIASES = ("Alias", "AliasType", "Union", "UnionType")
 # These qualify a type without changing which values it takes.
 QUALIFIERS = frozenset({"Required", "NotRequired", "ReadOnly", "Final", "ClassVar"})
+
+
+class Referrer(Protocol):
+    """Gives each object a position, by which descriptions refer to one another."""
+
+    objects: list[dict[str, Any]]
+    alterations: Alterations
+
+    def refer(self, value: Any) -> int:
+        """An object's position."""
+
+    def refer_to_base(self, cls: type) -> int:
+        """A base class's position."""
+
+    def is_own(self, module: Any) -> bool:
+        """Whether a `__module__` names one of the release's modules."""
 
 
 def describe_type(annotation: Any, owner: type, catalogue: Referrer) -> list[str]:
