@@ -1,12 +1,20 @@
-"""Recognise a function that only hands its work on, and a keyword that only feeds another."""
+"""What a function hands on: all of its work, its `**kwargs`, or one keyword to another."""
 
 import ast
 from collections import Counter
 
-from .keywords import callee_of, literal_key
-from .messages import Variables, message_of
-from .notices import is_warning, statements_in
-from .syntax import Data, Function, compact, docstring_of, dotted, last_name, walk
+from .notices import Variables, is_warning, message_of, statements_in
+from .syntax import (
+    Data,
+    Function,
+    callee_of,
+    compact,
+    docstring_of,
+    dotted,
+    last_name,
+    literal_key,
+    walk,
+)
 
 RECEIVERS = ("self", "cls")
 CONSTRUCTORS = ("__init__", "__new__")
@@ -166,3 +174,54 @@ class _Keywords:
         sources = set(map(self.read_by, choices)) - {new}
         old = sources.pop() if len(sources) == 1 else None
         return (old, new) if old else None
+
+
+def read_keyword_use(node: Function, returned: list[ast.expr | None]) -> Data | None:
+    """List the keys that it reads and the calls that it forwards to; anything else is `opaque`."""
+    if node.args.kwarg is None:
+        return None
+    name = node.args.kwarg.arg
+    nodes = walk(node.body)
+    reads: set[str] = set()
+    forwards: list[Data] = []
+    understood = 0
+    certain = _certain_calls(node.body, returned)
+    for inner in nodes:
+        if isinstance(inner, ast.Call) and any(
+            keyword.arg is None and dotted(keyword.value) == name for keyword in inner.keywords
+        ):
+            forwards.append(compact({"callee": callee_of(inner), "always": inner in certain}))
+            understood += 1
+        elif (key := literal_key(inner, name)) is not None:
+            if not _supplies(inner):
+                reads.add(key)
+            understood += 1
+    uses = sum(isinstance(inner, ast.Name) and inner.id == name for inner in nodes)
+    takes_locals = any(isinstance(inner, ast.Name) and inner.id == "locals" for inner in nodes)
+    return {
+        "reads": sorted(reads),
+        "forwards": forwards,
+        "opaque": uses > understood or takes_locals,
+    }
+
+
+def _supplies(node: ast.AST) -> bool:
+    stores = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)
+    return stores or (isinstance(node, ast.Call) and last_name(node) == "setdefault")
+
+
+def _certain_calls(body: list[ast.stmt], returned: list[ast.expr | None]) -> set[ast.AST]:
+    """The calls that run whatever the arguments are: under no condition, and before any return."""
+    first_return = min((value.lineno if value else 0 for value in returned), default=None)
+    calls: set[ast.AST] = set()
+    for statement in body:
+        if first_return is not None and statement.lineno > first_return:
+            break
+        if isinstance(statement, ast.With | ast.AsyncWith):
+            calls |= _certain_calls(statement.body, returned)
+        elif isinstance(statement, ast.Expr | ast.Return | ast.Assign | ast.AnnAssign):
+            value = statement.value
+            value = value.value if isinstance(value, ast.Await) else value
+            if isinstance(value, ast.Call):
+                calls.add(value)
+    return calls

@@ -3,13 +3,17 @@
 import ast
 from typing import NamedTuple
 
-from .deprecations import deprecated_parameters, deprecation_of, warning_of
-from .forwarding import delegation_of, keyword_moves
-from .keywords import read_keyword_use
-from .messages import Variables
-from .notices import body_notices, decorator_notices
-from .raising import only_raises
+from .forwarding import delegation_of, keyword_moves, read_keyword_use
+from .notices import (
+    Variables,
+    body_notices,
+    decorator_notices,
+    deprecated_parameters,
+    deprecation_of,
+    warning_of,
+)
 from .syntax import (
+    OMITTED,
     Data,
     Function,
     annotation_of,
@@ -17,6 +21,7 @@ from .syntax import (
     docstring_of,
     dotted,
     last_name,
+    string_of,
     text_of,
     walk,
 )
@@ -24,6 +29,13 @@ from .syntax import (
 MAKES_AWAITABLE = frozenset(
     {"create_task", "ensure_future", "run_in_executor", "to_thread", "gather", "wait_for"}
 )
+
+# These errors mark what a subclass must supply, or end an iteration or the program.
+ORDINARY = frozenset(
+    {"NotImplementedError", "NotImplemented", "StopIteration", "StopAsyncIteration", "SystemExit"}
+)
+PREPARATIONS = (ast.Expr, ast.Assign, ast.Import, ast.ImportFrom)
+LONGEST_MESSAGE = 400
 
 
 class Surroundings(NamedTuple):
@@ -119,3 +131,19 @@ def _common_result(returned: list[ast.expr | None], in_class: bool) -> str | Non
 
     results = {result(value) for value in returned}
     return results.pop() if len(results) == 1 else None
+
+
+def only_raises(body: list[ast.stmt]) -> str | None:
+    """The error, as `Type: message`, with which a function's body always ends."""
+    *before, last = body
+    if not isinstance(last, ast.Raise) or not all(isinstance(s, PREPARATIONS) for s in before):
+        return None
+    kind = last_name(last.exc)
+    if not kind[:1].isupper() or kind in ORDINARY:
+        return None
+    argument = next(iter(getattr(last.exc, "args", ())), None)
+    variables = {dotted(s.targets[0]): s.value for s in before if isinstance(s, ast.Assign)}
+    message = variables.get(dotted(argument) or "", argument)
+    parts = message.values if isinstance(message, ast.JoinedStr) else [message]
+    text = " ".join("".join(string_of(part) or OMITTED for part in parts).split())
+    return f"{kind}: {text[:LONGEST_MESSAGE]}" if text != OMITTED else kind

@@ -1,14 +1,14 @@
 """Link the files' summaries into one index, in which names refer to numbered definitions."""
 
 import ast
+import builtins
 import functools
 from collections.abc import Iterator
 
 from .constants import Constants, parse_expression
 from .namespaces import STUB, Namespaces, Target
-from .pointers import Pointers
 from .reach import Reach
-from .syntax import Data, compact, dotted, last_name, string_of
+from .syntax import OMITTED, Data, compact, dotted, last_name, string_of
 
 SELF = "self"
 # The value is still an instance of the first argument.
@@ -19,6 +19,8 @@ COPIED = (
     *("stub", "raises", "filled", "instances_filled", "calls", "keyword_moves", "twins"),
 )
 DEEPEST_ALIAS = 5
+
+WARNING_OPTIONS = ("category", "stacklevel")
 
 
 def link(modules: dict[str, Data]) -> Data:
@@ -48,7 +50,7 @@ class _Linker:
         self._modules = modules
         self.namespaces = Namespaces(modules)
         self._constants = Constants(self.namespaces)
-        self._pointers = Pointers(self.namespaces)
+        self._successors = _SuccessorPaths(self.namespaces)
         self._positions: dict[int, int] = {}
         self._waiting: list[tuple[Data, str, Data]] = []
         self._owners: dict[int, Data] = {}
@@ -89,7 +91,7 @@ class _Linker:
             "names": names,
             "exports": exports if complete else None,
             "unlisted": self.namespaces.unlisted.get(name),
-            "notices": [self._pointers.notice(n, name, None) for n in summary.get("notices", ())],
+            "notices": [self._successors.notice(n, name, None) for n in summary.get("notices", ())],
             "stored": sorted({*summary.get("stored", ()), *_promised(files["summaries"])}) or None,
             **{
                 key: summary.get(key) for key in ("doc", "deprecated", "error", "removed", "raises")
@@ -123,9 +125,9 @@ class _Linker:
         if owner:
             linked["owner"] = owner["name"]
         if notices := definition.get("notices"):
-            linked["notices"] = [self._pointers.notice(n, module, owner) for n in notices]
+            linked["notices"] = [self._successors.notice(n, module, owner) for n in notices]
         if delegation := definition.get("delegation"):
-            linked["delegation"] = self._pointers.delegation(delegation, module)
+            linked["delegation"] = self._successors.delegation(delegation, module)
         if definition["kind"] == "class":
             return {**linked, **self._link_class(definition, module)}
         sources = [definition.get("annotation") or definition.get("made_by") or "?"]
@@ -235,3 +237,61 @@ def _class_names(node: ast.expr | None) -> list[str | None]:
     return _class_names(
         arguments[0] if last_name(node) in TRANSPARENT and arguments else node.value
     )
+
+
+class _SuccessorPaths:
+    """Turns the names in notices and delegations into paths that mean the same from anywhere."""
+
+    def __init__(self, namespaces: Namespaces) -> None:
+        self._namespaces = namespaces
+
+    def notice(self, notice: Data, module: str, owner: Data | None) -> Data:
+        """The notice, with each argument under the name of the parameter that takes it."""
+        given = dict(notice.get("arguments", {}))
+        for key, name in notice.get("objects", {}).items():
+            is_category = name.endswith("Warning")
+            given.update({} if is_category else {key: self._path(name, module, owner) or OMITTED})
+        names = dict(enumerate(self._positional_names(notice["by"], module)))
+        arguments = {
+            names.get(int(key), key) if key.isdecimal() and len(key) < 3 else key: value
+            for key, value in given.items()
+        }
+        return compact(
+            {
+                **{key: notice.get(key) for key in ("source", "about", "conditional")},
+                "by": notice["by"].rpartition(".")[2],
+                "arguments": {k: v for k, v in arguments.items() if k not in WARNING_OPTIONS},
+            }
+        )
+
+    def delegation(self, delegation: Data, module: str) -> Data | None:
+        """The delegation with its target's path; None if that is not known."""
+        first, dot, rest = delegation["target"].partition(".")
+        if first in ("self", "cls", "super"):
+            target = f"{'super' if first == 'super' else 'self'}.{rest}" if rest else None
+        elif imported := delegation.get("import"):
+            parts = self._namespaces.absolute(module, imported), imported.get("name")
+            target = ".".join(filter(None, parts)) + dot + rest
+        else:
+            target = self._path(delegation["target"], module, None)
+        return {"target": target, "arguments": delegation["arguments"]} if target else None
+
+    def _path(self, name: str, module: str, owner: Data | None) -> str | None:
+        first = name.partition(".")[0]
+        if owner and first in owner.get("members", ()):
+            return f"{module}.{owner['name']}.{name}"
+        if first in self._namespaces.bindings(module):
+            return f"{module}.{name}"
+        if hasattr(builtins, first):
+            return None if first.startswith("_") else f"builtins.{name}"
+        return f"{module}.{name}" if module in self._namespaces.unlisted else None
+
+    def _positional_names(self, callee: str, module: str) -> list[str]:
+        targets = self._namespaces.resolve(module, callee) if callee else []
+        definition = (targets[0].definition if targets else None) or {}
+        is_class = definition.get("kind") == "class"
+        function = (
+            definition.get("members", {}).get("__init__", [{}])[-1] if is_class else definition
+        )
+        names = [p["name"] for p in function.get("parameters", ()) if p["kind"].startswith("pos")]
+        return names[1:] if names[:1] in (["self"], ["cls"]) else names

@@ -121,6 +121,26 @@ def keyword_of(call: ast.Call, name: str) -> ast.expr | None:
     return next((keyword.value for keyword in call.keywords if keyword.arg == name), None)
 
 
+def literal_key(node: ast.AST, name: str) -> str | None:
+    """The key that an expression looks up in the dictionary of that name."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.args:
+        if dotted(node.func.value) == name and node.func.attr in ("get", "pop", "setdefault"):
+            return string_of(node.args[0])
+    elif isinstance(node, ast.Subscript) and dotted(node.value) == name:
+        return string_of(node.slice)
+    elif isinstance(node, ast.Compare) and dotted(node.comparators[0]) == name:
+        return string_of(node.left)
+    return None
+
+
+def callee_of(call: ast.Call) -> str | None:
+    """The dotted name that is called, with `super.method` for `super().method`."""
+    function = call.func
+    if isinstance(function, ast.Attribute) and isinstance(function.value, ast.Call):
+        return f"super.{function.attr}" if dotted(function.value.func) == "super" else None
+    return dotted(function)
+
+
 def compact(data: Data) -> Data:
     """Leave out what is empty, which is most keys of most definitions."""
     return {key: value for key, value in data.items() if value}

@@ -1,7 +1,5 @@
 """The catalogue. Within one severity, a rule that comes earlier matters more to a reader."""
 
-from . import additions, classes, deprecations, events, kinds, metadata, names, parameters
-
 CATALOGUE = (
     names.module_removed,
     names.module_moved,
