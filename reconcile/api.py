@@ -3,15 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from .hierarchy import BARE_BASES, CLOSED_MODELS, PLAIN_METACLASSES, Hierarchy
-from .loading import Loaded, loaded_by
-from .package import Package
 from .paths import nature_of
-from .symbols import SHADOWED, Alteration, Symbol
-
-__all__ = ["Api", "Doubt", "Package", "Presence", "Receiver", "Resolved"]
+from .symbols import SHADOWED, Alteration, Package, Symbol
 
 Presence = Literal["present", "absent", "unknown"]
 Doubt = Literal[
@@ -316,3 +312,53 @@ MODULE_BOILERPLATE = frozenset(
     f"__{name}__"
     for name in ("name", "doc", "file", "path", "package", "spec", "loader", "dict", "all", "class")
 )
+
+
+class Loaded(NamedTuple):
+    """The modules that are loaded once the imports have run, and those that a call may add."""
+
+    surely: frozenset[str]
+    possibly: frozenset[str] | None
+    """None where any may be, since some of the code imports by computed name."""
+
+    def may_include(self, modules: Iterable[str]) -> bool:
+        """Whether any of these modules may be loaded."""
+        return self.possibly is None or not self.possibly.isdisjoint(modules)
+
+
+def loaded_by(imported: Iterable[str], symbols: Mapping[str, Symbol]) -> Loaded:
+    """Follow the imports of each module, and of the packages above it."""
+    surely = _closure(imported, symbols, with_calls=False)
+    possibly = _closure(surely, symbols, with_calls=True)
+    is_unbounded = any(module.loads_by_name for module in possibly.values())
+    return Loaded(frozenset(surely), None if is_unbounded else frozenset(possibly))
+
+
+def _closure(
+    names: Iterable[str], symbols: Mapping[str, Symbol], with_calls: bool
+) -> dict[str, Symbol]:
+    found: dict[str, Symbol] = {}
+    waiting = list(names)
+    while waiting:
+        if not (name := waiting.pop()) or name in found:
+            continue
+        waiting.append(name.rpartition(".")[0])
+        module = symbols.get(name + SHADOWED) or symbols.get(name)
+        if module is not None and module.kind == "module":
+            found[name] = module
+            waiting += (*module.loads, *module.may_load) if with_calls else module.loads
+    return found
+
+
+def as_users_see_them(api: Api) -> dict[str, Symbol]:
+    """By key, with a private base's members filed under the first public class that has them."""
+    symbols = dict(api.symbols)
+    for cls in sorted(
+        (s for s in api.public if s.kind == "class"), key=lambda cls: len(cls.ancestors)
+    ):
+        for name, member in api.members(cls).items():
+            if not symbols[member.key].public and name[0] != "_" and member.kind != "class":
+                symbols[member.key] = member.model_copy(
+                    update={"key": f"{cls.key}.{name}", "public": True}
+                )
+    return symbols

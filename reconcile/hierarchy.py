@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from .package import Package
-from .symbols import Invocation, Symbol
+from .symbols import Invocation, Package, Symbol
 
 # Bases that give an instance no attribute that the snapshot does not list.
 BARE_BASES = frozenset({"builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"})

@@ -7,10 +7,9 @@ definition, docstring and timeline is kept once, and is referred to by its posit
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from .api import Api, Doubt, Presence, Resolved
-from .exposure import as_users_see_them
+from .api import Api, Doubt, Presence, Resolved, as_users_see_them
+from .join.reasons import how_known
 from .signatures import spell_parameters, spell_signature
-from .statuses import how_known
 from .symbols import FUNCTION_KINDS, Frozen, Symbol, is_public_member
 
 Movement = Literal["added", "removed", "changed"]

@@ -14,10 +14,9 @@ from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ValidationError
 
-from .api import Api, Package
-from .package import FORMAT
+from .api import Api
 from .snapshot import Counts, Record, Snapshot
-from .symbols import Symbol
+from .symbols import FORMAT, Package, Symbol
 
 API_KEY = b',"api":\n'
 _ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)

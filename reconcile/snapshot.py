@@ -5,8 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from .api import Api
-from .package import FORMAT
-from .symbols import Frozen
+from .symbols import FORMAT, Frozen
 
 State = Literal["ok", "import-failed", "install-failed", "no-interpreter"]
 Isolation = Literal["bubblewrap", "landlock", "sandbox-exec", "process"]

@@ -1,4 +1,4 @@
-"""What a snapshot records about one name."""
+"""What a snapshot records about one name, and about a release as a whole."""
 
 import re
 from typing import Literal
@@ -42,6 +42,9 @@ SHADOWED = "/"
 SELF = "self"
 # A note such as `3.1 size, mode: have no effect`, which opens with a list of names.
 LISTED_NAMES = re.compile(r"v?\d\S* (\w+(?:(?:,|, and| and) \w+)*)(?:$|[.:;,]| [-(])")
+
+
+FORMAT = 3
 
 
 class Frozen(BaseModel):
@@ -315,3 +318,25 @@ class Symbol(Frozen):
 def is_public_member(name: str) -> bool:
     """Whether a class's member of that name is for its users."""
     return not name.startswith("_") or (name in SPECIAL_METHODS and name != "__getattr__")
+
+
+class Package(Frozen):
+    """The part of the API that is not a symbol."""
+
+    format: int = 1
+    """Format 1 says nothing of what loads, alters, fills, calls or only raises. Formats 1 and 2
+    lack notices, delegations, keyword moves and `same_as`."""
+    name: str
+    version: str
+    python: str
+    """The minor version that ran it."""
+    roots: tuple[str, ...] = ()
+    """The names that it is imported by."""
+    requires_python: str | None = None
+    requires: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
+    readme: str = ""
+    assigned_names: tuple[str, ...] = ()
+    """Attributes that its code sets on objects other than `self`, of classes that are not known."""
+    foreign_bases: dict[str, tuple[str, ...]] = {}
+    """Other distributions' classes that its own inherit from, with the names that they pass on."""

@@ -14,7 +14,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from reconcile.api import Package
+from reconcile.symbols import Package
 
 from ..support.installed import metadata_folders, site_folders
 from ..support.redaction import printable

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from reconcile.api import Package
+from reconcile.symbols import Package
 
 from ..support.standard import PYTHON
 from .distribution import MODULE_FILE, Distribution, ModuleFiles

@@ -8,8 +8,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from reconcile.api import Api
-from reconcile.package import FORMAT
 from reconcile.snapshot import Snapshot
+from reconcile.symbols import FORMAT
 
 from ..snapshots.histories import Histories
 from ..snapshots.history import History

@@ -1,19 +1,15 @@
 """Join what the two witnesses saw into one API."""
 
-from ..api import Api, Package
+from ..api import Api
 from ..hierarchy import Hierarchy
-from ..package import FORMAT
-from ..symbols import Symbol
-from .calls import with_calls
-from .classes import ClassJoiner
+from ..symbols import FORMAT, Package, Symbol
+from .classes import ClassJoiner, with_calls
 from .homes import file_names
-from .live_types import LiveFailure, LiveModule, LiveTestimony
-from .modules import join_module
-from .sightings import sight_names
-from .source_types import SourceTestimony
+from .modules import join_module, sight_names
 from .successors import note_identities
 from .testimony import Testimony
 from .values import join_value
+from .witness_types import LiveFailure, LiveModule, LiveTestimony, SourceTestimony
 
 __all__ = ["LiveFailure", "LiveModule", "LiveTestimony", "SourceTestimony", "join"]
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from ..symbols import SHADOWED
-from .live_types import LiveObject
-from .sightings import Namespace, Sighting
+from .modules import Namespace, Sighting
 from .testimony import Filing, Testimony
+from .witness_types import LiveObject
 
 
 def file_names(namespaces: dict[str, Namespace], testimony: Testimony) -> list[Filing]:

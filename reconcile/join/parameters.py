@@ -3,12 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..symbols import Parameter, ParameterKind
-from .live_types import LiveParameter, LiveValue
-from .source_types import (
-    WrittenOverload,
-    WrittenParameter,
-    WrittenValue,
-)
+from .witness_types import LiveParameter, LiveValue, WrittenOverload, WrittenParameter, WrittenValue
 
 AnyParameters = Sequence[LiveParameter | WrittenParameter]
 

@@ -1,11 +1,10 @@
 """The rules that explain why the two witnesses differ. What none explains is a conflict."""
 
 from ..signatures import spell_parameters
-from ..symbols import FUNCTION_KINDS, Conflict, Parameter
-from .live_types import LiveObject
+from ..symbols import FUNCTION_KINDS, Conflict, Parameter, Symbol
 from .parameters import AnyParameters, shape, source_parameters
-from .source_types import SourceDefinition
 from .testimony import Fields, Filing
+from .witness_types import LiveObject, SourceDefinition
 
 REASONS = {
     "annotation-only": "annotated in the source and never assigned",
@@ -178,3 +177,16 @@ def _side(kind: str, call: str | None, parameters: AnyParameters | None) -> str:
         for name, how, needed in shape(parameters) or ()
     ]
     return f"{prefix}{kind} ({', '.join(spell_parameters(bare))})"
+
+
+def how_known(symbol: Symbol) -> str:
+    """What the source and the running release each said of a symbol."""
+    if symbol.conflict:
+        return (
+            f"the source says {symbol.conflict.source}; "
+            f"the running release says {symbol.conflict.live}"
+        )
+    if symbol.status == "unverified":
+        advice = f" The extra '{symbol.mended_by}' fixes that." if symbol.mended_by else ""
+        return f"only the source was seen, since it did not import ({symbol.error}).{advice}"
+    return REASONS.get(symbol.reason or "", "the source and the running release agree")

@@ -1,20 +1,27 @@
 """The two witnesses' data, and the keys under which their objects end up."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..api import Package
-from ..symbols import Alteration, Symbol
-from .extras import mending_extra
-from .live_types import LiveAlteration, LiveFailure, LiveObject, LiveTestimony
-from .source_types import (
+from packaging.utils import canonicalize_name
+
+from ..requirements import requirements_by_extra
+from ..symbols import Alteration, Package, Symbol
+from .witness_types import (
     Candidate,
+    LiveAlteration,
+    LiveFailure,
+    LiveObject,
+    LiveTestimony,
     SourceDefinition,
     SourceTestimony,
 )
 
 # Some of a `Symbol`'s fields, by name, which it validates.
 Fields = dict[str, object]
+
+DECORATION = re.compile(r"^(python|py)-?|-?(python|py|sdk|client|binary|api)$")
 
 
 class Testimony:
@@ -159,3 +166,29 @@ class Filing:
 def make_symbol(fields: Fields, **more: object) -> Symbol:
     """The symbol that has all these fields."""
     return Symbol.model_validate({**fields, **more})
+
+
+def mending_extra(package: Package, failure: LiveFailure) -> str | None:
+    """The smallest extra that supplies the missing module, or that the error itself names."""
+    name = re.escape(package.name).replace(r"\-", "[-_.]")
+    for named in re.findall(rf"(?i)\b{name}\[([\w.-]+)\]", failure["message"]):
+        if canonicalize_name(named) in package.extras:
+            return canonicalize_name(named)
+    missing = failure.get("missing")
+    if not missing:
+        return None
+    wanted = {canonicalize_name(missing), canonicalize_name(missing.partition(".")[0])}
+    supplied = requirements_by_extra(package.name, package.requires, package.extras)
+    exact = [extra for extra, names in supplied.items() if extra and wanted & set(names)]
+    alike = [
+        extra
+        for extra, names in supplied.items()
+        if extra and wanted & {DECORATION.sub("", name) for name in names}
+    ]
+    # Among equals, the one that names it directly rather than through another extra.
+    direct = " ".join(line for line in package.requires if not line.startswith(f"{package.name}["))
+    return min(
+        exact or alike,
+        key=lambda extra: (len(supplied[extra]), f'"{extra}"' not in direct, extra),
+        default=None,
+    )

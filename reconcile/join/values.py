@@ -3,15 +3,11 @@
 import re
 
 from ..symbols import FUNCTION_KINDS, SELF, Forward, KeywordUse, Overload, Symbol
-from .live_types import LiveObject
 from .parameters import confirmed_value, join_parameters, source_parameters, unconfirmed_parameters
 from .reasons import PLAIN_DECORATORS, judge, source_kind
-from .source_types import (
-    AssignedAttribute,
-    SourceDefinition,
-)
 from .successors import successor_fields
 from .testimony import Fields, Filing, Testimony, make_symbol
+from .witness_types import AssignedAttribute, LiveObject, SourceDefinition
 
 OWN_CLASS = re.compile(r"<(\d+)>")
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from reconcile.changes.compare import compare
-from reconcile.package import FORMAT
 from reconcile.serialization import decode_snapshot, digest_of, encode_api
+from reconcile.symbols import FORMAT
 
 SAMPLES = Path(__file__).with_name("formats")
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from reconcile.api import Api, Package
+from reconcile.api import Api
 from reconcile.changes.compare import compare
 from reconcile.claims import parse_claim
 from reconcile.serialization import digest_of, encode_api
-from reconcile.symbols import Parameter, Symbol
+from reconcile.symbols import Package, Parameter, Symbol
 from reconcile.verdicts import window_of
 
 versions = st.builds(

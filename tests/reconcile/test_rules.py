@@ -9,10 +9,9 @@ import pytest
 
 from apiwitness.environments.uv import uv_program
 from reconcile.api import Api
-from reconcile.changes.calls import Calls
 from reconcile.changes.compare import compare
 from reconcile.changes.rules import CATALOGUE
-from reconcile.changes.subjects import ClassPair, Pair, Upgrade
+from reconcile.changes.subjects import Calls, ClassPair, Pair, Upgrade
 from reconcile.serialization import decode_snapshot
 from tests.support import cases
 from tests.support.cases import root_of

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from apiwitness.environments.distribution import read_distribution
-from reconcile.api import Package
 from reconcile.join import join
 from reconcile.serialization import (
     count_symbols,
@@ -23,6 +22,7 @@ from reconcile.serialization import (
     encode_snapshot,
 )
 from reconcile.snapshot import Pin, Provenance, Record
+from reconcile.symbols import Package
 
 from .wheels import build_wheel
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from reconcile.exposure import as_users_see_them
+from reconcile.api import as_users_see_them
 from reconcile.snapshot import Snapshot
 
 from ...analysis.reading.discovery import find_files

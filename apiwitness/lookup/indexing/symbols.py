@@ -11,12 +11,11 @@ from itertools import pairwise
 
 import docstring_parser
 
-from reconcile.api import Api
+from reconcile.api import Api, as_users_see_them
 from reconcile.events import fields_of
-from reconcile.exposure import as_users_see_them
+from reconcile.join.reasons import how_known
 from reconcile.paths import NATURES
 from reconcile.signatures import spell_signature
-from reconcile.statuses import how_known
 from reconcile.symbols import Symbol
 
 from ...output.docstrings import summary_of

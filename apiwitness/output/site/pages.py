@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from reconcile.package import FORMAT
+from reconcile.symbols import FORMAT
 
 from ...snapshots.store.manifest import SitePackage
 from ...support.redaction import printable

@@ -5,9 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from reconcile.package import FORMAT, Package
 from reconcile.snapshot import Record
-from reconcile.symbols import Frozen, Symbol
+from reconcile.symbols import FORMAT, Frozen, Package, Symbol
 
 from ...snapshots.store.manifest import Manifest
 

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
-from reconcile.api import Package
+from reconcile.symbols import Package
 
 from ...environments.distribution import Distribution, read_distribution
 from ...environments.installer import install

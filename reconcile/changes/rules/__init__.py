@@ -1,12 +1,14 @@
 """The catalogue. Within one severity, a rule that comes earlier matters more to a reader."""
 
+from . import classes, kinds, metadata, names, parameters
+
 CATALOGUE = (
     names.module_removed,
     names.module_moved,
     names.name_removed,
     names.name_moved,
-    events.event_removed,
-    events.event_discriminator_changed,
+    names.event_removed,
+    names.event_discriminator_changed,
     metadata.dependency_major_changed,
     parameters.parameter_required,
     parameters.parameter_removed,
@@ -30,17 +32,17 @@ CATALOGUE = (
     classes.dump_key_removed,
     kinds.became_read_only,
     parameters.default_changed,
-    deprecations.deprecated,
+    names.deprecated,
     metadata.requires_python_changed,
     metadata.extra_removed,
     classes.field_type_changed,
     classes.enum_value_changed,
     classes.attribute_source_changed,
     names.export_dropped,
-    events.event_added,
-    additions.module_added,
-    additions.name_added,
-    additions.member_added,
-    additions.parameter_added,
+    names.event_added,
+    names.module_added,
+    names.name_added,
+    names.member_added,
+    names.parameter_added,
     metadata.extra_added,
 )

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from ...keywords import reads_by_name
 from ...symbols import Parameter
-from ..calls import Calls, is_internal, variadic
 from ..models import Hit, rule
+from ..subjects import Calls, is_internal, variadic
 
 OUTCOMES = {
     "refused": "{is_gone}",

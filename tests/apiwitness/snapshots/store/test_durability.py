@@ -11,7 +11,7 @@ import pytest
 
 from apiwitness.snapshots.store.folder import Store
 from apiwitness.support.snapshot_files import read_snapshot
-from reconcile.package import FORMAT
+from reconcile.symbols import FORMAT
 from tests.support.project import ROOT
 from tests.support.waiting import wait_for
 
