@@ -15,15 +15,16 @@ from .analysis.models import (
     Unreadable,
     Uses,
 )
-from .commands.bisect.models import Bisection, Culprit
-from .commands.clean.models import Area, Cleaned
-from .commands.diff.models import ComparedRelease, Diff
-from .commands.drift.models import Difference, Drift, PackageChange, ProbeDifference
-from .commands.init.models import Initialized, Written
-from .commands.publish.models import Publication, PublishedPackage
-from .commands.reproduce.models import Reproduction
-from .commands.upgrade.models import CommandRuns, Fixes, LeftAlone, UpgradeReport
-from .commands.verify.models import Mismatch, Rebuilt, Verification
+from .commands.bisect import Bisection
+from .commands.bisect.culprits import Culprit
+from .commands.clean import Area, Cleaned
+from .commands.diff import ComparedRelease, Diff
+from .commands.drift.report import Difference, Drift, PackageChange, ProbeDifference
+from .commands.init import Initialized, Written
+from .commands.publish import Publication, PublishedPackage
+from .commands.reproduce import Reproduction
+from .commands.upgrade.report import CommandRuns, Fixes, LeftAlone, UpgradeReport
+from .commands.verify import Mismatch, Rebuilt, Verification
 from .environments.specs import Side
 from .findings.errors.models import Cause, Dependent, Explanation, Unexplained
 from .findings.models import (

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
@@ -17,6 +18,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .lookup import Lookup
+from .lookup.text import describe
 from .manifests.config.models import Limits
 from .manifests.config.settings import Settings, load_settings
 from .support.cache import trim
@@ -25,8 +27,9 @@ from .support.progress import Progress, RedactedProgress
 from .support.redaction import redacted, remember
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from . import models
-    from .commands.rendering import AnyResult
     from .lookup.answers import Release
     from .lookup.cache import Builder
 
@@ -133,8 +136,8 @@ class Project:
         rewritten, or with `check` only compared; `table` in the report says which.
         With `details`, `render` gives all of the report and not one screen.
         """
+        from .commands.run import run
         from .commands.run.outputs import Outputs
-        from .commands.run.pipeline import run
 
         outputs = Outputs(
             self._path(out) if out else None, self._path(update) if update else None, check
@@ -146,7 +149,7 @@ class Project:
 
     def diff(self, old: AnyPath, new: AnyPath) -> models.Diff:
         """What changed between two of: `name==version`, a wheel, a project and a snapshot file."""
-        from .commands.diff.pipeline import diff
+        from .commands.diff import diff
 
         with self._working() as settings:
             return diff(self._place(old), self._place(new), settings, self._progress)
@@ -170,7 +173,7 @@ class Project:
         `checker` turns the type checker on or off, whatever the configuration says.
         `details` and `out` are as for `run`.
         """
-        from .commands.check.pipeline import check
+        from .commands.check import check
 
         files = [self._path(path).absolute() for path in _several(paths)]
         chosen = _several(releases)
@@ -208,7 +211,7 @@ class Project:
         `old` and `new` are `--from` and `--to`. `out` is a folder for the whole report.
         `fix` writes the edits that are certain; with `diff` they are only put in the result.
         """
-        from .commands.upgrade.pipeline import UpgradeRequest, upgrade
+        from .commands.upgrade import UpgradeRequest, upgrade
 
         request = UpgradeRequest(
             [self._path(path).absolute() for path in _several(paths)],
@@ -235,7 +238,7 @@ class Project:
 
         `environment` is `--env`. `piped` is the log itself, unless a file is named.
         """
-        from .commands.explain.pipeline import explain
+        from .commands.explain import explain
 
         places = self._place(log), self._place(environment) if environment else None
         with self._working() as settings:
@@ -245,7 +248,7 @@ class Project:
         self, a: AnyPath, b: AnyPath, *, requirements: Texts = (), piped: bytes = b""
     ) -> models.Drift:
         """Why two environments behave differently. `piped` stands for one given as `-`."""
-        from .commands.drift.pipeline import drift
+        from .commands.drift import drift
 
         sides = self._place(a), self._place(b)
         with self._working() as settings:
@@ -255,7 +258,7 @@ class Project:
         self, environment: AnyPath, into: AnyPath, *, requirements: Texts = (), piped: bytes = b""
     ) -> models.Reproduction:
         """Build that environment again, in the folder `into`."""
-        from .commands.reproduce.pipeline import reproduce
+        from .commands.reproduce import reproduce
 
         places = self._place(environment), self._path(into)
         with self._working() as settings:
@@ -271,7 +274,7 @@ class Project:
         piped: bytes = b"",
     ) -> models.Bisection:
         """Which releases of which packages broke a command, and the pins that fix it."""
-        from .commands.bisect.pipeline import bisect
+        from .commands.bisect import bisect
 
         ends = self._place(good) if good else None, self._place(bad) if bad else None
         with self._working() as settings:
@@ -328,7 +331,7 @@ class Project:
 
         With `all_pairs`, every pair of releases is compared, however long the history is.
         """
-        from .commands.publish.pipeline import publish
+        from .commands.publish import publish
 
         with self._working() as settings:
             return publish(
@@ -337,7 +340,7 @@ class Project:
 
     def verify(self, site: AnyPath, *, rebuild: bool = False) -> models.Verification:
         """Check a published site's digests. With `rebuild`, take each snapshot again."""
-        from .commands.verify.pipeline import verify
+        from .commands.verify import verify
 
         with self._working() as settings:
             return verify(self._place(site), settings, rebuild, self._progress)
@@ -346,29 +349,31 @@ class Project:
         self, requirements: Texts = (), *, install_from: str | None = None
     ) -> models.Initialized:
         """Write a configuration, a noxfile and CI workflows, leaving existing files alone."""
-        from .commands.init.pipeline import init
+        from .commands.init import init
 
         with self._working() as settings:
             return init(settings, _several(requirements), install_from, self._progress)
 
     def clean(self, *, dry_run: bool = False) -> models.Cleaned:
         """What the cache holds. Unless it is a dry run, that is freed."""
-        from .commands.clean.pipeline import clean
+        from .commands.clean import clean
 
         settings = self._settings
         return clean(settings.cache, settings.store, settings.options.limits.cache_mb, dry_run)
 
     @staticmethod
     def render(
-        result: AnyResult | Release,
+        result: BaseModel | Release,
         format: str = "text",
         *,
         width: int = 80,
         colour: bool = False,
     ) -> str:
         """A result as its command prints it with that `--format`."""
-        from .commands.rendering import render
+        from .output.formats import render
 
+        if isinstance(result, dict):  # a look-up's
+            return json.dumps(result, indent=2) + "\n" if format == "json" else describe(result)
         return render(result, format, width, colour)
 
     @contextlib.contextmanager

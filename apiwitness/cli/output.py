@@ -15,7 +15,7 @@ from ..support.progress import Progress
 from ..support.redaction import printable, redact
 
 if TYPE_CHECKING:
-    from ..commands.rendering import AnyResult
+    from pydantic import BaseModel
 
 WIDEST = 160
 
@@ -35,9 +35,9 @@ def width() -> int:
     return max(40, min(shutil.get_terminal_size((80, 24)).columns, WIDEST))
 
 
-def finish(result: "AnyResult", chosen: str) -> NoReturn:
+def finish(result: "BaseModel", chosen: str) -> NoReturn:
     """Print the result, and exit with the code that it calls for."""
-    from ..commands.rendering import render
+    from ..output.formats import render
 
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     text = render(result, chosen, width(), colour)

@@ -22,7 +22,7 @@ CHANGES: dict[BreakKind, str] = {
 }
 
 
-def describe_explanation(explanation: Explanation) -> Document:
+def describe_explanation(explanation: Explanation, brief: bool) -> Document:
     """The log's errors, and the environment that they were traced in."""
     if not (explanation.causes or explanation.unexplained):
         return [Paragraph("No traceback was found. Give the output of the command that failed.")]

@@ -9,14 +9,20 @@ from ..findings.models import PackageReport, ReleaseReport, Unchecked
 from ..findings.wording import FEW_PLACES, describe, place_of
 from ..support.words import code, count, listing, shorten, spans
 from .changes import stale_line
-from .document import Bullets, Document, Grid, Heading, Paragraph
+from .document import (
+    Document,
+    Grid,
+    Paragraph,
+    cut_short,
+    explained_grid,
+    section,
+)
 
 NO_SANDBOX = (
     "The release's code ran with a cleared environment, "
     "a scratch home folder and limits on time and memory, but not in a sandbox."
 )
 NO_BEHAVIOUR = "Behaviour was not checked; `--command` runs your tests."
-FEW = 5
 DETAILS = "--details"
 MOST_BREAKS, FEWEST_BREAKS, MOST_DOUBTS, MOST_UNCHECKED = 15, 5, 2, 3
 LONGEST_REASON, LONGEST_CAUSE, LONGEST_UNCHECKED = 160, 200, 300
@@ -83,9 +89,7 @@ def package_table(packages: Sequence[PackageReport], range_title: str) -> Grid:
     rows = [
         [p.name, _range(p.supports, "-"), _range(p.window, "none"), *_fate(p)] for p in packages
     ]
-    keep = 5 if any(row[4] for row in rows) else 4
-    header = ["Package", range_title, "Works on", "Verdict", "Why"]
-    return Grid(header[:keep], [row[:keep] for row in rows], prose_last=keep == 5)
+    return explained_grid(["Package", range_title, "Works on", "Verdict", "Why"], rows)
 
 
 def _range(specifier: str | None, lacking: str) -> str:
@@ -180,27 +184,6 @@ def _sandbox_note(release: ReleaseReport) -> list[str]:
         return []
     why = release.no_sandbox.rstrip(".")
     return [f"{NO_SANDBOX} Where its snapshot was taken, {why}." if why else NO_SANDBOX]
-
-
-def section(title: str, lines: list[str], brief: bool = False) -> Document:
-    """A titled list; nothing if there are no lines."""
-    return (
-        [
-            Heading(title),
-            Bullets(cut_short(lines, 4 * FEW, "--format markdown") if brief else lines),
-        ]
-        if lines
-        else []
-    )
-
-
-def cut_short(lines: list[str], most: int, command: str) -> list[str]:
-    """The first lines, and the command that shows the rest."""
-    return (
-        lines
-        if len(lines) <= most + 1
-        else [*lines[:most], f"{len(lines) - most:,} more: {code(command)}"]
-    )
 
 
 def by_release(

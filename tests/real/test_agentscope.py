@@ -9,10 +9,10 @@ import sys
 import pytest
 from packaging.version import Version
 
-from apiwitness.commands.rendering import render
 from apiwitness.environments.uv import uv_program
 from apiwitness.lookup import Lookup
 from apiwitness.models import Report
+from apiwitness.output.formats import render
 from tests.support.manual import blocks, matches
 from tests.support.project import ROOT, Project
 from tests.support.sites import served

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from reconcile.changes.models import Change
+from reconcile.symbols import Frozen
 from reconcile.versions import distance
 
 from ...environments.releases import find_releases
@@ -14,12 +16,24 @@ from ...manifests.config.settings import Settings
 from ...support.errors import CouldNotFindOut
 from ...support.search import Pins, Result, find_boundary, find_culprits
 from ...support.words import listing
-from .models import Culprit
 from .trials import Trial, Trials
 
 # A command that fails at random would have to give the same answer this often to get past.
 RUNS_AT_THE_ENDS = 3
 RUNS_AT_A_BOUNDARY = 2
+
+
+class Culprit(Frozen):
+    """A package whose release made the command fail."""
+
+    name: str
+    last_good: str
+    first_bad: str
+    skipped: tuple[str, ...]
+    """Releases between the two that could not be tried; any of them may be the first bad."""
+    symptom: str
+    stopped_requiring: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
 
 
 class CulpritSearch:

@@ -2,26 +2,48 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cached_property
+from typing import NamedTuple
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from reconcile.requirements import spell_specifier
 from reconcile.verdicts import combine
 
+from ...analysis.flow.codebase import Codebase
+from ...analysis.models import Finding
+from ...analysis.problems import NOT_CHECKED
+from ...environments.interpreters import interpreters_by_nearness
 from ...environments.releases import ListedRelease
 from ...environments.specs import current_environment
 from ...findings.engine import Engine
-from ...findings.models import PackageReport
+from ...findings.models import Bounds, PackageReport, ReleaseReport
 from ...findings.ranges.comparing import ReleaseRange
+from ...findings.ranges.conflicts import CONFLICT
 from ...findings.ranges.table import Table
 from ...findings.ranges.undeclared import UndeclaredDependencies
+from ...manifests.config.models import PackageConfig
+from ...manifests.config.settings import Settings
 from ...repair import Adviser
 from ...snapshots.route import Snapshots
+from ...support.files import shown_path
 from ...support.progress import Progress
 from ...support.search import first_sample, next_sample
-from .bare import wheel_pythons, worth_searching
-from .bounds import as_shipped, corrected_bounds
-from .targets import Target
+
+# As long as a Python is supported. Older releases seldom import, and no installer picks them.
+YEARS_BACK = 5
+
+
+class Target(NamedTuple):
+    """A package to check."""
+
+    package: PackageConfig
+    supports: str | None
+    """The range that it is supposed to work on."""
+    is_declared: bool
+    """That range is the project's own requirement, and not one that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -123,3 +145,102 @@ def _breaks(report: PackageReport) -> dict[Version, set[object] | None]:
         causes: set[object] = {(f.path, f.parameter) for f in breaking if version in f.releases}
         breaks[Version(version)] = None if is_unknown else causes
     return breaks
+
+
+def wheel_pythons(settings: Settings) -> list[str]:
+    """The Pythons of which a release needs a wheel for one; none if it may be built."""
+    if settings.options.allow_builds:
+        return []
+    return list(settings.options.python) or [one.minor for one in interpreters_by_nearness()]
+
+
+def worth_searching(
+    releases: Sequence[ListedRelease],
+    declared: SpecifierSet,
+    in_use: Version | None,
+    pythons: Sequence[str],
+) -> list[Version]:
+    """The newest, the one in use, and those that can be installed.
+
+    A range with no lower bound starts at the release that was current some years before its newest.
+    """
+    newest, start = releases[-1], releases[0].version
+    has_floor = any(part.operator in (">=", ">", "==", "===", "~=") for part in declared)
+    if not has_floor and (uploaded := newest.uploaded()):
+        then = uploaded - timedelta(days=365 * YEARS_BACK)
+        start = max(
+            (r.version for r in releases if (r.uploaded() or uploaded) <= then), default=start
+        )
+
+    def can_be_installed(release: ListedRelease) -> bool:
+        return not (release.files and pythons) or any(map(release.wheels_for, pythons))
+
+    return [
+        release.version
+        for release in releases
+        if release.version in (in_use, newest.version)
+        or (release.version >= start and can_be_installed(release))
+    ]
+
+
+def as_shipped(report: PackageReport, codebase: Codebase) -> PackageReport:
+    """The report with only the findings in shipped code and of a command, and their verdicts."""
+    sources = (source for source in codebase.sources if source.role != "shipped")
+    aside = {shown_path(source.path, codebase.shown_from) for source in sources}
+    findings = [f for f in report.findings if f.grounds == "run" or f.file not in aside]
+    releases = tuple(_judged(release, findings) for release in report.releases)
+    return report.model_copy(update={"findings": tuple(findings), "releases": releases})
+
+
+def _judged(release: ReleaseReport, findings: list[Finding]) -> ReleaseReport:
+    own = [finding for finding in findings if release.version in finding.releases]
+    # No bound is needed against a release that no installer would pick.
+    is_broken = any(f.severity == "breaking" and f.kind != CONFLICT for f in own)
+    if release.verdict != "incompatible" or is_broken:
+        return release
+    is_seen = release.state == "ok" and all(f.kind not in (NOT_CHECKED, CONFLICT) for f in own)
+    return release.model_copy(update={"verdict": "compatible" if is_seen else "unknown"})
+
+
+def corrected_bounds(declared: str, releases: Sequence[ReleaseReport]) -> Bounds | None:
+    """None if no release in the range is incompatible. What is unknown is left in."""
+    specifier = SpecifierSet(declared)
+    inside = [
+        release
+        for release in releases
+        if release.counts and specifier.contains(release.version, prereleases=True)
+    ]
+    bad = sorted(
+        {Version(release.version) for release in inside if release.verdict == "incompatible"}
+    )
+    good = sorted(
+        {Version(release.version) for release in inside if release.verdict == "compatible"}
+        - set(bad)
+    )
+    if not bad:
+        return None
+    if not good:
+        return Bounds(declared=declared, wrong=(), specifier=None)
+    later = [version for version in bad if version > good[-1]]
+    lower = [f">={good[0].public}"] if bad[0] < good[0] else []
+    # `<2.0.post1` would shut out 2.0 for some installers, and `<=` says it plainly.
+    upper = (
+        [
+            f"<={good[-1].public}"
+            if later[0].base_version == good[-1].base_version
+            else f"<{later[0].public}"
+        ]
+        if later
+        else []
+    )
+    holes = [f"!={version}" for version in bad if good[0] < version < good[-1]]
+    replaced = (*((">",) if lower else ()), *(("<",) if upper else ()))
+    kept = [str(part) for part in specifier if not part.operator.startswith(replaced)]
+    wrong = [
+        name for name, parts in (("lower", lower), ("upper", upper), ("inner", holes)) if parts
+    ]
+    return Bounds(
+        declared=declared,
+        wrong=tuple(wrong),
+        specifier=spell_specifier(SpecifierSet(",".join([*kept, *lower, *upper, *holes]))),
+    )

@@ -1,1 +1,176 @@
 """`apiwitness run`: the per-version table."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from pathlib import Path
+
+from packaging.version import Version
+
+from reconcile.claims import parse_claim
+
+from ...analysis.flow.codebase import Codebase, read_codebase
+from ...environments.releases import ListedRelease
+from ...environments.specs import current_environment
+from ...findings.engine import Engine
+from ...findings.models import PackageReport, Report, RunReport
+from ...findings.ranges.claims import ClaimExaminer
+from ...findings.ranges.comparing import ReleaseRange
+from ...findings.ranges.table import Table
+from ...findings.ranges.undeclared import UndeclaredDependencies
+from ...findings.type_checking import type_check
+from ...manifests.config.models import PackageConfig
+from ...manifests.config.settings import Settings
+from ...output.formats.results import project_file
+from ...snapshots.matrix import Outcome
+from ...snapshots.route import Snapshots
+from ...snapshots.store.derived import comparison_of, overview_for
+from ...snapshots.store.key import SnapshotKey
+from ...snapshots.store.runs import Run, last_run, write_run
+from ...support.errors import InputError
+from ...support.files import read_text
+from ...support.parallel import in_parallel
+from ...support.progress import Progress
+from ...support.snapshot_files import read_snapshot
+from ...support.standard import PYTHON
+from .news import compare_runs, describe_run
+from .outputs import NO_OUTPUTS, Outputs
+
+LISTINGS_AT_ONCE = 8
+# A release that has just been compared with one neighbour is soon compared with the other.
+KEPT_SNAPSHOTS = 4
+
+
+def run(
+    requirement: str | None,
+    settings: Settings,
+    releases: Sequence[str] = (),
+    progress: Progress | None = None,
+    remember: bool = True,
+    outputs: Outputs = NO_OUTPUTS,
+) -> Report:
+    """Try each release, and report. Without `remember`, the next run's news goes back past this."""
+    settings.need_own_store("run")
+    progress = progress or Progress()
+    packages = settings.chosen_packages(requirement)
+    outputs.refuse_mistakes(packages, settings)
+    codebase = _read_code(packages, settings)
+    snapshots = Snapshots(settings, progress, up_to_date=True)
+    outcomes = _take_snapshots(packages, releases, snapshots, settings, progress)
+    taker = UndeclaredDependencies(snapshots, codebase.dotted_paths)
+    current = current_environment(settings, on_error=lambda _: None) if codebase.sources else None
+    nights = {}
+    with (
+        type_check(codebase, settings, progress, None if codebase.sources else False) as types,
+        progress.phase("Comparing", len(packages)),
+    ):
+        for package in packages:
+            name, in_use = package.name, current.release_of(package.name) if current else None
+            with progress.step(name), ReleaseRange(package, codebase, taker, in_use) as tried:
+                taken = taker.completed(outcomes[name]) if codebase.sources else outcomes[name]
+                tried.add(taken)
+                table = _report(tried, Engine(codebase, types))
+            started = describe_run(package, releases, table, codebase, settings, snapshots.sources)
+            nights[name] = _with_news(table, started, taken, snapshots.releases(name), settings)
+    about = {"project_file": project_file(settings, (source.path for source in codebase.sources))}
+    report = outputs.write(
+        Report.of(table for table, _ in nights.values()).model_copy(update=about)
+    )
+    for name, (_, finished) in nights.items() if remember else ():
+        write_run(settings.store, name, finished)
+    return report
+
+
+def _read_code(packages: list[PackageConfig], settings: Settings) -> Codebase:
+    paths = [Path(path) for path in settings.options.paths]
+    standard = [package.name for package in packages if package.name == PYTHON]
+    return read_codebase(paths, settings.project, settings.shown_from, libraries=standard)
+
+
+def _take_snapshots(
+    packages: list[PackageConfig],
+    only: Sequence[str],
+    snapshots: Snapshots,
+    settings: Settings,
+    progress: Progress,
+) -> dict[str, list[Outcome]]:
+    wanted = in_parallel(
+        lambda p: snapshots.want(p, [release.version for release in snapshots.choose(p, only)]),
+        packages,
+        LISTINGS_AT_ONCE,
+        progress if packages[1:] else Progress(),
+        "Listing",
+        lambda package: package.name,
+    )
+    every = list(chain.from_iterable(wanted))
+    ahead = ComparingAhead(every, settings.cache)
+    outcomes: dict[str, list[Outcome]] = {package.name: [] for package in packages}
+    for outcome in snapshots.get(every, True, settings.options.scheduler, ahead.note):
+        outcomes[outcome.wanted.name].append(outcome)
+    return outcomes
+
+
+def _report(releases: ReleaseRange, engine: Engine) -> PackageReport:
+    package, settings = releases.package, releases.snapshots.settings
+    config = settings.config_file
+    claims = ClaimExaminer(
+        package, config.name if config else None, read_text(config) if config else ""
+    )
+    paths = [*(parse_claim(text).path for text in package.claims), *engine.codebase.dotted_paths]
+    relied_on = {*paths, *(path.rpartition(".")[0] for path in paths)}
+    versions = (Version(side.outcome.wanted.version) for side in releases.targets)
+    supports = settings.supported_range(package, versions)
+    table = Table(releases, supports, package.supports is None, claims, relied_on)
+    return table.report(table.examine(engine))
+
+
+def _with_news(
+    report: PackageReport,
+    started: Run,
+    outcomes: list[Outcome],
+    listed: list[ListedRelease],
+    settings: Settings,
+) -> tuple[PackageReport, Run]:
+    before = last_run(settings.store, report.name, started)
+    finished, news = compare_runs(before, started, report, outcomes, listed)
+    about = RunReport(
+        time=started.time,
+        previous=before.time if before else None,
+        parameters=started.parameters,
+        built=tuple(dict.fromkeys(outcome.wanted.version for outcome in outcomes if outcome.built)),
+    )
+    return report.model_copy(update={"news": news, "run": about}), finished
+
+
+class ComparingAhead:
+    """Compares two neighbours as soon as both are built, so that the report finds that cached."""
+
+    def __init__(self, wanted: Sequence[SnapshotKey], cache: Path) -> None:
+        series = sorted(wanted, key=lambda one: (one.name, one.suffix))
+        self._pairs: dict[str, list[tuple[str, str]]] = {one.label: [] for one in wanted}
+        for old, new in pairwise(series):
+            if (old.name, old.suffix) == (new.name, new.suffix):
+                self._pairs[old.label].append((old.label, new.label))
+                self._pairs[new.label].append((old.label, new.label))
+        self._cache = cache
+        self._built: dict[str, Outcome] = {}
+        self._turn = threading.Lock()  # so that memory does not grow with the threads
+        self._read = functools.lru_cache(KEPT_SNAPSHOTS)(read_snapshot)
+
+    def note(self, outcome: Outcome) -> None:
+        """Hear of a job that has ended."""
+        if not (outcome.built and outcome.has_api):
+            return
+        with self._turn, contextlib.suppress(InputError):  # the report will say so
+            self._built[outcome.wanted.label] = outcome
+            for old, new in self._pairs[outcome.wanted.label]:
+                if old in self._built and new in self._built:
+                    self._compare(self._built[old], self._built[new])
+
+    def _compare(self, old: Outcome, new: Outcome) -> None:
+        snapshots, bases = (self._read(old.file), self._read(new.file)), new.wanted.event_bases
+        comparison_of(*snapshots, bases, self._cache)
+        for snapshot in snapshots:
+            overview_for(snapshot, bases, self._cache)

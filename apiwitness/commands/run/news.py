@@ -1,21 +1,74 @@
-"""What is new since the last run."""
+"""The record of a run, and what is new since the last one."""
 
+import hashlib
+import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from packaging.version import Version
 
 from reconcile.versions import distance
 
+from ...analysis.flow.codebase import Codebase
+from ...environments.indexes import Sources
 from ...environments.releases import ListedRelease
 from ...findings.models import News, PackageReport, ReleaseReport
 from ...findings.ranges.claims import show_result
+from ...manifests.config.models import PackageConfig
+from ...manifests.config.settings import Settings
 from ...snapshots.matrix import Outcome
-from ...snapshots.store.runs import Row, Run
+from ...snapshots.store.key import PLATFORM
+from ...snapshots.store.runs import Parameters, Row, Run
+from ...support.own_code import maker
 from ...support.redaction import redacted
 from ...support.words import code, count, listing, sentence, shorten
 
 MOST_MOVES = 8
+
+
+def describe_run(
+    package: PackageConfig,
+    releases: Sequence[str],
+    report: PackageReport,
+    codebase: Codebase,
+    settings: Settings,
+    sources: Sources,
+) -> Run:
+    """A run's record, with all but its results."""
+    options = settings.options
+    code = hashlib.sha256()
+    for source in codebase.sources:
+        code.update(re.sub(r"\n+", "\n", source.text).encode(errors="replace"))
+    run = Run(
+        time=datetime.now(UTC),
+        parameters=Parameters(
+            **options.model_dump(include={"as_of", "allow_builds"}),
+            **package.model_dump(
+                include={"requirement", "additions", "setup", "event_bases", "claims"}
+            ),
+            releases=tuple(sorted(set(releases))),
+            supports=report.supports,
+            offline=sources.offline,
+            extras=package.extras,
+            python=tuple(sorted(set(options.python))),
+            platform=PLATFORM,
+            probes={probe.name: (probe.key, probe.expect) for probe in package.probes},
+            paths=tuple(
+                Path(os.path.relpath(path, settings.project)).as_posix() for path in options.paths
+            ),
+        ),
+        configured=not releases
+        and any(p.requirement == package.requirement for p in settings.packages),
+        project=settings.project_key,
+        origin=sources.origin_of(package.name),
+        asked=report.asked,
+        maker=maker(),
+        code=code.hexdigest()[:16],
+    )
+    return redacted(run)
 
 
 class Night(NamedTuple):

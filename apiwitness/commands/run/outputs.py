@@ -7,12 +7,12 @@ from pathlib import Path
 from ...findings.models import MarkedTable, Report
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
+from ...output.formats import save_report
 from ...output.markdown import to_markdown
-from ...output.saving import save_report
+from ...output.run import describe_report, describe_tables
 from ...support.errors import InputError
 from ...support.files import refuse_file_as_folder
 from ...support.marked import MarkedFile
-from .text import describe_report, describe_tables
 
 
 @dataclass(frozen=True)

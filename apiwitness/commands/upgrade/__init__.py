@@ -1,1 +1,216 @@
 """`apiwitness upgrade`: what breaks if all dependencies, and Python, move at once."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import Version
+
+from ...analysis.models import Suggestion
+from ...analysis.unread import unreadable_files
+from ...environments.project import user_project
+from ...environments.specs import Side
+from ...execution.comparison import regression
+from ...findings.models import Move, UpgradeFinding
+from ...findings.moves.assessing import Assessment, Assessor
+from ...findings.moves.comparing import EnvironmentPair
+from ...findings.moves.pins import pins_for
+from ...findings.testing import TEST_KINDS, CommandCheck
+from ...manifests.config.settings import Settings
+from ...manifests.project import dependencies
+from ...output.formats import save_report
+from ...output.formats.results import project_file
+from ...repair.certainty import ReleaseFiles
+from ...repair.edits import Draft, Edit, patch_of
+from ...repair.protected import Protection
+from ...support.errors import InputError
+from ...support.files import refuse_file_as_folder
+from ...support.progress import Progress
+from ...support.transaction import Transaction
+from ...support.words import count
+from .choosing import Chooser
+from .fixing import Fixing, find_fixes, key_of
+from .report import CommandRuns, Fixes, LeftAlone, UpgradeReport, describe_upgrade
+
+
+@dataclass(frozen=True)
+class UpgradeRequest:
+    """The arguments of `upgrade`."""
+
+    paths: Sequence[Path] = ()
+    old: str | None = None
+    new: str | None = None
+    old_python: str | None = None
+    command: str | None = None
+    checker: bool | None = None
+    out: Path | None = None
+    piped: bytes = b""
+    fix: bool = False
+    diff: bool = False
+
+
+def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> UpgradeReport:
+    """Compare two whole environments against the project's code, and repair it if asked."""
+    settings.need_own_store("upgrade")
+    if request.out:
+        refuse_file_as_folder(request.out, f"--out {request.out}")
+    settings = settings.for_paths(request.paths)
+    transaction = Transaction(settings.project, settings.cache)
+    restored = transaction.recover() if request.fix and not request.diff else []
+    chooser = Chooser(settings, progress, request.piped)
+    old, new = chooser.ends(request.old, request.new, request.old_python)
+    named = request.paths or [Path(path) for path in settings.options.paths]
+    with_checker = settings.options.checker if request.checker is None else request.checker
+    with EnvironmentPair(old, new, with_checker) as pair:
+        assessor = Assessor(pair, named or [settings.project])
+        codebase = assessor.read()
+        if not codebase.sources and not request.command:
+            raise InputError(
+                "There are no Python files or notebooks there. Give a path that has some."
+            )
+        tests = _tests(request.command, pair)
+        if request.fix or request.diff:
+            unfixed = Fixing(assessor.assess(codebase))
+            protection = Protection(settings.project, named)
+            files = ReleaseFiles(new.snapshots, settings, unfixed.assessed.snapshots)
+            fixing = find_fixes(assessor, unfixed, not named, protection, files)
+            result = _with_fixes(assessor, unfixed, fixing, tests, may_write=not request.diff)
+        else:
+            result = _report(assessor.assess(codebase, tests), tests)
+    if result.fixes and result.fixes.written:
+        transaction.write(draft.change for draft in fixing.drafts.values())
+    if restored:
+        note = (
+            f"A killed `--fix` had changed {count(len(restored), 'file')}. That was undone first."
+        )
+        result = result.model_copy(update={"notes": (note, *result.notes)})
+    if request.out:
+        whole = describe_upgrade(result.model_copy(update={"details": True}), brief=False)
+        save_report(result, whole, request.out, "upgrade")
+    return result
+
+
+def _tests(
+    command: str | None,
+    pair: EnvironmentPair,
+    drafts: Mapping[Path, bytes] | None = None,
+    original: CommandCheck | None = None,
+) -> CommandCheck | None:
+    """The user's command, on the project as it is or with these drafts in place of its files."""
+    if command is None:
+        return None
+    settings, progress = pair.new.base, pair.new.progress
+    project = pair.enter_context(user_project(settings, progress, drafts or {}))
+    return CommandCheck(command, project, progress, original)
+
+
+def _with_fixes(
+    assessor: Assessor, unfixed: Fixing, fixing: Fixing, tests: CommandCheck | None, may_write: bool
+) -> UpgradeReport:
+    """The verdicts and pins are those of the code as the command leaves it."""
+    pair, objection, edited = assessor.pair, "", None
+    if tests and fixing.drafts and (before := tests.runner(pair.target)):
+        edited = _tests(tests.command, pair, fixing.contents, tests)
+        after = edited.runner(pair.target) if edited else None
+        objection = regression(before.first, after.first) if after else "they could not be tested"
+    fixes = summary_of(fixing, dependencies(pair.new.base.manifest), may_write, objection)
+    left = (fixing if fixes.written else unfixed).assessed
+    if tests:
+        left = assessor.assess(left.codebase, (edited if fixes.written else None) or tests)
+    findings = findings_with_fixes(unfixed.findings, fixing, fixes.written)
+    findings += (finding for finding in left.findings if finding.kind in TEST_KINDS)
+    return _report(left, tests, edited, findings, fixes)
+
+
+def _report(
+    assessed: Assessment,
+    tests: CommandCheck | None,
+    edited: CommandCheck | None = None,
+    findings: Sequence[UpgradeFinding] | None = None,
+    fixes: Fixes | None = None,
+) -> UpgradeReport:
+    pair, codebase, unchecked = assessed.pair, assessed.codebase, assessed.unchecked
+    old, new, findings = pair.old, pair.new, assessed.findings if findings is None else findings
+    pins, notes = pins_for(assessed)
+    others = sorted({*old.pins, *new.pins} - {row.name for row in assessed.rows})
+    moves = (
+        Move(name=name, a=old.spec.version_of(name), b=new.spec.version_of(name)) for name in others
+    )
+    a, b = (Side.of(e.spec).model_copy(update={"python": e.interpreter.minor}) for e in (old, new))
+    runs = None
+    if tests:
+        runs = CommandRuns(
+            command=tests.command,
+            a=tests.exit_code(pair.baseline),
+            b=tests.exit_code(pair.target),
+            fixed=edited.exit_code(pair.target) if edited else None,
+        )
+    return UpgradeReport(
+        verdict=assessed.verdict,
+        a=a,
+        b=b,
+        packages=tuple(assessed.rows),
+        others=tuple(move for move in moves if move.a != move.b),
+        findings=tuple(sorted(findings, key=lambda f: (f.file or "", f.line or 0))),
+        pins=tuple(pins),
+        command=runs,
+        fixes=fixes,
+        unreadable=tuple(unreadable_files(codebase)),
+        not_checked=tuple(entry.text for entry in unchecked),
+        unchecked=tuple(unchecked),
+        notes=(*(entry.text for entry in unchecked), *notes, *assessed.notes),
+        project_file=project_file(new.base, (source.path for source in codebase.sources)),
+    )
+
+
+def findings_with_fixes(
+    first: Iterable[UpgradeFinding], fixing: Fixing, is_written: bool
+) -> list[UpgradeFinding]:
+    """The findings that the fixes repair, each with its edits, and those that are left."""
+    left = {key_of(finding) for finding in fixing.findings}
+    edits = {key_of(fix.finding): fix.edits for fix in fixing.fixes}
+    found = fixing.fixed | {key_of(finding): finding for finding in first}
+    repaired = [
+        finding.model_copy(
+            update={
+                "fixable": True,
+                "fixed": is_written,
+                "suggestions": tuple(
+                    _suggestion(edit, fixing.drafts[finding.file or ""])
+                    for edit in sorted(set(edits.get(key, ())))
+                ),
+            }
+        )
+        for key, finding in found.items()
+        if key not in left and finding.severity == "breaking"
+    ]
+    return [*repaired, *fixing.findings]
+
+
+def summary_of(fixing: Fixing, declared: Collection[str], may_write: bool, objection: str) -> Fixes:
+    """The diff, and what the project must declare for it."""
+    bounds: dict[str, Version] = {}
+    others = set()
+    for fix in fixing.fixes:
+        finding, repair = fixing.fixed[key_of(fix.finding)], fix.finding.repair
+        if repair and repair.requires and repair.requires not in declared:
+            others.add(repair.requires)
+        if not fix.works_before:
+            since = Version((repair and repair.since) or finding.releases[0])
+            bounds[finding.package] = max(since, bounds.get(finding.package, since))
+    return Fixes(
+        written=bool(may_write and fixing.drafts and not objection),
+        objection=objection,
+        files=tuple(sorted(fixing.drafts)),
+        diff=patch_of(fixing.drafts.values(), fixing.assessed.codebase.shown_from),
+        left_alone=tuple(
+            LeftAlone(file=file, reason=why) for file, why in sorted(fixing.left_alone.items())
+        ),
+        needs=tuple(sorted([*(f"{name}>={since}" for name, since in bounds.items()), *others])),
+    )
+
+
+def _suggestion(edit: Edit, draft: Draft) -> Suggestion:
+    file = draft.before
+    start, end = file.position_of(edit.start), file.position_of(edit.end)
+    return Suggestion(start=start, end=end, text=edit.content.decode(file.encoding))

@@ -30,7 +30,7 @@ from ...manifests.pythons import oldest_python
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.files import shown_path
 from ...support.progress import Progress
-from .models import WITHIN_RANGES
+from .report import WITHIN_RANGES
 
 LATEST = "latest"
 # Python has a release each October, and packages take some months to have wheels for it.

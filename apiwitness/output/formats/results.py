@@ -1,42 +1,22 @@
-"""What a format is given to write: a command's answer, or its findings as CI systems want them."""
+"""A result's findings and verdicts, as CI systems want them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import singledispatch
 from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
-
-from pydantic import BaseModel
 
 from reconcile.verdicts import Verdict
 
 from ...analysis.models import Finding, Unreadable
 from ...analysis.problems import NOT_CHECKED
-from ...findings.models import (
-    PackageUpgrade,
-    Report,
-    Unchecked,
-    UpgradeFinding,
-    is_supported,
-)
-from ...findings.wording import describe
+from ...findings.models import Report, Unchecked, is_supported
 from ...manifests.config.settings import Settings
 from ...support.files import shown_path
-from ...support.words import sentence
-from ..document import Document
 from ..findings import explain
 
 PROJECT_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "setup.cfg", "Pipfile")
-
-
-class Answer(NamedTuple):
-    """Any command's result."""
-
-    data: BaseModel
-    words: Callable[[bool], Document]
-    """Given whether to keep it brief, as for a terminal."""
-    width: int
-    colour: bool
 
 
 class Annotation(NamedTuple):
@@ -91,7 +71,14 @@ class Results:
                 yield Annotation(finding, "warning", entry.text)
 
 
-def of_releases(report: Report) -> Results:
+@singledispatch
+def results_of(result: object) -> Results | None:
+    """The findings of a command's result, or None if it is not a kind that has any."""
+    return None
+
+
+@results_of.register
+def _of_releases(report: Report) -> Results:
     """The results of `run` or `check`. A break outside the supported range fails nothing."""
     rows, findings = [], []
     for package in report.packages:
@@ -116,35 +103,6 @@ def of_releases(report: Report) -> Results:
     unreadable = report.packages[0].unreadable if report.packages else ()
     is_unknown = report.standing == "unknown"
     return Results(rows, findings, report.unchecked, unreadable, report.project_file, is_unknown)
-
-
-def of_move(
-    packages: Sequence[PackageUpgrade], findings: Iterable[UpgradeFinding], python: str | None
-) -> tuple[list[Row], list[Annotation]]:
-    """The rows and findings of an upgrade. What no one package is behind gets a row of its own."""
-    by_package: dict[str, list[Annotation]] = {row.name: [] for row in packages}
-    for finding in (finding for finding in findings if not finding.fixed):
-        on = f"{finding.package} {finding.releases[0]}" if finding.package else ""
-        text = describe(finding.message, finding.hint, on)
-        annotation = Annotation(
-            finding, "error" if finding.severity == "breaking" else "warning", text
-        )
-        by_package.setdefault(finding.package, []).append(annotation)
-    rows = [
-        Row(
-            row.name,
-            f"{row.b or row.a or ''} on Python {python}",
-            row.verdict,
-            row.reason,
-            row.changed,
-            by_package[row.name],
-        )
-        for row in packages
-    ]
-    if errors := [each for each in by_package.get("", ()) if each.level == "error"]:
-        reason, label = sentence(errors[0].finding.message), f"on Python {python}"
-        rows.append(Row("the new environment", label, "incompatible", reason, True, errors))
-    return rows, list(chain.from_iterable(by_package.values()))
 
 
 def project_file(settings: Settings, sources: Iterable[Path]) -> str:

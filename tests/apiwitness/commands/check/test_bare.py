@@ -8,7 +8,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from apiwitness import Project
-from apiwitness.commands.check.bare import worth_searching
+from apiwitness.commands.check.packages import worth_searching
 from apiwitness.environments.releases import ListedRelease, ReleaseFile
 from apiwitness.manifests import project as declarations
 

@@ -7,10 +7,15 @@ import tomllib
 import pytest
 import yaml
 
-from apiwitness.commands.init.models import Initialized, Written
-from apiwitness.commands.init.pipeline import UPGRADE_WORKFLOW, WORKFLOW
-from apiwitness.commands.init.text import describe_init
-from apiwitness.commands.init.workflow import draft_upgrade_workflow, draft_workflow
+from apiwitness.commands.init import (
+    UPGRADE_WORKFLOW,
+    WORKFLOW,
+    Initialized,
+    Written,
+    describe_init,
+    draft_upgrade_workflow,
+    draft_workflow,
+)
 from apiwitness.output.terminal import to_text
 from tests.support.project import ROOT
 from tests.support.sites import contents
@@ -213,7 +218,7 @@ def test_many_watched_packages_get_a_table():
         needs_source=False,
         first_run=costs,
     )
-    said = " ".join(to_text(describe_init(result)).split())
+    said = " ".join(to_text(describe_init(result, True)).split())
     assert "Watching 4 packages. The first night takes at least 33 snapshots" in said
     assert "c>=1 30 snapshots d>=1 not counted" in said
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from apiwitness.commands.reproduce.replacing import MARK, replacing
+from apiwitness.commands.reproduce import MARK, replacing
 from apiwitness.support.errors import InputError
 from tests.support.waiting import wait_for
 

@@ -1,23 +1,29 @@
-"""A check's result in words, with every detail."""
+"""The result of `check` in words: on one screen, or with every detail."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
-from ...analysis.models import Citation
-from ...findings.models import Bounds, PackageReport, Report
-from ...findings.wording import place_of
-from ...output.document import Bullets, Code, Document, Grid, Heading, Paragraph
-from ...output.findings import (
+from ..analysis.models import Citation, Uses
+from ..findings.models import Bounds, PackageReport, Report
+from ..findings.wording import place_of
+from ..support.words import code, count, listing, spans
+from .document import Bullets, Code, Document, Grid, Heading, Paragraph, explained_grid, section
+from .findings import (
+    DETAILS,
+    NO_BEHAVIOUR,
+    cause_sections,
     caveats,
+    coverage,
     coverage_paragraph,
+    deprecation_lines,
     explain,
-    section,
+    is_doubt,
+    package_table,
     unchecked_section,
     verdict_cell,
     window_paragraph,
 )
-from ...support.words import code, count, listing, spans
 
 MOST_SKIPPED = 10
 BOUNDS = {
@@ -33,6 +39,88 @@ REALITIES = {
     "never": "no, not in any",
     "unknown": "could not check",
 }
+
+
+def summarize_check(report: Report) -> Document:
+    """The answer, a row for each package, the findings by cause, and what it all rests on."""
+    packages = report.packages
+    document: Document = [Paragraph(_answer(report)), package_table(packages, "Range")]
+    document += section(
+        "What to declare", [bounds_advice(p.name, p.bounds) for p in packages if p.bounds]
+    )
+    document += cause_sections(packages)
+    for package in packages:
+        named = [cited for cited in package.citations if cited.file in report.named_documents]
+        document += names_table(package, named)
+    document += section("Not followed", [line for p in packages for line in unfollowed_lines(p)])
+    document += unchecked_section(report.unchecked, DETAILS)
+    notes = [*_coverage_lines(packages), *deprecation_lines(packages), *_trials(packages)]
+    return [*document, *section("What this rests on", notes)]
+
+
+def _answer(report: Report) -> str:
+    packages = report.packages
+    uses = sum(package.uses.checked for package in packages if package.uses)
+    findings = [finding for package in packages for finding in package.findings]
+    tried = f"the {count(sum(len(package.versions) for package in packages), 'release')} tried"
+    if wrong := [package for package in packages if package.standing == "wrong"]:
+        places = {(f.file, f.line) for p in wrong for f in p.findings if f.severity == "breaking"}
+        names = listing((package.name for package in wrong), 4)
+        return f"Your project breaks in {count(len(places), 'place')}, on releases of {names}."
+    if any(finding.severity == "breaking" for finding in findings):
+        return "Your project breaks, but only on releases outside the supported range."
+    if report.standing == "unknown":
+        return f"No break was found in {count(uses, 'use')}, but not all could be checked."
+    basis = f"{code(report.command)} shows no new failure." if report.command else NO_BEHAVIOUR
+    if not uses:
+        return f"No break was found on {tried}. {basis}"
+    outcome = "is seen to break" if any(map(is_doubt, findings)) else "is affected"
+    return f"On {tried}, none of your {count(uses, 'use')} {outcome}. {basis}"
+
+
+def _coverage_lines(packages: Sequence[PackageReport]) -> list[str]:
+    counted = [(package, package.uses) for package in packages if package.uses]
+    total = Uses(
+        files=max((uses.files for _, uses in counted), default=0),
+        checked=sum(uses.checked for _, uses in counted),
+        unresolved=sum(uses.unresolved for _, uses in counted),
+        doubts=sum(uses.doubts for _, uses in counted),
+    )
+    unused = [p.name for p, u in counted if not (u.checked or u.unresolved or p.citations)]
+    files = count(total.files, "file")
+    lines = [f"No use of {listing(unused)} was found in {files}."] if unused else []
+    if len(unused) == len(counted):
+        return lines
+    is_listed = any(package.unfollowed for package in packages)
+    text = coverage(total, "" if is_listed else "`--show-unresolved` lists them")
+    if cited := sum(len(package.citations) for package in packages):
+        text += f" Documents cite {count(cited, 'name')}."
+    return [text, *lines]
+
+
+def _trials(packages: Sequence[PackageReport]) -> list[str]:
+    lines = []
+    if untried := sum(len(package.untried) for package in packages):
+        tried = sum(len(package.versions) for package in packages)
+        lines.append(
+            f"Tried {tried:,} of {tried + untried:,} releases; `--all-releases` tries the rest."
+        )
+    if late := [f"{p.name} {p.searched_from}" for p in packages if p.searched_from]:
+        lines.append(f"Nothing was tried before {listing(late, 4)}: too old, or no wheel.")
+    releases = [release for package in packages for release in package.releases]
+    if unprotected := sum(release.isolation == "process" for release in releases):
+        lines.append(f"The code of {count(unprotected, 'release')} ran without a sandbox.")
+    notes = len({note for release in releases for note in release.notes})
+    skipped = len(packages[0].skipped)
+    also = [
+        *(
+            [count(skipped, "skipped file or folder", "skipped files or folders")]
+            if skipped
+            else []
+        ),
+        *([f"{count(notes, 'note')} on the releases"] if notes else []),
+    ]
+    return [*lines, f"{code(DETAILS)} lists {listing(['every finding', 'each release', *also])}."]
 
 
 def describe_check(report: Report) -> Document:
@@ -127,12 +215,7 @@ def _verdict_table(package: PackageReport) -> Grid:
                 reason,
             ]
         )
-    keep = 4 if any(row[3] for row in rows) else 3
-    return Grid(
-        ["Releases", "Verdict", "Python", "Why"][:keep],
-        [row[:keep] for row in rows],
-        prose_last=keep == 4,
-    )
+    return explained_grid(["Releases", "Verdict", "Python", "Why"], rows)
 
 
 def _checker_paragraph(package: PackageReport) -> Document:

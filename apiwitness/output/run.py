@@ -1,29 +1,37 @@
-"""The report in words."""
+"""The result of `run` in words."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 
-from ...findings.models import ClaimReport, PackageReport, ReleaseReport, Report
-from ...findings.ranges.claims import show_result
-from ...findings.wording import describe
-from ...output.changes import change_lines
-from ...output.document import Bullets, Document, Grid, Heading, Paragraph
-from ...output.findings import (
+from ..findings.models import ClaimReport, PackageReport, ReleaseReport, Report
+from ..findings.ranges.claims import show_result
+from ..findings.wording import describe
+from ..support.words import code, count, listing, sentence, short_name, shorten, spans
+from .changes import change_lines
+from .document import (
+    Bullets,
+    Document,
+    Grid,
+    Heading,
+    Paragraph,
+    cut_short,
+    explained_grid,
+    section,
+)
+from .findings import (
     DETAILS,
-    FEW,
     by_release,
     cause_sections,
     caveats,
     coverage_paragraph,
-    cut_short,
     deprecation_lines,
     package_table,
-    section,
     unchecked_section,
     verdict_cell,
     window_paragraph,
 )
-from ...support.words import code, count, listing, sentence, short_name, shorten, spans
+
+FEW, MANY = 5, 20
 
 
 def describe_report(report: Report, brief: bool) -> Document:
@@ -131,19 +139,19 @@ def _answer(package: PackageReport) -> Document:
             [code(short_name(c.claim)), c.first or "-", c.last or "-", _gaps(c, package.versions)]
             for c in package.claims
         ]
-        keep = 4 if any(row[3] for row in rows) else 3
-        document += [
-            Heading("Claims"),
-            Grid(["Claim", "First", "Last", "But"][:keep], [row[:keep] for row in rows]),
-        ]
+        header = ["Claim", "First", "Last", "But"]
+        document += [Heading("Claims"), explained_grid(header, rows, prose=False)]
     return document + section("Probes", _probe_lines(package))
 
 
 def _describe_package(package: PackageReport, brief: bool) -> Document:
     document = _answer(package)
-    document += section("Findings", _finding_lines(package), brief)
-    document += section("Conflicts between source and run time", _conflict_lines(package), brief)
-    document += section("Unverified", _unverified_lines(package), brief)
+    for title, lines in (
+        ("Findings", _finding_lines(package)),
+        ("Conflicts between source and run time", _conflict_lines(package)),
+        ("Unverified", _unverified_lines(package)),
+    ):
+        document += section(title, cut_short(lines, MANY, "--format markdown") if brief else lines)
     document += caveats(package)
     details = [block for release in package.releases for block in _details(release, package, brief)]
     return (

@@ -1,33 +1,111 @@
-"""What `upgrade` says: the answer first, on one screen."""
+"""The result of `upgrade`, and its words: the answer first, on one screen."""
 
 from collections.abc import Iterable
+from itertools import chain
 
-from ...environments.specs import side_notes
-from ...findings.models import PackageUpgrade, UpgradeFinding
-from ...findings.wording import FEW_PLACES
-from ...output.document import Code, Document, Grid, Heading, Paragraph, Patch
-from ...output.findings import (
-    DETAILS,
-    NO_BEHAVIOUR,
-    cause_lines,
+from pydantic import Field
+
+from reconcile.symbols import Frozen
+from reconcile.verdicts import Verdict
+
+from ...analysis.models import Unreadable
+from ...environments.specs import Side, side_notes
+from ...findings.models import Move, PackageUpgrade, Standing, Unchecked, UpgradeFinding
+from ...findings.wording import FEW_PLACES, describe
+from ...output.document import (
+    Code,
+    Document,
+    Grid,
+    Heading,
+    Paragraph,
+    Patch,
     cut_short,
-    is_doubt,
     section,
-    unchecked_section,
+    words_for,
 )
+from ...output.findings import DETAILS, NO_BEHAVIOUR, cause_lines, is_doubt, unchecked_section
+from ...output.formats.results import Annotation, Results, Row, results_of
 from ...support.standard import PYTHON
-from ...support.words import code, count, listing, shorten
-from .models import WITHIN_RANGES, UpgradeReport
+from ...support.words import code, count, listing, sentence, shorten
 
+WITHIN_RANGES = "the newest that the project allows"
+"""What the new end is called, if the user names none."""
 MOST_ROWS = 12
 LONGEST_DIFF_IN_COMMENT = 200
 MOST_CAUSES = {"Fixed": 15, "Breaks": 15, "Left alone": 10, "May break": 4, "Notes": 4}
 
 
-def describe_upgrade(upgrade: UpgradeReport, is_comment: bool = False) -> Document:
+class LeftAlone(Frozen):
+    """A file that has a fix, and that is not the user's to write."""
+
+    file: str
+    reason: str
+
+
+class Fixes(Frozen):
+    """The edits that repair an upgrade."""
+
+    written: bool
+    objection: str = ""
+    """How the user's command did worse with them, so that they must not be written."""
+    files: tuple[str, ...]
+    diff: str
+    """All of them, as a unified diff."""
+    needs: tuple[str, ...]
+    """What the edited code requires: lower bounds, and packages that are not declared."""
+    left_alone: tuple[LeftAlone, ...] = ()
+
+
+class CommandRuns(Frozen):
+    """The exit code of the user's command on each side; None where it could not be run."""
+
+    command: str
+    a: int | None
+    b: int | None
+    fixed: int | None = None
+    """In the new environment, with the fixes."""
+
+
+class UpgradeReport(Frozen):
+    """What breaks in a project when it moves from one environment to another."""
+
+    verdict: Verdict
+    a: Side
+    b: Side
+    packages: tuple[PackageUpgrade, ...]
+    """Those that the code imports, the worst first. The standard library is `python`."""
+    others: tuple[Move, ...] = ()
+    """The packages that change, and that the code does not import."""
+    findings: tuple[UpgradeFinding, ...] = ()
+    pins: tuple[str, ...] = ()
+    """What to hold back, so that the rest of the upgrade can go ahead."""
+    command: CommandRuns | None = None
+    fixes: Fixes | None = None
+    """None unless they were looked for."""
+    unreadable: tuple[Unreadable, ...] = ()
+    not_checked: tuple[str, ...] = ()
+    """All that changes and was not checked, each with the reason and the next step."""
+    notes: tuple[str, ...] = ()
+    """Those, and then how the answer was had."""
+    unchecked: tuple[Unchecked, ...] = Field(default=(), exclude=True)
+    details: bool = Field(default=False, exclude=True)
+    """Its text lists every place, not the first few."""
+    project_file: str = Field(default="pyproject.toml", exclude=True)
+    """The file that stands for the whole project, in a format that needs one for each finding."""
+
+    @property
+    def standing(self) -> Standing:
+        """Wrong if something of the user's breaks, and unknown if that could not be told."""
+        if self.verdict == "compatible":
+            return "fine"
+        return "wrong" if self.verdict == "incompatible" else "unknown"
+
+
+@words_for.register
+def describe_upgrade(upgrade: UpgradeReport, brief: bool) -> Document:
     """The answer, a row for each package, the findings by cause, and what to do.
 
-    `is_comment` keeps the diff short enough for a pull request's comment.
+    Markdown, which is not `brief`, goes into a pull request's comment, so a long diff is cut there.
     """
     document: Document = [Paragraph(_answer(upgrade)), *_table(upgrade)]
     if runs := upgrade.command:
@@ -64,7 +142,7 @@ def describe_upgrade(upgrade: UpgradeReport, is_comment: bool = False) -> Docume
     if upgrade.details:
         document += sections({"Newly deprecated": causes(deprecated), "Not imported": others})
     document += sections({"Notes": _notes(upgrade, 0 if upgrade.details else len(deprecated))})
-    return [*document, *_advice(upgrade), *_diff(upgrade, is_comment and not upgrade.details)]
+    return [*document, *_advice(upgrade), *_diff(upgrade, not (brief or upgrade.details))]
 
 
 def _answer(upgrade: UpgradeReport) -> str:
@@ -205,3 +283,35 @@ def _diff(upgrade: UpgradeReport, is_short: bool) -> Document:
         start = "".join(f"{line}\n" for line in fixes.diff.split("\n")[:LONGEST_DIFF_IN_COMMENT])
         return [Heading("Suggested edits"), Patch(start), whole]
     return [Heading("Edits" if fixes.written else "Suggested edits"), Patch(fixes.diff)]
+
+
+@results_of.register
+def _results(upgrade: UpgradeReport) -> Results:
+    """What no one package is behind gets a row of its own."""
+    by_package: dict[str, list[Annotation]] = {row.name: [] for row in upgrade.packages}
+    for finding in (finding for finding in upgrade.findings if not finding.fixed):
+        on = f"{finding.package} {finding.releases[0]}" if finding.package else ""
+        text = describe(finding.message, finding.hint, on)
+        annotation = Annotation(
+            finding, "error" if finding.severity == "breaking" else "warning", text
+        )
+        by_package.setdefault(finding.package, []).append(annotation)
+    rows = [
+        Row(
+            row.name,
+            f"{row.b or row.a or ''} on Python {upgrade.b.python}",
+            row.verdict,
+            row.reason,
+            row.changed,
+            by_package[row.name],
+        )
+        for row in upgrade.packages
+    ]
+    if errors := [each for each in by_package.get("", ()) if each.level == "error"]:
+        reason, label = sentence(errors[0].finding.message), f"on Python {upgrade.b.python}"
+        rows.append(Row("the new environment", label, "incompatible", reason, True, errors))
+    findings = list(chain.from_iterable(by_package.values()))
+    is_unknown = upgrade.verdict == "unknown"
+    return Results(
+        rows, findings, upgrade.unchecked, upgrade.unreadable, upgrade.project_file, is_unknown
+    )

@@ -1,11 +1,11 @@
-"""The steps of `explain`."""
+"""`apiwitness explain`: which release of which package caused a traceback."""
 
-from ...environments.specs import STANDARD_INPUT, read_spec
-from ...findings.errors.logs import explain_lines, read_lines
-from ...findings.errors.models import Explanation
-from ...manifests.config.settings import Settings
-from ...support.errors import InputError
-from ...support.progress import Progress
+from ..environments.specs import STANDARD_INPUT, read_spec
+from ..findings.errors.logs import explain_lines, read_lines
+from ..findings.errors.models import Explanation
+from ..manifests.config.settings import Settings
+from ..support.errors import InputError
+from ..support.progress import Progress
 
 
 def explain(

@@ -1,4 +1,4 @@
-"""Write a site, or add to one.
+"""`apiwitness publish`: write snapshots out as a static site, or add them to one.
 
 A snapshot's file is named by its hash, and is written before the manifest that lists it. What it
 replaces is deleted last. So wherever publishing is stopped, nothing is lost, and the next time
@@ -11,18 +11,23 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from filelock import FileLock
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from reconcile.snapshot import Snapshot
+from reconcile.symbols import Frozen
 from reconcile.verdicts import window_of_rows
 
-from ...manifests.config.settings import Settings
-from ...output.site.comparisons import Comparer, plan_comparisons
-from ...output.site.package_page import build_page
-from ...output.site.packing import compress
-from ...output.site.pages import SHARED_FILES, Pages
-from ...snapshots.store.folder import SnapshotSummary, Store
-from ...snapshots.store.manifest import (
+from ..environments.indexes import find_sources
+from ..manifests.config.settings import Settings
+from ..output.document import Document, Grid, Paragraph, words_for
+from ..output.site.comparisons import Comparer, plan_comparisons
+from ..output.site.package_page import build_page
+from ..output.site.packing import compress
+from ..output.site.pages import SHARED_FILES, Pages
+from ..snapshots.store.folder import SnapshotSummary, Store, of_one_origin
+from ..snapshots.store.manifest import (
     LARGEST_FILE,
     LARGEST_MANIFEST,
     BadManifest,
@@ -34,13 +39,71 @@ from ...snapshots.store.manifest import (
     decode_whole_manifest,
     encode_manifest,
 )
-from ...snapshots.store.runs import Row, Run, read_runs
-from ...snapshots.store.site import BadFile, MissingFile, Site
-from ...support.errors import InputError
-from ...support.files import write_atomically
-from ...support.folders import MANIFEST
-from ...support.progress import Progress
-from .models import Publication, PublishedPackage
+from ..snapshots.store.runs import Row, Run, read_runs
+from ..snapshots.store.site import BadFile, MissingFile, Site
+from ..support.errors import CouldNotFindOut, InputError, did_you_mean
+from ..support.files import refuse_file_as_folder, write_atomically
+from ..support.folders import MANIFEST, checksum
+from ..support.progress import Progress
+from ..support.words import code, count, listing, size
+from ..support.workspace import lock_file
+
+
+class PublishedPackage(Frozen):
+    """One package on a site."""
+
+    name: str
+    window: str | None
+    judged: bool
+    """Whether a run has given its releases verdicts."""
+    releases: int
+    snapshots: int
+    new: int
+    """Snapshots that the site did not have."""
+    page: str
+    badge: str
+
+
+class Publication(Frozen):
+    """A site as `publish` left it."""
+
+    folder: str
+    packages: tuple[PublishedPackage, ...]
+    files: int
+    bytes: int
+    manifest_sha256: str
+
+
+def publish(
+    folder: Path,
+    settings: Settings,
+    only: Sequence[str] = (),
+    progress: Progress | None = None,
+    all_pairs: bool = False,
+) -> Publication:
+    """Add the stored packages, or `only` those named, to a site. What it already has stays."""
+    settings.need_own_store("publish")
+    refuse_file_as_folder(folder, str(folder))
+    if folder.resolve().is_relative_to(settings.store.resolve()):
+        raise InputError(f"{folder} is in the store. Give a folder of its own.")
+    summaries = _chosen(settings, only)
+    with FileLock(lock_file(settings.cache, f"site-{checksum(str(folder.resolve()))}")):
+        return SiteWriter(folder, settings, progress or Progress()).write(summaries, all_pairs)
+
+
+def _chosen(settings: Settings, only: Sequence[str]) -> list[SnapshotSummary]:
+    stored = Store(settings.store).summaries()
+    summaries = of_one_origin(stored, lambda name: find_sources(settings).origin_of(name))
+    names = sorted({summary.name for summary in summaries})
+    if not names:
+        raise CouldNotFindOut(
+            "No snapshot is stored yet, so there is nothing to publish. Use `apiwitness run` first."
+        )
+    wanted = {canonicalize_name(name) for name in only}
+    if strangers := sorted(wanted.difference(names)):
+        hint = did_you_mean(strangers[0], names) or " Use `apiwitness run` first."
+        raise InputError(f"No snapshot of '{strangers[0]}' is stored.{hint}")
+    return [summary for summary in summaries if not wanted or summary.name in wanted]
 
 
 class SiteWriter:
@@ -65,7 +128,7 @@ class SiteWriter:
         packages = [self._package(name) for name in sorted(self._snapshots)]
         written = self._pages(packages, all_pairs)
         files = [self._files[listed.file] for package in packages for listed in package.snapshots]
-        files += [_describe(path, content) for path, content in written.items()]
+        files += [_file_entry(path, content) for path, content in written.items()]
         manifest = encode_manifest(sorted(files, key=lambda file: file.path), packages)
         # GitHub Pages would otherwise run Jekyll over the site.
         for path, content in {MANIFEST: manifest, **written, ".nojekyll": b""}.items():
@@ -146,7 +209,7 @@ class SiteWriter:
         # Its name says what it is even once it has been downloaded.
         way, key = Path(summary.slot).stem, hashlib.sha256(compressed).hexdigest()[:12]
         name = f"{summary.name}-{summary.version}-{way}-{key}.json.gz"
-        file = _describe(f"packages/{summary.name}/{summary.version}/{name}", compressed)
+        file = _file_entry(f"packages/{summary.name}/{summary.version}/{name}", compressed)
         self._write(file.path, compressed)
         self._files[file.path] = file
         listed.append(Published(**dict(summary), file=file.path, expanded=len(content)))
@@ -258,5 +321,28 @@ def _with_verdicts(
     )
 
 
-def _describe(path: str, content: bytes) -> File:
+def _file_entry(path: str, content: bytes) -> File:
     return File(path=path, sha256=hashlib.sha256(content).hexdigest(), size=len(content))
+
+
+@words_for.register
+def describe_publication(result: Publication, brief: bool) -> Document:
+    """The site's packages and size."""
+    rows = [
+        [p.name, str(p.releases), str(p.new), code(p.window) if p.window else "-"]
+        for p in result.packages
+    ]
+    unjudged = listing((package.name for package in result.packages if not package.judged), 5)
+    return [
+        Grid(["Package", "Releases", "New snapshots", "Window"], rows),
+        Paragraph(
+            f"{result.folder} holds {count(result.files, 'file')}, {size(result.bytes)} in all. "
+            f"Open {code('index.html')} there, or put the folder on any file host. "
+            f"A badge is at {code(result.packages[0].badge)}."
+            + (
+                f" There are no verdicts on {unjudged}; `apiwitness run` gives them."
+                if unjudged
+                else ""
+            )
+        ),
+    ]

@@ -1,1 +1,0 @@
-"""`apiwitness clean`: free the cache."""

@@ -1,1 +1,0 @@
-"""What changed between two releases, wheels, project folders or snapshots."""

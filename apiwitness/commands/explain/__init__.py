@@ -1,1 +1,0 @@
-"""Which release of which package caused a traceback."""

@@ -1,1 +1,0 @@
-"""Set a project up for nightly runs."""

@@ -1,1 +1,0 @@
-"""`apiwitness publish`: write snapshots out as a static site."""

@@ -1,1 +1,0 @@
-"""`apiwitness reproduce`: build an environment again, here."""

@@ -1,1 +1,0 @@
-"""`apiwitness verify`: check a published site."""
