@@ -210,25 +210,32 @@ def _check_step(step: Step, uses: Uses, calls: Sequence[Call], sources: Sources)
     if old is None or new is None:
         raise Doubt(f"{code(step.new)} could not be compared with {code(step.old)}")
     _check_overrides(step)
+    is_one_release = step.before is step.after
     if step.is_same_object or (
-        before is after and (old.symbol or old.path) == (new.symbol or new.path)
+        is_one_release and (old.symbol or old.path) == (new.symbol or new.path)
     ):
         return True
-    if old.symbol and new.symbol and is_same_definition(old.symbol, before, new.symbol, after):
-        return True
-    if old.symbol and new.symbol and _is_a_moved_class(old.symbol, new.symbol, step):
-        _check_drift(old.symbol, new.symbol, calls, step.after, is_strict=True)
-        had, has = step.before.members(old.symbol), step.after.members(new.symbol)
-        for name in sorted(had.keys() & has.keys() & set(uses.words)):
-            _check_drift(had[name], has[name], [Call()], step.after, is_strict=True)
-        return True
+    if not is_one_release and old.symbol and new.symbol:
+        # Within one release, two definitions are two things however alike, as exceptions are.
+        if is_same_definition(old.symbol, before, new.symbol, after):
+            return True
+        if _is_a_moved_class(old.symbol, new.symbol, step):
+            _check_drift(old.symbol, new.symbol, calls, step.after, is_strict=True)
+            had, has = step.before.members(old.symbol), step.after.members(new.symbol)
+            for name in sorted(had.keys() & has.keys() & set(uses.words)):
+                _check_drift(had[name], has[name], [Call()], step.after, is_strict=True)
+            return True
     with contextlib.suppress(NoCode):
-        if old.symbol and before is after and _hands_on(old.symbol, new, step, uses, calls, before):
+        if old.symbol and is_one_release and _hands_on(old.symbol, new, step, uses, calls, before):
             return False
         if old.symbol is None or _has_code(old.symbol, before):
-            does = "is not seen to do just what" if before is after else "has other code than"
+            claim = (
+                "is not seen to do just what {} does"
+                if is_one_release
+                else "has other code than {}"
+            )
             raise Doubt(
-                f"{code(step.old)} {does} {code(step.new)}{' does' * (before is after)}. "
+                f"{code(step.old)} {claim.format(code(step.new))}. "
                 f"Compare {_where(old.symbol, step.before)} with {_where(new.symbol, step.after)}"
             )
     if step.is_said and old.symbol and new.symbol and has_same_signature(old.symbol, new.symbol):
@@ -238,7 +245,7 @@ def _check_step(step: Step, uses: Uses, calls: Sequence[Call], sources: Sources)
 
 def _is_a_moved_class(old: Symbol, new: Symbol, step: Step) -> bool:
     """A large class is edited in most releases, so it is known by its name and its members."""
-    if step.before is step.after or old.name != new.name or {old.kind, new.kind} != {"class"}:
+    if old.name != new.name or {old.kind, new.kind} != {"class"}:
         return False
     had = {name for name in old.members if name[0] != "_"}
     kept = had & step.after.members(new).keys()

@@ -9,6 +9,9 @@ from typing import NamedTuple
 import pytest
 
 from apiwitness.repair import advise
+from apiwitness.repair.certainty import Call, Doubt, Uses, check_repair
+from apiwitness.repair.certainty.files import ReleaseCode
+from tests.support.checking import write_files
 from tests.support.witnesses import api_of
 
 HEAD = """
@@ -199,6 +202,19 @@ def test_each_kind_of_evidence(releases, name):
 def test_modules_and_moves(releases, path, old, expected):
     advice = advise(path, releases)
     assert (advice.replacement and advice.replacement.old, outcome(advice)) == (old, expected)
+
+
+def test_a_forwarder_whose_source_cannot_be_had_is_only_advice(releases, tmp_path):
+    repair = advise("lib.forwards.old", releases).replacement
+    uses = Uses(calls=(Call((1,)),))
+
+    def check():
+        check_repair(repair, repair.new, uses, None, lambda a: ReleaseCode(a, lambda: [tmp_path]))
+
+    with pytest.raises(Doubt, match=r"the source of lib 1\.0 could not be read"):
+        check()
+    write_files(tmp_path, files(True))
+    check()
 
 
 def test_a_chain_is_followed_to_the_target(releases):
