@@ -36,9 +36,13 @@ def follow_reexports(codebase: Codebase, api: Api, run_probe: Callable[[str], st
     for question, occurrences in list(codebase.questions.items()) if homes else ():
         if (reference := rewrite(question.reference)) != question.reference:
             guard = question.guard._replace(conditions=rewrite(question.guard.conditions))
-            codebase.questions.setdefault(
-                question._replace(reference=reference, guard=guard), occurrences
-            )
+            # The project does not import the other package itself, so this is a plain use of it.
+            if question.is_import and "ImportError" in guard.caught:
+                guard = guard._replace(caught=guard.caught | {"AttributeError"})
+            use = question._replace(reference=reference, guard=guard, is_import=False)
+            known = codebase.questions[use]
+            seen = set(map(id, known))  # each target of a move comes through here
+            known += [each for each in occurrences if id(each) not in seen]
     for subclass in list(codebase.subclasses) if homes else ():
         guard = subclass.guard._replace(conditions=rewrite(subclass.guard.conditions))
         moved = subclass._replace(base=rewrite(subclass.base), guard=guard)

@@ -68,6 +68,10 @@ import layer
 from layer.moves import Parser, parts
 Parser().unescape()  # missing-name 2.0
 parts.Parser().feed(), layer.moves.parts.old  # missing-name 2.0
+try:
+    from layer.moves.parts import old
+except ImportError:
+    pass
 parser = Parser()
 if hasattr(parser, "reset"):
     parser.reset(), parts.old
@@ -129,6 +133,7 @@ def test_a_use_through_a_layer_is_put_to_the_package_behind_it(tmp_path):
     codebase = codebase_of(tmp_path, THROUGH_THE_LAYER)
     follow_reexports(codebase, layer, probe_in(tmp_path, {"layer.py": LAYER, "real.py": new}))
     assert found_in(codebase, releases, [{}, {}])[0] == marks_in(THROUGH_THE_LAYER)
+    assert set().union(*codebase.libraries_by_file.values()) == {"layer"}
     described = codebase_of(tmp_path, "import layer\nlayer.own(), layer.sys.path.append(1)")
     follow_reexports(described, layer, pytest.fail)
 
