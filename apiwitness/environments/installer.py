@@ -18,7 +18,8 @@ from reconcile.symbols import Frozen
 from ..support.errors import CouldNotFindOut
 from ..support.files import local_path
 from ..support.redaction import without_urls
-from .indexes import Sources, search
+from .index_pages import search
+from .indexes import Sources
 from .interpreters import Interpreter
 from .request import ResolverInput
 from .uv import InstallError, run_uv

@@ -25,7 +25,8 @@ from ..support.errors import CouldNotFindOut, InputError
 from ..support.files import local_path, write_atomically
 from ..support.folders import is_nearby
 from ..support.workspace import workspace
-from .indexes import IndexFault, Link, PackageIndex, Sources, find_sources, search, version_of
+from .index_pages import IndexFault, Link, search, version_of
+from .indexes import PackageIndex, Sources, find_sources
 from .installer import Resolver
 from .interpreters import own_interpreter
 from .uv import InstallError

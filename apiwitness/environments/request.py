@@ -12,8 +12,8 @@ from pathlib import Path
 import tomli_w
 from packaging.utils import canonicalize_name
 
-from .indexes import Sources, uv_project
-from .uv import InstallError
+from .indexes import Sources
+from .uv import InstallError, uv_project
 
 NAME = re.compile(r"\s*([\w.-]+)\s*(?:\[[^\]]*\])?\s*(@)?")
 BARRED = re.compile(r"apiwitness-barred/(\w+)-0-py3-none-any\.whl")

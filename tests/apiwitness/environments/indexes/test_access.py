@@ -7,7 +7,8 @@ from unittest import mock
 
 import pytest
 
-from apiwitness.environments.indexes import access, find_sources
+from apiwitness.environments import index_access
+from apiwitness.environments.indexes import find_sources
 from apiwitness.environments.installer import Resolver
 from apiwitness.environments.interpreters import own_interpreter
 from apiwitness.environments.releases import find_releases
@@ -147,7 +148,7 @@ def test_the_best_match_strategy_lists_every_index(project, served, tmp_path):
 
 @pytest.mark.parametrize("fault", ["hang", "drip"])
 def test_a_request_has_a_limit_on_its_whole_time(project, served, fault, monkeypatch):
-    monkeypatch.setattr(access, "READ_SECONDS", 0.2)
+    monkeypatch.setattr(index_access, "READ_SECONDS", 0.2)
     served.faults["/simple/lib"] = fault
     with pytest.raises(CouldNotFindOut, match="did not answer in time"):
         listed(project, limits=Limits(release_seconds=1))

@@ -19,9 +19,9 @@ from urllib3.exceptions import InsecureRequestWarning
 from urllib3.util import Retry
 from uv import find_uv_bin
 
-from ...support import processes
-from ...support.parallel import stop_if_asked
-from .sources import PackageIndex, Sources
+from ..support import processes
+from ..support.parallel import stop_if_asked
+from .indexes import PackageIndex, Sources
 
 CONNECT_SECONDS = 10
 READ_SECONDS = 15

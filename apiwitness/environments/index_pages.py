@@ -13,12 +13,12 @@ from packaging.utils import (
     parse_wheel_filename,
 )
 
-from ...manifests.config.models import parse_time
-from ...support.errors import CouldNotFindOut, InputError
-from ...support.files import local_path
-from ...support.parallel import within
-from ...support.redaction import bare_urls
-from .sources import PackageIndex, Sources
+from ..manifests.config.models import parse_time
+from ..support.errors import CouldNotFindOut, InputError
+from ..support.files import local_path
+from ..support.parallel import within
+from ..support.redaction import bare_urls
+from .indexes import PackageIndex, Sources
 
 PAGE_SECONDS = 120
 DISTRIBUTION = re.compile(r"(?i).+\.(whl|tar\.\w+|tgz|zip|egg|exe)")
@@ -63,7 +63,7 @@ def links_at(index: PackageIndex, name: str, sources: Sources, seconds: float) -
         return _from_html(page.read_bytes()) if page.exists() else None
     from urllib3.exceptions import HTTPError
 
-    from .access import fetch
+    from .index_access import fetch
 
     url = index.address if index.flat else f"{index.address.rstrip('/')}/{name}/"
     status = None
