@@ -1,15 +1,20 @@
 """Resolve and install with uv."""
 
 import contextlib
+import dataclasses
 import functools
 import hashlib
+import itertools
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import tomli_w
+from packaging.utils import canonicalize_name
 
 from reconcile.serialization import canonical
 from reconcile.snapshot import Pin
@@ -21,8 +26,7 @@ from ..support.redaction import without_urls
 from .index_pages import search
 from .indexes import Sources
 from .interpreters import Interpreter
-from .request import ResolverInput
-from .uv import InstallError, run_uv
+from .uv import InstallError, run_uv, uv_project
 
 UNKNOWN_EXTRA = re.compile(r"`([\w.-]+)(?:==| @ )[^`]*` does not have an extra named `([^`]+)`")
 NO_SUCH_VERSION = re.compile(r"there is no version of ([\w.-]+)")
@@ -32,7 +36,15 @@ LOOKED_AT = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-
 SELECTED = re.compile(r"(?m)^DEBUG Selecting: ([\w.-]+)")
 # Names of packages are in lower case. `Python` is the interpreter, which no index has.
 UNAVAILABLE = re.compile(r"(?m)^DEBUG No compatible version found for: ([a-z0-9][\w.-]*)")
-NO_WHEEL = re.compile(r"(?m)^WARN `([^`]+)` has an invalid package format: .*zip")
+NOT_A_WHEEL = re.compile(r"(?m)^WARN `([^`]+)` has an invalid package format: .*zip")
+
+NAME = re.compile(r"\s*([\w.-]+)\s*(?:\[[^\]]*\])?\s*(@)?")
+BARRED = re.compile(r"apiwitness-barred/(\w+)-0-py3-none-any\.whl")
+
+LACKS_WHEELS = re.compile(
+    r"([\w.-]+)(?:` because building|(?:[=<>!~]\S*)? ha(?:s|ve) no (?:usable )?wheels)"
+)
+MOST_ATTEMPTS = 40
 
 
 class Lock(Frozen):
@@ -171,7 +183,7 @@ def _refuse_index_faults(log: str, sources: Sources, seconds: float) -> None:
     """
     if sources.offline:
         return
-    if (wheel := NO_WHEEL.search(log)) and any(place.is_remote for place in sources.everywhere):
+    if (wheel := NOT_A_WHEEL.search(log)) and any(place.is_remote for place in sources.everywhere):
         raise InstallError(
             f"What came in place of the wheel of {without_urls(wheel[1])} is no wheel. "
             "Check whether a proxy answered, and run again.",
@@ -211,3 +223,127 @@ def _pin(package: dict[str, Any], folder: Path) -> Pin:
     return Pin(
         name=package["name"], version=package.get("version", ""), hashes=tuple(sorted(hashes))
     )
+
+
+class NeedsUnfollowed(InstallError):
+    """Something requires a package that no index may be asked for, such as the project itself."""
+
+    def __init__(self, name: str, sources: Sources) -> None:
+        super().__init__(f"It needs {name}. {sources.refusal(name)}")
+        self.name = name
+
+
+class ResolverInput:
+    """The requirements of one resolution, written so that none can come from the wrong index.
+
+    uv assigns only direct requirements to an index. So each other package that has a source of its
+    own is constrained to a file that does not exist. If something needs it, uv stops there without
+    asking any index, and the package is made a direct requirement.
+    """
+
+    def __init__(
+        self, sources: Sources, requirements: Sequence[str], constraints: Sequence[str]
+    ) -> None:
+        self._sources = sources
+        self._requirements = list(requirements)
+        self._constraints = constraints
+
+    def write(self, folder: Path) -> list[str]:
+        """Write the files into a folder, and return the arguments that name them."""
+        sources = self._sources
+        named = [match for line in self._requirements if (match := NAME.match(line))]
+        by_url = {canonicalize_name(match[1]) for match in named if match[2]}
+        by_name = {canonicalize_name(match[1]) for match in named} - by_url
+        assigned = sorted(name for name in by_name if sources.index_of(name))
+        # What is assigned to the first index that is searched comes from there anyway.
+        elsewhere = (n for n, index in sources.assigned.items() if (index,) != sources.searched[:1])
+        barred = {*sources.unfollowed, *filter(NAME.fullmatch, elsewhere)} - {*by_url, *assigned}
+        nowhere = (folder / "apiwitness-barred").as_uri()
+        constraints = [
+            *self._constraints,
+            *(f"{n} @ {nowhere}/{n.replace('-', '_')}-0-py3-none-any.whl" for n in sorted(barred)),
+        ]
+        file = "pyproject.toml" if assigned else "requirements.in"
+        text = (
+            tomli_w.dumps(uv_project(sources, self._requirements, assigned))
+            if assigned
+            else "\n".join(self._requirements)
+        )
+        (folder / "request").mkdir(exist_ok=True)
+        (folder / "request" / file).write_text(text, encoding="utf-8")
+        arguments = [f"request/{file}"]
+        for option, lines in (("constraints", constraints), ("excludes", sources.provided)):
+            if lines:
+                (folder / f"{option}.in").write_text("\n".join(lines), encoding="utf-8")
+                arguments += [f"--{option}", f"{option}.in"]
+        return arguments
+
+    def let_through(self, error: InstallError) -> bool:
+        """Whether uv stopped at a barred package, which it may now take from its own index."""
+        match = BARRED.search(re.sub(r"(?m)^DEBUG .*", "", error.output))
+        if match is None:
+            return False
+        name = canonicalize_name(match[1])
+        if name in self._sources.unfollowed:
+            raise NeedsUnfollowed(name, self._sources) from error
+        if name in self._requirements:
+            return False
+        self._requirements.append(name)
+        return True
+
+
+class NearestLock(NamedTuple):
+    """A lock, and how it differs from what was asked for."""
+
+    lock: Lock
+    left_out: tuple[str, ...] = ()
+    """The packages that have no wheel to install, or that come from no index."""
+    unpinned: tuple[str, ...] = ()
+    """The packages that have another version than their pin."""
+
+
+def lock_nearest(
+    resolver: Resolver,
+    requirements: Sequence[str],
+    pins: Mapping[str, str],
+    cutoff: datetime | None = None,
+) -> NearestLock:
+    """Keep each pin that can be kept, and leave out each package that has no wheel at all."""
+    kept, left_out = dict(pins), list[str]()
+    with contextlib.suppress(InstallError):  # exact pins need no fresh pages
+        cached = (
+            _with(resolver, offline=True).lock(requirements, cutoff, _lines(kept)) if pins else None
+        )
+        if cached and cached.versions.keys() <= pins.keys():
+            return NearestLock(cached)
+    for attempt in itertools.count():
+        provided = (*resolver.sources.provided, *left_out)
+        try:
+            lock = _with(resolver, provided=provided).lock(requirements, cutoff, _lines(kept))
+        except InstallError as error:
+            if isinstance(error, NeedsUnfollowed) and error.name not in left_out:
+                left_out.append(error.name)
+                continue
+            said = error.output.partition("error:")[2] or error.output
+            names = [canonicalize_name(name) for name in LACKS_WHEELS.findall(said)]
+            name = next((name for name in names if name not in left_out), None)
+            if error.transient or not (name or kept) or attempt >= MOST_ATTEMPTS:
+                raise
+            if name is None:  # the pins disagree with one another
+                kept.clear()
+            elif kept.pop(name, None) is None:
+                left_out.append(name)
+        else:
+            break
+    unpinned = (
+        name for name, version in lock.versions.items() if pins.get(name, version) != version
+    )
+    return NearestLock(lock, tuple(left_out), tuple(unpinned))
+
+
+def _lines(pins: Mapping[str, str]) -> list[str]:
+    return [f"{name}=={version}" for name, version in pins.items()]
+
+
+def _with(resolver: Resolver, **changes: object) -> Resolver:
+    return dataclasses.replace(resolver, sources=resolver.sources.model_copy(update=changes))

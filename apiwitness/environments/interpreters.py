@@ -67,6 +67,12 @@ def find_interpreter(minor: str) -> Interpreter | None:
     return None
 
 
+def full_version(python: str) -> str:
+    """The installed release of a minor version, since markers may test its last part."""
+    found = find_interpreter(minor_of(python))
+    return found.version if found else python
+
+
 def interpreters_by_nearness(first: str | None = None) -> Iterator[Interpreter]:
     """From that minor version, else from the tool's own. The search for others starts on demand."""
     first = first or own_interpreter().minor

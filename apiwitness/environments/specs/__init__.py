@@ -8,12 +8,12 @@ from .models import LOG, EnvironmentSpec, LeftOut, Side, about, side_notes, trul
 from .reading import (
     STANDARD_INPUT,
     interpreter_for,
+    last_commit_time,
     read_as_written,
     read_spec,
     refuse_two_pipes,
     resolver_for,
 )
-from .revisions import last_commit_time
 
 __all__ = [
     "LARGEST_SPEC",

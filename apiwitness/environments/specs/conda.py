@@ -12,8 +12,8 @@ from ...manifests.requirement_files import Opener
 from ...support.errors import InputError
 from ...support.words import count
 from ...support.words import listing as in_words
+from ..interpreters import full_version
 from .lists import read_requirements
-from .locks import full_version
 from .models import EnvironmentSpec
 
 HEADER = re.compile(r"(?mi)^[ \t#]*+name[ \t]++version[ \t]++build\b.*$")

@@ -8,7 +8,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from ...analysis.binding.answers import is_broken_import
-from ...environments.lenient import NearestLock
+from ...environments.installer import NearestLock
 from ...environments.releases import ListedRelease
 from ...environments.uv import InstallError
 from ...manifests.config.models import PackageConfig

@@ -9,9 +9,8 @@ from functools import cached_property
 
 from packaging.version import Version
 
-from ...environments.installer import Resolver
+from ...environments.installer import NearestLock, Resolver, lock_nearest
 from ...environments.interpreters import Interpreter
-from ...environments.lenient import NearestLock, lock_nearest
 from ...environments.releases import LATELY_LISTED, ListedRelease
 from ...environments.specs import EnvironmentSpec
 from ...environments.uv import InstallError

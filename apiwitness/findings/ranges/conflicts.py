@@ -10,7 +10,7 @@ from reconcile.symbols import Frozen
 
 from ...analysis.hints import Remark
 from ...analysis.problems import Place, Problem
-from ...environments.lenient import lock_nearest
+from ...environments.installer import lock_nearest
 from ...environments.uv import InstallError
 from ...manifests.config.models import fixed_time
 from ...manifests.models import DeclaredRequirement

@@ -1,12 +1,12 @@
-"""Find the installs of pip, uv, Poetry, PDM and tox in a raw CI log."""
+"""Read a raw CI log as a spec, by choosing among the installs that it shows."""
 
 import re
 from collections.abc import Collection
 from pathlib import Path
 
-from ....support.words import count, listing
-from ..models import EnvironmentSpec
+from ...support.words import count, listing
 from .installs import Install, find_installs
+from .models import EnvironmentSpec
 
 # What CI systems and `docker build` put before each line.
 PREFIX = re.compile(
