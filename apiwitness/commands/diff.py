@@ -26,7 +26,7 @@ from ..output.document import Document, Heading, Paragraph, section, words_for
 from ..repair import Advice, advise_from, advised_change, change_with
 from ..snapshots.histories import Histories
 from ..snapshots.loader import SnapshotLoader
-from ..snapshots.matrix import Outcome
+from ..snapshots.matrix.jobs import Outcome
 from ..snapshots.route import Snapshots
 from ..snapshots.sandbox import sandbox_notes
 from ..snapshots.store.derived import comparison_of

@@ -16,7 +16,7 @@ from ..environments.releases import JUST_LISTED
 from ..findings.models import Standing
 from ..manifests.config.settings import Settings
 from ..output.document import Code, Document, Heading, Paragraph, words_for
-from ..snapshots.matrix import BuildFailure, Outcome
+from ..snapshots.matrix.jobs import BuildFailure, Outcome
 from ..snapshots.route import Snapshots
 from ..snapshots.store.key import PLATFORM, SnapshotKey
 from ..snapshots.store.manifest import (

@@ -12,7 +12,7 @@ from reconcile.versions import minor_of
 
 from ..analysis.checker.running import CheckerError, CheckerSetup
 from ..environments.source_files import SourceFiles
-from ..snapshots.matrix import Job
+from ..snapshots.matrix.jobs import Job
 from ..support.standard import PYTHON
 from .sides import Side
 

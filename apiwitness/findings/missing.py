@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from ..analysis.flow.references import is_under
-from ..snapshots.matrix import Outcome
+from ..snapshots.matrix.jobs import Outcome
 
 MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 MOST_ROUNDS = 3

@@ -20,7 +20,7 @@ from ..environments.project import UserProject
 from ..environments.uv import InstallError
 from ..environments.virtual import Environment
 from ..manifests.config.models import Probe
-from ..snapshots.matrix import Job, Outcome, resolve
+from ..snapshots.matrix.jobs import Job, Outcome, resolve
 from ..snapshots.route import Snapshots
 from ..snapshots.sandbox import LiveWitness
 from ..snapshots.sources import source_of

@@ -22,7 +22,7 @@ from ..support.parallel import in_parallel
 from ..support.progress import Progress
 from ..support.standard import PYTHON
 from ..support.words import code, listing
-from .matrix import Job, peek_at
+from .matrix.jobs import Job, peek_at
 from .route import Snapshots
 from .sources import source_of
 from .store.derived import remembered

@@ -20,7 +20,7 @@ from ..environments.releases import ListedRelease
 from ..manifests.config.models import fixed_time
 from ..manifests.config.settings import Settings
 from ..support.errors import ApiwitnessError, CouldNotFindOut
-from .matrix import Outcome
+from .matrix.jobs import Outcome
 from .route import Snapshots
 from .sources import source_of
 from .store.key import SnapshotKey

@@ -24,7 +24,9 @@ from ..manifests.origins import FILES
 from ..support.errors import ApiwitnessError, InputError
 from ..support.parallel import in_parallel
 from ..support.progress import Progress
-from .matrix import Job, Outcome, connect, plan, run_jobs, stored_record
+from .matrix.cluster import connect
+from .matrix.jobs import Job, Outcome, plan
+from .matrix.scheduling import run_jobs, stored_record
 from .sandbox import sandbox_notes
 from .site import FromSite
 from .sources import source_of, stored_offline

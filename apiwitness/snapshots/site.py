@@ -12,11 +12,11 @@ from ..manifests.config.models import PackageConfig, fixed_time
 from ..manifests.config.settings import Settings
 from ..support.errors import CouldNotFindOut, InputError
 from ..support.words import listing
-from .matrix import BuildFailure, Outcome
+from .matrix.jobs import BuildFailure, Outcome
 from .store.folder import SnapshotSummary
 from .store.key import SnapshotKey
 from .store.manifest import SitePackage
-from .store.mirror import Mirror
+from .store.site import Mirror
 
 
 class FromSite:

@@ -21,7 +21,7 @@ MAKERS = (
     "apiwitness/environments/distribution.py",
     "apiwitness/environments/standard.py",
     "apiwitness/snapshots/sandbox/witnesses.py",
-    "apiwitness/snapshots/sources/any_build.py",
+    "apiwitness/snapshots/any_build.py",
 )
 
 

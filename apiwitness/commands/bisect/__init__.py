@@ -30,7 +30,7 @@ from ...output.document import Bullets, Code, Document, Heading, Paragraph, sect
 from ...repair import advise_from, change_with
 from ...snapshots.histories import Histories
 from ...snapshots.loader import SnapshotLoader
-from ...snapshots.matrix import Job, Outcome, resolve
+from ...snapshots.matrix.jobs import Job, Outcome, resolve
 from ...snapshots.route import Snapshots
 from ...snapshots.store.derived import comparison_of
 from ...support.errors import ApiwitnessError, CouldNotFindOut, InputError

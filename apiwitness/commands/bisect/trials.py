@@ -25,7 +25,7 @@ from ...execution.comparison import lost_tests
 from ...execution.results import LONGEST_SUMMARY, Run
 from ...execution.runner import Runner
 from ...manifests.config.models import Probe, fixed_time
-from ...snapshots.matrix import Job
+from ...snapshots.matrix.jobs import Job
 from ...snapshots.sandbox import LiveWitness
 from ...support.errors import CouldNotFindOut
 from ...support.files import write_atomically

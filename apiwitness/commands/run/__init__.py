@@ -24,7 +24,7 @@ from ...findings.type_checking import type_check
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
 from ...output.formats.results import project_file
-from ...snapshots.matrix import Outcome
+from ...snapshots.matrix.jobs import Outcome
 from ...snapshots.route import Snapshots
 from ...snapshots.store.derived import comparison_of, overview_for
 from ...snapshots.store.key import SnapshotKey

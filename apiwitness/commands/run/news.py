@@ -19,7 +19,7 @@ from ...findings.models import News, PackageReport, ReleaseReport
 from ...findings.ranges.claims import show_result
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
-from ...snapshots.matrix import Outcome
+from ...snapshots.matrix.jobs import Outcome
 from ...snapshots.store.key import PLATFORM
 from ...snapshots.store.runs import Parameters, Row, Run
 from ...support.own_code import maker

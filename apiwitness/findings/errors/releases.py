@@ -20,7 +20,7 @@ from ...manifests.project import declared_requirements
 from ...snapshots.finder import PackageFinder
 from ...snapshots.histories import Histories
 from ...snapshots.loader import SnapshotLoader
-from ...snapshots.matrix import Job, unpacked
+from ...snapshots.matrix.jobs import Job, unpacked
 from ...snapshots.route import Snapshots
 from ...support.errors import ApiwitnessError, CouldNotFindOut
 from ...support.files import decode

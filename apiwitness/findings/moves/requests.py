@@ -12,7 +12,7 @@ from ...environments.installer import NearestLock
 from ...environments.releases import ListedRelease
 from ...environments.uv import InstallError
 from ...manifests.config.models import PackageConfig
-from ...snapshots.matrix import BuildFailure, Outcome
+from ...snapshots.matrix.jobs import BuildFailure, Outcome
 from ...snapshots.store.key import SnapshotKey
 from ...support.parallel import in_parallel
 from ..missing import MOST_ROUNDS, SEEDED, SEEDED_MODULES, import_errors, missing_modules

@@ -17,7 +17,7 @@ from ...environments.virtual import Environment
 from ...manifests.config.models import PackageConfig
 from ...snapshots.finder import PackageFinder
 from ...snapshots.loader import SnapshotLoader
-from ...snapshots.matrix import Outcome, resolve
+from ...snapshots.matrix.jobs import Outcome, resolve
 from ...snapshots.route import Snapshots
 from ...support.errors import ApiwitnessError
 from ...support.standard import PYTHON

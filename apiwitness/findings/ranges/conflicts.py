@@ -15,7 +15,7 @@ from ...environments.uv import InstallError
 from ...manifests.config.models import fixed_time
 from ...manifests.models import DeclaredRequirement
 from ...manifests.project import declared_requirements, dependencies
-from ...snapshots.matrix import Job
+from ...snapshots.matrix.jobs import Job
 from ...snapshots.route import Snapshots
 from ...snapshots.store.derived import remembered
 from ...support.files import read_text, shown_path

@@ -17,7 +17,7 @@ from ...analysis.problems import Examined, Place, Problem, gather_findings
 from ...manifests.config.models import Accepted
 from ...repair import Adviser
 from ...snapshots.history import History
-from ...snapshots.matrix import Outcome
+from ...snapshots.matrix.jobs import Outcome
 from ...snapshots.store.derived import comparison_of, overview_for
 from ...support.words import code, listing, shorten
 from ..accepted import apply_accepted

@@ -9,7 +9,7 @@ from ...environments.specs import EnvironmentSpec, interpreter_for
 from ...manifests.markers import nearest_python
 from ...manifests.models import ROLES, Role
 from ...manifests.project import declared_requirements, dependencies
-from ...snapshots.matrix import Outcome
+from ...snapshots.matrix.jobs import Outcome
 from ...snapshots.route import Snapshots
 from ...snapshots.store.key import SnapshotKey
 from ...support.errors import ApiwitnessError

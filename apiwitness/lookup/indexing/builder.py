@@ -17,7 +17,7 @@ from ...repair import advise_from, advised_change
 from ...snapshots.histories import Histories
 from ...snapshots.store.derived import comparison_of
 from ...snapshots.store.folder import Store
-from ...snapshots.store.opening import open_store
+from ...snapshots.store.site import Mirror
 from ...support.errors import ApiwitnessError, CouldNotFindOut
 from ...support.progress import Progress
 from ...support.redaction import printable
@@ -86,7 +86,9 @@ class IndexBuilder:
     @cached_property
     def _store(self) -> Store:
         settings = self._settings
-        return open_store(settings.store, settings.site, settings.options.offline)
+        if settings.site is None:
+            return Store(settings.store)
+        return Mirror(settings.store, settings.site, settings.options.offline)
 
     @cached_property
     def _project(self) -> ProjectPackages:

@@ -19,7 +19,7 @@ from ...manifests.config.settings import Settings
 from ...manifests.origins import PUBLIC
 from ...snapshots.finder import PackageFinder
 from ...snapshots.loader import SnapshotLoader
-from ...snapshots.matrix import Outcome
+from ...snapshots.matrix.jobs import Outcome
 from ...snapshots.route import Snapshots
 from ...snapshots.sources import source_of
 from ...snapshots.store.key import SnapshotKey

@@ -21,8 +21,7 @@ from ..sandbox import LiveWitness, read_source
 from ..sources import source_of
 from ..store.folder import Store
 from ..store.key import PLATFORM
-from .jobs import Job
-from .resolving import resolve
+from .jobs import Job, resolve
 
 NOT_RUN = ProbeResult(outcome="unknown", text="not run", detail="the release does not import")
 

@@ -1,31 +1,78 @@
-"""Carry jobs out on a Dask cluster, whose workers share no folder with this process."""
+"""Carry jobs out on a Dask cluster, whose workers share no folder with this process.
+
+Tasks and answers are JSON, and a snapshot travels as bytes.
+"""
 
 import contextlib
+import functools
 import gzip
 import logging
+import os
 import secrets
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
+from pathlib import Path
 from typing import Any
 
 from reconcile.serialization import DamagedSnapshot, split_snapshot
 from reconcile.snapshot import Record
+from reconcile.symbols import Frozen
 
 from ...environments.installer import Lock
-from ...environments.interpreters import Interpreter, by_nearness
+from ...environments.interpreters import (
+    Interpreter,
+    by_nearness,
+    find_interpreter,
+    interpreters_by_nearness,
+)
+from ...support.cache import trim
 from ...support.errors import CouldNotFindOut, InputError
+from ...support.files import local_path
+from ...support.folders import default_cache, locate_store
 from ...support.own_code import maker
 from ...support.parallel import POLL_SECONDS, stop_if_asked, within
 from ...support.redaction import bare_urls, redact
+from ...support.workspace import workspace
 from ..store.folder import Store, check_place
 from ..store.key import PLATFORM
-from . import worker
 from .jobs import BuildFailure, Job, Outcome, without_building
+from .machine import Resolutions, ThisMachine
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 MOST_AT_ONCE = 1024
+
+DESCRIBE = f"__import__('importlib').import_module('{__name__}').describe()"
+
+
+class Description(Frozen):
+    """What a worker says of itself before it is given a job."""
+
+    maker: str
+    platform: str
+    interpreters: tuple[Interpreter, ...]
+
+
+class Task(Frozen):
+    """A job on its way to a worker."""
+
+    run: str
+    maker: str
+    platform: str
+    job: Job
+    builds: bool = True
+    """False if it is only to be resolved."""
+    stored: Record | None = None
+    lock: Lock | None = None
+
+
+class TaskResult(Frozen):
+    """What a worker made of a task."""
+
+    obstacle: BuildFailure | None = None
+    lock: Lock | None = None
+    resolved: dict[str, str] = {}
 
 
 @contextlib.contextmanager
@@ -114,14 +161,14 @@ class Cluster:
         """Those that every worker has, since a job may go to any."""
         minors: list[dict[str, Interpreter]] = []
         # By name, so that a worker without apiwitness fails where that can be told.
-        for address, said in self._client.run(eval, worker.DESCRIBE, on_error="return").items():
+        for address, said in self._client.run(eval, DESCRIBE, on_error="return").items():
             if isinstance(said, OSError):  # it has just left
                 continue
             if isinstance(said, BaseException):
                 raise InputError(
                     f"The worker {address} cannot run apiwitness ({said}). Install it there."
                 )
-            about = worker.Description.model_validate_json(said)
+            about = Description.model_validate_json(said)
             if about.maker != maker():
                 raise InputError(
                     f"The worker {address} has another version of apiwitness. "
@@ -141,24 +188,24 @@ class Cluster:
         }
         return [shared[minor] for minor in by_nearness(shared)]
 
-    def _send(self, job: Job, **more: Any) -> tuple[worker.TaskResult, bytes]:
+    def _send(self, job: Job, **more: Any) -> tuple[TaskResult, bytes]:
         """If a worker dies, the scheduler gives its task to another."""
-        task = worker.Task(run=self._run, maker=maker(), platform=PLATFORM, job=job, **more)
+        task = Task(run=self._run, maker=maker(), platform=PLATFORM, job=job, **more)
         key = f"apiwitness-{job.wanted.label}-{secrets.token_hex(4)}"
         try:
-            future = self._client.submit(worker.work, task.model_dump_json(by_alias=True), key=key)
+            future = self._client.submit(work, task.model_dump_json(by_alias=True), key=key)
             while True:
                 stop_if_asked()
                 with contextlib.suppress(TimeoutError):
                     answer, snapshot = future.result(timeout=1)
-                    return worker.TaskResult.model_validate_json(answer), snapshot
+                    return TaskResult.model_validate_json(answer), snapshot
                 if self._is_deserted():
-                    return worker.TaskResult(
+                    return TaskResult(
                         obstacle=_lost(f"no worker was left for {WORKER_SECONDS} s")
                     ), b""
         except (Exception, CancelledError) as error:  # the scheduler, or worker after worker, died
             reason = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
-            return worker.TaskResult(obstacle=_lost(redact(reason))), b""
+            return TaskResult(obstacle=_lost(redact(reason))), b""
 
     def _is_deserted(self) -> bool:
         if time.monotonic() - self._staffed > 1 and self._client.nthreads():
@@ -169,3 +216,59 @@ class Cluster:
 def _lost(reason: str) -> BuildFailure:
     message = f"The cluster could not run it: {reason}. Run again; what is stored is kept."
     return BuildFailure(error=message, transient=True)
+
+
+def describe() -> str:
+    """This worker's `Description`."""
+    interpreters = tuple(interpreters_by_nearness())
+    return Description(
+        maker=maker(), platform=PLATFORM, interpreters=interpreters
+    ).model_dump_json()
+
+
+def work(text: str) -> tuple[str, bytes]:
+    """On a worker: the answer to a task, and the compressed snapshot if one was built."""
+    task = Task.model_validate_json(text)
+    cache = Path(default_cache())
+    try:
+        with workspace(cache) as folder, ThisMachine(1, _resolutions(task.run)) as machine:
+            answer, snapshot = _work(task, machine, folder, cache)
+    except OSError as error:
+        answer, snapshot = TaskResult(obstacle=BuildFailure.of(error)), b""
+    if snapshot:
+        trim(cache, Path(locate_store()[0]), task.job.limits.cache_mb)
+    return answer.model_dump_json(), snapshot
+
+
+def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[TaskResult, bytes]:
+    sent = task.job
+    interpreter = find_interpreter(sent.wanted.python or "")
+    folders = [local_path(place.url) for place in sent.sources.everywhere if not place.is_remote]
+    troubles = {  # it may have joined since the workers were checked
+        "has another version of apiwitness": task.maker != maker(),
+        f"is {PLATFORM}": task.platform != PLATFORM,
+        f"has no Python {sent.wanted.python}": interpreter is None,
+        "cannot see the --find-links folder; serve it over HTTP": not all(
+            folder and folder.exists() for folder in folders
+        ),
+    }
+    if trouble := next((text for text, holds in troubles.items() if holds), None):
+        error = f"The worker that got it {trouble}."
+        return TaskResult(obstacle=BuildFailure(error=error, transient=True)), b""
+    settings = {k: v for k, v in sent.sources.uv_settings.items() if not os.path.isabs(v)}
+    sources = sent.sources.model_copy(update={"uv_settings": settings})
+    job = sent.model_copy(
+        update={"interpreter": interpreter, "sources": sources, "store": store, "cache": cache}
+    )
+    if not task.builds:
+        lock = machine.resolve(job)
+        return TaskResult(lock=lock) if isinstance(lock, Lock) else TaskResult(obstacle=lock), b""
+    outcome = machine.perform(job, task.stored, task.lock)
+    is_new = outcome.built and outcome.record is not None
+    snapshot = gzip.compress((store / job.wanted.slot).read_bytes(), 1) if is_new else b""
+    return TaskResult(obstacle=outcome.obstacle, resolved=outcome.resolved), snapshot
+
+
+@functools.lru_cache(maxsize=4)
+def _resolutions(_run: str) -> Resolutions:
+    return Resolutions()

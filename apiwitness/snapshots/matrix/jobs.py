@@ -1,21 +1,32 @@
-"""The work of taking one snapshot, and what came of it."""
+"""The job of taking one snapshot: how it is planned, and what came of it."""
 
+import contextlib
+import dataclasses
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
 from reconcile.snapshot import Record, Snapshot, State
-from reconcile.symbols import Frozen
+from reconcile.symbols import Frozen, Package
 
+from ...environments.distribution import Distribution, read_distribution
 from ...environments.indexes import Sources
-from ...environments.installer import Lock, Resolver
-from ...environments.interpreters import Interpreter
+from ...environments.installer import Lock, Resolver, install
+from ...environments.interpreters import (
+    Interpreter,
+    find_interpreter,
+    interpreters_by_nearness,
+)
 from ...environments.project import UserProject
+from ...environments.releases import ListedRelease
 from ...environments.uv import InstallError
 from ...manifests.config.models import Limits
+from ...manifests.config.settings import Settings
 from ...support.snapshot_files import read_snapshot
+from ...support.workspace import workspace
 from ..sandbox import Conditions
+from ..sources import source_of
 from ..store.key import SnapshotKey, is_current
 
 
@@ -117,6 +128,11 @@ class Outcome(Frozen):
         return read_snapshot(self.file)
 
 
+def resolve(job: Job, resolver: Resolver, own_day: bool = False) -> Lock:
+    """The job's lock. With `own_day`, as of the release's upload, whatever the job asks for."""
+    return source_of(job.wanted.name).lock(job.wanted, resolver, job.uploaded, own_day)
+
+
 def without_building(job: Job, stored: Record | None, lock: Lock | BuildFailure) -> Outcome | None:
     """The outcome of a job that did not resolve, or whose stored snapshot will do."""
     if isinstance(lock, BuildFailure):
@@ -146,3 +162,100 @@ class SessionResult(Frozen):
     """What a session made of its job."""
 
     result: Record | BuildFailure
+
+
+def plan(
+    wanted: SnapshotKey,
+    release: ListedRelease,
+    settings: Settings,
+    sources: Sources,
+    store: Path,
+    interpreters: Sequence[Interpreter] | None = None,
+    usual: str | None = None,
+) -> Job | Outcome:
+    """A job, or the outcome if something is already seen to be in the way.
+
+    `interpreters`, nearest first, stand in for this machine's. `usual` is the project's Python,
+    from which the search starts if none is wanted.
+    """
+    if error := source_of(wanted.name).unsupported(wanted):
+        return Outcome(wanted=wanted, obstacle=BuildFailure(state="no-interpreter", error=error))
+    interpreter, obstacle = _choose_interpreter(
+        release, wanted.python, sources, interpreters, usual
+    )
+    if interpreter:
+        wanted = wanted.model_copy(update={"python": interpreter.minor})
+    if obstacle or not interpreter:
+        return Outcome(wanted=wanted, obstacle=obstacle)
+    return Job(
+        wanted=wanted,
+        interpreter=interpreter,
+        uploaded=release.uploaded(wanted.python),
+        limits=settings.options.limits,
+        sources=sources.model_copy(update={"provided": wanted.without}),
+        store=store,
+        cache=settings.cache,
+    )
+
+
+def _choose_interpreter(
+    release: ListedRelease,
+    wanted: str | None,
+    sources: Sources,
+    given: Sequence[Interpreter] | None,
+    usual: str | None,
+) -> tuple[Interpreter | None, BuildFailure | None]:
+    needs = f"It needs Python {release.requires_python}"
+    installed: Iterable[Interpreter]
+    if given is not None:
+        installed = [interpreter for interpreter in given if wanted in (None, interpreter.minor)]
+        installed.sort(key=lambda interpreter: interpreter.minor != usual)
+    elif wanted:
+        installed = list(filter(None, [find_interpreter(wanted)]))
+    else:
+        installed = interpreters_by_nearness(usual)
+    allowed = []
+    for interpreter in installed:
+        if release.allows(interpreter.version):
+            if release.wheels_for(interpreter.minor) or not release.files:
+                return interpreter, None
+            allowed.append(interpreter)
+            if not any(file.is_wheel for file in release.files):
+                break
+    if allowed and sources.allow_builds:
+        return allowed[0], None
+    if allowed:
+        where = f"Python {wanted}" if wanted else "any installed Python"
+        error = (
+            f"It has no wheel for {where} on this platform. --allow-builds builds it from source."
+        )
+        return allowed[0], BuildFailure(state="install-failed", error=error)
+    if wanted is None:
+        return None, BuildFailure(
+            state="no-interpreter",
+            error=f"{needs}, and none is installed. Try `uv python install`.",
+        )
+    if release.allows(f"{wanted}.99") and not installed:
+        error = f"Python {wanted} is not installed. Try `uv python install {wanted}`."
+        return None, BuildFailure(state="no-interpreter", error=error)
+    return None, BuildFailure(state="no-interpreter", error=f"{needs}.", ruled_out=True)
+
+
+def peek_at(job: Job) -> Package:
+    """What the release's wheel says of itself."""
+    with unpacked(job) as distribution:
+        return distribution.package
+
+
+@contextlib.contextmanager
+def unpacked(job: Job) -> Iterator[Distribution]:
+    """The release's own files, for the length of the block. None of them is run."""
+    wanted = job.wanted
+    wheels_only = job.sources.model_copy(update={"allow_builds": False})
+    with workspace(job.cache) as folder:
+        resolver = dataclasses.replace(job.resolver(folder), sources=wheels_only)
+        lock = resolver.lock([wanted.requirement], with_dependencies=False)
+        python, site = Path(job.interpreter.path), folder / "site"
+        install(lock, python, wheels_only, folder, job.limits.release_seconds, target=site)
+        minor = job.interpreter.minor
+        yield read_distribution(wanted.name, wanted.version, minor, [site])

@@ -14,10 +14,8 @@ from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ..store.folder import Store
 from ..store.key import SnapshotKey
-from .jobs import BuildFailure, Job, Outcome
-from .machine import Machines, ThisMachine
-from .resolving import Resolutions
-from .wheel_contents import peek_at
+from .jobs import BuildFailure, Job, Outcome, peek_at
+from .machine import Machines, Resolutions, ThisMachine
 
 
 def run_jobs(

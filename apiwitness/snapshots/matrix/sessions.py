@@ -12,8 +12,7 @@ from ...environments.installer import Lock
 from ...environments.uv import InstallError
 from ...support.workspace import workspace
 from .building import build_snapshot
-from .jobs import BuildFailure, Job, Order, Outcome, SessionResult
-from .resolving import resolve
+from .jobs import BuildFailure, Job, Order, Outcome, SessionResult, resolve
 
 TAG = "apiwitness"
 

@@ -16,10 +16,10 @@ from apiwitness.environments.standard import read_standard_library
 from apiwitness.environments.virtual import Environment
 from apiwitness.manifests.config.settings import load_settings
 from apiwitness.manifests.pythons import in_minor_versions
-from apiwitness.snapshots.matrix import resolve
 from apiwitness.snapshots.matrix.building import build_snapshot
+from apiwitness.snapshots.matrix.jobs import resolve
 from apiwitness.snapshots.route import Snapshots
-from apiwitness.snapshots.sources.standard import python_releases
+from apiwitness.snapshots.sources import python_releases
 from apiwitness.support.progress import Progress
 from apiwitness.support.standard import PYTHON
 from tests.support.checking import marks_in
@@ -125,7 +125,7 @@ def store(tmp_path_factory):
         job, folder = snapshots.job(wanted), base / wanted.label
         folder.mkdir()
         environment = Environment(job.interpreter, job.sources, folder, job.limits).location
-        with mock.patch("apiwitness.snapshots.sources.standard.read_standard_library", few_modules):
+        with mock.patch("apiwitness.snapshots.sources.read_standard_library", few_modules):
             build_snapshot(job, resolve(job, job.resolver(folder)), environment, folder)
     return base / "store"
 

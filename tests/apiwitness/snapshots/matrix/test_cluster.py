@@ -176,7 +176,7 @@ def test_a_bad_address(project):
 def test_a_port_that_accepts_and_is_no_schedulers(project):
     project.wheel("lib", "1.0", "")
     # In a child, since Dask's thread never gives up.
-    impatient = "from apiwitness import __main__, matrix; matrix.cluster.CONNECT_SECONDS = 0.5; __main__.main()"
+    impatient = "from apiwitness import __main__; from apiwitness.snapshots.matrix import cluster; cluster.CONNECT_SECONDS = 0.5; __main__.main()"
     project.command = lambda *words: [sys.executable, "-c", impatient, *words, *project.source]
     with socket.create_server(("127.0.0.1", 0)) as silent:
         result = project.cli(
