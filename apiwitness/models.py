@@ -25,7 +25,7 @@ from .commands.publish import Publication, PublishedPackage
 from .commands.reproduce import Reproduction
 from .commands.upgrade.report import CommandRuns, Fixes, LeftAlone, UpgradeReport
 from .commands.verify import Mismatch, Rebuilt, Verification
-from .environments.specs import Side
+from .environments.specs.models import Side
 from .findings.errors.models import Cause, Dependent, Explanation, Unexplained
 from .findings.models import (
     Bounds,

@@ -206,7 +206,8 @@ def with_quiet_project(command: Command) -> Command:
 
 def piped_for(*arguments: str | None) -> bytes:
     """Standard input, if one of these arguments is to come from it."""
-    from ..environments.specs import LARGEST_SPEC, STANDARD_INPUT
+    from ..environments.specs.content import LARGEST_SPEC
+    from ..environments.specs.reading import STANDARD_INPUT
 
     content = sys.stdin.buffer.read(LARGEST_SPEC + 1) if STANDARD_INPUT in arguments else b""
     if len(content) > LARGEST_SPEC:

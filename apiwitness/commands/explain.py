@@ -1,6 +1,6 @@
 """`apiwitness explain`: which release of which package caused a traceback."""
 
-from ..environments.specs import STANDARD_INPUT, read_spec
+from ..environments.specs.reading import STANDARD_INPUT, read_spec
 from ..findings.errors.logs import explain_lines, read_lines
 from ..findings.errors.models import Explanation
 from ..manifests.config.settings import Settings

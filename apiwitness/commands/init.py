@@ -21,7 +21,7 @@ from ..analysis.flow.codebase import Codebase, read_codebase
 from ..analysis.imports import used_packages
 from ..environments.interpreters import own_interpreter
 from ..environments.releases import LATELY_LISTED
-from ..environments.specs import current_environment, project_python
+from ..environments.specs.current import current_environment, project_python
 from ..manifests.config.loading import FILE_NAME
 from ..manifests.config.models import PackageConfig
 from ..manifests.config.settings import Settings

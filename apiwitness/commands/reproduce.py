@@ -13,7 +13,8 @@ from reconcile.versions import minor_of
 from ..environments.distribution import installed_versions
 from ..environments.installer import Lock, Resolver
 from ..environments.interpreters import Interpreter
-from ..environments.specs import EnvironmentSpec, Side, about, read_spec, resolver_for, side_notes
+from ..environments.specs.models import EnvironmentSpec, Side, about, side_notes
+from ..environments.specs.reading import read_spec, resolver_for
 from ..environments.uv import InstallError
 from ..environments.virtual import Environment
 from ..findings.models import Standing

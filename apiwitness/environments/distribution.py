@@ -1,11 +1,13 @@
-"""Read an installed distribution's metadata and find its modules, without running any of it."""
+"""Read a distribution's metadata and find its modules, without running any of it."""
 
 import contextlib
 import csv
 import posixpath
 import re
+import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from email.parser import BytesHeaderParser
 from importlib.metadata import PathDistribution
 from pathlib import Path
 from typing import Literal, TypedDict
@@ -188,3 +190,22 @@ def _add_plain_folders(modules: dict[str, ModuleFiles]) -> set[str]:
                 modules[ancestor] = {"package": True}
                 added.add(ancestor)
     return added
+
+
+def wheel_metadata(wheel: Path, field: str) -> list[str]:
+    """Each value of one field, from a wheel that is not installed; none if the file is damaged."""
+    with (
+        contextlib.suppress(OSError, zipfile.BadZipFile, StopIteration),
+        zipfile.ZipFile(wheel) as archive,
+    ):
+        entry = next(
+            n for n in archive.namelist() if n.count("/") == 1 and n.endswith(".dist-info/METADATA")
+        )
+        with archive.open(entry) as stream:
+            return BytesHeaderParser().parsebytes(stream.read(1 << 20)).get_all(field, [])
+    return []
+
+
+def wheel_requires_python(wheel: Path) -> str | None:
+    """The Pythons that a wheel says it supports."""
+    return next(iter(wheel_metadata(wheel, "Requires-Python")), None)

@@ -20,7 +20,7 @@ from ..support.files import local_path, read_text
 from ..support.progress import Progress
 from ..support.workspace import workspace
 from .copies import build_wheel
-from .wheels import wheel_metadata
+from .distribution import wheel_metadata
 
 PYTEST = r"(?<![^\s;&|(@])pytest(?![^\s;&|)])"
 TEST_TOOLS = {"pytest": PYTEST, "pytest-xdist": rf"{PYTEST}.* (-n|--numprocesses)"}

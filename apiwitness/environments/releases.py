@@ -25,12 +25,12 @@ from ..support.errors import CouldNotFindOut, InputError
 from ..support.files import local_path, write_atomically
 from ..support.folders import is_nearby
 from ..support.workspace import workspace
+from .distribution import wheel_requires_python
 from .index_pages import IndexFault, Link, search, version_of
 from .indexes import PackageIndex, Sources, find_sources
 from .installer import Resolver
 from .interpreters import own_interpreter
 from .uv import InstallError
-from .wheels import wheel_requires_python
 
 # How old a list of releases may be, for the several steps or processes of one command.
 JUST_LISTED = 60

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..environments.specs import about, side_notes
+from ..environments.specs.models import about, side_notes
 from ..findings.errors.models import BreakKind, Cause, Explanation, Unexplained
 from ..snapshots.sources import source_of
 from ..support.words import code, count, listing

@@ -10,14 +10,14 @@ from packaging.version import Version
 
 from reconcile.snapshot import Record
 
+from ..environments.distribution import wheel_requires_python
 from ..environments.indexes import Sources, find_sources
 from ..environments.interpreters import Interpreter
 from ..environments.releases import (
     ListedRelease,
     ReleaseFile,
 )
-from ..environments.specs import project_python
-from ..environments.wheels import wheel_requires_python
+from ..environments.specs.current import project_python
 from ..manifests.config.models import PackageConfig
 from ..manifests.config.settings import Settings
 from ..manifests.origins import FILES

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from ..environments.interpreters import own_interpreter
 from ..environments.releases import ListedRelease, ReleaseFile, select_releases
-from ..environments.specs import project_python
+from ..environments.specs.current import project_python
 from ..manifests.config.models import PackageConfig, fixed_time
 from ..manifests.config.settings import Settings
 from ..support.errors import CouldNotFindOut, InputError

@@ -12,15 +12,8 @@ from reconcile.symbols import Frozen
 
 from ...environments.installer import Lock
 from ...environments.project import user_project
-from ...environments.specs import (
-    EnvironmentSpec,
-    Side,
-    interpreter_for,
-    read_spec,
-    refuse_two_pipes,
-    side_notes,
-    truly_requested,
-)
+from ...environments.specs.models import EnvironmentSpec, Side, side_notes, truly_requested
+from ...environments.specs.reading import interpreter_for, read_spec, refuse_two_pipes
 from ...environments.uv import InstallError
 from ...manifests.config.models import PackageConfig, fixed_time
 from ...manifests.config.settings import Settings

@@ -17,7 +17,7 @@ from ...analysis.models import Finding
 from ...analysis.problems import NOT_CHECKED
 from ...environments.interpreters import interpreters_by_nearness
 from ...environments.releases import ListedRelease
-from ...environments.specs import current_environment
+from ...environments.specs.current import current_environment
 from ...findings.engine import Engine
 from ...findings.models import Bounds, PackageReport, ReleaseReport
 from ...findings.ranges.comparing import ReleaseRange

@@ -10,14 +10,8 @@ from reconcile.versions import distance, minor_of
 
 from ...analysis.problems import NOT_CHECKED, gather_findings
 from ...analysis.project import project_paths
-from ...environments.specs import (
-    EnvironmentSpec,
-    Side,
-    interpreter_for,
-    read_spec,
-    refuse_two_pipes,
-    truly_requested,
-)
+from ...environments.specs.models import EnvironmentSpec, Side, truly_requested
+from ...environments.specs.reading import interpreter_for, read_spec, refuse_two_pipes
 from ...findings.accepted import apply_accepted
 from ...findings.errors.logs import explain_installed
 from ...findings.headline import headline

@@ -7,7 +7,7 @@ from pydantic import Field
 from reconcile.changes.models import Change, NotChecked
 from reconcile.symbols import Frozen
 
-from ...environments.specs import Side, about, side_notes
+from ...environments.specs.models import Side, about, side_notes
 from ...findings.errors.models import Cause, Unexplained
 from ...findings.models import Standing, Unchecked, UpgradeFinding
 from ...findings.wording import describe, place_of

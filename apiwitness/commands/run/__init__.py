@@ -13,7 +13,7 @@ from reconcile.claims import parse_claim
 
 from ...analysis.flow.codebase import Codebase, read_codebase
 from ...environments.releases import ListedRelease
-from ...environments.specs import current_environment
+from ...environments.specs.current import current_environment
 from ...findings.engine import Engine
 from ...findings.models import PackageReport, Report, RunReport
 from ...findings.ranges.claims import ClaimExaminer

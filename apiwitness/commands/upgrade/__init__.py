@@ -9,7 +9,7 @@ from packaging.version import Version
 from ...analysis.models import Suggestion
 from ...analysis.unread import unreadable_files
 from ...environments.project import user_project
-from ...environments.specs import Side
+from ...environments.specs.models import Side
 from ...execution.comparison import regression
 from ...findings.models import Move, UpgradeFinding
 from ...findings.moves.assessing import Assessment, Assessor

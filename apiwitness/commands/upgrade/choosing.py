@@ -13,15 +13,9 @@ from packaging.version import Version
 from reconcile.versions import minor_of
 
 from ...environments.interpreters import find_interpreter, interpreters_by_nearness, own_interpreter
-from ...environments.specs import (
-    CurrentEnvironment,
-    EnvironmentSpec,
-    current_environment,
-    declared_spec,
-    last_commit_time,
-    read_as_written,
-    refuse_two_pipes,
-)
+from ...environments.specs.current import CurrentEnvironment, current_environment, declared_spec
+from ...environments.specs.models import EnvironmentSpec
+from ...environments.specs.reading import last_commit_time, read_as_written, refuse_two_pipes
 from ...findings.moves.resolved import ResolvedEnvironment
 from ...manifests.config.models import parse_time
 from ...manifests.config.settings import Settings

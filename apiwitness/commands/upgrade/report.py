@@ -9,7 +9,7 @@ from reconcile.symbols import Frozen
 from reconcile.verdicts import Verdict
 
 from ...analysis.models import Unreadable
-from ...environments.specs import Side, side_notes
+from ...environments.specs.models import Side, side_notes
 from ...findings.models import Move, PackageUpgrade, Standing, Unchecked, UpgradeFinding
 from ...findings.wording import FEW_PLACES, describe
 from ...output.document import (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from reconcile.api import Api
 
-from ...environments.specs import truly_requested
+from ...environments.specs.models import truly_requested
 from ...execution.tracebacks import Frame, Raised
 from ...support.errors import ApiwitnessError
 from ...support.standard import PYTHON

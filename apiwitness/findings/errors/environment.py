@@ -9,13 +9,10 @@ from pathlib import Path
 
 from reconcile.versions import minor_of
 
-from ...environments.specs import (
-    EnvironmentSpec,
-    current_environment,
-    python_shown,
-    read_as_written,
-    read_log,
-)
+from ...environments.specs.current import current_environment
+from ...environments.specs.logs import python_shown, read_log
+from ...environments.specs.models import EnvironmentSpec
+from ...environments.specs.reading import read_as_written
 from ...execution.tracebacks import Raised
 from ...manifests.config.settings import Settings
 from ...manifests.project import own_names

@@ -5,15 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ...environments.specs import (
-    LARGEST_SPEC,
-    LOG,
-    STANDARD_INPUT,
-    EnvironmentSpec,
-    Side,
-    bare_lines,
-    plain_text,
-)
+from ...environments.specs.content import LARGEST_SPEC, plain_text
+from ...environments.specs.logs import bare_lines
+from ...environments.specs.models import LOG, EnvironmentSpec, Side
+from ...environments.specs.reading import STANDARD_INPUT
 from ...execution.tracebacks import MOST_ERRORS, Frame, Raised, read_errors
 from ...manifests.config.settings import Settings
 from ...snapshots.finder import PackageFinder

@@ -4,7 +4,7 @@ from typing import Literal
 
 from reconcile.symbols import Frozen
 
-from ...environments.specs import Side
+from ...environments.specs.models import Side
 from ..models import Standing
 
 BreakKind = Literal[

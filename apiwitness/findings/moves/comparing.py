@@ -11,7 +11,7 @@ from ...analysis.flow.references import is_under
 from ...analysis.imports import doubtful_imports, run_time_imports
 from ...environments.interpreters import find_interpreter
 from ...environments.project import UserProject
-from ...environments.specs import unchecked_changes
+from ...environments.specs.changes import unchecked_changes
 from ...environments.uv import InstallError
 from ...environments.virtual import Environment
 from ...manifests.config.models import PackageConfig

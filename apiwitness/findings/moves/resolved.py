@@ -12,7 +12,7 @@ from packaging.version import Version
 from ...environments.installer import NearestLock, Resolver, lock_nearest
 from ...environments.interpreters import Interpreter
 from ...environments.releases import LATELY_LISTED, ListedRelease
-from ...environments.specs import EnvironmentSpec
+from ...environments.specs.models import EnvironmentSpec
 from ...environments.uv import InstallError
 from ...manifests.config.models import fixed_time
 from ...manifests.config.settings import Settings

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 
 from reconcile.requirements import spell_requirement
 
-from ...environments.specs import EnvironmentSpec, interpreter_for
+from ...environments.specs.models import EnvironmentSpec
+from ...environments.specs.reading import interpreter_for
 from ...manifests.markers import nearest_python
 from ...manifests.models import ROLES, Role
 from ...manifests.project import declared_requirements, dependencies

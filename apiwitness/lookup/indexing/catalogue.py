@@ -15,7 +15,8 @@ from reconcile.versions import minor_of
 from ...environments.distribution import installed_distributions
 from ...environments.indexes import Sources, find_sources
 from ...environments.interpreters import own_interpreter
-from ...environments.specs import CurrentEnvironment, EnvironmentSpec, current_environment
+from ...environments.specs.current import CurrentEnvironment, current_environment
+from ...environments.specs.models import EnvironmentSpec
 from ...manifests.config.settings import Settings
 from ...manifests.models import Manifest
 from ...manifests.origins import OWN_PROJECT, Origins, Unfollowed

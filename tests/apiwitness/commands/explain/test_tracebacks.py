@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apiwitness.environments.interpreters import interpreters_by_nearness
-from apiwitness.environments.specs import bare_lines, plain_text
+from apiwitness.environments.specs.content import plain_text
+from apiwitness.environments.specs.logs import bare_lines
 from apiwitness.execution.tracebacks import MOST_ERRORS, Frame, Raised, read_errors
 from apiwitness.findings.errors.symptoms import Symptom, symptom_of
 

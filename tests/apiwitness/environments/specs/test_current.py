@@ -3,7 +3,7 @@
 import pytest
 
 from apiwitness.environments.interpreters import own_interpreter
-from apiwitness.environments.specs import current_environment, declared_spec
+from apiwitness.environments.specs.current import current_environment, declared_spec
 from apiwitness.manifests.config.settings import load_settings
 from apiwitness.support.errors import InputError
 from tests.support.folders import SAVED, write_files

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import settings as limits
 from hypothesis import strategies as st
 
-from apiwitness.environments.specs import current_environment, declared_spec, unchecked_changes
+from apiwitness.environments.specs.changes import unchecked_changes
 from apiwitness.environments.specs.content import read_content
+from apiwitness.environments.specs.current import current_environment, declared_spec
 from apiwitness.manifests.conda import own_platform
 from apiwitness.manifests.config.settings import load_settings
 from apiwitness.support.errors import InputError
