@@ -5,7 +5,7 @@ import functools
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -107,6 +107,7 @@ class _Event(BaseModel):
     subtest: str
     root: str = ""
     program: str = ""
+    paths: Sequence[str] = ()
     exception: str = ""
     message: str = ""
     frames: list[tuple[str, int, str]] = []
@@ -121,6 +122,7 @@ class Journals:
         # An id is not redacted by shape, which could make two tests one.
         self._clean = functools.lru_cache(1 << 16)(functools.partial(scrub, places=places))
         self._programs: list[str] = []
+        self._is_of_project = False
         self._tests: dict[str, set[str]] = {
             event: set() for event in ("collected", "finished", "skipped")
         }
@@ -141,9 +143,11 @@ class Journals:
         collected, finished, skipped = self._tests.values()
         ended = {failure.test for failure in failures} | skipped
         groups = ended - collected
+        # A program may start pytest on a scratch folder, as one that tries out a plugin does.
+        is_tests = self._is_of_project or collected or ended
         return replace(
             run,
-            programs=tuple(dict.fromkeys(self._programs)),
+            programs=tuple(dict.fromkeys(self._programs)) if is_tests else (),
             passed=frozenset(finished - ended),
             failures=failures,
             skipped=frozenset(skipped),
@@ -165,6 +169,8 @@ class Journals:
                 case "opened":
                     root = event.root
                     self._programs.append(_program(event.program))
+                    paths = [self._project / path for path in event.paths or [""]]
+                    self._is_of_project |= any(p.is_relative_to(self._project) for p in paths)
                 case "started":
                     running = test
                 case "closed":

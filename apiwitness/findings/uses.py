@@ -90,12 +90,13 @@ class PackageUses:
             if (release := side.releases.get(name)) and release.record:
                 snapshot = release.load()
                 on_load(side, snapshot)
-                self._faithful |= {side} if side.is_faithful(snapshot) else set()
                 if release.record.has_api:
                     said = looked_up.get(side)
                     self.examiner.examine(snapshot, examined, side.beside(name), said)
                     self._open[side] = self.examiner.open_names
                     self._broken[side] = list(self._broken_modules(snapshot))
+                if (release.record.error or self._broken[side]) and side.is_faithful(snapshot):
+                    self._faithful.add(side)
         self.examiner.conclude()
         before = (
             self.found[comparison.baseline] if comparison.baseline and comparison.is_move else ()

@@ -53,11 +53,12 @@ def write_raised(test: str, subtest: str, error: BaseException, traceback: Any =
         write("raised", test, subtest, **describe(error, traceback))
 
 
-def open_session(root: str = "") -> None:
+def open_session(root: str = "", paths: Any = ()) -> None:
     """Tests are about to be collected or run. pytest's ids start from the folder `root`."""
     global had_session
     had_session = True
-    write("opened", root=root, program=_plain(sys.argv[0]) if sys.argv else "")
+    program = _plain(sys.argv[0]) if sys.argv else ""
+    write("opened", root=root, program=program, paths=[_plain(str(path)) for path in paths[:10]])
 
 
 def is_wanted() -> bool:

@@ -45,9 +45,9 @@ class Reporter:
         self._root = root
         self._is_open = False
 
-    def pytest_sessionstart(self) -> None:
+    def pytest_sessionstart(self, session: Any) -> None:
         self._is_open = True
-        journal.open_session(self._root)
+        journal.open_session(self._root, session.config.args)
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:

@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from reconcile.snapshot import Snapshot
@@ -18,7 +20,6 @@ from ...manifests.config.models import PackageConfig
 from ...snapshots.finder import PackageFinder
 from ...snapshots.loader import SnapshotLoader
 from ...snapshots.matrix.jobs import Outcome, resolve
-from ...snapshots.route import Snapshots
 from ...support.errors import ApiwitnessError
 from ...support.standard import PYTHON
 from ..missing import SEEDED_MODULES, missing_modules
@@ -32,21 +33,25 @@ class ReleaseSide(Side):
     """One release on one Python, with the dependencies that an installer gives it."""
 
     def __init__(
-        self, outcome: Outcome, snapshots: Snapshots, scratch: contextlib.ExitStack
+        self, outcome: Outcome, taker: UndeclaredDependencies, scratch: contextlib.ExitStack
     ) -> None:
         wanted = outcome.wanted
         python = f" on Python {wanted.python}" if wanted.suffix else ""
         super().__init__(
-            f"{wanted.name} {wanted.version}{python}", snapshots, scratch, wanted.suffix
+            f"{wanted.name} {wanted.version}{python}", taker.route, scratch, wanted.suffix
         )
         self.outcome = outcome
+        self._taker = taker
         self.releases[wanted.name] = Release(wanted.version, outcome)
 
     def is_faithful(self, snapshot: Snapshot) -> bool:
-        """The project may hold a dependency at another version, or have setuptools unlisted."""
+        """The project may hold a dependency at another version, have the package of an extra
+        without asking for the extra, or have setuptools unlisted."""
         record, missing = snapshot.record, missing_modules(self.outcome, snapshot.record.roots)
-        is_alone = not (record.provenance.dependencies or snapshot.api.package.extras)
-        return is_alone and record.name != PYTHON and missing.isdisjoint(SEEDED_MODULES)
+        if record.name == PYTHON or record.provenance.dependencies or missing & SEEDED_MODULES:
+            return False
+        optional = {canonicalize_name(Requirement(r).name) for r in snapshot.api.package.requires}
+        return not self._taker.may_have(optional - {record.name})
 
     def _install_for(self, project: UserProject, command: str) -> tuple[Environment, list[str]]:
         wanted = self.outcome.wanted
@@ -94,7 +99,7 @@ class ReleaseRange(contextlib.ExitStack):
 
     def add(self, outcomes: Sequence[Outcome]) -> None:
         """Try these too, whose snapshots have been asked for."""
-        self.targets += (ReleaseSide(outcome, self.snapshots, self) for outcome in outcomes)
+        self.targets += (ReleaseSide(outcome, self._taker, self) for outcome in outcomes)
         self.targets.sort(key=_version)
 
     def compare(self) -> Comparison:
@@ -137,7 +142,7 @@ class ReleaseRange(contextlib.ExitStack):
             package = self.package.model_copy(update={"probes": ()})
             with contextlib.suppress(ApiwitnessError):
                 outcome = self._taker.get(self.snapshots.want(package, [version])[:1])[0]
-                self._outside[version] = ReleaseSide(outcome, self.snapshots, self)
+                self._outside[version] = ReleaseSide(outcome, self._taker, self)
         return self._outside.get(version)
 
     def _earlier(self) -> ReleaseSide | None:

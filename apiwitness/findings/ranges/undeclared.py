@@ -1,10 +1,11 @@
 """Install, beside a release, the project's other packages that it imports and does not require."""
 
 import contextlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 
 from reconcile.requirements import spell_requirement
 
+from ...environments.specs.current import current_environment
 from ...environments.specs.models import EnvironmentSpec
 from ...environments.specs.reading import interpreter_for
 from ...manifests.markers import nearest_python
@@ -53,6 +54,18 @@ class UndeclaredDependencies:
                 note = f"It imports {added} without requiring that, so it was installed beside it."
                 outcomes[at] = retaken[at].model_copy(update={"notes": (note,)})
         return outcomes
+
+    def may_have(self, names: Set[str]) -> bool:
+        """Whether the project has one of these packages, or that cannot be told."""
+        with contextlib.suppress(ApiwitnessError):
+            if not names:
+                return False
+            current = current_environment(self._settings)
+            if any(map(current.release_of, names)):
+                return True
+            is_declared = bool(declared_requirements(self._settings.manifest))
+            return is_declared and not names.isdisjoint(self._environment(ROLES).pins)
+        return True
 
     def _with_lacking(self, outcome: Outcome) -> SnapshotKey | None:
         """The same release with the packages that it missed, if the project has any of them."""

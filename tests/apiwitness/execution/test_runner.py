@@ -309,3 +309,9 @@ def test_pytest_is_installed_for_a_makefile_that_calls_it(project):
     project.write("Makefile", "test:\n\t@pytest -n 2\n")
     needs = UserProject(settings_of(project), None, ()).requirements_beside("lib", "make test")
     assert needs == ["pytest", "pytest-xdist"]
+
+
+def test_a_program_that_starts_pytest_on_a_scratch_folder_is_one_test(project, compared):
+    start = "pytest.main(['-p', 'no:cacheprovider', tempfile.mkdtemp()])"
+    project.write("try.py", f"import lib, pytest, tempfile\n{start}\nassert lib.f() == 1")
+    assert [problem.kind for problem, _ in compared("python try.py").problems] == ["command-failed"]

@@ -132,3 +132,15 @@ def test_a_release_that_the_other_requirements_rule_out_is_not_compatible(confli
 def test_the_pins_of_a_requirements_file_would_move_with_the_package(conflicting):
     conflicting.write("requirements.txt", "lib==1.0\nhelper==1.0")
     assert conflicting.ask("check", "--against", "lib").code == 0
+
+
+def test_a_module_that_now_needs_an_extra_breaks_unless_the_project_has_its_package(project):
+    project.wheel("split", "1.0", "")
+    project.wheel("lib", "1.0", {"lib/__init__.py": "", "lib/part.py": ""})
+    part = "try:\n    import split\nexcept ImportError:\n    raise ImportError('Install it.') from None"
+    files = {"lib/__init__.py": "", "lib/part.py": part}
+    project.wheel("lib", "2.0", files, requires=["split; extra == 'part'"], extras=["part"])
+    project.write("app.py", "import lib.part")
+    assert project.ask("check", "--against", "lib", "--no-checker").code == 1
+    project.write("requirements.txt", "lib\nsplit")
+    assert project.ask("check", "--against", "lib", "--no-checker").code == 3
