@@ -18,9 +18,8 @@ from .flow.codebase import Codebase
 from .flow.references import Unbound, dotted
 from .hints import Availability, look_alikes
 from .models import Citation, Reality
-from .places import Places
-from .problems import Examined, Problem
-from .reading.prose import is_placeholder, mentions_in
+from .problems import Examined, Places, Problem
+from .reading.documents import is_placeholder, mentions_in
 from .reading.sources import Source
 
 CITED = re.compile(

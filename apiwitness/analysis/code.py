@@ -21,8 +21,7 @@ from .flow.recording import COMMON_NAMES
 from .flow.references import Derived, Imported, Member, Supports, Unbound, dotted, start_of
 from .models import UnfollowedUse, Uses
 from .name_matches import NameOnlyMatches
-from .places import Places
-from .problems import NOT_CHECKED, Examined, Problem
+from .problems import NOT_CHECKED, Examined, Places, Problem
 from .standard import (
     StandardEvaluator,
     evaluator_of,

@@ -10,8 +10,7 @@ from ..snapshots.finder import PackageFinder
 from .binding.guards import under_guard
 from .flow.codebase import Codebase
 from .flow.references import dotted, is_under
-from .places import Places
-from .problems import Place, Problem
+from .problems import Place, Places, Problem
 from .standard import evaluator_of
 
 # An installer runs it in an environment of its own.

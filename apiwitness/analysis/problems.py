@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from reconcile.api import Api, Resolved
@@ -10,7 +11,8 @@ from reconcile.changes.models import SEVERITIES, Severity
 from reconcile.suggestions import Suggester
 
 from ..snapshots.history import History
-from ..support.words import code, listing, sentence, short_name
+from ..support.files import shown_path
+from ..support.words import code, listing, sentence, short_name, shorten
 from .hints import (
     Availability,
     Hint,
@@ -23,8 +25,11 @@ from .hints import (
 )
 from .kinds import KINDS
 from .models import Extent, Finding, Grounds
+from .reading.sources import Source
 
 NOT_CHECKED = "not-checked"
+
+LONGEST_LINE = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -220,3 +225,24 @@ def gather_findings(
     return sorted(
         findings, key=lambda f: (f.file or "", f.line or 0, SEVERITIES.index(f.severity), f.path)
     )
+
+
+class Places:
+    """The places that findings point to, each made once."""
+
+    def __init__(self, shown_from: Path) -> None:
+        self._shown_from = shown_from
+        self._known: dict[tuple[Path, int], Place] = {}
+        self._shown: dict[Path, str] = {}
+
+    def at(self, source: Source, line: int) -> Place:
+        """The place of a line of a source's text."""
+        if (source.path, line) not in self._known:
+            if source.path not in self._shown:
+                self._shown[source.path] = shown_path(source.path, self._shown_from)
+            text = source.lines[line - 1].strip() if 0 < line <= len(source.lines) else ""
+            cell, file_line = source.cells.get(line, (None, line))
+            self._known[source.path, line] = Place(
+                self._shown[source.path], file_line, shorten(text, LONGEST_LINE), cell
+            )
+        return self._known[source.path, line]

@@ -13,8 +13,8 @@ from .code import CodeExaminer
 from .flow.codebase import link_sources
 from .models import Finding
 from .problems import Examined, gather_findings
-from .reading.fragments import parse_fragment
 from .reading.sources import Source
+from .reading.syntax import parse_fragment
 
 # No module of the user's is to be found from here.
 NOWHERE = Path("/apiwitness snippets")

@@ -12,7 +12,7 @@ from .binding.positions import Binding
 from .flow.codebase import Occurrence, Question
 from .hints import Availability
 from .problems import NOT_CHECKED, Problem
-from .reading.prose import is_placeholder
+from .reading.documents import is_placeholder
 
 
 @dataclass(frozen=True)

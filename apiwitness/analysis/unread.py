@@ -9,8 +9,7 @@ from ..support.words import code, listing
 from .flow.codebase import Codebase
 from .hints import Remark
 from .models import Skipped, Unreadable
-from .places import Places
-from .problems import NOT_CHECKED, Place, Problem
+from .problems import NOT_CHECKED, Place, Places, Problem
 from .standard import is_standard
 
 MOST_LINES_NAMED = 10

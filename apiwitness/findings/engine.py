@@ -11,7 +11,7 @@ from functools import partial
 from reconcile.snapshot import Snapshot
 from reconcile.verdicts import Verdict, verdict_of
 
-from ..analysis.binding.reexports import follow_reexports
+from ..analysis.binding.open_names import follow_reexports
 from ..analysis.flow.codebase import Codebase
 from ..analysis.problems import Examined
 from .models import CheckerReport

@@ -10,8 +10,12 @@ from packaging.version import Version
 
 from reconcile.snapshot import Snapshot
 
-from ..analysis.checker.comparing import CheckedEnvironment, TypeChecker, TypeFinding
-from ..analysis.checker.merging import add_type_findings
+from ..analysis.checker.comparing import (
+    CheckedEnvironment,
+    TypeChecker,
+    TypeFinding,
+    add_type_findings,
+)
 from ..analysis.checker.running import CheckerError, CheckerSetup, checker_name
 from ..analysis.flow.codebase import Codebase
 from ..analysis.problems import Examined, not_checked

@@ -13,8 +13,7 @@ from reconcile.symbols import Parameter, Symbol
 from ...support.words import code, shorten
 from ..hints import Remark
 from ..problems import Problem
-from .displays import PLAIN_TYPES, DisplayedType, alternatives
-from .suspects import MISMATCH, Suspect
+from .suspects import MISMATCH, PLAIN_TYPES, DisplayedType, Suspect, alternatives
 
 ANYTHING = re.compile(r"\b(?:Any|object)\b(?![^\[]*\])")
 NUMBERS = frozenset({"int", "float", "bool", "complex"})

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import starmap
@@ -14,18 +14,14 @@ from reconcile.snapshot import Snapshot
 
 from ...support.workspace import workspace
 from ..flow.codebase import Codebase
-from ..flow.facts import Use
+from ..flow.recording import Use
 from ..flow.references import Guard
-from ..places import Places
-from ..problems import Place, Problem
+from ..problems import NOT_CHECKED, Examined, Place, Places, Problem
 from ..reading.sources import Source
 from ..reading.spans import extent_of
-from .adapting import may_be_adapting
-from .copying import CodeCopy
-from .displays import alternatives
-from .running import CheckerError, CheckerSetup, Diagnostic, Region, Runner
-from .suspects import RULES, Suspect, Syntax
-from .weighing import DiagnosticClassifier, LookUp, Weighed
+from .running import CheckerError, CheckerSetup, CodeCopy, Diagnostic, Region, Runner
+from .suspects import RULES, Suspect, Syntax, alternatives
+from .weighing import DiagnosticClassifier, LookUp, Weighed, may_be_adapting
 
 ATTRIBUTE = re.compile(r"\.(\w+)")
 
@@ -208,3 +204,32 @@ def _with_newness(
     for error in errors:
         keys = (error.region, error.message), (error.region, RULES.get(error.rule))
         yield error, known.isdisjoint(keys)
+
+
+def add_type_findings(findings: Iterable[TypeFinding], examined: Examined) -> None:
+    """Add to a release's problems those that it does not have yet, by whatever means."""
+    found: defaultdict[tuple[str | None, int | None], list[tuple[Problem, Place]]]
+    found = defaultdict(list)
+    for problem, places in examined.problems.items():
+        for place in places if problem.kind not in ("deprecated", NOT_CHECKED) else ():
+            found[place.file, place.line].append((problem, place))
+    for finding in sorted(findings, key=lambda finding: not finding.is_confirmed):
+        problem, place = finding.problem, finding.place
+        there = [entry for line in finding.lines for entry in found[place.file, line]]
+        same = [entry for entry in there if not finding.is_confirmed or _is_same(entry[0], problem)]
+        if any(other.grounds != "name" or not finding.is_confirmed for other, _ in same):
+            continue
+        for guess, where in same:
+            examined.problems[guess].remove(where)
+            found[where.file, where.line].remove((guess, where))
+            if not examined.problems[guess]:
+                del examined.problems[guess]
+        examined.add(problem, place)
+        found[place.file, place.line].append((problem, place))
+
+
+def _is_same(one: Problem, other: Problem) -> bool:
+    if one.parameter or other.parameter:
+        return one.parameter == other.parameter
+    name, kind = other.path.rpartition(".")[2], other.kind
+    return name in one.path.split(".") or (one.kind == kind and kind != "missing-name")

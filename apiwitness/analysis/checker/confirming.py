@@ -13,12 +13,11 @@ from ..binding.answers import Answer, answer
 from ..binding.guards import GuardedEvaluator, under_guard
 from ..binding.values import Value
 from ..flow.codebase import Codebase, Question, Subclass
-from ..flow.facts import Usage
 from ..flow.nodes import arguments_of, last_name
+from ..flow.recording import Usage
 from ..flow.references import Guard, Imported, Inferred, Inherited, InstanceOf, Member, Reference
 from ..problems import NOT_CHECKED, Problem
-from .displays import DisplayedType
-from .suspects import Suspect
+from .suspects import DisplayedType, Suspect
 
 CONSTRUCTORS = ("__init__", "__new__")
 

@@ -20,9 +20,8 @@ from .conditions import (
     version_in,
     works,
 )
-from .facts import Handover, Usage, Use
 from .nodes import arguments_of, is_one_of, last_name, string_of
-from .recording import Recorder, is_traceable
+from .recording import UNSET, Handover, Recorder, Usage, Use, is_traceable
 from .references import (
     Called,
     Condition,
@@ -43,7 +42,6 @@ from .references import (
     settled,
     start_of,
 )
-from .scopes import UNSET
 
 BUILTINS = frozenset(dir(builtins))
 # These use their argument's value, so a coroutine there is a mistake.

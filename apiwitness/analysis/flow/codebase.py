@@ -12,16 +12,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...support.standard import PYTHON
-from ..reading.discovery import DOCUMENTS, list_files, role_of
-from ..reading.git import TrackedFiles
+from ..reading.discovery import DOCUMENTS, TrackedFiles, list_files, role_of
 from ..reading.sources import Source, read_source
 from ..reading.unread import Unread, list_unread
 from .definitions import read_facts
-from .facts import FileFacts, Usage, Use
 from .linking import Linker, is_library, origins_of
 from .modules import ModuleFinder
 from .reach import Patches, Reach
-from .recording import UNKNOWN
+from .recording import UNKNOWN, FileFacts, Usage, Use
 from .references import (
     Arguments,
     Called,

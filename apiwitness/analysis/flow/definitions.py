@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from ..reading.sources import Source
 from .conditions import as_condition
-from .facts import FileFacts
 from .nodes import Function, last_name, method_of
-from .recording import is_traceable
+from .recording import FileFacts, Variables, is_traceable
 from .references import (
     NEVER,
     Called,
@@ -23,7 +22,6 @@ from .references import (
     one_of,
     settled,
 )
-from .scopes import Variables
 from .statements import Statements
 
 GLOBAL = re.compile(r"(?m)^[ \t]+(?:global|nonlocal)[ \t]+([\w, ]+)")

@@ -14,9 +14,8 @@ from .conditions import (
     version_in,
     version_item,
 )
-from .facts import FileFacts, Usage
 from .nodes import key_of, last_name, literal_of, quoted_expression, string_of
-from .recording import is_traceable
+from .recording import UNSET, FileFacts, Usage, is_traceable, merged
 from .references import (
     ITERATED,
     NONE,
@@ -42,7 +41,6 @@ from .references import (
     one_of,
     settled,
 )
-from .scopes import UNSET, merged
 
 WRAPPERS = ("Optional", "Union", "Annotated", "Final", "ClassVar")
 MOST_ITEMS = 100

@@ -17,8 +17,8 @@ from .conditions import (
     version_item,
 )
 from .definitions import read_facts
-from .facts import FileFacts
 from .modules import ModuleFinder
+from .recording import UNSET, FileFacts
 from .references import (
     ITERATED,
     NEVER,
@@ -65,7 +65,6 @@ from .references import (
     settled,
     start_of,
 )
-from .scopes import UNSET
 
 OF_EVERY_MODULE = {"__file__", "__path__", "__name__", "__doc__", "__package__", "__spec__"}
 MOST_ANCESTORS = 100

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from ..reading.discovery import Role
 from .conditions import ANY_ERROR, UNDONE
-from .facts import Assignment, Use
 from .linking import Linker, is_library
+from .recording import Assignment, Use
 from .references import (
     Guard,
     Imported,

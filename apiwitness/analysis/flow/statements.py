@@ -21,8 +21,8 @@ from .conditions import (
     version_in,
 )
 from .expressions import Expressions
-from .facts import FileFacts
 from .nodes import last_name
+from .recording import UNSET, Changes, FileFacts
 from .references import (
     NEVER,
     Container,
@@ -41,7 +41,6 @@ from .references import (
     bare,
     settled,
 )
-from .scopes import UNSET, Changes
 
 FALLBACK_ERRORS = IMPORT_ERRORS | {"AttributeError", "TypeError", ANY_ERROR}
 # These guard a literal too, but their handlers also run for reasons other than the release.

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from reconcile.api import Api
 from reconcile.symbols import Symbol
 
-from ..flow.facts import Usage
+from ..flow.recording import Usage
 from ..flow.references import Arguments
 from ..hints import Hint
 

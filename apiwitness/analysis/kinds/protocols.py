@@ -6,7 +6,7 @@ from reconcile.changes.rules.kinds import USAGE
 from reconcile.symbols import FUNCTION_KINDS
 
 from ...support.standard import PYTHON
-from ..flow.facts import Usage
+from ..flow.recording import Usage
 from ..hints import Remark
 from .kind import TYPE_ERROR, Fault, Use, kind
 

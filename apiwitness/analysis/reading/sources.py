@@ -20,9 +20,8 @@ from ...support.files import (
 )
 from ...support.marked import without_marked_parts
 from .discovery import DOCUMENTS, Role
-from .fragments import parse_fragment
-from .markup import Passage, split_markdown, split_rst
-from .syntax import Parsed, parse_file
+from .documents import Passage, split_markdown, split_rst
+from .syntax import Parsed, parse_file, parse_fragment
 
 LARGEST_NOTEBOOK = 256 << 20
 PYTHON_2 = re.compile(r"Missing parentheses in call to|leading zeros in decimal integer")

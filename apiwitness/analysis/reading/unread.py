@@ -14,9 +14,9 @@ from .discovery import (
     LINK_UPWARDS,
     Listed,
     Role,
+    TrackedFiles,
     role_of,
 )
-from .git import TrackedFiles
 from .sources import Source, read_source
 
 LINKS = (DEAD_LINK, LINK_UPWARDS, LINK_TOO_LARGE)

@@ -12,7 +12,7 @@ from reconcile.api import as_users_see_them
 from reconcile.snapshot import Snapshot
 
 from ...analysis.reading.discovery import find_files
-from ...analysis.reading.markup import split_markdown, split_rst
+from ...analysis.reading.documents import split_markdown, split_rst
 from ...analysis.reading.sources import read_source
 from ...analysis.snippets import check_snippets, is_code
 from ...support.redaction import printable

@@ -12,7 +12,7 @@ from pathlib import Path
 from reconcile.api import Api
 
 from ...analysis.flow.codebase import Codebase, Question
-from ...analysis.flow.facts import Use
+from ...analysis.flow.recording import Use
 from ...analysis.flow.references import (
     Called,
     Derived,

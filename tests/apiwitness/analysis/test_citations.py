@@ -2,8 +2,7 @@
 
 import pytest
 
-from apiwitness.analysis.reading.markup import split_markdown
-from apiwitness.analysis.reading.prose import mentions_in
+from apiwitness.analysis.reading.documents import mentions_in, split_markdown
 from tests.support.checking import check_files
 from tests.support.witnesses import snapshot_of
 

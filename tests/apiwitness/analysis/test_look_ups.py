@@ -6,8 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from apiwitness.analysis.binding.open_names import look_up_code, read_answers, worth_asking
-from apiwitness.analysis.binding.reexports import follow_reexports
+from apiwitness.analysis.binding.open_names import (
+    follow_reexports,
+    look_up_code,
+    read_answers,
+    worth_asking,
+)
 from apiwitness.analysis.code import CodeExaminer
 from apiwitness.analysis.flow.codebase import read_codebase
 from apiwitness.analysis.problems import Examined, gather_findings

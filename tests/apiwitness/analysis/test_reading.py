@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apiwitness.analysis.flow.codebase import read_codebase
-from apiwitness.analysis.reading import discovery, fragments, sources
+from apiwitness.analysis.reading import discovery, sources, syntax
 from apiwitness.analysis.reading.discovery import find_files, role_of
-from apiwitness.analysis.reading.fragments import parse_fragment
+from apiwitness.analysis.reading.syntax import parse_fragment
 from apiwitness.environments.interpreters import find_interpreter
 from apiwitness.support.errors import InputError
 from tests.support.checking import check_files, notebook, write_files
@@ -300,7 +300,7 @@ def test_the_text_that_is_parsed_grows_in_step_with_the_input(monkeypatch, start
     def parsed_size(lines):
         sizes = []
         monkeypatch.setattr(
-            fragments, "parse", lambda text: sizes.append(len(text)) or ast.parse(text)
+            syntax, "parse", lambda text: sizes.append(len(text)) or ast.parse(text)
         )
         parse_fragment(start + f"{line}\n{start[-1:]}" * lines)
         return sum(sizes)
