@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from .api import Api
-from .symbols import FUNCTION_KINDS, Forward, Symbol
+from .symbols import Forward, Symbol
 
 Treatment = Literal[
     "taken",  # some parameter or statement takes it by name
@@ -48,8 +48,7 @@ def bodies_of(callee: Symbol, api: Api, owner: Symbol | None = None) -> list[Sym
 
 def _follow(keyword: str, callee: Symbol, api: Api, owner: Symbol | None, depth: int) -> Treatment:
     if callee.parameters is None or callee.status == "unverified" or depth == 0:
-        is_value = callee.kind not in FUNCTION_KINDS and callee.kind != "class"
-        return "refused" if is_value and callee.kind in ("module", "enum-member") else "unknown"
+        return "refused" if callee.kind in ("module", "enum-member") else "unknown"
     if any(keyword in parameter.keywords for parameter in callee.parameters):
         return "taken"
     if not any(parameter.kind == "var_keyword" for parameter in callee.parameters):

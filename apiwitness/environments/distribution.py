@@ -74,17 +74,25 @@ def installed_versions(environment: Path) -> dict[str, str]:
     return {name: version for name, version, _ in installed_distributions(environment)}
 
 
+def recorded_files(folder: Path) -> list[str]:
+    """An installed package's files, relative to site-packages."""
+    with (folder / "RECORD").open(encoding="utf-8", errors="replace", newline="") as file:
+        return [row[0] for row in csv.reader(file) if row]
+
+
+def metadata_folder(name: str, sites: list[Path]) -> Path:
+    """The `.dist-info` folder of a package that was just installed."""
+    for folder in (folder for site in sites for folder in site.glob("*.dist-info")):
+        if canonicalize_name(folder.stem.rpartition("-")[0]) == name:
+            return folder
+    raise InstallError(f"Installing it left no record of {name}. Its wheel is malformed.")
+
+
 def read_distribution(name: str, version: str, python: str, sites: list[Path]) -> Distribution:
     """One installed package's metadata and modules."""
-    folders = (folder for site in sites for folder in site.glob("*.dist-info"))
-    folder = next(
-        (f for f in folders if canonicalize_name(f.stem.rpartition("-")[0]) == name), None
-    )
-    if folder is None:
-        raise InstallError(f"Installing it left no record of {name}. Its wheel is malformed.")
+    folder = metadata_folder(name, sites)
     metadata = PathDistribution(folder).metadata
-    with (folder / "RECORD").open(encoding="utf-8", errors="replace", newline="") as stream:
-        files = [row[0] for row in csv.reader(stream) if row]
+    files = recorded_files(folder)
     modules, importable = _find_modules(files, name, _added_paths(files, folder.parent))
     if len(modules) > MOST_MODULES:
         raise InstallError(f"It has {len(modules):,} modules, past the limit of {MOST_MODULES:,}.")

@@ -17,11 +17,11 @@ import requests
 from requests.adapters import HTTPAdapter
 from urllib3.exceptions import InsecureRequestWarning
 from urllib3.util import Retry
-from uv import find_uv_bin
 
 from ..support import processes
 from ..support.parallel import stop_if_asked
 from .indexes import PackageIndex, Sources
+from .uv import uv_program
 
 CONNECT_SECONDS = 10
 READ_SECONDS = 15
@@ -82,7 +82,7 @@ def _authorizations(index: PackageIndex, sources: Sources) -> Iterator[str]:
     yield _basic(user, password) if user or password else ""
     if password or not index.url or index.authenticate == "never":
         return
-    command = [find_uv_bin(), "auth", "helper", "--quiet", "--protocol", "bazel", "get"]
+    command = [uv_program(), "auth", "helper", "--quiet", "--protocol", "bazel", "get"]
     question = json.dumps({"uri": index.url.rstrip("/") + "/"}).encode()
     with contextlib.suppress(ValueError, KeyError, TypeError):
         said = _ask([*command, "--preview-features", "auth-helper"], sources, question)

@@ -1,7 +1,6 @@
 """Keep the Python files of pinned releases, for a type checker to read. Nothing in them is run."""
 
 import contextlib
-import csv
 import hashlib
 import os
 import shutil
@@ -16,6 +15,7 @@ from reconcile.snapshot import Pin
 from ..support.cache import SOURCE_FILES
 from ..support.errors import ApiwitnessError
 from ..support.workspace import workspace
+from .distribution import metadata_folder, recorded_files
 from .indexes import Sources
 from .installer import Resolver, install
 from .interpreters import Interpreter
@@ -83,14 +83,9 @@ class SourceFiles:
                 ):
                     raise InstallError(f"The wheels of {pin.name} are not those of its snapshot.")
             install(lock, Path(interpreter.path), sources, folder, seconds, folder / "site")
-            records = {
-                canonicalize_name(record.parent.stem.rpartition("-")[0]): record
-                for record in folder.glob("site/*.dist-info/RECORD")
-            }
             for number, pin in enumerate(pins):
-                if (record := records.get(canonicalize_name(pin.name))) is None:
-                    raise InstallError(f"Installing it left no record of {pin.name}.")
-                _copy_sources(record, folder / str(number))
+                info = metadata_folder(canonicalize_name(pin.name), [folder / "site"])
+                _copy_sources(info, folder / str(number))
                 self._keep(folder / str(number), self._folder(pin))
 
     def _keep(self, draft: Path, kept: Path) -> None:
@@ -102,13 +97,11 @@ class SourceFiles:
                 raise
 
 
-def _copy_sources(record: Path, target: Path) -> None:
-    site = record.parent.parent
+def _copy_sources(info: Path, target: Path) -> None:
+    site = info.parent
     target.mkdir()
     (target / USED).touch()
-    with record.open(encoding="utf-8", errors="replace", newline="") as stream:
-        files = [PurePosixPath(row[0]) for row in csv.reader(stream) if row]
-    for file in files:
+    for file in map(PurePosixPath, recorded_files(info)):
         is_inside = not file.is_absolute() and ".." not in file.parts
         if is_inside and file.suffix in KEPT_SUFFIXES and os.path.isfile(site / file):
             (target / file).parent.mkdir(parents=True, exist_ok=True)

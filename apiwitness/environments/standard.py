@@ -4,12 +4,12 @@ import functools
 import json
 import os
 import re
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from reconcile.symbols import Package
 
+from ..support.processes import answer_of
 from ..support.standard import PYTHON
 from .distribution import MODULE_FILE, Distribution, ModuleFiles
 from .interpreters import Interpreter
@@ -78,11 +78,9 @@ def standard_roots(interpreter: Interpreter) -> set[str]:
 @functools.cache
 def _top_level(interpreter: Interpreter) -> tuple[Path, dict[str, ModuleFiles]]:
     try:
-        answer = subprocess.run(
-            [interpreter.path, "-I", "-S", "-c", QUERY], capture_output=True, timeout=60, check=True
-        )
-        home, search_path, built_in, listed = json.loads(answer.stdout)
-    except (OSError, subprocess.SubprocessError, ValueError) as error:
+        answer = answer_of([interpreter.path, "-I", "-S", "-c", QUERY], b"", seconds=60)
+        home, search_path, built_in, listed = json.loads(answer or "")
+    except (OSError, ValueError) as error:
         raise InstallError(
             f"Python {interpreter.version} does not say where its standard library is. "
             "Install it again.",

@@ -153,10 +153,6 @@ class Lookup:
         """
         return self._answer(self._events, bases)
 
-    def snapshot_file(self, name: str = "") -> str:
-        """The path of the snapshot that answers for a name."""
-        return self._file_of(self._answer(self._for_name, name))
-
     def snapshots_of(self, modules: Sequence[str]) -> tuple[dict[str, Release], dict[str, str]]:
         """The releases that supply some modules, by their snapshots' paths; and for each other
         module, why there is none."""

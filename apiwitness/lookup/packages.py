@@ -325,7 +325,7 @@ class _PackageFiles:
         if surely:
             return [package for package in packages if ranks.get(package) == (False, 0)]
         found = sorted((package for package in packages if package in ranks), key=ranks.__getitem__)
-        return found + self._unread(packages)
+        return found + [name for (name,) in self._query(packages, "SELECT package FROM unread")]
 
     def by_words(self, packages: list[str], words: str) -> list[str]:
         """Those whose names are nearest to the words first, and then the others."""
@@ -335,9 +335,6 @@ class _PackageFiles:
 
     def _may_fetch(self, used: Used) -> bool:
         return not used["unfollowed"] and bool(used["environment"] or not self._offline)
-
-    def _unread(self, packages: list[str]) -> list[str]:
-        return [package for (package,) in self._query(packages, "SELECT package FROM unread")]
 
     def _query(
         self, packages: list[str], sql: str, *values: str, kind: str = "definitions"

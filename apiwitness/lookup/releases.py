@@ -9,7 +9,7 @@ from ..support.installed import canonical_name
 from ..support.redaction import redact
 from ..support.standard import PYTHON
 from .answers import Basis, Release
-from .cache import IndexCache, StoredRelease, read_json, write_json
+from .cache import IndexCache, read_json, write_json
 from .catalogue import Catalogue, Used
 from .names import Names
 
@@ -57,7 +57,7 @@ class ReleaseSelector:
 
         A package that `is_named` by the user needs no note for being no part of the project.
         """
-        releases, used = self._state(package)
+        releases, used = self._catalogue.releases(package), self._catalogue.used.get(package)
         if used is None:
             if not releases:
                 self._take(package, package, is_needed)
@@ -106,9 +106,6 @@ class ReleaseSelector:
             "notes": notes,
         }
 
-    def _state(self, package: str) -> tuple[list[StoredRelease], Used | None]:
-        return self._catalogue.releases(package), self._catalogue.used.get(package)
-
     def _in(self, requirement: str) -> Choice:
         from packaging.specifiers import InvalidSpecifier, SpecifierSet  # slow to import
 
@@ -129,9 +126,10 @@ class ReleaseSelector:
             versions = (one["version"] for one in self._catalogue.releases(package))
             return [version for version in versions if allowed.contains(version, prereleases=True)]
 
-        _, used = self._state(package)
+        stored = fitting()  # first, since it brings the entry in `used` up to date
+        used = self._catalogue.used.get(package)
         if used and (own := used["version"] or used["stored"]) and allowed.contains(own, True):
-            if not used["stored"] and not fitting():
+            if not used["stored"] and not stored:
                 self._take_own(package, used, is_needed=True)
             choice = self.default(package, is_named=True)
             if choice.names.release["version"] in fitting():

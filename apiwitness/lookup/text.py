@@ -93,7 +93,7 @@ def describe_history(history: History) -> str:
             member = change["path"].removeprefix(f"{history['path']}.")
             subject = "" if member == change["path"] else f"{member}: "
             lines.append(_wrapped(f"  {change['severity']}: {subject}{change['message']}", "    "))
-            if change.get("replacement") not in (None, history.get("replacement")):
+            if change["replacement"] not in (None, history["replacement"]):
                 advice = f"    Use instead: {change['replacement']}. {change['evidence']}"
                 lines.append(_wrapped(advice, "    "))
     return _with_release(history, [*lines, *_suggested(history)])
@@ -111,12 +111,12 @@ def describe_events(events: Events) -> str:
 def describe_results(results: Results) -> str:
     """What `search` prints."""
     lines = []
-    searched = [release.partition("==")[0] for release in results.get("searched", ())]
-    is_mixed = len({result.get("package") for result in results["results"]}) > 1
+    searched = [release.partition("==")[0] for release in results["searched"]]
+    is_mixed = len({result["package"] for result in results["results"]}) > 1
     for result in results["results"]:
         traits = [
             result["kind"],
-            *[f"{result.get('package')} {result.get('version')}"] * is_mixed,
+            *[f"{result['package']} {result['version']}"] * is_mixed,
             *["private"] * (not result["public"]),
             *["unverified"] * (result["status"] == "unverified"),
         ]
@@ -130,7 +130,7 @@ def describe_results(results: Results) -> str:
         lines += [
             "",
             _wrapped(
-                f"Searched only {', '.join(searched) or results['package']}. "
+                f"Searched only {', '.join(searched)}. "
                 "Choose another with --in: "
                 f"{', '.join(others[:3])}{more}"
             ),
@@ -172,29 +172,29 @@ def _missing(shown: Missing) -> list[str]:
 
 def _fate(fate: Fate) -> list[str]:
     facts = {
-        "Use instead": fate.get("replacement"),
-        "Evidence" if fate.get("replacement") else "Known of it": fate.get("evidence"),
-        "Deprecated in": fate.get("deprecated_in"),
-        "Removed in": fate.get("removed_in"),
+        "Use instead": fate["replacement"],
+        "Evidence" if fate["replacement"] else "Known of it": fate["evidence"],
+        "Deprecated in": fate["deprecated_in"],
+        "Removed in": fate["removed_in"],
     }
     lines = [_wrapped(f"{label}: {text}", "  ") for label, text in facts.items() if text]
     return ["", *lines] if lines else []
 
 
 def _deprecation(parameter: ParameterEntry) -> str | None:
-    notice = parameter.get("deprecated")
+    notice = parameter["deprecated"]
     return notice and f"Deprecated: {notice}"
 
 
 def _suggested(answer: Missing | History) -> list[str]:
     """Beside a replacement that has evidence, a look-alike could only mislead."""
-    paths = [] if answer.get("replacement") else answer.get("suggestions", [])
+    paths = [] if answer["replacement"] else answer.get("suggestions", [])
     return ["", "Did you mean:", *(f"  {path}" for path in paths)] if paths else []
 
 
 def _with_release(about: Release, lines: list[str]) -> str:
-    head = f"{about['package']} {about['version']}{BASES.get(about.get('basis', ''), '')}"
-    notes = (_wrapped(f"Note: {note}", "  ") for note in about.get("notes", ()))
+    head = f"{about['package']} {about['version']}{BASES.get(about['basis'], '')}"
+    notes = (_wrapped(f"Note: {note}", "  ") for note in about["notes"])
     return "\n".join([head, *notes, "", *lines]) + "\n"
 
 

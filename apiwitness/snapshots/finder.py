@@ -22,7 +22,7 @@ from ..support.parallel import in_parallel
 from ..support.progress import Progress
 from ..support.standard import PYTHON
 from ..support.words import code, listing
-from .matrix.jobs import Job, peek_at
+from .matrix.jobs import Job, unpacked
 from .route import Snapshots
 from .sources import source_of
 from .store.derived import remembered
@@ -270,8 +270,13 @@ class PackageFinder:
         job = self._snapshots.job(self._wanted(name, version))
         if not isinstance(job, Job):
             raise CouldNotFindOut(f"{name} {job.wanted.version}: {job.reason}")
+
+        def read() -> _Roots:
+            with unpacked(job) as release:
+                return _Roots(names=release.package.roots)
+
         asked = name, job.wanted.version, job.wanted.origin
-        return remembered(_Roots, asked, lambda: _Roots(names=peek_at(job).roots), job.cache).names
+        return remembered(_Roots, asked, read, job.cache).names
 
     def _wanted(self, name: str, version: str | None) -> SnapshotKey:
         if version:

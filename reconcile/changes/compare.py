@@ -105,17 +105,9 @@ def _say(
         old=hit.old,
         new=hit.new,
     )
-    is_whole_name = (
-        isinstance(subject, Removal) and path == subject.old.path and subject.destination is None
-    )
-    entries.append(
-        _Reported(
-            change,
-            cls,
-            origin,
-            list(subject.old.aliases) if is_whole_name and isinstance(subject, Removal) else [],
-        )
-    )
+    entries.append(entry := _Reported(change, cls, origin))
+    if isinstance(subject, Removal) and path == subject.old.path and subject.destination is None:
+        entry.also += subject.old.aliases
 
 
 class Matcher:

@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 
 from reconcile.snapshot import Pin
 
-from ...environments.distribution import installed_distributions
+from ...environments.distribution import installed_distributions, recorded_files
 from ...environments.interpreters import Interpreter, find_interpreter, own_interpreter
 from ...environments.releases import LATELY_LISTED
 from ...environments.source_files import SourceFiles
@@ -137,10 +137,7 @@ def _installed_files(environments: dict[str, str]) -> dict[str, list[SourceFile]
         for name, _, folder in installed_distributions(Path(environment)):
             if environments.get(name) == environment:
                 with contextlib.suppress(OSError, csv.Error):
-                    rows = csv.reader(
-                        (folder / "RECORD").read_text("utf-8", "replace").splitlines()
-                    )
-                    files[name] = [(folder.parent, PurePath(row[0])) for row in rows if row]
+                    files[name] = [(folder.parent, PurePath(f)) for f in recorded_files(folder)]
     return files
 
 

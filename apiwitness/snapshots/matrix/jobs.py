@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from reconcile.snapshot import Record, Snapshot, State
-from reconcile.symbols import Frozen, Package
+from reconcile.symbols import Frozen
 
 from ...environments.distribution import Distribution, read_distribution
 from ...environments.indexes import Sources
@@ -239,12 +239,6 @@ def _choose_interpreter(
         error = f"Python {wanted} is not installed. Try `uv python install {wanted}`."
         return None, BuildFailure(state="no-interpreter", error=error)
     return None, BuildFailure(state="no-interpreter", error=f"{needs}.", ruled_out=True)
-
-
-def peek_at(job: Job) -> Package:
-    """What the release's wheel says of itself."""
-    with unpacked(job) as distribution:
-        return distribution.package
 
 
 @contextlib.contextmanager

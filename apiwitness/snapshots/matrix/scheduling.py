@@ -1,5 +1,6 @@
 """Run jobs side by side, building only those whose stored snapshot will not do."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ..store.folder import Store
 from ..store.key import SnapshotKey
-from .jobs import BuildFailure, Job, Outcome, peek_at
+from .jobs import BuildFailure, Job, Outcome, unpacked
 from .machine import Machines, Resolutions, ThisMachine
 
 
@@ -89,19 +90,14 @@ def _refuse_unknown_extras(job: Job, locks: list[Lock | BuildFailure]) -> None:
     if any(isinstance(lock, BuildFailure) and lock.transient for lock in locks):
         return
     if any(isinstance(lock, Lock) for lock in locks) and (unknown := _unknown_extras(job, locks)):
-        known = _extras_of(job)
+        known: tuple[str, ...] = ()
+        with contextlib.suppress(InstallError, OSError), unpacked(job) as release:
+            known = release.package.extras
         choices = f" {job.wanted.version} has: {', '.join(known)}." if known else " Leave it out."
         raise InputError(
             f"No chosen release of {job.wanted.name} has an extra named "
             f"'{unknown[0]}'.{did_you_mean(unknown[0], known) or choices}"
         )
-
-
-def _extras_of(job: Job) -> tuple[str, ...]:
-    try:
-        return peek_at(job).extras
-    except (InstallError, OSError):
-        return ()
 
 
 def _resolve(

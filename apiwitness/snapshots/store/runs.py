@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -105,7 +104,7 @@ def read_runs(store: Path, name: str) -> list[Run]:
     for path in sorted(store.glob(f"{name}/run-*.json")):
         with contextlib.suppress(InputError, ValueError):
             runs.append(Run.model_validate_json(read_text(path)))
-    return sorted(runs, key=_time)
+    return sorted(runs, key=lambda run: run.time)
 
 
 def last_run(store: Path, name: str, now: Run) -> Run | None:
@@ -120,7 +119,9 @@ def last_run(store: Path, name: str, now: Run) -> Run | None:
         or (run.parameters, run.code) == (now.parameters, now.code)
     ]
     return max(
-        [r for r in alike if r.parameters == now.parameters] or alike, key=_time, default=None
+        [r for r in alike if r.parameters == now.parameters] or alike,
+        key=lambda run: run.time,
+        default=None,
     )
 
 
@@ -129,7 +130,3 @@ def write_run(store: Path, name: str, run: Run) -> None:
     origin = "" if run.origin in (PUBLIC, None) else run.origin
     path = store / name / f"run-{origin}{run.project}{run.parameters.key}.json"
     write_atomically(path, run.model_dump_json(indent=1).encode() + b"\n")
-
-
-def _time(run: Run) -> datetime:
-    return run.time

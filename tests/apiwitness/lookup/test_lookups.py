@@ -156,10 +156,6 @@ def test_history(user):
     ) == (1, ["1.0", "1.9", "1.10"])
 
 
-def test_the_snapshot_file_is_that_of_the_release_that_answers(user, lookup):
-    assert lookup.snapshot_file("Agent") in map(str, user.store.glob("lib/1.10/py*.json"))
-
-
 def test_events(user):
     assert user.ask("events").json["events"] == [
         {"path": "lib.Start", "discriminator": "type", "value": "start", "fields": ["at"]}
