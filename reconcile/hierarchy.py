@@ -58,7 +58,7 @@ class Hierarchy:
         )
 
     def builds_itself(self, cls: Symbol) -> bool:
-        """Whether calling it gives an instance of just that class, as no factory need."""
+        """Whether calling it gives just that class: no `__new__` or metaclass can step in."""
         metaclass = self.symbols.get(cls.metaclass or "")
         is_intercepted = metaclass is not None and "__call__" in self.members(metaclass)
         return not is_intercepted and not any("__new__" in c.members for c in self.lineage(cls))

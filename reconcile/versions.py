@@ -12,7 +12,7 @@ def minor_of(python: str) -> str:
 
 
 def distance(one: str | None, other: str | None) -> int:
-    """0 for the boldest step. A package that goes is as suspect as a new minor version."""
+    """How safe a move is: 0 major, 1 minor or removed, 2 patch or calendar version, 3 added."""
     if one is None or other is None:
         return 1 if other is None else 3
     first, second = Version(one), Version(other)

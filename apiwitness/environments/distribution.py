@@ -182,10 +182,7 @@ def _find_modules(
 
 
 def _add_plain_folders(modules: dict[str, ModuleFiles]) -> set[str]:
-    """A folder without `__init__` inside a package is importable too.
-
-    Above one, it may be shared.
-    """
+    """Add the folders without `__init__` inside a package. One above it may be a namespace."""
     added = set()
     for name in list(modules):
         parts = name.split(".")

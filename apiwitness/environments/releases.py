@@ -167,7 +167,7 @@ def list_files(
 
 
 def _remember(path: Path, content: bytes) -> None:
-    """The same answer only gets a new time, since a new file would have the cache measured."""
+    """An unchanged file is only touched: a new file would make the cache's size be measured."""
     with contextlib.suppress(OSError):
         if path.read_bytes() == content:
             path.touch()
@@ -178,7 +178,7 @@ def _remember(path: Path, content: bytes) -> None:
 def _search(
     name: str, sources: Sources, cache: Path, seconds: float
 ) -> list[tuple[PackageIndex, Link]]:
-    """uv knows of hosts that refuse whatever they lack, so it is asked whether to go past one."""
+    """Some hosts answer 403 for a package that they lack. One is skipped if uv skips it too."""
     try:
         return search(name, sources, seconds)
     except IndexFault as fault:

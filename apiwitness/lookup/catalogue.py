@@ -21,7 +21,7 @@ class Used(TypedDict):
     version: str | None
     """None where the project gives only a range."""
     requirement: str
-    circle: int
+    tier: int
     """How near it is to the project's own code: one of `RUN_TIME` to `AROUND`."""
     environment: str | None
     """The virtual environment that it is installed in."""
@@ -37,7 +37,7 @@ class Used(TypedDict):
     """The stored release that comes nearest to that."""
 
 
-# Needed to run, declared for anything else, brought in by those, and merely at hand.
+# A run-time dependency, another declared one, an indirect one, and one that is only installed.
 RUN_TIME, DECLARED, INDIRECT, AROUND = range(4)
 RECHECK_SECONDS = 0.5
 DECLARING = (".toml", ".lock", ".txt", ".in", ".cfg", "Pipfile", "setup.py", ".python-version")
@@ -73,7 +73,7 @@ class Catalogue:
     @property
     def is_project(self) -> bool:
         """Whether there is a project here that names any package."""
-        return any(one["circle"] < AROUND and not one["is_own"] for one in self.used.values())
+        return any(one["tier"] < AROUND and not one["is_own"] for one in self.used.values())
 
     @property
     def problems(self) -> list[str]:

@@ -19,7 +19,7 @@ CHANGES = (
     "SELECT change FROM changes WHERE path = ?1 OR (path > ?1 || '.' AND path < ?1 || '/' AND ?2)"
 )
 # A search of earlier releases that found nothing may have been cut off from the index.
-FRUITLESS_SECONDS = 24 * 3600
+MISS_SECONDS = 24 * 3600
 NO_FATE: Fate = {"replacement": None, "evidence": None, "deprecated_in": None, "removed_in": None}
 
 
@@ -38,7 +38,7 @@ class NameLookup:
         self._catalogue = catalogue
         self._cache = cache
         self._selector = selector
-        self._fruitless = cache.folder / f"fruitless-{choice.names.release['digest'][:24]}"
+        self._last_miss = cache.folder / f"fruitless-{choice.names.release['digest'][:24]}"
         self._match, *self._others = choice.names.find(name)
         self._path = self._match.path
         if self._match.presence == "absent":  # a short name may have a path in another release
@@ -90,10 +90,10 @@ class NameLookup:
         return cast(History, history)
 
     def _fate(self, is_thorough: bool) -> Fate:
-        """Earlier releases are installed for a full path that is absent, since it may be gone.
+        """When the name was deprecated or removed, and what replaces it.
 
-        Unless it `is_thorough`, that is not done for a likely typo, nor twice in vain, nor to date
-        a deprecation.
+        For a full path that is absent, earlier releases are installed. Only `is_thorough` also
+        does that for a likely typo, after a recent search found nothing, or to date a deprecation.
         """
         choice, match, path = self._choice, self._match, self._path
         is_absent = match.presence == "absent"
@@ -107,7 +107,7 @@ class NameLookup:
         having = [at for at, state in enumerate(presence.values()) if state == "present"]
         if match.notice or (having and having[0] < list(presence).index(version)):
             return self._advice(may_install)
-        was_in_vain = _is_recent(read_json(self._fruitless))
+        was_in_vain = _is_recent(read_json(self._last_miss))
         is_worth_it = is_thorough or not (was_in_vain or is_typo(names, match))
         is_full = starts_in(names.release["roots"], path) or choice.package == PYTHON
         is_unexplained = is_full and not having and may_install and is_worth_it
@@ -131,7 +131,7 @@ class NameLookup:
                     self._catalogue.renew()
                 write_json(file(), found)
                 if installs and not is_settled:
-                    write_json(self._fruitless, found)
+                    write_json(self._last_miss, found)
         return cast(Fate, found["fate"])
 
     def _stored(self) -> list[Names]:
@@ -168,7 +168,7 @@ class NameLookup:
 
 
 def _is_recent(found: dict[str, Any]) -> bool:
-    return bool(time.time() - found.get("time", 0) < FRUITLESS_SECONDS)
+    return bool(time.time() - found.get("time", 0) < MISS_SECONDS)
 
 
 def _appearance(before: Match, after: Match) -> list[dict[str, str | None]]:

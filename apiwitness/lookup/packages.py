@@ -15,7 +15,7 @@ from .releases import Choice, ReleaseSelector
 from .search import match_expression
 
 Failures = dict[str, CouldNotFindOut]
-# How many snapshots a question may take in a circle, if it does not say which package it is about.
+# How many snapshots a question may take in one tier, if it does not say which package it is about.
 MOST_TAKEN = 3
 # How well a release has a short name.
 EXPORTED, PUBLIC, PRIVATE, LACKING = range(4)
@@ -44,9 +44,11 @@ class PackageSelector:
         if package := self.owner_of(name):
             return self._selector.default(package)
         failures: Failures = {}
-        choice = self._own_with(name, failures)
-        if not choice and (package := self._once_with(name) or self._stranger_with(name, failures)):
-            choice = self._stranger(package, name)
+        choice = self._dependency_with(name, failures)
+        if not choice and (
+            package := self._other_release_with(name) or self._stored_with(name, failures)
+        ):
+            choice = self._stored_choice(package, name)
         is_exported = choice is not None and _fit(choice.names, name) == EXPORTED
         if name in sys.stdlib_module_names and not is_exported:
             return self._selector.default(PYTHON)
@@ -56,18 +58,18 @@ class PackageSelector:
 
     def for_module(self, module: str) -> Choice | None:
         """The package that supplies a module, if any is known to."""
-        package = self.owner_of(f"{module}.") or self._stranger_at(f"{module}.")
+        package = self.owner_of(f"{module}.") or self._stored_at(f"{module}.")
         return self._selector.default(package, is_needed=False) if package else None
 
     def for_words(self, words: str) -> tuple[list[Choice], list[str]]:
         """The packages to search, and the names of those that are left out."""
         said = words.split()
-        direct = self._circle(RUN_TIME) or self._circle(DECLARED)
+        direct = self._tier(RUN_TIME) or self._tier(DECLARED)
         name = tidy(words) if len(said) == 1 else ""
         if "." in name.strip("."):
             choices = [self.for_name(name)]
-        elif name and not direct and (package := self._stranger_with(name, {})):
-            choices = [self._stranger(package, name)]
+        elif name and not direct and (package := self._stored_with(name, {})):
+            choices = [self._stored_choice(package, name)]
         else:
             lower = set(map(canonical_name, said))
             named = [name for name in self._declared() if name in lower]
@@ -112,10 +114,10 @@ class PackageSelector:
     def _supplier(self, path: str) -> str | None:
         """The package that is not stored, and whose files hold the module."""
         top, used = path.partition(".")[0], self._catalogue.used
-        groups = [self._circle(RUN_TIME)]
+        groups = [self._tier(RUN_TIME)]
         if top.islower() or top.isupper():  # else it is more likely a class
             alike = [name for name in used if top.lower() in name and name != PYTHON]
-            groups = [alike, *groups, self._circle(DECLARED), self._circle(INDIRECT)]
+            groups = [alike, *groups, self._tier(DECLARED), self._tier(INDIRECT)]
         for group in groups:
             if not all(used[name]["roots"] for name in group) and (
                 package := self._files.supplier(group, path)
@@ -123,16 +125,16 @@ class PackageSelector:
                 return package
         return None
 
-    def _own_with(self, name: str, failures: Failures) -> Choice | None:
+    def _dependency_with(self, name: str, failures: Failures) -> Choice | None:
         """The nearest of the project's packages that has a short name, publicly if any does."""
         best, best_fit = None, LACKING
-        for circle in (RUN_TIME, DECLARED, INDIRECT):
-            likely, beyond = self._likely(circle, name)
+        for tier in (RUN_TIME, DECLARED, INDIRECT):
+            likely, beyond = self._likely(tier, name)
             for choice in self._each(likely, failures):
                 if (fit := _fit(choice.names, name)) < best_fit:
                     best, best_fit = choice, fit
                 if fit == EXPORTED:
-                    choice.notes += self._rivals(circle, choice.package, name)
+                    choice.notes += self._also_found_in(tier, choice.package, name)
                     break
             if best_fit <= PUBLIC:
                 break
@@ -140,20 +142,20 @@ class PackageSelector:
                 failures[package] = CouldNotFindOut(f"Ask {package} alone with --in {package}.")
         return best
 
-    def _likely(self, circle: int, name: str) -> tuple[list[str], list[str]]:
-        """The circle's packages that may have a short name, the likeliest first; and those that
+    def _likely(self, tier: int, name: str) -> tuple[list[str], list[str]]:
+        """The tier's packages that may have a short name, the likeliest first; and those that
         may too, but are too many to take."""
-        packages = self._circle(circle)
-        at_hand = [one for one in packages if circle != INDIRECT and self._selector.is_at_hand(one)]
-        is_sole = circle == RUN_TIME and len(packages) == 1
+        packages = self._tier(tier)
+        at_hand = [one for one in packages if tier != INDIRECT and self._selector.is_at_hand(one)]
+        is_sole = tier == RUN_TIME and len(packages) == 1
         if at_hand == packages or is_sole or self._catalogue.site:
             return packages, []
         defining = self._files.defining(packages, name)
         beyond = [one for one in defining if not self._selector.is_at_hand(one)][MOST_TAKEN:]
         return [one for one in dict.fromkeys([*defining, *at_hand]) if one not in beyond], beyond
 
-    def _rivals(self, circle: int, chosen: str, name: str) -> list[str]:
-        others = [one for some in self._likely(circle, name) for one in some if one != chosen]
+    def _also_found_in(self, tier: int, chosen: str, name: str) -> list[str]:
+        others = [one for some in self._likely(tier, name) for one in some if one != chosen]
         rivals = [
             one
             for one in others
@@ -161,17 +163,17 @@ class PackageSelector:
                 _fit(self._selector.default(one).names, name) == EXPORTED
                 if self._selector.is_at_hand(one)
                 else not self._catalogue.site
-                and one in self._files.defining(self._circle(circle), name, surely=True)
+                and one in self._files.defining(self._tier(tier), name, surely=True)
             )
         ]
         return [f"The name may also be in {', '.join(rivals)}. Choose with --in."] * bool(rivals)
 
-    def _once_with(self, name: str) -> str | None:
+    def _other_release_with(self, name: str) -> str | None:
         """A package of the project's that has the short name in another stored release."""
         packages = (one for one in self._declared() if self._catalogue.releases(one)[1:])
         return next((one for one in packages if self._ever_has(one, name)), None)
 
-    def _stranger_at(self, path: str) -> str | None:
+    def _stored_at(self, path: str) -> str | None:
         """Any stored package that a full path starts in, or else another Python's library."""
         stored = self._catalogue.packages()
         packages = [one for one in self._stored() if one != PYTHON or "." in path]
@@ -180,20 +182,22 @@ class PackageSelector:
         top, dot, _ = path.partition(".")
         return PYTHON if dot and top.islower() and self._files.is_standard(top) else None
 
-    def _stranger_with(self, name: str, failures: Failures) -> str | None:
-        """Any stored package that has the name. While one of the project's own could not be looked
-        at, a short name is more likely in that."""
-        if (package := self._stranger_at(name)) or failures:
+    def _stored_with(self, name: str, failures: Failures) -> str | None:
+        """Any stored package that has the name.
+
+        A short name is not sought there if one of the project's own could not be read.
+        """
+        if (package := self._stored_at(name)) or failures:
             return package
         stored, used = self._catalogue.packages(), self._catalogue.used
         # The standard library has something by most short names, which is seldom what is meant.
         others = [one for one in self._stored() if one != PYTHON]
-        others = [one for one in others if one not in used or used[one]["circle"] == AROUND]
+        others = [one for one in others if one not in used or used[one]["tier"] == AROUND]
         others = others[:MOST_TAKEN] if self._catalogue.is_project else others  # those stored last
         newest = (Names(self._cache, stored[one][-1]) for one in others)
         return next((one.release["name"] for one in newest if _fit(one, name) < LACKING), None)
 
-    def _stranger(self, package: str, name: str) -> Choice:
+    def _stored_choice(self, package: str, name: str) -> Choice:
         choice = self._selector.default(package)
         is_guess = not self._catalogue.is_project and len(self._stored()) > 1
         if is_guess and not _has_root([choice.names.release], name):
@@ -245,25 +249,25 @@ class PackageSelector:
         self._cache.prepare("names", [[release] for release in releases])
         return any(Names(self._cache, release).find(name)[0].key for release in releases)
 
-    def _circle(self, circle: int) -> list[str]:
-        """Without those of which nothing can be learned, or only by downloading them all."""
+    def _tier(self, tier: int) -> list[str]:
+        """A tier's packages, but for those that cannot be read or would all need a download."""
         for name in [name for name, one in self._catalogue.used.items() if one["is_own"]]:
             self._catalogue.releases(name)  # it counts as soon as a release of it is stored
         return [
             name
             for name, one in self._catalogue.used.items()
-            if one["circle"] == circle
+            if one["tier"] == tier
             and (
                 one["nearest"]
                 or (
                     not (self._catalogue.site or one["is_own"])
-                    and (circle != INDIRECT or one["environment"])
+                    and (tier != INDIRECT or one["environment"])
                 )
             )
         ]
 
     def _declared(self) -> list[str]:
-        return [*self._circle(RUN_TIME), *self._circle(DECLARED)]
+        return [*self._tier(RUN_TIME), *self._tier(DECLARED)]
 
     def _stored(self) -> list[str]:
         return sorted(self._catalogue.packages(), key=PYTHON.__eq__)

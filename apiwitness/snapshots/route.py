@@ -28,7 +28,7 @@ from .matrix.cluster import connect
 from .matrix.jobs import Job, Outcome, plan
 from .matrix.scheduling import run_jobs, stored_record
 from .sandbox import sandbox_notes
-from .site import FromSite
+from .site import SiteReleases
 from .sources import source_of, stored_offline
 from .store.folder import SnapshotSummary, Store
 from .store.key import SnapshotKey, is_current
@@ -165,9 +165,9 @@ class Snapshots:
         return is_own and (self._site is not None or self._stored(wanted) is not None)
 
     @cached_property
-    def _site(self) -> FromSite | None:
+    def _site(self) -> SiteReleases | None:
         site = self.settings.site
-        return FromSite(self.settings, site, self._is_own) if site else None
+        return SiteReleases(self.settings, site, self._is_own) if site else None
 
     @cached_property
     def sources(self) -> Sources:
@@ -197,7 +197,7 @@ class Snapshots:
         stored = stored_offline(name, self.settings, sources) if may_stand_in else []
         return any(summary.origin == origin for summary in stored)
 
-    def _is_settled(self, name: str) -> bool:
+    def _has_fixed_files(self, name: str) -> bool:
         """False on an index of one's own, where a version's files may have been replaced."""
         sources = self.sources
         is_own = self.settings.options.index_url or sources.find_links or sources.is_declared(name)
@@ -218,10 +218,10 @@ class Snapshots:
             return stored
         planned = self.job(wanted, interpreters)
         stored = None if wanted.python else self._stored(planned.wanted)
-        return stored or self._borrowed(planned.wanted) or planned
+        return stored or self._from_other_origin(planned.wanted) or planned
 
-    def _borrowed(self, wanted: SnapshotKey) -> Outcome | None:
-        """Offline, what was stored without the sources that apply now, if that can stand in."""
+    def _from_other_origin(self, wanted: SnapshotKey) -> Outcome | None:
+        """Offline, a stored snapshot of the release from another origin, if one may be used."""
         sources, store = self.sources, self._store_for(wanted)
         is_cut_off = sources.offline and all(p.is_remote for p in sources.places_of(wanted.name))
         if (
@@ -238,7 +238,7 @@ class Snapshots:
 
     def _stored(self, wanted: SnapshotKey) -> Outcome | None:
         store = self._store_for(wanted)
-        resolves_first = self._up_to_date or not self._is_settled(wanted.name)
+        resolves_first = self._up_to_date or not self._has_fixed_files(wanted.name)
         record = None if resolves_first else stored_record(wanted, store)[0]
         if record and is_current(record, wanted, offline=self.sources.offline):
             return Outcome.of(wanted, store, record)
@@ -257,7 +257,7 @@ class Snapshots:
     def _by_version(self, name: str) -> dict[Version, ListedRelease]:
         """A failure is remembered too, so that an index that is down is asked only once."""
         if name not in self._listed:
-            fresh_for = self._fresh_for if self._is_settled(name) else 0
+            fresh_for = self._fresh_for if self._has_fixed_files(name) else 0
             try:
                 found = source_of(name).releases(name, self.settings, self.sources, fresh_for)
                 self._listed[name] = {release.version: release for release in found}

@@ -19,7 +19,7 @@ from .store.manifest import SitePackage
 from .store.site import Mirror
 
 
-class FromSite:
+class SiteReleases:
     """The site that the settings name as the store."""
 
     def __init__(

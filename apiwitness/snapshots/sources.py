@@ -143,7 +143,7 @@ class ReleaseSource:
         return read_distribution(key.name, key.version, minor, site_packages(environment))
 
     def finisher(self, witness: LiveWitness, release: Distribution, seconds: float) -> Finisher:
-        """The last step on the joined API. Only this call may use the witness, not that step."""
+        """A function that corrects the joined API. It may not use the witness, which is busy."""
         return lambda api, source, live: api
 
 

@@ -159,7 +159,7 @@ class Matcher:
 
     def _was_seen_replaced(self, old: Symbol, new: Symbol) -> bool:
         """Format 1 describes what another module's import put in a name's place."""
-        sides = () if self._upgrade.knows_as_much else ((self._old, old), (self._new, new))
+        sides = () if self._upgrade.same_format else ((self._old, old), (self._new, new))
         return any(
             (alteration := api.symbols[symbol.parent].altered.get(symbol.name))
             and alteration.how == "replaced"
@@ -177,9 +177,7 @@ class Matcher:
         if None not in (old.parameters, new.parameters) and old.parameters != new.parameters:
             constructors = (old.constructor or "", new.constructor or "")
             # Format 1 did not take a class's parameters from its metaclass.
-            if self._upgrade.knows_as_much or not any(
-                c.endswith(".__call__") for c in constructors
-            ):
+            if self._upgrade.same_format or not any(c.endswith(".__call__") for c in constructors):
                 yield Calls(pair), home
         if are_classes and (owners is None or old.parent == owners[0].key):
             yield from self._compare_members(path, old, new)
@@ -208,7 +206,7 @@ class Matcher:
 
     def _may_have_refused(self, member: Symbol, now: Resolved) -> bool:
         """Whether a member that now only raises may have done so unrecorded, in format 1."""
-        if now.blocker is None or self._upgrade.knows_as_much:
+        if now.blocker is None or self._upgrade.same_format:
             return False
         successor = self._new.members(now.blocker).get(member.name)
         return successor is not None and bool(successor.refusal) and successor.kind == member.kind

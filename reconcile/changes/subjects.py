@@ -40,8 +40,8 @@ class Upgrade:
         return "is gone"
 
     @property
-    def knows_as_much(self) -> bool:
-        """Whether both formats record the same changes, so that what one omits is not so."""
+    def same_format(self) -> bool:
+        """Whether both snapshots record the same facts, so that a missing one means "no"."""
         return (self.old.package.format < 2) == (self.new.package.format < 2)
 
 

@@ -71,7 +71,7 @@ class IndexBuilder:
     def advise(self, slot: str, path: str, installs: bool) -> tuple[Fate, bool]:
         """What became of a name as of a snapshot, and whether anything was found."""
         target, source = self._store.load(slot), self._source
-        if not installs or source.is_stranger(target.record.name):
+        if not installs or source.is_from_other_index(target.record.name):
             source = source.offline()  # nor is an index asked for its list of releases
         advice = advise_from(Histories(source.loader), path, target)
         self.notes += source.snapshots.notes

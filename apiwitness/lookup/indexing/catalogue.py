@@ -31,7 +31,7 @@ from ..cache import StoredRelease, read_json, write_json
 from ..catalogue import AROUND, DECLARED, INDIRECT, RUN_TIME, Used
 
 # An environment has these whether or not the project wants them.
-FURNITURE = ("pip", "setuptools", "wheel", "uv", "apiwitness")
+ALWAYS_INSTALLED = ("pip", "setuptools", "wheel", "uv", "apiwitness")
 
 
 @dataclass
@@ -61,25 +61,25 @@ def read_project_packages(settings: Settings) -> ProjectPackages:
     folder, installed = current.folder, current.installed or EnvironmentSpec("")
     is_own = folder is not None and folder.is_relative_to(workspace_of(settings.project).root)
 
-    circles = {package.name: RUN_TIME for package in settings.packages}
-    circles |= dict.fromkeys(manifest.names, RUN_TIME)
+    tiers = {package.name: RUN_TIME for package in settings.packages}
+    tiers |= dict.fromkeys(manifest.names, RUN_TIME)
     for name, need in needed.items():
-        circles.setdefault(name, RUN_TIME if need.role == "shipped" else DECLARED)
+        tiers.setdefault(name, RUN_TIME if need.role == "shipped" else DECLARED)
     if not needed and folder and is_own:
-        circles |= dict.fromkeys(sorted(_asked_for(folder)), RUN_TIME)
+        tiers |= dict.fromkeys(sorted(_asked_for(folder)), RUN_TIME)
     elif not needed and current.source == "lock":
-        circles |= dict.fromkeys(sorted(current.spec.requested or current.spec.pins), RUN_TIME)
+        tiers |= dict.fromkeys(sorted(current.spec.requested or current.spec.pins), RUN_TIME)
     for spec in (current.spec, installed):
         is_project = is_own or (spec is current.spec and current.source != "installed")
         for name in (*spec.pins, *_unfollowed(spec)):
-            circles.setdefault(name, INDIRECT if is_project else AROUND)
-    circles.pop(PYTHON, None)
+            tiers.setdefault(name, INDIRECT if is_project else AROUND)
+    tiers.pop(PYTHON, None)
 
     ranges = {package.name: package.parsed for package in settings.packages}
     used = {}
-    for name in sorted(circles, key=circles.__getitem__):
+    for name in sorted(tiers, key=tiers.__getitem__):
         asked = needed[name].requirement if name in needed else ranges.get(name)
-        used[name] = _used(name, circles[name], asked, current, manifest)
+        used[name] = _used(name, tiers[name], asked, current, manifest)
     if current.python or current.source == "lock" or manifest.requires_python:
         python = current.python or own_interpreter().minor
         basis: Basis = "locked" if current.is_python_named else "declared"
@@ -91,20 +91,20 @@ def read_project_packages(settings: Settings) -> ProjectPackages:
 
 def _used(
     name: str,
-    circle: int,
+    tier: int,
     asked: Requirement | None,
     current: CurrentEnvironment,
     manifest: Manifest,
 ) -> Used:
     stem = f"{name}[{','.join(sorted(asked.extras))}]" if asked and asked.extras else name
-    used = _entry("declared", None, f"{stem}{asked.specifier if asked else ''}", circle)
+    used = _entry("declared", None, f"{stem}{asked.specifier if asked else ''}", tier)
     installed = current.installed or EnvironmentSpec("")
     spec = current.spec if name in {*current.spec.pins, *_unfollowed(current.spec)} else installed
     version = spec.pins.get(name)
     is_installed = name in installed.pins and version == installed.pins[name]
     if version:
         used = _entry(
-            "installed" if is_installed else "locked", version, f"{stem}=={version}", circle
+            "installed" if is_installed else "locked", version, f"{stem}=={version}", tier
         )
     if is_installed or (not version and name in _unfollowed(installed)):
         used["environment"] = str(current.folder)
@@ -115,12 +115,12 @@ def _used(
     return used
 
 
-def _entry(basis: Basis, version: str | None, requirement: str, circle: int) -> Used:
+def _entry(basis: Basis, version: str | None, requirement: str, tier: int) -> Used:
     return {
         "basis": basis,
         "version": version,
         "requirement": requirement,
-        "circle": circle,
+        "tier": tier,
         "environment": None,
         "unfollowed": None,
         "is_own": False,
@@ -145,7 +145,7 @@ def _asked_for(environment: Path) -> set[str]:
                 line for line in PathDistribution(folder).requires or () if "extra" not in line
             )
             required |= {canonicalize_name(Requirement(line).name) for line in lines}
-    return names.difference(required, FURNITURE)
+    return names.difference(required, ALWAYS_INSTALLED)
 
 
 def make_catalogue(
@@ -153,7 +153,7 @@ def make_catalogue(
 ) -> dict[str, Any]:
     """Of a release's snapshots, the one in which most was verified answers for it."""
     readable, unreadable = [], dict[str, dict[str, str]]()
-    for summary in _meant(store.summaries(), settings):
+    for summary in _of_own_origin(store.summaries(), settings):
         if reason := read_json(_mark(folder, store, summary.slot)).get("reason"):
             unreadable.setdefault(summary.name, {})[summary.version] = reason
         else:
@@ -200,7 +200,7 @@ def _mark(folder: Path, store: Store, slot: str) -> Path:
 
 
 def _matched(used: Used, releases: list[StoredRelease]) -> Used:
-    """With the stored release that is the project's, and else the one that can stand in."""
+    """The entry, with its `roots`, `stored` and `nearest` filled in from the stored releases."""
     versions = [release["version"] for release in releases]
     allowed = Requirement(used["requirement"]).specifier
     fitting = [version for version in versions if allowed.contains(version, prereleases=True)]
@@ -213,8 +213,8 @@ def _matched(used: Used, releases: list[StoredRelease]) -> Used:
     }
 
 
-def _meant(summaries: list[SnapshotSummary], settings: Settings) -> list[SnapshotSummary]:
-    """Without the packages that only share a name with those that the project uses."""
+def _of_own_origin(summaries: list[SnapshotSummary], settings: Settings) -> list[SnapshotSummary]:
+    """The summaries, without those of same-named packages from another index."""
     try:
         sources = find_sources(settings)
     except InputError:  # a look-up does not depend on the project's files being in order

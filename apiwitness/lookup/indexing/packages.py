@@ -75,7 +75,7 @@ class PackageSource:
             package = self.settings.package(f"{PYTHON}=={self.interpreter.minor}")
         return self.snapshots.want_newest(package)
 
-    def is_stranger(self, name: str) -> bool:
+    def is_from_other_index(self, name: str) -> bool:
         """Whether the public package of that name may be another than the one that was stored."""
         origins = {summary.origin for summary in self.snapshots.store.summaries(name)}
         is_public = source_of(name).is_indexed and self.snapshots.sources.origin_of(name) == PUBLIC
@@ -83,7 +83,7 @@ class PackageSource:
 
     def take(self, requirement: str) -> Outcome:
         """Store that snapshot, on another Python if the release does not fit the project's."""
-        if self.is_stranger(name := self.settings.package(requirement).name):
+        if self.is_from_other_index(name := self.settings.package(requirement).name):
             raise CouldNotFindOut(
                 f"The stored releases of {name} are not from the public index, so that was not "
                 "asked. Give their --index-url or --find-links, or take the public package with: "
@@ -147,7 +147,7 @@ def _pins(requirements: list[str], source: PackageSource) -> list[Pin]:
         with contextlib.suppress(ApiwitnessError):  # taking its snapshot will say what is wrong
             name = source.settings.package(requirement).name
             version = requirement.partition("==")[2]
-            if not source.is_stranger(name):
+            if not source.is_from_other_index(name):
                 is_pinned = version.replace(".", "").isalnum()
                 version = version if is_pinned else source.wanted(requirement).version
                 pins.append(Pin(name=name, version=version))

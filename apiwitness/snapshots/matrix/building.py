@@ -27,7 +27,7 @@ NOT_RUN = ProbeResult(outcome="unknown", text="not run", detail="the release doe
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _ImportAttempt:
     lock: Lock
     distribution: Distribution
     live: LiveTestimony
@@ -81,9 +81,9 @@ def _environment(job: Job, folder: Path) -> Path:
         return Environment(job.interpreter, job.sources, folder, job.limits).location
 
 
-def _try_import(lock: Lock, distribution: Distribution, witness: LiveWitness) -> _Trial:
+def _try_import(lock: Lock, distribution: Distribution, witness: LiveWitness) -> _ImportAttempt:
     live = witness.dump(distribution)
-    return _Trial(lock, distribution, live, _import_error(distribution, live))
+    return _ImportAttempt(lock, distribution, live, _import_error(distribution, live))
 
 
 def _import_error(distribution: Distribution, live: LiveTestimony) -> str | None:
@@ -101,8 +101,8 @@ def _store(
     job: Job,
     api: Api,
     encoded: bytes,
-    asked: _Trial,
-    trial: _Trial,
+    asked: _ImportAttempt,
+    trial: _ImportAttempt,
     probes: dict[str, ProbeResult],
     witness: LiveWitness,
 ) -> Record:

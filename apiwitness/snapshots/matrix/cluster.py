@@ -117,10 +117,10 @@ class Cluster:
     def __init__(self, client: Any, width: int | None) -> None:
         self._client = client
         self._run = secrets.token_hex(8)
-        self._staffed = time.monotonic()
+        self._worker_seen = time.monotonic()
         """When a worker was last seen."""
         while not (threads := client.nthreads()):
-            if time.monotonic() - self._staffed > WORKER_SECONDS:
+            if time.monotonic() - self._worker_seen > WORKER_SECONDS:
                 raise CouldNotFindOut(
                     f"The cluster had no worker for {WORKER_SECONDS} s. "
                     "Start one with `dask worker`."
@@ -199,7 +199,7 @@ class Cluster:
                 with contextlib.suppress(TimeoutError):
                     answer, snapshot = future.result(timeout=1)
                     return TaskResult.model_validate_json(answer), snapshot
-                if self._is_deserted():
+                if self._has_no_workers():
                     return TaskResult(
                         obstacle=_lost(f"no worker was left for {WORKER_SECONDS} s")
                     ), b""
@@ -207,10 +207,10 @@ class Cluster:
             reason = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
             return TaskResult(obstacle=_lost(redact(reason))), b""
 
-    def _is_deserted(self) -> bool:
-        if time.monotonic() - self._staffed > 1 and self._client.nthreads():
-            self._staffed = time.monotonic()
-        return time.monotonic() - self._staffed > WORKER_SECONDS
+    def _has_no_workers(self) -> bool:
+        if time.monotonic() - self._worker_seen > 1 and self._client.nthreads():
+            self._worker_seen = time.monotonic()
+        return time.monotonic() - self._worker_seen > WORKER_SECONDS
 
 
 def _lost(reason: str) -> BuildFailure:

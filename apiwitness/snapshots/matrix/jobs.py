@@ -25,7 +25,7 @@ from ...manifests.config.models import Limits
 from ...manifests.config.settings import Settings
 from ...support.snapshot_files import read_snapshot
 from ...support.workspace import workspace
-from ..sandbox import Conditions
+from ..sandbox import WitnessSettings
 from ..sources import source_of
 from ..store.key import SnapshotKey, is_current
 
@@ -63,9 +63,9 @@ class Job(Frozen):
     """The package is only our guess, so it may be a stranger's."""
 
     @property
-    def conditions(self) -> Conditions:
+    def conditions(self) -> WitnessSettings:
         """What the witnesses see the release under."""
-        return Conditions(self.interpreter, self.limits, self.cache, self.wanted.setup)
+        return WitnessSettings(self.interpreter, self.limits, self.cache, self.wanted.setup)
 
     def resolver(self, folder: Path) -> Resolver:
         """A resolver for this job's Python and sources, with `folder` for scratch files."""
@@ -143,7 +143,7 @@ def without_building(job: Job, stored: Record | None, lock: Lock | BuildFailure)
     return None
 
 
-class Order(Frozen):
+class SessionRequest(Frozen):
     """A job for a nox process. It may hold an index's credentials, so it travels by pipe."""
 
     job: Job

@@ -18,7 +18,15 @@ from ...support.processes import standby
 from ...support.redaction import scrub
 from ...support.workspace import workspace
 from ..sources import source_of
-from .jobs import BuildFailure, Job, Order, Outcome, SessionResult, resolve, without_building
+from .jobs import (
+    BuildFailure,
+    Job,
+    Outcome,
+    SessionRequest,
+    SessionResult,
+    resolve,
+    without_building,
+)
 
 # -P, since the user's own `nox.py` must not hide nox.
 COMMAND = (sys.executable, "-P", "-m", "apiwitness.snapshots.matrix.nox_process")
@@ -42,7 +50,7 @@ class Resolutions:
     def resolve(self, job: Job, folder: Path) -> Lock:
         """The job's lock, from uv's cache where that is known to be fresh."""
         sources = job.sources
-        # Near at hand, a file may have been replaced by another of its name.
+        # In a folder or on a local server, a file may have been replaced by another of its name.
         if (
             sources.offline
             or not sources.searched
@@ -86,13 +94,13 @@ class Resolutions:
                 self._note_fetched(resolver)
 
     def _note_fetched(self, resolver: Resolver) -> None:
-        """Those that it waited for: uv also asks ahead for pages that it may not need."""
+        """Note the pages that uv waited for. It also asks ahead for some that it may not read."""
         log = resolver.log[-1]
         pages = {url.rstrip("/").rpartition("/")[2] for url in REQUESTED.findall(log)}
         self._fetched |= pages.intersection(LOOKED_AT.findall(log))
 
 
-class Machines(Protocol):
+class Executor(Protocol):
     """Where jobs run: here, or on a cluster. `width` threads call the methods at once."""
 
     width: int
@@ -144,7 +152,7 @@ class ThisMachine(contextlib.ExitStack):
         process = self._standby.take(COMMAND)
         with workspace(job.cache) as folder:
             variables = {**uv_environment(job.sources), "UV": uv_program()}
-            order = Order(job=job, lock=lock, folder=folder, variables=variables)
+            order = SessionRequest(job=job, lock=lock, folder=folder, variables=variables)
             line = processes.ask(process, order.model_dump_json(by_alias=True).encode(), seconds)
             if line is None:
                 return _failed(f"its process ended with exit code {process.returncode}", job)

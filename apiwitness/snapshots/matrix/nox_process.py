@@ -18,7 +18,7 @@ from pathlib import Path
 import nox
 
 from . import sessions  # noqa: F401  so that the first order does not wait for it
-from .jobs import Order
+from .jobs import SessionRequest
 
 NOXFILE = Path(__file__).with_name("noxfile.py")
 
@@ -49,7 +49,7 @@ def _read_orders(orders: "queue.SimpleQueue[bytes]") -> None:
 
 def _run_nox(line: str) -> str:
     """Nox's last words, which explain a session that left no result."""
-    order = Order.model_validate_json(line)
+    order = SessionRequest.model_validate_json(line)
     os.environ.clear()
     os.environ.update(order.variables)
     options = ["--noxfile", str(NOXFILE), "--envdir", str(order.folder)]

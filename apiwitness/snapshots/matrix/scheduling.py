@@ -16,33 +16,33 @@ from ...support.progress import Progress
 from ..store.folder import Store
 from ..store.key import SnapshotKey
 from .jobs import BuildFailure, Job, Outcome, unpacked
-from .machine import Machines, Resolutions, ThisMachine
+from .machine import Executor, Resolutions, ThisMachine
 
 
 def run_jobs(
     jobs: Sequence[Job],
     workers: int,
     progress: Progress,
-    cluster: Machines | None,
+    cluster: Executor | None,
     checks_extras: Callable[[str], bool],
     on_outcome: Callable[[Outcome], None],
 ) -> list[Outcome]:
     """Each job's outcome, in order. `checks_extras` names the packages that must have theirs."""
     with ThisMachine(workers, Resolutions()) as here:
-        machines = cluster or here
+        executor = cluster or here
         if not cluster:
             here.warm_up(sum(not (job.store / job.wanted.slot).exists() for job in jobs))
-        locks = _resolve_ahead(jobs, machines, progress, checks_extras)
+        locks = _resolve_ahead(jobs, executor, progress, checks_extras)
 
         def perform(at: int) -> Outcome:
             stored, notes = stored_record(jobs[at].wanted, jobs[at].store)
-            outcome = machines.perform(jobs[at], stored, locks.pop(at, None))
+            outcome = executor.perform(jobs[at], stored, locks.pop(at, None))
             on_outcome(outcome)
             return outcome.model_copy(update={"notes": notes})
 
-        order = _spread(list(range(len(jobs))), machines.width)
+        order = _spread(list(range(len(jobs))), executor.width)
         performed = in_parallel(
-            perform, order, machines.width, progress, "Trying", lambda at: jobs[at].wanted.label
+            perform, order, executor.width, progress, "Trying", lambda at: jobs[at].wanted.label
         )
     outcomes = dict(zip(order, performed, strict=True))
     return [outcomes[at] for at in range(len(jobs))]
@@ -59,7 +59,7 @@ def stored_record(wanted: SnapshotKey, store: Path) -> tuple[Record | None, tupl
 
 def _resolve_ahead(
     jobs: Sequence[Job],
-    machines: Machines,
+    executor: Executor,
     progress: Progress,
     checks_extras: Callable[[str], bool],
 ) -> dict[int, Lock | BuildFailure]:
@@ -67,10 +67,10 @@ def _resolve_ahead(
     by_package: defaultdict[str, list[int]] = defaultdict(list)
     for at, job in enumerate(jobs):
         by_package[job.wanted.name].append(at)
-    locks = _resolve(jobs, [positions[-1] for positions in by_package.values()], machines, progress)
+    locks = _resolve(jobs, [positions[-1] for positions in by_package.values()], executor, progress)
     for name, (*older, newest) in by_package.items():
         if checks_extras(name) and _unknown_extras(jobs[newest], [locks[newest]]):
-            locks.update(_resolve(jobs, older, machines, progress))
+            locks.update(_resolve(jobs, older, executor, progress))
             _refuse_unknown_extras(jobs[newest], [locks[at] for at in (*older, newest)])
     return locks
 
@@ -86,7 +86,7 @@ def _unknown_extras(job: Job, locks: list[Lock | BuildFailure]) -> list[str]:
 
 
 def _refuse_unknown_extras(job: Job, locks: list[Lock | BuildFailure]) -> None:
-    """An installer only warns of an unknown extra. One that some release has is no mistake."""
+    """Raise for an extra that none of the releases has, since an installer only warns."""
     if any(isinstance(lock, BuildFailure) and lock.transient for lock in locks):
         return
     if any(isinstance(lock, Lock) for lock in locks) and (unknown := _unknown_extras(job, locks)):
@@ -101,11 +101,11 @@ def _refuse_unknown_extras(job: Job, locks: list[Lock | BuildFailure]) -> None:
 
 
 def _resolve(
-    jobs: Sequence[Job], chosen: list[int], machines: Machines, progress: Progress
+    jobs: Sequence[Job], chosen: list[int], executor: Executor, progress: Progress
 ) -> dict[int, Lock | BuildFailure]:
-    width = 2 * machines.width  # resolving mostly waits for the index
+    width = 2 * executor.width  # resolving mostly waits for the index
     found = in_parallel(
-        lambda at: machines.resolve(jobs[at]),
+        lambda at: executor.resolve(jobs[at]),
         chosen,
         width,
         progress,

@@ -12,14 +12,14 @@ from ...environments.installer import Lock
 from ...environments.uv import InstallError
 from ...support.workspace import workspace
 from .building import build_snapshot
-from .jobs import BuildFailure, Job, Order, Outcome, SessionResult, resolve
+from .jobs import BuildFailure, Job, Outcome, SessionRequest, SessionResult, resolve
 
 TAG = "apiwitness"
 
 
 def register_ordered_session() -> None:
     """Register the session of the order that nox was given, and leave its result in a file."""
-    order = Order.model_validate_json(sys.argv[-1])
+    order = SessionRequest.model_validate_json(sys.argv[-1])
 
     def keep(result: Record | BuildFailure) -> None:
         order.result_file.write_bytes(SessionResult(result=result).model_dump_json().encode())

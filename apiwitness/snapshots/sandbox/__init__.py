@@ -1,6 +1,6 @@
 """Run a release's code in a restricted process, and call the two witnesses on it."""
 
 from .box import Box, sandbox_notes
-from .witnesses import Conditions, LiveWitness, read_source
+from .witnesses import LiveWitness, WitnessSettings, read_source
 
-__all__ = ["Box", "Conditions", "LiveWitness", "read_source", "sandbox_notes"]
+__all__ = ["Box", "WitnessSettings", "LiveWitness", "read_source", "sandbox_notes"]

@@ -41,7 +41,7 @@ LONE_SURROGATE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
 
 
 @dataclass(frozen=True)
-class Conditions:
+class WitnessSettings:
     """What a release is seen under."""
 
     interpreter: Interpreter
@@ -51,7 +51,7 @@ class Conditions:
 
 
 def read_source(
-    conditions: Conditions, distribution: Distribution, folder: Path
+    conditions: WitnessSettings, distribution: Distribution, folder: Path
 ) -> SourceTestimony:
     """The static witness runs under the newer of the tool's Python and the release's."""
     interpreter = max(
@@ -94,7 +94,7 @@ def read_source(
 class LiveWitness:
     """Imports an installed release in the sandbox, to describe it or to run a probe."""
 
-    def __init__(self, conditions: Conditions, environment: Path, folder: Path) -> None:
+    def __init__(self, conditions: WitnessSettings, environment: Path, folder: Path) -> None:
         self._conditions = conditions
         self._interpreter = conditions.interpreter
         self._folder = folder

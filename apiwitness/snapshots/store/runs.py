@@ -99,7 +99,7 @@ class Run(Frozen):
 
 
 def read_runs(store: Path, name: str) -> list[Run]:
-    """Oldest first. One that is damaged costs a night's news, and nothing else."""
+    """A package's stored runs, oldest first. A damaged one is skipped."""
     runs = []
     for path in sorted(store.glob(f"{name}/run-*.json")):
         with contextlib.suppress(InputError, ValueError):

@@ -118,7 +118,7 @@ def result_protocol_changed(pair: Pair) -> Iterator[Hit]:
 def only_raises(pair: Pair) -> Iterator[Hit]:
     """A function or property now does nothing but raise. Unless its error says that it was
     removed, this is only risky, since raising may be its job."""
-    if pair.new.raises and not pair.old.raises and pair.upgrade.knows_as_much:
+    if pair.new.raises and not pair.old.raises and pair.upgrade.same_format:
         yield Hit(f"now only raises {pair.new.raises}", doubt=not pair.new.says_removed)
 
 

@@ -99,7 +99,7 @@ def instance_attribute_removed(removal: Removal) -> Iterator[Hit]:
 def import_needed(pair: Pair) -> Iterator[Hit]:
     """A name is there only once another module has been imported. For a submodule that its
     package no longer loads, this is only risky, since most code imports what it uses."""
-    if pair.old_owner is None and pair.upgrade.knows_as_much:
+    if pair.old_owner is None and pair.upgrade.same_format:
         now = _on_import(pair.upgrade.new, pair.path)
         if now.refusal and _on_import(pair.upgrade.old, pair.path).presence == "present":
             parent = pair.path.rpartition(".")[0]

@@ -1,4 +1,4 @@
-"""The sandbox holds on the machines that people have, and says truly when it does not."""
+"""The sandbox holds on the executor that people have, and says truly when it does not."""
 
 import os
 import re
