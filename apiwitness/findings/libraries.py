@@ -13,7 +13,7 @@ from reconcile.versions import minor_of
 from ..analysis.checker.running import CheckerError, CheckerSetup
 from ..environments.source_files import SourceFiles
 from ..snapshots.matrix.jobs import Job
-from ..support.standard import PYTHON
+from ..snapshots.sources import source_of
 from .sides import Side
 
 
@@ -62,7 +62,7 @@ class Libraries:
         """
         packages: list[Path] = []
         dependencies: list[Path] = []
-        for name in (name for name in names if name != PYTHON):
+        for name in (name for name in names if source_of(name).is_indexed):
             own, other = self._of(side, name), self._of(shared, name)
             needed = {pin.name: pin for pin in own.dependencies}
             common = [p for p in other.dependencies if needed.get(p.name, p) == p or own.allows(p)]

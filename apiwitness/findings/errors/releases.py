@@ -22,6 +22,7 @@ from ...snapshots.histories import Histories
 from ...snapshots.loader import SnapshotLoader
 from ...snapshots.matrix.jobs import Job, unpacked
 from ...snapshots.route import Snapshots
+from ...snapshots.sources import source_of
 from ...support.errors import ApiwitnessError, CouldNotFindOut
 from ...support.files import decode
 from ...support.progress import Progress
@@ -118,7 +119,7 @@ class Releases:
 
     def mentions(self, name: str, version: Version | str, word: str) -> list[str]:
         """Those of a release's `sources` that hold the word."""
-        texts = () if name == PYTHON else self.sources(name, version).values()
+        texts = self.sources(name, version).values() if source_of(name).is_indexed else ()
         return list(filter(re.compile(rf"\b{re.escape(word)}\b").search, texts))
 
     def former_supplier(self, module: str) -> str | None:

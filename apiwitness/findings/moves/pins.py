@@ -7,7 +7,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ...environments.uv import InstallError
-from ...support.standard import PYTHON
+from ...snapshots.sources import source_of
 from ...support.words import listing
 from ..engine import Engine
 from ..sides import Comparison, ImportedPackage
@@ -25,7 +25,10 @@ def pins_for(assessed: Assessment) -> tuple[list[str], list[str]]:
     stuck = []
     for package in assessed.evidence.comparison.packages:
         name = package.name
-        if name == PYTHON or assessed.evidence.verdict(pair.target, name) != "incompatible":
+        if (
+            not source_of(name).is_indexed
+            or assessed.evidence.verdict(pair.target, name) != "incompatible"
+        ):
             continue
         if name in new.pins and old.pins.get(name) != new.pins[name]:
             tried = (_trial(assessed, package, v) for v in _candidates(assessed, name))

@@ -17,10 +17,10 @@ from ...manifests.models import DeclaredRequirement
 from ...manifests.project import declared_requirements, dependencies
 from ...snapshots.matrix.jobs import Job
 from ...snapshots.route import Snapshots
+from ...snapshots.sources import source_of
 from ...snapshots.store.derived import remembered
 from ...support.files import read_text, shown_path
 from ...support.parallel import in_parallel
-from ...support.standard import PYTHON
 from ...support.words import code, listing, shorten
 from ...support.workspace import workspace
 from ..sides import Side
@@ -53,7 +53,7 @@ class Conflicts:
     def _others(self) -> dict[str, DeclaredRequirement]:
         """A pin in a requirements file is a lock's, and would move with the package."""
         settings = self._snapshots.settings
-        if settings.site or self._name == PYTHON:
+        if settings.site or not source_of(self._name).is_indexed:
             return {}
         followed = declared_requirements(settings.manifest, ["shipped"])
         return {

@@ -22,6 +22,7 @@ from ...manifests.models import Manifest
 from ...manifests.origins import OWN_PROJECT, Origins, Unfollowed
 from ...manifests.project import dependencies
 from ...manifests.tools.uv import workspace_of
+from ...snapshots.sources import source_of
 from ...snapshots.store.folder import SnapshotSummary, Store, of_one_origin
 from ...support.errors import InputError
 from ...support.folders import checksum
@@ -222,7 +223,7 @@ def _of_own_origin(summaries: list[SnapshotSummary], settings: Settings) -> list
     own = [
         summary
         for summary in summaries
-        if summary.name == PYTHON
+        if not source_of(summary.name).is_indexed
         or summary.origin in (None, sources.origin_of(summary.name))
         or not sources.is_declared(summary.name)
     ]

@@ -99,7 +99,9 @@ class PackageSource:
 def fill_roots(database: sqlite3.Connection, packages: Inputs, source: PackageSource) -> None:
     """Index the import names of the packages."""
     environment = next((Path(folder) for *_, folder in packages if folder), None)
-    fetched = [asked for name, asked, folder in packages if not folder and name != PYTHON]
+    fetched = [
+        asked for name, asked, folder in packages if not folder and source_of(name).is_indexed
+    ]
     pins = {pin.name: pin.version for pin in _pins(fetched, source)}
     finder = PackageFinder(
         source.snapshots, source.settings, source.progress, pins, environment=environment

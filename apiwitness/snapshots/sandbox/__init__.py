@@ -3,4 +3,4 @@
 from .box import Box, sandbox_notes
 from .witnesses import LiveWitness, WitnessSettings, read_source
 
-__all__ = ["Box", "WitnessSettings", "LiveWitness", "read_source", "sandbox_notes"]
+__all__ = ["Box", "LiveWitness", "WitnessSettings", "read_source", "sandbox_notes"]
