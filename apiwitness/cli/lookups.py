@@ -1,12 +1,11 @@
 """`apiwitness show`, `history`, `events`, `search`, `examples` and `mcp`."""
 
 import enum
-import inspect
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import EVENT_BASE_HELP, USUAL, Command, with_project
+from .options import EVENT_BASE_HELP, USUAL, with_options
 from .quick import print_answer
 
 if TYPE_CHECKING:
@@ -32,14 +31,7 @@ In = Annotated[
 ]
 Format = Annotated[LookupFormat, typer.Option(case_sensitive=False, help="Print text or json.")]
 Limit = Annotated[int, typer.Option(metavar="N", help="How many, at most.")]
-SHARED = tuple(name for name in USUAL if name not in ("event_bases", "additions", "jobs"))
-
-
-def lookup(command: Command) -> Command:
-    """Give a look-up the shared options. Its released parameters keep their positions."""
-    own = list(inspect.signature(command).parameters)[1:]
-    at = own.index("release") + 1
-    return with_project(command, SHARED, positional=(*own[:at], "store", "config", *own[at:]))
+lookup = with_options(*(n for n in USUAL if n not in ("event_bases", "additions", "jobs")))
 
 
 @lookup

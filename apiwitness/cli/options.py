@@ -165,43 +165,30 @@ def with_options(*names: str) -> Callable[[Command], Command]:
     return functools.partial(with_project, names=names)
 
 
-def with_project(
-    command: Command,
-    names: tuple[str, ...] = USUAL,
-    pause: float = 0,
-    positional: tuple[str, ...] = (),
-) -> Command:
+def with_quiet_project(command: Command) -> Command:
+    """`with_project` for a command of so many small steps that they would bury its answer."""
+    return with_project(command, pause=30)
+
+
+def with_project(command: Command, names: tuple[str, ...] = USUAL, pause: float = 0) -> Command:
     """Give a command shared options, and hand it the `project` that they make.
 
-    In a log, its lines of progress are at least `pause` seconds apart. A call from Python may give
-    the `positional` parameters by position, in that order.
+    In a log, its lines of progress are at least `pause` seconds apart.
     """
     parameters = dict(inspect.signature(command).parameters) | {name: EVERY[name] for name in names}
     del parameters["project"]
-    first = [
-        parameters[name].replace(kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
-        for name in positional
-    ]
-    rest = (parameter for name, parameter in parameters.items() if name not in positional)
-    signature = inspect.Signature([*first, *(p.replace(kind=p.KEYWORD_ONLY) for p in rest)])
+    signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters.values()])
 
     @functools.wraps(command)
-    def wrapper(*values: Any, **keywords: Any) -> None:
+    def wrapper(**arguments: Any) -> None:
         from ..project import Project
 
-        call = signature.bind(*values, **keywords)
-        call.apply_defaults()
-        given = {name: value for name in names if (value := call.arguments.pop(name)) is not None}
-        command(project=Project(progress=progress(pause), **given), **call.arguments)
+        given = {name: value for name in names if (value := arguments.pop(name)) is not None}
+        command(project=Project(progress=progress(pause), **given), **arguments)
 
     wrapper.__signature__ = signature  # type: ignore[attr-defined]
     wrapper.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
     return wrapper
-
-
-def with_quiet_project(command: Command) -> Command:
-    """`with_project` for a command of so many small steps that they would bury its answer."""
-    return with_project(command, pause=30)
 
 
 def piped_for(*arguments: str | None) -> bytes:

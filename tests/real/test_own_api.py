@@ -96,7 +96,7 @@ def test_a_lost_argument_flag_or_json_key_would_be_noticed(own, tmp_path):
     symbols, row = snapshot["api"]["symbols"], "apiwitness.models.ReleaseReport"
     for function in (
         "apiwitness.Project.run",
-        "apiwitness.cli.diff.diff",
+        "apiwitness.cli.commands.diff",
         "apiwitness.support.files.decode",
     ):
         symbols[function]["parameters"].append({"name": "once", "kind": "keyword_only"})
@@ -106,7 +106,7 @@ def test_a_lost_argument_flag_or_json_key_would_be_noticed(own, tmp_path):
     (tmp_path / "richer.json").write_text(json.dumps(snapshot))
     assert {path for path, _ in breaks(own, tmp_path / "richer.json")} == {
         "apiwitness.Project.run",
-        "apiwitness.cli.diff.diff",
+        "apiwitness.cli.commands.diff",
         f"{row}.once",
     }
 

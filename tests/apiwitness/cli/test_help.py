@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from apiwitness.cli.help import QUESTIONS
+from apiwitness.cli.app import QUESTIONS
 from tests.support.manual import OPTIONS
 
 PYTHON_TYPE = re.compile(r"<\w|list\[|\{\w+\}|\bNone\b")
