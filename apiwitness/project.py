@@ -144,7 +144,7 @@ class Project:
         )
         with self._working() as settings:
             return run(
-                requirement, settings, _several(releases), self._progress, not check, outputs
+                requirement, settings, _several(releases), self._progress, outputs
             ).model_copy(update={"details": details})
 
     def diff(self, old: AnyPath, new: AnyPath) -> models.Diff:
@@ -180,7 +180,7 @@ class Project:
         with self._working() as settings:
             return check(
                 files,
-                settings.for_paths(files),
+                settings,
                 _several(against),
                 command,
                 chosen,
@@ -226,7 +226,6 @@ class Project:
             diff,
         )
         with self._working() as settings:
-            settings = settings.for_paths(request.paths)
             return upgrade(request, settings, self._progress).model_copy(
                 update={"details": details}
             )
@@ -276,9 +275,9 @@ class Project:
         """Which releases of which packages broke a command, and the pins that fix it."""
         from .commands.bisect import bisect
 
-        ends = self._place(good) if good else None, self._place(bad) if bad else None
+        sides = self._place(good) if good else None, self._place(bad) if bad else None
         with self._working() as settings:
-            return bisect(requirement, settings, *ends, command, self._progress, piped)
+            return bisect(requirement, settings, *sides, command, self._progress, piped)
 
     def show(self, name: str, *, release: str | None = None) -> models.Shown:
         """A name's verified signature and documentation. `release` is what `--in` takes."""
@@ -358,8 +357,7 @@ class Project:
         """What the cache holds. Unless it is a dry run, that is freed."""
         from .commands.clean import clean
 
-        settings = self._settings
-        return clean(settings.cache, settings.store, settings.options.limits.cache_mb, dry_run)
+        return clean(self._settings, dry_run)
 
     @staticmethod
     def render(

@@ -1,12 +1,12 @@
 """`apiwitness clean`: free the cache."""
 
 import os
-from pathlib import Path
 
 from pydantic import Field
 
 from reconcile.symbols import Frozen
 
+from ..manifests.config.settings import Settings
 from ..output.document import Document, Grid, Paragraph, words_for
 from ..support.cache import AREAS, DOWNLOADS, FRAGILE, cache_items, delete
 from ..support.words import size
@@ -34,9 +34,10 @@ class Cleaned(Frozen):
     dry_run: bool = Field(default=False, exclude=True)
 
 
-def clean(cache: Path, store: Path, limit_mb: int, dry_run: bool = False) -> Cleaned:
+def clean(settings: Settings, dry_run: bool) -> Cleaned:
     """Delete all of the cache that no run is using. Snapshots are never touched."""
-    before = {name: list(cache_items(cache, name, store)) for name in AREAS}
+    cache, limit_mb = settings.cache, settings.options.limits.cache_mb
+    before = {name: list(cache_items(cache, name, settings.store)) for name in AREAS}
     busy = False
     if not dry_run:
         busy = remove_abandoned(cache)

@@ -70,9 +70,8 @@ class Diff(Frozen):
         return "wrong" if self.breaks else "fine"
 
 
-def diff(old: str, new: str, settings: Settings, progress: Progress | None = None) -> Diff:
+def diff(old: str, new: str, settings: Settings, progress: Progress) -> Diff:
     """Compare two of: `name==version`, a wheel, a project folder and a snapshot file."""
-    progress = progress or Progress()
     (before, after), notes = load_sides([old, new], settings, progress)
     _refuse_incomparable({old: before, new: after})
     package = settings.package(after.record.name)

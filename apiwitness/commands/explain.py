@@ -9,7 +9,7 @@ from ..support.progress import Progress
 
 
 def explain(
-    log: str, environment: str | None, settings: Settings, progress: Progress, piped: bytes = b""
+    log: str, environment: str | None, settings: Settings, progress: Progress, piped: bytes
 ) -> Explanation:
     """Trace the errors in a log. `piped` stands for the log or the environment, if it is `-`."""
     if log == environment == STANDARD_INPUT:

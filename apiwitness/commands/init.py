@@ -75,21 +75,19 @@ class Initialized(Frozen):
 
 
 def init(
-    settings: Settings,
-    requirements: Sequence[str] = (),
-    install_from: str | None = None,
-    progress: Progress | None = None,
+    settings: Settings, requirements: Sequence[str], install_from: str | None, progress: Progress
 ) -> Initialized:
     """Write a configuration, a noxfile and workflows. All are drafted before any is written."""
     project = settings.project
     repository = next((f for f in (project, *project.parents) if (f / ".git").exists()), project)
     config = settings.config_file or project / FILE_NAME
-    progress = progress or Progress()
     snapshots = Snapshots(settings, progress, LATELY_LISTED)
     draft = Proposal(settings.packages)
     if settings.config_file is None:
         draft = draft_configuration(requirements, settings, snapshots, progress)
-    first_run = {package.requirement: _cost(package, snapshots) for package in draft.packages}
+    first_run = {
+        package.requirement: _snapshot_count(package, snapshots) for package in draft.packages
+    }
     configured = {package.name for package in settings.packages}
     wanted = [settings.package(text) for text in requirements] if settings.config_file else []
     heading = "tool.apiwitness.packages" if config.name == "pyproject.toml" else "packages"
@@ -120,7 +118,7 @@ def init(
     )
 
 
-def _cost(package: PackageConfig, snapshots: Snapshots) -> int | None:
+def _snapshot_count(package: PackageConfig, snapshots: Snapshots) -> int | None:
     with contextlib.suppress(ApiwitnessError):  # the files are of use without the figure
         return len(snapshots.want(package, [r.version for r in snapshots.choose(package)]))
     return None

@@ -75,11 +75,7 @@ class Publication(Frozen):
 
 
 def publish(
-    folder: Path,
-    settings: Settings,
-    only: Sequence[str] = (),
-    progress: Progress | None = None,
-    all_pairs: bool = False,
+    folder: Path, settings: Settings, only: Sequence[str], progress: Progress, all_pairs: bool
 ) -> Publication:
     """Add the stored packages, or `only` those named, to a site. What it already has stays."""
     settings.need_own_store("publish")
@@ -88,7 +84,7 @@ def publish(
         raise InputError(f"{folder} is in the store. Give a folder of its own.")
     summaries = _chosen(settings, only)
     with FileLock(lock_file(settings.cache, f"site-{checksum(str(folder.resolve()))}")):
-        return SiteWriter(folder, settings, progress or Progress()).write(summaries, all_pairs)
+        return SiteWriter(folder, settings, progress).write(summaries, all_pairs)
 
 
 def _chosen(settings: Settings, only: Sequence[str]) -> list[SnapshotSummary]:

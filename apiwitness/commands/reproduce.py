@@ -54,12 +54,11 @@ def reproduce(
     environment: str,
     into: Path,
     settings: Settings,
-    requirements: Sequence[str] = (),
-    progress: Progress | None = None,
-    piped: bytes = b"",
+    requirements: Sequence[str],
+    progress: Progress,
+    piped: bytes,
 ) -> Reproduction:
     """Install what an environment holds into a new virtual environment."""
-    progress = progress or Progress()
     refuse_taken(into)
     with progress.phase("Reproducing", 2), workspace(settings.cache) as folder:
         with progress.step("resolving"):

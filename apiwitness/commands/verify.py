@@ -80,11 +80,9 @@ class Verification(Frozen):
         return "unknown" if "unknown" in results else "fine"
 
 
-def verify(
-    place: str, settings: Settings, rebuilding: bool = False, progress: Progress | None = None
-) -> Verification:
+def verify(place: str, settings: Settings, rebuilding: bool, progress: Progress) -> Verification:
     """Check each file of a site, as read from the site itself, and maybe rebuild its snapshots."""
-    progress, site = progress or Progress(), Site(place)
+    site = Site(place)
     try:
         content, manifest, is_whole = _read_manifest(site)
     except (BadFile, BadManifest) as error:

@@ -1,4 +1,4 @@
-"""Where a project, or a listing of an environment, says that its packages come from."""
+"""Where a project, or the spec of an environment, says that its packages come from."""
 
 import fnmatch
 import os

@@ -39,30 +39,15 @@ class RedactedProgress(Progress):
             yield
 
 
-class OneTotal(Progress):
-    """Passes work on to another `Progress`, but for the rounds inside a `whole`."""
-
-    def __init__(self, shown: Progress) -> None:
-        self._shown = self._inner = shown
+class OneTotal(RedactedProgress):
+    """Can show many rounds of work as one phase."""
 
     @contextlib.contextmanager
     def whole(self, title: str, total: int) -> Iterator[Progress]:
-        """One phase, whose steps are told to what this yields."""
-        self._inner = Progress()
+        """One phase, in which only the steps told to what this yields are shown."""
+        shown, self._shown = self._shown, Progress()
         try:
-            with self._shown.phase(title, total):
-                yield self._shown
+            with shown.phase(title, total):
+                yield shown
         finally:
-            self._inner = self._shown
-
-    @contextlib.contextmanager
-    def phase(self, title: str, total: int | None) -> Iterator[None]:
-        """Pass a phase on, unless it is inside a `whole`."""
-        with self._inner.phase(title, total):
-            yield
-
-    @contextlib.contextmanager
-    def step(self, label: str) -> Iterator[None]:
-        """Pass a step on, unless it is inside a `whole`."""
-        with self._inner.step(label):
-            yield
+            self._shown = shown

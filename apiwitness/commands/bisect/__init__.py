@@ -49,35 +49,34 @@ class Bisection(Frozen):
     resumed: int
     environments: tuple[Side, ...]
     good_as_of: datetime | None = None
-    """The time of the good end, if the release's upload date had nothing that installs here."""
+    """The time of the good side, if the release's upload date had nothing that installs here."""
 
 
 def bisect(
     requirement: str,
     settings: Settings,
-    good: str | None = None,
-    bad: str | None = None,
-    command: str | None = None,
-    progress: Progress | None = None,
-    piped: bytes = b"",
+    good: str | None,
+    bad: str | None,
+    command: str | None,
+    progress: Progress,
+    piped: bytes,
 ) -> Bisection:
     """Find the releases that make a command fail, between a good environment and a bad one."""
     refuse_two_pipes(good, bad)
-    progress = progress or Progress()
     package = settings.package(requirement)
-    ends = [read_spec(end, [package], settings, piped) if end else None for end in (good, bad)]
-    settings = _with_origins(settings, *ends)
-    job = _job(package, ends[1] or ends[0], settings, progress)
-    good_pins, good_day = (ends[0].pins, None) if ends[0] else _earliest_environment(job)
+    sides = [read_spec(side, [package], settings, piped) if side else None for side in (good, bad)]
+    settings = _with_origins(settings, *sides)
+    job = _job(package, sides[1] or sides[0], settings, progress)
+    good_pins, good_day = (sides[0].pins, None) if sides[0] else _earliest_environment(job)
     with user_project(settings, progress) if command else contextlib.nullcontext() as project:
-        requirements = [package.requirement, *package.additions, *_shared_tools(*ends)]
+        requirements = [package.requirement, *package.additions, *_shared_tools(*sides)]
         requirements += (
             project.requirements_beside(package.name, command) if project and command else []
         )
         job = job.beside(project) if project else job
         trials = Trials(job, requirements, command, project, progress)
         with progress.phase("Trial", None):
-            search = CulpritSearch(trials, good_pins, ends[1].pins if ends[1] else {}, settings)
+            search = CulpritSearch(trials, good_pins, sides[1].pins if sides[1] else {}, settings)
             culprits, pins = search.run()
     trials.forget()
     return Bisection(
@@ -87,7 +86,7 @@ def bisect(
         pins=tuple(pins),
         trials=trials.count,
         resumed=trials.resumed,
-        environments=tuple(Side.of(end) for end in ends if end),
+        environments=tuple(Side.of(side) for side in sides if side),
         good_as_of=good_day,
     )
 

@@ -1,4 +1,4 @@
-"""Check both ends, single out the culprits, and find each one's first bad release."""
+"""Check both sides, single out the culprits, and find each one's first bad release."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from ...support.words import listing
 from .trials import Trial, Trials
 
 # A command that fails at random would have to give the same answer this often to get past.
-RUNS_AT_THE_ENDS = 3
+RUNS_ON_EACH_SIDE = 3
 RUNS_AT_A_BOUNDARY = 2
 
 
@@ -48,13 +48,13 @@ class CulpritSearch:
     ) -> None:
         self._trials = trials
         self._settings = settings
-        self._good = self._check_end("good", good_pins, should_pass=True)
-        self._bad = self._check_end("bad", bad_pins, should_pass=False)
+        self._good = self._check_side("good", good_pins, should_pass=True)
+        self._bad = self._check_side("bad", bad_pins, should_pass=False)
         # What only the good environment has comes back in its old version, if a pin brings it.
         self._preferred = {**self._good.versions, **self._bad.versions}
 
-    def _check_end(self, name: str, pins: Mapping[str, str], should_pass: bool) -> Trial:
-        trial = self._trials.run([], pins, f"the {name} environment", RUNS_AT_THE_ENDS)
+    def _check_side(self, name: str, pins: Mapping[str, str], should_pass: bool) -> Trial:
+        trial = self._trials.run([], pins, f"the {name} environment", RUNS_ON_EACH_SIDE)
         if trial.error:
             raise CouldNotFindOut(f"The {name} environment cannot be installed. {trial.error}")
         _need_result(trial, f"in the {name} environment")

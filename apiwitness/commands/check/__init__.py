@@ -35,14 +35,14 @@ MOST_REASONS = 5
 def check(
     paths: Sequence[Path],
     settings: Settings,
-    against: Sequence[str] = (),
-    command: str | None = None,
-    releases: Sequence[str] = (),
-    every_release: bool = False,
-    progress: Progress | None = None,
-    show_unresolved: bool = False,
-    checker: bool | None = None,
-    out: Path | None = None,
+    against: Sequence[str],
+    command: str | None,
+    releases: Sequence[str],
+    every_release: bool,
+    progress: Progress,
+    show_unresolved: bool,
+    checker: bool | None,
+    out: Path | None,
 ) -> Report:
     """Try code, documents and a command on releases.
 
@@ -53,7 +53,7 @@ def check(
     if out:
         refuse_file_as_folder(out, f"--out {out}")
     settings = settings.for_paths(paths)
-    progress = OneTotal(progress or Progress())
+    progress = OneTotal(progress)
     paths = paths or [Path(path) for path in settings.options.paths] or [settings.project]
     libraries = known_libraries(list(against), settings)
     codebase = read_codebase(paths, settings.project, settings.shown_from, libraries=libraries)

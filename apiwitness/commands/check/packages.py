@@ -61,7 +61,7 @@ class PackageCheck:
     _member_names: dict[str, set[str]] = field(default_factory=dict)
 
     @cached_property
-    def _taker(self) -> UndeclaredDependencies:
+    def _undeclared(self) -> UndeclaredDependencies:
         return UndeclaredDependencies(self.snapshots, self.engine.codebase.dotted_paths)
 
     @cached_property
@@ -75,12 +75,12 @@ class PackageCheck:
         current = current_environment(self.snapshots.settings, on_error=lambda _: None)
         for target in targets:
             package, in_use = target.package, current.release_of(target.package.name)
-            releases = ReleaseRange(package, codebase, self._taker, in_use, self.every_release)
+            releases = ReleaseRange(package, codebase, self._undeclared, in_use, self.every_release)
             with progress.step(package.name), releases:
                 reports.append(self._report(releases, target))
-        return list(map(self._without_namesakes, reports))
+        return list(map(self._without_name_only_matches, reports))
 
-    def _without_namesakes(self, report: PackageReport) -> PackageReport:
+    def _without_name_only_matches(self, report: PackageReport) -> PackageReport:
         """A name alone is no evidence if another of the packages has a member of that name."""
         others = [names for name, names in self._member_names.items() if name != report.name]
         findings = tuple(
@@ -148,7 +148,7 @@ def _breaks(report: PackageReport) -> dict[Version, set[object] | None]:
 
 
 def wheel_pythons(settings: Settings) -> list[str]:
-    """The Pythons of which a release needs a wheel for one; none if it may be built."""
+    """A release needs a wheel for one of these Pythons. Empty if it may be built instead."""
     if settings.options.allow_builds:
         return []
     return list(settings.options.python) or [one.minor for one in interpreters_by_nearness()]

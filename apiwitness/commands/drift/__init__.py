@@ -40,13 +40,12 @@ def drift(
     a: str,
     b: str,
     settings: Settings,
-    requirements: Sequence[str] = (),
-    progress: Progress | None = None,
-    piped: bytes = b"",
+    requirements: Sequence[str],
+    progress: Progress,
+    piped: bytes,
 ) -> Drift:
     """Compare two environments. `piped` stands for one that is given as `-`."""
     refuse_two_pipes(a, b)
-    progress = progress or Progress()
     asked = settings.wanted_packages(requirements)
     specs = first, second = _read_specs((a, b), asked, settings, piped, progress)
     old, new = (
@@ -173,7 +172,7 @@ def rank_differences(
 
 
 def one_sided_findings(assessed: Assessment) -> list[UpgradeFinding]:
-    """The user's lines that work on one side only: the move's findings, and those that it ends."""
+    """The user's lines that work on one side only: those that B breaks, and those that it mends."""
     findings = [
         finding
         for finding in assessed.findings

@@ -35,10 +35,10 @@ from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ...support.snapshot_files import read_snapshot
 from ...support.standard import PYTHON
-from .news import compare_runs, describe_run
-from .outputs import NO_OUTPUTS, Outputs
+from .news import compare_runs, start_record
+from .outputs import Outputs
 
-LISTINGS_AT_ONCE = 8
+LISTED_AT_ONCE = 8
 # A release that has just been compared with one neighbour is soon compared with the other.
 KEPT_SNAPSHOTS = 4
 
@@ -46,20 +46,18 @@ KEPT_SNAPSHOTS = 4
 def run(
     requirement: str | None,
     settings: Settings,
-    releases: Sequence[str] = (),
-    progress: Progress | None = None,
-    remember: bool = True,
-    outputs: Outputs = NO_OUTPUTS,
+    releases: Sequence[str],
+    progress: Progress,
+    outputs: Outputs,
 ) -> Report:
-    """Try each release, and report. Without `remember`, the next run's news goes back past this."""
+    """Try each release, and report. With `--check`, the next run's news goes back past this."""
     settings.need_own_store("run")
-    progress = progress or Progress()
     packages = settings.chosen_packages(requirement)
     outputs.refuse_mistakes(packages, settings)
     codebase = _read_code(packages, settings)
     snapshots = Snapshots(settings, progress, up_to_date=True)
     outcomes = _take_snapshots(packages, releases, snapshots, settings, progress)
-    taker = UndeclaredDependencies(snapshots, codebase.dotted_paths)
+    undeclared = UndeclaredDependencies(snapshots, codebase.dotted_paths)
     current = current_environment(settings, on_error=lambda _: None) if codebase.sources else None
     nights = {}
     with (
@@ -68,17 +66,17 @@ def run(
     ):
         for package in packages:
             name, in_use = package.name, current.release_of(package.name) if current else None
-            with progress.step(name), ReleaseRange(package, codebase, taker, in_use) as tried:
-                taken = taker.completed(outcomes[name]) if codebase.sources else outcomes[name]
+            with progress.step(name), ReleaseRange(package, codebase, undeclared, in_use) as tried:
+                taken = undeclared.completed(outcomes[name]) if codebase.sources else outcomes[name]
                 tried.add(taken)
                 table = _report(tried, Engine(codebase, types))
-            started = describe_run(package, releases, table, codebase, settings, snapshots.sources)
+            started = start_record(package, releases, table, codebase, settings, snapshots.sources)
             nights[name] = _with_news(table, started, taken, snapshots.releases(name), settings)
     about = {"project_file": project_file(settings, (source.path for source in codebase.sources))}
     report = outputs.write(
         Report.of(table for table, _ in nights.values()).model_copy(update=about)
     )
-    for name, (_, finished) in nights.items() if remember else ():
+    for name, (_, finished) in () if outputs.check else nights.items():
         write_run(settings.store, name, finished)
     return report
 
@@ -99,7 +97,7 @@ def _take_snapshots(
     wanted = in_parallel(
         lambda p: snapshots.want(p, [release.version for release in snapshots.choose(p, only)]),
         packages,
-        LISTINGS_AT_ONCE,
+        LISTED_AT_ONCE,
         progress if packages[1:] else Progress(),
         "Listing",
         lambda package: package.name,

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
 
 from packaging.version import Version
 
@@ -29,7 +28,7 @@ from ...support.words import code, count, listing, sentence, shorten
 MOST_MOVES = 8
 
 
-def describe_run(
+def start_record(
     package: PackageConfig,
     releases: Sequence[str],
     report: PackageReport,
@@ -71,22 +70,17 @@ def describe_run(
     return redacted(run)
 
 
-class Night(NamedTuple):
-    """What one run adds to the record."""
-
-    run: Run
-    """What the next run is to be compared with."""
-    news: tuple[News, ...]
-
-
 def compare_runs(
     before: Run | None,
     started: Run,
     report: PackageReport,
     outcomes: Sequence[Outcome],
     listed: Sequence[ListedRelease],
-) -> Night:
-    """`started` has all but the results. `listed` is every release that the index has."""
+) -> tuple[Run, tuple[News, ...]]:
+    """The finished record, which the next run is compared with, and the news since `before`.
+
+    `started` has all but the results. `listed` is every release that the index has.
+    """
     available = {str(release.version): not release.yanked for release in listed}
     tried = list(zip(report.releases, outcomes, strict=True))
     untried = [release for release, _ in tried if release.transient]
@@ -120,7 +114,7 @@ def compare_runs(
     )
     run = redacted(run)  # as it is stored, and so as it is compared
     if before is None:
-        return Night(run, ())
+        return run, ()
     news = [
         *_not_tried(untried),
         *_parameters(before, run),
@@ -128,7 +122,7 @@ def compare_runs(
         *_withdrawals(before, available),
         *_window(before, run),
     ]
-    return Night(run, tuple(news))
+    return run, tuple(news)
 
 
 def _row(release: ReleaseReport, outcome: Outcome, available: Mapping[str, bool]) -> Row:

@@ -40,9 +40,6 @@ class Outputs:
         return report.model_copy(update={"table": table})
 
 
-NO_OUTPUTS = Outputs()
-
-
 def _refuse_other_markers(path: Path, names: list[str], settings: Settings) -> None:
     file = MarkedFile(path)
     parts = file.parts

@@ -58,7 +58,7 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
     transaction = Transaction(settings.project, settings.cache)
     restored = transaction.recover() if request.fix and not request.diff else []
     chooser = Chooser(settings, progress, request.piped)
-    old, new = chooser.ends(request.old, request.new, request.old_python)
+    old, new = chooser.sides(request.old, request.new, request.old_python)
     named = request.paths or [Path(path) for path in settings.options.paths]
     with_checker = settings.options.checker if request.checker is None else request.checker
     with EnvironmentPair(old, new, with_checker) as pair:

@@ -1,4 +1,4 @@
-"""Work out the two ends of an upgrade from the options, and from what the project has."""
+"""Work out the two sides of an upgrade from the options, and from what the project has."""
 
 import dataclasses
 import os
@@ -33,7 +33,7 @@ WHEELS_AFTER = timedelta(days=365 + 30)
 
 
 class Chooser:
-    """Makes the ends of one upgrade."""
+    """Makes the sides of one upgrade."""
 
     def __init__(self, settings: Settings, progress: Progress, piped: bytes) -> None:
         self._settings = settings
@@ -41,10 +41,10 @@ class Chooser:
         self._piped = piped
         self.declared: Manifest = settings.manifest
 
-    def ends(
+    def sides(
         self, old: str | None, new: str | None, old_python: str | None
     ) -> tuple[ResolvedEnvironment, ResolvedEnvironment]:
-        """The old end and the new, neither of them resolved yet."""
+        """The old side and the new, neither of them resolved yet."""
         refuse_two_pipes(old, new)
         asked = self._settings.options.python
         if asked[1:]:
@@ -96,14 +96,14 @@ class Chooser:
         spec = declared_spec(self._settings, minor, pins)
         spec.label, spec.pins = label, pins | spec.pins
         spec.open_requirements += self._settings.additions
-        end = self._end(spec, minor, is_strict=False)
-        spec.python = end.interpreter.version if python else None
-        return dataclasses.replace(end, moment=moment, is_exact=is_exact and end.is_exact)
+        side = self._side(spec, minor, is_strict=False)
+        spec.python = side.interpreter.version if python else None
+        return dataclasses.replace(side, moment=moment, is_exact=is_exact and side.is_exact)
 
     def _exact(self, spec: EnvironmentSpec, python: str) -> ResolvedEnvironment:
-        end = self._end(spec, python, is_strict=False)
-        spec.python = end.interpreter.version
-        return end
+        side = self._side(spec, python, is_strict=False)
+        spec.python = side.interpreter.version
+        return side
 
     def _new(
         self, argument: str | None, python: str | None, stays: str | None, old: EnvironmentSpec
@@ -118,10 +118,10 @@ class Chooser:
                 spec.open_requirements = sorted(old.pins)
                 spec.left_out, spec.origins = list(old.left_out), old.origins
             spec.open_requirements += self._settings.additions
-            end = self._end(spec, python or usual, is_strict=bool(python))
-            return dataclasses.replace(end, moment=moment)
+            side = self._side(spec, python or usual, is_strict=bool(python))
+            return dataclasses.replace(side, moment=moment)
         minor = python or self._read(argument, None).python or usual
-        return self._end(self._read(argument, minor), minor, is_strict=bool(python))
+        return self._side(self._read(argument, minor), minor, is_strict=bool(python))
 
     def _read(self, argument: str, python: str | None) -> EnvironmentSpec:
         spec = read_as_written(argument, (), self._settings.on_python(python), self._piped)
@@ -132,21 +132,21 @@ class Chooser:
             spec.label = shown_path(Path(argument), self._settings.shown_from)
         return spec
 
-    def _end(self, spec: EnvironmentSpec, python: str, is_strict: bool) -> ResolvedEnvironment:
+    def _side(self, spec: EnvironmentSpec, python: str, is_strict: bool) -> ResolvedEnvironment:
         minor = minor_of(python)
         if is_strict and find_interpreter(minor) is None:
             raise CouldNotFindOut(
                 f"Python {minor} is not installed. Try `uv python install {minor}`."
             )
-        end = ResolvedEnvironment(
+        side = ResolvedEnvironment(
             spec, next(interpreters_by_nearness(minor)), self._settings, self._progress
         )
-        if end.interpreter.minor != minor:
-            end.is_exact = False
+        if side.interpreter.minor != minor:
+            side.is_exact = False
             spec.notes.append(
-                f"Python {minor} cannot be had, so {end.interpreter.minor} stands in."
+                f"Python {minor} cannot be had, so {side.interpreter.minor} stands in."
             )
-        return end
+        return side
 
     @cached_property
     def _current(self) -> CurrentEnvironment:

@@ -29,7 +29,7 @@ from ...support.standard import PYTHON
 from ...support.words import code, count, listing, sentence, shorten
 
 WITHIN_RANGES = "the newest that the project allows"
-"""What the new end is called, if the user names none."""
+"""What the new side is called, if the user names none."""
 MOST_ROWS = 12
 LONGEST_DIFF_IN_COMMENT = 200
 MOST_CAUSES = {"Fixed": 15, "Breaks": 15, "Left alone": 10, "May break": 4, "Notes": 4}

@@ -94,7 +94,7 @@ def test_what_pins_leave_open_is_resolved_as_of_the_last_commit(tmp_path):
     dated = {**os.environ, "GIT_COMMITTER_DATE": "2024-06-01T00:00:00Z"}
     for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "a"]):
         subprocess.run([*git, *arguments], cwd=tmp_path, env=dated, check=True)
-    old, _ = Chooser(load_settings(folder=tmp_path), Progress(), b"").ends(None, None, None)
+    old, _ = Chooser(load_settings(folder=tmp_path), Progress(), b"").sides(None, None, None)
     assert (old.pins, f"{old.moment:%F}") == ({"lib": "1.0"}, "2024-06-01")
 
 
