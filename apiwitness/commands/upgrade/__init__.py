@@ -1,7 +1,7 @@
 """`apiwitness upgrade`: what breaks if all dependencies, and Python, move at once."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.version import Version
@@ -118,7 +118,9 @@ def _with_fixes(
     if tests:
         left = assessor.assess(left.codebase, (edited if fixes.written else None) or tests)
     findings = findings_with_fixes(unfixed.findings, fixing, fixes.written)
-    findings += (finding for finding in left.findings if finding.kind in TEST_KINDS)
+    # A finding has the line from before any fix.
+    traced = replace(fixing, assessed=left).findings if fixes.written else left.findings
+    findings += (finding for finding in traced if finding.kind in TEST_KINDS)
     return _report(left, tests, edited, findings, fixes)
 
 
