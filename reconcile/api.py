@@ -136,11 +136,9 @@ class Api(Hierarchy):
             return self._in_class(owner, name, on)
         return Resolved("unknown", None, None, name)
 
-    def after_importing(
-        self, modules: Iterable[str], owner: Symbol, name: str, on: Receiver | None = None
-    ) -> Resolved:
+    def after_importing(self, modules: Iterable[str], owner: Symbol, name: str) -> Resolved:
         """As `attribute`, in a program that imports only these of the release's modules."""
-        found = self.attribute(owner, name, on)
+        found = self.attribute(owner, name)
         if (alteration := self._alteration(owner, name, found)) is None:
             return found
         if (imported := frozenset(modules)) not in self._loaded:
@@ -156,7 +154,7 @@ class Api(Hierarchy):
             return found
         if loaded.may_include(alteration.by):
             return Resolved("unknown", found.symbol, owner, name, "not-loaded")
-        return self._unlisted(owner, name, on, f"it needs `import {alteration.by[0]}`")
+        return self._unlisted(owner, name, None, f"it needs `import {alteration.by[0]}`")
 
     def _alteration(self, owner: Symbol, name: str, found: Resolved) -> Alteration | None:
         if found.presence != "present" or self.package.format < 2:

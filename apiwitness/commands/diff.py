@@ -28,7 +28,7 @@ from ..snapshots.histories import Histories
 from ..snapshots.loader import SnapshotLoader
 from ..snapshots.matrix.jobs import Outcome
 from ..snapshots.route import Snapshots
-from ..snapshots.sandbox import sandbox_notes
+from ..snapshots.sandbox.box import sandbox_notes
 from ..snapshots.store.derived import comparison_of
 from ..snapshots.store.key import SnapshotKey
 from ..support.errors import CouldNotFindOut, InputError

@@ -22,7 +22,7 @@ from ..environments.virtual import Environment
 from ..manifests.config.models import Probe
 from ..snapshots.matrix.jobs import Job, Outcome, resolve
 from ..snapshots.route import Snapshots
-from ..snapshots.sandbox import LiveWitness
+from ..snapshots.sandbox.witnesses import LiveWitness
 from ..snapshots.sources import source_of
 from ..snapshots.store.derived import remembered
 from ..support.processes import was_cut_short

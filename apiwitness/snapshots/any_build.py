@@ -12,7 +12,7 @@ from reconcile.join import LiveTestimony, SourceTestimony
 from reconcile.symbols import SHADOWED, Symbol
 
 from ..environments.distribution import Distribution
-from .sandbox import LiveWitness
+from .sandbox.witnesses import LiveWitness
 
 # They wrap the system or a C library, and have only the names that the build found there.
 BY_BUILD = re.compile(

@@ -27,7 +27,7 @@ from ..support.progress import Progress
 from .matrix.cluster import connect
 from .matrix.jobs import Job, Outcome, plan
 from .matrix.scheduling import run_jobs, stored_record
-from .sandbox import sandbox_notes
+from .sandbox.box import sandbox_notes
 from .site import SiteReleases
 from .sources import source_of, stored_offline
 from .store.folder import SnapshotSummary, Store

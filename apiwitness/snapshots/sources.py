@@ -28,7 +28,7 @@ from ..manifests.pythons import OLDEST_MINOR
 from ..support.errors import CouldNotFindOut
 from ..support.standard import PYTHON
 from .any_build import for_any_build, open_classes
-from .sandbox import LiveWitness
+from .sandbox.witnesses import LiveWitness
 from .store.folder import SnapshotSummary, Store, of_one_origin
 from .store.key import SnapshotKey
 

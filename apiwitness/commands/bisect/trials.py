@@ -26,7 +26,7 @@ from ...execution.results import LONGEST_SUMMARY, Run
 from ...execution.runner import Runner
 from ...manifests.config.models import Probe, fixed_time
 from ...snapshots.matrix.jobs import Job
-from ...snapshots.sandbox import LiveWitness
+from ...snapshots.sandbox.witnesses import LiveWitness
 from ...support.errors import CouldNotFindOut
 from ...support.files import write_atomically
 from ...support.processes import was_cut_short

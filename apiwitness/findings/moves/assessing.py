@@ -12,7 +12,7 @@ from reconcile.verdicts import Verdict
 from ...analysis.flow.codebase import Codebase, read_codebase
 from ...analysis.problems import NOT_CHECKED, Examined, gather_findings
 from ...repair import Adviser
-from ...snapshots.sandbox import sandbox_notes
+from ...snapshots.sandbox.box import sandbox_notes
 from ...support.words import shorten
 from ..engine import Engine, Evidence
 from ..models import PackageUpgrade, Unchecked, UpgradeFinding

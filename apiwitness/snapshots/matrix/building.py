@@ -17,7 +17,7 @@ from ...environments.virtual import Environment
 from ...support.own_code import maker
 from ...support.parallel import meanwhile
 from ...support.redaction import redact
-from ..sandbox import LiveWitness, read_source
+from ..sandbox.witnesses import LiveWitness, read_source
 from ..sources import source_of
 from ..store.folder import Store
 from ..store.key import PLATFORM

@@ -25,7 +25,7 @@ from ...manifests.config.models import Limits
 from ...manifests.config.settings import Settings
 from ...support.snapshot_files import read_snapshot
 from ...support.workspace import workspace
-from ..sandbox import WitnessSettings
+from ..sandbox.witnesses import WitnessSettings
 from ..sources import source_of
 from ..store.key import SnapshotKey, is_current
 
