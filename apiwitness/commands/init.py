@@ -14,8 +14,8 @@ import tomli_w
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from reconcile.requirements import spell_requirement
 from reconcile.symbols import Frozen
+from reconcile.versions import spell_requirement
 
 from ..analysis.flow.codebase import Codebase, read_codebase
 from ..analysis.imports import used_packages

@@ -17,8 +17,8 @@ from packaging.utils import parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 from pydantic import TypeAdapter
 
-from reconcile.requirements import spell_requirement
 from reconcile.symbols import Frozen
+from reconcile.versions import spell_requirement
 
 from ..manifests.config.settings import Settings
 from ..support.errors import CouldNotFindOut, InputError

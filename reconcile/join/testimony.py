@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from packaging.utils import canonicalize_name
 
-from ..requirements import requirements_by_extra
 from ..symbols import Alteration, Package, Symbol
+from ..versions import requirements_by_extra
 from .witness_types import (
     Candidate,
     LiveAlteration,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from reconcile.requirements import spell_requirement
+from reconcile.versions import spell_requirement
 
 from ...analysis.flow.codebase import Codebase, read_codebase
 from ...analysis.imports import used_packages

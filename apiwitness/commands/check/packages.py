@@ -9,8 +9,8 @@ from typing import NamedTuple
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from reconcile.requirements import spell_specifier
 from reconcile.verdicts import combine
+from reconcile.versions import spell_specifier
 
 from ...analysis.flow.codebase import Codebase
 from ...analysis.models import Finding

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from reconcile.requirements import spell_requirement
-from reconcile.versions import minor_of
+from reconcile.versions import minor_of, spell_requirement
 
 from ...environments.interpreters import find_interpreter
 from ...environments.releases import LATELY_LISTED

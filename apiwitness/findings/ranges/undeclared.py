@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Collection, Sequence, Set
 
-from reconcile.requirements import spell_requirement
+from reconcile.versions import spell_requirement
 
 from ...environments.specs.current import current_environment
 from ...environments.specs.models import EnvironmentSpec

@@ -13,7 +13,7 @@ from packaging.version import InvalidVersion, Version
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from reconcile.claims import parse_claim
-from reconcile.requirements import spell_requirement, spell_specifier
+from reconcile.versions import spell_requirement, spell_specifier
 
 LONGEST_CODE = 100_000
 

@@ -12,8 +12,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 from pydantic import ValidationError
 
-from reconcile.requirements import spell_specifier
-from reconcile.versions import minor_of
+from reconcile.versions import minor_of, spell_specifier
 
 from ...support.errors import InputError
 from ...support.folders import checksum, default_cache, locate_store

@@ -11,8 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ...api import Api
-from ...requirements import requirements_by_extra, spell_specifier
-from ...versions import CALENDAR
+from ...versions import CALENDAR, requirements_by_extra, spell_specifier
 from ..models import Hit, rule
 from ..subjects import Upgrade
 
