@@ -84,7 +84,7 @@ def init(
     snapshots = Snapshots(settings, progress, LATELY_LISTED)
     draft = Proposal(settings.packages)
     if settings.config_file is None:
-        draft = draft_configuration(requirements, settings, snapshots, progress)
+        draft = draft_configuration(requirements, settings, snapshots)
     first_run = {
         package.requirement: _snapshot_count(package, snapshots) for package in draft.packages
     }
@@ -167,7 +167,7 @@ class Proposal(NamedTuple):
 
 
 def draft_configuration(
-    requirements: Sequence[str], settings: Settings, snapshots: Snapshots, progress: Progress
+    requirements: Sequence[str], settings: Settings, snapshots: Snapshots
 ) -> Proposal:
     """A configuration for these requirements, else for what the project imports."""
     project = settings.project
@@ -181,7 +181,7 @@ def draft_configuration(
     if requirements:
         packages = list({(p := settings.package(text)).name: p for text in requirements}.values())
     else:
-        finder = PackageFinder(snapshots, settings, progress, declared=declared)
+        finder = PackageFinder(snapshots, settings, declared=declared)
         imported = used_packages(declared, codebase, finder) if codebase else []
         typing_only = _typing_only(imported, codebase, finder) if codebase else ()
         chosen = [package for package in imported or declared if package.name not in typing_only]

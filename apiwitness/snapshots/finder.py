@@ -19,7 +19,6 @@ from ..manifests.config.models import PackageConfig
 from ..manifests.config.settings import Settings
 from ..support.errors import ApiwitnessError, CouldNotFindOut
 from ..support.parallel import in_parallel
-from ..support.progress import Progress
 from ..support.standard import PYTHON
 from ..support.words import code, listing
 from .matrix.jobs import Job, unpacked
@@ -60,14 +59,12 @@ class PackageFinder:
         self,
         snapshots: Snapshots,
         settings: Settings,
-        progress: Progress,
         pins: Mapping[str, str] | None = None,
         declared: Iterable[PackageConfig] = (),
         environment: Path | None = None,
     ) -> None:
         self._snapshots = snapshots
         self._settings = settings
-        self._progress = progress
         self._pins = pins or {}
         self._is_pinned = pins is not None
         self._declared = {package.name: package for package in declared}
@@ -115,8 +112,8 @@ class PackageFinder:
         """The outermost modules of each package. If it has none, `unread` may say why."""
         packages = list(packages)
         waiting = sorted(set(packages) - self._roots.keys())
-        workers = 2 * self._settings.jobs
-        found = in_parallel(self._read, waiting, workers, self._progress, "Identifying", str)
+        workers, progress = 2 * self._settings.jobs, self._snapshots.progress
+        found = in_parallel(self._read, waiting, workers, progress, "Identifying", str)
         self._roots.update(zip(waiting, found, strict=True))
         return {name: self._roots[name] for name in packages}
 

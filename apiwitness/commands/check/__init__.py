@@ -109,7 +109,7 @@ def choose_targets(against: list[str], codebase: Codebase, snapshots: Snapshots)
         settings.package(spell_requirement(r))
         for r in declared_requirements(settings.manifest).values()
     ]
-    finder = PackageFinder(snapshots, settings, snapshots.progress, None, declared)
+    finder = PackageFinder(snapshots, settings, declared=declared)
     imported = used_packages(declared, codebase, finder)
     if settings.site:  # it cannot answer for the others
         published = {summary.name for summary in snapshots.store.summaries()}

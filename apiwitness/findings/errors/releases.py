@@ -56,7 +56,7 @@ class Releases:
         self.declared = declared_requirements(settings.manifest)
         declared = [settings.package(spell_requirement(r)) for r in self.declared.values()]
         self.finder = PackageFinder(
-            self.snapshots, settings, progress, self.pins or None, [*settings.packages, *declared]
+            self.snapshots, settings, self.pins or None, [*settings.packages, *declared]
         )
         self._progress = progress
 

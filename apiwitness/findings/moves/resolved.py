@@ -80,7 +80,7 @@ class ResolvedEnvironment:
         if self._finder is None or self._finder[0] != self.pins:
             pins, settings = dict(self.pins), self.settings
             declared = map(settings.package, declared_requirements(settings.manifest))
-            finder = PackageFinder(self.snapshots, settings, self.progress, pins, declared)
+            finder = PackageFinder(self.snapshots, settings, pins, declared)
             self._finder = pins, finder
         return self._finder[1]
 

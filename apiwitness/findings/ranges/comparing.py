@@ -127,7 +127,7 @@ class ReleaseRange(contextlib.ExitStack):
         # Whatever their markers say: a backport is declared for just the Pythons that need it.
         names = {declared.name for declared in settings.manifest.requirements}
         declared = map(settings.package, names - settings.manifest.names - {PYTHON})
-        finder = PackageFinder(self.snapshots, settings, self.snapshots.progress, None, declared)
+        finder = PackageFinder(self.snapshots, settings, declared=declared)
         used = tops & (roots | finder.standard)
         records = filter(None, (side.outcome.record for side in self.targets))
         lost = {module for record in records for module in used.difference(record.roots)}

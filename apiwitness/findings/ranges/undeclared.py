@@ -13,10 +13,10 @@ from ...manifests.models import ROLES, Role
 from ...manifests.project import declared_requirements, dependencies
 from ...snapshots.matrix.jobs import Outcome
 from ...snapshots.route import Snapshots
+from ...snapshots.sources import source_of
 from ...snapshots.store.key import SnapshotKey
 from ...support.errors import ApiwitnessError
 from ...support.progress import Progress
-from ...support.standard import PYTHON
 from ...support.words import listing
 from ..missing import MOST_ROUNDS, missing_modules
 from ..moves.resolved import ResolvedEnvironment
@@ -70,7 +70,8 @@ class UndeclaredDependencies:
     def _with_lacking(self, outcome: Outcome) -> SnapshotKey | None:
         """The same release with the packages that it missed, if the project has any of them."""
         wanted = outcome.wanted
-        if wanted.name == PYTHON or not (modules := missing_modules(outcome, self._used)):
+        is_indexed = source_of(wanted.name).is_indexed
+        if not is_indexed or not (modules := missing_modules(outcome, self._used)):
             return None
         # What ships cannot count on what is only installed for the tests.
         own = dependencies(self._settings.manifest).get(wanted.name)

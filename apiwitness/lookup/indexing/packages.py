@@ -103,9 +103,7 @@ def fill_roots(database: sqlite3.Connection, packages: Inputs, source: PackageSo
         asked for name, asked, folder in packages if not folder and source_of(name).is_indexed
     ]
     pins = {pin.name: pin.version for pin in _pins(fetched, source)}
-    finder = PackageFinder(
-        source.snapshots, source.settings, source.progress, pins, environment=environment
-    )
+    finder = PackageFinder(source.snapshots, source.settings, pins, environment=environment)
     readable = (name for name, _, folder in packages if folder or name in (*pins, PYTHON))
     database.execute("CREATE TABLE roots (root, package)")
     for package, roots in finder.import_names(readable).items():

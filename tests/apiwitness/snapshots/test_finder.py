@@ -31,7 +31,7 @@ def finder(shared_project):
         settings = load_settings(folder=folder, no_index=True, find_links=[shared_project.wheels])
         pins = dict.fromkeys(pinned, "1.0") if pinned else None
         snapshots, packages = Snapshots(settings, Progress()), map(settings.package, declared)
-        return PackageFinder(snapshots, settings, Progress(), pins, packages, **options)
+        return PackageFinder(snapshots, settings, pins, packages, **options)
 
     with mock.patch.dict(os.environ, shared_project.env):
         yield make
