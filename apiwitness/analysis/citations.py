@@ -3,19 +3,20 @@
 import builtins
 import re
 import typing
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from packaging.version import Version
 
 from reconcile.api import Api, Presence, Resolved
-from reconcile.claims import Claim, check_claim
+from reconcile.claims import Claim, ClaimResult, check_claim
 from reconcile.snapshot import Snapshot
 from reconcile.suggestions import Suggester, closest
 
 from ..support.words import code, short_name
 from .flow.codebase import Codebase
-from .flow.references import Unbound, dotted
+from .flow.references import Unbound, dotted, is_under
 from .hints import Availability, look_alikes
 from .models import Citation, Reality
 from .problems import Examined, Places, Problem
@@ -41,8 +42,8 @@ class _Cited:
     occurrences: list[tuple[Source, int]] = field(default_factory=list)
     in_prose: bool = False
     """Otherwise the code's own check reports it, and it is here only for the table."""
-    anchored: bool = False
-    """Some release shows that it is meant to be this package's."""
+    is_ours: bool = False
+    """Some release shows that the name is this package's, and not another's."""
     presence: dict[str, Presence] = field(default_factory=dict)
     path: str | None = None
     instead: list[str] = field(default_factory=list)
@@ -55,6 +56,7 @@ class CitationExaminer:
         self._roots = roots
         self._tops = {root.partition(".")[0] for root in roots}
         self._codebase = codebase
+        self._places = Places(codebase.shown_from)
         self._releases: list[tuple[str, Examined]] = []
         self._others: list[str] = []
         self._cited: dict[str, _Cited] = {}
@@ -66,11 +68,8 @@ class CitationExaminer:
                 and not source.ignores("missing-name", line, line)
             ):
                 claim = Claim(match["path"], tuple(KEYWORD.findall(match["inside"] or "")))
-                written = claim.path + (
-                    f"({', '.join(f'{name}=' for name in claim.parameters)})"
-                    if claim.parameters
-                    else ""
-                )
+                keywords = ", ".join(f"{name}=" for name in claim.parameters)
+                written = f"{claim.path}({keywords})" if keywords else claim.path
                 cited = self._cited.setdefault(written, _Cited(claim))
                 cited.in_prose |= in_prose
                 if in_prose or not cited.in_prose:
@@ -103,31 +102,18 @@ class CitationExaminer:
         names_a_class = any(part[0].isupper() and not part.isupper() for part in (first, *rest[:1]))
         return names_a_class and not is_others and not (rest and rest[-1] in ENDINGS)
 
-    def examine(self, snapshot: Snapshot, python: str | None, examined: Examined) -> None:
+    def examine(self, snapshot: Snapshot, examined: Examined) -> None:
         """Look every cited name up in a release that is tried."""
         self._releases.append((snapshot.record.version, examined))
         self._look_up(snapshot, is_tried=True)
 
-    def consult(self, snapshot: Snapshot) -> None:
-        """Look at a release outside the range, to tell an outdated name from an invented one."""
-        self._others.append(snapshot.record.version)
-        self._look_up(snapshot, is_tried=False)
-
-    @property
-    def has_strangers(self) -> bool:
-        """Whether some name that the documents cite is in none of the releases seen so far."""
-        return any(
-            "present" not in cited.presence.values() and self._is_worth_a_row(cited)
-            for cited in self._cited.values()
-        )
-
-    def _is_worth_a_row(self, cited: _Cited) -> bool:
+    def _is_listed(self, cited: _Cited) -> bool:
         """Whether to list a name. One that no release has is listed only for a named document."""
         if is_placeholder(cited.claim.path) and "present" not in cited.presence.values():
             return False
         first = cited.claim.path.partition(".")[0]
-        if cited.anchored or not SEVERAL_WORDS.fullmatch(first):
-            return cited.anchored
+        if cited.is_ours or not SEVERAL_WORDS.fullmatch(first):
+            return cited.is_ours
         return any(source.was_named for source, _ in cited.occurrences) and not any(
             first in s.text for s in self._codebase.sources if not s.is_document
         )
@@ -142,7 +128,7 @@ class CitationExaminer:
             if paths and (
                 is_tried or not is_bare or Version(version) < Version(self._releases[-1][0])
             ):
-                cited.anchored = True
+                cited.is_ours = True
             results = [(path, check_claim(replace(cited.claim, path=path), api)) for path in paths]
             path, result = min(
                 results,
@@ -156,54 +142,52 @@ class CitationExaminer:
                 cited.presence[version] = presence
             if is_tried:
                 cited.path = path or cited.path
-                found = (
-                    result.found
-                    if result
-                    else Resolved("absent", missing=cited.claim.path.rpartition(".")[2])
-                )
-                cited.instead = (
-                    []
-                    if presence != "absent"
-                    else _alternatives(found, result.parameter if result else None, suggester)
-                )
+                is_absent = presence == "absent"
+                cited.instead = _alternatives(cited.claim, result, suggester) if is_absent else []
 
     def _full_paths(self, path: str, api: Api, suggester: Suggester) -> list[str]:
         first, dot, rest = path.partition(".")
         if first in self._tops:
-            return [path] if any(f"{path}.".startswith(f"{root}.") for root in self._roots) else []
+            return [path] if is_under(path, self._roots) else []
         return [
             symbol.path + dot + rest
             for symbol in suggester.named(first)
             if (symbol.kind == "module") != first[0].isupper()
         ]
 
-    def conclude(self) -> None:
-        """Add a problem to each release that lacks a name in prose."""
-        places = Places(self._codebase.shown_from)
+    def conclude(self, other_releases: Callable[[], Iterable[Snapshot]]) -> None:
+        """Add a problem to each release that lacks a name in prose.
+
+        If no tried release has a name, `other_releases` tell whether it is outdated or invented.
+        """
+        if any(
+            "present" not in cited.presence.values() and self._is_listed(cited)
+            for cited in self._cited.values()
+        ):
+            for snapshot in other_releases():
+                self._others.append(snapshot.record.version)
+                self._look_up(snapshot, is_tried=False)
         for written, cited in self._cited.items():
-            if not cited.in_prose or not self._is_worth_a_row(cited):
+            if not cited.in_prose or not self._is_listed(cited):
                 continue
             problem = self._problem(written, cited)
             # Prose may be about any release, so only the user can say that it is to be judged.
             milder = replace(problem, severity="risky")
-            for version, examined in self._releases:
-                for source, line in (
-                    cited.occurrences if cited.presence[version] == "absent" else ()
-                ):
-                    if source.was_named or cited.anchored:
-                        examined.add(
-                            problem if source.was_named else milder, places.at(source, line)
-                        )
+            lacking = [
+                one for version, one in self._releases if cited.presence[version] == "absent"
+            ]
+            for examined, (source, line) in product(lacking, cited.occurrences):
+                if source.was_named or cited.is_ours:
+                    kept = problem if source.was_named else milder
+                    examined.add(kept, self._places.at(source, line))
 
     def _problem(self, written: str, cited: _Cited) -> Problem:
         path = cited.path or cited.claim.path
         reality, elsewhere = self._reality(cited)
         hints = look_alikes(cited.instead)
-        if reality == "older":
-            hints = (Availability("older", elsewhere[-1]), *hints)
-        elif reality == "newer":
-            hints = (Availability("newer", elsewhere[0]), *hints)
-        if not cited.anchored:
+        if reality == "older" or reality == "newer":
+            hints = (Availability(reality, elsewhere[-1 if reality == "older" else 0]), *hints)
+        if not cited.is_ours:
             message = f"{code(written)} is not in this package, if that is what is meant"
             return Problem("missing-name", "risky", path, message, "", hints=hints, grounds="name")
         name = short_name(written) if written.partition(".")[0] in self._tops else written
@@ -220,9 +204,7 @@ class CitationExaminer:
         )
         answers = {cited.presence[version] for version in tried}
         if "present" in answers:
-            return ("partly" if "absent" in answers else "yes"), [
-                version for version in having if version in tried
-            ]
+            return "partly" if "absent" in answers else "yes", [v for v in having if v in tried]
         if "unknown" in answers or not tried:
             return "unknown", []
         if having:
@@ -232,20 +214,16 @@ class CitationExaminer:
     @property
     def looked_at(self) -> list[str]:
         """The releases that the table rests on."""
-        return (
-            sorted({*(version for version, _ in self._releases), *self._others}, key=Version)
-            if self._cited
-            else []
-        )
+        tried = (version for version, _ in self._releases)
+        return sorted({*tried, *self._others}, key=Version) if self._cited else []
 
     def table(self) -> list[Citation]:
         """One row for each cited name, the doubtful ones first."""
-        places = Places(self._codebase.shown_from)
         rows = []
         for written, cited in self._cited.items():
-            if self._is_worth_a_row(cited):
+            if self._is_listed(cited):
                 reality, releases = self._reality(cited)
-                place = places.at(*cited.occurrences[0])
+                place = self._places.at(*cited.occurrences[0])
                 rows.append(
                     Citation(
                         written=written,
@@ -260,7 +238,9 @@ class CitationExaminer:
         return sorted(rows, key=lambda row: (row.real == "yes", row.file or "", row.line or 0))
 
 
-def _alternatives(found: Resolved, parameter: str | None, suggester: Suggester) -> list[str]:
+def _alternatives(claim: Claim, result: ClaimResult | None, suggester: Suggester) -> list[str]:
+    found = result.found if result else Resolved("absent", missing=claim.path.rpartition(".")[2])
+    parameter = result.parameter if result else None
     if parameter is None:
         return suggester.elsewhere(found) or suggester.alike(found)
     names = [other.name for other in (found.symbol.parameters if found.symbol else None) or ()]

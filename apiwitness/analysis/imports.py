@@ -8,10 +8,10 @@ from reconcile.snapshot import Snapshot
 from ..manifests.config.models import PackageConfig
 from ..snapshots.finder import PackageFinder
 from .binding.guards import under_guard
+from .binding.standard import evaluator_of
 from .flow.codebase import Codebase
 from .flow.references import dotted, is_under
 from .problems import Place, Places, Problem
-from .standard import evaluator_of
 
 # An installer runs it in an environment of its own.
 BUILD_SCRIPT = "setup.py"

@@ -13,7 +13,7 @@ from .binding.values import NOT_OURS, UNRESOLVED, Value
 from .flow.codebase import Codebase, Occurrence, Question
 from .flow.references import Member
 from .problems import Problem
-from .tallies import Seen
+from .tallies import SeenRelease
 
 MEMBER_KINDS = FUNCTION_KINDS | {"property", "field"}
 
@@ -69,7 +69,7 @@ class NameOnlyMatches:
         )
 
     def problems(
-        self, releases: Sequence[Seen]
+        self, releases: Sequence[SeenRelease]
     ) -> Iterator[tuple[int, Question, Problem, list[Occurrence]]]:
         """Each use of a name that an upgrade removes, with the release that lacks it."""
         for at, name, questions in self._lacking:

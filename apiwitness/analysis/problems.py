@@ -12,7 +12,7 @@ from reconcile.suggestions import Suggester
 
 from ..snapshots.history import History
 from ..support.files import shown_path
-from ..support.words import code, listing, sentence, short_name, shorten
+from ..support.words import code, listing, local_name, sentence, short_name, shorten
 from .hints import (
     Availability,
     Hint,
@@ -122,9 +122,11 @@ class Examined:
         )
 
 
-def not_checked(subject: str, message: str, brief: str = "", decisive: bool = True) -> Problem:
+def not_checked(
+    subject: str, message: str, brief: str = "", decisive: bool = True, hints: tuple[Hint, ...] = ()
+) -> Problem:
     """The problem of something that was not checked. The message ends with the next step."""
-    return Problem(NOT_CHECKED, "risky", subject, message, brief, decisive=decisive)
+    return Problem(NOT_CHECKED, "risky", subject, message, brief, hints=hints, decisive=decisive)
 
 
 def missing_problem(
@@ -140,14 +142,16 @@ def missing_problem(
         hints = look_alikes(homes[:1])
     else:
         hints = look_alikes(suggester.alike(found))
-    return Problem(
-        kind,
-        "breaking",
-        path,
-        f"{code(path)} does not exist",
-        f"lacks {code(short_name(path))}",
-        hints=hints,
-    )
+    brief = f"lacks {code(short_name(path))}"
+    return Problem(kind, "breaking", path, f"{code(path)} does not exist", brief, hints=hints)
+
+
+def protocol_problem(
+    path: str, statement: str, kind: str = "wrong-protocol", severity: Severity = "breaking"
+) -> Problem:
+    """The problem of an object that lacks the special method which a statement needs."""
+    message = f"{code(path)} cannot be used in {code(statement)}"
+    return Problem(kind, severity, path, message, f"breaks a use of {code(local_name(path))}")
 
 
 def unchecked_problem(path: str, found: Resolved, api: Api) -> Problem:
@@ -165,31 +169,22 @@ def unchecked_problem(path: str, found: Resolved, api: Api) -> Problem:
         message = (
             f"{code(path)} could not be checked: nothing shows whether it is there at run time"
         )
-    return Problem(
-        NOT_CHECKED,
-        "risky",
-        path,
-        message,
-        f"could not check {code(short_name(path))}",
-        hints=hints,
-    )
+    return not_checked(path, message, f"could not check {code(short_name(path))}", hints=hints)
 
 
 def gather_findings(
     releases: Sequence[tuple[str, Examined]], history: History | None = None
 ) -> list[Finding]:
     """One finding for each problem and place. The `history` tells who has what is absent."""
-    groups: defaultdict[tuple[Place, str, str, str, str | None], dict[str, Problem]] = defaultdict(
-        dict
-    )
+    groups: defaultdict[tuple[Place, str, str, str, str | None], dict[str, Problem]]
+    groups = defaultdict(dict)
     extents: defaultdict[tuple[Place, str, str | None], set[Extent]] = defaultdict(set)
     for version, examined in releases:
         for problem, places in examined.problems.items():
             # What was not checked is a finding only where it has a place.
             for place in (at for at in places if at.file or problem.kind != NOT_CHECKED):
-                groups[place, problem.kind, problem.severity, problem.path, problem.parameter][
-                    version
-                ] = problem
+                key = place, problem.kind, problem.severity, problem.path, problem.parameter
+                groups[key][version] = problem
                 if place.extent:
                     extents[place, problem.path, problem.parameter].add(place.extent)
     troubled: defaultdict[tuple[object, ...], set[str]] = defaultdict(set)

@@ -9,7 +9,7 @@ from reconcile.symbols import Frozen
 from reconcile.verdicts import Verdict, verdict_of
 
 from .binding.guards import GuardedEvaluator
-from .code import CodeExaminer
+from .examining import CodebaseExaminer
 from .flow.codebase import link_sources
 from .models import Finding
 from .problems import Examined, gather_findings
@@ -40,7 +40,7 @@ def is_code(text: str) -> bool:
 
 
 def check_snippets(snippets: Sequence[tuple[str, str]], snapshot: Snapshot) -> list[SnippetResult]:
-    """Each is the code that comes before it, which only supplies names, and the code itself."""
+    """Check each pair of context and code. The context only supplies names."""
     roots = frozenset(snapshot.api.package.roots)
     release = GuardedEvaluator(snapshot.api, roots, snapshot.record.provenance.platform)
     return [_check(before, code, release) for before, code in snippets]
@@ -57,10 +57,8 @@ def _check(before: str, code: str, release: GuardedEvaluator) -> SnippetResult:
         [ast.increment_lineno(context, -1_000_000), tree],
         is_fragment=True,
     )
-    examiner, examined = (
-        CodeExaminer(link_sources([source], NOWHERE, NOWHERE), frozenset(package.roots)),
-        Examined(),
-    )
+    examiner = CodebaseExaminer(link_sources([source], NOWHERE, NOWHERE), package.roots)
+    examined = Examined()
     examiner.examine_release(release, examined)
     examiner.conclude()
     findings = [

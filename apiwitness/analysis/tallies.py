@@ -1,4 +1,8 @@
-"""What all the releases said to one use, and which of it counts."""
+"""Compare the releases' answers to one use, and decide which problems are reported.
+
+A use that seems to fail on every release may have been misread. So a doubt is reported only if
+another release is free of it.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,13 +15,13 @@ from .binding.answers import Answer
 from .binding.positions import Binding
 from .flow.codebase import Occurrence, Question
 from .hints import Availability
-from .problems import NOT_CHECKED, Problem
+from .problems import NOT_CHECKED, Problem, not_checked
 from .reading.documents import is_placeholder
 
 
 @dataclass(frozen=True)
-class Seen:
-    """A release that uses were put to."""
+class SeenRelease:
+    """A release that the uses were tried on."""
 
     version: Version
     is_tried: bool
@@ -35,9 +39,9 @@ class Tally:
     bindings: dict[int, Binding] = field(default_factory=dict)
 
     def problems(
-        self, releases: Sequence[Seen], leaves: Collection[Path]
+        self, releases: Sequence[SeenRelease], leaves: Collection[Path]
     ) -> Iterator[tuple[int, Problem]]:
-        """The problems that stand alone, and the doubts that another release bears out."""
+        """The certain problems, and the doubts that another release is free of."""
         for at, answer in self.answers.items():
             if not releases[at].is_tried:
                 continue
@@ -49,7 +53,7 @@ class Tally:
             for doubt in answer.doubts:
                 if fine := self._free_of(doubt, at, releases):
                     doubt = replace(doubt, severity="breaking") if doubt.is_left_undone else doubt
-                    yield at, self._weighed(doubt, fine, releases)
+                    yield at, self._confirmed(doubt, fine, releases)
 
     def places_of(self, problem: Problem) -> list[Occurrence]:
         """Where a problem counts. A placeholder in a document's example is blamed on nobody."""
@@ -59,7 +63,7 @@ class Tally:
             return [each for each in self.occurrences if not each.source.is_document]
         return self.occurrences
 
-    def is_unexplained(self, releases: Sequence[Seen]) -> bool:
+    def is_unexplained(self, releases: Sequence[SeenRelease]) -> bool:
         """Whether it seems to fail on every release seen, which may be our mistake."""
         return any(
             doubt.severity == "breaking" and not self._free_of(doubt, at, releases)
@@ -69,12 +73,12 @@ class Tally:
 
     @property
     def is_left_undone(self) -> bool:
-        """Whether a catch-all hides its failure, which breaks it if another release has none."""
+        """Whether `except Exception` hides its failure, and does nothing in its place."""
         answers = self.answers.values()
         return any(p.is_left_undone for one in answers for p in (*one.problems, *one.doubts))
 
-    def why_not_followed(self, releases: Sequence[Seen]) -> str | None:
-        """None if it was checked on some release, or is of no account."""
+    def why_not_followed(self, releases: Sequence[SeenRelease]) -> str | None:
+        """None if it was checked on some release, or may be no use of the package."""
         answers = [answer for at, answer in self.answers.items() if releases[at].is_tried]
         if self.is_unexplained(releases):
             return "it does not fit what we took the object for, on any release"
@@ -82,7 +86,7 @@ class Tally:
             return None
         return next((answer.why_not for answer in answers if answer.why_not), None)
 
-    def _free_of(self, doubt: Problem, at: int, releases: Sequence[Seen]) -> list[int]:
+    def _free_of(self, doubt: Problem, at: int, releases: Sequence[SeenRelease]) -> list[int]:
         fine = [
             other
             for other, answer in self.answers.items()
@@ -105,31 +109,29 @@ class Tally:
             and any(doubt.parameter in parameter.keywords for parameter in callee.parameters or ())
         ]
 
-    def _weighed(self, doubt: Problem, fine: list[int], releases: Sequence[Seen]) -> Problem:
+    def _confirmed(
+        self, doubt: Problem, fine: list[int], releases: Sequence[SeenRelease]
+    ) -> Problem:
         if doubt.kind == "missing-name" and all(self.answers[at].is_by_build for at in fine):
             message = f"{code(doubt.path)} is not in this build of Python, but may be in others"
             brief = f"could not check {code(doubt.path)}"
-            is_needed = doubt.severity == "breaking"
-            return Problem(NOT_CHECKED, "risky", doubt.path, message, brief, decisive=is_needed)
-        if not any(releases[at].is_tried for at in fine) and doubt.kind.startswith(
-            ("missing-n", "unknown-k")
-        ):
+            return not_checked(doubt.path, message, brief, doubt.severity == "breaking")
+        is_absence = doubt.kind in ("missing-name", "unknown-keyword")
+        if is_absence and not any(releases[at].is_tried for at in fine):
             other = releases[fine[0]].version
             is_older = other < next(release.version for release in releases if release.is_tried)
-            doubt = replace(
-                doubt,
-                hints=(Availability("older" if is_older else "newer", str(other)), *doubt.hints),
-            )
+            hint = Availability("older" if is_older else "newer", str(other))
+            doubt = replace(doubt, hints=(hint, *doubt.hints))
         if (
             doubt.grounds == "inferred"
             and doubt.severity == "breaking"
-            and self._at_home(doubt, releases)
+            and self._is_on_installed(doubt, releases)
         ):
             return replace(doubt, severity="risky")  # the project runs in spite of it
         return doubt
 
     def _is_needed(
-        self, problem: Problem, releases: Sequence[Seen], leaves: Collection[Path]
+        self, problem: Problem, releases: Sequence[SeenRelease], leaves: Collection[Path]
     ) -> bool:
         """Whether the project depends on what could not be checked."""
         if not any(source.was_named or source.role != "other" for source, _ in self.occurrences):
@@ -137,7 +139,7 @@ class Tally:
         if any(answer.is_followed for answer in self.answers.values()):
             return True  # another release has it in order
         is_declared = all(answer.is_declared for answer in self.answers.values())
-        if is_declared and self._at_home(problem, releases):
+        if is_declared and self._is_on_installed(problem, releases):
             return False  # it needs a set-up that the project has, and our sandbox lacks
         is_sound = is_declared and all(answer.needs_setup for answer in self.answers.values())
         return not self.question.guard.is_deferred and any(
@@ -148,7 +150,7 @@ class Tally:
             for source, _ in self.occurrences
         )
 
-    def _at_home(self, problem: Problem, releases: Sequence[Seen]) -> bool:
+    def _is_on_installed(self, problem: Problem, releases: Sequence[SeenRelease]) -> bool:
         """Whether the release that the project runs on has that problem too."""
         return any(
             releases[at].is_installed and _has(answer, problem)

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from ..support.files import shown_path
 from ..support.words import code, listing
+from .binding.standard import is_standard
 from .flow.codebase import Codebase
 from .hints import Remark
 from .models import Skipped, Unreadable
-from .problems import NOT_CHECKED, Place, Places, Problem
-from .standard import is_standard
+from .problems import Place, Places, Problem, not_checked
 
 MOST_LINES_NAMED = 10
 
@@ -49,21 +49,10 @@ def unread_problems(
             name = code(place.file or "")
             message = f"{name} could not be checked: {unread.reason}"
             brief = f"could not check {name}"
-            path = place.file or ""
-            yield Problem(NOT_CHECKED, "risky", path, message, brief, decisive=is_needed), place
+            yield not_checked(place.file or "", message, brief, is_needed), place
     for top in () if is_standard(tops) else sorted(codebase.shadowed.keys() & tops):
         own = shown_path(codebase.shadowed[top], codebase.shown_from)
         message = f"{code(f'import {top}')} finds your own {code(own)}, which is not checked"
         advice = Remark("If the package is meant, rename yours.")
-        yield (
-            Problem(
-                NOT_CHECKED,
-                "risky",
-                top,
-                message,
-                f"is hidden by {code(own)}",
-                hints=(advice,),
-                decisive=not has_uses,
-            ),
-            Place(),
-        )
+        brief = f"is hidden by {code(own)}"
+        yield not_checked(top, message, brief, not has_uses, (advice,)), Place()

@@ -7,7 +7,6 @@ from typing import Literal
 from reconcile.api import Doubt
 from reconcile.symbols import Symbol
 
-from ...support.standard import PYTHON
 from ...support.words import code, local_name, short_name
 from ..flow.codebase import Codebase, Question
 from ..flow.conditions import IMPORT_ERRORS
@@ -27,10 +26,11 @@ from ..hints import Remark
 from ..kinds import CHECKED, KINDS
 from ..kinds.kind import Action, Fault, Use
 from ..models import Grounds
-from ..problems import NOT_CHECKED, Problem, missing_problem, unchecked_problem
+from ..problems import NOT_CHECKED, Problem, missing_problem, protocol_problem, unchecked_problem
 from .arguments import bind, positional_of, signature_of
 from .guards import GuardedEvaluator, under_guard
 from .open_names import open_name
+from .standard import is_by_build, platform_name
 from .values import NOT_OURS, REPORTED, UNRESOLVED, Miss, Nothing, Value
 
 BROKEN_IMPORTS = IMPORT_ERRORS | {"AttributeError", "NameError", "SyntaxError", "TypeError"}
@@ -100,7 +100,7 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
         result = _missing(outcome, question, release, codebase)
     else:
         result = _present(outcome, question, release, codebase)
-        if _is_by_build(outcome, release):
+        if is_by_build(outcome.symbol, release.api):
             result = replace(result, is_by_build=True)
         if not guard.typing_only and (miss := release.unloaded(reference)):
             problem = missing_problem(miss.path, miss.found, release.suggester)
@@ -142,13 +142,8 @@ def _assigned(
     return _under_guard(_on_weaker_grounds(result, outcome.grounds), question)
 
 
-def _is_by_build(value: Value, release: GuardedEvaluator) -> bool:
-    symbol = value.symbol
-    return release.api.package.name == PYTHON and symbol.reason == "conditional" and not symbol.file
-
-
 def _on_weaker_grounds(result: Answer, grounds: Grounds) -> Answer:
-    """Make doubts of the problems: if an inferred use fails everywhere, we may have misread it."""
+    """Turn the problems into doubts, since an inferred use may have been misread."""
     if result is FINE:
         return result
     found = [replace(problem, grounds=grounds) for problem in (*result.problems, *result.doubts)]
@@ -193,14 +188,7 @@ def _missing(
     if holder and holder.symbol.kind == "class" and hasattr(object, name) and found.doubt:
         return Answer(False, why_not="every object has that name")
     if type(reference) is Supports and holder:
-        message = f"{code(holder.path)} cannot be used in {code(STATEMENTS[reference.method])}"
-        problem = Problem(
-            "wrong-protocol",
-            "breaking",
-            holder.path,
-            message,
-            f"breaks a use of {code(local_name(holder.path))}",
-        )
+        problem = protocol_problem(holder.path, STATEMENTS[reference.method])
     else:
         kind = "missing-name" if holder else "missing-module"
         problem = missing_problem(miss.path, found, release.suggester, kind)
@@ -210,8 +198,7 @@ def _missing(
         message = f"{problem.message}, unless it is what your code sets elsewhere"
         doubt = replace(problem, severity="risky", message=message)
         return Answer(False, doubts=[doubt], why_not=SET_BY_THE_PROJECT)
-    is_module = blocker is not None and blocker.kind == "module"
-    if release.api.package.name == PYTHON and is_module and found.doubt == "assigned":
+    if platform_name(found, release.api):
         # Another platform may have it, unless another release shows that this one can.
         return Answer(False, doubts=[problem], why_not="another platform may have the name")
     if holder is not None and _may_be_supplied(miss, holder, question, release, codebase):

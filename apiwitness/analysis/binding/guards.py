@@ -166,11 +166,8 @@ def under_guard(problems: Iterable[Problem], guard: Guard, is_import: bool) -> I
         if guard.typing_only and problem.kind == NOT_CHECKED:
             continue
         if problem.severity == "breaking" and guard.typing_only:
-            yield replace(
-                problem,
-                severity="risky",
-                message=f"{problem.message}; only type checkers will mind",
-            )
+            message = f"{problem.message}; only type checkers will mind"
+            yield replace(problem, severity="risky", message=message)
         elif (
             problem.severity == "breaking"
             and ANY_ERROR in guard.caught

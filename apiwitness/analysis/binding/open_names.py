@@ -16,6 +16,7 @@ from ...support.own_code import OWN_PACKAGES
 from ...support.standard import PYTHON
 from ..flow.codebase import Codebase, Question
 from ..flow.references import Derived, Imported, Inferred, Member, Node, Reference, Settled, dotted
+from .standard import platform_name
 from .values import Miss, OpenName
 
 ANSWERS: dict[str, Presence] = {"+": "present", "-": "absent", "~": "unknown"}
@@ -26,10 +27,8 @@ MOST_PATHS = 500
 def open_name(miss: Miss, question: Question, api: Api) -> OpenName | None:
     """What to look up for a use that a snapshot leaves open, if a look-up can settle it."""
     found, holder = miss.found, miss.holder
-    if api.package.name == PYTHON:  # only another platform could have it
-        module = found.blocker if found.doubt == "assigned" else None
-        is_module = module is not None and module.kind == "module"
-        return OpenName(f"{module.path}.{found.missing}", False) if module and is_module else None
+    if api.package.name == PYTHON:
+        return platform_name(found, api)
     may_break = (found.presence == "absent" and not found.refusal) or (
         found.doubt == "assigned" and question.arguments is not None
     )
@@ -46,7 +45,7 @@ def open_name(miss: Miss, question: Question, api: Api) -> OpenName | None:
     return OpenName(f"{holder.path}.{found.missing}", True)
 
 
-def is_no_data(member: Symbol | None, api: Api) -> bool:
+def is_never_data(member: Symbol | None, api: Api) -> bool:
     """Whether an empty instance that lacks this former member shows that all instances do.
 
     A table's `__getattr__` may serve a column of that name. It will hardly serve a method, or a
@@ -64,7 +63,7 @@ def worth_asking(names: Iterable[OpenName], before: Api | None) -> list[OpenName
         for name in names
         if name.is_lacking
         or not name.on_instance
-        or (before and is_no_data(before.resolve(name.path).symbol, before))
+        or (before and is_never_data(before.resolve(name.path).symbol, before))
     ]
 
 

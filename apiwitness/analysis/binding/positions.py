@@ -7,8 +7,10 @@ code is known to work on.
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from reconcile.changes.models import Severity
 from reconcile.symbols import Symbol
 
 from ...support.words import code, local_name
@@ -58,15 +60,8 @@ def rebindings(
     versions: Sequence[str],
 ) -> Iterator[tuple[int, Problem]]:
     """`bindings` is by a release's position; `likeliest` ranks the releases the code may be for."""
-    if (
-        len(
-            {
-                tuple(slot.name for slot in binding.slots[: len(given)])
-                for binding in bindings.values()
-            }
-        )
-        < 2
-    ):
+    orders = {tuple(slot.name for slot in one.slots[: len(given)]) for one in bindings.values()}
+    if len(orders) < 2:
         return
     fitting = [at for at in likeliest if at in bindings and len(bindings[at].slots) >= len(given)]
     if not fitting:
@@ -97,19 +92,9 @@ def rebindings(
             )
             hint = f"Pass it as {code(was.name + '=')}." if was.name in binding.names else ""
             brief = f"rebinds an argument of {code(local_name(path))}"
-            yield (
-                at,
-                Problem(
-                    "positional-rebound",
-                    "breaking" if is_certain else "risky",
-                    path,
-                    message,
-                    brief,
-                    was.name,
-                    (Remark(hint),),
-                    positional=len(given),
-                ),
-            )
+            severity: Severity = "breaking" if is_certain else "risky"
+            problem = Problem("positional-rebound", severity, path, message, brief, was.name)
+            yield at, replace(problem, hints=(Remark(hint),), positional=len(given))
             if is_certain:
                 break
 
@@ -122,11 +107,8 @@ def _evidence(argument: Positional, slot: Slot) -> int:
     """Positive if the argument looks meant for the parameter, and negative if it cannot be."""
     name, literal = argument
     if literal is None:
-        return (
-            2
-            if name == slot.name.lstrip("_").lower()
-            else int(f"_{name}".endswith(f"_{slot.name}"))
-        )
+        is_named_alike = name == slot.name.lstrip("_").lower()
+        return 2 if is_named_alike else int(f"_{name}".endswith(f"_{slot.name}"))
     accepted = PLAIN_TYPES.get(literal[0])
     if accepted is None:
         return 0

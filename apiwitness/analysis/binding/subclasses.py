@@ -1,9 +1,11 @@
 """What a release expects of the user's subclasses."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from reconcile.api import Resolved
+from reconcile.changes.models import Severity
 from reconcile.symbols import Invocation
 
 from ...support.words import code, count, listing, local_name
@@ -43,20 +45,10 @@ def expectations(subclass: Subclass, release: GuardedEvaluator) -> Iterator[Expe
             f"{code(base.path)} needs {listing(map(code, missing), 5)}"
         )
         brief = f"needs more methods in {code(subclass.name)}"
-        problem = Problem(
-            "abstract-method",
-            "breaking",
-            base.path,
-            message,
-            brief,
-            hints=(Remark("Implement what is missing."),),
-        )
-        yield Expectation(
-            subclass.occurrence.use.line,
-            "",
-            problem if missing else None,
-            not subclass.instantiated,
-        )
+        hints = (Remark("Implement what is missing."),)
+        problem = Problem("abstract-method", "breaking", base.path, message, brief, hints=hints)
+        line = subclass.occurrence.use.line
+        yield Expectation(line, "", problem if missing else None, not subclass.instantiated)
     for name, method in subclass.methods.items():
         if not name.startswith("__") or name == "__call__":
             found = release.api.attribute(base.symbol, name)
@@ -86,44 +78,26 @@ def _refused_call(
         else:
             continue
         message = f"{code(path)} is called with {what}, which this override does not take"
-        brief = f"does not fit the override of {code(local_name(path))}"
-        return Problem("override-mismatch", "breaking", path, message, brief)
+        return _mismatch(path, message, "breaking")
     return None
 
 
 def _override_problem(
     path: str, method: Method, found: Resolved, is_called: bool
 ) -> Problem | None:
-    brief, inherited = f"does not fit the override of {code(local_name(path))}", found.symbol
+    inherited = found.symbol
     if found.presence != "present":
-        return Problem(
-            "stale-override",
-            "risky",
-            path,
-            f"{code(path)} does not exist, so nothing calls this override",
-            brief,
-        )
+        message = f"{code(path)} does not exist, so nothing calls this override"
+        return replace(_mismatch(path, message), kind="stale-override")
     if inherited is None or inherited.parameters is None:
         return None
     if inherited.call == "coroutine" and not method.is_async:
         message = f"{code(path)} is async, and this override is not"
-        return Problem(
-            "override-mismatch",
-            # A release that only hands the method to a helper often takes both kinds.
-            "breaking" if is_called else "risky",
-            path,
-            message,
-            brief,
-            hints=(Remark("Make it `async def`."),),
-        )
+        # A release that only hands the method to a helper often takes both kinds.
+        problem = _mismatch(path, message, "breaking" if is_called else "risky")
+        return replace(problem, hints=(Remark("Make it `async def`."),))
     if inherited.call == "plain" and method.is_async and not inherited.returns_awaitable:
-        return Problem(
-            "override-mismatch",
-            "risky",
-            path,
-            f"{code(path)} is not async, and this override is",
-            brief,
-        )
+        return _mismatch(path, f"{code(path)} is not async, and this override is")
     lacking = [
         parameter.name
         for at, parameter in enumerate(inherited.parameters)
@@ -134,4 +108,9 @@ def _override_problem(
     message = (
         f"this override does not take {listing(map(code, lacking), 3)}, which {code(path)} does"
     )
-    return Problem("override-mismatch", "risky", path, message, brief) if lacking else None
+    return _mismatch(path, message) if lacking else None
+
+
+def _mismatch(path: str, message: str, severity: Severity = "risky") -> Problem:
+    brief = f"does not fit the override of {code(local_name(path))}"
+    return Problem("override-mismatch", severity, path, message, brief)

@@ -13,55 +13,55 @@ from reconcile.symbols import Parameter, Symbol
 from ...support.words import code, shorten
 from ..hints import Remark
 from ..problems import Problem
-from .suspects import MISMATCH, PLAIN_TYPES, DisplayedType, Suspect, alternatives
+from .flagged import MISMATCH, PLAIN_TYPES, DisplayedType, FlaggedUse, alternatives
 
 ANYTHING = re.compile(r"\b(?:Any|object)\b(?![^\[]*\])")
 NUMBERS = frozenset({"int", "float", "bool", "complex"})
 LONGEST_TYPE = 80
 
 
-def changed_value(suspect: Suspect, earlier: str, path: str, working: str) -> Problem | None:
+def changed_value(flagged: FlaggedUse, earlier: str, path: str, working: str) -> Problem | None:
     """An object that lacks what the use needs, and was of another type on the working release."""
     was = [one for one in alternatives(earlier) if one.is_known and one.name != "None"]
-    if not was or not all(one.is_known for one in suspect.types):
+    if not was or not all(one.is_known for one in flagged.types):
         return None
-    if not suspect.types or not _names(was).isdisjoint(_kin(suspect.types)):
+    if not flagged.types or not _names(was).isdisjoint(_kin(flagged.types)):
         return None
     lacks = (
-        f"cannot be used in {code(suspect.statement)}"
-        if suspect.statement
-        else f"has no {code(suspect.methods[0])}"
+        f"cannot be used in {code(flagged.statement)}"
+        if flagged.statement
+        else f"has no {code(flagged.methods[0])}"
     )
-    now = " | ".join(one.name for one in suspect.types)
+    now = " | ".join(one.name for one in flagged.types)
     return _changed(
         path,
-        f"{_written(suspect.subject)} is of type {code(now)}, which {lacks}",
+        f"{_written(flagged.subject)} is of type {code(now)}, which {lacks}",
         f"On {working} it is {code(shorten(earlier, LONGEST_TYPE))}.",
     )
 
 
-def lost_member(suspect: Suspect, earlier: str, path: str) -> Problem | None:
+def lost_member(flagged: FlaggedUse, earlier: str, path: str) -> Problem | None:
     """An attribute that has left a class which no snapshot describes, such as a dependency's."""
     was = [one for one in alternatives(earlier) if one.name != "None"]
-    if len(was) != 1 or not was[0].is_known or _names(was) != _names(suspect.types):
+    if len(was) != 1 or not was[0].is_known or _names(was) != _names(flagged.types):
         return None
-    message = f"The type checker no longer finds {_written(suspect.node)}"
+    message = f"The type checker no longer finds {_written(flagged.node)}"
     return Problem("missing-name", "risky", path, message, "", grounds="checker")
 
 
-def changed_length(suspect: Suspect, path: str) -> Problem:
+def changed_length(flagged: FlaggedUse, path: str) -> Problem:
     """A tuple that no longer has as many items as the code takes from it."""
-    message = suspect.diagnostic.message
-    if suspect.diagnostic.rule == "index-out-of-bounds":
-        return _changed(path, f"A tuple is too short for {_written(suspect.node)}", "")
+    message = flagged.diagnostic.message
+    if flagged.diagnostic.rule == "index-out-of-bounds":
+        return _changed(path, f"A tuple is too short for {_written(flagged.node)}", "")
     amount = "many" if message.startswith("Too many") else "few"
-    return _changed(path, f"A tuple has too {amount} items for {_written(suspect.node)}", "")
+    return _changed(path, f"A tuple has too {amount} items for {_written(flagged.node)}", "")
 
 
-def refused_argument(suspect: Suspect, earlier: Symbol, path: str) -> Problem | None:
+def refused_argument(flagged: FlaggedUse, earlier: Symbol, path: str) -> Problem | None:
     """A plain value that the working release declared a type for, and that no longer fits."""
-    mismatch = MISMATCH.search(suspect.diagnostic.message)
-    if not mismatch or not _was_declared(suspect, earlier):
+    mismatch = MISMATCH.search(flagged.diagnostic.message)
+    if not mismatch or not _was_declared(flagged, earlier):
         return None
     expected, found = (alternatives(display) for display in mismatch.groups())
     if len(found) != 1 or not found[0].is_plain:
@@ -74,37 +74,37 @@ def refused_argument(suspect: Suspect, earlier: Symbol, path: str) -> Problem | 
     )
     if not (is_choice or is_other_kind):
         return None
-    argument = suspect.argument
+    argument = flagged.argument
     given = argument.value if isinstance(argument, ast.keyword) else argument
     return Problem(
         "wrong-argument-type",
         "risky",
         path,
         f"{code(path)} expects {code(shorten(mismatch[1], LONGEST_TYPE))}, "
-        f"and is given {_written(given or suspect.node)}",
+        f"and is given {_written(given or flagged.node)}",
         "",
         argument.arg if isinstance(argument, ast.keyword) else None,
         grounds="checker",
     )
 
 
-def _was_declared(suspect: Suspect, callee: Symbol) -> bool:
+def _was_declared(flagged: FlaggedUse, callee: Symbol) -> bool:
     signatures = [callee.parameters or (), *(overload.parameters for overload in callee.overloads)]
     declared = [
         parameter.annotation
         for parameters in signatures[bool(callee.overloads) :]
-        if (parameter := _parameter(suspect, parameters))
+        if (parameter := _parameter(flagged, parameters))
     ]
     return bool(declared) and all(text and not ANYTHING.search(text) for text in declared)
 
 
-def _parameter(suspect: Suspect, parameters: Sequence[Parameter]) -> Parameter | None:
-    if isinstance(suspect.argument, ast.keyword):
-        return next((p for p in parameters if suspect.argument.arg in p.keywords), None)
-    given = suspect.call.args if suspect.call else []
+def _parameter(flagged: FlaggedUse, parameters: Sequence[Parameter]) -> Parameter | None:
+    if isinstance(flagged.argument, ast.keyword):
+        return next((p for p in parameters if flagged.argument.arg in p.keywords), None)
+    given = flagged.call.args if flagged.call else []
     slots = (parameter for parameter in parameters if parameter.positional)
     return next(
-        (p for p, node in zip(slots, given, strict=False) if node is suspect.argument), None
+        (p for p, node in zip(slots, given, strict=False) if node is flagged.argument), None
     )
 
 

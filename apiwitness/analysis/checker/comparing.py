@@ -19,9 +19,9 @@ from ..flow.references import Guard
 from ..problems import NOT_CHECKED, Examined, Place, Places, Problem
 from ..reading.sources import Source
 from ..reading.spans import extent_of
+from .classifying import Classified, DiagnosticClassifier, LookUp, may_be_adapting
+from .flagged import RULES, CheckedFile, FlaggedUse, alternatives
 from .running import CheckerError, CheckerSetup, CodeCopy, Diagnostic, Region, Runner
-from .suspects import RULES, Suspect, Syntax, alternatives
-from .weighing import DiagnosticClassifier, LookUp, Weighed, may_be_adapting
 
 ATTRIBUTE = re.compile(r"\.(\w+)")
 
@@ -63,8 +63,8 @@ class TypeChecker:
         self._places = Places(codebase.shown_from)
         self._errors: dict[CheckerSetup, list[Diagnostic] | CheckerError] = {}
         self._types: defaultdict[CheckerSetup, dict[Region, str]] = defaultdict(dict)
-        self._syntax: dict[Path, Syntax] = {}
-        self._suspects: dict[Diagnostic, list[Suspect]] = {}
+        self._files: dict[Path, CheckedFile] = {}
+        self._flagged: dict[Diagnostic, list[FlaggedUse]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -88,43 +88,40 @@ class TypeChecker:
     def compare(self, before: CheckedEnvironment, after: CheckedEnvironment) -> list[TypeFinding]:
         """What goes wrong in `after`, of code that works in `before`. Raises `CheckerError`."""
         classifier = DiagnosticClassifier(self._codebase, before.snapshots, after.snapshots)
-        found: list[tuple[Suspect, Weighed]] = []
+        found: list[tuple[FlaggedUse, Classified]] = []
         open_cases = []
         errors = list(_with_newness(self.errors(after.setup), self.errors(before.setup)))
         if after.look_up and (hidden := self._hidden_errors(after.setup, classifier)):
-            suspects = (suspect for error in hidden for suspect in self._suspects_in(error))
-            classifier.settle(
-                [(suspect, self._guard(suspect)) for suspect in suspects], after.look_up
-            )
+            served = (one for error in hidden for one in self._flagged_in(error))
+            classifier.settle([(one, self._guard(one)) for one in served], after.look_up)
             errors += ((error, False) for error in hidden)
         for error, is_new in errors:
             # Stubs may drop a name long before the release does, so an old error can still count.
-            for suspect in (
-                self._suspects_in(error) if is_new or classifier.names_a_change(error) else ()
+            for flagged in (
+                self._flagged_in(error) if is_new or classifier.names_a_change(error) else ()
             ):
-                suspect, guard = replace(suspect, is_new=is_new), self._guard(suspect)
-                confirmed = [(suspect, weighed) for weighed in classifier.confirmed(suspect, guard)]
+                flagged, guard = replace(flagged, is_new=is_new), self._guard(flagged)
+                confirmed = [(flagged, one) for one in classifier.confirmed(flagged, guard)]
                 found += confirmed
-                if not confirmed and classifier.is_open(suspect, guard):
-                    open_cases.append(suspect)
+                if not confirmed and classifier.is_open(flagged, guard):
+                    open_cases.append(flagged)
         types = self._types_in(before.setup, open_cases)
-        for suspect in open_cases:
-            uses = self._uses.get((self._source(suspect).path, suspect.subject.lineno), ())
-            earlier, guard = types.get(suspect.region, ""), self._guard(suspect)
+        for flagged in open_cases:
+            uses = self._uses.get((self._source(flagged).path, flagged.subject.lineno), ())
+            earlier, guard = types.get(flagged.region, ""), self._guard(flagged)
             found += (
-                (suspect, one) for one in classifier.unconfirmed(suspect, guard, earlier, uses)
+                (flagged, one) for one in classifier.unconfirmed(flagged, guard, earlier, uses)
             )
         return list(dict.fromkeys(filter(None, starmap(self._finding, found))))
 
     def has_doubts(self, environment: CheckedEnvironment) -> bool:
-        """Whether the snapshots bear an error out, so that only a working release is lacking."""
-        classifier = DiagnosticClassifier(
-            self._codebase, environment.snapshots, environment.snapshots
-        )
+        """Whether the snapshots confirm an error, which a working release could show to be new."""
+        snapshots = environment.snapshots
+        classifier = DiagnosticClassifier(self._codebase, snapshots, snapshots)
         return any(
-            classifier.is_borne_out(suspect, self._guard(suspect))
+            classifier.is_broken(flagged, self._guard(flagged))
             for error in filter(classifier.names_a_symbol, self.errors(environment.setup))
-            for suspect in self._suspects_in(error)
+            for flagged in self._flagged_in(error)
         )
 
     @cached_property
@@ -147,7 +144,7 @@ class TypeChecker:
         uses: list[tuple[Region, Region, str]] = []
         for file, source in self._runner.copy.sources.items():
             if names := set(filter(classifier.may_be_served, ATTRIBUTE.findall(source.text))):
-                uses += self._syntax_of(file).attributes(names)
+                uses += self._file_at(file).attributes(names)
         types = self._runner.types(setup, (receiver for _, receiver, _ in uses))
         errors = []
         for region, receiver, name in uses:
@@ -157,46 +154,50 @@ class TypeChecker:
                 errors.append(Diagnostic(region, "missing-attribute", message, None))
         return errors
 
-    def _syntax_of(self, file: Path) -> Syntax:
-        if file not in self._syntax:
-            self._syntax = {file: Syntax(file)}  # errors come file by file
-        return self._syntax[file]
+    def _file_at(self, file: Path) -> CheckedFile:
+        if file not in self._files:
+            self._files = {file: CheckedFile(file)}  # errors come file by file
+        return self._files[file]
 
-    def _suspects_in(self, error: Diagnostic) -> list[Suspect]:
-        if error not in self._suspects:
-            found = self._syntax_of(error.region.file).suspects(error)
-            self._suspects[error] = [s for s in found if not may_be_adapting(s, self._guard(s))]
-        return self._suspects[error]
+    def _flagged_in(self, error: Diagnostic) -> list[FlaggedUse]:
+        if error not in self._flagged:
+            found = self._file_at(error.region.file).uses_for(error)
+            self._flagged[error] = [s for s in found if not may_be_adapting(s, self._guard(s))]
+        return self._flagged[error]
 
-    def _source(self, suspect: Suspect) -> Source:
-        return self._runner.copy.sources[suspect.region.file]
+    def _source(self, flagged: FlaggedUse) -> Source:
+        return self._runner.copy.sources[flagged.region.file]
 
-    def _guard(self, suspect: Suspect) -> Guard:
-        path = self._source(suspect).path
-        return self._codebase.guard_at(path, suspect.node.lineno, suspect.methods)
+    def _guard(self, flagged: FlaggedUse) -> Guard:
+        path = self._source(flagged).path
+        return self._codebase.guard_at(path, flagged.node.lineno, flagged.methods)
 
-    def _types_in(self, setup: CheckerSetup, suspects: list[Suspect]) -> dict[Region, str]:
+    def _types_in(self, setup: CheckerSetup, open_cases: list[FlaggedUse]) -> dict[Region, str]:
         """The subjects' types, which one more run reveals, of only the files that have them."""
         types = self._types[setup]
-        wanted = {s.region for s in suspects if s.topic not in ("argument", "length")} - set(types)
+        wanted = {s.region for s in open_cases if s.topic not in ("argument", "length")} - set(
+            types
+        )
         types.update(dict.fromkeys(wanted, "") | self._runner.types(setup, wanted))
         return types
 
-    def _finding(self, suspect: Suspect, weighed: Weighed) -> TypeFinding | None:
-        source, node = self._source(suspect), suspect.call or suspect.node
+    def _finding(self, flagged: FlaggedUse, classified: Classified) -> TypeFinding | None:
+        source, node = self._source(flagged), flagged.call or flagged.node
         first, last = node.lineno, node.end_lineno or node.lineno
-        if source.ignores(weighed.problem.kind, first, last):
+        if source.ignores(classified.problem.kind, first, last):
             return None
         place, end = self._places.at(source, first), self._places.at(source, last)
         place = replace(place, extent=extent_of(node))
         lines = range(place.line or 0, (end.line or 0) + 1)
-        return TypeFinding(weighed.package, weighed.problem, place, lines, weighed.is_confirmed)
+        return TypeFinding(
+            classified.package, classified.problem, place, lines, classified.is_confirmed
+        )
 
 
 def _with_newness(
     errors: list[Diagnostic], earlier: list[Diagnostic]
 ) -> Iterator[tuple[Diagnostic, bool]]:
-    """An error whose wording changed is no news, but one about None may hide one that is."""
+    """Each error, and whether it is new. Rewording is not, unless the old one was about None."""
     known: set[object] = {(error.region, error.message) for error in earlier}
     known.update(
         (e.region, RULES.get(e.rule)) for e in earlier if " on `None` in " not in e.message

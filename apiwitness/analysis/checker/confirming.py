@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from reconcile.symbols import FUNCTION_KINDS, Symbol
 
-from ...support.words import code, local_name
 from ..binding.answers import Answer, answer
 from ..binding.guards import GuardedEvaluator, under_guard
 from ..binding.values import Value
@@ -16,13 +15,13 @@ from ..flow.codebase import Codebase, Question, Subclass
 from ..flow.nodes import arguments_of, last_name
 from ..flow.recording import Usage
 from ..flow.references import Guard, Imported, Inferred, Inherited, InstanceOf, Member, Reference
-from ..problems import NOT_CHECKED, Problem
-from .suspects import DisplayedType, Suspect
+from ..problems import NOT_CHECKED, Problem, protocol_problem
+from .flagged import DisplayedType, FlaggedUse
 
 CONSTRUCTORS = ("__init__", "__new__")
 
 
-class Reading(NamedTuple):
+class Interpretation(NamedTuple):
     """What one release says to a use, if the checker's name for the type means this reference."""
 
     reference: Reference
@@ -31,7 +30,7 @@ class Reading(NamedTuple):
 
 
 class Confirmer:
-    """Turns the checker's names into references, and puts them to releases as our own are put."""
+    """Turns the checker's type names into references, which are tried like any other use."""
 
     def __init__(self, codebase: Codebase) -> None:
         self._codebase = codebase
@@ -41,18 +40,18 @@ class Confirmer:
 
     def confirmed(
         self,
-        suspect: Suspect,
+        flagged: FlaggedUse,
         guard: Guard,
         before: GuardedEvaluator,
         after: GuardedEvaluator,
     ) -> list[Problem]:
         """The problems that `after` has with the use, and that `before` is seen to be free of."""
-        readings = self.readings(suspect, guard, after)
+        readings = self.readings(flagged, guard, after)
         if not any(reading.problems for reading in readings):
             return []
-        earlier = [one for one in self.readings(suspect, guard, before) if one.is_followed]
+        earlier = [one for one in self.readings(flagged, guard, before) if one.is_followed]
         # A class may have moved. Only a new error shows that the same one is meant.
-        is_any_meant = suspect.is_new and all(reading.problems for reading in readings)
+        is_any_meant = flagged.is_new and all(reading.problems for reading in readings)
         for reading in readings:
             for other in earlier:
                 known = {(problem.kind, problem.parameter) for problem in other.problems}
@@ -61,32 +60,34 @@ class Confirmer:
                     return [replace(problem, grounds="checker") for problem in new]
         return []
 
-    def readings(self, suspect: Suspect, guard: Guard, release: GuardedEvaluator) -> list[Reading]:
+    def readings(
+        self, flagged: FlaggedUse, guard: Guard, release: GuardedEvaluator
+    ) -> list[Interpretation]:
         """One for each thing in the release that the checker may mean."""
-        if suspect.topic == "protocol":
-            holders = (h for one in suspect.types for h in self._values(one, suspect, release))
-            found = (self._supports(holder, suspect, guard, release) for holder in holders)
+        if flagged.topic == "protocol":
+            holders = (h for one in flagged.types for h in self._values(one, flagged, release))
+            found = (self._supports(holder, flagged, guard, release) for holder in holders)
             return list(filter(None, found))
-        arguments = arguments_of(suspect.call) if suspect.call else None
+        arguments = arguments_of(flagged.call) if flagged.call else None
         readings = []
-        for reference in self.references(suspect, release):
-            question = Question(reference, guard, arguments, _usage(suspect))
+        for reference in self.references(flagged, release):
+            question = Question(reference, guard, arguments, _usage(flagged))
             if said := answer(question, release, self._codebase):
                 is_there = isinstance(release.evaluate(reference), Value)
-                is_followed = said.is_followed or (is_there and suspect.topic == "attribute")
-                readings.append(Reading(reference, is_followed, _problems(said)))
+                is_followed = said.is_followed or (is_there and flagged.topic == "attribute")
+                readings.append(Interpretation(reference, is_followed, _problems(said)))
         return readings
 
-    def references(self, suspect: Suspect, release: GuardedEvaluator) -> list[Reference]:
+    def references(self, flagged: FlaggedUse, release: GuardedEvaluator) -> list[Reference]:
         """What the attribute, or the function that is called, may be in the release."""
-        if suspect.topic != "attribute":
-            return list(self._callees(suspect, release))
-        holders = (h for one in suspect.types for h in self._values(one, suspect, release))
-        return [Member(holder, suspect.methods[0]) for holder in holders]
+        if flagged.topic != "attribute":
+            return list(self._callees(flagged, release))
+        holders = (h for one in flagged.types for h in self._values(one, flagged, release))
+        return [Member(holder, flagged.methods[0]) for holder in holders]
 
-    def _callees(self, suspect: Suspect, release: GuardedEvaluator) -> Iterator[Reference]:
-        module, written = suspect.diagnostic.module, last_name(suspect.subject)
-        named = suspect.types[0] if suspect.types else DisplayedType("class", written)
+    def _callees(self, flagged: FlaggedUse, release: GuardedEvaluator) -> Iterator[Reference]:
+        module, written = flagged.diagnostic.module, last_name(flagged.subject)
+        named = flagged.types[0] if flagged.types else DisplayedType("class", written)
         owner, _, name = named.name.rpartition(".")
         if name in CONSTRUCTORS and written not in CONSTRUCTORS:
             is_known = bool(_symbols(written, release)) and written not in self._codebase.defined
@@ -94,19 +95,19 @@ class Confirmer:
         elif module is not None and not release.owns(module):
             return
         if named.form == "class":
-            if self._may_be_theirs(named.name, suspect, release):
+            if self._may_be_theirs(named.name, flagged, release):
                 classes = (s for s in _symbols(named.name, release) if s.kind == "class")
                 yield from (Inferred(_reference(cls, release)) for cls in classes)
         elif owner:
             holder = DisplayedType("instance" if named.form == "method" else "class", owner)
-            yield from (Member(value, name) for value in self._values(holder, suspect, release))
-        elif self._may_be_theirs(name, suspect, release):
+            yield from (Member(value, name) for value in self._values(holder, flagged, release))
+        elif self._may_be_theirs(name, flagged, release):
             functions = [s for s in _symbols(name, release) if _is_function(s, release)]
             there = [s for s in functions if module in (s.defined_in, s.parent)]
             yield from (Inferred(_reference(function, release)) for function in there or functions)
 
     def _values(
-        self, displayed: DisplayedType, suspect: Suspect, release: GuardedEvaluator
+        self, displayed: DisplayedType, flagged: FlaggedUse, release: GuardedEvaluator
     ) -> Iterator[Reference]:
         name, on_class = displayed.name, displayed.form == "class"
         if displayed.form == "module":
@@ -115,39 +116,36 @@ class Confirmer:
         if displayed.form not in ("class", "instance"):
             return
         if name.startswith("Self@"):
-            name = next((n.name for n in suspect.above if isinstance(n, ast.ClassDef)), "")
+            name = next((n.name for n in flagged.above if isinstance(n, ast.ClassDef)), "")
         for subclass in self._subclasses.get(name, ()):
-            if subclass.defined is not None and subclass.defined.isdisjoint(suspect.methods):
+            if subclass.defined is not None and subclass.defined.isdisjoint(flagged.methods):
                 yield Inherited(subclass.base, False, on_class)
-        if self._may_be_theirs(name, suspect, release):
+        if self._may_be_theirs(name, flagged, release):
             for cls in (symbol for symbol in _symbols(name, release) if symbol.kind == "class"):
                 reference = _reference(cls, release)
                 yield Inferred(reference) if on_class else InstanceOf(reference)
 
-    def _may_be_theirs(self, name: str, suspect: Suspect, release: GuardedEvaluator) -> bool:
+    def _may_be_theirs(self, name: str, flagged: FlaggedUse, release: GuardedEvaluator) -> bool:
         """An old error about a name that the user defines too is about the user's."""
-        is_shown = suspect.is_new or release.owns(suspect.diagnostic.module or "")
+        is_shown = flagged.is_new or release.owns(flagged.diagnostic.module or "")
         return is_shown or name not in self._codebase.defined
 
     def _supports(
-        self, holder: Reference, suspect: Suspect, guard: Guard, release: GuardedEvaluator
-    ) -> Reading | None:
+        self, holder: Reference, flagged: FlaggedUse, guard: Guard, release: GuardedEvaluator
+    ) -> Interpretation | None:
         value, uncaught = release.evaluate(holder), guard._replace(caught=frozenset())
-        questions = (Question(Member(holder, method), uncaught) for method in suspect.methods)
+        questions = (Question(Member(holder, method), uncaught) for method in flagged.methods)
         answers = [said for q in questions if (said := answer(q, release, self._codebase))]
         if not answers or not isinstance(value, Value) or value.form != "instance":
             return None
         if not all(map(_problems, answers)):
-            return Reading(holder, any(said.is_followed for said in answers), [])
+            return Interpretation(holder, any(said.is_followed for said in answers), [])
         is_sure = all(_problems(said)[0].severity == "breaking" for said in answers)
-        problem = Problem(
-            "not-callable" if suspect.statement == "(…)" else "wrong-protocol",
-            "breaking" if is_sure else "risky",
-            value.path,
-            f"{code(value.path)} cannot be used in {code(suspect.statement)}",
-            f"breaks a use of {code(local_name(value.path))}",
+        kind = "not-callable" if flagged.statement == "(…)" else "wrong-protocol"
+        problem = protocol_problem(
+            value.path, flagged.statement, kind, "breaking" if is_sure else "risky"
         )
-        return Reading(holder, False, list(under_guard([problem], guard, is_import=False)))
+        return Interpretation(holder, False, list(under_guard([problem], guard, is_import=False)))
 
 
 def _problems(said: Answer) -> list[Problem]:
@@ -155,10 +153,10 @@ def _problems(said: Answer) -> list[Problem]:
     return [problem for problem in found if problem.kind not in ("deprecated", NOT_CHECKED)]
 
 
-def _usage(suspect: Suspect) -> Usage:
-    if suspect.topic != "await":
+def _usage(flagged: FlaggedUse) -> Usage:
+    if flagged.topic != "await":
         return "passed"
-    return "discarded" if suspect.diagnostic.rule == "unused-coroutine" else "awaited"
+    return "discarded" if flagged.diagnostic.rule == "unused-coroutine" else "awaited"
 
 
 def _symbols(name: str, release: GuardedEvaluator) -> list[Symbol]:

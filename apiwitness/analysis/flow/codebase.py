@@ -11,8 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from ...manifests.config.settings import Settings
 from ...support.standard import PYTHON
-from ..reading.discovery import DOCUMENTS, TrackedFiles, list_files, role_of
+from ..reading.discovery import DOCUMENTS, TrackedFiles, list_files, project_paths, role_of
 from ..reading.sources import Source, read_source
 from ..reading.unread import Unread, list_unread
 from .definitions import read_facts
@@ -76,7 +77,7 @@ class Subclass(NamedTuple):
 
 @dataclass
 class Codebase:
-    """Everything that a set of files asks of libraries."""
+    """The files that were read, with their uses of libraries and what they define themselves."""
 
     shown_from: Path
     """The folder from which findings spell a file's path."""
@@ -185,6 +186,13 @@ def read_codebase(
     return codebase
 
 
+def read_project(settings: Settings, with_standard: bool = False) -> Codebase:
+    """The project's code without its documents, for a command that is given no files."""
+    libraries = [PYTHON] if with_standard else []
+    paths = project_paths(settings)
+    return read_codebase(paths, settings.project, settings.shown_from, False, libraries)
+
+
 def link_sources(
     sources: Iterable[Source], project: Path, shown_from: Path, libraries: Collection[str] = ()
 ) -> Codebase:
@@ -198,22 +206,12 @@ def link_sources(
         for source in sources:
             source.role = role_of(source.path, project)
             codebase.sources.append(source)
-            files[source.path] = _facts_of(source, PYTHON in libraries)
+            files[source.path] = read_facts(source, PYTHON in libraries)
         _link(codebase, files, Linker(ModuleFinder(project, files, libraries), files))
     finally:
         if was_collecting:
             gc.enable()
     return codebase
-
-
-def _facts_of(source: Source, with_standard: bool) -> FileFacts:
-    try:
-        return read_facts(source, with_standard)
-    except RecursionError:
-        source.problem = "it is nested too deeply"
-        return FileFacts(source.path)
-    finally:
-        source.trees, source.parsed = [], {}
 
 
 def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> None:

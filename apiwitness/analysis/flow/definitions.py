@@ -42,13 +42,17 @@ class _Deferred(NamedTuple):
     guard: Guard
 
 
-def read_facts(source: Source, with_standard: bool = False) -> FileFacts:
-    """A file's uses and definitions."""
+def read_facts(source: Source, with_standard: bool) -> FileFacts:
+    """A file's uses and definitions. To save memory, its trees are then dropped."""
     walker = _Definitions(FileFacts(source.path, with_standard), source)
-    walker.walk(
-        source.trees,
-        {name.strip() for names in GLOBAL.findall(source.text) for name in names.split(",")},
-    )
+    shared = {name.strip() for names in GLOBAL.findall(source.text) for name in names.split(",")}
+    try:
+        walker.walk(source.trees, shared)
+    except RecursionError:
+        source.problem = "it is nested too deeply"
+        return FileFacts(source.path)
+    finally:
+        source.trees, source.parsed = [], {}
     return walker.facts
 
 
@@ -72,7 +76,7 @@ class _Definitions(Statements):
                 dict.fromkeys(reassigned_elsewhere.intersection(self.scope.lasting))
             )
 
-    def _skipped_when(self, decorators: list[ast.expr]) -> Reference | None:
+    def _runs_when(self, decorators: list[ast.expr]) -> Reference | None:
         """The condition under which a test with these decorators runs."""
         conditions: list[Reference] = []
         for decorator in decorators:
@@ -94,7 +98,7 @@ class _Definitions(Statements):
             for base, value in zip(bases, values, strict=True)
             if last_name(base) not in ("object", "Generic", "ABC")
         ]
-        with self.guarded(self._skipped_when(node.decorator_list)):
+        with self.guarded(self._runs_when(node.decorator_list)):
             cls = UserClass(
                 node.name, node.lineno, self.guard, kept, bool(node.decorator_list or node.keywords)
             )
@@ -128,7 +132,7 @@ class _Definitions(Statements):
         for default in filter(None, (*arguments.defaults, *arguments.kw_defaults)):
             self.value(default)
         stores = len(self.facts.stores)
-        runs = self._skipped_when(node.decorator_list)
+        runs = self._runs_when(node.decorator_list)
         for patch in self.facts.stores[stores:]:  # a decorator's patch holds while the body runs
             patch.guard = patch.guard._replace(within=function)
         with self.guarded(runs, caught=frozenset()):
@@ -142,10 +146,7 @@ class _Definitions(Statements):
                 self._class.methods[node.name] = method_of(node)
         self.facts.defined.add(node.name)
         if not names & {"setter", "deleter"}:
-            self.scope.bind(
-                node.name,
-                function if names <= TRANSPARENT_DECORATORS else None,
-            )
+            self.scope.bind(node.name, function if names <= TRANSPARENT_DECORATORS else None)
 
     def _function_body(self, deferred: _Deferred) -> None:
         node, function, outer, cls, guard = deferred

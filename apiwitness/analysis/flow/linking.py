@@ -260,10 +260,7 @@ class Linker:
 
     def _facts(self, file: Path) -> FileFacts:
         if file not in self.files:
-            try:
-                self.files[file] = read_facts(read_source(file), self._with_standard)
-            except RecursionError:
-                self.files[file] = FileFacts(file)
+            self.files[file] = read_facts(read_source(file), self._with_standard)
             self._homes.update(dict.fromkeys(self.files[file].classes, file))
         return self.files[file]
 

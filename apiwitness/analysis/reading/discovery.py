@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
+from ...manifests.config.settings import Settings
 from ...support.errors import InputError
 from ...support.files import read_text, shown_path
 
@@ -20,7 +21,7 @@ from ...support.files import read_text, shown_path
 FILE, FOLDER = "\x01", "\x02"
 TRAILING_SPACES = re.compile(r"(?<![\\ ]) +$")
 
-SECONDS = 60
+GIT_SECONDS = 60
 # Inside a hook, these would point git at the hook's repository whatever the folder.
 HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
@@ -33,6 +34,15 @@ NEVER_OWN = frozenset({"node_modules", "site-packages", "__pycache__", ".git"})
 # These documents speak of the past, in which other names were right.
 HISTORY = re.compile(
     r"(?i)[/\\](change-?logs?|changes|history|news|release[-_]?notes)\b.*\.(md|rst)$"
+)
+PROJECT_SIGNS = (
+    "*.py",
+    "*.ipynb",
+    "pyproject.toml",
+    "apiwitness.toml",
+    "requirements*.txt",
+    "setup.cfg",
+    ".git",
 )
 SCRIPT = re.compile(rb"#!.*\b(python[\d.]*|uv run)\b")
 MOST_FILES = 200_000
@@ -127,7 +137,7 @@ def _tracked_in(repository: Path) -> set[str] | None:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             check=True,
-            timeout=SECONDS,
+            timeout=GIT_SECONDS,
         ).stdout
     except (OSError, subprocess.SubprocessError):
         return None
@@ -161,6 +171,15 @@ def role_of(path: Path, project: Path) -> Role:
             return "test" if is_test else "other"
         folder /= name
     return "test" if TEST_FILE.fullmatch(path.name) else "shipped"
+
+
+def project_paths(settings: Settings) -> list[Path]:
+    """The configured paths, else the folder if it looks like a project, else nothing."""
+    project = settings.project
+    is_project = project != Path.home() and any(
+        next(project.glob(sign), None) for sign in PROJECT_SIGNS
+    )
+    return [Path(path) for path in settings.options.paths] or ([project] if is_project else [])
 
 
 def find_files(paths: Sequence[Path], start: Path) -> list[Path]:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from reconcile.suggestions import words_of
 
+from .syntax import indent_of
+
 PYTHON = re.compile(
     r"(?i)\{?\.?(python3?|py3?|pycon|ipython3?|code-cell\}?(\s+i?python3?)?\s*$|(code-block|code|sourcecode)\}\s+i?py\w*|doctest|testcode)\b|\{code-cell\}\s*$"
 )
@@ -93,9 +95,7 @@ def split_markdown(text: str) -> tuple[list[Passage], list[Passage]]:
             for passage in inner_prose if is_directive else ():
                 lines[passage.line + offset - 1] = passage.text
         elif not label or PYTHON.match(label):
-            body = "\n".join(
-                "" if OPTION.match(line) else line for line in token.content.split("\n")
-            )
+            body = _without_options(token.content.split("\n"))
             code.append(Passage(start + (2 if token.type == "fence" else 1), body, bool(label)))
     return code, _prose(lines)
 
@@ -111,13 +111,10 @@ def split_rst(text: str) -> tuple[list[Passage], list[Passage]]:
         start, end, is_python = at + 1, at + 1, None
         if directive and directive[1] in (*CODE_DIRECTIVES, *PYTHON_DIRECTIVES):
             end = _end_of_block(lines, at)
-            is_python = (
-                True
-                if directive[1] in PYTHON_DIRECTIVES or PYTHON.match(directive[2])
-                else None
-                if directive[2]
-                else False
-            )
+            if directive[1] in PYTHON_DIRECTIVES or PYTHON.match(directive[2]):
+                is_python = True
+            elif not directive[2]:
+                is_python = False
         elif line.rstrip().endswith("::") and not directive:
             end, is_python = _end_of_block(lines, at), False
         elif line.lstrip().startswith(">>>"):
@@ -125,16 +122,14 @@ def split_rst(text: str) -> tuple[list[Passage], list[Passage]]:
             while end < len(lines) and lines[end].strip():
                 end += 1
         if is_python is not None:
-            code.append(
-                Passage(
-                    start + 1,
-                    "\n".join("" if OPTION.match(line) else line for line in lines[start:end]),
-                    is_python,
-                )
-            )
+            code.append(Passage(start + 1, _without_options(lines[start:end]), is_python))
         lines[start:end] = [""] * (end - start)
         at = end
     return code, _prose(lines)
+
+
+def _without_options(lines: list[str]) -> str:
+    return "\n".join("" if OPTION.match(line) else line for line in lines)
 
 
 def _prose(lines: list[str]) -> list[Passage]:
@@ -142,13 +137,9 @@ def _prose(lines: list[str]) -> list[Passage]:
 
 
 def _end_of_block(lines: list[str], opener: int) -> int:
-    def indent(line: str) -> int:
-        return len(line) - len(line.lstrip())
-
+    depth = indent_of(lines[opener])
     end = opener + 1
-    while end < len(lines) and (
-        not lines[end].strip() or indent(lines[end]) > indent(lines[opener])
-    ):
+    while end < len(lines) and (not lines[end].strip() or indent_of(lines[end]) > depth):
         end += 1
     return end
 

@@ -181,8 +181,9 @@ def _read_fragments(source: Source, fragments: list[Passage]) -> None:
 
 
 def _read_notebook(source: Source) -> None:
-    cells = _read_cells(source.text)
-    if cells is None:
+    try:
+        cells = list(_cells(source.text))
+    except (ValueError, KeyError, TypeError, AttributeError):
         source.problem = "it is not a notebook in format 3 or 4"
         return
     fragments = []
@@ -213,14 +214,6 @@ def cells_in(notebook: Any) -> list[tuple[Any, str]]:
     else:
         cells = notebook["cells"]
     return [(cell, "input" if "input" in cell else "source") for cell in cells]
-
-
-def _read_cells(raw: str) -> list[Cell] | None:
-    """The cells in a notebook's JSON; None if it is no notebook."""
-    try:
-        return list(_cells(raw))
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return None
 
 
 def _cells(raw: str) -> Iterator[Cell]:

@@ -66,7 +66,7 @@ class Parsed(NamedTuple):
 
     tree: ast.Module
     lines: list[str]
-    """Each is as far from its end as in the original, wherever it was parsed."""
+    """A repair may have changed how a line begins, so count its columns from the end."""
     skipped: list[int]
     """The lines that had to be left out; 0 for an example's gap that was filled in."""
 
@@ -186,7 +186,7 @@ class _Fragment:
     def _replace(self, span: range, stand_in: str) -> None:
         first = self._lines[span.start]
         self._lines[span.start : span.stop] = [""] * len(span)
-        self._lines[span.start] = first[: _indent(first)] + stand_in
+        self._lines[span.start] = first[: indent_of(first)] + stand_in
         self._endings.pop(span[-1], None)
 
     def _blocks(self) -> Iterator[list[range]]:
@@ -194,7 +194,7 @@ class _Fragment:
         block: list[range] = []
         for span in self._statements:
             line = self._lines[span.start]
-            is_part = _indent(line) or CLAUSE.match(line)
+            is_part = indent_of(line) or CLAUSE.match(line)
             if block and not is_part and not self._lines[block[-1].start].startswith("@"):
                 yield block
                 block = []
@@ -261,22 +261,17 @@ def _statements(text: str) -> list[range]:
     starts: list[int] = []
     open_indent = None
     for at, (line, depth) in enumerate(zip(lines, accumulate(joins), strict=False)):
-        if not depth and _is_code(line) and (open_indent is None or _indent(line) <= open_indent):
+        if not depth and _is_code(line) and (open_indent is None or indent_of(line) <= open_indent):
             starts.append(at)
             open_indent = None
         if at in never_closed and starts and not MAGIC.match(lines[starts[-1]]):
-            open_indent = _indent(lines[starts[-1]])
-    return [
-        range(
-            start,
-            next(
-                at
-                for at in range(end, start, -1)
-                if _is_code(lines[at - 1]) or _ends_string(lines[at - 1])
-            ),
-        )
-        for start, end in pairwise([*starts, len(lines)])
-    ]
+            open_indent = indent_of(lines[starts[-1]])
+    spans = []
+    for start, end in pairwise([*starts, len(lines)]):
+        while not (_is_code(lines[end - 1]) or _ends_string(lines[end - 1])):
+            end -= 1
+        spans.append(range(start, end))
+    return spans
 
 
 def _is_code(line: str) -> bool:
@@ -287,7 +282,8 @@ def _ends_string(line: str) -> bool:
     return '"""' in line or "'''" in line
 
 
-def _indent(line: str) -> int:
+def indent_of(line: str) -> int:
+    """How many blanks a line starts with."""
     return len(line) - len(line.lstrip())
 
 

@@ -9,7 +9,7 @@ from reconcile.changes.models import NotChecked
 from reconcile.versions import distance, minor_of
 
 from ...analysis.problems import NOT_CHECKED, gather_findings
-from ...analysis.project import project_paths
+from ...analysis.reading.discovery import project_paths
 from ...environments.specs.models import EnvironmentSpec, Side, truly_requested
 from ...environments.specs.reading import interpreter_for, read_spec, refuse_two_pipes
 from ...findings.accepted import apply_accepted

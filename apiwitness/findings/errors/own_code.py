@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from ...analysis.flow.codebase import Codebase
+from ...analysis.flow.codebase import Codebase, read_project
 from ...analysis.flow.references import dotted
-from ...analysis.project import read_project
 from ...execution.tracebacks import Frame, Raised
 from ...manifests.config.settings import Settings
 from ...support.errors import InputError

@@ -12,7 +12,7 @@ from apiwitness.analysis.binding.open_names import (
     read_answers,
     worth_asking,
 )
-from apiwitness.analysis.code import CodeExaminer
+from apiwitness.analysis.examining import CodebaseExaminer
 from apiwitness.analysis.flow.codebase import read_codebase
 from apiwitness.analysis.problems import Examined, gather_findings
 from tests.support.checking import marked_findings, marks_in, write_files
@@ -103,11 +103,11 @@ def codebase_of(folder, text):
 
 
 def found_in(codebase, releases, answers):
-    examiner = CodeExaminer(codebase, frozenset(releases[0].record.roots))
+    examiner = CodebaseExaminer(codebase, frozenset(releases[0].record.roots))
     examined = [(release.record.version, Examined()) for release in releases]
     open_names = []
     for release, (_, problems), said in zip(releases, examined, answers, strict=True):
-        examiner.examine(release, None, problems, looked_up=said)
+        examiner.examine(release, problems, looked_up=said)
         open_names.append(worth_asking(examiner.open_names, releases[0].api))
     examiner.conclude()
     examiner.findings = gather_findings(examined)

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apiwitness.analysis.checker.comparing import CheckedEnvironment, TypeChecker
+from apiwitness.analysis.checker.flagged import alternatives
 from apiwitness.analysis.checker.running import CheckerSetup
-from apiwitness.analysis.checker.suspects import alternatives
 from apiwitness.analysis.flow.codebase import read_codebase
 from tests.support.checking import write_files
 from tests.support.witnesses import snapshot_of

@@ -5,13 +5,15 @@ from collections.abc import Collection
 from reconcile.api import Api, Resolved
 from reconcile.snapshot import Snapshot
 from reconcile.suggestions import Suggester, look_alikes
+from reconcile.symbols import Symbol
 
-from .binding.guards import UNRELATED, GuardedEvaluator, Truth
-from .binding.values import NOT_OURS, Evaluated
-from .flow.codebase import Codebase
-from .flow.conditions import OWN_VERSION
-from .flow.references import Negation, Reference, VersionOf, VersionTest, Works, dotted
-from .reading.sources import Source
+from ...support.standard import PYTHON
+from ..flow.codebase import Codebase
+from ..flow.conditions import OWN_VERSION
+from ..flow.references import Negation, Reference, VersionOf, VersionTest, Works, dotted
+from ..reading.sources import Source
+from .guards import UNRELATED, GuardedEvaluator, Truth
+from .values import NOT_OURS, Evaluated, OpenName
 
 # setuptools supplies `distutils` through this hook, and has no folder of that name.
 DISTUTILS_HOOK = "_distutils_hack"
@@ -75,6 +77,19 @@ def evaluator_of(snapshot: Snapshot, other_roots: Collection[str] = ()) -> Guard
     roots = frozenset((*snapshot.record.roots, *other_roots))
     kind = StandardEvaluator if is_standard(roots) else GuardedEvaluator
     return kind(snapshot.api, roots, snapshot.record.provenance.platform)
+
+
+def is_by_build(symbol: Symbol, api: Api) -> bool:
+    """Whether this build of Python has a compiled name that another build may lack."""
+    return api.package.name == PYTHON and symbol.reason == "conditional" and not symbol.file
+
+
+def platform_name(found: Resolved, api: Api) -> OpenName | None:
+    """The name that a standard module lacks here, if another platform may have it."""
+    module = found.blocker
+    if api.package.name != PYTHON or found.doubt != "assigned" or module is None:
+        return None
+    return OpenName(f"{module.path}.{found.missing}", False) if module.kind == "module" else None
 
 
 def supplied_otherwise(codebase: Codebase, by_packages: Collection[str]) -> set[str]:

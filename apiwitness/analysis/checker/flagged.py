@@ -128,7 +128,7 @@ def _split(text: str, separator: str) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Suspect:
+class FlaggedUse:
     """A use that the checker objects to."""
 
     diagnostic: Diagnostic
@@ -160,7 +160,7 @@ class Suspect:
         return holder if is_called and isinstance(holder, ast.Call) else None
 
 
-class Syntax:
+class CheckedFile:
     """One copied file's tree, in which the checker's errors can be found."""
 
     def __init__(self, file: Path) -> None:
@@ -179,7 +179,7 @@ class Syntax:
                     self._nodes[node.lineno].append(node)
                 self._parents[node] = parent
 
-    def suspects(self, diagnostic: Diagnostic) -> list[Suspect]:
+    def uses_for(self, diagnostic: Diagnostic) -> list[FlaggedUse]:
         """What the error may be due to, of the things that a change of release explains."""
         nodes = [n for n in self._nodes.get(diagnostic.region.line, ()) if self._is(n, diagnostic)]
         if diagnostic.rule not in RULES or not nodes:
@@ -193,7 +193,9 @@ class Syntax:
             if isinstance(node, ast.Attribute) and node.attr in names:
                 yield self._span(node), self._span(node.value), node.attr
 
-    def _operands(self, diagnostic: Diagnostic, node: ast.expr | ast.keyword) -> Iterator[Suspect]:
+    def _operands(
+        self, diagnostic: Diagnostic, node: ast.expr | ast.keyword
+    ) -> Iterator[FlaggedUse]:
         """The values that an operator or a function is given, and does not take."""
         values: Iterable[tuple[ast.expr, str]] = ()
         if isinstance(node, ast.keyword) and node.arg is None:
@@ -201,17 +203,19 @@ class Syntax:
         if isinstance(node, ast.BinOp) and (sides := OPERANDS.search(diagnostic.message)):
             values, where = zip((node.left, node.right), sides.groups()[1:], strict=True), sides[1]
         elif (given := MISMATCH.search(diagnostic.message)) and (
-            suspect := self._in_call(diagnostic, node)
+            flagged := self._in_call(diagnostic, node)
         ):
             values = [(node.value if isinstance(node, ast.keyword) else node, given[2])]
-            where = f"{last_name(suspect.subject)}(…)"
+            where = f"{last_name(flagged.subject)}(…)"
         for value, display in values:
             types = tuple(alternatives(display))
             is_plain = len(types) == 1 and types[0].is_plain
             if is_plain and isinstance(value, ast.Name | ast.Attribute | ast.Call | ast.Await):
                 yield replace(self._at(diagnostic, value, value, types, where), topic="operand")
 
-    def _use(self, diagnostic: Diagnostic, nodes: list[ast.expr | ast.keyword]) -> Suspect | None:
+    def _use(
+        self, diagnostic: Diagnostic, nodes: list[ast.expr | ast.keyword]
+    ) -> FlaggedUse | None:
         topic, message = RULES[diagnostic.rule], diagnostic.message
         node, quoted = nodes[0], QUOTED.findall(message)
         if topic == "attribute":
@@ -248,7 +252,7 @@ class Syntax:
                 return self._at(diagnostic, subject, subject, types, statement, methods)
         return None
 
-    def _in_call(self, diagnostic: Diagnostic, node: ast.expr | ast.keyword) -> Suspect | None:
+    def _in_call(self, diagnostic: Diagnostic, node: ast.expr | ast.keyword) -> FlaggedUse | None:
         is_whole = diagnostic.rule in ABOUT_A_WHOLE_CALL
         argument = None if is_whole else node
         call: ast.AST | None = node if is_whole else self._parents[node]
@@ -272,9 +276,9 @@ class Syntax:
         statement: str = "",
         methods: tuple[str, ...] = (),
         argument: ast.expr | ast.keyword | None = None,
-    ) -> Suspect:
+    ) -> FlaggedUse:
         topic, above, region = RULES[diagnostic.rule], tuple(self._above(node)), self._span(subject)
-        return Suspect(
+        return FlaggedUse(
             diagnostic, topic, node, above, subject, region, types, statement, methods, argument
         )
 
@@ -321,8 +325,8 @@ def _holders(message: str, quoted: list[str]) -> tuple[DisplayedType, ...]:
     return ()
 
 
-def others_in_union(suspect: Suspect) -> list[DisplayedType]:
+def others_in_union(flagged: FlaggedUse) -> list[DisplayedType]:
     """What else the object may be, that does have the attribute."""
-    message = suspect.diagnostic.message
+    message = flagged.diagnostic.message
     whole = alternatives(QUOTED.findall(message)[-1]) if " in union " in message else []
-    return [one for one in whole if one.is_known and one not in suspect.types]
+    return [one for one in whole if one.is_known and one not in flagged.types]

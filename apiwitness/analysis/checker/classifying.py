@@ -15,18 +15,18 @@ from reconcile.snapshot import Snapshot
 from ...support.standard import PYTHON
 from ..binding.arguments import signature_of
 from ..binding.guards import GuardedEvaluator
-from ..binding.open_names import is_no_data, worth_asking
+from ..binding.open_names import is_never_data, worth_asking
+from ..binding.standard import evaluator_of
 from ..binding.values import OpenName, Value
 from ..flow.codebase import Codebase
 from ..flow.nodes import last_name
 from ..flow.recording import Use
 from ..flow.references import Derived, Guard, Member, Reference, bare
 from ..problems import Problem
-from ..standard import evaluator_of
 from .changed_types import changed_length, changed_value, lost_member, refused_argument
 from .confirming import Confirmer
+from .flagged import QUOTED, RULES, FlaggedUse, alternatives, others_in_union
 from .running import Diagnostic
-from .suspects import QUOTED, RULES, Suspect, alternatives, others_in_union
 
 ASKED_OF_SNAPSHOTS = ("attribute", "call", "protocol")
 RAISED = {"attribute": {"AttributeError"}, "length": {"ValueError", "IndexError"}}
@@ -38,8 +38,8 @@ FALLEN_BACK_FROM = frozenset({"AttributeError", "TypeError", "Exception", "BaseE
 LEAVING = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
-class Weighed(NamedTuple):
-    """A problem, and the package that it is put down to."""
+class Classified(NamedTuple):
+    """A problem, and the package that causes it."""
 
     package: str | None
     problem: Problem
@@ -52,7 +52,7 @@ class _Upgrade(NamedTuple):
 
 
 class DiagnosticClassifier:
-    """Weighs errors against the snapshots of the packages that two environments both have."""
+    """Checks errors against the snapshots of the packages that two environments both have."""
 
     def __init__(
         self, codebase: Codebase, before: Sequence[Snapshot], after: Sequence[Snapshot]
@@ -60,6 +60,7 @@ class DiagnosticClassifier:
         self._codebase = codebase
         self._confirmer = Confirmer(codebase)
         self._upgrades: Mapping[str, _Upgrade] = dict(_upgrades(before, after))
+        self._libraries = {name: one for name, one in self._upgrades.items() if name != PYTHON}
         self._differs: dict[str, bool] = {}
         self._served: dict[str, bool] = {}
 
@@ -74,16 +75,15 @@ class DiagnosticClassifier:
         if name not in self._served:
             self._served[name] = any(
                 _is_served(name, upgrade.before.api, upgrade.after.api)
-                for package, upgrade in self._upgrades.items()
-                if package != PYTHON
+                for upgrade in self._libraries.values()
             )
         return self._served[name]
 
-    def settle(self, uses: Sequence[tuple[Suspect, Guard]], look_up: LookUp) -> None:
-        """Ask the later releases for the names that these uses meet, and their snapshots doubt."""
+    def settle(self, uses: Sequence[tuple[FlaggedUse, Guard]], look_up: LookUp) -> None:
+        """Look up, in each running later release, the names that its snapshot leaves open."""
         for package, (before, after) in self._upgrades.items():
-            for suspect, guard in uses:
-                self._confirmer.readings(suspect, guard, after)
+            for flagged, guard in uses:
+                self._confirmer.readings(flagged, guard, after)
             after.looked_up = look_up(package, worth_asking(after.open_names, before.api))
 
     def names_a_symbol(self, error: Diagnostic) -> bool:
@@ -94,60 +94,60 @@ class DiagnosticClassifier:
             for upgrade in self._upgrades.values()
         )
 
-    def is_borne_out(self, suspect: Suspect, guard: Guard) -> bool:
+    def is_broken(self, flagged: FlaggedUse, guard: Guard) -> bool:
         """Whether a later release's snapshot agrees that the use breaks."""
         return any(
             problem.severity == "breaking"
             for upgrade in self._upgrades.values()
-            for reading in self._confirmer.readings(suspect, guard, upgrade.after)
+            for reading in self._confirmer.readings(flagged, guard, upgrade.after)
             for problem in reading.problems
         )
 
-    def confirmed(self, suspect: Suspect, guard: Guard) -> Iterator[Weighed]:
+    def confirmed(self, flagged: FlaggedUse, guard: Guard) -> Iterator[Classified]:
         """The problems that a package's later snapshot shows, and its earlier one does not."""
-        if suspect.topic not in ASKED_OF_SNAPSHOTS and not (
-            suspect.topic == "await" and suspect.types
+        if flagged.topic not in ASKED_OF_SNAPSHOTS and not (
+            flagged.topic == "await" and flagged.types
         ):
             return
         for package, upgrade in self._upgrades.items():
-            for problem in self._confirmer.confirmed(suspect, guard, *upgrade):
-                if others_in_union(suspect):
+            for problem in self._confirmer.confirmed(flagged, guard, *upgrade):
+                if others_in_union(flagged):
                     problem = replace(problem, severity="risky")
-                if problem.severity == "breaking" or suspect.is_new:
-                    yield Weighed(package, problem, True)
+                if problem.severity == "breaking" or flagged.is_new:
+                    yield Classified(package, problem, True)
 
-    def is_open(self, suspect: Suspect, guard: Guard) -> bool:
+    def is_open(self, flagged: FlaggedUse, guard: Guard) -> bool:
         """Whether an error that was not confirmed may still be worth reading."""
-        is_caught = not guard.caught.isdisjoint(RAISED.get(suspect.topic, {"TypeError"}))
+        is_caught = not guard.caught.isdisjoint(RAISED.get(flagged.topic, {"TypeError"}))
         return (
-            suspect.is_new
-            and suspect.topic != "call"
-            and not (is_caught or guard.typing_only or others_in_union(suspect))
+            flagged.is_new
+            and flagged.topic != "call"
+            and not (is_caught or guard.typing_only or others_in_union(flagged))
             and all(side.runs(guard) for upgrade in self._upgrades.values() for side in upgrade)
         )
 
     def unconfirmed(
-        self, suspect: Suspect, guard: Guard, earlier: str, uses: Sequence[Use]
-    ) -> Iterator[Weighed]:
+        self, flagged: FlaggedUse, guard: Guard, earlier: str, uses: Sequence[Use]
+    ) -> Iterator[Classified]:
         """`earlier` is the subject's type where the code works; `uses` are those on its line."""
-        if suspect.topic == "await":  # its message does not say what is called
-            yield from self.confirmed(replace(suspect, types=(*alternatives(earlier),)), guard)
-        elif suspect.topic == "argument":
-            for name, upgrade in self._upgrades.items():
-                if name != PYTHON and (refused := self._refused(suspect, upgrade)):
-                    yield Weighed(name, refused, False)
-        elif suspect.topic == "length":
-            package, path = self._origin(suspect, uses)
-            yield Weighed(package, changed_length(suspect, path), False)
-        elif not (self._is_there(suspect, guard) or self._is_callable(suspect, uses)):
-            package, path = self._origin(suspect, uses)
+        if flagged.topic == "await":  # its message does not say what is called
+            yield from self.confirmed(replace(flagged, types=(*alternatives(earlier),)), guard)
+        elif flagged.topic == "argument":
+            for name, upgrade in self._libraries.items():
+                if refused := self._refused(flagged, upgrade):
+                    yield Classified(name, refused, False)
+        elif flagged.topic == "length":
+            package, path = self._origin(flagged, uses)
+            yield Classified(package, changed_length(flagged, path), False)
+        elif not (self._is_there(flagged, guard) or self._is_callable(flagged, uses)):
+            package, path = self._origin(flagged, uses)
             api = self._upgrades[package].before.api if package else None
             working = f"{package} {api.package.version}" if api else "the working environment"
-            problem = changed_value(suspect, earlier, path, working)
-            if not problem and suspect.topic == "attribute" and not self._is_described(suspect):
-                problem = lost_member(suspect, earlier, path)
+            problem = changed_value(flagged, earlier, path, working)
+            if not problem and flagged.topic == "attribute" and not self._is_described(flagged):
+                problem = lost_member(flagged, earlier, path)
             if problem:
-                yield Weighed(package, problem, False)
+                yield Classified(package, problem, False)
 
     def _has_changed(self, name: str) -> bool:
         if name not in self._differs:
@@ -157,40 +157,40 @@ class DiagnosticClassifier:
             )
         return self._differs[name]
 
-    def _refused(self, suspect: Suspect, upgrade: _Upgrade) -> Problem | None:
-        if not self._confirmer.references(suspect, upgrade.after):
+    def _refused(self, flagged: FlaggedUse, upgrade: _Upgrade) -> Problem | None:
+        if not self._confirmer.references(flagged, upgrade.after):
             return None
-        for reference in self._confirmer.references(suspect, upgrade.before):
+        for reference in self._confirmer.references(flagged, upgrade.before):
             if isinstance(callee := upgrade.before.evaluate(reference), Value):
                 path = callee.path.removesuffix(".__init__")
-                return refused_argument(suspect, signature_of(callee), path)
+                return refused_argument(flagged, signature_of(callee), path)
         return None
 
-    def _is_there(self, suspect: Suspect, guard: Guard) -> bool:
+    def _is_there(self, flagged: FlaggedUse, guard: Guard) -> bool:
         """Whether the running release may have what the checker misses, or the project gives it."""
         supplied = {patch.name for patch in guard.patches}, self._codebase.probed
-        return any(name in names for name in suspect.methods for names in supplied) or any(
+        return any(name in names for name in flagged.methods for names in supplied) or any(
             not any(problem.severity == "breaking" for problem in reading.problems)
-            for upgrade in (self._upgrades.values() if suspect.methods else ())
-            for reading in self._confirmer.readings(suspect, guard, upgrade.after)
+            for upgrade in (self._upgrades.values() if flagged.methods else ())
+            for reading in self._confirmer.readings(flagged, guard, upgrade.after)
         )
 
-    def _is_callable(self, suspect: Suspect, uses: Sequence[Use]) -> bool:
+    def _is_callable(self, flagged: FlaggedUse, uses: Sequence[Use]) -> bool:
         """Whether a snapshot shows what is called. The checker takes a name that a module's
         `__getattr__` serves for anything that it may return."""
-        written = last_name(suspect.subject) if suspect.statement == "(…)" else None
+        written = last_name(flagged.subject) if flagged.statement == "(…)" else None
         references = (bare(use.reference) for use in uses)
         called = (each for each in references if type(each) is Member and each.name == written)
         values = (one.after.evaluate(each) for each in called for one in self._upgrades.values())
         return any(isinstance(v, Value) and v.symbol.parameters is not None for v in values)
 
-    def _is_described(self, suspect: Suspect) -> bool:
+    def _is_described(self, flagged: FlaggedUse) -> bool:
         upgrades = self._upgrades.values()
-        return any(self._confirmer.references(suspect, upgrade.after) for upgrade in upgrades)
+        return any(self._confirmer.references(flagged, upgrade.after) for upgrade in upgrades)
 
-    def _origin(self, suspect: Suspect, uses: Sequence[Use]) -> tuple[str | None, str]:
+    def _origin(self, flagged: FlaggedUse, uses: Sequence[Use]) -> tuple[str | None, str]:
         """The package, and the name in it, that the value was last seen to come from."""
-        value = suspect.subject
+        value = flagged.subject
         start = (value.value if isinstance(value, ast.Await) else value).col_offset
         # Each step of a chain starts where the chain does.
         steps = (use for use in uses if use.extent and use.extent[1] == start)
@@ -198,10 +198,9 @@ class DiagnosticClassifier:
             for package, upgrade in self._upgrades.items():
                 if path := _last_seen(use.reference, upgrade.after):
                     return package, path
-        packages = [pair for pair in self._upgrades.items() if pair[0] != PYTHON]
-        if len(packages) != 1:
+        if len(self._libraries) != 1:
             return None, ""
-        ((package, upgrade),) = packages
+        ((package, upgrade),) = self._libraries.items()
         return package, next(iter(upgrade.after.api.package.roots), package)
 
 
@@ -217,7 +216,7 @@ def _upgrades(
 
 def _is_served(name: str, before: Api, after: Api) -> bool:
     members = (before.symbols[key] for key in before.keys_by_name.get(name, ()))
-    owners = (before.symbols[member.parent] for member in members if is_no_data(member, before))
+    owners = (before.symbols[member.parent] for member in members if is_never_data(member, before))
     classes = (after.resolve(owner.path).symbol for owner in owners if owner.kind == "class")
     return any(cls and after.attribute(cls, name, "instance").doubt == "served" for cls in classes)
 
@@ -239,9 +238,9 @@ def _last_seen(reference: Reference, release: GuardedEvaluator) -> str | None:
     return value.path
 
 
-def may_be_adapting(suspect: Suspect, guard: Guard) -> bool:
-    """Whether the use may run only on other releases, for all that its statement's guard says."""
-    for inner, outer in pairwise((suspect.node, *suspect.above)):
+def may_be_adapting(flagged: FlaggedUse, guard: Guard) -> bool:
+    """Whether a test we cannot read, such as `if HAS_POOLS`, may guard the use."""
+    for inner, outer in pairwise((flagged.node, *flagged.above)):
         if isinstance(outer, ast.IfExp) and inner is not outer.test:
             if _probes(outer.test, flags=True):
                 return True
