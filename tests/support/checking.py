@@ -52,6 +52,7 @@ def check_files(
     )
     return SimpleNamespace(
         findings=findings,
+        problems=[problem for each in examined.values() for problem in each.problems],
         places={(finding.file, finding.line) for finding in findings},
         verdicts=[verdict_of("ok", each.fails, each.unchecked) for each in examined.values()],
         unfollowed=examiner.unfollowed(),

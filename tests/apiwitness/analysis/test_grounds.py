@@ -429,7 +429,7 @@ def test_a_module_that_hides_the_package_is_named(tmp_path, releases):
         tmp_path, {"lib.py": "def old(): ...", "a.py": "import lib\nlib.old()"}, releases
     )
     assert result.verdicts == ["unknown"] * 2
-    assert "finds your own `lib`" in result.findings[0].message
+    assert "finds your own `lib`" in result.problems[0].message
 
 
 def test_guarded_reassignments_do_not_multiply(tmp_path, releases):
