@@ -23,7 +23,7 @@ from ..manifests.config.settings import Settings
 from ..manifests.finding import BUILD_FILES
 from ..output.changes import change_lines, not_checked_lines, stale_line
 from ..output.document import Document, Heading, Paragraph, section, words_for
-from ..repair import Advice, advise_from, advised_change, change_with
+from ..repair.advice import Advice, advise_from, advised_change, change_with
 from ..snapshots.histories import Histories
 from ..snapshots.loader import SnapshotLoader
 from ..snapshots.matrix.jobs import Outcome

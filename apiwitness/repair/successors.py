@@ -11,13 +11,11 @@ from reconcile.symbols import VALUE_KINDS, Symbol
 from ..support.standard import PYTHON
 from ..support.words import code
 from .certainty.steps import Step
-from .evidence import fitting
 from .evidence.places import is_private, locate, meanings, module_of, siblings_of
-from .evidence.proofs import Proof, move_of, proofs_for
+from .evidence.proofs import Proof, can_stand_for, is_in_a_copy, move_of, proofs_for
 from .evidence.sentences import Pointer
 from .evidence.statements import Statement, of_name, of_successors
-from .past import PastReleases
-from .questions import Sought
+from .past import PastReleases, Sought
 
 LONGEST_CHAIN = 4
 
@@ -145,7 +143,7 @@ class _Search:
         old, first_bad = self._old, self._first_bad
         if old and new.symbol and new.api:
             is_itself = not (proof.call or proof.is_move or old.kind == "module")
-            if not is_itself and not fitting.can_stand_for(old, self._last, new.symbol, new.api):
+            if not is_itself and not can_stand_for(old, self._last, new.symbol, new.api):
                 return None
         after = first_bad if proof.is_move and first_bad else self._last
         step = Step(self._path, proof.path, self._last, after, is_same_object=proof.is_same_object)
@@ -154,7 +152,7 @@ class _Search:
 
     def _by(self, step: Step, reason: str, new: Successor) -> Successor:
         """The successor, as one step and then its own lead to it."""
-        if new.api and fitting.is_in_a_copy(self._path, self._last, new.paths[0], new.api):
+        if new.api and is_in_a_copy(self._path, self._last, new.paths[0], new.api):
             new = new.with_doubt(
                 f"{code(new.paths[0])} is in a copy of the old API, whose classes are not those "
                 "that the rest of your code gets"
@@ -215,7 +213,7 @@ class _Search:
         needs_instance = new.symbol.kind in ("method", "property", "instance-attribute", "field")
         if not self._is_member and needs_instance and owner and owner.kind == "class":
             return False
-        return old is None or fitting.can_stand_for(old, self._last, new.symbol, new.api)
+        return old is None or can_stand_for(old, self._last, new.symbol, new.api)
 
     def _in_target(self, path: str, is_seen: bool) -> Successor | None:
         """What a path of the last release is in the target.
@@ -226,7 +224,7 @@ class _Search:
         if found is None:
             return None
         if found.symbol is None:
-            return self._abroad(found.path, is_seen)
+            return self._in_another_package(found.path, is_seen)
         owner = self._last.symbols.get(found.symbol.parent)
         is_member = owner is not None and owner.kind == "class"
         paths = [path] if is_member else [path, found.symbol.path, *found.symbol.aliases]
@@ -239,7 +237,7 @@ class _Search:
         present.sort(key=lambda p: Sought(p).is_deprecated(self._target))
         return _in(next(iter(present or usable)), self._past, self._visited) if usable else None
 
-    def _abroad(self, path: str, is_seen: bool) -> Successor | None:
+    def _in_another_package(self, path: str, is_seen: bool) -> Successor | None:
         root, _, name = path.partition(".")
         if root == "builtins":
             return Successor((path,)) if hasattr(builtins, name) else None

@@ -12,7 +12,7 @@ from apiwitness.commands.upgrade.fixing import Fixing, find_fixes
 from apiwitness.findings.engine import Engine
 from apiwitness.findings.moves.assessing import Assessment
 from apiwitness.findings.sides import Comparison, ImportedPackage, Release, Side
-from apiwitness.repair.certainty import Repair
+from apiwitness.repair.certainty.steps import Repair
 from apiwitness.repair.protected import Protection
 
 from .checking import write_files

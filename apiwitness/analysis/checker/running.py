@@ -18,6 +18,7 @@ from ...support import processes
 from ...support.errors import InputError
 from ...support.words import shorten
 from ..flow.codebase import Codebase
+from ..flow.nodes import first_line
 from ..reading.discovery import find_files
 from ..reading.sources import Source, read_source
 from ..reading.syntax import parse
@@ -103,7 +104,7 @@ def _code_in(source: Source) -> str:
     again = read_source(source.path, draft=source.draft)  # its trees were dropped
     lines = [""] * len(source.lines)
     for statement in (s for tree in again.trees for s in tree.body if again.text == source.text):
-        first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+        first = first_line(statement)
         numbers = range(first, min(statement.end_lineno or first, len(lines)) + 1)
         written = [again.parsed.get(number, "") for number in numbers]
         with contextlib.suppress(SyntaxError, ValueError, RecursionError):

@@ -16,6 +16,11 @@ def last_name(node: ast.AST) -> str:
     return node.attr if type(node) is ast.Attribute else getattr(node, "id", "")
 
 
+def first_line(statement: ast.stmt) -> int:
+    """Where a statement starts, which is at its first decorator if it has one."""
+    return min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+
+
 def is_one_of(node: ast.AST, variables: Set[str]) -> bool:
     """Whether it is one of these variables."""
     return type(node) is ast.Name and node.id in variables

@@ -20,7 +20,7 @@ from ...manifests.config.settings import Settings
 from ...manifests.origins import Origins
 from ...output.changes import change_lines
 from ...output.document import Bullets, Code, Document, Heading, Paragraph, section, words_for
-from ...repair import advise_from, change_with
+from ...repair.advice import advise_from, change_with
 from ...snapshots.histories import Histories
 from ...snapshots.loader import SnapshotLoader
 from ...snapshots.matrix.jobs import Job, Outcome, resolve

@@ -26,7 +26,7 @@ from ...findings.ranges.table import Table
 from ...findings.ranges.undeclared import UndeclaredDependencies
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
-from ...repair import Adviser
+from ...repair.advice import Adviser
 from ...snapshots.route import Snapshots
 from ...support.files import shown_path
 from ...support.progress import Progress

@@ -20,8 +20,8 @@ from ...manifests.config.settings import Settings
 from ...manifests.project import dependencies
 from ...output.formats import save_report
 from ...output.formats.results import project_file
-from ...repair.certainty import ReleaseFiles
-from ...repair.edits import Draft, Edit, patch_of
+from ...repair.certainty.files import ReleaseFiles
+from ...repair.edits.drafts import Draft, Edit, patch_of
 from ...repair.protected import Protection
 from ...support.errors import InputError
 from ...support.files import refuse_file_as_folder

@@ -13,19 +13,12 @@ from ...analysis.models import Finding
 from ...analysis.reading.sources import Source
 from ...findings.models import UpgradeFinding
 from ...findings.moves.assessing import Assessment, Assessor
-from ...repair.certainty import Sources
-from ...repair.edits import (
-    Declined,
-    Draft,
-    Edit,
-    Fix,
-    Project,
-    Sides,
-    at_odds,
-    objection_to,
-    propose,
-    with_keywords,
-)
+from ...repair.certainty.judging import Sources
+from ...repair.edits.arguments import with_keywords
+from ...repair.edits.drafts import Draft, Edit, at_odds
+from ...repair.edits.names import Sides
+from ...repair.edits.proposing import Declined, Fix, objection_to, propose
+from ...repair.edits.uses import Project
 from ...repair.protected import Protection
 from ...support.files import shown_path
 

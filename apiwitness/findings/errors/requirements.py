@@ -10,7 +10,7 @@ from reconcile.suggestions import Suggester, closest
 from reconcile.symbols import FUNCTION_KINDS, Parameter, Symbol
 
 from ...execution.tracebacks import Frame
-from ...repair import Sought
+from ...repair.past import Sought
 from ...support.words import code
 from .models import BreakKind
 from .symptoms import Symptom

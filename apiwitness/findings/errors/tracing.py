@@ -13,7 +13,7 @@ from reconcile.api import Api
 from reconcile.snapshot import Snapshot
 
 from ...execution.tracebacks import Raised
-from ...repair import Advice, advise_from
+from ...repair.advice import Advice, advise_from
 from ...snapshots.histories import StoredHistory
 from ...support.errors import ApiwitnessError, CouldNotFindOut
 from ...support.search import Boundary, far_apart, find_nearest

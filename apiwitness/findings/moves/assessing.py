@@ -11,7 +11,7 @@ from reconcile.verdicts import Verdict
 
 from ...analysis.flow.codebase import Codebase, read_codebase
 from ...analysis.problems import NOT_CHECKED, Examined, gather_findings
-from ...repair import Adviser
+from ...repair.advice import Adviser
 from ...snapshots.sandbox.box import sandbox_notes
 from ...support.words import shorten
 from ..engine import Engine, Evidence

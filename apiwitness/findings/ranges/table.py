@@ -15,7 +15,7 @@ from reconcile.verdicts import window_of_rows
 from ...analysis.models import Finding
 from ...analysis.problems import Examined, Place, Problem, gather_findings
 from ...manifests.config.models import Accepted
-from ...repair import Adviser
+from ...repair.advice import Adviser
 from ...snapshots.history import History
 from ...snapshots.matrix.jobs import Outcome
 from ...snapshots.store.derived import comparison_of, overview_for

@@ -13,7 +13,7 @@ from reconcile.events import find_events
 from reconcile.snapshot import Snapshot
 
 from ...manifests.config.settings import Settings
-from ...repair import advise_from, advised_change
+from ...repair.advice import advise_from, advised_change
 from ...snapshots.histories import Histories
 from ...snapshots.store.derived import comparison_of
 from ...snapshots.store.folder import Store

@@ -16,7 +16,7 @@ from reconcile.verdicts import combine
 
 from ...findings.headline import headline, no_change
 from ...findings.ranges.claims import show_result
-from ...repair import advised_change
+from ...repair.advice import advised_change
 from ...snapshots.store.derived import comparison_of, overview_for, remembered
 from ...snapshots.store.manifest import Published, SitePackage
 from ...snapshots.store.runs import Row

@@ -11,6 +11,7 @@ from reconcile.api import Api
 from reconcile.snapshot import Pin, Snapshot
 from reconcile.symbols import Symbol
 
+from ...analysis.flow.nodes import Function, first_line
 from ...analysis.reading.sources import read_source
 from ...environments.interpreters import find_interpreter
 from ...environments.source_files import SourceFiles
@@ -23,7 +24,6 @@ from ...support.standard import PYTHON
 from ..evidence.places import Located, locate
 from .steps import Doubt
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 Statement = Function | ast.ClassDef | ast.Assign | ast.AnnAssign
 MOST_COMPARED = 200
 
@@ -119,7 +119,7 @@ def _bound_at(line: int, name: str, tree: ast.Module) -> tuple[str, tuple[Statem
     """The name that is bound at a line, and each statement of that block that binds it."""
     for block in _blocks(tree, line):
         for statement in block:
-            if (names := _names(statement)) and _first_line(statement) <= line <= statement.lineno:
+            if (names := _names(statement)) and first_line(statement) <= line <= statement.lineno:
                 bound = name if name in names else names[0]  # it may be known by an alias
                 return bound, tuple(
                     other
@@ -135,13 +135,9 @@ def _blocks(node: ast.AST, line: int) -> Iterator[list[ast.stmt]]:
     for field in ("body", "orelse", "finalbody", "handlers"):
         if isinstance(block := getattr(node, field, None), list):
             for child in block:
-                if _first_line(child) <= line <= child.end_lineno:
+                if first_line(child) <= line <= child.end_lineno:
                     yield block
                     yield from _blocks(child, line)
-
-
-def _first_line(statement: ast.stmt) -> int:
-    return min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
 
 
 def _names(statement: ast.stmt) -> list[str]:
@@ -183,19 +179,12 @@ def is_same_definition(old: Symbol, before: ReleaseCode, new: Symbol, after: Rel
             one, other = before.look_up(name, first.module), after.look_up(name, second.module)
             if one.symbol and other.symbol:
                 pairs += [] if (one.symbol, other.symbol) in pairs else [(one.symbol, other.symbol)]
-            elif (
-                (
-                    one != other
-                    and (one.path, other.path)
-                    != (
-                        f"{first.module}.{name}",
-                        f"{second.module}.{name}",
-                    )
-                )
-                or one.symbol
-                or other.symbol
-            ):
+            elif one.symbol or other.symbol:
                 return False
+            elif one != other:
+                is_undefined = one.path == f"{first.module}.{name}"
+                if not (is_undefined and other.path == f"{second.module}.{name}"):
+                    return False
         is_relative = any(
             isinstance(n, ast.ImportFrom) and n.level for n in _parts(first.statements)
         )

@@ -12,9 +12,15 @@ from reconcile.keywords import treatment_of
 from reconcile.symbols import FUNCTION_KINDS, VALUE_KINDS, Parameter, Symbol
 
 from ...support.words import code
-from ..evidence.fitting import has_another_default, has_same_signature
 from ..evidence.places import Located, locate
-from ..evidence.proofs import CONSTRUCTORS, MOST_OF_A_MODULE, offered_names, only_base
+from ..evidence.proofs import (
+    CONSTRUCTORS,
+    MOST_OF_A_MODULE,
+    has_another_default,
+    has_same_signature,
+    offered_names,
+    only_base,
+)
 from .files import ReleaseCode, is_same_definition
 from .steps import Doubt, Repair, Step
 from .tracing import NoCode, Tracer

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 
-from .files import Function
+from ...analysis.flow.nodes import Function, last_name
 
 READERS = frozenset(
     {"format", "join", "strip", "startswith", "endswith", "get", "items", "keys", "values"}
@@ -22,7 +22,7 @@ def has_effect(node: ast.AST, is_warning: Callable[[ast.Call], bool]) -> bool:
     if isinstance(node, ast.Call):
         if is_warning(node):
             return False
-        if last_name(node) not in READERS:
+        if last_name(node.func) not in READERS:
             return True
     is_stored = isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
     if isinstance(node, EFFECTS) or (is_stored and type(node) is not ast.Name):
@@ -77,12 +77,7 @@ def mutates(node: ast.AST) -> bool:
     """Whether code changes an object, or a variable that is not its own."""
     return any(
         isinstance(part, ast.Global | ast.Nonlocal)
-        or (isinstance(part, ast.Call) and last_name(part) in MUTATORS)
+        or (isinstance(part, ast.Call) and last_name(part.func) in MUTATORS)
         or (isinstance(part, ast.Attribute | ast.Subscript) and type(part.ctx) is not ast.Load)
         for part in ast.walk(node)
     )
-
-
-def last_name(call: ast.Call) -> str:
-    """The name of what is called, without what it belongs to."""
-    return str(getattr(call.func, "attr", None) or getattr(call.func, "id", ""))

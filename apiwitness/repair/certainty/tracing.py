@@ -16,8 +16,9 @@ from functools import partial
 
 from reconcile.symbols import VALUE_KINDS, Symbol
 
+from ...analysis.flow.nodes import Function, last_name
 from ..evidence.places import Located, is_private, locate
-from .files import Function, ReleaseCode, is_docstring
+from .files import ReleaseCode, is_docstring
 from .steps import Doubt
 from .syntax import (
     MUTATORS,
@@ -25,7 +26,6 @@ from .syntax import (
     gives_nothing,
     has_effect,
     jumps,
-    last_name,
     mutates,
     own_nodes,
     shape_of,
@@ -394,7 +394,7 @@ class Tracer:
 
     def _only_warns(self, call: ast.Call, scope: Scope) -> bool:
         """Whether it is named as a warning is, and neither it nor its code changes anything."""
-        if not WARNS.search(last_name(call)) or mutates(call):
+        if not WARNS.search(last_name(call.func)) or mutates(call):
             return False
         with self._at_import():
             callee = self.value(call.func, scope)
@@ -491,7 +491,7 @@ class Tracer:
             if not named.keys().isdisjoint(more):
                 self._unknown("a keyword is given twice", is_event=True)
             named.update(more)
-        if isinstance(callee, Unknown) and last_name(node) in READERS:
+        if isinstance(callee, Unknown) and last_name(node.func) in READERS:
             return self._unknown(callee, given, named)
         return self.call(callee, tuple(given), named)
 

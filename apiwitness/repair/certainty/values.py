@@ -13,8 +13,8 @@ from typing import Any
 
 from reconcile.symbols import Symbol
 
+from ...analysis.flow.nodes import Function
 from ..evidence.places import is_private
-from .files import Function
 
 Value = Any
 Literal = str | bytes | int | float | None

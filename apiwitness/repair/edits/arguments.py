@@ -8,11 +8,11 @@ from reconcile.symbols import Parameter, Symbol
 from ...analysis.hints import ByKeyword, Remark, spell_hints
 from ...analysis.models import Finding
 from ...support.words import code, listing
-from ..certainty import Doubt, Repair
-from ..reporting import AnyFinding
+from ..advice import AnyFinding
+from ..certainty.steps import Doubt, Repair
 from .drafts import Edit
 from .editor import Editor, NeedsJudgement, Point, end_of, start_of
-from .moves import Sides
+from .names import Sides
 
 
 def rename_keyword(editor: Editor, call: ast.Call, old: str, new: str) -> list[Edit]:

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 
 from ...analysis.models import Extent
 from ...analysis.reading.sources import Source
-from ...analysis.reading.spans import Locator, extent_of
-from ..certainty import Doubt
+from ...analysis.reading.spans import Locator, Placed, extent_of
+from ..certainty.steps import Doubt
 from .drafts import Edit
 
 Point = tuple[int, int]
 """A line, and a column as `ast` counts it."""
-Located = ast.expr | ast.stmt | ast.alias | ast.keyword
 BLANK = re.compile(rb"[ \t\f]*(?:\\$|#.*)?")
 END_OF_CODE = re.compile(rb"[ \t\f]*(?:#.*)?")
 WORD = re.compile(r"\w+")
@@ -29,12 +28,12 @@ class NeedsJudgement(Doubt):
         super().__init__("the way that it is written here takes more than a new spelling")
 
 
-def start_of(node: Located) -> Point:
+def start_of(node: Placed) -> Point:
     """Where a node starts."""
     return node.lineno, node.col_offset
 
 
-def end_of(node: Located) -> Point:
+def end_of(node: Placed) -> Point:
     """Where a node ends."""
     return node.end_lineno or 0, node.end_col_offset or 0
 
@@ -57,7 +56,7 @@ class Editor:
             if isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.alias | ast.ImportFrom)
         }
 
-    def use_at(self, extent: Extent) -> Located:
+    def use_at(self, extent: Extent) -> Placed:
         """The name, call or import that is written there. A name in a string is none."""
         if extent not in self._uses:
             raise Doubt("it is not written out as a name here")

@@ -10,8 +10,7 @@ from reconcile.api import Api
 from ...analysis.flow.references import is_under
 from .drafts import Edit
 from .editor import Editor, NeedsJudgement, Point, Scopes, bound_by, end_of, start_of
-from .moves import Respelling
-from .names import Speller
+from .names import Respelling, Speller
 
 AFTER_LONE_NAME = re.compile(rb"[ \t]*,?[ \t]*(?=#|$)")
 

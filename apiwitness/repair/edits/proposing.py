@@ -1,4 +1,4 @@
-"""Turn a file's findings into fixes, wherever the edit is certain."""
+"""Turn a file's findings into fixes where the edit is certain, and check the edited code."""
 
 import ast
 from collections import defaultdict
@@ -8,18 +8,19 @@ from typing import NamedTuple
 
 from reconcile.keywords import treatment_of
 
-from ...analysis.flow.references import dotted, is_under
+from ...analysis.flow.references import Constructor, Member, dotted, is_under
 from ...analysis.models import Finding
 from ...analysis.reading.sources import Source
+from ...analysis.reading.spans import Placed
 from ...support.words import code, listing
-from ..certainty import Call, Doubt, Repair, Sources, Uses, check_repair
-from .arguments import keywords_for, name_positionals, rename_keyword
-from .drafts import Edit, overlapping
-from .editor import Editor, Located, NeedsJudgement, Scopes, end_of
+from ..certainty.judging import Call, Sources, Uses, binds, check_repair
+from ..certainty.steps import Doubt, Repair
+from .arguments import keeps_positions, keywords_for, name_positionals, rename_keyword
+from .drafts import Draft, Edit, overlapping
+from .editor import Editor, NeedsJudgement, Scopes, end_of
 from .imports import ImportRewriter, can_import, imported_path
-from .moves import Respelling, Sides, moves_for
-from .names import rename_use, spelling_of
-from .uses import Project, uses_at
+from .names import Respelling, Sides, moves_for, rename_use, spelling_of
+from .uses import Project, call_in, uses_at
 
 BRANCHING = (ast.If, ast.Try, ast.TryStar, ast.Match)
 
@@ -115,7 +116,7 @@ class _Proposer:
                 doubts.append(doubt)
         raise next(iter(doubts), NeedsJudgement())
 
-    def _spelled(self, node: Located, path: str, old: str) -> ast.AST:
+    def _spelled(self, node: Placed, path: str, old: str) -> ast.AST:
         """The part of a use that spells the old name."""
         if not isinstance(node, ast.expr):
             return node
@@ -124,7 +125,7 @@ class _Proposer:
     def _uses(self, spelled: Sequence[ast.AST], path: str, sides: Sides) -> Uses:
         return uses_at(spelled, path, sides.before, self._editor, self._scopes, self._project)
 
-    def _check_place(self, node: Located) -> None:
+    def _check_place(self, node: Placed) -> None:
         above = list(self._editor.above(node))
         branches = [one for one in above if isinstance(one, BRANCHING)]
         if branches and self._codebase.is_chosen_by_release(
@@ -135,7 +136,7 @@ class _Proposer:
             if self._editor.next_token(end_of(shown))[1] in ("=", ")"):
                 raise Doubt("an f-string prints how it is spelled")
 
-    def _check_name(self, move: Respelling, sides: Sides, nodes: Sequence[Located]) -> None:
+    def _check_name(self, move: Respelling, sides: Sides, nodes: Sequence[Placed]) -> None:
         """Neither name may be one that the user's code sets, and `*` must capture no other."""
         codebase, holder = self._codebase, move.new.rpartition(".")[0]
         old, new = (path.rpartition(".")[2] for path in (move.old, move.new))
@@ -159,7 +160,7 @@ class _Proposer:
             if captured := {name for name in captured if name[0] != "_"}:
                 raise Doubt(f"`*` would then import {listing(map(code, sorted(captured)), 3)} too")
 
-    def _name(self, fix: Fix, move: Respelling, sides: Sides, use: Located) -> list[Edit]:
+    def _name(self, fix: Fix, move: Respelling, sides: Sides, use: Placed) -> list[Edit]:
         if isinstance(use, ast.expr):
             return rename_use(self._editor, self._scopes, use, fix.finding.path, move, sides.after)
         alias = use.names[0] if isinstance(use, ast.ImportFrom) else use
@@ -173,7 +174,7 @@ class _Proposer:
         return []
 
     def _arguments(
-        self, finding: Finding, repair: Repair, sides: Sides, nodes: Sequence[Located]
+        self, finding: Finding, repair: Repair, sides: Sides, nodes: Sequence[Placed]
     ) -> Fix:
         calls = [node for node in nodes if isinstance(node, ast.Call)]
         meant = keywords_for(finding, sides)
@@ -198,3 +199,45 @@ class _Proposer:
 def _took(keyword: str, path: str, sides: Sides) -> bool:
     callee = sides.symbol_before(path)
     return bool(callee and sides.before and treatment_of(keyword, callee, sides.before) == "taken")
+
+
+def objection_to(fix: Fix, draft: Draft, edited: Project, sides: Sides) -> str | None:
+    """Why a fix does not hold in the code that has it; None if it does."""
+    repair = fix.finding.repair
+    # Calls of a built-in, and of the standard library if Python stays, are not recorded.
+    calls = list(_calls_reached(fix, draft, edited, sides)) or [(fix.path, c) for c in fix.calls]
+    if fix.is_called and not calls:
+        return "the edited call could not be followed"
+    assert isinstance(repair, Repair)
+    home = repair.home or sides.after
+    # Where the signature does not tell, it is enough that the shim's release was no more telling.
+    earlier = repair.steps[-1].after if repair.steps else sides.before
+    for path, call in calls:
+        is_taken = binds(call, path, home)
+        if is_taken is False or (is_taken is None and earlier and binds(call, path, earlier)):
+            return f"{code(path)} is not seen to take the arguments that you give it"
+        if not keeps_positions(path, len(call.given), sides):
+            return f"{code(path)} takes its arguments in another order"
+    return None
+
+
+def _calls_reached(
+    fix: Fix, draft: Draft, edited: Project, sides: Sides
+) -> Iterator[tuple[str, Call]]:
+    """Those on the fix's line or, if it is an import, those of what it brings in."""
+    if not fix.is_called:
+        is_module = sides.after.module(fix.path).symbol is not None
+        inside = [
+            path for path in edited.calls if is_module and path.rpartition(".")[0] == fix.path
+        ]
+        for path in (fix.path, *inside):
+            yield from ((path, call_in(q, path, sides.after)) for q in edited.calls.get(path, ()))
+        return
+    names, cells = (fix.path.rpartition(".")[2], "__init__"), edited.sources[draft.path].cells
+    for question, use in edited.uses[draft.path]:
+        reference = question.reference
+        is_it = dotted(reference) == fix.path or isinstance(reference, Constructor)
+        is_it |= isinstance(reference, Member) and reference.name in names
+        line = cells[use.line][1] if use.line in cells else use.line
+        if question.arguments and is_it and draft.line_before(line) == fix.finding.line:
+            yield fix.path, call_in(question, fix.path, sides.after)

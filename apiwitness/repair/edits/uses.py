@@ -28,12 +28,14 @@ from ...analysis.flow.references import (
 )
 from ...analysis.reading.discovery import INSTALLED, list_files
 from ...analysis.reading.sources import LARGEST_SOURCE, Source
-from ...analysis.reading.spans import extent_of
+from ...analysis.reading.spans import Placed, extent_of
 from ...support.errors import InputError
 from ...support.files import decode, read_bytes
 from ...support.words import code
-from ..certainty import Call, Doubt, Given, Uses, literal_of
-from .editor import Editor, Located, Scopes, bound_by
+from ..certainty.judging import Call, Uses
+from ..certainty.steps import Doubt
+from ..certainty.values import Given, literal_of
+from .editor import Editor, Scopes, bound_by
 
 WORD_OR_STAR = re.compile(r"\w+|(?<=import)\s*\*")
 MOST_SKIPPED = 2000
@@ -70,7 +72,7 @@ class Project:
         return {module.stem for module in modules if not (module.parent / "__init__.py").exists()}
 
     def check_owner(
-        self, node: Located, path: str, api: Api, editor: Editor, scopes: Scopes
+        self, node: Placed, path: str, api: Api, editor: Editor, scopes: Scopes
     ) -> None:
         """Raise a `Doubt` unless what is used there is the package's on every path."""
         holder, _, name = path.rpartition(".")

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import pytest
 
-from apiwitness.repair import advise
-from apiwitness.repair.certainty import Call, Doubt, Uses, check_repair
+from apiwitness.repair.advice import advise
 from apiwitness.repair.certainty.files import ReleaseCode
+from apiwitness.repair.certainty.judging import Call, Uses, check_repair
+from apiwitness.repair.certainty.steps import Doubt
 from tests.support.checking import write_files
 from tests.support.witnesses import api_of
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from apiwitness.analysis.reading.sources import read_source
 from apiwitness.output.document import Heading, Patch
 from apiwitness.output.terminal import to_text
-from apiwitness.repair.edits import Draft, Edit, patch_of
+from apiwitness.repair.edits.drafts import Draft, Edit, patch_of
 from apiwitness.repair.protected import Protection
 from tests.support.checking import write_files
 from tests.support.fixing import fix_files
