@@ -40,6 +40,7 @@ from .findings.models import (
     ReleaseReport,
     Report,
     RunReport,
+    Unchecked,
     UpgradeFinding,
 )
 from .lookup.answers import (
@@ -130,6 +131,7 @@ __all__ = [
     "Skipped",
     "Suggestion",
     "Summary",
+    "Unchecked",
     "Unexplained",
     "UnfollowedUse",
     "Unreadable",

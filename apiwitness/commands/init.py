@@ -15,17 +15,14 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from reconcile.symbols import Frozen
-from reconcile.versions import spell_requirement
 
 from ..analysis.flow.codebase import Codebase, read_codebase
 from ..analysis.imports import used_packages
 from ..environments.interpreters import own_interpreter
 from ..environments.releases import LATELY_LISTED
 from ..environments.specs.current import current_environment, project_python
-from ..manifests.config.loading import FILE_NAME
-from ..manifests.config.models import PackageConfig
+from ..manifests.config.models import FILE_NAME, PackageConfig
 from ..manifests.config.settings import Settings
-from ..manifests.project import declared_requirements
 from ..output.document import Bullets, Code, Document, Grid, Heading, Paragraph, words_for
 from ..snapshots.finder import PackageFinder
 from ..snapshots.route import Snapshots
@@ -171,8 +168,7 @@ def draft_configuration(
 ) -> Proposal:
     """A configuration for these requirements, else for what the project imports."""
     project = settings.project
-    needed = declared_requirements(settings.manifest, ["shipped", "optional"])
-    declared = [settings.package(spell_requirement(r)) for r in needed.values()]
+    declared = settings.declared_packages(["shipped", "optional"])
     codebase = (
         read_codebase([project], project, settings.shown_from) if declared or requirements else None
     )

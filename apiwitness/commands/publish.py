@@ -22,9 +22,8 @@ from reconcile.verdicts import window_of_rows
 from ..environments.indexes import find_sources
 from ..manifests.config.settings import Settings
 from ..output.document import Document, Grid, Paragraph, words_for
-from ..output.site.comparisons import Comparer, plan_comparisons
+from ..output.site.comparisons import Comparer, compress, plan_comparisons
 from ..output.site.package_page import build_page
-from ..output.site.packing import compress
 from ..output.site.pages import SHARED_FILES, Pages
 from ..snapshots.store.folder import SnapshotSummary, Store, of_one_origin
 from ..snapshots.store.manifest import (

@@ -18,8 +18,7 @@ from packaging.specifiers import SpecifierSet
 from reconcile.symbols import Frozen
 from reconcile.versions import minor_of
 
-from ..manifests.markers import nearest_python
-from ..manifests.pythons import OLDEST_MINOR
+from ..manifests.pythons import OLDEST_MINOR, nearest_python
 from ..support.processes import answer_of
 
 QUERY = (

@@ -287,7 +287,7 @@ def _configuration(config: str | None, project: str, cache: Path) -> _Configurat
         key = checksum(f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}")
     if kept := read_json(cache / f"config-{key}"):
         return _Configuration(**kept)
-    from ..manifests.config.loading import load_config
+    from ..manifests.config.models import load_config
 
     loaded = load_config(Path(found))
     store = loaded.store

@@ -1,30 +1,44 @@
 """What a project declares: its names, its Python, its requirements and where they come from."""
 
+import contextlib
 import copy
+import itertools
 import os
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import tomli
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from ..support.errors import InputError
+from ..support.files import read_python
 from .locks import lock_files, locked_origins
-from .markers import applies, nearest_python
-from .models import ROLES, DeclaredRequirement, Manifest, Role, table_at
+from .models import ROLES, DeclaredRequirement, Manifest, Role, Table, table_at
 from .origins import Index, Origin, Origins, Unfollowed
 from .pixi import read_pixi
+from .pythons import applies, nearest_python
 from .ranges import exact_version, gaps
 from .tools.pdm import read_pdm
-from .tools.pip import read_requirement_files
+from .tools.pip import add_lines, read_requirement_files
 from .tools.pipenv import read_pipfile
 from .tools.poetry import read_poetry
 from .tools.setuptools import read_setuptools
 from .tools.standard import read_standard
-from .tools.uv import find_workspace, read_pyproject, read_uv, read_uv_origins, workspace_of
+from .tools.uv import (
+    find_workspace,
+    read_pyproject,
+    read_script_origins,
+    read_uv,
+    read_uv_origins,
+    workspace_of,
+)
 
 TESTING = ("test", "tests", "testing", "dev")
+OPENING, CLOSING = "# /// script", "# ///"
+LARGEST_SCRIPT = 16 << 20
 
 
 def read_project_manifest(folder: Path) -> Manifest:
@@ -178,3 +192,59 @@ def lines_for_testing(folder: Path) -> Iterator[str]:
         is_needed = declared.role == "shipped" or declared.group in TESTING
         if is_needed and not declared.is_locked and declared.name not in found.names:
             yield str(declared.requirement)
+
+
+def inline_metadata(path: Path) -> Table | None:
+    """The tables in a script's `# /// script` block; None for any other file."""
+    lines: list[str] = []
+    if path.suffix.lower() in ("", ".py", ".pyw") and path.is_file():
+        with contextlib.suppress(InputError):  # reading the code reports it
+            lines = [line.rstrip() for line in read_python(path, LARGEST_SCRIPT).split("\n")]
+    if OPENING not in lines:
+        return None
+    start = lines.index(OPENING) + 1
+    comments = list(itertools.takewhile(lambda line: line[:2] in ("#", "# "), lines[start:]))
+    ends = [at for at, line in enumerate(comments) if line == CLOSING]
+    if not ends:
+        raise InputError(
+            f"{path}, line {start}: this block is not closed. Begin each of its lines "
+            f"with `# `, and end it with `{CLOSING}`."
+        )
+    if OPENING in lines[start:]:
+        raise InputError(f"{path} has two `{OPENING}` blocks. Join them.")
+    try:
+        # Blank lines make an error name the line of the script.
+        return tomli.loads("\n" * start + "\n".join(line[2:] for line in comments[: ends[-1]]))
+    except (tomli.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"The `{OPENING}` block of {path} is not valid TOML: {error}. Correct that line."
+        ) from error
+
+
+def with_scripts(project: Manifest, paths: Iterable[Path]) -> Manifest:
+    """The manifest that holds for those paths.
+
+    If all are scripts, it is theirs alone, since a script runs apart from the project around it.
+    Among other paths, a script adds to the project's requirements.
+    """
+    blocks = {path: inline_metadata(path) for path in paths}
+    scripts = {path: block for path, block in blocks.items() if block is not None}
+    if not scripts:
+        return project
+    found = copy.deepcopy(project)
+    if len(scripts) == len(blocks):
+        indexed = project.origins.by_package.items()
+        found = Manifest(project.folder, is_script=True)
+        found.origins = replace(
+            found.origins.over(project.origins),
+            by_package={name: o for name, o in indexed if not isinstance(o, Unfollowed)},
+        )
+    for path, block in scripts.items():
+        add_lines(found, block.get("dependencies", []), "shipped", path)
+        read_script_origins(found, table_at(block, "tool", "uv"), path)
+        if found.is_script:
+            with found.reading(path, "'requires-python'"):
+                found.limit_python(block.get("requires-python", ""))
+        if (lock := path.with_name(f"{path.name}.lock")).is_file():
+            (found.locks if found.is_script or found.locks else []).append(lock)
+    return found

@@ -7,6 +7,7 @@ from itertools import groupby
 from ..analysis.models import Citation, Uses
 from ..findings.models import Bounds, PackageReport, Report
 from ..findings.wording import place_of
+from ..snapshots.sandbox.box import no_sandbox_note
 from ..support.words import code, count, listing, spans
 from .document import Bullets, Code, Document, Grid, Heading, Paragraph, explained_grid, section
 from .findings import (
@@ -109,7 +110,7 @@ def _trials(packages: Sequence[PackageReport]) -> list[str]:
         lines.append(f"Nothing was tried before {listing(late, 4)}: too old, or no wheel.")
     releases = [release for package in packages for release in package.releases]
     if unprotected := sum(release.isolation == "process" for release in releases):
-        lines.append(f"The code of {count(unprotected, 'release')} ran without a sandbox.")
+        lines.append(no_sandbox_note(count(unprotected, "release")))
     notes = len({note for release in releases for note in release.notes})
     skipped = len(packages[0].skipped)
     also = [

@@ -7,6 +7,7 @@ from ..analysis.models import Finding, Uses
 from ..analysis.problems import NOT_CHECKED
 from ..findings.models import PackageReport, ReleaseReport, Unchecked
 from ..findings.wording import FEW_PLACES, describe, place_of
+from ..snapshots.sandbox.box import no_sandbox_note
 from ..support.words import code, count, listing, shorten, spans
 from .changes import stale_line
 from .document import (
@@ -18,10 +19,6 @@ from .document import (
     section,
 )
 
-NO_SANDBOX = (
-    "The release's code ran with a cleared environment, "
-    "a scratch home folder and limits on time and memory, but not in a sandbox."
-)
 NO_BEHAVIOUR = "Behaviour was not checked; `--command` runs your tests."
 DETAILS = "--details"
 MOST_BREAKS, FEWEST_BREAKS, MOST_DOUBTS, MOST_UNCHECKED = 15, 5, 2, 3
@@ -171,19 +168,11 @@ def coverage(uses: Uses, hint: str) -> str:
 
 def caveats(package: PackageReport) -> Document:
     """The notes on how the releases were tried."""
-    notes = by_release(package, lambda release: (*release.notes, *_sandbox_note(release)))
-    lines = [f"{where}: {note}" for note, where in notes] + [
-        stale_line(entry) for entry in package.stale
-    ]
-    return section("Notes", lines)
-
-
-def _sandbox_note(release: ReleaseReport) -> list[str]:
-    """The snapshot may be from another machine, or from before bubblewrap was installed."""
-    if release.isolation != "process":
-        return []
-    why = release.no_sandbox.rstrip(".")
-    return [f"{NO_SANDBOX} Where its snapshot was taken, {why}." if why else NO_SANDBOX]
+    notes = by_release(package, lambda release: release.notes)
+    unprotected = by_release(package, lambda r: [r.no_sandbox] if r.isolation == "process" else [])
+    lines = [f"{where}: {note}" for note, where in notes]
+    lines += (no_sandbox_note(f"{package.name} {where}", why) for why, where in unprotected)
+    return section("Notes", [*lines, *map(stale_line, package.stale)])
 
 
 def by_release(

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from reconcile.versions import spell_requirement
-
 from ...analysis.flow.codebase import Codebase, read_codebase
 from ...analysis.imports import used_packages
 from ...environments.project import user_project
@@ -105,10 +103,7 @@ def choose_targets(against: list[str], codebase: Codebase, snapshots: Snapshots)
             Target(p, str(p.parsed.specifier) if supports is None else supports, p.supports is None)
             for p, supports in zip(packages, ranges, strict=True)
         ]
-    declared = [
-        settings.package(spell_requirement(r))
-        for r in declared_requirements(settings.manifest).values()
-    ]
+    declared = settings.declared_packages()
     finder = PackageFinder(snapshots, settings, declared=declared)
     imported = used_packages(declared, codebase, finder)
     if settings.site:  # it cannot answer for the others

@@ -17,11 +17,10 @@ from reconcile.versions import minor_of
 
 from ...manifests.config.settings import Settings
 from ...manifests.locks import locked_pythons
-from ...manifests.markers import applies, nearest_python
 from ...manifests.models import ROLES, Manifest, Role
 from ...manifests.origins import Unfollowed
 from ...manifests.project import dependencies, exact_pins, without_conflicts
-from ...manifests.pythons import allows, only_minor, pinned_python
+from ...manifests.pythons import allows, applies, nearest_python, only_minor, pinned_python
 from ...manifests.ranges import exact_version
 from ...manifests.requirement_files import open_on_disk
 from ...manifests.tools.uv import workspace_of

@@ -7,8 +7,8 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from ...manifests.markers import applies
 from ...manifests.origins import FROM_FOLDER
+from ...manifests.pythons import applies
 from ...manifests.ranges import exact_version
 from ...manifests.references import direct_reference
 from ...manifests.requirement_files import INCLUDE, Line, Opener, origins_in, requirement_lines

@@ -18,10 +18,9 @@ from ...support.progress import Progress
 from ...support.redaction import redact
 from ...support.shells import SHELL
 from ...support.words import shorten
-from .environment import PIPE, find_environment
 from .models import Cause, Explanation, Unexplained
 from .own_code import Excerpt, OwnCode
-from .releases import Releases
+from .releases import PIPE, Releases, find_environment
 from .symptoms import symptom_of
 from .tracing import Tracer, Untraced
 

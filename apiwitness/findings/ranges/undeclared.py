@@ -8,9 +8,9 @@ from reconcile.versions import spell_requirement
 from ...environments.specs.current import current_environment
 from ...environments.specs.models import EnvironmentSpec
 from ...environments.specs.reading import interpreter_for
-from ...manifests.markers import nearest_python
 from ...manifests.models import ROLES, Role
 from ...manifests.project import declared_requirements, dependencies
+from ...manifests.pythons import nearest_python
 from ...snapshots.matrix.jobs import Outcome
 from ...snapshots.route import Snapshots
 from ...snapshots.sources import source_of

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,20 +12,32 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 from pydantic import ValidationError
 
-from reconcile.versions import minor_of, spell_specifier
+from reconcile.versions import minor_of, spell_requirement, spell_specifier
 
 from ...support.errors import InputError
 from ...support.folders import checksum, default_cache, locate_store
 from ...support.redaction import bare_urls
 from ...support.standard import PYTHON
 from ..finding import find_project
-from ..models import Manifest
+from ..models import ROLES, Manifest, Role
 from ..origins import Origins
-from ..project import dependencies, exact_range, read_project_manifest
+from ..project import (
+    declared_requirements,
+    dependencies,
+    exact_range,
+    read_project_manifest,
+    with_scripts,
+)
 from ..pythons import in_minor_versions
-from ..scripts import with_scripts
-from .loading import explain, find_config, load_config
-from .models import Config, Options, PackageConfig, parse_requirement
+from .models import (
+    Config,
+    Options,
+    PackageConfig,
+    explain,
+    find_config,
+    load_config,
+    parse_requirement,
+)
 
 
 @dataclass(frozen=True)
@@ -126,6 +138,11 @@ class Settings:
             self.package(text)
             for text in requirements or [package.requirement for package in self.packages]
         ]
+
+    def declared_packages(self, roles: Collection[Role] = ROLES) -> list[PackageConfig]:
+        """The project's dependencies that come from an index."""
+        declared = declared_requirements(self.manifest, roles).values()
+        return [self.package(spell_requirement(requirement)) for requirement in declared]
 
     def supported_range(
         self, package: PackageConfig, releases: Iterable[Version] = ()

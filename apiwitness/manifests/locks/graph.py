@@ -7,8 +7,8 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from ..markers import applies
 from ..models import Manifest
+from ..pythons import applies
 from ..tools.pdm import read_pdm
 from ..tools.poetry import read_poetry
 from ..tools.standard import read_standard

@@ -4,8 +4,8 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from ..markers import applies
 from ..models import Manifest, Table, table_at
+from ..pythons import applies
 from ..ranges import alternatives, hull
 from ..references import direct_reference, origin_in
 from .graph import Vertex, beside, needed_here

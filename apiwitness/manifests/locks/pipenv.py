@@ -2,8 +2,8 @@
 
 import json
 
-from ..markers import applies
 from ..models import Table, table_at
+from ..pythons import applies
 from ..tools.pipenv import marker_of, named_sources, pythons_of, source_of
 from .models import Context, Locked, LockFile, LockFormat, split
 

@@ -3,9 +3,9 @@
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from ..markers import applies
 from ..models import Table, table_at
 from ..origins import Index, Origin, anchored
+from ..pythons import applies
 from ..ranges import alternatives, hull
 from ..references import origin_in
 from ..tools.poetry import entries_of, marker_of

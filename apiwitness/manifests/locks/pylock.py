@@ -7,9 +7,9 @@ for another Python than the running one. Such a lock can still be compared, so i
 import os
 import re
 
-from ..markers import applies
 from ..models import Table
 from ..origins import FROM_URL, Index, Origin, Unfollowed, anchored
+from ..pythons import applies
 from ..references import origin_in
 from .models import Context, Locked, LockFile, LockFormat, check_version, split
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
-from ..markers import applies
 from ..models import Table, table_at
 from ..origins import FROM_FOLDER, OWN_PROJECT, Index, Origin, anchored
+from ..pythons import applies
 from ..references import locked_repository, origin_in
 from ..tools.uv import is_default_group
 from .models import PACKAGE_TABLES, Context, Locked, LockFile, LockFormat, check_version, split

@@ -12,9 +12,9 @@ from packaging.utils import canonicalize_name
 
 from ...support.errors import InputError
 from ...support.files import read_text
-from ..markers import applies, nearest_python
 from ..models import ROLES, DeclaredRequirement, Manifest, Role, role_of_extra
 from ..origins import Origins
+from ..pythons import applies, nearest_python
 from ..references import EDITABLE, direct_reference
 from ..requirement_files import INCLUDE, Line, open_on_disk, origins_in, requirement_lines
 

@@ -8,9 +8,9 @@ from packaging.markers import default_environment
 from packaging.utils import canonicalize_name
 
 from ...support.files import read_toml
-from ..markers import applies, nearest_python
 from ..models import Manifest, Role, Table, role_of_extra, table_at
 from ..origins import Index, Origin, anchored, undefined_index
+from ..pythons import applies, nearest_python
 from ..references import origin_in, project_name, with_variables
 from .pip import add_line
 

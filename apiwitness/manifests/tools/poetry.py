@@ -9,9 +9,9 @@ from packaging.requirements import Requirement
 from packaging.specifiers import Specifier
 from packaging.utils import canonicalize_name
 
-from ..markers import applies, nearest_python
 from ..models import DeclaredRequirement, Manifest, Role, Table, role_of_extra, table_at
 from ..origins import Index, Origin, anchored, public_url, undefined_index
+from ..pythons import applies, nearest_python
 from ..ranges import alternatives, hull
 from ..references import origin_in
 

@@ -8,8 +8,8 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from ...support.files import read_python
-from ..markers import nearest_python
 from ..models import Manifest, Role, role_of_extra
+from ..pythons import nearest_python
 from ..references import read_setup_cfg
 from ..requirement_files import COMMENT
 from ..setup_script import Computed, setup_arguments

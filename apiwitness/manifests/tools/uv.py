@@ -12,9 +12,9 @@ from packaging.utils import canonicalize_name
 
 from ...support.errors import InputError
 from ...support.files import read_toml
-from ..markers import applies, nearest_python
 from ..models import Manifest, Table, table_at
 from ..origins import FROM_WORKSPACE, Index, Origin, Origins, Unfollowed, anchored, undefined_index
+from ..pythons import applies, nearest_python
 from ..references import origin_in, project_name
 from .pip import add_lines
 

@@ -4,8 +4,11 @@ Each release has one file, which compares it both ways with the releases before 
 named by a hash of all that it follows from, so a site that has it need not work it out again.
 """
 
+import base64
 import contextlib
+import gzip
 import hashlib
+import json
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,9 +24,9 @@ from ...snapshots.store.manifest import Published
 from ...support.files import write_atomically
 from ...support.own_code import hash_of
 from ...support.progress import Progress
+from ...support.redaction import printable
 from ..changes import advice_line, not_checked_lines
 from .package_page import PackagePage
-from .packing import pack
 
 # A comparison takes time in proportion to a release's public names, and a little besides. This
 # many names' worth, each way, takes about as long as a large package's snapshot did.
@@ -37,7 +40,6 @@ RULES = (
     "apiwitness/support/words.py",
     "apiwitness/snapshots/store/derived.py",
     "apiwitness/output/site/comparisons.py",
-    "apiwitness/output/site/packing.py",
 )
 
 
@@ -175,3 +177,24 @@ def change_data(change: Change) -> dict[str, object]:
         include={"severity", "path", "message", "also"}, exclude_defaults=True
     )
     return {**shown, "advice": advice} if (advice := advice_line(change)) else shown
+
+
+def compress(content: bytes) -> bytes:
+    """Content in gzip's format, without the time or the system."""
+    compressed = gzip.compress(content, mtime=0)
+    return compressed[:9] + b"\xff" + compressed[10:]
+
+
+def pack(data: object) -> bytes:
+    """Data for the page, as a script: a page that is opened from a file may fetch nothing else."""
+    text = json.dumps(for_reading(data), separators=(",", ":"))
+    return b'document.currentScript.packed = "%s";\n' % base64.b64encode(compress(text.encode()))
+
+
+def for_reading(data: object) -> object:
+    """Data without the characters that would hide or reorder the text around them."""
+    if isinstance(data, str):
+        return printable(data)
+    if isinstance(data, dict):
+        return {printable(key): for_reading(value) for key, value in data.items()}
+    return [for_reading(item) for item in data] if isinstance(data, list | tuple) else data

@@ -12,19 +12,19 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from pydantic import BaseModel
 
-from reconcile.symbols import FORMAT
+from reconcile.snapshot import Record
+from reconcile.symbols import FORMAT, Frozen, Package, Symbol
 
-from ...snapshots.store.manifest import SitePackage
+from ...snapshots.store.manifest import Manifest, SitePackage
 from ...support.redaction import printable
 from ...support.words import count, local_name
 from ..changes import change_lines
 from ..docstrings import blocks_of, summary_of
 from ..markdown import CODE_SPAN
-from .comparisons import ComparisonFile, change_data
+from .comparisons import ComparisonFile, change_data, for_reading, pack
 from .package_page import PackagePage, ReleaseEntry
-from .packing import for_reading, pack
-from .schemas import SCHEMAS
 
 ASSETS = ("report.css", "report.js", "icon.svg")
 # In this order they make report.js: a page that is opened from a file cannot import modules.
@@ -39,10 +39,10 @@ SCRIPTS = (
     "name",
     "views",
 )
-SHARED_FILES = ("index.html", "feed.xml", *(f"assets/{name}" for name in ASSETS), *SCHEMAS)
 DOCS_PER_FILE = 500
 MOST_ENTRIES = 200
 MOST_BREAKS = 50
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 
 class FeedEntry(NamedTuple):
@@ -249,3 +249,31 @@ def _prose(text: str) -> Markup:
     return Markup().join(
         Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts)
     )
+
+
+class StoredApi(Frozen):
+    """A release's metadata and symbols."""
+
+    package: Package
+    symbols: dict[str, Symbol]
+
+
+class StoredSnapshot(Record):
+    """One release's API, how it was obtained, and what was seen while it ran.
+
+    `digest` is the SHA-256 of `api` as JSON with sorted keys, no spaces and ASCII escapes.
+    """
+
+    api: StoredApi
+
+
+def _schema(model: type[BaseModel]) -> Callable[[], dict[str, Any]]:
+    return lambda: {"$schema": DIALECT, **model.model_json_schema()}
+
+
+SCHEMAS = {
+    # Each format only adds keys, so one schema describes them all.
+    **{f"schemas/snapshot-{n}.schema.json": _schema(StoredSnapshot) for n in range(1, FORMAT + 1)},
+    "schemas/manifest-1.schema.json": _schema(Manifest),
+}
+SHARED_FILES = ("index.html", "feed.xml", *(f"assets/{name}" for name in ASSETS), *SCHEMAS)

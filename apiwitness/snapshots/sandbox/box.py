@@ -199,13 +199,15 @@ def sandbox_notes(records: Iterable[Record]) -> list[str]:
     releases: dict[str, dict[str, None]] = {}
     for record in records:
         if record.provenance.isolation == "process":
-            why = record.provenance.no_sandbox.rstrip(".")
+            why = record.provenance.no_sandbox
             releases.setdefault(why, {})[f"{record.name} {record.version}"] = None
-    return [
-        f"The code of {', '.join(names)} ran with the user's rights, not in a sandbox."
-        + (f" Where it ran, {why}." if why else "")
-        for why, names in releases.items()
-    ]
+    return [no_sandbox_note(", ".join(names), why) for why, names in releases.items()]
+
+
+def no_sandbox_note(releases: str, why: str = "") -> str:
+    """The snapshot may be from another machine, so this does not say "here"."""
+    where = f" Where it ran, {why.rstrip('.')}." if why else ""
+    return f"The code of {releases} ran with the user's rights, not in a sandbox.{where}"
 
 
 def _listener() -> socket.socket:

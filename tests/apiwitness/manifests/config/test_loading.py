@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apiwitness.manifests.config.loading import load_config
+from apiwitness.manifests.config.models import load_config
 from apiwitness.manifests.project import declared_requirements, read_project_manifest
 from apiwitness.support.errors import InputError
 
