@@ -8,9 +8,8 @@ from reconcile.symbols import Frozen
 
 from ..manifests.config.settings import Settings
 from ..output.document import Document, Grid, Paragraph, words_for
-from ..support.cache import AREAS, DOWNLOADS, FRAGILE, cache_items, delete
+from ..support.cache import AREAS, DOWNLOADS, FRAGILE, cache_items, delete, remove_abandoned
 from ..support.words import size
-from ..support.workspace import remove_abandoned
 
 
 class Area(Frozen):

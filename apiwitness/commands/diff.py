@@ -31,11 +31,11 @@ from ..snapshots.route import Snapshots
 from ..snapshots.sandbox.box import sandbox_notes
 from ..snapshots.store.derived import comparison_of
 from ..snapshots.store.key import SnapshotKey
+from ..support.cache import workspace
 from ..support.errors import CouldNotFindOut, InputError
 from ..support.progress import Progress
 from ..support.snapshot_files import read_snapshot
 from ..support.words import count, listing, sentence
-from ..support.workspace import workspace
 
 
 class ComparedRelease(Frozen):

@@ -40,12 +40,12 @@ from ..snapshots.store.manifest import (
 )
 from ..snapshots.store.runs import Row, Run, read_runs
 from ..snapshots.store.site import BadFile, MissingFile, Site
+from ..support.cache import lock_file
 from ..support.errors import CouldNotFindOut, InputError, did_you_mean
 from ..support.files import refuse_file_as_folder, write_atomically
 from ..support.folders import MANIFEST, checksum
 from ..support.progress import Progress
 from ..support.words import code, count, listing, size
-from ..support.workspace import lock_file
 
 
 class PublishedPackage(Frozen):

@@ -21,13 +21,13 @@ from ..findings.models import Standing
 from ..manifests.config.models import fixed_time
 from ..manifests.config.settings import Settings
 from ..output.document import Bullets, Code, Document, Paragraph, words_for
+from ..support.cache import lock_file, workspace
 from ..support.errors import CouldNotFindOut, InputError
 from ..support.files import refuse_file_as_folder, remove
 from ..support.folders import checksum
 from ..support.progress import Progress
 from ..support.shells import SHELL
 from ..support.words import code, count, listing, sentence
-from ..support.workspace import lock_file, workspace
 
 MARK = ".made-by-apiwitness"
 

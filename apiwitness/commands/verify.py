@@ -30,12 +30,12 @@ from ..snapshots.store.manifest import (
     decode_manifest,
 )
 from ..snapshots.store.site import BadFile, MissingFile, Site
+from ..support.cache import workspace
 from ..support.errors import CouldNotFindOut, InputError
 from ..support.folders import MANIFEST
 from ..support.parallel import in_parallel
 from ..support.progress import Progress
 from ..support.words import code, count, listing
-from ..support.workspace import workspace
 
 
 class Rebuilt(Frozen):

@@ -15,10 +15,10 @@ from ..manifests.config.settings import Settings
 from ..manifests.origins import Unfollowed
 from ..manifests.project import declared_origins, lines_for_testing
 from ..manifests.tools.uv import read_pyproject
+from ..support.cache import workspace
 from ..support.errors import InputError
 from ..support.files import local_path, read_text
 from ..support.progress import Progress
-from ..support.workspace import workspace
 from .copies import build_wheel
 from .distribution import wheel_metadata
 

@@ -21,10 +21,10 @@ from reconcile.symbols import Frozen
 from reconcile.versions import spell_requirement
 
 from ..manifests.config.settings import Settings
+from ..support.cache import workspace
 from ..support.errors import CouldNotFindOut, InputError
 from ..support.files import local_path, write_atomically
 from ..support.folders import is_nearby
-from ..support.workspace import workspace
 from .distribution import wheel_requires_python
 from .index_pages import IndexFault, Link, search, version_of
 from .indexes import PackageIndex, Sources, find_sources

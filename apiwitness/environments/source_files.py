@@ -12,9 +12,8 @@ from packaging.utils import canonicalize_name
 from reconcile.serialization import canonical
 from reconcile.snapshot import Pin
 
-from ..support.cache import SOURCE_FILES
+from ..support.cache import SOURCE_FILES, workspace
 from ..support.errors import ApiwitnessError
-from ..support.workspace import workspace
 from .distribution import metadata_folder, recorded_files
 from .indexes import Sources
 from .installer import Resolver, install

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from reconcile.symbols import Package
 
+from ..support.installed import PYTHON
 from ..support.processes import answer_of
-from ..support.standard import PYTHON
 from .distribution import MODULE_FILE, Distribution, ModuleFiles
 from .interpreters import Interpreter
 from .uv import InstallError

@@ -17,12 +17,12 @@ from ..environments.project import UserProject
 from ..environments.uv import InstallError
 from ..environments.virtual import Environment
 from ..support import processes
+from ..support.cache import workspace
 from ..support.errors import InputError
 from ..support.files import read_text, shown_path
 from ..support.own_code import OWN_PACKAGES
 from ..support.redaction import redact, remember, scrub
 from ..support.shells import SHELL
-from ..support.workspace import workspace
 from .comparison import Comparison, compare
 from .results import Failure, Journals, Run
 

@@ -25,9 +25,9 @@ from ..snapshots.route import Snapshots
 from ..snapshots.sandbox.witnesses import LiveWitness
 from ..snapshots.sources import source_of
 from ..snapshots.store.derived import remembered
+from ..support.cache import workspace
 from ..support.processes import was_cut_short
 from ..support.words import sentence, shorten
-from ..support.workspace import workspace
 
 LONGEST_ERROR = 240
 MOST_LOOKED_UP = 500

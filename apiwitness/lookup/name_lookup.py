@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from ..support.folders import checksum
-from ..support.standard import PYTHON
+from ..support.installed import PYTHON
 from .answers import ChangeEntry, Entry, Fate, History, Shown
 from .cache import IndexCache, read_json, write_json
 from .catalogue import Catalogue

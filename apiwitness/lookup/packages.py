@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..support.errors import CouldNotFindOut
-from ..support.installed import canonical_name
-from ..support.standard import PYTHON
+from ..support.installed import PYTHON, canonical_name
 from .cache import IndexCache, StoredRelease
 from .catalogue import AROUND, DECLARED, INDIRECT, RUN_TIME, Catalogue, Used
 from .names import Names, starts_in, suggest, tidy

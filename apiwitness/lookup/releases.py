@@ -5,9 +5,8 @@ import time
 
 from ..support.errors import ApiwitnessError, CouldNotFindOut, InputError
 from ..support.folders import checksum
-from ..support.installed import canonical_name
+from ..support.installed import PYTHON, canonical_name
 from ..support.redaction import redact
-from ..support.standard import PYTHON
 from .answers import Basis, Release
 from .cache import IndexCache, read_json, write_json
 from .catalogue import Catalogue, Used

@@ -16,8 +16,8 @@ from reconcile.symbols import FORMAT, Symbol
 from ..snapshots.histories import Histories
 from ..snapshots.history import History
 from ..support.errors import ApiwitnessError
+from ..support.installed import PYTHON
 from ..support.search import Boundary
-from ..support.standard import PYTHON
 from .evidence import statements
 from .evidence.sentences import versions_in
 from .evidence.statements import Statement

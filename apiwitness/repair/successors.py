@@ -8,7 +8,7 @@ from reconcile.api import Api
 from reconcile.keywords import bodies_of
 from reconcile.symbols import VALUE_KINDS, Symbol
 
-from ..support.standard import PYTHON
+from ..support.installed import PYTHON
 from ..support.words import code
 from .certainty.steps import Step
 from .evidence.places import is_private, locate, meanings, module_of, siblings_of

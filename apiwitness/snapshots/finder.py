@@ -18,8 +18,8 @@ from ..environments.uv import InstallError
 from ..manifests.config.models import PackageConfig
 from ..manifests.config.settings import Settings
 from ..support.errors import ApiwitnessError, CouldNotFindOut
+from ..support.installed import PYTHON
 from ..support.parallel import in_parallel
-from ..support.standard import PYTHON
 from ..support.words import code, listing
 from .matrix.jobs import Job, unpacked
 from .route import Snapshots

@@ -26,7 +26,7 @@ from ..manifests.config.settings import Settings
 from ..manifests.origins import PUBLIC
 from ..manifests.pythons import OLDEST_MINOR
 from ..support.errors import CouldNotFindOut
-from ..support.standard import PYTHON
+from ..support.installed import PYTHON
 from .any_build import for_any_build, open_classes
 from .sandbox.witnesses import LiveWitness
 from .store.folder import SnapshotSummary, Store, of_one_origin

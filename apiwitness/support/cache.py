@@ -1,4 +1,4 @@
-"""Measure the cache, and keep it under its limit.
+"""The cache: its limit, its locks, and scratch folders that a later run removes if this one dies.
 
 Only what is named by a hash, in the folders listed here, is touched. So the cache can share a
 folder with anything else, the store included.
@@ -7,13 +7,15 @@ folder with anything else, the store included.
 import contextlib
 import os
 import re
+import secrets
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import FileLock, Timeout
+
 from .files import remove
-from .workspace import remove_abandoned
 
 DOWNLOADS = "uv-downloads"
 SOURCE_FILES = "source-files"
@@ -39,6 +41,7 @@ RECENT_SECONDS = 3600
 TRIM_TO = 0.8
 # Measuring a large cache takes seconds, so one with that much room is not measured again at once.
 ROOMY, ROOMY_MB, ROOMY_SECONDS = " with room", 500, 600
+NAME_BYTES = 6
 
 
 class CacheItem(NamedTuple):
@@ -112,3 +115,41 @@ def delete(path: Path) -> None:
 
 def _modified(path: Path) -> int:
     return path.stat().st_mtime_ns if path.exists() else 0
+
+
+@contextlib.contextmanager
+def workspace(cache: Path) -> Iterator[Path]:
+    """An empty folder, which is removed when the block ends."""
+    parent = cache / "work"
+    parent.mkdir(parents=True, exist_ok=True)
+    remove_abandoned(cache)
+    folder = parent.resolve() / secrets.token_hex(NAME_BYTES)
+    lock = FileLock(folder.with_suffix(".lock"))
+    try:
+        with lock:
+            folder.mkdir(mode=0o700)
+            try:
+                yield folder
+            finally:
+                remove(folder)
+    finally:
+        Path(lock.lock_file).unlink(missing_ok=True)
+
+
+def lock_file(cache: Path, name: str) -> Path:
+    """The path of a lock that processes share."""
+    (cache / "locks").mkdir(parents=True, exist_ok=True)
+    return cache / "locks" / name
+
+
+def remove_abandoned(cache: Path) -> bool:
+    """Whether a folder is still in use."""
+    is_busy = False
+    for folder in filter(Path.is_dir, (cache / "work").glob("[0-9a-f]" * 2 * NAME_BYTES)):
+        try:
+            with FileLock(folder.with_suffix(".lock"), timeout=0):
+                remove(folder)
+            folder.with_suffix(".lock").unlink(missing_ok=True)
+        except OSError as error:
+            is_busy = is_busy or isinstance(error, Timeout)
+    return is_busy

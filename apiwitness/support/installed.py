@@ -8,6 +8,8 @@ from __future__ import annotations
 import os
 
 ENVIRONMENT_FOLDERS = (".venv", "venv", "env", ".pixi/envs/default")
+# The name under which the standard library is a package.
+PYTHON = "python"
 
 
 def canonical_name(name: str) -> str:

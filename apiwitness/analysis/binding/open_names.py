@@ -12,8 +12,8 @@ from reconcile.api import Api, Presence
 from reconcile.hierarchy import CLOSED_MODELS
 from reconcile.symbols import FUNCTION_KINDS, Symbol
 
+from ...support.installed import PYTHON
 from ...support.own_code import OWN_PACKAGES
-from ...support.standard import PYTHON
 from ..flow.codebase import Codebase, Question
 from ..flow.references import Derived, Imported, Inferred, Member, Node, Reference, Settled, dotted
 from .standard import platform_name

@@ -7,7 +7,7 @@ from reconcile.snapshot import Snapshot
 from reconcile.suggestions import Suggester, look_alikes
 from reconcile.symbols import Symbol
 
-from ...support.standard import PYTHON
+from ...support.installed import PYTHON
 from ..flow.codebase import Codebase
 from ..flow.conditions import OWN_VERSION
 from ..flow.references import Negation, Reference, VersionOf, VersionTest, Works, dotted

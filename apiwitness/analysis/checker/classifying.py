@@ -12,7 +12,7 @@ from typing import NamedTuple
 from reconcile.api import Api, Presence
 from reconcile.snapshot import Snapshot
 
-from ...support.standard import PYTHON
+from ...support.installed import PYTHON
 from ..binding.arguments import signature_of
 from ..binding.guards import GuardedEvaluator
 from ..binding.open_names import is_never_data, worth_asking

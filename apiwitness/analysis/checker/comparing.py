@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 from reconcile.snapshot import Snapshot
 
-from ...support.workspace import workspace
+from ...support.cache import workspace
 from ..flow.codebase import Codebase
 from ..flow.recording import Use
 from ..flow.references import Guard

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...manifests.config.settings import Settings
-from ...support.standard import PYTHON
+from ...support.installed import PYTHON
 from ..reading.discovery import DOCUMENTS, TrackedFiles, list_files, project_paths, role_of
 from ..reading.sources import Source, read_source
 from ..reading.unread import Unread, list_unread

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reconcile.changes.rules.kinds import USAGE
 from reconcile.symbols import FUNCTION_KINDS
 
-from ...support.standard import PYTHON
+from ...support.installed import PYTHON
 from ..flow.recording import Usage
 from ..hints import Remark
 from .kind import TYPE_ERROR, Fault, Use, kind

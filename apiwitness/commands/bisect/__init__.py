@@ -26,10 +26,10 @@ from ...snapshots.loader import SnapshotLoader
 from ...snapshots.matrix.jobs import Job, Outcome, resolve
 from ...snapshots.route import Snapshots
 from ...snapshots.store.derived import comparison_of
+from ...support.cache import workspace
 from ...support.errors import ApiwitnessError, CouldNotFindOut, InputError
 from ...support.progress import Progress
 from ...support.words import code, count, listing
-from ...support.workspace import workspace
 from .culprits import Culprit, CulpritSearch
 from .trials import Trials
 

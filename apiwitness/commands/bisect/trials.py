@@ -27,12 +27,12 @@ from ...execution.runner import Runner
 from ...manifests.config.models import Probe, fixed_time
 from ...snapshots.matrix.jobs import Job
 from ...snapshots.sandbox.witnesses import LiveWitness
+from ...support.cache import workspace
 from ...support.errors import CouldNotFindOut
 from ...support.files import write_atomically
 from ...support.processes import was_cut_short
 from ...support.progress import Progress
 from ...support.words import listing, shorten
-from ...support.workspace import workspace
 
 KEPT_OUTPUT = 6000
 

@@ -31,10 +31,10 @@ from ...snapshots.store.key import SnapshotKey
 from ...snapshots.store.runs import Run, last_run, write_run
 from ...support.errors import InputError
 from ...support.files import read_text
+from ...support.installed import PYTHON
 from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ...support.snapshot_files import read_snapshot
-from ...support.standard import PYTHON
 from .news import compare_runs, start_record
 from .outputs import Outputs
 

@@ -25,7 +25,7 @@ from ...output.document import (
 )
 from ...output.findings import DETAILS, NO_BEHAVIOUR, cause_lines, is_doubt, unchecked_section
 from ...output.formats.results import Annotation, Results, Row, results_of
-from ...support.standard import PYTHON
+from ...support.installed import PYTHON
 from ...support.words import code, count, listing, sentence, shorten
 
 WITHIN_RANGES = "the newest that the project allows"

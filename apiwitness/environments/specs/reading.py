@@ -13,9 +13,9 @@ from reconcile.versions import minor_of
 from ...manifests.config.models import PackageConfig, fixed_time, parse_time
 from ...manifests.config.settings import Settings
 from ...manifests.requirement_files import Opener
+from ...support.cache import workspace
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.files import LARGEST_TEXT, decode
-from ...support.workspace import workspace
 from ..indexes import find_sources
 from ..installer import Resolver
 from ..interpreters import Interpreter, find_interpreter, own_interpreter

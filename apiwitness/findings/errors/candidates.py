@@ -12,7 +12,7 @@ from reconcile.api import Api
 from ...environments.specs.models import truly_requested
 from ...execution.tracebacks import Frame, Raised
 from ...support.errors import ApiwitnessError
-from ...support.standard import PYTHON
+from ...support.installed import PYTHON
 from ...support.words import code
 from .own_code import Excerpt, OwnCode
 from .releases import Releases

@@ -32,9 +32,8 @@ from ...snapshots.route import Snapshots
 from ...snapshots.sources import source_of
 from ...support.errors import ApiwitnessError, CouldNotFindOut, InputError
 from ...support.files import decode
-from ...support.installed import site_folders
+from ...support.installed import PYTHON, site_folders
 from ...support.progress import Progress
-from ...support.standard import PYTHON
 
 PIPE = Path("standard input")
 PYTHON_IN_PATH = re.compile(r"(?i)[/\\]python(?:[/\\@])?3\.?(\d\d?)(?:[\d.]*+t?|-32)[/\\]")

@@ -16,8 +16,8 @@ from ...execution.tracebacks import Raised
 from ...repair.advice import Advice, advise_from
 from ...snapshots.histories import StoredHistory
 from ...support.errors import ApiwitnessError, CouldNotFindOut
+from ...support.installed import PYTHON
 from ...support.search import Boundary, far_apart, find_nearest
-from ...support.standard import PYTHON
 from ...support.words import code, listing, shorten
 from .candidates import Caller, CandidatePackage, Candidates, NoChange
 from .models import Cause

@@ -17,7 +17,7 @@ from ...environments.virtual import Environment
 from ...manifests.config.models import PackageConfig
 from ...manifests.project import dependencies
 from ...manifests.pythons import oldest_python
-from ...support.standard import PYTHON
+from ...support.installed import PYTHON
 from ...support.words import code
 from ..missing import SEEDED_MODULES
 from ..sides import Comparison, Gap, ImportedPackage, Release, Side

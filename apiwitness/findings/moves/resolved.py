@@ -20,11 +20,11 @@ from ...manifests.project import declared_requirements
 from ...snapshots.finder import PackageFinder
 from ...snapshots.loader import SnapshotLoader
 from ...snapshots.route import Snapshots
+from ...support.cache import workspace
 from ...support.errors import ApiwitnessError, CouldNotFindOut
+from ...support.installed import PYTHON
 from ...support.progress import Progress
-from ...support.standard import PYTHON
 from ...support.words import listing
-from ...support.workspace import workspace
 
 FIRST_UNSEEDED = Version("3.12")
 

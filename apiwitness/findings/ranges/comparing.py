@@ -21,7 +21,7 @@ from ...snapshots.finder import PackageFinder
 from ...snapshots.loader import SnapshotLoader
 from ...snapshots.matrix.jobs import Outcome, resolve
 from ...support.errors import ApiwitnessError
-from ...support.standard import PYTHON
+from ...support.installed import PYTHON
 from ..missing import SEEDED_MODULES, missing_modules
 from ..sides import Comparison, ImportedPackage, Release, Side
 from .undeclared import UndeclaredDependencies

@@ -19,10 +19,10 @@ from ...snapshots.matrix.jobs import Job
 from ...snapshots.route import Snapshots
 from ...snapshots.sources import source_of
 from ...snapshots.store.derived import remembered
+from ...support.cache import workspace
 from ...support.files import read_text, shown_path
 from ...support.parallel import in_parallel
 from ...support.words import code, listing, shorten
-from ...support.workspace import workspace
 from ..sides import Side
 from .comparing import ReleaseSide
 

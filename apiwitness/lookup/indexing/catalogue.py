@@ -26,7 +26,7 @@ from ...snapshots.sources import source_of
 from ...snapshots.store.folder import SnapshotSummary, Store, of_one_origin
 from ...support.errors import InputError
 from ...support.folders import checksum
-from ...support.standard import PYTHON
+from ...support.installed import PYTHON
 from ..answers import Basis
 from ..cache import StoredRelease, read_json, write_json
 from ..catalogue import AROUND, DECLARED, INDIRECT, RUN_TIME, Used

@@ -24,8 +24,8 @@ from ...snapshots.route import Snapshots
 from ...snapshots.sources import source_of
 from ...snapshots.store.key import SnapshotKey
 from ...support.errors import ApiwitnessError, CouldNotFindOut
+from ...support.installed import PYTHON
 from ...support.progress import Progress
-from ...support.standard import PYTHON
 from ..search import searchable
 from .catalogue import ProjectPackages
 

@@ -16,8 +16,8 @@ from reconcile.versions import minor_of, spell_requirement, spell_specifier
 
 from ...support.errors import InputError
 from ...support.folders import checksum, default_cache, locate_store
+from ...support.installed import PYTHON
 from ...support.redaction import bare_urls
-from ...support.standard import PYTHON
 from ..finding import find_project
 from ..models import ROLES, Manifest, Role
 from ..origins import Origins

@@ -20,7 +20,7 @@ from ...environments.uv import InstallError
 from ...manifests.config.settings import Settings
 from ...snapshots.route import Snapshots
 from ...support.errors import ApiwitnessError
-from ...support.standard import PYTHON
+from ...support.installed import PYTHON
 from ..evidence.places import Located, locate
 from .steps import Doubt
 

@@ -10,7 +10,7 @@ from reconcile.symbols import Symbol
 
 from ...analysis.flow.references import is_under
 from ...analysis.models import Replacement
-from ...support.standard import PYTHON
+from ...support.installed import PYTHON
 from ...support.words import code
 from ..certainty.steps import Doubt
 from .drafts import Edit

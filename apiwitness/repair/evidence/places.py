@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reconcile.api import Api
 from reconcile.symbols import Symbol
 
-from ...support.standard import PYTHON
+from ...support.installed import PYTHON
 
 MOST_HOPS = 5
 

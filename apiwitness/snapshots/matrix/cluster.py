@@ -26,14 +26,13 @@ from ...environments.interpreters import (
     find_interpreter,
     interpreters_by_nearness,
 )
-from ...support.cache import trim
+from ...support.cache import trim, workspace
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.files import local_path
 from ...support.folders import default_cache, locate_store
 from ...support.own_code import maker
 from ...support.parallel import POLL_SECONDS, stop_if_asked, within
 from ...support.redaction import bare_urls, redact
-from ...support.workspace import workspace
 from ..store.folder import Store, check_place
 from ..store.key import PLATFORM
 from .jobs import BuildFailure, Job, Outcome, without_building

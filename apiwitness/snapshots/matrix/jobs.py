@@ -23,8 +23,8 @@ from ...environments.releases import ListedRelease
 from ...environments.uv import InstallError
 from ...manifests.config.models import Limits
 from ...manifests.config.settings import Settings
+from ...support.cache import workspace
 from ...support.snapshot_files import read_snapshot
-from ...support.workspace import workspace
 from ..sandbox.witnesses import WitnessSettings
 from ..sources import source_of
 from ..store.key import SnapshotKey, is_current

@@ -13,10 +13,10 @@ from reconcile.snapshot import Record
 from ...environments.installer import LOOKED_AT, Lock, Resolver
 from ...environments.uv import LONGEST_LOG, InstallError, uv_environment, uv_program
 from ...support import processes
+from ...support.cache import workspace
 from ...support.folders import is_nearby
 from ...support.processes import standby
 from ...support.redaction import scrub
-from ...support.workspace import workspace
 from ..sources import source_of
 from .jobs import (
     BuildFailure,

@@ -10,7 +10,7 @@ from reconcile.snapshot import Record
 
 from ...environments.installer import Lock
 from ...environments.uv import InstallError
-from ...support.workspace import workspace
+from ...support.cache import workspace
 from .building import build_snapshot
 from .jobs import BuildFailure, Job, Outcome, SessionRequest, SessionResult, resolve
 

@@ -24,9 +24,9 @@ from ...environments.interpreters import Interpreter, own_interpreter
 from ...environments.uv import InstallError
 from ...manifests.config.models import Limits, Probe
 from ...support import processes
+from ...support.cache import lock_file
 from ...support.own_code import OWN_PACKAGES
 from ...support.redaction import scrub
-from ...support.workspace import lock_file
 from .box import Box
 
 MOST_RESTARTS = 20

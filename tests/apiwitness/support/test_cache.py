@@ -1,7 +1,6 @@
 import os
 
-from apiwitness.support.cache import AREAS, DOWNLOADS, trim
-from apiwitness.support.workspace import workspace
+from apiwitness.support.cache import AREAS, DOWNLOADS, trim, workspace
 from tests.support.sites import contents
 
 

@@ -20,8 +20,8 @@ from apiwitness.snapshots.matrix.building import build_snapshot
 from apiwitness.snapshots.matrix.jobs import resolve
 from apiwitness.snapshots.route import Snapshots
 from apiwitness.snapshots.sources import python_releases
+from apiwitness.support.installed import PYTHON
 from apiwitness.support.progress import Progress
-from apiwitness.support.standard import PYTHON
 from tests.support.checking import marks_in
 from tests.support.project import ROOT, Project
 

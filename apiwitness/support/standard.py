@@ -1,3 +1,0 @@
-"""The name under which the standard library is a package."""
-
-PYTHON = "python"
