@@ -78,7 +78,7 @@ class CodebaseExaminer:
             for question, occurrences in codebase.questions.items()
             if self._concerns(question, occurrences)
         ]
-        self._name_matches = NameOnlyMatches(self._strays(), codebase, self._tops)
+        self._name_matches = NameOnlyMatches(self._untyped(), codebase, self._tops)
 
     def _concerns(self, question: Question, occurrences: list[Occurrence]) -> bool:
         origins = {origin.partition(".")[0] for origin in origins_of(question.reference)}
@@ -104,7 +104,7 @@ class CodebaseExaminer:
             reference = reference.base
         return type(reference) is Imported and not self._tops.isdisjoint(reference.name.split("."))
 
-    def _strays(self) -> dict[Question, list[Occurrence]]:
+    def _untyped(self) -> dict[Question, list[Occurrence]]:
         """The attributes of unknown objects, without those that other code could supply."""
         codebase, ours = self._codebase, {tally.question for tally in self._tallies}
         taken = (
@@ -116,7 +116,7 @@ class CodebaseExaminer:
             if type(question.reference) is Member and question not in ours
         )
         candidates = [
-            *codebase.strays.items(),
+            *codebase.untyped.items(),
             *((t.question, t.occurrences) for t in self._tallies),
         ]
         return {
@@ -205,7 +205,7 @@ class CodebaseExaminer:
         )
         troubled: set[tuple[Question, int]] = set()
         for tally in self._tallies:
-            for at, problem in tally.problems(self._seen, self._codebase.leaves):
+            for at, problem in tally.problems(self._seen, self._codebase.unimported):
                 if problem.kind == NOT_CHECKED and not has_uses:
                     problem = replace(problem, decisive=True)  # no other use was checked
                 self._report(at, problem, tally.places_of(problem))

@@ -22,16 +22,16 @@ class NameOnlyMatches:
     """Finds the names that a class has in one release, and that no class has in a later one."""
 
     def __init__(
-        self, strays: Mapping[Question, list[Occurrence]], codebase: Codebase, own: Set[str]
+        self, untyped: Mapping[Question, list[Occurrence]], codebase: Codebase, own: Set[str]
     ) -> None:
         """`own` are the package's top-level import names."""
         self._codebase = codebase
         self._own = own
         self._tops = {path.partition(".")[0] for path in codebase.imports}
         self._searched = set(sys.stdlib_module_names)
-        self._strays = strays
+        self._untyped = untyped
         self._questions: defaultdict[str, list[Question]] = defaultdict(list)
-        for question in strays:
+        for question in untyped:
             if type(question.reference) is Member and question.reference.name[0] != "_":
                 self._questions[question.reference.name].append(question)
         self._homes: defaultdict[str, dict[int, str]] = defaultdict(dict)
@@ -57,10 +57,10 @@ class NameOnlyMatches:
             if home:
                 self._homes[name][at] = home
                 self.supplied.add(name)
-            elif home is None and asked and not self._is_neighbours(name, release):
+            elif home is None and asked and not self._is_in_another_package(name, release):
                 self._lacking.append((at, name, asked))
 
-    def _is_neighbours(self, name: str, release: GuardedEvaluator) -> bool:
+    def _is_in_another_package(self, name: str, release: GuardedEvaluator) -> bool:
         """Whether something else that the code imports has a member of that name."""
         return any(
             member.public and member.path.partition(".")[0] in self._tops
@@ -85,12 +85,12 @@ class NameOnlyMatches:
             )
             problem = Problem("missing-name", "risky", earlier[-1], message, "", grounds="name")
             for question in questions:
-                ours = [use for use in self._strays[question] if not self._may_be_anothers(use)]
+                ours = [use for use in self._untyped[question] if not self._may_be_foreign(use)]
                 for kept in under_guard([problem], question.guard, is_import=False):
                     yield at, question, kept, ours
 
-    def _may_be_anothers(self, use: Occurrence) -> bool:
-        """Whether its file does not import the package, but a library that was not searched."""
+    def _may_be_foreign(self, use: Occurrence) -> bool:
+        """Whether its file imports a library that was not searched, and not this package."""
         libraries = self._codebase.libraries_by_file[use.source.path]
         return libraries.isdisjoint(self._own) and not libraries <= self._searched
 

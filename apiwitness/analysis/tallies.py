@@ -39,14 +39,16 @@ class Tally:
     bindings: dict[int, Binding] = field(default_factory=dict)
 
     def problems(
-        self, releases: Sequence[SeenRelease], leaves: Collection[Path]
+        self, releases: Sequence[SeenRelease], unimported: Collection[Path]
     ) -> Iterator[tuple[int, Problem]]:
         """The certain problems, and the doubts that another release is free of."""
         for at, answer in self.answers.items():
             if not releases[at].is_tried:
                 continue
             for problem in answer.problems:
-                if problem.kind == NOT_CHECKED and not self._is_needed(problem, releases, leaves):
+                if problem.kind == NOT_CHECKED and not self._is_needed(
+                    problem, releases, unimported
+                ):
                     problem = replace(problem, decisive=False)
                 is_lost = problem.is_left_undone and self._free_of(problem, at, releases)
                 yield at, replace(problem, severity="breaking") if is_lost else problem
@@ -56,7 +58,7 @@ class Tally:
                     yield at, self._confirmed(doubt, fine, releases)
 
     def places_of(self, problem: Problem) -> list[Occurrence]:
-        """Where a problem counts. A placeholder in a document's example is blamed on nobody."""
+        """Where to report a problem. A placeholder in a document, such as `your_key`, is not."""
         if is_placeholder(problem.parameter or problem.path) and all(
             _has(answer, problem) for answer in self.answers.values()
         ):
@@ -131,7 +133,7 @@ class Tally:
         return doubt
 
     def _is_needed(
-        self, problem: Problem, releases: Sequence[SeenRelease], leaves: Collection[Path]
+        self, problem: Problem, releases: Sequence[SeenRelease], unimported: Collection[Path]
     ) -> bool:
         """Whether the project depends on what could not be checked."""
         if not any(source.was_named or source.role != "other" for source, _ in self.occurrences):
@@ -145,7 +147,9 @@ class Tally:
         return not self.question.guard.is_deferred and any(
             source.was_named
             or not (
-                source.role == "other" or source.is_notebook or (is_sound and source.path in leaves)
+                source.role == "other"
+                or source.is_notebook
+                or (is_sound and source.path in unimported)
             )
             for source, _ in self.occurrences
         )

@@ -1,4 +1,4 @@
-"""What one release says to one use."""
+"""Try one use on one release, and give its problems or the reason why it was not followed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

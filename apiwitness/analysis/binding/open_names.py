@@ -46,7 +46,7 @@ def open_name(miss: Miss, question: Question, api: Api) -> OpenName | None:
 
 
 def is_never_data(member: Symbol | None, api: Api) -> bool:
-    """Whether an empty instance that lacks this former member shows that all instances do.
+    """Whether a lost member can be looked up on an empty instance, as it does not depend on data.
 
     A table's `__getattr__` may serve a column of that name. It will hardly serve a method, or a
     property that the class had beside its `__getattr__`.
@@ -146,7 +146,7 @@ def _is_undescribed(path: str, api: Api) -> bool:
 
 
 class _Rewriter:
-    """Puts each home in the place of the path that leads to it. References share their parts."""
+    """Replaces each re-exported path by its origin. It caches, as references share their parts."""
 
     def __init__(self, homes: Mapping[str, Reference]) -> None:
         self._homes = homes

@@ -25,7 +25,7 @@ def changed_value(flagged: FlaggedUse, earlier: str, path: str, working: str) ->
     was = [one for one in alternatives(earlier) if one.is_known and one.name != "None"]
     if not was or not all(one.is_known for one in flagged.types):
         return None
-    if not flagged.types or not _names(was).isdisjoint(_kin(flagged.types)):
+    if not flagged.types or not _names(was).isdisjoint(_compatible_names(flagged.types)):
         return None
     lacks = (
         f"cannot be used in {code(flagged.statement)}"
@@ -68,7 +68,7 @@ def refused_argument(flagged: FlaggedUse, earlier: Symbol, path: str) -> Problem
         return None
     is_choice = mismatch[1].startswith("Literal[") and mismatch[2].startswith("Literal[")
     # What differs only in its items, or is asked for by its methods, is seldom checked at run time.
-    is_other_kind = _kin(found).isdisjoint(_names(expected)) and (
+    is_other_kind = _compatible_names(found).isdisjoint(_names(expected)) and (
         "[" not in mismatch[2].removeprefix("Literal[")
         or _names(expected) <= PLAIN_TYPES | {"None"}
     )
@@ -118,8 +118,8 @@ def _names(types: Sequence[DisplayedType]) -> set[str]:
     return {one.name.rpartition(".")[2] for one in types}
 
 
-def _kin(types: Sequence[DisplayedType]) -> set[str]:
-    """One kind of number mostly does for another."""
+def _compatible_names(types: Sequence[DisplayedType]) -> set[str]:
+    """Their names, with all number types if one is among them, since those mostly mix."""
     names = _names(types)
     return names | NUMBERS if names & NUMBERS else names
 

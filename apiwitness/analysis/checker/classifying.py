@@ -83,7 +83,7 @@ class DiagnosticClassifier:
         """Look up, in each running later release, the names that its snapshot leaves open."""
         for package, (before, after) in self._upgrades.items():
             for flagged, guard in uses:
-                self._confirmer.readings(flagged, guard, after)
+                self._confirmer.interpretations(flagged, guard, after)
             after.looked_up = look_up(package, worth_asking(after.open_names, before.api))
 
     def names_a_symbol(self, error: Diagnostic) -> bool:
@@ -99,8 +99,8 @@ class DiagnosticClassifier:
         return any(
             problem.severity == "breaking"
             for upgrade in self._upgrades.values()
-            for reading in self._confirmer.readings(flagged, guard, upgrade.after)
-            for problem in reading.problems
+            for meaning in self._confirmer.interpretations(flagged, guard, upgrade.after)
+            for problem in meaning.problems
         )
 
     def confirmed(self, flagged: FlaggedUse, guard: Guard) -> Iterator[Classified]:
@@ -117,7 +117,7 @@ class DiagnosticClassifier:
                     yield Classified(package, problem, True)
 
     def is_open(self, flagged: FlaggedUse, guard: Guard) -> bool:
-        """Whether an error that was not confirmed may still be worth reading."""
+        """Whether an error that was not confirmed may still be worth meaning."""
         is_caught = not guard.caught.isdisjoint(RAISED.get(flagged.topic, {"TypeError"}))
         return (
             flagged.is_new
@@ -170,9 +170,9 @@ class DiagnosticClassifier:
         """Whether the running release may have what the checker misses, or the project gives it."""
         supplied = {patch.name for patch in guard.patches}, self._codebase.probed
         return any(name in names for name in flagged.methods for names in supplied) or any(
-            not any(problem.severity == "breaking" for problem in reading.problems)
+            not any(problem.severity == "breaking" for problem in meaning.problems)
             for upgrade in (self._upgrades.values() if flagged.methods else ())
-            for reading in self._confirmer.readings(flagged, guard, upgrade.after)
+            for meaning in self._confirmer.interpretations(flagged, guard, upgrade.after)
         )
 
     def _is_callable(self, flagged: FlaggedUse, uses: Sequence[Use]) -> bool:

@@ -22,7 +22,7 @@ CONSTRUCTORS = ("__init__", "__new__")
 
 
 class Interpretation(NamedTuple):
-    """What one release says to a use, if the checker's name for the type means this reference."""
+    """A use's problems on one release, if the checker's name for the type means this reference."""
 
     reference: Reference
     is_followed: bool
@@ -46,21 +46,21 @@ class Confirmer:
         after: GuardedEvaluator,
     ) -> list[Problem]:
         """The problems that `after` has with the use, and that `before` is seen to be free of."""
-        readings = self.readings(flagged, guard, after)
-        if not any(reading.problems for reading in readings):
+        interpretations = self.interpretations(flagged, guard, after)
+        if not any(meaning.problems for meaning in interpretations):
             return []
-        earlier = [one for one in self.readings(flagged, guard, before) if one.is_followed]
+        earlier = [one for one in self.interpretations(flagged, guard, before) if one.is_followed]
         # A class may have moved. Only a new error shows that the same one is meant.
-        is_any_meant = flagged.is_new and all(reading.problems for reading in readings)
-        for reading in readings:
+        is_any_meant = flagged.is_new and all(meaning.problems for meaning in interpretations)
+        for meaning in interpretations:
             for other in earlier:
                 known = {(problem.kind, problem.parameter) for problem in other.problems}
-                new = [p for p in reading.problems if (p.kind, p.parameter) not in known]
-                if new and (is_any_meant or other.reference == reading.reference):
+                new = [p for p in meaning.problems if (p.kind, p.parameter) not in known]
+                if new and (is_any_meant or other.reference == meaning.reference):
                     return [replace(problem, grounds="checker") for problem in new]
         return []
 
-    def readings(
+    def interpretations(
         self, flagged: FlaggedUse, guard: Guard, release: GuardedEvaluator
     ) -> list[Interpretation]:
         """One for each thing in the release that the checker may mean."""
@@ -69,14 +69,14 @@ class Confirmer:
             found = (self._supports(holder, flagged, guard, release) for holder in holders)
             return list(filter(None, found))
         arguments = arguments_of(flagged.call) if flagged.call else None
-        readings = []
+        interpretations = []
         for reference in self.references(flagged, release):
             question = Question(reference, guard, arguments, _usage(flagged))
             if said := answer(question, release, self._codebase):
                 is_there = isinstance(release.evaluate(reference), Value)
                 is_followed = said.is_followed or (is_there and flagged.topic == "attribute")
-                readings.append(Interpretation(reference, is_followed, _problems(said)))
-        return readings
+                interpretations.append(Interpretation(reference, is_followed, _problems(said)))
+        return interpretations
 
     def references(self, flagged: FlaggedUse, release: GuardedEvaluator) -> list[Reference]:
         """What the attribute, or the function that is called, may be in the release."""
@@ -126,7 +126,7 @@ class Confirmer:
                 yield Inferred(reference) if on_class else InstanceOf(reference)
 
     def _may_be_theirs(self, name: str, flagged: FlaggedUse, release: GuardedEvaluator) -> bool:
-        """An old error about a name that the user defines too is about the user's."""
+        """False if the user defines that name too, and the error was there before the upgrade."""
         is_shown = flagged.is_new or release.owns(flagged.diagnostic.module or "")
         return is_shown or name not in self._codebase.defined
 

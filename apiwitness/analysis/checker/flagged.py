@@ -180,7 +180,7 @@ class CheckedFile:
                 self._parents[node] = parent
 
     def uses_for(self, diagnostic: Diagnostic) -> list[FlaggedUse]:
-        """What the error may be due to, of the things that a change of release explains."""
+        """The uses that may cause an error, if a change of release can explain it."""
         nodes = [n for n in self._nodes.get(diagnostic.region.line, ()) if self._is(n, diagnostic)]
         if diagnostic.rule not in RULES or not nodes:
             return []

@@ -21,7 +21,7 @@ from .conditions import (
     works,
 )
 from .nodes import arguments_of, is_one_of, last_name, string_of
-from .recording import UNSET, Handover, Recorder, Usage, Use, is_traceable
+from .recording import UNSET, PassedValue, Recorder, Usage, Use, is_traceable
 from .references import (
     Called,
     Condition,
@@ -133,7 +133,7 @@ class CallWalker(Recorder, ABC):
             use.line = node.func.end_lineno or node.lineno
             self._last_call = node, use
         if not is_builtin and (any(values) or any(keywords)):
-            self._hand_over(node, callee, [*values, *keywords], is_stored=name in STORING_METHODS)
+            self._note_passed(node, callee, [*values, *keywords], is_stored=name in STORING_METHODS)
         if test := _runs_if(name, values) if name in SKIPPING else named_version_test(name, node):
             return test
         if dotted(callee) in ("platform.python_version", "platform.python_version_tuple"):
@@ -154,7 +154,7 @@ class CallWalker(Recorder, ABC):
             return one_of((made, Called(settled(callee))))  # or make an object of its own from it
         return made or (Called(callee) if callee else None)
 
-    def _hand_over(
+    def _note_passed(
         self,
         node: ast.Call,
         callee: Reference | None,
@@ -170,7 +170,9 @@ class CallWalker(Recorder, ABC):
                 self.lose(value, argument)
             elif callee is None or is_traceable(callee):
                 slot = (argument.arg or "") if isinstance(argument, ast.keyword) else at
-                self.facts.handovers.append(Handover(self.use_at(value, argument), callee, slot))
+                self.facts.passed_values.append(
+                    PassedValue(self.use_at(value, argument), callee, slot)
+                )
 
 
 def made_from(values: list[Reference | None]) -> Reference | None:

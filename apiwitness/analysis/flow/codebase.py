@@ -95,7 +95,7 @@ class Codebase:
     """For each name that is imported from a library, the libraries."""
     imports: set[str] = field(default_factory=set)
     """The dotted paths that are imported anywhere, of modules or of names in them."""
-    strays: defaultdict[Question, list[Occurrence]] = field(
+    untyped: defaultdict[Question, list[Occurrence]] = field(
         default_factory=lambda: defaultdict(list)
     )
     """Attributes of objects of which nothing is known, under names not defined here."""
@@ -109,7 +109,7 @@ class Codebase:
     """Objects that the code, or another library, may give attributes of any name."""
     shadowed: dict[str, Path] = field(default_factory=dict)
     """The top-level names whose imports were taken for the user's own modules."""
-    leaves: set[Path] = field(default_factory=set)
+    unimported: set[Path] = field(default_factory=set)
     """The modules in packages that no other file imports."""
     unread: list[Unread] = field(default_factory=list)
     """The files and folders that were skipped, or could not be read."""
@@ -186,11 +186,10 @@ def read_codebase(
     return codebase
 
 
-def read_project(settings: Settings, with_standard: bool = False) -> Codebase:
-    """The project's code without its documents, for a command that is given no files."""
-    libraries = [PYTHON] if with_standard else []
+def read_project(settings: Settings) -> Codebase:
+    """The project's code, with its uses of the standard library and without its documents."""
     paths = project_paths(settings)
-    return read_codebase(paths, settings.project, settings.shown_from, False, libraries)
+    return read_codebase(paths, settings.project, settings.shown_from, False, [PYTHON])
 
 
 def link_sources(
@@ -219,7 +218,7 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
     instantiated: set[UserClass] = set()
     for facts in files.values():
         with contextlib.suppress(RecursionError):
-            _link_handovers(codebase, facts, linker)
+            _link_passed_values(codebase, facts, linker)
         facts.uses = list(_linked_uses(facts, linker, reach, instantiated))
         with contextlib.suppress(RecursionError):
             facts.uses += _linked_assignments(facts, linker)
@@ -233,9 +232,9 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
     patches = codebase.patches = Patches(linker, reach, {s.path: s.role for s in codebase.sources})
     for source in codebase.sources:
         facts = files[source.path]
-        strays = [use for use in facts.strays if getattr(use.reference, "name", "") not in own]
+        untyped = [use for use in facts.untyped if getattr(use.reference, "name", "") not in own]
         written, guard = None, Guard()
-        for uses, questions in ((facts.uses, codebase.questions), (strays, codebase.strays)):
+        for uses, questions in ((facts.uses, codebase.questions), (untyped, codebase.untyped)):
             for use in uses:
                 if use.guard is not written:  # most uses share it with the one before
                     written, guard = use.guard, reach.guard(use.guard, source.path)
@@ -254,9 +253,9 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
             and not source.path.stem.startswith("__")
             and not reach.importers(source.path)
         ):
-            codebase.leaves.add(source.path)
+            codebase.unimported.add(source.path)
         codebase.guards[source.path] = sorted(facts.guards, key=lambda change: change[0])
-        facts.uses, facts.strays, facts.assignments, facts.guards = [], [], [], []
+        facts.uses, facts.untyped, facts.assignments, facts.guards = [], [], [], []
     codebase.subclasses = list(_subclasses(codebase, files, linker, reach, instantiated))
     codebase.shadowed = linker.shadowed
 
@@ -300,7 +299,7 @@ def _linked_uses(
             and not dotted(written)
         ):
             use.reference = Member(UNKNOWN, written.name)
-            facts.strays.append(use)
+            facts.untyped.append(use)
 
 
 def _linked_assignments(facts: FileFacts, linker: Linker) -> Iterator[Use]:
@@ -322,12 +321,12 @@ def _functions_in(value: Either) -> Iterator[UserFunction]:
             yield from _functions_in(choice)
 
 
-def _link_handovers(codebase: Codebase, facts: FileFacts, linker: Linker) -> None:
+def _link_passed_values(codebase: Codebase, facts: FileFacts, linker: Linker) -> None:
     root = linker.modules.root_of(facts.path)
     codebase.opened.update(
         filter(None, (bare(linker.link(opened, root)) for opened in facts.opened))
     )
-    for use, written, slot in facts.handovers:
+    for use, written, slot in facts.passed_values:
         value = linker.link(use.reference, root)
         if not is_library(value):
             continue
@@ -342,7 +341,7 @@ def _link_handovers(codebase: Codebase, facts: FileFacts, linker: Linker) -> Non
             and (callee is None or _tops(callee) != _tops(value))
         ):
             codebase.opened.add(value)  # as a plug-in does to the application that it is given
-    facts.handovers = []
+    facts.passed_values = []
 
 
 def _tops(reference: Reference) -> set[str]:

@@ -183,7 +183,7 @@ class Expressions(CallWalker):
             return self.value(node, usage)
         base = self._chain(node.value)
         if base is None or type(base) is Constant:
-            self.note_stray(node.attr, node)
+            self.note_untyped(node.attr, node)
             return None
         if type(base) is Opaque:
             return base

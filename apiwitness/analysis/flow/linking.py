@@ -103,7 +103,7 @@ class Linker:
         return [linked for c in conditions if (linked := self._condition(c, root))]
 
     def keeps(self, callee: Reference | None, slot: int | str) -> bool:
-        """False for a function or class of the user's that does not say what it takes there."""
+        """Whether an argument stays followed. It does not in the user's unannotated parameters."""
         if type(callee) is UserClass:
             callee = self._member(self.lineage(callee), "__init__", on_instance=True)
         return type(callee) is not UserFunction or slot in callee.annotated

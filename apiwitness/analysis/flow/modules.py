@@ -1,5 +1,6 @@
 """Tell the user's own modules from libraries, by where an import would find them."""
 
+import functools
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -15,7 +16,7 @@ class ModuleFinder:
         """`libraries` are known to be installed, and so win over a folder that is no package."""
         self._project = project
         self._libraries = libraries
-        self._exists: dict[Path, bool] = {}
+        self._is_file = functools.cache(os.path.isfile)
         self._files: dict[Path, Path | None] = {}
         self._roots: dict[Path, Path] = {}
         self._projects: dict[Path, list[Path]] = {}
@@ -66,11 +67,6 @@ class ModuleFinder:
                 *([] if is_top else self._above(folder.parent)),
             ]
         return self._projects[folder]
-
-    def _is_file(self, path: Path) -> bool:
-        if path not in self._exists:
-            self._exists[path] = os.path.isfile(path)
-        return self._exists[path]
 
 
 def _workspace_members(project: Path) -> list[Path]:

@@ -34,11 +34,14 @@ DEEPEST = 40
 Position = tuple[int, int]
 # Python imports these by itself as it starts.
 STARTUP_FILES = ("sitecustomize.py", "usercustomize.py")
-LOADED_UNASKED = ("__init__.py", "conftest.py")
+LOADED_IMPLICITLY = ("__init__.py", "conftest.py")
 
 
 class Reach:
-    """Code that is only ever reached under a test of the release is under that test itself."""
+    """Passes guards on to functions and modules.
+
+    If `helper()` is only ever called under `if lib.VERSION < 2`, its body has that condition too.
+    """
 
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
@@ -157,7 +160,9 @@ class Patches:
             return assignment.holds_from <= position
         if line := self._reach.import_line(home, file):
             return assignment.holds_from[0] <= line
-        is_only_importer = self._reach.importers(home) == {file} and home.name not in LOADED_UNASKED
+        is_only_importer = (
+            self._reach.importers(home) == {file} and home.name not in LOADED_IMPLICITLY
+        )
         return not is_only_importer or (self._reach.import_line(file, home) or 0) <= position[0]
 
     def _for_file(self, name: str, file: Path) -> dict[Patch, list[tuple[Path, Assignment]]]:
@@ -202,14 +207,14 @@ class Patches:
             while waiting:
                 loaded = waiting.pop()
                 fresh = self._reach.importers(loaded) - found
-                if loaded.name in LOADED_UNASKED:
-                    fresh |= self._loading_unasked(loaded) - found
+                if loaded.name in LOADED_IMPLICITLY:
+                    fresh |= self._implicit_importers(loaded) - found
                 found |= fresh
                 waiting += fresh
             self._loaded_by[file] = found
         return self._loaded_by[file]
 
-    def _loading_unasked(self, file: Path) -> set[Path]:
+    def _implicit_importers(self, file: Path) -> set[Path]:
         """A package's modules load its `__init__.py`, and tests the `conftest.py` above them."""
         parts = file.parent.parts
         return {

@@ -89,7 +89,7 @@ class Use:
     """Where a multi-line import starts."""
 
 
-class Handover(NamedTuple):
+class PassedValue(NamedTuple):
     """A value that is passed to a function, which may lose it or set attributes on it."""
 
     use: Use
@@ -122,11 +122,11 @@ class FileFacts:
     stores: list[Assignment] = field(default_factory=list)
     defined: set[str] = field(default_factory=set)
     """Classes and functions at any depth."""
-    strays: list[Use] = field(default_factory=list)
+    untyped: list[Use] = field(default_factory=list)
     """Attributes of objects of which nothing is known."""
     assignments: list[Use] = field(default_factory=list)
     """The attributes that are assigned to, on objects of which something is known."""
-    handovers: list[Handover] = field(default_factory=list)
+    passed_values: list[PassedValue] = field(default_factory=list)
     opened: list[Reference] = field(default_factory=list)
     """Objects on which it sets attributes by computed names."""
     probed: set[str] = field(default_factory=set)
@@ -155,7 +155,7 @@ class Variables:
         """The class whose method this is."""
         self.current: Changes = {}
         self.lasting: Changes = {}
-        """What each name holds whenever a nested function may run."""
+        """All that each name ever holds, since a nested function may run at any time."""
         self.results: list[Reference | None] = []
         self.pending: dict[str, Use] = {}
         """Calls whose result is in a variable, until it is clear what becomes of it."""
@@ -280,10 +280,10 @@ class Recorder:
         last_line = node.end_lineno or node.lineno
         return Use(reference, node.lineno, last_line, self.guard, extent_of(written or node))
 
-    def note_stray(self, name: str, node: Placed) -> None:
+    def note_untyped(self, name: str, node: Placed) -> None:
         """Record an attribute of an object of which nothing is known."""
         if name not in COMMON_NAMES and name[0] != "_":
-            self.facts.strays.append(self.use_at(Member(UNKNOWN, name), node))
+            self.facts.untyped.append(self.use_at(Member(UNKNOWN, name), node))
 
     def open_namespace(self, mapping: Reference | None) -> None:
         """Record that a mapping is written to, if it is an object's `__dict__`."""

@@ -1,4 +1,7 @@
-"""What an expression refers to, as a recipe that each release can follow in its own way."""
+"""What an expression refers to, as steps that can be followed in any release.
+
+For example, `lib.Client().get` is `Member(Called(Member(Imported("lib"), "Client")), "get")`.
+"""
 
 from __future__ import annotations
 

@@ -77,7 +77,7 @@ class OwnCode:
 
     @cached_property
     def _codebase(self) -> Codebase:
-        return read_project(self._settings, with_standard=True)
+        return read_project(self._settings)
 
 
 class Excerpt:

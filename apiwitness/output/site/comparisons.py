@@ -18,7 +18,7 @@ from reconcile.api import Api
 from reconcile.changes.models import Change
 from reconcile.snapshot import Snapshot
 
-from ...repair import Advice, advise, change_with
+from ...repair.advice import Advice, advise, change_with
 from ...snapshots.store.derived import compare_snapshots
 from ...snapshots.store.manifest import Published
 from ...support.files import write_atomically

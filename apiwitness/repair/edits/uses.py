@@ -106,7 +106,7 @@ class Project:
         found: defaultdict[Path, list[tuple[Question, Use]]] = defaultdict(list)
         for question, occurrences in (
             *self.codebase.questions.items(),
-            *self.codebase.strays.items(),
+            *self.codebase.untyped.items(),
         ):
             for source, use in occurrences:
                 found[source.path].append((question, use))
