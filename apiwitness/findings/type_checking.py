@@ -162,10 +162,12 @@ class _Search:
     def _version(self, side: Side) -> Version:
         return Version(side.releases[self._names[0]].version)
 
-    def _environment(self, row: _Row, setup: CheckerSetup | None) -> CheckedEnvironment:
+    def _environment(
+        self, row: _Row, setup: CheckerSetup | None, asks: bool = False
+    ) -> CheckedEnvironment:
         assert setup
         snapshots = [row.side.releases[name].load() for name in self._names]
-        return CheckedEnvironment(setup, snapshots, row.side.look_up)
+        return CheckedEnvironment(setup, snapshots, row.side.look_up if asks else None)
 
     def _outside(self, side: Side | None) -> list[_Row]:
         return [_Row(side)] if side and all(map(side.seen, self._names)) else []
@@ -194,17 +196,21 @@ class _Search:
         for other in contrasts:
             # Older releases have worse annotations, so going back to one is only ever confirmed.
             is_later = other is working or self._version(other.side) < self._version(row.side)
-            for finding in self._compare(other, row, typed_as) if other is not row else ():
+            for finding in (
+                self._compare(other, row, typed_as, is_later) if other is not row else ()
+            ):
                 if finding.is_confirmed or (is_later and row is typed_as):
                     found.setdefault(_key(finding), finding)
         return list(found.values())
 
-    def _compare(self, other: _Row, row: _Row, typed_as: _Row) -> list[TypeFinding]:
-        key = other.setup, typed_as.setup, other.side, row.side
+    def _compare(self, other: _Row, row: _Row, typed_as: _Row, is_later: bool) -> list[TypeFinding]:
+        """Members that a `__getattr__` hides take another run, so only later releases get that."""
+        key = other.setup, typed_as.setup, other.side, row.side, is_later
         if key not in self._check.compared:
             try:
                 self._check.compared[key] = self._check.checker.compare(
-                    self._environment(other, other.setup), self._environment(row, typed_as.setup)
+                    self._environment(other, other.setup),
+                    self._environment(row, typed_as.setup, is_later),
                 )
             except CheckerError as error:
                 self.gaps[str(error)].append(row.side)

@@ -23,6 +23,8 @@ from .classifying import Classified, DiagnosticClassifier, LookUp, may_be_adapti
 from .flagged import RULES, CheckedFile, FlaggedUse, alternatives
 from .running import CheckerError, CheckerSetup, CodeCopy, Diagnostic, Region, Runner
 
+MOST_PARSED = 1_500_000
+"""The characters of source whose syntax trees are kept at one time."""
 ATTRIBUTE = re.compile(r"\.(\w+)")
 
 
@@ -64,6 +66,7 @@ class TypeChecker:
         self._errors: dict[CheckerSetup, list[Diagnostic] | CheckerError] = {}
         self._types: defaultdict[CheckerSetup, dict[Region, str]] = defaultdict(dict)
         self._files: dict[Path, CheckedFile] = {}
+        self._parsed = 0
         self._flagged: dict[Diagnostic, list[FlaggedUse]] = {}
 
     def __enter__(self) -> Self:
@@ -156,7 +159,10 @@ class TypeChecker:
 
     def _file_at(self, file: Path) -> CheckedFile:
         if file not in self._files:
-            self._files = {file: CheckedFile(file)}  # errors come file by file
+            self._parsed += len(self._runner.copy.sources[file].text)
+            if self._parsed > MOST_PARSED:  # errors come file by file, so little is lost
+                self._files, self._parsed = {}, 0
+            self._files[file] = CheckedFile(file)
         return self._files[file]
 
     def _flagged_in(self, error: Diagnostic) -> list[FlaggedUse]:
