@@ -166,7 +166,7 @@ def are_releases(texts: list[str]) -> bool:
 def _get(texts: list[str], settings: Settings, progress: Progress) -> dict[str, Outcome]:
     snapshots = Snapshots(settings, progress)
     packages = {text: settings.package(text) for text in texts if not _is_path(text)}
-    wanted = _taken_alike(packages, snapshots, settings)
+    wanted = _stored_alike(packages, snapshots, settings)
     missing = [text for text in dict.fromkeys(texts) if text not in wanted]
     if missing and len(settings.options.python) > 1:
         raise InputError("diff compares on one Python. Give --python once.")
@@ -232,10 +232,10 @@ def _is_snapshot_file(text: str) -> bool:
     return _is_path(text) and not Path(text).is_dir() and not text.lower().endswith(".whl")
 
 
-def _taken_alike(
+def _stored_alike(
     packages: dict[str, PackageConfig], snapshots: Snapshots, settings: Settings
 ) -> dict[str, SnapshotKey]:
-    """What to ask for, if the pinned releases are all at hand in one kind of environment."""
+    """The keys of the pinned releases, if all are stored from one kind of environment."""
     choices: dict[str, dict[str, Record]] = {}
     for text, package in packages.items():
         pins = [

@@ -216,7 +216,7 @@ def _typing_only(
 
 
 def draft_table(package: PackageConfig, heading: str = "packages") -> str:
-    """By itself, or tomli-w would write a short one inline, where it is hard to add to."""
+    """One package's table. tomli-w would write a short one inline, where it is hard to add to."""
     keys = package.model_dump(include=PACKAGE_KEYS, by_alias=True, exclude_defaults=True)
     return f"[[{heading}]]\n{tomli_w.dumps(keys)}"
 
@@ -279,9 +279,9 @@ def _fill(name: str, source: str | None, pythons: Sequence[str], values: dict[st
 
 
 def own_source() -> str | None:
-    """The commit that this copy was installed from.
+    """The URL and commit that this copy was installed from.
 
-    Its name alone could be a stranger's package.
+    Installing apiwitness by name could fetch a stranger's package.
     """
     with contextlib.suppress(metadata.PackageNotFoundError, ValueError, KeyError):
         origin = json.loads(metadata.distribution("apiwitness").read_text("direct_url.json") or "")

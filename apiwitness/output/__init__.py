@@ -1,1 +1,1 @@
-"""One description of a result, shown on a terminal or as Markdown."""
+"""Results as text, Markdown, JSON and the formats of CI systems; and the published site."""

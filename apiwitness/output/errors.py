@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from ..environments.specs.models import about, side_notes
 from ..findings.errors.models import BreakKind, Cause, Explanation, Unexplained
+from ..findings.wording import FEW_PLACES
 from ..snapshots.sources import source_of
 from ..support.words import code, count, listing
 from .document import Bullets, Code, Document, Heading, Paragraph
 
-FEW_PLACES = 3
 FEW_ERRORS = 5
 CHANGES: dict[BreakKind, str] = {
     "name": "removed {path}",

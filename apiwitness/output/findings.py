@@ -84,7 +84,8 @@ def deprecation_lines(packages: Sequence[PackageReport]) -> list[str]:
 def package_table(packages: Sequence[PackageReport], range_title: str) -> Grid:
     """A row for each package: the range that it should work on, beside the one that it does."""
     rows = [
-        [p.name, _range(p.supports, "-"), _range(p.window, "none"), *_fate(p)] for p in packages
+        [p.name, _range(p.supports, "-"), _range(p.window, "none"), *_verdict_and_reason(p)]
+        for p in packages
     ]
     return explained_grid(["Package", range_title, "Works on", "Verdict", "Why"], rows)
 
@@ -93,7 +94,7 @@ def _range(specifier: str | None, lacking: str) -> str:
     return lacking if specifier is None else code(specifier) if specifier else "any"
 
 
-def _fate(package: PackageReport) -> tuple[str, str]:
+def _verdict_and_reason(package: PackageReport) -> tuple[str, str]:
     """The verdict, and the reason of the newest release that has it."""
     verdict = VERDICTS[package.standing]
     judged = [r for r in package.releases if r.counts and (r.supported or r.transient)]

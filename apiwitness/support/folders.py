@@ -30,8 +30,7 @@ def locate_store(
 
 
 def is_nearby(place: str) -> bool:
-    """Asking what is on this machine costs nothing, and it is the kind that changes by the
-    second."""
+    """Whether it is on this machine, where asking again is free and the answer changes often."""
     host = place.partition("://")[2].partition("/")[0].rpartition("@")[2]
     return not host or f"{host}:".startswith(("localhost:", "127.0.0.1:", "[::1]:"))
 

@@ -1,4 +1,4 @@
-"""How long work tells its caller what it is doing. This one stays silent."""
+"""How long work tells its caller what it is doing. A plain `Progress` shows nothing."""
 
 import contextlib
 from collections.abc import Iterator

@@ -48,6 +48,15 @@ def test_a_look_up_loads_nothing_slow():
     assert {"pydantic", "typer", "apiwitness.project"}.isdisjoint(loaded)
 
 
+def test_a_command_loads_no_other():
+    loaded = modules_after(
+        "import apiwitness.cli.app, apiwitness.project, apiwitness.commands.diff"
+    )
+    assert [name for name in loaded if "apiwitness.commands." in name] == [
+        "apiwitness.commands.diff"
+    ]
+
+
 def test_every_public_definition_says_what_it_is():
     silent = [
         f"{path}: {node.name}"

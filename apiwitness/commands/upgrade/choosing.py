@@ -150,7 +150,7 @@ class Chooser:
 
     @cached_property
     def _current(self) -> CurrentEnvironment:
-        """For its Python alone. The user may give --from because a file here is broken."""
+        """Read only for its Python. Errors are ignored: --from may stand in for a broken file."""
         return current_environment(self._settings, on_error=lambda _: None)
 
     def _named_python(self) -> str | None:

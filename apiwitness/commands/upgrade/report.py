@@ -287,7 +287,7 @@ def _diff(upgrade: UpgradeReport, is_short: bool) -> Document:
 
 @results_of.register
 def _results(upgrade: UpgradeReport) -> Results:
-    """What no one package is behind gets a row of its own."""
+    """A failure that no single package explains gets a row of its own."""
     by_package: dict[str, list[Annotation]] = {row.name: [] for row in upgrade.packages}
     for finding in (finding for finding in upgrade.findings if not finding.fixed):
         on = f"{finding.package} {finding.releases[0]}" if finding.package else ""
