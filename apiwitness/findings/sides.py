@@ -196,8 +196,8 @@ class Comparison:
     """Every package that a move changes, imported or not, with its import names."""
     unchanged_imports: Collection[str] | None = None
     """The imports that were seen to be the same on all sides; None for all but the packages'."""
-    foreign_imports: Collection[str] = ()
-    """The standard library's, where Python stays, and the project's own."""
+    foreign_modules: Collection[str] = ()
+    """The top-level modules of the standard library and of the project, which no package has."""
     gaps: Sequence[Gap] = ()
     earlier: Callable[[], Side | None] = field(default=lambda: None)
     """A release before the targets, to tell a break from our own mistake."""

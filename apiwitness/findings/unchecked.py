@@ -130,10 +130,10 @@ class Accounts:
         if comparison.unchanged_imports is None:
             return
         named = [*(p.paths for p in comparison.packages), *(gap.paths for gap in comparison.gaps)]
-        rest = run_time_imports(self._codebase).difference(
-            comparison.unchanged_imports, comparison.foreign_imports, *named
-        )
-        for top in sorted({path.partition(".")[0] for path in rest}):
+        rest = run_time_imports(self._codebase).difference(comparison.unchanged_imports, *named)
+        for top in sorted(
+            {path.partition(".")[0] for path in rest} - {*comparison.foreign_modules}
+        ):
             why = f"It is not known whether {code(top)} changes. Give `--command` to test it."
             yield not_checked(top, why, f"could not check {code(top)}", self._reaches([top]))
 

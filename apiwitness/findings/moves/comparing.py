@@ -199,7 +199,10 @@ class EnvironmentPair(contextlib.ExitStack):
             is_exact=old.is_exact,
             changed=self._import_names(changed | moved, codebase),
             unchanged_imports={path for name in same for path in imports.by_package[name]},
-            foreign_imports=imports.own | imports.standard,
+            foreign_modules={
+                *new.finder.standard,
+                *(path.partition(".")[0] for path in imports.own),
+            },
             gaps=[*gaps, *self._unfound(imports.unfound, changed | moved)],
         )
 
