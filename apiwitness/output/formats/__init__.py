@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,6 @@ from ..errors import describe_explanation
 from ..markdown import to_markdown
 from ..run import describe_report, summarize_run
 from ..terminal import to_text
-from . import github, junit, sarif
 from .results import Results, results_of
 
 
@@ -37,10 +37,9 @@ FORMATS: dict[str, Callable[[Answer], str]] = {
 }
 """Those that every result has."""
 
+MODULES = ("github", "sarif", "junit")
 FOR_FINDINGS: dict[str, Callable[[Results], str]] = {
-    "github": github.write,
-    "sarif": sarif.write,
-    "junit": junit.write,
+    name: import_module(f".{name}", __name__).write for name in MODULES
 }
 """Those that only a result with findings has."""
 
