@@ -117,6 +117,9 @@ class Accounts:
             yield not_checked(gap.subject, gap.reason, brief, is_decisive)
         is_found = bool(comparison.packages or comparison.unchanged_imports)
         is_found = is_found or any(gap.may_change and gap.paths for gap in comparison.gaps)
+        # A file that could not be read may import any of them, and has its own entry.
+        tops = {root.partition(".")[0] for roots in comparison.changed.values() for root in roots}
+        is_found = is_found or any(unread.matters(tops) for unread in self._codebase.unread)
         if comparison.changed and self._codebase.sources and not (is_found or self._has_command):
             why = (
                 f"{listing(sorted(comparison.changed), 4)} changed, but no import of any package "

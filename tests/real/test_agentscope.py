@@ -206,7 +206,9 @@ def test_a_published_site_answers_as_the_store_does(customer, table, tmp_path):
         from_site = reader.ask(*question, "--store", server.url)
         from_store = customer.ask(*question)
         assert from_site.code == from_store.code
-        assert from_site.json == from_store.as_from_a_site("2.0.4.post1", "2.0.5")
+        note = f"Read from {server.url}; a release that it lacks was not tried."
+        expected = from_store.as_from_a_site("2.0.4.post1", "2.0.5")
+        assert from_site.json == {**expected, "notes": [note]}
 
 
 def test_a_snapshot_is_rebuilt_from_its_provenance(customer, table, tmp_path):

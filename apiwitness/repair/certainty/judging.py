@@ -24,7 +24,7 @@ from ..evidence.proofs import (
 from .files import ReleaseCode, is_same_definition
 from .steps import Doubt, Repair, Step
 from .tracing import NoCode, Tracer
-from .values import Given, Global, Instance, Lazy, Value
+from .values import NOT_FOLLOWED, Given, Global, Instance, Lazy, Value, literal_of
 
 Sources = Callable[[Api], ReleaseCode]
 Reading = Callable[[Tracer], Value]
@@ -234,6 +234,14 @@ def _check_step(step: Step, uses: Uses, calls: Sequence[Call], sources: Sources)
     with contextlib.suppress(NoCode):
         if old.symbol and is_one_release and _hands_on(old.symbol, new, step, uses, calls, before):
             return False
+        is_foreign = step.before.root_of(new.path) is None
+        if (
+            old.symbol
+            and is_foreign
+            and not uses.escapes
+            and _extends(old.symbol, new, calls, before)
+        ):
+            return False
         if old.symbol is None or _has_code(old.symbol, before):
             claim = (
                 "is not seen to do just what {} does"
@@ -303,13 +311,52 @@ def _hands_on(
     )
 
 
-def _adds_nothing(old: Symbol, new: Located, calls: Sequence[Call], source: ReleaseCode) -> bool:
-    """Whether a class has the new one for its base, and only hands its arguments on to that."""
+def _is_plain_subclass(old: Symbol, new: Located, source: ReleaseCode) -> bool:
+    """Whether a class has the new one for its only base, and at most a constructor of its own."""
     definition, base = source.definition(old), locate(only_base(old, source.api) or "", source.api)
     node = definition.statements[-1] if definition else None
     if not isinstance(node, ast.ClassDef) or node.decorator_list or node.keywords or base is None:
         return False
-    if (base.symbol or base.path) != (new.symbol or new.path):
+    return base.symbol == new.symbol if base.symbol else base.path == new.path
+
+
+def _extends(old: Symbol, new: Located, calls: Sequence[Call], source: ReleaseCode) -> bool:
+    """As `_adds_nothing`, for a base in another package, whose signature stands for its code."""
+    if not (_is_plain_subclass(old, new, source) and set(old.members) <= set(CONSTRUCTORS)):
+        return False
+
+    def trace(name: str, after: str, call: Call) -> list[str]:
+        cls = (Instance(old),) if name == "__new__" else ()  # which `super()` then goes by
+        call = call._replace(given=(*cls, *call.given), is_discarded=not cls)
+        read = partial(Tracer.attribute, base=Instance(old, after), name=name)
+        return _trace(Tracer(source), read, call)
+
+    return all(
+        any(trace(name, "", call) == trace(name, old.key, same) for same in _spellings(call, new))
+        for name in old.members
+        for call in calls
+    )
+
+
+def _spellings(call: Call, callee: Located) -> Iterator[Call]:
+    """The call, and the same call with the callee's defaults written out, by position or name."""
+    yield call
+    parameters = (callee.symbol.parameters if callee.symbol else None) or ()
+    named = dict(call.named)
+    rest = parameters[len(call.given) :]
+    values = [named.pop(p.name) if p.name in named else literal_of(p.value) for p in rest]
+    is_plain = all(parameter.kind == "positional_or_keyword" for parameter in parameters)
+    if is_plain and not named and all(value is not NOT_FOLLOWED for value in values):
+        values, names = [*call.given, *values], [parameter.name for parameter in parameters]
+        for count in range(len(names) + 1) if len(values) == len(names) else ():
+            yield Call(
+                tuple(values[:count]), tuple(zip(names[count:], values[count:], strict=True))
+            )
+
+
+def _adds_nothing(old: Symbol, new: Located, calls: Sequence[Call], source: ReleaseCode) -> bool:
+    """Whether a class has the new one for its base, and only hands its arguments on to that."""
+    if not _is_plain_subclass(old, new, source):
         return False
     for name in old.members:
         inherited = source.api.members(new.symbol).get(name) if new.symbol else None

@@ -138,3 +138,27 @@ def test_the_diff_has_a_files_own_bytes_and_what_is_left_alone_stays_breaking(us
     assert (result.code, path.read_bytes()) == (1, content.replace(b"product", b"prod"))
     assert "Left alone ---------- - vendor/use.py: vendor holds vendored code." in result.words
     assert (user.folder / "vendor/use.py").read_bytes() == content
+
+
+@pytest.mark.parametrize(("default", "is_fixed"), [("2", True), ("3", False)])
+def test_a_subclass_of_another_packages_class_is_replaced_if_it_adds_nothing(
+    project, default, is_fixed
+):
+    project.wheel(
+        "base",
+        "1.0",
+        "class Text(tuple):\n    def __new__(cls, a, b=2): return super().__new__(cls, (a, b))",
+    )
+    shim = (
+        "import base, warnings\nclass Text(base.Text):\n"
+        f"    def __new__(cls, a, b={default}):\n"
+        "        warnings.warn(\"'lib.Text' is deprecated. Import 'base.Text' instead.\", DeprecationWarning)\n"
+        "        return super().__new__(cls, a, b=b)"
+    )
+    project.wheel("lib", "1.0", shim, requires=["base"])
+    project.wheel("lib", "2.0", "", requires=["base"])
+    for name, version in (("old.txt", "1.0"), ("new.txt", "2.0")):
+        project.write(name, f"lib=={version}\nbase==1.0")
+    app = project.write("app.py", "from lib import Text\nprint(Text(1))\n")
+    result = project.ask("upgrade", "--from", "old.txt", "--to", "new.txt", "--fix", "--no-checker")
+    assert (result.code, "from base import Text" in app.read_text()) == (not is_fixed, is_fixed)
