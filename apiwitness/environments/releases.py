@@ -13,7 +13,6 @@ from pathlib import Path
 from packaging import tags
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 from pydantic import TypeAdapter
 
@@ -77,16 +76,27 @@ class ListedRelease:
 
     def allows(self, python: str) -> bool:
         """By Requires-Python, for a full version such as 3.11.7."""
-        with contextlib.suppress(InvalidSpecifier):  # installers ignore a malformed one too
-            return SpecifierSet(self.requires_python or "").contains(python, prereleases=True)
-        return True
+        return _allows(self.requires_python or "", python)
 
     def wheels_for(self, python: str) -> list[ReleaseFile]:
         """The wheels that install on this platform, under that version of CPython."""
         usable = _usable_tags(python)
-        return [
-            f for f in self.files if f.is_wheel and usable & parse_wheel_filename(f.filename)[3]
-        ]
+        return [f for f in self.files if f.is_wheel and usable & _tags_of(f.filename)]
+
+
+# A search through history asks these of every release, for every installed Python.
+@functools.lru_cache(maxsize=1024)
+def _allows(specifiers: str, python: str) -> bool:
+    with contextlib.suppress(InvalidSpecifier):  # installers ignore a malformed one too
+        return SpecifierSet(specifiers).contains(python, prereleases=True)
+    return True
+
+
+def _tags_of(wheel: str) -> frozenset[tags.Tag]:
+    return _parse_tags("-".join(wheel.removesuffix(".whl").split("-")[-3:]))
+
+
+_parse_tags = functools.lru_cache(maxsize=1024)(tags.parse_tag)
 
 
 @functools.cache

@@ -42,6 +42,7 @@ class PackageUses:
         self._faithful: set[Side] = set()
         self._broken: dict[Side, list[tuple[str, Problem]]] = {}
         self._open: dict[Side, set[OpenName]] = {}
+        self._has_name: dict[Side, dict[OpenName, bool]] = {}
         self._read({}, on_load)
         if looked_up := self._look_up():
             self._read(looked_up, lambda side, snapshot: None)
@@ -147,9 +148,14 @@ class PackageUses:
             if not (rest := names - meant):
                 break
             if (release := side.seen(self._name)) and rest - self._open.get(side, set()):
-                api = release.load().api
-                there = (name for name in rest if api.resolve(name.path).presence == "present")
-                meant.update(worth_asking(there, api))
+                known = self._has_name.setdefault(side, {})
+                if new := rest - known.keys():  # many targets ask the same, and loading is slow
+                    api = release.load().api
+                    there = (name for name in new if api.resolve(name.path).presence == "present")
+                    known |= dict.fromkeys(new, False) | dict.fromkeys(
+                        worth_asking(there, api), True
+                    )
+                meant.update(name for name in rest if known[name])
         return meant
 
     def _contrasts(self, target: Side) -> Iterator[Side]:

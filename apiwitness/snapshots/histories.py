@@ -46,7 +46,8 @@ class StoredHistory(History):
         with contextlib.suppress(InvalidVersion):
             if snapshot.record.has_api:
                 version = Version(snapshot.record.version)
-                self._snapshots[version], self._read[version] = snapshot, snapshot.api
+                self._snapshots[version] = snapshot
+                self._keep(version, snapshot.api)
 
     def snapshot(self, version: Version) -> Snapshot | None:
         """A release's snapshot, which is taken if need be."""

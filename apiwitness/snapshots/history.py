@@ -3,6 +3,7 @@
 `Histories` makes the kind that reads the store and installs.
 """
 
+import bisect
 import contextlib
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 
@@ -23,7 +24,8 @@ class History:
     ) -> None:
         """`listed` are all the releases that there are, or None if that is not known."""
         self._readers = dict(readers)
-        self._listed = list(listed or ())
+        self.versions = sorted({*(listed or ()), *readers})
+        """All the releases that are known of, in order."""
         self.is_listed = listed is not None
         """Whether `versions` are all that there are."""
         self._read: dict[Version, Api | None] = {}
@@ -34,7 +36,8 @@ class History:
         """Some releases, oldest first. They go by their positions, so two may share a version."""
         numbered = {Version(str(at)): release for at, release in enumerate(releases)}
         history = cls({}, numbered if consecutive else None)
-        history._read.update(numbered)
+        for version, release in numbered.items():
+            history._keep(version, release)
         return history
 
     def __getitem__(self, version: Version) -> Api:
@@ -48,10 +51,10 @@ class History:
         """The releases that have been given or read so far, in order."""
         return sorted(version for version, release in self._read.items() if release is not None)
 
-    @property
-    def versions(self) -> list[Version]:
-        """All the releases that are known of, in order."""
-        return sorted({*self._listed, *self._readers, *self.loaded})
+    def _keep(self, version: Version, release: Api) -> None:
+        self._read[version] = release
+        if version not in self.versions:
+            self.versions = sorted([*self.versions, version])  # a search may hold the old list
 
     def cost(self, version: Version) -> Cost:
         """What it takes to see a release."""
@@ -102,9 +105,10 @@ class History:
         self, test: Callable[[Version], bool | None], start: Version, forwards: bool = False
     ) -> Boundary | None:
         """As `find`, but through each release at hand in turn, since a name may come and go."""
-        line = [v for v in self.versions if v != start and (v > start) == forwards]
+        earlier = self.versions[: bisect.bisect_left(self.versions, start)]
+        later = self.versions[bisect.bisect_right(self.versions, start) :]
         bad, skipped = start, list[Version]()
-        for version in line if forwards else reversed(line):
+        for version in later if forwards else reversed(earlier):
             passes = test(version) if self.cost(version) in ("loaded", "stored") else None
             if passes:
                 return Boundary(version, bad, tuple(sorted(skipped)), self.is_listed)
