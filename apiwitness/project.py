@@ -90,13 +90,16 @@ class Project:
         jobs: int | None = None,
         scheduler: str | None = None,
         limits: Limits | None = None,
+        no_run: bool = False,
+        trust: bool = False,
+        rerun: bool = False,
         progress: Progress | None = None,
     ) -> None:
         self._folder = Path(folder).expanduser()
         if not self._folder.is_dir():
             raise InputError(f"{folder} is not a folder. Give the project's folder.")
         self._progress = RedactedProgress(progress or Progress())
-        self._settings = load_settings(
+        settings = load_settings(
             self._path(config) if config else None,
             self._folder,
             _several(additions),
@@ -115,6 +118,7 @@ class Project:
             limits=limits,
             cache=self._path(cache).absolute() if cache else None,
         )
+        self._settings = dataclasses.replace(settings, no_run=no_run, trust=trust, rerun=rerun)
         remember(self._settings.options)
         self._lookups: dict[str | None, Lookup] = {}
         sources = index_url, extra_index_urls, find_links, no_index, allow_builds, python, as_of
@@ -124,6 +128,7 @@ class Project:
         self,
         requirement: str | None = None,
         *,
+        command: str | None = None,
         releases: Texts = (),
         out: AnyPath | None = None,
         update: AnyPath | None = None,
@@ -142,7 +147,7 @@ class Project:
         outputs = Outputs(
             self._path(out) if out else None, self._path(update) if update else None, check
         )
-        with self._working() as settings:
+        with self._working(command) as settings:
             return run(
                 requirement, settings, _several(releases), self._progress, outputs
             ).model_copy(update={"details": details})
@@ -177,12 +182,11 @@ class Project:
 
         files = [self._path(path).absolute() for path in _several(paths)]
         chosen = _several(releases)
-        with self._working() as settings:
+        with self._working(command) as settings:
             return check(
                 files,
                 settings,
                 _several(against),
-                command,
                 chosen,
                 all_releases,
                 self._progress,
@@ -218,14 +222,13 @@ class Project:
             self._place(old) if old else None,
             self._place(new) if new else None,
             from_python,
-            command,
             checker,
             self._path(out) if out else None,
             piped,
             fix,
             diff,
         )
-        with self._working() as settings:
+        with self._working(command) as settings:
             return upgrade(request, settings, self._progress).model_copy(
                 update={"details": details}
             )
@@ -244,13 +247,19 @@ class Project:
             return explain(*places, settings, self._progress, piped)
 
     def drift(
-        self, a: AnyPath, b: AnyPath, *, requirements: Texts = (), piped: bytes = b""
+        self,
+        a: AnyPath,
+        b: AnyPath,
+        *,
+        requirements: Texts = (),
+        command: str | None = None,
+        piped: bytes = b"",
     ) -> models.Drift:
         """Why two environments behave differently. `piped` stands for one given as `-`."""
         from .commands.drift import drift
 
         sides = self._place(a), self._place(b)
-        with self._working() as settings:
+        with self._working(command) as settings:
             return drift(*sides, settings, _several(requirements), self._progress, piped)
 
     def reproduce(
@@ -276,7 +285,7 @@ class Project:
         from .commands.bisect import bisect
 
         sides = self._place(good) if good else None, self._place(bad) if bad else None
-        with self._working() as settings:
+        with self._working(command) as settings:
             return bisect(requirement, settings, *sides, command, self._progress, piped)
 
     def show(self, name: str, *, release: str | None = None) -> models.Shown:
@@ -375,9 +384,10 @@ class Project:
         return render(result, format, width, colour)
 
     @contextlib.contextmanager
-    def _working(self) -> Iterator[Settings]:
+    def _working(self, command: str | None = None) -> Iterator[Settings]:
         """Afterwards, the cache is brought back under its limit, unless the user cannot wait."""
-        settings = dataclasses.replace(self._settings, read=functools.cache(self._settings.read))
+        read = functools.cache(self._settings.read)
+        settings = dataclasses.replace(self._settings, read=read, typed_command=command)
         try:
             yield settings
         except Exception:

@@ -75,6 +75,11 @@ class Finding(Frozen):
     deprecated_in: str | None = None
     removed_in: str | None = None
     """Each is set only if the release before it was seen too."""
+    before: str | None = None
+    after: str | None = None
+    """What happened at this line on each side, if the project was seen to run there."""
+    tests: tuple[str, ...] = ()
+    """The tests that showed it."""
     hints: tuple[Hint, ...] = Field(default=(), exclude=True)
     """What `hint` puts into words."""
     repair: Replacement | None = Field(default=None, exclude=True)

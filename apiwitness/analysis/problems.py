@@ -67,6 +67,11 @@ class Problem:
     """How many of the callee's parameters are given by position, if that is the trouble."""
     is_left_undone: bool = False
     """It would be breaking but for a catch-all, which does nothing in its place."""
+    before: str | None = None
+    after: str | None = None
+    """What happened there on each side, if the project was seen to run there."""
+    tests: tuple[str, ...] = ()
+    """The tests that showed it."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS or self.severity not in ("risky", KINDS[self.kind].severity):
@@ -215,6 +220,9 @@ def gather_findings(
                 grounds=latest.grounds,
                 extents=tuple(sorted(extents[place, path, parameter])),
                 positional=latest.positional,
+                before=latest.before,
+                after=latest.after,
+                tests=tuple(sorted({test for one in problems.values() for test in one.tests})),
             )
         )
     return sorted(

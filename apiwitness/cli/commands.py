@@ -11,6 +11,9 @@ from ..support.words import count
 from . import output
 from .options import (
     EVERY,
+    FOR_RUNNING,
+    LONG_PAUSE,
+    USUAL,
     Checker,
     CheckFormatOption,
     Details,
@@ -18,10 +21,10 @@ from .options import (
     Out,
     Paths,
     Releases,
+    UserCommand,
     piped_for,
     with_options,
     with_project,
-    with_quiet_project,
 )
 
 if TYPE_CHECKING:
@@ -48,7 +51,7 @@ For = Annotated[
 ]
 
 
-@with_quiet_project
+@with_options(*USUAL, *FOR_RUNNING, pause=LONG_PAUSE)
 def upgrade(
     project: "Project",
     paths: Paths = None,
@@ -80,12 +83,7 @@ def upgrade(
     diff: Annotated[
         bool, typer.Option("--diff", help="Show what --fix would write, and change nothing.")
     ] = False,
-    command: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CMD", help="Also run this before and after the upgrade, outside the sandbox."
-        ),
-    ] = None,
+    command: UserCommand = None,
     checker: Checker = None,
     details: Details = False,
     out: Annotated[
@@ -114,7 +112,7 @@ def upgrade(
     output.finish(result, format)
 
 
-@with_project
+@with_options(*USUAL, *FOR_RUNNING)
 def check(
     project: "Project",
     paths: Paths = None,
@@ -126,12 +124,7 @@ def check(
             "Default: the declared dependencies that your code imports.",
         ),
     ] = None,
-    command: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CMD", help="Also run this in each release's environment, outside the sandbox."
-        ),
-    ] = None,
+    command: UserCommand = None,
     releases: Releases = None,
     every_release: Annotated[
         bool, typer.Option("--all-releases", help="Try all of a long range, not a sample.")
@@ -169,6 +162,7 @@ def run(
         str | None,
         typer.Argument(help="The range, such as 'httpx>=0.27'. Default: the configuration's."),
     ] = None,
+    command: UserCommand = None,
     details: Details = False,
     out: Out = None,
     update: Annotated[
@@ -189,7 +183,13 @@ def run(
     Example: apiwitness run 'httpx>=0.27' --out report
     """
     report = project.run(
-        requirement, releases=releases or (), out=out, update=update, check=check, details=details
+        requirement,
+        command=command,
+        releases=releases or (),
+        out=out,
+        update=update,
+        check=check,
+        details=details,
     )
     built = sum(len(package.run.built) for package in report.packages if package.run)
     tried = sum(len(package.versions) for package in report.packages)
@@ -246,21 +246,23 @@ def explain(
     output.finish(explained, format)
 
 
-@with_quiet_project
+@with_options(*USUAL, *FOR_RUNNING, pause=LONG_PAUSE)
 def drift(
     project: "Project",
     a: Annotated[str, typer.Argument(help=f"Where things work. {ENVIRONMENT}")],
     b: Annotated[str, typer.Argument(help="Where they do not, in any of those forms.")],
     requirements: For = None,
+    command: UserCommand = None,
     format: FormatOption = "text",
 ) -> None:
     """Explain why two environments behave differently.
 
     Example: apiwitness drift .venv ci.log
     """
-    output.finish(
-        project.drift(a, b, requirements=requirements or (), piped=piped_for(a, b)), format
+    found = project.drift(
+        a, b, requirements=requirements or (), command=command, piped=piped_for(a, b)
     )
+    output.finish(found, format)
 
 
 @with_project
@@ -283,7 +285,7 @@ def reproduce(
     output.finish(made, format)
 
 
-@with_project
+@with_options(*USUAL, "no_run", "trust")
 def bisect(
     project: "Project",
     requirement: Annotated[

@@ -15,6 +15,7 @@ from .output import progress
 
 Command = Callable[..., None]
 ENVIRONMENTS = "How releases are installed"
+RUNNING = "What is run of your project"
 INDEX = "Where packages come from"
 CONFIG_HELP = "The configuration. Default: apiwitness.toml, else pyproject.toml."
 STORE_HELP = (
@@ -54,6 +55,16 @@ Details = Annotated[
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="Also write report.md and report.json here.")
 ]
+UserCommand = Annotated[
+    str | None,
+    Option(
+        "--command",
+        metavar="CMD",
+        help="Run these tests on each side, with your rights. "
+        "Default: the configuration's command, in a sandbox.",
+        rich_help_panel=RUNNING,
+    ),
+]
 Releases = Annotated[
     list[str] | None,
     Option("--release", metavar="VERSION", help="Try only this release of the range. Repeatable."),
@@ -70,6 +81,31 @@ def _shared(
         list[str] | None,
         Option("--event-base", metavar="CLASS", help=EVENT_BASE_HELP),
     ] = None,
+    no_run: Annotated[
+        bool,
+        Option(
+            "--no-run",
+            help="Only read the project: import none of it, and run no configured command.",
+            rich_help_panel=RUNNING,
+        ),
+    ] = False,
+    trust: Annotated[
+        bool,
+        Option(
+            "--trust",
+            help="Import the project and run its configured command with your rights, "
+            "outside the sandbox.",
+            rich_help_panel=RUNNING,
+        ),
+    ] = False,
+    rerun: Annotated[
+        bool,
+        Option(
+            "--rerun",
+            help="Run the project again, though its results are remembered.",
+            rich_help_panel=RUNNING,
+        ),
+    ] = False,
     python: Annotated[
         list[str] | None,
         Option(
@@ -156,18 +192,16 @@ def _shared(
     """Only its signature is used."""
 
 
+# For a command of so many small steps that they would bury its answer.
+LONG_PAUSE = 30
 EVERY = inspect.signature(_shared).parameters
-USUAL = tuple(name for name in EVERY if name != "scheduler")
+FOR_RUNNING = ("no_run", "trust", "rerun")
+USUAL = tuple(name for name in EVERY if name not in ("scheduler", *FOR_RUNNING))
 
 
-def with_options(*names: str) -> Callable[[Command], Command]:
+def with_options(*names: str, pause: float = 0) -> Callable[[Command], Command]:
     """`with_project`, for a command that takes only these of the shared options."""
-    return functools.partial(with_project, names=names)
-
-
-def with_quiet_project(command: Command) -> Command:
-    """`with_project` for a command of so many small steps that they would bury its answer."""
-    return with_project(command, pause=30)
+    return functools.partial(with_project, names=names, pause=pause)
 
 
 def with_project(command: Command, names: tuple[str, ...] = USUAL, pause: float = 0) -> Command:

@@ -1,6 +1,7 @@
 """Make a virtual environment, and install a lock in it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..manifests.config.models import Limits
@@ -60,3 +61,26 @@ class Environment:
 
     def _uv(self, *arguments: str) -> None:
         run_uv(arguments, self._sources, self._folder, self._limits.release_seconds)
+
+
+@dataclass
+class Installation:
+    """A resolved environment, which is installed only when something has to run there."""
+
+    interpreter: Interpreter
+    sources: Sources
+    limits: Limits
+    lock: Lock
+    folder: Callable[[], Path]
+    """Gives the place for it."""
+    unlike: Sequence[str] = ()
+    """The packages that it has at other versions than it should, or not at all."""
+    _environment: Environment | None = field(default=None, init=False)
+
+    def environment(self) -> Environment:
+        """The virtual environment. Raises `InstallError`."""
+        if self._environment is None:
+            environment = Environment(self.interpreter, self.sources, self.folder(), self.limits)
+            environment.install(self.lock)
+            self._environment = environment
+        return self._environment

@@ -15,7 +15,8 @@ from ..environments.copies import Copy, copy_project
 from ..environments.distribution import site_packages
 from ..environments.project import UserProject
 from ..environments.uv import InstallError
-from ..environments.virtual import Environment
+from ..environments.virtual import Environment, Installation
+from ..manifests.config.settings import Command
 from ..support import processes
 from ..support.cache import workspace
 from ..support.errors import InputError
@@ -38,14 +39,14 @@ class Runner:
     """The command in one installed environment, with the runs made so far."""
 
     def __init__(
-        self, command: str, project: UserProject, environment: Environment, label: str
+        self, command: Command, project: UserProject, installation: Installation, label: str
     ) -> None:
-        remember(command)
+        remember(command.line)
         self.command = command
         self.label = label
         self.runs: list[Run] = []
-        self._project = project
-        self._environment = environment
+        self.project = project
+        self.installation = installation
 
     @property
     def first(self) -> Run:
@@ -53,16 +54,20 @@ class Runner:
         return self.at_least(1)[0]
 
     def at_least(self, times: int) -> list[Run]:
-        """All the runs, after making as many as are lacking."""
+        """All the runs, after making as many as are lacking. Raises `InstallError`."""
         with _one_at_a_time:
             while len(self.runs) < times:
-                with workspace(self._project.settings.cache) as folder:
+                with workspace(self.project.settings.cache) as folder:
                     self.runs.append(self._run(folder))
             return list(self.runs)
 
     def _run(self, folder: Path) -> Run:
-        project, environment = self._project, self._environment
-        run = Run(self.command, self.label, project.scripts_of(self.command))
+        project, environment, line = (
+            self.project,
+            self.installation.environment(),
+            self.command.line,
+        )
+        run = Run(line, self.label, project.scripts_of(line))
         try:
             environment.replace(project.wheels_for(environment.installed()))
         except InstallError as error:
@@ -72,9 +77,9 @@ class Runner:
         results = folder / "results"
         results.mkdir()
         variables = self._variables(copy, results)
-        _refuse_outside_tool(self.command, variables["PATH"], environment)
+        _refuse_outside_tool(line, variables["PATH"], environment)
         seconds = project.settings.options.limits.command_seconds
-        invocation = SHELL.invocation(copy.redirect(self.command))
+        invocation = SHELL.invocation(copy.redirect(line))
         try:
             with _editables_redirected(environment, copy):
                 finished = processes.run(invocation, seconds=seconds, cwd=copy.path, env=variables)
@@ -87,7 +92,7 @@ class Runner:
             obstacle = f"it ran past the limit of {seconds:g} s"
             advice = "Raise limits.command_seconds if it needs longer."
             return replace(run, code=None, timed_out=True, obstacle=obstacle, advice=advice)
-        if SHELL.found_no_program(self.command, finished.code, variables["PATH"]):
+        if SHELL.found_no_program(line, finished.code, variables["PATH"]):
             raise InputError(
                 f"The command cannot be run: {run.as_a_whole.summary}. "
                 "Install what it needs with --with."
@@ -100,11 +105,13 @@ class Runner:
         variables = copy.variables(os.environ)
         for name in ("PYTHONHOME", "CONDA_PREFIX"):
             variables.pop(name, None)
-        location = str(self._environment.location)
+        location = str(self.installation.environment().location)
         # A project that is no package is made importable where it lies.
-        importable = [] if self._project.wheel else [copy.path, copy.path / "src"]
+        importable = [] if self.project.wheel else [copy.path, copy.path / "src"]
         return variables | {
-            "PATH": os.pathsep.join([str(self._environment.python.parent), variables["PATH"]]),
+            "PATH": os.pathsep.join(
+                [str(self.installation.environment().python.parent), variables["PATH"]]
+            ),
             "PYTHONPATH": os.pathsep.join(map(str, importable)),
             "VIRTUAL_ENV": location,
             # So that `uv run` uses this environment as it is.
@@ -117,9 +124,9 @@ class Runner:
 
     def _vetted(self, run: Run, copy: Copy, results: Path) -> Run:
         """The run, with an obstacle if it did not test this environment."""
-        installed = self._environment.installed()
-        for name, version in self._environment.versions.items():
-            if installed.get(name) != version and name not in self._project.names:
+        installed = self.installation.environment().installed()
+        for name, version in self.installation.environment().versions.items():
+            if installed.get(name) != version and name not in self.project.names:
                 obstacle = (
                     f"it left {name} {installed.get(name, 'uninstalled')} in the environment, "
                     "not the release under test"

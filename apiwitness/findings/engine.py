@@ -15,8 +15,8 @@ from ..analysis.binding.open_names import follow_reexports
 from ..analysis.flow.codebase import Codebase
 from ..analysis.problems import Examined
 from .models import CheckerReport
+from .running.checks import Running
 from .sides import Comparison, Side
-from .testing import CommandCheck
 from .type_checking import TypeCheck
 from .unchecked import Accounts
 from .uses import PackageUses
@@ -56,7 +56,7 @@ class Engine:
 
     codebase: Codebase
     types: TypeCheck | None = None
-    command: CommandCheck | None = None
+    running: Running = field(default_factory=Running)
 
     def examine(self, comparison: Comparison) -> Evidence:
         """Try the project on each target."""
@@ -79,9 +79,8 @@ class Engine:
                 found[package.name].add_all(uses.problems(target))
         if self.types:
             evidence.checker = self.types.add_problems(comparison, evidence.problems)
-        accounts = Accounts(self.codebase, comparison, evidence.uses, bool(self.command))
+        self.running.add_problems(comparison, evidence.problems)
+        accounts = Accounts(self.codebase, comparison, evidence.uses, bool(self.running.tests))
         for target, found in evidence.problems.items():
-            if self.command:
-                self.command.add_problems(comparison, target, found)
             accounts.settle(target, found)
         return evidence

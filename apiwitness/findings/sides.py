@@ -18,7 +18,7 @@ from ..analysis.checker.standard import on_no_platform
 from ..analysis.problems import Place, Problem
 from ..environments.project import UserProject
 from ..environments.uv import InstallError
-from ..environments.virtual import Environment
+from ..environments.virtual import Environment, Installation
 from ..manifests.config.models import Probe
 from ..snapshots.matrix.jobs import Job, Outcome, resolve
 from ..snapshots.route import Snapshots
@@ -98,7 +98,7 @@ class Side(ABC):
         self.asks_stubs = False
         """The type checker's stubs may settle which standard names no platform has."""
         self._scratch = scratch
-        self._has_command = False
+        self._runs_project = False
 
     @cached_property
     def folder(self) -> Path:
@@ -128,18 +128,17 @@ class Side(ABC):
 
     def probe(self, name: str, code: str) -> str:
         """What some code gives beside the running package; empty if it cannot be run."""
-        # The command may run again, and must then find its environment as it left it.
-        folder = self._workspace if self._has_command else lambda: self.folder
+        # The project may run again, and must then find its environment as it left it.
+        folder = self._workspace if self._runs_project else lambda: self.folder
         return _run_probe(self.releases[name].outcome, code, self.snapshots, folder)
 
-    def install_for(self, project: UserProject, command: str) -> tuple[Environment, list[str]]:
-        """Its environment with all that the command needs, and the packages that it has at other
-        versions than it should, or not at all. Raises `InstallError`."""
-        self._has_command = True
-        return self._install_for(project, command)
+    def installation(self, project: UserProject, command: str) -> Installation:
+        """Its environment, with all that the command needs. Raises `InstallError`."""
+        self._runs_project = True
+        return self._installation(project, command)
 
     @abstractmethod
-    def _install_for(self, project: UserProject, command: str) -> tuple[Environment, list[str]]: ...
+    def _installation(self, project: UserProject, command: str) -> Installation: ...
 
     def _workspace(self) -> Path:
         return self._scratch.enter_context(workspace(self.snapshots.settings.cache))

@@ -114,7 +114,7 @@ class LocalSide(Side):
     def probe(self, name, code):
         return ""
 
-    def _install_for(self, project, command):
+    def _installation(self, project, command):
         raise NotImplementedError
 
 

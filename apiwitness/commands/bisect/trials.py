@@ -20,11 +20,12 @@ from ...environments.distribution import installed_distributions, read_distribut
 from ...environments.installer import Lock, Resolver
 from ...environments.project import UserProject
 from ...environments.uv import InstallError
-from ...environments.virtual import Environment
+from ...environments.virtual import Environment, Installation
 from ...execution.comparison import lost_tests
 from ...execution.results import LONGEST_SUMMARY, Run
 from ...execution.runner import Runner
 from ...manifests.config.models import Probe, fixed_time
+from ...manifests.config.settings import Command
 from ...snapshots.matrix.jobs import Job
 from ...snapshots.sandbox.witnesses import LiveWitness
 from ...support.cache import workspace
@@ -158,17 +159,18 @@ class Trials:
         with workspace(job.cache) as folder:
             try:
                 lock = _just_resolved(pins, job.resolver(folder))
-                environment = Environment(job.interpreter, job.sources, folder, job.limits)
-                environment.install(lock)
+                installation = Installation(
+                    job.interpreter, job.sources, job.limits, lock, lambda: folder
+                )
+                environment = installation.environment()
             except InstallError as error:
                 trial.error = _lasting(error)
                 return
             trial.requires = _requirements_in(environment.location)
             while len(trial.passes) < times and not trial.unknown:
                 if self._command and self._project:
-                    self._record(
-                        trial, Runner(self._command, self._project, environment, label).first
-                    )
+                    command = Command(self._command, is_trusted=True)
+                    self._record(trial, Runner(command, self._project, installation, label).first)
                 else:
                     self._import(trial, environment, folder)
 

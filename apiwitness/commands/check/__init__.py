@@ -1,6 +1,5 @@
 """`apiwitness check`: on which releases a project works."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,11 +7,10 @@ from packaging.version import Version
 
 from ...analysis.flow.codebase import Codebase, read_codebase
 from ...analysis.imports import used_packages
-from ...environments.project import user_project
 from ...environments.releases import LATELY_LISTED
 from ...findings.engine import Engine
 from ...findings.models import Report
-from ...findings.testing import CommandCheck
+from ...findings.running.checks import running_project
 from ...findings.type_checking import type_check
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
@@ -34,7 +32,6 @@ def check(
     paths: Sequence[Path],
     settings: Settings,
     against: Sequence[str],
-    command: str | None,
     releases: Sequence[str],
     every_release: bool,
     progress: Progress,
@@ -46,6 +43,7 @@ def check(
 
     Without paths, it checks those of the configuration, else the project's folder.
     """
+    command = settings.command
     if command:
         settings.need_own_store("check --command")
     if out:
@@ -62,12 +60,11 @@ def check(
     snapshots = Snapshots(settings, progress, LATELY_LISTED)
     targets = choose_targets(list(against), codebase, snapshots)
     with (
-        user_project(settings, progress) if command else contextlib.nullcontext() as project,
+        running_project(settings, progress) as running,
         type_check(codebase, settings, progress, checker) as types,
     ):
-        tests = CommandCheck(command, project, progress) if command and project else None
         is_bare = not (against or settings.packages)
-        engine = Engine(codebase, types, tests)
+        engine = Engine(codebase, types, running)
         checking = PackageCheck(
             engine, snapshots, releases, every_release, show_unresolved, is_bare
         )
@@ -79,7 +76,7 @@ def check(
             packages = checking.reports(targets, Progress())
     named = (source for source in codebase.sources if source.is_document and source.was_named)
     about = {
-        "command": command,
+        "command": command and command.line,
         "project_file": project_file(settings, (source.path for source in codebase.sources)),
         "named_documents": tuple(shown_path(source.path, settings.shown_from) for source in named),
     }

@@ -20,6 +20,7 @@ from ...findings.moves.assessing import Assessment, Assessor
 from ...findings.moves.comparing import EnvironmentPair
 from ...findings.moves.resolved import ResolvedEnvironment
 from ...findings.ranges.claims import show_result
+from ...findings.running.checks import running_project
 from ...findings.sides import Release
 from ...findings.uses import ALREADY
 from ...manifests.config.models import PackageConfig
@@ -62,7 +63,8 @@ def drift(
         has_unread = any(unread.may_run for unread in codebase.unread)
         others = [] if imported or has_unread else [settings.package(d.name) for d in likely]
         named = [p for p in (*others, *asked) if p.name in old.pins and p.name in new.pins]
-        assessed = assessor.assess(codebase, comparison=pair.compare(codebase, named))
+        running = pair.enter_context(running_project(settings, progress))
+        assessed = assessor.assess(codebase, running, pair.compare(codebase, named))
         apis, findings = ApiDifferences(assessed), one_sided_findings(assessed)
     logs = [
         explain_installed(argument, spec, settings, progress, piped)

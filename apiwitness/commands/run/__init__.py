@@ -20,6 +20,7 @@ from ...findings.ranges.claims import ClaimExaminer
 from ...findings.ranges.comparing import ReleaseRange
 from ...findings.ranges.table import Table
 from ...findings.ranges.undeclared import UndeclaredDependencies
+from ...findings.running.checks import running_project
 from ...findings.type_checking import type_check
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
@@ -61,6 +62,7 @@ def run(
     current = current_environment(settings, on_error=lambda _: None) if codebase.sources else None
     nights = {}
     with (
+        running_project(settings, progress) as running,
         type_check(codebase, settings, progress, None if codebase.sources else False) as types,
         progress.phase("Comparing", len(packages)),
     ):
@@ -69,7 +71,7 @@ def run(
             with progress.step(name), ReleaseRange(package, codebase, undeclared, in_use) as tried:
                 taken = undeclared.completed(outcomes[name]) if codebase.sources else outcomes[name]
                 tried.add(taken)
-                table = _report(tried, Engine(codebase, types))
+                table = _report(tried, Engine(codebase, types, running))
             started = start_record(package, releases, table, codebase, settings, snapshots.sources)
             nights[name] = _with_news(table, started, taken, snapshots.releases(name), settings)
     about = {"project_file": project_file(settings, (source.path for source in codebase.sources))}

@@ -1,6 +1,6 @@
 """`apiwitness upgrade`: what breaks if all dependencies, and Python, move at once."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,14 +8,14 @@ from packaging.version import Version
 
 from ...analysis.models import Suggestion
 from ...analysis.unread import unreadable_files
-from ...environments.project import user_project
 from ...environments.specs.models import Side
 from ...execution.comparison import regression
 from ...findings.models import Move, UpgradeFinding
 from ...findings.moves.assessing import Assessment, Assessor
 from ...findings.moves.comparing import EnvironmentPair
 from ...findings.moves.pins import pins_for
-from ...findings.testing import TEST_KINDS, CommandCheck
+from ...findings.running.checks import Running, running_project
+from ...findings.running.failures import TEST_KINDS
 from ...manifests.config.settings import Settings
 from ...manifests.project import dependencies
 from ...output.formats import save_report
@@ -41,7 +41,6 @@ class UpgradeRequest:
     old: str | None = None
     new: str | None = None
     old_python: str | None = None
-    command: str | None = None
     checker: bool | None = None
     out: Path | None = None
     piped: bytes = b""
@@ -64,19 +63,19 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
     with EnvironmentPair(old, new, with_checker) as pair:
         assessor = Assessor(pair, named or [settings.project])
         codebase = assessor.read()
-        if not codebase.sources and not request.command:
+        if not codebase.sources and not settings.command:
             raise InputError(
                 "There are no Python files or notebooks there. Give a path that has some."
             )
-        tests = _tests(request.command, pair)
+        running = pair.enter_context(running_project(settings, progress))
         if request.fix or request.diff:
             unfixed = Fixing(assessor.assess(codebase))
             protection = Protection(settings.project, named)
             files = ReleaseFiles(new.snapshots, settings, unfixed.assessed.snapshots)
             fixing = find_fixes(assessor, unfixed, not named, protection, files)
-            result = _with_fixes(assessor, unfixed, fixing, tests, may_write=not request.diff)
+            result = _with_fixes(assessor, unfixed, fixing, running, may_write=not request.diff)
         else:
-            result = _report(assessor.assess(codebase, tests), tests)
+            result = _report(assessor.assess(codebase, running), running)
     if result.fixes and result.fixes.written:
         transaction.write(draft.change for draft in fixing.drafts.values())
     if restored:
@@ -90,44 +89,32 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
     return result
 
 
-def _tests(
-    command: str | None,
-    pair: EnvironmentPair,
-    drafts: Mapping[Path, bytes] | None = None,
-    original: CommandCheck | None = None,
-) -> CommandCheck | None:
-    """The user's command, on the project as it is or with these drafts in place of its files."""
-    if command is None:
-        return None
-    settings, progress = pair.new.base, pair.new.progress
-    project = pair.enter_context(user_project(settings, progress, drafts or {}))
-    return CommandCheck(command, project, progress, original)
-
-
 def _with_fixes(
-    assessor: Assessor, unfixed: Fixing, fixing: Fixing, tests: CommandCheck | None, may_write: bool
+    assessor: Assessor, unfixed: Fixing, fixing: Fixing, running: Running, may_write: bool
 ) -> UpgradeReport:
     """The verdicts and pins are those of the code as the command leaves it."""
     pair, objection, edited = assessor.pair, "", None
-    if tests and fixing.drafts and (before := tests.runner(pair.target)):
-        edited = _tests(tests.command, pair, fixing.contents, tests)
-        after = edited.runner(pair.target) if edited else None
+    if fixing.drafts:
+        settings, progress = pair.new.base, pair.new.progress
+        edited = pair.enter_context(running_project(settings, progress, fixing.contents, running))
+    if edited and edited.tests and running.tests and (before := running.tests.runner(pair.target)):
+        after = edited.tests.runner(pair.target)
         objection = regression(before.first, after.first) if after else "they could not be tested"
     fixes = summary_of(fixing, dependencies(pair.new.base.manifest), may_write, objection)
     left = (fixing if fixes.written else unfixed).assessed
-    if tests:
-        left = assessor.assess(left.codebase, (edited if fixes.written else None) or tests)
+    if running.tests:
+        left = assessor.assess(left.codebase, (edited if fixes.written else None) or running)
     findings = findings_with_fixes(unfixed.findings, fixing, fixes.written)
     # A finding has the line from before any fix.
     traced = replace(fixing, assessed=left).findings if fixes.written else left.findings
     findings += (finding for finding in traced if finding.kind in TEST_KINDS)
-    return _report(left, tests, edited, findings, fixes)
+    return _report(left, running, edited, findings, fixes)
 
 
 def _report(
     assessed: Assessment,
-    tests: CommandCheck | None,
-    edited: CommandCheck | None = None,
+    running: Running,
+    edited: Running | None = None,
     findings: Sequence[UpgradeFinding] | None = None,
     fixes: Fixes | None = None,
 ) -> UpgradeReport:
@@ -140,12 +127,12 @@ def _report(
     )
     a, b = (Side.of(e.spec).model_copy(update={"python": e.interpreter.minor}) for e in (old, new))
     runs = None
-    if tests:
+    if tests := running.tests:
         runs = CommandRuns(
-            command=tests.command,
+            command=tests.command.line,
             a=tests.exit_code(pair.baseline),
             b=tests.exit_code(pair.target),
-            fixed=edited.exit_code(pair.target) if edited else None,
+            fixed=edited.tests.exit_code(pair.target) if edited and edited.tests else None,
         )
     return UpgradeReport(
         verdict=assessed.verdict,

@@ -16,8 +16,8 @@ from ...snapshots.sandbox.box import sandbox_notes
 from ...support.words import shorten
 from ..engine import Engine, Evidence
 from ..models import PackageUpgrade, Unchecked, UpgradeFinding
+from ..running.checks import Running
 from ..sides import Comparison, ImportedPackage
-from ..testing import CommandCheck
 from ..type_checking import type_check
 from ..wording import Tried, list_unchecked
 from .comparing import EnvironmentPair
@@ -152,13 +152,13 @@ class Assessor:
     def assess(
         self,
         codebase: Codebase,
-        command: CommandCheck | None = None,
+        running: Running | None = None,
         comparison: Comparison | None = None,
     ) -> Assessment:
         """Examine every imported package that differs, or those of the `comparison`."""
         pair, new = self.pair, self.pair.new
         with type_check(codebase, new.settings, new.progress, pair.with_checker) as types:
-            evidence = Engine(codebase, types, command).examine(
+            evidence = Engine(codebase, types, running or Running()).examine(
                 comparison or pair.compare(codebase)
             )
         return Assessment(pair, codebase, evidence, self._adviser)

@@ -13,7 +13,7 @@ from ...environments.interpreters import find_interpreter
 from ...environments.project import UserProject
 from ...environments.specs.changes import unchecked_changes
 from ...environments.uv import InstallError
-from ...environments.virtual import Environment
+from ...environments.virtual import Installation
 from ...manifests.config.models import PackageConfig
 from ...manifests.project import dependencies
 from ...manifests.pythons import oldest_python
@@ -70,15 +70,16 @@ class EnvironmentSide(Side):
         wanted = self.snapshots.want(self.environment.settings.package(PYTHON), [Version(minor)])
         self.releases[PYTHON] = Release(minor, self.snapshots.get(wanted)[0], is_kept=True)
 
-    def _install_for(self, project: UserProject, command: str) -> tuple[Environment, list[str]]:
+    def _installation(self, project: UserProject, command: str) -> Installation:
         own = self.environment
         pinned = [name for name in own.pins if name not in project.names]
         needed = [*pinned, *project.requirements_outside(own.pins, command)]
         nearest = own.lock(needed, provided=project.names)
-        limits = own.settings.options.limits
-        environment = Environment(own.interpreter, self.snapshots.sources, self.folder, limits)
-        environment.install(nearest.lock)
-        return environment, [*nearest.left_out, *nearest.unpinned]
+        sources, limits = self.snapshots.sources, own.settings.options.limits
+        unlike = (*nearest.left_out, *nearest.unpinned)
+        return Installation(
+            own.interpreter, sources, limits, nearest.lock, lambda: self.folder, unlike
+        )
 
 
 @dataclass

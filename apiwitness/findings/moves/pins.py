@@ -10,8 +10,8 @@ from ...environments.uv import InstallError
 from ...snapshots.sources import source_of
 from ...support.words import listing
 from ..engine import Engine
+from ..running.failures import TEST_KINDS
 from ..sides import Comparison, ImportedPackage
-from ..testing import TEST_KINDS
 from ..type_checking import type_check
 from .assessing import Assessment
 from .comparing import EnvironmentPair, EnvironmentSide

@@ -15,7 +15,7 @@ from ...analysis.flow.references import is_under
 from ...analysis.imports import run_time_imports
 from ...environments.project import UserProject
 from ...environments.uv import InstallError
-from ...environments.virtual import Environment
+from ...environments.virtual import Installation
 from ...manifests.config.models import PackageConfig
 from ...snapshots.finder import PackageFinder
 from ...snapshots.loader import SnapshotLoader
@@ -53,15 +53,14 @@ class ReleaseSide(Side):
         optional = {canonicalize_name(Requirement(r).name) for r in snapshot.api.package.requires}
         return not self._taker.may_have(optional - {record.name})
 
-    def _install_for(self, project: UserProject, command: str) -> tuple[Environment, list[str]]:
+    def _installation(self, project: UserProject, command: str) -> Installation:
         wanted = self.outcome.wanted
         if isinstance(job := self.snapshots.job(wanted), Outcome):
             raise InstallError(job.reason)
         needs = project.requirements_beside(wanted.name, command)
         job = job.beside(project).asking(additions=(*wanted.additions, *needs))
-        environment = Environment(job.interpreter, job.sources, self.folder, job.limits)
-        environment.install(resolve(job, job.resolver(self.folder)))
-        return environment, []
+        lock = resolve(job, job.resolver(self.folder))
+        return Installation(job.interpreter, job.sources, job.limits, lock, lambda: self.folder)
 
 
 class ReleaseRange(contextlib.ExitStack):

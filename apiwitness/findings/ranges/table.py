@@ -60,7 +60,7 @@ class Table:
 
     def examine(self, engine: Engine) -> Evidence:
         """What the engine finds on the releases that have been tried."""
-        if self._range.codebase.sources or engine.command:
+        if self._range.codebase.sources or engine.running.tests:
             self._conflicts.find(self._range.targets)
         comparison = self._range.compare()
         return engine.examine(replace(comparison, on_load=self._on_load))

@@ -120,6 +120,12 @@ def _code(text: str) -> str:
     return code
 
 
+def _command(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty. Write what runs your tests, like 'pytest -q'")
+    return text.strip()
+
+
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
@@ -224,6 +230,7 @@ class Options(Table):
     """What can be set both in the configuration and on the command line."""
 
     paths: Strings = ()
+    command: Annotated[str, AfterValidator(_command)] | None = None
     examples: Strings = ()
     python: Pythons = ()
     as_of: AsOf = "now"

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
@@ -40,6 +40,14 @@ from .models import (
 )
 
 
+class Command(NamedTuple):
+    """A shell line to run in a copy of the project."""
+
+    line: str
+    is_trusted: bool = False
+    """It runs with the user's rights, and not in a sandbox."""
+
+
 @dataclass(frozen=True)
 class Settings:
     """All that a command is told beside its own arguments."""
@@ -58,6 +66,12 @@ class Settings:
     """The folder that a report's paths start from."""
     origins: Origins | None = None
     """Where an environment that the command was given says that its packages come from."""
+    typed_command: str | None = None
+    no_run: bool = False
+    trust: bool = False
+    """No file can set this, since a stranger's branch could bring the file."""
+    rerun: bool = False
+    """Remembered results are not used."""
     read: Callable[[Path], Manifest] = field(default=read_project_manifest, compare=False)
     """Reads the manifest. One command caches it, and the next reads it again."""
 
@@ -65,6 +79,19 @@ class Settings:
     def manifest(self) -> Manifest:
         """What the project's files declare."""
         return self.read(self.project)
+
+    @property
+    def may_run(self) -> bool:
+        """Whether the project is imported, and its configured command is run."""
+        return not (self.no_run or self.site)
+
+    @property
+    def command(self) -> Command | None:
+        """The user's tests: the command that they typed, else the configured one."""
+        if self.typed_command:
+            return Command(self.typed_command, is_trusted=True)
+        line = self.options.command
+        return Command(line, self.trust) if line and self.may_run else None
 
     def for_paths(self, paths: Iterable[str | Path]) -> "Settings":
         """The settings for those paths, which may be scripts with a manifest of their own."""

@@ -9,10 +9,10 @@ from apiwitness.environments.indexes import find_sources
 from apiwitness.environments.installer import Resolver
 from apiwitness.environments.interpreters import find_interpreter, own_interpreter
 from apiwitness.environments.project import UserProject
-from apiwitness.environments.virtual import Environment
+from apiwitness.environments.virtual import Installation
 from apiwitness.execution.comparison import regression
 from apiwitness.execution.runner import Runner, compare_sides
-from apiwitness.manifests.config.settings import load_settings
+from apiwitness.manifests.config.settings import Command, load_settings
 from tests.support.wheels import build_wheel, repack
 
 USES_LIB = "import lib\ndef test_f():\n    assert lib.f() == 1\n"
@@ -21,6 +21,12 @@ CASE = "import lib, os, unittest\nclass T(unittest.TestCase):\n"
 
 def settings_of(project):
     return load_settings(folder=project.folder, cache=project.cache, store=str(project.store))
+
+
+def installation_of(settings, interpreter, needs, folder):
+    sources = find_sources(settings)
+    lock = Resolver(interpreter, sources, folder, 300).lock(needs)
+    return Installation(interpreter, sources, settings.options.limits, lock, lambda: folder)
 
 
 @pytest.fixture(scope="module")
@@ -32,14 +38,12 @@ def sides(shared_project):
     base.wheel("lib", "2.0", "def f(): return 2")
     base.write("apiwitness.toml", f"no_index = true\nfind_links = ['{base.wheels}']")
     settings = settings_of(base)
-    sources, environments = find_sources(settings), []
+    environments = []
     for version in ("1.0", "2.0"):
         folder = base.base / version
         folder.mkdir()
-        environment = Environment(own_interpreter(), sources, folder, settings.options.limits)
-        resolver = Resolver(own_interpreter(), sources, folder, 300)
-        environment.install(resolver.lock([f"lib=={version}", "pytest-xdist"]))
-        environments.append(environment)
+        needs = [f"lib=={version}", "pytest-xdist"]
+        environments.append(installation_of(settings, own_interpreter(), needs, folder))
     return environments
 
 
@@ -47,7 +51,7 @@ def sides(shared_project):
 def runner(project, sides):
     def make(command, side=0, wheel=None, drafts=None):
         user = UserProject(settings_of(project), wheel, (), drafts)
-        return Runner(command, user, sides[side], ("old", "new")[side])
+        return Runner(Command(command, is_trusted=True), user, sides[side], ("old", "new")[side])
 
     return make
 
@@ -140,9 +144,9 @@ class U(unittest.TestCase):
 """,
     )
     settings = settings_of(project)
-    sources = find_sources(settings)
-    environment = Environment(interpreter, sources, project.base, settings.options.limits)
-    run = Runner("python -m unittest", UserProject(settings, None, ()), environment, "").first
+    installation = installation_of(settings, interpreter, [], project.base)
+    command = Command("python -m unittest", is_trusted=True)
+    run = Runner(command, UserProject(settings, None, ()), installation, "").first
     assert (run.passed, run.skipped) == ({"test_a.T.test_fine"}, {"test_a.T.test_skipped"})
     assert failed(run) == {
         "test_a.T.test_error": "KeyError",
@@ -286,7 +290,7 @@ def test_a_script_that_runs_another_python_shows_nothing(project, runner):
 def test_paths_into_the_project_lead_into_the_copy(project, runner, sides, monkeypatch):
     project.write("inner/mine.py", "open(__file__ + '.litter', 'w')")
     monkeypatch.setenv("REPORT", f"{project.folder}/report.txt")
-    editable = site_packages(sides[0].location)[0] / "_mine.pth"
+    editable = site_packages(sides[0].environment().location)[0] / "_mine.pth"
     editable.write_text(f"{project.folder}/inner\n")
     run = runner(f"python -c 'import mine' && touch $REPORT {project.folder}/typed").first
     assert editable.read_text() == f"{project.folder}/inner\n"

@@ -1,0 +1,1 @@
+"""Find problems by running the project on each side."""

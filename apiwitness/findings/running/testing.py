@@ -1,0 +1,125 @@
+"""Run a command on each side, and choose what each result is set against."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from ...analysis.problems import Examined, Place, Problem, not_checked
+from ...environments.project import UserProject
+from ...environments.uv import InstallError
+from ...execution.comparison import not_run
+from ...execution.runner import Runner
+from ...manifests.config.settings import Command
+from ...support.parallel import in_parallel
+from ...support.progress import Progress
+from ...support.words import code, listing
+from ..sides import Comparison, Side
+
+
+class Pair(NamedTuple):
+    """A command on a target, and on what that is set against. Each has run at least once."""
+
+    comparison: Comparison
+    side: Side
+    target: Runner
+    baseline: Runner | None
+    """None if there is no other side at all."""
+    package: str
+    """The package that differs between the sides; empty if several do."""
+    progress: Progress
+
+
+class CommandCheck:
+    """A command, on one state of the project. It runs once on each side."""
+
+    def __init__(
+        self,
+        command: Command,
+        project: UserProject,
+        progress: Progress,
+        original: "CommandCheck | None" = None,
+    ) -> None:
+        """An edited project is set against the `original` on the baseline."""
+        self.command = command
+        self._project = project
+        self._progress = progress
+        self._original = original or self
+        self._runners: dict[Side, Runner | None] = {}
+        self._gaps: defaultdict[Side, list[tuple[Problem, Place]]] = defaultdict(list)
+
+    def pairs(
+        self, comparison: Comparison, problems: Mapping[Side, defaultdict[str, Examined]]
+    ) -> Iterator[Pair]:
+        """Run on each target of `problems`, and add there what keeps it from being compared."""
+        only, *others = {*comparison.changed, *(p.name for p in comparison.packages)} or {""}
+        # Where a release of a range cannot be installed, its row says so.
+        targets = [side for side in problems if comparison.is_move or _is_installable(side)]
+        is_unedited = comparison.is_move and self._original is self
+        self._run_all([*filter(None, [comparison.baseline] * is_unedited), *targets])
+        for side in targets:
+            found = problems[side]
+            package = "" if others or only not in found else only
+            found[package].add_all(self._gaps[side])
+            if runner := self._runners[side]:
+                baseline = self._baseline(comparison, side, runner)
+                if baseline or not (comparison.is_move and comparison.baseline):
+                    yield Pair(comparison, side, runner, baseline, package, self._progress)
+                elif not runner.first.is_clean:
+                    found[package].add_all(self._original._gaps[comparison.baseline])
+
+    def runner(self, side: Side) -> Runner | None:
+        """The command on a side, once it has run there; None if the side cannot be installed."""
+        self._run_all([side])
+        return self._runners[side]
+
+    def exit_code(self, side: Side) -> int | None:
+        """None where it could not be run, or gave no result."""
+        return runner.first.code if (runner := self.runner(side)) else None
+
+    def _run_all(self, sides: Iterable[Side]) -> None:
+        fresh = [side for side in dict.fromkeys(sides) if side not in self._runners]
+        # With the user's rights, two runs may share a database or a port.
+        workers = 1 if self.command.is_trusted else self._project.settings.jobs
+        done = in_parallel(self._run, fresh, workers, self._progress, "Running", lambda s: s.label)
+        self._runners.update(zip(fresh, done, strict=True))
+
+    def _run(self, side: Side) -> Runner | None:
+        line = self.command.line
+        try:
+            installation = side.installation(self._project, line)
+            runner = Runner(self.command, self._project, installation, side.label)
+            runner.at_least(1)
+        except InstallError as error:
+            self._gaps[side].append(not_run(line, f"{side.label} cannot be installed. {error}"))
+            return None
+        if installation.unlike:
+            why = (
+                f"{code(line)} ran in {side.label} without its own release of "
+                f"{listing(installation.unlike, 8)}. "
+                "`--allow-builds` builds those that have no wheel."
+            )
+            self._gaps[side].append((not_checked(line, why, decisive=False), Place()))
+        return runner
+
+    def _baseline(self, comparison: Comparison, target: Side, own: Runner) -> Runner | None:
+        """The side that the project runs on. Without one, the nearest on which most goes well that
+        does not on the target, or None if there is no other side at all."""
+        if (baseline := comparison.baseline_of(target)) and (
+            (runner := self._original.runner(baseline)) or comparison.is_move
+        ):
+            return runner
+        others = self._runners_of(comparison.contrasts(target))
+        if not others and not own.first.is_clean:
+            others = self._runners_of(filter(None, [comparison.earlier()]))
+
+        def better(other: Runner) -> tuple[int, bool]:
+            return len(set(other.first.passed) - set(own.first.passed)), other.first.is_clean
+
+        return max(others, key=better, default=None)
+
+    def _runners_of(self, sides: Iterable[Side]) -> list[Runner]:
+        return list(filter(None, map(self.runner, filter(_is_installable, sides))))
+
+
+def _is_installable(side: Side) -> bool:
+    return all(release.record for release in side.releases.values())
