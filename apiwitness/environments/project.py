@@ -13,7 +13,10 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from ..manifests.config.settings import Settings
 from ..manifests.origins import Unfollowed
-from ..manifests.project import declared_origins, lines_for_testing
+from ..manifests.project import declared_origins, read_project_manifest
+from ..manifests.testing.pytest_options import tools_for
+from ..manifests.testing.recipes import RECIPE_FILES
+from ..manifests.testing.requirements import lines_for_testing
 from ..manifests.tools.uv import read_pyproject
 from ..support.cache import workspace
 from ..support.errors import InputError
@@ -21,10 +24,6 @@ from ..support.files import local_path, read_text
 from ..support.progress import Progress
 from .copies import build_wheel
 from .distribution import wheel_metadata
-
-PYTEST = r"(?<![^\s;&|(@])pytest(?![^\s;&|)])"
-TEST_TOOLS = {"pytest": PYTEST, "pytest-xdist": rf"{PYTEST}.* (-n|--numprocesses)"}
-RECIPES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
 
 
 @dataclass(frozen=True)
@@ -61,11 +60,12 @@ class UserProject:
         """What the command needs that an environment's pins cannot give: test tools, and packages
         from folders."""
         lines = self.requirements_beside("", command)
+        tools = {Requirement(line).name for line in self._tools(command)}
         needs = [(Requirement(line), line) for line in lines]
         return [
             line
             for need, line in needs
-            if canonicalize_name(need.name) not in pinned and (need.url or need.name in TEST_TOOLS)
+            if canonicalize_name(need.name) not in pinned and (need.url or need.name in tools)
         ]
 
     def requirements_beside(self, name: str, command: str) -> list[str]:
@@ -78,14 +78,16 @@ class UserProject:
                     lines.append(f"{name}[{','.join(requirement.extras)}]")
                 elif canonicalize_name(requirement.name) not in self.names:
                     lines.append(line)
-        text = f"{command}\n{self.scripts_of(command)}"
-        return lines + [tool for tool, pattern in TEST_TOOLS.items() if re.search(pattern, text)]
+        return lines + self._tools(command)
+
+    def _tools(self, command: str) -> list[str]:
+        return tools_for(f"{command}\n{self.scripts_of(command)}", self.folder)
 
     def scripts_of(self, command: str) -> str:
         """The text of the project's scripts and makefiles that the command names."""
         texts = []
         for word in re.findall(r"[\w./-]+", command):
-            for path in (self.folder / name for name in RECIPES.get(word, (word,))):
+            for path in (self.folder / name for name in RECIPE_FILES.get(word, (word,))):
                 if os.path.isfile(path) and not path.suffix.startswith(".py"):
                     with contextlib.suppress(InputError, OSError):
                         texts.append(read_text(path))
@@ -101,7 +103,8 @@ def user_project(
     is_package = (project / "setup.py").is_file() or "build-system" in read_pyproject(project)
     with workspace(settings.cache) as folder:
         wheel = build_wheel(project, settings, folder, progress, drafts) if is_package else None
-        lines = dict.fromkeys([*(_needs(wheel) if wheel else ()), *lines_for_testing(project)])
+        for_tests = lines_for_testing(read_project_manifest(project))
+        lines = dict.fromkeys([*(_needs(wheel) if wheel else ()), *for_tests])
         own = parse_wheel_filename(wheel.name)[0] if wheel else None
         located = _located(lines, own, settings, folder, progress, drafts)
         yield UserProject(

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import itertools
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,7 +36,6 @@ from .tools.uv import (
     workspace_of,
 )
 
-TESTING = ("test", "tests", "testing", "dev")
 OPENING, CLOSING = "# /// script", "# ///"
 LARGEST_SCRIPT = 16 << 20
 
@@ -183,15 +182,6 @@ def exact_range(declared: DeclaredRequirement, releases: Iterable[Version]) -> S
     """The declared range, less those of the releases that lie between its alternatives."""
     between = gaps(declared.alternatives, releases) if declared.alternatives else ""
     return declared.requirement.specifier & between
-
-
-def lines_for_testing(folder: Path) -> Iterator[str]:
-    """What the project needs to run, and what it sets aside for its tests."""
-    found = read_project_manifest(folder)
-    for declared in found.requirements:
-        is_needed = declared.role == "shipped" or declared.group in TESTING
-        if is_needed and not declared.is_locked and declared.name not in found.names:
-            yield str(declared.requirement)
 
 
 def inline_metadata(path: Path) -> Table | None:

@@ -123,9 +123,9 @@ def project_name(folder: Path) -> str | None:
     return None
 
 
-def read_setup_cfg(path: Path) -> configparser.ConfigParser:
-    """The file's sections, with `install-requires` spelled `install_requires`."""
+def read_setup_cfg(path: Path, text: str | None = None) -> configparser.ConfigParser:
+    """The sections of an INI file or its text, with `install-requires` as `install_requires`."""
     parser = configparser.ConfigParser(interpolation=None, strict=False, delimiters=("=", ":"))
     parser.optionxform = lambda optionstr: optionstr.lower().replace("-", "_")  # type: ignore[method-assign]
-    parser.read_string(read_text(path), path.name)
+    parser.read_string(text or read_text(path), path.name)
     return parser

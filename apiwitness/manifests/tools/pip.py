@@ -44,6 +44,9 @@ def add_line(found: Manifest, line: str, role: Role, file: Path, group: str = ""
             found.requirements.append(DeclaredRequirement(requirement, role, file, group))
             if applies(reference.marker, nearest_python(found.requires_python)):
                 found.origins.by_package.setdefault(reference.name, reference.origin)
+        elif extras := re.search(r"\[[\w\s,.-]+\]", line):  # its own, as in `-e .[test]`
+            own = Requirement(reference.name + extras[0])
+            found.requirements.append(DeclaredRequirement(own, role, file, group))
 
 
 def add_lines(found: Manifest, lines: Any, role: Role, file: Path, group: str = "") -> None:
@@ -103,7 +106,7 @@ def read_requirement_files(found: Manifest, folder: Path) -> None:
     for role, path, group in files:
         group = "" if role == "shipped" else group
         has_source = any(declared.role == "shipped" for declared in found.requirements)
-        if _source_of(path) != path or (has_source and _is_compiled(path)):
+        if source_of(path) != path or (has_source and is_compiled(path)):
             # It is a lock: it pins indirect packages too, and declares only where they come from.
             pinned = replace(found, requirements=[], unread=[])
             add_file(pinned, path, role, group)
@@ -116,17 +119,19 @@ def read_requirement_files(found: Manifest, folder: Path) -> None:
             add_file(found, path, role, group)
 
 
-def _source_of(path: Path) -> Path:
+def source_of(path: Path) -> Path:
+    """The `.in` file that a file was compiled from, else the file itself."""
     source = path.with_suffix(".in")
     return source if source.is_file() else path
 
 
 def _open_source(path: Path) -> str | None:
     """Where one file includes another's compiled pins, what counts is their source."""
-    return open_on_disk(_source_of(path))
+    return open_on_disk(source_of(path))
 
 
-def _is_compiled(path: Path) -> bool:
+def is_compiled(path: Path) -> bool:
+    """Whether its heading says that a tool wrote its pins."""
     with contextlib.suppress(InputError):  # reading its lines reports it
         return bool(COMPILED.match(read_text(path)))
     return False

@@ -13,10 +13,10 @@ from apiwitness.manifests.project import (
     declared_requirements,
     dependencies,
     exact_range,
-    lines_for_testing,
     read_project_manifest,
 )
 from apiwitness.manifests.ranges import alternatives, gaps, hull
+from apiwitness.manifests.testing.requirements import lines_for_testing
 from tests.support.folders import SAVED, write_files
 
 POETRY = "[tool.poetry.dependencies]\n"
@@ -129,7 +129,7 @@ def test_a_requirement_knows_what_it_is_for(tmp_path):
     assert roles == {"shipped": "aj", "optional": "bi", "development": "cdefghkl"}
     assert (found.names, found.requires_python) == ({"my-project"}, ">=3.9")
     assert str(declared_requirements(read_project_manifest(tmp_path))["a"]) == "a"
-    assert "".join(sorted(lines_for_testing(tmp_path))) == "adefjkl"
+    assert "".join(sorted(lines_for_testing(found))) == "adefjkl"
 
 
 def test_a_member_has_its_own_requirements_and_knows_the_others_names(tmp_path):

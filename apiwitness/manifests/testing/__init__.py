@@ -1,0 +1,1 @@
+"""How a project runs its tests, and what they need installed. Nothing here runs its files."""
