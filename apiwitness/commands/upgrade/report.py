@@ -141,6 +141,8 @@ def describe_upgrade(upgrade: UpgradeReport, brief: bool) -> Document:
     document += unchecked_section(upgrade.unchecked, None if upgrade.details else DETAILS)
     if upgrade.details:
         document += sections({"Newly deprecated": causes(deprecated), "Not imported": others})
+    elif others and not brief:  # a reviewer cannot ask for the details
+        document.append(Paragraph(f"Changed, and not imported directly: {listing(others, 60)}."))
     document += sections({"Notes": _notes(upgrade, 0 if upgrade.details else len(deprecated))})
     return [*document, *_advice(upgrade), *_diff(upgrade, not (brief or upgrade.details))]
 

@@ -14,9 +14,11 @@ from ...analysis.problems import NOT_CHECKED
 from ...findings.models import Report, Unchecked, is_supported
 from ...manifests.config.settings import Settings
 from ...support.files import shown_path
+from ...support.words import listing, shorten
 from ..findings import explain
 
 PROJECT_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "setup.cfg", "Pipfile")
+MOST_TESTS, LONGEST_VALUE = 5, 600
 
 
 class Annotation(NamedTuple):
@@ -25,6 +27,19 @@ class Annotation(NamedTuple):
     finding: Finding
     level: Literal["error", "warning"]
     text: str
+
+    @property
+    def whole_text(self) -> str:
+        """With a line for each thing that running the project showed, unless the text has it."""
+        finding = self.finding
+        tests = listing(finding.tests, MOST_TESTS)
+        seen = {"Before": finding.before, "After": finding.after, "Seen in": tests}
+        if all(value in self.text for value in (finding.before, finding.after) if value):
+            seen = {"Seen in": "" if tests in self.text else tests}
+        lines = (
+            f"{name}: {shorten(value, LONGEST_VALUE)}" for name, value in seen.items() if value
+        )
+        return "\n".join([self.text, *lines])
 
 
 class Row(NamedTuple):

@@ -122,7 +122,7 @@ def test_each_format_carries_the_finding(fresh):
     (result,) = json.loads(output("sarif"))["runs"][0]["results"]
     assert result["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "src/a%20b%2Cc.py"},
-        "region": {"startLine": 2},
+        "region": {"startLine": 2, "startColumn": 1, "endLine": 2, "endColumn": 13},
     }
     suite = ElementTree.fromstring(output("junit"))[0]
     assert (suite.get("tests"), suite.get("failures"), [len(case) for case in suite]) == (

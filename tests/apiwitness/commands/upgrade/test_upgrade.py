@@ -84,6 +84,8 @@ def test_it_answers_for_every_imported_package_and_says_what_to_hold_back(user):
     text = upgrade(user, ask="cli")
     assert text.words.startswith("From old.txt to new.txt, your project breaks in 3 places.")
     assert "lib.old does not exist (2 places: use.py:3 and use.py:4)" in text.words
+    comment = upgrade(user, "--format", "markdown", ask="cli").out
+    assert "Changed, and not imported directly: tool " in comment
     annotations = upgrade(user, "--format", "github", ask="cli").out.splitlines()
     assert [line.partition(",title")[0] for line in annotations] == [
         f"::error file=use.py,line={n}" for n in (2, 3, 4)
