@@ -23,6 +23,8 @@ from ..environments.releases import LATELY_LISTED
 from ..environments.specs.current import current_environment, project_python
 from ..manifests.config.models import FILE_NAME, PackageConfig
 from ..manifests.config.settings import Settings
+from ..manifests.testing.commands import FoundCommand, find_command
+from ..manifests.testing.requirements import lines_to_add
 from ..output.document import Bullets, Code, Document, Grid, Heading, Paragraph, words_for
 from ..snapshots.finder import PackageFinder
 from ..snapshots.route import Snapshots
@@ -41,6 +43,9 @@ PACKAGE_KEYS = {"requirement", "additions", "event_bases"}
 # An index's address is left out, since it may be private or hold credentials.
 SHARED_KEYS = {"python", "as_of", "allow_builds", "no_index"}
 SOURCE_VARIABLE = "APIWITNESS_SOURCE"
+PUBLISH_VARIABLE = "APIWITNESS_PUBLISH"
+IS_PUBLIC = "github.event.repository.visibility == 'public'"
+PUBLISHES = re.compile(rb"deploy-pages|gh-pages|gh-deploy|pages-deploy")
 MOST_IN_A_SENTENCE = 3
 
 
@@ -69,6 +74,16 @@ class Initialized(Frozen):
     """The packages that are not watched, since they are imported only under `TYPE_CHECKING`."""
     lock: str | None = None
     """The file whose changes the workflow for pull requests checks."""
+    command: str | None = None
+    """What runs the project's tests; None if none is configured and none was found."""
+    command_from: str | None = None
+    """The file that it was taken from."""
+    may_need_service: bool = False
+    """The project's own CI starts a service for those tests."""
+    add_command: str | None = None
+    """The lines for that command, which an existing configuration lacks."""
+    has_own_site: bool = False
+    """Another workflow publishes to GitHub Pages, where our site would replace it."""
 
 
 def init(
@@ -80,8 +95,11 @@ def init(
     config = settings.config_file or project / FILE_NAME
     snapshots = Snapshots(settings, progress, LATELY_LISTED)
     draft = Proposal(settings.packages)
+    tests = None if settings.options.command else find_command(settings.manifest)
+    recipe = tests.recipe if tests else None
+    for_tests = draft_command(tests, settings) if tests else ""
     if settings.config_file is None:
-        draft = draft_configuration(requirements, settings, snapshots)
+        draft = draft_configuration(requirements, settings, snapshots, for_tests)
     first_run = {
         package.requirement: _snapshot_count(package, snapshots) for package in draft.packages
     }
@@ -90,7 +108,8 @@ def init(
     heading = "tool.apiwitness.packages" if config.name == "pyproject.toml" else "packages"
     to_add = "\n".join(draft_table(p, heading) for p in wanted if p.name not in configured)
     source = install_from or own_source()
-    workflow = draft_workflow(_within(repository, config), source, _pythons(settings))
+    has_own_site = _has_own_site(repository)
+    workflow = draft_workflow(_within(repository, config), source, _pythons(settings), has_own_site)
     lock = _lock(settings, repository)
     for_pulls = lock and draft_upgrade_workflow(
         _within(repository, config), lock, source, _pythons(settings), _target(settings)
@@ -112,7 +131,17 @@ def init(
         first_run=first_run,
         typing_only=draft.typing_only,
         lock=lock,
+        command=tests.text if tests else settings.options.command,
+        command_from=recipe.file if recipe else None,
+        may_need_service=bool(recipe and recipe.has_services),
+        add_command=for_tests if tests and settings.config_file else None,
+        has_own_site=has_own_site,
     )
+
+
+def _has_own_site(repository: Path) -> bool:
+    others = set(repository.glob(".github/workflows/*.y*ml")) - {repository / WORKFLOW}
+    return any(PUBLISHES.search(path.read_bytes()) for path in others if path.is_file())
 
 
 def _snapshot_count(package: PackageConfig, snapshots: Snapshots) -> int | None:
@@ -163,8 +192,14 @@ class Proposal(NamedTuple):
     """Left out, since they are imported only under `TYPE_CHECKING`."""
 
 
+def draft_command(tests: FoundCommand, settings: Settings) -> str:
+    """The configuration's keys for a test command, and for what only its recipe installs."""
+    lines = [] if settings.for_command else lines_to_add(settings.manifest, tests.recipe)
+    return tomli_w.dumps({"command": tests.text, **({"with": lines} if lines else {})})
+
+
 def draft_configuration(
-    requirements: Sequence[str], settings: Settings, snapshots: Snapshots
+    requirements: Sequence[str], settings: Settings, snapshots: Snapshots, for_tests: str
 ) -> Proposal:
     """A configuration for these requirements, else for what the project imports."""
     project = settings.project
@@ -196,7 +231,7 @@ def draft_configuration(
         data["find_links"] = [_from_project(Path(link), project) for link in folders]
     if has_code:
         data["paths"] = ["."]
-    text = "\n".join([HEADING + tomli_w.dumps(data), *map(draft_table, packages)])
+    text = "\n".join([HEADING + tomli_w.dumps(data) + for_tests, *map(draft_table, packages)])
     return Proposal(packages, text, typing_only)
 
 
@@ -245,9 +280,13 @@ def _watching(package: PackageConfig, snapshots: Snapshots, settings: Settings) 
     return settings.package(str(requirement))
 
 
-def draft_workflow(config: str, source: str | None, pythons: Sequence[str] = ("3.11",)) -> str:
+def draft_workflow(
+    config: str, source: str | None, pythons: Sequence[str] = ("3.11",), has_own_site: bool = False
+) -> str:
     """The nightly one. It installs all the `pythons`, and runs apiwitness with the last."""
-    return _fill("workflow.yml", source, pythons, {"CONFIG": json.dumps(config)})
+    asked = f"vars.{PUBLISH_VARIABLE} == 'true'"
+    when = asked if has_own_site else f"({asked} || {IS_PUBLIC})"
+    return _fill("workflow.yml", source, pythons, {"CONFIG": json.dumps(config), "WHEN": when})
 
 
 def draft_upgrade_workflow(
@@ -307,6 +346,7 @@ def describe_init(result: Initialized, brief: bool) -> Document:
     if result.typing_only:
         names = listing(result.typing_only)
         document.append(Paragraph(f"Not watching what only `TYPE_CHECKING` imports: {names}."))
+    document += _command_blocks(result)
     if result.lock and result.files[-1].written:
         document.append(
             Paragraph(f"A pull request that changes {code(result.lock)} will run `upgrade`.")
@@ -325,17 +365,40 @@ def describe_init(result: Initialized, brief: bool) -> Document:
     if result.needs_source:
         steps.append(
             f"Set the repository variable {code(SOURCE_VARIABLE)} to where pip can get "
-            "apiwitness, such as a git+https URL."
+            "apiwitness, such as a git+https URL. Then run the nightly workflow once."
         )
     if not result.lock:
         steps.append("Once there is a lock file, run `init` again for a job on pull requests.")
     if result.files[2].written:  # the nightly workflow
+        variable = f"set the repository variable {code(PUBLISH_VARIABLE)} to `true`"
         steps.append(
-            "Under the repository's Settings, set Pages to deploy from GitHub Actions. "
-            "The site quotes "
-            "your claims and findings; to keep it to yourself, delete the workflow's `publish` job."
+            f"No site is published, since it would replace your own. To allow that, {variable}."
+            if result.has_own_site
+            else "For a public site that quotes your claims and findings, set Pages to deploy from "
+            f"GitHub Actions, under the repository's Settings. If it is private, also {variable}."
         )
     return [*document, Heading("Next"), Bullets(steps)]
+
+
+def _command_blocks(result: Initialized) -> Document:
+    if result.command is None:
+        return [
+            Paragraph(
+                "No tests were found, so behaviour will not be checked. To run some, add a line "
+                'such as `command = "pytest"` at the top of the configuration.'
+            )
+        ]
+    if result.add_command:
+        said = "To run your tests too, add at the top of the configuration:"
+        return [Paragraph(said), Code(result.add_command.strip())]
+    origin = f", as in {code(result.command_from)}" if result.command_from else ""
+    said = f"Your tests will run on each release, in a sandbox: {code(result.command)}{origin}."
+    if result.may_need_service:
+        said += (
+            " That job starts services, which the sandbox cannot reach. If the tests need them, "
+            "copy its `services` and `env` to the new workflows, and add `--trust` there."
+        )
+    return [Paragraph(said)]
 
 
 def _watched_blocks(result: Initialized) -> Document:

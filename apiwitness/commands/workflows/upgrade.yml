@@ -12,7 +12,7 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
-  # This job runs the releases' code, so it gets no token that can write.
+  # This job runs your tests and the releases' code, so it gets no token that can write.
   upgrade:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
@@ -23,12 +23,12 @@ jobs:
       CONFIG: @CONFIG@
       LOCK: @LOCK@
     steps:
-      - uses: actions/checkout@v6
+      - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
         with:
           persist-credentials: false
           # What is checked out is a merge, whose first parent is the base.
           fetch-depth: 2
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1 # v6.3.0
         with:
           # Every Python that the configuration names. The last one runs apiwitness.
           python-version: |
@@ -37,11 +37,24 @@ jobs:
         run: |
           sudo apt-get update -qq
           sudo apt-get install -y -qq bubblewrap
+          # Ubuntu keeps bubblewrap from making its namespaces.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+          bwrap --unshare-all --ro-bind / / true
+      - name: Take the nightly job's apiwitness, since forks get no variables
+        if: env.SOURCE == ''
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/wheel
+          key: apiwitness-wheel-${{ github.run_id }}
+          restore-keys: apiwitness-wheel-
       - name: Install apiwitness
         run: |
           python -m venv "$RUNNER_TEMP/tool"
-          "$RUNNER_TEMP/tool/bin/pip" install -q "${SOURCE:?Set the repository variable APIWITNESS_SOURCE}"
+          if [ -d "$RUNNER_TEMP/wheel" ]; then
+            SOURCE=$(echo "$RUNNER_TEMP"/wheel/*.whl)
+          fi
+          "$RUNNER_TEMP/tool/bin/pip" install -q \
+            "${SOURCE:?Set the repository variable APIWITNESS_SOURCE, and run the nightly workflow once}"
           echo "$RUNNER_TEMP/tool/bin" >> "$GITHUB_PATH"
       - name: Compare the two lock files
         run: |

@@ -251,6 +251,8 @@ class Config(Options):
     """A whole configuration."""
 
     packages: tuple[PackageConfig, ...] = ()
+    for_command: Requirements = Field(default=(), alias="with")
+    """Installed for the command, whichever package is tried."""
 
 
 TABLES: dict[str, type[BaseModel]] = {
@@ -268,7 +270,8 @@ def load_config(path: Path) -> Config:
         data = _tool_table(data) or {}
     data = _normalise_keys(data, depth=4)
     # One package may be written at the top level, without `[[packages]]` around it.
-    inline = {key: data.pop(key) for key in _keys(PackageConfig) if key in data}
+    inline = {key: data.pop(key) for key in _keys(PackageConfig) if key in data and key != "with"}
+    inline |= {"with": data["with"]} if inline and "with" in data else {}
     try:
         config = Config.model_validate(data)
         first = [PackageConfig.model_validate(inline)] if inline else []
@@ -292,7 +295,7 @@ def explain(error: ValidationError) -> str:
     if problem["type"] == "extra_forbidden":
         table = next((TABLES[part] for part in reversed(above) if part in TABLES), None)
         known = _keys(table) if table else [*_keys(Config), *_keys(PackageConfig)]
-        hint = did_you_mean(str(key), known) or f" The keys are: {', '.join(sorted(known))}."
+        hint = did_you_mean(str(key), known) or f" The keys are: {', '.join(sorted(set(known)))}."
         return f"unknown key '{key}'{f' in {place}' if place else ''}.{hint}"
     if problem["type"] == "missing":
         return f"the key '{key}' is missing{f' from {place}' if place else ''}. Add it."

@@ -66,6 +66,8 @@ class Settings:
     """The folder that a report's paths start from."""
     origins: Origins | None = None
     """Where an environment that the command was given says that its packages come from."""
+    for_command: tuple[str, ...] = ()
+    """What the configuration adds to the requirements of the user's tests."""
     typed_command: str | None = None
     no_run: bool = False
     trust: bool = False
@@ -207,7 +209,7 @@ def load_settings(
         for key, value in overrides.items()
         if value not in (None, (), []) and value is not False
     }
-    data = _anchored(loaded.model_dump(exclude={"packages"}), project)
+    data = _anchored(loaded.model_dump(exclude={"packages", "for_command"}), project)
     if os.environ.get("APIWITNESS_STORE"):
         data["store"] = None
     try:
@@ -228,6 +230,7 @@ def load_settings(
         event_bases,
         site,
         shown_from=found,
+        for_command=loaded.for_command,
     )
 
 

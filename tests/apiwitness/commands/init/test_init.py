@@ -20,6 +20,8 @@ from apiwitness.output.terminal import to_text
 from tests.support.project import ROOT
 from tests.support.sites import contents
 
+PATH = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+
 
 @pytest.fixture
 def app(project):
@@ -57,11 +59,12 @@ def test_nothing_is_overwritten(app):
     for name in ("noxfile.py", WORKFLOW):
         app.write(name, "# mine")
     app.write("pyproject.toml", '[tool.apiwitness]\nrequirement = "lib"')
+    app.write("test_app.py", "def test_it(): ...")
     before = contents(app.folder)
     result = app.cli("init", "unused>=1")
     assert '[[tool.apiwitness.packages]] requirement = "unused>=1"' in result.words
     assert (result.code, contents(app.folder)) == (0, before)
-    assert "register_sessions()" in result.out
+    assert "register_sessions()" in result.out and 'command = "python -m pytest"' in result.out
 
 
 def test_with_nothing_to_watch_nothing_is_written(project):
@@ -97,14 +100,13 @@ def test_the_workflows_own_steps_run(app):
     app.cli("init", "lib>=1")
     job = yaml.safe_load((app.folder / WORKFLOW).read_text())["jobs"]["witness"]
     scripts = {step.get("name"): step.get("run") for step in job["steps"]}
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
 
     def play(temporary):
         temporary.mkdir()
         env = {
             **app.env,
             **job["env"],
-            "PATH": path,
+            "PATH": PATH,
             "RUNNER_TEMP": str(temporary),
             "GITHUB_STEP_SUMMARY": str(temporary / "summary"),
         }
@@ -131,21 +133,71 @@ def test_the_workflows_own_steps_run(app):
     )
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
-@pytest.mark.parametrize("source", [None, ".", 'git+https://example.invalid/a "b" #c: $(d)'])
-def test_the_workflow_passes_actionlint(source):
-    text = draft_workflow("it's here/apiwitness.toml", source)
-    done = subprocess.run(["actionlint", "-"], input=text, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "")
-    assert source in (None, yaml.safe_load(text)["jobs"]["witness"]["env"]["SOURCE"])
+@pytest.fixture
+def workflows(tmp_path):
+    """Each kind that `init` writes, with awkward values, and this repository's own."""
+    config, odd = "it's here/apiwitness.toml", 'git+https://example.invalid/a "b" #c: $(d)'
+    texts = {
+        "nightly": draft_workflow(config, None),
+        "odd": draft_workflow(config, odd, has_own_site=True),
+        "pulls": draft_upgrade_workflow(config, "it's [c++]/uv.lock", None, ["3.9", "3.11"], "3.9"),
+    }
+    assert yaml.safe_load(texts["odd"])["jobs"]["witness"]["env"]["SOURCE"] == odd
+    paths = yaml.safe_load(texts["pulls"])[True]["pull_request"]["paths"]
+    assert paths == [r"it's \[c\+\+\]/uv.lock"]
+    for name, text in texts.items():
+        (tmp_path / f"{name}.yml").write_text(text)
+    return [*tmp_path.glob("*.yml"), *ROOT.glob(".github/workflows/*.yml")]
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
-def test_the_workflow_for_pull_requests_passes_actionlint():
-    text = draft_upgrade_workflow("a.toml", "it's [c++]/uv.lock", None, ["3.9", "3.11"], "3.9")
-    done = subprocess.run(["actionlint", "-"], input=text, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "")
-    assert yaml.safe_load(text)[True]["pull_request"]["paths"] == [r"it's \[c\+\+\]/uv.lock"]
+@pytest.mark.parametrize("command", ["actionlint", "zizmor --offline --strict-collection"])
+def test_the_workflows_pass_the_linters(workflows, command):
+    name, *options = command.split()
+    program = shutil.which(name, path=PATH) or pytest.skip(f"needs {name}")
+    done = subprocess.run([program, *options, *workflows], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_job_that_can_write_runs_nobodys_code(workflows):
+    jobs = [job for path in workflows for job in yaml.safe_load(path.read_text())["jobs"].values()]
+    writing = [job for job in jobs if "write" in job.get("permissions", {}).values()]
+    assert len(writing) == 3
+    for job in writing:
+        assert [step["run"] for step in job["steps"] if "run" in step] == [
+            "tar -xf artifact.tar ./manifest.json"
+        ]
+        assert not any("checkout" in step.get("uses", "") for step in job["steps"])
+
+
+def test_the_caches_serve_a_fork_and_the_night_after_a_red_one():
+    def cached(text, action):
+        (job, *_) = yaml.safe_load(text)["jobs"].values()
+        steps = (step for step in job["steps"] if f"cache{action}@" in step.get("uses", ""))
+        return {step["with"]["path"]: step for step in steps}
+
+    nightly = draft_workflow("a.toml", None)
+    saved, restored = cached(nightly, "/save"), cached(nightly, "/restore")
+    assert cached(nightly, "") == {}, "it saves only after a green job"
+    assert all(saved[path]["if"].startswith("${{ !cancelled() &&") for path in restored)
+    (results,) = (step for path, step in saved.items() if "/cache/results" in path)
+    assert "github.run_id" in results["with"]["key"], "a key is saved only once"
+    ((path, step),) = cached(draft_upgrade_workflow("a", "b", None, ["3.11"]), "/restore").items()
+    assert saved[path]["with"]["key"].startswith(step["with"]["restore-keys"])
+
+
+def test_a_site_is_published_unasked_only_if_it_is_public_and_replaces_none(app):
+    def publish(text):
+        return yaml.safe_load(text)["jobs"]["publish"]
+
+    is_public, asked = "github.event.repository.visibility == 'public'", "vars.APIWITNESS_PUBLISH"
+    usual = publish(draft_workflow("a.toml", None))
+    assert usual["if"].endswith(f"has_pages && ({asked} == 'true' || {is_public})")
+    assert [s.get("if") for s in usual["steps"] if "attest" in s.get("uses", "")] == [is_public]
+    app.write(".github/workflows/docs.yml", "jobs: {docs: {steps: [run: mkdocs gh-deploy]}}")
+    said = app.cli("init", "lib").words
+    assert "it would replace your own" in said and 'such as command = "pytest"' in said
+    assert publish((app.folder / WORKFLOW).read_text())["if"].endswith(f"&& {asked} == 'true'")
+    assert "command" not in (app.folder / "apiwitness.toml").read_text()
 
 
 def test_the_cost_is_told_and_an_import_for_typing_is_not_watched(app):
@@ -174,7 +226,7 @@ def test_a_changed_lock_file_is_annotated_and_summed_up(app):
     env = {
         **app.env,
         **job["env"],
-        "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),
+        "PATH": PATH,
         "RUNNER_TEMP": str(app.base),
         "GITHUB_STEP_SUMMARY": str(app.base / "summary"),
     }

@@ -108,3 +108,11 @@ def test_a_projects_own_requirement_is_found(tmp_path, file, content, specifier)
     assert (
         str(declared_requirements(read_project_manifest(tmp_path))["my-lib"].specifier) == specifier
     )
+
+
+def test_with_at_the_top_is_for_the_command(tmp_path):
+    path = tmp_path / "apiwitness.toml"
+    for package, beside in (("[[packages]]\n", ()), ("", ("tool",))):
+        path.write_text(f'with = "tool"\n{package}requirement = "lib"')
+        config = load_config(path)
+        assert (config.for_command, config.packages[0].additions) == (("tool",), beside)
