@@ -31,6 +31,13 @@ class Evidence:
     """For each target, by package. The empty name has those that are of no one package."""
     uses: dict[str, PackageUses] = field(default_factory=dict)
     checker: CheckerReport | None = None
+    from_running: set[str] = field(default_factory=set)
+    """The briefs that running the project gave. They may hold its values, so none is stored."""
+
+    def briefs(self) -> set[str]:
+        """Those of all the problems so far."""
+        parts = (part for found in self.problems.values() for part in found.values())
+        return {problem.brief for part in parts for problem in part.problems}
 
     def verdict(self, target: Side, package: str | None = None) -> Verdict:
         """The verdict on a target, or on one of its packages.
@@ -79,7 +86,9 @@ class Engine:
                 found[package.name].add_all(uses.problems(target))
         if self.types:
             evidence.checker = self.types.add_problems(comparison, evidence.problems)
+        from_reading = evidence.briefs()
         self.running.add_problems(comparison, evidence.problems)
+        evidence.from_running = evidence.briefs() - from_reading
         accounts = Accounts(self.codebase, comparison, evidence.uses, bool(self.running.tests))
         for target, found in evidence.problems.items():
             accounts.settle(target, found)

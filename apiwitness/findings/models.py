@@ -16,7 +16,7 @@ from reconcile.verdicts import Verdict
 
 from ..analysis.models import Citation, Finding, Skipped, UnfollowedUse, Unreadable, Uses
 from ..manifests.config.models import Accepted
-from ..snapshots.store.runs import Parameters
+from ..snapshots.store.runs import CommandResult, Parameters
 
 Standing = Literal["fine", "wrong", "unknown"]
 
@@ -73,6 +73,8 @@ class ReleaseReport(Frozen):
     verdict: Verdict
     reason: str = ""
     """Why the verdict is not `compatible`."""
+    tests: CommandResult | None = None
+    """None without a command, or if the release could not be installed."""
     supported: bool | None = None
     error: str | None = None
     own_day: bool = False
@@ -94,7 +96,7 @@ class ReleaseReport(Frozen):
     explained: dict[str, int] = {}
     notes: tuple[str, ...] = ()
     transient: bool = False
-    """The network or the machine, not the release, kept it from being tried."""
+    """The network, the machine or the command, not the release, kept it from being tried."""
     counts: bool = True
     """False on a Python that the release rules out, when it was tried on another."""
 

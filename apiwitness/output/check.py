@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from ..analysis.models import Citation, Uses
-from ..findings.models import Bounds, PackageReport, Report
+from ..findings.models import Bounds, PackageReport, ReleaseReport, Report
 from ..findings.wording import place_of
 from ..snapshots.sandbox.box import no_sandbox_note
 from ..support.words import code, count, listing, spans
@@ -13,16 +13,21 @@ from .document import Bullets, Code, Document, Grid, Heading, Paragraph, explain
 from .findings import (
     DETAILS,
     NO_BEHAVIOUR,
+    basis_paragraph,
+    by_release,
     cause_sections,
     caveats,
     coverage,
     coverage_paragraph,
     deprecation_lines,
     explain,
+    has_tests,
     is_doubt,
     package_table,
+    tests_cell,
     unchecked_section,
     verdict_cell,
+    why_cell,
     window_paragraph,
 )
 
@@ -46,6 +51,7 @@ def summarize_check(report: Report) -> Document:
     """The answer, a row for each package, the findings by cause, and what it all rests on."""
     packages = report.packages
     document: Document = [Paragraph(_answer(report)), package_table(packages, "Range")]
+    document += section("Tests passed", [_test_line(p) for p in packages if has_tests(p)])
     document += section(
         "What to declare", [bounds_advice(p.name, p.bounds) for p in packages if p.bounds]
     )
@@ -77,6 +83,15 @@ def _answer(report: Report) -> str:
         return f"No break was found on {tried}. {basis}"
     outcome = "is seen to break" if any(map(is_doubt, findings)) else "is affected"
     return f"On {tried}, none of your {count(uses, 'use')} {outcome}. {basis}"
+
+
+def _test_line(package: PackageReport) -> str:
+    several = len(package.releases) > len(package.versions)
+    scores = by_release(
+        package,
+        lambda r: [tests_cell(r) + f" (Python {r.python})" * several] if r.tests else [],
+    )
+    return f"{package.name}: {'; '.join(f'{score} on {where}' for score, where in scores)}."
 
 
 def _coverage_lines(packages: Sequence[PackageReport]) -> list[str]:
@@ -204,19 +219,17 @@ def _citation_row(citation: Citation, package: PackageReport) -> list[str]:
 
 
 def _verdict_table(package: PackageReport) -> Grid:
-    rows = []
-    for (verdict, python, reason), group in groupby(
-        package.releases, lambda r: (verdict_cell(r), r.python, r.reason)
-    ):
-        rows.append(
-            [
-                spans({release.version for release in group}, package.versions),
-                verdict,
-                python or "-",
-                reason,
-            ]
-        )
-    return explained_grid(["Releases", "Verdict", "Python", "Why"], rows)
+    is_tested = has_tests(package)
+
+    def cells(release: ReleaseReport) -> list[str]:
+        tests = [tests_cell(release)] * is_tested
+        return [verdict_cell(release), *tests, release.python or "-", why_cell(release)]
+
+    rows = [
+        [spans({release.version for release in group}, package.versions), *said]
+        for said, group in groupby(package.releases, cells)
+    ]
+    return explained_grid(["Releases", "Verdict", *["Tests"] * is_tested, "Python", "Why"], rows)
 
 
 def _checker_paragraph(package: PackageReport) -> Document:
@@ -231,7 +244,7 @@ def _checker_paragraph(package: PackageReport) -> Document:
 
 
 def _summary(package: PackageReport) -> Document:
-    document: Document = [window_paragraph(package)]
+    document: Document = [window_paragraph(package), *basis_paragraph(package)]
     document += coverage_paragraph(package)
     document += _checker_paragraph(package)
     if package.untried:

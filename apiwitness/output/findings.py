@@ -115,6 +115,39 @@ def verdict_cell(release: ReleaseReport) -> str:
     return release.verdict + ("" if release.state == "ok" else f" ({release.state})")
 
 
+def tests_cell(release: ReleaseReport) -> str:
+    """How many of the user's tests passed on a release."""
+    if (tests := release.tests) is None:
+        return "-"
+    return tests.score + (f", {tests.skipped:,} skipped" if tests.skipped else "")
+
+
+def why_cell(release: ReleaseReport) -> str:
+    """Why a release is not compatible, and which other tests fail on it."""
+    failures = release.tests.failures if release.tests else ()
+    others = listing((failure.brief for failure in failures if not failure.blamed), FEW_PLACES)
+    remark = others and f"Failing, but not traced to this release: {others}."
+    return " ".join(filter(None, [release.reason, remark]))
+
+
+def has_tests(package: PackageReport) -> bool:
+    """Whether the user's command was to run on its releases."""
+    return any(release.tests for release in package.releases)
+
+
+def basis_paragraph(package: PackageReport, advises: bool = True) -> Document:
+    """Whether the verdicts rest on tests. With `advises`, a project without any is told how."""
+    if not has_tests(package):
+        has_project = package.asked or package.supports is not None
+        return [Paragraph(NO_BEHAVIOUR)] if advises and has_project else []
+    tried = [release for release in package.releases if release.counts]
+    idle = {r.version for r in tried if not (r.tests and r.tests.status == "ran")}
+    if idle == set(package.versions):
+        return [Paragraph("Your tests gave no result, so behaviour was not checked.")]
+    but = f" but {spans(idle, package.versions)}" if idle else ""
+    return [Paragraph(f"The verdicts rest on your tests, which ran on each release{but}.")]
+
+
 def window_paragraph(package: PackageReport) -> Paragraph:
     """The window, and how the supported range fares."""
     text = (

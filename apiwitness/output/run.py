@@ -20,14 +20,18 @@ from .document import (
 )
 from .findings import (
     DETAILS,
+    basis_paragraph,
     by_release,
     cause_sections,
     caveats,
     coverage_paragraph,
     deprecation_lines,
+    has_tests,
     package_table,
+    tests_cell,
     unchecked_section,
     verdict_cell,
+    why_cell,
     window_paragraph,
 )
 
@@ -102,17 +106,19 @@ def describe_tables(report: Report, names: Collection[str], titled: bool) -> Doc
     for package in chosen:
         document += [Heading(package.name)] if titled else []
         document += [release_table(package), window_paragraph(package)]
+        document += basis_paragraph(package, advises=False)
     return document
 
 
 def release_table(package: PackageReport) -> Grid:
     """The per-version table."""
     has_events = any(release.events is not None for release in package.releases)
-    header = ["Release", "Verdict", "Python", "Events", "Verified", "Key differences"]
+    header = ["Release", "Verdict", "Tests", "Python", "Events", "Verified", "Key differences"]
     rows = [
         [
             release.version,
             verdict_cell(release),
+            tests_cell(release),
             release.python or "-",
             "-" if release.events is None else str(release.events),
             f"{release.symbols.verified:,} of {release.symbols.total:,}" if release.digest else "-",
@@ -120,7 +126,8 @@ def release_table(package: PackageReport) -> Grid:
         ]
         for release in package.releases
     ]
-    keep = [at for at, title in enumerate(header) if has_events or title != "Events"]
+    is_shown = {"Events": has_events, "Tests": has_tests(package)}
+    keep = [at for at, title in enumerate(header) if is_shown.get(title, True)]
     return Grid(
         [header[at] for at in keep], [[row[at] for at in keep] for row in rows], prose_last=True
     )
@@ -132,6 +139,7 @@ def _answer(package: PackageReport) -> Document:
         Heading(f"{package.name}: {count(len(package.versions), 'release')}", 1),
         release_table(package),
         window_paragraph(package),
+        *basis_paragraph(package),
         *coverage_paragraph(package),
     ]
     if package.claims:
@@ -170,7 +178,7 @@ def _remarks(release: ReleaseReport, package: PackageReport) -> str:
         differences = (
             "The first release that imports." if at else "The first release that was seen."
         )
-    return " ".join(filter(None, (release.reason, differences)))
+    return " ".join(filter(None, (why_cell(release), differences)))
 
 
 def _gaps(claim: ClaimReport, versions: list[str]) -> str:

@@ -59,7 +59,8 @@ def run(
     snapshots = Snapshots(settings, progress, up_to_date=True)
     outcomes = _take_snapshots(packages, releases, snapshots, settings, progress)
     undeclared = UndeclaredDependencies(snapshots, codebase.dotted_paths)
-    current = current_environment(settings, on_error=lambda _: None) if codebase.sources else None
+    has_project = bool(codebase.sources or settings.command)
+    current = current_environment(settings, on_error=lambda _: None) if has_project else None
     nights = {}
     with (
         running_project(settings, progress) as running,
@@ -69,7 +70,7 @@ def run(
         for package in packages:
             name, in_use = package.name, current.release_of(package.name) if current else None
             with progress.step(name), ReleaseRange(package, codebase, undeclared, in_use) as tried:
-                taken = undeclared.completed(outcomes[name]) if codebase.sources else outcomes[name]
+                taken = undeclared.completed(outcomes[name]) if has_project else outcomes[name]
                 tried.add(taken)
                 table = _report(tried, Engine(codebase, types, running))
             started = start_record(package, releases, table, codebase, settings, snapshots.sources)

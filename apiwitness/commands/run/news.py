@@ -22,10 +22,11 @@ from ...snapshots.matrix.jobs import Outcome
 from ...snapshots.store.key import PLATFORM
 from ...snapshots.store.runs import Parameters, Row, Run
 from ...support.own_code import maker
-from ...support.redaction import redacted
+from ...support.redaction import redact, redacted
 from ...support.words import code, count, listing, sentence, shorten
 
 MOST_MOVES = 8
+MOST_TESTS = 3
 
 
 def start_record(
@@ -58,6 +59,7 @@ def start_record(
             paths=tuple(
                 Path(os.path.relpath(path, settings.project)).as_posix() for path in options.paths
             ),
+            command=_hashed(settings.command.line) if settings.command else "",
         ),
         configured=not releases
         and any(p.requirement == package.requirement for p in settings.packages),
@@ -68,6 +70,11 @@ def start_record(
         code=code.hexdigest()[:16],
     )
     return redacted(run)
+
+
+def _hashed(command: str) -> str:
+    """Redacted first, so that a token's renewal does not make it another command."""
+    return hashlib.sha256(redact(command).encode(errors="replace")).hexdigest()[:8]
 
 
 def compare_runs(
@@ -196,6 +203,12 @@ def _change(old: Row, new: Row) -> tuple[bool | None, str] | None:
             for row in (old, new)
         ]
         return ranks[1] > ranks[0], f"was {was}, and is now {now}. {new.reason}".strip()
+    if old.tests and new.tests:
+        before, after = ({f.test: f.brief for f in t.failures} for t in (old.tests, new.tests))
+        if red := [brief for test, brief in after.items() if test not in before]:
+            return True, f"now fails {listing(red, MOST_TESTS)}."
+        if mended := [brief for test, brief in before.items() if test not in after]:
+            return False, f"no longer fails {listing(mended, MOST_TESTS)}."
     for name, result in new.probes.items():
         if old.probes.get(name, result) != result:
             was, now = (code(shorten(text, 60)) for text in (old.probes[name], result))

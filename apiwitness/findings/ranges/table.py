@@ -1,6 +1,6 @@
 """A package's report: a row for each release, from what the engine finds in a range."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from itertools import takewhile
@@ -14,6 +14,8 @@ from reconcile.verdicts import window_of_rows
 
 from ...analysis.models import Finding
 from ...analysis.problems import Examined, Place, Problem, gather_findings
+from ...environments.uv import InstallError
+from ...execution.runner import Runner
 from ...manifests.config.models import Accepted
 from ...repair.advice import Adviser
 from ...snapshots.history import History
@@ -29,6 +31,7 @@ from ..wording import Tried, list_unchecked
 from .claims import ClaimExaminer, show_result
 from .comparing import ReleaseRange, ReleaseSide
 from .conflicts import Conflicts
+from .tested import publishable, tally
 
 
 class Table:
@@ -57,11 +60,13 @@ class Table:
         self._contents: dict[Side, dict[str, Any]] = {}
         self._stale: set[Accepted] = set()
         self._previous: dict[str, Snapshot] = {}
+        self._results: Mapping[Side, Runner | InstallError] = {}
 
     def examine(self, engine: Engine) -> Evidence:
         """What the engine finds on the releases that have been tried."""
         if self._range.codebase.sources or engine.running.tests:
             self._conflicts.find(self._range.targets)
+        self._results = engine.running.tests.results if engine.running.tests else {}
         comparison = self._range.compare()
         return engine.examine(replace(comparison, on_load=self._on_load))
 
@@ -70,6 +75,8 @@ class Table:
         package, targets, codebase = self._package, self._range.targets, self._range.codebase
         found = {side: Examined.joined(evidence.problems[side].values()) for side in targets}
         rows = [self._row(side, evidence, found[side]) for side in targets]
+        if not any(row.tests and row.tests.passed for row in rows):
+            rows = list(map(_untried, rows))
         seen = (side.outcome for side in targets if _shows_api(side.outcome.record))
         readers = {Version(one.wanted.version): partial(_api_of, one) for one in seen}
         history = History(readers, self._range.loader.offered(package.name))
@@ -81,12 +88,13 @@ class Table:
         examiner = evidence.uses[package.name].examiner
         has_code = bool(codebase.sources)
         is_expected = any(probe.expect is not None for probe in package.probes)
+        has_checks = has_code or is_expected or bool(package.claims or self._results)
         return PackageReport(
             name=package.name,
             requirement=package.requirement,
             supports=self._supports,
             window=window_of_rows((row.version, row.verdict) for row in rows if row.counts),
-            asked=self._claims is None or has_code or bool(package.claims) or is_expected,
+            asked=self._claims is None or has_checks,
             releases=tuple(rows),
             findings=tuple(
                 gather_findings([(s.outcome.wanted.version, found[s]) for s in targets], history)
@@ -132,11 +140,15 @@ class Table:
         # No installer picks a release that the project's other requirements rule out.
         is_ruled_out = self._is_declared and self._conflicts.found.get(side) is not None
         is_said = any(problem.brief == "does not import" for problem in found.problems)
+        result = self._results.get(side)
+        tests = tally(result, found, self._most_passed()) if result else None
+        why = "" if is_said else publishable(found, evidence.from_running, tests).reason()
         row: dict[str, Any] = {
             "version": wanted.version,
             "python": wanted.python,
             "verdict": evidence.verdict(side),
-            "reason": f"{side.releases[name].trouble} {'' if is_said else found.reason()}".strip(),
+            "reason": f"{side.releases[name].trouble} {why}".strip(),
+            "tests": tests,
             "supported": supported and not is_ruled_out,
             "counts": not _is_ruled_out(outcome) or all(map(_is_ruled_out, twins)),
             "notes": outcome.notes,
@@ -151,10 +163,15 @@ class Table:
             **record.model_dump(include={"state", "error", "own_day", "digest"}),
             **record.provenance.model_dump(include={"isolation", "no_sandbox"}),
             symbols=record.symbols,
+            transient=_may_pass(result),
             probes={
                 p.name: record.probes[p.key] for p in self._package.probes if p.key in record.probes
             },
         )
+
+    def _most_passed(self) -> Collection[str]:
+        results = (self._results.get(side) for side in self._range.targets)
+        return max((r.first.passed for r in results if isinstance(r, Runner)), key=len, default=())
 
     def _describe(self, side: Side, snapshot: Snapshot) -> dict[str, Any]:
         """The fields of a row that need its snapshot."""
@@ -200,6 +217,19 @@ class Table:
             if len(set(shown)) == 2:
                 before, after = (code(shorten(text, 40)) for text in shown)
                 yield f'The probe "{probe.name}" goes from {before} to {after}.'
+
+
+def _may_pass(result: Runner | InstallError | None) -> bool:
+    """Whether the command gave no result, for a cause that may be gone the next time."""
+    if isinstance(result, Runner):
+        return result.first.timed_out
+    return result is not None and result.transient
+
+
+def _untried(row: ReleaseReport) -> ReleaseReport:
+    """A command that passes nowhere says nothing of a release, as when its database is down."""
+    is_untried = row.tests is not None and row.verdict == "unknown"
+    return row.model_copy(update={"transient": True}) if is_untried else row
 
 
 def _is_ruled_out(outcome: Outcome) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...analysis.problems import Examined, Place, Problem, not_checked
 from ...environments.project import UserProject
 from ...environments.uv import InstallError
-from ...execution.comparison import not_run
+from ...execution.comparison import compare, not_run
 from ...execution.runner import Runner
 from ...manifests.config.settings import Command
 from ...support.parallel import in_parallel
@@ -41,10 +41,11 @@ class CommandCheck:
     ) -> None:
         """An edited project is set against the `original` on the baseline."""
         self.command = command
+        self.results: dict[Side, Runner | InstallError] = {}
+        """The command on each side where it has run, or why it could not."""
         self._project = project
         self._progress = progress
         self._original = original or self
-        self._runners: dict[Side, Runner | None] = {}
         self._gaps: defaultdict[Side, list[tuple[Problem, Place]]] = defaultdict(list)
 
     def pairs(
@@ -60,7 +61,7 @@ class CommandCheck:
             found = problems[side]
             package = "" if others or only not in found else only
             found[package].add_all(self._gaps[side])
-            if runner := self._runners[side]:
+            if runner := self.runner(side):
                 baseline = self._baseline(comparison, side, runner)
                 if baseline or not (comparison.is_move and comparison.baseline):
                     yield Pair(comparison, side, runner, baseline, package, self._progress)
@@ -70,20 +71,20 @@ class CommandCheck:
     def runner(self, side: Side) -> Runner | None:
         """The command on a side, once it has run there; None if the side cannot be installed."""
         self._run_all([side])
-        return self._runners[side]
+        return result if isinstance(result := self.results[side], Runner) else None
 
     def exit_code(self, side: Side) -> int | None:
         """None where it could not be run, or gave no result."""
         return runner.first.code if (runner := self.runner(side)) else None
 
     def _run_all(self, sides: Iterable[Side]) -> None:
-        fresh = [side for side in dict.fromkeys(sides) if side not in self._runners]
+        fresh = [side for side in dict.fromkeys(sides) if side not in self.results]
         # With the user's rights, two runs may share a database or a port.
         workers = 1 if self.command.is_trusted else self._project.settings.jobs
         done = in_parallel(self._run, fresh, workers, self._progress, "Running", lambda s: s.label)
-        self._runners.update(zip(fresh, done, strict=True))
+        self.results.update(zip(fresh, done, strict=True))
 
-    def _run(self, side: Side) -> Runner | None:
+    def _run(self, side: Side) -> Runner | InstallError:
         line = self.command.line
         try:
             installation = side.installation(self._project, line)
@@ -91,7 +92,7 @@ class CommandCheck:
             runner.at_least(1)
         except InstallError as error:
             self._gaps[side].append(not_run(line, f"{side.label} cannot be installed. {error}"))
-            return None
+            return error
         if installation.unlike:
             why = (
                 f"{code(line)} ran in {side.label} without its own release of "
@@ -103,18 +104,27 @@ class CommandCheck:
 
     def _baseline(self, comparison: Comparison, target: Side, own: Runner) -> Runner | None:
         """The side that the project runs on. Without one, the nearest on which most goes well that
-        does not on the target, or None if there is no other side at all."""
-        if (baseline := comparison.baseline_of(target)) and (
-            (runner := self._original.runner(baseline)) or comparison.is_move
-        ):
-            return runner
+        does not on the target, or None if there is no other side at all.
+
+        A range asks where the project works. So there, what fails on the baseline too still counts
+        if another release passes it.
+        """
+
+        def mends(other: Runner) -> int:
+            return len(compare([other.first], [own.first]).failures)
+
+        def better(other: Runner) -> tuple[int, int, bool]:
+            return mends(other), len(other.first.passed - own.first.passed), other.first.is_clean
+
+        baseline = comparison.baseline_of(target)
+        known = self._original.runner(baseline) if baseline else None
+        if (baseline and comparison.is_move) or (known and (own.first.is_clean or mends(known))):
+            return known
         others = self._runners_of(comparison.contrasts(target))
-        if not others and not own.first.is_clean:
-            others = self._runners_of(filter(None, [comparison.earlier()]))
-
-        def better(other: Runner) -> tuple[int, bool]:
-            return len(set(other.first.passed) - set(own.first.passed)), other.first.is_clean
-
+        if known:
+            return max([known, *others], key=mends)
+        if not (own.first.is_clean or any(map(mends, others))):
+            others += self._runners_of(filter(None, [comparison.earlier()]))
         return max(others, key=better, default=None)
 
     def _runners_of(self, sides: Iterable[Side]) -> list[Runner]:

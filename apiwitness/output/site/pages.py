@@ -187,7 +187,12 @@ def _entry(page: PackagePage, release: ReleaseEntry) -> FeedEntry:
     assert release.listed is not None
     name = page.package.name
     rows = [row for row in release.rows if row.counts]
-    facts = [release.verdict, count(release.breaks, "break") if release.previous else ""]
+    scores = {row.tests.score for row in rows if row.tests and row.tests.status == "ran"}
+    facts = [
+        release.verdict,
+        f"{min(scores)} tests pass" if len(scores) == 1 else "",
+        count(release.breaks, "break") if release.previous else "",
+    ]
     breaks = change_lines([c for c in release.comparison.changes if c.severity == "breaking"])
     if len(breaks) > MOST_BREAKS:
         breaks[MOST_BREAKS:] = [f"{len(breaks) - MOST_BREAKS:,} more are in the report."]

@@ -15,6 +15,7 @@ from reconcile.verdicts import Verdict
 from ...manifests.origins import PUBLIC
 from ...support.errors import InputError
 from ...support.files import read_text, write_atomically
+from ...support.words import code
 from .folder import VERSION
 
 # These choose which releases are tried, and have no bearing on any one verdict.
@@ -40,6 +41,8 @@ class Parameters(Frozen):
     probes: dict[str, tuple[str, str | None]] = {}
     """By name: the hash of its code, and what it expects."""
     paths: tuple[str, ...] = ()
+    command: str = ""
+    """A short hash of the user's command, since the line itself may hold secrets."""
 
     @property
     def key(self) -> str:
@@ -54,6 +57,44 @@ class Parameters(Frozen):
     def _hash(self, without: set[str]) -> str:
         said = self.model_dump(exclude=without, exclude_defaults=True)
         return hashlib.sha256(canonical(said)).hexdigest()[:16]
+
+
+class FailedTest(Frozen):
+    """A test that fails on a release. It is published, so it has no message and no value."""
+
+    test: str
+    """Without its parameters. It may be a module that does not load, or empty for the command."""
+    cases: int = 1
+    """How many of its parameters or subtests fail."""
+    exception: str = ""
+    """The name of its type."""
+    file: str | None = None
+    line: int | None = None
+    blamed: bool = False
+    """It was seen to pass elsewhere, so the release is at fault."""
+
+    @property
+    def brief(self) -> str:
+        """Its last name and its error, as a table has them."""
+        name = code(self.test.rpartition("::")[2]) if self.test else "the command"
+        return f"{name} ({self.exception.rpartition('.')[2]})" if self.exception else name
+
+
+class CommandResult(Frozen):
+    """How the user's command did on a release. Without pytest or unittest, it is one test."""
+
+    status: Literal["ran", "not-installed", "timed-out", "no-result"] = "ran"
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    total: int = 0
+    """With those that were never reached, and without those that were skipped."""
+    failures: tuple[FailedTest, ...] = ()
+
+    @property
+    def score(self) -> str:
+        """How many passed, as in "9 of 10"."""
+        return f"{self.passed:,} of {self.total:,}" if self.status == "ran" else "no result"
 
 
 class Row(Frozen):
@@ -74,6 +115,7 @@ class Row(Frozen):
     compared_with: str | None = None
     key_differences: str = ""
     probes: dict[str, str] = {}
+    tests: CommandResult | None = None
 
 
 class Run(Frozen):

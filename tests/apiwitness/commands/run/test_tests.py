@@ -1,0 +1,143 @@
+"""A table whose verdicts come from the project's own tests."""
+
+import pytest
+
+from apiwitness.support.marked import END, START
+from tests.support.wheels import repack
+
+MARKER = "xyzzy"
+TESTS = f"""
+import warnings, lib, pytest
+
+def test_fine():
+    warnings.warn("{MARKER}-warned", DeprecationWarning)
+    print("{MARKER}-printed")
+
+@pytest.mark.parametrize("word", ["{MARKER}-1", "{MARKER}-2"])
+def test_asks(word):
+    assert lib.decide(word) == "ask " + word
+
+def test_hopeless():
+    raise ConnectionError("{MARKER}-raised")
+
+@pytest.mark.skip(reason="{MARKER}-skipped")
+def test_never(): ...
+"""
+CHECK = """
+import unittest, lib
+class Case(unittest.TestCase):
+    def test_fine(self): ...
+    def test_asks(self):
+        self.assertEqual(lib.decide(""), "ask ")
+"""
+UNITTEST = 'requirement = "lib"\ncommand = "python -m unittest"\n'
+
+
+def release(project, version, answer, **options):
+    text = f"def decide(word):\n    return '{answer} ' + word"
+    project.wheel("lib", version, text, **options)
+
+
+def verdicts(result):
+    return {version: row["verdict"] for version, row in result.releases.items()}
+
+
+@pytest.fixture(scope="module")
+def owner(shared_project):
+    repack(shared_project.wheels, "pytest")
+    release(shared_project, "1.0", "ask")
+    release(shared_project, "2.0", "allow")
+    shared_project.write("test_it.py", TESTS)
+    shared_project.write("requirements.txt", "lib==1.0")
+    shared_project.write("TABLE.md", f"{START}\n{END}\n")
+    shared_project.write(
+        "apiwitness.toml",
+        f'requirement = "lib"\nsupports = ">=1"\ncommand = "pytest -k \'not {MARKER}_typed\'"',
+    )
+    return shared_project
+
+
+@pytest.fixture(scope="module")
+def table(owner):
+    return owner.ask("run", "--update", "TABLE.md")
+
+
+def test_a_row_says_how_many_passed_and_why_the_others_failed(owner, table):
+    assert (table.code, table.package["asked"], table.package["window"]) == (1, True, "==1.0")
+    tests = table.releases["2.0"]["tests"]
+    assert [tests[key] for key in ("passed", "failed", "skipped", "total")] == [1, 3, 1, 4]
+    assert [tuple(failure.values()) for failure in tests["failures"]] == [
+        ("test_it.py::test_asks", 2, "AssertionError", "test_it.py", 10, True),
+        ("test_it.py::test_hopeless", 1, "ConnectionError", "test_it.py", 13, False),
+    ]
+    written = (owner.folder / "TABLE.md").read_text()
+    assert "| 1.0 | compatible | 3 of 4, 1 skipped |" in written
+    assert "| 2.0 | incompatible | 1 of 4, 1 skipped |" in written
+    assert "Fails `test_asks` (AssertionError). Failing, but not traced to this release" in written
+    assert "The verdicts rest on your tests, which ran on each release." in written
+    assert owner.cli("run", "--update", "TABLE.md", "--check").err.endswith("is up to date.\n")
+
+
+def test_nothing_that_the_tests_saw_or_said_is_stored_or_published(owner, table):
+    assert MARKER in table.out
+    assert owner.plain("publish", "../site").code == 0
+    site = owner.base / "site"
+    files = [owner.folder / "TABLE.md", *owner.store.rglob("*"), *site.rglob("*")]
+    assert [f for f in files if f.is_file() and MARKER.encode() in f.read_bytes()] == []
+    assert (
+        "<code>test_it.py::test_asks</code> (2 cases): <code>AssertionError</code> "
+        "at <code>test_it.py:10</code>"
+    ) in (site / "index.html").read_text()
+    assert "lib 2.0: incompatible, 1 of 4 tests pass" in (site / "feed.xml").read_text()
+    assert "lib: tested ==1.0" in (site / "packages/lib/badge.svg").read_text()
+    assert owner.plain("verify", site).code == 0
+
+
+def test_check_has_the_same_counts(owner, table):
+    said = owner.cli("check").words
+    assert "lib: 3 of 4, 1 skipped on 1.0; 1 of 4, 1 skipped on 2.0." in said
+    assert "2.0: Fails test_asks (AssertionError)." in said
+
+
+def test_a_test_counts_wherever_another_release_passes_it(project):
+    release(project, "1.0", "ask")
+    release(project, "2.0", "allow")
+    project.write("test_it.py", CHECK)
+    project.write("apiwitness.toml", UNITTEST)
+    right = {"1.0": "compatible", "2.0": "incompatible"}
+    assert verdicts(project.ask("run")) == right
+    release(project, "2.1", "allow")
+    assert set(verdicts(project.ask("run", "lib>=2")).values()) == {"incompatible"}
+    project.write("requirements.txt", "lib==2.0")
+    assert verdicts(project.ask("run", "lib<2.1")) == right
+
+
+def test_a_night_without_a_result_changes_nothing(project):
+    release(project, "1.0", "ask")
+    project.write("test_it.py", CHECK)
+    project.write("apiwitness.toml", UNITTEST)
+    document = project.write("TABLE.md", f"{START}\n{END}\n")
+    assert project.ask("run", "--update", "TABLE.md").code == 0
+    written = document.read_text()
+
+    project.write("test_it.py", f"import time; time.sleep(60)\n{CHECK}")
+    project.write("apiwitness.toml", f"{UNITTEST}limits.command_seconds = 1")
+    stuck = project.ask("run", "--update", "TABLE.md")
+    assert (stuck.code, document.read_text()) == (3, written)
+    assert [news["message"] for news in stuck.package["news"]] == [
+        "1.0 could not be tried. Your tests ran past the time limit."
+    ]
+
+    project.write("test_it.py", CHECK.replace("...", "1 / 0"))
+    project.write("apiwitness.toml", UNITTEST)
+    assert project.ask("run").package["news"][0]["message"] == (
+        "1.0 was compatible, and is now incompatible. "
+        "Fails `test_it.Case.test_fine` (ZeroDivisionError)."
+    )
+
+
+def test_only_a_project_is_told_that_behaviour_was_not_checked(project):
+    release(project, "1.0", "ask")
+    assert "Behaviour" not in project.cli("run", "lib").out
+    project.write("apiwitness.toml", f'{UNITTEST}claims = ["lib.decide"]')
+    assert "Behaviour was not checked" in project.cli("run", "--no-run").words
