@@ -26,7 +26,7 @@ from .commands.reproduce import Reproduction
 from .commands.upgrade.report import CommandRuns, Fixes, LeftAlone, UpgradeReport
 from .commands.verify import Mismatch, Rebuilt, Verification
 from .environments.specs.models import Side
-from .findings.errors.models import Cause, Dependent, Explanation, Unexplained
+from .findings.errors.models import Cause, Dependent, Explanation, OwnLine, Unexplained
 from .findings.models import (
     Bounds,
     CheckerGap,
@@ -109,6 +109,7 @@ __all__ = [
     "Move",
     "News",
     "NotChecked",
+    "OwnLine",
     "PackageChange",
     "PackageReport",
     "PackageUpgrade",

@@ -274,7 +274,7 @@ class Project:
 
     def bisect(
         self,
-        requirement: str,
+        requirement: str | None = None,
         *,
         good: AnyPath | None = None,
         bad: AnyPath | None = None,
@@ -286,7 +286,7 @@ class Project:
 
         sides = self._place(good) if good else None, self._place(bad) if bad else None
         with self._working(command) as settings:
-            return bisect(requirement, settings, *sides, command, self._progress, piped)
+            return bisect(requirement, settings, *sides, self._progress, piped)
 
     def show(self, name: str, *, release: str | None = None) -> models.Shown:
         """A name's verified signature and documentation. `release` is what `--in` takes."""

@@ -289,24 +289,32 @@ def reproduce(
 def bisect(
     project: "Project",
     requirement: Annotated[
-        str, typer.Argument(help="The package to install, such as 'openai==1.55.2'.")
-    ],
+        str | None,
+        typer.Argument(
+            help="The package to install and to suspect first, such as 'openai==1.55.2'."
+        ),
+    ] = None,
     good: Annotated[
         str | None,
         typer.Option(
             metavar="ENVIRONMENT",
-            help="Where it works. Default: the dependencies on the release's upload date.",
+            help="Where it works. Default: the first of several earlier ones that does.",
         ),
     ] = None,
     bad: Annotated[
         str | None,
-        typer.Option(metavar="ENVIRONMENT", help="Where it fails. Default: today's dependencies."),
+        typer.Option(
+            metavar="ENVIRONMENT",
+            help="Where it fails. Default: today's dependencies of the package, "
+            "else what the project runs on.",
+        ),
     ] = None,
     command: Annotated[
         str | None,
         typer.Option(
             metavar="CMD",
-            help="The test to run, outside the sandbox. Default: import the package, inside it.",
+            help="The test to run, with your rights. Default: the configuration's command, "
+            "else importing the package, in a sandbox.",
         ),
     ] = None,
     format: FormatOption = "text",

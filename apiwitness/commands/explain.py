@@ -18,4 +18,4 @@ def explain(
     if not any(map(str.strip, lines)):
         raise InputError(f"{path} is empty. Python prints tracebacks to standard error: add 2>&1.")
     given = read_spec(environment, (), settings, piped) if environment else None
-    return explain_lines(lines, path, given, settings, progress)
+    return explain_lines(lines, path, given, settings, progress, piped)

@@ -131,6 +131,9 @@ class _Reader:
         self._earlier: tuple[Raised, bool] | None = None
         self._test: str | None = None
         self._is_in_test = False
+        self._title = ""
+        self._titled: dict[str, Raised] = {}
+        """The last error under each of pytest's titles, which lack the test's file."""
         self._prefix = ""
         """What stood before pytest's last title, with blanks for digits."""
         self._frames: deque[Frame] = deque(maxlen=MOST_FRAMES)
@@ -142,11 +145,14 @@ class _Reader:
         if title := line.endswith(("___", "===", "!!!")) and TITLE.match(line):
             self._prefix, self._test = (title[1] or "").translate(DIGITS), None
             self._is_in_test = line.endswith("_")
+            self._title = line[len(self._prefix) :].strip("_ ") if self._is_in_test else ""
             self._start()
             return
         if self._prefix and f"{line} ".translate(DIGITS).startswith(self._prefix):
             line = line[len(self._prefix) :]
         text, body = line.strip(" \t│"), line[self._margin or 0 :]
+        if summary := self._titled and TEST.match(text):
+            self._name_test(summary[1])
         if not text or self._take_border(text) or self._take_frame(line, text):
             self._wants_source = self._wants_source and bool(text or self._margin is not None)
         elif not self._take_error(body, text) and body.strip("^~| │"):
@@ -164,6 +170,11 @@ class _Reader:
         self._margin: int | None = None
         self._marked = self._function = ""
         self._wants_source = self._is_in_message = False
+
+    def _name_test(self, test: str) -> None:
+        """In a narrow terminal, a line of the summary has no room for the error."""
+        if error := self._titled.get(test.partition("::")[2].replace("::", ".")):
+            error.test = error.test or test
 
     def _take_border(self, text: str) -> bool:
         if chained := CHAINED.search(text):
@@ -258,12 +269,15 @@ class _Reader:
         frames, shown = list(self._frames), list(self._shown)
         self._last = Raised(kind, message or "", frames, shown, earlier, is_direct, self._test)
         self._earlier = None
+        if self._title and len(self._titled) < MOST_ERRORS:
+            self._titled[self._title.rpartition(" of ")[2].partition("[")[0]] = self._last
         self._start()
 
     def _file(self, error: Raised | None) -> None:
         if error is None:
             return
-        key = tuple((one.text, *(f.place for f in one.frames[-1:])) for one in error.chain)
+        own = [frame.place for frame in error.frames if frame.is_own][-1:]
+        key = (*own, *((one.text, *(f.place for f in one.frames[-1:])) for one in error.chain))
         if key in self._errors:
             self._errors[key].times += 1
         elif len(self._errors) <= MOST_ERRORS:  # one more, to show that there are more

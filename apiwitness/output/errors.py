@@ -67,7 +67,16 @@ def _title(cause: Cause, package: str) -> str:
 def _where(error: Cause | Unexplained) -> str:
     places = listing(map(code, error.places), FEW_PLACES)
     times = f", {count(error.times, 'time')}" if error.times > 1 else ""
-    return f"Raised at {places}{times}." if places else f"The log does not say where{times}."
+    if not places:
+        return f"The log does not say where{times}."
+    own = [line.place for line in error.own_lines]
+    if all(any(f"/{place}".endswith(f"/{one}") for place in error.places) for one in own):
+        return f"Raised at {places}{times}."
+    source = f": {code(error.own_lines[0].source)}" * bool(
+        error.own_lines[0].source and not own[1:]
+    )
+    mine = listing(map(code, own), FEW_PLACES)
+    return f"Reached from your code at {mine}{source}. Raised at {places}{times}."
 
 
 def _releases(cause: Cause, package: str) -> str:
@@ -110,9 +119,9 @@ def _unexplained(errors: Sequence[Unexplained]) -> Document:
         ]
     if rest := errors[FEW_ERRORS:]:
         document.append(Paragraph(f"{count(len(rest), 'more error')}: see --format json."))
-    if commands := list(dict.fromkeys(error.command for error in errors[:FEW_ERRORS])):
-        document += [
-            Paragraph("If it used to work, a release may behave differently. To find which:"),
-            Code("\n".join(commands)),
-        ]
+    advice = "If it used to work, a release may behave differently. To find which"
+    if commands := list(dict.fromkeys(e.command for e in errors[:FEW_ERRORS] if e.command)):
+        document += [Paragraph(f"{advice}:"), Code("\n".join(commands))]
+    elif errors:
+        document.append(Paragraph(f"{advice}, give `bisect` a `--command` that shows the error."))
     return document

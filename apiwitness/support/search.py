@@ -2,6 +2,7 @@
 
 - `find_boundary` narrows the range between a good release and a bad one.
 - `find_nearest` starts from a bad release alone.
+- `steps_back` lists where a good release may be, for a caller that tries other things between.
 - `first_sample` and `next_sample` map a whole range, in rounds that can run in parallel.
 - `find_culprits` finds which packages are at fault.
 """
@@ -151,6 +152,15 @@ def _steps(line: Sequence[Version], depth: int) -> list[tuple[Version, Version]]
 def _galloping(line: list[Version]) -> list[Version]:
     """The first, second, fourth and so on, and the last."""
     return [*(line[2**power - 1] for power in range(len(line).bit_length())), *line[-1:]]
+
+
+def steps_back(versions: Iterable[Version], start: Version) -> list[Version]:
+    """Releases before `start` that may be good: the last of each series ever further off, and the
+    one just before it."""
+    line = [start, *sorted((version for version in versions if version < start), reverse=True)]
+    majors, minors = ([far for _, far in _steps(line, depth)] for depth in (1, 2))
+    order = [*minors[:1], *majors[:1], *line[1:2], *_galloping(minors), *line[1:][-1:]]
+    return list(dict.fromkeys(order))
 
 
 def far_apart(versions: Sequence[Version]) -> list[Version]:

@@ -3,44 +3,49 @@
 import contextlib
 import dataclasses
 import re
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable
+from datetime import datetime
 
 from packaging.version import Version
 
 from reconcile.changes.models import Change
 from reconcile.symbols import Frozen
 
-from ...environments.installer import Lock
-from ...environments.project import user_project
+from ...analysis.flow.codebase import read_project
+from ...environments.project import TEST_TOOLS, user_project
+from ...environments.specs.current import current_environment
 from ...environments.specs.models import EnvironmentSpec, Side, side_notes, truly_requested
-from ...environments.specs.reading import interpreter_for, read_spec, refuse_two_pipes
-from ...environments.uv import InstallError
-from ...manifests.config.models import PackageConfig, fixed_time
+from ...environments.specs.reading import interpreter_for, read_spec, refuse_two_pipes, time_of
+from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
 from ...manifests.origins import Origins
 from ...output.changes import change_lines
 from ...output.document import Bullets, Code, Document, Heading, Paragraph, section, words_for
 from ...repair.advice import advise_from, change_with
+from ...snapshots.finder import PackageFinder
 from ...snapshots.histories import Histories
 from ...snapshots.loader import SnapshotLoader
-from ...snapshots.matrix.jobs import Job, Outcome, resolve
+from ...snapshots.matrix.jobs import Job, Outcome
 from ...snapshots.route import Snapshots
 from ...snapshots.store.derived import comparison_of
-from ...support.cache import workspace
 from ...support.errors import ApiwitnessError, CouldNotFindOut, InputError
+from ...support.installed import PYTHON
 from ...support.progress import Progress
 from ...support.words import code, count, listing
-from .culprits import Culprit, CulpritSearch
-from .trials import Trials
+from .culprits import Culprit, CulpritSearch, check_side, suspects_of
+from .sides import Candidate, Sides, Versions, declared_names
+from .trials import Trial, Trials
 
-NEAR_ENOUGH = timedelta(days=1)
 MOST_CHANGES = 3
+MOST_SUSPECTS = 6
+MOST_EARLIER = 24
 
 
 class Bisection(Frozen):
     """The culprits, and the pins that make the command pass again."""
 
     requirement: str
+    """Empty if no package was named."""
     command: str | None
     culprits: tuple[Culprit, ...]
     pins: tuple[str, ...]
@@ -50,113 +55,176 @@ class Bisection(Frozen):
     environments: tuple[Side, ...]
     good_as_of: datetime | None = None
     """The time of the good side, if the release's upload date had nothing that installs here."""
+    left_out: tuple[str, ...] = ()
+    """The packages of a given environment that have no wheel, and that nothing declares."""
+
+
+Given = EnvironmentSpec | datetime | None
 
 
 def bisect(
-    requirement: str,
+    requirement: str | None,
     settings: Settings,
     good: str | None,
     bad: str | None,
-    command: str | None,
     progress: Progress,
     piped: bytes,
 ) -> Bisection:
     """Find the releases that make a command fail, between a good environment and a bad one."""
     refuse_two_pipes(good, bad)
-    package = settings.package(requirement)
-    sides = [read_spec(side, [package], settings, piped) if side else None for side in (good, bad)]
-    settings = _with_origins(settings, *sides)
-    job = _job(package, sides[1] or sides[0], settings, progress)
-    good_pins, good_day = (sides[0].pins, None) if sides[0] else _earliest_environment(job)
+    package, command = settings.package(requirement) if requirement else None, settings.command
+    if not (package or command):
+        raise InputError("Nothing to try. Give --command, or name a package to import.")
+    given = [_read(side, package, settings, piped) for side in (good, bad)]
+    if not (package or bad):
+        current = current_environment(settings)
+        given[1] = current.spec if current.source in ("lock", "installed") else None
+    specs = [side for side in given if isinstance(side, EnvironmentSpec)]
+    settings = _with_origins(settings, specs)
+    job = _job(package, specs[-1] if specs else None, given[1], settings, progress)
     with user_project(settings, progress) if command else contextlib.nullcontext() as project:
-        requirements = [package.requirement, *package.additions, *_shared_tools(*sides)]
-        requirements += (
-            project.requirements_beside(package.name, command) if project and command else []
-        )
+        lines = [package.requirement, *package.additions] if package else [*settings.additions]
+        if project and command:
+            lines += project.requirements_beside(package.name if package else "", command.line)
         job = job.beside(project) if project else job
-        trials = Trials(job, requirements, command, project, progress)
+        sides = Sides(job, lines, settings)
+        left_out = sides.adopt(_shared(*given))
+        if not sides.requirements:
+            raise InputError("The project declares no dependency. Name a package, or give --bad.")
+        bad_versions = _versions(sides, given[1], "The bad environment", {})
+        trials = Trials(job, sides.requirements, command, project, progress)
         with progress.phase("Trial", None):
-            search = CulpritSearch(trials, good_pins, sides[1].pins if sides[1] else {}, settings)
-            culprits, pins = search.run()
+            if given[0]:
+                versions = _versions(sides, given[0], "The good environment", bad_versions)
+                found = Candidate("", versions)
+            else:
+                failed = check_side(trials, "bad", bad_versions, should_pass=False, times=1)
+                suspects = _suspects(package, lines, failed, settings)
+                found = _find_good(trials, sides.earlier(failed.versions, suspects), failed)
+            culprits, pins = CulpritSearch(trials, found.versions, bad_versions, settings).run()
     trials.forget()
+    labels = good, bad
     return Bisection(
-        requirement=package.requirement,
-        command=command,
+        requirement=package.requirement if package else "",
+        command=command.line if command else None,
         culprits=tuple(_explained(culprit, settings, progress) for culprit in culprits),
         pins=tuple(pins),
         trials=trials.count,
         resumed=trials.resumed,
-        environments=tuple(Side.of(side) for side in sides if side),
-        good_as_of=good_day,
+        environments=tuple(
+            _summary(side, label or "", versions, job)
+            for side, label, versions in zip(
+                given, labels, (found.versions, bad_versions), strict=True
+            )
+            if side
+        ),
+        good_as_of=found.day,
+        left_out=left_out,
     )
 
 
-def _with_origins(
-    settings: Settings, good: EnvironmentSpec | None, bad: EnvironmentSpec | None
-) -> Settings:
-    origins = (bad.origins if bad else Origins()).over(good.origins if good else Origins())
+def _read(
+    argument: str | None, package: PackageConfig | None, settings: Settings, piped: bytes
+) -> Given:
+    """A time is resolved later, together with all that the command needs."""
+    if not argument:
+        return None
+    return time_of(argument) or read_spec(argument, [package] if package else [], settings, piped)
+
+
+def _with_origins(settings: Settings, specs: list[EnvironmentSpec]) -> Settings:
+    origins = Origins()
+    for spec in specs:
+        origins = spec.origins.over(origins)
     return dataclasses.replace(settings, origins=origins)
 
 
 def _job(
-    package: PackageConfig, given: EnvironmentSpec | None, settings: Settings, progress: Progress
+    package: PackageConfig | None,
+    spec: EnvironmentSpec | None,
+    bad: Given,
+    settings: Settings,
+    progress: Progress,
 ) -> Job:
+    """The job of the package's release on the bad side, which gives the Python and the sources."""
     snapshots = Snapshots(dataclasses.replace(settings, site=None), progress)
-    wanted = snapshots.want_newest(package)
-    if given and given.python:
-        wanted = wanted.model_copy(update={"python": interpreter_for(given, settings).minor})
-    job = snapshots.job(wanted)
+    python = (
+        interpreter_for(spec, settings).minor if not package or (spec and spec.python) else None
+    )
+    if package is None:
+        keys = snapshots.want(settings.package(PYTHON), [Version(python or "")])
+    elif isinstance(bad, EnvironmentSpec) and package.name in bad.pins:
+        keys = snapshots.want(package, [Version(bad.pins[package.name])])[:1]
+    else:  # the newest release may have left that Python behind
+        versions = [release.version for release in reversed(snapshots.choose(package))]
+        keys = [snapshots.want(package, [version])[0] for version in versions]
+    changes = {"as_of": settings.options.as_of, **({"python": python} if python else {})}
+    jobs = (snapshots.job(key.model_copy(update=changes)) for key in keys)
+    first = job = next(jobs)
+    while isinstance(job, Outcome) and job.obstacle and job.obstacle.ruled_out:
+        if (job := next(jobs, first)) is first:
+            break
     if isinstance(job, Outcome):
-        raise CouldNotFindOut(f"{wanted.label} cannot be installed. {job.reason}")
-    return job
+        raise CouldNotFindOut(f"{job.wanted.label} cannot be installed. {job.reason}")
+    return job if package else job.model_copy(update={"uploaded": None})
 
 
-def _shared_tools(good: EnvironmentSpec | None, bad: EnvironmentSpec | None) -> list[str]:
-    """What both given environments hold is installed, though the package may not need it."""
-    if good and bad:
-        return sorted(good.pins.keys() & bad.pins.keys())
-    given = good or bad
-    return sorted(truly_requested(given) & given.pins.keys()) if given else []
+def _shared(good: Given, bad: Given) -> dict[str, str]:
+    """The packages of the given environments that are installed, though nothing declares them."""
+    if isinstance(bad, EnvironmentSpec):
+        names = good.pins if isinstance(good, EnvironmentSpec) else bad.pins
+        return {name: version for name, version in bad.pins.items() if name in names}
+    if isinstance(good, EnvironmentSpec):
+        return {name: good.pins[name] for name in truly_requested(good) & good.pins.keys()}
+    return {}
 
 
-def _earliest_environment(job: Job) -> tuple[dict[str, str], datetime | None]:
-    """The dependencies on the release's upload date.
-
-    That day may have had no wheels for this Python. Then they are those of the first day that had,
-    which is returned too.
-    """
-    if job.uploaded is None:
-        raise InputError(
-            f"The upload date of {job.wanted.label} is not known. "
-            "Give an environment that works with --good."
-        )
-    at_upload = _as_of(job, "release")
-    if isinstance(at_upload, Lock):
-        return at_upload.versions, None
-    early, late = job.uploaded, fixed_time(job.wanted.as_of) or datetime.now(UTC)
-    lock = _as_of(job, late.isoformat())
-    if not isinstance(lock, Lock):
-        raise CouldNotFindOut(
-            f"{job.wanted.label} does not resolve as of its upload date, nor later; "
-            f"give --good, or another --python. {at_upload}"
-        )
-    while late - early > NEAR_ENOUGH:
-        middle = (early + (late - early) / 2).replace(microsecond=0)
-        if isinstance(found := _as_of(job, middle.isoformat()), Lock):
-            lock, late = found, middle
-        else:
-            early = middle
-    return lock.versions, late
+def _versions(sides: Sides, side: Given, label: str, rest: Versions) -> Versions:
+    if isinstance(side, datetime):
+        return sides.as_of(side, label, rest)
+    return sides.completed(side.pins if side else {}, label, rest)
 
 
-def _as_of(job: Job, time: str) -> Lock | InstallError:
-    with workspace(job.cache) as folder:
-        try:
-            return resolve(job.asking(additions=(), as_of=time), job.resolver(folder))
-        except InstallError as error:
-            if error.transient:
-                raise CouldNotFindOut(f"{error} Run the same command again.") from error
-            return error
+def _summary(side: EnvironmentSpec | datetime, label: str, versions: Versions, job: Job) -> Side:
+    if isinstance(side, datetime):
+        side = EnvironmentSpec("a time", label, job.interpreter.version, versions)
+    return Side.of(side)
+
+
+def _suspects(
+    package: PackageConfig | None,
+    lines: list[str],
+    failed: Trial,
+    settings: Settings,
+) -> list[str]:
+    """The named package, then those that the project uses, with those in the failure first."""
+    used = declared_names(lines)
+    if settings.command:
+        finder = PackageFinder(Snapshots(settings, Progress()), settings, failed.versions)
+        imports = read_project(settings).imports
+        used += sorted({s.package for s in finder.find(imports, imports).values() if s.package})
+    named = suspects_of(failed, failed)
+    names = [*([package.name] if package else []), *(n for n in named if n in used), *used, *named]
+    known = (name for name in names if name in failed.versions and name not in TEST_TOOLS)
+    return list(dict.fromkeys(known))[:MOST_SUSPECTS]
+
+
+def _find_good(trials: Trials, candidates: Iterable[Candidate], failed: Trial) -> Candidate:
+    """The first environment in which the command passes."""
+    tried = [failed.versions]
+    for candidate in (one for one in candidates if one.versions not in tried):
+        tried.append(candidate.versions)
+        trial = trials.run([], candidate.versions, candidate.label)
+        if trial.passes[:1] == [True]:
+            return candidate
+        if len(tried) > MOST_EARLIER:
+            break
+    trials.forget()
+    others = f"passes in none of {count(len(tried) - 1, 'earlier environment')} that were tried"
+    raise CouldNotFindOut(
+        f"The command {others if tried[1:] else 'fails, and there is no earlier release to try'}: "
+        f"{failed.symptom or 'no output'}. If it has ever worked, say where with --good."
+    )
 
 
 def _explained(culprit: Culprit, settings: Settings, progress: Progress) -> Culprit:
@@ -216,6 +284,8 @@ def describe_bisection(result: Bisection, brief: bool) -> Document:
             Bullets(_lines(culprit)),
         ]
     notes = [note for side in result.environments for note in side_notes(side.label, side)]
+    if result.left_out:
+        notes.append(f"These have no wheel, and were left out: {listing(result.left_out, 8)}.")
     if result.good_as_of:
         notes.append(
             "The dependencies of the release's upload date cannot be installed on this Python, "

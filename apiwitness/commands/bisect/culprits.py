@@ -48,26 +48,10 @@ class CulpritSearch:
     ) -> None:
         self._trials = trials
         self._settings = settings
-        self._good = self._check_side("good", good_pins, should_pass=True)
-        self._bad = self._check_side("bad", bad_pins, should_pass=False)
+        self._good = check_side(trials, "good", good_pins, should_pass=True)
+        self._bad = check_side(trials, "bad", bad_pins, should_pass=False)
         # What only the good environment has comes back in its old version, if a pin brings it.
         self._preferred = {**self._good.versions, **self._bad.versions}
-
-    def _check_side(self, name: str, pins: Mapping[str, str], should_pass: bool) -> Trial:
-        trial = self._trials.run([], pins, f"the {name} environment", RUNS_ON_EACH_SIDE)
-        if trial.error:
-            raise CouldNotFindOut(f"The {name} environment cannot be installed. {trial.error}")
-        _need_result(trial, f"in the {name} environment")
-        if trial.passes[0] != should_pass:
-            self._trials.forget()
-            raise CouldNotFindOut(
-                f"The command fails in the good environment too: {trial.symptom}. "
-                "Give one in which it works with --good."
-                if should_pass
-                else "The command passes in the bad environment, so there is nothing to find. "
-                "Give one in which it fails with --bad, or another --command."
-            )
-        return trial
 
     def run(self) -> tuple[list[Culprit], list[str]]:
         """The culprits, and the pins with which the command passes."""
@@ -151,9 +135,33 @@ class CulpritSearch:
         return Result(
             "passes" if trial.passes[0] else "fails",
             trial.symptom,
-            _suspects(trial, self._good),
+            suspects_of(trial, self._good),
             moved,
         )
+
+
+def check_side(
+    trials: Trials,
+    name: str,
+    pins: Mapping[str, str],
+    should_pass: bool,
+    times: int = RUNS_ON_EACH_SIDE,
+) -> Trial:
+    """The trial of the good or the bad environment. Raises if it is not what it is said to be."""
+    trial = trials.run([], pins, f"the {name} environment", times)
+    if trial.error:
+        raise CouldNotFindOut(f"The {name} environment cannot be installed. {trial.error}")
+    _need_result(trial, f"in the {name} environment")
+    if trial.passes[0] != should_pass:
+        trials.forget()
+        raise CouldNotFindOut(
+            f"The command fails in the good environment too: {trial.symptom}. "
+            "Give one in which it works with --good, or leave that out to have one looked for."
+            if should_pass
+            else "The command passes in the bad environment, so there is nothing to find. "
+            "Give one in which it fails with --bad, or another --command."
+        )
+    return trial
 
 
 def _need_result(trial: Trial, where: str) -> None:
@@ -172,7 +180,7 @@ def _as_range(culprit: Culprit) -> str:
     )
 
 
-def _suspects(failed: Trial, good: Trial) -> tuple[str, ...]:
+def suspects_of(failed: Trial, good: Trial) -> tuple[str, ...]:
     """Packages that used to bring in one that is missed, then those named, the latest first."""
     words = [
         canonicalize_name(word) for word in reversed(re.findall(r"[A-Za-z][\w-]+", failed.clues))

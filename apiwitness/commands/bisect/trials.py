@@ -68,7 +68,7 @@ class Trials:
         self,
         job: Job,
         requirements: Sequence[str],
-        command: str | None,
+        command: Command | None,
         project: UserProject | None,
         progress: Progress,
     ) -> None:
@@ -169,8 +169,8 @@ class Trials:
             trial.requires = _requirements_in(environment.location)
             while len(trial.passes) < times and not trial.unknown:
                 if self._command and self._project:
-                    command = Command(self._command, is_trusted=True)
-                    self._record(trial, Runner(command, self._project, installation, label).first)
+                    runner = Runner(self._command, self._project, installation, label)
+                    self._record(trial, runner.first)
                 else:
                     self._import(trial, environment, folder)
 

@@ -15,9 +15,13 @@ from reconcile.versions import minor_of
 from ...environments.interpreters import find_interpreter, interpreters_by_nearness, own_interpreter
 from ...environments.specs.current import CurrentEnvironment, current_environment, declared_spec
 from ...environments.specs.models import EnvironmentSpec
-from ...environments.specs.reading import last_commit_time, read_as_written, refuse_two_pipes
+from ...environments.specs.reading import (
+    last_commit_time,
+    read_as_written,
+    refuse_two_pipes,
+    time_of,
+)
 from ...findings.moves.resolved import ResolvedEnvironment
-from ...manifests.config.models import parse_time
 from ...manifests.config.settings import Settings
 from ...manifests.models import Manifest
 from ...manifests.pythons import oldest_python
@@ -65,7 +69,7 @@ class Chooser:
         # Whoever moves Python, and does not say from which, moves from the oldest one allowed.
         usual = oldest_python(allowed) if is_moving and allowed else self._usual_python()
         known = python or self._named_python()
-        if argument is not None and (moment := _time(argument)) is None:
+        if argument is not None and (moment := time_of(argument)) is None:
             minor = python or self._read(argument, None).python or known or usual
             return self._exact(self._read(argument, minor), minor)
         if argument is not None:
@@ -109,7 +113,7 @@ class Chooser:
         self, argument: str | None, python: str | None, stays: str | None, old: EnvironmentSpec
     ) -> ResolvedEnvironment:
         is_latest = (argument or "").lower() == LATEST and not os.path.exists(argument or "")
-        moment = None if argument is None or is_latest else _time(argument)
+        moment = None if argument is None or is_latest else time_of(argument)
         usual = stays or self._usual_python()
         if argument is None or is_latest or moment:
             spec = declared_spec(self._settings, python or usual, latest=is_latest)
@@ -166,14 +170,3 @@ class Chooser:
         allowed = SpecifierSet(self.declared.requires_python or "")
         then = range(FIRST_YEARLY + max(years, 0), Version(usual).minor)
         return next((f"3.{minor}" for minor in then if f"3.{minor}.99" in allowed), usual)
-
-
-def _time(argument: str) -> datetime | None:
-    if os.path.exists(argument):
-        return None
-    if argument.lower() in ("now", "today"):
-        return datetime.now(UTC)
-    try:
-        return parse_time(argument)
-    except (ValueError, OverflowError):
-        return None

@@ -70,6 +70,18 @@ def read_as_written(
     return spec
 
 
+def time_of(argument: str) -> datetime | None:
+    """The time that an ENVIRONMENT argument names, if it is one."""
+    if os.path.exists(argument):
+        return None
+    if argument.lower() in ("now", "today"):
+        return datetime.now(UTC)
+    try:
+        return parse_time(argument)
+    except (ValueError, OverflowError):
+        return None
+
+
 def refuse_two_pipes(first: str | None, second: str | None) -> None:
     """Raise if both environments are to come from standard input."""
     if first == second == STANDARD_INPUT:

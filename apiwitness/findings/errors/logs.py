@@ -1,35 +1,31 @@
 """Trace the errors in a log, and suggest a `bisect` command for each that has no cause."""
 
+import functools
 import os
-import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ...environments.specs.content import LARGEST_SPEC, plain_text
 from ...environments.specs.logs import bare_lines
 from ...environments.specs.models import LOG, EnvironmentSpec, Side
 from ...environments.specs.reading import STANDARD_INPUT
-from ...execution.tracebacks import MOST_ERRORS, Frame, Raised, read_errors
+from ...execution.tracebacks import MOST_ERRORS, Raised, read_errors
 from ...manifests.config.settings import Settings
-from ...snapshots.finder import PackageFinder
 from ...snapshots.sources import source_of
 from ...support.files import read_bytes
 from ...support.progress import Progress
 from ...support.redaction import redact
-from ...support.shells import SHELL
 from ...support.words import shorten
-from .models import Cause, Explanation, Unexplained
-from .own_code import Excerpt, OwnCode
+from .models import Cause, Explanation, OwnLine, Unexplained
+from .own_code import OwnCode
 from .releases import PIPE, Releases, find_environment
+from .suggestions import argument_for, bisect_command
 from .symptoms import symptom_of
 from .tracing import Tracer, Untraced
 
 MOST_TRACED = 25
 LONGEST_ERROR = 300
-# A log is other people's text. These hold nothing that a program takes for an option (`-x`, or
-# pytest's `@file`), and nothing that sh, cmd or PowerShell acts on inside quotes.
-OPERAND = re.compile(r"[\w./][\w./:+ -]*")
-REQUIREMENT = re.compile(r"[A-Za-z0-9][\w.-]*(==\d[\w.+!-]*)?", re.ASCII)
 
 
 def explain_installed(
@@ -39,7 +35,7 @@ def explain_installed(
     if spec.kind != LOG or not (argument == STANDARD_INPUT or os.path.isfile(argument)):
         return Explanation()
     path, lines = read_lines(argument, piped)
-    return explain_lines(lines, path, spec, settings, progress)
+    return explain_lines(lines, path, spec, settings, progress, piped)
 
 
 def read_lines(log: str, piped: bytes) -> tuple[Path, list[str]]:
@@ -55,6 +51,7 @@ def explain_lines(
     given: EnvironmentSpec | None,
     settings: Settings,
     progress: Progress,
+    piped: bytes,
 ) -> Explanation:
     """Trace the errors in a log's lines, which happened in the `given` environment if any is."""
     if not (errors := read_errors(lines)):
@@ -65,16 +62,33 @@ def explain_lines(
     groups = _grouped(errors)
     causes: dict[tuple[object, ...], Cause] = {}
     unexplained = []
+
+    @functools.cache
+    def bad() -> str | None:
+        spec, text = environment.spec, None
+        if spec.label == str(log) and not os.path.isfile(log):
+            text = "\n".join(lines)
+        elif spec.label == str(PIPE):
+            text = plain_text(piped, PIPE)
+        is_named = environment.is_sure or os.path.exists(spec.label)
+        return argument_for(spec, text, settings) if is_named else None
+
     for group in groups[:MOST_TRACED]:
         result = _trace_chain(group[0], own, releases)
         text, times = _shown(group[0].text), sum(error.times for error in group)
+        own_lines = _own_lines(group, own)
         if isinstance(result, Cause):
-            _add(causes, result, group, times)
+            _add(causes, result.model_copy(update={"own_lines": own_lines}), group, times)
             continue
-        command = _bisect_command(group[0], environment.spec, own, releases.finder)
-        places = tuple(dict.fromkeys(f.place for error in group for f in error.frames[-1:]))
         unexplained.append(
-            Unexplained(error=text, places=places, times=times, command=command, **result._asdict())
+            Unexplained(
+                error=text,
+                places=tuple(dict.fromkeys(f.place for error in group for f in error.frames[-1:])),
+                own_lines=own_lines,
+                times=times,
+                command=bisect_command(group[0], own, releases, bad()),
+                **result._asdict(),
+            )
         )
     left = f"{'Over ' * (len(errors) > MOST_ERRORS)}{len(groups) - MOST_TRACED:,}"
     notes = [f"{left} more errors were not traced. Fix these, and run again."]
@@ -118,6 +132,18 @@ def _trace_chain(error: Raised, own: OwnCode, releases: Releases) -> Cause | Unt
     return min(results, key=lambda result: result[0])[1]
 
 
+def _own_lines(group: list[Raised], own: OwnCode) -> tuple[OwnLine, ...]:
+    """The user's innermost frame of each error."""
+    lines = (
+        OwnLine(
+            place=replace(frame, file=own.file_of(frame) or frame.file).place,
+            source=_shown(frame.source.partition("\n")[0]),
+        )
+        for frame in filter(None, map(own.innermost, group))
+    )
+    return tuple(dict.fromkeys(lines))
+
+
 def _is_rephrased(error: Raised) -> bool:
     return any(frame.source.startswith("raise") for frame in error.frames[-1:])
 
@@ -130,7 +156,8 @@ def _add(
     others = () if cause.followed_by else _places_like(cause.places, group)
     places = tuple(dict.fromkeys([*first.places, *cause.places, *others]))
     changes = {"error": _shown(first.error), "places": places, "times": first.times + times}
-    causes[key] = first.model_copy(update=changes)
+    own_lines = tuple(dict.fromkeys([*first.own_lines, *cause.own_lines]))
+    causes[key] = first.model_copy(update={**changes, "own_lines": own_lines})
 
 
 def _places_like(places: Sequence[str], group: list[Raised]) -> Iterator[str]:
@@ -142,44 +169,3 @@ def _places_like(places: Sequence[str], group: list[Raised]) -> Iterator[str]:
 
 def _shown(text: str) -> str:
     return shorten(redact(text), LONGEST_ERROR)
-
-
-def _bisect_command(
-    error: Raised, spec: EnvironmentSpec, own: OwnCode, finder: PackageFinder
-) -> str:
-    """What the log does not show as a plain name is left as PACKAGE or COMMAND."""
-    name = _package(error, own, finder)
-    requirement = f"{name}=={spec.pins[name]}" if name in spec.pins else name
-    requirement = next(filter(REQUIREMENT.fullmatch, (requirement, name)), "PACKAGE")
-    bad = [] if spec.label in ("", str(PIPE)) else ["--bad", spec.label]
-    command = SHELL.join(_command(error, own))
-    return SHELL.join(["apiwitness", "bisect", requirement, *bad, "--command", command])
-
-
-def _package(error: Raised, own: OwnCode, finder: PackageFinder) -> str:
-    """The package that the user's code called, else one that the failing file uses."""
-    last = max((at for at, frame in enumerate(error.frames) if frame.is_own), default=-1)
-    called = [frame.installed for frame in error.frames[last + 1 :] if frame.installed]
-    if called:
-        return finder.guess(called[0]).package or called[0].partition(".")[0]
-    excerpt = Excerpt(error.frames[last] if error.frames else Frame(""), error, own)
-    spelled = (path for path in (symptom_of(error).path, *excerpt.paths) if "." in path)
-    names = map(finder.known, (*spelled, *excerpt.aliases.values()))
-    return next((name for name in names if name and source_of(name).is_indexed), "PACKAGE")
-
-
-def _command(error: Raised, own: OwnCode) -> list[str]:
-    if error.test:
-        return _running("pytest" if ".py" in error.test else "python -m unittest", error.test)
-    first = next((frame for frame in error.frames if frame.is_own), None)
-    if first is None or not first.file.endswith(".py"):
-        return ["COMMAND"]
-    name = first.file.rpartition("/")[2]
-    if name == "conftest.py":
-        return ["pytest"]
-    is_test = name.startswith("test_") or name.endswith("_test.py")
-    return _running("pytest" if is_test else "python", own.file_of(first) or name)
-
-
-def _running(program: str, target: str) -> list[str]:
-    return [*program.split(), target] if OPERAND.fullmatch(target) else ["COMMAND"]

@@ -24,6 +24,14 @@ class Dependent(Frozen):
     evidence: str | None = None
 
 
+class OwnLine(Frozen):
+    """The innermost frame of a traceback that is in the user's own code."""
+
+    place: str
+    """`file:line`, from the project's folder if the file is there."""
+    source: str = ""
+
+
 class Cause(Frozen):
     """A change in one package that explains an error."""
 
@@ -47,6 +55,7 @@ class Cause(Frozen):
     dependent: Dependent | None = None
     error: str
     places: tuple[str, ...] = ()
+    own_lines: tuple[OwnLine, ...] = ()
     times: int = 1
     followed_by: str | None = None
     """The error that was raised while this one was handled, and that ended the run."""
@@ -58,12 +67,14 @@ class Unexplained(Frozen):
 
     error: str
     places: tuple[str, ...] = ()
+    own_lines: tuple[OwnLine, ...] = ()
     times: int = 1
     reason: str
     checked: bool = True
     """False if what would settle it could not be seen."""
     command: str
-    """The `bisect` command that looks for a change of behaviour."""
+    """The `bisect` command that looks for a change of behaviour. Empty if nothing says how to
+    raise the error again."""
 
 
 class Explanation(Frozen):

@@ -5,6 +5,7 @@ import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -20,6 +21,8 @@ LONGEST_STATEMENT = 30
 IMPORT = re.compile(
     r"(?m)^[ \t]*+(?:from [\w.]++ import (?:\([\w\s,]{0,2000}+\)|[\w, ]++)|import [\w., ]++)"
 )
+# Code that was compiled from a string, and the launchers that an installer writes.
+GENERATED = re.compile(r"^<(?!stdin>|ipython)|/(?:bin/[^/.]++|Scripts/.++)$")
 CHAIN = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*+|(?<=[)\]])\.[\w.]++")
 KEYWORD = re.compile(r"[(,]\s*+(\w++) ?=(?!=)")
 STRING = re.compile(r""""[^"\n]*+"|'[^'\n]*+'|#.*+""")
@@ -31,6 +34,18 @@ class OwnCode:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
+    def holds(self, frame: Frame) -> bool:
+        """Whether a frame is in a file that the user wrote, which CI may have installed."""
+        if frame.installed:
+            top = frame.installed.partition(".")[0]
+            return bool(self.module(top, ()))
+        return frame.is_own and not GENERATED.search(frame.file)
+
+    def innermost(self, error: Raised) -> Frame | None:
+        """The user's last frame of an error, else of one that led to it."""
+        frames = (frame for one in error.chain for frame in reversed(one.frames))
+        return next(filter(self.holds, frames), None)
+
     def file_of(self, frame: Frame) -> str | None:
         """A frame's file, from the project's folder, if it is here and still has that line.
 
@@ -39,6 +54,9 @@ class OwnCode:
         parts = frame.file.split("/")
         tails = ["/".join(parts[at:]) for at in range(1, len(parts) if frame.is_own else 0)]
         line, files = frame.source.partition("\n")[0], [frame.file, *tails]
+        if frame.installed and self.holds(frame):
+            inner = replace(frame, line=None).place
+            files = [inner, f"src/{inner}"]
         found = next((f for f in files if (text := self.text_of(f)) and line in text), None)
         return found and found.removeprefix(f"{self._settings.project.absolute().as_posix()}/")
 

@@ -1,5 +1,6 @@
 """`apiwitness bisect`."""
 
+import shlex
 import signal
 import subprocess
 
@@ -91,7 +92,7 @@ def test_it_takes_given_ends_and_a_command_and_resumes(broken):
     ("command", "message"),
     [
         ("true", "passes in the bad environment"),
-        ("false", "fails in the good environment too"),
+        ("false", "passes in none of"),
         ("if rm {mark}; then true; else touch {mark}; false; fi", "is flaky"),
     ],
 )
@@ -109,7 +110,7 @@ def test_the_good_end_moves_to_the_first_day_that_has_wheels_for_this_python(pro
     assert culprits(result) == {"wire": ("1.1", "2.0", [])}
     assert result.json["good_as_of"].startswith("2020-01-20")
     never = project.cli("bisect", "app", "--as-of", "2020-01-10")
-    assert (never.code, "--good, or another --python" in never.error) == (3, True)
+    assert (never.code, "bad environment cannot be installed" in never.error) == (3, True)
 
 
 @pytest.mark.parametrize(
@@ -128,3 +129,51 @@ def test_a_run_without_a_result_blames_no_release(project, in_bad, message):
     ends = ("--good", "good.txt", "--bad", "bad.txt")
     result = project.cli("bisect", "lib", *ends, "--command", "python -m unittest")
     assert (result.code, message in result.error) == (3, True), result.err
+
+
+def test_a_given_side_wins_over_the_projects_pins(project, index):
+    index.add("lib", "1.0", "import wire", uploaded=OLD, requires=["wire"])
+    index.add("wire", "1.0", "VALUE = 1", uploaded=OLD)
+    index.add("wire", "2.0", "VALUE = 2", uploaded=NEW)
+    index.add("wire", "3.0", "VALUE = 1", uploaded=NEW)
+    index.add("later", "1.0", "", uploaded=NEW)
+    project.write("requirements.txt", "lib==1.0\nwire==3.0")
+    project.write("bad.txt", "lib==1.0\nwire==2.0\nlater==1.0")
+    project.write("apiwitness.toml", "command = 'python use.py'")
+    project.write("use.py", "import lib\nassert lib.wire.VALUE == 1")
+    result = project.ask("bisect", "--good", "2020-06-01", "--bad", "bad.txt", "--trust")
+    assert culprits(result) == {"wire": ("1.0", "2.0", [])}
+    assert [side["kind"] for side in result.json["environments"]][0] == "a time"
+
+
+LOG = """Traceback (most recent call last):
+  File "/ci/app.py", line 2, in <module>
+    lib.parse("1")
+  File "/ci/env/site-packages/lib/__init__.py", line 2, in parse
+  File "/ci/env/site-packages/wire/__init__.py", line 2, in check
+ValueError: no
+"""
+
+
+@pytest.mark.parametrize(
+    ("installs", "requirements", "broken_from"),
+    [
+        ("", "lib==2.1\nwire==2.1", {"lib": "2.0"}),
+        ("Successfully installed lib-2.1 wire-2.1\n", "", {"lib": "2.1", "wire": "2.0"}),
+    ],
+)
+def test_the_command_that_explain_suggests_finds_the_culprits(
+    project, installs, requirements, broken_from
+):
+    for version in ("1.0", "2.0", "2.1"):
+        fault = {name: version >= broken_from.get(name, "9") for name in ("lib", "wire")}
+        project.wheel("wire", version, f"def check(bad):\n assert not (bad or {fault['wire']})")
+        code = f"import wire\ndef parse(text): wire.check({fault['lib']})"
+        project.wheel("lib", version, code, requires=["wire"])
+    project.write("requirements.txt", requirements)
+    project.write("app.py", 'import lib\nlib.parse("1")')
+    explained = project.cli("explain", stdin=installs + LOG)
+    assert 'your code at app.py:2: lib.parse("1"). Raised at wire/__init__.py:2' in explained.words
+    [line] = [line for line in explained.out.splitlines() if "apiwitness bisect" in line]
+    result = project.plain(*shlex.split(line)[1:], "--format", "json")
+    assert {name: found[1] for name, found in culprits(result).items()} == broken_from

@@ -236,30 +236,65 @@ def test_what_is_no_change_of_api_is_not_blamed_on_a_package(user, code):
     [error] = answer["unexplained"]
     assert (answer["causes"], error["checked"]) == ([], True)
     assert INNOCENT[code] in error["reason"]
-    assert error["command"] == "apiwitness bisect toolkit==2.1 --command 'python app.py'"
+    assert error["command"].startswith("apiwitness bisect toolkit --bad ")
+    assert error["command"].endswith(" --command 'python app.py'")
 
 
 @pytest.mark.parametrize(
     ("log", "suggested"),
     [
+        ("FAILED tests/a-b.py::T::t - ValueError: no", "pytest tests/a-b.py::T::t"),
+        ("FAILED --basetemp=x.py::t - ValueError: no", None),
+        ("FAILED @options.py - ValueError: no", None),
+        ("FAILED $(id)%PATH%.py - ValueError: no", None),
+        ('File "-cprint(1)#.py", line 1, in <module>\nValueError: no', None),
         (
-            "FAILED tests/a-b.py::T::t - ValueError: no",
-            "PACKAGE --command 'pytest tests/a-b.py::T::t'",
-        ),
-        ("FAILED --basetemp=x.py::t - ValueError: no", "PACKAGE --command COMMAND"),
-        ("FAILED @options.py - ValueError: no", "PACKAGE --command COMMAND"),
-        ("FAILED $(id)%PATH%.py - ValueError: no", "PACKAGE --command COMMAND"),
-        ('File "-cprint(1)#.py", line 1, in f\nValueError: no', "PACKAGE --command COMMAND"),
-        (
-            'File "my app.py", line 1, in f\n'
+            'File "my app.py", line 1, in <module>\n'
             'File "/v/site-packages/--trust/a.py", line 1, in g\nValueError: no',
-            "PACKAGE --command " + shlex.quote("python 'my app.py'"),
+            "python 'my app.py'",
         ),
     ],
 )
 def test_text_from_a_log_is_never_an_option_of_the_suggested_command(user, log, suggested):
     [error] = explained(user, f"{INSTALL}{log}\n")["unexplained"]
-    assert error["command"] == f"apiwitness bisect {suggested}"
+    words = shlex.split(error["command"])
+    assert words[-2:] == (["--command", suggested] if suggested else [])
+    assert "--trust" not in words
+
+
+def traceback(*frames):
+    lines = (f'  File "{file}", line 1, in {function}\n    work()\n' for file, function in frames)
+    return f"Traceback (most recent call last):\n{''.join(lines)}ValueError: no\n"
+
+
+CASE = ("/ci/tests/test_a.py", "test_it")
+RERUNS = {
+    "python -m unittest tests.test_a.T.test_it": "ERROR: test_it (tests.test_a.T.test_it)\n"
+    + traceback(CASE),
+    "python -m unittest discover -s tests -k test_a.T": "ERROR: test_it (test_a.T)\n"
+    + traceback(CASE),
+    "python tests/test_a.py T.test_it": "ERROR: test_it (__main__.T.test_it)\n" + traceback(CASE),
+    "python -m unittest tests.test_a": "ERROR: test_a (unittest.loader._FailedTest.test_a)\n"
+    + traceback(("/usr/lib/python3.11/unittest/loader.py", "_find"), (CASE[0], "<module>")),
+    "python -m tool": traceback(
+        ("<frozen runpy>", "_run_module_as_main"),
+        ("<frozen runpy>", "_run_code"),
+        ("/ci/tool/__main__.py", "<module>"),
+    ),
+    "pytest tests/test_a.py::T::test_it": "____ T.test_it[1] ____\napi/tests/test_a.py:1: in test_it\n"
+    "    work()\nE   ValueError: no\n=== short test summary info ===\n"
+    "FAILED api/tests/test_a.py::T::test_it[1]\n",
+    None: traceback(("/v/bin/gunicorn", "<module>"), ("/ci/tool/__main__.py", "handle")),
+}
+
+
+@pytest.mark.parametrize("command", RERUNS)
+def test_the_suggested_command_runs_what_failed(user, command):
+    for file in ("tests/test_a.py", "tool/__main__.py"):
+        user.write(file, "work()")
+    [error] = explained(user, INSTALL + RERUNS[command])["unexplained"]
+    assert shlex.split(error["command"])[-1:] == [command] * bool(command)
+    assert error["own_lines"][0]["place"] in ("tests/test_a.py:1", "tool/__main__.py:1")
 
 
 def test_the_users_module_of_a_packages_name_is_not_the_package(user):
