@@ -13,6 +13,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 import tomli_w
+from packaging.version import Version
 
 from ...support import processes
 from ...support.errors import InputError
@@ -26,6 +27,8 @@ from ..reading.syntax import parse
 # Its own ignore comments, and the header that gives a script an environment of its own.
 DIRECTIVES = re.compile(r"(?m)\bty(?=\s*:\s*ignore)|(?<=^# )//(?=/ script)")
 
+NEWEST_PYTHON = Version("3.15")
+"""ty refuses a later one, so code for that is checked as if for this."""
 LONGEST_OUTPUT = 128 << 20
 REVEAL = "reveal_type("
 ANNOTATION = re.compile(
@@ -222,8 +225,9 @@ class Runner:
 
     def _configure(self, setup: CheckerSetup, rules: Collection[str]) -> None:
         """Libraries are named in a `.pth` file, so that they come last, as they do at run time."""
-        prefix = f"python{setup.python}"
-        site = self._folder / prefix / ("Lib" if os.name == "nt" else f"lib/python{setup.python}")
+        python = str(min(Version(setup.python), NEWEST_PYTHON))
+        prefix = f"python{python}"
+        site = self._folder / prefix / ("Lib" if os.name == "nt" else f"lib/python{python}")
         (site / "site-packages").mkdir(parents=True, exist_ok=True)
         (site / "site-packages/libraries.pth").write_bytes(
             b"\n".join(map(os.fsencode, setup.libraries))
@@ -231,7 +235,7 @@ class Runner:
         settings = {
             "environment": {
                 "python": prefix,
-                "python-version": setup.python,
+                "python-version": python,
                 "python-platform": setup.platform,
                 "root": [str(root) for root in self.copy.roots] or [prefix],
             },

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from packaging.version import Version
+
 from reconcile.api import Presence
 
 from ..binding.values import OpenName
 from ..flow.codebase import link_sources
 from ..reading.sources import parse_source
 from .comparing import TypeChecker
-from .running import CheckerError, CheckerSetup
+from .running import NEWEST_PYTHON, CheckerError, CheckerSetup
 
 # Launchers and other tools add names to these, which no stub lists.
 ADDED_TO = ("sys", "builtins")
@@ -24,7 +26,7 @@ def on_no_platform(names: Sequence[OpenName], python: str, cache: Path) -> dict[
         for name, module, last in parts
         if module not in ADDED_TO and not last.startswith("_") and not name.on_instance
     ]
-    if not asked:
+    if not asked or Version(python) > NEWEST_PYTHON:  # the stubs say nothing of that one
         return {}
     text = "\n".join(f"import {module}; {name.path}" for name, module in asked)
     codebase = link_sources([parse_source(cache / "names.py", text.encode())], cache, cache)
