@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -44,7 +45,7 @@ class Page(NamedTuple):
 def fetch(url: str, index: PackageIndex, sources: Sources) -> Page:
     """Ask with each of the credentials that there are, until some are accepted."""
     with requests.Session() as session:  # which reads .netrc and the proxy variables
-        adapter = _Adapter(sources.uv_settings)
+        adapter = _Adapter(sources)
         for scheme in ("http://", "https://"):
             session.mount(scheme, adapter)
         for authorization in _authorizations(index, sources):
@@ -122,9 +123,9 @@ class _BoundedRetry(Retry):
 
 
 class _Adapter(HTTPAdapter):
-    """Retries, and trusts what the system and uv's variables do, beside what requests does."""
+    """Retries, and takes the proxies and authorities of the system, uv and pip."""
 
-    def __init__(self, settings: dict[str, str]) -> None:
+    def __init__(self, sources: Sources) -> None:
         retry = _BoundedRetry(
             total=3,
             connect=1,
@@ -134,6 +135,8 @@ class _Adapter(HTTPAdapter):
             raise_on_status=False,
         )
         super().__init__(max_retries=retry)
+        self._settings = settings = sources.uv_settings
+        self._authorities = sources.authorities
         self._client_certificate = settings.get("SSL_CLIENT_CERT")
         hosts = settings.get("UV_INSECURE_HOST", "").split()
         self._insecure = {host.rpartition("://")[2].rstrip("/") for host in hosts}
@@ -144,7 +147,7 @@ class _Adapter(HTTPAdapter):
         host, options = super().build_connection_pool_key_attributes(request, verify, cert)
         if verify and host["scheme"] == "https":
             trusted = (os.environ.get(name) for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"))
-            options["ssl_context"] = _context(*trusted, self._client_certificate)
+            options["ssl_context"] = _context(self._authorities, *trusted, self._client_certificate)
         return host, options
 
     def send(self, request: requests.PreparedRequest, *arguments: Any, **options: Any) -> Any:
@@ -155,11 +158,21 @@ class _Adapter(HTTPAdapter):
             warnings.filterwarnings(
                 "ignore", rf".*host '{re.escape(parts.hostname or '')}'", InsecureRequestWarning
             )
+        if proxy := self._settings.get(f"{parts.scheme.upper()}_PROXY"):
+            direct = self._settings.get("NO_PROXY") or getproxies().get("no", "")
+            is_direct = proxy_bypass_environment(parts.netloc, {"no": direct})
+            options["proxies"] = {} if is_direct else {parts.scheme: proxy}
         options["cert"] = self._client_certificate
         return super().send(request, *arguments, **options)
 
 
 @functools.cache
-def _context(*_variables: str | None) -> ssl.SSLContext:
+def _context(authorities: tuple[str, ...], *_variables: str | None) -> ssl.SSLContext:
     """One for each value of the variables that OpenSSL reads, since loading one is slow."""
-    return ssl.create_default_context()
+    context = ssl.create_default_context()
+    # As pip does, since many companies' authorities lack what Python 3.13 began to ask for.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    for place in authorities:
+        with contextlib.suppress(OSError):  # a certificate that needed it is then not trusted
+            context.load_verify_locations(*((None, place) if os.path.isdir(place) else (place,)))
+    return context

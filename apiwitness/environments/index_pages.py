@@ -19,6 +19,7 @@ from ..support.files import local_path
 from ..support.parallel import within
 from ..support.redaction import bare_urls
 from .indexes import PackageIndex, Sources
+from .uv import UNTRUSTED
 
 PAGE_SECONDS = 120
 DISTRIBUTION = re.compile(r"(?i).+\.(whl|tar\.\w+|tgz|zip|egg|exe)")
@@ -126,7 +127,9 @@ def _refusal(status: int) -> str:
 
 def _trouble(error: Exception) -> str:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        return "has a certificate that is not trusted. Point SSL_CERT_FILE at its authority."
+        return UNTRUSTED
+    if "ProxyError" in str(error):
+        return "cannot be reached through the proxy. Check the proxy's address and credentials."
     if isinstance(error, TimeoutError) or "timed out" in str(error):
         return f"did not answer in time. {RETRY}"
     if isinstance(error, ValueError | KeyError | TypeError | RecursionError):

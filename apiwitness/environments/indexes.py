@@ -18,6 +18,7 @@ from ..manifests.models import table_at
 from ..manifests.origins import FILES, PUBLIC, Index, Origins, Unfollowed, anchored, public_url
 from ..manifests.project import declared_origins
 from ..manifests.tools.uv import index_from, workspace_of
+from ..support.errors import InputError
 from ..support.files import read_text, read_toml
 from ..support.redaction import bare_urls
 
@@ -30,9 +31,21 @@ CARRIED = {
     "link-mode": "UV_LINK_MODE",
     "index-strategy": "UV_INDEX_STRATEGY",
     "allow-insecure-host": "UV_INSECURE_HOST",
+    "trusted-host": "UV_INSECURE_HOST",
 }
+# pip's settings of that kind, which count where uv has none.
+FROM_PIP = {
+    "cert": "PIP_CERT",
+    "client-cert": "SSL_CLIENT_CERT",
+    "trusted-host": "UV_INSECURE_HOST",
+}
+# Files of certificate authorities that pip reads and uv does not.
+PIP_AUTHORITIES = ("PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 # uv runs in folders of our own, from which a relative path would lead nowhere.
-PATHS = ("UV_CACHE_DIR", "UV_CREDENTIALS_DIR", "SSL_CERT_FILE", "SSL_CLIENT_CERT", "NETRC")
+PATHS = (
+    *("UV_CACHE_DIR", "UV_CREDENTIALS_DIR", "NETRC"),
+    *("SSL_CERT_FILE", "SSL_CLIENT_CERT", *PIP_AUTHORITIES),
+)
 
 
 class PackageIndex(Frozen):
@@ -81,7 +94,13 @@ class Sources(Frozen):
     offline: bool = False
     allow_builds: bool = False
     uv_settings: dict[str, str] = {}
-    """uv's variables that say how to reach an index."""
+    """The variables that say how to reach an index."""
+
+    @property
+    def authorities(self) -> tuple[str, ...]:
+        """The files and folders of certificates that pip is told to trust."""
+        named = (self.uv_settings.get(name, "") for name in PIP_AUTHORITIES)
+        return tuple(filter(os.path.exists, dict.fromkeys(named)))
 
     @property
     def everywhere(self) -> tuple[PackageIndex, ...]:
@@ -129,6 +148,7 @@ class UvConfiguration:
         self._tables = [
             (table, file.parent) for file in _uv_files(project) for table in _tables_of(file)
         ]
+        self._pip = _pip_settings()
         self._entries = [
             (entry, index_from(entry, folder))
             for table, folder in self._tables
@@ -141,7 +161,7 @@ class UvConfiguration:
         named = [*_from_variable("UV_DEFAULT_INDEX"), *_from_variable("UV_INDEX_URL")]
         named += [index for _, index in self._entries if index.default and not index.explicit]
         named += [*self._places("index-url"), *_from_variable("PIP_INDEX_URL")]
-        return named[0] if named else Index(url) if (url := _pip_index()) else None
+        return named[0] if named else Index(url) if (url := self._pip.get("index-url")) else None
 
     def further_indexes(self) -> list[Index]:
         """The indexes that are asked before the default one."""
@@ -169,7 +189,11 @@ class UvConfiguration:
 
     def variables(self) -> dict[str, str]:
         """The settings that say how to reach an index, as uv's variables."""
-        found = {}
+        found = {
+            name: os.path.abspath(os.path.expanduser(text)) if name in PATHS else text
+            for key, name in FROM_PIP.items()
+            if (text := " ".join(self._pip.get(key, "").strip().splitlines()))
+        }
         for table, folder in reversed(self._tables):
             for key in CARRIED.keys() & table.keys():
                 value = table[key]
@@ -181,6 +205,19 @@ class UvConfiguration:
         for name in (*CARRIED.values(), *PATHS):
             if text := os.environ.get(name, ""):
                 found[name] = os.path.abspath(text) if name in PATHS else text
+        return found | self._proxies()
+
+    def _proxies(self) -> dict[str, str]:
+        """Those of uv's files come before the usual variables, and pip's after them."""
+        own = {key: value for table, _ in reversed(self._tables) for key, value in table.items()}
+        found = {}
+        for scheme in ("http", "https"):
+            names = [f"{scheme}_proxy", "all_proxy"]
+            is_set = any(os.environ.get(name) or os.environ.get(name.upper()) for name in names)
+            if proxy := own.get(f"{scheme}-proxy") or (not is_set and self._pip.get("proxy")):
+                found[names[0].upper()] = str(proxy)
+        if found and "no-proxy" in own:
+            found["NO_PROXY"] = ",".join(map(str, _listed(own["no-proxy"])))
         return found
 
     def _places(self, key: str) -> list[Index]:
@@ -237,10 +274,25 @@ def _config_homes() -> list[Path]:
     ]
 
 
-def _pip_index() -> str | None:
+def _pip_settings() -> dict[str, str]:
+    """By the names of pip's options: its variables, else the nearest of its files."""
+    found = {}
+    for path in reversed(_pip_files()):
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
+        with contextlib.suppress(configparser.Error, InputError):
+            parser.read_string(read_text(path))
+        for section in filter(parser.has_section, ("global", "install")):
+            found |= {key.replace("_", "-"): text for key, text in parser[section].items() if text}
+    for name, text in os.environ.items():
+        if name.startswith("PIP_") and text:
+            found[name.removeprefix("PIP_").lower().replace("_", "-")] = text
+    return found
+
+
+def _pip_files() -> list[Path]:
     chosen = os.environ.get("PIP_CONFIG_FILE")
     if chosen == os.devnull:
-        return None
+        return []
     name = "pip.ini" if sys.platform == "win32" else "pip.conf"
     user, *shared = (home / "pip" / name for home in _config_homes())
     macos = Path.home() / "Library/Application Support/pip" / name
@@ -252,15 +304,7 @@ def _pip_index() -> str | None:
         Path("/etc", name),
         *shared,
     ]
-    for path in filter(Path.is_file, [Path(chosen), *paths] if chosen else paths):
-        parser = configparser.ConfigParser(interpolation=None, strict=False)
-        with contextlib.suppress(configparser.Error):
-            parser.read_string(read_text(path))
-        for section in ("install", "global"):
-            for key in ("index-url", "index_url"):
-                if url := parser.get(section, key, fallback=None):
-                    return url
-    return None
+    return [path for path in ([Path(chosen), *paths] if chosen else paths) if os.path.isfile(path)]
 
 
 def find_sources(settings: Settings) -> Sources:

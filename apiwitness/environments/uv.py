@@ -1,5 +1,6 @@
 """Run uv, with none of the settings that would make its answers depend on the machine."""
 
+import contextlib
 import functools
 import os
 import re
@@ -30,6 +31,9 @@ MACHINE_TROUBLE = re.compile(
     r"|could not be queried|end of file before|size mismatch|failed to (extract|download `)"
     r"|unsupported `content-type`|unexpected (html|json)"
 )
+SYSTEM_CERTIFICATES = ("UV_SYSTEM_CERTS", "UV_NATIVE_TLS")
+CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
+UNTRUSTED = "has a certificate that is not trusted. Point SSL_CERT_FILE at its authority."
 
 LONGEST_ERROR = 700
 LONGEST_LOG = 16 << 20
@@ -79,6 +83,9 @@ def run_uv(
     with tempfile.TemporaryDirectory(prefix="apiwitness-") as private:
         configuration = Path(private, "uv.toml")
         configuration.write_text(tomli_w.dumps(uv_configuration(sources)), encoding="utf-8")
+        if bundle := _certificates(sources):
+            variables["SSL_CERT_FILE"] = str(Path(private, "authorities.pem"))
+            Path(variables["SSL_CERT_FILE"]).write_bytes(bundle)
         command = [uv_program(), "--config-file", str(configuration), *arguments]
         finished = processes.run(
             command, seconds=seconds, cwd=folder, env=variables, kept=LONGEST_LOG
@@ -92,6 +99,28 @@ def run_uv(
     return finished.output
 
 
+def _certificates(sources: Sources) -> bytes:
+    """All the authorities that listing trusts, if uv would otherwise lack some. By itself it
+    knows neither the system's nor pip's, and one file takes the place of its own."""
+    settings = sources.uv_settings
+    own = settings.get("SSL_CERT_FILE")
+    is_told = own or os.environ.get("SSL_CERT_DIR") or any(map(settings.get, SYSTEM_CERTIFICATES))
+    is_local = sources.offline or not any(index.is_remote for index in sources.everywhere)
+    if is_local or (is_told and set(sources.authorities) <= {own}):
+        return b""
+    import ssl  # slow to import
+
+    import certifi
+
+    named = (*sources.authorities, own or ssl.get_default_verify_paths().cafile, certifi.where())
+    found = []
+    for place in map(Path, filter(None, named)):
+        for file in sorted(place.glob("*")) if place.is_dir() else [place]:
+            with contextlib.suppress(OSError):
+                found += CERTIFICATE.findall(file.read_bytes())
+    return b"\n".join(dict.fromkeys(found)) + b"\n"
+
+
 def _summarise(output: str, folder: Path) -> str:
     output = re.sub(r"(?m)^(DEBUG|WARN) .*", "", output)
     start = re.search(r"(?m)^\s*(error:|×)", output)
@@ -103,6 +132,8 @@ def _summarise(output: str, folder: Path) -> str:
     lines = [line.strip().rstrip(":") for line in text.splitlines() if line.strip()]
     text = " ".join(line if line.endswith((".", ",")) else f"{line}." for line in lines)
     text = scrub(without_urls(text), {str(folder.parent): "<cache>", str(Path.home()): "~"})
+    if "UnknownIssuer" in text:  # uv's hint names an option of its own
+        return f"Failed to fetch from a server that {UNTRUSTED}"
     if "building from source is disabled" in text or "--no-build" in text:
         cause = re.sub(r" hint: Wheels are required.*", "", text).replace(
             "--no-build", "wheels only"

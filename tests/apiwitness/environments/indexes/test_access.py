@@ -1,10 +1,12 @@
 """Whatever index uv can reach is listed, and a fault on the way is never news about a release."""
 
 import os
+import re
 import shutil
 import subprocess
 from unittest import mock
 
+import certifi
 import pytest
 
 from apiwitness.environments import index_access
@@ -17,6 +19,7 @@ from apiwitness.manifests.config.models import Limits
 from apiwitness.manifests.config.settings import load_settings
 from apiwitness.support.errors import CouldNotFindOut
 from tests.support.index import Index
+from tests.support.proxy import Proxy
 
 
 def listed(project, **options):
@@ -90,8 +93,12 @@ def test_an_indexs_ignored_error_codes(project, served, tmp_path):
     strict.close()
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
-def test_an_own_authority_and_an_insecure_host(project, tmp_path):
+@pytest.fixture
+def private(project, tmp_path):
+    """An index whose certificate is from `authority.pem`, on a machine that trusts no such."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl to make a certificate")
+
     def issue(name, *options):
         common = f"req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN={name}"
         files = ["-keyout", f"{name}.key", "-out", f"{name}.pem"]
@@ -111,16 +118,53 @@ def test_an_own_authority_and_an_insecure_host(project, tmp_path):
     )
     server = Index(tmp_path / "served", certificate=both)
     server.add("lib", "1.0", "")
-    project.env["UV_DEFAULT_INDEX"] = server.url
-    with pytest.raises(CouldNotFindOut, match="certificate that is not trusted"):
-        listed(project)
-    for variable in (
-        {"SSL_CERT_FILE": str(tmp_path / "authority.pem")},
-        {"UV_INSECURE_HOST": "127.0.0.1"},
-    ):
-        with mock.patch.dict(project.env, variable):
-            assert agrees_with_uv(project)
+    inherited = [name for name in project.env if re.search("(?i)_cert|_ca_bundle|_proxy", name)]
+    project.env = {name: value for name, value in project.env.items() if name not in inherited}
+    project.env.update(UV_DEFAULT_INDEX=server.url, UV_HTTP_RETRIES="0", UV_NO_CACHE="1")
+    project.env["PIP_CONFIG_FILE"] = str(project.write("pip.conf", "[global]\ncert = none"))
+    yield server
     server.close()
+
+
+def test_an_own_authority_and_an_insecure_host(project, private, tmp_path):
+    for reach in (listed, resolved):
+        with pytest.raises((CouldNotFindOut, InstallError), match="Point SSL_CERT_FILE"):
+            reach(project)
+    authority = str(tmp_path / "authority.pem")
+    for variables in (
+        *({name: authority} for name in ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "PIP_CERT")),
+        {"REQUESTS_CA_BUNDLE": authority, "SSL_CERT_FILE": certifi.where()},
+        *({name: "127.0.0.1"} for name in ("UV_INSECURE_HOST", "PIP_TRUSTED_HOST")),
+    ):
+        with mock.patch.dict(project.env, variables):
+            assert agrees_with_uv(project), variables
+
+
+def test_a_proxy_of_uv_or_pip_carries_listing_and_installing(project, private, tmp_path):
+    def is_used():
+        counts = []
+        for reach in (listed, resolved):
+            proxy.tunnels.clear()
+            assert reach(project)
+            counts.append(bool(proxy.tunnels))
+        return counts
+
+    trust = f"[global]\ncert = {tmp_path / 'authority.pem'}\n"
+    with Proxy("me:hunter22") as proxy:
+        project.write("pip.conf", f"{trust}proxy = {proxy.url}")
+        assert is_used() == [True, True]
+        project.write("pip.conf", trust)
+        with mock.patch.dict(project.env, https_proxy=proxy.url):
+            assert is_used() == [True, True]
+        project.write("uv.toml", f'https-proxy = "{proxy.url}"\nno-proxy = ["127.0.0.1"]')
+        assert is_used() == [False, False]
+        project.write("uv.toml", f'https-proxy = "{proxy.url}"')
+        assert is_used() == [True, True]
+        project.source = []
+        assert project.ask("run", "lib").releases["1.0"]["verdict"] == "compatible"
+        project.write("uv.toml", f'https-proxy = "{proxy.url.replace("me:", "you:")}"')
+        error = project.cli("run", "other").error
+        assert "through the proxy" in error and "hunter22" not in error
 
 
 def test_upload_times_in_html(project, served):
