@@ -143,7 +143,7 @@ def test_a_given_side_wins_over_the_projects_pins(project, index):
     project.write("use.py", "import lib\nassert lib.wire.VALUE == 1")
     result = project.ask("bisect", "--good", "2020-06-01", "--bad", "bad.txt", "--trust")
     assert culprits(result) == {"wire": ("1.0", "2.0", [])}
-    assert [side["kind"] for side in result.json["environments"]][0] == "a time"
+    assert result.json["environments"][0]["kind"] == "a time"
 
 
 LOG = """Traceback (most recent call last):
