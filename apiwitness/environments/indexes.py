@@ -276,7 +276,7 @@ def _config_homes() -> list[Path]:
 
 def _pip_settings() -> dict[str, str]:
     """By the names of pip's options: its variables, else the nearest of its files."""
-    found = {}
+    found: dict[str, str] = {}
     for path in reversed(_pip_files()):
         parser = configparser.ConfigParser(interpolation=None, strict=False)
         with contextlib.suppress(configparser.Error, InputError):
