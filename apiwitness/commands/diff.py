@@ -1,6 +1,5 @@
 """`apiwitness diff`: what changed between two releases, wheels, project folders or snapshots."""
 
-import contextlib
 import re
 import zipfile
 from functools import partial
@@ -13,8 +12,9 @@ from reconcile.changes.models import SEVERITIES, Change, NotChecked
 from reconcile.snapshot import Record, Snapshot
 from reconcile.symbols import Frozen
 
-from ..environments.copies import build_wheel
+from ..environments.contents import Contents
 from ..environments.releases import LATELY_LISTED
+from ..execution.building import build_wheel
 from ..findings.accepted import apply_accepted
 from ..findings.headline import no_change
 from ..findings.models import Standing
@@ -31,7 +31,6 @@ from ..snapshots.route import Snapshots
 from ..snapshots.sandbox.box import sandbox_notes
 from ..snapshots.store.derived import comparison_of
 from ..snapshots.store.key import SnapshotKey
-from ..support.cache import workspace
 from ..support.errors import CouldNotFindOut, InputError
 from ..support.progress import Progress
 from ..support.snapshot_files import read_snapshot
@@ -170,16 +169,13 @@ def _get(texts: list[str], settings: Settings, progress: Progress) -> dict[str, 
     missing = [text for text in dict.fromkeys(texts) if text not in wanted]
     if missing and len(settings.options.python) > 1:
         raise InputError("diff compares on one Python. Give --python once.")
-    with workspace(settings.cache) if missing else contextlib.nullcontext(Path()) as folder:
-        for at, text in enumerate(missing):
-            wanted[text] = (
-                snapshots.want_newest(packages[text])
-                if text in packages
-                else _want_local(Path(text), snapshots, settings, folder / str(at), progress)
-            ).model_copy(update={"probes": ()})
-        outcomes = SnapshotLoader(snapshots, settings).get(
-            list(wanted.values()), strict_extras=True
-        )
+    for text in missing:
+        wanted[text] = (
+            snapshots.want_newest(packages[text])
+            if text in packages
+            else _want_local(Path(text), snapshots, settings, progress)
+        ).model_copy(update={"probes": ()})
+    outcomes = SnapshotLoader(snapshots, settings).get(list(wanted.values()), strict_extras=True)
     for text, outcome in zip(wanted, outcomes, strict=True):
         if outcome.obstacle:
             raise CouldNotFindOut(f"{text} could not be installed. {outcome.reason}")
@@ -187,9 +183,9 @@ def _get(texts: list[str], settings: Settings, progress: Progress) -> dict[str, 
 
 
 def _want_local(
-    path: Path, snapshots: Snapshots, settings: Settings, folder: Path, progress: Progress
+    path: Path, snapshots: Snapshots, settings: Settings, progress: Progress
 ) -> SnapshotKey:
-    """The snapshot of a wheel, or of the one that a project builds into `folder`."""
+    """The snapshot of a wheel, or of the one that a project builds."""
     path = path.absolute()
     if not path.exists():
         raise InputError(
@@ -198,7 +194,7 @@ def _want_local(
         )
     if path.is_dir() and not any((path / name).is_file() for name in BUILD_FILES):
         raise InputError(f"{path} has no pyproject.toml or setup.py. Give a project's top folder.")
-    wheel = build_wheel(path, settings, folder, progress) if path.is_dir() else path
+    wheel = build_wheel(Contents(path, settings), settings, progress) if path.is_dir() else path
     try:
         name, version, _, _ = parse_wheel_filename(wheel.name)
     except InvalidWheelFilename as error:

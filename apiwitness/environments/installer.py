@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomli_w
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from reconcile.serialization import canonical
 from reconcile.snapshot import Pin
@@ -60,6 +60,19 @@ class Lock(Frozen):
     def versions(self) -> dict[str, str]:
         """Each package's version, by name."""
         return {pin.name: pin.version for pin in self.pins}
+
+    def with_wheels(self, wheels: Sequence[Path]) -> "Lock":
+        """The lock with these files, in place of what it has under their names."""
+        added = {parse_wheel_filename(wheel.name)[0]: wheel for wheel in wheels}
+        if not added:
+            return self
+        lock = tomllib.loads(self.text)
+        lock["packages"] = [p for p in lock.get("packages", ()) if p["name"] not in added]
+        for name, wheel in added.items():
+            hashes = {"sha256": hashlib.sha256(wheel.read_bytes()).hexdigest()}
+            archive = {"path": str(wheel), "hashes": hashes}
+            lock["packages"].append({"name": name, "archive": archive})
+        return self.model_copy(update={"text": tomli_w.dumps(lock)})
 
     @property
     def resolution(self) -> str:

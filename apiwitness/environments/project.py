@@ -3,8 +3,8 @@
 import contextlib
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -18,11 +18,9 @@ from ..manifests.testing.pytest_options import tools_for
 from ..manifests.testing.recipes import RECIPE_FILES
 from ..manifests.testing.requirements import lines_for_testing
 from ..manifests.tools.uv import read_pyproject
-from ..support.cache import workspace
 from ..support.errors import InputError
 from ..support.files import local_path, read_text
-from ..support.progress import Progress
-from .copies import build_wheel
+from .contents import Contents
 from .distribution import wheel_metadata
 
 
@@ -37,6 +35,13 @@ class UserProject:
     """What its copies hold in place of some files."""
     folder_wheels: tuple[Path, ...] = ()
     """The builds of the requirements that come from folders."""
+    _contents: dict[bool, Contents] = field(default_factory=dict, compare=False)
+
+    def contents(self, is_trusted: bool) -> Contents:
+        """What its copies hold. It is listed once, so that all sides get the same."""
+        if is_trusted not in self._contents:
+            self._contents[is_trusted] = Contents(self.folder, self.settings, is_trusted)
+        return self._contents[is_trusted]
 
     @property
     def folder(self) -> Path:
@@ -94,22 +99,18 @@ class UserProject:
         return "\n".join(texts)
 
 
-@contextlib.contextmanager
 def user_project(
-    settings: Settings, progress: Progress, drafts: Mapping[Path, bytes] | None = None
-) -> Iterator[UserProject]:
-    """The project, with its wheel if it is a package, for the length of the block."""
+    settings: Settings, build: Callable[[Path], Path], drafts: Mapping[Path, bytes] | None = None
+) -> UserProject:
+    """The project, with its wheel if it is a package. `build` gives a folder's wheel."""
     project = settings.project
     is_package = (project / "setup.py").is_file() or "build-system" in read_pyproject(project)
-    with workspace(settings.cache) as folder:
-        wheel = build_wheel(project, settings, folder, progress, drafts) if is_package else None
-        for_tests = lines_for_testing(read_project_manifest(project))
-        lines = dict.fromkeys([*(_needs(wheel) if wheel else ()), *for_tests])
-        own = parse_wheel_filename(wheel.name)[0] if wheel else None
-        located = _located(lines, own, settings, folder, progress, drafts)
-        yield UserProject(
-            settings, wheel, tuple(located), drafts, tuple(folder.glob("for-*/*.whl"))
-        )
+    wheel = build(project) if is_package else None
+    for_tests = lines_for_testing(read_project_manifest(project))
+    lines = dict.fromkeys([*(_needs(wheel) if wheel else ()), *for_tests])
+    own = parse_wheel_filename(wheel.name)[0] if wheel else None
+    located, built = _located(lines, own, settings, build)
+    return UserProject(settings, wheel, tuple(located), drafts, tuple(built))
 
 
 def _needs(wheel: Path) -> list[str]:
@@ -117,19 +118,15 @@ def _needs(wheel: Path) -> list[str]:
 
 
 def _located(
-    lines: Iterable[str],
-    own: str | None,
-    settings: Settings,
-    folder: Path,
-    progress: Progress,
-    drafts: Mapping[Path, bytes] | None,
-) -> list[str]:
+    lines: Iterable[str], own: str | None, settings: Settings, build: Callable[[Path], Path]
+) -> tuple[list[str], list[Path]]:
     """The requirements, with each that comes from a folder, a file or a URL taken from there.
 
-    A folder is built, as the project itself is, and what it needs is located in turn.
+    A folder is built, as the project itself is, and what it needs is located in turn. Those
+    builds are returned too.
     """
     origins, located, places = declared_origins(settings.manifest), [], dict[str, str]()
-    waiting = [(line, True) for line in lines]
+    waiting, built = [(line, True) for line in lines], []
     for line, is_direct in waiting:
         with contextlib.suppress(InvalidRequirement):
             requirement = Requirement(line)
@@ -141,9 +138,9 @@ def _located(
             if name not in places:
                 path = local_path(origin.location)
                 if path and path.is_dir():
-                    path = build_wheel(path, settings, folder / f"for-{name}", progress, drafts)
+                    built.append(path := build(path))
                 waiting += [(need, False) for need in (_needs(path) if path else ())]
                 places[name] = path.as_uri() if path else origin.location
             requirement.url, requirement.specifier = places[name], SpecifierSet()
             located.append(str(requirement))
-    return located
+    return located, built

@@ -70,8 +70,16 @@ class Repository:
         """The files in its index, from the top."""
         return _git(self.top, "ls-files", "-z").split("\0")[:-1]
 
-    def copy_to(self, top: Path) -> None:
-        """Make a repository at the top of a copy of the work tree, or of a part of it."""
+    @property
+    def description(self) -> str:
+        """Its commit and nearest tag, from which a build may take its version."""
+        return _git(self.top, "describe", "--tags", "--always", "--long")
+
+    def copy_to(self, top: Path, is_trusted: bool) -> None:
+        """Make a repository at the top of a copy of the work tree, or of a part of it.
+
+        One that is not trusted gets no address of a remote, which may hold a token.
+        """
         folder = top / ".git"
         for name in ("objects/info", "objects/pack", "refs/heads", "refs/tags", "info", "hooks"):
             (folder / name).mkdir(parents=True, exist_ok=True)
@@ -80,7 +88,7 @@ class Repository:
             "objects/info/alternates": f"{(self.common / 'objects').as_posix()}\n",
             "HEAD": f"ref: {branch}" if branch else _git(self.top, "rev-parse", "HEAD"),
             "packed-refs": _git(self.top, "for-each-ref", "--format=%(objectname) %(refname)"),
-            "config": self._configuration(),
+            "config": self._configuration(is_trusted),
         }
         for name, text in texts.items():
             (folder / name).write_bytes(os.fsencode(text))
@@ -95,12 +103,13 @@ class Repository:
             arguments = ("--git-dir=.git", "update-index", "--skip-worktree", "-z", "--stdin")
             _git(top, *arguments, given="\0".join(unlike))
 
-    def _configuration(self) -> str:
+    def _configuration(self, is_trusted: bool) -> str:
         listed = _git(self.top, "config", "--local", "--includes", "--list", "-z").split("\0")
         pairs = [
             (key, text if has else "true") for key, has, text in (e.partition("\n") for e in listed)
         ]
         kept = [(key, text) for key, text in pairs if KEPT_SETTINGS.fullmatch(key)]
+        kept = [(key, text) for key, text in kept if is_trusted or not key.endswith(".url")]
         addresses = [self.top.as_posix(), self.common.as_posix()]
         addresses += [text for key, text in kept if key.endswith(".url")]
         blocked = [(f"url.{NOWHERE}.pushinsteadof", address) for address in addresses]

@@ -1,5 +1,6 @@
 """Make a virtual environment, and install a lock in it."""
 
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,12 +50,6 @@ class Environment:
         install(lock, self.python, self._sources, self._folder, self._limits.release_seconds)
         self.versions = self.installed()
 
-    def replace(self, wheels: Sequence[Path]) -> None:
-        """Install wheels without their requirements, which could replace what the lock says."""
-        if wheels:
-            options = ("--no-deps", "--no-index", "--reinstall", "--python", str(self.python))
-            self._uv("pip", "install", *options, *map(str, wheels))
-
     def installed(self) -> dict[str, str]:
         """The version of each package that it holds now."""
         return installed_versions(self.location)
@@ -75,12 +70,17 @@ class Installation:
     """Gives the place for it."""
     unlike: Sequence[str] = ()
     """The packages that it has at other versions than it should, or not at all."""
-    _environment: Environment | None = field(default=None, init=False)
+    _made: dict[tuple[Path, ...], Environment] = field(default_factory=dict, init=False)
 
-    def environment(self) -> Environment:
-        """The virtual environment. Raises `InstallError`."""
-        if self._environment is None:
-            environment = Environment(self.interpreter, self.sources, self.folder(), self.limits)
-            environment.install(self.lock)
-            self._environment = environment
-        return self._environment
+    def environment(self, wheels: Sequence[Path] = ()) -> Environment:
+        """The virtual environment, with these wheels too. Raises `InstallError`.
+
+        It is new, and is filled in one step. uv starts an environment's Python outside any sandbox,
+        which would run the start-up hooks of what is installed there already.
+        """
+        if tuple(wheels) not in self._made:
+            folder = Path(tempfile.mkdtemp(prefix="", dir=self.folder()))
+            environment = Environment(self.interpreter, self.sources, folder, self.limits)
+            environment.install(self.lock.with_wheels(wheels))
+            self._made[tuple(wheels)] = environment
+        return self._made[tuple(wheels)]

@@ -73,6 +73,12 @@ class Run:
     """The last exception that ended one of its processes."""
     output: str = ""
     """The end of what it printed, redacted."""
+    is_trusted: bool = True
+    """False if it ran in a sandbox."""
+    is_remembered: bool = False
+    """It was made by an earlier command."""
+    recordings: tuple[Path, ...] = ()
+    """What the recorder wrote. These files stay in the cache."""
 
     @property
     def is_clean(self) -> bool:

@@ -1,52 +1,65 @@
-"""Run the user's command in a copy of the project, with the user's own rights."""
+"""Run a command in one environment as often as is asked, unless its results are remembered."""
 
 import contextlib
-import functools
 import os
-import shutil
+import secrets
 import threading
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..analysis.problems import Place
-from ..environments.copies import Copy, copy_project
-from ..environments.distribution import site_packages
+from ..environments.copies import copy_project
 from ..environments.project import UserProject
-from ..environments.uv import InstallError
-from ..environments.virtual import Environment, Installation
+from ..environments.virtual import Installation
 from ..manifests.config.settings import Command
-from ..support import processes
-from ..support.cache import workspace
-from ..support.errors import InputError
-from ..support.files import read_text, shown_path
-from ..support.own_code import OWN_PACKAGES
+from ..support.cache import RESULTS, workspace
+from ..support.processes import Finished
 from ..support.redaction import redact, remember, scrub
-from ..support.shells import SHELL
 from .comparison import Comparison, compare
-from .results import Failure, Journals, Run
+from .launching import LARGEST_OUTPUT, Launch, NoSandbox
+from .locating import Locator
+from .remembered import RememberedRuns, lasting_variables
+from .results import Journals, Run
 
-VARIABLE = "APIWITNESS_RESULTS"
-PRIVATE_NAME = "_apiwitness_reporting"
-# A .pth file, unlike PYTHONPATH or sitecustomize, outlasts wrappers and shadows nothing.
-START_UP = f"import os; {VARIABLE!r} in os.environ and __import__({PRIVATE_NAME!r}).start()\n"
-# Two runs may share a database or a port.
+# Two runs with the user's rights may share a database or a port.
 _one_at_a_time = threading.RLock()
 
 
 class Runner:
-    """The command in one installed environment, with the runs made so far."""
+    """A command in one environment, with the runs that are known so far.
+
+    Runs that pass are remembered. Others are only if `remember` is called.
+    """
 
     def __init__(
-        self, command: Command, project: UserProject, installation: Installation, label: str
+        self,
+        command: Command,
+        project: UserProject,
+        installation: Installation,
+        label: str,
+        inputs: Mapping[str, str] | None = None,
     ) -> None:
+        """`inputs` are files for our code in its processes, which finds them among its results."""
         remember(command.line)
         self.command = command
-        self.label = label
-        self.runs: list[Run] = []
         self.project = project
         self.installation = installation
+        self.label = label
+        self.inputs = dict(inputs or {})
+        self._contents = project.contents(command.is_trusted)
+        self._memory = RememberedRuns(self._question(), project.settings)
+        self.runs = [] if project.settings.rerun else self._memory.load(label)
+        self._is_believed = bool(self.runs)
+
+    def varied(
+        self,
+        inputs: Mapping[str, str] | None = None,
+        installation: Installation | None = None,
+        label: str = "",
+    ) -> "Runner":
+        """The same command with some other inputs, or in another environment."""
+        where, files = installation or self.installation, {**self.inputs, **(inputs or {})}
+        return Runner(self.command, self.project, where, label or self.label, files)
 
     @property
     def first(self) -> Run:
@@ -55,77 +68,105 @@ class Runner:
 
     def at_least(self, times: int) -> list[Run]:
         """All the runs, after making as many as are lacking. Raises `InstallError`."""
-        with _one_at_a_time:
-            while len(self.runs) < times:
-                with workspace(self.project.settings.cache) as folder:
-                    self.runs.append(self._run(folder))
-            return list(self.runs)
+        while len(self.runs) < times:
+            turn = _one_at_a_time if self.command.is_trusted else contextlib.nullcontext()
+            with turn, workspace(self.project.settings.cache) as folder:
+                run = self._run(folder / "box")
+            # What it does now outweighs what it once did.
+            self.runs = [old for old in self.runs if not old.is_remembered or _agree(old, run)]
+            self.runs.append(run)
+            self._is_believed &= len(self.runs) > 1
+            self._update_memory()
+        return list(self.runs)
 
-    def _run(self, folder: Path) -> Run:
-        project, environment, line = (
-            self.project,
-            self.installation.environment(),
-            self.command.line,
+    def run_now(self) -> None:
+        """Make sure that some run is not just remembered."""
+        if all(run.is_remembered for run in self.runs):
+            self.at_least(len(self.runs) + 1)
+
+    def remember(self) -> None:
+        """Remember its failures too, since they are known not to be the machine's doing."""
+        if not self._is_believed:
+            self._is_believed = True
+            self._update_memory()
+
+    def _update_memory(self) -> None:
+        is_steady = all(_agree(self.runs[0], run) and not run.obstacle for run in self.runs)
+        is_known = self._is_believed or all(run.is_clean for run in self.runs)
+        if self.runs and is_steady and is_known and self._contents.is_unchanged:
+            self._memory.save(self.runs)
+        else:
+            self._memory.forget()
+
+    def _question(self) -> object:
+        project, lock, settings = self.project, self.installation.lock, self.project.settings
+        return (
+            self._contents.fingerprint(project.drafts),
+            os.path.relpath(project.folder, settings.shown_from),
+            [wheel.parts[-2:] for wheel in project.folder_wheels],
+            bool(project.wheel),
+            self.installation.interpreter.version,
+            lock.resolution,
+            self.command,
+            sorted(self.inputs.items()),
+            lasting_variables() if self.command.is_trusted else (),
         )
-        run = Run(line, self.label, project.scripts_of(line))
+
+    def _run(self, scratch: Path) -> Run:
+        project, installation, line = self.project, self.installation, self.command.line
+        run = Run(line, self.label, project.scripts_of(line), is_trusted=self.command.is_trusted)
+        environment = installation.environment(project.wheels_for(installation.lock.versions))
+        copy = copy_project(self._contents, scratch / "copy", project.drafts)
+        launch = Launch(line, project, installation.interpreter, environment, copy, scratch)
+        launch.results.mkdir()
+        for name, text in self.inputs.items():
+            (launch.results / name).write_text(text, encoding="utf-8")
+        limits = project.settings.options.limits
         try:
-            environment.replace(project.wheels_for(environment.installed()))
-        except InstallError as error:
-            return replace(run, obstacle="the project cannot be installed", advice=str(error))
-        _install_reporting(environment)
-        copy = copy_project(project.folder, folder / "copy", project.settings, project.drafts)
-        results = folder / "results"
-        results.mkdir()
-        variables = self._variables(copy, results)
-        _refuse_outside_tool(line, variables["PATH"], environment)
-        seconds = project.settings.options.limits.command_seconds
-        invocation = SHELL.invocation(copy.redirect(line))
-        try:
-            with _editables_redirected(environment, copy):
-                finished = processes.run(invocation, seconds=seconds, cwd=copy.path, env=variables)
-        finally:
-            processes.end_marked(f"APIWITNESS_COPY={copy.path}")
-        places = {str(environment.location): "<environment>", str(copy.path): ".", str(folder): "…"}
+            start = launch.trusted if self.command.is_trusted else launch.sandboxed
+            finished = start(limits.command_seconds)
+        except NoSandbox as error:
+            advice = "Give `--trust` to run it with your rights."
+            return replace(run, obstacle=f"it needs a sandbox, and {error}", advice=advice)
+        places = {
+            str(environment.location): "<environment>",
+            str(copy.path): ".",
+            str(scratch): "…",
+        }
         output = scrub(redact(finished.output.replace("\r\n", "\n")), places)
         run = replace(run, code=finished.code, output=output)
+        if stopped := self._stopped(run, finished, launch):
+            return stopped
+        launch.keep_bytecode(limits.release_seconds)
+        run = Journals(copy.path, places).read(launch.results, run)
+        run = replace(run, recordings=tuple(map(self._keep, launch.results.glob("*.recording"))))
+        return self._vetted(Locator(project, copy.path, places).locate_all(run), launch)
+
+    def _stopped(self, run: Run, finished: Finished, launch: Launch) -> Run | None:
+        """The run with its obstacle, if it did not start or did not end."""
+        if finished.flooded:
+            obstacle = f"it printed more than the limit of {LARGEST_OUTPUT >> 30} GB"
+            return replace(run, code=None, obstacle=obstacle, advice="Make it print less.")
         if finished.timed_out:
+            seconds = self.project.settings.options.limits.command_seconds
             obstacle = f"it ran past the limit of {seconds:g} s"
             advice = "Raise limits.command_seconds if it needs longer."
             return replace(run, code=None, timed_out=True, obstacle=obstacle, advice=advice)
-        if SHELL.found_no_program(line, finished.code, variables["PATH"]):
-            raise InputError(
-                f"The command cannot be run: {run.as_a_whole.summary}. "
-                "Install what it needs with --with."
-            )
-        run = Journals(copy.path, places).read(results, run)
-        return self._vetted(_Locator(project, copy, places).locate_all(run), copy, results)
+        if launch.found_no_program(finished.code):
+            obstacle = f"it needs a program that is not there ({run.as_a_whole.summary})"
+            advice = "Install what it needs with `--with`."
+            advice += " The sandbox hides your own programs." * (not self.command.is_trusted)
+            return replace(run, code=None, obstacle=obstacle, advice=advice)
+        return None
 
-    def _variables(self, copy: Copy, results: Path) -> dict[str, str]:
-        """The user's own PYTHONPATH is dropped, since it could hold another release."""
-        variables = copy.variables(os.environ)
-        for name in ("PYTHONHOME", "CONDA_PREFIX"):
-            variables.pop(name, None)
-        location = str(self.installation.environment().location)
-        # A project that is no package is made importable where it lies.
-        importable = [] if self.project.wheel else [copy.path, copy.path / "src"]
-        return variables | {
-            "PATH": os.pathsep.join(
-                [str(self.installation.environment().python.parent), variables["PATH"]]
-            ),
-            "PYTHONPATH": os.pathsep.join(map(str, importable)),
-            "VIRTUAL_ENV": location,
-            # So that `uv run` uses this environment as it is.
-            "UV_PROJECT_ENVIRONMENT": location,
-            "UV_NO_SYNC": "1",
-            # Marks its processes, and no others that use the environment.
-            "APIWITNESS_COPY": str(copy.path),
-            VARIABLE: str(results),
-        }
+    def _keep(self, file: Path) -> Path:
+        (folder := self.project.settings.cache / RESULTS).mkdir(parents=True, exist_ok=True)
+        return file.replace(folder / f"{secrets.token_hex(16)}{file.suffix}")
 
-    def _vetted(self, run: Run, copy: Copy, results: Path) -> Run:
+    def _vetted(self, run: Run, launch: Launch) -> Run:
         """The run, with an obstacle if it did not test this environment."""
-        installed = self.installation.environment().installed()
-        for name, version in self.installation.environment().versions.items():
+        installed = launch.environment.installed()
+        for name, version in launch.environment.versions.items():
             if installed.get(name) != version and name not in self.project.names:
                 obstacle = (
                     f"it left {name} {installed.get(name, 'uninstalled')} in the environment, "
@@ -134,8 +175,9 @@ class Runner:
                 return replace(run, obstacle=obstacle, advice="Take installing out of the command.")
         # What Python and pytest leave behind shows that they ran, and the journals that ours did.
         traces = set() if run.programs else {".pytest_cache"}
-        traces |= set() if (results / "started").exists() else {"__pycache__"}
-        if traces and any(traces.intersection(folders) for _, folders, _ in os.walk(copy.path)):
+        traces |= set() if (launch.results / "started").exists() else {"__pycache__"}
+        walked = os.walk(launch.copy.path) if traces else ()
+        if any(traces.intersection(folders) for _, folders, _ in walked):
             return replace(
                 run,
                 obstacle="it ran a Python from outside the environment under test",
@@ -146,129 +188,26 @@ class Runner:
 
 
 def compare_sides(baseline: Runner | None, target: Runner) -> Comparison:
-    """Run the command on both sides, and again if something newly fails."""
+    """Run the command on both sides, and again if something newly fails.
+
+    A failure is remembered if the baseline passed beside it: a service that is down, or a date that
+    has come, would have failed both.
+    """
+    result = compare(baseline.at_least(1) if baseline else (), target.at_least(1))
+    is_new = not target.first.is_remembered
+    if baseline and is_new and result.failures:
+        baseline.run_now()
     for times in (1, 2):
         result = compare(baseline.at_least(times) if baseline else (), target.at_least(times))
         if not result.wants_rerun:
             break
+    if baseline and is_new and result.failures and all(run.is_clean for run in baseline.runs):
+        target.remember()
     return result
 
 
-class _Locator:
-    """Finds the project's own files among the frames of a failure."""
+def _agree(one: Run, other: Run) -> bool:
+    def outcome(run: Run) -> object:
+        return run.code, len(run.passed), {failure.test for failure in run.failures}
 
-    def __init__(self, project: UserProject, copy: Copy, places: dict[str, str]) -> None:
-        self._project = project
-        self._copy = copy.path
-        self._places = places
-        self._own = functools.cache(self._own_file)
-        self._lines = functools.cache(self._read_lines)
-        self._packaged: set[str] = set()
-        if project.wheel:
-            with zipfile.ZipFile(project.wheel) as wheel:
-                self._packaged = set(wheel.namelist())
-
-    def locate_all(self, run: Run) -> Run:
-        """The run, with a place for each failure."""
-        uncaught = run.uncaught
-        # A step that failed earlier may have been tolerated.
-        if uncaught and uncaught.exception.rpartition(".")[2] not in run.output:
-            uncaught = None
-        return replace(
-            run,
-            failures=tuple(map(self._locate, run.failures)),
-            uncaught=self._locate(uncaught) if uncaught else None,
-        )
-
-    def _locate(self, failure: Failure) -> Failure:
-        frames, place = [], self._place(self._own(failure.test.partition("::")[0]))
-        for frame in failure.frames:
-            if file := self._own(frame.file):
-                place = self._place(file, frame.line)
-                frames.append(replace(frame, file=file, source=place.source or ""))
-            else:
-                file = scrub(frame.file, self._places).replace("\\", "/")
-                frames.append(replace(frame, file=file))
-        return replace(failure, frames=tuple(frames), place=place)
-
-    def _own_file(self, file: str) -> str | None:
-        """The path in the project of a file in the copy, or of one that its wheel installed."""
-        installed = Path(file).as_posix().rpartition("/site-packages/")[2]
-        if installed in self._packaged:
-            paths = [self._copy / installed, *sorted(self._copy.glob(f"*/{installed}"))]
-        else:
-            paths = [Path(os.path.normpath(self._copy / file))]
-        for path in paths:
-            if path.is_relative_to(self._copy):
-                name = path.relative_to(self._copy).as_posix()
-                if os.path.isfile(self._project.folder / name):
-                    return name
-        return None
-
-    def _place(self, file: str | None, line: int | None = None) -> Place:
-        if file is None:
-            return Place()
-        shown = shown_path(self._project.folder / file, self._project.settings.shown_from)
-        source = "".join(self._lines(file)[line - 1 : line]).strip() if line else ""
-        return Place(shown, line, source or None)
-
-    def _read_lines(self, file: str) -> list[str]:
-        try:
-            return read_text(self._copy / file, errors="replace").split("\n")
-        except (InputError, OSError):  # the command may have removed it
-            return []
-
-
-def _install_reporting(environment: Environment) -> None:
-    site = site_packages(environment.location)[0]
-    start_up = site / f"{PRIVATE_NAME}.pth"
-    if not start_up.exists():
-        source, ignored = OWN_PACKAGES / "introspect/reporting", shutil.ignore_patterns("*.pyc")
-        shutil.copytree(source, site / PRIVATE_NAME, ignore=ignored, dirs_exist_ok=True)
-        start_up.write_text(START_UP, encoding="ascii")
-
-
-@contextlib.contextmanager
-def _editables_redirected(environment: Environment, copy: Copy) -> Iterator[None]:
-    """Make editable installs that lead into the project lead into the copy."""
-
-    def rewrite(path: Path, content: bytes) -> None:
-        path.unlink()  # it may be a hard link into uv's cache
-        path.write_bytes(content)
-
-    with contextlib.ExitStack() as restoring:
-        for site in site_packages(environment.location):
-            for path in (*site.glob("*.pth"), *site.glob("_*editable*.py")):
-                original = path.read_bytes()
-                redirected = os.fsencode(copy.redirect(os.fsdecode(original)))
-                if redirected != original:
-                    rewrite(path, redirected)
-                    restoring.callback(rewrite, path, original)
-        yield
-
-
-def _refuse_outside_tool(command: str, path: str, environment: Environment) -> None:
-    """A Python tool from elsewhere would run with its own packages, and test nothing here."""
-    word = SHELL.program_of(command)
-    if word is None:
-        raise InputError(f"--command '{command}' is not a command. Check its quotes.")
-    program = shutil.which(word, path=path)
-    if (
-        program is None
-        or not Path(program).is_absolute()
-        or Path(program).parent == environment.python.parent
-    ):
-        return
-    with open(program, "rb") as stream:
-        first = stream.readline(400)
-    is_own_python = first.startswith(b"#!") and b"python" in first and b"/env " not in first
-    if (
-        is_own_python
-        or Path(program).parent.name == "shims"
-        or Path(program).match("Scripts/*.[eE][xX][eE]")  # a launcher, on Windows
-        or Path(program).name.startswith("python")
-    ):
-        raise InputError(
-            f"'{word}' would run from outside the environment under test. "
-            "Install it there with --with, and call it by its bare name."
-        )
+    return outcome(one) == outcome(other)

@@ -98,12 +98,11 @@ class Side(ABC):
         self.asks_stubs = False
         """The type checker's stubs may settle which standard names no platform has."""
         self._scratch = scratch
-        self._runs_project = False
 
     @cached_property
     def folder(self) -> Path:
         """For its virtual environment and scratch files."""
-        return self._workspace()
+        return self._scratch.enter_context(workspace(self.snapshots.settings.cache))
 
     def seen(self, name: str) -> Release | None:
         """The package, if its snapshot here shows an API."""
@@ -128,20 +127,11 @@ class Side(ABC):
 
     def probe(self, name: str, code: str) -> str:
         """What some code gives beside the running package; empty if it cannot be run."""
-        # The project may run again, and must then find its environment as it left it.
-        folder = self._workspace if self._runs_project else lambda: self.folder
-        return _run_probe(self.releases[name].outcome, code, self.snapshots, folder)
-
-    def installation(self, project: UserProject, command: str) -> Installation:
-        """Its environment, with all that the command needs. Raises `InstallError`."""
-        self._runs_project = True
-        return self._installation(project, command)
+        return _run_probe(self.releases[name].outcome, code, self.snapshots, lambda: self.folder)
 
     @abstractmethod
-    def _installation(self, project: UserProject, command: str) -> Installation: ...
-
-    def _workspace(self) -> Path:
-        return self._scratch.enter_context(workspace(self.snapshots.settings.cache))
+    def installation(self, project: UserProject, command: str) -> Installation:
+        """Its environment, with all that the command needs. Raises `InstallError`."""
 
 
 @dataclass

@@ -19,6 +19,7 @@ from .files import remove
 
 DOWNLOADS = "uv-downloads"
 SOURCE_FILES = "source-files"
+RESULTS = "results"
 HASHED = re.compile(r"\.?[0-9a-f]{12,}(\..*)?")
 AREAS = {
     DOWNLOADS: "uv's downloads, since UV_CACHE_DIR points here",
@@ -32,10 +33,11 @@ AREAS = {
     "local": "What was seen of wheels and project folders",
     "drift": "What was seen in environments of yours",
     "bisect": "Results of trials",
+    RESULTS: "Builds of your projects, and what their tests and imports did",
     "work": "Environments that a killed run left",
 }
 # A command that is still going may come back to these, and could not do without them.
-FRAGILE = (DOWNLOADS, SOURCE_FILES, "lookup", "sites", "local", "drift")
+FRAGILE = (DOWNLOADS, SOURCE_FILES, "lookup", "sites", "local", "drift", RESULTS)
 RECENT_SECONDS = 3600
 # Trimming to below the limit leaves room for a while.
 TRIM_TO = 0.8

@@ -1,6 +1,7 @@
 """Run child processes under a time limit, and leave none of them behind."""
 
 import contextlib
+import math
 import os
 import re
 import signal
@@ -43,6 +44,8 @@ class Finished:
     output: str
     """The end of standard output and error."""
     timed_out: bool
+    flooded: bool = False
+    """It was stopped for printing too much."""
 
 
 def run(
@@ -54,10 +57,12 @@ def run(
     is_stuck: Callable[[], bool] = lambda: False,
     pass_fds: Sequence[int] = (),
     kept: int = KEPT_OUTPUT,
+    most: float = math.inf,
 ) -> Finished:
-    """Run a command until it ends, passes its time limit, or is seen to be stuck."""
+    """Run a command until it ends, passes its time limit, is seen to be stuck, or has printed
+    `most` bytes."""
     deadline = time.monotonic() + seconds
-    tail = bytearray()
+    tail, flood = bytearray(), threading.Event()
     with started(
         command,
         cwd=cwd,
@@ -67,12 +72,14 @@ def run(
         stderr=subprocess.STDOUT,
         pass_fds=pass_fds,
     ) as process:
-        reader = _in_background(_drain, process.stdout, tail, kept)
-        timed_out = not _wait(
-            _in_background(process.wait), lambda: time.monotonic() > deadline or is_stuck()
+        reader = _in_background(_drain, process.stdout, tail, kept, most, flood)
+        has_ended = _wait(
+            _in_background(process.wait),
+            lambda: time.monotonic() > deadline or flood.is_set() or is_stuck(),
         )
     reader.join(1)  # something that escaped the process group may still hold the pipe
-    return Finished(process.returncode, bytes(tail).decode(errors="replace"), timed_out)
+    output, flooded = bytes(tail).decode(errors="replace"), not has_ended and flood.is_set()
+    return Finished(process.returncode, output, not (has_ended or flooded), flooded)
 
 
 def was_cut_short(error: str | None) -> bool:
@@ -248,8 +255,12 @@ def _in_background(function: Callable[..., object], *arguments: object) -> threa
     return thread
 
 
-def _drain(stream: IO[bytes], tail: bytearray, kept: int) -> None:
+def _drain(
+    stream: IO[bytes], tail: bytearray, kept: int, most: float, flood: threading.Event
+) -> None:
     with stream:
         while chunk := os.read(stream.fileno(), 1 << 16):
             tail += chunk
             del tail[:-kept]
+            if (most := most - len(chunk)) < 0:
+                flood.set()

@@ -114,7 +114,7 @@ class LocalSide(Side):
     def probe(self, name, code):
         return ""
 
-    def _installation(self, project, command):
+    def installation(self, project, command):
         raise NotImplementedError
 
 

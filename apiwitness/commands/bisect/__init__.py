@@ -1,6 +1,5 @@
 """`apiwitness bisect`: which releases broke a command, and the pins that fix it."""
 
-import contextlib
 import dataclasses
 import re
 from collections.abc import Iterable
@@ -12,10 +11,10 @@ from reconcile.changes.models import Change
 from reconcile.symbols import Frozen
 
 from ...analysis.flow.codebase import read_project
-from ...environments.project import TEST_TOOLS, user_project
 from ...environments.specs.current import current_environment
 from ...environments.specs.models import EnvironmentSpec, Side, side_notes, truly_requested
 from ...environments.specs.reading import interpreter_for, read_spec, refuse_two_pipes, time_of
+from ...execution.building import built_project
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
 from ...manifests.origins import Origins
@@ -82,26 +81,26 @@ def bisect(
     specs = [side for side in given if isinstance(side, EnvironmentSpec)]
     settings = _with_origins(settings, specs)
     job = _job(package, specs[-1] if specs else None, given[1], settings, progress)
-    with user_project(settings, progress) if command else contextlib.nullcontext() as project:
-        lines = [package.requirement, *package.additions] if package else [*settings.additions]
-        if project and command:
-            lines += project.requirements_beside(package.name if package else "", command.line)
-        job = job.beside(project) if project else job
-        sides = Sides(job, lines, settings)
-        left_out = sides.adopt(_shared(*given))
-        if not sides.requirements:
-            raise InputError("The project declares no dependency. Name a package, or give --bad.")
-        bad_versions = _versions(sides, given[1], "The bad environment", {})
-        trials = Trials(job, sides.requirements, command, project, progress)
-        with progress.phase("Trial", None):
-            if given[0]:
-                versions = _versions(sides, given[0], "The good environment", bad_versions)
-                found = Candidate("", versions)
-            else:
-                failed = check_side(trials, "bad", bad_versions, should_pass=False, times=1)
-                suspects = _suspects(package, lines, failed, settings)
-                found = _find_good(trials, sides.earlier(failed.versions, suspects), failed)
-            culprits, pins = CulpritSearch(trials, found.versions, bad_versions, settings).run()
+    project = built_project(settings, command, progress) if command else None
+    lines = [package.requirement, *package.additions] if package else [*settings.additions]
+    if project and command:
+        lines += project.requirements_beside(package.name if package else "", command.line)
+    job = job.beside(project) if project else job
+    sides = Sides(job, lines, settings)
+    left_out = sides.adopt(_shared(*given))
+    if not sides.requirements:
+        raise InputError("The project declares no dependency. Name a package, or give --bad.")
+    bad_versions = _versions(sides, given[1], "The bad environment", {})
+    trials = Trials(job, sides.requirements, command, project, progress)
+    with progress.phase("Trial", None):
+        if given[0]:
+            versions = _versions(sides, given[0], "The good environment", bad_versions)
+            found = Candidate("", versions)
+        else:
+            failed = check_side(trials, "bad", bad_versions, should_pass=False, times=1)
+            suspects = _suspects(package, lines, failed, settings)
+            found = _find_good(trials, sides.earlier(failed.versions, suspects), failed)
+        culprits, pins = CulpritSearch(trials, found.versions, bad_versions, settings).run()
     trials.forget()
     labels = good, bad
     return Bisection(
@@ -205,7 +204,7 @@ def _suspects(
         used += sorted({s.package for s in finder.find(imports, imports).values() if s.package})
     named = suspects_of(failed, failed)
     names = [*([package.name] if package else []), *(n for n in named if n in used), *used, *named]
-    known = (name for name in names if name in failed.versions and name not in TEST_TOOLS)
+    known = (name for name in names if name in failed.versions and not name.startswith("pytest"))
     return list(dict.fromkeys(known))[:MOST_SUSPECTS]
 
 

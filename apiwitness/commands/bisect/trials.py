@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from reconcile.serialization import canonical
 
-from ...environments.copies import LEFT_OUT
+from ...environments.contents import LEFT_OUT
 from ...environments.distribution import installed_distributions, read_distribution, site_packages
 from ...environments.installer import Lock, Resolver
 from ...environments.project import UserProject
@@ -170,7 +170,7 @@ class Trials:
             while len(trial.passes) < times and not trial.unknown:
                 if self._command and self._project:
                     runner = Runner(self._command, self._project, installation, label)
-                    self._record(trial, runner.first)
+                    self._record(trial, runner.at_least(len(trial.passes) + 1)[-1])
                 else:
                     self._import(trial, environment, folder)
 

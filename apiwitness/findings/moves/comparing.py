@@ -70,7 +70,8 @@ class EnvironmentSide(Side):
         wanted = self.snapshots.want(self.environment.settings.package(PYTHON), [Version(minor)])
         self.releases[PYTHON] = Release(minor, self.snapshots.get(wanted)[0], is_kept=True)
 
-    def _installation(self, project: UserProject, command: str) -> Installation:
+    def installation(self, project: UserProject, command: str) -> Installation:
+        """Its environment, with all that the command needs."""
         own = self.environment
         pinned = [name for name in own.pins if name not in project.names]
         needed = [*pinned, *project.requirements_outside(own.pins, command)]

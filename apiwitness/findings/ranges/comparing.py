@@ -53,7 +53,8 @@ class ReleaseSide(Side):
         optional = {canonicalize_name(Requirement(r).name) for r in snapshot.api.package.requires}
         return not self._taker.may_have(optional - {record.name})
 
-    def _installation(self, project: UserProject, command: str) -> Installation:
+    def installation(self, project: UserProject, command: str) -> Installation:
+        """Its environment, with all that the command needs."""
         wanted = self.outcome.wanted
         if isinstance(job := self.snapshots.job(wanted), Outcome):
             raise InstallError(job.reason)

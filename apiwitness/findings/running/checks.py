@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...analysis.problems import Examined
-from ...environments.project import user_project
+from ...execution.building import built_project
 from ...manifests.config.settings import Settings
 from ...support.progress import Progress
 from ..sides import Comparison, Side
@@ -43,7 +43,5 @@ def running_project(
     if (command := settings.command) is None:
         yield Running()
         return
-    with user_project(settings, progress, drafts) as project:
-        yield Running(
-            CommandCheck(command, project, progress, original.tests if original else None)
-        )
+    project = built_project(settings, command, progress, drafts)
+    yield Running(CommandCheck(command, project, progress, original.tests if original else None))

@@ -5,13 +5,14 @@ no network, and sees only the system, its interpreter, its environment and the f
 """
 
 import contextlib
+import math
 import os
 import secrets
 import select
 import socket
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from reconcile.snapshot import Isolation, Record
@@ -103,11 +104,13 @@ class Box:
         is_stuck: Callable[[], bool] = lambda: False,
         pass_fds: Sequence[int] = (),
         cwd: Path | None = None,
+        variables: Mapping[str, str] = {},
+        most: float = math.inf,
     ) -> processes.Finished:
         """Run a command with an empty home folder, which is also where it starts by default.
 
-        To set variables, start the command with `env`: one such as LD_PRELOAD must not reach the
-        program that makes the sandbox.
+        `variables` are set inside the sandbox: one such as LD_PRELOAD must not reach the program
+        that makes it. The command is stopped once it has printed `most` bytes.
         """
         remove(self._home)  # so that no run depends on what an earlier one left
         (self._home / "tmp").mkdir(parents=True, exist_ok=True)
@@ -117,14 +120,16 @@ class Box:
             str(cwd or self._home),
         )
         wrapper = self._backend.wrapper(access) if self._backend.wrapper else []
+        setting = ["env", *map("=".join, variables.items())] if variables else []
         try:
             return processes.run(
-                [*wrapper, *command],
+                [*wrapper, *setting, *command],
                 seconds=seconds,
                 cwd=cwd or self._home,
                 env=self._variables(),
                 is_stuck=is_stuck,
                 pass_fds=pass_fds,
+                most=most,
             )
         finally:
             if not wrapper:

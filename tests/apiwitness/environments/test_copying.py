@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from apiwitness.environments import copies
+from apiwitness.environments.contents import Contents
 from apiwitness.environments.copies import copy_project
 from apiwitness.manifests.config.settings import load_settings
 from apiwitness.support.errors import InputError
@@ -34,7 +34,7 @@ def shell(line, folder, variables=os.environ):
 
 
 def copied(folder, tmp_path):
-    return copy_project(folder, tmp_path / "copy", load_settings(None, folder))
+    return copy_project(Contents(folder, load_settings(None, folder)), tmp_path / "copy")
 
 
 def test_environments_in_the_project_are_not_copied(project):
@@ -94,7 +94,9 @@ def test_a_subfolder_is_copied_without_its_neighbours_and_with_its_changes(real,
 
 
 def test_a_copy_does_not_belong_to_a_repository_around_the_cache(real, project):
-    copy = copy_project(project.folder, real / "main/cache", load_settings(None, project.folder))
+    copy = copy_project(
+        Contents(project.folder, load_settings(None, project.folder)), real / "main/cache"
+    )
     assert shell("git rev-parse HEAD || echo none", copy.path, copy.variables(os.environ)) == [
         "none"
     ]
@@ -120,7 +122,7 @@ def test_no_link_leads_out_of_the_copy(tmp_path):
 
 
 def test_a_link_to_too_much_data_is_named(project, monkeypatch):
-    monkeypatch.setattr(copies, "LARGEST_PROJECT", 3)
+    monkeypatch.setattr("apiwitness.environments.contents.LARGEST_PROJECT", 3)
     (project.wheels / "data").write_text("large")
     (project.folder / "data").symlink_to(project.wheels)
     with pytest.raises(InputError, match="wheels, which it links to"):

@@ -197,7 +197,8 @@ def test_a_packaged_project_is_installed_without_its_own_pin(fresh):
         ("python -c 'raise ExceptionGroup(\"all\", [KeyError(7)])'", 1, "KeyError: 7."),
         ('rm -r "$VIRTUAL_ENV"/lib/*/site-packages/lib-*', 3, "not the release under test"),
         ("sleep 60", 3, "ran past the limit"),
-        ("no-such-tool", 2, "cannot be run"),
+        ("no-such-tool", 3, "needs a program that is not there"),
+        ("yes", 3, "printed more than the limit"),
         (f"{shlex.quote(sys.executable)} -c pass", 2, "from outside the environment"),
     ],
 )
