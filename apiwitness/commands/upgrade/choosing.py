@@ -24,7 +24,9 @@ from ...environments.specs.reading import (
 from ...findings.moves.resolved import ResolvedEnvironment
 from ...manifests.config.settings import Settings
 from ...manifests.models import Manifest
+from ...manifests.project import declared_requirements, exact_pins
 from ...manifests.pythons import oldest_python
+from ...manifests.ranges import exact_version
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.files import shown_path
 from ...support.progress import Progress
@@ -73,7 +75,9 @@ class Chooser:
             minor = python or self._read(argument, None).python or known or usual
             return self._exact(self._read(argument, minor), minor)
         if argument is not None:
-            return self._as_of(moment, argument, {}, known)
+            side = self._as_of(moment, argument, {}, known)
+            side.adopt(self._pins_beside_ranges(side.interpreter.minor))
+            return side
         current = current_environment(self._settings, known or usual)
         if current.source in ("lock", "installed"):
             return self._exact(current.spec, known or usual)
@@ -103,6 +107,15 @@ class Chooser:
         side = self._side(spec, minor, is_strict=False)
         spec.python = side.interpreter.version if python else None
         return dataclasses.replace(side, moment=moment, is_exact=is_exact and side.is_exact)
+
+    def _pins_beside_ranges(self, python: str) -> list[str]:
+        """What requirements.txt pins, say, where pyproject.toml gives a range."""
+        ranges = declared_requirements(self.declared, python=python)
+        return [
+            f"{name}=={version}"
+            for name, version in exact_pins(self.declared, python).items()
+            if name in ranges and not exact_version(ranges[name].specifier)
+        ]
 
     def _exact(self, spec: EnvironmentSpec, python: str) -> ResolvedEnvironment:
         side = self._side(spec, python, is_strict=False)

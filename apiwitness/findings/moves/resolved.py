@@ -158,9 +158,10 @@ class ResolvedEnvironment:
         if unknown := sorted(self.left_out - {*spec.pins, *self.snapshots.sources.unfollowed}):
             spec.notes.append(f"These have no wheel, and were left out: {listing(unknown, 8)}.")
 
-    def adopt(self, names: Collection[str]) -> None:
-        """Add those that it lacks, which the project used without declaring them."""
-        self.spec.pins |= self._each_alone(sorted(set(names) - self.pins.keys()))
+    def adopt(self, requirements: Collection[str]) -> None:
+        """Pin those that it has no version of, where a release of its time meets them."""
+        lacking = (line for line in requirements if self._name(line) not in self.pins)
+        self.spec.pins |= self._each_alone(sorted(lacking))
 
     def _lock(
         self,

@@ -236,6 +236,18 @@ def test_the_defaults_come_from_the_project(user):
     assert moved() == ("2.0", "1.0")
 
 
+def test_a_date_keeps_a_pin_beside_a_range_if_it_was_released_by_then(user):
+    def chosen(pin, date):
+        user.write("requirements.txt", f"lib=={pin}")
+        python = "{}.{}".format(*sys.version_info)
+        return rows(upgrade(user, "--from-python", python, "--no-run", old=date))["lib"][0]
+
+    user.write("use.py", "import lib\nlib.kept(1)")
+    user.write("setup.cfg", "[options]\ninstall_requires = lib")
+    assert chosen("1.0", "2022-01-01") == "1.0"
+    assert chosen("2.0", "2020-06-01") == "1.0"
+
+
 def test_python_stays_where_it_is_unless_it_is_moved(user):
     other = next(filter(find_interpreter, ("3.9", "3.10", "3.12", "3.13")), None)
     if other is None:
