@@ -1,13 +1,15 @@
 """Report test results from inside the process of the user's command.
 
 The runner copies this package into the environment under a private name, and a `.pth` file calls
-`start` in each Python process that has `journal.VARIABLE` set. It imports nothing that the user's
-code could mean another module by, and touches pytest and unittest only once they are imported.
+`start` in each Python process that has `journal.VARIABLE` or `RECORDING` set. It imports nothing
+that the user's code could mean another module by, and touches pytest and unittest only once they
+are imported.
 """
 
 from __future__ import annotations
 
 import atexit
+import os
 import sys
 
 from . import journal, pytest_plugin, unittest_observer
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
+
+RECORDING = "APIWITNESS_RECORDING"
 
 
 class AfterImport:
@@ -57,16 +61,20 @@ def start() -> None:
     """Watch for pytest, unittest and an exception that ends the process."""
     if any(isinstance(finder, AfterImport) for finder in sys.meta_path):
         return  # Python reads a virtual environment's `.pth` files twice
-    journal.mark_started()
-    callbacks: dict[str, Callable[[Any], None]] = {
-        "_pytest.config": pytest_plugin.install,
-        "unittest.loader": unittest_observer.watch_imports,
-        "unittest.suite": unittest_observer.watch_suites,
-    }
+    callbacks: dict[str, Callable[[Any], None]] = {}
+    if journal.is_wanted():
+        journal.mark_started()
+        atexit.register(_report_uncaught)
+        callbacks["_pytest.config"] = pytest_plugin.install
+        callbacks["unittest.loader"] = unittest_observer.watch_imports
+        callbacks["unittest.suite"] = unittest_observer.watch_suites
+    if RECORDING in os.environ:
+        from . import recorder
+
+        callbacks.update(recorder.start())
     sys.meta_path.insert(0, AfterImport(callbacks))
     for name in callbacks.keys() & sys.modules.keys():
         callbacks[name](sys.modules[name])
-    atexit.register(_report_uncaught)
 
 
 def _report_uncaught() -> None:

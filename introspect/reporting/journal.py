@@ -20,6 +20,7 @@ from io import FileIO
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 VARIABLE = "APIWITNESS_RESULTS"
@@ -32,17 +33,21 @@ _folder = _environment.get(VARIABLE, "")
 _file = os.path.join(_folder, f"{os.getpid()}-{os.urandom(4).hex()}.events")
 _exceptions = 0
 had_session = False
+listeners: list[Callable[[str], None]] = []
+"""Each is told of a test that starts, and of the end of a session by an empty name."""
 
 
 def mark_started() -> None:
     """Show that the command started this environment's Python."""
-    _append(os.path.join(_folder, "started"), b"")
+    append(os.path.join(_folder, "started"), b"")
 
 
 def write(event: str, test: str = "", subtest: str = "", **fields: object) -> None:
     """Append one event."""
     line = {"event": event, "test": _plain(test), "subtest": _plain(subtest), **fields}
-    _append(_file, ascii(line).encode() + b"\n")
+    append(_file, ascii(line).encode() + b"\n")
+    for listener in listeners if event in ("started", "closed") else ():
+        listener(_plain(test))
 
 
 def write_raised(test: str, subtest: str, error: BaseException, traceback: Any = None) -> None:
@@ -108,7 +113,8 @@ def _plain(value: object) -> str:
         return "<unprintable>"
 
 
-def _append(path: str, content: bytes, opener: type[FileIO] = FileIO) -> None:
+def append(path: str, content: bytes, opener: type[FileIO] = FileIO) -> None:
+    """Add to a file, if that can be done."""
     try:
         with opener(path, "a") as stream:
             stream.write(content)

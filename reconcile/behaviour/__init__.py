@@ -1,0 +1,1 @@
+"""Compare what the project was recorded to do in two environments."""

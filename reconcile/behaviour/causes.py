@@ -1,0 +1,270 @@
+"""Trace the differences between two sides' recordings to their causes.
+
+A *cause* is a package doing something else with the same inputs. An *effect* is a shipped function
+that returns, raises or is called otherwise, or a test that fails. Most differences only follow
+from an earlier one, so each effect is given one cause, and a test without effects its first.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from .differences import Difference, steady
+from .recording import Event, Recording, Site, parse_events
+from .values import Masks
+
+# What these give is for people or for tests of what the package offers, and no behaviour.
+INCIDENTAL = re.compile(r"repr|hash|dir|vars|hasattr|callable|getsizeof|signature|_(?!_call__).*")
+VERSION = re.compile(r"(?i)version")
+CALLED_ON_PURPOSE = re.compile(r"(?!__).*|__(init|call|post_init|enter|exit|aenter|aexit)__")
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The recordings of the same code in two environments, and what is known of the runs."""
+
+    old: Sequence[Recording]
+    new: Sequence[Recording]
+    suspects: Callable[[Sequence[str]], Sequence[str]]
+    """The changed packages that could alter what these modules do, the likeliest first."""
+    is_shipped: Callable[[str], bool]
+    versions: Collection[str] = ()
+    """Those of the changed packages, on both sides."""
+    failed: Collection[str] = ()
+    """The scopes that fail on the new side only."""
+    left_out: Collection[str] = ()
+    """The scopes that show nothing, since they are flaky or did not run in full on both sides."""
+
+
+@dataclass
+class Cause:
+    """One change of a package's behaviour, at the place where the project meets it."""
+
+    place: Site
+    difference: Difference
+    """As the first of its tests showed it."""
+    suspects: Sequence[str]
+    scopes: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    """Those of the scopes that fail by it."""
+    effect: Difference | None = None
+    """The first that it has on the shipped code. It may be the difference itself."""
+
+    @property
+    def is_breaking(self) -> bool:
+        """False if the project's code absorbs it."""
+        return bool(self.failed or self.effect)
+
+
+def find_causes(sides: Sides) -> list[Cause]:
+    """The causes of all the differences that repeat, the worst first.
+
+    With one recording of a side, nothing is known of its noise, and the answer is only a suspicion.
+    """
+    return _Tracer(sides).causes()
+
+
+class _Tracer:
+    def __init__(self, sides: Sides) -> None:
+        self._sides = sides
+        masks = Masks(sides.versions, [each.time for each in (*sides.old, *sides.new)])
+        self._found: dict[str, list[Difference]] = {}
+        old, new = sides.old[0].scopes, sides.new[0].scopes
+        for scope in sorted(old.keys() & new.keys()):
+            if scope not in sides.left_out and old[scope] != new[scope]:
+                olds, news = (
+                    [run.events(scope) for run in side] for side in (sides.old, sides.new)
+                )
+                found = [each for each in steady(olds, news, masks) if each.kind != "inputs"]
+                if found:
+                    self._found[scope] = found
+
+    def causes(self) -> list[Cause]:
+        groups: dict[tuple[object, ...], Cause] = {}
+        for scope in self._found:
+            for cause in self._causes_in(scope):
+                known = groups.setdefault(self._key(cause), cause)
+                if known is not cause:
+                    _merge(known, cause)
+        ordered = sorted(groups.values(), key=self._rank)
+        kept: list[Cause] = []
+        for cause in ordered:
+            # What a test sees for itself may be what another place has shown already.
+            is_own = self._sides.is_shipped(cause.place.file) and not self._is_moved(cause)
+            twin = None if is_own else next((k for k in kept if _are_alike(k, cause)), None)
+            if twin:
+                _merge(twin, cause)
+            else:
+                kept.append(cause)
+        return sorted(kept, key=lambda cause: (not cause.failed, not cause.is_breaking))
+
+    def _rank(self, cause: Cause) -> tuple[object, ...]:
+        is_shipped = self._sides.is_shipped(cause.place.file)
+        return not is_shipped, self._is_moved(cause), -len(cause.scopes), cause.place
+
+    def _is_moved(self, cause: Cause) -> bool:
+        return cause.place != cause.difference.site
+
+    def _key(self, cause: Cause) -> tuple[object, ...]:
+        return cause.place.file, cause.place.line, tuple(cause.suspects[:1])
+
+    def _causes_in(self, scope: str) -> Iterator[Cause]:
+        found = self._found[scope]
+        candidates = [each for each in found if each.kind != "return" and self._suspects(each)]
+        chosen: list[Difference] = []
+        if scope in self._sides.failed and candidates:
+            chosen.append(self._likeliest(candidates))
+            yield self._cause(chosen[0], scope, failed=[scope])
+        for effect in filter(self._is_effect, found):
+            if cause := self._cause_of(effect, candidates, chosen, scope):
+                chosen.append(cause)
+                if not _is_version(cause):
+                    yield self._cause(cause, scope, effect=effect)
+        if not chosen and (first := next(filter(self._stands_alone, candidates), None)):
+            yield self._cause(first, scope)
+
+    def _cause_of(
+        self, effect: Difference, candidates: list[Difference], chosen: list[Difference], scope: str
+    ) -> Difference | None:
+        earlier = [each for each in candidates if each.position <= effect.position]
+        same = [each for each in earlier if each.mismatch.leaf == effect.mismatch.leaf]
+        if effect.kind == "return":
+            same += self._at_import.get(effect.mismatch.leaf, [])
+        if same and (same[0] is not effect or not chosen):
+            return same[0]
+        if chosen:
+            return chosen[0]
+        inside = [each for each in earlier if _is_inside(each.site, effect.site)]
+        if earlier:
+            return self._likeliest(inside or earlier)
+        return effect if effect.kind == "return" and self._last_use(effect, scope) else None
+
+    def _likeliest(self, candidates: list[Difference]) -> Difference:
+        """The first, unless it is seen to be harmless elsewhere and another is not."""
+        return min(
+            candidates,
+            key=lambda each: (
+                _is_version(each),
+                not self._stands_alone(each),
+                each.identity in self._harmless,
+            ),
+        )
+
+    def _cause(
+        self,
+        difference: Difference,
+        scope: str,
+        failed: Iterable[str] = (),
+        effect: Difference | None = None,
+    ) -> Cause:
+        place, suspects = difference.site, self._suspects(difference)
+        origin = difference.new.origin or difference.old.origin
+        if difference.kind == "return":  # the package changed an object that it was given
+            use = self._last_use(difference, scope)
+            assert use is not None
+            place, suspects = use.site, self._sides.suspects([use.module])
+        elif origin and not self._sides.is_shipped(place.file):
+            place = origin if self._sides.is_shipped(origin.file) else place
+        return Cause(place, difference, suspects, [scope], list(failed), effect)
+
+    def _suspects(self, difference: Difference) -> Sequence[str]:
+        old, new = difference.old, difference.new
+        if difference.kind == "result":
+            return self._sides.suspects([new.module, old.module, *new.via, *old.via])
+        return self._sides.suspects([*old.via, *new.via])
+
+    def _last_use(self, effect: Difference, scope: str) -> Event | None:
+        """The function's last call of a changed package before it returned."""
+        events = self._sides.old[0].events(scope)[: effect.position]
+        uses = (
+            event
+            for event in reversed(events)
+            if event.site.kind == "call" and _is_inside(event.site, effect.site)
+        )
+        return next((use for use in uses if self._sides.suspects([use.module])), None)
+
+    def _is_effect(self, difference: Difference) -> bool:
+        site = difference.site
+        if difference.kind == "result":
+            return difference.new.is_returned and self._stands_alone(difference)
+        if not self._sides.is_shipped(site.file) or not CALLED_ON_PURPOSE.fullmatch(site.name):
+            return False
+        if difference.kind == "calls":
+            return difference.is_not_called and self._is_never_called(site)
+        return not VERSION.search(site.name)
+
+    def _stands_alone(self, difference: Difference) -> bool:
+        """Whether it is worth a finding even if nothing follows from it."""
+        site = difference.site
+        if difference.is_doubtful or _is_version(difference):
+            return False
+        if difference.kind == "result":
+            return site.kind == "import" or not INCIDENTAL.fullmatch(site.name)
+        if difference.kind == "calls" and not self._sides.is_shipped(site.file):
+            return False
+        return CALLED_ON_PURPOSE.fullmatch(site.name) is not None
+
+    def _is_never_called(self, function: Site) -> bool:
+        """A package that now remembers a result calls the function in one test, and no other."""
+        return function.kind == "function" and function not in self._entered
+
+    @cached_property
+    def _entered(self) -> set[Site]:
+        scopes = (text for run in self._sides.new for text in run.scopes.values())
+        lines = {
+            line
+            for text in scopes
+            for line in re.findall(r'(?m)^\[\[.*?\],"(?:enter|callback)",', text)
+        }
+        return {
+            event.site
+            for line in lines
+            for event in parse_events(line + '"","",[],null,null,0,[]]')
+        }
+
+    @cached_property
+    def _at_import(self) -> dict[str, list[Difference]]:
+        """The differences that modules met as they were imported, by what differs."""
+        found = defaultdict(list)
+        for scope, differences in self._found.items():
+            for each in differences:
+                is_cause = each.kind == "result" and self._suspects(each)
+                if is_cause and scope == each.site.file:
+                    found[each.mismatch.leaf].append(each)
+        return dict(found)
+
+    @cached_property
+    def _harmless(self) -> set[tuple[object, ...]]:
+        """The differences that some test has, and nothing comes of."""
+        return {
+            each.identity
+            for scope, found in self._found.items()
+            if scope not in self._sides.failed and not any(map(self._is_effect, found))
+            for each in found
+        }
+
+
+def _is_version(difference: Difference) -> bool:
+    name = difference.old.path.rpartition(".")[2] if difference.kind == "result" else ""
+    return VERSION.search(name) is not None
+
+
+def _is_inside(site: Site, function: Site) -> bool:
+    return (site.file, site.function) == (function.file, function.function)
+
+
+def _are_alike(one: Cause, other: Cause) -> bool:
+    a, b = one.difference, other.difference
+    is_same = a.mismatch.leaf == b.mismatch.leaf or (a.old.path and a.old.path == b.old.path)
+    return bool(is_same) and one.suspects[:1] == other.suspects[:1]
+
+
+def _merge(known: Cause, other: Cause) -> None:
+    """The worse of the two says what happened."""
+    if (bool(other.failed), other.is_breaking) > (bool(known.failed), known.is_breaking):
+        known.difference = other.difference
+    known.scopes = list(dict.fromkeys([*known.scopes, *other.scopes]))
+    known.failed += other.failed
+    known.effect = known.effect or other.effect

@@ -1,0 +1,206 @@
+"""Set the events of one test on two sides against each other, and keep what repeats."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from .recording import Event, Site, Value
+from .values import Masks, Mismatch, mismatches
+
+GROUPS = {"raise": "result", "throw": "return"}
+MOST_PAIRED = 300
+
+Numbered = tuple[int, Event]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """What one site did otherwise on the new side."""
+
+    kind: Literal["result", "arguments", "calls", "return", "inputs"]
+    """A package's result, a callback's arguments or number of calls, a shipped function's
+    result, or what the project gave to a package."""
+    old: Event
+    new: Event
+    """For a function that is no longer called, it is the old event again."""
+    mismatch: Mismatch
+    position: int
+    """In the old side's events."""
+    is_doubtful: bool = False
+    """It may be a matter of order alone, or of inputs that are random."""
+
+    @property
+    def site(self) -> Site:
+        """Where it happened."""
+        return self.old.site
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """The same in another pair of runs that shows it."""
+        return self.kind, self.site, self.mismatch.leaf
+
+    @property
+    def is_not_called(self) -> bool:
+        """Whether a function that a package called is not called at all."""
+        return self.kind == "calls" and self.mismatch.after == 0
+
+
+def differences(old: Sequence[Event], new: Sequence[Event], masks: Masks) -> list[Difference]:
+    """All that differs between two runs of a test, in the old run's order."""
+    before, after = _grouped(old), _grouped(new)
+    entered = [{e.site for e in side if e.kind in ("enter", "callback")} for side in (old, new)]
+    found: list[Difference] = []
+    for key in dict.fromkeys([*before, *after]):
+        site, group = key
+        ours, theirs = before.get(key, []), after.get(key, [])
+        if _are_identical(ours, theirs):
+            continue
+        if group == "result":
+            found += _results(ours, theirs, masks)
+        elif group == "callback":
+            found += _callbacks(ours, theirs, site in entered[1], after, masks)
+        elif group == "return" and site in entered[0] and site in entered[1]:
+            found += _returns(ours, theirs, len(old), masks)
+    return sorted(found, key=lambda each: each.position)
+
+
+def steady(
+    olds: Sequence[Sequence[Event]], news: Sequence[Sequence[Event]], masks: Masks
+) -> list[Difference]:
+    """The differences that each run of the old side has with each run of the new."""
+    found = differences(olds[0], news[0], masks)
+    if not found or len(olds) == len(news) == 1:
+        return found
+    for old, new in [(old, new) for old in olds for new in news][1:]:
+        again = {each.identity for each in differences(old, new, masks)} if found else set()
+        found = [each for each in found if each.identity in again]
+    # Where the project gives a package something else, the package's answer shows nothing.
+    fed = {(each.site, each.position) for each in found if each.kind == "inputs"}
+    chance = _first_chance(olds, masks) if found else 0
+    return [
+        each
+        for each in found
+        if each.kind != "inputs"
+        and (each.site, each.position) not in fed
+        and not (each.position >= chance and (each.mismatch.is_small or each.is_doubtful))
+    ]
+
+
+def _first_chance(olds: Sequence[Sequence[Event]], masks: Masks) -> float:
+    """The position from which a test goes by chance, so that a small difference may recur by it."""
+    states = [[event.outcome for event in run if event.kind == "random"] for run in olds]
+    if states[0] != states[-1]:
+        return 0
+    noise = differences(olds[0], olds[-1], masks)
+    return min((each.position for each in noise), default=float("inf"))
+
+
+def _grouped(events: Iterable[Event]) -> dict[tuple[Site, str], list[Numbered]]:
+    groups: defaultdict[tuple[Site, str], list[Numbered]] = defaultdict(list)
+    for position, event in enumerate(events):
+        group = groups[event.site, GROUPS.get(event.kind, event.kind)]
+        if len(group) < MOST_PAIRED:
+            group.append((position, event))
+    return dict(groups)
+
+
+def _are_identical(ours: list[Numbered], theirs: list[Numbered]) -> bool:
+    a, b = (repr([(e.kind, e.inputs, e.outcome) for _, e in side]) for side in (ours, theirs))
+    return a == b
+
+
+def _arguments(event: Event) -> Value:
+    return [
+        "own",
+        "",
+        [[name.lstrip("*") or str(at), v] for at, (name, v) in enumerate(event.inputs)],
+    ]
+
+
+def _outcomes(old: Event, new: Event, masks: Masks) -> list[Mismatch]:
+    raised = [event.kind in GROUPS for event in (old, new)]
+    if raised[0] == raised[1]:
+        return mismatches(old.outcome, new.outcome, masks)
+    error = (old if raised[0] else new).outcome
+    return [Mismatch(old.outcome, new.outcome, repr([raised, error[1:2]]), False)]
+
+
+def _results(ours: list[Numbered], theirs: list[Numbered], masks: Masks) -> Iterator[Difference]:
+    """Each old operation is set against the next new one that has the same inputs."""
+    left = [event for _, event in theirs]
+    is_aligned = len(ours) == len(theirs) or bool(ours and ours[0][1].site.kind == "iterate")
+    for index, (position, old) in enumerate(ours):
+        alike = (at for at, new in enumerate(left) if _same_inputs(old, new, masks))
+        at = next(alike, None)
+        if at is not None:
+            new = left.pop(at)
+            parts = _outcomes(old, new, masks)
+            is_elsewhere = parts and any(not _outcomes(old, e, masks) for _, e in theirs)
+            if is_aligned or not is_elsewhere:
+                is_order = bool(is_elsewhere) and any(not _outcomes(e, new, masks) for _, e in ours)
+                yield from (Difference("result", old, new, p, position, is_order) for p in parts)
+        elif len(ours) == len(theirs) and old.site.kind != "iterate":
+            # The inputs may be random. If they differ in the same way twice, they are not.
+            new = theirs[index][1]
+            fed = mismatches(_arguments(old), _arguments(new), masks)
+            if len(old.inputs) == len(new.inputs):
+                yield from (Difference("inputs", old, new, part, position) for part in fed)
+                parts = [part for part in _outcomes(old, new, masks) if not part.is_small]
+                yield from (Difference("result", old, new, part, position) for part in parts)
+
+
+def _same_inputs(old: Event, new: Event, masks: Masks) -> bool:
+    if [name for name, _ in old.inputs] != [name for name, _ in new.inputs]:
+        return False
+    return not mismatches(_arguments(old), _arguments(new), masks)
+
+
+def _callbacks(
+    ours: list[Numbered],
+    theirs: list[Numbered],
+    is_entered: bool,
+    after: dict[tuple[Site, str], list[Numbered]],
+    masks: Masks,
+) -> Iterator[Difference]:
+    if not ours:
+        return
+    position, first = ours[0]
+    if len(ours) != len(theirs) and (theirs or not is_entered):
+        # If the operation that led to it was not reached, or now raises, that is the difference.
+        led = after.get((first.origin, "result"), []) if first.origin else None
+        if led is None or any(event.kind == "result" for _, event in led):
+            counts = Mismatch(len(ours), len(theirs), f"{len(ours)} {len(theirs)}", True)
+            yield Difference("calls", first, theirs[0][1] if theirs else first, counts, position)
+    given = [
+        [(at, event._replace(outcome=_arguments(event))) for at, event in side]
+        for side in (ours, theirs)
+    ]
+    for found in _unordered(given[0], given[1], masks):
+        yield replace(found, kind="arguments")
+
+
+def _returns(
+    ours: list[Numbered], theirs: list[Numbered], end: int, masks: Masks
+) -> Iterator[Difference]:
+    """A function that ran on both sides, and has no result on one, came to its end there."""
+    position, event = (ours or theirs)[0]
+    ended = [(position if ours else end, event._replace(kind="return", outcome=None, origin=None))]
+    return _unordered(ours or ended, theirs or ended, masks)
+
+
+def _unordered(ours: list[Numbered], theirs: list[Numbered], masks: Masks) -> Iterator[Difference]:
+    """Pair the outcomes that the other side lacks. A package may call in any order."""
+    left = [event for _, event in theirs]
+    lost = []
+    for position, old in ours:
+        at = next((at for at, new in enumerate(left) if not _outcomes(old, new, masks)), None)
+        if at is not None:
+            del left[at]
+        elif len(ours) == len(theirs) or all(_outcomes(old, new, masks) for _, new in theirs):
+            lost.append((position, old))
+    if len(ours) != len(theirs):  # more calls or fewer may repeat what both sides have
+        left = [new for new in left if all(_outcomes(old, new, masks) for _, old in ours)]
+    for (position, old), new in zip(lost, left, strict=False):
+        for part in _outcomes(old, new, masks):
+            yield Difference("return", old, new, part, position)

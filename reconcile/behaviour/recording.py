@@ -1,0 +1,82 @@
+"""What the recorder saw in one run of the project. `introspect/reporting/recorder` writes it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+Value = Any
+"""A description, in the form that `introspect/reporting/recorder/values.py` gives."""
+
+
+class Site(NamedTuple):
+    """One operation in the project's source. An edit changes those of its own line only."""
+
+    file: str
+    line: int
+    function: str
+    """The dotted name of the function or class that it is in; for a function, its own."""
+    kind: str
+    """`call`, `read`, `operate`, `await`, `iterate`, `import`, `function`, `lambda` or `return`."""
+    name: str
+    """The callee or attribute as written, the operator, or the imported module."""
+    ordinal: int
+    """It tells apart the sites that are otherwise alike."""
+
+
+class Event(NamedTuple):
+    """One thing that happened at a site.
+
+    | Kind | Means |
+    | --- | --- |
+    | `result`, `raise` | An operation ran a package's code, or worked on a package's object |
+    | `callback` | A package called this function of the project |
+    | `enter` | Something else called this shipped function. It is said once in a test |
+    | `return`, `throw` | This shipped function returned or yielded, or let an exception out |
+    | `random` | The test drew from `random`, and left it in this state. It has no site |
+    """
+
+    site: Site
+    kind: Literal["result", "raise", "callback", "enter", "return", "throw", "random"]
+    module: str
+    """The package's module that was called, that called back, or that defines the object."""
+    path: str
+    """The dotted name of the callee or attribute, or else of the object's class."""
+    inputs: list[list[Value]]
+    """Names and values. A positional one has `*` before the name of its variable, if any."""
+    outcome: Value
+    origin: Site | None
+    """The shipped site that the object came from. For a callback, the operation that led to it,
+    and for `return`, the statement."""
+    is_returned: bool
+    """A shipped function had returned the object, or one that it was read from."""
+    via: list[str]
+    """The modules that an exception or a callback passed through, the likeliest cause first."""
+
+
+NOWHERE = Site("", 0, "", "", "", 0)
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The events of one run, by scope: a test's id, or the path of a module as it was imported."""
+
+    scopes: Mapping[str, str]
+    """One event to a line, as JSON. It may be read on demand."""
+    time: float = 0
+    """When the run ended, in seconds since 1970."""
+
+    def events(self, scope: str) -> list[Event]:
+        """A scope's events, in the order in which they ended."""
+        return list(parse_events(self.scopes.get(scope, "")))
+
+
+def parse_events(text: str) -> Iterator[Event]:
+    """The events of some lines."""
+    for line in text.splitlines():
+        try:
+            site, kind, module, path, inputs, outcome, origin, is_returned, via = json.loads(line)
+            site, origin = Site(*site or NOWHERE), Site(*origin) if origin else None
+        except (ValueError, TypeError, RecursionError):
+            continue  # the process was ended in the middle of a line
+        yield Event(site, kind, module, path, inputs, outcome, origin, bool(is_returned), via)
