@@ -75,6 +75,8 @@ class Finding(Frozen):
     deprecated_in: str | None = None
     removed_in: str | None = None
     """Each is set only if the release before it was seen too."""
+    accepted: str | None = None
+    """The configuration's reason for accepting it. Its severity is then `safe`."""
     before: str | None = None
     after: str | None = None
     """What happened at this line on each side, if the project was seen to run there."""

@@ -67,6 +67,8 @@ class Problem:
     """How many of the callee's parameters are given by position, if that is the trouble."""
     is_left_undone: bool = False
     """It would be breaking but for a catch-all, which does nothing in its place."""
+    accepted: str | None = None
+    """The configuration's reason for accepting it. Its severity is then `safe`."""
     before: str | None = None
     after: str | None = None
     """What happened there on each side, if the project was seen to run there."""
@@ -74,7 +76,8 @@ class Problem:
     """The tests that showed it."""
 
     def __post_init__(self) -> None:
-        if self.kind not in KINDS or self.severity not in ("risky", KINDS[self.kind].severity):
+        lesser = "safe" if self.accepted else "risky"
+        if self.kind not in KINDS or self.severity not in (lesser, KINDS[self.kind].severity):
             raise ValueError(f"The catalogue has no {self.severity} kind {self.kind!r}.")
 
 
@@ -220,6 +223,7 @@ def gather_findings(
                 grounds=latest.grounds,
                 extents=tuple(sorted(extents[place, path, parameter])),
                 positional=latest.positional,
+                accepted=latest.accepted,
                 before=latest.before,
                 after=latest.after,
                 tests=tuple(sorted({test for one in problems.values() for test in one.tests})),

@@ -14,6 +14,8 @@ from reconcile.verdicts import Verdict, verdict_of
 from ..analysis.binding.open_names import follow_reexports
 from ..analysis.flow.codebase import Codebase
 from ..analysis.problems import Examined
+from ..manifests.config.models import Accepted
+from .accepted import accept_problems
 from .models import CheckerReport
 from .running.checks import Running
 from .sides import Comparison, Side
@@ -31,6 +33,8 @@ class Evidence:
     """For each target, by package. The empty name has those that are of no one package."""
     uses: dict[str, PackageUses] = field(default_factory=dict)
     checker: CheckerReport | None = None
+    accepted: set[Accepted] = field(default_factory=set)
+    """The entries of the configuration that accepted a problem."""
     from_running: set[str] = field(default_factory=set)
     """The briefs that running the project gave. They may hold its values, so none is stored."""
 
@@ -38,6 +42,15 @@ class Evidence:
         """Those of all the problems so far."""
         parts = (part for found in self.problems.values() for part in found.values())
         return {problem.brief for part in parts for problem in part.problems}
+
+    def accept(self, target: Side) -> None:
+        """Make those of a target's problems safe that the configuration accepts."""
+        found = self.problems[target]
+        for name, examined in found.items():
+            if entries := target.accepted_in(name):
+                version = release.version if (release := target.releases.get(name)) else None
+                found[name], used = accept_problems(examined, entries, version)
+                self.accepted |= used
 
     def verdict(self, target: Side, package: str | None = None) -> Verdict:
         """The verdict on a target, or on one of its packages.
@@ -91,5 +104,6 @@ class Engine:
         evidence.from_running = evidence.briefs() - from_reading
         accounts = Accounts(self.codebase, comparison, evidence.uses, bool(self.running.tests))
         for target, found in evidence.problems.items():
+            evidence.accept(target)
             accounts.settle(target, found)
         return evidence

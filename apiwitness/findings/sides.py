@@ -19,7 +19,7 @@ from ..analysis.problems import Place, Problem
 from ..environments.project import UserProject
 from ..environments.uv import InstallError
 from ..environments.virtual import Environment, Installation
-from ..manifests.config.models import Probe
+from ..manifests.config.models import Accepted, Probe
 from ..snapshots.matrix.jobs import Job, Outcome, resolve
 from ..snapshots.route import Snapshots
 from ..snapshots.sandbox.witnesses import LiveWitness
@@ -108,6 +108,10 @@ class Side(ABC):
         """The package, if its snapshot here shows an API."""
         release = self.releases.get(name)
         return release if release and release.outcome.has_api else None
+
+    def accepted_in(self, name: str) -> list[Accepted]:
+        """What the configuration accepts of a package's findings."""
+        return self.snapshots.settings.accepted_in(name)
 
     def beside(self, name: str) -> list[Snapshot]:
         """Its other packages' snapshots, which decide the tests that guard this one's uses."""

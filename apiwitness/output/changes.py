@@ -60,5 +60,5 @@ def stale_line(entry: Accepted) -> str:
     """What to do about an accepted break that matches nothing."""
     return (
         f"{code(entry.path)} is accepted for {entry.version}, which has no such break. "
-        "Remove the entry."
+        "Remove the entry, unless it is for a change of behaviour."
     )

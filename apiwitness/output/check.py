@@ -22,7 +22,7 @@ from .findings import (
     deprecation_lines,
     explain,
     has_tests,
-    is_doubt,
+    outcome_of_uses,
     package_table,
     tests_cell,
     unchecked_section,
@@ -81,7 +81,7 @@ def _answer(report: Report) -> str:
     basis = f"{code(report.command)} shows no new failure." if report.command else NO_BEHAVIOUR
     if not uses:
         return f"No break was found on {tried}. {basis}"
-    outcome = "is seen to break" if any(map(is_doubt, findings)) else "is affected"
+    outcome = outcome_of_uses(findings)
     return f"On {tried}, none of your {count(uses, 'use')} {outcome}. {basis}"
 
 

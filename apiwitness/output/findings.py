@@ -52,15 +52,23 @@ def is_doubt(finding: Finding) -> bool:
     return finding.severity == "risky" and finding.kind not in ("deprecated", NOT_CHECKED)
 
 
+def outcome_of_uses(findings: Sequence[Finding]) -> str:
+    """How a sentence that starts with "none of your uses" ends, where nothing breaks."""
+    outcome = "is seen to break" if any(map(is_doubt, findings)) else "is affected"
+    return outcome + ", but for what you accepted" * any(f.accepted for f in findings)
+
+
 def cause_sections(packages: Sequence[PackageReport]) -> Document:
     """The breaks and the doubts, by cause. The more rows the table took, the fewer are listed."""
     found = [(f, _releases_of(f, package)) for package in packages for f in package.findings]
     breaks = cause_lines(pair for pair in found if pair[0].severity == "breaking")
     doubts = cause_lines(pair for pair in found if is_doubt(pair[0]))
+    accepted = cause_lines(pair for pair in found if pair[0].accepted)
     most = max(MOST_BREAKS + 1 - len(packages), FEWEST_BREAKS)
     return [
         *section("Breaks", cut_short(breaks, most, DETAILS)),
         *section("May break", cut_short(doubts, MOST_DOUBTS, DETAILS)),
+        *section("Accepted", cut_short(accepted, MOST_DOUBTS, DETAILS)),
     ]
 
 

@@ -111,6 +111,9 @@ class LocalSide(Side):
         outcome = SimpleNamespace(record=snapshot.record, has_api=True, load=lambda: snapshot)
         self.releases["lib"] = Release(snapshot.record.version, outcome)
 
+    def accepted_in(self, name):
+        return []
+
     def probe(self, name, code):
         return ""
 

@@ -32,7 +32,7 @@ from ...support.installed import PYTHON
 from ...support.progress import Progress
 from ...support.words import code, count, listing
 from .culprits import Culprit, CulpritSearch, check_side, suspects_of
-from .sides import Candidate, Sides, Versions, declared_names
+from .sides import Candidate, Sides, Versions, declared_names, is_test_tool
 from .trials import Trial, Trials
 
 MOST_CHANGES = 3
@@ -204,7 +204,7 @@ def _suspects(
         used += sorted({s.package for s in finder.find(imports, imports).values() if s.package})
     named = suspects_of(failed, failed)
     names = [*([package.name] if package else []), *(n for n in named if n in used), *used, *named]
-    known = (name for name in names if name in failed.versions and not name.startswith("pytest"))
+    known = (name for name in names if name in failed.versions and not is_test_tool(name))
     return list(dict.fromkeys(known))[:MOST_SUSPECTS]
 
 

@@ -14,7 +14,6 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ...environments.installer import Lock, lock_nearest
-from ...environments.project import TEST_TOOLS
 from ...environments.releases import JUST_LISTED, ListedRelease, find_releases
 from ...environments.uv import InstallError
 from ...manifests.config.models import fixed_time
@@ -119,7 +118,7 @@ class Sides:
                 with _unless_uninstallable():
                     yield Candidate(f"as of {moment:%Y-%m-%d}", self._then(moment, bad, bad))
             return
-        steps = {name: self._steps(name, bad) for name in bad if name not in TEST_TOOLS}
+        steps = {name: self._steps(name, bad) for name in bad if not is_test_tool(name)}
         for at in range(max(map(len, steps.values()), default=0)):
             back = {name: str(line[: at + 1][-1]) for name, line in steps.items() if line}
             with _unless_uninstallable():
@@ -155,8 +154,8 @@ class Sides:
     def _then(self, moment: datetime, most: Versions, rest: Versions) -> Versions:
         """The environment at that time, with no package past its version in `most`."""
         caps = [f"{name}<={Version(version).public}" for name, version in most.items()]
-        needed = [_without_range(r) for r in self._declared if _name(r) not in TEST_TOOLS]
-        others = [name for name in self._others if name not in TEST_TOOLS]
+        needed = [_without_range(r) for r in self._declared if not is_test_tool(_name(r))]
+        others = [name for name in self._others if not is_test_tool(name)]
         if others:  # some may not have existed yet
             with _unless_uninstallable():
                 return self._holding(self._resolve([*needed, *others], {}, caps, moment), rest)
@@ -199,7 +198,12 @@ class Sides:
 
 def declared_names(lines: Collection[str]) -> list[str]:
     """The packages that these requirements ask for, but for the test tools."""
-    return [name for name in map(_name, map(Requirement, lines)) if name not in TEST_TOOLS]
+    return [name for name in map(_name, map(Requirement, lines)) if not is_test_tool(name)]
+
+
+def is_test_tool(name: str) -> bool:
+    """Whether a package is pytest or one of its plugins, which stay as they are in a search."""
+    return name.partition("-")[0] == "pytest"
 
 
 def _name(requirement: Requirement) -> str:

@@ -23,7 +23,14 @@ from ...output.document import (
     section,
     words_for,
 )
-from ...output.findings import DETAILS, NO_BEHAVIOUR, cause_lines, is_doubt, unchecked_section
+from ...output.findings import (
+    DETAILS,
+    NO_BEHAVIOUR,
+    cause_lines,
+    is_doubt,
+    outcome_of_uses,
+    unchecked_section,
+)
 from ...output.formats.results import Annotation, Results, Row, results_of
 from ...support.installed import PYTHON
 from ...support.words import code, count, listing, sentence, shorten
@@ -32,7 +39,14 @@ WITHIN_RANGES = "the newest that the project allows"
 """What the new side is called, if the user names none."""
 MOST_ROWS = 12
 LONGEST_DIFF_IN_COMMENT = 200
-MOST_CAUSES = {"Fixed": 15, "Breaks": 15, "Left alone": 10, "May break": 4, "Notes": 4}
+MOST_CAUSES = {
+    "Fixed": 15,
+    "Breaks": 15,
+    "Left alone": 10,
+    "May break": 4,
+    "Accepted": 4,
+    "Notes": 4,
+}
 
 
 class LeftAlone(Frozen):
@@ -136,6 +150,7 @@ def describe_upgrade(upgrade: UpgradeReport, brief: bool) -> Document:
             "Breaks": causes(_unfixed(upgrade)),
             "Left alone": _left_alone(upgrade),
             "May break": causes(filter(is_doubt, upgrade.findings)),
+            "Accepted": causes(finding for finding in upgrade.findings if finding.accepted),
         }
     )
     document += unchecked_section(upgrade.unchecked, None if upgrade.details else DETAILS)
@@ -167,7 +182,7 @@ def _answer(upgrade: UpgradeReport) -> str:
         moved = f"; {count(len(upgrade.others), 'other package does', 'other packages do')}"
         moved = moved if upgrade.others else ""
         return f"{span}, no package that your code imports changes{moved}.{basis}"
-    outcome = "is seen to break" if any(map(is_doubt, upgrade.findings)) else "is affected"
+    outcome = outcome_of_uses(upgrade.findings)
     lost = f" Another {unresolved:,} could not be followed." if unresolved else ""
     return f"{span}, none of your {count(uses, 'use')} {outcome}.{lost}{basis}"
 

@@ -163,13 +163,15 @@ class Probe(Table):
 
 
 class Accepted(Table):
-    """A break that is known, and is not to fail a run."""
+    """A change or a finding that is known, and is not to fail a run."""
 
     version: VersionText
     path: str
     reason: str = Field(min_length=1)
     kind: str | None = None
     parameter: str | None = None
+    file: str | None = None
+    """It then accepts only findings, and only those in this file."""
 
 
 class Limits(Table):
@@ -251,6 +253,8 @@ class Config(Options):
     """A whole configuration."""
 
     packages: tuple[PackageConfig, ...] = ()
+    accepted: tuple[Accepted, ...] = ()
+    """Findings of any package, in a file that names none at its top."""
     for_command: Requirements = Field(default=(), alias="with")
     """Installed for the command, whichever package is tried."""
 
@@ -270,7 +274,8 @@ def load_config(path: Path) -> Config:
         data = _tool_table(data) or {}
     data = _normalise_keys(data, depth=4)
     # One package may be written at the top level, without `[[packages]]` around it.
-    inline = {key: data.pop(key) for key in _keys(PackageConfig) if key in data and key != "with"}
+    keys = [key for key in _keys(PackageConfig) if key in data and key != "with"]
+    inline = {key: data.pop(key) for key in keys if keys != ["accepted"]}
     inline |= {"with": data["with"]} if inline and "with" in data else {}
     try:
         config = Config.model_validate(data)
@@ -294,7 +299,7 @@ def explain(error: ValidationError) -> str:
     place = _place(above)
     if problem["type"] == "extra_forbidden":
         table = next((TABLES[part] for part in reversed(above) if part in TABLES), None)
-        known = _keys(table) if table else [*_keys(Config), *_keys(PackageConfig)]
+        known = _keys(table) if table else list({*_keys(Config), *_keys(PackageConfig)})
         hint = did_you_mean(str(key), known) or f" The keys are: {', '.join(sorted(set(known)))}."
         return f"unknown key '{key}'{f' in {place}' if place else ''}.{hint}"
     if problem["type"] == "missing":

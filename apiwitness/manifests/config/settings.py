@@ -30,6 +30,7 @@ from ..project import (
 )
 from ..pythons import in_minor_versions
 from .models import (
+    Accepted,
     Config,
     Options,
     PackageConfig,
@@ -68,6 +69,8 @@ class Settings:
     """Where an environment that the command was given says that its packages come from."""
     for_command: tuple[str, ...] = ()
     """What the configuration adds to the requirements of the user's tests."""
+    accepted: tuple[Accepted, ...] = ()
+    """The entries that stand under no package."""
     typed_command: str | None = None
     no_run: bool = False
     trust: bool = False
@@ -94,6 +97,11 @@ class Settings:
             return Command(self.typed_command, is_trusted=True)
         line = self.options.command
         return Command(line, self.trust) if line and self.may_run else None
+
+    def accepted_in(self, name: str) -> list[Accepted]:
+        """The entries for a package's findings. The empty name gets them all."""
+        own = (e for p in self.packages if name in ("", p.name) for e in p.accepted)
+        return [*own, *self.accepted]
 
     def for_paths(self, paths: Iterable[str | Path]) -> "Settings":
         """The settings for those paths, which may be scripts with a manifest of their own."""
@@ -209,7 +217,7 @@ def load_settings(
         for key, value in overrides.items()
         if value not in (None, (), []) and value is not False
     }
-    data = _anchored(loaded.model_dump(exclude={"packages", "for_command"}), project)
+    data = _anchored(loaded.model_dump(exclude={"accepted", "packages", "for_command"}), project)
     if os.environ.get("APIWITNESS_STORE"):
         data["store"] = None
     try:
@@ -230,6 +238,7 @@ def load_settings(
         event_bases,
         site,
         shown_from=found,
+        accepted=loaded.accepted,
         for_command=loaded.for_command,
     )
 

@@ -15,6 +15,8 @@ def write(results: Results) -> str:
     lines, levels = [], Counter[str]()
     for annotation in results.annotations:
         finding, level, _ = annotation
+        if finding.accepted:
+            continue
         title = f"apiwitness {finding.kind}"
         properties = {"file": finding.file, "line": finding.line, "title": title}
         written = ",".join(

@@ -51,12 +51,14 @@ def _result(annotation: Annotation, project_file: str) -> dict[str, Any]:
     # GitHub refuses the whole log for one result without a place.
     file = {"uri": quote(finding.file or project_file, errors="replace")}
     seen = {key: value for key in SEEN if (value := getattr(finding, key))}
+    suppression = {"kind": "external", "justification": finding.accepted}
     return {
         "ruleId": finding.kind,
         "level": annotation.level,
         "message": {"text": _plain(printable(annotation.whole_text))},
         "locations": [{"physicalLocation": {"artifactLocation": file, "region": _region(finding)}}],
         "properties": {"path": finding.path, "releases": finding.releases, **seen},
+        **({"suppressions": [suppression]} if finding.accepted else {}),
         **({"fixes": [_fix(finding, file)]} if finding.suggestions else {}),
     }
 

@@ -144,3 +144,22 @@ def test_a_module_that_now_needs_an_extra_breaks_unless_the_project_has_its_pack
     assert project.ask("check", "--against", "lib", "--no-checker").code == 1
     project.write("requirements.txt", "lib\nsplit")
     assert project.ask("check", "--against", "lib", "--no-checker").code == 3
+
+
+def test_every_command_takes_an_accepted_finding_for_safe(user):
+    user.write("app.py", "import lib\nlib.old(1)")
+    config = (user.folder / "apiwitness.toml").read_text()
+
+    def accept(version, more="", above=config):
+        entry = f'[[accepted]]\nversion = "{version}"\npath = "lib.old"\nreason = "Dead code"'
+        user.write("apiwitness.toml", f"{above}\n{entry}\n{more}")
+
+    accept("2.0")
+    for command in COMMANDS.values():
+        result = user.ask(*command)
+        assert (result.code, findings(result)) == (0, [(2, "missing-name", "safe")]), command
+    accept("1.5", 'file = "./app.py"', above="")
+    assert "(app.py:2). It was removed in 2.0. Accepted: Dead code." in user.cli(*COMMANDS["upgrade"]).words
+    for other in (["2.1"], ["2.0", 'file = "b.py"'], ["2.0", 'kind = "attribute-removed"']):
+        accept(*other)
+        assert user.cli(*COMMANDS["upgrade"]).code == 1
