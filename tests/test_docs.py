@@ -110,7 +110,7 @@ def test_the_example_of_an_accepted_break(reader):
         "lib==1.0",
         "2.0",
         "--config",
-        reader.write("example/b.toml", blocks("diff.md", "toml")[0]),
+        reader.write("example/b.toml", blocks("configuration.md", "toml")[-1]),
     )
     assert [change["parameter"] for change in result.json["changes"] if change["accepted"]] == [
         "proxies"
