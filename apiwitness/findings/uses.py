@@ -152,9 +152,8 @@ class PackageUses:
                 if new := rest - known.keys():  # many targets ask the same, and loading is slow
                     api = release.load().api
                     there = (name for name in new if api.resolve(name.path).presence == "present")
-                    known |= dict.fromkeys(new, False) | dict.fromkeys(
-                        worth_asking(there, api), True
-                    )
+                    asked = set(worth_asking(there, api))
+                    known |= {name: name in asked for name in new}
                 meant.update(name for name in rest if known[name])
         return meant
 
@@ -183,22 +182,27 @@ class PackageUses:
             return
         elif release.record.error:
             problem = _failing(self._name, release.import_error)
-            failures = [(path, problem) for path in package.paths]
-            failures = failures if self._imports_elsewhere(None, target) else []
+            others = (side.releases.get(self._name) for side in self._contrasts(target))
+            is_new = package.paths and any(other and other.imports for other in others)
+            failures = [(path, problem) for path in package.paths if is_new]
         else:
-            failures = [f for f in self._broken[target] if self._imports_elsewhere(f[0], target)]
+            working = self._present_elsewhere({path for path, _ in self._broken[target]}, target)
+            failures = [failure for failure in self._broken[target] if failure[0] in working]
+        beside = target.beside(self._name) if failures else []
         for problem in dict.fromkeys(problem for _, problem in failures):
             paths = [path for path, other in failures if other == problem]
-            yield from at_imports(problem, paths, self._codebase, target.beside(self._name))
+            yield from at_imports(problem, paths, self._codebase, beside)
 
-    def _imports_elsewhere(self, path: str | None, target: Side) -> bool:
-        """Whether another side imports the package, or that path in it."""
-        releases = (side.releases.get(self._name) for side in self._contrasts(target))
-        return bool(self._package.paths) and any(
-            path is None or release.load().api.resolve(path).presence == "present"
-            for release in releases
-            if release and release.imports
-        )
+    def _present_elsewhere(self, paths: set[str], target: Side) -> set[str]:
+        """Those paths that another side imports. Each snapshot is loaded once, and only if needed."""
+        present: set[str] = set()
+        for side in self._contrasts(target) if paths else ():
+            if (release := side.releases.get(self._name)) and release.imports:
+                api = release.load().api
+                present |= {path for path in paths if api.resolve(path).presence == "present"}
+            if present == paths:
+                break
+        return present
 
 
 def _key(problem: Problem, place: Place) -> object:

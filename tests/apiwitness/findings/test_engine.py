@@ -159,7 +159,10 @@ def test_every_command_takes_an_accepted_finding_for_safe(user):
         result = user.ask(*command)
         assert (result.code, findings(result)) == (0, [(2, "missing-name", "safe")]), command
     accept("1.5", 'file = "./app.py"', above="")
-    assert "(app.py:2). It was removed in 2.0. Accepted: Dead code." in user.cli(*COMMANDS["upgrade"]).words
+    assert (
+        "(app.py:2). It was removed in 2.0. Accepted: Dead code."
+        in user.cli(*COMMANDS["upgrade"]).words
+    )
     for other in (["2.1"], ["2.0", 'file = "b.py"'], ["2.0", 'kind = "attribute-removed"']):
         accept(*other)
         assert user.cli(*COMMANDS["upgrade"]).code == 1
