@@ -59,7 +59,7 @@ from .lookup.answers import (
     Summary,
 )
 from .manifests.config.models import Accepted, Limits
-from .snapshots.store.runs import Parameters
+from .snapshots.store.runs import CommandResult, FailedTest, Parameters
 from .support.errors import ApiwitnessError, CouldNotFindOut, InputError
 from .support.progress import Progress
 
@@ -77,6 +77,7 @@ __all__ = [
     "Citation",
     "ClaimReport",
     "Cleaned",
+    "CommandResult",
     "CommandRuns",
     "ComparedRelease",
     "CouldNotFindOut",
@@ -94,6 +95,7 @@ __all__ = [
     "Example",
     "Examples",
     "Explanation",
+    "FailedTest",
     "Finding",
     "Fixes",
     "Found",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import nox
 
+from .commands.run.sessions import register_test_session
 from .environments.releases import JUST_LISTED
 from .manifests.config.settings import load_settings
 from .snapshots.matrix.sessions import TAG, register_session
@@ -16,7 +17,8 @@ from .support.progress import Progress
 def register_sessions(requirement: str | None = None, config: str | Path | None = None) -> None:
     """Register one session for each release, named like `httpx-0.28.1` and tagged `apiwitness`.
 
-    Each stores a snapshot that `apiwitness run` then uses. The arguments are those of that command.
+    Each stores a snapshot, and runs the configured command if there is one. `apiwitness run` then
+    uses their results. The arguments are those of that command.
     """
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # nox shows every logger's debug lines
     try:
@@ -26,7 +28,10 @@ def register_sessions(requirement: str | None = None, config: str | Path | None 
         for package in settings.chosen_packages(requirement):
             versions = [release.version for release in snapshots.choose(package)]
             for wanted in snapshots.want(package, versions):
-                register_session(snapshots.job(wanted))
+                if settings.command:
+                    register_test_session(package, wanted, list(map(str, versions)), settings)
+                else:
+                    register_session(snapshots.job(wanted))
     except ApiwitnessError as error:
         _register_failure(str(error))
 

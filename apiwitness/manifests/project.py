@@ -158,6 +158,12 @@ def exact_pins(found: Manifest, python: str | None = None) -> dict[str, str]:
     return pins
 
 
+def lock_like_pins(found: Manifest) -> dict[str, str]:
+    """The pins in requirements files. Like a lock's, they would move with a package's upgrade."""
+    declared = (d for d in dependencies(found).values() if d.file.suffix == ".txt")
+    return {d.name: pin for d in declared if (pin := exact_version(d.requirement.specifier))}
+
+
 def declared_requirements(
     found: Manifest, roles: Collection[Role] = ROLES, python: str | None = None
 ) -> dict[str, Requirement]:

@@ -1,6 +1,6 @@
 """Check a codebase against one package: a sample of its releases, then where verdicts change."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
@@ -23,6 +23,7 @@ from ...findings.models import Bounds, PackageReport, ReleaseReport
 from ...findings.ranges.comparing import ReleaseRange
 from ...findings.ranges.conflicts import CONFLICT
 from ...findings.ranges.table import Table
+from ...findings.ranges.together import reports_in_turn
 from ...findings.ranges.undeclared import UndeclaredDependencies
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
@@ -70,14 +71,18 @@ class PackageCheck:
 
     def reports(self, targets: Sequence[Target], progress: Progress) -> list[PackageReport]:
         """A report for each package."""
-        reports, codebase = [], self.engine.codebase
+        names, codebase = [target.package.name for target in targets], self.engine.codebase
         # A file that cannot be read only leaves the baseline unknown.
         current = current_environment(self.snapshots.settings, on_error=lambda _: None)
-        for target in targets:
-            package, in_use = target.package, current.release_of(target.package.name)
-            releases = ReleaseRange(package, codebase, self._undeclared, in_use, self.every_release)
-            with progress.step(package.name), releases:
-                reports.append(self._report(releases, target))
+
+        def report_on(at: int, held: Mapping[str, str]) -> PackageReport:
+            package, in_use = targets[at].package, current.release_of(names[at])
+            with ReleaseRange(
+                package, codebase, self._undeclared, in_use, held, self.every_release
+            ) as releases:
+                return self._report(releases, targets[at])
+
+        reports = reports_in_turn(names, current, report_on, progress)
         return list(map(self._without_name_only_matches, reports))
 
     def _without_name_only_matches(self, report: PackageReport) -> PackageReport:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from ...findings.models import PackageReport, Report, RunReport
 from ...findings.ranges.claims import ClaimExaminer
 from ...findings.ranges.comparing import ReleaseRange
 from ...findings.ranges.table import Table
+from ...findings.ranges.together import reports_in_turn
 from ...findings.ranges.undeclared import UndeclaredDependencies
 from ...findings.running.checks import running_project
 from ...findings.type_checking import type_check
@@ -55,33 +56,46 @@ def run(
     settings.need_own_store("run")
     packages = settings.chosen_packages(requirement)
     outputs.refuse_mistakes(packages, settings)
+    report, records = try_releases(packages, releases, settings, progress)
+    report = outputs.write(report)
+    for name, record in () if outputs.check else records.items():
+        write_run(settings.store, name, record)
+    return report
+
+
+def try_releases(
+    packages: list[PackageConfig], releases: Sequence[str], settings: Settings, progress: Progress
+) -> tuple[Report, dict[str, Run]]:
+    """The report, and by package the record of this run, which is not yet stored."""
     codebase = _read_code(packages, settings)
     snapshots = Snapshots(settings, progress, up_to_date=True)
     outcomes = _take_snapshots(packages, releases, snapshots, settings, progress)
     undeclared = UndeclaredDependencies(snapshots, codebase.dotted_paths)
     has_project = bool(codebase.sources or settings.command)
     current = current_environment(settings, on_error=lambda _: None) if has_project else None
-    nights = {}
+    records = {}
+
+    def report_on(at: int, held: Mapping[str, str]) -> PackageReport:
+        package, name = packages[at], packages[at].name
+        in_use = current.release_of(name) if current else None
+        with ReleaseRange(package, codebase, undeclared, in_use, held) as tried:
+            tried.add(undeclared.completed(outcomes[name]) if has_project else outcomes[name])
+            table = _table(tried, codebase)
+            report = table.report(table.examine(engine))
+        started = start_record(package, releases, report, table.code, settings, snapshots.sources)
+        listed = snapshots.releases(name)
+        report, records[name] = _with_news(report, started, table.outcomes(), listed, settings)
+        return report
+
     with (
         running_project(settings, progress) as running,
         type_check(codebase, settings, progress, None if codebase.sources else False) as types,
         progress.phase("Comparing", len(packages)),
     ):
-        for package in packages:
-            name, in_use = package.name, current.release_of(package.name) if current else None
-            with progress.step(name), ReleaseRange(package, codebase, undeclared, in_use) as tried:
-                taken = undeclared.completed(outcomes[name]) if has_project else outcomes[name]
-                tried.add(taken)
-                table = _report(tried, Engine(codebase, types, running))
-            started = start_record(package, releases, table, codebase, settings, snapshots.sources)
-            nights[name] = _with_news(table, started, taken, snapshots.releases(name), settings)
+        engine = Engine(codebase, types, running)
+        reports = reports_in_turn([p.name for p in packages], current, report_on, progress)
     about = {"project_file": project_file(settings, (source.path for source in codebase.sources))}
-    report = outputs.write(
-        Report.of(table for table, _ in nights.values()).model_copy(update=about)
-    )
-    for name, (_, finished) in () if outputs.check else nights.items():
-        write_run(settings.store, name, finished)
-    return report
+    return Report.of(reports).model_copy(update=about), records
 
 
 def _read_code(packages: list[PackageConfig], settings: Settings) -> Codebase:
@@ -113,18 +127,17 @@ def _take_snapshots(
     return outcomes
 
 
-def _report(releases: ReleaseRange, engine: Engine) -> PackageReport:
+def _table(releases: ReleaseRange, codebase: Codebase) -> Table:
     package, settings = releases.package, releases.snapshots.settings
     config = settings.config_file
     claims = ClaimExaminer(
         package, config.name if config else None, read_text(config) if config else ""
     )
-    paths = [*(parse_claim(text).path for text in package.claims), *engine.codebase.dotted_paths]
+    paths = [*(parse_claim(text).path for text in package.claims), *codebase.dotted_paths]
     relied_on = {*paths, *(path.rpartition(".")[0] for path in paths)}
     versions = (Version(side.outcome.wanted.version) for side in releases.targets)
     supports = settings.supported_range(package, versions)
-    table = Table(releases, supports, package.supports is None, claims, relied_on)
-    return table.report(table.examine(engine))
+    return Table(releases, supports, package.supports is None, claims, relied_on)
 
 
 def _with_news(

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +10,6 @@ from packaging.version import Version
 
 from reconcile.versions import distance
 
-from ...analysis.flow.codebase import Codebase
 from ...environments.indexes import Sources
 from ...environments.releases import ListedRelease
 from ...findings.models import News, PackageReport, ReleaseReport
@@ -33,15 +31,12 @@ def start_record(
     package: PackageConfig,
     releases: Sequence[str],
     report: PackageReport,
-    codebase: Codebase,
+    code: str,
     settings: Settings,
     sources: Sources,
 ) -> Run:
-    """A run's record, with all but its results."""
+    """A run's record, with all but its results. `code` is a hash of what was checked."""
     options = settings.options
-    code = hashlib.sha256()
-    for source in codebase.sources:
-        code.update(re.sub(r"\n+", "\n", source.text).encode(errors="replace"))
     run = Run(
         time=datetime.now(UTC),
         parameters=Parameters(
@@ -67,7 +62,7 @@ def start_record(
         origin=sources.origin_of(package.name),
         asked=report.asked,
         maker=maker(),
-        code=code.hexdigest()[:16],
+        code=code,
     )
     return redacted(run)
 

@@ -1,10 +1,11 @@
 """Turn a range of one package's releases into the engine's question."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
@@ -13,13 +14,15 @@ from reconcile.snapshot import Snapshot
 from ...analysis.flow.codebase import Codebase
 from ...analysis.flow.references import is_under
 from ...analysis.imports import run_time_imports
+from ...environments.installer import Lock
 from ...environments.project import UserProject
 from ...environments.uv import InstallError
 from ...environments.virtual import Installation
-from ...manifests.config.models import PackageConfig
+from ...manifests.config.models import PackageConfig, fixed_time
+from ...manifests.project import lock_like_pins
 from ...snapshots.finder import PackageFinder
 from ...snapshots.loader import SnapshotLoader
-from ...snapshots.matrix.jobs import Outcome, resolve
+from ...snapshots.matrix.jobs import Job, Outcome, resolve
 from ...support.errors import ApiwitnessError
 from ...support.installed import PYTHON
 from ..missing import SEEDED_MODULES, missing_modules
@@ -33,8 +36,13 @@ class ReleaseSide(Side):
     """One release on one Python, with the dependencies that an installer gives it."""
 
     def __init__(
-        self, outcome: Outcome, taker: UndeclaredDependencies, scratch: contextlib.ExitStack
+        self,
+        outcome: Outcome,
+        taker: UndeclaredDependencies,
+        held: Mapping[str, str],
+        scratch: contextlib.ExitStack,
     ) -> None:
+        """`held` are the versions of the project's other packages, where it runs."""
         wanted = outcome.wanted
         python = f" on Python {wanted.python}" if wanted.suffix else ""
         super().__init__(
@@ -42,6 +50,7 @@ class ReleaseSide(Side):
         )
         self.outcome = outcome
         self._taker = taker
+        self._held = held
         self.releases[wanted.name] = Release(wanted.version, outcome)
 
     def is_faithful(self, snapshot: Snapshot) -> bool:
@@ -58,10 +67,36 @@ class ReleaseSide(Side):
         wanted = self.outcome.wanted
         if isinstance(job := self.snapshots.job(wanted), Outcome):
             raise InstallError(job.reason)
-        needs = project.requirements_beside(wanted.name, command)
-        job = job.beside(project).asking(additions=(*wanted.additions, *needs))
-        lock = resolve(job, job.resolver(self.folder))
+        job = job.beside(project)
+        lock = self._lock(job, project.requirements_beside(wanted.name, command))
         return Installation(job.interpreter, job.sources, job.limits, lock, lambda: self.folder)
+
+    def _lock(self, job: Job, needs: list[str]) -> Lock:
+        """What the release does not need itself is held, so that only the release is on trial.
+
+        Held versions and the pins of a requirements file give way where it rules them out.
+        """
+        wanted, resolver = job.wanted, job.resolver(self.folder)
+
+        def lock(lines: list[str], versions: Mapping[str, str]) -> Lock:
+            among = tuple(f"{name}=={version}" for name, version in versions.items())
+            return resolve(job.asking(additions=(*wanted.additions, *lines), among=among), resolver)
+
+        own = {wanted.name, *self._dependencies()} if self._held.keys() - {wanted.name} else None
+        held = {name: version for name, version in self._held.items() if own and name not in own}
+        try:
+            return lock(needs, held)
+        except InstallError as error:
+            pins = lock_like_pins(self.snapshots.settings.manifest)
+            if error.transient or wanted.name == PYTHON or not (held or pins):
+                raise
+        loose = [_without_pin(line, pins) for line in needs]
+        lines = [wanted.requirement, *wanted.additions, *loose]
+        return lock(loose, resolver.versions(lines, fixed_time(wanted.as_of), (), held | pins))
+
+    def _dependencies(self) -> Iterable[str]:
+        pins = () if self.outcome.resolved else self.outcome.load().record.provenance.dependencies
+        return self.outcome.resolved or (pin.name for pin in pins)
 
 
 class ReleaseRange(contextlib.ExitStack):
@@ -76,9 +111,11 @@ class ReleaseRange(contextlib.ExitStack):
         codebase: Codebase,
         snapshots: UndeclaredDependencies,
         in_use: str | None,
+        held: Mapping[str, str],
         is_exhaustive: bool = False,
     ) -> None:
-        """`in_use` is the release that the project runs on, if that is known."""
+        """`in_use` is the release that the project runs on, if that is known. `held` are the
+        versions of its other packages."""
         super().__init__()
         self.package = package
         self.codebase = codebase
@@ -89,6 +126,7 @@ class ReleaseRange(contextlib.ExitStack):
         with contextlib.suppress(InvalidVersion):
             self.in_use = Version(in_use or "")
         self._taker = snapshots
+        self._held = held
         self._is_exhaustive = is_exhaustive
         self._outside: dict[Version, ReleaseSide] = {}
 
@@ -99,7 +137,9 @@ class ReleaseRange(contextlib.ExitStack):
 
     def add(self, outcomes: Sequence[Outcome]) -> None:
         """Try these too, whose snapshots have been asked for."""
-        self.targets += (ReleaseSide(outcome, self._taker, self) for outcome in outcomes)
+        self.targets += (
+            ReleaseSide(outcome, self._taker, self._held, self) for outcome in outcomes
+        )
         self.targets.sort(key=_version)
 
     def compare(self) -> Comparison:
@@ -142,7 +182,7 @@ class ReleaseRange(contextlib.ExitStack):
             package = self.package.model_copy(update={"probes": ()})
             with contextlib.suppress(ApiwitnessError):
                 outcome = self._taker.get(self.snapshots.want(package, [version])[:1])[0]
-                self._outside[version] = ReleaseSide(outcome, self._taker, self)
+                self._outside[version] = ReleaseSide(outcome, self._taker, self._held, self)
         return self._outside.get(version)
 
     def _earlier(self) -> ReleaseSide | None:
@@ -164,6 +204,13 @@ class ReleaseRange(contextlib.ExitStack):
         for versions in choices:
             releases = (side.seen(name) for side in filter(None, map(self._side, versions)))
             yield from (release.load() for release in islice(filter(None, releases), 1))
+
+
+def _without_pin(line: str, pins: Mapping[str, str]) -> str:
+    requirement = Requirement(line)
+    if canonicalize_name(requirement.name) in pins:
+        requirement.specifier = SpecifierSet()
+    return str(requirement)
 
 
 def _version(side: ReleaseSide) -> Version:

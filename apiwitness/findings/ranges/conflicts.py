@@ -4,8 +4,6 @@ import contextlib
 from collections.abc import Sequence
 from functools import cached_property
 
-from packaging.requirements import Requirement
-
 from reconcile.symbols import Frozen
 
 from ...analysis.hints import Remark
@@ -14,7 +12,7 @@ from ...environments.installer import lock_nearest
 from ...environments.uv import InstallError
 from ...manifests.config.models import fixed_time
 from ...manifests.models import DeclaredRequirement
-from ...manifests.project import declared_requirements, dependencies
+from ...manifests.project import declared_requirements, dependencies, lock_like_pins
 from ...snapshots.matrix.jobs import Job
 from ...snapshots.route import Snapshots
 from ...snapshots.sources import source_of
@@ -51,16 +49,15 @@ class Conflicts:
 
     @cached_property
     def _others(self) -> dict[str, DeclaredRequirement]:
-        """A pin in a requirements file is a lock's, and would move with the package."""
         settings = self._snapshots.settings
         if settings.site or not source_of(self._name).is_indexed:
             return {}
         followed = declared_requirements(settings.manifest, ["shipped"])
+        pins = lock_like_pins(settings.manifest)
         return {
             name: declared
             for name, declared in dependencies(settings.manifest, ["shipped"]).items()
-            if name in followed and name != self._name
-            if not (declared.file.suffix == ".txt" and _is_pin(declared.requirement))
+            if name in followed and name != self._name and name not in pins
         }
 
     def _try(self, side: ReleaseSide) -> tuple[Problem, Place] | None:
@@ -115,7 +112,3 @@ class Conflicts:
         line, text = next(((n, t) for n, t in lines if name in t.lower()), (None, ""))
         shown = shown_path(file, self._snapshots.settings.shown_from)
         return Place(shown, line, shorten(text.strip(), 200) or None)
-
-
-def _is_pin(requirement: Requirement) -> bool:
-    return any(part.operator in ("==", "===") for part in requirement.specifier)

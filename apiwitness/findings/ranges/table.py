@@ -1,5 +1,7 @@
 """A package's report: a row for each release, from what the engine finds in a range."""
 
+import hashlib
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
@@ -75,7 +77,7 @@ class Table:
         package, targets, codebase = self._package, self._range.targets, self._range.codebase
         found = {side: Examined.joined(evidence.problems[side].values()) for side in targets}
         rows = [self._row(side, evidence, found[side]) for side in targets]
-        if not any(row.tests and row.tests.passed for row in rows):
+        if not any(row.verdict == "compatible" for row in rows):
             rows = list(map(_untried, rows))
         seen = (side.outcome for side in targets if _shows_api(side.outcome.record))
         readers = {Version(one.wanted.version): partial(_api_of, one) for one in seen}
@@ -106,6 +108,26 @@ class Table:
             unchecked=tuple(list_unchecked(tried, package.name)),
             **(examiner.report_fields() if has_code or self._claims is None else {}),
         ).with_doubts_counted()
+
+    @property
+    def code(self) -> str:
+        """A hash of the user's code that was read, and of all their files if tests ran."""
+        code = hashlib.sha256()
+        if runner := next((r for r in self._results.values() if isinstance(r, Runner)), None):
+            code.update(runner.project.contents(runner.command.is_trusted).fingerprint().encode())
+        for source in self._range.codebase.sources:
+            code.update(re.sub(r"\n+", "\n", source.text).encode(errors="replace"))
+        return code.hexdigest()[:16]
+
+    def outcomes(self) -> list[Outcome]:
+        """Each row's outcome, with the versions that its tests ran among as those resolved."""
+        outcomes = []
+        for side in self._range.targets:
+            result = self._results.get(side)
+            more = result.installation.lock.versions if isinstance(result, Runner) else {}
+            resolved = side.outcome.resolved | more
+            outcomes.append(side.outcome.model_copy(update={"resolved": resolved}))
+        return outcomes
 
     def advised(self, report: PackageReport, adviser: Adviser) -> PackageReport:
         """The report, with what is known of each finding's replacement."""
@@ -227,8 +249,9 @@ def _may_pass(result: Runner | InstallError | None) -> bool:
 
 
 def _untried(row: ReleaseReport) -> ReleaseReport:
-    """A command that passes nowhere says nothing of a release, as when its database is down."""
-    is_untried = row.tests is not None and row.verdict == "unknown"
+    """A command that works nowhere says nothing of a release, as when its database is down."""
+    fails = row.tests and (row.tests.failures or not row.tests.passed)
+    is_untried = fails and row.verdict == "unknown"
     return row.model_copy(update={"transient": True}) if is_untried else row
 
 

@@ -1,7 +1,9 @@
-"""Install, beside a release, the project's other packages that it imports and does not require."""
+"""Install, beside a release, those of the project's packages without which it does not import."""
 
 import contextlib
 from collections.abc import Collection, Sequence, Set
+
+from packaging.requirements import Requirement
 
 from reconcile.versions import spell_requirement
 
@@ -20,6 +22,8 @@ from ...support.progress import Progress
 from ...support.words import listing
 from ..missing import MOST_ROUNDS, missing_modules
 from ..moves.resolved import ResolvedEnvironment
+
+MOST_NAMED = 5
 
 
 class UndeclaredDependencies:
@@ -50,8 +54,12 @@ class UndeclaredDependencies:
             retaken = dict(zip(again, self.route.get(list(again.values())), strict=True))
             waiting = [at for at, outcome in retaken.items() if outcome.record]
             for at in waiting:
-                added = listing(again[at].additions[len(wanted[at].additions) :])
-                note = f"It imports {added} without requiring that, so it was installed beside it."
+                added = listing(again[at].additions[len(wanted[at].additions) :], MOST_NAMED)
+                note = (
+                    f"It imports {added} without requiring that, so it was installed beside it."
+                    if missing_modules(first[at], self._used)
+                    else f"It does not import with its newest dependencies, so it got your {added}."
+                )
                 outcomes[at] = retaken[at].model_copy(update={"notes": (note,)})
         return outcomes
 
@@ -68,10 +76,13 @@ class UndeclaredDependencies:
         return True
 
     def _with_lacking(self, outcome: Outcome) -> SnapshotKey | None:
-        """The same release with the packages that it missed, if the project has any of them."""
-        wanted = outcome.wanted
+        """The same release with the packages that it missed, if the project has any of them.
+
+        One that does not import also gets the project's own bounds on its dependencies.
+        """
+        wanted, fails = outcome.wanted, bool(outcome.record and outcome.record.error)
         is_indexed = source_of(wanted.name).is_indexed
-        if not is_indexed or not (modules := missing_modules(outcome, self._used)):
+        if not (is_indexed and ((modules := missing_modules(outcome, self._used)) or fails)):
             return None
         # What ships cannot count on what is only installed for the tests.
         own = dependencies(self._settings.manifest).get(wanted.name)
@@ -79,8 +90,13 @@ class UndeclaredDependencies:
         declared = declared_requirements(self._settings.manifest, roles)
         there = {wanted.name, *(pin.name for pin in outcome.load().record.provenance.dependencies)}
         with contextlib.suppress(ApiwitnessError):  # the release's own failure stands
-            environment = self._environment(roles)
-            names = (environment.pins.keys() & environment.packages_of(modules).values()) - there
+            bounded = (declared.keys() & there) - {wanted.name} if fails else ()
+            names = {n for n in bounded if _rules_out(declared[n], outcome.resolved.get(n))}
+            if modules:
+                environment = self._environment(roles)
+                names |= (environment.pins.keys() - there) & {
+                    *environment.packages_of(modules).values()
+                }
             lines = {spell_requirement(declared[n]) if n in declared else n for n in names}
             if more := sorted(lines - set(wanted.additions)):
                 return wanted.model_copy(update={"additions": (*wanted.additions, *more)})
@@ -100,3 +116,9 @@ class UndeclaredDependencies:
             )
             self._environments[roles].complete()
         return self._environments[roles]
+
+
+def _rules_out(requirement: Requirement, version: str | None) -> bool:
+    """Without the version that was resolved, any bound may."""
+    bounds = requirement.specifier
+    return not bounds.contains(version, prereleases=True) if version else bool(bounds)

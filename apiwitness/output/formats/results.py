@@ -13,6 +13,7 @@ from ...analysis.models import Finding, Unreadable
 from ...analysis.problems import NOT_CHECKED
 from ...findings.models import Report, Unchecked, is_supported
 from ...manifests.config.settings import Settings
+from ...snapshots.store.runs import FailedTest
 from ...support.files import shown_path
 from ...support.words import listing, shorten
 from ..findings import explain
@@ -52,6 +53,7 @@ class Row(NamedTuple):
     counts: bool
     """It has a say in the exit code."""
     annotations: Sequence[Annotation]
+    failures: Sequence[FailedTest] = ()
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ def _of_releases(report: Report) -> Results:
                 release.reason,
                 release.counts and release.supported is not False,
                 [each for each in own if release.version in each.finding.releases],
+                release.tests.failures if release.tests else (),
             )
             for release in package.releases
         ]

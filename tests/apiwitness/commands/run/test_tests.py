@@ -1,8 +1,13 @@
 """A table whose verdicts come from the project's own tests."""
 
+import subprocess
+import sys
+from xml.etree import ElementTree
+
 import pytest
 
 from apiwitness.support.marked import END, START
+from tests.support.project import ROOT
 from tests.support.wheels import repack
 
 MARKER = "xyzzy"
@@ -99,6 +104,62 @@ def test_check_has_the_same_counts(owner, table):
     assert "2.0: Fails test_asks (AssertionError)." in said
 
 
+def test_junit_has_a_case_for_each_test_that_fails(owner, table):
+    suite = ElementTree.fromstring(owner.cli("run", "--format", "junit").out)[0]
+    cases = [case for case in suite if case.get("classname").startswith("lib 2.0")]
+    assert [(case.get("name"), case.get("line"), case[0].tag) for case in cases] == [
+        ("test_it.py::test_asks", "10", "failure"),
+        ("test_it.py::test_hopeless", "13", "skipped"),
+    ]
+    assert (cases[0][0].get("type"), "allow" in cases[0][0].text) == ("AssertionError", True)
+
+
+def test_a_nox_session_runs_the_tests_and_the_run_does_not_again(project, monkeypatch):
+    release(project, "1.0", "ask")
+    release(project, "2.0", "allow")
+    project.write("test_it.py", CHECK)
+    project.write("apiwitness.toml", f"{UNITTEST}no_index = true\nfind_links = ['../wheels']")
+    project.write("noxfile.py", (ROOT / "noxfile.py").read_text())
+    options = {"cwd": project.folder, "env": project.env, "capture_output": True, "text": True}
+    said = subprocess.run([sys.executable, "-m", "nox"], **options).stderr
+    assert "compatible. Tests passed: 2 of 2." in said and "lib-1.0: success" in said
+    assert "lib-2.0 aborted: incompatible. Tests passed: 1 of 2. Fails `test_it" in said
+    monkeypatch.delattr("apiwitness.execution.launching.Launch.sandboxed")
+    result = project.ask("run")
+    assert (result.package["window"], result.package["run"]["previous"]) == ("==1.0", None)
+
+
+def test_pins_give_way_and_bounds_do_not(project):
+    for version in ("1.0", "2.0", "3.0"):
+        project.wheel("helper", version, "raise OSError" if version == "3.0" else "")
+    project.wheel("lib", "1.0", "import helper\ndecide = 'ask '.__add__", requires=["helper"])
+    release(project, "2.0", "ask", requires=["helper==2.0"])
+    project.write("test_it.py", CHECK)
+    project.write("apiwitness.toml", UNITTEST)
+    project.write("requirements.txt", "lib==1.0\nhelper==1.0")
+    assert project.ask("run").package["window"] == ">=1.0,<=2.0"
+    project.write("requirements.txt", "lib==1.0\nhelper<2")
+    row = project.ask("run").releases["2.0"]
+    assert (row["reason"], row["tests"]["status"]) == (
+        "Cannot be installed with `helper<2`.",
+        "not-installed",
+    )
+
+
+def test_one_packages_break_does_not_hide_anothers_table(project):
+    project.wheel("first", "1.0", "")
+    release(project, "1.0", "ask")
+    release(project, "2.0", "allow")
+    project.write("test_it.py", CHECK)
+    project.write("requirements.txt", "first\nlib")
+    project.write(
+        "apiwitness.toml",
+        'command = "python -m unittest"\npackages = [{requirement = "first"}, {requirement = "lib"}]',
+    )
+    first, lib = project.ask("run").json["packages"]
+    assert (first["releases"][0]["tests"]["passed"], lib["window"]) == (2, "==1.0")
+
+
 def test_a_test_counts_wherever_another_release_passes_it(project):
     release(project, "1.0", "ask")
     release(project, "2.0", "allow")
@@ -132,7 +193,7 @@ def test_a_night_without_a_result_changes_nothing(project):
     project.write("apiwitness.toml", UNITTEST)
     assert project.ask("run").package["news"][0]["message"] == (
         "1.0 was compatible, and is now incompatible. "
-        "Fails `test_it.Case.test_fine` (ZeroDivisionError)."
+        "Fails `test_it.Case.test_fine` (ZeroDivisionError). Your code changed."
     )
 
 
