@@ -73,7 +73,7 @@ def try_releases(
     undeclared = UndeclaredDependencies(snapshots, codebase.dotted_paths)
     has_project = bool(codebase.sources or settings.command)
     current = current_environment(settings, on_error=lambda _: None) if has_project else None
-    records = {}
+    records: dict[str, Run] = {}
 
     def report_on(at: int, held: Mapping[str, str]) -> PackageReport:
         package, name = packages[at], packages[at].name
