@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import sys
+import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,11 +25,13 @@ from ..support.shells import SHELL
 
 VARIABLE = "APIWITNESS_RESULTS"
 BYTECODE = "APIWITNESS_BYTECODE"
+# Unlike that one, this reaches the processes that tests start.
+WARNINGS = "APIWITNESS_WARNINGS"
 PRIVATE_NAME = "_apiwitness_reporting"
 # A .pth file, unlike PYTHONPATH or sitecustomize, outlasts wrappers and shadows nothing.
 START_UP = f"""\
 import os; {BYTECODE!r} in os.environ and exec("import {PRIVATE_NAME}.compiled as c; c.use_cache()")
-import os; {VARIABLE!r} in os.environ and __import__({PRIVATE_NAME!r}).start()
+import os; {WARNINGS!r} in os.environ and __import__({PRIVATE_NAME!r}).start()
 """
 MISSED, LARGEST_MISSED = "missed-sources", 256 << 20
 LARGEST_OUTPUT = 1 << 30
@@ -119,11 +122,13 @@ class Launch:
             "APIWITNESS_COPY": str(copy),
             BYTECODE: f"{self._bytecode}\n{self.results / MISSED}",
             VARIABLE: str(self.results),
+            WARNINGS: str(self.results),
         }
 
     @contextlib.contextmanager
     def _prepared(self) -> Iterator[list[str] | str]:
         _install_reporting(self.environment)
+        (self.results / "installed").write_text(_modules_in(self.project.wheel), encoding="utf-8")
         with _editables_redirected(self.environment, self.copy):
             yield SHELL.invocation(self.copy.redirect(self.line))
 
@@ -157,6 +162,14 @@ def remove_special_files(folder: Path) -> None:
         for path in (Path(parent, name) for name in (*folders, *files)):
             if path.is_symlink() or not (path.is_dir() or path.is_file()):
                 path.unlink()
+
+
+def _modules_in(wheel: Path | None) -> str:
+    """The project's own files among those in site-packages, one to a line."""
+    if wheel is None:
+        return ""
+    with zipfile.ZipFile(wheel) as archive:
+        return "\n".join(name for name in archive.namelist() if name.endswith(".py"))
 
 
 def _install_reporting(environment: Environment) -> None:

@@ -1,9 +1,8 @@
 """Report test results from inside the process of the user's command.
 
 The runner copies this package into the environment under a private name, and a `.pth` file calls
-`start` in each Python process that has `journal.VARIABLE` or `RECORDING` set. It imports nothing
-that the user's code could mean another module by, and touches pytest and unittest only once they
-are imported.
+`start` in each Python process of the command. It imports nothing that the user's code could mean
+another module by, and touches pytest, unittest and `warnings` only once they are imported.
 """
 
 from __future__ import annotations
@@ -12,7 +11,7 @@ import atexit
 import os
 import sys
 
-from . import journal, pytest_plugin, unittest_observer
+from . import deprecations, journal, pytest_plugin, unittest_observer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,6 +67,8 @@ def start() -> None:
         callbacks["_pytest.config"] = pytest_plugin.install
         callbacks["unittest.loader"] = unittest_observer.watch_imports
         callbacks["unittest.suite"] = unittest_observer.watch_suites
+    if deprecations.VARIABLE in os.environ:
+        callbacks["warnings"] = deprecations.start
     if RECORDING in os.environ:
         from . import recorder
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 VARIABLE = "APIWITNESS_RESULTS"
+TEST_VARIABLE = "APIWITNESS_TEST"
 LONGEST_TEXT = 2000
 MOST_FRAMES = 100
 MOST_EXCEPTIONS = 500
@@ -33,6 +34,8 @@ _folder = _environment.get(VARIABLE, "")
 _file = os.path.join(_folder, f"{os.getpid()}-{os.urandom(4).hex()}.events")
 _exceptions = 0
 had_session = False
+running_test = _environment.get(TEST_VARIABLE, "")
+"""A child process belongs to the test that started it."""
 listeners: list[Callable[[str], None]] = []
 """Each is told of a test that starts, and of the end of a session by an empty name."""
 
@@ -44,10 +47,16 @@ def mark_started() -> None:
 
 def write(event: str, test: str = "", subtest: str = "", **fields: object) -> None:
     """Append one event."""
+    global running_test
     line = {"event": event, "test": _plain(test), "subtest": _plain(subtest), **fields}
     append(_file, ascii(line).encode() + b"\n")
-    for listener in listeners if event in ("started", "closed") else ():
-        listener(_plain(test))
+    if event == "finished":
+        running_test = ""
+    elif event in ("started", "closed"):
+        running_test = _plain(test)
+        _environment[TEST_VARIABLE] = running_test.replace("\0", "")
+        for listener in listeners:
+            listener(running_test)
 
 
 def write_raised(test: str, subtest: str, error: BaseException, traceback: Any = None) -> None:

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 globals()["__builtins__"] = dict(sys.modules["builtins"].__dict__)  # tests patch them
 
-TEST_VARIABLE = "APIWITNESS_TEST"
 MOST_BYTES_IN_TEST = 8 << 20
 MOST_BYTES = 1 << 30
 MOST_HELD = 500
@@ -33,8 +32,7 @@ class Log:
     """Holds events back while a test runs. Any other process may be killed, and writes at once."""
 
     def __init__(self) -> None:
-        self.test = os.environ.get(TEST_VARIABLE, "")
-        """A child process belongs to the test that started it."""
+        self.test = journal.running_test
         self._imports: list[tuple[str, int, int, int]] = []
         self._random = 0
         self.forked()
@@ -54,7 +52,6 @@ class Log:
         self.flush()
         self.test, self._holds, self._bytes_in_test = test, bool(test), 0
         self._imports.clear()
-        os.environ[TEST_VARIABLE] = test.replace("\0", "")
 
     def start_import(self, path: str, frame: Any) -> None:
         """What follows belongs to this module, for as long as its frame runs.
