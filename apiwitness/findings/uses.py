@@ -194,7 +194,7 @@ class PackageUses:
             yield from at_imports(problem, paths, self._codebase, beside)
 
     def _present_elsewhere(self, paths: set[str], target: Side) -> set[str]:
-        """Those paths that another side imports. Each snapshot is loaded once, and only if needed."""
+        """Those of the paths that another side imports."""
         present: set[str] = set()
         for side in self._contrasts(target) if paths else ():
             if (release := side.releases.get(self._name)) and release.imports:
