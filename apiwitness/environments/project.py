@@ -35,6 +35,8 @@ class UserProject:
     """What its copies hold in place of some files."""
     folder_wheels: tuple[Path, ...] = ()
     """The builds of the requirements that come from folders."""
+    only_for_tests: frozenset[str] = frozenset()
+    """The names of the requirements that its shipped code does not have."""
     _contents: dict[bool, Contents] = field(default_factory=dict, compare=False)
 
     def contents(self, is_trusted: bool) -> Contents:
@@ -61,17 +63,23 @@ class UserProject:
             wheels += [wheel] if installed.get(name) == str(version) else []
         return wheels
 
-    def requirements_outside(self, pinned: Collection[str], command: str) -> list[str]:
-        """What the command needs that an environment's pins cannot give: test tools, and packages
-        from folders."""
-        lines = self.requirements_beside("", command)
-        tools = {Requirement(line).name for line in self._tools(command)}
-        needs = [(Requirement(line), line) for line in lines]
-        return [
-            line
-            for need, line in needs
-            if canonicalize_name(need.name) not in pinned and (need.url or need.name in tools)
+    def requirements_outside(self, pinned: Collection[str], command: str) -> list[list[str]]:
+        """What the command needs that an environment's pins do not give, the best choice first.
+
+        Test tools and packages from folders are in each. What only the tests need may disagree
+        with the pins, so it comes as declared, then at any version, and then not at all.
+        """
+        tools = set(map(name_of, self._tools(command)))
+        lines = [
+            line for line in self.requirements_beside("", command) if name_of(line) not in pinned
         ]
+        needed = [line for line in lines if Requirement(line).url or name_of(line) in tools]
+        wanted = [
+            line for line in lines if line not in needed and name_of(line) in self.only_for_tests
+        ]
+        wanted = wanted if command else []
+        choices = [[*needed, *wanted], [*needed, *map(_at_any_version, wanted)], needed]
+        return [choice for at, choice in enumerate(choices) if choice not in choices[:at]]
 
     def requirements_beside(self, name: str, command: str) -> list[str]:
         """What the command needs, with the package under test left free of the project's range."""
@@ -106,11 +114,26 @@ def user_project(
     project = settings.project
     is_package = (project / "setup.py").is_file() or "build-system" in read_pyproject(project)
     wheel = build(project) if is_package else None
-    for_tests = lines_for_testing(read_project_manifest(project))
-    lines = dict.fromkeys([*(_needs(wheel) if wheel else ()), *for_tests])
+    manifest = read_project_manifest(project)
+    shipped = _needs(wheel) if wheel else []
+    for_tests = lines_for_testing(manifest, settings.for_command)
+    lines = dict.fromkeys([*shipped, *for_tests])
     own = parse_wheel_filename(wheel.name)[0] if wheel else None
     located, built = _located(lines, own, settings, build)
-    return UserProject(settings, wheel, tuple(located), drafts, tuple(built))
+    shipped += [declared.name for declared in manifest.requirements if declared.role == "shipped"]
+    only_tests = frozenset(map(name_of, for_tests)) - set(map(name_of, shipped))
+    return UserProject(settings, wheel, tuple(located), drafts, tuple(built), only_tests)
+
+
+def name_of(line: str) -> str:
+    """The canonical name of the package that a requirement is for."""
+    return canonicalize_name(re.split(r"[^\w.-]", line.strip())[0])
+
+
+def _at_any_version(line: str) -> str:
+    requirement = Requirement(line)
+    requirement.specifier = SpecifierSet()
+    return str(requirement)
 
 
 def _needs(wheel: Path) -> list[str]:

@@ -9,6 +9,7 @@ from packaging.version import Version
 from ...analysis.flow.codebase import Codebase
 from ...analysis.flow.references import is_under
 from ...analysis.imports import doubtful_imports, run_time_imports
+from ...environments.installer import NearestLock
 from ...environments.interpreters import find_interpreter
 from ...environments.project import UserProject
 from ...environments.specs.changes import unchecked_changes
@@ -74,8 +75,17 @@ class EnvironmentSide(Side):
         """Its environment, with all that the command needs."""
         own = self.environment
         pinned = [name for name in own.pins if name not in project.names]
-        needed = [*pinned, *project.requirements_outside(own.pins, command)]
-        nearest = own.lock(needed, provided=project.names)
+        locks: list[NearestLock] = []
+        choices = project.requirements_outside(own.pins, command)
+        for more in choices:
+            if locks and not locks[-1].unpinned:
+                break
+            try:
+                locks.append(own.lock([*pinned, *more], provided=project.names))
+            except InstallError as error:
+                if error.transient or (more is choices[-1] and not locks):
+                    raise
+        nearest = min(locks, key=lambda lock: len(lock.unpinned))
         sources, limits = self.snapshots.sources, own.settings.options.limits
         unlike = (*nearest.left_out, *nearest.unpinned)
         return Installation(

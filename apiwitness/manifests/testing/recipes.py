@@ -197,7 +197,8 @@ def _jobs(found: Manifest) -> Iterator[Recipe]:
             jobs = {} if OTHER_SUITES.search(path.stem.lower()) else table_at(workflow, "jobs")
             for name, job in jobs.items():
                 steps = list(_job_steps(workflow, job, top))
-                yield Recipe(shown_path(path, found.folder), name, steps, "services" in job)
+                has_services = "services" in job or any("docker" in s.words[0] for s in steps)
+                yield Recipe(shown_path(path, found.folder), name, steps, has_services)
 
 
 def _job_steps(workflow: Any, job: Any, top: Path) -> Iterator[Step]:

@@ -56,7 +56,7 @@ def steps_of(script: str, folder: Path, variables: Mapping[str, str] | None = No
                     folder = Path(os.path.normpath(folder / words[1]))
             elif words:
                 steps.append(Step(tuple(words), folder, exported | own))
-                path = folder / words[words[0] in ("sh", "bash") and len(words) > 1]
+                path = folder / _program(words)
                 if depth < DEEPEST_SCRIPT and path not in followed:
                     followed.add(path)
                     read(_shell_script(path), folder, exported | own, depth + 1)
@@ -77,6 +77,13 @@ def _commands(script: str) -> Iterator[list[str]]:
                     words = []
                 else:
                     words.append(word)
+
+
+def _program(words: list[str]) -> str:
+    """The `a.sh` of `uv run bash a.sh`."""
+    if words[0] != "docker" and words[1:2] == ["run"]:
+        words = words[2:]
+    return next((word for word in words if word not in ("sh", "bash") and word[:1] != "-"), "")
 
 
 def _shell_script(path: Path) -> str:

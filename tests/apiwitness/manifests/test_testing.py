@@ -65,7 +65,7 @@ RECIPES = [
     ({"Makefile": "test:\n\t$(PYTHON) manage.py test tests --parallel 4 --settings=a.b", "manage.py": ""}, "python manage.py test tests --settings=a.b"),
     ({"justfile": "test *args:\n    .venv/bin/pytest {{args}}"}, "pytest"),
     ({CI: "jobs:\n  build:\n    steps:\n    - run: pip install pytest\n    - run: poetry run pytest -m ${{ matrix.m }} tests\n      env: {MODE: a b, TOKEN: '${{ secrets.T }}'}"}, "MODE='a b' pytest tests"),
-    ({CI: "jobs:\n  test:\n    services: {db: {}}\n    env: {DB: postgres}\n    steps:\n    - run: scripts/test", "scripts/test": "#!/bin/sh\n${PREFIX}coverage run -m pytest \"$@\""}, "python -m pytest"),
+    ({CI: "jobs:\n  test:\n    services: {db: {}}\n    env: {DB: postgres}\n    steps:\n    - run: uv run bash scripts/test", "scripts/test": "#!/bin/sh\n${PREFIX}coverage run -m pytest \"$@\""}, "python -m pytest"),
     ({"tox.ini": "[testenv]\ncommands = coverage run ./runtests.py --xml out", "runtests.py": ""}, "python runtests.py"),
 ]  # fmt: skip
 LAYOUTS = [

@@ -18,6 +18,7 @@ from apiwitness.commands.init import (
 )
 from apiwitness.output.terminal import to_text
 from tests.support.project import ROOT
+from tests.support.sandboxes import needs_bubblewrap
 from tests.support.sites import contents
 
 PATH = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
@@ -35,6 +36,20 @@ def app(project):
     )
     project.write("app.py", "import other\nfrom lib import connect")
     return project
+
+
+def with_tests(app):
+    """They need `helper`, which the project declares, and `mocker`, which only its CI installs."""
+    for name in ("helper", "mocker"):
+        app.wheel(name, "1.0", "")
+    app.write("requirements-dev.txt", "helper")
+    steps = "[run: pip install mocker, run: coverage run -m unittest -v]"
+    app.write(".github/workflows/ci.yml", f"jobs: {{test: {{steps: {steps}}}}}")
+    app.write(
+        "test_it.py",
+        "import unittest, helper, mocker, lib\n\nclass It(unittest.TestCase):\n"
+        "    def test_it(self):\n        assert len(vars(lib).keys() & {'connect'}) == 1\n",
+    )
 
 
 def test_what_init_writes_works(app):
@@ -96,8 +111,12 @@ def test_in_a_sub_folder_the_workflow_goes_to_the_repositorys_top(app):
 
 
 @pytest.mark.slow
+@needs_bubblewrap
 def test_the_workflows_own_steps_run(app):
-    app.cli("init", "lib>=1")
+    with_tests(app)
+    said = app.cli("init", "lib>=1").words
+    assert "in a sandbox: python -m unittest, as in .github/workflows/ci.yml." in said
+    assert tomllib.loads((app.folder / "apiwitness.toml").read_text())["with"] == ["mocker"]
     job = yaml.safe_load((app.folder / WORKFLOW).read_text())["jobs"]["witness"]
     scripts = {step.get("name"): step.get("run") for step in job["steps"]}
 
@@ -124,6 +143,7 @@ def test_the_workflows_own_steps_run(app):
     codes, summary = play(app.base / "first")
     assert (codes, "| 2.0 | incompatible |" in summary) == ([0, 0, 0], True)
     assert (app.base / "first/kept/site/manifest.json").exists()
+    assert "test_it.It.test_it" in summary and any((app.cache / "results").iterdir())
     app.write("apiwitness.toml", 'requirement = "lib"\nindex_url = "http://127.0.0.1:9/simple"')
     codes, summary = play(app.base / "down")
     assert (codes[0], "nothing is known of tonight" in summary, "unreachable" in summary) == (
@@ -212,8 +232,13 @@ def test_the_cost_is_told_and_an_import_for_typing_is_not_watched(app):
 
 
 @pytest.mark.slow
-def test_a_changed_lock_file_is_annotated_and_summed_up(app):
+@needs_bubblewrap
+def test_a_changed_lock_file_is_tested_annotated_and_summed_up(app):
     app.write("app.py", "from lib import connect")
+    with_tests(app)
+    # The release of it that the tests ask for rules the new pin out.
+    app.wheel("helper", "0.5", "", requires=["lib<2"])
+    app.write("requirements-dev.txt", "helper<1")
     app.write("requirements.txt", "lib==1.0")
     git = ["git", "-C", app.folder, "-c", "user.name=a", "-c", "user.email=a@example.invalid"]
     subprocess.run([*git, "init", "-q"], check=True)
@@ -233,7 +258,8 @@ def test_a_changed_lock_file_is_annotated_and_summed_up(app):
     script = ["bash", "-ec", job["steps"][-1]["run"]]
     done = subprocess.run(script, cwd=app.folder, env=env, capture_output=True, text=True)
     assert (done.returncode, done.stdout[:27]) == (1, "::error file=app.py,line=1,"), done.stderr
-    assert "your project breaks in 1 place" in (app.base / "summary").read_text()
+    assert "::error file=test_it.py,line=5," in done.stdout and "without its own" not in done.stdout
+    assert "your project breaks in 2 places" in (app.base / "summary").read_text()
     assert job["permissions"] == {"contents": "read"}
 
 
