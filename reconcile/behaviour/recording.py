@@ -1,8 +1,8 @@
 """What the recorder saw in one run of the project. `introspect/reporting/recorder` writes it."""
 
 import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 Value = Any
@@ -65,10 +65,21 @@ class Recording:
     """One event to a line, as JSON. It may be read on demand."""
     time: float = 0
     """When the run ended, in seconds since 1970."""
+    omitted: Sequence[str] = ()
+    """The files that could not be recorded, and the tests that did too much for it."""
+    lines: Mapping[str, Mapping[int, int]] = field(default_factory=dict)
+    """For each file that has been edited since, where its lines now are."""
 
     def events(self, scope: str) -> list[Event]:
         """A scope's events, in the order in which they ended."""
-        return list(parse_events(self.scopes.get(scope, "")))
+        events = parse_events(self.scopes.get(scope, ""))
+        return list(map(self._moved, events) if self.lines else events)
+
+    def _moved(self, event: Event) -> Event:
+        def moved(site: Site) -> Site:
+            return site._replace(line=self.lines.get(site.file, {}).get(site.line, site.line))
+
+        return event._replace(site=moved(event.site), origin=event.origin and moved(event.origin))
 
 
 def parse_events(text: str) -> Iterator[Event]:

@@ -254,7 +254,8 @@ def spell(value: Value) -> str:
     match value:
         case ["bytes", text]:
             return repr(text.replace("…", "...").encode("latin-1", "replace"))
-        case ["list" | "tuple" | "set" | "array" as tag, length, items]:
+        case ["list" | "tuple" | "set" | "array" as tag, length, _]:
+            items = value[2]
             opening, closing = {"tuple": "()", "set": "{}"}.get(tag, "[]")
             size = math.prod(length) if tag == "array" else length
             inside = ", ".join([*map(spell, items), *["…"] * (size > len(items))])

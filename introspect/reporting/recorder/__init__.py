@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import _ast
 import atexit
+import gc
 import os
 import sys
 from importlib.machinery import SourceFileLoader
@@ -53,12 +54,17 @@ def recorded(source: Any, path: Any, mode: str = "exec", *more: Any, **options: 
         return compile(source, path, mode, *more[:1], **options)
     is_tree = isinstance(source, _ast.AST)
     tree = source if is_tree else compile(source, path, mode, _ast.PyCF_ONLY_AST, **options)
+    was_collecting = gc.isenabled()
+    gc.disable()  # it would walk the growing tree again and again
     try:
         rewriter = Rewriter(is_shipped=own[1])
         rewritten = rewriter.module(tree)
         return _bound(compile(rewritten, path, mode, **options), _sites(*own, rewriter.plans))
     except Exception:  # it is nested too deeply to take our handlers, or is itself wrong
         log.omit(own[0])
+    finally:
+        if was_collecting:
+            gc.enable()
     return compile(tree, path, mode, **options)
 
 

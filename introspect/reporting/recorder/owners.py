@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import sys
 from _functools import partial  # type: ignore[import-not-found]
+from _json import encode_basestring_ascii as quoted
 from _weakref import ref
 
 TYPE_CHECKING = False
@@ -24,6 +25,7 @@ MODULE: Any = type(sys)
 _MRO, _DICT, _NAME, _MODULE = (
     type.__dict__[name].__get__ for name in ("__mro__", "__dict__", "__qualname__", "__module__")
 )
+_MODULE_DICT = MODULE.__dict__["__dict__"].__get__
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _RECORDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -37,7 +39,17 @@ classes: dict[int, Class] = {}
 class Class:
     """What is known of a class, for as long as it lives."""
 
-    __slots__ = ("describe", "is_own", "name", "package", "path", "watch")
+    __slots__ = (
+        "describe",
+        "fields",
+        "is_own",
+        "is_type",
+        "name",
+        "opaque",
+        "package",
+        "path",
+        "watch",
+    )
 
     def __init__(self, kind: type) -> None:
         owners = [(base, module_owner(module_name(base))) for base in _MRO(kind)]
@@ -47,7 +59,11 @@ class Class:
         self.is_own = owners[0][1] == OWN
         self.name: str = _NAME(kind).rpartition(".")[2]
         self.path = f"{module_name(base)}.{_NAME(base)}"
+        self.is_type = issubclass(kind, (type, MODULE))
+        """Its instances have owners of their own."""
+        self.opaque = f'["object",{quoted(self.name)}]'
         self.describe: Any = None
+        self.fields: Any = None
         self.watch = ref(kind, partial(classes.pop, id(kind)))
 
 
@@ -92,19 +108,15 @@ def module_owner(name: Any) -> str:
         module, parent = sys.modules.get(name), name.rpartition(".")[0]
         path = members(module).get("__file__")
         if type(path) is not str:  # built in, a namespace, or a part of a compiled module
-            return (
-                name
-                if parent and module_owner(parent) not in ("", OWN)
-                else module_owner(parent or None)
-            )
+            outer = module_owner(parent or None)
+            return outer if outer in ("", OWN) else name
         is_standard = path.startswith(_STANDARD) and "-packages" not in path
         is_standard = is_standard or "lib-dynload" in path or f"{os.sep}DLLs{os.sep}" in path
         if is_standard or path.startswith(_RECORDER):
             owner = ""
         else:
-            owner = (
-                OWN if own_file(path) or ("-packages" not in path and _is_beside(path)) else name
-            )
+            is_own = own_file(path) or ("-packages" not in path and _is_beside(path))
+            owner = OWN if is_own else name
         _modules[name] = owner
     return owner
 
@@ -138,10 +150,10 @@ def owner_of(value: Any) -> tuple[str, str]:
     """The package whose class, module or instance this is, and its dotted name; else blanks."""
     kind = type(value)
     known = classes.get(id(kind)) or class_of(kind)
-    if issubclass(kind, type):
+    if known.is_type and issubclass(kind, type):
         known = class_of(value)
-    elif issubclass(kind, MODULE):
-        name = members(value).get("__name__")
+    elif known.is_type:
+        name = _MODULE_DICT(value).get("__name__")
         owner = module_owner(name)
         return ("", "") if owner in ("", OWN) else (owner, owner)
     return known.package, known.path

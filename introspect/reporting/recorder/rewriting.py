@@ -175,7 +175,9 @@ class Rewriter:
         ]
         node.args = _copy(node.args, defaults=list(map(self._gated, node.args.defaults)))
         outer = self._function, self._runs_once
-        self._function, self._runs_once = site, False
+        # A test has a new budget each time that it runs.
+        is_test = self._runs_once and not self._is_shipped and node.name.startswith("test")
+        self._function, self._runs_once = site, is_test
         self._names.append(node.name)
         start = 1 if _is_docstring(node.body[0]) else 0
         body = self._block(node.body[start:])
@@ -253,7 +255,10 @@ class Rewriter:
         arguments = [callee, *map(self._watch, node.args)]
         keywords = list(map(self._inside, node.keywords))
         line: Any = function.end_lineno if type(function) is ast.Attribute else node.lineno
-        at, site = _point(node), self._site(line, "call", name, tuple(map(_last_name, node.args)))
+        at, site = (
+            _point(node),
+            self._site(line, "call", name, tuple(f"*{_last_name(a)}" for a in node.args)),
+        )
         prepared = ast.Call(_attribute(site, "call", at), arguments, keywords, **at)
         done = self._invoked(node, site, prepared)
         return _ask(site, "got", [_copy(awaited, value=done) if awaited else done], at)

@@ -16,8 +16,8 @@ from itertools import chain, islice, repeat
 
 from . import owners
 from .log import log
-from .owners import OWN, callee_of, frame_owner, owner_of
-from .values import OBJECT, describe
+from .owners import FUNCTION, OWN, callee_of, class_of, frame_owner, owner_of
+from .values import INPUT_BUDGET, OBJECT, RESULT_BUDGET, SCALARS, describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,12 +28,10 @@ if TYPE_CHECKING:
 globals()["__builtins__"] = dict(sys.modules["builtins"].__dict__)  # tests patch them
 
 # How often a site is watched in one test: until it first crosses, and after that.
-IDLE_VISITS = 4
-VISITS = 32
+IDLE_VISITS = 3
+VISITS = 24
 # A command without tests has one budget for all that it does.
 OUTSIDE_TESTS = 8
-INPUT_BUDGET = 16
-RESULT_BUDGET = 200
 MOST_INPUTS = 12
 MOST_REMEMBERED = 20_000
 DEEPEST_CALLER = 60
@@ -49,7 +47,8 @@ OPERATORS: dict[str, Any] = {
     )
 }
 OPERATORS["format"] = format
-PLAIN = frozenset(map(id, (str, int, float, bool, bytes, list, tuple, dict, set, type(None))))
+PLAIN = SCALARS | frozenset(map(id, (list, tuple, dict, set)))
+OF_MODULE = '["*",["object","module"]]'
 Namespace: Any = type(sys.implementation)
 getframe = sys._getframe
 
@@ -66,20 +65,25 @@ class Crossing:
         self.origin, self.is_returned = source[2:] if source else (None, False)
         site.crossed()
 
-    def finish(self, value: Any, outcome: str = "", via: Any = (), inputs: str = "") -> None:
-        """Record the result, or else the `outcome`."""
+    def finish(self, value: Any, inputs: str = "") -> None:
+        """Record the result."""
+        site, result = self.site, describe(value, RESULT_BUDGET)
+        if id(type(value)) not in PLAIN and site.kind != "import":
+            known = class_of(type(value))
+            if known.package or (result.startswith(OBJECT) and not known.is_type):
+                maker = site if site.is_shipped else self.callback or self.origin
+                _remember(value, self.package, maker, self.is_returned and site.kind != "call")
+            if self.inputs == OF_MODULE and site.kind == "read":
+                site.is_settled = known.is_type or type(value) is FUNCTION
+        self.record("result", result, inputs)
+
+    def record(self, event: str, outcome: str, inputs: str = "", via: Any = ()) -> None:
+        """Write the event."""
         site, origin = self.site, self.callback or self.origin
-        result = outcome or describe(value, RESULT_BUDGET)
-        is_returned = self.is_returned and self.callback is None
-        is_opaque = result.startswith(OBJECT) or owners.class_of(type(value)).package
-        if is_opaque and not outcome and site.kind != "import":
-            maker = site if site.is_shipped else origin
-            _remember(value, self.package, maker, is_returned and site.kind != "call")
         path = f"{self.path}.{site.name}" if site.kind == "read" else self.path
-        event = "raise" if via else "result"
-        site.write(
-            event, self.package, path, inputs or self.inputs, result, origin, is_returned, via
-        )
+        is_returned = self.is_returned and self.callback is None
+        inputs = inputs or self.inputs
+        site.write(event, self.package, path, inputs, outcome, origin, is_returned, via)
 
 
 pending: dict[int, Crossing] = {}
@@ -103,7 +107,17 @@ class Site:
 
     __slots__ = (
         *("file", "is_shipped", "line", "qualified", "kind", "name", "ordinal", "parameters"),
-        *("gate", "function", "on", "visits", "limit", "packages", "streaming", "_key"),
+        *(
+            "gate",
+            "function",
+            "on",
+            "visits",
+            "limit",
+            "packages",
+            "streaming",
+            "is_settled",
+            "_key",
+        ),
     )
     keys = Keys()
     gate: Site
@@ -116,6 +130,8 @@ class Site:
         self.packages: tuple[str, ...] = ()
         """Those that have decorated this function."""
         self.streaming: Crossing | None = None
+        self.is_settled = False
+        """It reads a class or a function from a module, which need be said only once."""
         self._key = ""
 
     def __reduce__(self) -> Any:
@@ -139,9 +155,10 @@ class Site:
             self.gate.on = False
 
     def crossed(self) -> None:
-        """Give the expression the larger budget."""
+        """Give the expression the larger budget, and so what its function returns."""
         if self.gate.limit == IDLE_VISITS:
             self.gate.limit, self.gate.on = VISITS, True
+            self.function.limit = VISITS
 
     def write(
         self,
@@ -155,7 +172,8 @@ class Site:
         via: Any = (),
     ) -> None:
         """Record an event here."""
-        source, modules = origin.key if origin else "null", ",".join(map(quoted, via))
+        source = origin.key if origin else "null"
+        modules = ",".join(map(quoted, via)) if via else ""
         log.write(
             f'[{self.key},"{event}",{quoted(package)},{quoted(path)},[{inputs}],{result},'
             f"{source},{int(is_returned)},[{modules}]]\n"
@@ -164,13 +182,9 @@ class Site:
     def _is_wanted(self, package: str) -> bool:
         return self.is_shipped or package.partition(".")[0] not in TEST_RUNNERS
 
-    def _begin(self, package: str, path: str, subject: Any, values: Any, named: Any = ()) -> None:
-        if not self._is_wanted(package):
-            return
-        # A variable's name tells a report which values are secrets.
-        labels = (f"*{name}" for name in chain(self.parameters, repeat("")))
-        inputs = _inputs(chain(zip(labels, values), named))
-        pending[id(getframe(2))] = Crossing(self, package, path, inputs, subject)
+    def _begin(self, package: str, path: str, subject: Any, inputs: str) -> None:
+        if self.is_shipped or self._is_wanted(package):
+            pending[id(getframe(2))] = Crossing(self, package, path, inputs, subject)
 
     # What the rewritten code calls
 
@@ -180,15 +194,19 @@ class Site:
         if not callable(function):
             return Namespace(__call__=function)  # for Python's own TypeError
         try:
-            package, path, subject = callee_of(function)
+            package, path, receiver = callee_of(function)
+            subject = receiver
             if not package and not path.startswith("unittest."):
                 # Python's own functions, as in `str(url)`, run the code of what they are given.
-                is_free = subject is None or type(subject) is str
-                package, _, subject = _first_foreign(arguments if is_free else [subject])
-            elif subject is None and not self.is_shipped:
+                is_free = receiver is None or type(receiver) is str
+                package, _, subject = _first_foreign(arguments if is_free else [receiver])
+            elif receiver is None and not self.is_shipped:
                 subject = next(filter(_source, arguments), None)
             if package and package != OWN:
-                self._begin(package, path, subject, arguments, keywords.items())
+                # A variable's name tells a report which values are secrets.
+                given = [("*self", receiver)] if receiver is not None else []
+                given += zip(chain(self.parameters, repeat("*")), arguments[:MOST_INPUTS])
+                self._begin(package, path, subject, _inputs(given + [*keywords.items()]))
         except Exception:
             pass  # the recorder must never be why the project fails
         return partial(function, *arguments, **keywords)
@@ -201,7 +219,7 @@ class Site:
         try:
             package, path, subject = _first_foreign(operands[: 1 if self.name == "[]" else 2])
             if package:
-                self._begin(package, path, subject, operands)
+                self._begin(package, path, subject, _inputs(zip("**", operands)))
         except Exception:
             pass
         return partial(OPERATORS[self.name], *operands)
@@ -209,10 +227,12 @@ class Site:
     def read(self, subject: Any) -> Any:
         """Before an attribute is read, or an object is awaited."""
         self.visit()
+        if self.is_settled or id(type(subject)) in PLAIN:
+            return subject
         try:
             package, path, _ = _first_foreign((subject,))
             if package:
-                self._begin(package, path, subject, (subject,))
+                self._begin(package, path, subject, f'["*",{describe(subject, INPUT_BUDGET)}]')
         except Exception:
             pass
         return subject
@@ -285,7 +305,9 @@ class Site:
         """At the start of a function."""
         self.visit()
         try:
-            callers, during = _callers(getframe(1).f_back)
+            caller = getframe(1).f_back
+            is_own = caller and not pending and owners.own_file(caller.f_code.co_filename)
+            callers, during = ([], None) if is_own else _callers(caller)
             if callers and self._is_wanted(callers[0]):
                 self._called_back(arguments, callers, during)
             elif self.visits == 1 and self.is_shipped:
@@ -304,7 +326,8 @@ class Site:
                 _remember(argument, callers[0], maker, False)
         via = [*self.packages, owner_of(arguments[0])[0] if arguments else "", *callers]
         via.append(during.package if during else "")
-        inputs = _inputs(zip(self.parameters, arguments), RESULT_BUDGET // 4)
+        given = (pair for pair in zip(self.parameters, arguments) if pair[0] not in ("self", "cls"))
+        inputs = _inputs(given, RESULT_BUDGET // 2)
         via = list(filter(None, dict.fromkeys(via)))
         self.write("callback", callers[0], "", inputs, "null", origin, False, via)
 
@@ -312,6 +335,8 @@ class Site:
         """As a shipped function returns or yields."""
         self.visit()
         try:
+            if self.function.limit == VISITS:
+                self.crossed()
             if self.function.is_seen_from(getframe(1).f_back):
                 result = describe(value, RESULT_BUDGET)
                 if source := _source(value):
@@ -371,7 +396,7 @@ class Loop:
 
     def _record(self, value: Any, inputs: str) -> None:
         try:
-            self._crossing.finish(value, inputs=inputs)
+            self._crossing.finish(value, inputs)
         except Exception:
             pass
 
@@ -394,8 +419,8 @@ def stop() -> None:
 
 
 def _inputs(pairs: Any, budget: int = INPUT_BUDGET) -> str:
-    described = (f"[{quoted(name)},{describe(value, budget)}]" for name, value in pairs)
-    return ",".join(islice(described, MOST_INPUTS))
+    first = islice(pairs, MOST_INPUTS)
+    return ",".join([f"[{quoted(name)},{describe(value, budget)}]" for name, value in first])
 
 
 def _remember(value: Any, package: str, maker: Site | None, is_returned: bool) -> None:
@@ -415,7 +440,7 @@ def _first_foreign(values: Any) -> tuple[str, str, Any]:
             package, path = owner_of(value)
             if package:
                 return package, path, value
-            if (source := _source(value)) and not owners.class_of(type(value)).is_own:
+            if (source := _source(value)) and not class_of(type(value)).is_own:
                 return source[1], path, value
     return "", "", None
 
@@ -459,7 +484,7 @@ def _unwind(error: Any, traceback: Any) -> None:
             via.append(owner)
     for crossing in reversed(cut):
         innermost_first = dict.fromkeys([*reversed(via), crossing.package])
-        crossing.finish(None, describe(error, 1), list(innermost_first)[:MOST_INPUTS])
+        crossing.record("raise", describe(error, 1), via=list(innermost_first)[:MOST_INPUTS])
         _remember(
             error, crossing.package, crossing.site if crossing.site.is_shipped else None, False
         )

@@ -35,15 +35,28 @@ globals()["__builtins__"] = dict(sys.modules["builtins"].__dict__)  # tests patc
 
 MORE = '["more"]'
 OBJECT = '["object",'
+# An input is only compared, and the project's own objects are not looked into for that.
+INPUT_BUDGET = 16
+RESULT_BUDGET = 120
 MOST_ITEMS = 100
+MOST_FIELDS = 12
 DEEPEST = 8
-CHARACTERS_PER_VALUE = 40
+SCALARS = frozenset(map(id, (str, int, float, bool, bytes, type(None))))
+CHARACTERS_PER_VALUE = 60
 # A subclass that overrides one of these may keep its data in a form of its own.
 ACCESSORS = ("__getitem__", "__iter__", "items")
 
 
 def describe(value: Any, budget: int) -> str:
     """The description of a value, in about `budget` parts at most."""
+    kind = type(value)
+    if kind is str and len(value) <= CHARACTERS_PER_VALUE:
+        return quoted(value)
+    if value is None or kind is bool:
+        return "null" if value is None else "true" if value else "false"
+    known = classes.get(id(kind))
+    if known is not None and known.describe is _object:
+        return known.opaque
     try:
         return _describe(value, [budget], 0)
     except Exception:  # another thread changed it, or the stack is nearly full
@@ -52,11 +65,16 @@ def describe(value: Any, budget: int) -> str:
 
 def _describe(value: Any, budget: Budget, depth: int) -> str:
     budget[0] -= 1
+    kind = type(value)
     if budget[0] < 0 or depth > DEEPEST:
         return MORE
-    known = classes.get(id(type(value))) or class_of(type(value))
+    if kind is str and len(value) <= CHARACTERS_PER_VALUE:
+        return quoted(value)
+    if value is None:
+        return "null"
+    known = classes.get(id(kind)) or class_of(kind)
     if known.describe is None:
-        known.describe = _choose(type(value))
+        known.describe = _choose(kind)
     text: str = known.describe(value, budget, depth + 1)
     return text
 
@@ -75,14 +93,26 @@ def _choose(kind: type) -> Callable[[Any, Budget, int], str]:
         if name == "tuple" and any("_fields" in names for _, _, names in lineage[:index]):
             return _named_tuple
         return chosen
-    if class_of(kind).is_own:
-        return _own
+    known = class_of(kind)
+    if known.is_own and known.package:  # its other attributes are the package's business
+        own = (names for module, _, names in lineage if module_owner(module) == OWN)
+        known.fields = {name for names in own for name in _annotated(names)}
+    if known.is_own:
+        return _object if known.fields == set() or known.is_type else _own
     is_hooked = any(type(names.get("__buffer__")) is type(_choose) for _, _, names in lineage)
-    return _buffer if class_of(kind).package and not is_hooked else _object
+    return _buffer if known.package and not is_hooked else _object
+
+
+def _annotated(names: Any) -> Iterable[str]:
+    """The names that a class body annotates. From Python 3.14, a function gives them."""
+    if type(written := names.get("__annotations__")) is dict:
+        return written
+    code = getattr(names.get("__annotate_func__"), "__code__", None)
+    return [each for each in code.co_consts if type(each) is str] if code else ()
 
 
 def _object(value: Any, budget: Budget, depth: int) -> str:
-    return f"{OBJECT}{quoted(class_of(type(value)).name)}]"
+    return class_of(type(value)).opaque
 
 
 def _container(value: Any, budget: Budget, depth: int) -> str:
@@ -134,7 +164,8 @@ def _pairs(pairs: Iterable[Any], budget: Budget, depth: int) -> str:
     for key, value in islice(pairs, _room(budget)):
         if budget[0] < 2:
             break
-        described.append(f"[{_describe(key, budget, depth)},{_describe(value, budget, depth)}]")
+        name = quoted(key) if type(key) is str and len(key) < 99 else _describe(key, budget, depth)
+        described.append(f"[{name},{_describe(value, budget, depth)}]")
     return ",".join(described)
 
 
@@ -205,20 +236,22 @@ def _error(value: Any, budget: Budget, depth: int) -> str:
 
 
 def _own(value: Any, budget: Budget, depth: int) -> str:
+    """An object with many attributes is machinery and no data, so only its plain ones count."""
     known, fields = class_of(type(value)), members(value)
-    lineage = [names for module, _, names in bases(type(value)) if module_owner(module) == OWN]
-    if known.package:  # the rest of its attributes are the package's business
-        declared = [names.get("__annotations__") for names in lineage]
-        wanted = {name for names in declared if type(names) is dict for name in names}
-        fields = {name: field for name, field in fields.items() if name in wanted}
-    public = [pair for pair in islice(fields.items(), MOST_ITEMS) if _is_public(pair[0])]
-    if not public or depth > 3:
-        return _object(value, budget, depth)
+    is_large = len(known.fields or fields) > MOST_FIELDS
+    if budget[0] < INPUT_BUDGET or depth > (1 if is_large else 4):
+        return known.opaque
+    pairs = islice(fields.items(), MOST_ITEMS)
+    public = [(name, field) for name, field in pairs if _is_public(name, known.fields)]
+    if is_large:
+        public = [pair for pair in public if id(type(pair[1])) in SCALARS]
+    if not public:
+        return known.opaque
     return f'["own",{quoted(known.name)},[{_pairs(public, budget, depth)}]]'
 
 
-def _is_public(name: Any) -> bool:
-    return type(name) is str and not name.startswith("_")
+def _is_public(name: Any, wanted: set[str] | None) -> bool:
+    return type(name) is str and not name.startswith("_") and (wanted is None or name in wanted)
 
 
 def _buffer(value: Any, budget: Budget, depth: int) -> str:
