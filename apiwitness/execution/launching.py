@@ -7,7 +7,7 @@ import shutil
 import sys
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..environments.copies import Copy
@@ -53,6 +53,7 @@ class Launch:
     copy: Copy
     scratch: Path
     """It holds the copy and the results. A sandboxed command can write nowhere else."""
+    more_variables: dict[str, str] = field(default_factory=dict)
 
     @property
     def results(self) -> Path:
@@ -123,6 +124,7 @@ class Launch:
             BYTECODE: f"{self._bytecode}\n{self.results / MISSED}",
             VARIABLE: str(self.results),
             WARNINGS: str(self.results),
+            **self.more_variables,
         }
 
     @contextlib.contextmanager

@@ -11,7 +11,8 @@ import time
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -21,8 +22,10 @@ from ..analysis.reading.discovery import role_of
 from ..environments.distribution import site_packages
 from ..environments.project import UserProject
 from ..support.cache import RESULTS
+from ..support.redaction import scrub
 from .launching import Launch
 from .locating import Locator
+from .results import Run
 
 VARIABLE = "APIWITNESS_RECORDING"
 LONGEST_LINE = 1 << 20
@@ -35,19 +38,19 @@ def is_shipped(file: str, project: UserProject) -> bool:
     return role_of(project.folder / file, project.folder) == "shipped"
 
 
-def prepare(launch: Launch) -> dict[str, str]:
+def prepare(launch: Launch, is_trusted: bool) -> dict[str, str]:
     """List the project's files for the recorder, and return the variables that start it."""
     copy, project = launch.copy.path, launch.project
     locator, site = Locator(project, copy, {}), site_packages(launch.environment.location)[0]
-    installed = (site / name for name in locator.packaged if name.endswith(".py"))
+    installed = (site / name for name in locator._packaged if name.endswith(".py"))
     fields = ["", os.path.normcase(os.path.join(os.path.realpath(copy), "")), ""]
     for path in (*_scripts(copy), *installed):
-        if file := locator.own_file(str(path)):
+        if file := locator._own_file(str(path)):
             role = "shipped" if is_shipped(file, project) else ""
             fields += [os.path.normcase(os.path.realpath(path)), file, role]
     (launch.results / "files").write_bytes(os.fsencode("\0".join(fields)))
     # The order of a set would otherwise differ from run to run.
-    seed = os.environ.get("PYTHONHASHSEED", "") if launch.is_trusted else ""
+    seed = os.environ.get("PYTHONHASHSEED", "") if is_trusted else ""
     return {VARIABLE: str(launch.results), "PYTHONHASHSEED": seed if seed.isdigit() else "0"}
 
 
@@ -63,8 +66,9 @@ def last_written(results: Path) -> float:
     return max((file.stat().st_mtime for file in results.glob("*.recording")), default=0)
 
 
-def keep(results: Path, places: Mapping[str, str], cache: Path) -> Path:
-    """Gather the files of a run's processes by scope. `places` has the stand-ins for folders."""
+def keep(run: Run, launch: Launch, places: Mapping[str, str]) -> Run:
+    """The run with its recording, gathered by scope. `places` has the stand-ins for folders."""
+    results, cache = launch.results, launch.project.settings.cache
     spelled = [
         (json.dumps(p)[1:-1].encode(), json.dumps(s)[1:-1].encode()) for p, s in places.items()
     ]
@@ -85,9 +89,24 @@ def keep(results: Path, places: Mapping[str, str], cache: Path) -> Path:
         for number, chunks in enumerate(parts.values()):
             with archive.open(str(number), "w") as member:
                 member.writelines(map(zlib.decompress, chunks))
-        index = {"scopes": list(parts), "omitted": sorted(omitted), "time": time.time()}
-        archive.writestr(INDEX, json.dumps(index))
-    return path
+        tests = run.passed | {failure.test for failure in run.failures}
+        names = _test_names(parts, tests, places)
+        index = {"scopes": names, "omitted": sorted(omitted), "time": time.time()}
+        passed = [*run.passed, *[""] * run.is_clean]
+        archive.writestr(INDEX, json.dumps({**index, "passed": passed}))
+    return replace(run, recordings=(path,))
+
+
+def _test_names(scopes: Iterable[str], tests: Set[str], places: Mapping[str, str]) -> list[str]:
+    """The scopes as the results name them. pytest's ids start from its own root folder."""
+    by_ending = {_ending(test): test for test in tests}
+    names = (scope if scope in tests else scrub(scope, places) for scope in scopes)
+    return [name if name in tests else by_ending.get(_ending(name), name) for name in names]
+
+
+def _ending(test: str) -> str:
+    file, colons, rest = test.partition("::")
+    return file.rpartition("/")[2] + colons + rest if colons else test
 
 
 def _within_limit(lines: Iterator[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
@@ -137,4 +156,5 @@ def opened(path: Path) -> Iterator[Recording]:
     """A recording that `keep` wrote. Raises `zipfile.BadZipFile` or `OSError` if it is damaged."""
     with zipfile.ZipFile(path) as archive:
         index = json.loads(archive.read(INDEX))
-        yield Recording(_Scopes(archive, index["scopes"]), index["time"], index["omitted"])
+        scopes = _Scopes(archive, index["scopes"])
+        yield Recording(scopes, index["time"], frozenset(index["passed"]), index["omitted"])

@@ -2,8 +2,8 @@
 
 import contextlib
 import os
-import secrets
 import threading
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +12,10 @@ from ..environments.copies import copy_project
 from ..environments.project import UserProject
 from ..environments.virtual import Installation
 from ..manifests.config.settings import Command
-from ..support.cache import RESULTS, workspace
+from ..support.cache import workspace
 from ..support.processes import Finished
 from ..support.redaction import redact, remember, scrub
+from . import recordings
 from .comparison import Comparison, compare
 from .launching import LARGEST_OUTPUT, Launch, NoSandbox
 from .locating import Locator
@@ -23,6 +24,8 @@ from .results import Journals, Run
 
 # Two runs with the user's rights may share a database or a port.
 _one_at_a_time = threading.RLock()
+# The recorder cannot be why a test fails with one of these.
+NEVER_OURS = ("ImportError", "ModuleNotFoundError", "FileNotFoundError", "Skipped", "SkipTest")
 
 
 class Runner:
@@ -38,14 +41,19 @@ class Runner:
         installation: Installation,
         label: str,
         inputs: Mapping[str, str] | None = None,
+        records: bool = False,
     ) -> None:
-        """`inputs` are files for our code in its processes, which finds them among its results."""
+        """`inputs` are files for our code in its processes, which finds them among its results.
+
+        If it `records`, its first run is made under the recorder.
+        """
         remember(command.line)
         self.command = command
         self.project = project
         self.installation = installation
         self.label = label
         self.inputs = dict(inputs or {})
+        self.records = records
         self._contents = project.contents(command.is_trusted)
         self._memory = RememberedRuns(self._question(), project.settings)
         self.runs = [] if project.settings.rerun else self._memory.load(label)
@@ -56,10 +64,11 @@ class Runner:
         inputs: Mapping[str, str] | None = None,
         installation: Installation | None = None,
         label: str = "",
+        records: bool = False,
     ) -> "Runner":
         """The same command with some other inputs, or in another environment."""
         where, files = installation or self.installation, {**self.inputs, **(inputs or {})}
-        return Runner(self.command, self.project, where, label or self.label, files)
+        return Runner(self.command, self.project, where, label or self.label, files, records)
 
     @property
     def first(self) -> Run:
@@ -69,15 +78,52 @@ class Runner:
     def at_least(self, times: int) -> list[Run]:
         """All the runs, after making as many as are lacking. Raises `InstallError`."""
         while len(self.runs) < times:
-            turn = _one_at_a_time if self.command.is_trusted else contextlib.nullcontext()
-            with turn, workspace(self.project.settings.cache) as folder:
-                run = self._run(folder / "box")
+            is_first = self.records and not self.runs
+            self._add(self._undisturbed() if is_first else [self._run_once(is_recorded=False)])
+        return list(self.runs)
+
+    def recordings(self, times: int) -> list[Path]:
+        """That many recordings, or fewer if the recorder gives none. Raises `InstallError`."""
+
+        def made() -> list[Path]:
+            return [path for run in self.runs for path in run.recordings]
+
+        for _ in range(0 if self.first.obstacle else times - len(made())):
+            self._add([self._run_once(is_recorded=True)])
+        return made()[:times]
+
+    def _add(self, runs: list[Run]) -> None:
+        for run in runs:
             # What it does now outweighs what it once did.
             self.runs = [old for old in self.runs if not old.is_remembered or _agree(old, run)]
             self.runs.append(run)
             self._is_believed &= len(self.runs) > 1
-            self._update_memory()
-        return list(self.runs)
+        self._update_memory()
+
+    def _undisturbed(self) -> list[Run]:
+        """A recorded run, and a plain one if anything fails. What fails only under the recorder is
+        judged by plain runs, which then hold the recordings."""
+        recorded = self._run_once(is_recorded=True)
+        failures = recorded.failures or [recorded.as_a_whole] * bool(recorded.code)
+        if recorded.timed_out and recorded.recordings:
+            plain = self._run_once(is_recorded=False)
+            return [plain if plain.obstacle else replace(plain, recordings=recorded.recordings)]
+        if recorded.obstacle or all(f.exception.endswith(NEVER_OURS) for f in failures):
+            return [recorded]
+        runs = [recorded, plain := self._run_once(is_recorded=False)]
+        if plain.passed <= recorded.passed and not plain.is_clean:
+            return runs
+        # A flaky test would look the same so far. It is not likely to keep step twice more.
+        for is_recorded, like in ((False, plain), (True, recorded)):
+            runs.append(self._run_once(is_recorded))
+            if not _agree(runs[-1], like):
+                return runs
+        return [replace(runs[at], recordings=runs[to].recordings) for at, to in ((1, 0), (2, 3))]
+
+    def _run_once(self, is_recorded: bool) -> Run:
+        turn = _one_at_a_time if self.command.is_trusted else contextlib.nullcontext()
+        with turn, workspace(self.project.settings.cache) as folder:
+            return self._run(folder / "box", is_recorded)
 
     def run_now(self) -> None:
         """Make sure that some run is not just remembered."""
@@ -109,10 +155,11 @@ class Runner:
             lock.resolution,
             self.command,
             sorted(self.inputs.items()),
+            self.records,
             lasting_variables() if self.command.is_trusted else (),
         )
 
-    def _run(self, scratch: Path) -> Run:
+    def _run(self, scratch: Path, is_recorded: bool) -> Run:
         project, installation, line = self.project, self.installation, self.command.line
         run = Run(line, self.label, project.scripts_of(line), is_trusted=self.command.is_trusted)
         environment = installation.environment(project.wheels_for(installation.lock.versions))
@@ -121,6 +168,8 @@ class Runner:
         launch.results.mkdir()
         for name, text in self.inputs.items():
             (launch.results / name).write_text(text, encoding="utf-8")
+        if is_recorded:
+            launch.more_variables.update(recordings.prepare(launch, self.command.is_trusted))
         limits = project.settings.options.limits
         try:
             start = launch.trusted if self.command.is_trusted else launch.sandboxed
@@ -136,11 +185,14 @@ class Runner:
         output = scrub(redact(finished.output.replace("\r\n", "\n")), places)
         run = replace(run, code=finished.code, output=output)
         if stopped := self._stopped(run, finished, launch):
-            return stopped
+            idle = time.time() - recordings.last_written(launch.results)
+            # If it was still at work, and did not hang, it may end in time without the recorder.
+            is_slowed = stopped.timed_out and idle < limits.command_seconds / 4
+            return recordings.keep(stopped, launch, places) if is_slowed else stopped
         launch.keep_bytecode(limits.release_seconds)
         run = Journals(copy.path, places).read(launch.results, run)
-        run = replace(run, recordings=tuple(map(self._keep, launch.results.glob("*.recording"))))
-        return self._vetted(Locator(project, copy.path, places).locate_all(run), launch)
+        run = self._vetted(Locator(project, copy.path, places).locate_all(run), launch)
+        return recordings.keep(run, launch, places) if is_recorded and not run.obstacle else run
 
     def _stopped(self, run: Run, finished: Finished, launch: Launch) -> Run | None:
         """The run with its obstacle, if it did not start or did not end."""
@@ -158,10 +210,6 @@ class Runner:
             advice += " The sandbox hides your own programs." * (not self.command.is_trusted)
             return replace(run, code=None, obstacle=obstacle, advice=advice)
         return None
-
-    def _keep(self, file: Path) -> Path:
-        (folder := self.project.settings.cache / RESULTS).mkdir(parents=True, exist_ok=True)
-        return file.replace(folder / f"{secrets.token_hex(16)}{file.suffix}")
 
     def _vetted(self, run: Run, launch: Launch) -> Run:
         """The run, with an obstacle if it did not test this environment."""

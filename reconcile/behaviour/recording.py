@@ -65,6 +65,8 @@ class Recording:
     """One event to a line, as JSON. It may be read on demand."""
     time: float = 0
     """When the run ended, in seconds since 1970."""
+    passed: frozenset[str] = frozenset()
+    """The tests that passed under the recorder. The empty name is that of the whole command."""
     omitted: Sequence[str] = ()
     """The files that could not be recorded, and the tests that did too much for it."""
     lines: Mapping[str, Mapping[int, int]] = field(default_factory=dict)

@@ -254,17 +254,16 @@ def spell(value: Value) -> str:
     match value:
         case ["bytes", text]:
             return repr(text.replace("…", "...").encode("latin-1", "replace"))
-        case ["list" | "tuple" | "set" | "array" as tag, length, _]:
-            items = value[2]
-            opening, closing = {"tuple": "()", "set": "{}"}.get(tag, "[]")
+        case ["list" | "tuple" | "set" | "array" as tag, length, items]:
+            opening, closing = {"tuple": ("(", ")"), "set": ("{", "}")}.get(tag, ("[", "]"))
             size = math.prod(length) if tag == "array" else length
-            inside = ", ".join([*map(spell, items), *["…"] * (size > len(items))])
+            inside = ", ".join([*map(spell, items)] + ["…"] * (size > len(items)))
             inside = inside.replace("…, …", "…")
             shape = f", shape={tuple(length)})" if tag == "array" else ""
             return f"{'array(' * bool(shape)}{opening}{inside}{closing}{shape}"
         case ["dict", length, pairs]:
             parts = [f"{spell(key)}: {spell(item)}" for key, item in pairs]
-            return "{" + ", ".join([*parts, *["…"] * (length > len(pairs))]) + "}"
+            return "{" + ", ".join(parts + ["…"] * (length > len(pairs))) + "}"
         case ["own", name, pairs, *_]:
             return f"{name}({', '.join(f'{key}={spell(item)}' for key, item in pairs)})"
         case ["enum", name, None]:

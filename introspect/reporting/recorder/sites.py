@@ -206,7 +206,7 @@ class Site:
                 # A variable's name tells a report which values are secrets.
                 given = [("*self", receiver)] if receiver is not None else []
                 given += zip(chain(self.parameters, repeat("*")), arguments[:MOST_INPUTS])
-                self._begin(package, path, subject, _inputs(given + [*keywords.items()]))
+                self._begin(package, path, subject, _inputs([*given, *keywords.items()]))
         except Exception:
             pass  # the recorder must never be why the project fails
         return partial(function, *arguments, **keywords)
