@@ -82,6 +82,12 @@ class Finding(Frozen):
     """What happened at this line on each side, if the project was seen to run there."""
     tests: tuple[str, ...] = ()
     """The tests that showed it."""
+    culprit: str | None = None
+    """The package that an experiment found at fault. In a range, it may be a dependency of the
+    package under test."""
+    last_good: str | None = None
+    first_bad: str | None = None
+    """The culprit's nearest releases with which the tests were seen to pass, and to fail."""
     hints: tuple[Hint, ...] = Field(default=(), exclude=True)
     """What `hint` puts into words."""
     repair: Replacement | None = Field(default=None, exclude=True)

@@ -74,10 +74,16 @@ class Problem:
     """What happened there on each side, if the project was seen to run there."""
     tests: tuple[str, ...] = ()
     """The tests that showed it."""
+    culprit: str | None = None
+    """The package that an experiment found at fault."""
+    last_good: str | None = None
+    first_bad: str | None = None
 
     def __post_init__(self) -> None:
         lesser = "safe" if self.accepted else "risky"
-        if self.kind not in KINDS or self.severity not in (lesser, KINDS[self.kind].severity):
+        kind = KINDS.get(self.kind)
+        # A doubt of any kind is a break once it has been seen to fail.
+        if kind is None or not (self.after or self.severity in (lesser, kind.severity)):
             raise ValueError(f"The catalogue has no {self.severity} kind {self.kind!r}.")
 
 
@@ -95,6 +101,12 @@ class Examined:
         """Record problems, each at its place."""
         for problem, place in found:
             self.add(problem, place)
+
+    def remove(self, problem: Problem, place: Place) -> None:
+        """Take a problem off one of its places."""
+        self.problems[problem] = [at for at in self.problems[problem] if at != place]
+        if not self.problems[problem]:
+            del self.problems[problem]
 
     def __iter__(self) -> Iterator[tuple[Problem, Place]]:
         return ((problem, place) for problem, at in self.problems.items() for place in at)
@@ -226,6 +238,9 @@ def gather_findings(
                 accepted=latest.accepted,
                 before=latest.before,
                 after=latest.after,
+                culprit=latest.culprit,
+                last_good=latest.last_good,
+                first_bad=latest.first_bad,
                 tests=tuple(sorted({test for one in problems.values() for test in one.tests})),
             )
         )

@@ -84,3 +84,7 @@ class Installation:
             environment.install(self.lock.with_wheels(wheels))
             self._made[tuple(wheels)] = environment
         return self._made[tuple(wheels)]
+
+    def location(self) -> Path:
+        """Where its packages can be read. Raises `InstallError`."""
+        return (next(iter(self._made.values()), None) or self.environment()).location

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..analysis.problems import Place
+from ..analysis.reading.discovery import role_of
 from ..environments.project import UserProject
 from ..support.errors import InputError
 from ..support.files import decode, read_bytes, shown_path
@@ -42,10 +43,15 @@ class Locator:
 
     def _locate(self, failure: Failure) -> Failure:
         frames, place = [], self._place(self._own(failure.test.partition("::")[0]))
+        is_shipped = False
         for frame in failure.frames:
             if file := self._own(frame.file):
-                place = self._place(file, frame.line)
-                frames.append(replace(frame, file=file, source=place.source or ""))
+                here = self._place(file, frame.line)
+                frames.append(replace(frame, file=file, source=here.source or ""))
+                # Shipped code that calls a test's stub is still what has to change.
+                is_test = role_of(self._project.folder / file, self._project.folder) == "test"
+                if not (is_test and is_shipped):
+                    place, is_shipped = here, not is_test
             else:
                 file = scrub(frame.file, self._places).replace("\\", "/")
                 frames.append(replace(frame, file=file))

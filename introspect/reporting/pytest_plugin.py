@@ -6,7 +6,7 @@ that crash. The runner drops what is said twice.
 
 from __future__ import annotations
 
-from . import journal
+from . import journal, selection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def pytest_configure(config: Any) -> None:
     if journal.is_wanted():
         root = getattr(config, "rootpath", None) or config.rootdir
         config.pluginmanager.register(Reporter(str(root)))
+        selection.apply_to_pytest(config)
 
 
 class Reporter:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 
-from . import journal
+from . import journal, selection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ def watch_suites(suite: Any) -> None:
         result = arguments[0] if arguments else options.get("result")
         if not (journal.is_wanted() and hasattr(result, "__dict__")):
             return original(self, *arguments, **options)
+        selection.apply_to_suite(self, lambda test: _names(test)[0])
         journal.open_session()
         journal.hide()
         for test in _tests(self):

@@ -93,6 +93,8 @@ class UpgradeReport(Frozen):
     findings: tuple[UpgradeFinding, ...] = ()
     pins: tuple[str, ...] = ()
     """What to hold back, so that the rest of the upgrade can go ahead."""
+    pins_verified: bool = False
+    """The command fails without the pins, and was seen to pass with them."""
     command: CommandRuns | None = None
     fixes: Fixes | None = None
     """None unless they were looked for."""
@@ -278,7 +280,12 @@ def _by_hand(upgrade: UpgradeReport) -> str:
     if len(is_fixable) == 2:
         text = "Change the other lines above by hand."
     if upgrade.pins:
-        text += f" Until then, {stay and stay + ' and '}hold these back, and the rest can go ahead:"
+        then = (
+            ". Your tests pass with them"
+            if upgrade.pins_verified
+            else ", and the rest can go ahead"
+        )
+        text += f" Until then, {stay and stay + ' and '}hold these back{then}:"
     elif stay:
         text += f" Until then, {stay}."
     return text
