@@ -95,13 +95,14 @@ class Block(Listener):
             if frame.f_code.co_name == "__enter__" and block is None:
                 block = frame.f_locals.get("self")
             frame = frame.f_back
-        if block is None or frame is None:
+        if frame is None or (block is None and frame.f_code.co_name != "__enter__"):
             return self
         project, opener = self._log.project, module_of(frame)
         own, is_asked = project.own_frame(frame), opener == "_pytest.recwarn"
         if opener.startswith("_pytest.") and not is_asked:
             return self
-        if getattr(block, "_record", False) and (own or is_asked):
+        # A block that is no `catch_warnings` is a test helper's own way to record them.
+        if getattr(block, "_record", True) and (own or is_asked):
             return Block(self._log, (*self._expected, *_expected_by(frame)), self._hushed_at)
         is_foreign = own and project.home(frame.f_code.co_filename) not in (OWN, "")
         return Block(self._log, self._expected, _line_of(own)) if is_foreign else self

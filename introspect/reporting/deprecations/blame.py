@@ -18,6 +18,7 @@ globals()["__builtins__"] = dict(sys.modules["builtins"].__dict__)  # tests patc
 
 OWN, PYTHON, UNKNOWN = ".", "", "?"
 """The home of code is one of these, or the first part of its path in site-packages."""
+IN_FUNCTION = 1  # the flag of code whose variables are not its globals
 FUNCTION: Any = type(lambda: None)
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -30,20 +31,22 @@ class Project:
     """Knows the project's files: those in its folder, and those that its wheel installed."""
 
     def __init__(self, folder: str, installed: list[str]) -> None:
-        self._folder = os.path.join(os.path.realpath(folder), "")
+        self._folders = os.path.join(folder, ""), os.path.join(os.path.realpath(folder), "")
         self._installed = set(installed)
-        self._start = os.getcwd()
+        self._start = os.path.join(os.getcwd(), "")
         self._homes: dict[str, str] = {}
 
     def home(self, file: str) -> str:
         """Code that was compiled from a string counts as Python's, since it only hands calls on."""
         if file not in self._homes:
             _, found, inner = file.replace("\\", "/").rpartition("-packages/")
-            if file.startswith(_OURS) or file[:1] in ("<", ""):
+            if file == UNKNOWN:
+                home = UNKNOWN
+            elif file.startswith(_OURS) or file[:1] in ("<", ""):
                 home = PYTHON
             elif found:
                 home = OWN if inner in self._installed else inner.partition("/")[0]
-            elif self.path(file).startswith(self._folder):
+            elif self.path(file).startswith(self._folders):
                 home = OWN
             else:
                 is_standard = file.startswith(_STANDARD) or "lib-dynload" in file or "DLLs" in file
@@ -52,8 +55,8 @@ class Project:
         return self._homes[file]
 
     def path(self, file: str) -> str:
-        """Python 3.8 gives a script's path as it was typed."""
-        return os.path.realpath(os.path.join(self._start, file))
+        """Python 3.8 gives a script's path as it was typed. Tests patch `os.path`."""
+        return file if file[:1] in "/\\" or file[1:2] == ":" else self._start + file
 
     def own_frame(self, frame: Any) -> Any:
         """The project's innermost frame, from this one outwards; None if there is none."""
@@ -87,13 +90,16 @@ class Stack:
         if self._is_written_by_project() or not (is_aimed or self._is_misdirected(module)):
             return None
         wrapped = next(self._wrapped(), None)
-        callee = next(iter(self._foreign or self._frames), None)
+        # The import system is only the way to a module.
+        called = [frame for frame in self._frames if not _is_machinery(frame)]
+        callee = next(iter(self._foreign or called), None)
         kind = _file_of(_MODULE(category))
         if wrapped:
             file, name = wrapped
         elif callee:
             file = callee.f_code.co_filename
-            name = _public(module_of(callee), getattr(callee.f_code, "co_qualname", ""), callee)
+            code = callee.f_code
+            name = _public(module_of(callee), getattr(code, "co_qualname", code.co_name))
         else:
             file, name = self._compiled()
         home, kinds_home = self._project.home(file), self._project.home(kind)
@@ -139,37 +145,39 @@ class Stack:
     def _wrapped(self) -> Iterator[tuple[str, str]]:
         """The file and name of what a decorator has marked, which may be from another package."""
         for frame in (frame for frame in self._frames if frame.f_code.co_freevars):
-            values = frame.f_locals
-            for value in (values.get(name) for name in frame.f_code.co_freevars):
+            code, values = frame.f_code, frame.f_locals
+            for value in map(values.get, (*code.co_freevars, *code.co_varnames[:1])):
                 is_class = issubclass(type(value), type) and not issubclass(value, Warning)
                 if is_class or type(value) is FUNCTION:
                     notice = (_DICT(value) if is_class else value.__dict__).get("__deprecated__")
                     is_marked = type(notice) is str and notice == self._text
                     if is_marked or value.__name__ in self._words:
                         module = str(value.__module__)
-                        yield _file_of(module), _public(module, value.__qualname__, None)
+                        yield _file_of(module), _public(module, value.__qualname__)
 
     def _compiled(self) -> tuple[str, str]:
         """Compiled code has no frame, so it is sought among what the project's line names."""
-        own = self._own
-        found: dict[str, str] = {}
-        names = {**own.f_globals, **(own.f_locals if own.f_code.co_flags & 1 else {})}
+        own, words = self._own, [word.lower() for word in self._words]
+        names = {**own.f_globals, **(own.f_locals if own.f_code.co_flags & IN_FUNCTION else {})}
+        tops = []
         for chain in self._chains:
             scope: Any = names
             for name in chain:
                 if name not in scope:
                     break
-                for module in _modules_of(scope[name]):
-                    if self._project.home(_file_of(module)) != OWN and module != "builtins":
-                        found.setdefault(module.partition(".")[0].lstrip("_"), _file_of(module))
+                tops += [module.partition(".")[0] for module in _modules_of(scope[name])]
                 scope = _members(scope[name])
-        lower = {word.lower() for word in self._words}
-        named = [top for top in found if top.lower() in lower]
-        packages = [top for top, file in found.items() if self._project.home(file)]
-        if "python" in lower and not set(named) & set(packages):
-            return PYTHON, next(iter(named), "")
-        likely = named or packages or list(found)
-        return (found[likely[0]], likely[0]) if named or len(likely) == 1 else (UNKNOWN, "")
+
+        def is_package(top: str) -> bool:
+            return self._project.home(_file_of(top)) not in (OWN, PYTHON, UNKNOWN)
+
+        named = [top for top in tops if top.lstrip("_").lower() in words]
+        versioned = [word for word, after in zip(words, words[1:]) if after.isdigit()]
+        packages = {*filter(is_package, named)} or {*filter(is_package, versioned)}
+        if not packages and (named or "python" in words):
+            return PYTHON, next(iter(named), "").lstrip("_")
+        top, *others = packages or {*filter(is_package, tops)} or {""}
+        return (_file_of(top), top) if top and not others else (UNKNOWN, "")
 
     @property
     def _line(self) -> set[str]:
@@ -221,15 +229,20 @@ def _modules_of(value: Any) -> list[str]:
     return [str(_MODULE(base)) for base in _MRO(value if issubclass(kind, type) else kind)]
 
 
-def _public(module: str, qualified: str, frame: Any) -> str:
-    """The shortest path to a function or class, else the public part of its module's name."""
-    name = qualified or frame.f_code.co_name
-    parts = [part for part in name.split(".") if not part.startswith("__")]
-    modules = module.split(".")
-    if parts and all(part.isidentifier() for part in parts):
-        original = _members(sys.modules.get(module)).get(parts[0], sys)
-        for count in range(1, len(modules) + 1):
-            home = ".".join(modules[:count])
-            if _members(sys.modules.get(home)).get(parts[0]) is original:
-                return ".".join([home, *parts])
-    return module.partition("._")[0]
+def _is_machinery(frame: Any) -> bool:
+    file = frame.f_code.co_filename
+    return bool(file.startswith((_OURS, "<frozen importlib")) or module_of(frame) == "importlib")
+
+
+def _public(module: str, qualified: str) -> str:
+    """The shortest public path to a module, function or class, else its package's import name."""
+    parts, modules = [p for p in qualified.split(".") if not p.startswith("__")], module.split(".")
+    if parts in ([], ["<module>"]):
+        return module.partition("._")[0]
+    original = _members(sys.modules.get(module)).get(parts[0], sys)
+    for count in range(1, len(modules) + 1):
+        path = [*modules[:count], *parts]
+        is_there = _members(sys.modules.get(".".join(modules[:count]))).get(parts[0]) is original
+        if is_there and not any(part.startswith(("_", "<")) for part in path):
+            return ".".join(path)
+    return modules[0]
