@@ -41,6 +41,10 @@ class Locator:
             uncaught=self._locate(uncaught) if uncaught else None,
         )
 
+    def place_of(self, file: str, line: int) -> Place:
+        """A line that ran, as the project has it. The place is empty if the file is not its own."""
+        return self._place(self._own(file), line)
+
     def _locate(self, failure: Failure) -> Failure:
         frames, place = [], self._place(self._own(failure.test.partition("::")[0]))
         is_shipped = False

@@ -52,9 +52,27 @@ def is_doubt(finding: Finding) -> bool:
     return finding.severity == "risky" and finding.kind not in ("deprecated", NOT_CHECKED)
 
 
+def warning_lines(findings: Sequence[tuple[Finding, str]]) -> list[str]:
+    """The deprecations that were seen to warn, but for those on a line that breaks.
+
+    One that has stopped comes first, since the change that it announced may have come.
+    """
+    broken = {place_of(finding) for finding, _ in findings if finding.severity == "breaking"}
+    warned = [pair for pair in findings if is_warning(pair[0]) and place_of(pair[0]) not in broken]
+    stopped = cause_lines(pair for pair in warned if not pair[0].after)
+    return [*stopped, *cause_lines(pair for pair in warned if pair[0].after)]
+
+
+def is_warning(finding: Finding) -> bool:
+    """Whether it is a deprecation that running the project showed."""
+    is_open = finding.kind == "deprecated" and not finding.accepted
+    return is_open and bool(finding.before or finding.after)
+
+
 def outcome_of_uses(findings: Sequence[Finding]) -> str:
     """How a sentence that starts with "none of your uses" ends, where nothing breaks."""
-    outcome = "is seen to break" if any(map(is_doubt, findings)) else "is affected"
+    has_doubts = any(is_doubt(f) or (is_warning(f) and not f.after) for f in findings)
+    outcome = "is seen to break" if has_doubts else "is affected"
     return outcome + ", but for what you accepted" * any(f.accepted for f in findings)
 
 
@@ -68,6 +86,7 @@ def cause_sections(packages: Sequence[PackageReport]) -> Document:
     return [
         *section("Breaks", cut_short(breaks, most, DETAILS)),
         *section("May break", cut_short(doubts, MOST_DOUBTS, DETAILS)),
+        *section("Warnings", cut_short(warning_lines(found), MOST_DOUBTS, DETAILS)),
         *section("Accepted", cut_short(accepted, MOST_DOUBTS, DETAILS)),
     ]
 

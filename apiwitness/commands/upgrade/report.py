@@ -28,8 +28,10 @@ from ...output.findings import (
     NO_BEHAVIOUR,
     cause_lines,
     is_doubt,
+    is_warning,
     outcome_of_uses,
     unchecked_section,
+    warning_lines,
 )
 from ...output.formats.results import Annotation, Results, Row, results_of
 from ...support.installed import PYTHON
@@ -42,6 +44,7 @@ LONGEST_DIFF_IN_COMMENT = 200
 MOST_CAUSES = {
     "Fixed": 15,
     "Breaks": 15,
+    "Warnings": 3,
     "Left alone": 10,
     "May break": 4,
     "Accepted": 4,
@@ -152,15 +155,19 @@ def describe_upgrade(upgrade: UpgradeReport, brief: bool) -> Document:
             "Breaks": causes(_unfixed(upgrade)),
             "Left alone": _left_alone(upgrade),
             "May break": causes(filter(is_doubt, upgrade.findings)),
+            "Warnings": []
+            if upgrade.details
+            else warning_lines([(f, "") for f in upgrade.findings if not f.fixed]),
             "Accepted": causes(finding for finding in upgrade.findings if finding.accepted),
         }
     )
     document += unchecked_section(upgrade.unchecked, None if upgrade.details else DETAILS)
     if upgrade.details:
-        document += sections({"Newly deprecated": causes(deprecated), "Not imported": others})
+        document += sections({"Deprecated": causes(deprecated), "Not imported": others})
     elif others and not brief:  # a reviewer cannot ask for the details
         document.append(Paragraph(f"Changed, and not imported directly: {listing(others, 60)}."))
-    document += sections({"Notes": _notes(upgrade, 0 if upgrade.details else len(deprecated))})
+    unlisted = 0 if upgrade.details else sum(not is_warning(finding) for finding in deprecated)
+    document += sections({"Notes": _notes(upgrade, unlisted)})
     return [*document, *_advice(upgrade), *_diff(upgrade, not (brief or upgrade.details))]
 
 
