@@ -73,8 +73,8 @@ class Unexplained(Frozen):
     checked: bool = True
     """False if what would settle it could not be seen."""
     command: str
-    """The `bisect` command that looks for a change of behaviour. Empty if nothing says how to
-    raise the error again."""
+    """The `bisect` command that looks for a change of behaviour. Empty if nothing says what
+    to install, or what to run."""
 
 
 class Explanation(Frozen):

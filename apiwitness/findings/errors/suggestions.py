@@ -1,5 +1,6 @@
 """The `bisect` command for an error that no change of API explains. It must work as printed."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -12,6 +13,7 @@ from ...execution.tracebacks import Frame, Raised
 from ...manifests.config.models import find_config
 from ...manifests.config.settings import Settings, load_settings
 from ...snapshots.sources import source_of
+from ...support.errors import ApiwitnessError
 from ...support.files import write_atomically
 from ...support.redaction import redact
 from ...support.shells import SHELL
@@ -38,7 +40,7 @@ FLAGS = {
 
 
 def bisect_command(error: Raised, own: OwnCode, releases: Releases, bad: str | None) -> str:
-    """The command line; empty if nothing says how to raise the error again.
+    """The command line; empty if nothing says what to install, or what to run.
 
     `bad` is what `--bad` takes for the environment, if it can be named.
     """
@@ -55,6 +57,8 @@ def bisect_command(error: Raised, own: OwnCode, releases: Releases, bad: str | N
     declared = releases.declared[name].specifier if name in releases.declared else ""
     allowed = "" if bad else f"=={spec.pins[name]}" if name in spec.pins else str(declared)
     named = [name + allowed] if NAME.fullmatch(name) else []
+    if not (named or bad or releases.declared):
+        return ""
     python = releases.environment.python_of(error)
     is_known = bad and f"{spec.python}.".startswith(f"{python}.")
     return SHELL.join(
@@ -112,10 +116,22 @@ def _package(error: Raised, own: OwnCode, releases: Releases) -> str:
         if not own.module(path.partition(".")[0], error.frames):
             is_foreign = path in called or (path in imported and releases.pins)
             name = finder.guess(path).package if is_foreign else finder.known(path)
-            is_seen = name and (path in called or not finder.is_guess(name))
-            if name and is_seen and source_of(name).is_indexed and name != "pytest":
+            is_package = name and source_of(name).is_indexed and name != "pytest"
+            if name and is_package and (not finder.is_guess(name) or _has(name, called, releases)):
                 return name
     return ""
+
+
+def _has(name: str, modules: list[str], releases: Releases) -> bool:
+    """Whether a package that is only a guess has the modules of the traceback.
+
+    `bisect` would run it, and a package that merely has the import's name may be a stranger's.
+    """
+    with contextlib.suppress(ApiwitnessError):
+        sources = releases.sources(name, releases.versions(name, None)[-1]) if modules else {}
+        inside = [module for module in modules if module.partition(".")[0] in sources]
+        return bool(inside) and all(module in sources for module in inside)
+    return False
 
 
 def _command(error: Raised, own: OwnCode, settings: Settings) -> list[str]:
