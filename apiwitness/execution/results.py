@@ -69,6 +69,8 @@ class Run:
     skipped_subtests: Mapping[str, int] = field(default_factory=dict)
     unfinished: frozenset[str] = frozenset()
     """Tests that were collected, and never reached."""
+    missed: frozenset[str] = frozenset()
+    """The top-level modules that were looked for in vain, before a module failed to import."""
     uncaught: Failure | None = None
     """The last exception that ended one of its processes."""
     output: str = ""
@@ -130,7 +132,7 @@ class Journals:
         self._programs: list[str] = []
         self._is_of_project = False
         self._tests: dict[str, set[str]] = {
-            event: set() for event in ("collected", "finished", "skipped")
+            event: set() for event in ("collected", "finished", "skipped", "missed")
         }
         self._skipped_subtests: set[tuple[str, str]] = set()
         self._failed: dict[tuple[str, str], Failure] = {}
@@ -146,7 +148,7 @@ class Journals:
         for file in files:
             self._add(_events(file))
         failures = self._failures()
-        collected, finished, skipped = self._tests.values()
+        collected, finished, skipped, missed = self._tests.values()
         ended = {failure.test for failure in failures} | skipped
         groups = ended - collected
         # A program may start pytest on a scratch folder, as one that tries out a plugin does.
@@ -163,6 +165,7 @@ class Journals:
                 for test in collected - finished - ended
                 if not any(contains(group, test) for group in groups)
             ),
+            missed=frozenset(missed),
             uncaught=self._uncaught,
         )
 

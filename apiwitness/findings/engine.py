@@ -100,7 +100,7 @@ class Engine:
         if self.types:
             evidence.checker = self.types.add_problems(comparison, evidence.problems)
         from_reading = evidence.briefs()
-        self.running.add_problems(comparison, evidence.problems)
+        self.running.add_problems(self.codebase, comparison, evidence.problems)
         evidence.from_running = evidence.briefs() - from_reading
         accounts = Accounts(self.codebase, comparison, evidence.uses, bool(self.running.tests))
         for target, found in evidence.problems.items():

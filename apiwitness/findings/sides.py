@@ -19,6 +19,7 @@ from ..analysis.problems import Place, Problem
 from ..environments.project import UserProject
 from ..environments.uv import InstallError
 from ..environments.virtual import Environment, Installation
+from ..execution.modules import Needs
 from ..manifests.config.models import Accepted, Probe
 from ..snapshots.matrix.jobs import Job, Outcome, resolve
 from ..snapshots.route import Snapshots
@@ -104,6 +105,11 @@ class Side(ABC):
         """For its virtual environment and scratch files."""
         return self._scratch.enter_context(workspace(self.snapshots.settings.cache))
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether the user's environment too lacks each package that this one does."""
+        return False
+
     def seen(self, name: str) -> Release | None:
         """The package, if its snapshot here shows an API."""
         release = self.releases.get(name)
@@ -136,6 +142,20 @@ class Side(ABC):
     @abstractmethod
     def installation(self, project: UserProject, command: str) -> Installation:
         """Its environment, with all that the command needs. Raises `InstallError`."""
+
+    @abstractmethod
+    def requirements_for(self, needs: Needs) -> dict[str, str]:
+        """The packages that supply these here, each with the line that asks for it."""
+
+    @abstractmethod
+    def installation_of(self, requirements: Mapping[str, str]) -> Installation:
+        """Its environment, with no more than these need. Raises `InstallError`."""
+
+    def alternatives(
+        self, requirements: Mapping[str, str], like: Installation
+    ) -> list[Callable[[], Installation]]:
+        """Other environments that the project could have with it, if its own is only our choice."""
+        return []
 
 
 @dataclass

@@ -22,7 +22,9 @@ class ModuleFinder:
         self._projects: dict[Path, list[Path]] = {}
         self._found: dict[tuple[str, Path], Path | None] = {}
         folders = dict.fromkeys(self.root_of(file) for file in files)
-        self._members = list(dict.fromkeys(p for folder in folders for p in self._above(folder)))
+        self._members = list(
+            dict.fromkeys(p for folder in folders for p in self.projects_of(folder))
+        )
 
     def root_of(self, file: Path) -> Path:
         """The folder that absolute imports in a file start from."""
@@ -48,7 +50,7 @@ class ModuleFinder:
 
     def _find(self, parts: list[str], root: Path) -> Path | None:
         is_library = parts[0].lower() in self._libraries
-        projects = (*self._above(root), self._project, *(() if is_library else self._members))
+        projects = (*self.projects_of(root), self._project, *(() if is_library else self._members))
         for folder in dict.fromkeys((root, *(f for p in projects for f in (p, p / "src")))):
             module = folder.joinpath(*parts)
             # A plain folder counts only if it has the module, or any data folder would hide a
@@ -57,14 +59,14 @@ class ModuleFinder:
                 return module
         return None
 
-    def _above(self, folder: Path) -> list[Path]:
+    def projects_of(self, folder: Path) -> list[Path]:
         """The projects that a folder is in, nearest first, with their workspaces' members."""
         if folder not in self._projects:
             is_project = any(self._is_file(folder / name) for name in BUILD_FILES)
             is_top = folder.parent == folder or os.path.exists(folder / ".git")
             self._projects[folder] = [
                 *([folder, *_workspace_members(folder)] if is_project else []),
-                *([] if is_top else self._above(folder.parent)),
+                *([] if is_top else self.projects_of(folder.parent)),
             ]
         return self._projects[folder]
 

@@ -7,6 +7,7 @@ patch, for one, is not there when the shipped code runs.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from ..reading.discovery import Role
@@ -133,6 +134,17 @@ class Patches:
                 names.append(reference.name)
             reference = reference.base
         return names
+
+    @cached_property
+    def changing_libraries(self) -> set[Path]:
+        """The files that set an attribute of a library's module or class as they are imported."""
+        return {
+            home
+            for assignments in self._by_name.values()
+            for home, assignment in assignments
+            if assignment.guard.within is None
+            if any(p.owner and dotted(p.owner) for p in self._linked(assignment, home, True, True))
+        }
 
     def reaching(
         self, names: Iterable[str], file: Path, written: Guard, position: Position

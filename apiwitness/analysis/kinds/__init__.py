@@ -115,6 +115,7 @@ CATALOGUE = (
         "breaking",
         "The release cannot be installed together with the project's other requirements.",
     ),
+    Kind("import-failed", "breaking", "One of the project's modules no longer imports."),
     Kind("test-failed", "breaking", "A test that `--command` runs fails."),
     Kind("command-failed", "breaking", "The `--command` fails, and names no test."),
     Kind(

@@ -102,13 +102,20 @@ def _with_fixes(
         objection = regression(before.first, after.first) if after else "they could not be tested"
     fixes = summary_of(fixing, dependencies(pair.new.base.manifest), may_write, objection)
     left = (fixing if fixes.written else unfixed).assessed
-    if running.tests:
+    if running.tests or running.imports:
         left = assessor.assess(left.codebase, (edited if fixes.written else None) or running)
     findings = findings_with_fixes(unfixed.findings, fixing, fixes.written)
     # A finding has the line from before any fix.
     traced = replace(fixing, assessed=left).findings if fixes.written else left.findings
-    findings += (finding for finding in traced if finding.kind in TEST_KINDS)
-    return _report(left, running, edited, findings, fixes)
+    ran = {key_of(f): f for f in traced if f.kind in TEST_KINDS or f.after}
+    findings = [_with_run(finding, ran.pop(key_of(finding), None)) for finding in findings]
+    return _report(left, running, edited, [*findings, *ran.values()], fixes)
+
+
+def _with_run(finding: UpgradeFinding, ran: UpgradeFinding | None) -> UpgradeFinding:
+    """A finding from reading, with what running showed of it."""
+    fields = ("severity", "before", "after", "tests")
+    return finding.model_copy(update={f: getattr(ran, f) for f in fields}) if ran else finding
 
 
 def _report(

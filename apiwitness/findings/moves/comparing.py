@@ -1,9 +1,11 @@
 """Turn two environments into the engine's question: what the code imports, and what differs."""
 
 import contextlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ...analysis.flow.codebase import Codebase
@@ -15,12 +17,13 @@ from ...environments.project import UserProject
 from ...environments.specs.changes import unchecked_changes
 from ...environments.uv import InstallError
 from ...environments.virtual import Installation
+from ...execution.modules import Needs
 from ...manifests.config.models import PackageConfig
-from ...manifests.project import dependencies
+from ...manifests.project import declared_requirements, dependencies
 from ...manifests.pythons import oldest_python
 from ...support.installed import PYTHON
 from ...support.words import code
-from ..missing import SEEDED_MODULES
+from ..missing import SEEDED, SEEDED_MODULES
 from ..sides import Comparison, Gap, ImportedPackage, Release, Side
 from ..uses import PackageUses
 from .requests import SnapshotRequest, plan_all, take_all, take_stand_ins
@@ -34,6 +37,11 @@ class EnvironmentSide(Side):
         super().__init__(environment.spec.label, environment.snapshots, scratch)
         self.environment = environment
         self.requests: dict[str, SnapshotRequest] = {}
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether its pins are all that it holds."""
+        return self.environment.is_whole
 
     def plan(self, packages: Iterable[PackageConfig]) -> None:
         """Resolve what each of these needs, of those that it has."""
@@ -85,7 +93,27 @@ class EnvironmentSide(Side):
             except InstallError as error:
                 if error.transient or (more is choices[-1] and not locks):
                     raise
-        nearest = min(locks, key=lambda lock: len(lock.unpinned))
+        return self._installation(min(locks, key=lambda lock: len(lock.unpinned)))
+
+    def requirements_for(self, needs: Needs) -> dict[str, str]:
+        """Of its pins, with the extras that the project asks for."""
+        own, modules = self.environment, needs.paths | needs.optional
+        names = {*own.packages_of(modules, needs.optional).values(), *needs.names} & own.pins.keys()
+        lines = {name: name for name in sorted(names - own.base.manifest.names)}
+        declared = declared_requirements(own.base.manifest).values()
+        for wanted in (*declared, *map(Requirement, own.spec.with_extras)):
+            if wanted.extras and (name := canonicalize_name(wanted.name)) in lines:
+                lines[name] = f"{name}[{','.join(sorted(wanted.extras))}]"
+        is_seeded = own.is_seeded and any(is_under(module, SEEDED_MODULES) for module in modules)
+        return lines | ({"setuptools": SEEDED} if is_seeded else {})
+
+    def installation_of(self, requirements: Mapping[str, str]) -> Installation:
+        """The nearest release stands in for one that has no wheel."""
+        own, lines = self.environment, sorted(requirements.values())
+        return self._installation(own.lock_with_wheels(lines, own.pins, own.moment, ""))
+
+    def _installation(self, nearest: NearestLock) -> Installation:
+        own = self.environment
         sources, limits = self.snapshots.sources, own.settings.options.limits
         unlike = (*nearest.left_out, *nearest.unpinned)
         return Installation(

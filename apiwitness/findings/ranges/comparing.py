@@ -1,7 +1,8 @@
 """Turn a range of one package's releases into the engine's question."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 
 from packaging.requirements import Requirement
@@ -18,6 +19,7 @@ from ...environments.installer import Lock
 from ...environments.project import UserProject
 from ...environments.uv import InstallError
 from ...environments.virtual import Installation
+from ...execution.modules import Needs
 from ...manifests.config.models import PackageConfig, fixed_time
 from ...manifests.project import lock_like_pins
 from ...snapshots.finder import PackageFinder
@@ -25,7 +27,7 @@ from ...snapshots.loader import SnapshotLoader
 from ...snapshots.matrix.jobs import Job, Outcome, resolve
 from ...support.errors import ApiwitnessError
 from ...support.installed import PYTHON
-from ..missing import SEEDED_MODULES, missing_modules
+from ..missing import SEEDED, SEEDED_MODULES, missing_modules
 from ..sides import Comparison, ImportedPackage, Release, Side
 from .undeclared import UndeclaredDependencies
 
@@ -70,6 +72,50 @@ class ReleaseSide(Side):
         job = job.beside(project)
         lock = self._lock(job, project.requirements_beside(wanted.name, command))
         return Installation(job.interpreter, job.sources, job.limits, lock, lambda: self.folder)
+
+    def requirements_for(self, needs: Needs) -> dict[str, str]:
+        """The release itself, and the project's other packages."""
+        wanted, record = self.outcome.wanted, self.outcome.record
+        modules = needs.paths | needs.optional
+        own = {module for module in modules if record and is_under(module, record.roots)}
+        lines = self._taker.requirements_for(
+            Needs(needs.paths - own, needs.optional - own, needs.names)
+        )
+        if any(is_under(module, SEEDED_MODULES) for module in modules - own):
+            lines.setdefault("setuptools", SEEDED)
+        return lines | ({wanted.name: wanted.name} if own or wanted.name in lines else {})
+
+    def installation_of(
+        self,
+        requirements: Mapping[str, str],
+        like: Installation | None = None,
+        own_day: bool = False,
+    ) -> Installation:
+        """The others may instead be `like` those of another environment, or of its own day."""
+        wanted = self.outcome.wanted
+        if isinstance(job := self.snapshots.job(wanted), Outcome):
+            raise InstallError(job.reason)
+        others = [line for name, line in sorted(requirements.items()) if name != wanted.name]
+        provided = self.snapshots.settings.manifest.names - {wanted.name}
+        sources = job.sources.model_copy(update={"provided": tuple(sorted(provided))})
+        job = job.model_copy(update={"sources": sources})
+        if like or own_day:
+            resolver, additions = job.resolver(self.folder), (*wanted.additions, *others)
+            lines, cutoff = [wanted.requirement, *additions], fixed_time(wanted.as_of)
+            kept = resolver.versions(lines, cutoff, (), like.lock.versions) if like else {}
+            among = tuple(map("==".join, kept.items()))
+            lock = resolve(job.asking(additions=additions, among=among), resolver, own_day)
+        else:
+            lock = self._lock(job, others)
+        return Installation(job.interpreter, job.sources, job.limits, lock, lambda: self.folder)
+
+    def alternatives(
+        self, requirements: Mapping[str, str], like: Installation
+    ) -> list[Callable[[], Installation]]:
+        """With the companions that another release works with, and with those of its own day."""
+        make = partial(self.installation_of, requirements)
+        is_python = self.outcome.wanted.name == PYTHON
+        return [] if is_python else [partial(make, like), partial(make, own_day=True)]
 
     def _lock(self, job: Job, needs: list[str]) -> Lock:
         """What the release does not need itself is held, so that only the release is on trial.

@@ -10,6 +10,7 @@ from reconcile.versions import spell_requirement
 from ...environments.specs.current import current_environment
 from ...environments.specs.models import EnvironmentSpec
 from ...environments.specs.reading import interpreter_for
+from ...execution.modules import Needs
 from ...manifests.models import ROLES, Role
 from ...manifests.project import declared_requirements, dependencies
 from ...manifests.pythons import nearest_python
@@ -74,6 +75,18 @@ class UndeclaredDependencies:
             is_declared = bool(declared_requirements(self._settings.manifest))
             return is_declared and not names.isdisjoint(self._environment(ROLES).pins)
         return True
+
+    def requirements_for(self, needs: Needs) -> dict[str, str]:
+        """The project's packages that supply these, each with the range that it declares."""
+        declared = declared_requirements(self._settings.manifest)
+        names = needs.names & declared.keys()
+        with contextlib.suppress(ApiwitnessError):
+            if declared and (modules := needs.paths | needs.optional):
+                environment = self._environment(ROLES)
+                found = environment.packages_of(modules, needs.optional).values()
+                names |= environment.pins.keys() & found
+        names -= self._settings.manifest.names
+        return {n: spell_requirement(declared[n]) if n in declared else n for n in sorted(names)}
 
     def _with_lacking(self, outcome: Outcome) -> SnapshotKey | None:
         """The same release with the packages that it missed, if the project has any of them.

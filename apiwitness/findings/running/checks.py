@@ -4,14 +4,18 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
+from ...analysis.flow.codebase import Codebase
 from ...analysis.problems import Examined
+from ...environments.project import UserProject
 from ...execution.building import built_project
 from ...manifests.config.settings import Settings
 from ...support.progress import Progress
 from ..sides import Comparison, Side
 from .failures import add_failures
+from .importing import ImportCheck
 from .testing import CommandCheck
 
 
@@ -21,13 +25,21 @@ class Running:
 
     tests: CommandCheck | None = None
     """The user's command."""
+    imports: ImportCheck | None = None
 
     def add_problems(
-        self, comparison: Comparison, problems: Mapping[Side, defaultdict[str, Examined]]
+        self,
+        codebase: Codebase,
+        comparison: Comparison,
+        problems: Mapping[Side, defaultdict[str, Examined]],
     ) -> None:
         """Add what running shows to each target's problems from reading, which are by package."""
-        for check in filter(None, [self.tests]):
-            for pair in check.pairs(comparison, problems):
+        # The tests come first, and their environments then serve the import.
+        for pair in chain(
+            self.tests.pairs(comparison, problems) if self.tests else (),
+            self.imports.pairs(codebase, comparison, problems) if self.imports else (),
+        ):
+            if not pair.is_import:
                 add_failures(pair, problems[pair.side])
 
 
@@ -40,8 +52,11 @@ def running_project(
 ) -> Iterator[Running]:
     """What the settings say to run. The project with `drafts` in place of some files is set against
     the `original` on the baseline."""
-    if (command := settings.command) is None:
-        yield Running()
-        return
-    project = built_project(settings, command, progress, drafts)
-    yield Running(CommandCheck(command, project, progress, original.tests if original else None))
+    original, tests, imports = original or Running(), None, None
+    if command := settings.command:
+        project = built_project(settings, command, progress, drafts)
+        tests = CommandCheck(command, project, progress, original.tests)
+    if settings.may_run:
+        unbuilt = UserProject(settings, None, (), drafts)
+        imports = ImportCheck(unbuilt, progress, tests, original.imports)
+    yield Running(tests, imports)

@@ -7,7 +7,7 @@ from ...execution.comparison import lost_tests
 from ...execution.runner import compare_sides
 from .testing import Pair
 
-TEST_KINDS = ("test-failed", "command-failed")
+TEST_KINDS = ("test-failed", "command-failed", "import-failed")
 
 
 def add_failures(pair: Pair, found: defaultdict[str, Examined]) -> None:

@@ -27,6 +27,8 @@ class Pair(NamedTuple):
     package: str
     """The package that differs between the sides; empty if several do."""
     progress: Progress
+    is_import: bool = False
+    """The command is our import of the project, whose tests are its files."""
 
 
 class CommandCheck:

@@ -183,6 +183,8 @@ class Limits(Table):
     """For all of a release's modules, and again for installing it."""
     command_seconds: float = Field(default=3600, gt=0, le=7 * 86_400)
     """For the user's own command, on one release."""
+    module_seconds: float = Field(default=10, gt=0, le=86_400)
+    """For one of the project's own modules to go on without importing anything new."""
     checker_seconds: float = Field(default=300, gt=0, le=86_400)
     """For one run of the type checker."""
     history_snapshots: int = Field(default=12, ge=0, le=1000)

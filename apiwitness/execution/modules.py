@@ -1,0 +1,256 @@
+"""Choose the project's modules to import, and say how Python is to find each."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from packaging.version import InvalidVersion, Version
+
+from ..analysis.flow.codebase import Codebase
+from ..analysis.flow.modules import ModuleFinder
+from ..analysis.flow.references import Guard, dotted
+from ..analysis.imports import doubtful_imports
+from ..analysis.reading.sources import Source
+from ..manifests.config.settings import Settings
+from ..manifests.models import table_at
+from ..manifests.tools.uv import read_pyproject
+from .framework import FrameworkSettings, find_framework_settings
+
+# Importing these builds, installs or starts the project.
+NEVER_IMPORTED = ("setup.py", "__main__.py", "noxfile.py", "ez_setup.py", "versioneer.py")
+RELATIVE_IMPORT = re.compile(r"(?m)^\s*from\s+\.")
+DOTTED_STRING = re.compile(r"""["']([a-z]\w*(?:\.\w+)*)["']""")
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What an environment must supply."""
+
+    paths: frozenset[str] = frozenset()
+    """Dotted paths that are imported."""
+    optional: frozenset[str] = frozenset()
+    """Dotted paths that may well be no package's."""
+    names: frozenset[str] = frozenset()
+    """Words that may be the names of packages."""
+
+
+@dataclass(frozen=True)
+class ImportPlan:
+    """The modules to import. Files are relative to the project."""
+
+    files: Collection[str]
+    tests: Collection[str]
+    settings: Collection[str]
+    """The modules of settings, which are loaded before the others."""
+    needs: Needs
+    text: str
+    """All that `introspect/reporting/importing.py` is told."""
+
+
+class ProjectModules:
+    """The project's modules, and the imports among them that run as they are imported."""
+
+    def __init__(self, codebase: Codebase, settings: Settings) -> None:
+        self._codebase = codebase
+        self._settings = settings
+        self._project = settings.project
+        self._sources = {
+            source.path: source
+            for source in codebase.sources
+            if source.path.suffix == ".py" and source.path.is_relative_to(self._project)
+        }
+        self._finder = ModuleFinder(self._project, self._sources, ())
+        self._roots: dict[Path, Path] = {}
+
+    def plan(self, changed: Collection[str] | None) -> ImportPlan:
+        """Import the modules that reach these top-level names; all of them if None."""
+        libraries = self._codebase.libraries_by_file
+        direct = [
+            file
+            for file in self._sources
+            if changed is None or not libraries[file].isdisjoint(changed)
+        ]
+        reaching = _closure(direct, self._importers.__getitem__)
+        files = self._ordered({file for file in reaching if self._is_imported(self._sources[file])})
+        groups: defaultdict[FrameworkSettings | None, list[Path]] = defaultdict(list)
+        for file in files:
+            near = (each for each in self._frameworks if file.is_relative_to(each.root))
+            groups[next(near, next(iter(self._frameworks), None))].append(file)
+        frameworks = list(filter(None, groups))
+        request = {
+            "groups": [
+                (self._set_up(framework), [self._module(file) for file in members])
+                for framework, members in groups.items()
+            ],
+            "path": list(map(self._relative, self._package_roots)),
+            "versions": self._versions,
+            "seconds": self._settings.options.limits.module_seconds,
+            "total_seconds": self._settings.options.limits.release_seconds,
+        }
+        return ImportPlan(
+            set(map(self._relative, files)),
+            {self._relative(file) for file in files if self._sources[file].role == "test"},
+            {self._relative(framework.file) for framework in frameworks},
+            self._needs(files, frameworks),
+            ascii(request),
+        )
+
+    def _is_imported(self, source: Source) -> bool:
+        """A module that the project imports only under a guard is left to its importers."""
+        file, reach = source.path, self._codebase.reach
+        guard = reach.guard(Guard(), file) if reach else Guard()
+        is_module = file.name not in NEVER_IMPORTED and "." not in file.stem and not source.problem
+        is_guarded = bool(guard.conditions or guard.caught)
+        return is_module and not is_guarded and (source.was_named or source.role != "other")
+
+    def _ordered(self, files: set[Path]) -> list[Path]:
+        """Shipped code first. An importer comes before what it imports, and may prepare for it."""
+        depths, level = dict[Path, int](), {f for f in files if not self._importers[f] & files}
+        while level := level - depths.keys():
+            depths |= dict.fromkeys(level, len(depths))
+            level = {target for file in level for target in self._imported[file]}
+
+        def rank(file: Path) -> tuple[object, ...]:
+            is_test = self._sources[file].role == "test"
+            return is_test, depths.get(file, len(depths)), self._root(file), file
+
+        return sorted(files, key=rank)
+
+    def _module(self, file: Path) -> dict[str, Any]:
+        patches = self._codebase.patches
+        is_leaf = not self._importers[file] and file.name not in ("__init__.py", "conftest.py")
+        return {
+            **self._located(file),
+            "after": list(map(self._located, self._conftests(file))),
+            "patches": bool(is_leaf and patches and file in patches.changing_libraries),
+        }
+
+    def _located(self, file: Path, root: Path | None = None) -> dict[str, Any]:
+        root = root or self._root(file)
+        parts = file.relative_to(root).with_suffix("").parts
+        projects = (p for p in self._finder.projects_of(root) if p.is_relative_to(self._project))
+        folders = [root, *(f for p in (*projects, self._project) for f in (p, p / "src"))]
+        return {
+            "file": self._relative(file),
+            "name": ".".join(parts).removesuffix(".__init__"),
+            "path": [self._relative(f) for f in dict.fromkeys(folders) if os.path.isdir(f)],
+        }
+
+    def _set_up(self, framework: FrameworkSettings | None) -> dict[str, Any] | None:
+        return framework and {
+            **self._located(framework.file, framework.root),
+            "variables": dict(framework.variables),
+            "package": framework.package,
+        }
+
+    def _root(self, file: Path) -> Path:
+        """The folder from which a file has its name. A package need have no `__init__.py`."""
+        root = max(self._finder.root_of(file), self._project, key=lambda path: len(path.parts))
+        if root not in self._roots:
+            folders = [f for f in (root, *root.parents) if self._project in f.parents]
+            outer = next((f.parent for f in reversed(folders) if self._is_package(f)), None)
+            self._roots[root] = self._finder.root_of(outer / "_") if outer else root
+        is_relative = self._roots[root] == file.parent != self._project
+        if is_relative and RELATIVE_IMPORT.search(self._sources[file].text):
+            return self._project / "src" if self._project / "src" in file.parents else self._project
+        return self._roots[root]
+
+    def _is_package(self, folder: Path) -> bool:
+        """Whether it has an `__init__.py`, or the project imports something through its name."""
+        members = (folder / member for member in self._members.get(folder.name, ()))
+        return os.path.isfile(folder / "__init__.py") or any(
+            os.path.isdir(member) or os.path.isfile(f"{member}.py") for member in members
+        )
+
+    @cached_property
+    def _members(self) -> dict[str, set[str]]:
+        members = defaultdict(set)
+        for top, inner in (path.split(".")[:2] for path in self._codebase.imports if "." in path):
+            members[top].add(inner)
+        return members
+
+    @cached_property
+    def _package_roots(self) -> list[Path]:
+        """Where the shipped packages are, which would be installed or on the path."""
+        shipped = (file for file, source in self._sources.items() if source.role == "shipped")
+        roots = {root for file in shipped if (root := self._root(file)) != file.parent}
+        return sorted(root for root in roots if root.is_relative_to(self._project))
+
+    @cached_property
+    def _frameworks(self) -> list[FrameworkSettings]:
+        return find_framework_settings(self._project, self._sources.values(), self._package_roots)
+
+    @cached_property
+    def _versions(self) -> dict[str, str]:
+        """The project's own names as packages, each with a version for its metadata."""
+        written = table_at(read_pyproject(self._project), "project").get("version", "")
+        try:
+            version = str(Version(str(written)))
+        except InvalidVersion:
+            version = "0.0.0"
+        return dict.fromkeys(sorted(self._settings.manifest.names), version)
+
+    @cached_property
+    def _importers(self) -> dict[Path, set[Path]]:
+        reach = self._codebase.reach
+        return {
+            file: {
+                importer
+                for importer in (reach.importers(file) if reach else ())
+                if reach and importer in self._sources and reach.import_line(importer, file)
+            }
+            for file in self._sources
+        }
+
+    @cached_property
+    def _imported(self) -> dict[Path, set[Path]]:
+        imported: dict[Path, set[Path]] = {file: set() for file in self._sources}
+        for file, importers in self._importers.items():
+            for importer in importers:
+                imported[importer].add(file)
+        return imported
+
+    def _conftests(self, file: Path) -> list[Path]:
+        """Those that pytest loads before a test module, the outermost first."""
+        is_test = self._sources[file].role == "test"
+        above = (folder / "conftest.py" for folder in reversed(file.parents) if is_test)
+        return [path for path in above if path in self._sources and path != file]
+
+    def _loaded_with(self, file: Path) -> Iterable[Path]:
+        packages = (folder / "__init__.py" for folder in file.parents)
+        above = (path for path in packages if path in self._sources)
+        return *self._imported[file], *above, *self._conftests(file)
+
+    def _needs(self, files: list[Path], frameworks: list[FrameworkSettings]) -> Needs:
+        """The imports that run with these files. Settings also name modules in strings."""
+        known = [each.file for each in frameworks if each.file in self._sources]
+        settings = _closure(known, self._loaded_with)
+        loaded = _closure([*files, *settings], self._loaded_with)
+        paths, optional = set[str](), {framework.package for framework in frameworks}
+        doubtful = doubtful_imports(self._codebase)
+        for question, occurrences in self._codebase.questions.items():
+            if question.is_import and (path := dotted(question.reference)):
+                for source, use in occurrences:
+                    if source.path in loaded and not (use.guard.within or use.guard.typing_only):
+                        (optional if path in doubtful else paths).add(path)
+        for file in settings:
+            optional.update(DOTTED_STRING.findall(self._sources[file].text))
+        return Needs(frozenset(paths), frozenset(optional - paths))
+
+    def _relative(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self._project)).as_posix()
+
+
+def _closure(start: Iterable[Path], step: Callable[[Path], Iterable[Path]]) -> set[Path]:
+    found = set(start)
+    waiting = list(found)
+    while waiting:
+        fresh = set(step(waiting.pop())) - found
+        found |= fresh
+        waiting += fresh
+    return found

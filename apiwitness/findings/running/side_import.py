@@ -1,0 +1,118 @@
+"""Import the project on one side, in an environment that holds only what its modules need."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Sequence
+
+from packaging.utils import canonicalize_name
+
+from ...environments.project import UserProject
+from ...environments.uv import InstallError
+from ...environments.virtual import Installation
+from ...execution.launching import PRIVATE_NAME
+from ...execution.modules import ImportPlan, Needs
+from ...execution.results import Failure, Run
+from ...execution.runner import Runner
+from ...manifests.config.settings import Command
+from ...support.errors import InputError
+from ..missing import MISSING_MODULE
+from ..sides import Side
+from .testing import CommandCheck
+
+LINE = f'python -c "import sys; del sys.path[0]; import {PRIVATE_NAME}.importing as i; i.main()"'
+SUBJECT = "importing"
+# One missing package can hide the next.
+MOST_ROUNDS = 6
+
+
+class SideImport:
+    """The import on one side. Packages are added to its environment as they are missed."""
+
+    def __init__(
+        self, side: Side, plan: ImportPlan, project: UserProject, tests: CommandCheck | None
+    ) -> None:
+        """Where the `tests` have an environment on this side, that is used as it is."""
+        self.side = side
+        self.plan = plan
+        self.requirements: dict[str, str] = {}
+        """What it asks for, by package."""
+        self.runner: Runner | None = None
+        self.obstacle = ""
+        """Why nothing was imported, with the next step."""
+        self._project = project
+        tested = tests.results.get(side) if tests else None
+        self._tested = tested if isinstance(tested, Runner) else None
+
+    @property
+    def run(self) -> Run:
+        """Its first run; an empty one if there is an obstacle."""
+        return self.runner.first if self.runner else Run(LINE, self.side.label)
+
+    def start(self) -> None:
+        """Import for the first time."""
+        tested, label = self._tested, self.side.label
+        try:
+            self.requirements = self.side.requirements_for(self.plan.needs)
+            where = tested.installation if tested else self.side.installation_of(self.requirements)
+            self._adopt(self._runner(where))
+        except InstallError as error:
+            self.obstacle = f"what it needs cannot be installed in {label}. {error}"
+        except InputError as error:
+            self.obstacle = str(error)
+        for _ in range(MOST_ROUNDS):
+            if not self._widen(_lacking(self.run.failures)):
+                break
+
+    def complete(self, failures: Sequence[Failure]) -> bool:
+        """Import again with all that these failures may have lacked, if the side has any of it."""
+        return self._widen(_lacking(failures, self.run.missed))
+
+    def varied(self, installation: Installation) -> Runner:
+        """The same import in another environment, once it has run."""
+        assert self.runner
+        runner = self.runner.varied(installation=installation)
+        _remember(runner)
+        return runner
+
+    def _runner(self, installation: Installation) -> Runner:
+        project = self._tested.project if self._tested else self._project
+        command, inputs = Command(LINE, project.settings.trust), {"imports": self.plan.text}
+        return Runner(command, project, installation, self.side.label, inputs, records=True)
+
+    def _widen(self, more: Needs) -> bool:
+        if self.runner is None or self._tested or more == Needs():
+            return False
+        installation = self.runner.installation
+        known = {*self.requirements, *installation.lock.versions, *installation.unlike}
+        if not (extra := self.side.requirements_for(more)).keys() - known:
+            return False
+        self.requirements |= extra
+        with contextlib.suppress(InstallError):  # the failure then stands as it is
+            self._adopt(self._runner(self.side.installation_of(self.requirements)))
+            return True
+        return False
+
+    def _adopt(self, runner: Runner) -> None:
+        run = runner.first
+        if run.obstacle or not (run.passed or run.failures):
+            why = run.obstacle or f"Python stopped in {run.label}: {run.as_a_whole.summary}"
+            self.runner, self.obstacle = None, f"{why.rstrip('.')}. {run.advice}".strip()
+        else:
+            self.runner = runner
+            _remember(runner)
+
+
+def _remember(runner: Runner) -> None:
+    """In a sandbox no service can be down, so only a time-out or a crash may be the machine's."""
+    run = runner.first
+    is_whole = (run.passed or run.failures) and not run.unfinished
+    if is_whole and not run.is_trusted and all(failure.exception for failure in run.failures):
+        runner.remember()
+
+
+def _lacking(failures: Iterable[Failure], missed: Iterable[str] = ()) -> Needs:
+    """The modules that were not found, and the packages that a message may ask for."""
+    text = "\n".join(failure.message for failure in failures)
+    words = re.findall(r"[A-Za-z][\w-]*\w", text)
+    modules = frozenset([*MISSING_MODULE.findall(text), *missed])
+    return Needs(optional=modules, names=frozenset(map(canonicalize_name, words)))

@@ -1,0 +1,168 @@
+"""Importing the project on each side, which is done by default."""
+
+import pytest
+
+from tests.support.sandboxes import needs_linux, put_bwrap, without_landlock
+
+pytestmark = needs_linux
+UPGRADE = ("upgrade", "--from", "old.txt", "--to", "new.txt", "--no-checker")
+# No signature shows that 2.0 refuses `strict`.
+LIB = """
+registered = set()
+def register(name):
+    if name in registered:
+        raise ValueError("twice")
+    registered.add(name)
+def field(**options):
+    if {refuses} and "strict" in options:
+        raise TypeError("it is no longer taken")
+"""
+BREAKS = "import lib\nlib.field(**{'strict': True})\n"
+
+
+def release(project, version, refuses, more="", **options):
+    project.wheel("lib", version, LIB.format(refuses=refuses) + more, **options)
+
+
+@pytest.fixture
+def moving(project):
+    release(project, "1.0", False, "def old(): ...\nLEGACY = True")
+    release(project, "2.0", True, "LEGACY = False")
+    project.write("old.txt", "lib==1.0")
+    project.write("new.txt", "lib==2.0")
+    return project
+
+
+def write(project, files):
+    for name, text in files.items():
+        project.write(name, text)
+
+
+def places(findings):
+    return sorted(f"{f['file']}:{f['line']}" for f in findings if f["severity"] == "breaking")
+
+
+def test_each_line_that_stops_importing_is_one_finding_whatever_other_modules_do(moving):
+    moving.wheel("huge", "1.0", {"huge.py": "", "huge.pth": "import os; os._exit(9)"})
+    moving.wheel("plugin", "1.0", "")
+    files = {
+        "old.txt": "lib==1.0\nhuge==1.0\nplugin==1.0",
+        "new.txt": "lib==2.0\nhuge==1.0\nplugin==1.0",
+        "apiwitness.toml": "limits.module_seconds = 2",
+        "pyproject.toml": "[project]\nname = 'my-shop'\nversion = '1.2'",
+        "src/shop/__init__.py": (
+            "from importlib.metadata import version\nassert version('my-shop') == '1.2'\n"
+            "from ._version import __version__\n__import__('plu' + 'gin')"
+        ),
+        "src/shop/models.py": "import lib\nlib.register('models')\n" + BREAKS,
+        "src/shop/views.py": "from . import models",
+        "src/shop/admin.py": "from shop import models",
+        "src/shop/heavy.py": "import huge",
+        "src/shop/read.py": "import lib\nlib.old(\n)",
+        "src/space/inner/api.py": "from .base import x\n" + BREAKS,
+        "src/space/inner/base.py": "x = 1",
+        "a_patches.py": "import lib\nlib.field = dict\nimport patched",
+        "patched.py": BREAKS,
+        "asks.py": "import lib\ninput()",
+        "crashes.py": "import lib, os\nos.abort()",
+        "exits.py": "import lib, sys\nsys.exit()",
+        "loops.py": "import lib\nwhile True: pass",
+        "one.py": "import lib\nlib.register('same')",
+        "other.py": "import lib\nif not lib.LEGACY: lib.register('same')",
+        "chooses.py": "try:\n    import optional\nexcept TypeError:\n    pass",
+        "optional.py": BREAKS,
+        "ignored.py": BREAKS.rstrip() + "  # apiwitness: ignore",
+        "tools/email.py": BREAKS,
+        "tests/conftest.py": "import os\nos.environ['READY'] = '1'",
+        "tests/test_it.py": "import os\nos.environ['READY']\n" + BREAKS,
+        "tests/test_tool.py": "import no_such_tool\n" + BREAKS,
+        **dict.fromkeys(("setup.py", "src/shop/__main__.py", "examples/demo.py"), BREAKS),
+    }
+    write(moving, files)
+    result = moving.ask(*UPGRADE)
+    found = {finding["file"]: finding for finding in result.json["findings"]}
+    assert places(result.json["findings"]) == [
+        "src/shop/models.py:4",
+        "src/shop/read.py:2",
+        "src/space/inner/api.py:3",
+        "tests/test_it.py:4",
+        "tools/email.py:2",
+    ]
+    models, read = found["src/shop/models.py"], found["src/shop/read.py"]
+    assert (models["kind"], models["grounds"], models["package"]) == ("import-failed", "run", "lib")
+    assert models["after"] == "TypeError: it is no longer taken"
+    assert "2 more modules" in models["hint"]
+    assert (read["kind"], read["grounds"]) == ("missing-name", "direct")
+    assert read["after"].startswith("AttributeError")
+    assert (result.code, result.json["pins"]) == (1, ["lib==1.0"])
+    assert "`asks.py`, `crashes.py` and `loops.py` could not" in " ".join(
+        result.json["not_checked"]
+    )
+
+
+def test_it_imports_only_in_a_sandbox_or_on_trust(moving):
+    mark = moving.base / "mark"
+    moving.write("app.py", f"import os\nos.system('touch {mark}')\n{BREAKS}")
+    assert moving.cli(*UPGRADE, "--no-run").code == 0
+    assert moving.cli("drift", "old.txt", "new.txt").code == 1
+    bare = {"env": {**moving.env, "PATH": put_bwrap(moving.base)}, "preexec_fn": without_landlock}
+    result = moving.ask(*UPGRADE, "--rerun", **bare)
+    assert result.code == 0
+    assert "--trust" in result.json["not_checked"][0]
+    assert not mark.exists()
+    assert moving.cli(*UPGRADE, "--trust").code == 1
+    assert mark.exists()
+
+
+def test_the_code_is_imported_as_fix_leaves_it(project):
+    release(project, "1.0", False, "def new(): ...\nold = new")
+    release(project, "2.0", True, "def new(): ...")
+    write(project, {"old.txt": "lib==1.0", "new.txt": "lib==2.0"})
+    project.write("app.py", "from lib import old\n" + BREAKS)
+    result = project.ask(*UPGRADE, "--fix")
+    found = [(finding["line"], finding["fixed"]) for finding in result.json["findings"]]
+    assert (result.code, found) == (1, [(1, True), (3, False)])
+
+
+def test_a_framework_gets_the_settings_that_the_entry_point_names(project):
+    framework = """
+        import os
+        ready = False
+        def setup():
+            global ready
+            name = os.environ["FRAME_SETTINGS_MODULE"]
+            ready = all(map(__import__, __import__(name, fromlist=["*"]).APPS))
+        def model(**options):
+            assert ready, "not set up"
+            assert not ({refuses} and options)
+    """
+    for version in ("1.0", "2.0"):
+        project.wheel("frame", version, framework.format(refuses=version == "2.0"))
+    project.wheel("addon", "1.0", "")
+    files = {
+        "old.txt": "frame==1.0\naddon==1.0",
+        "new.txt": "frame==2.0\naddon==1.0",
+        "web/manage.py": (
+            "import os\ndef main():\n"
+            "    os.environ.setdefault(\n        'FRAME_SETTINGS_MODULE', 'site_.settings')"
+        ),
+        "web/site_/settings.py": "APPS = ['addon']",
+        "web/shop/__init__.py": "",
+        "web/shop/models.py": "import frame\nframe.model(**{'index': 1})",
+    }
+    write(project, files)
+    assert places(project.ask(*UPGRADE).json["findings"]) == ["web/shop/models.py:2"]
+
+
+def test_a_long_range_is_searched_and_a_wrong_companion_blames_no_release(project):
+    for minor in range(7):
+        release(project, f"1.{minor}", minor >= 5, f"MINOR = {minor}")
+    project.wheel("addon", "1.0", "")
+    project.wheel("addon", "2.0", "import lib\nassert lib.MINOR", requires=["lib!=1.1"])
+    project.write("requirements.txt", "lib\naddon")
+    project.write("app.py", "import addon\n" + BREAKS)
+    result = project.ask("check", "--against", "lib>=1", "--no-checker")
+    (finding,) = (f for f in result.package["findings"] if f["severity"] == "breaking")
+    assert (finding["line"], finding["releases"]) == (3, ["1.5", "1.6"])
+    verdicts = [release["verdict"] for release in result.package["releases"]]
+    assert verdicts == ["compatible"] * 5 + ["incompatible"] * 2
