@@ -337,9 +337,7 @@ def lock_nearest(
             if isinstance(error, NeedsUnfollowed) and error.name not in left_out:
                 left_out.append(error.name)
                 continue
-            said = error.output.partition("error:")[2] or error.output
-            names = [canonicalize_name(name) for name in LACKS_WHEELS.findall(said)]
-            name = next((name for name in names if name not in left_out), None)
+            name = next((name for name in lacking_wheels(error) if name not in left_out), None)
             if error.transient or not (name or kept) or attempt >= MOST_ATTEMPTS:
                 raise
             if name is None:  # the pins disagree with one another
@@ -352,6 +350,12 @@ def lock_nearest(
         name for name, version in lock.versions.items() if pins.get(name, version) != version
     )
     return NearestLock(lock, tuple(left_out), tuple(unpinned))
+
+
+def lacking_wheels(error: InstallError) -> list[str]:
+    """The packages of which uv says that they have no wheel."""
+    said = error.output.partition("error:")[2] or error.output
+    return [canonicalize_name(name) for name in LACKS_WHEELS.findall(said)]
 
 
 def _lines(pins: Mapping[str, str]) -> list[str]:

@@ -293,7 +293,8 @@ class EnvironmentPair(contextlib.ExitStack):
         that changes and whose files could not be read."""
         unread = {**self.old.finder.unread, **self.new.finder.unread}
         suspect = next((name for name in unread if name in changed), None)
-        for top in sorted({path.partition(".")[0] for path in paths}):
+        # The noxfile that `init` writes imports apiwitness, which is no dependency.
+        for top in sorted({path.partition(".")[0] for path in paths} - {"apiwitness"}):
             own = [path for path in paths if is_under(path, [top])]
             why = f"No package was found for {code(top)}, so that was not checked."
             if suspect:

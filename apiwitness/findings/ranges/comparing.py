@@ -15,8 +15,8 @@ from reconcile.snapshot import Snapshot
 from ...analysis.flow.codebase import Codebase
 from ...analysis.flow.references import is_under
 from ...analysis.imports import run_time_imports
-from ...environments.installer import Lock
-from ...environments.project import UserProject
+from ...environments.installer import Lock, lacking_wheels
+from ...environments.project import UserProject, name_of
 from ...environments.uv import InstallError
 from ...environments.virtual import Installation
 from ...execution.modules import Needs
@@ -65,13 +65,25 @@ class ReleaseSide(Side):
         return not self._taker.may_have(optional - {record.name})
 
     def installation(self, project: UserProject, command: str) -> Installation:
-        """Its environment, with all that the command needs."""
+        """Its environment, with all that the command needs. What is declared only for tests and
+        has no wheel is left out, since many such packages serve just a few of them."""
         wanted = self.outcome.wanted
         if isinstance(job := self.snapshots.job(wanted), Outcome):
             raise InstallError(job.reason)
-        job = job.beside(project)
-        lock = self._lock(job, project.requirements_beside(wanted.name, command))
-        return Installation(job.interpreter, job.sources, job.limits, lock, lambda: self.folder)
+        job, left_out = job.beside(project), set[str]()
+        needs = project.requirements_beside(wanted.name, command)
+        while True:
+            try:
+                lock = self._lock(job, [line for line in needs if name_of(line) not in left_out])
+                break
+            except InstallError as error:
+                lacking = project.only_for_tests.intersection(lacking_wheels(error)) - left_out
+                if error.transient or not lacking:
+                    raise
+                left_out |= lacking
+        return Installation(
+            job.interpreter, job.sources, job.limits, lock, lambda: self.folder, sorted(left_out)
+        )
 
     def requirements_for(self, needs: Needs) -> dict[str, str]:
         """The release itself, and the project's other packages."""

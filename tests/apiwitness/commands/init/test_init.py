@@ -114,6 +114,8 @@ def test_in_a_sub_folder_the_workflow_goes_to_the_repositorys_top(app):
 @needs_bubblewrap
 def test_the_workflows_own_steps_run(app):
     with_tests(app)
+    (app.wheels / "driver-1.0.tar.gz").touch()
+    app.write("tests/requirements.txt", "driver")
     said = app.cli("init", "lib>=1").words
     assert "in a sandbox: python -m unittest, as in .github/workflows/ci.yml." in said
     assert tomllib.loads((app.folder / "apiwitness.toml").read_text())["with"] == ["mocker"]
@@ -143,6 +145,7 @@ def test_the_workflows_own_steps_run(app):
     codes, summary = play(app.base / "first")
     assert (codes, "| 2.0 | incompatible |" in summary) == ([0, 0, 0], True)
     assert (app.base / "first/kept/site/manifest.json").exists()
+    assert "without its own release of driver" in summary
     assert "test_it.It.test_it" in summary and any((app.cache / "results").iterdir())
     app.write("apiwitness.toml", 'requirement = "lib"\nindex_url = "http://127.0.0.1:9/simple"')
     codes, summary = play(app.base / "down")
@@ -259,6 +262,7 @@ def test_a_changed_lock_file_is_tested_annotated_and_summed_up(app):
     done = subprocess.run(script, cwd=app.folder, env=env, capture_output=True, text=True)
     assert (done.returncode, done.stdout[:27]) == (1, "::error file=app.py,line=1,"), done.stderr
     assert "::error file=test_it.py,line=5," in done.stdout and "without its own" not in done.stdout
+    assert "found for `apiwitness`" not in done.stdout, "the noxfile imports it"
     assert "your project breaks in 2 places" in (app.base / "summary").read_text()
     assert job["permissions"] == {"contents": "read"}
 
