@@ -84,8 +84,12 @@ class _Lines(Progress):
 
     @contextlib.contextmanager
     def phase(self, title: str, total: int | None) -> Iterator[None]:
+        outer = self._title, self._done, self._total
         self._title, self._done, self._total = title, 0, f"/{total}" if total else ""
-        yield
+        try:
+            yield
+        finally:
+            self._title, self._done, self._total = outer
 
     @contextlib.contextmanager
     def step(self, label: str) -> Iterator[None]:

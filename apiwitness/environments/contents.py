@@ -57,6 +57,10 @@ class Contents:
             for folder in STALE_OUTPUT
             if not any(name.startswith(f"{prefix}{folder}/") for name in tracked)
         }
+        # An untracked file, such as .env, must not reach a cluster's workers.
+        self._tracked: set[Path] | None = None
+        if repository and settings.workers:
+            self._tracked = _with_folders(repository)
         self._add(project)
         if prefix and any(name.startswith(prefix) for name in tracked):
             above = {"" if folder == Path() else folder.as_posix() for folder in inner.parents}
@@ -134,11 +138,19 @@ class Contents:
                 elif path.is_dir():
                     self.folders.append(path)
                     members = list(path.iterdir())
-                    waiting += [member for member in members if not self._is_left_out(member)]
                     if path != self.top and path / ".git" in members:
-                        self.repositories += filter(None, [Repository.around(path)])
+                        self._add_repository(Repository.around(path))
+                    waiting += [member for member in members if not self._is_left_out(member)]
                 elif path.is_file():
                     self._add_file(path, root)
+
+    def _add_repository(self, repository: Repository | None) -> None:
+        self.repositories += filter(None, [repository])
+        if repository and self._tracked is not None:
+            self._tracked |= _with_folders(repository)
+
+    def _is_untracked(self, path: Path) -> bool:
+        return self._tracked is not None and path not in self._tracked
 
     def _add_links(self) -> None:
         """Make each link lead to a copy of its target. A link to a device stays as it is."""
@@ -159,7 +171,7 @@ class Contents:
         """Not a folder above the project, which may be the whole disk, nor part of a repository."""
         if self.project.is_relative_to(target) or ".git" in target.parts:
             return False
-        if not (self.is_trusted or target.is_relative_to(self.top)):
+        if self._is_untracked(target) or not (self.is_trusted or target.is_relative_to(self.top)):
             return False
         return not (target in self._ours or os.path.islink(target))  # a link here is a loop
 
@@ -169,6 +181,7 @@ class Contents:
             or path.name.endswith(".egg-info")
             or path in self._stale
             or path in self._ours
+            or self._is_untracked(path)
             or is_environment(path)
         )
 
@@ -192,6 +205,12 @@ class TooLarge(InputError):
 def is_environment(folder: Path) -> bool:
     """Whether a folder is a virtual environment, or one of conda's."""
     return os.path.exists(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")
+
+
+def _with_folders(repository: Repository) -> set[Path]:
+    """Its tracked files, and the folders that they are in."""
+    files = {repository.top / name for name in repository.tracked}
+    return files.union(*(folder.parents for folder in files))
 
 
 def _stamp(status: os.stat_result) -> tuple[int, ...]:

@@ -79,7 +79,7 @@ class Runner:
         """All the runs, after making as many as are lacking. Raises `InstallError`."""
         while len(self.runs) < times:
             is_first = self.records and not self.runs
-            self._add(self._undisturbed() if is_first else [self._run_once(is_recorded=False)])
+            self._add(self._undisturbed() if is_first else [self.run_once(is_recorded=False)])
         return list(self.runs)
 
     def recordings(self, times: int) -> list[Path]:
@@ -89,7 +89,7 @@ class Runner:
             return [path for run in self.runs for path in run.recordings]
 
         for _ in range(0 if self.first.obstacle else times - len(made())):
-            self._add([self._run_once(is_recorded=True)])
+            self._add([self.run_once(is_recorded=True)])
         return made()[:times]
 
     def _add(self, runs: list[Run]) -> None:
@@ -103,24 +103,28 @@ class Runner:
     def _undisturbed(self) -> list[Run]:
         """A recorded run, and a plain one if anything fails. What fails only under the recorder is
         judged by plain runs, which then hold the recordings."""
-        recorded = self._run_once(is_recorded=True)
+        recorded = self.run_once(is_recorded=True)
         failures = recorded.failures or [recorded.as_a_whole] * bool(recorded.code)
         if recorded.timed_out and recorded.recordings:
-            plain = self._run_once(is_recorded=False)
+            plain = self.run_once(is_recorded=False)
             return [plain if plain.obstacle else replace(plain, recordings=recorded.recordings)]
         if recorded.obstacle or all(f.exception.endswith(NEVER_OURS) for f in failures):
             return [recorded]
-        runs = [recorded, plain := self._run_once(is_recorded=False)]
+        runs = [recorded, plain := self.run_once(is_recorded=False)]
         if plain.passed <= recorded.passed and not plain.is_clean:
             return runs
         # A flaky test would look the same so far. It is not likely to keep step twice more.
         for is_recorded, like in ((False, plain), (True, recorded)):
-            runs.append(self._run_once(is_recorded))
+            runs.append(self.run_once(is_recorded))
             if not _agree(runs[-1], like):
                 return runs
         return [replace(runs[at], recordings=runs[to].recordings) for at, to in ((1, 0), (2, 3))]
 
-    def _run_once(self, is_recorded: bool) -> Run:
+    def run_once(self, is_recorded: bool) -> Run:
+        """A new run, which is neither remembered nor added to `runs`."""
+        if (workers := self.project.settings.workers) and workers.takes(self.command):
+            run: Run = workers.run(self, is_recorded)
+            return run
         turn = _one_at_a_time if self.command.is_trusted else contextlib.nullcontext()
         with turn, workspace(self.project.settings.cache) as folder:
             return self._run(folder / "box", is_recorded)

@@ -14,6 +14,7 @@ from reconcile.claims import parse_claim
 from ...analysis.flow.codebase import Codebase, read_codebase
 from ...environments.releases import ListedRelease
 from ...environments.specs.current import current_environment
+from ...execution.remote import with_workers
 from ...findings.engine import Engine
 from ...findings.models import PackageReport, Report, RunReport
 from ...findings.ranges.claims import ClaimExaminer
@@ -56,7 +57,8 @@ def run(
     settings.need_own_store("run")
     packages = settings.chosen_packages(requirement)
     outputs.refuse_mistakes(packages, settings)
-    report, records = try_releases(packages, releases, settings, progress)
+    with with_workers(settings) as spread:
+        report, records = try_releases(packages, releases, spread, progress)
     report = outputs.write(report)
     for name, record in () if outputs.check else records.items():
         write_run(settings.store, name, record)

@@ -244,7 +244,7 @@ class Table:
 def _may_pass(result: Runner | InstallError | None) -> bool:
     """Whether the command gave no result, for a cause that may be gone the next time."""
     if isinstance(result, Runner):
-        return result.first.timed_out
+        return any(run.obstacle for run in result.runs)
     return result is not None and result.transient
 
 

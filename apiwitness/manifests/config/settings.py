@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
@@ -49,6 +49,19 @@ class Command(NamedTuple):
     """It runs with the user's rights, and not in a sandbox."""
 
 
+class Workers(Protocol):
+    """Other machines that run the configured command."""
+
+    width: int
+    """How many runs to give them at once."""
+
+    def takes(self, command: Command) -> bool:
+        """Whether that is the command."""
+
+    def run(self, runner: Any, is_recorded: bool) -> Any:
+        """What one run of that `Runner` gives there."""
+
+
 @dataclass(frozen=True)
 class Settings:
     """All that a command is told beside its own arguments."""
@@ -77,6 +90,7 @@ class Settings:
     """No file can set this, since a stranger's branch could bring the file."""
     rerun: bool = False
     """Remembered results are not used."""
+    workers: Workers | None = None
     read: Callable[[Path], Manifest] = field(default=read_project_manifest, compare=False)
     """Reads the manifest. One command caches it, and the next reads it again."""
 

@@ -13,12 +13,13 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from reconcile.serialization import DamagedSnapshot, split_snapshot
 from reconcile.snapshot import Record
 from reconcile.symbols import Frozen
 
+from ...environments.indexes import Sources
 from ...environments.installer import Lock
 from ...environments.interpreters import (
     Interpreter,
@@ -44,6 +45,12 @@ MOST_AT_ONCE = 1024
 
 DESCRIBE = f"__import__('importlib').import_module('{__name__}').describe()"
 
+Answer = TypeVar("Answer")
+
+
+class Lost(Exception):
+    """A task got no answer, or the worker that got it is unfit for it."""
+
 
 class Description(Frozen):
     """What a worker says of itself before it is given a job."""
@@ -53,12 +60,17 @@ class Description(Frozen):
     interpreters: tuple[Interpreter, ...]
 
 
-class Task(Frozen):
+class AnyTask(Frozen):
+    """What a worker must have in common with the run."""
+
+    maker: str
+    platform: str
+
+
+class Task(AnyTask):
     """A job on its way to a worker."""
 
     run: str
-    maker: str
-    platform: str
     job: Job
     builds: bool = True
     """False if it is only to be resolved."""
@@ -188,23 +200,30 @@ class Cluster:
         return [shared[minor] for minor in by_nearness(shared)]
 
     def _send(self, job: Job, **more: Any) -> tuple[TaskResult, bytes]:
-        """If a worker dies, the scheduler gives its task to another."""
         task = Task(run=self._run, maker=maker(), platform=PLATFORM, job=job, **more)
-        key = f"apiwitness-{job.wanted.label}-{secrets.token_hex(4)}"
         try:
-            future = self._client.submit(work, task.model_dump_json(by_alias=True), key=key)
+            answer, snapshot = self.call(
+                job.wanted.label, work, task.model_dump_json(by_alias=True)
+            )
+            return TaskResult.model_validate_json(answer), snapshot
+        except Lost as error:
+            return TaskResult(obstacle=_lost(str(error))), b""
+
+    def call(self, label: str, function: Callable[..., Answer], *arguments: str | bytes) -> Answer:
+        """What a worker returns. If it dies, the scheduler asks another. Raises `Lost`."""
+        key = f"apiwitness-{label}-{secrets.token_hex(4)}"
+        try:
+            future = self._client.submit(function, *arguments, key=key)
             while True:
                 stop_if_asked()
                 with contextlib.suppress(TimeoutError):
-                    answer, snapshot = future.result(timeout=1)
-                    return TaskResult.model_validate_json(answer), snapshot
+                    return cast(Answer, future.result(timeout=1))
                 if self._has_no_workers():
-                    return TaskResult(
-                        obstacle=_lost(f"no worker was left for {WORKER_SECONDS} s")
-                    ), b""
+                    break
         except (Exception, CancelledError) as error:  # the scheduler, or worker after worker, died
             reason = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
-            return TaskResult(obstacle=_lost(redact(reason))), b""
+            raise Lost(redact(reason)) from error
+        raise Lost(f"no worker was left for {WORKER_SECONDS} s")
 
     def _has_no_workers(self) -> bool:
         if time.monotonic() - self._worker_seen > 1 and self._client.nthreads():
@@ -239,23 +258,31 @@ def work(text: str) -> tuple[str, bytes]:
     return answer.model_dump_json(), snapshot
 
 
-def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[TaskResult, bytes]:
-    sent = task.job
-    interpreter = find_interpreter(sent.wanted.python or "")
-    folders = [local_path(place.url) for place in sent.sources.everywhere if not place.is_remote]
+def on_worker(task: AnyTask, python: str, sources: Sources) -> tuple[Interpreter, Sources]:
+    """This worker's Python and sources for a task. Raises `Lost` if it cannot do it."""
+    interpreter = find_interpreter(python)
+    folders = [local_path(place.url) for place in sources.everywhere if not place.is_remote]
     troubles = {  # it may have joined since the workers were checked
         "has another version of apiwitness": task.maker != maker(),
         f"is {PLATFORM}": task.platform != PLATFORM,
-        f"has no Python {sent.wanted.python}": interpreter is None,
+        f"has no Python {python}": interpreter is None,
         "cannot see the --find-links folder; serve it over HTTP": not all(
             folder and folder.exists() for folder in folders
         ),
     }
     if trouble := next((text for text, holds in troubles.items() if holds), None):
-        error = f"The worker that got it {trouble}."
-        return TaskResult(obstacle=BuildFailure(error=error, transient=True)), b""
-    settings = {k: v for k, v in sent.sources.uv_settings.items() if not os.path.isabs(v)}
-    sources = sent.sources.model_copy(update={"uv_settings": settings})
+        raise Lost(f"The worker that got it {trouble}.")
+    assert interpreter
+    settings = {k: v for k, v in sources.uv_settings.items() if not os.path.isabs(v)}
+    return interpreter, sources.model_copy(update={"uv_settings": settings})
+
+
+def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[TaskResult, bytes]:
+    sent = task.job
+    try:
+        interpreter, sources = on_worker(task, sent.wanted.python or "", sent.sources)
+    except Lost as error:
+        return TaskResult(obstacle=BuildFailure(error=str(error), transient=True)), b""
     job = sent.model_copy(
         update={"interpreter": interpreter, "sources": sources, "store": store, "cache": cache}
     )

@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.project import Project
 from tests.support.waiting import wait_for
+from tests.support.wheels import write_buildable
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -165,6 +166,43 @@ def test_a_run_that_loses_the_scheduler_or_is_interrupted_keeps_what_it_has(proj
     )
     assert ("The cluster could not run it" in output) == (lost == "scheduler")
     assert 0 < len(list(project.store.glob("*/*/py*.json"))) < 4
+
+
+TESTS = """
+import os, unittest, lib, mine
+class Case(unittest.TestCase):
+    def test_gets_tracked_files_alone(self):
+        assert os.path.exists("../setup.cfg") and os.access("link", os.X_OK)
+        assert not (os.path.exists(".env") or os.path.exists("leak") or os.getenv("PRIVATE"))
+    def test_answer(self):
+        self.assertLess(lib.ANSWER, 2)
+"""
+
+
+@pytest.mark.slow
+def test_workers_run_the_command_and_the_results_are_remembered(project, cluster, monkeypatch):
+    cluster.ensure(workers=2)
+    project.write("setup.cfg", "")
+    top, project.folder = project.folder, project.folder / "inner"
+    project.write("apiwitness.toml", 'requirement = "lib"\ncommand = "python -m unittest"')
+    write_buildable(project.folder, "mine", "1.0", "")
+    project.write("test_it.py", TESTS).chmod(0o755)
+    (project.folder / "link").symlink_to("test_it.py")
+    (project.folder / "leak").symlink_to(".env")
+    subprocess.run("git init -q && git add -A", shell=True, cwd=top, check=True)
+    project.write(".env", "")
+    project.env["PRIVATE"] = "1"
+    monkeypatch.delattr("apiwitness.execution.launching.Launch.sandboxed")
+    first = project.ask("run", "--scheduler", cluster.address)
+    assert [(r["verdict"], r["tests"]["passed"]) for r in first.releases.values()] == [
+        ("compatible", 2),
+        ("compatible", 2),
+        ("incompatible", 1),
+    ]
+    assert [(f["file"], f["line"]) for f in first.package["findings"]] == [("test_it.py", 8)]
+
+    monkeypatch.delattr("apiwitness.execution.remote.ClusterWorkers.run")
+    assert rows(project.ask("run", "--scheduler", cluster.address).json) == rows(first.json)
 
 
 def test_a_bad_address(project):
