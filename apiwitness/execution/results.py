@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -20,6 +21,8 @@ LONGEST_LINE = 1 << 20
 LARGEST_JOURNALS = 1 << 30
 MOST_DESCRIBED = 500
 LONGEST_SUMMARY = 400
+
+Event = TypeVar("Event", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,20 @@ class Failure:
         """The exception and its message, in one line."""
         said = ": ".join(filter(None, [self.exception, " ".join(self.message.split())]))
         return shorten(said, LONGEST_SUMMARY)
+
+
+@dataclass(frozen=True)
+class Deprecation:
+    """A warning that a line of the project met."""
+
+    place: Place
+    package: str
+    """The one that raised it. Empty for compiled code whose package could not be told."""
+    path: str
+    """What the line used, as a dotted name."""
+    category: str
+    text: str
+    tests: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,6 +98,7 @@ class Run:
     """It was made by an earlier command."""
     recordings: tuple[Path, ...] = ()
     """What the recorder wrote. These files stay in the cache."""
+    deprecations: tuple[Deprecation, ...] = ()
 
     @property
     def is_clean(self) -> bool:
@@ -146,7 +164,7 @@ class Journals:
             obstacle = f"its test results take more than {LARGEST_JOURNALS >> 30} GB"
             return replace(run, obstacle=obstacle, advice="Run fewer tests.")
         for file in files:
-            self._add(_events(file))
+            self._add(read_events(file, _Event))
         failures = self._failures()
         collected, finished, skipped, missed = self._tests.values()
         ended = {failure.test for failure in failures} | skipped
@@ -221,11 +239,12 @@ class Journals:
         )
 
 
-def _events(file: Path) -> Iterator[_Event]:
+def read_events(file: Path, model: type[Event]) -> Iterator[Event]:
+    """The events of a file that has one Python literal to a line."""
     with file.open("rb") as stream:
         while line := stream.readline(LONGEST_LINE):
             try:
-                yield _Event(**ast.literal_eval(line.decode()))
+                yield model(**ast.literal_eval(line.decode()))
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue  # the process was ended in the middle of a line
 

@@ -17,6 +17,7 @@ from ..support.processes import Finished
 from ..support.redaction import redact, remember, scrub
 from . import recordings
 from .comparison import Comparison, compare
+from .deprecations import read_deprecations
 from .launching import LARGEST_OUTPUT, Launch, NoSandbox
 from .locating import Locator
 from .remembered import RememberedRuns, lasting_variables
@@ -195,7 +196,9 @@ class Runner:
             return recordings.keep(stopped, launch, places) if is_slowed else stopped
         launch.keep_bytecode(limits.release_seconds)
         run = Journals(copy.path, places).read(launch.results, run)
-        run = self._vetted(Locator(project, copy.path, places).locate_all(run), launch)
+        locator = Locator(project, copy.path, places)
+        warned = read_deprecations(launch.results, run, environment.location, locator, places)
+        run = self._vetted(replace(locator.locate_all(run), deprecations=warned), launch)
         return recordings.keep(run, launch, places) if is_recorded and not run.obstacle else run
 
     def _stopped(self, run: Run, finished: Finished, launch: Launch) -> Run | None:

@@ -14,6 +14,7 @@ from ...execution.building import built_project
 from ...manifests.config.settings import Settings
 from ...support.progress import Progress
 from ..sides import Comparison, Side
+from .deprecations import add_deprecations
 from .failures import add_failures
 from .importing import ImportCheck
 from .testing import CommandCheck
@@ -35,12 +36,16 @@ class Running:
     ) -> None:
         """Add what running shows to each target's problems from reading, which are by package."""
         # The tests come first, and their environments then serve the import.
+        pairs = []
         for pair in chain(
             self.tests.pairs(comparison, problems) if self.tests else (),
             self.imports.pairs(codebase, comparison, problems) if self.imports else (),
         ):
             if not pair.is_import:
                 add_failures(pair, problems[pair.side])
+            pairs.append(pair)
+        for pair in pairs:  # last, since a warning gives its words to what breaks
+            add_deprecations(pair, problems[pair.side])
 
 
 @contextlib.contextmanager
