@@ -55,9 +55,10 @@ def read_deprecations(
         place = locator.place_of(event.file, event.line)
         if place.file and len(by_line[place]) < MOST_AT_A_LINE:
             text = shorten(" ".join(scrub(redact(event.text), places).split()), LONGEST_TEXT)
-            names = (shorten(name, LONGEST_NAME) for name in (event.path, event.category))
+            path, kind = (shorten(name, LONGEST_NAME) for name in (event.path, event.category))
             shown = tuple(sorted(tests[event])[:MOST_TESTS])
-            by_line[place].append(Deprecation(place, packages[event.source], *names, text, shown))
+            package = packages[event.source]
+            by_line[place].append(Deprecation(place, package, path, kind, text, shown))
     return tuple(one for found in by_line.values() for one in found)[:MOST_DEPRECATIONS]
 
 
