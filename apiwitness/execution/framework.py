@@ -1,6 +1,7 @@
 """Learn from a project's entry points which of its modules holds a framework's settings.
 
 A framework is told that by a variable which is named after it, as `DJANGO_SETTINGS_MODULE` is.
+Or the tests hand it the settings, in a call of `settings.configure`.
 """
 
 import contextlib
@@ -22,6 +23,9 @@ CONFIGURATION = (
     *("manage.py", "*/pytest.ini", "*/manage.py"),
 )
 SURROUNDINGS = ("Makefile", ".env.example", ".github/workflows/*.y*ml", ".travis.yml", "Dockerfile")
+CONFIGURE = re.compile(r"(?m)^[ \t]*settings\.configure\(")
+SETTINGS_IMPORT = re.compile(r"(?m)^\s*from (\w+)[\w.]* import .*\bsettings\b")
+MOST_TRIED = 3
 
 
 class FrameworkSettings(NamedTuple):
@@ -30,31 +34,41 @@ class FrameworkSettings(NamedTuple):
     file: Path
     root: Path
     """The folder from which it is imported."""
-    variables: tuple[tuple[str, str], ...]
-
-    @property
-    def package(self) -> str:
-        """The module that the variable is named after."""
-        return self.variables[0][0].partition("_")[0].lower()
+    package: str
+    """The framework's top-level module."""
+    variables: tuple[tuple[str, str], ...] = ()
+    line: int = 0
+    """That of the call in the file which configures the framework, if no variable does."""
 
 
 def find_framework_settings(
     project: Path, sources: Iterable[Source], roots: Sequence[Path]
 ) -> list[FrameworkSettings]:
-    """The likeliest settings under each root, the innermost root first."""
-    code = [(s.path, s.text) for s in sources if s.role != "other" and "SETTINGS" in s.text]
+    """All that the project names, the likeliest first."""
+    code = [(source.path, source.text) for source in sources if source.role != "other"]
     code.sort(key=lambda found: (found[0].name != "manage.py", len(found[0].parts), found[0]))
-    found: dict[Path, FrameworkSettings] = {}
+    found = []
     for path, text in (*_texts(project, CONFIGURATION), *code, *_texts(project, SURROUNDINGS)):
         folders = [folder for folder in path.parents if folder.is_relative_to(project)]
-        for variable, name in ASSIGNMENT.findall(text):
+        for variable, name in ASSIGNMENT.findall(text) if "SETTINGS" in text else ():
             for root in (*folders, project / "src", *roots):
                 module = root.joinpath(*name.split("."))
                 files = module / "__init__.py", module.with_name(f"{module.name}.py")
                 if file := next(filter(Path.is_file, files), None):
-                    found.setdefault(root, FrameworkSettings(file, root, ((variable, name),)))
+                    package = variable.partition("_")[0].lower()
+                    found.append(FrameworkSettings(file, root, package, ((variable, name),)))
                     break
-    return sorted(found.values(), key=lambda settings: -len(settings.root.parts))
+    for path, text in (each for each in code if "test" in each[0].name):
+        if (call := CONFIGURE.search(text)) and (imported := SETTINGS_IMPORT.search(text)):
+            line = text.count("\n", 0, call.start()) + 1
+            found.append(FrameworkSettings(path, project, imported[1], line=line))
+    return list(dict.fromkeys(found))
+
+
+def likeliest_for(file: Path, found: Sequence[FrameworkSettings]) -> tuple[FrameworkSettings, ...]:
+    """The settings to try for a module, until one of them loads: first those nearest above it."""
+    nearest = sorted(found, key=lambda one: -len(one.root.parts) * file.is_relative_to(one.root))
+    return tuple(nearest[:MOST_TRIED])
 
 
 def _texts(project: Path, patterns: Iterable[str]) -> Iterator[tuple[Path, str]]:

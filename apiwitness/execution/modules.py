@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from ..analysis.reading.sources import Source
 from ..manifests.config.settings import Settings
 from ..manifests.models import table_at
 from ..manifests.tools.uv import read_pyproject
-from .framework import FrameworkSettings, find_framework_settings
+from .framework import FrameworkSettings, find_framework_settings, likeliest_for
 
 # Importing these builds, installs or starts the project.
 NEVER_IMPORTED = ("setup.py", "__main__.py", "noxfile.py", "ez_setup.py", "versioneer.py")
@@ -76,17 +77,21 @@ class ProjectModules:
             if changed is None or not libraries[file].isdisjoint(changed)
         ]
         reaching = _closure(direct, self._importers.__getitem__)
+        # Such a file configures the framework once more, and then runs the tests.
+        reaching -= {each.file for each in self._frameworks if each.line}
         files = self._ordered({file for file in reaching if self._is_imported(self._sources[file])})
-        groups: defaultdict[FrameworkSettings | None, list[Path]] = defaultdict(list)
+        groups: defaultdict[tuple[FrameworkSettings, ...], list[Path]] = defaultdict(list)
         for file in files:
-            near = (each for each in self._frameworks if file.is_relative_to(each.root))
-            groups[next(near, next(iter(self._frameworks), None))].append(file)
-        frameworks = list(filter(None, groups))
+            groups[likeliest_for(file, self._frameworks)].append(file)
+        frameworks = [framework for choices in groups for framework in choices]
+        paths = self._codebase.dotted_paths if frameworks else ()
+        names = sorted(p for p in paths if changed is None or p.partition(".")[0] in changed)
         request = {
             "groups": [
-                (self._set_up(framework), [self._module(file) for file in members])
-                for framework, members in groups.items()
+                (list(map(self._set_up, choices)), list(map(self._module, members)))
+                for choices, members in groups.items()
             ],
+            "names": [p for p in names if p.partition(".")[0] not in sys.stdlib_module_names],
             "path": list(map(self._relative, self._package_roots)),
             "versions": self._versions,
             "seconds": self._settings.options.limits.module_seconds,
@@ -141,11 +146,12 @@ class ProjectModules:
             "path": [self._relative(f) for f in dict.fromkeys(folders) if os.path.isdir(f)],
         }
 
-    def _set_up(self, framework: FrameworkSettings | None) -> dict[str, Any] | None:
-        return framework and {
+    def _set_up(self, framework: FrameworkSettings) -> dict[str, Any]:
+        return {
             **self._located(framework.file, framework.root),
             "variables": dict(framework.variables),
             "package": framework.package,
+            "line": framework.line,
         }
 
     def _root(self, file: Path) -> Path:
@@ -219,7 +225,8 @@ class ProjectModules:
         """Those that pytest loads before a test module, the outermost first."""
         is_test = self._sources[file].role == "test"
         above = (folder / "conftest.py" for folder in reversed(file.parents) if is_test)
-        return [path for path in above if path in self._sources and path != file]
+        skipped = {file, *(each.file for each in self._frameworks if each.line)}
+        return [path for path in above if path in self._sources and path not in skipped]
 
     def _loaded_with(self, file: Path) -> Iterable[Path]:
         packages = (folder / "__init__.py" for folder in file.parents)
@@ -236,7 +243,8 @@ class ProjectModules:
         for question, occurrences in self._codebase.questions.items():
             if question.is_import and (path := dotted(question.reference)):
                 for source, use in occurrences:
-                    if source.path in loaded and not (use.guard.within or use.guard.typing_only):
+                    is_run = source.path in known or not use.guard.within
+                    if source.path in loaded and is_run and not use.guard.typing_only:
                         (optional if path in doubtful else paths).add(path)
         for file in settings:
             optional.update(DOTTED_STRING.findall(self._sources[file].text))

@@ -88,6 +88,8 @@ class Run:
     """Tests that were collected, and never reached."""
     missed: frozenset[str] = frozenset()
     """The top-level modules that were looked for in vain, before a module failed to import."""
+    present: frozenset[str] = frozenset()
+    """The packages' dotted names that were found, once the project's settings were loaded."""
     uncaught: Failure | None = None
     """The last exception that ended one of its processes."""
     output: str = ""
@@ -150,7 +152,7 @@ class Journals:
         self._programs: list[str] = []
         self._is_of_project = False
         self._tests: dict[str, set[str]] = {
-            event: set() for event in ("collected", "finished", "skipped", "missed")
+            event: set() for event in ("collected", "finished", "skipped", "missed", "present")
         }
         self._skipped_subtests: set[tuple[str, str]] = set()
         self._failed: dict[tuple[str, str], Failure] = {}
@@ -166,7 +168,7 @@ class Journals:
         for file in files:
             self._add(read_events(file, _Event))
         failures = self._failures()
-        collected, finished, skipped, missed = self._tests.values()
+        collected, finished, skipped, missed, present = self._tests.values()
         ended = {failure.test for failure in failures} | skipped
         groups = ended - collected
         # A program may start pytest on a scratch folder, as one that tries out a plugin does.
@@ -184,6 +186,7 @@ class Journals:
                 if not any(contains(group, test) for group in groups)
             ),
             missed=frozenset(missed),
+            present=frozenset(present),
             uncaught=self._uncaught,
         )
 

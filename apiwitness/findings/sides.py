@@ -98,6 +98,8 @@ class Side(ABC):
         """Of the packages that are compared, those that it has."""
         self.asks_stubs = False
         """The type checker's stubs may settle which standard names no platform has."""
+        self.present: Collection[str] = ()
+        """The packages' names that were found here with the project's own settings loaded."""
         self._scratch = scratch
 
     @cached_property

@@ -17,7 +17,7 @@ from reconcile.symbols import Symbol
 from ..analysis.flow.codebase import Codebase
 from ..analysis.flow.references import dotted, is_under
 from ..analysis.imports import run_time_imports
-from ..analysis.problems import NOT_CHECKED, Examined, Problem, not_checked
+from ..analysis.problems import NOT_CHECKED, Examined, Place, Problem, not_checked
 from ..analysis.reading.sources import Source
 from ..support.files import shown_path
 from ..support.words import code, listing, sentence
@@ -62,12 +62,23 @@ class Accounts:
         is_blind = any(problem.kind == NOT_CHECKED for problem in examined.problems)
         changed = (is_blind and self._changed_in_source(package.name, target)) or set()
         for problem, place in examined:
-            if problem.kind == NOT_CHECKED:
+            if problem.kind == NOT_CHECKED and self._is_settled(problem.path, target, changed):
+                why = (
+                    f"Some names of {package.name} import only with your settings. They are there, "
+                    "but your calls to them were not checked."
+                )
+                problem, place = not_checked(package.name, why, decisive=False), Place()
+            elif problem.kind == NOT_CHECKED:
                 is_met = problem.decisive or not changed.isdisjoint(problem.path.split("."))
                 is_aside = is_blameless or place.file in self._side_files
                 problem = replace(problem, decisive=is_met and not is_aside)
             weighed.add(problem, place)
         return weighed
+
+    def _is_settled(self, path: str, target: Side, changed: Collection[str]) -> bool:
+        """Whether the name was there as the project ran, and no call that did not run may break."""
+        is_in_doubt = path.rpartition(".")[2] in changed and path in self._called_later
+        return path in target.present and not is_in_doubt
 
     def _package(self, package: ImportedPackage, target: Side, found: Examined) -> Problem | None:
         """The entry for a package that was not seen to run on the target."""
@@ -89,9 +100,16 @@ class Accounts:
         if package.stays and not (is_transient or (before and before.imports)):
             why = f"{name} stays at {release.version}, and could not be checked. {release.trouble}"
             return not_checked(name, why, decisive=False)
-        is_missed = release.left_out and before and not before.imports
+        needs_settings = not set(package.paths).isdisjoint(target.present)
+        is_missed = (release.left_out or needs_settings) and before and not before.imports
         if is_missed and (changed := self._changed_in_source(name, target)) is not None:
             met = changed & self._words
+            if needs_settings:
+                used = (
+                    path for path in self._codebase.dotted_paths if is_under(path, package.paths)
+                )
+                doubted = (path for path in used if not self._is_settled(path, target, changed))
+                met &= {word for path in doubted for word in path.split(".")}
             names = listing(map(code, sorted(met)), 4)
             why += (
                 f" Its source shows changes to {names}, so look at your uses of those."
@@ -167,6 +185,16 @@ class Accounts:
             for question, occurrences in self._codebase.questions.items()
             if question.is_import and (path := dotted(question.reference))
             if any(_counts(source) for source, _ in occurrences)
+        }
+
+    @cached_property
+    def _called_later(self) -> set[str | None]:
+        """The paths that are called by code which importing does not run."""
+        questions = self._codebase.questions
+        return {
+            dotted(q.reference)
+            for q in questions
+            if q.arguments is not None and q.guard.is_deferred
         }
 
     @cached_property

@@ -11,6 +11,7 @@ import faulthandler
 import os
 import sys
 import time
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from io import FileIO
@@ -108,19 +109,25 @@ class Worker:
 
     def run(self) -> None:
         """Import the modules, up to one that may change the packages for those after it."""
-        if settings := self._task["settings"]:
-            os.environ.update(settings["variables"])
-            if not settings.get("is_broken"):
-                self._attempt(settings, self._set_up)
+        choices = self._task["choices"]
+        if choices and not self._attempt(choices[0], self._set_up):
+            return  # it may have left the framework half loaded
         for module in self._task["modules"]:
             if self._path(module["file"]) in self._waiting:
                 self._attempt(module, self._import)
                 if module["patches"]:
                     break
+        for name in self._task["names"] if choices and not self._waiting else ():
+            self._watchdog.arm()
+            if _is_present(name):
+                self._answer("present", name)
+
+    def finish(self) -> None:
+        """Call the exit handlers, of which ours write what was recorded."""
         self._watchdog.arm()
         atexit._run_exitfuncs()
 
-    def _attempt(self, module: Module, action: Callable[[Module], None]) -> None:
+    def _attempt(self, module: Module, action: Callable[[Module], None]) -> bool:
         self._answer("started", module["file"])
         self._watchdog.arm()
         failure = None
@@ -141,6 +148,7 @@ class Worker:
             ended.update({file: failure} if function == "<module>" else {})
         for file in ended.keys() & self._waiting.keys():
             self._answer("ended", self._waiting.pop(file)["file"], ended[file])
+        return failure is None
 
     def _answer(self, event: str, file: str, failure: object = None) -> None:
         if os.getpid() != self._process:  # a module has forked
@@ -149,8 +157,13 @@ class Worker:
             stream.write(ascii((event, file, failure)).encode() + b"\n")
 
     def _set_up(self, settings: Module) -> None:
-        """Load the settings, and call `setup` of the package that their variable is named for."""
-        self._import(settings)
+        """Load the settings, and call `setup` of the package that they are for."""
+        os.environ.update(settings["variables"])
+        if settings["line"]:
+            self._enter([self._path(folder) for folder in settings["path"]])
+            _run_up_to(self._path(settings["file"]), settings["line"], settings["name"])
+        else:
+            self._import(settings)
         package = settings["package"]
         if PathFinder.find_spec(package) and callable(
             setup := getattr(__import__(package), "setup", None)
@@ -197,6 +210,37 @@ class Worker:
         return os.path.normpath(os.path.join(self._top, relative))
 
 
+def _run_up_to(file: str, line: int, name: str) -> None:
+    """Run the statement on that line, in whatever function it is, after the imports and the
+    assignments that lead up to it. The rest of such a file runs the tests."""
+    import ast
+
+    with open(file, "rb") as stream:
+        waiting = ast.parse(stream.read()).body
+    names = {"__name__": name, "__file__": file, "__package__": name.rpartition(".")[0]}
+    while waiting and (node := waiting.pop(0)).lineno <= line:
+        if node.lineno < line <= (node.end_lineno or 0):
+            waiting = [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.stmt)]
+        elif node.lineno == line or isinstance(node, (ast.Import, ast.ImportFrom, ast.Assign)):
+            try:
+                exec(compile(ast.Module([node], []), file, "exec", dont_inherit=True), names)
+            except NameError:  # it uses a parameter, or a function that was passed over
+                if node.lineno == line:
+                    raise
+
+
+def _is_present(path: str) -> bool:
+    reached, *names = path.split(".")
+    try:
+        value = import_module(reached)
+        for name in names:
+            reached += f".{name}"
+            value = getattr(value, name) if hasattr(value, name) else import_module(reached)
+    except BaseException:
+        return False
+    return True
+
+
 def _file_of(name: str) -> str:
     """Without running a lazy module's `__getattr__`."""
     try:
@@ -217,5 +261,7 @@ def main() -> None:
     with open(shared("request"), encoding="ascii") as stream:
         task = eval(stream.read())
     journal.hide()  # a module may run its own tests as it is imported
-    Worker(task).run()
+    worker = Worker(task)
+    worker.run()
+    worker.finish()
     os._exit(0)

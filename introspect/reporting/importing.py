@@ -33,12 +33,15 @@ OWN_FAULTS = ("ModuleNotFoundError", "FileNotFoundError", "EOFError", "SystemExi
 class Importer:
     """Has workers import the modules that share one set of settings."""
 
-    def __init__(self, plan: dict[str, Any], settings: dict[str, Any] | None) -> None:
+    def __init__(self, plan: dict[str, Any], choices: list[Module]) -> None:
+        """The first of the `choices` of settings that loads is used."""
         self._plan = plan
-        self._settings = settings
+        self._choices = list(choices)
         self._seconds = plan["seconds"]
         self._hanging: dict[str, Failure] = {}
         self._has_set_up = True
+        self.present: set[str] = set()
+        """The plan's names that were found with the settings loaded."""
         self.missed: set[str] = set()
         """The top-level modules that were looked for and not found, on the way to a failure."""
 
@@ -47,7 +50,7 @@ class Importer:
         results: dict[str, Failure | None] = {}
         alone: dict[object, Failure] = {}
         while waiting := [module for module in modules if module["file"] not in results]:
-            if not (found := self._work(waiting)):
+            if not (found := self._work(waiting, self._plan["names"])):
                 break
             if first := found.get(waiting[0]["file"]):
                 alone[_cause(first)] = first
@@ -67,12 +70,12 @@ class Importer:
                 results[module["file"]] = alone[cause]
         return results
 
-    def _work(self, modules: list[Module]) -> dict[str, Failure | None]:
+    def _work(self, modules: list[Module], names: object = ()) -> dict[str, Failure | None]:
         """The results of as many of these as one worker gets through."""
         if (left := self._plan["deadline"] - time.monotonic()) <= 0:
             return {}
         request, answers, stack = (shared(name) for name in ("request", "answers", "stack"))
-        task = {**self._plan, "modules": modules, "settings": self._settings}
+        task = {**self._plan, "modules": modules, "choices": self._choices, "names": names}
         task.update(seconds=self._seconds, hanging=self._hanging)
         for path, text in ((request, ascii(task)), (answers, ""), (stack, "")):
             with open(path, "w", encoding="ascii") as stream:
@@ -92,14 +95,16 @@ class Importer:
         running = None
         for event, file, value in map(eval, _read(answers).split("\n")[:-1]):
             running = file if event == "started" else None
-            if event == "ended":
+            if event == "present":
+                self.present.add(file)
+            elif event == "ended":
                 results[file] = value
                 self.missed.update(value.pop("missed", ()) if value else ())
         if running and code is not None:
             results[running] = self._death(code, _read(stack))
-        if self._settings and results.get(self._settings["file"]):
-            self._has_set_up = False
-            self._settings = {**self._settings, "is_broken": True}
+        if self._choices and results.get(self._choices[0]["file"]):
+            del self._choices[0]
+            self._has_set_up = bool(self._choices)
         return results
 
     def _death(self, code: int, dump: str) -> Failure:
@@ -151,8 +156,8 @@ def main() -> None:
     os.environ.pop("PYTHONPATH", None)
     journal.open_session()
     has_failed = False
-    for settings, modules in plan.pop("groups"):
-        importer = Importer(plan, settings)
+    for choices, modules in plan.pop("groups"):
+        importer = Importer(plan, choices)
         results = importer.results(modules)
         for file in sorted({*results, *(module["file"] for module in modules)}):
             journal.write("collected", file)
@@ -161,7 +166,8 @@ def main() -> None:
             if failure:
                 journal.write("raised", file, "", **failure)
                 has_failed = True
-        for name in importer.missed:
-            journal.write("missed", name)
+        for event, names in (("missed", importer.missed), ("present", importer.present)):
+            for name in names:
+                journal.write(event, name)
     journal.close_session()
     sys.exit(has_failed)

@@ -1,33 +1,29 @@
 """Tell which modules a target keeps from importing, and which fail by the way that we ran them."""
 
-import ast
 import contextlib
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from packaging.utils import canonicalize_name
 
-from ...analysis.flow.codebase import Codebase
+from ...analysis.flow.references import is_under
 from ...analysis.hints import Remark
-from ...analysis.kinds import KINDS
-from ...analysis.problems import NOT_CHECKED, Examined, Place, Problem, not_checked
+from ...analysis.problems import Place, Problem, not_checked
 from ...environments.uv import InstallError
-from ...execution.modules import ImportPlan, Needs
+from ...execution.launching import PRIVATE_NAME
+from ...execution.modules import Needs
 from ...execution.results import Failure, Run
-from ...support.files import shown_path
 from ...support.installed import PYTHON
 from ...support.words import code, count, listing, sentence
-from ..missing import MISSING_MODULE
+from ..missing import MISSING_MODULE, lacked_package
 from ..sides import Comparison
-from ..wording import place_of
-from .side_import import SUBJECT, SideImport
+from .import_findings import IMPORT_FAILED, Found, note_unimported
+from .side_import import MOST_ROUNDS, SideImport
 
-IMPORT_FAILED = "import-failed"
-Found = tuple[str, Problem, Place]
-"""A problem, with its package before it."""
 # What the user's own machine may have, and a sandbox has not.
 LACKED = {
     "the network": r"Network is unreachable|name resolution|Name or service not|Connection refused",
@@ -37,234 +33,220 @@ LACKED = {
 }
 SKIPS = ("Skipped", "SkipTest")
 NAMED_MODULE = re.compile(r"(?:from|module|named) '([\w.]+)'")
+# These come of the code alone, whatever data, variables and services there are.
+OF_THE_CODE = re.compile(r"(Import|ModuleNotFound|Attribute|Type)Error: (?!.*None)")
 
 
 class ImportFailures:
-    """The modules that import on another side, and not on this one."""
+    """The modules that get further on another side than on this one."""
 
     def __init__(self, comparison: Comparison, own: SideImport, others: Sequence[SideImport]):
         """`others` has the side to prefer first."""
         self._comparison = comparison
         self._own = own
         self._side = own.side
-        self._others = others
+        self._others = [other for other in others if other.runner]
         self._alternatives: dict[SideImport, list[Run]] = {}
 
-    def new(self) -> list[Failure]:
-        """The failures of the first run that another side is free of."""
-        return [failure for failure in self._own.run.failures if self._contrast(failure)]
+    def problems(self, is_known: Callable[[Failure], bool]) -> Iterator[Found]:
+        """One for each line that fails, however many modules import it.
 
-    def problems(self) -> Iterator[Found]:
-        """One for each line that fails, however many modules import it."""
-        new = self.new()
+        A failure that `is_known` to be a break needs no more runs.
+        """
+        for _ in range(MOST_ROUNDS):
+            unknown = [failure for failure in self._new() if not is_known(failure)]
+            if not (unknown and self._own.complete(unknown)):
+                break
+        new, groups = self._new(), defaultdict[tuple[str, Place], list[Failure]](list)
         # Without its framework, no module of the project can be judged.
-        new = [failure for failure in new if failure.test in self._own.plan.settings] or new
-        groups: defaultdict[tuple[str, Place], list[Failure]] = defaultdict(list)
-        for failure in new:
+        for failure in [f for f in new if f.test in self._own.plan.settings] or new:
             groups[failure.exception, failure.place].append(failure)
         for failure, *more in groups.values():
-            if doubt := self._doubt(failure):
-                why, is_decisive = doubt
-                message = f"{code(failure.place.file or '')} does not import in {self._side.label}"
-                problem = not_checked(
-                    failure.test,
-                    f"{message}, {why}",
-                    f"could not import {code(failure.test)}",
-                    is_decisive and not self._fails_on_baseline(failure),
-                    (Remark(sentence(failure.summary)),),
-                )
-                yield "", replace(problem, grounds="run"), failure.place
+            if doubt := None if is_known(failure) else self._doubt(failure):
+                yield self._unchecked(failure, *doubt)
             else:
-                yield *self._blamed(failure, len(more)), failure.place
+                yield self._blamed(failure, len(more))
+        old = [f for f in self._own.run.failures if (f.exception, f.place) not in groups]
+        yield from note_unimported([f for f in old if f not in new], self._own)
+
+    def _new(self) -> list[Failure]:
+        return [failure for failure in self._own.run.failures if self._contrast(failure)]
 
     def _contrast(self, failure: Failure) -> SideImport | None:
-        return next((other for other in self._others if failure.test in other.run.passed), None)
+        """The side that shows that the failure is the target's."""
+        passing = (other for other in self._others if failure.test in other.run.passed)
+        moving = (other for other in self._others if self._is_moved(failure, other))
+        return next(passing, None) or (next(moving, None) if self._comparison.is_move else None)
 
-    def _fails_on_baseline(self, failure: Failure) -> bool:
-        baseline = self._comparison.baseline_of(self._side)
-        sides = (one for one in (self._own, *self._others) if one.side is baseline)
-        return any(_like(failure, one.run) for one in sides)
+    def _is_moved(self, failure: Failure, baseline: SideImport) -> bool:
+        """Whether a changed package stops a module that fails elsewhere on the baseline.
+
+        A script may get past that line there, and then want its data. Or the code is halfway
+        through the move, and asks the baseline for what only the target has.
+        """
+        old = _failure_of(failure.test, baseline.run)
+        if old is None or old.place == failure.place or lacked_package(failure.message):
+            return False
+        if not set(self._packages_met(failure)) & self._comparison.changed.keys():
+            return False
+        if _gets_further(old, failure):
+            return True
+        is_whole = baseline.runner is not None and not baseline.runner.installation.unlike
+        is_ahead = _gets_further(failure, old) and OF_THE_CODE.match(old.summary)
+        return bool(is_whole and is_ahead and _is_of_the_code(failure))
 
     def _doubt(self, failure: Failure) -> tuple[str, bool] | None:
         """Why the target is not to blame, and whether it may be all the same."""
         own, contrast = self._own.runner, self._contrast(failure)
         assert own and contrast and contrast.runner
-        if failure.exception.endswith(SKIPS):
-            return "since it skips itself there", False
-        modules = [*_inner_modules(failure), *MISSING_MODULE.findall(failure.message)]
-        if unlike := own.installation.unlike:
-            met = {*self._packages_of(modules), *map(canonicalize_name, failure.message.split())}
-            if names := sorted(met.intersection(unlike)):
-                advice = "`--allow-builds` builds those that have no wheel"
-                return f"which we ran without its own {listing(names, 4)}. {advice}", False
-        if _lacks_package(failure) and not self._side.is_whole:
-            return "for want of a package that you may have. Declare it", False
-        for what, pattern in LACKED.items():
-            if re.search(pattern, failure.summary) and not own.first.is_trusted:
-                return f"where it wants {what} that the sandbox hides. Give `--trust`", True
-        if not _like(failure, own.at_least(2)[-1]):
+        if doubt := self._lack(failure, own.first, own.installation.unlike):
+            return doubt
+        if not _recurs(failure, own.at_least(2)[-1]):
             return "and did at another time, so no release is blamed", False
         if not own.first.is_remembered:
             contrast.runner.run_now()
-        if any(failure.test not in run.passed for run in contrast.runner.at_least(2)):
+        if any(_recurs(failure, run) for run in contrast.runner.at_least(2)):
             return f"nor always in {contrast.side.label}, so no release is blamed", False
         if failure.message.startswith("It ran past"):
             return "within the time limit. Raise limits.module_seconds if it needs longer", True
+        roots = [root for r in self._side.releases.values() if r.record for root in r.record.roots]
+        is_elsewhere = any(not is_under(module, roots) for module in _inner_modules(failure))
         for run in self._with_other_companions(contrast):
             if failure.test in run.passed:
                 return "but does with other releases of the packages beside it", False
-            if not _like(failure, run) and set(_inner_modules(failure)) - self._own_modules(
-                failure
-            ):
+            if is_elsewhere and not _recurs(failure, run):
                 return "which may be the fault of the releases that we installed beside it", True
         return None
 
-    def _own_modules(self, failure: Failure) -> set[str]:
-        """Those of the failure's modules that belong to a package which is compared."""
-        records = filter(None, (release.record for release in self._side.releases.values()))
-        roots = {root.partition(".")[0] for record in records for root in record.roots}
-        return {module for module in _inner_modules(failure) if module.partition(".")[0] in roots}
+    def _lack(self, failure: Failure, run: Run, unlike: Sequence[str]) -> tuple[str, bool] | None:
+        """The same, where the failure itself shows that our environment is not the user's."""
+        if failure.exception.endswith(SKIPS):
+            return "since it skips itself there", False
+        words = map(canonicalize_name, re.findall(r"[\w-]+", failure.message))
+        if names := sorted({*self._packages_met(failure), *words}.intersection(unlike)):
+            advice = "`--allow-builds` builds those that have no wheel"
+            return f"which we ran without its own {listing(names, 4)}. {advice}", False
+        if module := lacked_package(failure.message):
+            doubted = [path for p in self._comparison.packages if p.doubt for path in p.paths]
+            if unlike or not self._side.is_whole or any(is_under(p, [module]) for p in doubted):
+                return "for want of a package that you may have. Declare it", False
+        for what, pattern in () if run.is_trusted else LACKED.items():
+            if re.search(pattern, failure.summary):
+                return f"where it wants {what} that the sandbox hides. Give `--trust`", True
+        return None
 
     def _with_other_companions(self, contrast: SideImport) -> list[Run]:
         """A release of a range has the newest companions that it allows, which it may predate."""
-        if contrast in self._alternatives:
-            return self._alternatives[contrast]
-        own, other = self._own.runner, contrast.runner
-        assert own and other
-        runs = self._alternatives[contrast] = []
-        known = {own.installation.lock.resolution}
-        for make in self._side.alternatives(self._own.requirements, other.installation):
-            with contextlib.suppress(InstallError):
-                if (installation := make()).lock.resolution not in known:
-                    known.add(installation.lock.resolution)
-                    runs.append(self._own.varied(installation).first)
-        return runs
+        if contrast not in self._alternatives:
+            own, other = self._own.runner, contrast.runner
+            assert own and other
+            runs = self._alternatives[contrast] = []
+            known = {own.installation.lock.resolution}
+            for make in self._side.alternatives(self._own.requirements, other.installation):
+                with contextlib.suppress(InstallError):
+                    if (installation := make()).lock.resolution not in known:
+                        known.add(installation.lock.resolution)
+                        runs.append(self._own.varied(installation).first)
+        return self._alternatives[contrast]
 
-    def _blamed(self, failure: Failure, importers: int) -> tuple[str, Problem]:
+    def _unchecked(self, failure: Failure, why: str, may_be_at_fault: bool) -> Found:
+        """What fails on the baseline too is not for the verdict to doubt."""
+        baseline = self._comparison.baseline_of(self._side)
+        runs = (one.run for one in (self._own, *self._others) if one.side is baseline)
+        is_old = any(_failure_of(failure.test, run) for run in runs)
+        file = code(failure.place.file or failure.test)
+        problem = not_checked(
+            failure.test,
+            f"{file} does not import in {self._side.label}, {why}",
+            f"could not import {file}",
+            may_be_at_fault and not is_old,
+            (Remark(sentence(failure.summary)),),
+        )
+        return Found("", replace(problem, grounds="run"), failure.place)
+
+    def _blamed(self, failure: Failure, importers: int) -> Found:
         compared = [package.name for package in self._comparison.packages]
-        raising = self._packages_of(_inner_modules(failure))
-        met = [*raising, *self._packages_of(NAMED_MODULE.findall(failure.message))]
+        raising, met = self._packages_of(_inner_modules(failure)), self._packages_met(failure)
         changed = [name for name in met if name in self._comparison.changed]
-        package = next((name for name in (*changed, *met) if name in compared), None)
-        if package is None and PYTHON in compared and _is_pythons(failure):
-            package = PYTHON
+        likely = [*changed, *([PYTHON] if _points_to_python(failure) else []), *met]
+        package = next((name for name in likely if name in compared), None)
         package = package or ("" if compared[1:] else compared[0])
         file, error = code(failure.place.file or failure.test), failure.exception.rpartition(".")[2]
-        message = f"{file} does not import"
-        if error:
-            message += f": {raising[0] if raising else 'it'} raises {code(error)}"
-        hints = [sentence(" ".join(failure.summary.removeprefix(f"{failure.exception}:").split()))]
-        if importers:
-            hints.append(f"That stops {count(importers, 'more module')}.")
-        return package, Problem(
+        raises = f": {raising[0] if raising else 'it'} raises {code(error)}" if error else ""
+        hints = [sentence(failure.summary.removeprefix(failure.exception).lstrip(": "))]
+        hints += [f"That stops {count(importers, 'more module')}."] * bool(importers)
+        contrast = self._contrast(failure)
+        old = _failure_of(failure.test, contrast.run) if contrast else None
+        problem = Problem(
             IMPORT_FAILED,
             "breaking",
             next(iter(changed), package) or failure.test,
-            message,
+            f"{file} does not import{raises}",
             f"does not import {file}",
             hints=tuple(map(Remark, filter(None, hints))),
             grounds="run",
-            before="It imports",
+            before=f"It fails on another line: {old.summary}" if old else "It imports",
             after=failure.summary,
         )
+        return Found(package, problem, failure.place)
+
+    def _packages_met(self, failure: Failure) -> list[str]:
+        """Those that ran, the innermost first, and then those that the message names."""
+        named = (*NAMED_MODULE.findall(failure.message), *MISSING_MODULE.findall(failure.message))
+        return self._packages_of([*_inner_modules(failure), *named])
 
     def _packages_of(self, modules: Sequence[str]) -> list[str]:
         needs = (Needs(optional=frozenset([module])) for module in dict.fromkeys(modules))
         return list(dict.fromkeys(n for one in needs for n in self._side.requirements_for(one)))
 
 
-def add_found(found: Sequence[Found], known: Mapping[str, Examined], codebase: Codebase) -> None:
-    """Add these to a target's problems. One that is known already gains what was seen."""
-    sources = {shown_path(s.path, codebase.shown_from): s for s in codebase.sources if found}
-    for package, problem, place in found:
-        source, line = sources.get(place.file or ""), place.line or 0
-        lines = _statement_at(source.text, line) if source else range(line, line + 1)
-        if source and source.ignores(problem.kind, lines[0], line):
-            continue
-        there = [
-            (examined, other, at)
-            for examined in known.values()
-            for other, at in examined
-            if place.file and at.file == place.file and at.line in lines
-            if other.severity == "breaking" or _is_borne_out(other, problem)
-        ]
-        if not there:
-            known[package].add(problem, place)
-        elif problem.kind == IMPORT_FAILED:
-            examined, other, at = min(there, key=lambda one: not _is_borne_out(one[1], problem))
-            if not other.after:
-                seen = replace(
-                    other, severity="breaking", before=problem.before, after=problem.after
-                )
-                examined.problems[other].remove(at)
-                if not examined.problems[other]:
-                    del examined.problems[other]
-                examined.add(seen, at)
+def may_be_a_releases(failure: Failure) -> bool:
+    """False if it plainly comes of the sandbox, or of a package that is not installed."""
+    is_lack = any(re.search(pattern, failure.summary) for pattern in LACKED.values())
+    is_raised = failure.exception not in ("", "SystemExit")
+    return is_raised and not (is_lack or lacked_package(failure.message))
 
 
-def note_unimported(failures: Sequence[Failure], run: Run, plan: ImportPlan) -> Iterator[Found]:
-    """The entries for modules that import on no side, and for those that were not reached."""
-    # The tests' tools are seldom among the pins.
-    shown = [f for f in failures if not (f.test in plan.tests and _lacks_package(f))]
-    shown.sort(key=lambda failure: (failure.test not in plan.settings, failure.test in plan.tests))
-    if shown:
-        names = listing((code(failure.test) for failure in shown), 3)
-        message = f"{names} could not be imported on any side, and {'were' if shown[1:] else 'was'}"
-        hints = (Remark(sentence(f"At {place_of(shown[0].place)}: {shown[0].summary}")),)
-        problem = not_checked(SUBJECT, f"{message} only read", decisive=False, hints=hints)
-        yield "", replace(problem, grounds="run"), Place()
-    if run.unfinished:
-        why = (
-            f"{count(len(run.unfinished), 'module')} could not be imported in time. "
-            "Raise limits.release_seconds."
-        )
-        yield "", not_checked(SUBJECT, why, decisive=False), Place()
+def _failure_of(file: str, run: Run) -> Failure | None:
+    return next((failure for failure in run.failures if failure.test == file), None)
 
 
-def _is_borne_out(doubt: Problem, failure: Problem) -> bool:
-    """Whether the error names what reading suspected on that line."""
-    name = doubt.parameter or doubt.path.rpartition(".")[2]
-    can_break = doubt.kind != NOT_CHECKED and KINDS[doubt.kind].severity == "breaking"
-    return can_break and name in re.findall(r"\w+", failure.after or "")
-
-
-def _statement_at(text: str, line: int) -> range:
-    """The lines of the innermost statement that has this one. A class fails on its first line."""
-    lines = range(line, line + 1)
-    with contextlib.suppress(SyntaxError, ValueError, RecursionError):
-        for node in ast.walk(ast.parse(text)):
-            if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0):
-                is_whole = not hasattr(node, "body") or isinstance(node, ast.ClassDef)
-                last = node.end_lineno if is_whole else line
-                lines = range(node.lineno, (last or line) + 1)
-    return lines
-
-
-def _like(failure: Failure, run: Run) -> bool:
+def _recurs(failure: Failure, run: Run) -> bool:
     """Whether that module fails in the same way in the run."""
-    key = failure.test, failure.exception, failure.place
-    return any((other.test, other.exception, other.place) == key for other in run.failures)
+    other = _failure_of(failure.test, run)
+    return other is not None and (other.exception, other.place) == (
+        failure.exception,
+        failure.place,
+    )
+
+
+def _gets_further(one: Failure, other: Failure) -> bool:
+    """Whether the first is on a later line of a module, where their two stacks part."""
+    stacks = ([frame for frame in failure.frames if frame.source] for failure in (one, other))
+    for later, earlier in zip(*stacks, strict=False):
+        if (later.file, later.line) != (earlier.file, earlier.line):
+            is_in_body = later.file == earlier.file and later.function == "<module>"
+            return is_in_body and (later.line or 0) > (earlier.line or 0)
+    return False
+
+
+def _is_of_the_code(failure: Failure) -> bool:
+    """Whether it is of that sort, or comes as a class is defined."""
+    own = (frame for frame in failure.frames if frame.source)
+    return bool(OF_THE_CODE.match(failure.summary)) or any(
+        frame.source.startswith("class ") for frame in own
+    )
 
 
 def _inner_modules(failure: Failure) -> list[str]:
     """The packages' modules that ran after the project's last line, the innermost first."""
-    modules = []
-    for frame in reversed(failure.frames):
-        if frame.source:
-            break
-        if frame.installed and not frame.installed.startswith("_apiwitness"):
-            modules.append(frame.installed)
-    return modules
+    inner = takewhile(lambda frame: not frame.source, reversed(failure.frames))
+    modules = filter(None, (frame.installed for frame in inner))
+    return [module for module in modules if not is_under(module, [PRIVATE_NAME])]
 
 
-def _lacks_package(failure: Failure) -> bool:
-    missing = MISSING_MODULE.match(failure.message)
-    return bool(missing and "." not in missing[1] and missing[1] not in sys.stdlib_module_names)
-
-
-def _is_pythons(failure: Failure) -> bool:
-    """Whether no package's code ran, so that a change of Python is the likeliest cause."""
+def _points_to_python(failure: Failure) -> bool:
+    """Whether it misses something in the standard library, or that raised it for the project."""
     tops = {name.partition(".")[0] for name in NAMED_MODULE.findall(failure.message)}
-    return not _inner_modules(failure) and bool(
-        tops or any(f.standard for f in failure.frames[-1:])
-    )
+    is_standard = any(frame.standard for frame in failure.frames[-1:])
+    return not _inner_modules(failure) and (is_standard or bool(tops & sys.stdlib_module_names))

@@ -1,22 +1,21 @@
 """Import the project on the sides of a comparison, and on as few of a long range as will do."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
 
 from ...analysis.flow.codebase import Codebase
-from ...analysis.hints import Remark
-from ...analysis.problems import Examined, Place, not_checked
+from ...analysis.problems import Examined
 from ...environments.project import UserProject
 from ...execution.modules import ImportPlan, ProjectModules
 from ...support.installed import PYTHON
 from ...support.parallel import in_parallel
 from ...support.progress import Progress
-from ...support.words import sentence
 from ..sides import Comparison, Side
-from .import_failures import Found, ImportFailures, add_found, note_unimported
-from .side_import import MOST_ROUNDS, SUBJECT, SideImport
+from .import_failures import ImportFailures, may_be_a_releases
+from .import_findings import Found, KnownProblems, note
+from .side_import import SideImport
 from .testing import CommandCheck, Pair
 
 # A range of more releases is searched.
@@ -78,6 +77,7 @@ class _Search:
         problems: Mapping[Side, defaultdict[str, Examined]],
     ) -> None:
         self._check = check
+        self._progress = check.progress
         self._codebase = codebase
         self._comparison = comparison
         self._plan = plan
@@ -90,17 +90,18 @@ class _Search:
         for sides in series.values():
             tried = self._search(sides)
             last: list[Found] = []
+            present: Collection[str] = ()
             for side in sides:
+                known = KnownProblems(self._problems[side], self._codebase)
+                # One that was passed over lies between two that agree.
                 if side in tried:
                     own, contrasts = self._on(side), self._contrasts(side, tried)
-                    last = self._judge(own, contrasts)
-                    add_found(last, self._problems[side], self._codebase)
-                    if own.runner and contrasts and (baseline := contrasts[0].runner):
-                        name = "" if comparison.packages[1:] else comparison.packages[0].name
-                        progress = self._check.progress
-                        yield Pair(comparison, side, own.runner, baseline, name, progress, True)
-                else:  # it lies between two that agree
-                    add_found(last, self._problems[side], self._codebase)
+                    last, present = self._judge(own, contrasts, known), own.run.present
+                known.add(last)
+                side.present = present
+                if side in tried and own.runner and contrasts and (other := contrasts[0].runner):
+                    name = "" if comparison.packages[1:] else comparison.packages[0].name
+                    yield Pair(comparison, side, own.runner, other, name, self._progress, True)
 
     def _search(self, sides: list[Side]) -> set[Side]:
         """The ends, and the middle of each stretch whose ends differ."""
@@ -124,11 +125,9 @@ class _Search:
         comparison = self._comparison
         baseline = comparison.baseline_of(target)
         sides = [s for s in comparison.contrasts(target) if s in tried or s is baseline]
-        own = self._on(target).run
-        is_unexplained = own.failures and not any(
-            failure.test in self._on(side).run.passed for side in sides for failure in own.failures
-        )
-        if is_unexplained and not baseline and (earlier := self._earlier):
+        passed = frozenset().union(*(self._on(side).run.passed for side in sides))
+        failures = (f for f in self._on(target).run.failures if f.test not in passed)
+        if not baseline and any(map(may_be_a_releases, failures)) and (earlier := self._earlier):
             sides.append(earlier)
         self._start(sides)
         return [self._on(side) for side in sides if self._can_import(side)]
@@ -137,25 +136,16 @@ class _Search:
     def _earlier(self) -> Side | None:
         return self._comparison.earlier()
 
-    def _judge(self, own: SideImport, others: list[SideImport]) -> list[Found]:
-        blocked = own if own.obstacle else None
-        if own.run.failures and self._comparison.is_move:
-            blocked = next((other for other in others if other.obstacle), None)
-        if blocked:
-            what = "Your project was not imported" if blocked is own else "Importing shows nothing"
-            hints = (Remark(sentence(blocked.obstacle)),)
-            return [("", not_checked(SUBJECT, what, decisive=False, hints=hints), Place())]
-        failures, found = ImportFailures(self._comparison, own, others), []
-        if failures.new():
-            progress = self._check.progress
-            with progress.phase("Importing", 1), progress.step(own.side.label):
-                for _ in range(MOST_ROUNDS):
-                    if not ((new := failures.new()) and own.complete(new)):
-                        break
-                found = list(failures.problems())
-        blamed = {failure.test for failure in failures.new()}
-        old = [failure for failure in own.run.failures if failure.test not in blamed]
-        return [*found, *note_unimported(old, own.run, self._plan)]
+    def _judge(
+        self, own: SideImport, others: list[SideImport], known: KnownProblems
+    ) -> list[Found]:
+        if own.obstacle:
+            return [note("Your project was not imported", own.obstacle)]
+        if own.run.failures and self._comparison.is_move and others and others[0].obstacle:
+            return [note("Your project was not imported on the baseline", others[0].obstacle)]
+        progress = self._progress if own.run.failures else Progress()
+        with progress.phase("Importing", 1), progress.step(own.side.label):
+            return list(ImportFailures(self._comparison, own, others).problems(known.explains))
 
     def _on(self, side: Side) -> SideImport:
         is_old = self._comparison.is_move and side is self._comparison.baseline
@@ -164,7 +154,7 @@ class _Search:
     def _start(self, sides: Iterable[Side]) -> None:
         imports = map(self._on, filter(self._can_import, dict.fromkeys(sides)))
         if fresh := [one for one in imports if not (one.runner or one.obstacle)]:
-            settings, progress = self._check.project.settings, self._check.progress
+            settings, progress = self._check.project.settings, self._progress
             workers = 1 if settings.trust else settings.jobs
             start = SideImport.start
             in_parallel(start, fresh, workers, progress, "Importing", lambda one: one.side.label)
@@ -175,4 +165,5 @@ class _Search:
 
 
 def _outcome(one: SideImport) -> object:
-    return bool(one.obstacle), {(f.test, f.exception, f.place) for f in one.run.failures}
+    failures = {(failure.test, failure.exception, failure.place) for failure in one.run.failures}
+    return bool(one.obstacle), failures, one.run.present

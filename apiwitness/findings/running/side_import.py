@@ -25,6 +25,14 @@ SUBJECT = "importing"
 MOST_ROUNDS = 6
 
 
+class _ImportRunner(Runner):
+    """Most projects have a module that fails everywhere, which is not worth a run without the
+    recorder. A failure that matters gets one later."""
+
+    def _undisturbed(self) -> list[Run]:
+        return [self.run_once(is_recorded=True)]
+
+
 class SideImport:
     """The import on one side. Packages are added to its environment as they are missed."""
 
@@ -77,7 +85,7 @@ class SideImport:
     def _runner(self, installation: Installation) -> Runner:
         project = self._tested.project if self._tested else self._project
         command, inputs = Command(LINE, project.settings.trust), {"imports": self.plan.text}
-        return Runner(command, project, installation, self.side.label, inputs, records=True)
+        return _ImportRunner(command, project, installation, self.side.label, inputs, records=True)
 
     def _widen(self, more: Needs) -> bool:
         if self.runner is None or self._tested or more == Needs():

@@ -27,7 +27,7 @@ def release(project, version, refuses, more="", **options):
 @pytest.fixture
 def moving(project):
     release(project, "1.0", False, "def old(): ...\nLEGACY = True")
-    release(project, "2.0", True, "LEGACY = False")
+    release(project, "2.0", True, "LEGACY = NEW = False")
     project.write("old.txt", "lib==1.0")
     project.write("new.txt", "lib==2.0")
     return project
@@ -48,7 +48,7 @@ def test_each_line_that_stops_importing_is_one_finding_whatever_other_modules_do
     files = {
         "old.txt": "lib==1.0\nhuge==1.0\nplugin==1.0",
         "new.txt": "lib==2.0\nhuge==1.0\nplugin==1.0",
-        "apiwitness.toml": "limits.module_seconds = 2",
+        "apiwitness.toml": "limits.module_seconds = 3",
         "pyproject.toml": "[project]\nname = 'my-shop'\nversion = '1.2'",
         "src/shop/__init__.py": (
             "from importlib.metadata import version\nassert version('my-shop') == '1.2'\n"
@@ -73,6 +73,9 @@ def test_each_line_that_stops_importing_is_one_finding_whatever_other_modules_do
         "optional.py": BREAKS,
         "ignored.py": BREAKS.rstrip() + "  # apiwitness: ignore",
         "tools/email.py": BREAKS,
+        "wants_data.py": BREAKS + "open('data.csv')",
+        "halfway.py": "from lib import NEW\n" + BREAKS,
+        "wants_key.py": "import lib, os\nlib.LEGACY or os.environ['API_KEY']",
         "tests/conftest.py": "import os\nos.environ['READY'] = '1'",
         "tests/test_it.py": "import os\nos.environ['READY']\n" + BREAKS,
         "tests/test_tool.py": "import no_such_tool\n" + BREAKS,
@@ -82,11 +85,13 @@ def test_each_line_that_stops_importing_is_one_finding_whatever_other_modules_do
     result = moving.ask(*UPGRADE)
     found = {finding["file"]: finding for finding in result.json["findings"]}
     assert places(result.json["findings"]) == [
+        "halfway.py:3",
         "src/shop/models.py:4",
         "src/shop/read.py:2",
         "src/space/inner/api.py:3",
         "tests/test_it.py:4",
         "tools/email.py:2",
+        "wants_data.py:2",
     ]
     models, read = found["src/shop/models.py"], found["src/shop/read.py"]
     assert (models["kind"], models["grounds"], models["package"]) == ("import-failed", "run", "lib")
@@ -94,6 +99,7 @@ def test_each_line_that_stops_importing_is_one_finding_whatever_other_modules_do
     assert "2 more modules" in models["hint"]
     assert (read["kind"], read["grounds"]) == ("missing-name", "direct")
     assert read["after"].startswith("AttributeError")
+    assert found["wants_key.py"]["kind"] == "not-checked"
     assert (result.code, result.json["pins"]) == (1, ["lib==1.0"])
     assert "`asks.py`, `crashes.py` and `loops.py` could not" in " ".join(
         result.json["not_checked"]
@@ -124,34 +130,56 @@ def test_the_code_is_imported_as_fix_leaves_it(project):
     assert (result.code, found) == (1, [(1, True), (3, False)])
 
 
-def test_a_framework_gets_the_settings_that_the_entry_point_names(project):
-    framework = """
-        import os
-        ready = False
-        def setup():
-            global ready
-            name = os.environ["FRAME_SETTINGS_MODULE"]
-            ready = all(map(__import__, __import__(name, fromlist=["*"]).APPS))
-        def model(**options):
-            assert ready, "not set up"
-            assert not ({refuses} and options)
-    """
-    for version in ("1.0", "2.0"):
-        project.wheel("frame", version, framework.format(refuses=version == "2.0"))
-    project.wheel("addon", "1.0", "")
-    files = {
-        "old.txt": "frame==1.0\naddon==1.0",
-        "new.txt": "frame==2.0\naddon==1.0",
+FRAMEWORK = """
+import os, types
+ready = False
+settings = types.SimpleNamespace(configure=lambda **values: vars(settings).update(values))
+def setup():
+    global ready
+    if name := os.environ.get("FRAME_SETTINGS_MODULE"):
+        vars(settings).update(vars(__import__(name, fromlist=["*"])))
+    ready = all(map(__import__, settings.APPS))
+def model(**options):
+    assert ready, "not set up"
+    assert not ({refuses} and options)
+"""
+ADDON = "import frame\nif 'APPS' not in vars(frame.settings): raise RuntimeError\nclass View: ..."
+ENTRY_POINTS = {
+    "variable": {
+        "web/pytest.ini": "[pytest]\nFRAME_SETTINGS_MODULE = site_.secret",
+        "web/site_/secret.py": "import os\nos.environ['SECRET']",
         "web/manage.py": (
             "import os\ndef main():\n"
             "    os.environ.setdefault(\n        'FRAME_SETTINGS_MODULE', 'site_.settings')"
         ),
         "web/site_/settings.py": "APPS = ['addon']",
+    },
+    "call": {
+        "conftest.py": (
+            "def pytest_configure(config):\n    from frame import settings\n    apps = ['addon']\n"
+            "    settings.configure(APPS=apps)\n    config.start()"
+        )
+    },
+}
+
+
+@pytest.mark.parametrize("entry_point", ENTRY_POINTS)
+def test_a_framework_gets_the_settings_of_the_projects_entry_point(project, entry_point):
+    for version in ("1.0", "2.0"):
+        project.wheel("frame", version, FRAMEWORK.format(refuses=version == "2.0"))
+        project.wheel("addon", version, ADDON, requires=["frame"])
+    files = {
+        "old.txt": "frame==1.0\naddon==1.0",
+        "new.txt": "frame==2.0\naddon==2.0",
         "web/shop/__init__.py": "",
+        "web/shop/views.py": "from addon import View\ndef page(): return View()",
         "web/shop/models.py": "import frame\nframe.model(**{'index': 1})",
     }
-    write(project, files)
+    write(project, files | ENTRY_POINTS[entry_point])
     assert places(project.ask(*UPGRADE).json["findings"]) == ["web/shop/models.py:2"]
+    if entry_point == "variable":  # an add-on that imports only with settings is then settled
+        project.write("web/shop/models.py", "import frame\nframe.model()")
+        assert project.cli(*UPGRADE).code == 0
 
 
 def test_a_long_range_is_searched_and_a_wrong_companion_blames_no_release(project):
