@@ -218,3 +218,39 @@ def test_a_snapshot_is_rebuilt_from_its_provenance(customer, table, tmp_path):
     publisher.cli("publish", "site")
     (rebuilt,) = publisher.ask("verify", "site", "--rebuild").json["rebuilt"]
     assert rebuilt["rebuilt_digest"] == table.releases["2.0.0"]["digest"]
+
+
+ASKS = """
+import asyncio
+
+from agentscope.permission import PermissionContext, PermissionEngine
+from agentscope.tool import FunctionTool
+
+def look() -> str:
+    "Read something."
+
+def test_asks():
+    engine, tool = PermissionEngine(PermissionContext()), FunctionTool(look, is_read_only=True)
+    assert asyncio.run(engine.check_permission(tool, {})).behavior.value == "ask"
+"""
+
+
+@pytest.mark.slow
+def test_a_table_from_tests_shows_the_silent_change(tmp_path, monkeypatch):
+    project = Project(tmp_path, real=True)
+    project.source = ["--as-of", AS_OF, "--python", "3.11"]
+    project.write(
+        "apiwitness.toml", 'requirement = "agentscope>=2.0.4,<=2.0.6"\ncommand = "pytest"'
+    )
+    project.write("requirements.txt", "agentscope\nmcp<2\ntqdm")
+    project.write("test_app.py", ASKS)
+    document = project.write("TABLE.md", "<!-- apiwitness:start -->\n<!-- apiwitness:end -->\n")
+    assert project.cli("run", "--update", "TABLE.md").code == 1
+    assert re.findall(r"(?m)^\| (2\S+) \| (\w+) \| (\d of \d) \|", document.read_text()) == [
+        ("2.0.4", "compatible", "1 of 1"),
+        ("2.0.4.post1", "compatible", "1 of 1"),
+        ("2.0.5", "incompatible", "0 of 1"),
+        ("2.0.6", "incompatible", "0 of 1"),
+    ]
+    monkeypatch.delattr("apiwitness.execution.launching.Launch.sandboxed")
+    assert "is up to date" in project.cli("run", "--update", "TABLE.md", "--check").err

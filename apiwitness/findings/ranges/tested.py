@@ -25,6 +25,7 @@ NO_RESULT = {
     "timed-out": "your tests ran past the time limit",
     "no-result": "your tests gave no result",
 }
+VERBS = {"import-failed": "breaks the import of", "behaviour-changed": "behaves differently in"}
 
 
 def tally(
@@ -82,7 +83,8 @@ def _briefs(problem: Problem, place: Place, tests: CommandResult | None) -> Iter
     elif failures := [one for one in (tests.failures if tests else ()) if one.test in names]:
         yield from (f"fails {one.brief}" for one in failures)
     else:
-        yield f"breaks {code(place.file)}" if place.file else "breaks your project when it runs"
+        verb = VERBS.get(problem.kind, "breaks")
+        yield f"{verb} {code(place.file) if place.file else 'your project'}"
 
 
 def _tests_of(problem: Problem) -> set[str]:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from apiwitness.snapshots.store.runs import Run
+
 SAMPLES = Path(__file__).with_name("formats")
 
 
@@ -40,3 +42,9 @@ def test_a_format_1_run_gives_the_next_its_news(project, resave):
         ("new-release", "3.0"),
         ("window", None),
     ]
+
+
+def test_a_format_1_run_with_tests_opens():
+    run = Run.model_validate_json((SAMPLES / "run-1-tests.json").read_bytes())
+    tests = run.rows[-1].tests
+    assert (tests.score, tests.failures[0].exception) == ("1 of 2", "AssertionError")
