@@ -41,6 +41,7 @@ from .machine import Resolutions, ThisMachine
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
+FETCH_SECONDS = 300
 MOST_AT_ONCE = 1024
 
 DESCRIBE = f"__import__('importlib').import_module('{__name__}').describe()"
@@ -216,8 +217,11 @@ class Cluster:
             future = self._client.submit(function, *arguments, key=key)
             while True:
                 stop_if_asked()
-                with contextlib.suppress(TimeoutError):
-                    return cast(Answer, future.result(timeout=1))
+                # A short timeout would also cut off the fetching of a large answer, each time.
+                if future.done():
+                    with contextlib.suppress(TimeoutError):
+                        return cast(Answer, within(FETCH_SECONDS, future.result))
+                time.sleep(POLL_SECONDS)
                 if self._has_no_workers():
                     break
         except (Exception, CancelledError) as error:  # the scheduler, or worker after worker, died

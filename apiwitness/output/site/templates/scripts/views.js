@@ -87,7 +87,7 @@ async function prepare(view, work, isWanted) {
 // Put the reader where they were, or else at the start of the view.
 function settle(view, route, keepsFocus) {
   if (view.id === "overview") {
-    for (const details of view.querySelectorAll("details")) details.open = place.open[details.dataset.key] ?? false;
+    for (const details of view.querySelectorAll("details")) details.open = place.open[details.dataset.key] ?? details.matches(".few");
     markScrolling();
   }
   const section = ["over-time", "releases"].includes(route) && byId(route);
