@@ -180,6 +180,9 @@ def _install_reporting(environment: Environment) -> None:
     if not start_up.exists():
         source, ignored = OWN_PACKAGES / "introspect/reporting", shutil.ignore_patterns("*.pyc")
         shutil.copytree(source, site / PRIVATE_NAME, ignore=ignored, dirs_exist_ok=True)
+        others = shutil.ignore_patterns("__pycache__", source.name)
+        witness = site / PRIVATE_NAME / "witness"
+        shutil.copytree(source.parent, witness, ignore=others, dirs_exist_ok=True)
         start_up.write_text(START_UP, encoding="ascii")
 
 

@@ -17,7 +17,7 @@ from ..support.own_code import hash_of
 from .results import Run
 
 # The code that decides what a run is seen to do.
-OBSERVERS = ("introspect/*/**/*.py", "apiwitness/execution/**/*.py")
+OBSERVERS = ("introspect/**/*.py", "apiwitness/execution/**/*.py")
 # These differ from one terminal or CI job to the next, and say nothing to a test.
 PASSING_VARIABLES = re.compile(
     r"_|SHLVL|(OLD)?PWD|COLUMNS|LINES|WINDOWID|STY|INVOCATION_ID|JOURNAL_STREAM|HOSTNAME|GPG_TTY"

@@ -62,6 +62,19 @@ class Deprecation:
 
 
 @dataclass(frozen=True)
+class Model:
+    """A class of the project that is declared by its fields."""
+
+    file: str
+    name: str
+    bases: tuple[str, ...]
+    """Their modules, in the order of inheritance."""
+    optional: tuple[str, ...]
+    required: Mapping[str, tuple[str, ...]]
+    """Each with the keywords that give it."""
+
+
+@dataclass(frozen=True)
 class Run:
     """One run of the command. Without pytest or unittest, the command is itself the one test."""
 
@@ -101,6 +114,8 @@ class Run:
     recordings: tuple[Path, ...] = ()
     """What the recorder wrote. These files stay in the cache."""
     deprecations: tuple[Deprecation, ...] = ()
+    models: tuple[Model, ...] = ()
+    """Those of the modules that were imported."""
 
     @property
     def is_clean(self) -> bool:
@@ -139,6 +154,7 @@ class _Event(BaseModel):
     exception: str = ""
     message: str = ""
     frames: list[tuple[str, int, str]] = []
+    model: Model | None = None
 
 
 class Journals:
@@ -158,6 +174,7 @@ class Journals:
         self._failed: dict[tuple[str, str], Failure] = {}
         self._raised: dict[tuple[str, str], Failure] = {}
         self._uncaught: Failure | None = None
+        self._models: dict[tuple[str, str], Model] = {}
 
     def read(self, folder: Path, run: Run) -> Run:
         """The run, with the results that the folder holds."""
@@ -188,6 +205,7 @@ class Journals:
             missed=frozenset(missed),
             present=frozenset(present),
             uncaught=self._uncaught,
+            models=tuple(model for _, model in sorted(self._models.items())),
         )
 
     def _add(self, events: Iterable[_Event]) -> None:
@@ -213,6 +231,8 @@ class Journals:
                     self._raised.setdefault(key, self._failure(test, subtest, event))
                 case "uncaught":
                     self._uncaught = self._failure("", "", event)
+                case "model" if model := event.model:
+                    self._models.setdefault((model.file, model.name), model)
                 case name if name in self._tests:
                     self._tests[name].add(test)
         if running and running not in self._tests["finished"] | self._tests["skipped"]:

@@ -16,7 +16,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from io import FileIO
 
-from . import journal
+from . import fields, journal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,6 +100,7 @@ class Worker:
         self._process = os.getpid()
         self._system = list(sys.path)
         self._waiting = {self._path(module["file"]): module for module in task["modules"]}
+        self._files = {path: module["file"] for path, module in self._waiting.items()}
         self._loaded: set[str] = set()
         self._first: list[str] = []
         self._by_file: dict[str, ModuleType] = {}
@@ -148,6 +149,7 @@ class Worker:
             ended.update({file: failure} if function == "<module>" else {})
         for file in ended.keys() & self._waiting.keys():
             self._answer("ended", self._waiting.pop(file)["file"], ended[file])
+        fields.report(fresh, self._files)
         return failure is None
 
     def _answer(self, event: str, file: str, failure: object = None) -> None:

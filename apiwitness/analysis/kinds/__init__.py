@@ -116,6 +116,12 @@ CATALOGUE = (
         "The release cannot be installed together with the project's other requirements.",
     ),
     Kind("import-failed", "breaking", "One of the project's modules no longer imports."),
+    Kind(
+        "required-field",
+        "breaking",
+        "A field of the project's own model was optional, and the release makes it required. It is "
+        "risky if every call of the class gives it, or if the project's own release is not known.",
+    ),
     Kind("test-failed", "breaking", "A test that `--command` runs fails."),
     Kind("command-failed", "breaking", "The `--command` fails, and names no test."),
     Kind(

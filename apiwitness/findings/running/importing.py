@@ -13,6 +13,7 @@ from ...support.installed import PYTHON
 from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ..sides import Comparison, Side
+from .fields import newly_required
 from .import_failures import ImportFailures, may_be_a_releases
 from .import_findings import Found, KnownProblems, note
 from .side_import import SideImport
@@ -145,7 +146,8 @@ class _Search:
             return [note("Your project was not imported on the baseline", others[0].obstacle)]
         progress = self._progress if own.run.failures else Progress()
         with progress.phase("Importing", 1), progress.step(own.side.label):
-            return list(ImportFailures(self._comparison, own, others).problems(known.explains))
+            found = list(ImportFailures(self._comparison, own, others).problems(known.explains))
+        return [*found, *newly_required(self._comparison, own, others, self._codebase)]
 
     def _on(self, side: Side) -> SideImport:
         is_old = self._comparison.is_move and side is self._comparison.baseline
@@ -166,4 +168,4 @@ class _Search:
 
 def _outcome(one: SideImport) -> object:
     failures = {(failure.test, failure.exception, failure.place) for failure in one.run.failures}
-    return bool(one.obstacle), failures, one.run.present
+    return bool(one.obstacle), failures, one.run.present, one.run.models

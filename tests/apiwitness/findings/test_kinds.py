@@ -87,6 +87,8 @@ def test_a_kind_that_comes_from_running_is_found_once(name, project):
         project.wheel("lib", version, CASES[name][side])
     project.write("use.py", witness_of(name))
     project.write("apiwitness.toml", CASES[name].get("configuration", ""))
+    if "pins" in CASES[name]:
+        project.write("requirements.txt", CASES[name]["pins"])
     findings = project.ask(*shlex.split(CASES[name]["arguments"])).package["findings"]
     assert [(f["kind"], f["severity"], f["path"], f["releases"]) for f in findings] == expected(
         name
