@@ -10,9 +10,13 @@ from ..analysis.problems import NOT_CHECKED, Place, Problem
 from ..support.words import code, count, listing, shorten
 from .results import Failure, Run, contains
 
-MOST_REPORTED = 500
 MOST_NAMED = 3
 LONGEST_COMMAND = 60
+NO_SERVICE = re.compile(
+    r"ConnectionRefusedError|gaierror|(?i:connection refused|actively refused|no route to host"
+    r"|network is unreachable|name resolution|name or service not known|nodename nor servname"
+    r"|all connection attempts failed|connect call failed|(can't|could not) connect to)"
+)
 
 
 @dataclass
@@ -24,25 +28,13 @@ class Comparison:
     """How many tests passed on the target."""
     failures: list[Failure] = field(default_factory=list)
     """Those that the target is to blame for. One without a test is the command's own."""
+    flaky: list[str] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)
+    """Tests that passed on the baseline, and neither passed nor failed on the target."""
     problems: list[tuple[Problem, Place]] = field(default_factory=list)
+    """What was not checked."""
     wants_rerun: bool = False
     """Something newly failed, and one side has run only once."""
-
-    def blame(self, failure: Failure, run: Run) -> None:
-        """Record a failure of the target's run as breaking."""
-        self.failures.append(failure)
-        if len(self.failures) > MOST_REPORTED:
-            return
-        if failure.test:
-            kind, path = "test-failed", failure.test
-            message = f"{code(f'{path} {failure.subtest}'.strip())} fails"
-            brief = f"fails {code(path.rpartition('::')[2])}"
-        else:
-            kind, path = "command-failed", self.command
-            message, brief = f"{_shown(path)} exits with {run.code}", "fails the command"
-        hints = (Remark(failure.summary),) if failure.summary else ()
-        problem = Problem(kind, "breaking", path, message, brief, hints=hints, grounds="run")
-        self.problems.append((problem, failure.place))
 
     def add_unchecked(self, path: str, message: str, advice: str, decisive: bool = True) -> None:
         """Record what was not checked. `path` is a test, or else the command."""
@@ -65,19 +57,76 @@ def compare(baseline: Sequence[Run], target: Sequence[Run]) -> Comparison:
     result.wants_rerun = bool(suspects) and 1 in (len(baseline), len(target))
     steady = [_keys(_new_failures([old], new)) for old in baseline for new in target]
     steady = steady or [_keys(_new_failures([], new)) for new in target]
-    unsteady = []
+    unsteady, cut_off = [], []
     for failure in suspects:
-        if all(failure.test in keys for keys in steady):
-            result.blame(failure, target[0])
-        else:
+        if not all(failure.test in keys for keys in steady):
             unsteady.append(failure)
+        elif needs_service(failure) and not target[0].is_trusted:
+            cut_off.append(failure)
+        else:
+            result.failures.append(failure)
     _note_flaky(result, unsteady, target)
+    _note_no_service(result, cut_off, target[0])
     if baseline:
         _note_baseline(result, baseline[0])
         _note_lost(result, baseline[0], target, suspects)
     elif not suspects:
         _note_nothing_tested(result, target[0])
     return result
+
+
+def failures_among(tests: Collection[str], baseline: Run, run: Run) -> dict[str, Failure] | None:
+    """How each of these tests fails in a run, of those that do. None if one has no result.
+
+    A test that a failure elsewhere kept from running fails by that. The empty name is the command.
+    """
+    if run.obstacle:
+        return None
+    new, failing = _new_failures([baseline], run), {}
+    ran = {*run.passed, *_keys(run.failures)}
+    for test in tests:
+        # A case whose id holds a version has another id on each side.
+        name = test if test in baseline.passed else without_case(test)
+        own = [
+            failure
+            for failure in new
+            if not test or name in (failure.test, without_case(failure.test))
+        ]
+        if test:
+            has_run = name in ran or name in map(without_case, ran)
+        else:
+            has_run = not lost_tests(baseline.passed, run.passed)
+        around = [failure for failure in new if contains(failure.test, test)]
+        if causes := own or ([] if has_run else around or new):
+            failing[test] = causes[0]
+        elif not has_run:
+            return None
+    return failing
+
+
+def tests_under(name: str, baseline: Run) -> list[str]:
+    """The tests that passed in a module or class that now fails as a whole; else just that name."""
+    is_group = name not in baseline.passed and "[" not in name
+    return sorted(test for test in baseline.passed if is_group and contains(name, test)) or [name]
+
+
+def needs_service(failure: Failure) -> bool:
+    """Whether it failed to reach another machine or process."""
+    functions = {frame.function for frame in failure.frames[-2:]}
+    is_connecting = not functions.isdisjoint({"create_connection", "getaddrinfo"})
+    return is_connecting or bool(NO_SERVICE.search(f"{failure.exception} {failure.message}"))
+
+
+def flaky_problem(tests: Sequence[str], command: str, decisive: bool) -> tuple[Problem, Place]:
+    """The problem of tests that gave different results in one environment."""
+    names = _named(test or shorten(command, LONGEST_COMMAND) for test in tests)
+    return _not_checked(
+        tests[0] or command,
+        f"{names} gave different results in the same environment, so no release is blamed",
+        "could not check all the tests",
+        "Make the flaky test reliable, or leave it out of the command.",
+        decisive,
+    )
 
 
 def regression(unfixed: Run, fixed: Run) -> str:
@@ -88,7 +137,7 @@ def regression(unfixed: Run, fixed: Run) -> str:
     if unfixed.obstacle:
         return ""
     if unfixed.code == 0 and (fixed.code != 0 or fixed.obstacle):
-        return f"{_shown(fixed.command)} passes only without them"
+        return f"{shown_command(fixed.command)} passes only without them"
     lost = lost_tests(unfixed.passed, () if fixed.obstacle else fixed.passed)
     if lost and (fixed.obstacle or len(fixed.passed) < len(unfixed.passed)):
         return "fewer tests pass with them than without"
@@ -97,7 +146,7 @@ def regression(unfixed: Run, fixed: Run) -> str:
 
 def not_run(command: str, why: str, advice: str = "") -> tuple[Problem, Place]:
     """The problem of a command that gave no result on one side."""
-    message = f"{_shown(command)} gave no result: {why}"
+    message = f"{shown_command(command)} gave no result: {why}"
     return _not_checked(command, message, "could not run the command", advice, True)
 
 
@@ -107,9 +156,9 @@ def lost_tests(before: Collection[str], after: Collection[str]) -> list[str]:
     A parameter's id may hold a version or a random value. So a test has lost cases only if fewer
     of them pass.
     """
-    old, new = (Counter(map(_function, tests)) for tests in (before, after))
+    old, new = (Counter(map(without_case, tests)) for tests in (before, after))
     missing = set(before).difference(after)
-    return sorted(test for test in missing if new[_function(test)] < old[_function(test)])
+    return sorted(test for test in missing if new[without_case(test)] < old[without_case(test)])
 
 
 def _new_failures(baseline: Sequence[Run], target: Run) -> list[Failure]:
@@ -140,16 +189,23 @@ def _worked(failure: Failure, baseline: Run) -> bool:
 
 
 def _note_flaky(result: Comparison, failures: list[Failure], target: Sequence[Run]) -> None:
-    if not failures:
-        return
-    names = _named(failure.test or shorten(result.command, LONGEST_COMMAND) for failure in failures)
-    has_passed = all(any(_passes(failure, run) for run in target) for failure in failures)
-    result.add_unchecked(
-        failures[0].test,
-        f"{names} gave different results in the same environment, so no release is blamed",
-        "Make the flaky test reliable, or leave it out of the command.",
-        decisive=not has_passed,
-    )
+    if failures:
+        result.flaky = [failure.test for failure in failures]
+        has_passed = all(any(_passes(failure, run) for run in target) for failure in failures)
+        result.problems.append(flaky_problem(result.flaky, result.command, not has_passed))
+
+
+def _note_no_service(result: Comparison, failures: list[Failure], run: Run) -> None:
+    if failures:
+        names = _named(
+            failure.test or shorten(run.command, LONGEST_COMMAND) for failure in failures
+        )
+        step = "Start it" if run.is_trusted else "The sandbox has no network. Give `--trust`"
+        result.add_unchecked(
+            failures[0].test,
+            f"{names} could not reach a service in {run.label}, so no release is blamed",
+            f"{step}, or leave those tests out of the command. {failures[0].summary}",
+        )
 
 
 def _passes(failure: Failure, run: Run) -> bool:
@@ -164,7 +220,11 @@ def _note_baseline(result: Comparison, run: Run) -> None:
     """Say what the baseline's own failures hide."""
     if run.is_clean and not run.unfinished:
         return
-    command, failed = _shown(run.command), _keys(run.failures)
+    command, failed = shown_command(run.command), _keys(run.failures)
+    cut_off = list(filter(needs_service, run.failures or [run.as_a_whole]))
+    _note_no_service(result, cut_off, run)
+    if cut_off and failed <= _keys(cut_off):
+        return
     first = run.failures[0] if run.failures else run.as_a_whole
     cause = f"{code(first.test)} fails: {first.summary}" if first.test else first.summary
     advice = f"Make it pass in {run.label}, or leave out what fails there. {cause}".strip()
@@ -189,7 +249,7 @@ def _note_nothing_tested(result: Comparison, run: Run) -> None:
         what = (
             f"did not reach {count(len(run.unfinished), 'test')}" if run.passed else "ran no test"
         )
-        message = f"{_shown(run.command)} {what} in {run.label}"
+        message = f"{shown_command(run.command)} {what} in {run.label}"
         result.add_unchecked(run.command, message, "Check its paths, and why tests are skipped.")
 
 
@@ -210,6 +270,7 @@ def _note_lost(
         for test, skipped in run.skipped_subtests.items()
         if test in baseline.passed and skipped > baseline.skipped_subtests.get(test, 0)
     ]
+    result.lost = lost
     if lost:
         result.add_unchecked(
             lost[0],
@@ -258,7 +319,8 @@ def _keys(failures: Iterable[Failure]) -> set[str]:
     return {failure.test for failure in failures}
 
 
-def _function(test: str) -> str:
+def without_case(test: str) -> str:
+    """A test's id without its parameters."""
     return test.partition("[")[0]
 
 
@@ -266,5 +328,6 @@ def _named(tests: Iterable[str]) -> str:
     return listing(map(code, tests), MOST_NAMED)
 
 
-def _shown(command: str) -> str:
+def shown_command(command: str) -> str:
+    """A command as code, short enough to leave room for what is said of it."""
     return code(shorten(command, LONGEST_COMMAND))

@@ -50,11 +50,16 @@ def _install(_: Version) -> Cost:
     return "install"
 
 
-def find_boundary(versions: Iterable[Version], good: Version, bad: Version, test: Test) -> Boundary:
-    """Halve the range between two releases that are known, and are not tested again."""
+def find_boundary(
+    versions: Iterable[Version], good: Version, bad: Version, test: Test, by_series: bool = False
+) -> Boundary:
+    """Halve the range between two releases that are known, and are not tested again.
+
+    With `by_series`, the steps from one major version to the next come first, and then the minor.
+    """
     low, high = sorted((good, bad))
     line = sorted({good, bad, *(v for v in versions if low < v < high)}, reverse=good < bad)
-    return _Search(line, test, _install, None).narrow(good)
+    return _Search(line, test, _install, () if by_series else None).narrow(good)
 
 
 def find_nearest(
@@ -205,7 +210,7 @@ def next_sample(
 class Result(NamedTuple):
     """What came of trying the bad environment with some packages pinned back."""
 
-    outcome: Literal["passes", "fails", "uninstallable"]
+    outcome: Literal["passes", "fails", "unknown"]
     symptom: str = ""
     """Tells one failure from another."""
     suspects: tuple[str, ...] = ()

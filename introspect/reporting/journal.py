@@ -27,6 +27,7 @@ VARIABLE = "APIWITNESS_RESULTS"
 TEST_VARIABLE = "APIWITNESS_TEST"
 LONGEST_TEXT = 2000
 MOST_FRAMES = 100
+MOST_CAUSES = 5
 MOST_EXCEPTIONS = 500
 
 _environment = os.environ
@@ -99,6 +100,11 @@ def describe(error: Any, traceback: Any = None) -> dict[str, object]:
         frames += _frames(error.__traceback__)
     if isinstance(error, SyntaxError) and error.filename and isinstance(error.lineno, int):
         frames.append((_plain(error.filename), error.lineno, ""))
+    # What it was raised from went further in, and shows which call and which package failed.
+    cause, depth = error.__cause__, 0
+    while cause is not None and depth < MOST_CAUSES:
+        frames += _frames(cause.__traceback__)
+        cause, depth = cause.__cause__, depth + 1
     if len(frames) > MOST_FRAMES:
         del frames[MOST_FRAMES // 2 : -MOST_FRAMES // 2]
     kind = type(error)

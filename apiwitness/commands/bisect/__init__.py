@@ -15,6 +15,7 @@ from ...environments.specs.current import current_environment
 from ...environments.specs.models import EnvironmentSpec, Side, side_notes, truly_requested
 from ...environments.specs.reading import interpreter_for, read_spec, refuse_two_pipes, time_of
 from ...execution.building import built_project
+from ...execution.results import Run
 from ...manifests.config.models import PackageConfig
 from ...manifests.config.settings import Settings
 from ...manifests.origins import Origins
@@ -31,9 +32,9 @@ from ...support.errors import ApiwitnessError, CouldNotFindOut, InputError
 from ...support.installed import PYTHON
 from ...support.progress import Progress
 from ...support.words import code, count, listing
-from .culprits import Culprit, CulpritSearch, check_side, suspects_of
+from .culprits import Culprit, check_side, find_culprits
 from .sides import Candidate, Sides, Versions, declared_names, is_test_tool
-from .trials import Trial, Trials
+from .trials import Ends, first_failure, named_in
 
 MOST_CHANGES = 3
 MOST_SUSPECTS = 6
@@ -56,6 +57,10 @@ class Bisection(Frozen):
     """The time of the good side, if the release's upload date had nothing that installs here."""
     left_out: tuple[str, ...] = ()
     """The packages of a given environment that have no wheel, and that nothing declares."""
+    pins_verified: bool = True
+    """False if the pins mend only some of what fails."""
+    notes: tuple[str, ...] = ()
+    """What the search leaves open."""
 
 
 Given = EnvironmentSpec | datetime | None
@@ -91,25 +96,26 @@ def bisect(
     if not sides.requirements:
         raise InputError("The project declares no dependency. Name a package, or give --bad.")
     bad_versions = _versions(sides, given[1], "The bad environment", {})
-    trials = Trials(job, sides.requirements, command, project, progress)
-    with progress.phase("Trial", None):
+    ends = Ends(job, sides.requirements, project, settings, progress)
+    with ends, progress.phase("Trial", None):
         if given[0]:
             versions = _versions(sides, given[0], "The good environment", bad_versions)
             found = Candidate("", versions)
         else:
-            failed = check_side(trials, "bad", bad_versions, should_pass=False, times=1)
-            suspects = _suspects(package, lines, failed, settings)
-            found = _find_good(trials, sides.earlier(failed.versions, suspects), failed)
-        culprits, pins = CulpritSearch(trials, found.versions, bad_versions, settings).run()
-    trials.forget()
+            failed = check_side(ends, "bad", bad_versions, times=1).at_least(1)[0]
+            suspects = _suspects(package, lines, failed, bad_versions, settings)
+            found = _find_good(ends, sides.earlier(bad_versions, suspects), bad_versions, failed)
+        result = find_culprits(ends, found.versions, bad_versions)
     labels = good, bad
     return Bisection(
         requirement=package.requirement if package else "",
         command=command.line if command else None,
-        culprits=tuple(_explained(culprit, settings, progress) for culprit in culprits),
-        pins=tuple(pins),
-        trials=trials.count,
-        resumed=trials.resumed,
+        culprits=tuple(_explained(culprit, settings, progress) for culprit in result.culprits),
+        pins=tuple(result.pins),
+        trials=len(result.runs),
+        resumed=sum(run.is_remembered for run in result.runs),
+        pins_verified=result.is_verified,
+        notes=tuple(result.notes),
         environments=tuple(
             _summary(side, label or "", versions, job)
             for side, label, versions in zip(
@@ -193,36 +199,38 @@ def _summary(side: EnvironmentSpec | datetime, label: str, versions: Versions, j
 def _suspects(
     package: PackageConfig | None,
     lines: list[str],
-    failed: Trial,
+    failed: Run,
+    versions: Versions,
     settings: Settings,
 ) -> list[str]:
     """The named package, then those that the project uses, with those in the failure first."""
     used = declared_names(lines)
     if settings.command:
-        finder = PackageFinder(Snapshots(settings, Progress()), settings, failed.versions)
+        finder = PackageFinder(Snapshots(settings, Progress()), settings, versions)
         imports = read_project(settings).imports
         used += sorted({s.package for s in finder.find(imports, imports).values() if s.package})
-    named = suspects_of(failed, failed)
+    named = named_in(failed)
     names = [*([package.name] if package else []), *(n for n in named if n in used), *used, *named]
-    known = (name for name in names if name in failed.versions and not is_test_tool(name))
+    known = (name for name in names if name in versions and not is_test_tool(name))
     return list(dict.fromkeys(known))[:MOST_SUSPECTS]
 
 
-def _find_good(trials: Trials, candidates: Iterable[Candidate], failed: Trial) -> Candidate:
+def _find_good(
+    ends: Ends, candidates: Iterable[Candidate], bad: Versions, failed: Run
+) -> Candidate:
     """The first environment in which the command passes."""
-    tried = [failed.versions]
+    tried = [bad]
     for candidate in (one for one in candidates if one.versions not in tried):
         tried.append(candidate.versions)
-        trial = trials.run([], candidate.versions, candidate.label)
-        if trial.passes[:1] == [True]:
+        if ends.passes(candidate.versions, candidate.label):
             return candidate
         if len(tried) > MOST_EARLIER:
             break
-    trials.forget()
     others = f"passes in none of {count(len(tried) - 1, 'earlier environment')} that were tried"
     raise CouldNotFindOut(
         f"The command {others if tried[1:] else 'fails, and there is no earlier release to try'}: "
-        f"{failed.symptom or 'no output'}. If it has ever worked, say where with --good."
+        f"{first_failure(failed).summary or 'no output'}. "
+        "If it has ever worked, say where with --good."
     )
 
 
@@ -268,7 +276,7 @@ def _changes(
 def describe_bisection(result: Bisection, brief: bool) -> Document:
     """The culprits, what each changed, and the pins."""
     what = code(result.command) if result.command else f"importing {result.requirement}"
-    resumed = f", {result.resumed} of them from an interrupted search" if result.resumed else ""
+    resumed = f", {result.resumed} of them remembered" if result.resumed else ""
     document: Document = [
         Paragraph(
             f"{count(len(result.culprits), 'package')} broke {what}. "
@@ -283,6 +291,7 @@ def describe_bisection(result: Bisection, brief: bool) -> Document:
             Bullets(_lines(culprit)),
         ]
     notes = [note for side in result.environments for note in side_notes(side.label, side)]
+    notes += result.notes
     if result.left_out:
         notes.append(f"These have no wheel, and were left out: {listing(result.left_out, 8)}.")
     if result.good_as_of:
@@ -295,7 +304,11 @@ def describe_bisection(result: Bisection, brief: bool) -> Document:
         *document,
         *section("Notes", notes),
         Heading("What to do"),
-        Paragraph("It was run with these pins, and passed. Each is needed."),
+        Paragraph(
+            "It was run with these pins, and passed. Each is needed."
+            if result.pins_verified
+            else "These pins mend the failures above. The command was not seen to pass with them."
+        ),
         Code("\n".join(result.pins)),
     ]
 
@@ -307,9 +320,11 @@ def _lines(culprit: Culprit) -> list[str]:
             f"{culprit.first_bad} stopped requiring "
             f"{listing(map(code, culprit.stopped_requiring))}, which nothing else brings in."
         )
+    if culprit.together:
+        lines.append(f"It could not be tried apart from {listing(culprit.together, 5)}.")
     if culprit.skipped:
         lines.append(
-            f"{listing(culprit.skipped, 5)} could not be installed or gave no result, "
+            f"{listing(culprit.skipped, 5)} could not be tried, or failed in another way, "
             "so the break may have come there."
         )
     return [*lines, *change_lines(culprit.changes)]

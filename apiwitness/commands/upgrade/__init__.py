@@ -114,7 +114,16 @@ def _with_fixes(
 
 def _with_run(finding: UpgradeFinding, ran: UpgradeFinding | None) -> UpgradeFinding:
     """A finding from reading, with what running showed of it."""
-    fields = ("severity", "before", "after", "tests")
+    fields = (
+        "severity",
+        "before",
+        "after",
+        "tests",
+        "package",
+        "culprit",
+        "last_good",
+        "first_bad",
+    )
     return finding.model_copy(update={f: getattr(ran, f) for f in fields}) if ran else finding
 
 
@@ -127,7 +136,8 @@ def _report(
 ) -> UpgradeReport:
     pair, codebase, unchecked = assessed.pair, assessed.codebase, assessed.unchecked
     old, new, findings = pair.old, pair.new, assessed.findings if findings is None else findings
-    pins, notes = pins_for(assessed)
+    tested = edited if edited and fixes and fixes.written else running
+    pins, notes, is_verified = pins_for(assessed, tested.failures.searches.get(pair.target))
     others = sorted({*old.pins, *new.pins} - {row.name for row in assessed.rows})
     moves = (
         Move(name=name, a=old.spec.version_of(name), b=new.spec.version_of(name)) for name in others
@@ -149,6 +159,7 @@ def _report(
         others=tuple(move for move in moves if move.a != move.b),
         findings=tuple(sorted(findings, key=lambda f: (f.file or "", f.line or 0))),
         pins=tuple(pins),
+        pins_verified=is_verified,
         command=runs,
         fixes=fixes,
         unreadable=tuple(unreadable_files(codebase)),

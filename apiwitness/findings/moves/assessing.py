@@ -1,7 +1,8 @@
 """What the engine's evidence says of a move: a row for each package, and the findings."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -67,7 +68,7 @@ class Assessment:
 
     @cached_property
     def rows(self) -> list[PackageUpgrade]:
-        """One for each package that the code imports, the worst first."""
+        """One for each package that the code imports or that fails a test, the worst first."""
         pair, comparison = self.pair, self.evidence.comparison
         rows = {package.name: self._row(package) for package in comparison.packages}
         gaps = {gap.subject: gap for gap in comparison.gaps}
@@ -81,6 +82,15 @@ class Assessment:
                 reason=gaps[name].reason if name in gaps else "",
                 changed=name in gaps and gaps[name].may_change,
             )
+        for name, reason in self._culprits().items():
+            a, b = (environment.spec.version_of(name) for environment in (pair.old, pair.new))
+            row = rows.get(name) or PackageUpgrade(name=name, a=a, b=b, verdict="unknown")
+            if row.verdict != "incompatible":
+                changes = {"verdict": "incompatible", "reason": reason, "changed": True}
+                rows[name] = row.model_copy(update=changes)
+        for name, row in rows.items() if self.evidence.problems[pair.target][""].fails else ():
+            if row.verdict == "compatible":
+                rows[name] = row.model_copy(update={"verdict": "unknown"})
         return sorted(rows.values(), key=lambda row: (WORST_FIRST.index(row.verdict), row.name))
 
     @property
@@ -110,7 +120,18 @@ class Assessment:
 
     def _version(self, name: str) -> str | None:
         release = self.pair.target.releases.get(name)
-        return release.version if release else self.pair.old.pins.get(name)
+        old, new = self.pair.old.pins, self.pair.new.pins
+        return release.version if release else new.get(name) or old.get(name)
+
+    def _culprits(self) -> dict[str, str]:
+        """The packages that breaks were traced to, imported or not, each with its reason."""
+        blamed: defaultdict[str, Examined] = defaultdict(Examined)
+        for name, examined in self.evidence.problems[self.pair.target].items():
+            for problem in examined.problems:
+                if problem.severity == "breaking" and (culprit := problem.culprit or name):
+                    brief = problem.brief if culprit == name else f"breaks your use of {name}"
+                    blamed[culprit].add(replace(problem, brief=brief))
+        return {name: examined.reason() for name, examined in blamed.items()}
 
     def _row(self, package: ImportedPackage) -> PackageUpgrade:
         name, target = package.name, self.pair.target

@@ -2,12 +2,16 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ...environments.uv import InstallError
+from ...execution.culprits import CulpritSearch
 from ...snapshots.sources import source_of
+from ...support.installed import PYTHON
+from ...support.search import Pins
 from ...support.words import listing
 from ..engine import Engine
 from ..running.failures import TEST_KINDS
@@ -18,33 +22,28 @@ from .comparing import EnvironmentPair, EnvironmentSide
 from .resolved import ResolvedEnvironment
 
 
-def pins_for(assessed: Assessment) -> tuple[list[str], list[str]]:
-    """The pins, and a note on the packages that no pin was found for."""
-    pair, old, new = assessed.pair, assessed.pair.old, assessed.pair.new
-    held: dict[str, str] = {}
-    stuck = []
-    for package in assessed.evidence.comparison.packages:
-        name = package.name
-        if (
-            not source_of(name).is_indexed
-            or assessed.evidence.verdict(pair.target, name) != "incompatible"
-        ):
-            continue
-        if name in new.pins and old.pins.get(name) != new.pins[name]:
-            tried = (_trial(assessed, package, v) for v in _candidates(assessed, name))
-            pins = next(filter(None, tried), {})
-            if not pins and _runs_on(pair, name):
-                pins = {name: old.pins[name]}
-        else:
-            names = _moved_dependencies(assessed, name) if name in new.pins else [name]
-            pins = {name: old.pins[name] for name in names if name in old.pins}
-            pins = pins if pins.keys() <= _versions(pins, new).keys() else {}
-        held |= {
-            name: min(version, held.get(name, version), key=Version)
-            for name, version in pins.items()
-        }
-        stuck += [] if pins else [name]
-    for name in list(held) if len(held) > 1 else ():
+class Holding(NamedTuple):
+    """What to hold back."""
+
+    pins: list[str]
+    notes: list[str]
+    is_verified: bool = False
+    """The user's command failed without them, and was seen to pass with them."""
+
+
+def pins_for(assessed: Assessment, search: CulpritSearch | None = None) -> Holding:
+    """The pins from reading, together with those of the `search` for what fails the tests."""
+    if assessed.verdict != "incompatible":
+        return Holding([], [])
+    new, traced = assessed.pair.new, search.found.held if search else {}
+    held, stuck = _from_reading(assessed, traced)
+    held, is_verified = _merged(held, traced, assessed.pair.old.pins), False
+    if search and traced:
+        held, is_verified = _verified(held, search)
+        mixer = search.trials.mixer
+        stuck += [name for name in traced if name != PYTHON and not mixer.can_pin(name, held[name])]
+    held = {name: version for name, version in held.items() if name not in (PYTHON, *stuck)}
+    for name in list(held) if len(held) > 1 and not traced else ():
         others = {other: version for other, version in held.items() if other != name}
         if _versions(others, new).get(name) == held[name]:  # another pin holds it back already
             del held[name]
@@ -52,14 +51,62 @@ def pins_for(assessed: Assessment) -> tuple[list[str], list[str]]:
         f"No pin helps with {listing(stuck, 8)}: no release was found that has a wheel for Python "
         f"{new.interpreter.minor} and suits your code."
     )
-    return [f"{name}=={version}" for name, version in held.items()], [note] if stuck else []
+    pins = [f"{name}=={version}" for name, version in held.items()]
+    return Holding(pins, [note] if stuck else [], is_verified and bool(pins) and not stuck)
+
+
+def _from_reading(assessed: Assessment, traced: Pins) -> tuple[dict[str, str], list[str]]:
+    """The pins for breaks that no experiment has dealt with, and the packages that have none."""
+    pair, old, new = assessed.pair, assessed.pair.old, assessed.pair.new
+    imported = {package.name: package for package in assessed.evidence.comparison.packages}
+    held: dict[str, str] = {}
+    stuck = []
+    for name, examined in assessed.evidence.problems[pair.target].items():
+        breaks = [p for p in examined.problems if p.severity == "breaking"]
+        if not (name and source_of(name).is_indexed) or all(p.culprit in traced for p in breaks):
+            continue
+        if name in imported and name in new.pins and old.pins.get(name) != new.pins[name]:
+            tried = (_trial(assessed, imported[name], v) for v in _candidates(assessed, name))
+            pins = next(filter(None, tried), {})
+            if not pins and _runs_on(pair, name):
+                pins = {name: old.pins[name]}
+        else:
+            is_unmoved = name in imported and name in new.pins
+            names = _moved_dependencies(assessed, name) if is_unmoved else [name]
+            if is_unmoved and any(other in traced for other in names):
+                continue
+            pins = {name: old.pins[name] for name in names if name in old.pins}
+            pins = pins if pins.keys() <= _versions(pins, new).keys() else {}
+        held = _merged(held, pins, old.pins)
+        stuck += [] if pins else [name]
+    return held, stuck
+
+
+def _merged(one: Pins, other: Pins, old: Pins) -> dict[str, str]:
+    """Of two pins of a package, the one nearer to the old release."""
+    held = {**one, **other}
+    for name in (name for name in one.keys() & other.keys() if one[name] and other[name]):
+        low, high = sorted((one[name], other[name]), key=Version)
+        held[name] = high if name in old and Version(old[name]) >= Version(high) else low
+    return held
+
+
+def _verified(held: dict[str, str], search: CulpritSearch) -> tuple[dict[str, str], bool]:
+    """The pins, or else the old releases of those packages, and whether the tests pass so."""
+    mixer = search.trials.mixer
+    if held == search.found.held or not search.found.is_verified:
+        return held, search.found.is_verified
+    for pins in (held, {name: mixer.good.get(name, version) for name, version in held.items()}):
+        if search.passes_with(pins):
+            return pins, True
+    return held, False
 
 
 def _candidates(assessed: Assessment, name: str) -> list[str]:
     """The last release before a removal or a new major version, then the nearest to the old one."""
     old, new = assessed.pair.old, assessed.pair.new
     breaks = [f for f in assessed.findings if f.package == name and f.severity == "breaking"]
-    if name not in old.pins or any(f.kind in TEST_KINDS for f in breaks):
+    if name not in old.pins or any(f.kind in TEST_KINDS and not f.culprit for f in breaks):
         return []  # reading cannot show that the tests pass on a release between
     own, target = Version(old.pins[name]), Version(new.pins[name])
     nearest = [release.version for release in new.nearest_releases(name, str(own))]

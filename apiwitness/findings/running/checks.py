@@ -3,8 +3,7 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...analysis.flow.codebase import Codebase
@@ -15,7 +14,7 @@ from ...manifests.config.settings import Settings
 from ...support.progress import Progress
 from ..sides import Comparison, Side
 from .deprecations import add_deprecations
-from .failures import add_failures
+from .failures import Failures
 from .importing import ImportCheck
 from .testing import CommandCheck
 
@@ -27,6 +26,7 @@ class Running:
     tests: CommandCheck | None = None
     """The user's command."""
     imports: ImportCheck | None = None
+    failures: Failures = field(default_factory=Failures)
 
     def add_problems(
         self,
@@ -36,14 +36,9 @@ class Running:
     ) -> None:
         """Add what running shows to each target's problems from reading, which are by package."""
         # The tests come first, and their environments then serve the import.
-        pairs = []
-        for pair in chain(
-            self.tests.pairs(comparison, problems) if self.tests else (),
-            self.imports.pairs(codebase, comparison, problems) if self.imports else (),
-        ):
-            if not pair.is_import:
-                add_failures(pair, problems[pair.side])
-            pairs.append(pair)
+        pairs = list(self.tests.pairs(comparison, problems)) if self.tests else []
+        self.failures.add_problems(pairs, problems)
+        pairs += self.imports.pairs(codebase, comparison, problems) if self.imports else ()
         for pair in pairs:  # last, since a warning gives its words to what breaks
             add_deprecations(pair, problems[pair.side])
 

@@ -1,20 +1,284 @@
-"""Turn what fails on a target, and did not on its baseline, into problems."""
+"""Turn what fails on a target, and did not on its baseline, into problems with a culprit."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from ...analysis.problems import Examined
-from ...execution.comparison import lost_tests
+from packaging.version import Version
+
+from ...analysis.hints import Remark
+from ...analysis.problems import Examined, Problem, not_checked
+from ...execution.causes import Cause, by_cause, symptom
+from ...execution.comparison import (
+    failures_among,
+    flaky_problem,
+    lost_tests,
+    shown_command,
+    tests_under,
+)
+from ...execution.culprits import Blame, Culprit, CulpritSearch, Tracing
+from ...execution.mixing import versions_of
+from ...execution.results import Failure
 from ...execution.runner import compare_sides
+from ...execution.trials import Trials
+from ...support.installed import PYTHON
+from ...support.words import code, count, listing, sentence, shorten
+from ..sides import Side
+from .joining import Explanations, Known
 from .testing import Pair
 
 TEST_KINDS = ("test-failed", "command-failed", "import-failed")
+MOST_CAUSES = 500
+LONGEST_ERROR = 240
 
 
-def add_failures(pair: Pair, found: defaultdict[str, Examined]) -> None:
-    """Add the tests that fail on a target, and those that did not run there."""
-    run = pair.target.first
-    lost = lost_tests(pair.baseline.first.passed, run.passed) if pair.baseline else []
-    # What fails on the baseline hides nothing of a target on which all passes.
-    if lost or not run.is_clean:
-        with pair.progress.phase("Running", 1), pair.progress.step(pair.target.label):
-            found[pair.package].add_all(compare_sides(pair.baseline, pair.target).problems)
+class Failures:
+    """Traces the failures of one state of the project."""
+
+    def __init__(self) -> None:
+        self.searches: dict[Side, CulpritSearch] = {}
+        """For the target of a move, if something fails there."""
+        self._known: dict[object, list[Culprit]] = {}
+        """The culprits of each cause in a range, which is traced on one release for all."""
+
+    def add_problems(
+        self, pairs: Sequence[Pair], problems: Mapping[Side, defaultdict[str, Examined]]
+    ) -> None:
+        """Add the tests that fail on each target, and those that did not run there."""
+        for pair in pairs:
+            run, found = pair.target.first, problems[pair.side]
+            lost = lost_tests(pair.baseline.first.passed, run.passed) if pair.baseline else []
+            # What fails on the baseline hides nothing of a target on which all passes.
+            if run.is_clean and not lost:
+                continue
+            with pair.progress.phase("Running", 1), pair.progress.step(pair.target.label):
+                result = compare_sides(pair.baseline, pair.target)
+            tracing = Tracing(untraced=by_cause(result.failures))
+            if result.failures and pair.baseline and pair.comparison.is_move:
+                tracing = self._trace_move(pair, result.failures, result.flaky, found)
+            elif result.failures and pair.baseline:
+                tracing = self._trace_release(pair, tracing.untraced, pairs)
+            found[pair.package].add_all(result.problems)
+            if flaky := sorted(tracing.flaky.difference(result.flaky)):
+                is_open = not pair.target.first.passed.issuperset(flaky)
+                found[pair.package].add(*flaky_problem(flaky, run.command, is_open))
+            _Report(pair, tracing, found).add()
+
+    def _trace_move(
+        self, pair: Pair, failures: list[Failure], flaky: list[str], found: Mapping[str, Examined]
+    ) -> Tracing:
+        imported = [package.name for package in pair.comparison.packages if package.name != PYTHON]
+        # What reading has found fault with comes first.
+        likely = sorted(imported, key=lambda n: (not found[n].fails, not found[n].problems))
+        search = self.searches[pair.side] = _search(pair, likely)
+        with pair.progress.phase("Tracing", None):
+            search.trace(failures, flaky)
+            search.finish()
+        return search.found
+
+    def _trace_release(self, pair: Pair, causes: list[Cause], pairs: Sequence[Pair]) -> Tracing:
+        """The release is at fault, or else a dependency that comes with it."""
+        versions, tracing = versions_of(pair.target.installation), Tracing()
+        known = {cause: self._known.get(_identity(cause), []) for cause in causes}
+        known = {c: at for c, at in known.items() if at and all(_has(versions, one) for one in at)}
+        if fresh := [failure for cause in causes if cause not in known for failure in cause]:
+            with pair.progress.phase("Tracing", None):
+                tracing = _search(pair, [pair.package], undated=[pair.package]).trace(fresh)
+            for cause in {blame.cause for blame in tracing.blames}:
+                own = [blame.culprit for blame in tracing.blames if blame.cause == cause]
+                self._known[_identity(cause)] = own
+        tracing.blames += (Blame(cause, one) for cause, at in known.items() for one in at)
+        tracing.blames = [
+            _dated(blame, pair, pairs) if blame.culprit.name == pair.package else blame
+            for blame in tracing.blames
+        ]
+        return tracing
+
+
+def _search(pair: Pair, likely: list[str], undated: Sequence[str] = ()) -> CulpritSearch:
+    assert pair.baseline
+    trials = Trials.between(pair.baseline, pair.target, pair.progress)
+    return CulpritSearch(trials, pair.baseline.first, pair.target.first, likely, undated)
+
+
+def _identity(cause: Cause) -> object:
+    return symptom(cause[0]), frozenset(failure.test for failure in cause)
+
+
+def _has(versions: Mapping[str, str], culprit: Culprit) -> bool:
+    """Whether an environment has a bad release of the culprit."""
+    if not (culprit.last_good and culprit.first_bad and culprit.name in versions):
+        return culprit.name in versions and not culprit.first_bad
+    good, bad, own = map(Version, (culprit.last_good, culprit.first_bad, versions[culprit.name]))
+    return own >= bad if good < bad else own <= bad
+
+
+def _dated(blame: Blame, pair: Pair, pairs: Sequence[Pair]) -> Blame:
+    """The rows of the range show where the failure begins, so no trial is needed for that."""
+    assert pair.baseline
+    name, old = pair.package, pair.baseline.first
+    tests = tests_under(blame.cause[0].test, old)[:1] if blame.cause[0].test else [""]
+    good = Version(versions_of(pair.baseline.installation)[name])
+    bad = Version(pair.side.releases[name].version)
+    series = (other for other in pairs if other.side.series == pair.side.series)
+    runs = {Version(other.side.releases[name].version): other.target.first for other in series}
+    between = [version for version in runs if min(good, bad) < version < max(good, bad)]
+    for version in sorted(between, reverse=good < bad):
+        failing = failures_among(tests, old, runs[version])
+        if failing == {}:
+            good = version
+            break
+        bad = version if failing else bad
+    return blame._replace(culprit=blame.culprit._replace(last_good=str(good), first_bad=str(bad)))
+
+
+class _Report:
+    """Words what was found of one target, and joins it to what reading found."""
+
+    def __init__(self, pair: Pair, tracing: Tracing, found: defaultdict[str, Examined]) -> None:
+        self._pair = pair
+        self._tracing = tracing
+        self._found = found
+        self._joined: dict[Known, tuple[list[Failure], Culprit | None]] = {}
+
+    def add(self) -> None:
+        blames: defaultdict[Cause, list[Blame]] = defaultdict(list)
+        for blame in self._tracing.blames:
+            if blame.is_side_effect:
+                self._add_side_effect(blame)
+            else:
+                blames[blame.cause].append(blame)
+        causes = [*blames, *self._tracing.untraced][:MOST_CAUSES]
+        if not causes:
+            return
+        explanations = Explanations(self._found, self._pair.target.project)
+        for cause in causes:
+            culprits = {blame.culprit.name: blame.culprit for blame in blames[cause]}
+            left: dict[str, list[Failure]] = {name: [] for name in culprits or [""]}
+            for failure in cause:
+                known, name = explanations.of(failure, culprits), None
+                if known:
+                    name = known.package if known.package in left else next(iter(left))
+                    self._joined.setdefault(known, ([], culprits.get(name)))[0].append(failure)
+                for other in left.keys() - {name}:
+                    left[other].append(failure)
+            own = {blame.culprit.name: blame for blame in blames[cause]}
+            for culprit, failures in left.items():
+                if failures:
+                    self._add_cause(failures, own.get(culprit))
+        for known, joined in self._joined.items():
+            self._join(known, *joined)
+
+    def _add_cause(self, failures: list[Failure], blame: Blame | None) -> None:
+        pair, first, seen = self._pair, failures[0], self._seen(failures)
+        if first.test:
+            kind, path, brief = "test-failed", first.test, f"fails {_short(first.test)}"
+            message = self._say_tests(failures, seen["tests"])
+        else:
+            run = pair.target.first
+            kind, path, brief = "command-failed", run.command, "fails the command"
+            message = f"{shown_command(path)} {f'exits with {run.code}' if run.code else 'fails'}"
+        remarks = [sentence(shorten(first.summary, LONGEST_ERROR))]
+        package = pair.package
+        if blame:
+            package = blame.culprit.name if pair.comparison.is_move else package
+            remarks += self._say_culprit(blame.culprit)
+            if blame.behind:
+                remarks.append(f"It shows once {_names(blame.behind)} held back.")
+        elif pair.baseline and not package:
+            remarks += ["It was not traced to a package.", self._tracing.stopped]
+        hints = tuple(map(Remark, filter(None, remarks)))
+        problem = Problem(kind, "breaking", path, message, brief, hints=hints, grounds="run")
+        fields = seen | _culprit_fields(blame.culprit if blame else None)
+        self._found[package].add(replace(problem, **fields), first.place)
+
+    def _join(self, known: Known, failures: list[Failure], culprit: Culprit | None) -> None:
+        """The finding keeps its grounds, and gains what was seen."""
+        package, problem, place = known
+        fields = self._seen(failures) | _culprit_fields(culprit)
+        if problem.after:  # the recorder, or the import, has seen the very line
+            tests = tuple(sorted({*problem.tests, *fields["tests"]}))
+            fields |= {"before": problem.before, "after": problem.after, "tests": tests}
+        joined = replace(problem, severity="breaking", **fields)
+        if culprit and culprit.name != package:
+            joined = replace(
+                joined, hints=(*problem.hints, *map(Remark, self._say_culprit(culprit)))
+            )
+            # A package that does not import may be another's victim.
+            if problem.grounds == "run" and self._pair.comparison.is_move:
+                package = culprit.name
+                joined = replace(joined, brief=f"breaks your use of {known.package or 'a package'}")
+        self._found[known.package].remove(problem, place)
+        self._found[package].add(joined, place)
+
+    def _add_side_effect(self, blame: Blame) -> None:
+        name, behind = blame.culprit.name, blame.behind
+        if name not in behind:
+            why = (
+                f"{_release(name, blame.culprit.first_bad)} fails your tests once {_names(behind)} "
+                f"held back, so it has a pin too. Check it again after mending that: "
+                f"{shorten(blame.cause[0].summary, LONGEST_ERROR)}"
+            )
+            self._found[name].add(not_checked(name, why, f"must move with {listing(behind, 3)}"))
+
+    def _seen(self, failures: list[Failure]) -> dict[str, Any]:
+        """The fields of a problem that say what running showed."""
+        baseline = self._pair.baseline
+        names = [failure.test for failure in failures if failure.test]
+        tests = {t for n in names for t in (tests_under(n, baseline.first) if baseline else [n])}
+        passes = (
+            "The tests pass" if len(tests) > 1 else f"The {'test' if tests else 'command'} passes"
+        )
+        after = failures[0].summary or "It fails"
+        return {"tests": tuple(sorted(tests)), "before": baseline and passes, "after": after}
+
+    def _say_tests(self, failures: list[Failure], tests: Sequence[str]) -> str:
+        first = failures[0]
+        name = code(f"{first.test} {first.subtest}".strip())
+        if first.test not in tests:
+            others = len({failure.test for failure in failures}) - 1
+            subject = f"{name} and {others:,} more fail" if others else f"{name} fails"
+            return f"{subject} before {count(len(tests), 'test')} can run"
+        others = len(tests) - 1
+        return f"{name} and {count(others, 'more test')} fail" if others else f"{name} fails"
+
+    def _say_culprit(self, culprit: Culprit) -> list[str]:
+        pair, name = self._pair, culprit.name
+        if name == pair.package and not pair.comparison.is_move:
+            return []  # the finding lists its releases
+        good, bad = culprit.last_good, culprit.first_bad
+        if good is None or bad is None:
+            is_there = name in versions_of(pair.target.installation)
+            said = [f"It passes {'without' if is_there else 'with'} {name}."]
+        elif culprit.skipped or not culprit.is_listed:
+            said = [f"It passes with {_release(name, good)}, and fails with {bad}."]
+            said.append(self._tracing.stopped or "Those between give no answer.")
+        elif Version(good) < Version(bad):
+            said = [f"It broke in {_release(name, bad)}, and passes with {good}."]
+        else:
+            said = [f"It needs {_release(name, good)}, and fails with {bad}."]
+        if culprit.stopped_requiring:
+            said.append(f"That release stopped requiring {listing(culprit.stopped_requiring, 3)}.")
+        if culprit.together:
+            said.append(f"It could not be tried apart from {listing(culprit.together, 3)}.")
+        return said
+
+
+def _culprit_fields(culprit: Culprit | None) -> dict[str, Any]:
+    if culprit is None:
+        return {}
+    return {"culprit": culprit.name, "last_good": culprit.last_good, "first_bad": culprit.first_bad}
+
+
+def _release(name: str, version: str | None) -> str:
+    return f"{'Python' if name == PYTHON else name} {version or ''}".strip()
+
+
+def _names(names: Iterable[str]) -> str:
+    names = list(names)
+    return f"{listing(names, 3)} {'are' if names[1:] else 'is'}"
+
+
+def _short(test: str) -> str:
+    return code(test.rpartition("::")[2])

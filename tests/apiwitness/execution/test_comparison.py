@@ -35,7 +35,7 @@ def decisive(result):
 @given(RUNS, RUNS)
 def test_each_test_of_the_baseline_passes_or_is_named(baseline, target):
     result = compare(baseline, target)
-    named = " ".join(problem.message for problem in decisive(result))
+    named = " ".join([*(p.message for p in decisive(result)), *(f.test for f in result.failures)])
     for test in baseline[0].passed - target[0].passed - target[1].passed:
         assert test in named
     for failure in result.failures:
@@ -63,6 +63,17 @@ def test_a_case_whose_id_differs_is_not_lost_but_a_missing_one_is():
         [old], [run({"a.py::one[x]": "passed", "a.py::one[2.0]": "passed"})]
     ).problems
     assert decisive(compare([old], [run({"a.py::one[x]": "passed"})]))
+
+
+@pytest.mark.parametrize(("is_trusted", "step"), [(True, "Start it"), (False, "`--trust`")])
+def test_a_service_that_cannot_be_reached_blames_nobody(is_trusted, step):
+    good = run({"a.py::one": "passed", "a.py::two": "passed"}, is_trusted=is_trusted)
+    refused = Failure("a.py::two", exception="ConnectionRefusedError")
+    down = replace(good, code=1, passed=frozenset(["a.py::one"]), failures=(refused,))
+    result = compare([down] * 2, [down] * 2)
+    assert (result.failures, [step in p.hints[0].text for p in decisive(result)]) == ([], [True])
+    # With the user's rights, a release that newly wants the network does fail.
+    assert compare([good] * 2, [down] * 2).failures == [refused] * is_trusted
 
 
 def test_a_skipped_subtest_is_no_pass():

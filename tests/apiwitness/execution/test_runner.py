@@ -12,6 +12,7 @@ from apiwitness.environments.project import UserProject
 from apiwitness.environments.virtual import Installation
 from apiwitness.execution.comparison import regression
 from apiwitness.execution.runner import Runner, compare_sides
+from apiwitness.execution.trials import SELECTION
 from apiwitness.manifests.config.settings import Command, load_settings
 from tests.support.wheels import build_wheel, repack
 
@@ -62,7 +63,8 @@ def compared(runner):
 
 
 def kinds(result):
-    return [p.kind if p.decisive else "note" for p, _ in result.problems]
+    blamed = ["test-failed" if failure.test else "command-failed" for failure in result.failures]
+    return blamed + [p.kind if p.decisive else "note" for p, _ in result.problems]
 
 
 def failed(run):
@@ -155,6 +157,51 @@ class U(unittest.TestCase):
         "test_gone": "ImportError",
     }
     assert (run.failures[-1].place.line, run.unfinished) == (2, set())
+
+
+@pytest.mark.parametrize(
+    ("command", "chosen", "ran"),
+    [
+        (
+            "pytest -x tests/test_none.py && cd tests && pytest -x -n 1",
+            ["tests/test_a.py::T::test_one", "tests/test_a.py::T::test_bad", "tests/test_b.py"],
+            {"tests/test_a.py::T::test_one", "tests/test_b.py::T::test_b"},
+        ),
+        (
+            "python -m unittest discover -s tests",
+            ["test_a.T.test_one", "test_a.T.test_bad", "test_b"],
+            {"test_a.T.test_one", "test_b.T.test_b"},
+        ),
+    ],
+)
+def test_only_the_chosen_tests_run_whatever_starts_them(project, runner, command, chosen, ran):
+    own = " def test_bad(s): 1/0\n def test_one(s): ...\n def test_one_more(s): ..."
+    project.write("tests/test_a.py", CASE + own)
+    project.write("tests/test_b.py", CASE + " def test_b(s): ...")
+    project.write("tests/test_none.py", CASE + " def test_none(s): ...")
+    project.write("tests/test_broken.py", "raise OSError")
+    run = runner(command).varied({SELECTION: "\n".join(chosen)}).first
+    assert (run.passed, list(failed(run))) == (ran, [chosen[1]]), run.output
+
+
+def test_a_failure_is_placed_in_shipped_code_and_at_what_caused_it(project, runner):
+    project.write(
+        "app.py",
+        """
+        def call(f):
+            try:
+                f()
+            except KeyError as error:
+                raise ValueError from error
+        """,
+    )
+    project.write("test_a.py", f"import app\n{CASE} def test_a(s): app.call(lambda: {{}}[1])")
+    (failure,) = runner("python -m unittest").first.failures
+    assert (failure.exception, failure.place.file, failure.place.line) == (
+        "ValueError",
+        "app.py",
+        4,
+    )
 
 
 def test_tests_do_not_notice_the_reporting(project, runner):
@@ -250,7 +297,8 @@ def test_what_hides_tests_is_no_pass(project, compared, files, command, expected
     for name, text in files.items():
         project.write(name, text)
     result = compared(command)
-    assert (kinds(result), said in str(result.problems)) == (expected, True), result.problems
+    text = str([result.problems, [failure.summary for failure in result.failures]])
+    assert (kinds(result), said in text) == (expected, True), text
 
 
 def test_a_flaky_test_blames_nobody(project, compared):
@@ -318,4 +366,4 @@ def test_pytest_is_installed_for_a_makefile_that_calls_it(project):
 def test_a_program_that_starts_pytest_on_a_scratch_folder_is_one_test(project, compared):
     start = "pytest.main(['-p', 'no:cacheprovider', tempfile.mkdtemp()])"
     project.write("try.py", f"import lib, pytest, tempfile\n{start}\nassert lib.f() == 1")
-    assert [problem.kind for problem, _ in compared("python try.py").problems] == ["command-failed"]
+    assert kinds(compared("python try.py")) == ["command-failed"]
