@@ -93,7 +93,8 @@ class _Classes:
                     others[_last_name(node.func)] -= 1
                 elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                     # A framework may build the parameters of a function that it decorates.
-                    for part in filter(None, [node.returns, not node.decorator_list and node.args]):
+                    parameters = None if node.decorator_list else node.args
+                    for part in filter(None, [node.returns, parameters]):
                         others.subtract(map(_last_name, ast.walk(part)))
         return {name: found for name, found in calls.items() if not others[name]}
 
