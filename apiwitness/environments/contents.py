@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping
+from itertools import accumulate
 from pathlib import Path
 
 from ..manifests.config.models import FILE_NAME
@@ -19,6 +20,9 @@ LEFT_OUT = (".git", ".nox", ".tox", "__pycache__", "node_modules", ".mypy_cache"
 # Only at the top, and only if git does not track them: they may be the project's own packages.
 STALE_OUTPUT = ("build", "dist")
 LARGEST_PROJECT = 4 << 30
+CODE = (".py", ".so", ".pyd", ".dylib", ".dll")
+# Copying a file takes about as long as copying so many more bytes.
+LIGHT_DATA, FILE_COST, MOST_LIGHT_FILES = 128 << 20, 16 << 10, 200_000
 # A larger file is known by its size and time.
 LARGEST_HASHED = 16 << 20
 LITTER = re.compile(r"\.coverage(\..*)?|\.DS_Store|\..*\.sw[a-p]|.*~")
@@ -32,8 +36,14 @@ class Contents:
     its tests or its build.
     """
 
-    def __init__(self, project: Path, settings: Settings, is_trusted: bool = True) -> None:
-        """Unless the project is trusted, no link brings in a file from outside its repository."""
+    def __init__(
+        self, project: Path, settings: Settings, is_trusted: bool = True, is_light: bool = False
+    ) -> None:
+        """Unless the project is trusted, no link brings in a file from outside its repository.
+
+        A light copy has all the code, and only the smallest of the other files.
+        """
+        self._is_light = is_light
         self.project = project = project.resolve()
         self.is_trusted = is_trusted
         repository = Repository.around(project)
@@ -68,6 +78,8 @@ class Contents:
                 if name.rpartition("/")[0] in above and os.path.isfile(self.top / name):
                     self._add(self.top / name)
         self._add_links()
+        if is_light:
+            self._drop_data()
         self._digests: dict[Path, str] | None = None
 
     def place_of(self, path: Path) -> Path:
@@ -188,7 +200,7 @@ class Contents:
     def _add_file(self, path: Path, root: Path) -> None:
         self._stamps[path] = _stamp(path.stat())
         self._size += self._stamps[path][0]
-        if self._size > LARGEST_PROJECT:
+        if self._size > LARGEST_PROJECT and not self._is_light:
             linked = "" if root == self.project else f", with {root}, which it links to,"
             raise TooLarge(
                 f"{self.project}{linked} holds more than {LARGEST_PROJECT >> 30} GB, too much to "
@@ -196,6 +208,17 @@ class Contents:
                 "where an environment variable names it."
             )
         self.files.append(path)
+        if self._is_light and len(self.files) > MOST_LIGHT_FILES:
+            raise TooLarge(
+                f"{self.project} holds more than {MOST_LIGHT_FILES:,} files, too many to copy. "
+                "Run in the project's own folder."
+            )
+
+    def _drop_data(self) -> None:
+        data = sorted((self._stamps[p][0], p) for p in self.files if p.suffix not in CODE)
+        totals = accumulate(size + FILE_COST for size, _ in data)
+        dropped = {p for (_, p), total in zip(data, totals, strict=True) if total > LIGHT_DATA}
+        self.files = [path for path in self.files if path not in dropped]
 
 
 class TooLarge(InputError):

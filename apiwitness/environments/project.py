@@ -37,12 +37,16 @@ class UserProject:
     """The builds of the requirements that come from folders."""
     only_for_tests: frozenset[str] = frozenset()
     """The names of the requirements that its shipped code does not have."""
+    is_light: bool = False
+    """Its copies are only imported, and can do without bulky data."""
     _contents: dict[bool, Contents] = field(default_factory=dict, compare=False)
 
     def contents(self, is_trusted: bool) -> Contents:
         """What its copies hold. It is listed once, so that all sides get the same."""
         if is_trusted not in self._contents:
-            self._contents[is_trusted] = Contents(self.folder, self.settings, is_trusted)
+            self._contents[is_trusted] = Contents(
+                self.folder, self.settings, is_trusted, self.is_light
+            )
         return self._contents[is_trusted]
 
     @property

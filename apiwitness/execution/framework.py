@@ -5,6 +5,7 @@ Or the tests hand it the settings, in a call of `settings.configure`.
 """
 
 import contextlib
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -25,6 +26,7 @@ CONFIGURATION = (
 SURROUNDINGS = ("Makefile", ".env.example", ".github/workflows/*.y*ml", ".travis.yml", "Dockerfile")
 CONFIGURE = re.compile(r"(?m)^[ \t]*settings\.configure\(")
 SETTINGS_IMPORT = re.compile(r"(?m)^\s*from (\w+)[\w.]* import .*\bsettings\b")
+OPTION = re.compile(r"--(?:ds|settings)[= ]([A-Za-z_][\w.]*)")
 MOST_TRIED = 3
 
 
@@ -47,17 +49,11 @@ def find_framework_settings(
     """All that the project names, the likeliest first."""
     code = [(source.path, source.text) for source in sources if source.role != "other"]
     code.sort(key=lambda found: (found[0].name != "manage.py", len(found[0].parts), found[0]))
-    found = []
+    found: list[FrameworkSettings] = []
     for path, text in (*_texts(project, CONFIGURATION), *code, *_texts(project, SURROUNDINGS)):
         folders = [folder for folder in path.parents if folder.is_relative_to(project)]
         for variable, name in ASSIGNMENT.findall(text) if "SETTINGS" in text else ():
-            for root in (*folders, project / "src", *roots):
-                module = root.joinpath(*name.split("."))
-                files = module / "__init__.py", module.with_name(f"{module.name}.py")
-                if file := next(filter(Path.is_file, files), None):
-                    package = variable.partition("_")[0].lower()
-                    found.append(FrameworkSettings(file, root, package, ((variable, name),)))
-                    break
+            found += _named(variable, name, (*folders, project / "src", *roots))
     for path, text in (each for each in code if "test" in each[0].name):
         if (call := CONFIGURE.search(text)) and (imported := SETTINGS_IMPORT.search(text)):
             line = text.count("\n", 0, call.start()) + 1
@@ -65,10 +61,35 @@ def find_framework_settings(
     return list(dict.fromkeys(found))
 
 
+def guess_settings(
+    errors: Iterable[str], project: Path, sources: Iterable[Source], roots: Sequence[Path]
+) -> list[FrameworkSettings]:
+    """For the variable that an error asks for, the modules that an option of the tests names, and
+    then the tests' own modules of settings."""
+    asked = (name for error in errors for name in re.findall(rf"variable {VARIABLE}", error))
+    if (variable := next(asked, None)) is None:
+        return []
+    texts = _texts(project, (*CONFIGURATION, *SURROUNDINGS))
+    names = [name for _, text in texts for name in OPTION.findall(text)]
+    files = sorted(s.path for s in sources if s.role == "test" and "settings" in s.path.stem)
+    names += (".".join(file.relative_to(project).with_suffix("").parts) for file in files)
+    return [one for name in names for one in _named(variable, name, (project, *roots))]
+
+
 def likeliest_for(file: Path, found: Sequence[FrameworkSettings]) -> tuple[FrameworkSettings, ...]:
     """The settings to try for a module, until one of them loads: first those nearest above it."""
     nearest = sorted(found, key=lambda one: -len(one.root.parts) * file.is_relative_to(one.root))
     return tuple(nearest[:MOST_TRIED])
+
+
+def _named(variable: str, name: str, roots: Iterable[Path]) -> list[FrameworkSettings]:
+    """The settings in the project's module of that name, if it has one."""
+    for root in roots:
+        module = root.joinpath(*name.split("."))
+        for file in filter(os.path.isfile, (module / "__init__.py", Path(f"{module}.py"))):
+            package = variable.partition("_")[0].lower()
+            return [FrameworkSettings(file, root, package, ((variable, name),))]
+    return []
 
 
 def _texts(project: Path, patterns: Iterable[str]) -> Iterator[tuple[Path, str]]:

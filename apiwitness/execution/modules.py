@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +20,7 @@ from ..analysis.reading.sources import Source
 from ..manifests.config.settings import Settings
 from ..manifests.models import table_at
 from ..manifests.tools.uv import read_pyproject
-from .framework import FrameworkSettings, find_framework_settings, likeliest_for
+from .framework import FrameworkSettings, find_framework_settings, guess_settings, likeliest_for
 
 # Importing these builds, installs or starts the project.
 NEVER_IMPORTED = ("setup.py", "__main__.py", "noxfile.py", "ez_setup.py", "versioneer.py")
@@ -78,11 +78,11 @@ class ProjectModules:
         ]
         reaching = _closure(direct, self._importers.__getitem__)
         # Such a file configures the framework once more, and then runs the tests.
-        reaching -= {each.file for each in self._frameworks if each.line}
+        reaching -= {each.file for each in self.frameworks if each.line}
         files = self._ordered({file for file in reaching if self._is_imported(self._sources[file])})
         groups: defaultdict[tuple[FrameworkSettings, ...], list[Path]] = defaultdict(list)
         for file in files:
-            groups[likeliest_for(file, self._frameworks)].append(file)
+            groups[likeliest_for(file, self.frameworks)].append(file)
         frameworks = [framework for choices in groups for framework in choices]
         paths = self._codebase.dotted_paths if frameworks else ()
         names = sorted(p for p in paths if changed is None or p.partition(".")[0] in changed)
@@ -94,6 +94,7 @@ class ProjectModules:
             "names": [p for p in names if p.partition(".")[0] not in sys.stdlib_module_names],
             "path": list(map(self._relative, self._package_roots)),
             "versions": self._versions,
+            "memory_mb": self._settings.options.limits.memory_mb,
             "seconds": self._settings.options.limits.module_seconds,
             "total_seconds": self._settings.options.limits.release_seconds,
         }
@@ -101,17 +102,33 @@ class ProjectModules:
             set(map(self._relative, files)),
             {self._relative(file) for file in files if self._sources[file].role == "test"},
             {self._relative(framework.file) for framework in frameworks},
-            self._needs(files, frameworks),
+            self.needs(files, frameworks),
             ascii(request),
         )
 
+    def learn_variable(self, errors: Iterable[str]) -> bool:
+        """Guess the settings if a framework's error names the variable for them."""
+        sources, roots = self._sources.values(), self._package_roots
+        self.frameworks = self.frameworks or guess_settings(errors, self._project, sources, roots)
+        return bool(self.frameworks)
+
     def _is_imported(self, source: Source) -> bool:
-        """A module that the project imports only under a guard is left to its importers."""
-        file, reach = source.path, self._codebase.reach
-        guard = reach.guard(Guard(), file) if reach else Guard()
+        file = source.path
         is_module = file.name not in NEVER_IMPORTED and "." not in file.stem and not source.problem
-        is_guarded = bool(guard.conditions or guard.caught)
+        is_guarded = any(map(self._is_guarded, (file, *self._packages_above(file))))
         return is_module and not is_guarded and (source.was_named or source.role != "other")
+
+    def _is_guarded(self, file: Path) -> bool:
+        """Whether it is imported only under a guard, and so is left to its importers.
+
+        A test's guard says nothing of shipped code.
+        """
+        if (reach := self._codebase.reach) is None:
+            return False
+        guard = reach.guard(Guard(), file)
+        importers = (self._sources.get(importer) for importer in reach.importers(file))
+        fellows = (s for s in importers if s and s.role == self._sources[file].role)
+        return bool(guard.conditions or guard.caught) and any(fellows)
 
     def _ordered(self, files: set[Path]) -> list[Path]:
         """Shipped code first. An importer comes before what it imports, and may prepare for it."""
@@ -188,7 +205,8 @@ class ProjectModules:
         return sorted(root for root in roots if root.is_relative_to(self._project))
 
     @cached_property
-    def _frameworks(self) -> list[FrameworkSettings]:
+    def frameworks(self) -> list[FrameworkSettings]:
+        """The settings that the project has for a framework, the likeliest first."""
         return find_framework_settings(self._project, self._sources.values(), self._package_roots)
 
     @cached_property
@@ -225,15 +243,17 @@ class ProjectModules:
         """Those that pytest loads before a test module, the outermost first."""
         is_test = self._sources[file].role == "test"
         above = (folder / "conftest.py" for folder in reversed(file.parents) if is_test)
-        skipped = {file, *(each.file for each in self._frameworks if each.line)}
+        skipped = {file, *(each.file for each in self.frameworks if each.line)}
         return [path for path in above if path in self._sources and path not in skipped]
 
     def _loaded_with(self, file: Path) -> Iterable[Path]:
-        packages = (folder / "__init__.py" for folder in file.parents)
-        above = (path for path in packages if path in self._sources)
-        return *self._imported[file], *above, *self._conftests(file)
+        return *self._imported[file], *self._packages_above(file), *self._conftests(file)
 
-    def _needs(self, files: list[Path], frameworks: list[FrameworkSettings]) -> Needs:
+    def _packages_above(self, file: Path) -> list[Path]:
+        packages = (folder / "__init__.py" for folder in file.parents)
+        return [path for path in packages if path in self._sources]
+
+    def needs(self, files: Iterable[Path], frameworks: Sequence[FrameworkSettings]) -> Needs:
         """The imports that run with these files. Settings also name modules in strings."""
         known = [each.file for each in frameworks if each.file in self._sources]
         settings = _closure(known, self._loaded_with)

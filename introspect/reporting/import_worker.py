@@ -40,6 +40,10 @@ class Hangs(BaseException):
     """A module is not imported, since it ran past the limit in an earlier worker."""
 
 
+class Skipped(BaseException):
+    """A test module is not imported, since pytest would not collect it here."""
+
+
 class Watchdog:
     """The first finder. A large package takes long to import, so each new module earns time."""
 
@@ -167,14 +171,16 @@ class Worker:
         else:
             self._import(settings)
         package = settings["package"]
-        if PathFinder.find_spec(package) and callable(
-            setup := getattr(__import__(package), "setup", None)
-        ):
+        spec = PathFinder.find_spec(package)
+        is_installed = spec and spec.origin and not spec.origin.startswith(self._top)
+        if is_installed and callable(setup := getattr(__import__(package), "setup", None)):
             setup()
 
     def _import(self, module: Module) -> None:
         for earlier in module.get("after", ()):
             self._import(earlier)
+            if _is_ignored(self._path(module["file"]), sys.modules.get(earlier["name"])):
+                raise Skipped("conftest.py tells pytest to ignore it")
         file, name = self._path(module["file"]), module["name"]
         self._enter([self._path(folder) for folder in module["path"]])
         sys.argv[:] = [file]
@@ -231,6 +237,25 @@ def _run_up_to(file: str, line: int, name: str) -> None:
                     raise
 
 
+def _is_ignored(file: str, conftest: ModuleType | None) -> bool:
+    names = vars(conftest) if conftest else {}
+    if patterns := [*names.get("collect_ignore", ()), *names.get("collect_ignore_glob", ())]:
+        from fnmatch import fnmatch
+
+        paths = (os.path.join(os.path.dirname(names["__file__"]), str(p)) for p in patterns)
+        return any(fnmatch(file, p) or fnmatch(file, os.path.join(p, "*")) for p in paths)
+    return False
+
+
+def _limit_memory(megabytes: int) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        for kind, most in ((resource.RLIMIT_DATA, megabytes << 20), (resource.RLIMIT_CORE, 0)):
+            if not 0 <= resource.getrlimit(kind)[1] <= most:
+                resource.setrlimit(kind, (most, most))
+
+
 def _is_present(path: str) -> bool:
     reached, *names = path.split(".")
     try:
@@ -263,6 +288,7 @@ def main() -> None:
     with open(shared("request"), encoding="ascii") as stream:
         task = eval(stream.read())
     journal.hide()  # a module may run its own tests as it is imported
+    _limit_memory(task["memory_mb"])
     worker = Worker(task)
     worker.run()
     worker.finish()

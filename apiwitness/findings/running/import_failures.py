@@ -67,7 +67,8 @@ class ImportFailures:
             else:
                 yield self._blamed(failure, len(more))
         old = [f for f in self._own.run.failures if (f.exception, f.place) not in groups]
-        yield from note_unimported([f for f in old if f not in new], self._own)
+        old = [f for f in old if not (f in new or f.exception.endswith(SKIPS) or is_known(f))]
+        yield from note_unimported(old, self._own)
 
     def _new(self) -> list[Failure]:
         return [failure for failure in self._own.run.failures if self._contrast(failure)]
@@ -107,8 +108,9 @@ class ImportFailures:
             contrast.runner.run_now()
         if any(_recurs(failure, run) for run in contrast.runner.at_least(2)):
             return f"nor always in {contrast.side.label}, so no release is blamed", False
-        if failure.message.startswith("It ran past"):
-            return "within the time limit. Raise limits.module_seconds if it needs longer", True
+        if failure.message.startswith("It ran past") or failure.exception == "MemoryError":
+            limit = "memory_mb" if failure.exception else "module_seconds"
+            return f"within our limit. Raise limits.{limit} if it needs more", True
         roots = [root for r in self._side.releases.values() if r.record for root in r.record.roots]
         is_elsewhere = any(not is_under(module, roots) for module in _inner_modules(failure))
         for run in self._with_other_companions(contrast):
@@ -169,8 +171,8 @@ class ImportFailures:
         raising, met = self._packages_of(_inner_modules(failure)), self._packages_met(failure)
         changed = [name for name in met if name in self._comparison.changed]
         likely = [*changed, *([PYTHON] if _points_to_python(failure) else []), *met]
-        package = next((name for name in likely if name in compared), None)
-        package = package or ("" if compared[1:] else compared[0])
+        choices = (*(name for name in likely if name in compared), *changed)
+        package = next(iter(choices), only_package(self._comparison))
         file, error = code(failure.place.file or failure.test), failure.exception.rpartition(".")[2]
         raises = f": {raising[0] if raising else 'it'} raises {code(error)}" if error else ""
         hints = [sentence(failure.summary.removeprefix(failure.exception).lstrip(": "))]
@@ -198,6 +200,11 @@ class ImportFailures:
     def _packages_of(self, modules: Sequence[str]) -> list[str]:
         needs = (Needs(optional=frozenset([module])) for module in dict.fromkeys(modules))
         return list(dict.fromkeys(n for one in needs for n in self._side.requirements_for(one)))
+
+
+def only_package(comparison: Comparison) -> str:
+    """The package that is compared; empty unless there is just one."""
+    return comparison.packages[0].name if len(comparison.packages) == 1 else ""
 
 
 def may_be_a_releases(failure: Failure) -> bool:

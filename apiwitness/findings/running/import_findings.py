@@ -5,7 +5,7 @@ import contextlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from ...analysis.flow.codebase import Codebase
@@ -38,6 +38,7 @@ class KnownProblems:
     def __init__(self, problems: Mapping[str, Examined], codebase: Codebase) -> None:
         self._problems = problems
         self._codebase = codebase
+        self._statement_at = cache(self._find_statement)
 
     def explains(self, failure: Failure) -> bool:
         """Whether a break is known there already."""
@@ -48,7 +49,7 @@ class KnownProblems:
         """A problem that is known already gains what was seen, and a suspected one is confirmed."""
         for package, problem, place in found:
             source, line = self._sources.get(place.file or ""), place.line or 0
-            if source and source.ignores(problem.kind, _statement_at(source, line)[0][0], line):
+            if source and source.ignores(problem.kind, self._statement_at(place)[0][0], line):
                 continue
             if not (there := self._at(place, problem.after or "")):
                 self._problems[package].add(problem, place)
@@ -65,8 +66,7 @@ class KnownProblems:
         """The breaks in that statement, and first what the error names there."""
         if not (place.file and place.line):
             return []
-        source, words = self._sources.get(place.file), set(re.findall(r"\w+", error))
-        head, whole = _statement_at(source, place.line) if source else ([place.line], [place.line])
+        words, (head, whole) = set(re.findall(r"\w+", error)), self._statement_at(place)
         named, others = [], []
         for package, examined in self._problems.items():
             for problem, at in examined:
@@ -77,6 +77,22 @@ class KnownProblems:
                 elif at.line in head and problem.severity == "breaking":
                     others.append(Found(package, problem, at))
         return named + others
+
+    def _find_statement(self, place: Place) -> tuple[Sequence[int], Sequence[int]]:
+        """The lines of the innermost statement at a place, without its body and with it.
+
+        A class that a framework refuses for one of its fields fails on its first line.
+        """
+        source, line = self._sources.get(place.file or ""), place.line or 0
+        head = whole = range(line, line + 1)
+        with contextlib.suppress(SyntaxError, ValueError, RecursionError):
+            for node in ast.walk(ast.parse(source.text if source else "")):
+                if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0):
+                    lines = range(node.lineno, (node.end_lineno or line) + 1)
+                    body = getattr(node, "body", None)
+                    head = range(node.lineno, max(body[0].lineno, line + 1)) if body else lines
+                    whole = lines if isinstance(node, ast.ClassDef) else head
+        return head, whole
 
     @cached_property
     def _sources(self) -> dict[str, Source]:
@@ -103,19 +119,3 @@ def note(message: str, advice: str) -> Found:
     """Something that was not imported, and that does not change the verdict."""
     problem = not_checked(SUBJECT, message, decisive=False, hints=(Remark(sentence(advice)),))
     return Found("", replace(problem, grounds="run"), Place())
-
-
-def _statement_at(source: Source, line: int) -> tuple[Sequence[int], Sequence[int]]:
-    """The lines of the innermost statement that has this one, without its body and with it.
-
-    A class that a framework refuses for one of its fields fails on its first line.
-    """
-    head = whole = range(line, line + 1)
-    with contextlib.suppress(SyntaxError, ValueError, RecursionError):
-        for node in ast.walk(ast.parse(source.text)):
-            if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or 0):
-                lines = range(node.lineno, (node.end_lineno or line) + 1)
-                body = getattr(node, "body", None)
-                head = range(node.lineno, max(body[0].lineno, line + 1)) if body else lines
-                whole = lines if isinstance(node, ast.ClassDef) else head
-    return head, whole

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,7 +15,7 @@ from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ..sides import Comparison, Side
 from .fields import newly_required
-from .import_failures import ImportFailures, may_be_a_releases
+from .import_failures import ImportFailures, may_be_a_releases, only_package
 from .import_findings import Found, KnownProblems, note
 from .side_import import SideImport
 from .testing import CommandCheck, Pair
@@ -35,7 +36,7 @@ class ImportCheck:
     ) -> None:
         """The environments of the `tests` are used. An edited project is set against the `original`
         on the baseline."""
-        self.project = project
+        self.project = replace(project, is_light=True)
         self.progress = progress
         self.tests = tests
         self.original = original or self
@@ -49,15 +50,18 @@ class ImportCheck:
         problems: Mapping[Side, defaultdict[str, Examined]],
     ) -> Iterator[Pair]:
         """Import on the targets of `problems`, and add there what does not import."""
-        if not comparison.packages:
+        if not (comparison.packages or comparison.changed):
             return
         if self._modules is None or self._modules[0] is not codebase:
             self._modules = codebase, ProjectModules(codebase, self.project.settings)
-        tops = {path.partition(".")[0] for one in comparison.packages for path in one.paths}
-        is_python = any(package.name == PYTHON for package in comparison.packages)
-        plan = self._modules[1].plan(None if is_python else tops)
-        if plan.files:
-            yield from _Search(self, codebase, comparison, plan, problems).run()
+        modules = self._modules[1]
+        changed = _changed_modules(comparison, modules)
+        if not (plan := modules.plan(changed)).files:
+            return
+        search = _Search(self, codebase, comparison, plan, problems)
+        if not plan.settings and modules.learn_variable(search.first_errors()):
+            search = _Search(self, codebase, comparison, modules.plan(changed), problems)
+        yield from search.run()
 
     def on(self, side: Side, plan: ImportPlan) -> SideImport:
         """The import on one side, which is made once."""
@@ -101,8 +105,14 @@ class _Search:
                 known.add(last)
                 side.present = present
                 if side in tried and own.runner and contrasts and (other := contrasts[0].runner):
-                    name = "" if comparison.packages[1:] else comparison.packages[0].name
+                    name = only_package(comparison)
                     yield Pair(comparison, side, own.runner, other, name, self._progress, True)
+
+    def first_errors(self) -> Iterator[str]:
+        """The messages of the modules that fail on the last target."""
+        sides = [*filter(self._can_import, self._problems)][-1:]
+        self._start([*filter(None, [self._comparison.baseline]), *sides] if sides else ())
+        return (failure.message for side in sides for failure in self._on(side).run.failures)
 
     def _search(self, sides: list[Side]) -> set[Side]:
         """The ends, and the middle of each stretch whose ends differ."""
@@ -164,6 +174,19 @@ class _Search:
     def _can_import(self, side: Side) -> bool:
         """The row of a release that does not import by itself says so already."""
         return self._comparison.is_move or all(one.imports for one in side.releases.values())
+
+
+def _changed_modules(comparison: Comparison, modules: ProjectModules) -> set[str] | None:
+    """The top-level names through which a change reaches the project; None if Python changes."""
+    if any(package.name == PYTHON for package in comparison.packages):
+        return None
+    tops = {path.partition(".")[0] for one in comparison.packages for path in one.paths}
+    if comparison.is_move and modules.frameworks:
+        # A framework imports the add-ons that its settings name.
+        named = comparison.targets[0].requirements_for(modules.needs((), modules.frameworks))
+        if named.keys() & comparison.changed.keys():
+            tops.update(framework.package for framework in modules.frameworks)
+    return tops
 
 
 def _outcome(one: SideImport) -> object:

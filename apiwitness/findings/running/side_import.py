@@ -14,6 +14,7 @@ from ...execution.modules import ImportPlan, Needs
 from ...execution.results import Failure, Run
 from ...execution.runner import Runner
 from ...manifests.config.settings import Command
+from ...snapshots.sandbox.backends import backends
 from ...support.errors import InputError
 from ..missing import MISSING_MODULE
 from ..sides import Side
@@ -59,6 +60,9 @@ class SideImport:
     def start(self) -> None:
         """Import for the first time."""
         tested, label = self._tested, self.side.label
+        if not (self._project.settings.trust or any(one.wrapper for one in backends())):
+            self.obstacle = "this system has no sandbox. Give `--trust` to do that with your rights"
+            return
         try:
             self.requirements = self.side.requirements_for(self.plan.needs)
             where = tested.installation if tested else self.side.installation_of(self.requirements)

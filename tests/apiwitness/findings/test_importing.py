@@ -2,6 +2,8 @@
 
 import pytest
 
+from apiwitness.environments.contents import Contents
+from apiwitness.manifests.config.settings import load_settings
 from tests.support.sandboxes import needs_linux, put_bwrap, without_landlock
 
 pytestmark = needs_linux
@@ -76,7 +78,12 @@ def test_each_line_that_stops_importing_is_one_finding_whatever_other_modules_do
         "wants_data.py": BREAKS + "open('data.csv')",
         "halfway.py": "from lib import NEW\n" + BREAKS,
         "wants_key.py": "import lib, os\nlib.LEGACY or os.environ['API_KEY']",
-        "tests/conftest.py": "import os\nos.environ['READY'] = '1'",
+        "tests/conftest.py": (
+            "import lib, os\nos.environ['READY'] = '1'\n"
+            "collect_ignore = [] if lib.LEGACY else ['old']"
+        ),
+        "tests/old/test_old.py": BREAKS,
+        "hoards.py": "import lib\nbytearray(1 << 40)",
         "tests/test_it.py": "import os\nos.environ['READY']\n" + BREAKS,
         "tests/test_tool.py": "import no_such_tool\n" + BREAKS,
         **dict.fromkeys(("setup.py", "src/shop/__main__.py", "examples/demo.py"), BREAKS),
@@ -101,7 +108,7 @@ def test_each_line_that_stops_importing_is_one_finding_whatever_other_modules_do
     assert read["after"].startswith("AttributeError")
     assert found["wants_key.py"]["kind"] == "not-checked"
     assert (result.code, result.json["pins"]) == (1, ["lib==1.0"])
-    assert "`asks.py`, `crashes.py` and `loops.py` could not" in " ".join(
+    assert "`asks.py`, `crashes.py`, `hoards.py` and `loops.py` could not" in " ".join(
         result.json["not_checked"]
     )
 
@@ -140,7 +147,7 @@ def setup():
         vars(settings).update(vars(__import__(name, fromlist=["*"])))
     ready = all(map(__import__, settings.APPS))
 def model(**options):
-    assert ready, "not set up"
+    assert ready, "define the environment variable FRAME_SETTINGS_MODULE"
     assert not ({refuses} and options)
 """
 ADDON = "import frame\nif 'APPS' not in vars(frame.settings): raise RuntimeError\nclass View: ..."
@@ -154,6 +161,7 @@ ENTRY_POINTS = {
         ),
         "web/site_/settings.py": "APPS = ['addon']",
     },
+    "error": {"tests/__init__.py": "", "tests/settings.py": "APPS = []"},
     "call": {
         "conftest.py": (
             "def pytest_configure(config):\n    from frame import settings\n    apps = ['addon']\n"
@@ -194,3 +202,28 @@ def test_a_long_range_is_searched_and_a_wrong_companion_blames_no_release(projec
     assert (finding["line"], finding["releases"]) == (3, ["1.5", "1.6"])
     verdicts = [release["verdict"] for release in result.package["releases"]]
     assert verdicts == ["compatible"] * 5 + ["incompatible"] * 2
+
+
+def test_an_add_on_that_only_the_settings_name_is_imported_too(project):
+    project.wheel("frame", "1.0", FRAMEWORK.format(refuses=False))
+    project.wheel("addon", "1.0", "")
+    project.wheel("addon", "2.0", "raise RuntimeError('it needs a newer frame')")
+    files = {
+        "old.txt": "frame==1.0\naddon==1.0",
+        "new.txt": "frame==1.0\naddon==2.0",
+        "tox.ini": "[testenv]\nsetenv = FRAME_SETTINGS_MODULE=settings",
+        "settings.py": "APPS = ['addon']",
+        "models.py": "import frame\nframe.model()",
+    }
+    write(project, files)
+    (finding,) = project.ask(*UPGRADE).json["findings"]
+    assert (finding["file"], finding["package"]) == ("settings.py", "addon")
+
+
+def test_a_copy_for_importing_has_all_the_code_and_no_bulky_data(project):
+    for name, size in {"app.py": 200 << 20, "model.bin": 200 << 20, "config.toml": 9}.items():
+        with project.write(name, "").open("wb") as stream:
+            stream.truncate(size)
+    settings = load_settings(folder=project.folder, cache=project.cache)
+    files = Contents(project.folder, settings, is_light=True).files
+    assert sorted(path.name for path in files) == ["app.py", "config.toml"]
