@@ -66,6 +66,12 @@ def few_new_processes():
         yield
 
 
+@pytest.fixture(scope="module", autouse=True)
+def without_importing(request):
+    """Importing costs a quarter of a second on each side, and finds what a reader is to miss."""
+    Project.reads_only = bool(request.node.get_closest_marker("reads_only"))
+
+
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)

@@ -75,6 +75,7 @@ class Result(NamedTuple):
 
 class Project:
     compilations = None
+    reads_only = False
 
     def __init__(self, base, real=False):
         self.base = base
@@ -116,7 +117,9 @@ class Project:
         return path
 
     def command(self, *arguments):
-        return [sys.executable, "-m", "apiwitness", *map(str, arguments), *self.source]
+        may_run = arguments[:1] in [("check",), ("upgrade",), ("drift",), ("run",)]
+        options = [*["--no-run"] * (may_run and self.reads_only), *self.source]
+        return [sys.executable, "-m", "apiwitness", *map(str, arguments), *options]
 
     def cli(self, *arguments, stdin="", **options):
         """In this process, unless options of `subprocess.run` call for another."""

@@ -18,6 +18,7 @@ from apiwitness.analysis.problems import Examined, gather_findings
 from tests.support.checking import marked_findings, marks_in, write_files
 from tests.support.witnesses import snapshot_of
 
+pytestmark = pytest.mark.reads_only
 LIBRARY = """
 FIELDS = {{"Text": str{extra}}}
 def attach(size, target):

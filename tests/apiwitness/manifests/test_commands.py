@@ -13,6 +13,8 @@ from apiwitness.support.errors import InputError
 from apiwitness.support.progress import Progress
 from tests.support.folders import write_files
 
+pytestmark = pytest.mark.reads_only
+
 
 @pytest.fixture(scope="module")
 def open_project(shared_project):

@@ -17,6 +17,7 @@ import pytest
 from tests.support.checking import write_files
 from tests.support.index import Index
 
+pytestmark = pytest.mark.reads_only
 HEAD = "import functools, warnings\ndef warn(text): warnings.warn(text, DeprecationWarning)\n"
 SEED, GENERATED = 22, 120
 

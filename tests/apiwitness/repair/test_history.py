@@ -4,6 +4,7 @@ import pytest
 
 from apiwitness.snapshots.store.folder import Store
 
+pytestmark = pytest.mark.reads_only
 PLAIN = "def old(a): return a + 1\ndef new(a): return a + 1\ndef escape(text): ..."
 DEPRECATED = """
     import warnings

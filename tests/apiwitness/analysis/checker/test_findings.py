@@ -8,6 +8,7 @@ import pytest
 from tests.support import cases
 from tests.support.checking import marks_in, notebook, write_files
 
+pytestmark = pytest.mark.reads_only
 COMMON = """
 from typing import Literal, overload
 from dataclasses import dataclass

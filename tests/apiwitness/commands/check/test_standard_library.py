@@ -25,6 +25,7 @@ from apiwitness.support.progress import Progress
 from tests.support.checking import marks_in
 from tests.support.project import ROOT, Project
 
+pytestmark = pytest.mark.reads_only
 INSTALLED = sorted((found.minor for found in interpreters_by_nearness()), key=Version)
 OLD, NEW = INSTALLED[0], INSTALLED[-1]
 BOTH = ("--against", PYTHON, "--release", OLD, "--release", NEW)

@@ -6,6 +6,7 @@ from apiwitness import Project
 from apiwitness.support.cache import SOURCE_FILES
 from tests.support.checking import write_files
 
+pytestmark = pytest.mark.reads_only
 USE = "import lib\nfor one in lib.clients():\n    one.close()\n"
 VERSIONS = [f"{major}.0" for major in range(1, 8)]
 BROKEN = VERSIONS[2:]

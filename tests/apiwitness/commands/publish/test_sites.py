@@ -11,6 +11,7 @@ import pytest
 from apiwitness.output.site import comparisons
 from tests.support.sites import contents, forge_snapshot, forging, served, snapshot_file
 
+pytestmark = pytest.mark.reads_only
 RELEASES = {
     "1.0": "import helper\ndef connect(host): ...\ndef old(): ...",
     "1.1+local": "import helper\ndef connect(host, port=1): ...\ndef old(): ...",

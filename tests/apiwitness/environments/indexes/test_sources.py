@@ -16,6 +16,7 @@ from apiwitness.manifests.config.settings import load_settings
 from tests.support.index import Index
 from tests.support.wheels import write_buildable
 
+pytestmark = pytest.mark.reads_only
 PROJECT = '[project]\nname = "app"\nversion = "1"\ndependencies = ["priv"]\n'
 EXPLICIT = (
     '[tool.uv.sources]\npriv = {index = "own"}\n[[tool.uv.index]]\nname = "own"\nexplicit = true\n'
