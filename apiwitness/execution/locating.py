@@ -22,12 +22,12 @@ class Locator:
         self._project = project
         self._copy = copy
         self._places = places
-        self._own = functools.cache(self._own_file)
+        self._own = functools.cache(self.own_file)
         self._lines = functools.cache(self._read_lines)
-        self._packaged: set[str] = set()
+        self.packaged: set[str] = set()
         if project.wheel:
             with zipfile.ZipFile(project.wheel) as wheel:
-                self._packaged = set(wheel.namelist())
+                self.packaged = set(wheel.namelist())
 
     def locate_all(self, run: Run) -> Run:
         """The run, with a place for each failure."""
@@ -61,10 +61,10 @@ class Locator:
                 frames.append(replace(frame, file=file))
         return replace(failure, frames=tuple(frames), place=place)
 
-    def _own_file(self, file: str) -> str | None:
+    def own_file(self, file: str) -> str | None:
         """The path in the project of a file in the copy, or of one that its wheel installed."""
         installed = Path(file).as_posix().rpartition("/site-packages/")[2]
-        if installed in self._packaged:
+        if installed in self.packaged:
             paths = [self._copy / installed, *sorted(self._copy.glob(f"*/{installed}"))]
         else:
             paths = [Path(os.path.normpath(self._copy / file))]

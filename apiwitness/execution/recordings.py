@@ -42,10 +42,10 @@ def prepare(launch: Launch, is_trusted: bool) -> dict[str, str]:
     """List the project's files for the recorder, and return the variables that start it."""
     copy, project = launch.copy.path, launch.project
     locator, site = Locator(project, copy, {}), site_packages(launch.environment.location)[0]
-    installed = (site / name for name in locator._packaged if name.endswith(".py"))
+    installed = (site / name for name in locator.packaged if name.endswith(".py"))
     fields = ["", os.path.normcase(os.path.join(os.path.realpath(copy), "")), ""]
     for path in (*_scripts(copy), *installed):
-        if file := locator._own_file(str(path)):
+        if file := locator.own_file(str(path)):
             role = "shipped" if is_shipped(file, project) else ""
             fields += [os.path.normcase(os.path.realpath(path)), file, role]
     (launch.results / "files").write_bytes(os.fsencode("\0".join(fields)))

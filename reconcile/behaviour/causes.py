@@ -5,14 +5,15 @@ that returns, raises or is called otherwise, or a test that fails. Most differen
 from an earlier one, so each effect is given one cause, and a test without effects its first.
 """
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from .differences import Difference, steady
-from .recording import Event, Recording, Site, parse_events
+from .differences import Difference, differences, steady
+from .recording import Event, Recording, Site
 from .values import Masks
 
 # What these give is for people or for tests of what the package offers, and no behaviour.
@@ -32,10 +33,15 @@ class Sides:
     is_shipped: Callable[[str], bool]
     versions: Collection[str] = ()
     """Those of the changed packages, on both sides."""
-    failed: Collection[str] = ()
-    """The scopes that fail on the new side only."""
+    failed: Mapping[str, Collection[tuple[str, int]]] = field(default_factory=dict)
+    """The scopes that fail on the new side only, each with the files and lines of its traceback."""
     left_out: Collection[str] = ()
     """The scopes that show nothing, since they are flaky or did not run in full on both sides."""
+
+    @cached_property
+    def masks(self) -> Masks:
+        """What is left out of the comparison."""
+        return Masks(self.versions, [each.time for each in (*self.old, *self.new)])
 
 
 @dataclass
@@ -44,7 +50,8 @@ class Cause:
 
     place: Site
     difference: Difference
-    """As the first of its tests showed it."""
+    scope: str
+    """Where that was seen."""
     suspects: Sequence[str]
     scopes: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
@@ -66,17 +73,23 @@ def find_causes(sides: Sides) -> list[Cause]:
     return _Tracer(sides).causes()
 
 
+def still_differs(cause: Cause, sides: Sides) -> bool:
+    """Whether other recordings show a cause's difference too."""
+    old, new = (side[0].events(cause.scope) for side in (sides.old, sides.new))
+    return cause.difference.identity in {d.identity for d in differences(old, new, sides.masks)}
+
+
 class _Tracer:
     def __init__(self, sides: Sides) -> None:
         self._sides = sides
-        masks = Masks(sides.versions, [each.time for each in (*sides.old, *sides.new)])
+        masks = sides.masks
         self._found: dict[str, list[Difference]] = {}
         old, new = sides.old[0].scopes, sides.new[0].scopes
         for scope in sorted(old.keys() & new.keys()):
-            if scope not in sides.left_out and old[scope] != new[scope]:
-                olds, news = (
-                    [run.events(scope) for run in side] for side in (sides.old, sides.new)
-                )
+            if scope in sides.left_out or old[scope] == new[scope]:
+                continue
+            if differences(sides.old[0].events(scope), sides.new[0].events(scope), masks):
+                olds, news = ([run.events(scope) for run in one] for one in (sides.old, sides.new))
                 found = [each for each in steady(olds, news, masks) if each.kind != "inputs"]
                 if found:
                     self._found[scope] = found
@@ -115,15 +128,24 @@ class _Tracer:
         candidates = [each for each in found if each.kind != "return" and self._suspects(each)]
         chosen: list[Difference] = []
         if scope in self._sides.failed and candidates:
-            chosen.append(self._likeliest(candidates))
-            yield self._cause(chosen[0], scope, failed=[scope])
+            lines = self._sides.failed[scope]
+            raised = [each for each in candidates if _raises_at(each, lines)]
+            own = [each for each in raised if self._sides.is_shipped(each.site.file)]
+            # A package that raises at a test's own line may only pass on what went wrong before.
+            others = [each for each in candidates if each.identity not in self._harmless]
+            if likely := own or [each for each in others if self._stands_alone(each)] or others:
+                chosen.append(likely[0])
+                yield self._cause(likely[0], scope, failed=[scope])
         for effect in filter(self._is_effect, found):
             if cause := self._cause_of(effect, candidates, chosen, scope):
                 chosen.append(cause)
                 if not _is_version(cause):
                     yield self._cause(cause, scope, effect=effect)
-        if not chosen and (first := next(filter(self._stands_alone, candidates), None)):
-            yield self._cause(first, scope)
+        # After the first, a difference may follow from it through an object that we cannot see.
+        for each in filter(self._stands_alone, candidates):
+            if not chosen or (_is_independent(each) and all(each.site != c.site for c in chosen)):
+                chosen.append(each)
+                yield self._cause(each, scope)
 
     def _cause_of(
         self, effect: Difference, candidates: list[Difference], chosen: list[Difference], scope: str
@@ -134,9 +156,10 @@ class _Tracer:
             same += self._at_import.get(effect.mismatch.leaf, [])
         if same and (same[0] is not effect or not chosen):
             return same[0]
-        if chosen:
-            return chosen[0]
         inside = [each for each in earlier if _is_inside(each.site, effect.site)]
+        if chosen:
+            is_new = not any(each in chosen for each in inside)
+            return next(filter(_is_independent, inside if is_new else ()), chosen[0])
         if earlier:
             return self._likeliest(inside or earlier)
         return effect if effect.kind == "return" and self._last_use(effect, scope) else None
@@ -167,7 +190,8 @@ class _Tracer:
             place, suspects = use.site, self._sides.suspects([use.module])
         elif origin and not self._sides.is_shipped(place.file):
             place = origin if self._sides.is_shipped(origin.file) else place
-        return Cause(place, difference, suspects, [scope], list(failed), effect)
+        seen_in = scope if difference in self._found[scope] else difference.site.file
+        return Cause(place, difference, seen_in, suspects, [scope], list(failed), effect)
 
     def _suspects(self, difference: Difference) -> Sequence[str]:
         old, new = difference.old, difference.new
@@ -212,24 +236,17 @@ class _Tracer:
 
     @cached_property
     def _entered(self) -> set[Site]:
-        scopes = (text for run in self._sides.new for text in run.scopes.values())
-        lines = {
-            line
-            for text in scopes
-            for line in re.findall(r'(?m)^\[\[.*?\],"(?:enter|callback)",', text)
-        }
-        return {
-            event.site
-            for line in lines
-            for event in parse_events(line + '"","",[],null,null,0,[]]')
-        }
+        events = (
+            event for run in self._sides.new for scope in run.scopes for event in run.events(scope)
+        )
+        return {event.site for event in events if event.kind in ("enter", "callback")}
 
     @cached_property
     def _at_import(self) -> dict[str, list[Difference]]:
         """The differences that modules met as they were imported, by what differs."""
         found = defaultdict(list)
-        for scope, differences in self._found.items():
-            for each in differences:
+        for scope, found_there in self._found.items():
+            for each in found_there:
                 is_cause = each.kind == "result" and self._suspects(each)
                 if is_cause and scope == each.site.file:
                     found[each.mismatch.leaf].append(each)
@@ -251,20 +268,33 @@ def _is_version(difference: Difference) -> bool:
     return VERSION.search(name) is not None
 
 
+def _raises_at(difference: Difference, lines: Collection[tuple[str, int]]) -> bool:
+    return difference.new.kind == "raise" and difference.site[:2] in lines
+
+
+def _is_independent(difference: Difference) -> bool:
+    """Whether all that the package was given could be seen, and so was the same."""
+    given = json.dumps(difference.old.inputs).replace('["object", "module"]', "")
+    is_seen = '["object"' not in given and '["more"]' not in given
+    return difference.kind == "result" and difference.site.kind != "iterate" and is_seen
+
+
 def _is_inside(site: Site, function: Site) -> bool:
     return (site.file, site.function) == (function.file, function.function)
 
 
 def _are_alike(one: Cause, other: Cause) -> bool:
     a, b = one.difference, other.difference
-    is_same = a.mismatch.leaf == b.mismatch.leaf or (a.old.path and a.old.path == b.old.path)
+    is_same = a.mismatch.leaf == b.mismatch.leaf or (
+        a.kind == b.kind == "result" and a.old.path == b.old.path
+    )
     return bool(is_same) and one.suspects[:1] == other.suspects[:1]
 
 
 def _merge(known: Cause, other: Cause) -> None:
     """The worse of the two says what happened."""
     if (bool(other.failed), other.is_breaking) > (bool(known.failed), known.is_breaking):
-        known.difference = other.difference
+        known.difference, known.scope = other.difference, other.scope
     known.scopes = list(dict.fromkeys([*known.scopes, *other.scopes]))
     known.failed += other.failed
     known.effect = known.effect or other.effect

@@ -106,8 +106,10 @@ def _grouped(events: Iterable[Event]) -> dict[tuple[Site, str], list[Numbered]]:
 
 
 def _are_identical(ours: list[Numbered], theirs: list[Numbered]) -> bool:
-    a, b = (repr([(e.kind, e.inputs, e.outcome) for _, e in side]) for side in (ours, theirs))
-    return a == b
+    pairs = zip(ours, theirs, strict=False)
+    return len(ours) == len(theirs) and all(
+        a is b or repr(a) == repr(b) for (_, a), (_, b) in pairs
+    )
 
 
 def _arguments(event: Event) -> Value:

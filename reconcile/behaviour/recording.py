@@ -1,5 +1,6 @@
 """What the recorder saw in one run of the project. `introspect/reporting/recorder` writes it."""
 
+import functools
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -86,10 +87,20 @@ class Recording:
 
 def parse_events(text: str) -> Iterator[Event]:
     """The events of some lines."""
-    for line in text.splitlines():
-        try:
-            site, kind, module, path, inputs, outcome, origin, is_returned, via = json.loads(line)
-            site, origin = Site(*site or NOWHERE), Site(*origin) if origin else None
-        except (ValueError, TypeError, RecursionError):
-            continue  # the process was ended in the middle of a line
-        yield Event(site, kind, module, path, inputs, outcome, origin, bool(is_returned), via)
+    return filter(
+        None,
+        (_remembered(line) if len(line) < 1000 else _parse(line) for line in text.splitlines()),
+    )
+
+
+def _parse(line: str) -> Event | None:
+    try:
+        site, kind, module, path, inputs, outcome, origin, is_returned, via = json.loads(line)
+        site, origin = Site(*site or NOWHERE), Site(*origin) if origin else None
+    except (ValueError, TypeError, RecursionError):
+        return None  # the process was ended in the middle of a line
+    return Event(site, kind, module, path, inputs, outcome, origin, bool(is_returned), via)
+
+
+# Most lines are the same in every run, and in many tests.
+_remembered = functools.lru_cache(10_000)(_parse)

@@ -115,6 +115,12 @@ CATALOGUE = (
         "breaking",
         "The release cannot be installed together with the project's other requirements.",
     ),
+    Kind(
+        "behaviour-changed",
+        "breaking",
+        "A package did something else with the same inputs while the project ran. It is risky "
+        "where no test fails by it, and no function of the project passes the change on.",
+    ),
     Kind("import-failed", "breaking", "One of the project's modules no longer imports."),
     Kind(
         "required-field",

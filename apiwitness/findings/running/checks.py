@@ -13,6 +13,7 @@ from ...execution.building import built_project
 from ...manifests.config.settings import Settings
 from ...support.progress import Progress
 from ..sides import Comparison, Side
+from .behaviour import add_behaviour
 from .deprecations import add_deprecations
 from .failures import Failures
 from .importing import ImportCheck
@@ -37,8 +38,13 @@ class Running:
         """Add what running shows to each target's problems from reading, which are by package."""
         # The tests come first, and their environments then serve the import.
         pairs = list(self.tests.pairs(comparison, problems)) if self.tests else []
+        for pair in pairs:  # first, since a difference may explain a failure
+            add_behaviour(pair, problems[pair.side])
         self.failures.add_problems(pairs, problems)
         pairs += self.imports.pairs(codebase, comparison, problems) if self.imports else ()
+        for pair in pairs:
+            if pair.is_import:
+                add_behaviour(pair, problems[pair.side])
         for pair in pairs:  # last, since a warning gives its words to what breaks
             add_deprecations(pair, problems[pair.side])
 

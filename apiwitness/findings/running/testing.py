@@ -90,7 +90,7 @@ class CommandCheck:
         line = self.command.line
         try:
             installation = side.installation(self._project, line)
-            runner = Runner(self.command, self._project, installation, side.label)
+            runner = Runner(self.command, self._project, installation, side.label, records=True)
             runner.at_least(1)
         except InstallError as error:
             self._gaps[side].append(not_run(line, f"{side.label} cannot be installed. {error}"))

@@ -231,9 +231,11 @@ class Rewriter:
 
     def _invoked(self, node: Node, site: int, prepared: Node) -> Node:
         """Call what a site has prepared, at the position that a traceback should show."""
-        at, function = _point(node), getattr(node, "func", None)
-        is_method = isinstance(function, ast.Attribute) and not _is_starred(node)
-        callee = ast.Attribute(prepared, "__call__", LOAD, **(_span(function) if is_method else at))
+        callee, method = prepared, getattr(node, "func", None)
+        is_below = isinstance(method, ast.Attribute) and method.end_lineno != node.lineno
+        if is_below and not _is_starred(node):  # Python places a method's call on its name
+            holder = _ask(site, "chained", [prepared], _point(node))
+            callee = ast.Attribute(holder, "run", LOAD, **_span(method))
         return ast.Call(callee, [], [], **_span(node))
 
     def _operation(self, node: Node, kind: str, name: str, operands: list[Node]) -> Node:
@@ -343,7 +345,8 @@ class Rewriter:
         items = self._watch(node)
         if is_async or isinstance(node, LITERALS):
             return items
-        return _ask(self._site(node.lineno, "iterate", ""), "loop", [items], _point(node))
+        loop = _attribute(self._site(node.lineno, "iterate", ""), "loop", _point(node))
+        return ast.Call(loop, [items], [], **_span(node))
 
     def _returned(self, node: Node) -> Node:
         value = self._watch(node)

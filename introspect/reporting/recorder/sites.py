@@ -113,7 +113,7 @@ class Site:
             "on",
             "visits",
             "limit",
-            "packages",
+            "decorators",
             "streaming",
             "is_settled",
             "_key",
@@ -127,8 +127,8 @@ class Site:
         self.file, self.is_shipped, self.ordinal = file, is_shipped, ordinal
         self.line, self.qualified, self.kind, self.name, _, _, self.parameters = plan
         self.on, self.visits, self.limit = True, 0, IDLE_VISITS
-        self.packages: tuple[str, ...] = ()
-        """Those that have decorated this function."""
+        self.decorators: Any = {} if self.kind == "function" else ()
+        """By their packages, the dotted names of this function's decorators."""
         self.streaming: Crossing | None = None
         self.is_settled = False
         """It reads a class or a function from a module, which need be said only once."""
@@ -192,14 +192,15 @@ class Site:
         """Before a call. Returns what makes the call."""
         self.visit()
         if not callable(function):
-            return Namespace(__call__=function)  # for Python's own TypeError
+            return function  # for Python's own TypeError
         try:
             package, path, receiver = callee_of(function)
             subject = receiver
             if not package and not path.startswith("unittest."):
                 # Python's own functions, as in `str(url)`, run the code of what they are given.
                 is_free = receiver is None or type(receiver) is str
-                package, _, subject = _first_foreign(arguments if is_free else [receiver])
+                package, kind, subject = _first_foreign(arguments if is_free else [receiver])
+                path = kind if is_free else f"{kind}.{self.name}"
             elif receiver is None and not self.is_shipped:
                 subject = next(filter(_source, arguments), None)
             if package and package != OWN:
@@ -210,6 +211,10 @@ class Site:
         except Exception:
             pass  # the recorder must never be why the project fails
         return partial(function, *arguments, **keywords)
+
+    def chained(self, prepared: Any) -> Any:
+        """Give a prepared call the form of a method's."""
+        return Namespace(run=prepared)
 
     def operate(self, *operands: Any) -> Any:
         """Before an operator, a subscript, or the formatting of a value in an f-string."""
@@ -294,9 +299,9 @@ class Site:
     def decorated(self, decorator: Any) -> Any:
         """Before a decorator is applied to this function, which its package may call later."""
         try:
-            package = callee_of(decorator)[0]
-            if package not in ("", OWN, *self.packages):
-                self.packages += (package,)
+            package, path, _ = callee_of(decorator)
+            if package not in ("", OWN):
+                self.decorators.setdefault(package, path)
         except Exception:
             pass
         return decorator
@@ -324,12 +329,16 @@ class Site:
         for argument in arguments:
             if maker and owner_of(argument)[0] and not _source(argument):
                 _remember(argument, callers[0], maker, False)
-        via = [*self.packages, owner_of(arguments[0])[0] if arguments else "", *callers]
-        via.append(during.package if during else "")
+        is_method = self.parameters[:1] in (("self",), ("cls",))
+        base, path = owner_of(arguments[0]) if is_method else ("", "")
+        via = [*self.decorators, base, *callers, during.package if during else ""]
+        # It is known by how the package came by it.
+        paths = [f"{path}.{self.name}"] if base else []
+        paths = [*dict(self.decorators).values(), *paths, during.path if during else callers[0]]
         given = (pair for pair in zip(self.parameters, arguments) if pair[0] not in ("self", "cls"))
         inputs = _inputs(given, RESULT_BUDGET // 2)
         via = list(filter(None, dict.fromkeys(via)))
-        self.write("callback", callers[0], "", inputs, "null", origin, False, via)
+        self.write("callback", callers[0], paths[0], inputs, "null", origin, False, via)
 
     def returned(self, value: Any) -> Any:
         """As a shipped function returns or yields."""

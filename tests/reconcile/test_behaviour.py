@@ -1,0 +1,215 @@
+"""Comparing recordings: what counts as a difference, what is noise, and what caused what."""
+
+import json
+import random
+
+import pytest
+
+from reconcile.behaviour.causes import Sides, find_causes
+from reconcile.behaviour.recording import Recording, parse_events
+from reconcile.behaviour.values import Masks, mismatches, spell
+
+NOW = 1_800_000_000  # in January 2027
+MASKS = Masks(["2.7.1", "2.10.6"], [NOW])
+THING = ["object", "Thing"]
+
+
+def described(value):
+    if isinstance(value, dict):
+        return ["dict", len(value), [[key, described(item)] for key, item in value.items()]]
+    if isinstance(value, tuple):
+        return ["list", len(value), list(map(described, value))]
+    return value
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        (THING, ["object", "Renamed"]),
+        (["object", "MultiDict", "dict"], {"a": 1}),
+        (["own", "Point", [["x", 1]], 1], ["tuple", 1, [1]]),
+        (["own", "Point", [["x", 1]], 1], ["own", "Point", [["x", 1], ["y", 2]], 2]),
+        ({"a": 1, "b": 2}, {"b": 2, "a": 1}),
+        (["enum", "ASK", "ask"], "ask"),
+        (0.1 + 0.2, 0.3),
+        ("sum 0.30000000000000004", "sum 0.3000000001"),
+        (float("nan"), float("nan")),
+        (NOW + 5, NOW + 3600),
+        ("at 2027-01-15T08:00:01.25Z", "at 2027-01-16T09:30:00Z"),
+        ("Fri, 15 Jan 2027 08:00:01 GMT", "Sat, 16 Jan 2027 08:00:09 GMT"),
+        ("see /2.7/v/missing by lib/2.7.1", "see /2.10/v/missing by lib/2.10.6"),
+        (
+            "http://127.0.0.1:43111/a <T at 0x7f00aa11>",
+            "http://127.0.0.1:50002/a <T at 0x7f00bb22>",
+        ),
+        ("/tmp/tmpab_d1234/pytest-3/x", "/tmp/tmpzzzz0000/pytest-14/x"),
+        (["error", ["ValueError"], "old words"], ["error", ["BadValue", "ValueError"], "new"]),
+        (["list", 500, [1, ["more"]]], ["list", 500, [1, 2, 3]]),
+    ],
+)
+def test_what_is_no_difference(old, new):
+    assert mismatches(described(old), described(new), MASKS) == []
+
+
+@pytest.mark.parametrize(
+    "old, new, shown",
+    [
+        (["bytes", "a"], "a", "b'a' 'a'"),
+        (1, 1.0, "1 1.0"),
+        (1, True, "1 True"),
+        (None, THING, "None <Thing>"),
+        ((1,), ["object", "generator"], "[1] <generator>"),
+        ({"n": 1, "links": 2}, {"n": 1, "edges": 2}, "{'links': 2, …} {'edges': 2, …}"),
+        ({"a": (0, 1, 2)}, {"a": (0, 5, 2)}, "{'a': […, 1, …]} {'a': […, 5, …]}"),
+        ((1, 2), (1, 2, 3), "[1, 2] [3, …]"),
+        (["enum", "ASK", None], ["enum", "ALLOW", None], "ASK ALLOW"),
+        ("2027-01-15T08:00:01Z", "2027-01-15T08:00:01+00:00", None),
+        ("2027-01-15T08:00:01", "2027-01-15 08:00:01", None),
+        ("2001-02-03T04:00:00", "2001-02-03T05:00:00", None),
+        ("12.75", "12.105", None),
+        (["error", ["KeyError"], ""], ["error", ["OSError"], "no"], "KeyError OSError('no')"),
+        (["array", [2], [1, 2]], ["array", [1, 2], [1, 2]], None),
+        (["value", "Decimal", "1"], ["value", "Fraction", "1"], "Decimal('1') Fraction('1')"),
+    ],
+)
+def test_what_is_a_difference(old, new, shown):
+    (found,) = mismatches(described(old), described(new), MASKS)
+    assert shown in (None, f"{spell(found.before)} {spell(found.after)}")
+
+
+def value_by(chance, depth=3):
+    if depth and chance.random() < 0.7:
+        items = [value_by(chance, depth - 1) for _ in range(chance.randrange(4))]
+        return chance.choice([tuple(items), dict(zip("abc", items, strict=False))])
+    return chance.choice([None, True, False, 2, 3, 0.5, "", "a b", "a c", ["bytes", "a"]])
+
+
+def test_plain_values_differ_just_if_they_are_unequal():
+    chance = random.Random(25)
+    values = [value_by(chance) for _ in range(150)]
+    for old in values:
+        for new in (old, *chance.sample(values, 20)):
+            found = mismatches(described(old), described(new), MASKS)
+            assert bool(found) == (old != new)
+            assert all(spell(part.before) != spell(part.after) for part in found)
+
+
+def event(line, kind, outcome=None, inputs=(), name="load", file="app.py", **more):
+    of_function = kind in ("callback", "enter", "return", "throw")
+    function = name if of_function else more.get("function", "work")
+    site = [file, line, function, "function" if of_function else "call", name, 0]
+    module = "" if kind in ("enter", "return", "throw") else more.get("module", "lib")
+    given = [["*", described(value)] for value in inputs]
+    via = [module] * (kind in ("callback", "raise"))
+    path, origin = f"{module}.{name}", more.get("origin")
+    fields = [site, kind, module, path, given, described(outcome), origin, more.get("returned", 0)]
+    return json.dumps([*fields, via]) + "\n"
+
+
+def returns(value, name="work"):
+    return event(1, "enter", name=name) + event(1, "return", value, name=name)
+
+
+def causes(*runs, **options):
+    """Of old and new, or of old, old, new and new. A run is one test's events, or several tests'."""
+    made = [Recording(run if isinstance(run, dict) else {"t": run}, NOW) for run in runs]
+    old, new = (made[:2], made[2:]) if made[2:] else ([made[0]] * 2, [made[1]] * 2)
+    sides = Sides(old, new, lambda ms: ["lib"] * ("lib" in ms), lambda f: f == "app.py", **options)
+    return find_causes(sides)
+
+
+def summary(*runs, **options):
+    return [(cause.place.line, cause.is_breaking) for cause in causes(*runs, **options)]
+
+
+def test_a_change_is_breaking_if_shipped_code_passes_it_on_or_a_test_fails():
+    old, new = event(2, "result", ["bytes", "a"]), event(2, "result", "a")
+    assert summary(old + returns("a"), new + returns("a")) == [(2, False)]
+    assert summary(old + returns(["bytes", "a"]), new + returns("a")) == [(2, True)]
+    assert summary(old + returns("a"), new + event(1, "enter", name="work")) == [(2, True)]
+    assert summary(old, new, failed={"t": []}) == [(2, True)]
+    assert summary(old, new, left_out=["t"]) == []
+    assert summary(*(text.replace("lib", "unchanged") for text in (old, new))) == []
+
+
+def test_what_only_follows_from_a_change_is_not_a_finding_and_another_change_is():
+    def run(value):
+        passed_on = event(3, "result", f"{value}!", [value]) + event(4, "result", value, [THING])
+        return event(2, "result", value) + passed_on + event(5, "result", value * 2, ["same"])
+
+    assert summary(run("a"), run("b")) == [(2, False), (5, False)]
+
+
+def test_an_effect_is_given_the_cause_that_it_matches_and_not_an_earlier_harmless_one():
+    def run(word, number):
+        return (
+            event(2, "result", word) + event(3, "result", number, [THING]) + returns({"n": number})
+        )
+
+    assert summary(run("a", 1.5), run("b", 2.5)) == [(3, True), (2, False)]
+    old = {"passes": event(2, "result", "a"), "fails": run("a", 1.5)}
+    new = {"passes": event(2, "result", "b"), "fails": run("b", 2.5)}
+    (failing,) = (cause for cause in causes(old, new, failed={"fails": []}) if cause.failed)
+    assert failing.place.line == 3
+
+
+def test_one_cause_is_one_finding_at_the_shipped_line_that_made_the_object():
+    def run(body):
+        made = ["app.py", 9, "work", "call", "post", 0]
+        options = {"name": "content", "file": "test.py", "origin": made, "returned": 1}
+        reads = {f"t{n}": event(n, "result", f"{n}{body}", [THING], **options) for n in range(40)}
+        return {**reads, "direct": event(99, "result", body, name="content", file="test.py")}
+
+    (cause,) = causes(run("a b"), run("ab"))
+    assert (cause.place[:2], cause.is_breaking, len(cause.scopes)) == (("app.py", 9), True, 41)
+
+
+def test_callbacks_are_compared_by_their_arguments_and_apart_from_them_by_their_number():
+    def called(*values, name="hook"):
+        return "".join(event(7, "callback", inputs=[value], name=name) for value in values)
+
+    other = event(2, "result", 1)
+    assert summary(called(True), called(False)) == [(7, True)]
+    assert summary(called("a", "b"), called("b", "a")) == []
+    assert summary(called("a"), called("a", "a")) == [(7, False)]
+    assert summary(called("a") + other, other) == [(7, True)]
+    assert summary(called("a", name="__hash__") + other, other) == []
+    remembered = {"first": called("a"), "second": other}
+    assert summary({"first": called("a"), "second": called("a") + other}, remembered) == [
+        (7, False)
+    ]
+
+
+def test_a_version_and_what_the_project_makes_of_it_is_no_change():
+    def run(number):
+        return event(2, "result", (number, 0), name="VERSION") + returns(number > 1)
+
+    assert summary(run(1), run(2)) == []
+
+
+def test_noise_never_makes_a_finding_and_does_not_hide_one():
+    chance = random.Random(25)
+
+    def run(word):
+        token = f"{chance.getrandbits(64):x}"
+        state = json.dumps([None, "random", "", "", [], chance.getrandbits(60), None, 0, []])
+        flips = "".join(event(n, "result", chance.random() < 0.5) for n in range(10, 30))
+        mixed = event(2, "result", {"id": token, "text": f"{token} is {word}"}, [token])
+        return f"{mixed}{flips}{returns(chance.random() < 0.5, 'flip')}{state}\n"
+
+    for _ in range(40):
+        assert summary(*(run("old") for _ in range(4))) == []
+        assert summary(run("old"), run("old"), run("new"), run("new")) == [(2, False)]
+
+
+def test_an_edit_that_moves_lines_changes_nothing():
+    old = Recording({"t": event(7, "callback", name="hook")}, lines={"app.py": {7: 8}})
+    new = Recording({"t": event(8, "callback", name="hook")})
+    assert find_causes(Sides([old], [new], lambda _: ["lib"], lambda _: True)) == []
+
+
+def test_damaged_lines_are_passed_over():
+    whole = event(2, "result", {"a": (1, 2)})
+    wrong = ["[1,2]\n", '{"a":1}\n', "[" * 100_000 + "\n", '[[1],"result","","",[],0,null,0,[]]\n']
+    text = "".join([*(f"{whole[:end]}\n" for end in range(len(whole) - 1)), *wrong, whole])
+    assert len(list(parse_events(text))) == 1
