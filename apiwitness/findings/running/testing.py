@@ -81,8 +81,10 @@ class CommandCheck:
 
     def _run_all(self, sides: Iterable[Side]) -> None:
         fresh = [side for side in dict.fromkeys(sides) if side not in self.results]
+        settings = self._project.settings
+        width = settings.workers.width if settings.workers else settings.jobs
         # With the user's rights, two runs may share a database or a port.
-        workers = 1 if self.command.is_trusted else self._project.settings.jobs
+        workers = 1 if self.command.is_trusted else width
         done = in_parallel(self._run, fresh, workers, self._progress, "Running", lambda s: s.label)
         self.results.update(zip(fresh, done, strict=True))
 
