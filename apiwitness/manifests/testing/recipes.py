@@ -24,6 +24,7 @@ RECIPE_FILES = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
     "just": ("justfile", "Justfile", ".justfile"),
 }
+LONGEST_TARGET, MOST_IN_A_WORKFLOW = 10_000, 200
 # Names of tasks and jobs, from the likeliest to be the plain tests.
 LIKELY_NAMES = (r"^(py)?tests?$", r"unit", r"test|^py", r"cov|check|^ci$")
 OTHER_SUITES = re.compile(
@@ -174,9 +175,9 @@ def _targets(found: Manifest) -> Iterator[Recipe]:
     for file in (name for group in RECIPE_FILES.values() for name in group if name in names):
         text = read_text(found.folder / file, LARGEST_SCRIPT).replace("\\\n", " ")
         values = dict(re.findall(r"(?m)^(?:export +)?(\w+) *[:?]?= *(.{0,500})$", text))
-        for name, body in re.findall(r"(?m)^@?([\w-]+)[^:\n]*:(?!=).*((?:\n[ \t].*)+)", text):
+        for name, body in re.findall(r"(?m)^@?([\w-]++)[^:\n]*+:(?!=).*((?:\n[ \t].*)+)", text):
             for _ in range(2):
-                body = _expanded(body[: LARGEST_SCRIPT // 500], values)
+                body = _expanded(body[:LONGEST_TARGET], values)
             lines = (line.strip().lstrip("@-+") for line in body.split("\n"))
             steps = [step for line in lines for step in steps_of(line, found.folder)]
             yield Recipe(file, name, steps)
@@ -195,7 +196,7 @@ def _jobs(found: Manifest) -> Iterator[Recipe]:
         with contextlib.suppress(yaml.YAMLError, *UNREADABLE):
             workflow = yaml.load(read_text(path, LARGEST_SCRIPT), yaml.BaseLoader)
             jobs = {} if OTHER_SUITES.search(path.stem.lower()) else table_at(workflow, "jobs")
-            for name, job in jobs.items():
+            for name, job in list(jobs.items())[:MOST_IN_A_WORKFLOW]:
                 steps = list(_job_steps(workflow, job, top))
                 has_services = "services" in job or any("docker" in s.words[0] for s in steps)
                 yield Recipe(shown_path(path, found.folder), name, steps, has_services)
@@ -203,7 +204,7 @@ def _jobs(found: Manifest) -> Iterator[Recipe]:
 
 def _job_steps(workflow: Any, job: Any, top: Path) -> Iterator[Step]:
     usual = table_at(workflow, "defaults", "run") | table_at(job, "defaults", "run")
-    for step in job.get("steps", []):
+    for step in job.get("steps", [])[:MOST_IN_A_WORKFLOW]:
         script = step.get("run", "")
         if not isinstance(script, str) or ("if" in step and "install" in script):
             continue  # what only some of the matrix installs is not needed

@@ -10,9 +10,12 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from ..models import Manifest
+from reconcile.versions import spell_requirement
+
+from ..models import MALFORMED, Manifest
 from ..origins import Unfollowed
 from ..project import without_conflicts
+from ..pythons import applies, nearest_python
 from ..tools.pip import add_file, is_compiled, source_of
 from .commands import command_of
 from .recipes import Recipe, all_recipes, declared_recipes
@@ -52,7 +55,11 @@ def lines_to_add(found: Manifest, chosen: Recipe | None) -> list[str]:
     installs anything, so the next recipe that does, and that runs tests, speaks for it."""
     testing = (recipe for recipe in all_recipes(found) if _may_test(recipe, found.folder))
     installs = (_installed_by(recipe, found) for recipe in filter(None, [chosen, *testing]))
-    return _lacking(next(filter(None, installs), []), lines_for_testing(found), found)
+    lines = _lacking(next(filter(None, installs), []), lines_for_testing(found), found)
+    # The configuration takes neither URLs nor markers.
+    python = nearest_python(found.requires_python)
+    needs = (need for need in map(Requirement, lines) if not need.url)
+    return [spell_requirement(need) for need in needs if applies(need.marker, python)]
 
 
 def _may_test(recipe: Recipe, project: Path) -> bool:
@@ -111,12 +118,15 @@ def _file_lines(path: Path, found: Manifest) -> list[str]:
 
 def _installed_by(recipe: Recipe, found: Manifest) -> list[str]:
     lines = (line for step in recipe.steps for line in _installed_in(step, found))
-    return [
-        line
-        for line in lines
-        if (name := canonicalize_name(Requirement(line).name)) in found.names
-        or not NOT_FOR_TESTS.fullmatch(name)
-    ]
+    return [line for line in lines if _is_wanted(Requirement(line), found)]
+
+
+def _is_wanted(need: Requirement, found: Manifest) -> bool:
+    with contextlib.suppress(*MALFORMED):  # a marker may parse and have no meaning
+        applies(need.marker, nearest_python(found.requires_python))
+        name = canonicalize_name(need.name)
+        return name in found.names or not NOT_FOR_TESTS.fullmatch(name)
+    return False
 
 
 def _installed_in(step: Step, found: Manifest) -> Iterator[str]:

@@ -16,10 +16,10 @@ from .steps import ASSIGNMENT, UNKNOWN
 
 CONDITION = re.compile(r"([\w{}.,!-][\w{}.,! -]{0,300}):(?:\s+|$)(.*)")
 PYTHON_FACTOR = re.compile(r"(?:py|cpython|python)?(\d)\.?(\d*t?)|pypy.*")
-REFERENCE = re.compile(r"\{\[([^\]]+)\](\w+)\}")
+REFERENCE = re.compile(r"\{\[([^\]\[]+)\](\w+)\}")
 TEST_FACTORS = ("py", "test", "tests", "unit", "pytest")
 MOST_ALTERNATIVES = 200
-LONGEST_VALUE = 100_000
+LONGEST_VALUE = 20_000
 KEYS = ("deps", "extras", "dependency_groups", "set_env", "change_dir", "commands")
 
 
@@ -39,7 +39,7 @@ def tox_scripts(folder: Path, data: Table, python: str) -> Iterator[tuple[str, s
         base = _from_toml(table_at(native, "env_run_base"))
         named = table_at(native, "env").items()
         environments = [("test", base), *((name, base | _from_toml(env)) for name, env in named)]
-    for name, values in environments:
+    for name, values in environments[:MOST_ALTERNATIVES]:
         yield file, name, _script(values)
 
 
@@ -98,11 +98,12 @@ def _from_toml(table: Table) -> dict[str, list[str]]:
 def _from_ini(
     parser: configparser.ConfigParser, python: str
 ) -> list[tuple[str, dict[str, list[str]]]]:
+    def referred(match: re.Match[str]) -> str:
+        return parser.get(match[1], match[2], fallback="")[:LONGEST_VALUE]
+
     def lines(key: str, value: str) -> Iterator[str]:
         for _ in range(3):
-            value = REFERENCE.sub(
-                lambda match: parser.get(match[1], match[2], fallback=""), value[:LONGEST_VALUE]
-            )
+            value = REFERENCE.sub(referred, value, count=MOST_ALTERNATIVES)[:LONGEST_VALUE]
         for line in value.replace("\\\n", " ").split("\n"):
             line = COMMENT.sub("", line).strip()
             if conditional := CONDITION.fullmatch(line):
@@ -115,7 +116,7 @@ def _from_ini(
         return {k: list(lines(k, given[s])) for k in KEYS if (s := k.replace("_", "")) in given}
 
     base = values("testenv") if "testenv" in parser else {}
-    named = [name for name in parser if name.startswith("testenv:")]
+    named = [name for name in parser if name.startswith("testenv:")][:MOST_ALTERNATIVES]
     return [("test", base), *((name.partition(":")[2], base | values(name)) for name in named)]
 
 

@@ -136,6 +136,7 @@ def test_what_tox_installs_for_the_plain_tests_needs_no_configuration(tmp_path):
         ("poetry install --with checks -E web", ["checker", "app[web]"]),
         ("pip install --extra-index-url https://example.invalid private", []),
         ("pip install -r private.txt", []),
+        ("""pip install "a; os_name == 'none'" "b; os_name != ''" "c; os_name ~= 'x'" """, ["b"]),
         ("echo 'pip install more'", []),
     ],
 )
