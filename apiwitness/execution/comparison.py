@@ -129,6 +129,21 @@ def flaky_problem(tests: Sequence[str], command: str, decisive: bool) -> tuple[P
     )
 
 
+def lost_problem(tests: Sequence[str], baseline: Run, run: Run) -> tuple[Problem, Place]:
+    """The problem of tests that passed on the baseline, and have no result in a run."""
+    is_cut_short = run.code and (run.unfinished or not run.passed)
+    return _not_checked(
+        tests[0],
+        f"{count(len(tests), 'test')} passed in {baseline.label} and did not run in full in "
+        f"{run.label}: {_named(tests)}",
+        "could not check all the tests",
+        "The command stopped at a failure. Mend that, and run again."
+        if is_cut_short
+        else "Run the command there to see why they are skipped, not collected or not reached.",
+        True,
+    )
+
+
 def regression(unfixed: Run, fixed: Run) -> str:
     """How the fixed code did worse than the unfixed in one environment, if it did.
 
@@ -271,13 +286,7 @@ def _note_lost(
         if test in baseline.passed and skipped > baseline.skipped_subtests.get(test, 0)
     ]
     result.lost = lost
-    if lost:
-        result.add_unchecked(
-            lost[0],
-            f"{count(len(lost), 'test')} passed in {baseline.label} and did not run in full in "
-            f"{run.label}: {_named(lost)}",
-            "Run the command there to see why they are skipped, not collected or not reached.",
-        )
+    result.problems += [lost_problem(lost, baseline, run)] if lost else []
     old = _keys(baseline.failures)
     unproved = [
         test

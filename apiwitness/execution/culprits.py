@@ -88,15 +88,24 @@ class CulpritSearch:
         target: Run,
         likely: Sequence[str] = (),
         undated: Collection[str] = (),
+        kept: Collection[str] = (),
+        is_quick: bool = False,
     ) -> None:
-        """The code imports the `likely` packages. No release is looked for of the `undated`."""
+        """The code imports the `likely` packages. No release is looked for of the `undated`.
+
+        The code no longer runs on the good releases of the `kept`. A search that `is_quick` only
+        names packages, repeats no run, and does not choose among the tests.
+        """
         self.trials = trials
         self.found = Tracing()
         self._mixer = trials.mixer
         self._baseline = baseline
         self._target = target
         self._likely = likely
-        self._undated = undated
+        self._undated = self._mixer.differing if is_quick else undated
+        self._kept = kept
+        self._is_quick = is_quick
+        self._unmendable: set[str] = set()
         self._watched: dict[Cause, list[str]] = {}
         self._selection: Collection[str] = ()
 
@@ -137,12 +146,14 @@ class CulpritSearch:
                 trial = None
             if trial is None:
                 return None
-            result = compare([self._baseline] * 2, trial.runs)
+            runs = trial.runs
+            result = compare([self._baseline] * 2, runs)
             if not result.wants_rerun:
                 break
         self.found.flaky.update(result.flaky)
-        failures = [failure for failure in result.failures if failure.test not in self.found.flaky]
-        is_short = result.lost or any(run.obstacle for run in trial.runs)
+        settled = self.found.flaky | self._unmendable
+        failures = [failure for failure in result.failures if failure.test not in settled]
+        is_short = self._unmendable or result.lost or any(run.obstacle for run in runs)
         return failures or (None if is_short else [])
 
     def _release(self, failures: list[Failure]) -> None:
@@ -163,7 +174,7 @@ class CulpritSearch:
         self._watched = {cause: self._representatives(cause) for cause in causes}
         tests = [test for tests in self._watched.values() for test in tests]
         is_all = "" in tests or {*map(without_case, self._baseline.passed)} <= {*tests}
-        self._selection = () if is_all else tests
+        self._selection = () if is_all or self._is_quick else tests
         blames: list[Blame] = []
         held = dict(self.found.held)
         while self._watched:
@@ -200,19 +211,22 @@ class CulpritSearch:
     def _blames(self) -> tuple[list[Blame], dict[str, str]]:
         """The blames of the watched causes, and the pins with which they pass."""
         start, candidates = self.found.held, self._candidates()
-        tests = [test for tests in self._watched.values() for test in tests]
-        if len(candidates) == 1 and not start and not self._releases_between(*candidates):
+        is_alone = len(candidates) == 1 and not (start or self._kept)
+        if is_alone and not self._releases_between(*candidates):
             culprit = self._unsearched(*candidates)
             return [Blame(cause, culprit) for cause in self._watched], candidates
+        blames, held = self._blames_of_kept({**start, **candidates}), dict(start)
+        watched = {c: own for c, own in self._watched.items() if c[0].test not in self._unmendable}
+        if not (tests := [test for own in watched.values() for test in own]):
+            return blames, held
         names = self._needed(candidates, start, tests)
         if names is None and self._selection:  # some test fails, or passes, only in company
             self._selection = ()
             names = self._needed(candidates, start, tests)
-        blames, held = [], dict(start)
         rest = {
             n: {**start, **{o: candidates[o] for o in names or () if o != n}} for n in names or ()
         }
-        for cause, own in self._watched.items():
+        for cause, own in watched.items():
             left = {name: self._failing(rest[name], own) or {} for name in rest}
             guilty = [n for n in left if any(_is_like(f, cause) for f in left[n].values())]
             # Packages that work only together each fail in a way of their own when let go alone.
@@ -225,10 +239,23 @@ class CulpritSearch:
                 held[culprit.name] = self._further_back(culprit, held.get(culprit.name))
         return blames, held
 
+    def _blames_of_kept(self, held: Pins) -> list[Blame]:
+        """What still fails with all else held back is the doing of a package that cannot be."""
+        blames = []
+        for cause, tests in self._watched.items() if self._kept else ():
+            failing = self._failing(held, tests) or {}
+            if any(_is_like(failure, cause) for failure in failing.values()):
+                self._unmendable.update(failure.test for failure in cause)
+                named = [name for name in self._suspects(cause[0]) if name in self._kept]
+                names = named[:1] or self._kept
+                blames += [self._blame(cause, Culprit(name)) for name in names if len(names) == 1]
+        return blames
+
     def _candidates(self) -> dict[str, str]:
         """What can still be held back, the likeliest first."""
         mixer, held = self._mixer, self.found.held
         good = {name: v for name, v in mixer.differing.items() if held.get(name) != v}
+        good = {name: version for name, version in good.items() if name not in self._kept}
         if len(good) < 2:
             return good
         named = [name for cause in self._watched for name in self._suspects(cause[0])]
@@ -364,7 +391,7 @@ class CulpritSearch:
             self._mixer.good,
             self._mixer.bad,
         )
-        self._failing(held, tests, RUNS_AT_A_BOUNDARY + is_known)
+        self._failing(held, tests, 1 if self._is_quick else RUNS_AT_A_BOUNDARY + is_known)
 
     def _versions(self, held: Pins) -> dict[str, str]:
         """Those of a trial that has been made."""

@@ -51,22 +51,26 @@ class Trial(NamedTuple):
 class Trials:
     """The experiments between one good environment and one bad one. None is made twice."""
 
-    def __init__(self, target: Repeatable, mixer: Mixer, progress: Progress) -> None:
-        """`target` is the command in the bad environment."""
+    def __init__(
+        self, target: Repeatable, mixer: Mixer, progress: Progress, most: int | None = None
+    ) -> None:
+        """`target` is the command in the bad environment. `most` lowers the limit of trials."""
         self.mixer = mixer
         self._target = target
         self._progress = progress
         self._limits = mixer.settings.options.limits
+        self._most = min(self._limits.search_trials, most or self._limits.search_trials)
         self._deadline = time.monotonic() + self._limits.search_seconds
         self._runners: dict[object, tuple[Repeatable, Trial]] = {}
 
     @classmethod
-    def between(cls, baseline: Runner, target: Runner, progress: Progress) -> "Trials":
+    def between(
+        cls, baseline: Runner, target: Runner, progress: Progress, most: int | None = None
+    ) -> "Trials":
         """The experiments between the two sides of a comparison."""
         project, ends = target.project, (baseline.installation, target.installation)
-        return cls(
-            target, Mixer(*ends, project.settings, project.requirements, project.names), progress
-        )
+        mixer = Mixer(*ends, project.settings, project.requirements, project.names)
+        return cls(target, mixer, progress, most)
 
     @property
     def made(self) -> list[Trial]:
@@ -122,8 +126,8 @@ class Trials:
 
     def _check_budget(self) -> None:
         limits = self._limits
-        if len(self._runners) >= limits.search_trials:
-            limit, key = count(limits.search_trials, "trial"), "search_trials"
+        if len(self._runners) >= self._most:
+            limit, key = count(self._most, "trial"), "search_trials"
         elif time.monotonic() > self._deadline:
             limit, key = f"{limits.search_seconds:g} s", "search_seconds"
         else:

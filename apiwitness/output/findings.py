@@ -39,12 +39,22 @@ def cause_lines(
     findings: Iterable[tuple[Finding, str]], most_places: int | None = FEW_PLACES
 ) -> list[str]:
     """One line for each cause, the commonest first. Each finding is given with its releases."""
-    by_cause: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
+    by_cause: defaultdict[tuple[str, str, str], list[Finding]] = defaultdict(list)
     for finding, on in findings:
         message = shorten(finding.message, LONGEST_CAUSE) if on else finding.message
-        by_cause[message, finding.hint, on].append(place_of(finding))
+        by_cause[message, finding.hint, on].append(finding)
     causes = sorted(by_cause.items(), key=lambda item: -len(item[1]))
-    return [describe(*cause, places, most_places) for cause, places in causes]
+    return [
+        describe(*cause, map(place_of, found), most_places) + _seen_in(found)
+        for cause, found in causes
+    ]
+
+
+def _seen_in(findings: Sequence[Finding]) -> str:
+    """The tests that showed a cause, unless its message is about them."""
+    tests = sorted({test for f in findings if f.kind != "test-failed" for test in f.tests})
+    more = f" and {count(len(tests) - 1, 'more test')}" if tests[1:] else ""
+    return f" Seen in {code(shorten(tests[0], LONGEST_REASON))}{more}." if tests else ""
 
 
 def is_doubt(finding: Finding) -> bool:

@@ -72,6 +72,8 @@ def drift(
     ]
     causes = [cause for log in logs for cause in log.causes]
     blamed = [c.package for c in causes] + [f.package for f in findings if f.severity == "breaking"]
+    # A package that has to go back with a culprit has no finding of its own.
+    blamed += (name for search in running.failures.searches.values() for name in search.found.held)
     moved = {d.name: d for d in differences if d.a and d.b}
     suspects = (
         [moved[name] for name in dict.fromkeys(blamed) if name in moved]

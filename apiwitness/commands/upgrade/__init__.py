@@ -97,6 +97,7 @@ def _with_fixes(
     if fixing.drafts:
         settings, progress = pair.new.base, pair.new.progress
         edited = pair.enter_context(running_project(settings, progress, fixing.contents, running))
+        edited.failures.floors = _floors(fixing)
     if edited and edited.tests and running.tests and (before := running.tests.runner(pair.target)):
         after = edited.tests.runner(pair.target)
         objection = regression(before.first, after.first) if after else "they could not be tested"
@@ -137,7 +138,7 @@ def _report(
     pair, codebase, unchecked = assessed.pair, assessed.codebase, assessed.unchecked
     old, new, findings = pair.old, pair.new, assessed.findings if findings is None else findings
     tested = edited if edited and fixes and fixes.written else running
-    pins, notes, is_verified = pins_for(assessed, tested.failures.searches.get(pair.target))
+    pins, notes, is_verified = pins_for(assessed, tested.failures)
     others = sorted({*old.pins, *new.pins} - {row.name for row in assessed.rows})
     moves = (
         Move(name=name, a=old.spec.version_of(name), b=new.spec.version_of(name)) for name in others
@@ -196,15 +197,9 @@ def findings_with_fixes(
 
 def summary_of(fixing: Fixing, declared: Collection[str], may_write: bool, objection: str) -> Fixes:
     """The diff, and what the project must declare for it."""
-    bounds: dict[str, Version] = {}
-    others = set()
-    for fix in fixing.fixes:
-        finding, repair = fixing.fixed[key_of(fix.finding)], fix.finding.repair
-        if repair and repair.requires and repair.requires not in declared:
-            others.add(repair.requires)
-        if not fix.works_before:
-            since = Version((repair and repair.since) or finding.releases[0])
-            bounds[finding.package] = max(since, bounds.get(finding.package, since))
+    repairs = (fix.finding.repair for fix in fixing.fixes)
+    others = {one.requires for one in repairs if one and one.requires}.difference(declared)
+    bounds = _floors(fixing)
     return Fixes(
         written=bool(may_write and fixing.drafts and not objection),
         objection=objection,
@@ -215,6 +210,16 @@ def summary_of(fixing: Fixing, declared: Collection[str], may_write: bool, objec
         ),
         needs=tuple(sorted([*(f"{name}>={since}" for name, since in bounds.items()), *others])),
     )
+
+
+def _floors(fixing: Fixing) -> dict[str, Version]:
+    """The oldest release that the fixed code runs on, of each package whose old one will not do."""
+    floors: dict[str, Version] = {}
+    for fix in (fix for fix in fixing.fixes if not fix.works_before):
+        finding, repair = fixing.fixed[key_of(fix.finding)], fix.finding.repair
+        since = Version((repair and repair.since) or finding.releases[0])
+        floors[finding.package] = max(since, floors.get(finding.package, since))
+    return floors
 
 
 def _suggestion(edit: Edit, draft: Draft) -> Suggestion:

@@ -14,7 +14,7 @@ from ...support.installed import PYTHON
 from ...support.search import Pins
 from ...support.words import listing
 from ..engine import Engine
-from ..running.failures import TEST_KINDS
+from ..running.failures import TEST_KINDS, Failures
 from ..sides import Comparison, ImportedPackage
 from ..type_checking import type_check
 from .assessing import Assessment
@@ -31,12 +31,15 @@ class Holding(NamedTuple):
     """The user's command failed without them, and was seen to pass with them."""
 
 
-def pins_for(assessed: Assessment, search: CulpritSearch | None = None) -> Holding:
-    """The pins from reading, together with those of the `search` for what fails the tests."""
+def pins_for(assessed: Assessment, failures: Failures) -> Holding:
+    """The pins from reading, together with those that tracing the failures gave."""
     if assessed.verdict != "incompatible":
         return Holding([], [])
-    new, traced = assessed.pair.new, search.found.held if search else {}
+    new, search = assessed.pair.new, failures.searches.get(assessed.pair.target)
+    traced = search.found.held if search else {}
     held, stuck = _from_reading(assessed, traced)
+    stuck += [n for n, floor in failures.floors.items() if n in held and Version(held[n]) < floor]
+    held = {name: version for name, version in held.items() if name not in stuck}
     held, is_verified = _merged(held, traced, assessed.pair.old.pins), False
     if search and traced:
         held, is_verified = _verified(held, search)

@@ -13,19 +13,20 @@ from ...execution.causes import Cause, by_cause, symptom
 from ...execution.comparison import (
     failures_among,
     flaky_problem,
+    lost_problem,
     lost_tests,
     shown_command,
     tests_under,
 )
 from ...execution.culprits import Blame, Culprit, CulpritSearch, Tracing
 from ...execution.mixing import versions_of
-from ...execution.results import Failure
+from ...execution.results import Failure, Run
 from ...execution.runner import compare_sides
 from ...execution.trials import Trials
 from ...support.installed import PYTHON
 from ...support.words import code, count, listing, sentence, shorten
 from ..sides import Side
-from .joining import Explanations, Known
+from .joining import Found, KnownProblems
 from .testing import Pair
 
 TEST_KINDS = ("test-failed", "command-failed", "import-failed")
@@ -39,6 +40,8 @@ class Failures:
     def __init__(self) -> None:
         self.searches: dict[Side, CulpritSearch] = {}
         """For the target of a move, if something fails there."""
+        self.floors: Mapping[str, Version] = {}
+        """The oldest release of some packages that the code runs on, once it has been fixed."""
         self._known: dict[object, list[Culprit]] = {}
         """The culprits of each cause in a range, which is traced on one release for all."""
 
@@ -60,6 +63,8 @@ class Failures:
             elif result.failures and pair.baseline:
                 tracing = self._trace_release(pair, tracing.untraced, pairs)
             found[pair.package].add_all(result.problems)
+            if result.lost and pair.baseline:
+                _strike_blamed(result.lost, tracing, pair.baseline.first, run, found[pair.package])
             if flaky := sorted(tracing.flaky.difference(result.flaky)):
                 is_open = not pair.target.first.passed.issuperset(flaky)
                 found[pair.package].add(*flaky_problem(flaky, run.command, is_open))
@@ -71,7 +76,7 @@ class Failures:
         imported = [package.name for package in pair.comparison.packages if package.name != PYTHON]
         # What reading has found fault with comes first.
         likely = sorted(imported, key=lambda n: (not found[n].fails, not found[n].problems))
-        search = self.searches[pair.side] = _search(pair, likely)
+        search = self.searches[pair.side] = _search(pair, likely, kept=list(self.floors))
         with pair.progress.phase("Tracing", None):
             search.trace(failures, flaky)
             search.finish()
@@ -96,10 +101,21 @@ class Failures:
         return tracing
 
 
-def _search(pair: Pair, likely: list[str], undated: Sequence[str] = ()) -> CulpritSearch:
+def _strike_blamed(lost: list[str], tracing: Tracing, old: Run, new: Run, found: Examined) -> None:
+    """A test that the target did not reach, and that failed in a trial, has a finding instead."""
+    failed = (f.test for blame in tracing.blames if not blame.is_side_effect for f in blame.cause)
+    blamed = {test for name in failed if name for test in tests_under(name, old)}
+    found.remove(*lost_problem(lost, old, new))
+    if rest := [test for test in lost if test not in blamed]:
+        found.add(*lost_problem(rest, old, new))
+
+
+def _search(
+    pair: Pair, likely: list[str], undated: Sequence[str] = (), kept: Sequence[str] = ()
+) -> CulpritSearch:
     assert pair.baseline
     trials = Trials.between(pair.baseline, pair.target, pair.progress)
-    return CulpritSearch(trials, pair.baseline.first, pair.target.first, likely, undated)
+    return CulpritSearch(trials, pair.baseline.first, pair.target.first, likely, undated, kept)
 
 
 def _identity(cause: Cause) -> object:
@@ -140,33 +156,34 @@ class _Report:
         self._pair = pair
         self._tracing = tracing
         self._found = found
-        self._joined: dict[Known, tuple[list[Failure], Culprit | None]] = {}
+        self._known = KnownProblems(found, pair.target.project)
+        self._joined: dict[Found, tuple[list[Failure], Culprit | None]] = {}
 
     def add(self) -> None:
         blames: defaultdict[Cause, list[Blame]] = defaultdict(list)
-        for blame in self._tracing.blames:
-            if blame.is_side_effect:
-                self._add_side_effect(blame)
+        for one in self._tracing.blames:
+            if one.is_side_effect:
+                self._add_side_effect(one)
             else:
-                blames[blame.cause].append(blame)
+                blames[one.cause].append(one)
         causes = [*blames, *self._tracing.untraced][:MOST_CAUSES]
-        if not causes:
-            return
-        explanations = Explanations(self._found, self._pair.target.project)
+        unexplained = []
         for cause in causes:
             culprits = {blame.culprit.name: blame.culprit for blame in blames[cause]}
             left: dict[str, list[Failure]] = {name: [] for name in culprits or [""]}
             for failure in cause:
-                known, name = explanations.of(failure, culprits), None
+                known, name = self._known.explaining(failure, culprits), None
                 if known:
                     name = known.package if known.package in left else next(iter(left))
                     self._joined.setdefault(known, ([], culprits.get(name)))[0].append(failure)
                 for other in left.keys() - {name}:
                     left[other].append(failure)
             own = {blame.culprit.name: blame for blame in blames[cause]}
-            for culprit, failures in left.items():
-                if failures:
-                    self._add_cause(failures, own.get(culprit))
+            unexplained += [
+                (failures, own.get(name)) for name, failures in left.items() if failures
+            ]
+        for failures, blame in unexplained:
+            self._add_cause(failures, blame)
         for known, joined in self._joined.items():
             self._join(known, *joined)
 
@@ -193,24 +210,16 @@ class _Report:
         fields = seen | _culprit_fields(blame.culprit if blame else None)
         self._found[package].add(replace(problem, **fields), first.place)
 
-    def _join(self, known: Known, failures: list[Failure], culprit: Culprit | None) -> None:
-        """The finding keeps its grounds, and gains what was seen."""
-        package, problem, place = known
-        fields = self._seen(failures) | _culprit_fields(culprit)
-        if problem.after:  # the recorder, or the import, has seen the very line
-            tests = tuple(sorted({*problem.tests, *fields["tests"]}))
-            fields |= {"before": problem.before, "after": problem.after, "tests": tests}
-        joined = replace(problem, severity="breaking", **fields)
+    def _join(self, known: Found, failures: list[Failure], culprit: Culprit | None) -> None:
+        package, problem, _ = known
+        seen = self._seen(failures) | _culprit_fields(culprit)
         if culprit and culprit.name != package:
-            joined = replace(
-                joined, hints=(*problem.hints, *map(Remark, self._say_culprit(culprit)))
-            )
-            # A package that does not import may be another's victim.
+            seen["hints"] = (*problem.hints, *map(Remark, self._say_culprit(culprit)))
+            # A package that does not import, or that gives another result, may be another's victim.
             if problem.grounds == "run" and self._pair.comparison.is_move:
+                seen["brief"] = f"breaks your use of {package or 'a package'}"
                 package = culprit.name
-                joined = replace(joined, brief=f"breaks your use of {known.package or 'a package'}")
-        self._found[known.package].remove(problem, place)
-        self._found[package].add(joined, place)
+        self._known.confirm(known, package, **seen)
 
     def _add_side_effect(self, blame: Blame) -> None:
         name, behind = blame.culprit.name, blame.behind
@@ -249,8 +258,10 @@ class _Report:
             return []  # the finding lists its releases
         good, bad = culprit.last_good, culprit.first_bad
         if good is None or bad is None:
-            is_there = name in versions_of(pair.target.installation)
-            said = [f"It passes {'without' if is_there else 'with'} {name}."]
+            ends = (pair.baseline or pair.target, pair.target)
+            old, new = (name in versions_of(end.installation) for end in ends)
+            lone = f"It passes {'with' if old else 'without'} {name}."
+            said = [f"It fails with only {name} at its new release." if old and new else lone]
         elif culprit.skipped or not culprit.is_listed:
             said = [f"It passes with {_release(name, good)}, and fails with {bad}."]
             said.append(self._tracing.stopped or "Those between give no answer.")

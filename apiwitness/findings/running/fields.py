@@ -13,7 +13,7 @@ from ...execution.modules import Needs
 from ...execution.results import Model
 from ...support.files import shown_path
 from ..sides import Comparison
-from .import_findings import Found
+from .joining import Found
 from .side_import import SideImport
 
 REQUIRED_FIELD = "required-field"

@@ -6,7 +6,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
 
 from packaging.utils import canonicalize_name
 
@@ -14,14 +13,19 @@ from ...analysis.flow.references import is_under
 from ...analysis.hints import Remark
 from ...analysis.problems import Place, Problem, not_checked
 from ...environments.uv import InstallError
+from ...execution.causes import beyond_own_code, suspects
+from ...execution.culprits import CulpritSearch
 from ...execution.launching import PRIVATE_NAME
 from ...execution.modules import Needs
 from ...execution.results import Failure, Run
+from ...execution.trials import Trials
 from ...support.installed import PYTHON
+from ...support.progress import Progress
 from ...support.words import code, count, listing, sentence
 from ..missing import MISSING_MODULE, lacked_package
 from ..sides import Comparison
-from .import_findings import IMPORT_FAILED, Found, note_unimported
+from .import_findings import IMPORT_FAILED, note_unimported
+from .joining import Found
 from .side_import import MOST_ROUNDS, SideImport
 
 # What the user's own machine may have, and a sandbox has not.
@@ -31,6 +35,8 @@ LACKED = {
     "a file": r"Read-only file system|^PermissionError|^FileNotFoundError(?!.*<environment>)",
     "a terminal": r"^EOFError",
 }
+# Importing is the default, so its experiments are few.
+MOST_TRIALS = 10
 SKIPS = ("Skipped", "SkipTest")
 NAMED_MODULE = re.compile(r"(?:from|module|named) '([\w.]+)'")
 # These come of the code alone, whatever data, variables and services there are.
@@ -47,6 +53,7 @@ class ImportFailures:
         self._side = own.side
         self._others = [other for other in others if other.runner]
         self._alternatives: dict[SideImport, list[Run]] = {}
+        self._trials: Trials | None = None
 
     def problems(self, is_known: Callable[[Failure], bool]) -> Iterator[Found]:
         """One for each line that fails, however many modules import it.
@@ -65,7 +72,7 @@ class ImportFailures:
             if doubt := None if is_known(failure) else self._doubt(failure):
                 yield self._unchecked(failure, *doubt)
             else:
-                yield self._blamed(failure, len(more))
+                yield self._blamed(failure, len(more), is_known(failure))
         old = [f for f in self._own.run.failures if (f.exception, f.place) not in groups]
         old = [f for f in old if not (f in new or f.exception.endswith(SKIPS) or is_known(f))]
         yield from note_unimported(old, self._own)
@@ -166,17 +173,20 @@ class ImportFailures:
         )
         return Found("", replace(problem, grounds="run"), failure.place)
 
-    def _blamed(self, failure: Failure, importers: int) -> Found:
+    def _blamed(self, failure: Failure, importers: int, is_known: bool) -> Found:
         compared = [package.name for package in self._comparison.packages]
         raising, met = self._packages_of(_inner_modules(failure)), self._packages_met(failure)
         changed = [name for name in met if name in self._comparison.changed]
         likely = [*changed, *([PYTHON] if _points_to_python(failure) else []), *met]
         choices = (*(name for name in likely if name in compared), *changed)
         package = next(iter(choices), only_package(self._comparison))
+        culprit, is_tried = (None, False) if is_known else self._culprit(failure)
+        package = culprit or package
         file, error = code(failure.place.file or failure.test), failure.exception.rpartition(".")[2]
         raises = f": {raising[0] if raising else 'it'} raises {code(error)}" if error else ""
         hints = [sentence(failure.summary.removeprefix(failure.exception).lstrip(": "))]
         hints += [f"That stops {count(importers, 'more module')}."] * bool(importers)
+        hints += [f"It imports with {package} held back."] * is_tried
         contrast = self._contrast(failure)
         old = _failure_of(failure.test, contrast.run) if contrast else None
         problem = Problem(
@@ -189,8 +199,26 @@ class ImportFailures:
             grounds="run",
             before=f"It fails on another line: {old.summary}" if old else "It imports",
             after=failure.summary,
+            culprit=culprit if is_tried else None,
         )
         return Found(package, problem, failure.place)
+
+    def _culprit(self, failure: Failure) -> tuple[str | None, bool]:
+        """The package at fault in a move, and whether that took an experiment. None does where the
+        traceback points to just one package that differs."""
+        own, contrast = self._own.runner, self._contrast(failure)
+        assert own and contrast and contrast.runner
+        if not (self._comparison.is_move and failure.test in contrast.run.passed):
+            return None, False
+        if self._trials is None:
+            self._trials = Trials.between(contrast.runner, own, Progress(), MOST_TRIALS)
+        mixer, likely = self._trials.mixer, [one.name for one in self._comparison.packages]
+        for names in (list(mixer.differing), suspects(failure, mixer)):
+            if len(names) == 1:
+                return names[0], False
+        search = CulpritSearch(self._trials, contrast.run, own.first, likely, is_quick=True)
+        blames = search.trace([failure]).blames
+        return (blames[0].culprit.name, True) if blames else (None, False)
 
     def _packages_met(self, failure: Failure) -> list[str]:
         """Those that ran, the innermost first, and then those that the message names."""
@@ -247,8 +275,7 @@ def _is_of_the_code(failure: Failure) -> bool:
 
 def _inner_modules(failure: Failure) -> list[str]:
     """The packages' modules that ran after the project's last line, the innermost first."""
-    inner = takewhile(lambda frame: not frame.source, reversed(failure.frames))
-    modules = filter(None, (frame.installed for frame in inner))
+    modules = filter(None, (frame.installed for frame in reversed(beyond_own_code(failure))))
     return [module for module in modules if not is_under(module, [PRIVATE_NAME])]
 
 

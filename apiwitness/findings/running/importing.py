@@ -10,13 +10,15 @@ from ...analysis.flow.codebase import Codebase
 from ...analysis.problems import Examined
 from ...environments.project import UserProject
 from ...execution.modules import ImportPlan, ProjectModules
+from ...execution.results import Failure
 from ...support.installed import PYTHON
 from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ..sides import Comparison, Side
 from .fields import newly_required
 from .import_failures import ImportFailures, may_be_a_releases, only_package
-from .import_findings import Found, KnownProblems, note
+from .import_findings import add_found, note
+from .joining import Found, KnownProblems
 from .side_import import SideImport
 from .testing import CommandCheck, Pair
 
@@ -97,12 +99,12 @@ class _Search:
             last: list[Found] = []
             present: Collection[str] = ()
             for side in sides:
-                known = KnownProblems(self._problems[side], self._codebase)
+                known = KnownProblems(self._problems[side], self._check.project)
                 # One that was passed over lies between two that agree.
                 if side in tried:
                     own, contrasts = self._on(side), self._contrasts(side, tried)
                     last, present = self._judge(own, contrasts, known), own.run.present
-                known.add(last)
+                add_found(last, known, self._codebase)
                 side.present = present
                 if side in tried and own.runner and contrasts and (other := contrasts[0].runner):
                     name = only_package(comparison)
@@ -154,9 +156,14 @@ class _Search:
             return [note("Your project was not imported", own.obstacle)]
         if own.run.failures and self._comparison.is_move and others and others[0].obstacle:
             return [note("Your project was not imported on the baseline", others[0].obstacle)]
+
+        def is_known(failure: Failure) -> bool:
+            there = known.explaining(failure)
+            return there is not None and there.problem.severity == "breaking"
+
         progress = self._progress if own.run.failures else Progress()
         with progress.phase("Importing", 1), progress.step(own.side.label):
-            found = list(ImportFailures(self._comparison, own, others).problems(known.explains))
+            found = list(ImportFailures(self._comparison, own, others).problems(is_known))
         return [*found, *newly_required(self._comparison, own, others, self._codebase)]
 
     def _on(self, side: Side) -> SideImport:

@@ -1,11 +1,12 @@
-"""Join a failure to the finding from reading that explains it, so that one break is one finding."""
+"""Join a failure to the finding that explains it, so that one break is one finding."""
 
 import ast
 import contextlib
 import functools
 import re
-from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from ...analysis.kinds import KINDS
 from ...analysis.problems import NOT_CHECKED, Examined, Place, Problem
@@ -16,80 +17,109 @@ from ...support.errors import InputError
 from ...support.files import decode, read_bytes, shown_path
 
 
-class Known(NamedTuple):
-    """A problem that has been found already, at one of its places."""
+class Found(NamedTuple):
+    """A problem at its place."""
 
     package: str
+    """Empty if it is of no one package."""
     problem: Problem
     place: Place
 
 
-class Explanations:
-    """The problems of one target that could explain a failure."""
+class Statement(NamedTuple):
+    """The lines of a statement."""
 
-    def __init__(self, found: Mapping[str, Examined], project: UserProject) -> None:
+    head: range
+    """Without its body."""
+    whole: range
+    """With the body of a class, which fails on its first line if a framework refuses a field."""
+
+
+class KnownProblems:
+    """One target's problems so far, by package."""
+
+    def __init__(self, problems: Mapping[str, Examined], project: UserProject) -> None:
+        self.problems = problems
         self._project = project
-        self._known = [
-            Known(package, problem, place)
-            for package, examined in found.items()
-            for problem, place in examined
-            if place.line and problem.kind not in (NOT_CHECKED, "deprecated")
-        ]
         self._statements = functools.cache(self._read_statements)
 
-    def of(self, failure: Failure, culprits: Collection[str] = ()) -> Known | None:
+    def explaining(self, failure: Failure, culprits: Collection[str] = ()) -> Found | None:
         """The one that explains a failure, which experiments may have traced to `culprits`.
 
         It is in the statement that failed, and nothing points elsewhere. One that the package
         meets later, such as an override, has to be the culprit's and be named by the error.
         """
-        words = set(re.findall(r"\w+", failure.message))
-        statements = list(self._failed_statements(failure))
-        error = failure.exception.rpartition(".")[2]
+        words, error = set(re.findall(r"\w+", failure.message)), failure.exception.split(".")[-1]
+        statements = [(place.file, self.statement_at(place)) for place in self._places(failure)]
         is_called_back = bool(beyond_own_code(failure)) and not is_in_shipped_code(failure)
 
-        def weight(known: Known) -> tuple[bool, ...]:
-            problem, place, kind = known.problem, known.place, KINDS[known.problem.kind]
-            is_there = any(place.file == file and place.line in at for file, at in statements)
+        def weight(known: Found) -> tuple[bool, ...]:
+            package, problem, place = known
+            kind, is_break = KINDS[problem.kind], problem.severity == "breaking"
             is_named = (problem.parameter or problem.path.rpartition(".")[2]) in words
-            is_guilty, is_break = known.package in culprits, problem.severity == "breaking"
-            if failure.test in problem.tests and is_break:  # the recorder saw it in this test
+            is_there = any(
+                place.file == file and place.line in (lines.whole if is_named else lines.head)
+                for file, lines in statements
+            )
+            is_guilty, is_expected = package in culprits, error in kind.raises
+            if is_break and failure.test in problem.tests:  # the recorder saw it in this test
                 fits = is_guilty or not culprits
             elif not is_there:
-                fits = (
-                    is_named and is_guilty and is_break and is_called_back and not kind.is_absence
-                )
+                fits = is_break and is_named and is_guilty and is_called_back
+                fits = fits and not kind.is_absence
             elif is_break:
-                is_expected = error in kind.raises or problem.grounds == "run"
-                fits = is_named or is_guilty or is_expected or not culprits
+                fits = is_named or is_guilty or is_expected or problem.grounds == "run"
+                fits = fits or not culprits
             else:
-                fits = is_guilty or (is_named and not culprits)
+                fits = (is_named or is_expected) and is_guilty if culprits else is_named
             return fits, is_there, is_named, is_break, is_guilty
 
-        best = max(self._known, key=weight, default=None)
+        candidates = (
+            Found(package, problem, place)
+            for package, examined in self.problems.items()
+            for problem, place in examined
+            if place.line and problem.kind not in (NOT_CHECKED, "deprecated")
+        )
+        best = max(candidates, key=weight, default=None)
         return best if best and weight(best)[0] else None
 
-    def _failed_statements(self, failure: Failure) -> Iterator[tuple[str, range]]:
-        """The innermost of the project's own, and the one that the failure is placed at."""
-        project, own = self._project, [frame for frame in failure.frames if frame.source]
-        for frame in own:
-            file = shown_path(project.folder / frame.file, project.settings.shown_from)
-            is_placed = (file, frame.line) == (failure.place.file, failure.place.line)
-            if (line := frame.line) and (is_placed or frame is own[-1]):
-                around = [lines for lines in self._statements(frame.file) if line in lines]
-                yield file, min(around, key=len, default=range(line, line + 1))
+    def confirm(self, known: Found, package: str, **seen: Any) -> None:
+        """Make a problem breaking, with what was `seen` at its place, and file it under a package.
 
-    def _read_statements(self, file: str) -> list[range]:
-        """The lines of each statement without its body. A class fails as a whole, though."""
-        path = self._project.folder / file
-        draft = (self._project.drafts or {}).get(path)
+        It keeps its grounds, and what an earlier run showed of the very line.
+        """
+        problem = known.problem
+        if problem.after:
+            seen |= {"before": problem.before, "after": problem.after}
+        seen["tests"] = tuple(sorted({*problem.tests, *seen.get("tests", ())}))
+        self.problems[known.package].remove(problem, known.place)
+        self.problems[package].add(replace(problem, severity="breaking", **seen), known.place)
+
+    def statement_at(self, place: Place) -> Statement:
+        """The innermost one."""
+        line = place.line or 0
+        around = (one for one in self._statements(place.file or "") if line in one.head)
+        alone = Statement(range(line, line + 1), range(line, line + 1))
+        return min(around, key=lambda one: len(one.head), default=alone)
+
+    def _places(self, failure: Failure) -> list[Place]:
+        """Its own, and that of its innermost frame in the project, which may be a test's."""
+        folder, shown_from = self._project.folder, self._project.settings.shown_from
+        own = [frame for frame in failure.frames if frame.source][-1:]
+        inner = (Place(shown_path(folder / frame.file, shown_from), frame.line) for frame in own)
+        return [place for place in (failure.place, *inner) if place.file and place.line]
+
+    def _read_statements(self, file: str) -> list[Statement]:
+        path = self._project.settings.shown_from / file
+        drafts = {one.resolve(): content for one, content in (self._project.drafts or {}).items()}
         with contextlib.suppress(InputError, OSError, SyntaxError, ValueError, RecursionError):
-            tree = ast.parse(decode(read_bytes(path) if draft is None else draft))
+            tree = ast.parse(decode(drafts.get(path.resolve()) or read_bytes(path)))
             return [_lines_of(node) for node in ast.walk(tree) if isinstance(node, ast.stmt)]
         return []
 
 
-def _lines_of(node: ast.stmt) -> range:
+def _lines_of(node: ast.stmt) -> Statement:
     first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-    body = None if isinstance(node, ast.ClassDef) else getattr(node, "body", None)
-    return range(first, max(body[0].lineno, first + 1) if body else (node.end_lineno or first) + 1)
+    lines, body = range(first, (node.end_lineno or first) + 1), getattr(node, "body", None)
+    head = range(first, max(body[0].lineno, node.lineno + 1)) if body else lines
+    return Statement(head, lines if isinstance(node, ast.ClassDef) else head)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.sandboxes import needs_bubblewrap
+
 COMMAND = ("--command", "python -m unittest")
 MOVE = ("--from", "old.txt", "--to", "new.txt", "--no-checker")
 TESTS = "import app, unittest\nclass T(unittest.TestCase):\n"
@@ -92,9 +94,9 @@ def test_a_range_names_the_dependency_that_a_release_brings(project):
 
 @pytest.mark.slow
 def test_findings_keep_their_lines_from_before_a_fix(project):
-    home = {"lib/tools.py": "class Redis:\n    def ping(self, times=1): return times"}
-    project.wheel("lib", "1.0", {"lib/__init__.py": "from .tools import Redis\nA = B = 1", **home})
-    project.wheel("lib", "2.0", {"lib/__init__.py": "A = 1", **home})
+    source = "class Redis:\n    def ping(self, times=1): return times"
+    project.wheel("lib", "1.0", f"A = B = 1\nC = [1]\n{source}")
+    project.wheel("lib", "2.0", {"lib/__init__.py": "A = 1\nC = []", "lib/tools.py": source})
     for major in (1, 2):
         project.wheel("other", f"{major}.0", f"def get(): return [1, 2][:{3 - major}]")
     move(project, "lib==1.0 other==1.0", "lib==2.0 other==2.0")
@@ -107,9 +109,11 @@ def test_findings_keep_their_lines_from_before_a_fix(project):
             return other.get()[1]
         def gone():
             return lib.B
+        def first():
+            return lib.C[0]
         """,
     )
-    write_tests(project, second="app.second()", gone="app.gone()", fine="app.Redis()")
+    write_tests(project, second="app.second()", gone="app.gone()", first="app.first()")
     report = project.ask("upgrade", *MOVE, *COMMAND, "--fix").json
     assert (project.folder / "app.py").read_text().split("\n")[4].endswith("other.get()[1]")
     assert {
@@ -118,4 +122,19 @@ def test_findings_keep_their_lines_from_before_a_fix(project):
         (1, "missing-name", "lib", True),
         (4, "test-failed", "other", False, "test_app.T.test_second"),
         (6, "missing-name", "lib", False, "test_app.T.test_gone"),
+        (8, "test-failed", "lib", False, "test_app.T.test_first"),
     }
+    # The fixed code does not run on the old lib.
+    assert (report["pins"], report["pins_verified"]) == (["other==1.0"], False)
+
+
+@needs_bubblewrap
+def test_an_import_that_fails_without_a_clue_is_traced(project):
+    for major in (1, 2):
+        project.wheel("calm", f"{major}.0", "")
+        project.wheel("sizes", f"{major}.0", f"ALL = [1, 2][:{3 - major}]")
+    move(project, "calm==1.0 sizes==1.0", "calm==2.0 sizes==2.0")
+    project.write("app.py", "import calm, sizes\nLARGE = sizes.ALL[1]")
+    report = project.ask("upgrade", *MOVE).json
+    assert breaks(report["findings"], "kind", "line", "culprit") == {("import-failed", 2, "sizes")}
+    assert [row["verdict"] for row in report["packages"]] == ["incompatible", "compatible"]
