@@ -138,7 +138,7 @@ def _task(runner: Runner, is_recorded: bool) -> CommandTask:
         top=str(contents.place_of(contents.top)),
         project=str(place),
         shown_from=str(place / os.path.relpath(project.settings.shown_from, project.folder)),
-        wheel=project.wheel and project.wheel.name,
+        wheel=project.wheel.name if project.wheel else None,
         folder_wheels=tuple(wheel.name for wheel in project.folder_wheels),
     )
 

@@ -199,7 +199,11 @@ def test_workers_run_the_command_and_the_results_are_remembered(project, cluster
         ("compatible", 2),
         ("incompatible", 1),
     ]
-    assert [(f["file"], f["line"]) for f in first.package["findings"]] == [("test_it.py", 8)]
+    # The second shows that the recordings came back too.
+    assert [(f["kind"], f["file"], f["line"]) for f in first.package["findings"]] == [
+        ("test-failed", "test_it.py", 8),
+        ("behaviour-changed", "test_it.py", 8),
+    ]
 
     monkeypatch.delattr("apiwitness.execution.remote.ClusterWorkers.run")
     assert rows(project.ask("run", "--scheduler", cluster.address).json) == rows(first.json)
