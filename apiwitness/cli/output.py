@@ -9,6 +9,8 @@ import textwrap
 import threading
 import time
 from collections.abc import Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn
 
 from ..support.progress import Progress
@@ -16,6 +18,7 @@ from ..support.redaction import printable, redact
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
+    from rich import progress as bars
 
 WIDEST = 160
 
@@ -74,70 +77,120 @@ def progress(pause: float = 0) -> Progress:
     return _Bar() if sys.stderr.isatty() else _Lines(pause)
 
 
-class _Lines(Progress):
-    """For logs: a line as each step ends."""
+@dataclass
+class _Phase:
+    title: str
+    total: int | None
+    done: int = 0
+    active: list[str] = field(default_factory=list)
 
-    def __init__(self, pause: float) -> None:
-        self._pause, self._last_line = pause, time.monotonic()
+
+# Phases nest, and threads each start their own. Inside a step, there is none until one is started.
+_phase: ContextVar[_Phase | None] = ContextVar("phase", default=None)
+
+
+class _Counting(Progress):
+    """Counts each step in the phase that it is a part of."""
+
+    def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._title, self._done, self._total = "", 0, ""
+        self._open: list[_Phase] = []
 
     @contextlib.contextmanager
     def phase(self, title: str, total: int | None) -> Iterator[None]:
-        outer = self._title, self._done, self._total
-        self._title, self._done, self._total = title, 0, f"/{total}" if total else ""
+        phase = _Phase(title, total)
+        with self._lock:
+            self._open.append(phase)
+            self._changed()
+        outer = _phase.set(phase)
         try:
             yield
         finally:
-            self._title, self._done, self._total = outer
+            _phase.reset(outer)
+            with self._lock:
+                self._open = [other for other in self._open if other is not phase]
+                self._changed()
 
     @contextlib.contextmanager
     def step(self, label: str) -> Iterator[None]:
-        yield
-        with self._lock:
-            self._done += 1
-            if time.monotonic() - self._last_line < self._pause:
-                return
-            self._last_line = time.monotonic()
-            print(
-                f"{self._title} {self._done}{self._total}: {printable(label)}",
-                file=sys.stderr,
-                flush=True,
-            )
-
-
-class _Bar(Progress):
-    def __init__(self) -> None:
-        self._active: list[str] = []
-
-    @contextlib.contextmanager
-    def phase(self, title: str, total: int | None) -> Iterator[None]:
-        from rich import progress as bars
-        from rich.console import Console
-        from rich.table import Column
-
-        self._bar = bars.Progress(
-            bars.SpinnerColumn(),
-            bars.TextColumn(title),
-            bars.BarColumn(20),
-            bars.MofNCompleteColumn(),
-            bars.TimeElapsedColumn(),
-            bars.TextColumn(
-                "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
-            ),
-            console=Console(stderr=True),
-            transient=True,
-            expand=True,
-            refresh_per_second=4,
-        )
-        with self._bar:
-            self._task = self._bar.add_task("", total=total)
+        if (phase := _phase.get()) is None:
             yield
+            return
+        with self._lock:
+            phase.active.append(label)
+            self._changed()
+        outer = _phase.set(None)
+        try:
+            yield
+        finally:
+            _phase.reset(outer)
+        with self._lock:
+            phase.active.remove(label)
+            phase.done += 1
+            self._changed()
+            self._ended(phase, label)
 
-    @contextlib.contextmanager
-    def step(self, label: str) -> Iterator[None]:
-        self._active.append(label)
-        self._bar.update(self._task, description=printable(", ".join(self._active)))
-        yield
-        self._active.remove(label)
-        self._bar.update(self._task, description=printable(", ".join(self._active)), advance=1)
+    def _changed(self) -> None:
+        """A phase or a step has begun or ended."""
+
+    def _ended(self, phase: _Phase, label: str) -> None:
+        """A step has ended."""
+
+
+class _Lines(_Counting):
+    """For logs: a line as each step ends."""
+
+    def __init__(self, pause: float) -> None:
+        super().__init__()
+        self._pause, self._last_line = pause, time.monotonic()
+
+    def _ended(self, phase: _Phase, label: str) -> None:
+        if time.monotonic() - self._last_line >= self._pause:
+            self._last_line, total = time.monotonic(), f"/{phase.total}" if phase.total else ""
+            line = f"{phase.title} {phase.done}{total}: {printable(label)}"
+            print(line, file=sys.stderr, flush=True)
+
+
+class _Bar(_Counting):
+    """For a terminal: a bar for each phase that is going on."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._bars: bars.Progress | None = None
+        self._tasks: dict[int, bars.TaskID] = {}
+
+    def _changed(self) -> None:
+        shown = self._bars = self._bars or _start_bars()
+        for gone in self._tasks.keys() - set(map(id, self._open)):
+            shown.remove_task(self._tasks.pop(gone))
+        for phase in self._open:
+            if id(phase) not in self._tasks:
+                self._tasks[id(phase)] = shown.add_task("", total=phase.total, title=phase.title)
+            active = printable(", ".join(phase.active))
+            shown.update(self._tasks[id(phase)], description=active, completed=phase.done)
+        if not self._open:
+            shown.stop()
+            self._bars = None
+
+
+def _start_bars() -> "bars.Progress":
+    from rich import progress as bars
+    from rich.console import Console
+    from rich.table import Column
+
+    shown = bars.Progress(
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.fields[title]}", markup=False),
+        bars.BarColumn(20),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn(
+            "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
+        ),
+        console=Console(stderr=True),
+        transient=True,
+        expand=True,
+        refresh_per_second=4,
+    )
+    shown.start()
+    return shown

@@ -1,6 +1,7 @@
 """Build the user's project: with their rights if it is trusted, and else in a sandbox."""
 
 import tempfile
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from build import (
     BuildSystemTableValidationError,
     ProjectBuilder,
 )
+from pyproject_hooks import BuildBackendWarning
 
 from ..environments.contents import Contents
 from ..environments.copies import Copy, copy_project
@@ -107,6 +109,8 @@ class _SandboxedBuild:
         self._environment = scratch
 
     def run(self, into: Path) -> None:
+        # The library would print the backend's warnings, which are about the project's packaging.
+        warnings.filterwarnings("ignore", category=BuildBackendWarning)
         try:
             builder = ProjectBuilder(self._copy.path, runner=self._call_backend)
             self._install(builder.build_system_requires)

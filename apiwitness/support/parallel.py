@@ -21,10 +21,18 @@ _stop_signs: ContextVar[tuple[threading.Event, ...]] = ContextVar("stop_signs", 
 
 @contextlib.contextmanager
 def threads(number: int) -> Iterator[ThreadPoolExecutor]:
-    """A pool of threads, which are stopped if the block fails or is interrupted."""
+    """A pool of threads, which are stopped if the block fails or is interrupted.
+
+    They start with this thread's context variables.
+    """
     stop = threading.Event()
-    signs = (*_stop_signs.get(), stop)
-    with ThreadPoolExecutor(number, initializer=_stop_signs.set, initargs=(signs,)) as pool:
+    inherited = {**copy_context(), _stop_signs: (*_stop_signs.get(), stop)}
+
+    def inherit() -> None:
+        for variable, value in inherited.items():
+            variable.set(value)
+
+    with ThreadPoolExecutor(number, initializer=inherit) as pool:
         try:
             yield pool
         except BaseException:
