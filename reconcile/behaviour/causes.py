@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from .differences import Difference, differences, steady
-from .recording import Event, Recording, Site
+from .recording import Recording, Site
 from .values import Masks
 
 # What these give is for people or for tests of what the package offers, and no behaviour.
@@ -162,7 +162,7 @@ class _Tracer:
             return next(filter(_is_independent, inside if is_new else ()), chosen[0])
         if earlier:
             return self._likeliest(inside or earlier)
-        return effect if effect.kind == "return" and self._last_use(effect, scope) else None
+        return effect if effect.kind == "return" and self._contact(effect, scope) else None
 
     def _likeliest(self, candidates: list[Difference]) -> Difference:
         """The first, unless it is seen to be harmless elsewhere and another is not."""
@@ -184,10 +184,8 @@ class _Tracer:
     ) -> Cause:
         place, suspects = difference.site, self._suspects(difference)
         origin = difference.new.origin or difference.old.origin
-        if difference.kind == "return":  # the package changed an object that it was given
-            use = self._last_use(difference, scope)
-            assert use is not None
-            place, suspects = use.site, self._sides.suspects([use.module])
+        if difference.kind == "return":
+            place, suspects = self._contact(difference, scope) or (place, suspects)
         elif origin and not self._sides.is_shipped(place.file):
             place = origin if self._sides.is_shipped(origin.file) else place
         seen_in = scope if difference in self._found[scope] else difference.site.file
@@ -199,15 +197,22 @@ class _Tracer:
             return self._sides.suspects([new.module, old.module, *new.via, *old.via])
         return self._sides.suspects([*old.via, *new.via])
 
-    def _last_use(self, effect: Difference, scope: str) -> Event | None:
-        """The function's last call of a changed package before it returned."""
-        events = self._sides.old[0].events(scope)[: effect.position]
-        uses = (
-            event
-            for event in reversed(events)
-            if event.site.kind == "call" and _is_inside(event.site, effect.site)
-        )
-        return next((use for use in uses if self._sides.suspects([use.module])), None)
+    def _contact(self, effect: Difference, scope: str) -> tuple[Site, Sequence[str]] | None:
+        """Where a function met changed packages, when nothing that they gave it differs.
+
+        One that it called may have changed an object. One that called it may do so at another time.
+        """
+        events = self._sides.old[0].events(scope)[: effect.position][::-1]
+        for event in events:
+            is_use = event.site.kind == "call" and _is_inside(event.site, effect.site)
+            if is_use and (suspects := self._sides.suspects([event.module])):
+                return event.site, suspects
+        calls = [event for event in events if event.kind == "callback"]
+        if any(call.site == effect.site for call in calls):
+            callers = dict.fromkeys(module for call in calls for module in call.via)
+            if suspects := self._sides.suspects(list(callers)):
+                return effect.site, suspects
+        return None
 
     def _is_effect(self, difference: Difference) -> bool:
         site = difference.site

@@ -61,7 +61,10 @@ def differences(old: Sequence[Event], new: Sequence[Event], masks: Masks) -> lis
         elif group == "callback":
             found += _callbacks(ours, theirs, site in entered[1], after, masks)
         elif group == "return" and site in entered[0] and site in entered[1]:
-            found += _returns(ours, theirs, len(old), masks)
+            changed = list(_returns(ours, theirs, len(old), masks))
+            if not changed and all(_is_called_back_once(site, side) for side in (before, after)):
+                changed += _yields(ours, theirs, masks)
+            found += changed
     return sorted(found, key=lambda each: each.position)
 
 
@@ -189,6 +192,21 @@ def _returns(
     position, event = (ours or theirs)[0]
     ended = [(position if ours else end, event._replace(kind="return", outcome=None, origin=None))]
     return _unordered(ours or ended, theirs or ended, masks)
+
+
+def _is_called_back_once(site: Site, groups: dict[tuple[Site, str], list[Numbered]]) -> bool:
+    return len(groups.get((site, "callback"), ())) == 1 and (site, "enter") not in groups
+
+
+def _yields(ours: list[Numbered], theirs: list[Numbered], masks: Masks) -> Iterator[Difference]:
+    """A generator that a package iterates gives it more values or fewer, and not the same again."""
+    if not ours or not theirs or len(ours) == len(theirs):
+        return
+    few, many = sorted((ours, theirs), key=len)
+    if any(all(_outcomes(one, other, masks) for _, other in few) for _, one in many):
+        lists = (["list", len(side), [e.outcome for _, e in side]] for side in (ours, theirs))
+        for part in mismatches(next(lists), next(lists), masks):
+            yield Difference("return", ours[-1][1], theirs[-1][1], part, ours[-1][0])
 
 
 def _unordered(ours: list[Numbered], theirs: list[Numbered], masks: Masks) -> Iterator[Difference]:

@@ -30,6 +30,8 @@ CHANGING = (
     r"<environment>[^\s\"',:]*(?:\", line \d+|:\d+)?",  # a package's file
     r"(?<=ython[/ ])3\.\d+(?:\.\d+)?",
 )
+# Not `\b`: a file's name often joins a clock to the rest with an underscore.
+CLOCK = re.compile(r"(?<![^\W_])\d{10,19}(?:\.\d+)?(?![^\W_])")
 TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 
 
@@ -62,7 +64,7 @@ class Masks:
     def _text(self, text: str) -> str:
         text = self._pattern.sub("\0", text)
         text = re.sub(r"(\0[T :_-])\d\d:?\d\d(?::?\d\d(?:[.,]\d+)?)?", "\\1\0", text)
-        return re.sub(r"\b\d{10,19}(?:\.\d+)?\b", lambda m: self._number_text(m[0]), text)
+        return CLOCK.sub(lambda match: self._number_text(match[0]), text)
 
     def _number_text(self, digits: str) -> str:
         return "\0" if self.is_clock(float(digits)) else digits

@@ -35,6 +35,7 @@ def described(value):
         ("sum 0.30000000000000004", "sum 0.3000000001"),
         (float("nan"), float("nan")),
         (NOW + 5, NOW + 3600),
+        (f"post_{NOW}_1.html", f"post_{NOW + 9}_1.html"),
         ("at 2027-01-15T08:00:01.25Z", "at 2027-01-16T09:30:00Z"),
         ("Fri, 15 Jan 2027 08:00:01 GMT", "Sat, 16 Jan 2027 08:00:09 GMT"),
         ("see /2.7/v/missing by lib/2.7.1", "see /2.10/v/missing by lib/2.10.6"),
@@ -178,6 +179,20 @@ def test_callbacks_are_compared_by_their_arguments_and_apart_from_them_by_their_
     assert summary({"first": called("a"), "second": called("a") + other}, remembered) == [
         (7, False)
     ]
+
+
+def test_a_function_that_a_package_runs_at_another_time_gives_it_something_else():
+    def run(*rows, caller="lib", calls=1):
+        prepared = event(3, "callback", name="prepare", module=caller)
+        called = event(7, "callback", name="rows", module="unchanged") * calls
+        return prepared + called + "".join(event(7, "return", row, name="rows") for row in rows)
+
+    assert summary(run("head", "ada"), run("head")) == [(7, True)]
+    assert summary(run("open"), run("closed")) == [(7, True)]
+    assert summary(run("head", "ada"), run("ada", "head")) == []
+    assert summary(run("same", "same"), run("same")) == []
+    assert summary(run("a", "b", calls=2), run("a")) == []
+    assert summary(run("open", caller="unchanged"), run("closed", caller="unchanged")) == []
 
 
 def test_a_version_and_what_the_project_makes_of_it_is_no_change():
