@@ -83,17 +83,22 @@ class EnvironmentSide(Side):
         """Its environment, with all that the command needs."""
         own = self.environment
         pinned = [name for name in own.pins if name not in project.names]
-        locks: list[NearestLock] = []
+        locks: list[tuple[NearestLock, list[str]]] = []
         choices = project.requirements_outside(own.pins, command)
         for more in choices:
-            if locks and not locks[-1].unpinned:
+            if locks and not locks[-1][0].unpinned:
                 break
+            lines = [*pinned, *more]
             try:
-                locks.append(own.lock([*pinned, *more], provided=project.names))
+                locks.append((own.lock(lines, provided=project.names), lines))
             except InstallError as error:
                 if error.transient or (more is choices[-1] and not locks):
                     raise
-        return self._installation(min(locks, key=lambda lock: len(lock.unpinned)))
+        best, lines = min(locks, key=lambda one: len(one[0].unpinned))
+        if best.unpinned:  # the newest release of such a pin would often be the other side's
+            near = own.lock_with_wheels(lines, own.pins, own.moment, provided=project.names)
+            best = near._replace(unpinned=tuple(name for name in near.unpinned if name in own.pins))
+        return self._installation(best)
 
     def requirements_for(self, needs: Needs) -> dict[str, str]:
         """Of its pins, with the extras that the project asks for."""
@@ -110,7 +115,7 @@ class EnvironmentSide(Side):
     def installation_of(self, requirements: Mapping[str, str]) -> Installation:
         """The nearest release stands in for one that has no wheel."""
         own, lines = self.environment, sorted(requirements.values())
-        return self._installation(own.lock_with_wheels(lines, own.pins, own.moment, ""))
+        return self._installation(own.lock_with_wheels(lines, own.pins, own.moment))
 
     def _installation(self, nearest: NearestLock) -> Installation:
         own = self.environment

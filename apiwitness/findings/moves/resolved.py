@@ -99,7 +99,12 @@ class ResolvedEnvironment:
         return self._lock(requirements, self.pins if pins is None else pins, self.moment, provided)
 
     def lock_with_wheels(
-        self, requirements: Sequence[str], pins: dict[str, str], moment: datetime | None, name: str
+        self,
+        requirements: Sequence[str],
+        pins: dict[str, str],
+        moment: datetime | None,
+        name: str = "",
+        provided: tuple[str, ...] = (),
     ) -> NearestLock:
         """The same as of `moment`, with the nearest release for each dependency that has no wheel.
 
@@ -108,7 +113,7 @@ class ResolvedEnvironment:
         """
         kept: dict[str, str] = {}
         try:
-            first = self._lock(requirements, pins, moment)
+            first = self._lock(requirements, pins, moment, provided)
         except InstallError as error:
             if error.transient or moment is None:
                 raise
@@ -116,7 +121,7 @@ class ResolvedEnvironment:
             if name in first.left_out or not (first.left_out or first.unpinned):
                 return first
             kept = {n: v for n, v in first.lock.versions.items() if n not in first.unpinned}
-        loose = self._lock(requirements, {**pins, **kept}, None) if moment else first
+        loose = self._lock(requirements, {**pins, **kept}, None, provided) if moment else first
         others = [n for n in loose.lock.versions if n not in kept]
         meant = self._each_alone([n for n in others if n not in pins], moment)
         meant |= {n: pins[n] for n in others if n in pins}
@@ -127,7 +132,7 @@ class ResolvedEnvironment:
         }
         if not nearest.items() <= loose.lock.versions.items():
             with contextlib.suppress(InstallError):
-                near = self._lock(requirements, kept | nearest, None)
+                near = self._lock(requirements, kept | nearest, None, provided)
                 loose = near if len(near.unpinned) < len(nearest) else loose  # or they disagree
         moved = (n for n, version in loose.lock.versions.items() if pins.get(n) != version)
         return loose._replace(unpinned=tuple(moved))

@@ -236,6 +236,14 @@ def test_the_defaults_come_from_the_project(user):
     assert moved() == ("2.0", "1.0")
 
 
+def test_the_tests_run_on_the_nearest_release_to_a_pin_that_has_no_wheel(user):
+    user.write("old.txt", "native==1.0")
+    user.write("new.txt", "native==2.0")
+    user.write("use.py", "import native\nnative.f(1)")
+    runs = upgrade(user, "--command", "python use.py").json["command"]
+    assert (runs["a"], runs["b"]) == (0, 1)
+
+
 def test_a_date_keeps_a_pin_beside_a_range_if_it_was_released_by_then(user):
     def chosen(pin, date):
         user.write("requirements.txt", f"lib=={pin}")
