@@ -9,13 +9,14 @@ budget is twice the time by hand, plus a second.
 import json
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from measuring import Measured, environment, measure
 from upgrading import ENDS, PROJECTS, UPGRADE, prepare
 
 ROUNDS = 5
-CLOCKS = ("seconds", "cpu_seconds")
 BY_HAND = """
 import contextlib, importlib, sys
 for name in sys.argv[1:]:
@@ -48,32 +49,29 @@ def upgrade(folder: Path, *options: str) -> Measured:
 
 
 def compare(name: str, folder: Path) -> bool:
-    """Print one project's rows, and return whether it keeps to the budget."""
+    """Print one project's row, and return whether it keeps to the budget."""
     prepare(name, folder)
-    steps = {
-        **{end: lambda end=end: by_hand(folder, end) for end in ENDS},
+    steps: dict[str, Callable[[], Measured]] = {
+        **{end: partial(by_hand, folder, end) for end in ENDS},
         "reading": lambda: upgrade(folder, "--no-run"),
         "importing": lambda: upgrade(folder, "--rerun"),
         "remembered": lambda: upgrade(folder),
     }
     # The first round fills the store and compiles. Of the rest, the fastest has the least noise.
     rounds = [{step: run() for step, run in steps.items()} for _ in range(ROUNDS + 1)][1:]
-    modules, is_within = len(modules_of(folder / "project")), {}
-    for clock in CLOCKS:
-        best = {step: min(getattr(runs[step], clock) for runs in rounds) for step in steps}
-        hand = sum(best[end] for end in ENDS)
-        added, again = (best[step] - best["reading"] for step in ("importing", "remembered"))
-        is_within[clock] = added <= 2 * hand + 1
-        figures = " | ".join(f"{value:.2f}" for value in (hand, 2 * hand + 1, added, again))
-        print(f"| {name}, {modules} modules | {clock.replace('_', ' ')} | {figures} |", flush=True)
-    return is_within["seconds"]
+    best = {step: min(runs[step].seconds for runs in rounds) for step in steps}
+    hand = sum(best[end] for end in ENDS)
+    added, again = (best[step] - best["reading"] for step in ("importing", "remembered"))
+    figures = " | ".join(f"{value:.2f}" for value in (hand, 2 * hand + 1, added, again))
+    print(f"| {name} | {len(modules_of(folder / 'project'))} | {figures} |", flush=True)
+    return added <= 2 * hand + 1
 
 
 def main(names: list[str]) -> None:
     """Measure the projects that are named, or all. Exit with 1 if one is over the budget."""
     if set(names) - PROJECTS.keys():
         raise SystemExit(f"The projects are {', '.join(PROJECTS)}.")
-    print("| Project | Clock | By hand | Budget | Added | Added when remembered |")
+    print("| Project | Modules | Seconds by hand | Budget | Added | Added when remembered |")
     print("| --- " * 6 + "|")
     results = []
     for name in names or PROJECTS:

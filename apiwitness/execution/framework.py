@@ -51,8 +51,8 @@ def find_framework_settings(
     code.sort(key=lambda found: (found[0].name != "manage.py", len(found[0].parts), found[0]))
     found: list[FrameworkSettings] = []
     for path, text in (*_texts(project, CONFIGURATION), *code, *_texts(project, SURROUNDINGS)):
-        folders = [folder for folder in path.parents if folder.is_relative_to(project)]
         for variable, name in ASSIGNMENT.findall(text) if "SETTINGS" in text else ():
+            folders = (folder for folder in path.parents if folder.is_relative_to(project))
             found += _named(variable, name, (*folders, project / "src", *roots))
     for path, text in (each for each in code if "test" in each[0].name):
         if (call := CONFIGURE.search(text)) and (imported := SETTINGS_IMPORT.search(text)):

@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,8 @@ from .framework import FrameworkSettings, find_framework_settings, guess_setting
 
 # Importing these builds, installs or starts the project.
 NEVER_IMPORTED = ("setup.py", "__main__.py", "noxfile.py", "ez_setup.py", "versioneer.py")
+# In more characters of source than this, the recorder passes over most functions.
+FULLY_RECORDED = 100_000
 RELATIVE_IMPORT = re.compile(r"(?m)^\s*from\s+\.")
 DOTTED_STRING = re.compile(r"""["']([a-z]\w*(?:\.\w+)*)["']""")
 
@@ -67,6 +69,10 @@ class ProjectModules:
         }
         self._finder = ModuleFinder(self._project, self._sources, ())
         self._roots: dict[Path, Path] = {}
+        # A large project has many files to a folder.
+        self._above = cache(self._files_above)
+        self._path_from = cache(self._search_path)
+        self._relative = cache(lambda path: Path(os.path.relpath(path, self._project)).as_posix())
 
     def plan(self, changed: Collection[str] | None) -> ImportPlan:
         """Import the modules that reach these top-level names; all of them if None."""
@@ -94,6 +100,8 @@ class ProjectModules:
             "names": [p for p in names if p.partition(".")[0] not in sys.stdlib_module_names],
             "path": list(map(self._relative, self._package_roots)),
             "versions": self._versions,
+            "recorded": sorted(map(self._relative, {*reaching, *(one.file for one in frameworks)})),
+            "is_large": sum(len(self._sources[file].text) for file in reaching) > FULLY_RECORDED,
             "memory_mb": self._settings.options.limits.memory_mb,
             "seconds": self._settings.options.limits.module_seconds,
             "total_seconds": self._settings.options.limits.release_seconds,
@@ -115,7 +123,7 @@ class ProjectModules:
     def _is_imported(self, source: Source) -> bool:
         file = source.path
         is_module = file.name not in NEVER_IMPORTED and "." not in file.stem and not source.problem
-        is_guarded = any(map(self._is_guarded, (file, *self._packages_above(file))))
+        is_guarded = any(map(self._is_guarded, (file, *self._above(file.parent, "__init__.py"))))
         return is_module and not is_guarded and (source.was_named or source.role != "other")
 
     def _is_guarded(self, file: Path) -> bool:
@@ -155,13 +163,16 @@ class ProjectModules:
     def _located(self, file: Path, root: Path | None = None) -> dict[str, Any]:
         root = root or self._root(file)
         parts = file.relative_to(root).with_suffix("").parts
-        projects = (p for p in self._finder.projects_of(root) if p.is_relative_to(self._project))
-        folders = [root, *(f for p in (*projects, self._project) for f in (p, p / "src"))]
         return {
             "file": self._relative(file),
             "name": ".".join(parts).removesuffix(".__init__"),
-            "path": [self._relative(f) for f in dict.fromkeys(folders) if os.path.isdir(f)],
+            "path": self._path_from(root),
         }
+
+    def _search_path(self, root: Path) -> list[str]:
+        projects = (p for p in self._finder.projects_of(root) if p.is_relative_to(self._project))
+        folders = [root, *(f for p in (*projects, self._project) for f in (p, p / "src"))]
+        return [self._relative(f) for f in dict.fromkeys(folders) if os.path.isdir(f)]
 
     def _set_up(self, framework: FrameworkSettings) -> dict[str, Any]:
         return {
@@ -241,17 +252,20 @@ class ProjectModules:
 
     def _conftests(self, file: Path) -> list[Path]:
         """Those that pytest loads before a test module, the outermost first."""
-        is_test = self._sources[file].role == "test"
-        above = (folder / "conftest.py" for folder in reversed(file.parents) if is_test)
+        above = (
+            self._above(file.parent, "conftest.py") if self._sources[file].role == "test" else []
+        )
         skipped = {file, *(each.file for each in self.frameworks if each.line)}
-        return [path for path in above if path in self._sources and path not in skipped]
+        return [path for path in above if path not in skipped]
 
     def _loaded_with(self, file: Path) -> Iterable[Path]:
-        return *self._imported[file], *self._packages_above(file), *self._conftests(file)
+        packages = self._above(file.parent, "__init__.py")
+        return *self._imported[file], *packages, *self._conftests(file)
 
-    def _packages_above(self, file: Path) -> list[Path]:
-        packages = (folder / "__init__.py" for folder in file.parents)
-        return [path for path in packages if path in self._sources]
+    def _files_above(self, folder: Path, name: str) -> list[Path]:
+        """The files of that name in a folder and those above it, the outermost first."""
+        paths = (each / name for each in (*reversed(folder.parents), folder))
+        return [path for path in paths if path in self._sources]
 
     def needs(self, files: Iterable[Path], frameworks: Sequence[FrameworkSettings]) -> Needs:
         """The imports that run with these files. Settings also name modules in strings."""
@@ -269,9 +283,6 @@ class ProjectModules:
         for file in settings:
             optional.update(DOTTED_STRING.findall(self._sources[file].text))
         return Needs(frozenset(paths), frozenset(optional - paths))
-
-    def _relative(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self._project)).as_posix()
 
 
 def _closure(start: Iterable[Path], step: Callable[[Path], Iterable[Path]]) -> set[Path]:

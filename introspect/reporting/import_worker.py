@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import atexit
 import faulthandler
+import gc
 import os
 import sys
 import time
@@ -289,6 +290,10 @@ def main() -> None:
         task = eval(stream.read())
     journal.hide()  # a module may run its own tests as it is imported
     _limit_memory(task["memory_mb"])
+    # Importing makes many objects and almost no garbage.
+    gc.set_threshold(100_000, 50, 50)
+    if recorder := sys.modules.get(f"{__package__}.recorder"):
+        recorder.narrow(set(task["recorded"]), task["is_large"])
     worker = Worker(task)
     worker.run()
     worker.finish()

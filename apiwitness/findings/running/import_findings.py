@@ -25,10 +25,13 @@ def add_found(found: Iterable[Found], known: KnownProblems, codebase: Codebase) 
         source, line = sources().get(place.file or ""), place.line or 0
         if source and source.ignores(problem.kind, known.statement_at(place).head[0], line):
             continue
-        if not (there := known.explaining(Failure("", message=problem.after or "", place=place))):
-            known.problems[package].add(problem, place)
-        elif problem.severity == "breaking":
+        exception, _, message = (problem.after or "").partition(": ")
+        failure = Failure("", exception=exception, message=message, place=place)
+        there = known.explaining(failure) or known.explaining(failure, [package])
+        if there and problem.severity == "breaking":
             known.confirm(there, there.package, before=problem.before, after=problem.after)
+        elif not (there and there.problem.severity == "breaking"):
+            known.problems[package].add(problem, place)
 
 
 def note_unimported(failures: Sequence[Failure], own: SideImport) -> Iterator[Found]:

@@ -22,11 +22,13 @@ from .rewriting import PLACEHOLDER, Rewriter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Container
     from types import CodeType
     from typing import Any
 
 globals()["__builtins__"] = dict(sys.modules["builtins"].__dict__)  # tests patch them
+_only: Container[str] | None = None
+_is_shallow = False
 
 
 def start() -> dict[str, Callable[[Any], None]]:
@@ -46,6 +48,13 @@ def start() -> dict[str, Callable[[Any], None]]:
     return {"_pytest.assertion.rewrite": _join_pytest, **dict.fromkeys(compilers, _lend_compile)}
 
 
+def narrow(files: Container[str], is_shallow: bool) -> None:
+    """Record only these of the project's files. Rewriting costs several times as much as compiling,
+    and a mere import runs little of the code."""
+    global _only, _is_shallow
+    _only, _is_shallow = files, is_shallow
+
+
 def recorded(source: Any, path: Any, mode: str = "exec", *more: Any, **options: Any) -> Any:
     """As `compile`, but a file of the project comes out rewritten."""
     options["dont_inherit"] = True
@@ -57,7 +66,7 @@ def recorded(source: Any, path: Any, mode: str = "exec", *more: Any, **options: 
     was_collecting = gc.isenabled()
     gc.disable()  # it would walk the growing tree again and again
     try:
-        rewriter = Rewriter(is_shipped=own[1])
+        rewriter = Rewriter(own[1], _is_shallow)
         rewritten = rewriter.module(tree)
         return _bound(compile(rewritten, path, mode, **options), _sites(*own, rewriter.plans))
     except Exception:  # it is nested too deeply to take our handlers, or is itself wrong
@@ -98,7 +107,8 @@ _plain_get_code = SourceFileLoader.get_code
 
 def _get_code(loader: Any, name: str) -> Any:
     path = loader.get_filename(name)
-    if not (own := owners.own_file(os.fspath(path))):
+    own = owners.own_file(os.fspath(path))
+    if not own or (_only is not None and own[0] not in _only):
         return _plain_get_code(loader, name)
     kind = type(loader)
     if kind.source_to_code is SourceFileLoader.source_to_code:

@@ -47,7 +47,10 @@ NOT_RUN = ("annotation", "type_params", "pattern", "ctx", "op", "ops")
 class Rewriter:
     """Rewrites one module. What it changes it copies first, so the original tree stays whole."""
 
-    def __init__(self, is_shipped: bool) -> None:
+    def __init__(self, is_shipped: bool, is_shallow: bool = False) -> None:
+        """If it `is_shallow`, it leaves the functions that the module's top level does not call."""
+        self._is_shallow = is_shallow
+        self._called: set[str] = set()
         self.plans: list[Plan] = []
         self._is_shipped = is_shipped
         self._names: list[str] = []
@@ -65,6 +68,8 @@ class Rewriter:
         if start == len(body):
             return tree
         self._compiled = _handed_to_compilers(body)
+        calls = (getattr(getattr(each, "value", None), "func", None) for each in body)
+        self._called = {call.id for call in calls if isinstance(call, ast.Name)}
         at = _point(body[start])
         site = self._site(at["lineno"], "module", "")
         begin = ast.Expr(_ask(site, "begin", [], at), **at)
@@ -163,6 +168,8 @@ class Rewriter:
         self._names.pop()
 
     def _FunctionDef(self, node: Node) -> None:
+        if self._is_shallow and node.name not in self._called:
+            return
         if node.name in self._compiled or any(map(_is_compiler, node.decorator_list)):
             return
         names = _parameters(node.args)

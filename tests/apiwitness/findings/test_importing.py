@@ -227,3 +227,11 @@ def test_a_copy_for_importing_has_all_the_code_and_no_bulky_data(project):
     settings = load_settings(folder=project.folder, cache=project.cache)
     files = Contents(project.folder, settings, is_light=True).files
     assert sorted(path.name for path in files) == ["app.py", "config.toml"]
+
+
+def test_a_doubt_of_the_type_checker_becomes_the_break_that_importing_shows(project):
+    project.wheel("lib", "1.0", "def encode() -> bytes: return b'token'")
+    project.wheel("lib", "2.0", "def encode() -> str: return 'token'")
+    project.write("use.py", "import lib\nlib.encode().decode()")
+    (finding,) = project.ask("check", "--against", "lib").package["findings"]
+    assert (finding["kind"], finding["severity"]) == ("changed-type", "breaking")
