@@ -13,6 +13,7 @@ from .analysis.models import (
     Suggestion,
     UnfollowedUse,
     Unreadable,
+    UnrunUse,
     Uses,
 )
 from .commands.bisect import Bisection
@@ -138,6 +139,7 @@ __all__ = [
     "Unexplained",
     "UnfollowedUse",
     "Unreadable",
+    "UnrunUse",
     "UpgradeFinding",
     "UpgradeReport",
     "Uses",

@@ -254,13 +254,15 @@ class Project:
         requirements: Texts = (),
         command: str | None = None,
         piped: bytes = b"",
+        details: bool = False,
     ) -> models.Drift:
         """Why two environments behave differently. `piped` stands for one given as `-`."""
         from .commands.drift import drift
 
         sides = self._place(a), self._place(b)
         with self._working(command) as settings:
-            return drift(*sides, settings, _several(requirements), self._progress, piped)
+            found = drift(*sides, settings, _several(requirements), self._progress, piped)
+        return found.model_copy(update={"details": details})
 
     def reproduce(
         self, environment: AnyPath, into: AnyPath, *, requirements: Texts = (), piped: bytes = b""

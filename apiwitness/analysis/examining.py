@@ -1,7 +1,7 @@
 """Examine releases for everything that the user's code and documents ask of them."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -224,33 +224,39 @@ class CodebaseExaminer:
         """The attributes of unknown objects that this package could supply."""
         return self._name_matches.supplied
 
-    @property
-    def uses(self) -> Uses:
-        """How many uses were checked, and how many could not be followed."""
-        checked = unresolved = 0
+    def counted(self) -> Iterator[tuple[Tally, bool]]:
+        """The uses of the package, each with whether it was checked or could not be followed."""
         for tally in self._tallies:
             if self._why_not_followed(tally):
-                unresolved += len(tally.occurrences)
+                yield tally, False
             elif type(tally.question.reference) is not Supports and any(
                 a.is_followed for a in tally.answers.values()
             ):
-                checked += len(tally.occurrences)
-        return Uses(files=len(self._codebase.sources), checked=checked, unresolved=unresolved)
+                yield tally, True
 
-    def unfollowed(self) -> list[UnfollowedUse]:
-        """Each use that `uses` counts as unresolved."""
+    @property
+    def uses(self) -> Uses:
+        """How many uses were checked, and how many could not be followed."""
+        counts = Counter[bool]()
+        for tally, is_checked in self.counted():
+            counts[is_checked] += len(tally.occurrences)
+        files = len(self._codebase.sources)
+        return Uses(files=files, checked=counts[True], unresolved=counts[False])
+
+    def unfollowed(self, known: Collection[object] = ()) -> list[UnfollowedUse]:
+        """Each use that `uses` counts as unresolved, but for the paths and extents in `known`."""
         found = [
             UnfollowedUse(**self._places.at(source, use.line).fields(), reason=reason)
             for tally in self._tallies
             if (reason := self._why_not_followed(tally))
             for source, use in tally.occurrences
+            if not (tally.is_operation and (source.path, use.extent) in known)
         ]
         return sorted(found, key=lambda use: (use.file, use.line))
 
     def report_fields(self) -> dict[str, Any]:
         """What a package's report says of the files, besides findings."""
         return {
-            "uses": self.uses,
             "citations": tuple(self._citations.table()),
             "citations_looked_at": tuple(self._citations.looked_at),
             "unreadable": tuple(unreadable_files(self._codebase)),

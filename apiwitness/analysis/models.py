@@ -1,5 +1,6 @@
 """What reading a project finds, as `--format json` prints it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field
@@ -15,6 +16,8 @@ Grounds = Literal["direct", "inferred", "name", "checker", "run"]
 the spot, it was inferred, the name alone suggests it, a type checker says so, or it was run."""
 Extent = tuple[int, int, int, int]
 """First line and column, then last line and column, as `ast` counts them."""
+REASONS = ("it has a finding", "its signature changed", "a default changed", "its source changed")
+"""Why a use that did not run may break, the strongest first."""
 
 
 class Replacement(Frozen):
@@ -109,6 +112,21 @@ class Uses(Frozen):
     """The uses, and the values from the package, that could not be followed."""
     doubts: int = 0
     """The places with a risky finding other than a deprecation."""
+    ran: int = 0
+    """Of those that were checked, the ones that were seen to run, on any side."""
+    ran_by: Literal["tests", "importing"] | None = None
+    """None if nothing of the project was recorded."""
+
+    @classmethod
+    def total(cls, parts: Iterable["Uses"]) -> "Uses":
+        """Those of several packages."""
+        parts = list(parts)
+        keys = "checked", "unresolved", "doubts", "ran"
+        return cls(
+            files=max((part.files for part in parts), default=0),
+            ran_by=max(filter(None, (part.ran_by for part in parts)), default=None),
+            **{key: sum(getattr(part, key) for part in parts) for key in keys},
+        )
 
 
 class UnfollowedUse(Frozen):
@@ -119,6 +137,18 @@ class UnfollowedUse(Frozen):
     cell: int | None = None
     source: str
     reason: str
+
+
+class UnrunUse(UnfollowedUse):
+    """A use that was checked, and not seen to run. Its `reason` says why it may break, if any."""
+
+    package: str
+    role: Literal["shipped", "test", "other"]
+
+    def rank(self) -> tuple[object, ...]:
+        """For sorting, with the likeliest to break first."""
+        strength = (*REASONS, "").index(self.reason)
+        return strength, ("shipped", "test", "other").index(self.role), self.file, self.line
 
 
 class Unreadable(Frozen):

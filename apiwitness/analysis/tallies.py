@@ -14,6 +14,7 @@ from ..support.words import code
 from .binding.answers import Answer
 from .binding.positions import Binding
 from .flow.codebase import Occurrence, Question
+from .flow.references import Lost
 from .hints import Availability
 from .problems import NOT_CHECKED, Problem, not_checked
 from .reading.documents import is_placeholder
@@ -72,6 +73,11 @@ class Tally:
             for at, answer in self.answers.items()
             for doubt in answer.doubts
         )
+
+    @property
+    def is_operation(self) -> bool:
+        """False for a value that is merely handed on."""
+        return type(self.question.reference) is not Lost
 
     @property
     def is_left_undone(self) -> bool:

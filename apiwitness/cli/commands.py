@@ -253,6 +253,7 @@ def drift(
     b: Annotated[str, typer.Argument(help="Where they do not, in any of those forms.")],
     requirements: For = None,
     command: UserCommand = None,
+    details: Details = False,
     format: FormatOption = "text",
 ) -> None:
     """Explain why two environments behave differently.
@@ -260,7 +261,12 @@ def drift(
     Example: apiwitness drift .venv ci.log
     """
     found = project.drift(
-        a, b, requirements=requirements or (), command=command, piped=piped_for(a, b)
+        a,
+        b,
+        requirements=requirements or (),
+        command=command,
+        piped=piped_for(a, b),
+        details=details,
     )
     output.finish(found, format)
 

@@ -4,6 +4,7 @@ Recorded values can be secrets, so that file is its owner's alone, and goes into
 """
 
 import contextlib
+import difflib
 import json
 import os
 import secrets
@@ -22,6 +23,7 @@ from ..analysis.reading.discovery import role_of
 from ..environments.distribution import site_packages
 from ..environments.project import UserProject
 from ..support.cache import RESULTS
+from ..support.files import read_bytes
 from ..support.redaction import scrub
 from .launching import Launch
 from .locating import Locator
@@ -36,6 +38,21 @@ INDEX = "index.json"
 def is_shipped(file: str, project: UserProject) -> bool:
     """Whether a path in the project is neither a test nor a tool."""
     return role_of(project.folder / file, project.folder) == "shipped"
+
+
+def moved_lines(project: UserProject) -> dict[str, dict[int, int]]:
+    """Where the baseline's lines are in the files that `--fix` has edited."""
+    moved = {}
+    for path, draft in (project.drafts or {}).items():
+        if path.is_relative_to(project.folder):
+            texts = (read_bytes(path).splitlines(), draft.splitlines())
+            steps = difflib.SequenceMatcher(None, *texts, autojunk=False).get_opcodes()
+            moved[path.relative_to(project.folder).as_posix()] = {
+                line + 1: line + 1 + k - i if line - i < m - k else 0
+                for _, i, j, k, m in steps
+                for line in range(i, j)
+            }
+    return moved
 
 
 def prepare(launch: Launch, is_trusted: bool) -> dict[str, str]:

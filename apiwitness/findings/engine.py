@@ -18,6 +18,8 @@ from ..manifests.config.models import Accepted
 from .accepted import accept_problems
 from .models import CheckerReport
 from .running.checks import Running
+from .running.seen import SeenUses
+from .running.seen.counting import Counted
 from .sides import Comparison, Side
 from .type_checking import TypeCheck
 from .unchecked import Accounts
@@ -32,6 +34,8 @@ class Evidence:
     problems: dict[Side, defaultdict[str, Examined]]
     """For each target, by package. The empty name has those that are of no one package."""
     uses: dict[str, PackageUses] = field(default_factory=dict)
+    counted: dict[str, Counted] = field(default_factory=dict)
+    """How much of the use of each package was checked, and how much ran."""
     checker: CheckerReport | None = None
     accepted: set[Accepted] = field(default_factory=set)
     """The entries of the configuration that accepted a problem."""
@@ -100,8 +104,10 @@ class Engine:
         if self.types:
             evidence.checker = self.types.add_problems(comparison, evidence.problems)
         from_reading = evidence.briefs()
-        self.running.add_problems(self.codebase, comparison, evidence.problems)
-        evidence.from_running = evidence.briefs() - from_reading
+        seen = SeenUses(self.codebase, comparison, evidence.uses)
+        self.running.add_problems(self.codebase, comparison, evidence.problems, seen)
+        evidence.counted = seen.count(evidence.problems)
+        evidence.from_running = evidence.briefs() - from_reading - seen.briefs
         accounts = Accounts(self.codebase, comparison, evidence.uses, bool(self.running.tests))
         for target, found in evidence.problems.items():
             evidence.accept(target)

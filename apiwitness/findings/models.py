@@ -14,8 +14,8 @@ from reconcile.snapshot import Counts, Isolation, ProbeResult, State
 from reconcile.symbols import Frozen
 from reconcile.verdicts import Verdict
 
-from ..analysis.models import Citation, Finding, Skipped, UnfollowedUse, Unreadable, Uses
-from ..manifests.config.models import Accepted
+from ..analysis.models import Citation, Finding, Skipped, UnfollowedUse, Unreadable, UnrunUse, Uses
+from ..manifests.config.models import FILE_NAME, Accepted
 from ..snapshots.store.runs import CommandResult, Parameters
 
 Standing = Literal["fine", "wrong", "unknown"]
@@ -49,6 +49,8 @@ class PackageUpgrade(Move):
     reason: str = ""
     uses: int = 0
     """How many uses of it were checked."""
+    ran: int = 0
+    """How many of those the tests were seen to run; without a command, the import."""
     unresolved: int = 0
     changed: bool = True
     """False if it stays as it is and was not checked. It then has no say in the verdict."""
@@ -191,6 +193,8 @@ class PackageReport(Frozen):
     """None if it was turned off, or the code does not import the package."""
     unfollowed: tuple[UnfollowedUse, ...] = ()
     """Empty unless they were asked for."""
+    not_run: tuple[UnrunUse, ...] = ()
+    """The uses that were not seen to run, the likeliest to break first; none if nothing ran."""
     unreadable: tuple[Unreadable, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     citations: tuple[Citation, ...] = ()
@@ -249,6 +253,7 @@ class Report(Frozen):
     table: MarkedTable | None = Field(default=None, exclude=True)
     project_file: str = Field(default="pyproject.toml", exclude=True)
     """The file that stands for the whole project, in a format that needs one for each finding."""
+    config_file: str = Field(default=FILE_NAME, exclude=True)
     named_documents: tuple[str, ...] = Field(default=(), exclude=True)
     """Those that the user asked for by name."""
     details: bool = Field(default=False, exclude=True)

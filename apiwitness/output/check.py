@@ -12,7 +12,8 @@ from ..support.words import code, count, listing, spans
 from .document import Bullets, Code, Document, Grid, Heading, Paragraph, explained_grid, section
 from .findings import (
     DETAILS,
-    NO_BEHAVIOUR,
+    advice_section,
+    basis,
     basis_paragraph,
     by_release,
     cause_sections,
@@ -22,8 +23,10 @@ from .findings import (
     deprecation_lines,
     explain,
     has_tests,
+    not_run_section,
     outcome_of_uses,
     package_table,
+    share_run,
     tests_cell,
     unchecked_section,
     verdict_cell,
@@ -62,7 +65,7 @@ def summarize_check(report: Report) -> Document:
     document += section("Not followed", [line for p in packages for line in unfollowed_lines(p)])
     document += unchecked_section(report.unchecked, DETAILS)
     notes = [*_coverage_lines(packages), *deprecation_lines(packages), *_trials(packages)]
-    return [*document, *section("What this rests on", notes)]
+    return [*document, *section("What this rests on", notes), *advice_section(report)]
 
 
 def _answer(report: Report) -> str:
@@ -78,11 +81,10 @@ def _answer(report: Report) -> str:
         return "Your project breaks, but only on releases outside the supported range."
     if report.standing == "unknown":
         return f"No break was found in {count(uses, 'use')}, but not all could be checked."
-    basis = f"{code(report.command)} shows no new failure." if report.command else NO_BEHAVIOUR
     if not uses:
-        return f"No break was found on {tried}. {basis}"
+        return f"No break was found on {tried}. {basis(report.command)}"
     outcome = outcome_of_uses(findings)
-    return f"On {tried}, none of your {count(uses, 'use')} {outcome}. {basis}"
+    return f"On {tried}, none of your {count(uses, 'use')} {outcome}. {basis(report.command)}"
 
 
 def _test_line(package: PackageReport) -> str:
@@ -96,12 +98,7 @@ def _test_line(package: PackageReport) -> str:
 
 def _coverage_lines(packages: Sequence[PackageReport]) -> list[str]:
     counted = [(package, package.uses) for package in packages if package.uses]
-    total = Uses(
-        files=max((uses.files for _, uses in counted), default=0),
-        checked=sum(uses.checked for _, uses in counted),
-        unresolved=sum(uses.unresolved for _, uses in counted),
-        doubts=sum(uses.doubts for _, uses in counted),
-    )
+    total = Uses.total(uses for _, uses in counted)
     unused = [p.name for p, u in counted if not (u.checked or u.unresolved or p.citations)]
     files = count(total.files, "file")
     lines = [f"No use of {listing(unused)} was found in {files}."] if unused else []
@@ -111,7 +108,7 @@ def _coverage_lines(packages: Sequence[PackageReport]) -> list[str]:
     text = coverage(total, "" if is_listed else "`--show-unresolved` lists them")
     if cited := sum(len(package.citations) for package in packages):
         text += f" Documents cite {count(cited, 'name')}."
-    return [text, *lines]
+    return [text, *filter(None, [share_run(total, is_brief=True)]), *lines]
 
 
 def _trials(packages: Sequence[PackageReport]) -> list[str]:
@@ -142,7 +139,8 @@ def _trials(packages: Sequence[PackageReport]) -> list[str]:
 def describe_check(report: Report) -> Document:
     """The verdicts, and the findings behind them."""
     document = [block for package in report.packages for block in _describe_package(package)]
-    return [*document, *unchecked_section(report.unchecked), *_skipped(report.packages[0])]
+    document += [*unchecked_section(report.unchecked), *_skipped(report.packages[0])]
+    return [*document, *advice_section(report)]
 
 
 def _skipped(package: PackageReport) -> Document:
@@ -168,6 +166,7 @@ def _describe_package(package: PackageReport) -> Document:
         *([Heading("Verdicts")] if package.findings or package.unfollowed else []),
         _verdict_table(package),
         *_summary(package),
+        *not_run_section(package.not_run),
         *caveats(package),
     ]
 

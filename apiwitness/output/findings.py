@@ -3,16 +3,20 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from ..analysis.models import Finding, Uses
+import tomli_w
+
+from ..analysis.models import Finding, UnrunUse, Uses
 from ..analysis.problems import NOT_CHECKED
-from ..findings.models import PackageReport, ReleaseReport, Unchecked
+from ..findings.models import PackageReport, ReleaseReport, Report, Unchecked
 from ..findings.wording import FEW_PLACES, describe, place_of
 from ..snapshots.sandbox.box import no_sandbox_note
 from ..support.words import code, count, listing, shorten, spans
 from .changes import stale_line
 from .document import (
+    Code,
     Document,
     Grid,
+    Heading,
     Paragraph,
     cut_short,
     explained_grid,
@@ -21,6 +25,8 @@ from .document import (
 
 NO_BEHAVIOUR = "Behaviour was not checked; `--command` runs your tests."
 DETAILS = "--details"
+OF_CHANGED = " of changed packages"
+MOST_TO_ACCEPT = 3
 MOST_BREAKS, FEWEST_BREAKS, MOST_DOUBTS, MOST_UNCHECKED = 15, 5, 2, 3
 LONGEST_REASON, LONGEST_CAUSE, LONGEST_UNCHECKED = 160, 200, 300
 VERDICTS = {"fine": "compatible", "wrong": "incompatible", "unknown": "unknown"}
@@ -217,7 +223,7 @@ def window_paragraph(package: PackageReport) -> Paragraph:
     )
 
 
-def coverage_paragraph(package: PackageReport) -> Document:
+def coverage_paragraph(package: PackageReport, is_brief: bool = False) -> Document:
     """What the verdicts rest on: the uses checked, those not followed, and the doubts."""
     if (uses := package.uses) is None:
         return []
@@ -226,7 +232,7 @@ def coverage_paragraph(package: PackageReport) -> Document:
         text = f"No use of {package.name} was found in {files}, so no code was checked."
         return [Paragraph(text)]
     hint = "" if package.unfollowed else "`check --show-unresolved` lists them"
-    return [Paragraph(coverage(uses, hint))]
+    return [Paragraph(f"{coverage(uses, hint)} {share_run(uses, is_brief)}".rstrip())]
 
 
 def coverage(uses: Uses, hint: str) -> str:
@@ -235,6 +241,57 @@ def coverage(uses: Uses, hint: str) -> str:
     if uses.unresolved:
         text += f"; {uses.unresolved:,} more could not be followed" + (f" ({hint})" if hint else "")
     return f"{text}. {count(uses.doubts, 'place')} may break." if uses.doubts else f"{text}."
+
+
+def share_run(uses: Uses, is_brief: bool, of: str = "") -> str:
+    """How many of the uses ran; empty if nothing was recorded. A brief report lists no others."""
+    if not (uses.ran_by and uses.checked):
+        return ""
+    who = "Your tests" if uses.ran_by == "tests" else "Importing"
+    rest = f"; {code(DETAILS)} lists the others" if is_brief and uses.ran < uses.checked else ""
+    return f"{who} ran {uses.ran:,} of your {count(uses.checked, 'use')}{of}{rest}."
+
+
+def not_run_section(uses: Iterable[UnrunUse]) -> Document:
+    """A line for each place with a use that did not run."""
+    lines: dict[str, str] = {}
+    for use in uses:
+        parts = place_of(use), use.reason, code(use.source)
+        lines.setdefault(parts[0], ": ".join(filter(None, parts)))
+    return section("Not seen to run", list(lines.values()))
+
+
+def basis(command: str | None) -> str:
+    """What an answer without a break rests on, besides reading."""
+    return f"{code(command)} shows no new failure." if command else NO_BEHAVIOUR
+
+
+def how_to_accept(findings: Iterable[Finding], config_file: str) -> Document:
+    """The lines that accept the changes of behaviour; nothing if there are none."""
+    found = (f for f in findings if f.kind == "behaviour-changed" and not f.accepted)
+    versions: dict[str, str] = {}
+    for finding in sorted(found, key=lambda finding: finding.severity != "breaking"):
+        versions.setdefault(finding.path, finding.releases[0] or "0")
+    if not versions:
+        return []
+    table = "tool.apiwitness.accepted" if config_file.endswith("pyproject.toml") else "accepted"
+    entries = [
+        f"[[{table}]]\n"
+        + tomli_w.dumps(
+            {"version": version, "path": path, "kind": "behaviour-changed", "reason": "We want it."}
+        )
+        for path, version in list(versions.items())[:MOST_TO_ACCEPT]
+    ]
+    text = f"If you want a change of behaviour, accept it at the end of {code(config_file)}"
+    more = ". JSON gives the `path` of the others" if len(versions) > MOST_TO_ACCEPT else ""
+    return [Paragraph(f"{text}{more}:"), Code("\n".join(entries).rstrip())]
+
+
+def advice_section(report: Report) -> Document:
+    """What to do about a range's changes of behaviour."""
+    findings = (finding for package in report.packages for finding in package.findings)
+    advice = how_to_accept(findings, report.config_file)
+    return [Heading("What to do"), *advice] if advice else []
 
 
 def caveats(package: PackageReport) -> Document:

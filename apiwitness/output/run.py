@@ -20,6 +20,7 @@ from .document import (
 )
 from .findings import (
     DETAILS,
+    advice_section,
     basis_paragraph,
     by_release,
     cause_sections,
@@ -27,6 +28,7 @@ from .findings import (
     coverage_paragraph,
     deprecation_lines,
     has_tests,
+    not_run_section,
     package_table,
     tests_cell,
     unchecked_section,
@@ -41,7 +43,12 @@ FEW, MANY = 5, 20
 def describe_report(report: Report, brief: bool) -> Document:
     """`brief` cuts the long lists short, for a terminal."""
     packages = (block for package in report.packages for block in _describe_package(package, brief))
-    return [*describe_news(report), *packages, *unchecked_section(report.unchecked)]
+    return [
+        *describe_news(report),
+        *packages,
+        *unchecked_section(report.unchecked),
+        *advice_section(report),
+    ]
 
 
 def summarize_run(report: Report) -> Document:
@@ -52,12 +59,12 @@ def summarize_run(report: Report) -> Document:
     for package in report.packages:
         # The table has the reason why a release could not be checked.
         unchecked = [entry for entry in package.unchecked if entry.path != package.name]
-        document += [*_answer(package), *cause_sections([package])]
+        document += [*_answer(package, is_brief=True), *cause_sections([package])]
         document += [*unchecked_section(unchecked, DETAILS), *caveats(package)]
         document += section(
             "What this rests on", [*deprecation_lines([package]), *_left_out(package)]
         )
-    return document
+    return [*document, *advice_section(report)]
 
 
 def _left_out(package: PackageReport) -> list[str]:
@@ -133,14 +140,14 @@ def release_table(package: PackageReport) -> Grid:
     )
 
 
-def _answer(package: PackageReport) -> Document:
+def _answer(package: PackageReport, is_brief: bool = False) -> Document:
     """The per-version table, and what became of the claims and probes."""
     document: Document = [
         Heading(f"{package.name}: {count(len(package.versions), 'release')}", 1),
         release_table(package),
         window_paragraph(package),
         *basis_paragraph(package),
-        *coverage_paragraph(package),
+        *coverage_paragraph(package, is_brief),
     ]
     if package.claims:
         rows = [
@@ -160,7 +167,7 @@ def _describe_package(package: PackageReport, brief: bool) -> Document:
         ("Unverified", _unverified_lines(package)),
     ):
         document += section(title, cut_short(lines, MANY, "--format markdown") if brief else lines)
-    document += caveats(package)
+    document += [*not_run_section(package.not_run), *caveats(package)]
     details = [block for release in package.releases for block in _details(release, package, brief)]
     return (
         [*document, Heading("Breaking changes" if brief else "Changes"), *details]

@@ -78,6 +78,7 @@ def check(
     about = {
         "command": command and command.line,
         "project_file": project_file(settings, (source.path for source in codebase.sources)),
+        "config_file": settings.config_name,
         "named_documents": tuple(shown_path(source.path, settings.shown_from) for source in named),
     }
     unread = () if against else left_unchecked(settings.manifest)

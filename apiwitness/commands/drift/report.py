@@ -7,10 +7,12 @@ from pydantic import Field
 from reconcile.changes.models import Change, NotChecked
 from reconcile.symbols import Frozen
 
+from ...analysis.models import UnrunUse, Uses
 from ...environments.specs.models import Side, about, side_notes
 from ...findings.errors.models import Cause, Unexplained
 from ...findings.models import Standing, Unchecked, UpgradeFinding
 from ...findings.wording import describe, place_of
+from ...manifests.config.models import FILE_NAME
 from ...output.changes import change_lines, not_checked_lines
 from ...output.document import (
     Bullets,
@@ -24,7 +26,14 @@ from ...output.document import (
     words_for,
 )
 from ...output.errors import describe_errors
-from ...output.findings import unchecked_section
+from ...output.findings import (
+    OF_CHANGED,
+    basis,
+    how_to_accept,
+    not_run_section,
+    share_run,
+    unchecked_section,
+)
 from ...support.words import code, count, listing, shorten
 
 Relevance = Literal["asked for", "imported", "declared", "requested", "indirect"]
@@ -92,6 +101,15 @@ class Drift(Frozen):
     unanswered: bool = False
     uses: int | None = None
     """How many of the user's uses were checked; None if no code there imports a package."""
+    ran: int = 0
+    """How many of those the tests were seen to run; without a command, the import."""
+    not_run: tuple[UnrunUse, ...] = ()
+    """The others, the likeliest to break first; none if nothing ran."""
+    seen: Uses | None = Field(default=None, exclude=True)
+    command: str | None = Field(default=None, exclude=True)
+    config_file: str = Field(default=FILE_NAME, exclude=True)
+    details: bool = Field(default=False, exclude=True)
+    """Its text cuts no list short, and has the uses that did not run."""
     judged_by_code: tuple[str, ...] = Field(default=(), exclude=True)
     """The packages that the code imports, less those of `--for`."""
 
@@ -119,12 +137,15 @@ class Drift(Frozen):
 @words_for.register
 def describe_drift(drift: Drift, brief: bool) -> Document:
     """What differs, what that breaks, and what to do."""
+    brief = brief and not drift.details
     document: Document = [
         Bullets([f"{letter}: {about(side)}" for letter, side in (("A", drift.a), ("B", drift.b))])
     ]
     if drift.python_differs:
         document.append(Paragraph(f"Python differs: {drift.a.python} in A, {drift.b.python} in B."))
     document += map(Paragraph, _answer(drift))
+    if drift.seen and (ran := share_run(drift.seen, not drift.details, OF_CHANGED)):
+        document.append(Paragraph(ran))
     if not drift.packages:
         document.append(Paragraph("The two list the same versions of the same packages."))
     else:
@@ -157,6 +178,7 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
         *(cut_short(gaps, FEW_GAPS, WHOLE) if brief else gaps),
     ]
     document += unchecked_section(drift.unchecked, WHOLE if brief else None)
+    document += not_run_section(drift.not_run if drift.details else ())
     return [*document, *section("Notes", notes), *_advice(drift)]
 
 
@@ -170,9 +192,7 @@ def _answer(drift: Drift) -> list[str]:
     uses = count(drift.uses or 0, "use")
     if drift.unanswered:
         return [f"No break was found in {uses}, but not all could be checked."]
-    return [
-        f"None of your {uses} is affected. Behaviour was not checked; `bisect` runs your tests."
-    ]
+    return [f"None of your {uses} is affected. {basis(drift.command)}"]
 
 
 def _table(drift: Drift, brief: bool) -> Document:
@@ -224,4 +244,5 @@ def _advice(drift: Drift) -> Document:
             else "To get B here:"
         )
         document += [Paragraph(how), Code("\n".join(drift.commands))]
+    document += how_to_accept(drift.findings, drift.config_file)
     return [Heading("What to do"), *document] if document else []

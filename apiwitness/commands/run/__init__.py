@@ -97,6 +97,7 @@ def try_releases(
         engine = Engine(codebase, types, running)
         reports = reports_in_turn([p.name for p in packages], current, report_on, progress)
     about = {"project_file": project_file(settings, (source.path for source in codebase.sources))}
+    about["config_file"] = settings.config_name
     return Report.of(reports).model_copy(update=about), records
 
 

@@ -10,12 +10,12 @@ from ...analysis.models import Suggestion
 from ...analysis.unread import unreadable_files
 from ...environments.specs.models import Side
 from ...execution.comparison import regression
+from ...execution.runner import Runner
 from ...findings.models import Move, UpgradeFinding
 from ...findings.moves.assessing import Assessment, Assessor
 from ...findings.moves.comparing import EnvironmentPair
 from ...findings.moves.pins import pins_for
 from ...findings.running.checks import Running, running_project
-from ...findings.running.failures import TEST_KINDS
 from ...manifests.config.settings import Settings
 from ...manifests.project import dependencies
 from ...output.formats import save_report
@@ -108,7 +108,12 @@ def _with_fixes(
     findings = findings_with_fixes(unfixed.findings, fixing, fixes.written)
     # A finding has the line from before any fix.
     traced = replace(fixing, assessed=left).findings if fixes.written else left.findings
-    ran = {key_of(f): f for f in traced if f.kind in TEST_KINDS or f.after}
+    # Running may have disproved a finding from reading, or found more.
+    read = (fixing if fixes.written else unfixed).findings
+    settled = set(map(key_of, read)).difference(map(key_of, traced))
+    findings = [f for f in findings if f.fixable or key_of(f) not in settled]
+    known = set(map(key_of, findings))
+    ran = {key_of(f): f for f in traced if f.after or key_of(f) not in known}
     findings = [_with_run(finding, ran.pop(key_of(finding), None)) for finding in findings]
     return _report(left, running, edited, [*findings, *ran.values()], fixes)
 
@@ -151,6 +156,10 @@ def _report(
             a=tests.exit_code(pair.baseline),
             b=tests.exit_code(pair.target),
             fixed=edited.tests.exit_code(pair.target) if edited and edited.tests else None,
+            remembered=(
+                _is_remembered(tests.runner(pair.baseline)),
+                _is_remembered(tests.runner(pair.target)),
+            ),
         )
     return UpgradeReport(
         verdict=assessed.verdict,
@@ -162,6 +171,9 @@ def _report(
         pins=tuple(pins),
         pins_verified=is_verified,
         command=runs,
+        uses=assessed.uses,
+        not_run=assessed.not_run,
+        config_file=new.base.config_name,
         fixes=fixes,
         unreadable=tuple(unreadable_files(codebase)),
         not_checked=tuple(entry.text for entry in unchecked),
@@ -169,6 +181,10 @@ def _report(
         notes=(*(entry.text for entry in unchecked), *notes, *assessed.notes),
         project_file=project_file(new.base, (source.path for source in codebase.sources)),
     )
+
+
+def _is_remembered(runner: Runner | None) -> bool:
+    return runner is not None and all(run.is_remembered for run in runner.runs)
 
 
 def findings_with_fixes(

@@ -8,10 +8,11 @@ from pydantic import Field
 from reconcile.symbols import Frozen
 from reconcile.verdicts import Verdict
 
-from ...analysis.models import Unreadable
+from ...analysis.models import Unreadable, UnrunUse, Uses
 from ...environments.specs.models import Side, side_notes
 from ...findings.models import Move, PackageUpgrade, Standing, Unchecked, UpgradeFinding
 from ...findings.wording import FEW_PLACES, describe
+from ...manifests.config.models import FILE_NAME
 from ...output.document import (
     Code,
     Document,
@@ -26,10 +27,14 @@ from ...output.document import (
 from ...output.findings import (
     DETAILS,
     NO_BEHAVIOUR,
+    OF_CHANGED,
     cause_lines,
+    how_to_accept,
     is_doubt,
     is_warning,
+    not_run_section,
     outcome_of_uses,
+    share_run,
     unchecked_section,
     warning_lines,
 )
@@ -81,6 +86,8 @@ class CommandRuns(Frozen):
     b: int | None
     fixed: int | None = None
     """In the new environment, with the fixes."""
+    remembered: tuple[bool, bool] = Field(default=(False, False), exclude=True)
+    """Whether each side's results are those of an earlier command."""
 
 
 class UpgradeReport(Frozen):
@@ -99,6 +106,10 @@ class UpgradeReport(Frozen):
     pins_verified: bool = False
     """The command fails without the pins, and was seen to pass with them."""
     command: CommandRuns | None = None
+    uses: Uses | None = None
+    """Those of all the packages that change."""
+    not_run: tuple[UnrunUse, ...] = ()
+    """The uses that were not seen to run, the likeliest to break first; none if nothing ran."""
     fixes: Fixes | None = None
     """None unless they were looked for."""
     unreadable: tuple[Unreadable, ...] = ()
@@ -109,6 +120,7 @@ class UpgradeReport(Frozen):
     unchecked: tuple[Unchecked, ...] = Field(default=(), exclude=True)
     details: bool = Field(default=False, exclude=True)
     """Its text lists every place, not the first few."""
+    config_file: str = Field(default=FILE_NAME, exclude=True)
     project_file: str = Field(default="pyproject.toml", exclude=True)
     """The file that stands for the whole project, in a format that needs one for each finding."""
 
@@ -134,7 +146,9 @@ def describe_upgrade(upgrade: UpgradeReport, brief: bool) -> Document:
         )
         third = f" With the fixes, it {fixed}." if upgrade.fixes and upgrade.fixes.files else ""
         said = f"{code(runs.command)} {before} before, and {after} after.{third}"
-        document.append(Paragraph(said))
+        document.append(Paragraph(said + _remembered(runs)))
+    if upgrade.uses and (ran := share_run(upgrade.uses, not upgrade.details, OF_CHANGED)):
+        document.append(Paragraph(ran))
     places = None if upgrade.details else FEW_PLACES
 
     def causes(findings: Iterable[UpgradeFinding]) -> list[str]:
@@ -164,6 +178,7 @@ def describe_upgrade(upgrade: UpgradeReport, brief: bool) -> Document:
     document += unchecked_section(upgrade.unchecked, None if upgrade.details else DETAILS)
     if upgrade.details:
         document += sections({"Deprecated": causes(deprecated), "Not imported": others})
+        document += not_run_section(upgrade.not_run)
     elif others and not brief:  # a reviewer cannot ask for the details
         document.append(Paragraph(f"Changed, and not imported directly: {listing(others, 60)}."))
     unlisted = 0 if upgrade.details else sum(not is_warning(finding) for finding in deprecated)
@@ -194,6 +209,14 @@ def _answer(upgrade: UpgradeReport) -> str:
     outcome = outcome_of_uses(upgrade.findings)
     lost = f" Another {unresolved:,} could not be followed." if unresolved else ""
     return f"{span}, none of your {count(uses, 'use')} {outcome}.{lost}{basis}"
+
+
+def _remembered(runs: CommandRuns) -> str:
+    if not any(runs.remembered):
+        return ""
+    which = "Both results were" if all(runs.remembered) else "The result {} was"
+    which = which.format("before" if runs.remembered[0] else "after")
+    return f" {which} remembered; `--rerun` runs it again."
 
 
 def _unfixed(upgrade: UpgradeReport) -> list[UpgradeFinding]:
@@ -251,8 +274,10 @@ def _notes(upgrade: UpgradeReport, deprecated: int) -> list[str]:
 def _advice(upgrade: UpgradeReport) -> Document:
     parts = _about_fixes(upgrade), _needs(upgrade), _by_hand(upgrade), _further(upgrade)
     steps = " ".join(filter(None, parts))
-    document: Document = [Heading("What to do"), Paragraph(steps)] if steps else []
-    return [*document, Code("\n".join(upgrade.pins))] if steps and upgrade.pins else document
+    document: Document = [Paragraph(steps)] if steps else []
+    document += [Code("\n".join(upgrade.pins))] if steps and upgrade.pins else []
+    document += how_to_accept(upgrade.findings, upgrade.config_file)
+    return [Heading("What to do"), *document] if document else []
 
 
 def _about_fixes(upgrade: UpgradeReport) -> str:

@@ -11,6 +11,7 @@ from reconcile.snapshot import Snapshot
 from reconcile.verdicts import Verdict
 
 from ...analysis.flow.codebase import Codebase, read_codebase
+from ...analysis.models import UnrunUse, Uses
 from ...analysis.problems import NOT_CHECKED, Examined, gather_findings
 from ...repair.advice import Adviser
 from ...snapshots.sandbox.box import sandbox_notes
@@ -18,6 +19,7 @@ from ...support.words import shorten
 from ..engine import Engine, Evidence
 from ..models import PackageUpgrade, Unchecked, UpgradeFinding
 from ..running.checks import Running
+from ..running.seen.counting import Counted
 from ..sides import Comparison, ImportedPackage
 from ..type_checking import type_check
 from ..wording import Tried, list_unchecked
@@ -94,6 +96,21 @@ class Assessment:
         return sorted(rows.values(), key=lambda row: (WORST_FIRST.index(row.verdict), row.name))
 
     @property
+    def uses(self) -> Uses:
+        """Those of all the packages that change."""
+        return Uses.total(counted.uses for counted in self._counted)
+
+    @property
+    def not_run(self) -> tuple[UnrunUse, ...]:
+        """Those of them that were not seen to run, the likeliest to break first."""
+        return tuple(sorted((u for each in self._counted for u in each.not_run), key=UnrunUse.rank))
+
+    @property
+    def _counted(self) -> list[Counted]:
+        counted = self.evidence.counted
+        return [counted[row.name] for row in self.rows if row.changed and row.name in counted]
+
+    @property
     def notes(self) -> Iterator[str]:
         """What was done without a sandbox, or without an old release that could not be seen."""
         releases = (*self.pair.baseline.releases.values(), *self.pair.target.releases.values())
@@ -135,12 +152,11 @@ class Assessment:
 
     def _row(self, package: ImportedPackage) -> PackageUpgrade:
         name, target = package.name, self.pair.target
-        examined, uses = self.evidence.problems[target][name], self.evidence.uses[name]
+        examined, counted = self.evidence.problems[target][name], self.evidence.counted[name].uses
         old, new = (side.releases.get(name) for side in (self.pair.baseline, target))
         trouble = new.trouble if new else ""
         is_listed = any(problem.kind == NOT_CHECKED for problem in examined.problems)
         has_no_say = package.stays and is_listed and not (examined.fails or examined.unchecked)
-        counted = uses.examiner.uses
         return PackageUpgrade(
             name=name,
             a=old.version if old else self.pair.old.pins.get(name),
@@ -150,6 +166,7 @@ class Assessment:
             if examined.fails
             else shorten(trouble, 400) or examined.reason(),
             uses=counted.checked,
+            ran=counted.ran,
             unresolved=counted.unresolved,
             changed=not (has_no_say and trouble),
         )

@@ -87,7 +87,9 @@ class Table:
             Tried([found[side]], row.version, bool(row.supported and row.counts))
             for side, row in zip(targets, rows, strict=True)
         ]
-        examiner = evidence.uses[package.name].examiner
+        examiner, counted = evidence.uses[package.name].examiner, evidence.counted[package.name]
+        of_code = {**examiner.report_fields(), "uses": counted.uses, "not_run": counted.not_run}
+        stale = self._stale - evidence.accepted
         has_code = bool(codebase.sources)
         is_expected = any(probe.expect is not None for probe in package.probes)
         has_checks = has_code or is_expected or bool(package.claims or self._results)
@@ -102,11 +104,11 @@ class Table:
                 gather_findings([(s.outcome.wanted.version, found[s]) for s in targets], history)
             ),
             claims=tuple(self._claims.reports(versions)) if self._claims else (),
-            stale=tuple(entry for entry in package.accepted if entry in self._stale),
+            stale=tuple(entry for entry in package.accepted if entry in stale),
             checker=evidence.checker,
-            unfollowed=tuple(examiner.unfollowed()) if show_unresolved else (),
+            unfollowed=tuple(examiner.unfollowed(counted.known)) if show_unresolved else (),
             unchecked=tuple(list_unchecked(tried, package.name)),
-            **(examiner.report_fields() if has_code or self._claims is None else {}),
+            **(of_code if has_code or self._claims is None else {}),
         ).with_doubts_counted()
 
     @property

@@ -1,7 +1,6 @@
 """Turn what the recorder saw differ between two sides into problems."""
 
 import contextlib
-import difflib
 import functools
 import zipfile
 from collections import defaultdict
@@ -22,7 +21,6 @@ from ...execution.results import Failure
 from ...execution.runner import Runner
 from ...execution.trials import Trials
 from ...support.cache import workspace
-from ...support.files import read_bytes
 from ...support.installed import PYTHON
 from ...support.words import code, listing
 from .behaviour_wording import as_failure, path_of, problem_of
@@ -83,6 +81,7 @@ class Behaviour:
         self._recorded_with_old = functools.cache(self._record_with_old)
         self._failures: dict[str, Failure] = {}
         self._experiments = 0
+        self._lines = recordings.moved_lines(pair.target.project)
         self._locator = Locator(pair.target.project, pair.target.project.folder, {})
 
     def add(self) -> None:
@@ -152,21 +151,6 @@ class Behaviour:
                 modules = [frame.file for frame in own if frame.function == "<module>"]
                 failures.setdefault(modules[-1] if modules else failure.test, failure)
         return failures
-
-    @functools.cached_property
-    def _lines(self) -> dict[str, dict[int, int]]:
-        """Where the baseline's lines are in the files that `--fix` has edited."""
-        project, moved = self._new.project, {}
-        for path, draft in (project.drafts or {}).items():
-            if path.is_relative_to(project.folder):
-                texts = (read_bytes(path).splitlines(), draft.splitlines())
-                steps = difflib.SequenceMatcher(None, *texts, autojunk=False).get_opcodes()
-                moved[path.relative_to(project.folder).as_posix()] = {
-                    line + 1: line + 1 + k - i if line - i < m - k else 0
-                    for _, i, j, k, m in steps
-                    for line in range(i, j)
-                }
-        return moved
 
     def _find_suspects(self, modules: tuple[str, ...]) -> list[str]:
         """The changed packages among those of these modules, and then among what they need."""

@@ -17,6 +17,7 @@ from .behaviour import add_behaviour
 from .deprecations import add_deprecations
 from .failures import Failures
 from .importing import ImportCheck
+from .seen import SeenUses
 from .testing import CommandCheck
 
 
@@ -34,18 +35,20 @@ class Running:
         codebase: Codebase,
         comparison: Comparison,
         problems: Mapping[Side, defaultdict[str, Examined]],
+        seen: SeenUses,
     ) -> None:
         """Add what running shows to each target's problems from reading, which are by package."""
         # The tests come first, and their environments then serve the import.
         pairs = list(self.tests.pairs(comparison, problems)) if self.tests else []
+        seen.add(pairs, problems)
         for pair in pairs:  # first, since a difference may explain a failure
             add_behaviour(pair, problems[pair.side])
         self.failures.add_problems(pairs, problems)
-        pairs += self.imports.pairs(codebase, comparison, problems) if self.imports else ()
-        for pair in pairs:
-            if pair.is_import:
-                add_behaviour(pair, problems[pair.side])
-        for pair in pairs:  # last, since a warning gives its words to what breaks
+        imports = list(self.imports.pairs(codebase, comparison, problems)) if self.imports else []
+        seen.add(imports, problems)
+        for pair in imports:
+            add_behaviour(pair, problems[pair.side])
+        for pair in (*pairs, *imports):  # last, since a warning gives its words to what breaks
             add_deprecations(pair, problems[pair.side])
 
 

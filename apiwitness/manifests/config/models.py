@@ -281,7 +281,9 @@ def load_config(path: Path) -> Config:
     data = _normalise_keys(data, depth=4)
     # One package may be written at the top level, without `[[packages]]` around it.
     keys = [key for key in _keys(PackageConfig) if key in data and key != "with"]
-    inline = {key: data.pop(key) for key in keys if keys != ["accepted"]}
+    # `accepted` stays at the top as well, where it covers the findings of any package.
+    inline = {key: data[key] for key in keys if keys != ["accepted"]}
+    data = {key: value for key, value in data.items() if key not in inline or key == "accepted"}
     inline |= {"with": data["with"]} if inline and "with" in data else {}
     try:
         config = Config.model_validate(data)

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from reconcile.versions import minor_of, spell_requirement, spell_specifier
 
 from ...support.errors import InputError
+from ...support.files import shown_path
 from ...support.folders import checksum, default_cache, locate_store
 from ...support.installed import PYTHON
 from ...support.redaction import bare_urls
@@ -30,6 +31,7 @@ from ..project import (
 )
 from ..pythons import in_minor_versions
 from .models import (
+    FILE_NAME,
     Accepted,
     Config,
     Options,
@@ -111,6 +113,11 @@ class Settings:
             return Command(self.typed_command, is_trusted=True)
         line = self.options.command
         return Command(line, self.trust) if line and self.may_run else None
+
+    @property
+    def config_name(self) -> str:
+        """The configuration file as a report names it, whether or not there is one yet."""
+        return shown_path(self.config_file or self.project / FILE_NAME, self.shown_from)
 
     def accepted_in(self, name: str) -> list[Accepted]:
         """The entries for a package's findings. The empty name gets them all."""
