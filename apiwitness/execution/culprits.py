@@ -211,10 +211,11 @@ class CulpritSearch:
     def _blames(self) -> tuple[list[Blame], dict[str, str]]:
         """The blames of the watched causes, and the pins with which they pass."""
         start, candidates = self.found.held, self._candidates()
-        is_alone = len(candidates) == 1 and not (start or self._kept)
-        if is_alone and not self._releases_between(*candidates):
-            culprit = self._unsearched(*candidates)
-            return [Blame(cause, culprit) for cause in self._watched], candidates
+        if len(candidates) == 1 and not (start or self._kept):
+            ((name, good),) = candidates.items()
+            culprit = self._unsearched(name, good, self._mixer.bad.get(name, ABSENT))
+            if not culprit.skipped:  # there is nothing to try
+                return [Blame(cause, culprit) for cause in self._watched], candidates
         blames, held = self._blames_of_kept({**start, **candidates}), dict(start)
         watched = {c: own for c, own in self._watched.items() if c[0].test not in self._unmendable}
         if not (tests := [test for own in watched.values() for test in own]):
@@ -303,8 +304,8 @@ class CulpritSearch:
         for pins in (before, after):
             self._confirm(pins, tests)
         old, new = self._versions(before), self._versions(after)
-        moved = {n: old[n] for n in self._mixer.differing if new.get(n, old.get(n)) != old.get(n)}
-        moved = {n: version for n, version in moved.items() if n not in (name, *passed)}
+        names = (n for n in self._mixer.differing if n not in (name, *passed))
+        moved = {n: old.get(n, ABSENT) for n in names if old.get(n) != new.get(n)}
         if moved and name in new:
             kept = {**after, name: new[name], PYTHON: new[PYTHON]}
             with contextlib.suppress(Stopped):
@@ -346,26 +347,19 @@ class CulpritSearch:
         """Of packages that move only together, the one that the failure points to."""
         name, *rest = self._ranked(names, cause)
         if name != culprit.name:
-            culprit = self._unsearched(name, old[name], new[name])
+            culprit = self._unsearched(name, old.get(name, ABSENT), new.get(name, ABSENT))
         return culprit._replace(together=tuple(rest))
 
     def _ranked(self, names: list[str], cause: Cause) -> list[str]:
         order = [*self._suspects(cause[0]), *names]
         return sorted(names, key=order.index)
 
-    def _unsearched(self, name: str, good: str = "", bad: str = "") -> Culprit:
-        good, bad = good or self._mixer.good.get(name, ""), bad or self._mixer.bad.get(name, "")
+    def _unsearched(self, name: str, good: str, bad: str) -> Culprit:
         if name in self._undated or not (good and bad):
             return Culprit(name)
-        skipped = tuple(map(str, self._releases_between(name, good, bad)))
-        return Culprit(name, good, bad, skipped, self._mixer.releases(name) is not None)
-
-    def _releases_between(self, name: str, good: str = "", bad: str = "") -> list[Version]:
-        good, bad = good or self._mixer.good.get(name, ""), bad or self._mixer.bad.get(name, "")
-        if name in self._undated or not (good and bad):
-            return []
-        low, high = sorted((Version(good), Version(bad)))
-        return [version for version in self._mixer.releases(name) or () if low < version < high]
+        releases, (low, high) = self._mixer.releases(name), sorted(map(Version, (good, bad)))
+        skipped = tuple(str(version) for version in releases or () if low < version < high)
+        return Culprit(name, good, bad, skipped, releases is not None)
 
     def _blame(self, cause: Cause, culprit: Culprit) -> Blame:
         if not self.found.held or self._is_seen(cause):

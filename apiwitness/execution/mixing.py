@@ -163,10 +163,10 @@ class Mixer:
             return bool(first and second and versions_of(first) == versions_of(second))
         return False
 
-    def can_pin(self, name: str, version: str) -> bool:
-        """Whether a pin can give the bad side's Python that version."""
+    def can_pin(self, name: str, version: str, python: str) -> bool:
+        """Whether a pin can install that version on a Python."""
         with contextlib.suppress(InstallError):
-            return bool(version and self.holding({name: version, PYTHON: self.bad[PYTHON]}))
+            return bool(version and self.holding({name: version, PYTHON: python}))
         return False
 
     def releases(self, name: str) -> list[Version] | None:

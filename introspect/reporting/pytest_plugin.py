@@ -77,7 +77,14 @@ class Reporter:
             journal.write("finished", test)
 
     def pytest_exception_interact(self, call: Any, report: Any) -> None:
-        if call.excinfo is not None:
+        if call.excinfo is not None and call.excinfo.typename == "FixtureLookupError":
+            # Its traceback has none of the user's code, and its message is a tuple.
+            file, line, function = report.location
+            message = f"fixture {call.excinfo.value.argname!r} not found"
+            frames = [(f"{self._root}/{file}", (line or 0) + 1, function)]
+            fields = {"exception": call.excinfo.typename, "message": message, "frames": frames}
+            journal.write("raised", report.nodeid, "", **fields)
+        elif call.excinfo is not None:
             journal.write_raised(report.nodeid, _subtest(report), _unwrapped(call.excinfo.value))
 
     def pytest_unconfigure(self) -> None:

@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from ...environments.uv import InstallError
 from ...execution.culprits import CulpritSearch
+from ...execution.mixing import ABSENT
 from ...snapshots.sources import source_of
 from ...support.installed import PYTHON
 from ...support.search import Pins
@@ -35,27 +36,41 @@ def pins_for(assessed: Assessment, failures: Failures) -> Holding:
     """The pins from reading, together with those that tracing the failures gave."""
     if assessed.verdict != "incompatible":
         return Holding([], [])
-    new, search = assessed.pair.new, failures.searches.get(assessed.pair.target)
+    pair, new = assessed.pair, assessed.pair.new
+    search = failures.searches.get(pair.target)
     traced = search.found.held if search else {}
     held, stuck = _from_reading(assessed, traced)
     stuck += [n for n, floor in failures.floors.items() if n in held and Version(held[n]) < floor]
     held = {name: version for name, version in held.items() if name not in stuck}
-    held, is_verified = _merged(held, traced, assessed.pair.old.pins), False
+    held, is_verified = _merged(held, traced, pair.old.pins), False
     if search and traced:
-        held, is_verified = _verified(held, search)
         mixer = search.trials.mixer
-        stuck += [name for name in traced if name != PYTHON and not mixer.can_pin(name, held[name])]
+        # The advice is to stay on the old Python, so the pins have to work there.
+        python = (mixer.good if PYTHON in held else mixer.bad)[PYTHON]
+        held, is_verified = _verified(held | {PYTHON: python} if PYTHON in held else held, search)
+        names = (name for name in traced if name != PYTHON)
+        stuck += [name for name in names if not mixer.can_pin(name, held[name], python)]
+    # The report says to stay on the old Python only if that is at fault itself.
+    needs_old = PYTHON in held and assessed.evidence.verdict(pair.target, PYTHON) != "incompatible"
+    unwanted = [name for name in stuck if held.get(name) == ABSENT]
     held = {name: version for name, version in held.items() if name not in (PYTHON, *stuck)}
     for name in list(held) if len(held) > 1 and not traced else ():
         others = {other: version for other, version in held.items() if other != name}
         if _versions(others, new).get(name) == held[name]:  # another pin holds it back already
             del held[name]
-    note = (
-        f"No pin helps with {listing(stuck, 8)}: no release was found that has a wheel for Python "
-        f"{new.interpreter.minor} and suits your code."
-    )
     pins = [f"{name}=={version}" for name, version in held.items()]
-    return Holding(pins, [note] if stuck else [], is_verified and bool(pins) and not stuck)
+    notes = [f"No pin helps with {name}, which is new. Leave it out." for name in unwanted]
+    if lacking := [name for name in stuck if name not in unwanted]:
+        notes.append(
+            f"No pin helps with {listing(lacking, 8)}: no release was found that has a wheel for "
+            f"Python {new.interpreter.minor} and suits your code."
+        )
+    if needs_old:
+        notes.append(
+            f"The pins are for Python {pair.old.interpreter.minor}. "
+            f"Your tests fail with them on {new.interpreter.minor}."
+        )
+    return Holding(pins, notes, is_verified and bool(pins) and not (stuck or needs_old))
 
 
 def _from_reading(assessed: Assessment, traced: Pins) -> tuple[dict[str, str], list[str]]:

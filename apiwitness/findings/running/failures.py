@@ -160,6 +160,7 @@ class _Report:
         self._joined: dict[Found, tuple[list[Failure], Culprit | None]] = {}
 
     def add(self) -> None:
+        self._withdraw_flaky()
         blames: defaultdict[Cause, list[Blame]] = defaultdict(list)
         for one in self._tracing.blames:
             if one.is_side_effect:
@@ -175,7 +176,11 @@ class _Report:
                 known, name = self._known.explaining(failure, culprits), None
                 if known:
                     name = known.package if known.package in left else next(iter(left))
-                    self._joined.setdefault(known, ([], culprits.get(name)))[0].append(failure)
+                    joined, culprit = self._joined.setdefault(known, ([], culprits.get(name)))
+                    if culprit and culprit.name != name:  # it has been put down to another
+                        name = None
+                    else:
+                        joined.append(failure)
                 for other in left.keys() - {name}:
                     left[other].append(failure)
             own = {blame.culprit.name: blame for blame in blames[cause]}
@@ -184,8 +189,8 @@ class _Report:
             ]
         for failures, blame in unexplained:
             self._add_cause(failures, blame)
-        for known, joined in self._joined.items():
-            self._join(known, *joined)
+        for known, seen in self._joined.items():
+            self._join(known, *seen)
 
     def _add_cause(self, failures: list[Failure], blame: Blame | None) -> None:
         pair, first, seen = self._pair, failures[0], self._seen(failures)
@@ -197,36 +202,47 @@ class _Report:
             kind, path, brief = "command-failed", run.command, "fails the command"
             message = f"{shown_command(path)} {f'exits with {run.code}' if run.code else 'fails'}"
         remarks = [sentence(shorten(first.summary, LONGEST_ERROR))]
-        package = pair.package
-        if blame:
-            package = blame.culprit.name if pair.comparison.is_move else package
-            remarks += self._say_culprit(blame.culprit)
-            if blame.behind:
-                remarks.append(f"It shows once {_names(blame.behind)} held back.")
-        elif pair.baseline and not package:
-            remarks += ["It was not traced to a package.", self._tracing.stopped]
+        remarks += self._say_culprit(blame.culprit if blame else None)
+        if blame and blame.behind:
+            remarks.append(f"It shows once {_names(blame.behind)} held back.")
         hints = tuple(map(Remark, filter(None, remarks)))
         problem = Problem(kind, "breaking", path, message, brief, hints=hints, grounds="run")
-        fields = seen | _culprit_fields(blame.culprit if blame else None)
-        self._found[package].add(replace(problem, **fields), first.place)
+        culprit = blame.culprit if blame else None
+        problem = replace(problem, **seen, **_culprit_fields(culprit))
+        self._found[self._package_of(culprit)].add(problem, first.place)
 
     def _join(self, known: Found, failures: list[Failure], culprit: Culprit | None) -> None:
         package, problem, _ = known
         seen = self._seen(failures) | _culprit_fields(culprit)
-        if culprit and culprit.name != package:
-            seen["hints"] = (*problem.hints, *map(Remark, self._say_culprit(culprit)))
-            # A package that does not import, or that gives another result, may be another's victim.
-            if problem.grounds == "run" and self._pair.comparison.is_move:
-                seen["brief"] = f"breaks your use of {package or 'a package'}"
-                package = culprit.name
+        # What was only seen to go wrong in a package may be another's doing.
+        is_guess = problem.kind in TEST_KINDS or bool(culprit and problem.grounds == "run")
+        if is_guess or (culprit and culprit.name != package):
+            seen["hints"] = (*problem.hints, *map(Remark, filter(None, self._say_culprit(culprit))))
+        if is_guess and (guilty := self._package_of(culprit)) != package:
+            if problem.kind not in TEST_KINDS:
+                seen["brief"] = f"breaks your use of {package}"
+            package = guilty
         self._known.confirm(known, package, **seen)
+
+    def _package_of(self, culprit: Culprit | None) -> str:
+        """In a range, the release under test answers for what it brings."""
+        return culprit.name if culprit and self._pair.comparison.is_move else self._pair.package
+
+    def _withdraw_flaky(self) -> None:
+        """The recorder may have explained the failure of a test that has since proved flaky."""
+        flaky = self._tracing.flaky
+        for examined in self._found.values() if flaky else ():
+            for problem, place in list(examined):
+                failing = set(problem.tests or [""]) - self._pair.target.first.passed
+                if problem.kind in TEST_KINDS and failing <= flaky:
+                    examined.remove(problem, place)
 
     def _add_side_effect(self, blame: Blame) -> None:
         name, behind = blame.culprit.name, blame.behind
         if name not in behind:
             why = (
                 f"{_release(name, blame.culprit.first_bad)} fails your tests once {_names(behind)} "
-                f"held back, so it has a pin too. Check it again after mending that: "
+                f"held back, so it has to go back too. Check it again after mending that: "
                 f"{shorten(blame.cause[0].summary, LONGEST_ERROR)}"
             )
             self._found[name].add(not_checked(name, why, f"must move with {listing(behind, 3)}"))
@@ -252,8 +268,12 @@ class _Report:
         others = len(tests) - 1
         return f"{name} and {count(others, 'more test')} fail" if others else f"{name} fails"
 
-    def _say_culprit(self, culprit: Culprit) -> list[str]:
-        pair, name = self._pair, culprit.name
+    def _say_culprit(self, culprit: Culprit | None) -> list[str]:
+        pair = self._pair
+        if culprit is None:
+            is_open = pair.baseline and not pair.package
+            return ["It was not traced to a package.", self._tracing.stopped] if is_open else []
+        name = culprit.name
         if name == pair.package and not pair.comparison.is_move:
             return []  # the finding lists its releases
         good, bad = culprit.last_good, culprit.first_bad

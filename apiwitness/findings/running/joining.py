@@ -62,7 +62,9 @@ class KnownProblems:
                 for file, lines in statements
             )
             is_guilty, is_expected = package in culprits, error in kind.raises
-            if is_break and failure.test in problem.tests:  # the recorder saw it in this test
+            if _is_recorded(failure, problem):  # its package is only the recorder's guess
+                fits = True
+            elif is_break and failure.test in problem.tests:
                 fits = is_guilty or not culprits
             elif not is_there:
                 fits = is_break and is_named and is_guilty and is_called_back
@@ -72,7 +74,7 @@ class KnownProblems:
                 fits = fits or not culprits
             else:
                 fits = (is_named or is_expected) and is_guilty if culprits else is_named
-            return fits, is_there, is_named, is_break, is_guilty
+            return fits, _is_recorded(failure, problem), is_there, is_named, is_break, is_guilty
 
         candidates = (
             Found(package, problem, place)
@@ -116,6 +118,13 @@ class KnownProblems:
             tree = ast.parse(decode(drafts.get(path.resolve()) or read_bytes(path)))
             return [_lines_of(node) for node in ast.walk(tree) if isinstance(node, ast.stmt)]
         return []
+
+
+def _is_recorded(failure: Failure, problem: Problem) -> bool:
+    """Whether the recorder has put this very failure down to a difference that it saw."""
+    if problem.kind == "command-failed":
+        return not failure.test and bool(failure.frames or not failure.place.line)
+    return problem.kind == "test-failed" and failure.test in problem.tests
 
 
 def _lines_of(node: ast.stmt) -> Statement:

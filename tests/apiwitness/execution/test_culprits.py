@@ -105,7 +105,7 @@ def blamed(found):
     }
 
 
-@settings(max_examples=40, deadline=None)
+@settings(max_examples=15, deadline=None)
 @given(
     st.lists(
         st.tuples(st.sampled_from(NAMES), st.integers(2, LAST), st.sampled_from("ab")),

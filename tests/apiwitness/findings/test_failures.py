@@ -61,7 +61,8 @@ def test_each_cause_has_its_line_its_package_and_its_release(project):
     }
     deep, joined, dropped = report["findings"]
     assert deep["tests"] == ["test_app.T.test_one", "test_app.T.test_two"]
-    assert (deep["before"], deep["after"][:10]) == ("The tests pass", "TypeError:")
+    assert "TypeError" in deep["after"] and "It broke in deep 1.2" in deep["hint"]
+    assert (joined["before"], joined["after"][:15]) == ("The test passes", "AttributeError:")
     assert (joined["grounds"], joined["tests"]) == ("direct", ["test_app.T.test_start"])
     assert "stopped requiring helper" in dropped["hint"]
     rows = {row["name"]: row["verdict"] for row in report["packages"]}
