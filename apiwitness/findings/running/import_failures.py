@@ -26,7 +26,7 @@ from ..missing import MISSING_MODULE, lacked_package
 from ..sides import Comparison
 from .import_findings import IMPORT_FAILED, note_unimported
 from .joining import Found
-from .side_import import MOST_ROUNDS, SideImport
+from .side_import import SideImport
 
 # What the user's own machine may have, and a sandbox has not.
 LACKED = {
@@ -60,9 +60,8 @@ class ImportFailures:
 
         A failure that `is_known` to be a break needs no more runs.
         """
-        for _ in range(MOST_ROUNDS):
-            unknown = [failure for failure in self._new() if not is_known(failure)]
-            if not (unknown and self._own.complete(unknown)):
+        while unknown := [failure for failure in self._new() if not is_known(failure)]:
+            if not self._own.complete(unknown):
                 break
         new, groups = self._new(), defaultdict[tuple[str, Place], list[Failure]](list)
         # Without its framework, no module of the project can be judged.

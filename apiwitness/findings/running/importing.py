@@ -172,11 +172,12 @@ class _Search:
 
     def _start(self, sides: Iterable[Side]) -> None:
         imports = map(self._on, filter(self._can_import, dict.fromkeys(sides)))
-        if fresh := [one for one in imports if not (one.runner or one.obstacle)]:
-            settings, progress = self._check.project.settings, self._progress
-            workers = 1 if settings.trust else settings.jobs
-            start = SideImport.start
-            in_parallel(start, fresh, workers, progress, "Importing", lambda one: one.side.label)
+        due = [one for one in imports if not (one.runner or one.obstacle)]
+        settings, progress, start = self._check.project.settings, self._progress, SideImport.start
+        # With the user's rights, two imports may share a database or a port.
+        workers = 1 if settings.trust else settings.jobs
+        while due := [one for one in due if one.prepare()]:
+            in_parallel(start, due, workers, progress, "Importing", lambda one: one.side.label)
 
     def _can_import(self, side: Side) -> bool:
         """The row of a release that does not import by itself says so already."""

@@ -1,6 +1,5 @@
 """Import the project on one side, in an environment that holds only what its modules need."""
 
-import contextlib
 import re
 from collections.abc import Iterable, Sequence
 
@@ -23,7 +22,7 @@ from .testing import CommandCheck
 LINE = f'python -c "import sys; del sys.path[0]; import {PRIVATE_NAME}.importing as i; i.main()"'
 SUBJECT = "importing"
 # One missing package can hide the next.
-MOST_ROUNDS = 6
+MOST_ROUNDS = 8
 
 
 class _ImportRunner(Runner):
@@ -49,6 +48,7 @@ class SideImport:
         self.obstacle = ""
         """Why nothing was imported, with the next step."""
         self._project = project
+        self._rounds = 0
         tested = tests.results.get(side) if tests else None
         self._tested = tested if isinstance(tested, Runner) else None
 
@@ -57,27 +57,40 @@ class SideImport:
         """Its first run; an empty one if there is an obstacle."""
         return self.runner.first if self.runner else Run(LINE, self.side.label)
 
-    def start(self) -> None:
-        """Import for the first time."""
-        tested, label = self._tested, self.side.label
+    def prepare(self) -> bool:
+        """Find what to install for the next import, and return whether one is due.
+
+        Sides may share a finder, so this is not for threads.
+        """
+        if self.runner or self.obstacle:
+            return self._asks_for_more(_lacking(self.run.failures))
         if not (self._project.settings.trust or any(one.wrapper for one in backends())):
             self.obstacle = "this system has no sandbox. Give `--trust` to do that with your rights"
-            return
+            return False
+        self.requirements = self.side.requirements_for(self.plan.needs)
+        return True
+
+    def start(self) -> None:
+        """Make the import that is due."""
+        tested = self._tested
+        project = tested.project if tested else self._project
+        command, inputs = Command(LINE, project.settings.trust), {"imports": self.plan.text}
         try:
-            self.requirements = self.side.requirements_for(self.plan.needs)
             where = tested.installation if tested else self.side.installation_of(self.requirements)
-            self._adopt(self._runner(where))
+            self._adopt(
+                _ImportRunner(command, project, where, self.side.label, inputs, records=True)
+            )
         except InstallError as error:
-            self.obstacle = f"what it needs cannot be installed in {label}. {error}"
+            if self.runner is None:  # or else the failures of the last import stand
+                self.obstacle = f"what it needs cannot be installed in {self.side.label}. {error}"
         except InputError as error:
             self.obstacle = str(error)
-        for _ in range(MOST_ROUNDS):
-            if not self._widen(_lacking(self.run.failures)):
-                break
 
     def complete(self, failures: Sequence[Failure]) -> bool:
         """Import again with all that these failures may have lacked, if the side has any of it."""
-        return self._widen(_lacking(failures, self.run.missed))
+        if is_due := self._asks_for_more(_lacking(failures, self.run.missed)):
+            self.start()
+        return is_due
 
     def varied(self, installation: Installation) -> Runner:
         """The same import in another environment, once it has run."""
@@ -86,23 +99,16 @@ class SideImport:
         _remember(runner)
         return runner
 
-    def _runner(self, installation: Installation) -> Runner:
-        project = self._tested.project if self._tested else self._project
-        command, inputs = Command(LINE, project.settings.trust), {"imports": self.plan.text}
-        return _ImportRunner(command, project, installation, self.side.label, inputs, records=True)
-
-    def _widen(self, more: Needs) -> bool:
-        if self.runner is None or self._tested or more == Needs():
+    def _asks_for_more(self, more: Needs) -> bool:
+        if self.runner is None or self._tested or more == Needs() or self._rounds >= MOST_ROUNDS:
             return False
         installation = self.runner.installation
         known = {*self.requirements, *installation.lock.versions, *installation.unlike}
         if not (extra := self.side.requirements_for(more)).keys() - known:
             return False
         self.requirements |= extra
-        with contextlib.suppress(InstallError):  # the failure then stands as it is
-            self._adopt(self._runner(self.side.installation_of(self.requirements)))
-            return True
-        return False
+        self._rounds += 1
+        return True
 
     def _adopt(self, runner: Runner) -> None:
         run = runner.first
