@@ -87,7 +87,10 @@ class _Search:
         self._progress = check.progress
         self._codebase = codebase
         self._comparison = comparison
-        self._plan = plan
+        # An old release with no wheel does not show which modules it has.
+        modules = plan.needs.paths | plan.needs.optional
+        names = (one.name for one in comparison.packages if not modules.isdisjoint(one.paths))
+        self._plan = replace(plan, needs=replace(plan.needs, names=frozenset(names)))
         self._problems = problems
 
     def run(self) -> Iterator[Pair]:

@@ -117,7 +117,8 @@ def test_results_are_remembered_until_something_that_they_rest_on_changes(moving
 
     def runs(*options):
         log.write_text("")
-        result = project.cli(*UPGRADE, "--command", "python try.py", "--out", "out", *options)
+        command = ("--no-run", "--command", "python try.py")
+        result = project.cli(*UPGRADE, *command, "--out", "out", *options)
         return result.code, set(log.read_text())
 
     down.touch()
