@@ -27,8 +27,6 @@ from .trials import Stopped, Trial, Trials
 TESTS_OF_A_CAUSE = 3
 # A test that fails at random would have to give the same answer this often to get past.
 RUNS_AT_A_BOUNDARY = 2
-# So many releases that fail in some other way are passed over, before such a one counts as bad.
-MOST_PASSED_OVER = 3
 MOST_ROUNDS = 10
 
 
@@ -213,7 +211,7 @@ class CulpritSearch:
         start, candidates = self.found.held, self._candidates()
         if len(candidates) == 1 and not (start or self._kept):
             ((name, good),) = candidates.items()
-            culprit = self._unsearched(name, good, self._mixer.bad.get(name, ABSENT))
+            culprit = self._between(name, good, self._mixer.bad.get(name, ABSENT))
             if not culprit.skipped:  # there is nothing to try
                 return [Blame(cause, culprit) for cause in self._watched], candidates
         blames, held = self._blames_of_kept({**start, **candidates}), dict(start)
@@ -321,25 +319,33 @@ class CulpritSearch:
     def _boundary(self, name: str, good: str, bad: str, others: Pins, cause: Cause) -> Culprit:
         if name in self._undated or not (good and bad):
             return Culprit(name)
-        tests, passed_over = self._watched[cause], []
-        seen = self._failing(others, tests) or {}
+        tests, releases = self._watched[cause], self._mixer.releases(name)
+        seen = (self._failing(others, tests) or {}).values()
+        spelled = {Version(good): good, Version(bad): bad}
+        odd: set[Version] = set()
 
-        def passes(version: Version) -> bool | None:
+        def is_free(version: Version) -> bool | None:
+            """Whether a release is free of this cause. It is `odd` if it fails in another way."""
             try:
                 failing = self._failing({**others, name: str(version)}, tests)
             except Stopped as error:
                 self.found.stopped = str(error)
                 return None
-            if failing and not any(_resembles(f, seen.values()) for f in failing.values()):
-                passed_over.append(version)
-                return None if len(passed_over) <= MOST_PASSED_OVER else False
-            return None if failing is None else not failing
+            if failing and not any(_resembles(failure, seen) for failure in failing.values()):
+                odd.add(version)
+            return None if failing is None else version in odd or not failing
 
-        releases = self._mixer.releases(name)
-        found = find_boundary(releases or (), Version(good), Version(bad), passes, by_series=True)
-        spelled = {Version(good): good, Version(bad): bad}
-        last, first = (spelled.get(version, str(version)) for version in (found.good, found.bad))
-        return Culprit(name, last, first, tuple(map(str, found.skipped)), releases is not None)
+        def passes(version: Version) -> bool | None:
+            return is_free(version) and version not in odd
+
+        start, line = Version(good), releases or []
+        found = find_boundary(line, start, Version(bad), is_free, by_series=True)
+        last, first = found.good, found.bad
+        if last in odd:  # another fault may hide the cause there, and that release is no pin
+            found = find_boundary(line, start, last, passes, by_series=True)
+            last, first = found.good, first if found.bad in odd else found.bad
+        ends = (spelled.get(version, str(version)) for version in (last, first))
+        return self._between(name, *ends)
 
     def _likeliest(
         self, culprit: Culprit, old: Pins, new: Pins, names: list[str], cause: Cause
@@ -347,14 +353,15 @@ class CulpritSearch:
         """Of packages that move only together, the one that the failure points to."""
         name, *rest = self._ranked(names, cause)
         if name != culprit.name:
-            culprit = self._unsearched(name, old.get(name, ABSENT), new.get(name, ABSENT))
+            culprit = self._between(name, old.get(name, ABSENT), new.get(name, ABSENT))
         return culprit._replace(together=tuple(rest))
 
     def _ranked(self, names: list[str], cause: Cause) -> list[str]:
         order = [*self._suspects(cause[0]), *names]
         return sorted(names, key=order.index)
 
-    def _unsearched(self, name: str, good: str, bad: str) -> Culprit:
+    def _between(self, name: str, good: str, bad: str) -> Culprit:
+        """A culprit of which no release between these two was seen to pass, or to fail so."""
         if name in self._undated or not (good and bad):
             return Culprit(name)
         releases, (low, high) = self._mixer.releases(name), sorted(map(Version, (good, bad)))

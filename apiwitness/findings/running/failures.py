@@ -284,7 +284,9 @@ class _Report:
             said = [f"It fails with only {name} at its new release." if old and new else lone]
         elif culprit.skipped or not culprit.is_listed:
             said = [f"It passes with {_release(name, good)}, and fails with {bad}."]
-            said.append(self._tracing.stopped or "Those between give no answer.")
+            said.append(
+                self._tracing.stopped or "Those between cannot be tried, or fail in another way."
+            )
         elif Version(good) < Version(bad):
             said = [f"It broke in {_release(name, bad)}, and passes with {good}."]
         else:

@@ -135,6 +135,17 @@ def test_a_clue_in_the_traceback_spares_runs_and_only_the_failing_test_is_run(ba
     assert len(world.log) <= 8 and world.log.count(TESTS) == 1
 
 
+@pytest.mark.parametrize(
+    ("broken", "expected"), [((4, 5), ("7", "8", ())), ((5, 6, 7), ("4", "8", ("5", "6", "7")))]
+)
+def test_a_release_that_fails_in_another_way_is_neither_blamed_nor_pinned(base, broken, expected):
+    def outcome(test, versions):
+        return fails(9) if versions["p7"] in broken else versions["p7"] >= 8 and fails(1, "p7")
+
+    found = World(base, outcome).search()
+    assert ([blame.culprit[1:4] for blame in found.blames], found.is_verified) == ([expected], True)
+
+
 def test_a_test_that_fails_only_in_company_is_traced_with_all(base):
     def outcome(test, versions):
         return test == "b" and len(world.log[-1]) == 3 and versions["p3"] >= 4 and fails(1, "p0")
