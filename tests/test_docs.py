@@ -147,7 +147,8 @@ def test_the_example_rule_is_a_real_one():
 
 
 def test_the_example_noxfile_is_this_repositorys():
-    assert blocks("run.md", "python")[0] in (ROOT / "noxfile.py").read_text()
+    (block,) = (text for text in blocks("run.md", "python") if "register_sessions" in text)
+    assert block in (ROOT / "noxfile.py").read_text()
 
 
 def test_ci_runs_the_readmes_test_command():

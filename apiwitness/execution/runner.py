@@ -84,14 +84,17 @@ class Runner:
         return list(self.runs)
 
     def recordings(self, times: int) -> list[Path]:
-        """That many recordings, or fewer if the recorder gives none. Raises `InstallError`."""
+        """That many recordings, or fewer if the recorder gives none. Raises `InstallError`.
+
+        Of several, the last is the latest, so that what changes with the date shows as noise.
+        """
 
         def made() -> list[Path]:
             return [path for run in self.runs for path in run.recordings]
 
         for _ in range(0 if self.first.obstacle else times - len(made())):
             self._add([self.run_once(is_recorded=True)])
-        return made()[:times]
+        return made()[:1] + made()[1:][1 - times :] * (times > 1)
 
     def _add(self, runs: list[Run]) -> None:
         for run in runs:
@@ -130,10 +133,10 @@ class Runner:
         with turn, workspace(self.project.settings.cache) as folder:
             return self._run(folder / "box", is_recorded)
 
-    def run_now(self) -> None:
-        """Make sure that some run is not just remembered."""
-        if all(run.is_remembered for run in self.runs):
-            self.at_least(len(self.runs) + 1)
+    def run_now(self, is_recorded: bool = False) -> None:
+        """Make sure that some run, or some recording, is not just remembered."""
+        if all(run.is_remembered for run in self.runs if run.recordings or not is_recorded):
+            self._add([self.run_once(is_recorded)])
 
     def remember(self) -> None:
         """Remember its failures too, since they are known not to be the machine's doing."""

@@ -128,8 +128,8 @@ CATALOGUE = (
         "A field of the project's own model was optional, and the release makes it required. It is "
         "risky if every call of the class gives it, or if the project's own release is not known.",
     ),
-    Kind("test-failed", "breaking", "A test that `--command` runs fails."),
-    Kind("command-failed", "breaking", "The `--command` fails, and names no test."),
+    Kind("test-failed", "breaking", "One of your tests fails."),
+    Kind("command-failed", "breaking", "Your command fails, and names no test."),
     Kind(
         "probe-differs",
         "breaking",

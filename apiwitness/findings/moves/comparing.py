@@ -305,7 +305,12 @@ class EnvironmentPair(contextlib.ExitStack):
             if suspect:
                 yield Gap(top, f"{why} It may be in {suspect}. {unread[suspect]}", own)
             else:
-                yield Gap(top, f"{why} Declare its package.", own, may_change=False)
+                yield Gap(
+                    top,
+                    f"{why} Declare its package, and pin it on both sides.",
+                    own,
+                    may_change=False,
+                )
 
     def _import_names(self, names: set[str], codebase: Codebase) -> dict[str, Collection[str]]:
         """Wheels are opened for this only if a file that was not read may import their modules."""

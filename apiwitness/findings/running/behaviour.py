@@ -93,6 +93,8 @@ class Behaviour:
         for runner, times in ((self._old, (2, 1)), (self._new, (2, 2))):
             if causes:
                 with progress.phase("Recording again", 1), progress.step(runner.label):
+                    if not self._new.first.is_remembered:  # the date or a service may have changed
+                        self._old.run_now(is_recorded=True)
                     sides = self._sides(*times)
                 causes = find_causes(sides)
         notes = list(self._not_compared(sides))
