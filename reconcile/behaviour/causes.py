@@ -150,6 +150,9 @@ class _Tracer:
     def _cause_of(
         self, effect: Difference, candidates: list[Difference], chosen: list[Difference], scope: str
     ) -> Difference | None:
+        # The operation that led to the call still ran, so the package has left it out.
+        if effect.is_not_called and effect in candidates and scope not in self._sides.failed:
+            return effect
         earlier = [each for each in candidates if each.position <= effect.position]
         same = [each for each in earlier if each.mismatch.leaf == effect.mismatch.leaf]
         if effect.kind == "return":

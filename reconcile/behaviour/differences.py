@@ -1,7 +1,7 @@
 """Set the events of one test on two sides against each other, and keep what repeats."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -177,12 +177,26 @@ def _callbacks(
         if led is None or any(event.kind == "result" for _, event in led):
             counts = Mismatch(len(ours), len(theirs), f"{len(ours)} {len(theirs)}", True)
             yield Difference("calls", first, theirs[0][1] if theirs else first, counts, position)
+    known = {key for _, event in ours for key, _ in _keywords(event) if isinstance(key, str)}
     given = [
-        [(at, event._replace(outcome=_arguments(event))) for at, event in side]
+        [(at, event._replace(outcome=_callback_arguments(event, known))) for at, event in side]
         for side in (ours, theirs)
     ]
     for found in _unordered(given[0], given[1], masks):
         yield replace(found, kind="arguments")
+
+
+def _keywords(event: Event) -> list[list[Value]]:
+    return [
+        pair for name, value in event.inputs if name[:2] == "**" for pair in value[2:3] and value[2]
+    ]
+
+
+def _callback_arguments(event: Event, known: Container[str]) -> Value:
+    """A function takes `**kwargs` so that a package can add to them."""
+    named = [pair for pair in event.inputs if pair[0][:2] != "**"]
+    kept = [pair for pair in _keywords(event) if isinstance(pair[0], str) and pair[0] in known]
+    return ["own", "", [*named, *[["**", ["dict", len(kept), kept]]] * (named != event.inputs)]]
 
 
 def _returns(

@@ -18,7 +18,7 @@ class Site(NamedTuple):
     function: str
     """The dotted name of the function or class that it is in; for a function, its own."""
     kind: str
-    """`call`, `read`, `operate`, `await`, `iterate`, `import`, `function`, `lambda` or `return`."""
+    """`call`, `read`, `operate`, `await`, `iterate`, `with`, `import`, `function` or `return`."""
     name: str
     """The callee or attribute as written, the operator, or the imported module."""
     ordinal: int
@@ -42,7 +42,7 @@ class Event(NamedTuple):
     module: str
     """The package's module that was called, that called back, or that defines the object."""
     path: str
-    """The dotted name of the callee or attribute, or else of the object's class."""
+    """The dotted name of the callee or attribute, as written if it can be; else the class's."""
     inputs: list[list[Value]]
     """Names and values. A positional one has `*` before the name of its variable, if any."""
     outcome: Value

@@ -119,7 +119,7 @@ APP = """
     from lib import LIMIT
 
     class Hooked(lib.Base):
-        def hook(self, value):
+        def hook(self, value, ignored=1):
             return value.upper()
 
     def everything():
@@ -129,7 +129,7 @@ APP = """
         for _ in lib.count(2):
             pass
         try:
-            base.fail(1)
+            with base: base.fail(1)
         except ValueError:
             pass
         thread = threading.Thread(target=lambda: lib.same("thread"))
@@ -201,16 +201,19 @@ def test_each_kind_of_crossing_is_recorded_under_its_test(own):
         (12, "result", "lib.Base.run", "GIVEN"),
         (13, "result", "lib.same", ["dict", 4, values]),
         (14, "result", "lib.count", ["object", "generator"]),
-        *((14, "result", "builtins.generator", each) for each in (0, 1, 2)),
+        *((14, "result", "lib.count", each) for each in (0, 1, 2)),
         (17, "raise", "lib.Base.fail", ["error", ["ValueError", "Exception"], "no"]),
+        (17, "raise", "lib.Base", ["error", ["ValueError", "Exception"], "no"]),
         (20, "result", "lib.same", "thread"),
         (25, "result", "lib.stream", ["object", "async_generator"]),
-        (25, "result", "builtins.async_generator", 1),
+        (25, "result", "lib.stream", 1),
         (26, "result", "lib.later", "awaited"),
         (24, "return", "", "awaited"),
         (10, "return", "", "awaited"),
     ]
     assert next(e.inputs for e in in_app if e.kind == "callback") == [["value", "given"]]
+    in_assertion = [e for e in events["test_app.py::test_message"] if e.site.kind == "call"]
+    assert {(e.site.name, e.path) for e in in_assertion} == {("same", "lib.same")}
     assert 10 < len(events["test_app.py::test_hot"]) < 40
     assert sum(file.stat().st_size for file in own.results.glob("*.recording")) < 300_000
 

@@ -169,11 +169,17 @@ def test_callbacks_are_compared_by_their_arguments_and_apart_from_them_by_their_
     def called(*values, name="hook"):
         return "".join(event(7, "callback", inputs=[value], name=name) for value in values)
 
+    def with_rest(**keywords):
+        return called(keywords).replace('"*"', '"**rest"')
+
     other = event(2, "result", 1)
+    assert summary(with_rest(a=1), with_rest(a=1, added=2)) == []
+    assert summary(with_rest(a=1, lost=2), with_rest(a=1)) == [(7, True)]
     assert summary(called(True), called(False)) == [(7, True)]
     assert summary(called("a", "b"), called("b", "a")) == []
     assert summary(called("a"), called("a", "a")) == [(7, False)]
     assert summary(called("a") + other, other) == [(7, True)]
+    assert summary(event(2, "result", 0) + called("a"), other) == [(7, True), (2, False)]
     assert summary(called("a", name="__hash__") + other, other) == []
     remembered = {"first": called("a"), "second": other}
     assert summary({"first": called("a"), "second": called("a") + other}, remembered) == [

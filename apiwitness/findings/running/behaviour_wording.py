@@ -33,8 +33,9 @@ def problem_of(cause: Cause, package: str, release: str = "") -> Problem:
     message = _what_changed(difference, path, package)
     if release:
         message += f" with {package} {release}"
-    if cause.effect and cause.effect is not difference and cause.effect.kind != "result":
-        message += f", and {_what_changed(cause.effect, path, package)}"
+    effect = cause.effect if cause.effect is not difference and not cause.failed else None
+    if effect and effect.kind != "result":
+        message += f", and {_what_changed(effect, path, package)}"
     secrets = _secrets([difference.old, difference.new])
     before, after = _outcomes(difference, secrets)
     hints = [f"Before: {code(before)}. After: {code(after)}."]
@@ -69,13 +70,15 @@ def as_failure(change: Problem, failures: Sequence[Failure], command: str) -> Pr
     kind, path = ("test-failed", names[0]) if names else ("command-failed", command)
     subject = code(path) if names else shown_command(command)
     fails = f"and {count(len(names) - 1, 'more test')} fail" if names[1:] else "fails"
+    is_said = (change.after or "").startswith(f"raises {failures[0].exception.rpartition('.')[2]}(")
+    error = Remark(sentence(shorten(failures[0].summary, LONGEST_VALUE)))
     return replace(
         change,
         kind=kind,
         path=path,
         message=f"{subject} {fails}: {change.message}",
         brief=f"fails {code(path.rpartition('::')[2]) if names else 'the command'}",
-        hints=(*change.hints, Remark(sentence(shorten(failures[0].summary, LONGEST_VALUE)))),
+        hints=change.hints if is_said else (*change.hints, error),
         tests=tuple(sorted({*change.tests, *names})),
     )
 
@@ -93,6 +96,8 @@ def _what_changed(difference: Difference, path: str, package: str) -> str:
     is_applied = site.kind in ("call", "operate") and not path.endswith(f".{site.name}")
     if is_applied and new.inputs and (site.kind == "operate" or site.name in dir(builtins)):
         subject = f"{code(site.name)} of {subject}"
+    if site.kind == "read" and not path.endswith(f".{site.name}"):
+        subject = f"{code(site.name)} of your {subject}"
     if _raises(new):
         return f"{subject} now raises {code(_error_name(new.outcome))}"
     if _raises(old):
@@ -133,12 +138,26 @@ def _outcomes(difference: Difference, secrets: Iterable[str]) -> tuple[str, str]
 
 def _shown(name: str, value: Value, secrets: Iterable[str]) -> str:
     """The whole value is redacted before it is cut, and under its name, which may give it away."""
-    text = spell(value)
-    if _is_secret(name) and text not in ("None", "True", "False") and _texts(value):
-        return HIDDEN if isinstance(value, str) else re.sub(r"(['\"]).*\1", HIDDEN, text)
+    text = spell(_hidden(value, _is_secret(name)))
     for secret in secrets:
         text = text.replace(secret, HIDDEN)
     return printable(RANDOM_LOOKING.sub(_hidden_if_random, redact(text)))
+
+
+def _hidden(value: Value, is_secret: bool) -> Value:
+    """The value without the texts that stand under a secret's name, however deep."""
+    match value:
+        case str() if is_secret and value:
+            return HIDDEN
+        case ["bytes", _] if is_secret:
+            return ["bytes", HIDDEN]
+        case ["list" | "tuple" | "set" as tag, length, items]:
+            return [tag, length, [_hidden(item, is_secret) for item in items]]
+        case ["dict" | "own" as tag, about, pairs, *_]:
+            is_named = (isinstance(key, str) and _is_secret(key) for key, _ in pairs)
+            both = zip(pairs, is_named, strict=True)
+            return [tag, about, [[k, _hidden(v, is_secret or is_own)] for (k, v), is_own in both]]
+    return value
 
 
 def _hidden_if_random(match: re.Match[str]) -> str:
@@ -148,7 +167,9 @@ def _hidden_if_random(match: re.Match[str]) -> str:
 
 
 def _is_secret(name: str) -> bool:
-    return HIDDEN in redact(f"{name.lstrip('*').upper()}=x7Qp2Lr9Zk") if name.strip("*") else False
+    """As a variable's name, for which the rules are the widest."""
+    variable = re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", name.lstrip("*")[:100]).upper()
+    return bool(variable) and HIDDEN in redact(f"{variable}=x7Qp2Lr9Zk")
 
 
 def _texts(value: Value) -> list[str]:

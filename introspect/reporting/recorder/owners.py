@@ -13,6 +13,7 @@ from _weakref import ref
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
 globals()["__builtins__"] = dict(sys.modules["builtins"].__dict__)  # tests patch them
@@ -46,6 +47,7 @@ class Class:
         "is_type",
         "name",
         "opaque",
+        "own_names",
         "package",
         "path",
         "watch",
@@ -64,7 +66,19 @@ class Class:
         self.opaque = f'["object",{quoted(self.name)}]'
         self.describe: Any = None
         self.fields: Any = None
+        self.own_names: set[str] | None = None
         self.watch = ref(kind, partial(classes.pop, id(kind)))
+
+    def defines(self, instance: Any, name: str) -> bool:
+        """Whether an attribute of an instance is the project's own, and not its base class's."""
+        if self.own_names is None:
+            self.own_names = set()
+            for module, _, names in bases(type(instance)) if self.is_own else ():
+                if module_owner(module) == OWN:
+                    setting = names.get("__init__")
+                    assigned = setting.__code__.co_names if type(setting) is FUNCTION else ()
+                    self.own_names.update(names, annotated(names), assigned)
+        return name in self.own_names
 
 
 METHOD: Any = type(Class.__init__.__get__(0))
@@ -81,6 +95,15 @@ def class_of(kind: type) -> Class:
 def bases(kind: type) -> list[tuple[str, str, Any]]:
     """The module, name and members of a class and of each of its bases."""
     return [(module_name(base), _NAME(base), _DICT(base)) for base in _MRO(kind)]
+
+
+def annotated(names: Any) -> Iterable[str]:
+    """The names that a class body annotates. From Python 3.14, a function gives them."""
+    if type(written := names.get("__annotations__")) is dict:
+        return written
+    function = names.get("__annotate_func__")
+    constants = function.__code__.co_consts if type(function) is FUNCTION else ()
+    return [each for each in constants if type(each) is str]
 
 
 def module_name(kind: type) -> str:

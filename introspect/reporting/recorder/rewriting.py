@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     Node = Any
-    Plan = tuple[int, str, str, str, int, int, tuple[str, ...]]
-    """A site's line, function, kind, name, gate, function's site, and names of operands."""
+    Plan = tuple[int, str, str, str, int, int, tuple[str, ...], str]
+    """A site's line, function, kind, name, gate, function's site, operands, and dotted name."""
 
 PLACEHOLDER = "\0apiwitness site "
 LOAD = ast.Load()
@@ -58,6 +58,10 @@ class Rewriter:
         self._gate: int | None = None
         self._runs_once = True
         self._compiled: set[str] = set()
+        self._aliases: dict[str, Node] = {}
+        """What pytest's variables stand for in the assertion that it has taken apart."""
+        self._imports: dict[str, str] = {}
+        self._mentioned: set[str] = set()
 
     def module(self, tree: Node) -> Node:
         """The rewritten form of a tree, which may have been through pytest's rewriter."""
@@ -76,22 +80,25 @@ class Rewriter:
         rest = self._guarded(self._block(body[start:]), at)
         return _copy(tree, body=[*body[:start], begin, rest])
 
-    def _site(self, line: int, kind: str, name: str, parameters: tuple[str, ...] = ()) -> int:
+    def _site(
+        self, line: int, kind: str, name: str, parameters: tuple[str, ...] = (), path: str = ""
+    ) -> int:
         index = len(self.plans)
         gate = index if self._gate is None or self._gate < 0 else self._gate
         if self._gate is not None:
             self._gate = gate
         function = ".".join(self._names)
-        self.plans.append((line, function, kind, name, gate, self._function, parameters))
+        self.plans.append((line, function, kind, name, gate, self._function, parameters, path))
         return index
 
     # Statements
 
     def _block(self, statements: list[Node]) -> list[Node]:
-        rewritten = []
+        rewritten: list[Node] = []
         for statement in map(_copy, statements):
-            added = getattr(self, f"_{type(statement).__name__}", self._statement)(statement)
-            rewritten += [statement, added] if added else [statement]
+            # A method changes the statement, or returns those that take its place.
+            method = getattr(self, f"_{type(statement).__name__}", self._statement)
+            rewritten += method(statement) or [statement]
         return rewritten
 
     def _statement(self, node: Node) -> None:
@@ -109,14 +116,35 @@ class Rewriter:
     def _TypeAlias(self, node: Node) -> None:
         """Its value is an annotation."""
 
-    def _ImportFrom(self, node: Node) -> Node:
-        """Returns a statement that reports the names, since one may be a constant."""
+    def _Import(self, node: Node) -> None:
+        for each in node.names:
+            top = each.name.partition(".")[0]
+            self._imports[each.asname or top] = each.name if each.asname else top
+
+    def _Assign(self, node: Node) -> None:
+        if (name := _last_name(node.targets[0])).startswith("@py_assert"):
+            self._aliases[name] = self._unaliased(node.value)
+        self._statement(node)
+
+    def _unaliased(self, node: Node) -> Node:
+        return self._aliases.get(node.id, node) if type(node) is ast.Name else node
+
+    def _dotted(self, node: Node) -> str:
+        """The public name of an imported thing, as the project writes it; else nothing."""
+        node = self._unaliased(node)
+        if type(node) is ast.Attribute:
+            return (outer := self._dotted(node.value)) and f"{outer}.{node.attr}"
+        return self._imports.get(node.id, "") if type(node) is ast.Name else ""
+
+    def _ImportFrom(self, node: Node) -> list[Node] | None:
+        """The names are reported, since one may be a constant."""
         if node.level or node.names[0].name == "*":
             return None
+        self._imports.update({n.asname or n.name: f"{node.module}.{n.name}" for n in node.names})
         at = _point(node)
         site = self._site(node.lineno, "import", node.module, tuple(n.name for n in node.names))
         names = [ast.Name(each.asname or each.name, LOAD, **at) for each in node.names]
-        return _if_on(site, "imported", names, at)
+        return [node, _if_on(site, "imported", names, at)]
 
     def _If(self, node: Node) -> None:
         # What pytest does about an assertion that failed is not the user's code.
@@ -144,9 +172,19 @@ class Rewriter:
                 0, _if_on(site, "streamed", [ast.Name(node.target.id, LOAD, **at)], at)
             )
 
-    def _With(self, node: Node) -> None:
+    def _With(self, node: Node) -> list[Node]:
+        """A package's context manager may change the exception that leaves the block."""
+        at = _point(node)
         self._statement(node)
-        node.body = [self._guarded(node.body, _point(node), "caught")]
+        node.body = [self._guarded(node.body, at)]
+        site, last = self._site(node.lineno, "with", ""), node.items[-1]
+        manager = last.context_expr
+        held = ast.Call(
+            _attribute(site, "stream", _point(manager)), [manager], [], **_span(manager)
+        )
+        chosen = ast.IfExp(_attribute(site, "on", _point(manager)), held, manager, **_span(manager))
+        inner = _copy(node, items=[*node.items[:-1], _copy(last, context_expr=chosen)])
+        return [_on_exception([inner], site, "left", at)]
 
     _AsyncWith = _With
 
@@ -157,9 +195,7 @@ class Rewriter:
 
     def _guarded(self, body: list[Node], at: dict[str, int], method: str = "caught") -> Node:
         """The statements, with a handler that notes an exception and lets it go on."""
-        note = _if_on(self._site(at["lineno"], "catch", ""), method, [], at)
-        handler = ast.ExceptHandler(None, None, [note, ast.Raise(None, None, **at)], **at)
-        return ast.Try(body, [handler], [], [], **_point(body[0]))
+        return _on_exception(body, self._site(at["lineno"], "catch", ""), method, at)
 
     def _ClassDef(self, node: Node) -> None:
         node.decorator_list = list(map(self._gated, node.decorator_list))
@@ -172,9 +208,8 @@ class Rewriter:
             return
         if node.name in self._compiled or any(map(_is_compiler, node.decorator_list)):
             return
-        names = _parameters(node.args)
         self._names.append(node.name)
-        site = self._site(node.lineno, "function", node.name, names)
+        site = self._site(node.lineno, "function", node.name)
         self._names.pop()
         node.decorator_list = [
             self._gated(each, lambda value: self._decorator(value, site))
@@ -187,11 +222,19 @@ class Rewriter:
         self._function, self._runs_once = site, is_test
         self._names.append(node.name)
         start = 1 if _is_docstring(node.body[0]) else 0
+        around, self._mentioned = self._mentioned, set()
         body = self._block(node.body[start:])
+        # An argument that the function ignores cannot matter to it.
+        used = self._mentioned | {"self", "cls"}
+        names = [n for n in _parameters(node.args) if n in used or "locals" in used]
+        rest = node.args.kwarg.arg if node.args.kwarg else None
+        labels = tuple(f"**{name}" if name == rest else name for name in names)
+        self.plans[site] = (*self.plans[site][:6], labels, "")
+        self._mentioned |= around
         at = _point(body[0] if body else node.body[0])
         entry = _if_on(site, "enter", [ast.Name(name, LOAD, **at) for name in names], at)
-        rest = [self._guarded(body, _point(node), "raised")] if body else []
-        node.body = [*node.body[:start], entry, *rest]
+        guarded = [self._guarded(body, _point(node), "raised")] if body else []
+        node.body = [*node.body[:start], entry, *guarded]
         self._names.pop()
         self._function, self._runs_once = outer
 
@@ -214,9 +257,10 @@ class Rewriter:
 
     def _watch(self, node: Node) -> Node:
         kind = type(node)
-        if kind is ast.Name or kind is ast.Constant:
+        if kind is ast.Constant:
             return node
-        if getattr(node, "ctx", LOAD).__class__ is not ast.Load:
+        if kind is ast.Name or getattr(node, "ctx", LOAD).__class__ is not ast.Load:
+            self._mentioned |= _names_in(node)
             return node
         return getattr(self, f"_watch_{kind.__name__}", self._inside)(node)
 
@@ -253,10 +297,11 @@ class Rewriter:
 
     def _watch_Call(self, node: Node, awaited: Node = None) -> Node:
         function = node.func
-        name = _last_name(function)
+        name = _last_name(self._unaliased(function))
         if _is_pytests(function):
             return node
         if name in LEFT_ALONE or "Placeholder" in map(_last_name, node.args):
+            self._mentioned |= _names_in(node)
             return _copy(awaited, value=node) if awaited else node
         callee = (
             self._inside(function) if type(function) is ast.Attribute else self._watch(function)
@@ -264,10 +309,8 @@ class Rewriter:
         arguments = [callee, *map(self._watch, node.args)]
         keywords = list(map(self._inside, node.keywords))
         line: Any = function.end_lineno if type(function) is ast.Attribute else node.lineno
-        at, site = (
-            _point(node),
-            self._site(line, "call", name, tuple(f"*{_last_name(a)}" for a in node.args)),
-        )
+        labels = tuple(f"*{_last_name(self._unaliased(each))}" for each in node.args)
+        at, site = _point(node), self._site(line, "call", name, labels, self._dotted(function))
         prepared = ast.Call(_attribute(site, "call", at), arguments, keywords, **at)
         done = self._invoked(node, site, prepared)
         return _ask(site, "got", [_copy(awaited, value=done) if awaited else done], at)
@@ -281,7 +324,7 @@ class Rewriter:
 
     def _watch_Attribute(self, node: Node) -> Node:
         at, subject = _point(node), self._watch(node.value)
-        site = self._site(node.end_lineno, "read", node.attr)
+        site = self._site(node.end_lineno, "read", node.attr, (), self._dotted(node))
         read = ast.Attribute(_ask(site, "read", [subject], at), node.attr, LOAD, **_span(node))
         return _ask(site, "got", [read], at)
 
@@ -394,6 +437,19 @@ def _ask(site: int, method: str, arguments: list[Node], at: dict[str, int]) -> N
 def _if_on(site: int, method: str, arguments: list[Node], at: dict[str, int]) -> Node:
     call = ast.Expr(_ask(site, method, arguments, at), **at)
     return ast.If(_attribute(site, "on", at), [call], [], **at)
+
+
+def _on_exception(body: list[Node], site: int, method: str, at: dict[str, int]) -> Node:
+    steps: list[Node] = [_if_on(site, method, [], at), ast.Raise(None, None, **at)]
+    return ast.Try(body, [ast.ExceptHandler(None, None, steps, **at)], [], [], **_point(body[0]))
+
+
+def _names_in(node: Node) -> set[str]:
+    if type(node) is ast.Name:
+        return {node.id}
+    values = (getattr(node, field, None) for field in node._fields)
+    parts = (part for value in values for part in (value if type(value) is list else [value]))
+    return {name for part in parts if isinstance(part, ast.AST) for name in _names_in(part)}
 
 
 def _parameters(arguments: Node) -> tuple[str, ...]:

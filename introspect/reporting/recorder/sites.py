@@ -49,6 +49,7 @@ OPERATORS: dict[str, Any] = {
 OPERATORS["format"] = format
 PLAIN = SCALARS | frozenset(map(id, (list, tuple, dict, set)))
 OF_MODULE = '["*",["object","module"]]'
+OF_BLOCK = '["*",["more"]]'
 Namespace: Any = type(sys.implementation)
 getframe = sys._getframe
 
@@ -62,7 +63,7 @@ class Crossing:
         self.site, self.package, self.path, self.inputs = site, package, path, inputs
         self.callback: Site | None = None
         source = _source(subject)
-        self.origin, self.is_returned = source[2:] if source else (None, False)
+        self.origin, self.is_returned = source[3:] if source else (None, False)
         site.crossed()
 
     def finish(self, value: Any, inputs: str = "") -> None:
@@ -72,15 +73,28 @@ class Crossing:
             known = class_of(type(value))
             if known.package or (result.startswith(OBJECT) and not known.is_type):
                 maker = site if site.is_shipped else self.callback or self.origin
-                _remember(value, self.package, maker, self.is_returned and site.kind != "call")
+                _remember(
+                    value,
+                    self.package,
+                    self.public_path,
+                    maker,
+                    self.is_returned and site.kind != "call",
+                )
             if self.inputs == OF_MODULE and site.kind == "read":
                 site.is_settled = known.is_type or type(value) is FUNCTION
         self.record("result", result, inputs)
 
+    @property
+    def public_path(self) -> str:
+        """The name that the project wrote, if it leads into a package; else the object's own."""
+        written = self.site.written
+        is_packages = written and owners.module_owner(written.partition(".")[0]) not in ("", OWN)
+        return written if is_packages else self.path
+
     def record(self, event: str, outcome: str, inputs: str = "", via: Any = ()) -> None:
         """Write the event."""
         site, origin = self.site, self.callback or self.origin
-        path = f"{self.path}.{site.name}" if site.kind == "read" else self.path
+        path = self.public_path
         is_returned = self.is_returned and self.callback is None
         inputs = inputs or self.inputs
         site.write(event, self.package, path, inputs, outcome, origin, is_returned, via)
@@ -88,9 +102,9 @@ class Crossing:
 
 pending: dict[int, Crossing] = {}
 """By the id of the frame. A frame has one operation under way at a time."""
-sources: dict[int, tuple[int, str, Site | None, bool]] = {}
-"""By the id of an opaque object: the id of its type, its package, the shipped site that made it,
-and whether a shipped function has returned it."""
+sources: dict[int, tuple[int, str, str, Site | None, bool]] = {}
+"""By the id of an opaque object: the id of its type, its package, the name and the shipped site
+that made it, and whether a shipped function has returned it."""
 visited: list[Site] = []
 everywhere: list[Site] = []
 
@@ -116,6 +130,7 @@ class Site:
             "decorators",
             "streaming",
             "is_settled",
+            "written",
             "_key",
         ),
     )
@@ -125,7 +140,7 @@ class Site:
 
     def __init__(self, file: str, is_shipped: bool, plan: Plan, ordinal: int) -> None:
         self.file, self.is_shipped, self.ordinal = file, is_shipped, ordinal
-        self.line, self.qualified, self.kind, self.name, _, _, self.parameters = plan
+        self.line, self.qualified, self.kind, self.name, _, _, self.parameters, self.written = plan
         self.on, self.visits, self.limit = True, 0, IDLE_VISITS
         self.decorators: Any = {} if self.kind == "function" else ()
         """By their packages, the dotted names of this function's decorators."""
@@ -237,6 +252,8 @@ class Site:
         try:
             package, path, _ = _first_foreign((subject,))
             if package:
+                if self.name and not class_of(type(subject)).defines(subject, self.name):
+                    path = f"{path}.{self.name}"
                 self._begin(package, path, subject, f'["*",{describe(subject, INPUT_BUDGET)}]')
         except Exception:
             pass
@@ -263,11 +280,12 @@ class Site:
         return chain(map(loop.item, items), iter(loop.end, None))
 
     def stream(self, items: Any) -> Any:
-        """Before an `async for`, which nothing compiled can wrap."""
+        """Before an `async for` or a `with`, which nothing compiled can wrap."""
         self.visit()
         try:
             package, path, _ = _first_foreign((items,))
-            self.streaming = Crossing(self, package, path, "", items) if package else None
+            is_wanted = package and self._is_wanted(package)
+            self.streaming = Crossing(self, package, path, "", items) if is_wanted else None
         except Exception:
             pass
         return items
@@ -277,6 +295,15 @@ class Site:
         self.visit()
         if self.streaming is not None:
             Loop(self.streaming).item(item)
+
+    def left(self) -> None:
+        """As an exception leaves a `with` statement."""
+        try:
+            crossing, error = self.streaming, sys.exc_info()[1]
+            if crossing is not None and issubclass(type(error), Exception):
+                crossing.record("raise", describe(error, 1), OF_BLOCK, [crossing.package])
+        except Exception:
+            pass
 
     def begin(self) -> None:
         """At the start of a module."""
@@ -328,13 +355,17 @@ class Site:
         maker = self if self.is_shipped else origin if origin and origin.is_shipped else None
         for argument in arguments:
             if maker and owner_of(argument)[0] and not _source(argument):
-                _remember(argument, callers[0], maker, False)
+                _remember(argument, callers[0], callers[0], maker, False)
         is_method = self.parameters[:1] in (("self",), ("cls",))
         base, path = owner_of(arguments[0]) if is_method else ("", "")
         via = [*self.decorators, base, *callers, during.package if during else ""]
         # It is known by how the package came by it.
         paths = [f"{path}.{self.name}"] if base else []
-        paths = [*dict(self.decorators).values(), *paths, during.path if during else callers[0]]
+        paths = [
+            *dict(self.decorators).values(),
+            *paths,
+            during.public_path if during else callers[0],
+        ]
         given = (pair for pair in zip(self.parameters, arguments) if pair[0] not in ("self", "cls"))
         inputs = _inputs(given, RESULT_BUDGET // 2)
         via = list(filter(None, dict.fromkeys(via)))
@@ -349,7 +380,7 @@ class Site:
             if self.function.is_seen_from(getframe(1).f_back):
                 result = describe(value, RESULT_BUDGET)
                 if source := _source(value):
-                    _remember(value, source[1], source[2] or self, True)
+                    _remember(value, source[1], source[2], source[3] or self, True)
                 self.function.write("return", result=result, origin=self)
         except Exception:
             pass
@@ -432,12 +463,12 @@ def _inputs(pairs: Any, budget: int = INPUT_BUDGET) -> str:
     return ",".join([f"[{quoted(name)},{describe(value, budget)}]" for name, value in first])
 
 
-def _remember(value: Any, package: str, maker: Site | None, is_returned: bool) -> None:
+def _remember(value: Any, package: str, path: str, maker: Site | None, is_returned: bool) -> None:
     if len(sources) < MOST_REMEMBERED or id(value) in sources:
-        sources[id(value)] = id(type(value)), package, maker, is_returned
+        sources[id(value)] = id(type(value)), package, path, maker, is_returned
 
 
-def _source(value: Any) -> tuple[int, str, Site | None, bool] | None:
+def _source(value: Any) -> tuple[int, str, str, Site | None, bool] | None:
     source = sources.get(id(value))
     return source if source and source[0] == id(type(value)) else None
 
@@ -450,7 +481,7 @@ def _first_foreign(values: Any) -> tuple[str, str, Any]:
             if package:
                 return package, path, value
             if (source := _source(value)) and not class_of(type(value)).is_own:
-                return source[1], path, value
+                return source[1], source[2], value
     return "", "", None
 
 
@@ -494,6 +525,5 @@ def _unwind(error: Any, traceback: Any) -> None:
     for crossing in reversed(cut):
         innermost_first = dict.fromkeys([*reversed(via), crossing.package])
         crossing.record("raise", describe(error, 1), via=list(innermost_first)[:MOST_INPUTS])
-        _remember(
-            error, crossing.package, crossing.site if crossing.site.is_shipped else None, False
-        )
+        maker = crossing.site if crossing.site.is_shipped else None
+        _remember(error, crossing.package, crossing.public_path, maker, False)

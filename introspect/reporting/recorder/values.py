@@ -21,7 +21,7 @@ import sys
 from _json import encode_basestring_ascii as quoted
 from itertools import islice
 
-from .owners import OWN, bases, class_of, classes, members, module_owner
+from .owners import OWN, annotated, bases, class_of, classes, members, module_owner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -96,19 +96,11 @@ def _choose(kind: type) -> Callable[[Any, Budget, int], str]:
     known = class_of(kind)
     if known.is_own and known.package:  # its other attributes are the package's business
         own = (names for module, _, names in lineage if module_owner(module) == OWN)
-        known.fields = {name for names in own for name in _annotated(names)}
+        known.fields = {name for names in own for name in annotated(names)}
     if known.is_own:
         return _object if known.fields == set() or known.is_type else _own
     is_hooked = any(type(names.get("__buffer__")) is type(_choose) for _, _, names in lineage)
     return _buffer if known.package and not is_hooked else _object
-
-
-def _annotated(names: Any) -> Iterable[str]:
-    """The names that a class body annotates. From Python 3.14, a function gives them."""
-    if type(written := names.get("__annotations__")) is dict:
-        return written
-    code = getattr(names.get("__annotate_func__"), "__code__", None)
-    return [each for each in code.co_consts if type(each) is str] if code else ()
 
 
 def _object(value: Any, budget: Budget, depth: int) -> str:
