@@ -19,8 +19,9 @@ from upgrading import ENDS, PROJECTS, UPGRADE, prepare
 ROUNDS = 5
 BY_HAND = """
 import contextlib, importlib, sys
-for name in sys.argv[1:]:
-    with contextlib.suppress(Exception):
+names, sys.argv[1:] = sys.argv[1:], []
+for name in names:
+    with contextlib.suppress(Exception, SystemExit):
         importlib.import_module(name)
 """
 

@@ -142,8 +142,9 @@ class Worker:
         except Hangs as error:
             failure = error.args[0]
         except BaseException as error:
-            # A script may have come to its end.
-            if not (isinstance(error, SystemExit) and not error.code):
+            # A script may have come to its end, unless it gave up over an import.
+            is_done = isinstance(error, SystemExit) and not error.code
+            if not is_done or isinstance(error.__context__, ImportError):
                 failure = {**journal.describe(error), "missed": sorted(self._last.missed)}
         self._answer("ended", module["file"], failure)
         self._waiting.pop(self._path(module["file"]), None)

@@ -148,7 +148,8 @@ def tested(project):
 
 def test_no_row_is_compatible_beside_a_failure_that_was_not_traced(tested):
     tested.write("app.py", "import lib, other\nassert lib.f() == 1")
-    result = upgrade(tested, "--command", "python app.py")
+    tested.write("apiwitness.toml", "limits.search_trials = 0")
+    result = upgrade(tested, "--no-run", "--command", "python app.py")
     assert (result.code, {row["verdict"] for row in result.json["packages"]}) == (1, {"unknown"})
     tested.write("new.txt", "lib==3.0\nother==1.0")
     result = upgrade(tested, "--command", "python app.py").json
