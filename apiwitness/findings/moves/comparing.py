@@ -189,6 +189,8 @@ class EnvironmentPair(contextlib.ExitStack):
                 imports.standard.add(path)
             elif top in ("", *codebase.shadowed, *(SEEDED_MODULES if old.is_seeded else ())):
                 imports.own.add(path)
+            elif top == "apiwitness":  # the noxfile that `init` writes imports it
+                imports.own.add(path)
             else:
                 imports.unfound.add(path)
         return imports
@@ -298,8 +300,7 @@ class EnvironmentPair(contextlib.ExitStack):
         that changes and whose files could not be read."""
         unread = {**self.old.finder.unread, **self.new.finder.unread}
         suspect = next((name for name in unread if name in changed), None)
-        # The noxfile that `init` writes imports apiwitness, which is no dependency.
-        for top in sorted({path.partition(".")[0] for path in paths} - {"apiwitness"}):
+        for top in sorted({path.partition(".")[0] for path in paths}):
             own = [path for path in paths if is_under(path, [top])]
             why = f"No package was found for {code(top)}, so that was not checked."
             if suspect:
