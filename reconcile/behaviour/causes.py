@@ -29,7 +29,8 @@ class Sides:
     old: Sequence[Recording]
     new: Sequence[Recording]
     suspects: Callable[[Sequence[str]], Sequence[str]]
-    """The changed packages that could alter what these modules do, the likeliest first."""
+    """The changed packages that could alter what these modules do, the likeliest first.
+    Given no module, it names all that changed."""
     is_shipped: Callable[[str], bool]
     versions: Collection[str] = ()
     """Those of the changed packages, on both sides."""
@@ -58,6 +59,9 @@ class Cause:
     """Those of the scopes that fail by it."""
     effect: Difference | None = None
     """The first that it has on the shipped code. It may be the difference itself."""
+
+    is_guess: bool = False
+    """No suspect is known to have a part in it."""
 
     @property
     def is_breaking(self) -> bool:
@@ -127,6 +131,9 @@ class _Tracer:
         found = self._found[scope]
         candidates = [each for each in found if each.kind != "return" and self._suspects(each)]
         chosen: list[Difference] = []
+        if not candidates and any(map(self._is_effect, found)):
+            # An unchanged package may have found a changed one as a plugin, or as an extra.
+            candidates = [each for each in found if each.kind != "return"]
         if scope in self._sides.failed and candidates:
             lines = self._sides.failed[scope]
             raised = [each for each in candidates if _raises_at(each, lines)]
@@ -165,7 +172,11 @@ class _Tracer:
             return next(filter(_is_independent, inside if is_new else ()), chosen[0])
         if earlier:
             return self._likeliest(inside or earlier)
-        return effect if effect.kind == "return" and self._contact(effect, scope) else None
+        if effect.kind != "return":
+            return None
+        in_module = (d for at in self._at_import.values() for d in at if self._stands_alone(d))
+        beside = next((each for each in in_module if each.site.file == effect.site.file), None)
+        return effect if self._contact(effect, scope) else beside
 
     def _likeliest(self, candidates: list[Difference]) -> Difference:
         """The first, unless it is seen to be harmless elsewhere and another is not."""
@@ -192,7 +203,8 @@ class _Tracer:
         elif origin and not self._sides.is_shipped(place.file):
             place = origin if self._sides.is_shipped(origin.file) else place
         seen_in = scope if difference in self._found[scope] else difference.site.file
-        return Cause(place, difference, seen_in, suspects, [scope], list(failed), effect)
+        suspects, is_guess = suspects or self._sides.suspects([]), not suspects
+        return Cause(place, difference, seen_in, suspects, [scope], [*failed], effect, is_guess)
 
     def _suspects(self, difference: Difference) -> Sequence[str]:
         old, new = difference.old, difference.new

@@ -28,7 +28,9 @@ class Difference:
     position: int
     """In the old side's events."""
     is_doubtful: bool = False
-    """It may be a matter of order alone, or of inputs that are random."""
+    """It may be a matter of order alone."""
+    is_chancy: bool = False
+    """It is a flag or the like, in a test with something random. Two runs a side are too few."""
 
     @property
     def site(self) -> Site:
@@ -75,28 +77,27 @@ def steady(
     found = differences(olds[0], news[0], masks)
     if not found or len(olds) == len(news) == 1:
         return found
-    for old, new in [(old, new) for old in olds for new in news][1:]:
+    pairs = [*((old, news[0]) for old in olds[1:]), *((olds[0], new) for new in news[1:])]
+    for old, new in pairs:
         again = {each.identity for each in differences(old, new, masks)} if found else set()
         found = [each for each in found if each.identity in again]
+    if not found:
+        return []
     # Where the project gives a package something else, the package's answer shows nothing.
     fed = {(each.site, each.position) for each in found if each.kind == "inputs"}
-    chance = _first_chance(olds, masks) if found else 0
-    return [
-        each
-        for each in found
-        if each.kind != "inputs"
-        and (each.site, each.position) not in fed
-        and not (each.position >= chance and (each.mismatch.is_small or each.is_doubtful))
+    found = [each for each in found if (each.site, each.position) not in fed]
+    noise = [
+        d for runs in (olds, news) for run in runs[1:] for d in differences(runs[0], run, masks)
     ]
+    if any(each.mismatch.is_small for each in noise):  # the test is seen to toss coins
+        return [each for each in found if not _could_recur(each)]
+    states = {repr([event.outcome for event in run if event.kind == "random"]) for run in olds}
+    is_random = bool(noise) or len(states) > 1
+    return [replace(each, is_chancy=is_random and _could_recur(each)) for each in found]
 
 
-def _first_chance(olds: Sequence[Sequence[Event]], masks: Masks) -> float:
-    """The position from which a test goes by chance, so that a small difference may recur by it."""
-    states = [[event.outcome for event in run if event.kind == "random"] for run in olds]
-    if states[0] != states[-1]:
-        return 0
-    noise = differences(olds[0], olds[-1], masks)
-    return min((each.position for each in noise), default=float("inf"))
+def _could_recur(difference: Difference) -> bool:
+    return difference.mismatch.is_small or difference.is_doubtful
 
 
 def _grouped(events: Iterable[Event]) -> dict[tuple[Site, str], list[Numbered]]:

@@ -124,7 +124,7 @@ def _differ(old: Value, new: Value, masks: Masks) -> Iterator[Mismatch]:
                 yield from _whole(old, new, is_small=True)
         case ("int", "int") | ("float", "float") | ("bool", "bool"):
             if not _is_close(old, new) and not (masks.is_clock(old) and masks.is_clock(new)):
-                yield from _whole(old, new, is_small=tags[0] != "float")
+                yield from _whole(old, new, is_small=tags[0] != "float" and abs(old - new) < 100)
         case ("str", "str"):
             yield from _texts(old, new, masks)
         case ("bytes", "bytes") | ("value", "value") if old[:-1] == new[:-1]:

@@ -115,7 +115,9 @@ def causes(*runs, **options):
     """Of old and new, or of old, old, new and new. A run is one test's events, or several tests'."""
     made = [Recording(run if isinstance(run, dict) else {"t": run}, NOW) for run in runs]
     old, new = (made[:2], made[2:]) if made[2:] else ([made[0]] * 2, [made[1]] * 2)
-    sides = Sides(old, new, lambda ms: ["lib"] * ("lib" in ms), lambda f: f == "app.py", **options)
+    sides = Sides(
+        old, new, lambda ms: ["lib"] * ("lib" in ms or not ms), lambda f: f == "app.py", **options
+    )
     return find_causes(sides)
 
 
@@ -221,6 +223,27 @@ def test_noise_never_makes_a_finding_and_does_not_hide_one():
     for _ in range(40):
         assert summary(*(run("old") for _ in range(4))) == []
         assert summary(run("old"), run("old"), run("new"), run("new")) == [(2, False)]
+
+
+def test_a_flag_that_differs_beside_a_random_token_wants_more_runs():
+    def run(token, flag):
+        return event(2, "result", token) + event(3, "result", flag)
+
+    (cause,) = causes(run("a", True), run("b", True), run("c", False), run("d", False))
+    assert (cause.place.line, cause.difference.is_chancy) == (3, True)
+    assert not causes(run("a", True), run("a", False))[0].difference.is_chancy
+
+
+def test_an_effect_is_not_lost_for_want_of_a_changed_package_beside_it():
+    def through_plugin(word):
+        return event(2, "result", word, module="unchanged") + returns(word)
+
+    def from_constant(limit):
+        return {"app.py": event(3, "result", limit, function=""), "t": returns(limit * 2)}
+
+    (cause,) = causes(through_plugin("a"), through_plugin("b"))
+    assert (cause.place.line, cause.is_breaking, cause.is_guess) == (2, True, True)
+    assert summary(from_constant(1.5), from_constant(2.5)) == [(3, True)]
 
 
 def test_an_edit_that_moves_lines_changes_nothing():

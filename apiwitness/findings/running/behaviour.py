@@ -14,12 +14,12 @@ from ...analysis.hints import Hint, Remark
 from ...analysis.problems import NOT_CHECKED, Examined, Place, Problem, not_checked
 from ...environments.uv import InstallError
 from ...execution import recordings
-from ...execution.comparison import compare
+from ...execution.comparison import compare, without_case
 from ...execution.locating import Locator
 from ...execution.mixing import Layout, layout_of, versions_of
 from ...execution.results import Failure
 from ...execution.runner import Runner
-from ...execution.trials import Trials
+from ...execution.trials import SELECTION, Trials
 from ...support.cache import workspace
 from ...support.installed import PYTHON
 from ...support.words import code, listing
@@ -27,6 +27,8 @@ from .behaviour_wording import as_failure, path_of, problem_of
 from .testing import Pair
 
 OTHER_MATTERS = (NOT_CHECKED, "deprecated")
+# How many recordings of each side to compare next. A coin falls alike in eight once in 128 times.
+ROUNDS = ((2, 1), (2, 2), (3, 3), (4, 4))
 MOST_CAUSES = 200
 MOST_EXPERIMENTS = 6
 
@@ -80,6 +82,7 @@ class Behaviour:
         self._suspects_of = functools.cache(self._find_suspects)
         self._recorded_with_old = functools.cache(self._record_with_old)
         self._failures: dict[str, Failure] = {}
+        self._shown_by: set[str] = set()
         self._experiments = 0
         self._lines = recordings.moved_lines(pair.target.project)
         self._locator = Locator(pair.target.project, pair.target.project.folder, {})
@@ -90,20 +93,22 @@ class Behaviour:
             return
         causes = find_causes(sides := self._sides(1, 1))
         progress = self._pair.progress
-        for runner, times in ((self._old, (2, 1)), (self._new, (2, 2))):
-            if causes:
-                with progress.phase("Recording again", 1), progress.step(runner.label):
+        for times in ROUNDS:
+            is_unsure = (cause.difference.is_chancy and not cause.failed for cause in causes)
+            if any(is_unsure) if max(times) > 2 else causes:
+                with progress.phase("Recording again", 1), progress.step(self._new.label):
                     if not self._new.first.is_remembered:  # the date or a service may have changed
                         self._old.run_now(is_recorded=True)
                     sides = self._sides(*times)
                 causes = find_causes(sides)
         notes = list(self._not_compared(sides))
-        if causes and (len(sides.old), len(sides.new)) != (2, 2):
+        if causes and min(len(sides.old), len(sides.new)) < 2:
             notes.append(
                 self._note("it differs, and a second run to confirm that gave no result", True)
             )
             causes = []
         self._found[self._pair.package].add_all((note, Place()) for note in notes)
+        self._shown_by = {cause.scope for cause in causes[:MOST_CAUSES]}
         for cause in causes[:MOST_CAUSES]:
             self._add(cause, sides)
 
@@ -156,6 +161,8 @@ class Behaviour:
 
     def _find_suspects(self, modules: tuple[str, ...]) -> list[str]:
         """The changed packages among those of these modules, and then among what they need."""
+        if not modules:
+            return list(self._changed)
         packages = [name for m in modules for one in self._layouts for name in one.packages_of(m)]
         packages = list(dict.fromkeys(packages))
         for package in packages:  # it grows, with the nearest dependencies first
@@ -170,7 +177,7 @@ class Behaviour:
 
     def _culprit(self, cause: Cause, sides: Sides) -> str:
         """The first suspect whose old release takes the difference away. Where a test fails, the
-        search for its culprit does this."""
+        search for its culprit does this. It is empty if there is nothing to go by."""
         suspects = cause.suspects
         for suspect in suspects if suspects[1:] and not cause.failed else ():
             if (recording := self._recorded_with_old(suspect)) is None:
@@ -178,7 +185,7 @@ class Behaviour:
             held = replace(sides, new=[recording])
             if cause.scope in recording.scopes and not still_differs(cause, held):
                 return suspect
-        return suspects[0]
+        return "" if cause.is_guess and suspects[1:] else suspects[0]
 
     def _record_with_old(self, package: str) -> Recording | None:
         if (experiments := self._experiments) >= MOST_EXPERIMENTS:
@@ -191,9 +198,12 @@ class Behaviour:
             if installation := mixer.holding({package: self._changed[package][0]}):
                 if installation.lock.resolution == old.installation.lock.resolution:
                     return self._open(old.recordings(1)[0])
+                are_tests = not self._pair.is_import and self._shown_by <= new.first.passed
+                chosen = "\n".join(sorted(set(map(without_case, self._shown_by))))
+                inputs = {SELECTION: chosen} if are_tests else None
                 with workspace(new.project.settings.cache) as folder:
                     installation = replace(installation, folder=lambda: folder)
-                    paths = new.varied(None, installation, label, records=True).recordings(1)
+                    paths = new.varied(inputs, installation, label, records=True).recordings(1)
                 return self._open(paths[0]) if paths else None
         return None
 
@@ -202,8 +212,9 @@ class Behaviour:
         package = culprit if pair.comparison.is_move and not pair.package else pair.package
         passed = {scope for scope in cause.scopes if scope in sides.old[0].passed} - {""}
         is_breaking = cause.failed or (cause.is_breaking and _is_baseline(pair))
+        release = self._changed[culprit][1] if culprit and culprit != package else ""
         problem = replace(
-            problem_of(cause, culprit, self._changed[culprit][1] if package != culprit else ""),
+            problem_of(cause, culprit or "a package", release),
             severity="breaking" if is_breaking else "risky",
             tests=() if pair.is_import else tuple(sorted(passed)),
         )
