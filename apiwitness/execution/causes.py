@@ -27,6 +27,11 @@ def symptom(failure: Failure) -> tuple[object, ...]:
     return failure.place.file, failure.place.line, failure.exception.rpartition(".")[2]
 
 
+def signature(failure: Failure) -> tuple[object, ...]:
+    """What tells it from another failure of that test, even on the same line."""
+    return failure.test, *symptom(failure), masked(failure.message)
+
+
 def by_cause(failures: Iterable[Failure]) -> list[Cause]:
     """The commonest first.
 

@@ -7,7 +7,7 @@ still fails there was hidden until now, and makes the next round.
 """
 
 import contextlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from reconcile.versions import distance
 
 from ..support.installed import PYTHON
 from ..support.search import Pins, Result, find_boundary, find_culprits
-from .causes import Cause, by_cause, masked, missed_packages, packages_passed, suspects, symptom
+from .causes import Cause, by_cause, missed_packages, packages_passed, signature, suspects, symptom
 from .comparison import compare, failures_among, tests_under, without_case
 from .mixing import ABSENT
 from .results import Failure, Run
@@ -123,7 +123,7 @@ class CulpritSearch:
                 break
             self._release(failures)
             untraced = self._round(by_cause(failures))
-            found.untraced += (cause for cause in untraced if self._is_seen(cause))
+            found.untraced += (c for c in untraced if c[0].test not in self._target.passed)
             if untraced or (held == found.held and not found.flaky & {f.test for f in failures}):
                 break
         for name in list(found.held) if len(found.held) > 1 else ():
@@ -157,15 +157,15 @@ class CulpritSearch:
     def _release(self, failures: list[Failure]) -> None:
         """A test that was only taken to be like the others of its cause may prove not to be."""
         watched = {test for tests in self._watched.values() for test in tests}
-        same = {(f.test, symptom(f)) for f in failures if f.test not in watched and f.test}
+        same = {signature(f) for f in failures if f.test not in watched and f.test}
         for at, blame in enumerate(self.found.blames):
-            rest = tuple(f for f in blame.cause if (f.test, symptom(f)) not in same)
+            rest = tuple(f for f in blame.cause if signature(f) not in same)
             self.found.blames[at] = blame._replace(cause=rest or blame.cause)
 
     def _is_seen(self, cause: Cause) -> bool:
         """Whether it shows in the bad environment itself."""
         own = (*self._target.failures, self._target.as_a_whole)
-        return any((f.test, symptom(f)) == (cause[0].test, symptom(cause[0])) for f in own)
+        return signature(cause[0]) in map(signature, own)
 
     def _round(self, causes: list[Cause]) -> list[Cause]:
         """Add the blames of these causes, and return those that have none."""
@@ -183,6 +183,8 @@ class CulpritSearch:
                 self._drop_flaky()
             except Stopped as error:
                 self.found.stopped = str(error)
+                blames = self._blames_so_far()
+                held |= {b.culprit.name: self._further_back(b.culprit, None) for b in blames}
                 break
         self.found.blames += blames
         self.found.held = held
@@ -227,7 +229,8 @@ class CulpritSearch:
         }
         for cause, own in watched.items():
             left = {name: self._failing(rest[name], own) or {} for name in rest}
-            guilty = [n for n in left if any(_is_like(f, cause) for f in left[n].values())]
+            guilty = [n for n in left if _has_any(left[n], cause, signature)]
+            guilty = guilty or [n for n in left if _has_any(left[n], cause, symptom)]
             # Packages that work only together each fail in a way of their own when let go alone.
             coupled = [] if guilty else self._ranked([n for n in left if left[n]], cause)
             held |= {name: held.get(name, candidates[name]) for name in coupled[1:]}
@@ -238,12 +241,23 @@ class CulpritSearch:
                 held[culprit.name] = self._further_back(culprit, held.get(culprit.name))
         return blames, held
 
+    def _blames_so_far(self) -> list[Blame]:
+        """Of the causes that holding one package back was seen to mend, twice."""
+        blames, start = [], self.found.held
+        for name, good in self._candidates().items():
+            pins = {**start, name: good}
+            for cause, tests in self._watched.items() if self._mixer.has_mixed(pins) else ():
+                with contextlib.suppress(Stopped, _Flaky):
+                    if all(self._failing(pins, tests, times) == {} for times in (1, 2)):
+                        bad = self._versions(start).get(name, ABSENT)
+                        blames.append(self._blame(cause, self._between(name, good, bad)))
+        return blames
+
     def _blames_of_kept(self, held: Pins) -> list[Blame]:
         """What still fails with all else held back is the doing of a package that cannot be."""
         blames = []
         for cause, tests in self._watched.items() if self._kept else ():
-            failing = self._failing(held, tests) or {}
-            if any(_is_like(failure, cause) for failure in failing.values()):
+            if _has_any(self._failing(held, tests) or {}, cause, symptom):
                 self._unmendable.update(failure.test for failure in cause)
                 named = [name for name in self._suspects(cause[0]) if name in self._kept]
                 names = named[:1] or self._kept
@@ -277,7 +291,7 @@ class CulpritSearch:
                 return Result("unknown")
             now = self._versions({**start, **pins})
             moved = frozenset(name for name in now if before.get(name, now[name]) != now[name])
-            seen = sorted(f"{t} {symptom(f)} {masked(f.message)}" for t, f in failing.items())
+            seen = sorted(f"{test} {signature(failure)}" for test, failure in failing.items())
             named = [name for failure in failing.values() for name in self._suspects(failure)]
             guesses = tuple(dict.fromkeys([*named, *self._likely]))
             return Result("fails" if failing else "passes", "\n".join(seen), guesses, moved)
@@ -388,10 +402,8 @@ class CulpritSearch:
 
     def _confirm(self, held: Pins, tests: list[str]) -> None:
         """The whole command has run twice on each side already, and that is no new evidence."""
-        is_known = not self._selection and self._versions(held) in (
-            self._mixer.good,
-            self._mixer.bad,
-        )
+        ends = self._mixer.good, self._mixer.bad
+        is_known = not self._selection and self._versions(held) in ends
         self._failing(held, tests, 1 if self._is_quick else RUNS_AT_A_BOUNDARY + is_known)
 
     def _versions(self, held: Pins) -> dict[str, str]:
@@ -413,8 +425,8 @@ class CulpritSearch:
         return known[0] if known else None
 
 
-def _is_like(failure: Failure, cause: Cause) -> bool:
-    return symptom(failure) in map(symptom, cause)
+def _has_any(failing: dict[str, Failure], cause: Cause, key: Callable[[Failure], object]) -> bool:
+    return not set(map(key, failing.values())).isdisjoint(map(key, cause))
 
 
 def _resembles(failure: Failure, others: Iterable[Failure]) -> bool:

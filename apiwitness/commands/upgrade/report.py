@@ -145,7 +145,7 @@ def describe_upgrade(upgrade: UpgradeReport, brief: bool) -> Document:
             for c in (runs.a, runs.b, runs.fixed)
         )
         third = f" With the fixes, it {fixed}." if upgrade.fixes and upgrade.fixes.files else ""
-        said = f"{code(runs.command)} {before} before, and {after} after.{third}"
+        said = f"{code(shorten(runs.command, 100))} {before} before, and {after} after.{third}"
         document.append(Paragraph(said + _remembered(runs)))
     if upgrade.uses and (ran := share_run(upgrade.uses, not upgrade.details, OF_CHANGED)):
         document.append(Paragraph(ran))
@@ -312,11 +312,9 @@ def _by_hand(upgrade: UpgradeReport) -> str:
     if len(is_fixable) == 2:
         text = "Change the other lines above by hand."
     if upgrade.pins:
-        then = (
-            ". Your tests pass with them"
-            if upgrade.pins_verified
-            else ", and the rest can go ahead"
-        )
+        then = ", and the rest can go ahead"
+        if upgrade.pins_verified and upgrade.command:
+            then = f". Your tests {'do as before' if upgrade.command.a else 'pass'} with them"
         text += f" Until then, {stay and stay + ' and '}hold these back{then}:"
     elif stay:
         text += f" Until then, {stay}."

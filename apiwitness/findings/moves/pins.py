@@ -65,7 +65,11 @@ def pins_for(assessed: Assessment, failures: Failures) -> Holding:
             f"No pin helps with {listing(lacking, 8)}: no release was found that has a wheel for "
             f"Python {new.interpreter.minor} and suits your code."
         )
-    if needs_old:
+    if search and pins and not (is_verified or stuck):
+        notes.append(
+            f"Your tests were not seen to pass with the pins. {search.found.stopped}".strip()
+        )
+    elif needs_old:
         notes.append(
             f"The pins are for Python {pair.old.interpreter.minor}. "
             f"Your tests fail with them on {new.interpreter.minor}."

@@ -203,8 +203,9 @@ class _Report:
             message = f"{shown_command(path)} {f'exits with {run.code}' if run.code else 'fails'}"
         remarks = [sentence(shorten(first.summary, LONGEST_ERROR))]
         remarks += self._say_culprit(blame.culprit if blame else None)
-        if blame and blame.behind:
-            remarks.append(f"It shows once {_names(blame.behind)} held back.")
+        own = (*pair.target.first.failures, pair.target.first.as_a_whole)
+        if behind := blame.behind if blame else [*self._tracing.held] * (first not in own):
+            remarks.append(f"It shows once {_names(behind)} held back.")
         hints = tuple(map(Remark, filter(None, remarks)))
         problem = Problem(kind, "breaking", path, message, brief, hints=hints, grounds="run")
         culprit = blame.culprit if blame else None

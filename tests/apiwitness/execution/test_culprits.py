@@ -34,6 +34,11 @@ def base(tmp_path_factory):
     return load_settings(folder=folder, cache=folder / "cache", store=str(folder / "store"))
 
 
+def with_budget(base, trials):
+    limits = base.options.limits.model_copy(update={"search_trials": trials})
+    return dataclasses.replace(base, options=base.options.model_copy(update={"limits": limits}))
+
+
 def fails(line, through=None):
     frames = [Frame("app.py", line, source="call()")]
     frames += [Frame(f"/site-packages/{through}/core.py", 1)] if through else []
@@ -229,8 +234,7 @@ def test_python_is_told_from_a_package_whose_old_releases_need_the_old_python(
 
 @pytest.mark.parametrize("trials", [1, 3])
 def test_past_its_budget_a_search_says_what_it_has(base, trials):
-    limits = base.options.limits.model_copy(update={"search_trials": trials})
-    base = dataclasses.replace(base, options=base.options.model_copy(update={"limits": limits}))
+    base = with_budget(base, trials)
     found = World(base, lambda test, v: test == "a" and v["p7"] >= 7 and fails(1, "p7")).search()
     assert "limits.search_trials" in found.stopped
     if trials == 1:
@@ -238,6 +242,16 @@ def test_past_its_budget_a_search_says_what_it_has(base, trials):
     else:
         ((_, culprit, *_),) = found.blames
         assert (culprit.name, "7" in culprit.skipped, found.is_verified) == ("p7", True, True)
+
+
+def test_a_cause_that_was_traced_before_the_budget_ran_out_keeps_its_package(base):
+    def outcome(test, versions):
+        if test == "a":
+            return versions["p7"] >= 7 and fails(1, "p7")
+        return test == "b" and versions["p9"] >= 7 and fails(2)
+
+    found = World(with_budget(base, 3), outcome).search()
+    assert (blamed(found), len(found.untraced)) == ({(1, "p7", "1", "9")}, 1)
 
 
 def test_tests_that_meet_one_error_are_one_cause_and_each_assertion_is_its_own():
