@@ -201,7 +201,7 @@ class _Report:
             run = pair.target.first
             kind, path, brief = "command-failed", run.command, "fails the command"
             message = f"{shown_command(path)} {f'exits with {run.code}' if run.code else 'fails'}"
-        remarks = [sentence(shorten(first.summary, LONGEST_ERROR))]
+        remarks = [_say_error(first)]
         remarks += self._say_culprit(blame.culprit if blame else None)
         own = (*pair.target.first.failures, pair.target.first.as_a_whole)
         if behind := blame.behind if blame else [*self._tracing.held] * (first not in own):
@@ -303,6 +303,13 @@ def _culprit_fields(culprit: Culprit | None) -> dict[str, Any]:
     if culprit is None:
         return {}
     return {"culprit": culprit.name, "last_good": culprit.last_good, "first_bad": culprit.first_bad}
+
+
+def _say_error(failure: Failure) -> str:
+    """An assertion goes on with a diff, which cannot be read on one line. `after` has that."""
+    if failure.exception == "AssertionError":
+        failure = replace(failure, message=failure.message.strip().partition("\n")[0])
+    return sentence(shorten(failure.summary, LONGEST_ERROR))
 
 
 def _release(name: str, version: str | None) -> str:
