@@ -16,8 +16,15 @@ Grounds = Literal["direct", "inferred", "name", "checker", "run"]
 the spot, it was inferred, the name alone suggests it, a type checker says so, or it was run."""
 Extent = tuple[int, int, int, int]
 """First line and column, then last line and column, as `ast` counts them."""
-REASONS = ("it has a finding", "its signature changed", "a default changed", "its source changed")
-"""Why a use that did not run may break, the strongest first."""
+REASONS = (
+    "it has a finding",
+    "its signature changed",
+    "a default changed",
+    "its source changed",
+    "",
+    "only type checkers read it",
+)
+"""What is known of a use that did not run, from the likeliest to break to the least."""
 
 
 class Replacement(Frozen):
@@ -140,14 +147,14 @@ class UnfollowedUse(Frozen):
 
 
 class UnrunUse(UnfollowedUse):
-    """A use that was checked, and not seen to run. Its `reason` says why it may break, if any."""
+    """A use that was checked, and not seen to run. Its `reason` is one of `REASONS`."""
 
     package: str
     role: Literal["shipped", "test", "other"]
 
     def rank(self) -> tuple[object, ...]:
         """For sorting, with the likeliest to break first."""
-        strength = (*REASONS, "").index(self.reason)
+        strength = REASONS.index(self.reason)
         return strength, ("shipped", "test", "other").index(self.role), self.file, self.line
 
 

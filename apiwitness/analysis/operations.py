@@ -21,6 +21,8 @@ class Operation(NamedTuple):
 
     spot: Spot
     extent: Extent
+    lines: range
+    """Where a recording may place it: pytest moves what is in an `assert` among its lines."""
     arguments: Arguments | None = None
     is_member: bool = False
     is_step: bool = False
@@ -37,8 +39,12 @@ class Operations(NamedTuple):
     """Those of one file."""
 
     by_extent: dict[Extent, Operation]
-    counts: Counter[Spot]
-    """How many of them each spot stands for."""
+    counts: Counter[tuple[range, str, str]]
+    """How many have the same lines, kind and name."""
+
+    def like(self, operation: Operation) -> int:
+        """How many of them a recording cannot tell from this one."""
+        return self.counts[_likeness(operation)]
 
 
 @functools.lru_cache(2000)
@@ -49,14 +55,18 @@ def operations_of(text: str) -> Operations:
         walker.block(ast.parse(text).body, None)
     except (SyntaxError, ValueError, RecursionError):
         return Operations({}, Counter())
-    counts = Counter(each.spot for each in walker.found if not each.runs_before)
+    counts = Counter(_likeness(each) for each in walker.found if not each.runs_before)
     return Operations({each.extent: each for each in walker.found}, counts)
+
+
+def _likeness(operation: Operation) -> tuple[range, str, str]:
+    return operation.lines, operation.spot.kind, operation.spot.name
 
 
 class _Walker:
     def __init__(self) -> None:
         self.found: list[Operation] = []
-        self._after = range(0)
+        self._after = self._asserted = range(0)
         self._is_top_level = self._is_adaptive = False
 
     def block(self, statements: list[ast.stmt], parent: ast.AST | None) -> None:
@@ -67,7 +77,10 @@ class _Walker:
             if parent is None or isinstance(parent, ast.ClassDef):
                 is_class = isinstance(statement, ast.ClassDef)
                 self._is_adaptive = not is_class and any(map(_is_probe, ast.walk(statement)))
+            lines = range(statement.lineno, (statement.end_lineno or 0) + 1)
+            self._asserted = lines if isinstance(statement, ast.Assert) else range(0)
             self._visit(statement)
+            self._asserted = range(0)
             self._after, self._is_top_level, self._is_adaptive = outer
 
     def _visit(self, node: ast.AST, is_watched: bool = True, is_step: bool = False) -> None:
@@ -117,6 +130,7 @@ class _Walker:
             Operation(
                 spot,
                 extent_of(node),
+                self._asserted or range(spot.line, spot.line + 1),
                 arguments_of(call) if call else None,
                 isinstance(call.func if call else node, ast.Attribute),
                 step,

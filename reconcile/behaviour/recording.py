@@ -53,6 +53,8 @@ class Event(NamedTuple):
     """A shipped function had returned the object, or one that it was read from."""
     via: list[str]
     """The modules that an exception or a callback passed through, the likeliest cause first."""
+    own_path: str = ""
+    """The name that the callee or the attribute's holder gives itself, if `path` is another."""
 
 
 NOWHERE = Site("", 0, "", "", "", 0)
@@ -95,11 +97,13 @@ def parse_events(text: str) -> Iterator[Event]:
 
 def _parse(line: str) -> Event | None:
     try:
-        site, kind, module, path, inputs, outcome, origin, is_returned, via = json.loads(line)
+        site, kind, module, path, inputs, outcome, origin, is_returned, via, *own = json.loads(line)
         site, origin = Site(*site or NOWHERE), Site(*origin) if origin else None
     except (ValueError, TypeError, RecursionError):
         return None  # the process was ended in the middle of a line
-    return Event(site, kind, module, path, inputs, outcome, origin, bool(is_returned), via)
+    return Event(
+        site, kind, module, path, inputs, outcome, origin, bool(is_returned), via, *own[:1]
+    )
 
 
 # Most lines are the same in every run, and in many tests.

@@ -1,13 +1,12 @@
 """Which of the project's operations reached a package in one recording, and how they ended."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .recording import Event, Recording, Site, parse_events
 
-# pytest's rewriter calls a method through a variable whose name starts so.
-REWRITTEN = "@py_"
 MOCKS = ("mock", "pytest_mock", "asynctest")
 
 
@@ -25,7 +24,7 @@ class Reached(NamedTuple):
 
     module: str
     path: str
-    """The dotted name of the callee or attribute."""
+    """The dotted name of the callee or attribute, whatever the project calls it."""
     receiver: str
     """The name of the class of the object that has it. Empty for a plain function."""
     is_own: bool
@@ -51,6 +50,19 @@ class FileUsage:
     spots: defaultdict[Spot, Seen] = field(default_factory=lambda: defaultdict(Seen))
     lines: set[int] = field(default_factory=set)
     """Those with any event, also of the project's own functions."""
+
+    def on(self, lines: Iterable[int], spot: Spot) -> Seen | None:
+        """All that happened at such a spot on any of these lines."""
+        found = list(filter(None, (self.spots.get(spot._replace(line=line)) for line in lines)))
+        if not found[1:]:
+            return next(iter(found), None)
+        return Seen(
+            {site for each in found for site in each.sites},
+            {scope for each in found for scope in each.scopes},
+            {reached for each in found for reached in each.reached},
+            sum(each.results for each in found),
+            any(each.has_raised for each in found),
+        )
 
 
 def usage_of(recording: Recording) -> dict[str, FileUsage]:
@@ -80,14 +92,14 @@ def _name_of(event: Event) -> str:
     is_stood_in = site.kind != "call" and "Mock" in _class_of(event.outcome)
     if is_stood_in or event.module.partition(".")[0] in MOCKS:
         return ""
-    is_unnamed = site.kind == "import" or site.name.startswith(REWRITTEN)
-    return event.path.rpartition(".")[2] if is_unnamed else site.name
+    return event.path.rpartition(".")[2] if site.kind == "import" else site.name
 
 
 def _reached(event: Event) -> Reached:
     subject = "*" if event.site.kind == "read" else "*self"
     value = event.inputs[0][1] if event.inputs and event.inputs[0][0] == subject else None
-    return Reached(event.module, event.path, _class_of(value), _tag_of(value) == "own")
+    path = event.own_path or event.path
+    return Reached(event.module, path, _class_of(value), _tag_of(value) == "own")
 
 
 def _tag_of(value: object) -> object:

@@ -27,6 +27,7 @@ from ...output.document import (
 )
 from ...output.errors import describe_errors
 from ...output.findings import (
+    DETAILS,
     OF_CHANGED,
     basis,
     how_to_accept,
@@ -40,7 +41,6 @@ Relevance = Literal["asked for", "imported", "declared", "requested", "indirect"
 FEW = 8
 FEW_GAPS = 2
 MOST_ROWS = 12
-WHOLE = "--format markdown"
 
 
 class Difference(Frozen):
@@ -175,9 +175,9 @@ def describe_drift(drift: Drift, brief: bool) -> Document:
         *side_notes("A", drift.a),
         *side_notes("B", drift.b),
         *drift.notes,
-        *(cut_short(gaps, FEW_GAPS, WHOLE) if brief else gaps),
+        *(cut_short(gaps, FEW_GAPS, DETAILS) if brief else gaps),
     ]
-    document += unchecked_section(drift.unchecked, WHOLE if brief else None)
+    document += unchecked_section(drift.unchecked, DETAILS if brief else None)
     document += not_run_section(drift.not_run if drift.details else ())
     return [*document, *section("Notes", notes), *_advice(drift)]
 
@@ -208,7 +208,7 @@ def _table(drift: Drift, brief: bool) -> Document:
     return [
         Heading("1 package differs" if total == 1 else title),
         Grid(["Package", "A", "B", "Why it matters"], rows),
-        *([Paragraph(f"Also: {rest}. {code(WHOLE)} lists all.")] if rest else []),
+        *([Paragraph(f"Also: {rest}. {code(DETAILS)} lists all.")] if rest else []),
     ]
 
 

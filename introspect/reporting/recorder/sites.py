@@ -97,7 +97,8 @@ class Crossing:
         path = self.public_path
         is_returned = self.is_returned and self.callback is None
         inputs = inputs or self.inputs
-        site.write(event, self.package, path, inputs, outcome, origin, is_returned, via)
+        own_path = "" if path == self.path else self.path
+        site.write(event, self.package, path, inputs, outcome, origin, is_returned, via, own_path)
 
 
 pending: dict[int, Crossing] = {}
@@ -185,13 +186,14 @@ class Site:
         origin: Site | None = None,
         is_returned: bool = False,
         via: Any = (),
+        own_path: str = "",
     ) -> None:
         """Record an event here."""
         source = origin.key if origin else "null"
         modules = ",".join(map(quoted, via)) if via else ""
         log.write(
             f'[{self.key},"{event}",{quoted(package)},{quoted(path)},[{inputs}],{result},'
-            f"{source},{int(is_returned)},[{modules}]]\n"
+            f"{source},{int(is_returned)},[{modules}],{quoted(own_path)}]\n"
         )
 
     def _is_wanted(self, package: str) -> bool:

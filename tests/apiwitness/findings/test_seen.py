@@ -1,8 +1,13 @@
 """How much of the project ran, and what that settles."""
 
+import json
 import textwrap
 
 import pytest
+
+from apiwitness.analysis.operations import operations_of
+from reconcile.behaviour.recording import Recording
+from reconcile.behaviour.usage import usage_of
 
 MOVE = ("--from", "old.txt", "--to", "new.txt", "--no-checker")
 UNITTEST = ("--command", "python -m unittest")
@@ -148,7 +153,7 @@ def test_only_a_use_that_always_worked_on_the_packages_own_object_is_settled(sto
         plain="app.found(), app.swallowed(), app.twice(), app.given(app.lib.Other())",
         caught="with __import__('contextlib').suppress(ValueError): app.caught()",
         partly="with __import__('contextlib').suppress(AttributeError): app.partly(True), app.partly(False)",
-        shimmed="with mock.patch.dict(vars(app.lib), moved=app.lib.same): app.shimmed()",
+        shimmed="exec('app.lib.mov' + 'ed = app.lib.same'); app.shimmed()",
         patched="with mock.patch.object(app.lib, 'LIMIT', 1, create=True): app.patched()",
     )
     read = {line for line, *_ in findings(stocked.ask("upgrade", "app.py", *MOVE, "--no-run").json)}
@@ -189,7 +194,9 @@ def test_what_a_snapshot_could_not_vouch_for_is_settled_by_running_it(stocked):
     assert (result.package["uses"], result.package["ran"]) == (4, 4)
 
 
-@pytest.mark.parametrize("config", ["apiwitness.toml", "pyproject.toml"])
+@pytest.mark.parametrize(
+    "config", ["apiwitness.toml", pytest.param("pyproject.toml", marks=pytest.mark.slow)]
+)
 def test_the_lines_that_accept_a_change_work_as_printed(stocked, config):
     write(stocked, "import lib\ndef word(): return lib.word()\n", word="app.word()")
     start = "[tool.apiwitness]\n" * (config == "pyproject.toml") + 'requirement = "other"\n'
@@ -204,3 +211,34 @@ def test_the_lines_that_accept_a_change_work_as_printed(stocked, config):
         assert (result.code, "[[" in result.out) == (0, False)
     finally:
         path.unlink()
+
+
+def test_an_assert_is_found_on_whichever_of_its_lines_pytest_puts_it():
+    def event(line, name, path):
+        site = ["test_a.py", line, "test", "call", name, 0]
+        return json.dumps([site, "result", path.partition(".")[0], path, [], 1, None, 0, []])
+
+    text = "assert (\n    a.get() ==\n    b.get(\n    ))\nc.get()\nd.put()\n"
+    events = [event(1, "get", "lib.A.get"), event(4, "get", "lib.B.get")]
+    used = usage_of(Recording({"test": "\n".join([*events, event(6, "put", "mock.Mock")])}))
+    operations = operations_of(text)
+    seen = [
+        (operations.like(each), len(found.sites) if found else 0)
+        for each in operations.by_extent.values()
+        for found in [used["test_a.py"].on(each.lines, each.spot)]
+    ]
+    assert seen == [(2, 2), (2, 2), (1, 0), (1, 0)]
+
+
+def test_a_range_counts_uses_and_keeps_an_entry_that_accepts_a_finding(stocked):
+    app = "import lib\ndef word(): return lib.word()\ndef never(): return lib.same()\n"
+    write(stocked, app, word="app.word()")
+    config = 'requirement = "lib"\npaths = ["app.py"]\nchecker = false\n'
+    entry = '[[accepted]]\nversion = "2.0"\npath = "lib.word"\nreason = "Wanted."\n'
+    path = stocked.write("apiwitness.toml", config + entry)
+    try:
+        package = stocked.ask("run", *UNITTEST).package
+    finally:
+        path.unlink()
+    assert ([f["accepted"] for f in package["findings"]], package["stale"]) == (["Wanted."], [])
+    assert (package["uses"]["ran"], [use["line"] for use in package["not_run"]]) == (2, [3])

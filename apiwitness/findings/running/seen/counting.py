@@ -14,7 +14,7 @@ from ...uses import PackageUses
 from .definitions import rewritten
 from .observing import Observation, PatchedNames
 
-FINDING, SIGNATURE, DEFAULT, SOURCE = REASONS
+FINDING, SIGNATURE, DEFAULT, SOURCE, NOTHING, TYPING_ONLY = REASONS
 
 
 class Counted(NamedTuple):
@@ -74,7 +74,8 @@ class UseCounter:
         operation = operations_of(source.text).by_extent.get(use.extent)
         if operation is None:
             return False
-        if operation.spot.kind == "read" and operation.spot.name in self._patched.replaced:
+        _, kind, name = operation.spot
+        if name in {"read": self._patched.replaced, "import": self._patched.stubbed}.get(kind, ()):
             return False
         return any(o.seen(source, operation) or o.went_past(source, operation) for o in observed)
 
@@ -87,12 +88,12 @@ class UseCounter:
         listed = []
         for tally, (source, use) in left:
             place = self._places.at(source, use.line)
-            is_doubted = (place.file, place.line) in doubted
+            reason = TYPING_ONLY if use.guard.typing_only else _change(_callees(tally), changed)
             listed.append(
                 UnrunUse(
                     **place.fields(),
                     package=package,
-                    reason=FINDING if is_doubted else _change(_callees(tally), changed),
+                    reason=FINDING if (place.file, place.line) in doubted else reason,
                     role=source.role,
                 )
             )
@@ -118,4 +119,4 @@ def _change(callees: Sequence[Symbol], rewritten: Collection[str]) -> str:
     defaults = {tuple(p.value or p.default for p in each.parameters or ()) for each in callees}
     if len(signatures) > 1 or len(defaults) > 1:
         return SIGNATURE if len(signatures) > 1 else DEFAULT
-    return SOURCE if any(each.key in rewritten for each in callees) else ""
+    return SOURCE if any(each.key in rewritten for each in callees) else NOTHING

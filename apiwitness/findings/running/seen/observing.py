@@ -21,7 +21,7 @@ PATCHING = re.compile(r"patch|setattr|__dict__|\bvars\(|\bmodules\b")
 QUOTED = re.compile(r"""["']([\w.]+)["']""")
 ASSIGNED = re.compile(r"\.(\w+)\s*(?::[^=\n]*)?=(?!=)")
 KEYWORD = re.compile(r"(\w+)\s*=(?!=)")
-BY_KEYWORD = re.compile(r"patch\.multiple|(?:__dict__|\bvars\(.*\))\.update")
+BY_KEYWORD = re.compile(r"patch\.(?:multiple|dict)|(?:__dict__|\bvars\(.*\))\.update")
 REPLACED = re.compile(r"""(?:patch|patch\.object|setattr)\([^()"']*["'](?:[\w.]+\.)?(\w+)["']""")
 
 
@@ -50,10 +50,18 @@ class Observation:
 
     def seen(self, source: Source, operation: Operation) -> Seen | None:
         """What happened there. None unless each such operation on its line reached a package."""
+        seen = None if operation.runs_before else self._at(source, operation)
+        return (
+            seen if seen and len(seen.sites) >= operations_of(source.text).like(operation) else None
+        )
+
+    def has_raised(self, source: Source, operation: Operation) -> bool:
+        """Whether it did, or one like it on its line, even if the error was caught."""
+        return bool((seen := self._at(source, operation)) and seen.has_raised)
+
+    def _at(self, source: Source, operation: Operation) -> Seen | None:
         used = self.files.get(source.path)
-        seen = used.spots.get(operation.spot) if used and not operation.runs_before else None
-        written = operations_of(source.text).counts[operation.spot] if seen else 0
-        return seen if seen and len(seen.sites) >= written else None
+        return used.on(operation.lines, operation.spot) if used else None
 
     def has_loaded(self, source: Source) -> bool:
         """Whether any of a file ran."""
@@ -69,7 +77,7 @@ class Observation:
 
     def has_failed_at(self, source: Source, operation: Operation) -> bool:
         """Whether a failure passed through its lines."""
-        lines = range(operation.extent[0], operation.extent[2] + 1)
+        lines = {*operation.lines, *range(operation.extent[0], operation.extent[2] + 1)}
         return any((source.path, line) in self.failed_lines for line in lines)
 
 
@@ -96,6 +104,8 @@ class PatchedNames:
     def __init__(self, files: Iterable[Path]) -> None:
         self.replaced: set[str] = set()
         """Those that are given to `patch` or `setattr`."""
+        self.stubbed: set[str] = set()
+        """The modules that `sys.modules` may have a stand-in for."""
         self.suspected: set[str] = set()
         """Also those that are assigned, and any that is quoted in a file that patches."""
         for text in _texts(files):
@@ -103,6 +113,8 @@ class PatchedNames:
             if PATCHING.search(text):
                 self.replaced.update(REPLACED.findall(text))
                 self.suspected.update(name.rpartition(".")[2] for name in QUOTED.findall(text))
+            if "sys.modules" in text:
+                self.stubbed.update(QUOTED.findall(text))
             if BY_KEYWORD.search(text):
                 self.suspected.update(KEYWORD.findall(text))
 

@@ -92,9 +92,7 @@ class Settlement:
         """What was seen of it, if it ran and never failed."""
         found = []
         for new, old in self._runs:
-            used = new.files.get(source.path)
-            anything = used.spots.get(operation.spot) if used else None
-            if (anything and anything.has_raised) or new.has_failed_at(source, operation):
+            if new.has_raised(source, operation) or new.has_failed_at(source, operation):
                 return []
             seen, before = new.seen(source, operation), old and old.seen(source, operation)
             # Looking up a method that is missing leaves no event, only one result fewer.
