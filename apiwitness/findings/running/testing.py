@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from ...analysis.problems import Examined, Place, Problem, not_checked
@@ -45,6 +46,8 @@ class CommandCheck:
         self.command = command
         self.results: dict[Side, Runner | InstallError] = {}
         """The command on each side where it has run, or why it could not."""
+        if original and not original._project.only_for_tests:
+            project = replace(project, only_for_tests=frozenset())
         self._project = project
         self._progress = progress
         self._original = original or self
@@ -59,6 +62,8 @@ class CommandCheck:
         targets = [side for side in problems if comparison.is_move or _is_installable(side)]
         is_unedited = comparison.is_move and self._original is self
         self._run_all([*filter(None, [comparison.baseline] * is_unedited), *targets])
+        if is_unedited and comparison.baseline and self._drop_additions(comparison.baseline):
+            self._run_all(targets)
         for side in targets:
             found = problems[side]
             package = "" if others or only not in found else only
@@ -78,6 +83,24 @@ class CommandCheck:
     def exit_code(self, side: Side) -> int | None:
         """None where it could not be run, or gave no result."""
         return runner.first.code if (runner := self.runner(side)) else None
+
+    def _drop_additions(self, baseline: Side) -> bool:
+        """Go on with the pins alone, if the test tools that we added to them stop the command."""
+        runner, line = self.runner(baseline), self.command.line
+        if not runner or runner.first.obstacle or _has_started(runner):
+            return False
+        bare = replace(self._project, only_for_tests=frozenset())
+        installed = runner.installation.lock.versions.keys()
+        try:
+            if baseline.installation(bare, line).lock.versions.keys() == installed:
+                return False
+        except InstallError:
+            return False
+        check = CommandCheck(self.command, bare, self._progress)
+        if not ((other := check.runner(baseline)) and _has_started(other)):
+            return False
+        self._project, self.results, self._gaps = bare, check.results, check._gaps
+        return True
 
     def _run_all(self, sides: Iterable[Side]) -> None:
         fresh = [side for side in dict.fromkeys(sides) if side not in self.results]
@@ -133,6 +156,10 @@ class CommandCheck:
 
     def _runners_of(self, sides: Iterable[Side]) -> list[Runner]:
         return list(filter(None, map(self.runner, filter(_is_installable, sides))))
+
+
+def _has_started(runner: Runner) -> bool:
+    return runner.first.is_clean or bool(runner.first.passed)
 
 
 def _is_installable(side: Side) -> bool:

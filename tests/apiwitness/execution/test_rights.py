@@ -168,3 +168,19 @@ def test_our_own_output_is_no_part_of_the_projects_content(project):
         change()
         assert fingerprint() not in seen
         seen.add(fingerprint())
+
+
+def test_a_test_tool_that_the_pins_lack_is_left_out_if_it_stops_the_command(moving):
+    moving.wheel("plugin", "1.0", "raise SystemExit('It does not suit these pins.')")
+    moving.write("requirements-dev.txt", "plugin")
+    moving.write(
+        "try_it.py",
+        "import importlib.util, lib\n"
+        "importlib.util.find_spec('plugin') and __import__('plug' + 'in')\n"
+        "assert lib.f() == 1\n",
+    )
+    result = moving.ask(*UPGRADE, "--command", "python try_it.py")
+    assert (result.code, [each["kind"] for each in result.json["findings"]]) == (
+        1,
+        ["command-failed"],
+    )
