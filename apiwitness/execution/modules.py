@@ -233,7 +233,7 @@ class ProjectModules:
     @cached_property
     def _importers(self) -> dict[Path, set[Path]]:
         reach = self._codebase.reach
-        return {
+        importers = {
             file: {
                 importer
                 for importer in (reach.importers(file) if reach else ())
@@ -241,6 +241,23 @@ class ProjectModules:
             }
             for file in self._sources
         }
+        # Reading takes `from folder import module` for a library's, if that folder is no package.
+        for path, source in self._run_on_import:
+            module = self._finder.find(path, self._root(source.path))
+            if module and (file := self._finder.file_of(module)) in importers:
+                importers[file].add(source.path)
+        return importers
+
+    @cached_property
+    def _run_on_import(self) -> list[tuple[str, Source]]:
+        """The dotted paths that seem to be libraries', and are imported outside any function."""
+        return [
+            (path, source)
+            for question, occurrences in self._codebase.questions.items()
+            if question.is_import and (path := dotted(question.reference))
+            for source, use in occurrences
+            if source.path in self._sources and not (use.guard.within or use.guard.typing_only)
+        ]
 
     @cached_property
     def _imported(self) -> dict[Path, set[Path]]:
