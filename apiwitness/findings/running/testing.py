@@ -48,7 +48,7 @@ class CommandCheck:
         """The command on each side where it has run, or why it could not."""
         if original and not original._project.only_for_tests:
             project = replace(project, only_for_tests=frozenset())
-        self._project = project
+        self._project: UserProject = project
         self._progress = progress
         self._original = original or self
         self._gaps: defaultdict[Side, list[tuple[Problem, Place]]] = defaultdict(list)
