@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from .recording import Event, Site, Value
-from .values import Masks, Mismatch, mismatches
+from .values import Masks, Mismatch, are_alike, mismatches
 
 GROUPS = {"raise": "result", "throw": "return"}
 MOST_PAIRED = 300
@@ -132,6 +132,11 @@ def _outcomes(old: Event, new: Event, masks: Masks) -> list[Mismatch]:
     return [Mismatch(old.outcome, new.outcome, repr([raised, error[1:2]]), False)]
 
 
+def _agree(old: Event, new: Event, masks: Masks) -> bool:
+    is_same_kind = (old.kind in GROUPS) == (new.kind in GROUPS)
+    return is_same_kind and are_alike(old.outcome, new.outcome, masks)
+
+
 def _results(ours: list[Numbered], theirs: list[Numbered], masks: Masks) -> Iterator[Difference]:
     """Each old operation is set against the next new one that has the same inputs."""
     left = [event for _, event in theirs]
@@ -142,9 +147,9 @@ def _results(ours: list[Numbered], theirs: list[Numbered], masks: Masks) -> Iter
         if at is not None:
             new = left.pop(at)
             parts = _outcomes(old, new, masks)
-            is_elsewhere = parts and any(not _outcomes(old, e, masks) for _, e in theirs)
+            is_elsewhere = parts and any(_agree(old, e, masks) for _, e in theirs)
             if is_aligned or not is_elsewhere:
-                is_order = bool(is_elsewhere) and any(not _outcomes(e, new, masks) for _, e in ours)
+                is_order = bool(is_elsewhere) and any(_agree(e, new, masks) for _, e in ours)
                 yield from (Difference("result", old, new, p, position, is_order) for p in parts)
         elif len(ours) == len(theirs) and old.site.kind != "iterate":
             # The inputs may be random. If they differ in the same way twice, they are not.
@@ -159,7 +164,7 @@ def _results(ours: list[Numbered], theirs: list[Numbered], masks: Masks) -> Iter
 def _same_inputs(old: Event, new: Event, masks: Masks) -> bool:
     if [name for name, _ in old.inputs] != [name for name, _ in new.inputs]:
         return False
-    return not mismatches(_arguments(old), _arguments(new), masks)
+    return are_alike(_arguments(old), _arguments(new), masks)
 
 
 def _callbacks(
@@ -218,7 +223,7 @@ def _yields(ours: list[Numbered], theirs: list[Numbered], masks: Masks) -> Itera
     if not ours or not theirs or len(ours) == len(theirs):
         return
     few, many = sorted((ours, theirs), key=len)
-    if any(all(_outcomes(one, other, masks) for _, other in few) for _, one in many):
+    if any(not any(_agree(one, other, masks) for _, other in few) for _, one in many):
         lists = (["list", len(side), [e.outcome for _, e in side]] for side in (ours, theirs))
         for part in mismatches(next(lists), next(lists), masks):
             yield Difference("return", ours[-1][1], theirs[-1][1], part, ours[-1][0])
@@ -229,13 +234,13 @@ def _unordered(ours: list[Numbered], theirs: list[Numbered], masks: Masks) -> It
     left = [event for _, event in theirs]
     lost = []
     for position, old in ours:
-        at = next((at for at, new in enumerate(left) if not _outcomes(old, new, masks)), None)
+        at = next((at for at, new in enumerate(left) if _agree(old, new, masks)), None)
         if at is not None:
             del left[at]
-        elif len(ours) == len(theirs) or all(_outcomes(old, new, masks) for _, new in theirs):
+        elif len(ours) == len(theirs) or not any(_agree(old, new, masks) for _, new in theirs):
             lost.append((position, old))
     if len(ours) != len(theirs):  # more calls or fewer may repeat what both sides have
-        left = [new for new in left if all(_outcomes(old, new, masks) for _, old in ours)]
+        left = [new for new in left if not any(_agree(old, new, masks) for _, old in ours)]
     for (position, old), new in zip(lost, left, strict=False):
         for part in _outcomes(old, new, masks):
             yield Difference("return", old, new, part, position)

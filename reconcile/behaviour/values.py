@@ -1,5 +1,6 @@
 """Find where two recorded values differ, leaving out what differs from run to run anyway."""
 
+import copy
 import difflib
 import functools
 import json
@@ -60,6 +61,14 @@ class Masks:
             ]
         self._pattern = re.compile("|".join(patterns))
         self.text = functools.lru_cache(4096)(self._text)
+        self.splits_texts = True
+
+    @functools.cached_property
+    def unsplit(self) -> "Masks":
+        """The same, with which a text differs as a whole. Finding the words that differ is slow."""
+        other = copy.copy(self)
+        other.splits_texts = False
+        return other
 
     def _text(self, text: str) -> str:
         text = self._pattern.sub("\0", text)
@@ -90,6 +99,11 @@ class Mismatch(NamedTuple):
 def mismatches(old: Value, new: Value, masks: Masks) -> list[Mismatch]:
     """The first few parts in which two values differ. Opaque objects are all alike."""
     return [] if _is_same(old, new) else list(islice(_differ(old, new, masks), MOST_MISMATCHES))
+
+
+def are_alike(old: Value, new: Value, masks: Masks) -> bool:
+    """Whether two values have no mismatch."""
+    return next(_differ(old, new, masks.unsplit), None) is None
 
 
 def _is_same(old: Value, new: Value) -> bool:
@@ -178,6 +192,9 @@ def _texts(old: str, new: str, masks: Masks) -> Iterator[Mismatch]:
         start = next((i for i, (x, y) in enumerate(zip(ours, theirs)) if x != y), None)  # noqa: B905
         start = min(len(ours), len(theirs)) if start is None else start
         ours, theirs = ours[start:][:MOST_TOKENS], theirs[start:][:MOST_TOKENS]
+    if not masks.splits_texts:
+        yield from _whole(old, new) if ours != theirs else ()
+        return
     for step, i, j, k, m in difflib.SequenceMatcher(None, ours, theirs, False).get_opcodes():
         if step != "equal":
             parts = "".join(ours[i:j]), "".join(theirs[k:m])

@@ -7,7 +7,7 @@ import pytest
 
 from reconcile.behaviour.causes import Sides, find_causes
 from reconcile.behaviour.recording import Recording, parse_events
-from reconcile.behaviour.values import Masks, mismatches, spell
+from reconcile.behaviour.values import Masks, are_alike, mismatches, spell
 
 NOW = 1_800_000_000  # in January 2027
 MASKS = Masks(["2.7.1", "2.10.6"], [NOW])
@@ -92,6 +92,7 @@ def test_plain_values_differ_just_if_they_are_unequal():
         for new in (old, *chance.sample(values, 20)):
             found = mismatches(described(old), described(new), MASKS)
             assert bool(found) == (old != new)
+            assert are_alike(described(old), described(new), MASKS) == (old == new)
             assert all(spell(part.before) != spell(part.after) for part in found)
 
 
