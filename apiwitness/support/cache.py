@@ -32,7 +32,7 @@ AREAS = {
     "sites": "Copies from published sites",
     "local": "What was seen of wheels and project folders",
     "drift": "What was seen in environments of yours",
-    "bisect": "Results of trials",
+    "bisect": "Pins that explain wrote for bisect",
     RESULTS: "Builds of your projects, and what their tests and imports did",
     "work": "Environments that a killed run left",
 }
