@@ -36,6 +36,7 @@ class Other:
 class Base:
     def lost(self): return 1
 def make(): return [Client()][0]
+def pick(): return [Base()][0]
 """
 NEW = """\
 def same():
@@ -65,6 +66,7 @@ class Other:
     def lost(self): return 1
 class Base: ...
 def make(): return [Client()][0]
+def pick(): return [Other()][0]
 """
 LATE = """\
 import os
@@ -172,8 +174,15 @@ def test_a_recording_gives_a_type_to_what_reading_could_not_follow(stocked):
             client.close()
         def adapt(client):
             return client.shut() if hasattr(client, "shut") else client.close()
+        def swapped(thing, holder):
+            holder.lost = thing.lost()
         """
-    write(stocked, app, use="app.use(app.lib.make()), app.adapt(app.lib.make())")
+    write(
+        stocked,
+        app,
+        use="app.use(app.lib.make()), app.adapt(app.lib.make())",
+        swapped="app.swapped(app.lib.pick(), self)",
+    )
     for fix in ((), ("--diff",)):
         report = stocked.ask("upgrade", "app.py", *MOVE, *UNITTEST, *fix).json
         assert {found for found in findings(report) if found[2] == "breaking"} == {
@@ -182,7 +191,7 @@ def test_a_recording_gives_a_type_to_what_reading_could_not_follow(stocked):
         }
     keyword, member = report["findings"][:2]
     assert (keyword["tests"], member["path"]) == (["test_app.T.test_use"], "lib.Client.close")
-    assert (report["packages"][0]["uses"], report["packages"][0]["ran"]) == (5, 5)
+    assert (report["packages"][0]["uses"], report["packages"][0]["ran"]) == (6, 6)
 
 
 def test_what_a_snapshot_could_not_vouch_for_is_settled_by_running_it(stocked):

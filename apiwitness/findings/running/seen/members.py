@@ -18,6 +18,7 @@ from ....support.files import shown_path
 from ...sides import Comparison, ImportedPackage, Side
 from ...uses import PackageUses
 from .observing import Observation
+from .settling import would_raise
 
 Questions = defaultdict[Question, list[Occurrence]]
 
@@ -93,13 +94,15 @@ class TypedUses:
         briefs = set()
         for problem, place in self.uses.problems(side) if self.uses else ():
             source = self._sources.get(place.file or "")
-            if source and problem.kind != NOT_CHECKED and _is_met(source, place, new, old):
+            if source and problem.kind != NOT_CHECKED and _is_met(problem, source, place, new, old):
                 _add(problem, place, to)
                 briefs.add(problem.brief)
         return briefs
 
 
-def _is_met(source: Source, place: Place, new: Observation, old: Observation) -> bool:
+def _is_met(
+    problem: Problem, source: Source, place: Place, new: Observation, old: Observation
+) -> bool:
     """Whether the line runs on the target, or would but for an earlier failure.
 
     Reading cannot decide a test of an object that it does not know, which may lead around the line.
@@ -107,8 +110,11 @@ def _is_met(source: Source, place: Place, new: Observation, old: Observation) ->
     operation = place.extent and operations_of(source.text).by_extent.get(place.extent)
     if not (operation and (before := old.seen(source, operation))):
         return False
-    if new.seen(source, operation) or new.has_failed_at(source, operation):
+    if new.has_raised(source, operation) or new.has_failed_at(source, operation):
         return True
+    if after := new.seen(source, operation):  # it worked, so only a silent change is left
+        classes = [{each.receiver for each in seen.reached} for seen in (before, after)]
+        return classes[0] == classes[1] and not would_raise(problem)
     was, now = old.runner.first, new.runner.first
     is_worse = bool(was.passed - now.passed) or (was.is_clean and not now.is_clean)
     return is_worse and not (before.scopes <= now.passed or operation.is_adaptive)

@@ -166,8 +166,12 @@ def _remove(problem: Problem, place: Place, examined: Examined) -> None:
 
 
 def _may_be_answered(problem: Problem, place: Place) -> bool:
-    if not place.extent or problem.grounds == "run" or problem.after:
-        return False
+    is_from_reading = problem.grounds != "run" and not problem.after
+    return bool(place.extent) and is_from_reading and would_raise(problem)
+
+
+def would_raise(problem: Problem) -> bool:
+    """Whether a use that has the problem cannot run without an error."""
     is_swallowed = problem.kind == "unknown-keyword" and problem.severity != "breaking"
     return problem.kind in (*OF_NAMES, *OF_CALLS) and not is_swallowed
 
