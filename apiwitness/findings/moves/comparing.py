@@ -180,6 +180,8 @@ class EnvironmentPair(contextlib.ExitStack):
             # What imports `setuptools` itself is a build's helper, and the installer supplies it.
             seeded = (path for path in paths - supplier.keys() if is_under(path, ["pkg_resources"]))
             supplier |= dict.fromkeys(seeded, "setuptools")
+        # The noxfile that `init` writes imports apiwitness.
+        own = {"", "apiwitness", *codebase.shadowed, *(SEEDED_MODULES if old.is_seeded else ())}
         imports = Imports()
         for path in sorted(paths):
             top = path.partition(".")[0]
@@ -187,9 +189,7 @@ class EnvironmentPair(contextlib.ExitStack):
                 imports.by_package.setdefault(supplier[path], set()).add(path)
             elif top in new.finder.standard:
                 imports.standard.add(path)
-            elif top in ("", *codebase.shadowed, *(SEEDED_MODULES if old.is_seeded else ())):
-                imports.own.add(path)
-            elif top == "apiwitness":  # the noxfile that `init` writes imports it
+            elif top in own:
                 imports.own.add(path)
             else:
                 imports.unfound.add(path)

@@ -203,7 +203,7 @@ def test_a_packaged_project_is_installed_without_its_own_pin(fresh):
     ],
 )
 def test_a_command_that_proves_nothing_is_no_pass(fresh, command, code, said):
-    fresh.write("apiwitness.toml", "limits.command_seconds = 3")
+    fresh.write("apiwitness.toml", "limits.command_seconds = 3" if "sleep" in command else "")
     result = fresh.cli("check", "--against", "lib==1.0", "--command", command)
     assert (result.code, said in result.words + result.err) == (code, True), result.out
 
