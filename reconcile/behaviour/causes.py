@@ -77,10 +77,12 @@ def find_causes(sides: Sides) -> list[Cause]:
     return _Tracer(sides).causes()
 
 
-def still_differs(cause: Cause, sides: Sides) -> bool:
-    """Whether other recordings show a cause's difference too."""
+def is_mended(cause: Cause, sides: Sides) -> bool:
+    """Whether another recording of the new side reaches a cause's site, and is as the old there."""
     old, new = (side[0].events(cause.scope) for side in (sides.old, sides.new))
-    return cause.difference.identity in {d.identity for d in differences(old, new, sides.masks)}
+    left = {each.identity for each in differences(old, new, sides.masks)}
+    is_reached = any(event.site == cause.difference.site for event in new)
+    return is_reached and cause.difference.identity not in left
 
 
 class _Tracer:

@@ -158,6 +158,7 @@ TESTS = """
 
     def test_hot():
         app.hot()
+        lib.settings["wanted"]
 
     def test_message():
         assert lib.same([1]) == lib.same([2])
@@ -214,6 +215,8 @@ def test_each_kind_of_crossing_is_recorded_under_its_test(own):
     assert next(e.inputs for e in in_app if e.kind == "callback") == [["value", "given"]]
     in_assertion = [e for e in events["test_app.py::test_message"] if e.site.kind == "call"]
     assert {(e.site.name, e.path) for e in in_assertion} == {("same", "lib.same")}
+    looked_up = [event.outcome for event in events["test_app.py::test_hot"][-2:]]
+    assert looked_up == [["object", "Settings", "dict"], 1]
     assert 10 < len(events["test_app.py::test_hot"]) < 40
     assert sum(file.stat().st_size for file in own.results.glob("*.recording")) < 300_000
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from reconcile.behaviour.causes import Cause, Sides, find_causes, still_differs
+from reconcile.behaviour.causes import Cause, Sides, find_causes, is_mended
 from reconcile.behaviour.recording import Recording
 
 from ...analysis.hints import Hint, Remark
@@ -179,15 +179,17 @@ class Behaviour:
         """The first suspect whose old release takes the difference away. Where a test fails, the
         search for its culprit does this. It is empty if there is nothing to go by."""
         suspects = cause.suspects
-        for suspect in suspects if suspects[1:] and not cause.failed else ():
-            if (recording := self._recorded_with_old(suspect)) is None:
+        for at, suspect in enumerate(suspects if suspects[1:] and not cause.failed else ()):
+            if (trial := self._recorded_with_old(suspect)) is None:
                 break
-            held = replace(sides, new=[recording])
-            if cause.scope in recording.scopes and not still_differs(cause, held):
+            recording, versions = trial
+            # To hold one package back may take a likelier one with it.
+            is_alone = all(versions.get(name) == self._changed[name][1] for name in suspects[:at])
+            if is_alone and is_mended(cause, replace(sides, new=[recording])):
                 return suspect
         return "" if cause.is_guess and suspects[1:] else suspects[0]
 
-    def _record_with_old(self, package: str) -> Recording | None:
+    def _record_with_old(self, package: str) -> tuple[Recording, dict[str, str]] | None:
         if (experiments := self._experiments) >= MOST_EXPERIMENTS:
             return None
         self._experiments = experiments + 1
@@ -197,14 +199,14 @@ class Behaviour:
             mixer = Trials.between(old, new, progress).mixer
             if installation := mixer.holding({package: self._changed[package][0]}):
                 if installation.lock.resolution == old.installation.lock.resolution:
-                    return self._open(old.recordings(1)[0])
+                    return self._open(old.recordings(1)[0]), versions_of(installation)
                 are_tests = not self._pair.is_import and self._shown_by <= new.first.passed
                 chosen = "\n".join(sorted(set(map(without_case, self._shown_by))))
                 inputs = {SELECTION: chosen} if are_tests else None
                 with workspace(new.project.settings.cache) as folder:
                     installation = replace(installation, folder=lambda: folder)
                     paths = new.varied(inputs, installation, label, records=True).recordings(1)
-                return self._open(paths[0]) if paths else None
+                return (self._open(paths[0]), versions_of(installation)) if paths else None
         return None
 
     def _add(self, cause: Cause, sides: Sides) -> None:

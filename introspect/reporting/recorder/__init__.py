@@ -85,6 +85,8 @@ def _sites(file: str, is_shipped: bool, plans: list[Any]) -> dict[str, sites.Sit
         site = sites.Site(file, is_shipped, plan, ordinal)
         made.append(site)
         site.gate, site.function = made[plan[4]], made[plan[5]]
+        if site.kind not in sites.OPERATIONS:
+            site.gate.patience = sites.ALWAYS
     sites.everywhere += made
     return {f"{PLACEHOLDER}{index}": site for index, site in enumerate(made)}
 

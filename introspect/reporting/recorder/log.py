@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 globals()["__builtins__"] = dict(sys.modules["builtins"].__dict__)  # tests patch them
 
-MOST_BYTES_IN_TEST = 8 << 20
+# A process without tests counts as one.
+MOST_BYTES_IN_TEST = 30 << 20
 MOST_BYTES = 1 << 30
 MOST_HELD = 500
 
@@ -42,7 +43,8 @@ class Log:
         self._file = os.path.join(folder, f"{os.getpid()}-{os.urandom(4).hex()}.recording")
         self._held: list[tuple[str, str]] = []
         self._holds = False
-        self._bytes = self._bytes_in_test = 0
+        self._left = MOST_BYTES - MOST_BYTES_IN_TEST
+        self._room = MOST_BYTES_IN_TEST
 
     def start_test(self, test: str) -> None:
         """What follows belongs to this test, or to none."""
@@ -50,7 +52,10 @@ class Log:
             self.write(f'[null,"random","","",[],{state},null,0,[]]\n')
         self._random = state
         self.flush()
-        self.test, self._holds, self._bytes_in_test = test, bool(test), 0
+        self.test, self._holds = test, bool(test)
+        self._left += self._room  # what the last test did not use
+        self._room = max(0, min(self._left, MOST_BYTES_IN_TEST))
+        self._left -= self._room
         self._imports.clear()
 
     def start_import(self, path: str, frame: Any) -> None:
@@ -77,13 +82,12 @@ class Log:
 
     def write(self, event: str) -> None:
         """Add an event, unless there have been too many."""
-        if self._bytes_in_test > MOST_BYTES_IN_TEST or self._bytes > MOST_BYTES:
+        if self._room < 0:
             return
-        self._bytes += len(event)
-        self._bytes_in_test += len(event) if self.test else 0
-        self._held.append((self._scope(), event))
-        if self._bytes_in_test > MOST_BYTES_IN_TEST or self._bytes > MOST_BYTES:
-            self.omit("all after the limit on size" if self._bytes > MOST_BYTES else self.test)
+        self._room -= len(event)
+        self._held.append((self._scope() if self._imports else self.test, event))
+        if self._room < 0:
+            self.omit(self._scope())
         if not self._holds or len(self._held) > MOST_HELD:
             self.flush()
 

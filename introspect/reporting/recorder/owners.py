@@ -33,6 +33,8 @@ _RECORDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 files: dict[str, tuple[str, bool]] = {}
 """The project's files by their real paths: the path in the project, and whether it is shipped."""
 _own: dict[str, tuple[str, bool] | None] = {}
+compiled = _own.get
+"""As `own_file`, for the file of code that has been rewritten."""
 _modules: dict[str, str] = {"builtins": "", "__main__": OWN}
 classes: dict[int, Class] = {}
 
@@ -151,7 +153,7 @@ def _is_beside(path: str) -> bool:
 
 def frame_owner(frame: Any) -> str:
     """The owner of the code that a frame runs."""
-    if _own.get(frame.f_code.co_filename):
+    if compiled(frame.f_code.co_filename):
         return OWN
     name = dict.get(frame.f_globals, "__name__")
     return "" if name == "__main__" else module_owner(name)
@@ -189,7 +191,7 @@ def callee_of(function: Any) -> tuple[str, str, Any]:
         receiver, function = function.__self__, function.__func__
         kind = type(function)
     if kind is FUNCTION:
-        if _own.get(function.__code__.co_filename):
+        if compiled(function.__code__.co_filename):
             return OWN, "", receiver
         # A wrapper has the `__module__` of what it wraps, and the globals of its own package.
         module, name = function.__module__, function.__qualname__

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     """A site's line, function, kind, name, gate, function's site, operands, and dotted name."""
 
 PLACEHOLDER = "\0apiwitness site "
+HOLDER = ("holder",)
+"""The operands of a read whose result is at once looked into, as in `app.config[name]`."""
 LOAD = ast.Load()
 # These look at their caller's frame or count references, or mean something to `partial`.
 LEFT_ALONE = frozenset(
@@ -303,9 +305,10 @@ class Rewriter:
         if name in LEFT_ALONE or "Placeholder" in map(_last_name, node.args):
             self._mentioned |= _names_in(node)
             return _copy(awaited, value=node) if awaited else node
-        callee = (
-            self._inside(function) if type(function) is ast.Attribute else self._watch(function)
-        )
+        if type(function) is ast.Attribute:
+            callee = _copy(function, value=self._holder(function.value))
+        else:
+            callee = self._watch(function)
         arguments = [callee, *map(self._watch, node.args)]
         keywords = list(map(self._inside, node.keywords))
         line: Any = function.end_lineno if type(function) is ast.Attribute else node.lineno
@@ -322,14 +325,18 @@ class Rewriter:
         site = self._site(node.lineno, "await", "")
         return _ask(site, "got", [_copy(node, value=_ask(site, "read", [value], at))], at)
 
-    def _watch_Attribute(self, node: Node) -> Node:
-        at, subject = _point(node), self._watch(node.value)
-        site = self._site(node.end_lineno, "read", node.attr, (), self._dotted(node))
+    def _holder(self, node: Node) -> Node:
+        is_read = type(node) is ast.Attribute
+        return self._watch_Attribute(node, HOLDER) if is_read else self._watch(node)
+
+    def _watch_Attribute(self, node: Node, operands: tuple[str, ...] = ()) -> Node:
+        at, subject = _point(node), self._holder(node.value)
+        site = self._site(node.end_lineno, "read", node.attr, operands, self._dotted(node))
         read = ast.Attribute(_ask(site, "read", [subject], at), node.attr, LOAD, **_span(node))
         return _ask(site, "got", [read], at)
 
     def _watch_Subscript(self, node: Node) -> Node:
-        subject, key, at = self._watch(node.value), self._watch(node.slice), _point(node)
+        subject, key, at = self._holder(node.value), self._watch(node.slice), _point(node)
         if sys.version_info < (3, 9) and isinstance(key, ast.Index):
             key = key.value
         elif not isinstance(key, (ast.Name, ast.Constant)):  # it may hold a slice

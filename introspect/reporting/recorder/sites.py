@@ -16,8 +16,9 @@ from itertools import chain, islice, repeat
 
 from . import owners
 from .log import log
-from .owners import FUNCTION, OWN, callee_of, class_of, frame_owner, owner_of
-from .values import INPUT_BUDGET, OBJECT, RESULT_BUDGET, SCALARS, describe
+from .owners import BUILTIN, FUNCTION, OWN, callee_of, class_of, frame_owner, owner_of
+from .rewriting import HOLDER
+from .values import INPUT_BUDGET, OBJECT, RESULT_BUDGET, SCALARS, describe, describe_holder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ globals()["__builtins__"] = dict(sys.modules["builtins"].__dict__)  # tests patc
 # How often a site is watched in one test: until it first crosses, and after that.
 IDLE_VISITS = 3
 VISITS = 24
+# An expression that has not crossed in this many tests is taken to be the project's own business.
+IDLE_TESTS = 20
 # A command without tests has one budget for all that it does.
 OUTSIDE_TESTS = 8
 MOST_INPUTS = 12
@@ -47,9 +50,12 @@ OPERATORS: dict[str, Any] = {
     )
 }
 OPERATORS["format"] = format
-PLAIN = SCALARS | frozenset(map(id, (list, tuple, dict, set)))
+CONTAINERS = frozenset(map(id, (list, tuple, dict, set)))
+PLAIN = SCALARS | CONTAINERS
 OF_MODULE = '["*",["object","module"]]'
 OF_BLOCK = '["*",["more"]]'
+ALWAYS = float("inf")
+OPERATIONS = ("call", "read", "operate", "await")
 Namespace: Any = type(sys.implementation)
 getframe = sys._getframe
 
@@ -68,7 +74,8 @@ class Crossing:
 
     def finish(self, value: Any, inputs: str = "") -> None:
         """Record the result."""
-        site, result = self.site, describe(value, RESULT_BUDGET)
+        site = self.site
+        result = (describe_holder if site.parameters is HOLDER else describe)(value, RESULT_BUDGET)
         if id(type(value)) not in PLAIN and site.kind != "import":
             known = class_of(type(value))
             if known.package or (result.startswith(OBJECT) and not known.is_type):
@@ -131,6 +138,7 @@ class Site:
             "decorators",
             "streaming",
             "is_settled",
+            "patience",
             "written",
             "_key",
         ),
@@ -146,6 +154,8 @@ class Site:
         self.decorators: Any = {} if self.kind == "function" else ()
         """By their packages, the dotted names of this function's decorators."""
         self.streaming: Crossing | None = None
+        self.patience = float(IDLE_TESTS)
+        """For how many more tests a gate opens. It is without end once one of its sites matters."""
         self.is_settled = False
         """It reads a class or a function from a module, which need be said only once."""
         self._key = ""
@@ -174,7 +184,7 @@ class Site:
         """Give the expression the larger budget, and so what its function returns."""
         if self.gate.limit == IDLE_VISITS:
             self.gate.limit, self.gate.on = VISITS, True
-            self.function.limit = VISITS
+            self.function.limit, self.gate.patience = VISITS, ALWAYS
 
     def write(
         self,
@@ -210,6 +220,8 @@ class Site:
         self.visit()
         if not callable(function):
             return function  # for Python's own TypeError
+        if type(function) is BUILTIN and id(type(function.__self__)) in CONTAINERS:
+            return partial(function, *arguments, **keywords)
         try:
             package, path, receiver = callee_of(function)
             subject = receiver
@@ -222,9 +234,12 @@ class Site:
                 subject = next(filter(_source, arguments), None)
             if package and package != OWN:
                 # A variable's name tells a report which values are secrets.
-                given = [("*self", receiver)] if receiver is not None else []
-                given += zip(chain(self.parameters, repeat("*")), arguments[:MOST_INPUTS])
-                self._begin(package, path, subject, _inputs([*given, *keywords.items()]))
+                given = zip(chain(self.parameters, repeat("*")), arguments)
+                inputs = _inputs(chain(given, keywords.items()))
+                if receiver is not None:
+                    held = f'["*self",{describe_holder(receiver, INPUT_BUDGET)}]'
+                    inputs = f"{held},{inputs}" if inputs else held
+                self._begin(package, path, subject, inputs)
         except Exception:
             pass  # the recorder must never be why the project fails
         return partial(function, *arguments, **keywords)
@@ -241,7 +256,8 @@ class Site:
         try:
             package, path, subject = _first_foreign(operands[: 1 if self.name == "[]" else 2])
             if package:
-                self._begin(package, path, subject, _inputs(zip("**", operands)))
+                described = (describe_holder(each, INPUT_BUDGET) for each in operands)
+                self._begin(package, path, subject, ",".join(f'["*",{d}]' for d in described))
         except Exception:
             pass
         return partial(OPERATORS[self.name], *operands)
@@ -249,14 +265,18 @@ class Site:
     def read(self, subject: Any) -> Any:
         """Before an attribute is read, or an object is awaited."""
         self.visit()
-        if self.is_settled or id(type(subject)) in PLAIN:
+        known = owners.classes.get(id(type(subject)))
+        is_own = known is not None and known.is_own and not (known.package or known.is_type)
+        if is_own or self.is_settled or id(type(subject)) in PLAIN:
             return subject
         try:
             package, path, _ = _first_foreign((subject,))
             if package:
                 if self.name and not class_of(type(subject)).defines(subject, self.name):
                     path = f"{path}.{self.name}"
-                self._begin(package, path, subject, f'["*",{describe(subject, INPUT_BUDGET)}]')
+                self._begin(
+                    package, path, subject, f'["*",{describe_holder(subject, INPUT_BUDGET)}]'
+                )
         except Exception:
             pass
         return subject
@@ -340,7 +360,9 @@ class Site:
         self.visit()
         try:
             caller = getframe(1).f_back
-            is_own = caller and not pending and owners.own_file(caller.f_code.co_filename)
+            is_own = (
+                caller and id(caller) not in pending and owners.compiled(caller.f_code.co_filename)
+            )
             callers, during = ([], None) if is_own else _callers(caller)
             if callers and self._is_wanted(callers[0]):
                 self._called_back(arguments, callers, during)
@@ -446,9 +468,11 @@ class Loop:
 def start_test(test: str) -> None:
     """Give every site a new budget."""
     log.start_test(test)
-    while visited:
-        site = visited.pop()
-        site.visits, site.gate.limit, site.gate.on = 0, IDLE_VISITS, True
+    for site in visited:
+        gate, site.visits = site.gate, 0
+        gate.patience -= site is gate
+        gate.limit, gate.on = IDLE_VISITS, gate.patience > 0
+    visited.clear()
     pending.clear()
     sources.clear()
 

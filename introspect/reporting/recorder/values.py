@@ -63,6 +63,13 @@ def describe(value: Any, budget: int) -> str:
         return MORE
 
 
+def describe_holder(value: Any, budget: int) -> str:
+    """As `describe`, for what is only looked into. The rest of a package's mapping is its own."""
+    known = class_of(type(value))
+    is_mapping = known.package and issubclass(type(value), dict)
+    return _container(value, [budget], 0) if is_mapping else describe(value, budget)
+
+
 def _describe(value: Any, budget: Budget, depth: int) -> str:
     budget[0] -= 1
     kind = type(value)
