@@ -24,6 +24,10 @@ from .contents import Contents
 from .distribution import wheel_metadata
 
 
+class BuildError(InputError):
+    """A folder does not build."""
+
+
 @dataclass(frozen=True)
 class UserProject:
     """The user's project, ready to be installed beside a release."""
@@ -39,6 +43,8 @@ class UserProject:
     """The names of the requirements that its shipped code does not have."""
     is_light: bool = False
     """Its copies are only imported, and can do without bulky data."""
+    build_error: str = ""
+    """Why a package has no wheel. It is then run from its folder, as an application is."""
     _contents: dict[bool, Contents] = field(default_factory=dict, compare=False)
 
     def contents(self, is_trusted: bool) -> Contents:
@@ -117,7 +123,10 @@ def user_project(
     """The project, with its wheel if it is a package. `build` gives a folder's wheel."""
     project = settings.project
     is_package = (project / "setup.py").is_file() or "build-system" in read_pyproject(project)
-    wheel = build(project) if is_package else None
+    try:
+        wheel, build_error = build(project) if is_package else None, ""
+    except BuildError as error:
+        wheel, build_error = None, str(error)
     manifest = read_project_manifest(project)
     shipped = _needs(wheel) if wheel else []
     for_tests = lines_for_testing(manifest, settings.for_command)
@@ -126,7 +135,9 @@ def user_project(
     located, built = _located(lines, own, settings, build)
     shipped += [declared.name for declared in manifest.requirements if declared.role == "shipped"]
     only_tests = frozenset(map(name_of, for_tests)) - set(map(name_of, shipped))
-    return UserProject(settings, wheel, tuple(located), drafts, tuple(built), only_tests)
+    return UserProject(
+        settings, wheel, tuple(located), drafts, tuple(built), only_tests, build_error=build_error
+    )
 
 
 def name_of(line: str) -> str:

@@ -18,7 +18,7 @@ from ..environments.copies import Copy, copy_project
 from ..environments.indexes import find_sources
 from ..environments.installer import Resolver
 from ..environments.interpreters import interpreters_by_nearness
-from ..environments.project import UserProject, user_project
+from ..environments.project import BuildError, UserProject, user_project
 from ..environments.specs.current import project_python
 from ..environments.uv import InstallError, run_uv
 from ..environments.virtual import Environment
@@ -26,7 +26,7 @@ from ..manifests.config.models import fixed_time
 from ..manifests.config.settings import Command, Settings
 from ..snapshots.sandbox.box import Box
 from ..support.cache import workspace
-from ..support.errors import CouldNotFindOut, InputError
+from ..support.errors import CouldNotFindOut
 from ..support.files import write_atomically
 from ..support.progress import Progress
 from ..support.redaction import redact, scrub
@@ -87,8 +87,8 @@ def build_wheel(
             if (wheel := next(built.glob("*.whl"), None)) is None:
                 raise InstallError("Its build backend made no wheel.")
         except InstallError as error:
-            kind = CouldNotFindOut if error.transient else InputError
-            raise kind(f"{contents.project} does not build. {error}") from error
+            kind = CouldNotFindOut if error.transient else BuildError
+            raise kind(f"{name} does not build. {error}") from error
         if not contents.is_unchanged:  # edited meanwhile, so it is not the wheel of that content
             folder = place_for(("wheel", scratch), settings)
         for other in folder.glob("*.whl"):

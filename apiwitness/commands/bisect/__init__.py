@@ -87,6 +87,8 @@ def bisect(
     settings = _with_origins(settings, specs)
     job = _job(package, specs[-1] if specs else None, given[1], settings, progress)
     project = built_project(settings, command, progress) if command else None
+    if project and project.build_error:
+        raise InputError(project.build_error)
     lines = [package.requirement, *package.additions] if package else [*settings.additions]
     if project and command:
         lines += project.requirements_beside(package.name if package else "", command.line)

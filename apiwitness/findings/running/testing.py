@@ -120,6 +120,9 @@ class CommandCheck:
         except InstallError as error:
             self._gaps[side].append(not_run(line, f"{side.label} cannot be installed. {error}"))
             return error
+        if error_text := self._project.build_error:
+            why = f"{code(line)} ran on your source folder. {error_text}"
+            self._gaps[side].append((not_checked(line, why, decisive=False), Place()))
         if installation.unlike:
             why = (
                 f"{code(line)} ran in {side.label} without its own release of "

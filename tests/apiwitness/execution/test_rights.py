@@ -184,3 +184,12 @@ def test_a_test_tool_that_the_pins_lack_is_left_out_if_it_stops_the_command(movi
         1,
         ["command-failed"],
     )
+
+
+def test_a_project_that_does_not_build_is_tested_from_its_folder(moving):
+    moving.write("pyproject.toml", "[build-system]\nrequires = []\nbuild-backend = 'gone'")
+    moving.write("app.py", "import lib\nif __name__ == '__main__': assert lib.f() == 1")
+    moving.write("apiwitness.toml", "command = 'python app.py'")
+    result = moving.ask(*UPGRADE)
+    assert (result.code, result.json["command"]["a"]) == (1, 0)
+    assert "does not build" in " ".join(result.json["not_checked"])
