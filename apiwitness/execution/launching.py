@@ -1,7 +1,6 @@
 """Start a command in a copy of the project: with the user's rights, or in a sandbox."""
 
 import contextlib
-import json
 import os
 import shutil
 import sys
@@ -17,8 +16,8 @@ from ..environments.project import UserProject
 from ..environments.uv import uv_program
 from ..environments.virtual import Environment
 from ..snapshots.sandbox.box import Box
+from ..snapshots.sandbox.bytecode import bytecode_folder, compiler_command
 from ..support import processes
-from ..support.cache import lock_file
 from ..support.errors import InputError
 from ..support.own_code import OWN_PACKAGES
 from ..support.shells import SHELL
@@ -105,8 +104,7 @@ class Launch:
 
     @property
     def _bytecode(self) -> Path:
-        (folder := self.project.settings.cache / "bytecode").mkdir(parents=True, exist_ok=True)
-        return folder.resolve()
+        return bytecode_folder(self.project.settings.cache)
 
     def _variables(self, path: str) -> dict[str, str]:
         location, copy = str(self.environment.location), self.copy.path
@@ -143,15 +141,9 @@ class Launch:
             or missed.stat().st_size > LARGEST_MISSED
         ):
             return
-        turns, request = (
-            lock_file(self.project.settings.cache, "compile"),
-            self.scratch.with_name("compile.json"),
+        command = compiler_command(
+            self.interpreter, self.project.settings.cache, self.scratch.parent
         )
-        request.write_text(
-            json.dumps({"task": "compile", "bytecode": str(self._bytecode), "turns": str(turns)})
-        )
-        script = OWN_PACKAGES / "introspect/__main__.py"
-        command = [self.interpreter.path, "-I", "-S", str(script), str(request)]
         processes.answer_of(command, missed.read_bytes(), seconds)
 
 

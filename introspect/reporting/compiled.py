@@ -1,4 +1,4 @@
-"""Take the environment's bytecode from the cache that the live witness fills.
+"""Take the environment's bytecode from the cache that `introspect/bytecode.py` fills.
 
 A new environment has none, and a sandbox cannot write any. This process only reads the cache. It
 leaves the sources that were not there in a file, for the runner to compile afterwards.

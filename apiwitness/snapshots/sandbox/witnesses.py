@@ -24,10 +24,10 @@ from ...environments.interpreters import Interpreter, own_interpreter
 from ...environments.uv import InstallError
 from ...manifests.config.models import Limits, Probe
 from ...support import processes
-from ...support.cache import lock_file
 from ...support.own_code import OWN_PACKAGES
 from ...support.redaction import scrub
 from .box import Box
+from .bytecode import LIVE_WITNESS, bytecode_folder, compiler_command
 
 MOST_RESTARTS = 20
 NOT_TRIED: LiveFailure = {
@@ -98,14 +98,12 @@ class LiveWitness:
         self._conditions = conditions
         self._interpreter = conditions.interpreter
         self._folder = folder
-        self._script = OWN_PACKAGES / "introspect/__main__.py"
-        self._bytecode = (conditions.cache / "bytecode").resolve()
-        self._bytecode.mkdir(parents=True, exist_ok=True)
+        self._bytecode = bytecode_folder(conditions.cache)
         self.box = Box(
             environment,
             conditions.interpreter,
             folder / "box",
-            [self._script.parent, self._bytecode],
+            [LIVE_WITNESS.parent, self._bytecode],
         )
 
     def dump(self, distribution: Distribution) -> LiveTestimony:
@@ -199,7 +197,7 @@ class LiveWitness:
                 )
             )
             finished = self.box.run(
-                [str(self.box.python), str(self._script), str(request_file)],
+                [str(self.box.python), str(LIVE_WITNESS), str(request_file)],
                 seconds,
                 is_stuck,
                 pipes,
@@ -222,17 +220,7 @@ class LiveWitness:
         if sys.platform == "win32":
             yield ()
             return
-        request = self._folder / "compile-request.json"
-        request.write_text(
-            json.dumps(
-                {
-                    "task": "compile",
-                    "bytecode": str(self._bytecode),
-                    "turns": str(lock_file(self._conditions.cache, "compile")),
-                }
-            )
-        )
-        command = [self._interpreter.path, "-I", "-S", str(self._script), str(request)]
+        command = compiler_command(self._interpreter, self._conditions.cache, self._folder)
         pipe = subprocess.PIPE
         with processes.started(
             command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
