@@ -108,6 +108,15 @@ class Examined:
         if not self.problems[problem]:
             del self.problems[problem]
 
+    def swap(self, old: Problem, new: Problem, place: Place) -> None:
+        """Put one problem in another's stead at a place, and in the order that reports follow."""
+        if self.problems[old] == [place] and new not in self.problems:
+            kept = ((new if one == old else one, at) for one, at in self.problems.items())
+            self.problems = defaultdict(list, kept)
+        else:
+            self.remove(old, place)
+            self.add(new, place)
+
     def __iter__(self) -> Iterator[tuple[Problem, Place]]:
         return ((problem, place) for problem, at in self.problems.items() for place in at)
 

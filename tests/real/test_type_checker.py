@@ -43,7 +43,7 @@ def test_only_the_release_that_breaks_it_has_a_finding(tmp_path, releases):
     code, expected = {**CASES, **SLOW_CASES}[releases]
     project = Project(tmp_path, real=True)
     project.write("use.py", code)
-    options = ["--release", good, "--release", bad, "--as-of", "2026-12-24"]
+    options = ["--release", good, "--release", bad, "--as-of", "2026-12-24", "--no-run"]
     options += ["--with", "jinja2"] if name == "starlette" else []
     package = project.ask("check", "--against", name, *options).package
     assert package["checker"]["ran_on"] == [good, bad]

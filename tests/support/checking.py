@@ -56,6 +56,7 @@ def check_files(
         places={(finding.file, finding.line) for finding in findings},
         verdicts=[verdict_of("ok", each.fails, each.unchecked) for each in examined.values()],
         unfollowed=examiner.unfollowed(),
+        uses=examiner.uses,
         **examiner.report_fields(),
     )
 

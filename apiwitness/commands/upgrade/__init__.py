@@ -6,6 +6,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from ...analysis.hints import spell_hints
 from ...analysis.models import Suggestion
 from ...analysis.unread import unreadable_files
 from ...environments.specs.models import Side
@@ -120,17 +121,12 @@ def _with_fixes(
 
 def _with_run(finding: UpgradeFinding, ran: UpgradeFinding | None) -> UpgradeFinding:
     """A finding from reading, with what running showed of it."""
-    fields = (
-        "severity",
-        "before",
-        "after",
-        "tests",
-        "package",
-        "culprit",
-        "last_good",
-        "first_bad",
-    )
-    return finding.model_copy(update={f: getattr(ran, f) for f in fields}) if ran else finding
+    if ran is None:
+        return finding
+    seen = ("severity", "before", "after", "tests", "package", "culprit", "last_good", "first_bad")
+    hints = (*finding.hints, *(hint for hint in ran.hints if hint not in finding.hints))
+    said = {"hints": hints, "hint": spell_hints(hints)}
+    return finding.model_copy(update={name: getattr(ran, name) for name in seen} | said)
 
 
 def _report(

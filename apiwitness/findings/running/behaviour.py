@@ -256,8 +256,7 @@ def _add_hints(hints: Sequence[Hint], place: Place, found: Mapping[str, Examined
     for examined in found.values():
         for known, at in list(examined):
             if at == place and known.kind == "import-failed":
-                examined.remove(known, at)
-                examined.add(replace(known, hints=(*known.hints, *hints)), at)
+                examined.swap(known, replace(known, hints=(*known.hints, *hints)), at)
 
 
 def _join(seen: Problem, cause: Cause, place: Place, found: Mapping[str, Examined]) -> bool:
@@ -270,9 +269,9 @@ def _join(seen: Problem, cause: Cause, place: Place, found: Mapping[str, Examine
             is_alike = name in known.path.split(".")[-2:] or known.kind == seen.kind
             if is_alike or known.severity == seen.severity == "breaking":
                 is_worse = seen.severity == "breaking" != known.severity
-                examined.remove(known, at)
                 whole = seen if is_worse and known.kind == seen.kind else known
-                examined.add(
+                examined.swap(
+                    known,
                     replace(
                         whole,
                         severity="breaking" if is_worse else known.severity,

@@ -133,8 +133,7 @@ def _add(problem: Problem, place: Place, examined: Examined) -> None:
             after=problem.after or other.after,
             tests=tuple(sorted({*other.tests, *problem.tests})),
         )
-        examined.remove(other, at)
-        examined.add(joined, at)
+        examined.swap(other, joined, at)
 
 
 def _add_to_breaks(hint: Remark, place: Place, found: Iterable[Examined]) -> None:
@@ -142,8 +141,7 @@ def _add_to_breaks(hint: Remark, place: Place, found: Iterable[Examined]) -> Non
     for examined in found:
         for problem, at in [pair for pair in examined if _is_at(pair[1], place)]:
             if problem.kind not in (DEPRECATED, NOT_CHECKED) and hint not in problem.hints:
-                examined.remove(problem, at)
-                examined.add(replace(problem, hints=(*problem.hints, hint)), at)
+                examined.swap(problem, replace(problem, hints=(*problem.hints, hint)), at)
 
 
 def _is_at(place: Place, ran: Place) -> bool:

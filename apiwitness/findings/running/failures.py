@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from ...analysis.hints import Remark
 from ...analysis.problems import Examined, Problem, not_checked
-from ...execution.causes import Cause, by_cause, symptom
+from ...execution.causes import Cause, by_cause, is_in_shipped_code, masked, symptom
 from ...execution.comparison import (
     failures_among,
     flaky_problem,
@@ -118,6 +118,13 @@ def _search(
     return CulpritSearch(trials, pair.baseline.first, pair.target.first, likely, undated, kept)
 
 
+def _shared_by_tests(failure: Failure, blame: Blame | None) -> object:
+    """Lines of tests that one release fails with the same error are one cause."""
+    if blame is None or is_in_shipped_code(failure):
+        return None
+    return blame.culprit.name, blame.culprit.first_bad, failure.exception, masked(failure.message)
+
+
 def _identity(cause: Cause) -> object:
     return symptom(cause[0]), frozenset(failure.test for failure in cause)
 
@@ -168,7 +175,7 @@ class _Report:
             else:
                 blames[one.cause].append(one)
         causes = [*blames, *self._tracing.untraced][:MOST_CAUSES]
-        unexplained = []
+        unexplained: dict[object, tuple[list[Failure], Blame | None]] = {}
         for cause in causes:
             culprits = {blame.culprit.name: blame.culprit for blame in blames[cause]}
             left: dict[str, list[Failure]] = {name: [] for name in culprits or [""]}
@@ -184,10 +191,11 @@ class _Report:
                 for other in left.keys() - {name}:
                     left[other].append(failure)
             own = {blame.culprit.name: blame for blame in blames[cause]}
-            unexplained += [
-                (failures, own.get(name)) for name, failures in left.items() if failures
-            ]
-        for failures, blame in unexplained:
+            for name, failures in left.items():
+                if failures:
+                    key = _shared_by_tests(failures[0], own.get(name)) or (cause, name)
+                    unexplained.setdefault(key, ([], own.get(name)))[0].extend(failures)
+        for failures, blame in unexplained.values():
             self._add_cause(failures, blame)
         for known, seen in self._joined.items():
             self._join(known, *seen)

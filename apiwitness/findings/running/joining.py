@@ -94,8 +94,12 @@ class KnownProblems:
         if problem.after:
             seen |= {"before": problem.before, "after": problem.after}
         seen["tests"] = tuple(sorted({*problem.tests, *seen.get("tests", ())}))
-        self.problems[known.package].remove(problem, known.place)
-        self.problems[package].add(replace(problem, severity="breaking", **seen), known.place)
+        confirmed = replace(problem, severity="breaking", **seen)
+        if package == known.package:
+            self.problems[package].swap(problem, confirmed, known.place)
+        else:
+            self.problems[known.package].remove(problem, known.place)
+            self.problems[package].add(confirmed, known.place)
 
     def statement_at(self, place: Place) -> Statement:
         """The innermost one."""
