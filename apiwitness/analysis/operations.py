@@ -11,6 +11,7 @@ from .flow.nodes import arguments_of, last_name
 from .flow.references import Arguments
 from .models import Extent
 from .reading.spans import extent_of
+from .reading.syntax import parse_file
 
 # Code with one of these may choose between the names of several releases.
 PROBES = {"hasattr", "getattr", "signature", "AttributeError", "TypeError"}
@@ -49,10 +50,10 @@ class Operations(NamedTuple):
 
 @functools.lru_cache(2000)
 def operations_of(text: str) -> Operations:
-    """Empty if this Python cannot parse the text."""
+    """Empty if no Python here can parse the text."""
     walker = _Walker()
     try:
-        walker.block(ast.parse(text).body, None)
+        walker.block(parse_file(text).tree.body, None)
     except (SyntaxError, ValueError, RecursionError):
         return Operations({}, Counter())
     counts = Counter(_likeness(each) for each in walker.found if not each.runs_before)

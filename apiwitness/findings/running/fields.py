@@ -9,6 +9,7 @@ from functools import cached_property
 from ...analysis.flow.codebase import Codebase
 from ...analysis.hints import Remark
 from ...analysis.problems import Place, Problem
+from ...analysis.reading.syntax import parse_file
 from ...execution.modules import Needs
 from ...execution.results import Model
 from ...support.files import shown_path
@@ -77,7 +78,7 @@ class _Classes:
         for source in self._codebase.sources:
             with contextlib.suppress(SyntaxError, ValueError, RecursionError):
                 file = shown_path(source.path, self._codebase.shown_from)
-                trees[file] = ast.parse(source.text), source.text.split("\n")
+                trees[file] = parse_file(source.text).tree, source.text.split("\n")
         return trees
 
     @cached_property

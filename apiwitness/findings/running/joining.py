@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ...analysis.kinds import KINDS
 from ...analysis.problems import NOT_CHECKED, Examined, Place, Problem
+from ...analysis.reading.syntax import parse_file
 from ...environments.project import UserProject
 from ...execution.causes import beyond_own_code, is_in_shipped_code
 from ...execution.results import Failure
@@ -119,7 +120,7 @@ class KnownProblems:
         path = self._project.settings.shown_from / file
         drafts = {one.resolve(): content for one, content in (self._project.drafts or {}).items()}
         with contextlib.suppress(InputError, OSError, SyntaxError, ValueError, RecursionError):
-            tree = ast.parse(decode(drafts.get(path.resolve()) or read_bytes(path)))
+            tree = parse_file(decode(drafts.get(path.resolve()) or read_bytes(path))).tree
             return [_lines_of(node) for node in ast.walk(tree) if isinstance(node, ast.stmt)]
         return []
 

@@ -251,3 +251,10 @@ def test_a_range_counts_uses_and_keeps_an_entry_that_accepts_a_finding(stocked):
         path.unlink()
     assert ([f["accepted"] for f in package["findings"]], package["stale"]) == (["Wanted."], [])
     assert (package["uses"]["ran"], [use["line"] for use in package["not_run"]]) == (2, [3])
+
+
+def test_a_file_in_a_newer_pythons_syntax_has_its_operations():
+    plain, newer = (
+        operations_of(f"import lib\n{line}\nlib.f()\n") for line in ("", "type A = int")
+    )
+    assert plain.by_extent and plain.by_extent.keys() <= newer.by_extent.keys()

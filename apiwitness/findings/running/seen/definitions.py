@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from reconcile.symbols import Frozen, Symbol
 
+from ....analysis.reading.syntax import parse
 from ....environments.distribution import site_packages
 from ....environments.uv import InstallError
 from ....execution.runner import Runner
 from ....snapshots.store.derived import remembered
 from ....support.errors import InputError
-from ....support.files import read_bytes
+from ....support.files import read_python
 
 MOST_FILES = 200
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -46,7 +47,7 @@ def _definitions(files: list[tuple[str, list[str]]], runner: Runner) -> Definiti
         folder, hashes = site_packages(installation.location())[0], {}
         for file, keys in files:
             with contextlib.suppress(InputError, OSError, SyntaxError, ValueError, RecursionError):
-                nodes = dict(_named(ast.parse(read_bytes(folder / file)).body))
+                nodes = dict(_named(parse(read_python(folder / file)).body))
                 for key in keys:
                     names = (".".join(key.split(".")[-parts:]) for parts in (2, 1))
                     if node := next(filter(None, map(nodes.get, names)), None):
