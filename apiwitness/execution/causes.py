@@ -12,14 +12,13 @@ from packaging.utils import canonicalize_name
 from ..analysis.reading.discovery import role_of
 from ..support.installed import PYTHON
 from .mixing import Mixer
-from .results import Failure
+from .results import MISSING_MODULE, Failure
 from .tracebacks import Frame
 
 Cause = tuple[Failure, ...]
 """Failures that one change would mend."""
 
 QUOTED = re.compile(r"""(?<=['"`])[\w.-]+(?=['"`])""")
-MISSING_MODULE = re.compile(r"No module named '(\w+)")
 
 
 def symptom(failure: Failure) -> tuple[object, ...]:
@@ -104,7 +103,7 @@ def _packages(modules: Iterable[str], mixer: Mixer) -> list[str]:
 
 def _points_to_python(failure: Failure, inner: Sequence[Frame]) -> bool:
     if missing := MISSING_MODULE.match(failure.message):
-        return missing[1] in sys.stdlib_module_names
+        return missing[1].partition(".")[0] in sys.stdlib_module_names
     quoted = {word.partition(".")[0] for word in QUOTED.findall(failure.message)}
     is_about_module = "module" in failure.message or failure.exception == "ImportError"
     is_all_standard = bool(inner) and all(frame.standard for frame in inner)

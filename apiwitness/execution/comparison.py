@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..analysis.hints import Remark
 from ..analysis.problems import NOT_CHECKED, Place, Problem
 from ..support.words import code, count, listing, shorten
-from .results import Failure, Run, contains
+from .results import Failure, Run, contains, lacked_package
 
 MOST_NAMED = 3
 LONGEST_COMMAND = 60
@@ -57,16 +57,26 @@ def compare(baseline: Sequence[Run], target: Sequence[Run]) -> Comparison:
     result.wants_rerun = bool(suspects) and 1 in (len(baseline), len(target))
     steady = [_keys(_new_failures([old], new)) for old in baseline for new in target]
     steady = steady or [_keys(_new_failures([], new)) for new in target]
-    unsteady, cut_off = [], []
+    unsteady, cut_off, lacking = [], [], []
+    left_out = target[0].left_out.difference(*(run.left_out for run in baseline))
     for failure in suspects:
         if not all(failure.test in keys for keys in steady):
             unsteady.append(failure)
         elif needs_service(failure) and not target[0].is_trusted:
             cut_off.append(failure)
+        elif left_out and lacked_package(failure.message):
+            lacking.append(failure)
         else:
             result.failures.append(failure)
     _note_flaky(result, unsteady, target)
     _note_no_service(result, cut_off, target[0])
+    if lacking:
+        result.add_unchecked(
+            lacking[0].test,
+            f"{shown_command(result.command)} misses a module in {target[0].label}, where "
+            f"{listing(sorted(left_out), MOST_NAMED)} could not be installed",
+            f"`--allow-builds` builds what has no wheel. {lacking[0].summary}",
+        )
     if baseline:
         _note_baseline(result, baseline[0])
         _note_lost(result, baseline[0], target, suspects)

@@ -4,6 +4,7 @@ import ast
 import functools
 import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,7 @@ LONGEST_LINE = 1 << 20
 LARGEST_JOURNALS = 1 << 30
 MOST_DESCRIBED = 500
 LONGEST_SUMMARY = 400
+MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 
 Event = TypeVar("Event", bound=BaseModel)
 
@@ -107,6 +109,8 @@ class Run:
     """The last exception that ended one of its processes."""
     output: str = ""
     """The end of what it printed, redacted."""
+    left_out: frozenset[str] = frozenset()
+    """The packages of its environment that we could not install."""
     is_trusted: bool = True
     """False if it ran in a sandbox."""
     is_remembered: bool = False
@@ -130,6 +134,12 @@ class Run:
             return self.uncaught
         last = next(filter(str.strip, reversed(self.output.splitlines())), "")
         return Failure("", message=last.strip())
+
+
+def lacked_package(message: str) -> str | None:
+    """The top-level module that an error misses, unless that is the standard library's."""
+    name = match[1] if (match := MISSING_MODULE.match(message)) else None
+    return None if name is None or "." in name or name in sys.stdlib_module_names else name
 
 
 def contains(group: str, test: str) -> bool:

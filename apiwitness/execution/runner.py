@@ -170,6 +170,9 @@ class Runner:
     def _run(self, scratch: Path, is_recorded: bool) -> Run:
         project, installation, line = self.project, self.installation, self.command.line
         run = Run(line, self.label, project.scripts_of(line), is_trusted=self.command.is_trusted)
+        run = replace(
+            run, left_out=frozenset(installation.unlike).difference(installation.lock.versions)
+        )
         environment = installation.environment(project.wheels_for(installation.lock.versions))
         copy = copy_project(self._contents, scratch / "copy", project.drafts)
         launch = Launch(line, project, installation.interpreter, environment, copy, scratch)

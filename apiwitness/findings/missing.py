@@ -1,23 +1,15 @@
 """The modules that a release imports without requiring them, and so missed in the sandbox."""
 
-import re
-import sys
 from collections.abc import Collection
 
 from ..analysis.flow.references import is_under
+from ..execution.results import MISSING_MODULE
 from ..snapshots.matrix.jobs import Outcome
 
-MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 MOST_ROUNDS = 3
 """How often a release is taken again, since one missing module can hide the next."""
 # Until Python 3.12, `venv` put setuptools in, and no list of packages names it.
 SEEDED, SEEDED_MODULES = "setuptools<80", frozenset({"pkg_resources", "setuptools"})
-
-
-def lacked_package(message: str) -> str | None:
-    """The top-level module that an error misses, unless that is the standard library's."""
-    name = match[1] if (match := MISSING_MODULE.match(message)) else None
-    return None if name is None or "." in name or name in sys.stdlib_module_names else name
 
 
 def missing_modules(outcome: Outcome, used: Collection[str]) -> set[str]:

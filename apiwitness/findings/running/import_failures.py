@@ -17,12 +17,11 @@ from ...execution.causes import beyond_own_code, suspects
 from ...execution.culprits import CulpritSearch
 from ...execution.launching import PRIVATE_NAME
 from ...execution.modules import Needs
-from ...execution.results import Failure, Run
+from ...execution.results import MISSING_MODULE, Failure, Run, lacked_package
 from ...execution.trials import Trials
 from ...support.installed import PYTHON
 from ...support.progress import Progress
 from ...support.words import code, count, listing, sentence
-from ..missing import MISSING_MODULE, lacked_package
 from ..sides import Comparison
 from .import_findings import IMPORT_FAILED, note_unimported
 from .joining import Found

@@ -7,10 +7,9 @@ from functools import cache
 from ...analysis.flow.codebase import Codebase
 from ...analysis.hints import Remark
 from ...analysis.problems import Place, not_checked
-from ...execution.results import Failure
+from ...execution.results import Failure, lacked_package
 from ...support.files import shown_path
 from ...support.words import code, count, listing, sentence
-from ..missing import lacked_package
 from ..wording import place_of
 from .joining import Found, KnownProblems
 from .side_import import SUBJECT, SideImport

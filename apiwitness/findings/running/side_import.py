@@ -10,12 +10,11 @@ from ...environments.uv import InstallError
 from ...environments.virtual import Installation
 from ...execution.launching import PRIVATE_NAME
 from ...execution.modules import ImportPlan, Needs
-from ...execution.results import Failure, Run
+from ...execution.results import MISSING_MODULE, Failure, Run
 from ...execution.runner import Runner
 from ...manifests.config.settings import Command
 from ...snapshots.sandbox.backends import backends
 from ...support.errors import InputError
-from ..missing import MISSING_MODULE
 from ..sides import Side
 from .testing import CommandCheck
 

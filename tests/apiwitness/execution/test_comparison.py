@@ -104,3 +104,17 @@ def test_an_old_failure_may_hide_the_later_steps(command, scripts, may_hide):
     side = run({"a.py::one": "passed", "a.py::two": "failed"})
     side = replace(side, command=command, scripts=scripts)
     assert bool(decisive(compare([side], [side]))) == may_hide
+
+
+@pytest.mark.parametrize(
+    ("module", "left_out", "is_blamed"),
+    [("yaml", {"pyyaml"}, False), ("yaml", set(), True), ("distutils", {"pyyaml"}, True)],
+)
+def test_a_package_that_we_left_out_is_no_break(module, left_out, is_blamed, monkeypatch):
+    monkeypatch.setattr("sys.stdlib_module_names", {"distutils"})
+    old = run({"a.py::one": "passed"})
+    missed = Failure("a.py::one", "", "ModuleNotFoundError", f"No module named '{module}'")
+    new = replace(run({"a.py::one": "failed"}, left_out=frozenset(left_out)), failures=(missed,))
+    result = compare([old, old], [new, new])
+    assert bool(result.failures) == is_blamed
+    assert any(problem.decisive for problem, _ in result.problems) != is_blamed

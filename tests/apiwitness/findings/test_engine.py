@@ -143,7 +143,8 @@ def test_a_module_that_now_needs_an_extra_breaks_unless_the_project_has_its_pack
     project.write("app.py", "import lib.part")
     assert project.ask("check", "--against", "lib", "--no-checker").code == 1
     project.write("requirements.txt", "lib\nsplit")
-    assert project.ask("check", "--against", "lib", "--no-checker").code == 3
+    assert project.ask("check", "--against", "lib", "--no-checker", "--no-run").code == 3
+    assert project.ask("check", "--against", "lib", "--no-checker").code == 0  # it is imported
 
 
 def test_every_command_takes_an_accepted_finding_for_safe(user):
