@@ -117,8 +117,7 @@ class LocalSide(Side):
     def probe(self, name, code):
         return ""
 
-    def installation(self, project, command):
-        raise NotImplementedError
+    installation = installation_of = requirements_for = None
 
 
 class LocalAssessor:
@@ -132,7 +131,8 @@ class LocalAssessor:
         old, new = map(LocalSide, releases())
         comparison = Comparison([ImportedPackage("lib", ())], [new], old, True, is_exact=True)
         adviser = SimpleNamespace(advised=lambda findings, _: list(map(with_repair, findings)))
-        pair = SimpleNamespace(baseline=old, target=new, old=SimpleNamespace(pins={}))
+        unpinned = SimpleNamespace(pins={})
+        pair = SimpleNamespace(baseline=old, target=new, old=unpinned, new=unpinned)
         return Assessment(pair, codebase, Engine(codebase).examine(comparison), adviser)
 
 

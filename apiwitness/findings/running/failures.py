@@ -8,6 +8,7 @@ from typing import Any
 from packaging.version import Version
 
 from ...analysis.hints import Remark
+from ...analysis.kinds import KINDS
 from ...analysis.problems import Examined, Problem, not_checked
 from ...execution.causes import Cause, by_cause, is_in_shipped_code, masked, symptom
 from ...execution.comparison import (
@@ -225,7 +226,8 @@ class _Report:
         seen = self._seen(failures) | _culprit_fields(culprit)
         # What was only seen to go wrong in a package may be another's doing.
         is_guess = problem.kind in TEST_KINDS or bool(culprit and problem.grounds == "run")
-        if is_guess or (culprit and culprit.name != package):
+        is_dated = KINDS[problem.kind].is_absence  # its advice says when the name went
+        if is_guess or (culprit and not (culprit.name == package and is_dated)):
             seen["hints"] = (*problem.hints, *map(Remark, filter(None, self._say_culprit(culprit))))
         if is_guess and (guilty := self._package_of(culprit)) != package:
             if problem.kind not in TEST_KINDS:
