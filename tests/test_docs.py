@@ -172,7 +172,7 @@ def test_links_lead_somewhere():
         for target, anchor in re.findall(r"\]\(([^):#]+)(?:#([^)]+))?\)", page):
             folder = ROOT if (ROOT / name).exists() else ROOT / "docs"
             text = (folder / target).read_text(encoding="utf-8", errors="replace")
-            assert not anchor or re.search(rf"(?mi)^#+ {anchor.replace('-', ' ')}$", text), (
+            assert not anchor or re.search(rf"(?mi)^#+ {anchor.replace('-', '[- ]')}$", text), (
                 name,
                 target,
                 anchor,
