@@ -15,7 +15,7 @@ from apiwitness.environments.uv import uv_program
 from tests.real import oracle
 from tests.support.project import Project
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.reads_only]
 AS_OF = "2026-12-01T00:00:00Z"
 UPGRADES = {
     "httpx": ("0.23.3", "0.28.1"),

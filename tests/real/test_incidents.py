@@ -71,6 +71,7 @@ def test_three_culprits_at_once(user):
     assert result.json["trials"] <= 40
 
 
+@pytest.mark.slow
 def test_a_culprit_that_only_a_call_shows(user):
     user.write("use.py", "import openai\nopenai.OpenAI(api_key='a')")
     result = user.ask("bisect", "openai==1.55.2", "--command", "python use.py", TODAY)

@@ -20,7 +20,7 @@ ImportError: cannot import name 'old' from 'lib' (/venv/lib/python3.11/site-pack
 """
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_copy_runs_fixes_and_explains(project, source):
     def run(*command, cwd=project.base):
         subprocess.run(list(map(str, command)), cwd=cwd, check=True, capture_output=True)

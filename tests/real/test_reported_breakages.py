@@ -5,7 +5,7 @@ import pytest
 from apiwitness.environments.interpreters import find_interpreter
 from tests.support.project import Project
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.reads_only]
 AS_OF = "2026-12-24"
 OLD_AGENTSCOPE = ["--with=mcp==1.30.0", "--with=sqlalchemy==2.0.59", "--with=openai==3.2.0"]
 COMMAND = "--command=python use.py"
@@ -55,7 +55,7 @@ CASES = [
     (
         "scikit-learn 0.24.2 1.0",
         "import numpy\nfrom sklearn.utils.class_weight import compute_class_weight\ncompute_class_weight(None, numpy.array([0]), [0])",
-        "command-failed",
+        "too-many-positionals",
         [COMMAND, "--python=3.9", "--as-of=2021-10-01"],
     ),
 ]

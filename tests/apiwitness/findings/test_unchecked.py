@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from tests.support.checking import write_files
 from tests.support.wheels import repack
 
+pytestmark = pytest.mark.reads_only
+
 NO_WHEEL = "py3-none-no_such_platform"
 FILES = {"app.py": True, "tests/test_app.py": True, "docs/conf.py": False, "examples/a.py": False}
 """Each with whether a change counts if it reaches that file."""

@@ -12,6 +12,8 @@ from apiwitness.commands.check.packages import worth_searching
 from apiwitness.environments.releases import ListedRelease, ReleaseFile
 from apiwitness.manifests import project as declarations
 
+pytestmark = pytest.mark.reads_only
+
 
 def test_the_ends_and_the_locked_release_are_tried_and_tests_move_no_bound(project):
     for number in range(9):

@@ -11,6 +11,8 @@ import pytest
 from tests.support import library
 from tests.support.wheels import repack, write_buildable
 
+pytestmark = pytest.mark.reads_only
+
 BREAKS = "import lib\nlib.OldAgent(), 'é'\n"
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from apiwitness.environments.interpreters import find_interpreter
 
+pytestmark = pytest.mark.reads_only
+
 CONFIG = 'requirement = "lib"\n[[probes]]\nname = "decision"\ncode = "import lib; lib.decide()"'
 EARLY, LATE = "2020-06-01", "2021-06-01T12:00Z"
 

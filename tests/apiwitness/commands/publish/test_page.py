@@ -13,6 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 from apiwitness.output.site import comparisons
 from tests.support.sites import served
 
+pytestmark = pytest.mark.reads_only
+
 CHROMIUM = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 )

@@ -8,6 +8,8 @@ import pytest
 from apiwitness.support.errors import InputError
 from apiwitness.support.marked import END, START, MarkedFile
 
+pytestmark = pytest.mark.reads_only
+
 LIB = "from helper import tool\ndef connect(): ...\n"
 CONFIG = 'requirement = "lib"\nsupports = ">=1"\nclaims = ["lib.connect"]\n'
 

@@ -10,6 +10,8 @@ import pytest
 from tests.support.project import ROOT, Project
 from tests.support.wheels import write_buildable
 
+pytestmark = pytest.mark.reads_only
+
 BASE = """
 class Event: ...
 class Start(Event):

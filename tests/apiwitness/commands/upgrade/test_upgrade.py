@@ -11,6 +11,8 @@ import pytest
 from apiwitness.environments.interpreters import find_interpreter
 from tests.support.index import Index
 
+pytestmark = pytest.mark.reads_only
+
 EARLY, LATE = "2020-01-01T00:00:00Z", "2021-01-01T00:00:00Z"
 OLD = "lib==1.0\nhelper==1.0\ntool==1.0\nthe-widget==1.0"
 NEW = "lib==2.0\ntool==2.0\nthe-widget==1.0"

@@ -6,6 +6,8 @@ import pytest
 
 from apiwitness.environments.interpreters import find_interpreter, own_interpreter
 
+pytestmark = pytest.mark.reads_only
+
 PASSWORD = "s3cret-pass"
 
 
