@@ -116,6 +116,7 @@ def test_what_only_may_break_is_risky(table):
     }
 
 
+@pytest.mark.slow
 def test_the_example_design_document(table, customer):
     result = customer.ask(
         "check", ROOT / "examples/design.md", "--release", "2.0.4", "--release", "2.0.5"
@@ -181,6 +182,7 @@ def test_look_ups_agree_on_every_name(table, customer, monkeypatch):
     lookup.close()
 
 
+@pytest.mark.slow
 def test_the_example_agent_gets_the_look_ups(table, customer):
     environment = customer.base / "agent"
     subprocess.run(
@@ -196,6 +198,7 @@ def test_the_example_agent_gets_the_look_ups(table, customer):
     assert "agentscope.agent.Agent" in output
 
 
+@pytest.mark.slow
 def test_a_published_site_answers_as_the_store_does(customer, table, tmp_path):
     site, reader = customer.folder / "site", Project(tmp_path, real=True)
     published = customer.plain("publish", site, "--format", "json").json

@@ -17,6 +17,7 @@ def look(): "Read."
 decision = asyncio.run(PermissionEngine(PermissionContext()).check_permission(FunctionTool(look, is_read_only=True), {}))
 assert decision.behavior.name == "ASK"
 """
+HEAVY = ("agentscope", "scikit-learn")
 CASES = [
     ("httpx 0.27.2 0.28.0", "import httpx\nhttpx.Client(proxies=None)", "unknown-keyword", []),
     ("pillow 9.5.0 10.0.0", "from PIL import Image\nprint(Image.ANTIALIAS)", "missing-name", []),
@@ -62,7 +63,11 @@ CASES = [
 
 
 @pytest.mark.parametrize(
-    ("releases", "code", "kind", "options"), CASES, ids=[case[0] for case in CASES]
+    ("releases", "code", "kind", "options"),
+    [
+        pytest.param(*case, id=case[0], marks=[pytest.mark.slow] * case[0].startswith(HEAVY))
+        for case in CASES
+    ],
 )
 def test_it_is_compatible_with_the_last_good_release_only(tmp_path, releases, code, kind, options):
     if "--python=3.9" in options and find_interpreter("3.9") is None:

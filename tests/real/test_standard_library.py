@@ -7,7 +7,7 @@ import pytest
 from apiwitness.environments.interpreters import find_interpreter
 from tests.support.project import Project
 
-pytestmark = [[pytest.mark.real, pytest.mark.slow], pytest.mark.reads_only]
+pytestmark = [pytest.mark.real, pytest.mark.slow, pytest.mark.reads_only]
 
 PYTHONS = ("3.9", "3.13")
 SNIPPETS = [
