@@ -59,10 +59,8 @@ def check(
         )
     snapshots = Snapshots(settings, progress, LATELY_LISTED)
     targets = choose_targets(list(against), codebase, snapshots)
-    with (
-        running_project(settings, progress) as running,
-        type_check(codebase, settings, progress, checker) as types,
-    ):
+    running = running_project(settings, progress)
+    with type_check(codebase, settings, progress, checker) as types:
         is_bare = not (against or settings.packages)
         engine = Engine(codebase, types, running)
         checking = PackageCheck(

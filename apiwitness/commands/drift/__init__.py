@@ -63,7 +63,7 @@ def drift(
         has_unread = any(unread.may_run for unread in codebase.unread)
         others = [] if imported or has_unread else [settings.package(d.name) for d in likely]
         named = [p for p in (*others, *asked) if p.name in old.pins and p.name in new.pins]
-        running = pair.enter_context(running_project(settings, progress))
+        running = running_project(settings, progress)
         assessed = assessor.assess(codebase, running, pair.compare(codebase, named))
         apis, findings = ApiDifferences(assessed), one_sided_findings(assessed)
     logs = [

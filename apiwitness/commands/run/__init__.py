@@ -89,8 +89,8 @@ def try_releases(
         report, records[name] = _with_news(report, started, table.outcomes(), listed, settings)
         return report
 
+    running = running_project(settings, progress)
     with (
-        running_project(settings, progress) as running,
         type_check(codebase, settings, progress, None if codebase.sources else False) as types,
         progress.phase("Comparing", len(packages)),
     ):

@@ -68,7 +68,7 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
             raise InputError(
                 "There are no Python files or notebooks there. Give a path that has some."
             )
-        running = pair.enter_context(running_project(settings, progress))
+        running = running_project(settings, progress)
         if request.fix or request.diff:
             unfixed = Fixing(assessor.assess(codebase))
             protection = Protection(settings.project, named)
@@ -97,7 +97,7 @@ def _with_fixes(
     pair, objection, edited = assessor.pair, "", None
     if fixing.drafts:
         settings, progress = pair.new.base, pair.new.progress
-        edited = pair.enter_context(running_project(settings, progress, fixing.contents, running))
+        edited = running_project(settings, progress, fixing.contents, running)
         edited.failures.floors = _floors(fixing)
     if edited and edited.tests and running.tests and (before := running.tests.runner(pair.target)):
         after = edited.tests.runner(pair.target)

@@ -1,8 +1,7 @@
 """All that is run of one state of the project, and what is made of the results."""
 
-import contextlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -52,13 +51,12 @@ class Running:
             add_deprecations(pair, problems[pair.side])
 
 
-@contextlib.contextmanager
 def running_project(
     settings: Settings,
     progress: Progress,
     drafts: Mapping[Path, bytes] | None = None,
     original: Running | None = None,
-) -> Iterator[Running]:
+) -> Running:
     """What the settings say to run. The project with `drafts` in place of some files is set against
     the `original` on the baseline."""
     original, tests, imports = original or Running(), None, None
@@ -68,4 +66,4 @@ def running_project(
     if settings.may_run:
         unbuilt = UserProject(settings, None, (), drafts)
         imports = ImportCheck(unbuilt, progress, tests, original.imports)
-    yield Running(tests, imports)
+    return Running(tests, imports)
