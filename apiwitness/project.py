@@ -209,11 +209,13 @@ class Project:
         piped: bytes = b"",
         fix: bool = False,
         diff: bool = False,
+        deprecations: bool = False,
     ) -> models.UpgradeReport:
         """What breaks in the project's code if it moves from one environment to another.
 
         `old` and `new` are `--from` and `--to`. `out` is a folder for the whole report.
-        `fix` writes the edits that are certain; with `diff` they are only put in the result.
+        `fix` writes the edits that are certain or proved; with `diff` they are only put in the
+        result. With `deprecations`, they also replace what still works but is deprecated.
         """
         from .commands.upgrade import UpgradeRequest, upgrade
 
@@ -227,6 +229,7 @@ class Project:
             piped,
             fix,
             diff,
+            deprecations,
         )
         with self._working(command) as settings:
             return upgrade(request, settings, self._progress).model_copy(

@@ -78,10 +78,14 @@ def upgrade(
         str | None, typer.Option(metavar="X.Y", help="The old Python. --python is the new one.")
     ] = None,
     fix: Annotated[
-        bool, typer.Option("--fix", help="Rewrite the lines whose replacement is certain.")
+        bool,
+        typer.Option("--fix", help="Write the edits that are certain, or that your tests prove."),
     ] = False,
     diff: Annotated[
         bool, typer.Option("--diff", help="Show what --fix would write, and change nothing.")
+    ] = False,
+    deprecations: Annotated[
+        bool, typer.Option("--deprecations", help="Also rewrite what still works, but warns.")
     ] = False,
     command: UserCommand = None,
     checker: Checker = None,
@@ -108,6 +112,7 @@ def upgrade(
         piped=piped_for(old, new),
         fix=fix,
         diff=diff or (not fix and format in WITH_SUGGESTIONS),
+        deprecations=deprecations,
     )
     output.finish(result, format)
 
