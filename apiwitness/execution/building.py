@@ -2,8 +2,11 @@
 
 import tempfile
 import warnings
+import zipfile
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
+from dataclasses import replace
+from os.path import commonprefix
+from pathlib import Path, PurePosixPath
 
 from build import (
     BuildBackendException,
@@ -27,7 +30,7 @@ from ..manifests.config.settings import Command, Settings
 from ..snapshots.sandbox.box import Box
 from ..support.cache import workspace
 from ..support.errors import CouldNotFindOut
-from ..support.files import write_atomically
+from ..support.files import read_bytes, write_atomically
 from ..support.progress import Progress
 from ..support.redaction import redact, scrub
 from ..support.words import shorten
@@ -53,6 +56,25 @@ def built_project(
         return user_project(settings, build, drafts)
     except NoSandbox:  # nor can the command run, which will say so
         return UserProject(settings, None, (), drafts)
+
+
+def with_drafts(project: UserProject, drafts: Mapping[Path, bytes], folder: Path) -> UserProject:
+    """An unedited project with some files edited, without the time that a new build takes.
+
+    A copy of its wheel is put in the folder, with the drafts in place of the files as they were.
+    """
+    if project.wheel is None:
+        return replace(project, drafts=drafts)
+    wheel = folder / project.wheel.name
+    with zipfile.ZipFile(project.wheel) as built, zipfile.ZipFile(wheel, "w") as edited:
+        for member in built.infolist():
+            content, name = built.read(member), PurePosixPath(member.filename)
+            # A build may put a folder under another name, so the longest common ending decides.
+            same = [p for p in drafts if p.name == name.name and read_bytes(p) == content]
+            endings = {p: len(commonprefix([p.parts[::-1], name.parts[::-1]])) for p in same}
+            path = max(same, key=endings.__getitem__, default=None)
+            edited.writestr(member, drafts[path] if path else content, zipfile.ZIP_STORED)
+    return replace(project, drafts=drafts, wheel=wheel)
 
 
 def build_wheel(

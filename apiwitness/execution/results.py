@@ -88,6 +88,7 @@ class Run:
     code: int | None = None
     """None if it was not run, or was stopped."""
     timed_out: bool = False
+    seconds: float = field(default=0, compare=False)
     obstacle: str = ""
     """Why the run shows nothing, whatever its results say."""
     advice: str = ""

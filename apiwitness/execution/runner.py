@@ -27,6 +27,8 @@ from .results import Journals, Run
 _one_at_a_time = threading.RLock()
 # The recorder cannot be why a test fails with one of these.
 NEVER_OURS = ("ImportError", "ModuleNotFoundError", "FileNotFoundError", "Skipped", "SkipTest")
+# A run that should do what another did has hung if it takes so much longer.
+SLOWER_BY, SLACK_SECONDS = 10, 30
 
 
 class Runner:
@@ -55,6 +57,8 @@ class Runner:
         self.label = label
         self.inputs = dict(inputs or {})
         self.records = records
+        self.seconds = project.settings.options.limits.command_seconds
+        """How long a run may take."""
         self._contents = project.contents(command.is_trusted)
         self._memory = RememberedRuns(self._question(), project.settings)
         self.runs = [] if project.settings.rerun else self._memory.load(label)
@@ -70,6 +74,11 @@ class Runner:
         """The same command with some other inputs, or in another environment."""
         where, files = installation or self.installation, {**self.inputs, **(inputs or {})}
         return Runner(self.command, self.project, where, label or self.label, files, records)
+
+    def follow(self, other: "Runner") -> None:
+        """Take a run to hang once it has lasted far longer than the other's did."""
+        if took := max((run.seconds for run in other.runs), default=0):
+            self.seconds = min(self.seconds, round(SLOWER_BY * took + SLACK_SECONDS))
 
     @property
     def first(self) -> Run:
@@ -184,7 +193,7 @@ class Runner:
         limits = project.settings.options.limits
         try:
             start = launch.trusted if self.command.is_trusted else launch.sandboxed
-            finished = start(limits.command_seconds)
+            started, finished = time.monotonic(), start(self.seconds)
         except NoSandbox as error:
             advice = "Give `--trust` to run it with your rights."
             return replace(run, obstacle=f"it needs a sandbox, and {error}", advice=advice)
@@ -194,11 +203,11 @@ class Runner:
             str(scratch): "…",
         }
         output = scrub(redact(finished.output.replace("\r\n", "\n")), places)
-        run = replace(run, code=finished.code, output=output)
+        run = replace(run, code=finished.code, output=output, seconds=time.monotonic() - started)
         if stopped := self._stopped(run, finished, launch):
             idle = time.time() - recordings.last_written(launch.results)
             # If it was still at work, and did not hang, it may end in time without the recorder.
-            is_slowed = stopped.timed_out and idle < limits.command_seconds / 4
+            is_slowed = stopped.timed_out and idle < self.seconds / 4
             return recordings.keep(stopped, launch, places) if is_slowed else stopped
         launch.keep_bytecode(limits.release_seconds)
         run = Journals(copy.path, places).read(launch.results, run)
@@ -213,8 +222,7 @@ class Runner:
             obstacle = f"it printed more than the limit of {LARGEST_OUTPUT >> 30} GB"
             return replace(run, code=None, obstacle=obstacle, advice="Make it print less.")
         if finished.timed_out:
-            seconds = self.project.settings.options.limits.command_seconds
-            obstacle = f"it ran past the limit of {seconds:g} s"
+            obstacle = f"it ran past the limit of {self.seconds:g} s"
             advice = "Raise limits.command_seconds if it needs longer."
             return replace(run, code=None, timed_out=True, obstacle=obstacle, advice=advice)
         if launch.found_no_program(finished.code):
@@ -246,6 +254,13 @@ class Runner:
                 "and install what they need with --with.",
             )
         return run
+
+
+class RecordedOnce(Runner):
+    """A runner of which failures are expected, so that none is worth a run without the recorder."""
+
+    def _undisturbed(self) -> list[Run]:
+        return [self.run_once(is_recorded=True)]
 
 
 def compare_sides(baseline: Runner | None, target: Runner) -> Comparison:

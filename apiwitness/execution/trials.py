@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from ..environments.uv import InstallError
 from ..environments.virtual import Installation
+from ..manifests.config.models import Limits
 from ..support.cache import workspace
 from ..support.progress import Progress
 from ..support.search import Pins
@@ -59,8 +60,7 @@ class Trials:
         self._target = target
         self._progress = progress
         self._limits = mixer.settings.options.limits
-        self._most = min(self._limits.search_trials, most or self._limits.search_trials)
-        self._deadline = time.monotonic() + self._limits.search_seconds
+        self._most, self._started = most, time.monotonic()
         self._runners: dict[object, tuple[Repeatable, Trial]] = {}
 
     @classmethod
@@ -125,14 +125,19 @@ class Trials:
         return trial
 
     def _check_budget(self) -> None:
-        limits = self._limits
-        if len(self._runners) >= self._most:
-            limit, key = count(self._most, "trial"), "search_trials"
-        elif time.monotonic() > self._deadline:
-            limit, key = f"{limits.search_seconds:g} s", "search_seconds"
-        else:
-            return
-        raise Stopped(f"The search stopped at its limit of {limit}. Raise limits.{key} to go on.")
+        check_budget(self._limits, len(self._runners), self._started, self._most)
+
+
+def check_budget(limits: Limits, made: int, started: float, most: int | None = None) -> None:
+    """Raise `Stopped` if a search that has `made` so many trials may start no other."""
+    most = min(limits.search_trials, most or limits.search_trials)
+    if made >= most:
+        limit, key = count(most, "trial"), "search_trials"
+    elif time.monotonic() > started + limits.search_seconds:
+        limit, key = f"{limits.search_seconds:g} s", "search_seconds"
+    else:
+        return
+    raise Stopped(f"The search stopped at its limit of {limit}. Raise limits.{key} to go on.")
 
 
 def _label(held: Pins) -> str:

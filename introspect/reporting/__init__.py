@@ -73,6 +73,10 @@ def start() -> None:
         from . import recorder
 
         callbacks.update(recorder.start())
+        if os.path.exists(os.path.join(os.environ[RECORDING], "controls")):
+            from . import controls
+
+            controls.install()
     sys.meta_path.insert(0, AfterImport(callbacks))
     for name in callbacks.keys() & sys.modules.keys():
         callbacks[name](sys.modules[name])

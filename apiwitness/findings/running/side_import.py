@@ -11,7 +11,7 @@ from ...environments.virtual import Installation
 from ...execution.launching import PRIVATE_NAME
 from ...execution.modules import ImportPlan, Needs
 from ...execution.results import MISSING_MODULE, Failure, Run
-from ...execution.runner import Runner
+from ...execution.runner import RecordedOnce, Runner
 from ...manifests.config.settings import Command
 from ...snapshots.sandbox.backends import backends
 from ...support.errors import InputError
@@ -22,14 +22,6 @@ LINE = f'python -c "import sys; del sys.path[0]; import {PRIVATE_NAME}.importing
 SUBJECT = "importing"
 # One missing package can hide the next.
 MOST_ROUNDS = 8
-
-
-class _ImportRunner(Runner):
-    """Most projects have a module that fails everywhere, which is not worth a run without the
-    recorder. A failure that matters gets one later."""
-
-    def _undisturbed(self) -> list[Run]:
-        return [self.run_once(is_recorded=True)]
 
 
 class SideImport:
@@ -76,8 +68,9 @@ class SideImport:
         command, inputs = Command(LINE, project.settings.trust), {"imports": self.plan.text}
         try:
             where = tested.installation if tested else self.side.installation_of(self.requirements)
+            # Most projects have a module that fails everywhere. One that matters is run again later.
             self._adopt(
-                _ImportRunner(command, project, where, self.side.label, inputs, records=True)
+                RecordedOnce(command, project, where, self.side.label, inputs, records=True)
             )
         except InstallError as error:
             if self.runner is None:  # or else the failures of the last import stand

@@ -62,7 +62,7 @@ class CommandCheck:
         targets = [side for side in problems if comparison.is_move or _is_installable(side)]
         is_unedited = comparison.is_move and self._original is self
         self._run_all([*filter(None, [comparison.baseline] * is_unedited), *targets])
-        if is_unedited and comparison.baseline and self._drop_additions(comparison.baseline):
+        if is_unedited and comparison.baseline and self.drop_additions(comparison.baseline):
             self._run_all(targets)
         for side in targets:
             found = problems[side]
@@ -84,7 +84,7 @@ class CommandCheck:
         """None where it could not be run, or gave no result."""
         return runner.first.code if (runner := self.runner(side)) else None
 
-    def _drop_additions(self, baseline: Side) -> bool:
+    def drop_additions(self, baseline: Side) -> bool:
         """Go on with the pins alone, if the test tools that we added to them stop the command."""
         runner, line = self.runner(baseline), self.command.line
         if not runner or runner.first.obstacle or _has_started(runner):
