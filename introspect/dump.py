@@ -19,8 +19,9 @@ def dump_release(request: dict[str, Any], journal: Journal) -> dict[str, Any]:
     """The live testimony.
 
     `request["fatal"]` maps the steps that ended an earlier attempt to their failure.
+    `request["left_out"]` are those of its own modules that a partial snapshot does without.
     """
-    fatal = request["fatal"]
+    fatal, left_out = request["fatal"], set(request.get("left_out", ()))
     if request["setup"]:
         journal.note("setup", "")
         try:
@@ -38,10 +39,15 @@ def dump_release(request: dict[str, Any], journal: Journal) -> dict[str, Any]:
     }
     # Touching a lazy name can bind names in any module, so all of that comes before describing.
     answers = {}
+    unasked: dict[str, list[str]] = {}
+    for parent, _, submodule in (name.rpartition(".") for name in left_out):
+        unasked.setdefault(parent, []).append(submodule)
     for name, module in modules.items():
         if f"touch {name}" not in fatal:
             journal.note("touch", name)
-            answers[name] = lazy_names.ask(module, alterations.of(module))
+            answers[name] = lazy_names.ask(module, alterations.of(module), unasked.get(name, ()))
+    if loaded := sorted(left_out.intersection(sys.modules)):
+        return {"modules": {}, "objects": [], "virtual_modules": [], "also_loaded": loaded}
     for name, module in modules.items():
         if f"describe {name}" in fatal:
             described[name] = {"failure": fatal[f"describe {name}"]}

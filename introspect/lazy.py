@@ -60,7 +60,7 @@ class LazyNames:
         }
         self._questions_left = MOST_QUESTIONS
 
-    def ask(self, module: Any, altered: Iterable[str] = ()) -> Answers:
+    def ask(self, module: Any, altered: Iterable[str] = (), unasked: Iterable[str] = ()) -> Answers:
         """Ask a module for each name that it may serve, and for those that other imports set."""
         answers = Answers()
         stored = own_attributes(module)
@@ -74,7 +74,7 @@ class LazyNames:
         if hook is not None:
             answers.on_request = _also_served(module, altered)
             candidates |= self._guess(module, hook, answers)
-        for name in sorted(candidates.difference(stored)):
+        for name in sorted(candidates.difference(stored, unasked)):
             if name in answers.advertised or name not in NOT_ASKED:
                 _touch(module, name, answers)
         _drop_stock_refusals(answers)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from .hierarchy import BARE_BASES, CLOSED_MODELS, PLAIN_METACLASSES, Hierarchy
+from .outlines import Unexamined
 from .paths import nature_of
 from .symbols import SHADOWED, Alteration, Package, Symbol
 
@@ -16,6 +17,7 @@ Doubt = Literal[
     "assigned",  # the release may set it, by computed name or on an object of unknown class
     "declared",  # the source has it, and it was not seen
     "not-loaded",  # it needs an import that a later call may make
+    "not-examined",  # a module that a partial snapshot leaves out may supply it
 ]
 Receiver = Literal["class", "instance"]
 # Its `__getattr__` serves only private attributes and, where allowed, extra fields.
@@ -54,13 +56,26 @@ class Api(Hierarchy):
         self._resolved: dict[str, Resolved] = {}
         self._loaded: dict[frozenset[str], Loaded] = {}
 
+    @property
+    def examined(self) -> "Api":
+        """The same. Of a partial snapshot, only what it holds so far, so that it does not widen."""
+        return self
+
+    @property
+    def left_out(self) -> Unexamined:
+        """The modules that `examined` lacks."""
+        return Unexamined({})
+
+    def examine(self, paths: Iterable[str] = (), names: Iterable[str] = ()) -> None:
+        """Let a partial snapshot widen once for these paths and bare names, and not for each."""
+
     @cached_property
     def public(self) -> list[Symbol]:
         """The symbols that the release offers to its users."""
         return [symbol for key in self._may_be_public if (symbol := self.symbols[key]).public]
 
     @cached_property
-    def keys_by_name(self) -> dict[str, list[str]]:
+    def keys_by_name(self) -> Mapping[str, list[str]]:
         """The symbols' keys, by their last part."""
         keys: dict[str, list[str]] = {}
         for key in self.symbols:

@@ -19,6 +19,7 @@ DOUBTS: dict[Doubt, str] = {
     "assigned": "it was not seen, but the release may set it while it runs",
     "declared": "it was not seen, but the source may define it",
     "not-loaded": "it needs an import that a later call may make",
+    "not-examined": "a module that may supply it was not examined",
 }
 
 

@@ -15,6 +15,7 @@ from weakref import WeakValueDictionary
 from pydantic import BaseModel, ValidationError
 
 from .api import Api
+from .partial import PartialApi
 from .snapshot import Counts, Record, Snapshot
 from .symbols import FORMAT, Package, Symbol
 
@@ -55,7 +56,8 @@ def count_symbols(api: Api) -> Counts:
 
 def encode_snapshot(record: Record, encoded_api: bytes) -> bytes:
     """The whole content of a snapshot's file."""
-    return canonical(record.model_dump(mode="json"))[:-1] + API_KEY + encoded_api + b"}\n"
+    fields = record.model_dump(mode="json", exclude=None if record.unexamined else {"unexamined"})
+    return canonical(fields)[:-1] + API_KEY + encoded_api + b"}\n"
 
 
 def decode_record(first_line: bytes) -> Record:
@@ -100,7 +102,8 @@ def decode_snapshot(content: bytes) -> Snapshot:
     if (package.name, package.version) != (record.name, record.version):
         raise DamagedSnapshot(f"it holds the API of {package.name} {package.version}")
     symbols = _LazySymbols(lines)
-    return Snapshot(record, Api(package, symbols, symbols.may_be_public()))
+    api = Api(package, symbols, symbols.may_be_public())
+    return Snapshot(record, PartialApi(api) if package.unexamined else api)
 
 
 def _record(document: Any) -> Record:

@@ -89,6 +89,13 @@ class Record(Frozen):
     probes: dict[str, ProbeResult] = {}
     """By the hash of each probe's code."""
     event_bases: tuple[str, ...] = ()
+    unexamined: tuple[str, ...] = ()
+    """The modules that a partial snapshot leaves out. No store or site has such a one."""
+
+    @property
+    def may_have_gaps(self) -> bool:
+        """Whether some part did not import, or has yet to be tried."""
+        return bool(self.symbols.unverified or self.unexamined)
 
     @property
     def has_api(self) -> bool:

@@ -340,3 +340,5 @@ class Package(Frozen):
     """Attributes that its code sets on objects other than `self`, of classes that are not known."""
     foreign_bases: dict[str, tuple[str, ...]] = {}
     """Other distributions' classes that its own inherit from, with the names that they pass on."""
+    unexamined: dict[str, str] = {}
+    """Only in a partial snapshot: the modules that it leaves out, each with its text."""

@@ -35,7 +35,8 @@ class NameOnlyMatches:
             if type(question.reference) is Member and question.reference.name[0] != "_":
                 self._questions[question.reference.name].append(question)
         self._homes: defaultdict[str, dict[int, str]] = defaultdict(dict)
-        self._lacking: list[tuple[int, str, list[Question]]] = []
+        self._lacking: list[tuple[int, str, list[Question], Sequence[GuardedEvaluator]]] = []
+        self._partial: dict[int, Api] = {}
         self.supplied: set[str] = set()
         """The names that some class has in some release."""
 
@@ -57,28 +58,51 @@ class NameOnlyMatches:
             if home:
                 self._homes[name][at] = home
                 self.supplied.add(name)
-            elif home is None and asked and not self._is_in_another_package(name, release):
-                self._lacking.append((at, name, asked))
+            elif home is None and asked:
+                self._lacking.append((at, name, asked, release.neighbours))
+        if release.api.left_out.texts:
+            self._partial[at] = release.api
 
-    def _is_in_another_package(self, name: str, release: GuardedEvaluator) -> bool:
+    def _widen(self) -> None:
+        """Have partial snapshots examine all that bears on a name which may have been removed."""
+        doubted = {
+            name
+            for at, name, _, _ in self._lacking
+            if self._homes.get(name)
+            or any(
+                api.left_out.may_have_member(name) for it, api in self._partial.items() if it != at
+            )
+        }
+        for at, api in self._partial.items():
+            api.examine(names=(name for name in doubted if at not in self._homes.get(name, ())))
+            homes = {name: _home_of(name, api) for name in doubted}
+            for name in filter(homes.get, doubted):
+                self._homes[name].setdefault(at, homes[name] or "")
+            self._lacking = [e for e in self._lacking if e[0] != at or homes.get(e[1]) is None]
+
+    def _is_in_another_package(self, name: str, others: Sequence[GuardedEvaluator]) -> bool:
         """Whether something else that the code imports has a member of that name."""
+        apis = [other.api for other in others]
         return any(
             member.public and member.path.partition(".")[0] in self._tops
-            for other in release.neighbours
-            for member in _members(name, other.api)
+            for api in (*(api.examined for api in apis), *apis)
+            for member in _members(name, api)
         )
 
     def problems(
         self, releases: Sequence[SeenRelease]
     ) -> Iterator[tuple[int, Question, Problem, list[Occurrence]]]:
         """Each use of a name that an upgrade removes, with the release that lacks it."""
-        for at, name, questions in self._lacking:
+        self._widen()
+        for at, name, questions, others in self._lacking:
             earlier = [
                 path
                 for other, path in self._homes.get(name, {}).items()
                 if releases[other].version < releases[at].version
             ]
             if not earlier or releases[at].is_installed:
+                continue
+            if self._is_in_another_package(name, others):
                 continue
             message = (
                 f"{code(earlier[-1])} does not exist, if that is what {code(f'.{name}')} means"
@@ -106,9 +130,9 @@ def _members(name: str, api: Api) -> Iterator[Symbol]:
 def _home_of(name: str, api: Api) -> str | None:
     """The path of a public member of that name; empty if there are only others, else None."""
     found = None
-    for member in _members(name, api):
+    for member in _members(name, api.examined):
         if member.public and member.kind in MEMBER_KINDS:
             return member.path
         found = ""
     is_inherited = any(name in names for names in api.package.foreign_bases.values())
-    return "" if is_inherited else found
+    return "" if is_inherited or (found is None and api.left_out.defines_method(name)) else found

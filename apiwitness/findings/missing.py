@@ -23,7 +23,7 @@ def missing_modules(outcome: Outcome, used: Collection[str]) -> set[str]:
 def import_errors(outcome: Outcome, paths: Collection[str]) -> dict[str, str]:
     """For each path into a part that failed, in a release that imports otherwise, the error."""
     record = outcome.record
-    if not (paths and record and record.symbols.unverified) or record.error:
+    if not (paths and record and record.may_have_gaps) or record.error:
         return {}
     api = outcome.load().api
     blockers = {path: api.resolve(path).blocker for path in paths if is_under(path, record.roots)}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from reconcile.api import Presence
+from reconcile.api import Api, Presence
 from reconcile.snapshot import Snapshot
 
 from ..analysis.binding.answers import is_broken_import
@@ -43,8 +43,10 @@ class PackageUses:
         self._broken: dict[Side, list[tuple[str, Problem]]] = {}
         self._open: dict[Side, set[OpenName]] = {}
         self._has_name: dict[Side, dict[OpenName, bool]] = {}
+        examined = self._examined_parts()
         self._read({}, on_load)
-        if looked_up := self._look_up():
+        # What was read before a partial snapshot widened may rest on less than it shows now.
+        if (looked_up := self._look_up()) or self._examined_parts() != examined:
             self._read(looked_up, lambda side, snapshot: None)
 
     def problems(self, target: Side) -> Examined:
@@ -103,6 +105,10 @@ class PackageUses:
             self.found[comparison.baseline] if comparison.baseline and comparison.is_move else ()
         )
         self._known = {_key(*found) for found in before}
+
+    def _examined_parts(self) -> list[Api]:
+        releases = filter(None, (side.releases.get(self._name) for side in self._comparison.sides))
+        return [one.load().api.examined for one in releases if one.record and one.record.unexamined]
 
     def _contrast(self, installed: str | None) -> Snapshot | None:
         side = self._comparison.baseline if installed else self._comparison.earlier()
@@ -166,7 +172,7 @@ class PackageUses:
 
     def _broken_modules(self, snapshot: Snapshot) -> Iterator[tuple[str, Problem]]:
         """The imported paths that lead into a module whose code is at odds with its environment."""
-        for path in sorted(self._package.paths) if snapshot.record.symbols.unverified else ():
+        for path in sorted(self._package.paths) if snapshot.record.may_have_gaps else ():
             part = snapshot.api.resolve(path).blocker
             if part and part.kind == "module" and is_broken_import(part.error):
                 yield path, _failing(part.path, shorten(part.error or "", LONGEST_ERROR))

@@ -57,6 +57,8 @@ class Advice(Frozen):
     """Set only if the release before it was seen too, and does not deprecate it."""
     removed_in: str | None = None
     """`first_bad`, if no release lies between the two."""
+    stopped: str | None = None
+    """Says so if a budget ended the search before a replacement was found."""
 
     @property
     def dates(self) -> str:
@@ -87,7 +89,10 @@ def advise_from(
     parameter: str | None = None,
 ) -> Advice:
     """As `advise`, from the releases that hold the evidence. `known` are some that are at hand."""
-    return _advice_on(Sought(path, parameter), PastReleases.searched(histories, target, known))
+    past = PastReleases.searched(histories, target, known)
+    advice = _advice_on(Sought(path, parameter), past)
+    is_cut_short = past.stopped and not advice.instead
+    return advice.model_copy(update={"stopped": past.stopped}) if is_cut_short else advice
 
 
 def _advice_on(sought: Sought, past: PastReleases) -> Advice:
@@ -195,9 +200,7 @@ class Adviser:
     """Gives one command's findings their replacements. Only what breaks is worth an install."""
 
     def __init__(self, snapshots: Snapshots, settings: Settings) -> None:
-        loader = SnapshotLoader(snapshots, settings)
-        self._installing = Histories(loader)
-        self._stored_only = Histories(loader, installs=False)
+        self._histories = Histories(SnapshotLoader(snapshots, settings))
         self._given: dict[tuple[str, str, str | None], Advice] = {}
 
     def advised(
@@ -209,6 +212,7 @@ class Adviser:
         """
         listed = list(findings)
         lasting = [f.severity == "breaking" and newest in (None, *f.releases) for f in listed]
+        self._histories.reach.update(f.path for f in listed if _wants_advice(f))
         # Those come first, so that the rest can use the snapshots that they take.
         for at in sorted(range(len(listed)), key=lambda at: not lasting[at]):
             finding = listed[at]
@@ -222,9 +226,9 @@ class Adviser:
         *known, target = snapshots
         key = target.record.digest, finding.path, finding.parameter
         if key not in self._given:
-            histories = self._installing if installs else self._stored_only
+            self._histories.installs = installs
             self._given[key] = advise_from(
-                histories, finding.path, target, known, finding.parameter
+                self._histories, finding.path, target, known, finding.parameter
             )
         return self._given[key]
 
@@ -246,6 +250,7 @@ def _with_advice(finding: AnyFinding, advice: Advice) -> AnyFinding:
         hints.append(Remark(advice.evidence or ""))
     elif advice.removed_in and not any(isinstance(hint, Availability) for hint in hints):
         hints.insert(0, Remark(advice.dates))
+    hints += [Remark(advice.stopped)] if advice.stopped else []
     told = {"hints": tuple(hints), "hint": spell_hints(hints), "repair": advice.replacement}
     return finding.model_copy(update={**told, **_fields(advice)})
 

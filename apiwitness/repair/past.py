@@ -105,6 +105,8 @@ class PastReleases:
         self.target = target
         self.is_installed = True
         """False for another distribution that installing the target does not bring."""
+        self.stopped = ""
+        """Says so if a budget ended a search early."""
 
     @classmethod
     def given(cls, releases: Sequence[Api], consecutive: bool = False) -> "PastReleases":
@@ -137,6 +139,7 @@ class PastReleases:
             return None
         views = self._history.views(boundary.good)
         if (stored := next(views)).package.format == FORMAT:
+            stored.examine(names=sought.path.split(".")[-1:])  # for its other paths
             return stored
         # Earlier formats record less evidence, so the release is taken again if it can be.
         return next((a for a in views if a.package.format == FORMAT and sought.is_in(a)), stored)
@@ -174,6 +177,7 @@ class PastReleases:
         root = path.partition(".")[0]
         if self._histories is None or self.target.package.name == PYTHON:
             return None
+        self._histories.reach.add(path)
         if root in sys.stdlib_module_names:
             return self._other(PYTHON, self.target.package.python)
         summaries = self._histories.loader.snapshots.summaries
@@ -210,10 +214,30 @@ class PastReleases:
 
     def _boundary(self, sought: Sought) -> Boundary | None:
         if sought not in self._boundaries and not sought.is_in(self.target):
-            guesses = _guesses(sought, self.seen(), "remov") if self._histories else []
-            found = self._history.find(sought.is_in, self._version, guesses=guesses, key=sought)
+            guesses = []
+            if self._histories:
+                self._histories.reach.add(sought.path)
+                guesses = _guesses(sought, self.seen(), "remov") or self._likely_end(sought)
+            key = sought, self._histories and self._histories.installs
+            found = self._history.find(sought.is_in, self._version, guesses=guesses, key=key)
             self._boundaries[sought] = found
+            if not (found and found.is_exact):
+                self.stopped = self._history.stopped
         return self._boundaries.get(sought)
+
+    def _likely_end(self, sought: Sought) -> list[Version]:
+        """Where the source loses the word, between the releases seen with and without it."""
+        bad = self._version
+        for version in (v for v in reversed(self._history.loaded) if v < self._version):
+            api = self._history[version]
+            if has_it := sought.is_in(api):
+                symbol, parts = api.resolve(sought.path).symbol, sought.path.split(".")
+                modules = {".".join(parts[: end + 1]) for end in range(len(parts))}
+                modules |= {symbol.defined_in} if symbol and symbol.defined_in else set()
+                word = sought.parameter or parts[-1]
+                return self._history.likely_end(word, modules, version, bad)
+            bad = bad if has_it is None else version
+        return []
 
 
 def _guesses(sought: Sought, releases: Iterable[Api], verb: str) -> list[Version]:

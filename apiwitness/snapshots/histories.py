@@ -1,27 +1,44 @@
 """Histories that read the store, and install further releases within a budget."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
-from functools import partial
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 
 from packaging.version import InvalidVersion, Version
 
 from reconcile.api import Api
 from reconcile.snapshot import Snapshot
+from reconcile.symbols import Frozen
 
-from ..support.errors import ApiwitnessError
-from ..support.search import Cost
+from ..support.errors import ApiwitnessError, CouldNotFindOut
+from ..support.parallel import Result
+from ..support.search import Cost, find_boundary
 from .history import History
 from .loader import SnapshotLoader
+from .matrix.jobs import Outcome
 from .sources import source_of
+from .store.derived import remembered
 from .store.key import SnapshotKey
+
+# With fewer releases between two, halving them takes no longer than reading them first.
+FEWEST_READ = 8
+SPARE_SHARE = 0.25
+"""Of the time. A search that matters less installs nothing once so much is spent."""
+
+
+class _Mentions(Frozen):
+    """The modules that have a word, and those that define it, with ` def` after their names."""
+
+    places: frozenset[str]
 
 
 class StoredHistory(History):
     """One package's releases as of `--as-of`, of which as few as possible are installed."""
 
-    def __init__(self, requirement: str, loader: SnapshotLoader, budget: int) -> None:
+    def __init__(self, requirement: str, histories: "Histories", budget: int) -> None:
         """`budget` is how many snapshots may be taken."""
+        loader = histories.loader
         name = loader.settings.package(requirement).name
         listed, cutoff = loader.listed(name), loader.cutoff
         offered = [version for version in listed if loader.is_offered(listed[version])]
@@ -36,8 +53,14 @@ class StoredHistory(History):
         super().__init__(readers, offered)
         self.is_listed = loader.offered(name) is not None
         self._requirement = requirement
+        self._name = name
+        self._histories = histories
         self._loader = loader
+        self.reach = histories.reach
+        """The paths that will be asked about. A large release is examined along these first."""
         self._budget, self._reserve = budget, budget // 2
+        self._has_budget = budget > 0
+        self._texts = lru_cache(FEWEST_READ)(partial(loader.sources, name))
         self._snapshots: dict[Version, Snapshot] = {}
         self._tried: set[SnapshotKey] = set()
 
@@ -65,15 +88,44 @@ class StoredHistory(History):
         for wanted in self._attempts(version):
             self._tried.add(wanted)
             with contextlib.suppress(ApiwitnessError):
-                [outcome] = self._loader.snapshots.get([wanted])
+                [outcome] = self._get([self._loader.snapshots.reaching(wanted, self.reach)])
                 self._budget -= outcome.built or outcome.record is None
                 if outcome.has_api:
-                    self.add(snapshot := outcome.load())
+                    self.add(snapshot := self._loader.snapshots.widening(outcome, self._get).load())
                     yield snapshot.api
+
+    def likely_end(
+        self, word: str, modules: Collection[str], good: Version, bad: Version
+    ) -> list[Version]:
+        """Halve the range by the text of each wheel. Two snapshots can then confirm the guess."""
+        between = [v for v in self.versions if good < v < bad and self.cost(v) == "install"]
+        if len(between) < FEWEST_READ or not source_of(self._name).is_indexed:
+            return []
+        try:
+            lost = self._mentions(word, good) - self._mentions(word, bad)
+            lost = frozenset(place for place in lost if place.removesuffix(" def") in modules)
+
+            def has_word(version: Version) -> bool:
+                return not lost.isdisjoint(self._mentions(word, version))
+
+            return [find_boundary(between, good, bad, has_word, True).bad] if lost else []
+        except ApiwitnessError:
+            return []
+
+    @property
+    def stopped(self) -> str:
+        """A sentence on the budget that keeps further releases from being seen, if one does."""
+        is_late = self._loader.budget.left <= 0
+        if not (self._has_budget and self._histories.installs and (is_late or self._budget <= 0)):
+            return ""
+        limit = "history_seconds" if is_late else "history_snapshots"
+        return f"The search through other releases stopped at `limits.{limit}`. Raise it to go on."
 
     @contextlib.contextmanager
     def sparingly(self, most: int) -> Iterator[None]:
-        """Install at most so many releases, and leave half of the budget to other searches."""
+        """Install at most so many releases, and leave most of the budget to other searches."""
+        time = self._loader.budget
+        most = most if time.left > (1 - SPARE_SHARE) * time.seconds else 0
         held_back = max(min(self._reserve, self._budget), self._budget - most)
         self._budget -= held_back
         try:
@@ -81,15 +133,42 @@ class StoredHistory(History):
         finally:
             self._budget += held_back
 
+    def _get(self, wanted: Sequence[SnapshotKey]) -> list[Outcome]:
+        return self._in_time(partial(self._loader.snapshots.get, wanted))
+
+    def _in_time(self, work: Callable[[], Result]) -> Result:
+        try:
+            return self._loader.budget.spend(work)
+        except TimeoutError:
+            raise CouldNotFindOut(self.stopped) from None
+
+    def _mentions(self, word: str, version: Version) -> frozenset[str]:
+        used, defined = (re.compile(rf"{start}\b{re.escape(word)}\b") for start in ("", "def "))
+
+        def read() -> _Mentions:
+            texts = self._in_time(partial(self._texts, version))
+            having = {module: text for module, text in texts.items() if word in text}
+            places = {module for module, text in having.items() if used.search(text)}
+            places |= {f"{module} def" for module, text in having.items() if defined.search(text)}
+            places |= {module for module in texts if module.endswith(f".{word}")}
+            return _Mentions(places=frozenset(places))
+
+        asked = self._name, version, self._loader.snapshots.sources.origin_of(self._name), word
+        return remembered(_Mentions, asked, read, self._loader.settings.cache).places
+
+    @property
+    def _may_install(self) -> bool:
+        return self._histories.installs and self._budget > 0 and self._loader.budget.left > 0
+
     def _attempts(self, version: Version) -> Iterator[SnapshotKey]:
-        if self._budget <= 0:
+        if not self._may_install:
             return
         usual = self._loader.want(self._requirement, version)
         # An old release is evidence on any Python, even if the user named one.
         is_indexed = source_of(usual.name).is_indexed
         wanted = usual.model_copy(update={"python": None}) if is_indexed else usual
         for attempt in self._loader.attempts(wanted, usual.python):
-            is_new = self._budget > 0 and attempt not in self._tried
+            is_new = self._may_install and attempt not in self._tried
             if is_new and self._loader.pythons_for(attempt):
                 yield attempt
 
@@ -103,13 +182,17 @@ class StoredHistory(History):
 class Histories:
     """Each package's history, shared by all the questions of one command.
 
-    Making this costs nothing. Without `installs`, it uses only what is stored.
+    Making this costs nothing.
     """
 
     def __init__(self, loader: SnapshotLoader, installs: bool = True) -> None:
         options = loader.settings.options
-        may_install = installs and not options.offline and not loader.settings.site
+        may_install = not options.offline and not loader.settings.site
         self.loader = loader
+        self.installs = installs
+        """While this is off, only the releases at hand are used."""
+        self.reach: set[str] = set()
+        """The paths that will be asked about, of any package."""
         self._budget = options.limits.history_snapshots if may_install else 0
         self._histories: dict[str, StoredHistory] = {}
 
@@ -124,5 +207,5 @@ class Histories:
         """The history of a package."""
         if name not in self._histories:
             requirement = f"{name}[{listed}]" if (listed := ",".join(extras)) else name
-            self._histories[name] = StoredHistory(requirement, self.loader, self._budget)
+            self._histories[name] = StoredHistory(requirement, self, self._budget)
         return self._histories[name]

@@ -115,6 +115,17 @@ class History:
             bad, skipped = (bad, [*skipped, version]) if passes is None else (version, [])
         return None
 
+    def likely_end(
+        self, word: str, modules: Collection[str], good: Version, bad: Version
+    ) -> list[Version]:
+        """A guess at the first release between two whose modules have lost a word, if any."""
+        return []
+
+    @property
+    def stopped(self) -> str:
+        """A sentence on the budget that keeps further releases from being seen, if one does."""
+        return ""
+
     @contextlib.contextmanager
     def sparingly(self, most: int) -> Iterator[None]:
         """Limit the installs of a search that matters less."""

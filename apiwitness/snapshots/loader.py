@@ -8,7 +8,7 @@ There is one order of fallbacks:
 """
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 
 from packaging.version import Version
@@ -17,10 +17,13 @@ from reconcile.snapshot import Snapshot
 
 from ..environments.interpreters import Interpreter, find_interpreter, interpreters_by_nearness
 from ..environments.releases import ListedRelease
+from ..environments.uv import InstallError
 from ..manifests.config.models import fixed_time
 from ..manifests.config.settings import Settings
 from ..support.errors import ApiwitnessError, CouldNotFindOut
-from .matrix.jobs import Outcome
+from ..support.files import decode
+from ..support.parallel import TimeBudget
+from .matrix.jobs import Job, Outcome, unpacked
 from .route import Snapshots
 from .sources import source_of
 from .store.key import SnapshotKey
@@ -35,6 +38,8 @@ class SnapshotLoader:
         self.snapshots = snapshots
         self.settings = settings
         self.cutoff = fixed_time(settings.options.as_of)
+        self.budget = TimeBudget(settings.options.limits.history_seconds)
+        """For all that is fetched in search of a name's history."""
         self._listed: dict[str, dict[Version, ListedRelease]] = {}
         self._loaded: dict[tuple[str, str], Snapshot | str] = {}
 
@@ -69,15 +74,48 @@ class SnapshotLoader:
         wanted = self.snapshots.want(package, [Version(str(version))])[0]
         return wanted.model_copy(update={"suffix": ""})
 
-    def load(self, name: str, version: Version | str, python: str | None = None) -> Snapshot:
-        """A release's API, on that Python if it can be. Raises `CouldNotFindOut` with the cause."""
+    def load(
+        self,
+        name: str,
+        version: Version | str,
+        python: str | None = None,
+        reach: Iterable[str] | None = None,
+    ) -> Snapshot:
+        """A release's API, on that Python if it can be. Raises `CouldNotFindOut` with the cause.
+
+        With a `reach`, it may start with only the modules along those paths.
+        """
         if (key := (name, str(version))) not in self._loaded:
-            [outcome] = self.get([self.want(name, version)], python)
+            wanted = self.want(name, version)
+            wanted = wanted if reach is None else self.snapshots.reaching(wanted, reach)
+            [outcome] = self.get([wanted], python)
             error = outcome.record.error if outcome.record else outcome.reason
             self._loaded[key] = outcome.load() if outcome.has_api else error or ""
         if isinstance(loaded := self._loaded[key], str):
             raise CouldNotFindOut(f"{name} {version} could not be seen. {loaded}")
         return loaded
+
+    def sources(self, name: str, version: Version | str) -> dict[str, str]:
+        """The text of each module of a release, which is neither run nor given its dependencies.
+
+        Raises `CouldNotFindOut` if it cannot be had.
+        """
+        wanted, label = self.want(name, version), f"{name} {version}"
+        job = self.snapshots.job(wanted)
+        if not isinstance(job, Job):  # its source reads the same under any Python
+            job = self.snapshots.job(wanted.model_copy(update={"python": None}))
+        if not isinstance(job, Job):
+            raise CouldNotFindOut(f"{label} could not be read. {job.reason}")
+        progress = self.snapshots.progress
+        try:
+            with progress.phase("Reading", 1), progress.step(label), unpacked(job) as wheel:
+                return {
+                    module: decode((wheel.site / file).read_bytes(), file, "replace")
+                    for module, files in wheel.modules.items()
+                    if (file := files.get("source") or files.get("stub"))
+                }
+        except InstallError as error:
+            raise CouldNotFindOut(f"{label} could not be read. {error}") from error
 
     def get(
         self,

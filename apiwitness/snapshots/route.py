@@ -2,13 +2,14 @@
 
 import contextlib
 import hashlib
-from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache, cached_property
 from pathlib import Path
 
 from packaging.version import Version
 
-from reconcile.snapshot import Record
+from reconcile.partial import PartialApi
+from reconcile.snapshot import Pin, Record, Snapshot
 
 from ..environments.distribution import wheel_requires_python
 from ..environments.indexes import Sources, find_sources
@@ -24,16 +25,19 @@ from ..manifests.origins import FILES
 from ..support.errors import ApiwitnessError, InputError
 from ..support.parallel import in_parallel
 from ..support.progress import Progress
+from ..support.snapshot_files import read_snapshot
 from .matrix.cluster import connect
 from .matrix.jobs import Job, Outcome, plan
 from .matrix.scheduling import run_jobs, stored_record
+from .partial import Widener
 from .sandbox.box import sandbox_notes
 from .site import SiteReleases
 from .sources import source_of, stored_offline
 from .store.folder import SnapshotSummary, Store
-from .store.key import SnapshotKey, is_current
+from .store.key import Reach, SnapshotKey, is_current
 
 MOST_SNAPSHOTS = 50_000
+Getter = Callable[[Sequence[SnapshotKey]], list[Outcome]]
 
 
 class Snapshots:
@@ -118,7 +122,42 @@ class Snapshots:
             )[::-1]
         outcomes = [step if isinstance(step, Outcome) else built.pop() for step in steps]
         self._records += [one.record for one in outcomes if one.record and one.built]
-        return outcomes
+        return [self.widening(outcome) for outcome in outcomes]
+
+    def reaching(self, wanted: SnapshotKey, paths: Iterable[str]) -> SnapshotKey:
+        """The same, where a partial snapshot will do that has the modules along these paths."""
+        reach = Reach(paths=tuple(sorted(paths)), store=self._partial_store(wanted.name))
+        return wanted if wanted.wheel else wanted.model_copy(update={"reach": reach})
+
+    def widening(self, outcome: Outcome, get: Getter | None = None) -> Outcome:
+        """The outcome, whose snapshot, if it is partial, widens through `get` or our own."""
+        if not (outcome.file and outcome.record and outcome.record.unexamined):
+            return outcome
+        # The environment that it shared may hold other versions by then, or be gone.
+        wanted, file = outcome.wanted.model_copy(update={"folder": None}), outcome.file
+        assert wanted.reach is not None
+        first = wanted.reach.paths
+
+        def take(paths: Collection[str] | None) -> Snapshot | None:
+            whole = wanted.model_copy(update={"reach": None})
+            asked = whole if paths is None else self.reaching(whole, {*first, *paths})
+            [wider] = (get or self.get)([asked])
+            return wider.load() if wider.record and wider.has_api == outcome.has_api else None
+
+        @cache
+        def load() -> Snapshot:
+            snapshot = read_snapshot(file)
+            if isinstance(snapshot.api, PartialApi):
+                snapshot.api.widen = Widener(take)
+            return snapshot
+
+        return outcome.model_copy(update={"kept": load})
+
+    def pins_of(self, name: str, version: str) -> list[Pin]:
+        """The release, with its files' hashes, as its whole and partial snapshots have it."""
+        stores = self.store, Store(self._partial_store(name))
+        taken = (r.provenance for store in stores for r in store.records(name, version).values())
+        return [one.release for one in taken if self._is_own(name, one.origin)]
 
     @property
     def notes(self) -> list[str]:
@@ -246,13 +285,16 @@ class Snapshots:
 
     def _store_for(self, wanted: SnapshotKey) -> Path:
         """The store is for what an index calls by that version; all else goes to the cache."""
-        cache = self.settings.cache
+        folder = self.settings.cache
         if wanted.wheel:
             with open(wanted.wheel, "rb") as stream:
-                return cache / "local" / hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+                return folder / "local" / hashlib.file_digest(stream, "sha256").hexdigest()[:32]
         if wanted.among is not None:
-            return cache / "drift" / hashlib.sha256(wanted.name.encode()).hexdigest()[:16]
+            return folder / "drift" / _folder_of(wanted.name)
         return self.settings.store
+
+    def _partial_store(self, name: str) -> Path:
+        return self.settings.cache / "partial" / _folder_of(name)
 
     def _by_version(self, name: str) -> dict[Version, ListedRelease]:
         """A failure is remembered too, so that an index that is down is asked only once."""
@@ -280,3 +322,7 @@ class Snapshots:
             if release := self._by_version(wanted.name).get(version):
                 return release
         return ListedRelease(version, ())
+
+
+def _folder_of(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:16]

@@ -142,6 +142,10 @@ class ReleaseSource:
         minor = resolver.interpreter.minor
         return read_distribution(key.name, key.version, minor, site_packages(environment))
 
+    def always_examined(self, release: Distribution) -> list[str]:
+        """The modules that even a partial snapshot has: those that tell whether it imports."""
+        return release.main_roots
+
     def finisher(self, witness: LiveWitness, release: Distribution, seconds: float) -> Finisher:
         """A function that corrects the joined API. It may not use the witness, which is busy."""
         return lambda api, source, live: api
@@ -225,6 +229,10 @@ class StandardLibrary(ReleaseSource):
         for hook in (path for site in site_packages(environment) for path in site.glob("*.pth")):
             hook.unlink()
         return read_standard_library(resolver.interpreter)
+
+    def always_examined(self, release: Distribution) -> list[str]:
+        """The public modules that have no text to show what is in them."""
+        return [root for root in release.main_roots if not release.modules[root]]
 
     def finisher(self, witness: LiveWitness, release: Distribution, seconds: float) -> Finisher:
         """Call nothing absent that another platform or build may have."""

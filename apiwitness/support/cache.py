@@ -32,12 +32,13 @@ AREAS = {
     "sites": "Copies from published sites",
     "local": "What was seen of wheels and project folders",
     "drift": "What was seen in environments of yours",
+    "partial": "What was seen of the parts of large releases that you use",
     "bisect": "Pins that explain wrote for bisect",
     RESULTS: "Builds of your projects, and what their tests and imports did",
     "work": "Environments that a killed run left",
 }
 # A command that is still going may come back to these, and could not do without them.
-FRAGILE = (DOWNLOADS, SOURCE_FILES, "lookup", "sites", "local", "drift", RESULTS)
+FRAGILE = (DOWNLOADS, SOURCE_FILES, "lookup", "sites", "local", "drift", "partial", RESULTS)
 RECENT_SECONDS = 3600
 # Trimming to below the limit leaves room for a while.
 TRIM_TO = 0.8

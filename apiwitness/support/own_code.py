@@ -12,6 +12,7 @@ MAKERS = (
     "reconcile/join/**/*.py",
     "reconcile/api.py",
     "reconcile/hierarchy.py",
+    "reconcile/outlines.py",
     "reconcile/paths.py",
     "reconcile/serialization.py",
     "reconcile/signatures.py",
@@ -22,6 +23,7 @@ MAKERS = (
     "apiwitness/environments/standard.py",
     "apiwitness/snapshots/sandbox/witnesses.py",
     "apiwitness/snapshots/any_build.py",
+    "apiwitness/snapshots/partial.py",
 )
 
 

@@ -74,6 +74,29 @@ def within(seconds: float, work: Callable[[], Result]) -> Result:
     return future.result()
 
 
+class TimeBudget:
+    """The seconds that several pieces of work may take in all."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = self.left = seconds
+
+    def spend(self, work: Callable[[], Result]) -> Result:
+        """The work's result. If the time runs out, it is stopped, and `TimeoutError` is raised."""
+        if self.left <= 0:
+            raise TimeoutError
+        deadline = time.monotonic() + self.left
+        try:
+            with threads(1) as pool:
+                future = pool.submit(work)
+                while not wait([future], POLL_SECONDS).done:
+                    stop_if_asked()
+                    if time.monotonic() > deadline:
+                        raise TimeoutError
+                return future.result()
+        finally:
+            self.left = deadline - time.monotonic()
+
+
 def in_parallel(
     work: Callable[[Item], Result],
     items: Sequence[Item],

@@ -147,6 +147,8 @@ class LiveTestimony(TypedDict):
     modules: dict[str, LiveModule]
     objects: list[LiveObject]
     virtual_modules: list[str]
+    also_loaded: NotRequired[list[str]]
+    """Modules that were to be left out, and that the others load. Nothing is described then."""
 
 
 class Candidate(TypedDict, total=False):

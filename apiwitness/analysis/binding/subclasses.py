@@ -51,7 +51,7 @@ def expectations(subclass: Subclass, release: GuardedEvaluator) -> Iterator[Expe
         yield Expectation(line, "", problem if missing else None, not subclass.instantiated)
     for name, method in subclass.methods.items():
         if not name.startswith("__") or name == "__call__":
-            found = release.api.attribute(base.symbol, name)
+            found = release.api.examined.attribute(base.symbol, name)
             if found.presence != "unknown" or found.symbol is None:
                 path, calls = f"{base.path}.{name}", list(release.api.calls_to(base.symbol, name))
                 problem_now = _override_problem(path, method, found, is_called=bool(calls))

@@ -74,7 +74,7 @@ class DiagnosticClassifier:
         """Whether a class has lost a member of that name, for which a `__getattr__` may answer."""
         if name not in self._served:
             self._served[name] = any(
-                _is_served(name, upgrade.before.api, upgrade.after.api)
+                _is_served(name, upgrade.before.api.examined, upgrade.after.api)
                 for upgrade in self._libraries.values()
             )
         return self._served[name]
@@ -226,6 +226,7 @@ def _names_in(error: Diagnostic) -> list[str]:
 
 
 def _shapes(name: str, api: Api) -> list[object]:
+    api = api.examined  # which has all that the annotations lead the checker to
     symbols = (api.symbols[key] for key in api.keys_by_name.get(name, ()))
     return [(s.key, s.exists, s.raises, s.ancestors, s.members, s.parameters) for s in symbols]
 

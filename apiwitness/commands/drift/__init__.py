@@ -53,7 +53,7 @@ def drift(
         ResolvedEnvironment(spec, interpreter_for(spec, settings), settings, progress)
         for spec in specs
     )
-    with EnvironmentPair(old, new, settings.options.checker) as pair:
+    with EnvironmentPair(old, new, settings.options.checker, in_part=False) as pair:
         assessor = Assessor(pair, project_paths(settings))
         codebase = assessor.read()
         imported = pair.find(codebase).by_package.keys()

@@ -226,7 +226,13 @@ class Candidates:
             self.remarks.clear()
             return
         nearby = self._nearby(called)
-        yield from (CandidatePackage(package, find) for package in nearby)
+        is_standard = any(frame.standard for frame in self.error.frames[-1:]) or any(
+            self._finder.known(path) == PYTHON for path in called if path.endswith(f".{name}")
+        )
+        for package in nearby:
+            # Nearly every file imports the standard library, which has a namesake of most things.
+            if package != PYTHON or is_standard or not self.remarks:
+                yield CandidatePackage(package, find)
         is_found = bool(self.remarks)
         yield from overrides
         earlier = len(self.remarks)
@@ -278,7 +284,7 @@ class Candidates:
                 return
             try:
                 version = next(releases.candidates(package, None)).version
-                if any(map(definition.search, releases.sources(package, version).values())):
+                if any(map(definition.search, releases.loader.sources(package, version).values())):
                     yield package
             except ApiwitnessError as error:
                 self.gaps.append(str(error))

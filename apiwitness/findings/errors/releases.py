@@ -20,18 +20,15 @@ from ...environments.specs.current import current_environment
 from ...environments.specs.logs import python_shown, read_log
 from ...environments.specs.models import EnvironmentSpec
 from ...environments.specs.reading import read_as_written
-from ...environments.uv import InstallError
 from ...execution.tracebacks import Raised
 from ...manifests.config.settings import Settings
 from ...manifests.project import declared_requirements, own_names
 from ...snapshots.finder import PackageFinder
 from ...snapshots.histories import Histories
 from ...snapshots.loader import SnapshotLoader
-from ...snapshots.matrix.jobs import Job, unpacked
 from ...snapshots.route import Snapshots
 from ...snapshots.sources import source_of
-from ...support.errors import ApiwitnessError, CouldNotFindOut, InputError
-from ...support.files import decode
+from ...support.errors import ApiwitnessError, InputError
 from ...support.installed import PYTHON, site_folders
 from ...support.progress import Progress
 
@@ -135,7 +132,6 @@ class Releases:
         self.finder = PackageFinder(
             self.snapshots, settings, self.pins or None, [*settings.packages, *declared]
         )
-        self._progress = progress
 
     def histories(self) -> Histories:
         """Each search gets its own, since it may use up the installs that a package is allowed."""
@@ -173,29 +169,9 @@ class Releases:
             usable = [r for r in usable if str(r.version) in stored] or usable
         return [release.version for release in usable]
 
-    def sources(self, name: str, version: Version | str) -> dict[str, str]:
-        """The text of each module of a release, which is not run. Raises if it cannot be had."""
-        job = self.snapshots.job(self.loader.want(name, version))
-        label = f"{name} {version}"
-        if not isinstance(job, Job):
-            raise CouldNotFindOut(f"{label} could not be read. {job.reason}")
-        try:
-            with (
-                self._progress.phase("Reading", 1),
-                self._progress.step(label),
-                unpacked(job) as wheel,
-            ):
-                return {
-                    module: decode((wheel.site / file).read_bytes(), file, "replace")
-                    for module, files in wheel.modules.items()
-                    if (file := files.get("source") or files.get("stub"))
-                }
-        except InstallError as error:
-            raise CouldNotFindOut(f"{label} could not be read. {error}") from error
-
     def mentions(self, name: str, version: Version | str, word: str) -> list[str]:
-        """Those of a release's `sources` that hold the word."""
-        texts = self.sources(name, version).values() if source_of(name).is_indexed else ()
+        """Those of a release's modules' texts that hold the word."""
+        texts = self.loader.sources(name, version).values() if source_of(name).is_indexed else ()
         return list(filter(re.compile(rf"\b{re.escape(word)}\b").search, texts))
 
     def former_supplier(self, module: str) -> str | None:

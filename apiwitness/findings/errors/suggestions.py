@@ -128,7 +128,8 @@ def _has(name: str, modules: list[str], releases: Releases) -> bool:
     `bisect` would run it, and a package that merely has the import's name may be a stranger's.
     """
     with contextlib.suppress(ApiwitnessError):
-        sources = releases.sources(name, releases.versions(name, None)[-1]) if modules else {}
+        read = releases.loader.sources
+        sources = read(name, releases.versions(name, None)[-1]) if modules else {}
         inside = [module for module in modules if module.partition(".")[0] in sources]
         return bool(inside) and all(module in sources for module in inside)
     return False

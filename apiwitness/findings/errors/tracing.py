@@ -4,6 +4,7 @@ import ast
 import contextlib
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -62,6 +63,8 @@ class Tracer:
         self._doubts: list[str] = []
         """Why a later release may explain the error after all. These outrank the remarks."""
         self._python = releases.environment.python_of(error)
+        self._reach = {self._symptom.owner, *(frame.installed or "" for frame in error.frames)}
+        """The paths whose modules a partial snapshot starts with."""
 
     def trace(self) -> Cause | Untraced:
         """The change that explains the error, or why none was found."""
@@ -100,6 +103,7 @@ class Tracer:
         if candidate.is_weak and self._remarks:
             return
         unseen, earlier_remarks = None, list(self._remarks)
+        self._reach.update(self._candidates.excerpt.paths)
         for release in self._releases.candidates(candidate.package, self._python):
             try:
                 target = self._load(candidate.package, release.version)
@@ -109,6 +113,7 @@ class Tracer:
             requirements = list(dict.fromkeys(candidate.requirements(target.api)))
             ranked = sorted(requirements, key=lambda one: one.is_met(target.api) is True)
             for requirement in islice(ranked, MOST_REQUIREMENTS):
+                self._reach.update((requirement.path, *requirement.others))
                 failing = self._failing(requirement, target, release, candidate)
                 if failing and (found := self._boundary(requirement, failing, candidate)):
                     yield self._api_cause(requirement, found, failing, release, candidate)
@@ -205,17 +210,21 @@ class Tracer:
         """The versions that the error's message names are tried first."""
         history = history or self._releases.histories().of(target)
         named = [Version(text) for text in VERSION.findall(self._error.message)]
+        history.reach |= self._reach
         found = history.find(test, Version(target.record.version), forwards=forwards, guesses=named)
+        if not found and self._releases.loader.budget.left <= 0:
+            self._doubts.append(history.stopped)
         good, bad = map(history.snapshot, found[:2]) if found else (None, None)
         return _Found(found, good, bad) if found and good and bad else None
 
     def _search_far(self, test: Test, target: Snapshot, word: str | None) -> _Found | None:
         """Start from a much older release. One whose source lacks the word is not installed."""
         name, own = target.record.name, Version(target.record.version)
+        spend = self._releases.loader.budget.spend
         for version in far_apart([v for v in self._releases.versions(name, None) if v < own]):
-            with contextlib.suppress(ApiwitnessError):
-                is_likely = not word or self._releases.mentions(name, version, word)
-                if is_likely and test((start := self._load(name, version)).api):
+            with contextlib.suppress(ApiwitnessError, TimeoutError):
+                is_likely = not word or spend(partial(self._releases.mentions, name, version, word))
+                if is_likely and test((start := spend(partial(self._load, name, version))).api):
                     return self._search(
                         test, target, self._releases.histories().of(target, [start])
                     )
@@ -231,7 +240,7 @@ class Tracer:
     ) -> Cause:
         name, arrives = candidate.package, found.boundary.good > found.boundary.bad
         advice = Advice() if arrives else self._advice(requirement, found, target)
-        assumed = []
+        assumed = [advice.stopped] if advice.stopped else []
         if target.record.version != release.version:
             assumed.append(f"That has it, so {target.record.version} is assumed, the last without.")
         if candidate.is_weak and self._symptom.kind != "other":
@@ -274,7 +283,7 @@ class Tracer:
         """The causes that lie in how a package calls a callback or an override."""
         name, releases = caller.package, self._releases
         for release in releases.candidates(name, self._python):
-            sources = releases.sources(name, release.version)
+            sources = releases.loader.sources(name, release.version)
             if site := find_call_site(self._symptom, self._error.frames, sources):
                 if boundary := self._first_with(site, name, Version(release.version)):
                     yield self._call_cause(site, boundary, name, release)
@@ -286,7 +295,7 @@ class Tracer:
 
         def is_good(version: Version) -> bool | None:
             try:
-                sources, failures[version] = self._releases.sources(name, version), None
+                sources, failures[version] = self._releases.loader.sources(name, version), None
             except ApiwitnessError as error:
                 failures[version] = error
                 return None
@@ -341,7 +350,7 @@ class Tracer:
         }
 
     def _load(self, name: str, version: Version | str) -> Snapshot:
-        return self._releases.loader.load(name, version, self._python)
+        return self._releases.loader.load(name, version, self._python, self._reach)
 
     def _is_quiet(self, candidate: CandidatePackage) -> bool:
         """A package that only the wording of a message points to is not worth a remark."""

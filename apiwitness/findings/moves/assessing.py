@@ -15,7 +15,7 @@ from ...analysis.models import UnrunUse, Uses
 from ...analysis.problems import NOT_CHECKED, Examined, gather_findings
 from ...repair.advice import Adviser
 from ...snapshots.sandbox.box import sandbox_notes
-from ...support.words import shorten
+from ...support.words import listing, shorten
 from ..engine import Engine, Evidence
 from ..models import PackageUpgrade, Unchecked, UpgradeFinding
 from ..running.checks import Running
@@ -45,7 +45,17 @@ class Assessment:
     @cached_property
     def findings(self) -> list[UpgradeFinding]:
         """Those of all the packages, each with what is known of its replacement."""
-        findings: list[UpgradeFinding] = []
+        with self.pair.new.progress.phase(self._verdict_so_far, None):
+            return list(self._findings())
+
+    @property
+    def _verdict_so_far(self) -> str:
+        """A terminal shows this while history is searched, which can take longer than the rest."""
+        broken = sorted(self._culprits())
+        cause = f" with {listing(broken, 3)}" if broken else ""
+        return f"So far {self.verdict}{cause}. Looking for replacements"
+
+    def _findings(self) -> Iterator[UpgradeFinding]:
         for name, examined in self.evidence.problems[self.pair.target].items():
             old, new = (side.seen(name) for side in (self.pair.baseline, self.pair.target))
             snapshots = [release.load() for release in (old, new) if release and new]
@@ -55,8 +65,7 @@ class Assessment:
             )
             found = gather_findings([(self._version(name) or "", shown)])
             own = (UpgradeFinding(package=name, **dict(finding)) for finding in found)
-            findings += self._advised(own, snapshots)
-        return findings
+            yield from self._advised(own, snapshots)
 
     def _advised(
         self, findings: Iterable[UpgradeFinding], snapshots: list[Snapshot]

@@ -33,10 +33,15 @@ from .resolved import ResolvedEnvironment
 class EnvironmentSide(Side):
     """A whole environment, as one side of a move."""
 
-    def __init__(self, environment: ResolvedEnvironment, scratch: contextlib.ExitStack) -> None:
+    def __init__(
+        self, environment: ResolvedEnvironment, scratch: contextlib.ExitStack, in_part: bool = True
+    ) -> None:
+        """`in_part` lets a large package's snapshot start with only what the code reaches."""
         super().__init__(environment.spec.label, environment.snapshots, scratch)
         self.environment = environment
+        self.in_part = in_part
         self.requests: dict[str, SnapshotRequest] = {}
+        self._pythons: dict[str, Release] = {}
 
     @property
     def is_whole(self) -> bool:
@@ -58,7 +63,7 @@ class EnvironmentSide(Side):
         """Get the snapshots of those that are planned, and have none yet."""
         planned = (self.requests[name] for name in names if name in self.requests)
         if waiting := [request for request in planned if not request.outcome]:
-            take_all(waiting, used, self.folder)
+            take_all(waiting, used, self.folder, used if self.in_part else None)
         self.note_releases()
 
     def note_releases(self) -> None:
@@ -74,10 +79,15 @@ class EnvironmentSide(Side):
                     is_kept=True,
                 )
 
-    def take_python(self, minor: str) -> None:
+    def take_python(self, minor: str, used: Collection[str]) -> None:
         """Get the standard library of that version of Python."""
-        wanted = self.snapshots.want(self.environment.settings.package(PYTHON), [Version(minor)])
-        self.releases[PYTHON] = Release(minor, self.snapshots.get(wanted)[0], is_kept=True)
+        snapshots, known = self.snapshots, self._pythons
+        if minor not in known:
+            [wanted] = snapshots.want(self.environment.settings.package(PYTHON), [Version(minor)])
+            wanted = snapshots.reaching(wanted, used) if self.in_part else wanted
+            [outcome] = snapshots.get([wanted])
+            known[minor] = Release(minor, outcome, is_kept=True)
+        self.releases[PYTHON] = known[minor]
 
     def installation(self, project: UserProject, command: str) -> Installation:
         """Its environment, with all that the command needs."""
@@ -141,11 +151,16 @@ class EnvironmentPair(contextlib.ExitStack):
     is edited and compared. Use it in `with`, which removes what was installed."""
 
     def __init__(
-        self, old: ResolvedEnvironment, new: ResolvedEnvironment, with_checker: bool
+        self,
+        old: ResolvedEnvironment,
+        new: ResolvedEnvironment,
+        with_checker: bool,
+        in_part: bool = True,
     ) -> None:
+        """Without `in_part`, every snapshot is whole from the start."""
         super().__init__()
         self.old, self.new = old, new
-        self.baseline, self.target = EnvironmentSide(old, self), EnvironmentSide(new, self)
+        self.baseline, self.target = (EnvironmentSide(one, self, in_part) for one in (old, new))
         # A guess may be of a later Python than the project's, which had lost the name already.
         self.target.asks_stubs = with_checker and not old.is_exact
         self.with_checker = with_checker
@@ -206,7 +221,8 @@ class EnvironmentPair(contextlib.ExitStack):
         self.target.plan(configs.values())
         self.baseline.plan(package for package in configs.values() if package.name in new.pins)
         differing = sorted(name for name in configs if not self._is_unchanged(name))
-        self._take(differing, codebase.dotted_paths)
+        used = codebase.dotted_paths
+        self._take(differing, used)
         packages = [
             ImportedPackage(
                 name,
@@ -219,6 +235,9 @@ class EnvironmentPair(contextlib.ExitStack):
         ]
         if self.moves_python and codebase.sources:
             packages.append(self._python(codebase, imports))
+        for release in (*self.baseline.releases.values(), *self.target.releases.values()):
+            if release.record and release.record.unexamined:  # a draft may import more
+                release.load().api.examine(used)
         changed = {
             name for name in (*old.pins, *new.pins) if old.pins.get(name) != new.pins.get(name)
         }
@@ -261,7 +280,8 @@ class EnvironmentPair(contextlib.ExitStack):
         # A baseline is of no use where the new release was not seen.
         seen = [n for n in fresh if n in old and n in new and self.target.releases[n].record]
         self.baseline.take(seen, used)
-        take_stand_ins([(old[name], new[name]) for name in seen], used)
+        reach = used if self.baseline.in_part else None
+        take_stand_ins([(old[name], new[name]) for name in seen], used, reach)
         self.baseline.note_releases()
 
     def _stays(self, name: str) -> bool:
@@ -324,15 +344,15 @@ class EnvironmentPair(contextlib.ExitStack):
 
     def _python(self, codebase: Codebase, imports: Imports) -> ImportedPackage:
         """The standard library, with the packages that supply what it has lost."""
-        old = self.old.interpreter.minor
-        self.target.take_python(self.new.interpreter.minor)
+        old, used = self.old.interpreter.minor, codebase.dotted_paths
+        self.target.take_python(self.new.interpreter.minor, used)
         oldest = old if self.old.spec.python else oldest_python(self._manifest.requires_python)
         starts = (
             [old, oldest] if Version(oldest) < Version(old) and find_interpreter(oldest) else []
         )
 
         def package(minor: str) -> ImportedPackage:
-            self.baseline.take_python(minor)
+            self.baseline.take_python(minor, used)
             before, after = (side.releases[PYTHON].record for side in (self.baseline, self.target))
             lost = set(before.roots if before else ()) - set(after.roots if after else ())
             lost &= {path.partition(".")[0] for path in codebase.imports}

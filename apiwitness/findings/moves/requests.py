@@ -98,18 +98,25 @@ def plan_all(requests: Sequence[SnapshotRequest]) -> None:
 
 
 def take_all(
-    requests: Sequence[SnapshotRequest], used: Collection[str], folder: Path | None = None
+    requests: Sequence[SnapshotRequest],
+    used: Collection[str],
+    folder: Path | None = None,
+    reach: Collection[str] | None = None,
 ) -> None:
     """Get the planned snapshots of one environment, which is installed once, in `folder`.
 
     It gets only what these packages require. Where something that the code `used` then misses a
-    module that the whole environment has, the package is taken again with that.
+    module that the whole environment has, the package is taken again with that. With a
+    `reach`, a large package's snapshot may have only the modules along those paths.
     """
     for _ in range(MOST_ROUNDS):
         if not (requests := [request for request in requests if request.nearest]):
             return
         environment, lacking = requests[0].environment, []
-        outcomes = environment.snapshots.get(_together(requests, folder))
+        snapshots, wanted = environment.snapshots, _together(requests, folder)
+        outcomes = snapshots.get(
+            wanted if reach is None else [snapshots.reaching(one, reach) for one in wanted]
+        )
         for request, outcome in zip(requests, outcomes, strict=True):
             request.outcome = outcome
             missing = missing_modules(outcome, used)
@@ -154,7 +161,9 @@ def _together(requests: Sequence[SnapshotRequest], folder: Path | None) -> list[
 
 
 def take_stand_ins(
-    pairs: Sequence[tuple[SnapshotRequest, SnapshotRequest]], used: Collection[str]
+    pairs: Sequence[tuple[SnapshotRequest, SnapshotRequest]],
+    used: Collection[str],
+    reach: Collection[str] | None,
 ) -> None:
     """For each old release that could not be seen as it was, get the nearest one that can.
 
@@ -175,7 +184,7 @@ def take_stand_ins(
     while waiting := [(old, hidden, choices) for old, hidden, choices in waiting if choices]:
         tried = [choices.pop(0) for _, _, choices in waiting]
         plan_all(tried)
-        take_all(tried, ())
+        take_all(tried, (), reach=reach)
         for (old, hidden, choices), stand_in in zip(waiting, tried, strict=True):
             if stand_in.is_seen and not stand_in.broken(hidden):
                 is_same_release = old.is_seen and stand_in.version == old.version

@@ -193,6 +193,10 @@ class Limits(Table):
     """For one run of the type checker."""
     history_snapshots: int = Field(default=12, ge=0, le=1000)
     """For each package, how many may be taken to find where names went and what replaces them."""
+    history_seconds: float = Field(default=120, gt=0, le=86_400)
+    """For all the releases that one command fetches to that end."""
+    whole_kb: int = Field(default=300, ge=0, le=1 << 30)
+    """Of a release with more source than this, a move examines only what the project reaches."""
     memory_mb: int = Field(default=4096, ge=64, le=1 << 24)
     cache_mb: int = Field(default=4096, ge=0, le=1 << 30)
 

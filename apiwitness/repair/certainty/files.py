@@ -110,9 +110,7 @@ class ReleaseFiles:
     def _pins(self, name: str, version: str) -> Iterator[Pin]:
         """Their hashes keep out the files of another index's release of that version."""
         yield from (pin for pin in self._known if (pin.name, pin.version) == (name, version))
-        for summary in self._snapshots.summaries(name):
-            if summary.version == version:
-                yield self._snapshots.store.load(summary.slot).record.provenance.release
+        yield from self._snapshots.pins_of(name, version)
 
 
 def _bound_at(line: int, name: str, tree: ast.Module) -> tuple[str, tuple[Statement, ...]] | None:

@@ -1,12 +1,13 @@
 """The pipeline for one release: install, ask both witnesses, reconcile, store."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
 
 from reconcile.api import Api
-from reconcile.join import LiveTestimony, join
+from reconcile.join import LiveTestimony, SourceTestimony, join
 from reconcile.serialization import count_symbols, digest_of, encode_api, encode_snapshot
 from reconcile.snapshot import ProbeResult, Provenance, Record
 
@@ -17,6 +18,7 @@ from ...environments.virtual import Environment
 from ...support.own_code import maker
 from ...support.parallel import meanwhile
 from ...support.redaction import redact
+from ..partial import Scope
 from ..sandbox.witnesses import LiveWitness, read_source
 from ..sources import source_of
 from ..store.folder import Store
@@ -30,6 +32,7 @@ NOT_RUN = ProbeResult(outcome="unknown", text="not run", detail="the release doe
 class _ImportAttempt:
     lock: Lock
     distribution: Distribution
+    source: SourceTestimony
     live: LiveTestimony
     error: str | None
 
@@ -49,10 +52,7 @@ def build_snapshot(job: Job, lock: Lock, environment: Path | None, folder: Path)
         )
     releases, resolver = source_of(job.wanted.name), job.resolver(folder)
     distribution = releases.install(job.wanted, lock, environment, resolver)
-    with meanwhile(lambda: read_source(job.conditions, distribution, folder)) as source:
-        if not witness.box.is_real:  # there, the release could rewrite its own source
-            source.result()
-        asked = trial = _try_import(lock, distribution, witness)
+    asked = trial = _try_import(job, lock, distribution, witness, folder)
     if asked.error and job.uploaded and job.wanted.as_of != "release":
         try:
             own_day = resolve(job, resolver, own_day=True)
@@ -61,17 +61,17 @@ def build_snapshot(job: Job, lock: Lock, environment: Path | None, folder: Path)
                 environment = _environment(job, apart)
                 installed = releases.install(job.wanted, own_day, environment, resolver)
                 witness = LiveWitness(job.conditions, environment, apart)
-                trial = _try_import(own_day, installed, witness)
+                trial = _try_import(job, own_day, installed, witness, apart, asked)
         except InstallError as error:
             if error.transient:  # or the snapshot would stand, for good, without its API
                 raise
     trial = asked if trial.error else trial
-    finish = releases.finisher(witness, distribution, job.limits.import_seconds)
+    finish = releases.finisher(witness, trial.distribution, job.limits.import_seconds)
     with meanwhile(
         lambda: {p.key: NOT_RUN if trial.error else witness.probe(p) for p in job.wanted.probes}
     ) as probes:
-        api = join(trial.distribution.package, source.result(), trial.live)
-        api = finish(api, source.result(), trial.live)
+        api = join(trial.distribution.package, trial.source, trial.live)
+        api = finish(api, trial.source, trial.live)
         encoded = encode_api(api)
     return _store(job, api, encoded, asked, trial, probes.result(), witness)
 
@@ -81,9 +81,41 @@ def _environment(job: Job, folder: Path) -> Path:
         return Environment(job.interpreter, job.sources, folder, job.limits).location
 
 
-def _try_import(lock: Lock, distribution: Distribution, witness: LiveWitness) -> _ImportAttempt:
-    live = witness.dump(distribution)
-    return _ImportAttempt(lock, distribution, live, _import_error(distribution, live))
+def _try_import(
+    job: Job,
+    lock: Lock,
+    release: Distribution,
+    witness: LiveWitness,
+    folder: Path,
+    earlier: _ImportAttempt | None = None,
+) -> _ImportAttempt:
+    """Hear both witnesses. A part of a release is heard again with the modules that it loads."""
+    scope = Scope(release, _paths_to_reach(job, release), job.limits.whole_kb)
+
+    def read(part: Distribution) -> SourceTestimony:
+        if earlier and earlier.distribution.modules == part.modules:
+            return earlier.source
+        return read_source(job.conditions, part, folder)
+
+    while True:
+        part = scope.part
+        with meanwhile(partial(read, part)) as source:
+            if not witness.box.is_real:  # there, the release could rewrite its own source
+                source.result()
+            live = witness.dump(part)
+        if not (more := part.package.unexamined.keys() & live.get("also_loaded", ())):
+            return _ImportAttempt(lock, part, source.result(), live, _import_error(part, live))
+        scope.add(more)
+
+
+def _paths_to_reach(job: Job, release: Distribution) -> set[str] | None:
+    """With the modules of the snapshot that this one replaces, so that a slot only widens."""
+    wanted = job.wanted
+    if wanted.reach is None:
+        return None
+    former = Store(wanted.reach.store).records(wanted.name, wanted.version).get(wanted.slot)
+    examined = release.modules.keys() - set(former.unexamined) if former else ()
+    return {*wanted.reach.paths, *source_of(wanted.name).always_examined(release), *examined}
 
 
 def _import_error(distribution: Distribution, live: LiveTestimony) -> str | None:
@@ -119,6 +151,7 @@ def _store(
         symbols=count_symbols(api),
         probes=probes,
         event_bases=job.wanted.event_bases,
+        unexamined=tuple(api.package.unexamined),
         provenance=Provenance(
             release=release,
             dependencies=tuple(pin for pin in trial.lock.pins if pin is not release),
@@ -136,5 +169,6 @@ def _store(
             origin=job.wanted.origin,
         ),
     )
-    Store(job.store).put(job.wanted.slot, encode_snapshot(record, encoded))
+    store = Store(job.wanted.store_of(record, job.store))
+    store.put(job.wanted.slot, encode_snapshot(record, encoded))
     return record

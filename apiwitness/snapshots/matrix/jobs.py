@@ -3,9 +3,11 @@
 import contextlib
 import dataclasses
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
+
+from pydantic import Field
 
 from reconcile.snapshot import Record, Snapshot, State
 from reconcile.symbols import Frozen
@@ -93,6 +95,8 @@ class Outcome(Frozen):
     resolved: dict[str, str] = {}
     """The versions that were asked for, which are not the provenance's if they did not import."""
     notes: tuple[str, ...] = ()
+    kept: Callable[[], Snapshot] | None = Field(default=None, exclude=True)
+    """Gives a partial snapshot, always the same one, which can widen."""
 
     @classmethod
     def of(
@@ -109,7 +113,7 @@ class Outcome(Frozen):
             return cls(wanted=wanted, obstacle=result, resolved=versions)
         provenance = result.provenance.model_copy(update={"dependencies": ()})
         record = result.model_copy(update={"provenance": provenance})
-        file = store / wanted.slot
+        file = wanted.store_of(result, store) / wanted.slot
         return cls(wanted=wanted, record=record, file=file, resolved=versions, built=built)
 
     @property
@@ -123,9 +127,9 @@ class Outcome(Frozen):
         return self.record is not None and self.record.has_api
 
     def load(self) -> Snapshot:
-        """The whole snapshot, of an outcome that has a record."""
+        """The snapshot, of an outcome that has a record."""
         assert self.file is not None
-        return read_snapshot(self.file)
+        return self.kept() if self.kept else read_snapshot(self.file)
 
 
 def resolve(job: Job, resolver: Resolver, own_day: bool = False) -> Lock:

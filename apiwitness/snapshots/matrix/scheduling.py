@@ -31,7 +31,7 @@ def run_jobs(
     with ThisMachine(workers, Resolutions()) as here:
         executor = cluster or here
         if not cluster:
-            here.warm_up(sum(not (job.store / job.wanted.slot).exists() for job in jobs))
+            here.warm_up(sum(not _filled(job.wanted, job.store) for job in jobs))
         locks = _resolve_ahead(jobs, executor, progress, checks_extras)
 
         def perform(at: int) -> Outcome:
@@ -49,12 +49,22 @@ def run_jobs(
 
 
 def stored_record(wanted: SnapshotKey, store: Path) -> tuple[Record | None, tuple[str, ...]]:
-    """What is in the wanted snapshot's slot, with a note if that was damaged."""
+    """What is in the wanted snapshot's slot, with a note if that was damaged.
+
+    A partial one that is younger than the whole was taken because that would not do.
+    """
+    filled = _filled(wanted, store)
+    store = max(filled, key=lambda place: (place / wanted.slot).stat().st_mtime_ns, default=store)
     try:
         return Store(store).checked_record(wanted.slot), ()
     except DamagedSnapshot as error:
         note = f"The stored snapshot {wanted.slot} was damaged ({error}), so it was not used."
         return None, (note,)
+
+
+def _filled(wanted: SnapshotKey, store: Path) -> list[Path]:
+    stores = [store, wanted.reach.store] if wanted.reach else [store]
+    return [place for place in stores if (place / wanted.slot).exists()]
 
 
 def _resolve_ahead(

@@ -114,7 +114,8 @@ class LiveWitness:
         request = {
             "task": "dump",
             "modules": distribution.importable,
-            "own_modules": list(distribution.modules),
+            "own_modules": [*distribution.modules, *distribution.package.unexamined],
+            "left_out": list(distribution.package.unexamined),
         }
         fatal: dict[str, LiveFailure] = {}
         while True:

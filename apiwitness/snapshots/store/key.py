@@ -4,6 +4,7 @@ import platform
 import sys
 from pathlib import Path
 
+from reconcile.outlines import modules_along
 from reconcile.snapshot import Record
 from reconcile.symbols import Frozen
 from reconcile.versions import minor_of
@@ -15,6 +16,14 @@ from ...support.processes import was_cut_short
 from .folder import slot_of
 
 PLATFORM = f"{sys.platform}_{platform.machine().lower()}"
+
+
+class Reach(Frozen):
+    """What is needed of a release, where a partial snapshot will do."""
+
+    paths: tuple[str, ...]
+    store: Path
+    """The folder in the cache that a partial one goes to."""
 
 
 class SnapshotKey(Frozen):
@@ -45,6 +54,8 @@ class SnapshotKey(Frozen):
     event_bases: tuple[str, ...] = ()
     suffix: str = ""
     """What tells it from the same release on other Pythons."""
+    reach: Reach | None = None
+    """None for a whole snapshot."""
 
     @classmethod
     def like(cls, record: Record) -> "SnapshotKey":
@@ -78,6 +89,13 @@ class SnapshotKey(Frozen):
         variant += [] if self.origin in (PUBLIC, None) else [self.origin]
         return slot_of(self.name, self.version, self.python or "", self.platform, variant)
 
+    def store_of(self, record: Record, store: Path) -> Path:
+        """Where a snapshot that answers it belongs: in that store only if it is whole."""
+        if not record.unexamined:
+            return store
+        assert self.reach is not None
+        return self.reach.store
+
 
 def is_current(
     record: Record, wanted: SnapshotKey, resolution: str | None = None, offline: bool = False
@@ -87,8 +105,12 @@ def is_current(
     It stands if this apiwitness took it, and ran the probes that are wanted. A caller that has
     just resolved the dependencies gives their `resolution`: then they must not have moved, and a
     probe that gave no answer, or an import that was cut short, is tried again. A caller that is
-    `offline` takes whatever there is.
+    `offline` takes whatever there is. A partial one must have all that is reached.
     """
+    if left_out := set(record.unexamined):
+        reach = wanted.reach
+        if reach is None or any(any(modules_along(path, left_out)) for path in reach.paths):
+            return False
     if offline:
         return True
     if resolution is not None and was_cut_short(record.error):

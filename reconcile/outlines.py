@@ -1,0 +1,121 @@
+"""What the mere text of a module shows: whether it is worth examining for some question.
+
+Nothing here says that a name is there or is not. It only chooses the modules that the witnesses
+are asked about, and so it errs towards too many.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+
+LONG, SHORT = r"Q{3}(?:[^Q\\]++|\\.|Q(?!QQ))*+Q{3}", r"Q(?:[^Q\\\n]++|\\.)*+Q"
+# Docstrings and comments. Short strings are matched too, since they may hold quotes or a `#`.
+PROSE = re.compile(
+    "#[^\n]*|{}|{}|({}|{})".format(*(s.replace("Q", q) for s in (LONG, SHORT) for q in "'\"")),
+    re.DOTALL,
+)
+# A function, or what runs only in a script: its first words, and all that is indented under it.
+BODY = re.compile(
+    r"\n([ \t]*+)((?:async )?def \w+|if __name__ ==).*+(?:\n(?:\1[ \t)].*+|[ \t]*+(?=\n)))*+"
+)
+IMPORT = re.compile(
+    r"(?:^|[:;])[ \t]*+(?:from[ \t]*+([.\w]++)[ \t\\\n]*+)?import\b[ \t]*+(\([^)]*+|(?:\\\n|.)*+)",
+    re.M,
+)
+INDENTED_NAME = re.compile(r"\n[ \t]{1,8}+(?:async def |def )?(\w++) ?[(:=,]")
+TOP_NAME = re.compile(r"\n(?:(?:async def|def|class) (\w+)|(\w++) *[:=])")
+FILLS = re.compile(r"setattr\((?!\s*self,)|(?<!self)\.__dict__(?:\[|\.update|\.setdefault)|vars\(")
+
+
+def outline_of(text: str) -> str:
+    """The source without docstrings and the bodies of functions."""
+    return BODY.sub(r"\n\1\2", PROSE.sub(lambda found: found[1] or "", f"\n{text}".replace("\r", "")))
+
+
+def imported_by(module: str, is_package: bool, text: str) -> Iterator[str]:
+    """The paths that it imports outside functions, under any condition."""
+    for origin, names in IMPORT.findall(outline_of(text)):
+        if level := len(origin) - len(origin.lstrip(".")):
+            parts = module.split(".")
+            package = parts[: len(parts) - level + is_package]
+            origin = ".".join([*package, origin[level:]]).strip(".")
+            yield origin
+        for name in re.findall(r"[\w.]+|\*", names):
+            yield f"{origin}.{name}" if origin else name
+
+
+def modules_along(path: str, modules: Collection[str]) -> Iterator[str]:
+    """Those of the modules that a dotted path is, or leads through."""
+    while path:
+        if path in modules:
+            yield path
+        path = path.rpartition(".")[0]
+
+
+class Unexamined:
+    """The modules that a partial snapshot leaves out, with their source and stubs."""
+
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self.texts = texts
+        self._outlines: dict[str, str] = {}
+
+    def binding(self, name: str) -> set[str]:
+        """Those that may be, define or hand on something of that name."""
+        word = re.escape(name)
+        outside, on_self = re.compile(rf"(?<![\w.]){word}\b"), re.compile(rf"self\.{word}\b *[:=,]")
+        return {module for module in self.texts if module.rpartition(".")[2] == name} | {
+            module
+            for module, text in self._mentioning(name)
+            if outside.search(self._outline(module)) or on_self.search(text)
+        }
+
+    def supplying(self, name: str, owners: Collection[str], is_module: bool) -> set[str]:
+        """Those that may set that attribute, or any by computed name on one of the `owners`."""
+        word = re.escape(name)
+        sets = re.compile(
+            rf"\.(?<!\bself\.){word}(?: *(?::[^=\n]+)?[-+|]?=(?!=)|,[\w., ]* = )"
+            rf"|setattr\([^)]*['\"]{word}['\"]"
+        )
+        found = {module for module, text in self._mentioning(name) if sets.search(text)}
+        for owner in owners:
+            held = re.escape(owner)
+            named = rf"(?:setattr|vars)\(\s*[\w.]*\b{held}[,)]|\b{held}\.__dict__"
+            target = re.compile(named if is_module else rf"\b{held}\b")
+            texts = self._mentioning(owner)
+            found |= {module for module, t in texts if FILLS.search(t) and target.search(t)}
+        return found
+
+    def calling(self, name: str) -> set[str]:
+        """Those that may call a method of that name on an object other than `self`."""
+        call = re.compile(rf"\.(?<!\bself\.)(?<!super\(\)\.){re.escape(name)}\(")
+        return {module for module, text in self._mentioning(name) if call.search(text)}
+
+    def defines_method(self, name: str) -> bool:
+        """Whether a class in one of them has a `def` of that name."""
+        method = re.compile(
+            rf"\nclass .*(?:\n(?:[ \t)].*|(?=\n)))*?\n[ \t]+(?:async )?def {re.escape(name)}\b"
+        )
+        modules = self._mentioning(f"def {name}(") if self.may_have_member(name) else ()
+        return any(method.search(self._outline(module)) for module, _ in modules)
+
+    def may_have_member(self, name: str) -> bool:
+        """False if no class body in them binds that name."""
+        return name in self._indented_names
+
+    @cached_property
+    def top_names(self) -> set[str]:
+        """Their own names, and those that they bind at their top."""
+        bound = (pair for text in self.texts.values() for pair in TOP_NAME.findall(f"\n{text}"))
+        return {*map("".join, bound), *(module.rpartition(".")[2] for module in self.texts)}
+
+    @cached_property
+    def _indented_names(self) -> set[str]:
+        return {name for text in self.texts.values() for name in INDENTED_NAME.findall(text)}
+
+    def _mentioning(self, word: str) -> Iterator[tuple[str, str]]:
+        return ((module, text) for module, text in self.texts.items() if word in text)
+
+    def _outline(self, module: str) -> str:
+        if module not in self._outlines:
+            self._outlines[module] = outline_of(self.texts[module])
+        return self._outlines[module]

@@ -1,0 +1,161 @@
+"""The API of a release of which only some modules were examined. It widens as it is asked.
+
+A question that a left-out module could answer has that module examined first. If that cannot be
+done, the answer is unknown, with the doubt `not-examined`.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+
+from .api import Api, Receiver, Resolved
+from .outlines import Unexamined, modules_along
+from .symbols import SHADOWED, Invocation, Symbol
+
+Widen = Callable[[Collection[str]], Api | None]
+"""Gives the release's API with at least these modules examined, or None if it cannot."""
+
+
+class PartialApi(Api):
+    """Answers as the whole API would."""
+
+    def __init__(self, examined: Api, widen: Widen = lambda modules: None) -> None:
+        self.widen = widen
+        self._former: list[Api] = []
+        self._adopt(examined)
+
+    def _adopt(self, examined: Api) -> None:
+        self._examined, self._left_out = examined, Unexamined(examined.package.unexamined)
+        self._settled: set[object] = set()
+        self.__dict__.pop("_assigned_names", None)
+        super().__init__(examined.package, _Symbols(self))
+
+    @property
+    def examined(self) -> Api:
+        """What has been examined so far, as if it were all."""
+        return self._examined
+
+    @property
+    def left_out(self) -> Unexamined:
+        """The rest."""
+        return self._left_out
+
+    def examine(self, paths: Iterable[str] = (), names: Iterable[str] = ()) -> None:
+        """Widen in one step to the modules along these paths, and to those with these names."""
+        names = set(names) - self._settled
+        needed = {module for path in paths for module in modules_along(path, self._left_out.texts)}
+        self._widen_to(needed.union(*map(self._left_out.binding, names)))
+        self._settled |= names
+
+    def _widen_to(self, modules: Collection[str]) -> bool:
+        """Whether all of them are examined now."""
+        if modules and (wider := self.widen(modules)):
+            self._former.insert(0, self._examined)
+            self._adopt(wider.examined)
+        return self._left_out.texts.keys().isdisjoint(modules)
+
+    def _whole(self) -> Api:
+        self._widen_to(self._left_out.texts)
+        return self._examined
+
+    @cached_property
+    def public(self) -> list[Symbol]:
+        """The symbols that the release offers to its users."""
+        return self._whole().public
+
+    @cached_property
+    def keys_by_name(self) -> Mapping[str, list[str]]:
+        """The symbols' keys, by their last part."""
+        return _KeysByName(self)
+
+    def module(self, name: str) -> Resolved:
+        """What `import name` gives."""
+        if self._widen_to(set(modules_along(name, self._left_out.texts))):
+            return super().module(name)
+        return Resolved("unknown", None, None, name.rpartition(".")[2], "not-examined")
+
+    def attribute(self, owner: Symbol, name: str, on: Receiver | None = None) -> Resolved:
+        """Look a name up on a module or class: `on` the class itself, an instance, or either."""
+        owner, submodule = self._current(owner), f"{owner.path}.{name}"
+        is_module, question = owner.kind == "module", (owner.key, name)
+        needed = {submodule} if is_module and submodule in self._left_out.texts else set()
+        if not needed:
+            found = super().attribute(owner, name, on)
+            is_open = found.presence != "present" and found.blocker and found.doubt != "unverified"
+            if not is_open or question in self._settled:
+                return found
+            owners = [cls.name for cls in self.lineage(owner)]
+            if not (needed := self._left_out.supplying(name, owners, is_module)):
+                self._settled.add(question)
+                return found
+        if self._widen_to(needed):
+            return self.attribute(owner, name, on)
+        return Resolved("unknown", None, owner, name, "not-examined")
+
+    def after_importing(self, modules: Iterable[str], owner: Symbol, name: str) -> Resolved:
+        """That a name needs some import can be said only if no module makes that import later."""
+        found = super().after_importing(modules := tuple(modules), self._current(owner), name)
+        needs_import = found.presence == "absent" and self.attribute(owner, name).symbol
+        if not (needs_import and self._left_out.texts):
+            return found
+        if self._widen_to(self._left_out.texts):
+            return self.after_importing(modules, owner, name)
+        return Resolved("unknown", None, owner, name, "not-examined")
+
+    def calls_to(self, cls: Symbol, name: str) -> list[Invocation]:
+        """A call on another object counts only if one family of classes alone has the method."""
+        api = self._examined
+        holders = (api.symbols[api.symbols[key].parent] for key in api.keys_by_name.get(name, ()))
+        classes = [holder for holder in holders if holder.kind == "class"]
+        keys = {holder.key for holder in classes}
+        if name in self.members(cls) and sum(keys.isdisjoint(c.ancestors) for c in classes) == 1:
+            callers = self._left_out.calling(name)
+            if callers or any(not call.callers for call in super().calls_to(cls, name)):
+                self._widen_to(callers | self._left_out.binding(name))
+        return super().calls_to(self._current(cls), name)
+
+    def _current(self, symbol: Symbol) -> Symbol:
+        """A symbol from before a widening, as it is now. It may have a better path."""
+        if not self._former:
+            return symbol
+        api = self._examined
+        return api.symbols.get(symbol.key) or api.resolve(symbol.path).symbol or symbol
+
+    def find(self, key: str) -> Symbol | None:
+        """The symbol with that key. One from before a widening still finds its members."""
+        if key not in self._examined.symbols:
+            self.examine([key.replace(SHADOWED, "")])
+        found = (api.symbols.get(key) for api in (self._examined, *self._former))
+        return next(filter(None, found), None)
+
+
+class _Symbols(Mapping[str, Symbol]):
+    def __init__(self, api: PartialApi) -> None:
+        self._api = api
+
+    def __getitem__(self, key: str) -> Symbol:
+        if (symbol := self._api.find(key)) is None:
+            raise KeyError(key)
+        return symbol
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._api._whole().symbols)
+
+    def __len__(self) -> int:
+        return len(self._api._whole().symbols)
+
+
+class _KeysByName(Mapping[str, list[str]]):
+    """Of a left-out module, it lists the names at the top, and examines it when one is asked."""
+
+    def __init__(self, api: PartialApi) -> None:
+        self._api = api
+
+    def __getitem__(self, name: str) -> list[str]:
+        self._api.examine(names=[name])
+        return self._api.examined.keys_by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted({*self._api.examined.keys_by_name, *self._api.left_out.top_names}))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
