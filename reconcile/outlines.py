@@ -29,7 +29,9 @@ FILLS = re.compile(r"setattr\((?!\s*self,)|(?<!self)\.__dict__(?:\[|\.update|\.s
 
 def outline_of(text: str) -> str:
     """The source without docstrings and the bodies of functions."""
-    return BODY.sub(r"\n\1\2", PROSE.sub(lambda found: found[1] or "", f"\n{text}".replace("\r", "")))
+    return BODY.sub(
+        r"\n\1\2", PROSE.sub(lambda found: found[1] or "", f"\n{text}".replace("\r", ""))
+    )
 
 
 def imported_by(module: str, is_package: bool, text: str) -> Iterator[str]:
