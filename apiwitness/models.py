@@ -24,6 +24,7 @@ from .commands.drift.report import Difference, Drift, PackageChange, ProbeDiffer
 from .commands.init import Initialized, Written
 from .commands.publish import Publication, PublishedPackage
 from .commands.reproduce import Reproduction
+from .commands.upgrade.applied import Applied, AppliedUpgrade, Held
 from .commands.upgrade.report import CommandRuns, Fixes, LeftAlone, UpgradeReport
 from .commands.verify import Mismatch, Rebuilt, Verification
 from .environments.specs.models import Side
@@ -67,6 +68,8 @@ from .support.progress import Progress
 __all__ = [
     "Accepted",
     "ApiwitnessError",
+    "Applied",
+    "AppliedUpgrade",
     "Area",
     "Bisection",
     "Bounds",
@@ -101,6 +104,7 @@ __all__ = [
     "Fixes",
     "Found",
     "Gap",
+    "Held",
     "History",
     "Initialized",
     "InputError",

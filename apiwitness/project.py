@@ -210,12 +210,14 @@ class Project:
         fix: bool = False,
         diff: bool = False,
         deprecations: bool = False,
+        apply: bool = False,
     ) -> models.UpgradeReport:
         """What breaks in the project's code if it moves from one environment to another.
 
         `old` and `new` are `--from` and `--to`. `out` is a folder for the whole report.
         `fix` writes the edits that are certain or proved; with `diff` they are only put in the
         result. With `deprecations`, they also replace what still works but is deprecated.
+        `apply` writes the manifests and the lock too, and gives an `AppliedUpgrade`.
         """
         from .commands.upgrade import UpgradeRequest, upgrade
 
@@ -230,6 +232,7 @@ class Project:
             fix,
             diff,
             deprecations,
+            apply,
         )
         with self._working(command) as settings:
             return upgrade(request, settings, self._progress).model_copy(

@@ -81,8 +81,17 @@ def upgrade(
         bool,
         typer.Option("--fix", help="Write the edits that are certain, or that your tests prove."),
     ] = False,
+    apply: Annotated[
+        bool,
+        typer.Option(
+            "--apply",
+            help="Do the whole upgrade: the edits, your bounds and pins, and the lock. "
+            "What still breaks is held back.",
+        ),
+    ] = False,
     diff: Annotated[
-        bool, typer.Option("--diff", help="Show what --fix would write, and change nothing.")
+        bool,
+        typer.Option("--diff", help="Show what --fix or --apply would write, and change nothing."),
     ] = False,
     deprecations: Annotated[
         bool, typer.Option("--deprecations", help="Also rewrite what still works, but warns.")
@@ -111,7 +120,8 @@ def upgrade(
         out=out,
         piped=piped_for(old, new),
         fix=fix,
-        diff=diff or (not fix and format in WITH_SUGGESTIONS),
+        diff=diff or (not (fix or apply) and format in WITH_SUGGESTIONS),
+        apply=apply,
         deprecations=deprecations,
     )
     output.finish(result, format)

@@ -20,6 +20,7 @@ from reconcile.serialization import canonical
 from reconcile.snapshot import Pin
 from reconcile.symbols import Frozen
 
+from ..manifests.requirement_files import requirement_lines
 from ..support.errors import CouldNotFindOut
 from ..support.files import local_path
 from ..support.redaction import without_urls
@@ -130,6 +131,13 @@ class Resolver:
         )
         self._compile(requirements, cutoff, constraints, output, ["--no-annotate"])
         return dict(re.findall(r"(?m)^([\w.-]+)==(\S+)", output.read_text(encoding="utf-8")))
+
+    def hashes(self, pins: Sequence[str]) -> dict[str, list[str]]:
+        """The SHA-256 of each file of those releases, for every platform. Nothing is built."""
+        output = self.folder / "hashed.txt"
+        self._compile(pins, None, (), output, ["--no-annotate", "--no-deps", "--generate-hashes"])
+        lines = requirement_lines(output.read_text(encoding="utf-8"), output)
+        return {line.text.partition("==")[0]: list(line.hashes) for line in lines}
 
     def _compile(
         self,

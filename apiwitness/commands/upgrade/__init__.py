@@ -1,6 +1,7 @@
 """`apiwitness upgrade`: what breaks if all dependencies, and Python, move at once."""
 
 from ...manifests.config.settings import Settings
+from ...output.document import words_for
 from ...output.formats import save_report
 from ...support.files import refuse_file_as_folder
 from ...support.progress import Progress
@@ -8,7 +9,7 @@ from ...support.transaction import Transaction
 from ...support.words import count
 from .choosing import Chooser
 from .outcome import UpgradeRequest, try_upgrade
-from .report import UpgradeReport, describe_upgrade
+from .report import UpgradeReport
 
 __all__ = ["UpgradeRequest", "upgrade"]
 
@@ -20,10 +21,15 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
         refuse_file_as_folder(request.out, f"--out {request.out}")
     settings = settings.for_paths(request.paths)
     transaction = Transaction(settings.project, settings.cache)
-    restored = transaction.recover() if request.fix and not request.diff else []
-    chooser = Chooser(settings, progress, request.piped)
-    old, new = chooser.sides(request.old, request.new, request.old_python)
-    result, changes = try_upgrade(request, old, new)
+    restored = transaction.recover() if (request.fix or request.apply) and not request.diff else []
+    chooser = Chooser(settings, progress, request.piped, request.apply)
+    if request.apply:
+        from .applying import apply_upgrade  # slow to import
+
+        result, changes = apply_upgrade(request, settings, chooser)
+    else:
+        old, new = chooser.sides(request.old, request.new, request.old_python)
+        result, changes = try_upgrade(request, old, new)
     if changes:
         transaction.write(changes)
     if restored:
@@ -32,6 +38,6 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
         )
         result = result.model_copy(update={"notes": (note, *result.notes)})
     if request.out:
-        whole = describe_upgrade(result.model_copy(update={"details": True}), brief=False)
+        whole = words_for(result.model_copy(update={"details": True}), False)
         save_report(result, whole, request.out, "upgrade")
     return result

@@ -6,6 +6,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -36,12 +37,25 @@ LATEST = "latest"
 # Python has a release each October, and packages take some months to have wheels for it.
 FIRST_YEARLY, FIRST_YEAR = 8, 2019
 WHEELS_AFTER = timedelta(days=365 + 30)
+Aim = Literal["ranges", "latest", "time", "given"]
+
+
+def aim_of(argument: str | None) -> Aim:
+    """What kind of target `--to` names."""
+    if argument is None:
+        return "ranges"
+    if argument.lower() == LATEST and not os.path.exists(argument):
+        return "latest"
+    return "time" if time_of(argument) else "given"
 
 
 class Chooser:
     """Makes the sides of one upgrade."""
 
-    def __init__(self, settings: Settings, progress: Progress, piped: bytes) -> None:
+    def __init__(
+        self, settings: Settings, progress: Progress, piped: bytes, applies: bool = False
+    ) -> None:
+        self._applies = applies
         self._settings = settings
         self._progress = progress
         self._piped = piped
@@ -62,7 +76,7 @@ class Chooser:
         first = self._old(old, old_python, is_moving=bool(asked))
         # Unless the user says so, Python moves only from one that we guessed by a date.
         stays = first.interpreter.minor if first.spec.python else None
-        return first, self._new(new, next(iter(asked), None), stays, first.spec)
+        return first, self.target(new, next(iter(asked), None), stays, first.spec)
 
     def _old(
         self, argument: str | None, python: str | None, is_moving: bool
@@ -79,6 +93,14 @@ class Chooser:
             side.adopt(self._pins_beside_ranges(side.interpreter.minor))
             return side
         current = current_environment(self._settings, known or usual)
+        if self._applies and current.source == "installed":
+            # The files are what is upgraded, and after an earlier --apply they are ahead.
+            written = current_environment(self._settings, known or usual, only_files=True)
+            pins = written.spec.pins.items()
+            if written.source != "ranges" and any(
+                current.spec.pins.get(n, v) != v for n, v in pins
+            ):
+                current = written
         if current.source in ("lock", "installed"):
             return self._exact(current.spec, known or usual)
         moment = last_commit_time(self._settings.project)
@@ -122,14 +144,15 @@ class Chooser:
         spec.python = side.interpreter.version
         return side
 
-    def _new(
+    def target(
         self, argument: str | None, python: str | None, stays: str | None, old: EnvironmentSpec
     ) -> ResolvedEnvironment:
-        is_latest = (argument or "").lower() == LATEST and not os.path.exists(argument or "")
-        moment = None if argument is None or is_latest else time_of(argument)
+        """The new side, on that Python, or else on its own or the one that stays."""
+        aim = aim_of(argument)
+        moment = time_of(argument) if argument and aim == "time" else None
         usual = stays or self._usual_python()
-        if argument is None or is_latest or moment:
-            spec = declared_spec(self._settings, python or usual, latest=is_latest)
+        if argument is None or aim != "given":
+            spec = declared_spec(self._settings, python or usual, latest=aim == "latest")
             spec.label = argument or WITHIN_RANGES
             if not self.declared.requirements:  # only the old side says what the project needs
                 spec.open_requirements = sorted(old.pins)

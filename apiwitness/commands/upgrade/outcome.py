@@ -44,6 +44,7 @@ class UpgradeRequest:
     fix: bool = False
     diff: bool = False
     deprecations: bool = False
+    apply: bool = False
 
 
 class Outcome(NamedTuple):

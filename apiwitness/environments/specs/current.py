@@ -64,11 +64,12 @@ def current_environment(
     settings: Settings,
     python: str | None = None,
     on_error: Callable[[InputError], None] | None = None,
+    only_files: bool = False,
 ) -> CurrentEnvironment:
     """The project's virtual environment, else its lock, else an activated one, else its manifest.
 
     `python` overrides the project's own. With `on_error`, a file that cannot be read is reported
-    there and passed over.
+    there and passed over. `only_files` passes over any virtual environment.
     """
 
     @contextlib.contextmanager
@@ -85,7 +86,7 @@ def current_environment(
     with reading():
         manifest = settings.manifest
     with reading():
-        folder, installed = _virtual_environment(manifest, settings)
+        folder, installed = (None, None) if only_files else _virtual_environment(manifest, settings)
     allowed = manifest.requires_python
     with reading():
         allowed = locked_pythons(manifest.locks) or allowed
@@ -133,8 +134,11 @@ def _read_locks(
 ) -> EnvironmentSpec | None:
     """There are several where pip-compile made one for each purpose, or each script has its own."""
     specs = [_read(path, settings, python) for path in manifest.locks]
-    if not specs:
-        return None
+    return merged(specs) if specs else None
+
+
+def merged(specs: list[EnvironmentSpec]) -> EnvironmentSpec:
+    """The first of the locks, with all that the others add."""
     whole = specs[0]
     for spec in specs:
         spec.take_optional()

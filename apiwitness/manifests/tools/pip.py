@@ -101,7 +101,7 @@ def _add_origins(
 
 def read_requirement_files(found: Manifest, folder: Path) -> None:
     """Add the files in the folder and its `requirements` folder, with roles from their names."""
-    files = [(_role(group), path, group) for path, group in _files(folder)]
+    files = [(_role(group), path, group) for path, group in requirement_files(folder)]
     files.sort(key=lambda f: (ROLES.index(f[0]), f[2] in DEPLOYED, f[1].suffix != ".in", f[2]))
     for role, path, group in files:
         group = "" if role == "shipped" else group
@@ -141,7 +141,8 @@ def _role(group: str) -> Role:
     return "shipped" if group in (*SHIPPED, *DEPLOYED) else role_of_extra(group)
 
 
-def _files(folder: Path) -> Iterator[tuple[Path, str]]:
+def requirement_files(folder: Path) -> Iterator[tuple[Path, str]]:
+    """Those that belong to the project in the folder, each with the group that its name gives."""
     inner = folder / "requirements"
     for path in sorted([*folder.glob("*"), *inner.glob("*"), *inner.glob("*/*")]):
         if named := FILE_NAME.fullmatch(path.name):

@@ -1,0 +1,278 @@
+"""`--apply`: plan, check and hold back, until what the project's files would install is good."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from ...analysis.reading.discovery import role_of
+from ...environments.locking import all_versions, find_lockers
+from ...environments.locking.scratch import LockError
+from ...findings.models import Move, UpgradeFinding
+from ...manifests.config.settings import Settings
+from ...manifests.locks import lock_files
+from ...manifests.project import dependencies
+from ...manifests.pythons import oldest_python
+from ...repair.edits.drafts import Draft, Edit, patch_of
+from ...support.errors import InputError
+from ...support.files import shown_path
+from ...support.installed import PYTHON
+from ...support.transaction import Change
+from ...support.words import listing
+from .applied import Applied, AppliedUpgrade, Held
+from .bounds import Need
+from .choosing import Chooser, aim_of
+from .holding import Holds
+from .outcome import Outcome, UpgradeRequest, try_upgrade
+from .planning import Plan, Planner
+from .report import UpgradeReport
+
+# After so many tries, the search for newer good releases ends, and the best so far is taken.
+MOST_SEARCHES, MOST_TRIES = 8, 16
+
+
+class Trial(NamedTuple):
+    """A plan, and what came of checking it."""
+
+    plan: Plan
+    outcome: Outcome
+
+    @property
+    def is_good(self) -> bool:
+        """Whether it may be written."""
+        return self.outcome.report.verdict == "compatible"
+
+
+def apply_upgrade(request: UpgradeRequest, settings: Settings, chooser: Chooser) -> Outcome:
+    """The whole upgrade. If Python cannot move, it is held back like any other package."""
+    if not settings.manifest.requirements:
+        raise InputError(
+            "--apply found no requirements to upgrade. Declare them in pyproject.toml or "
+            "requirements.txt, or name a script that has its own."
+        )
+    lockers = find_lockers(settings)
+    old, new = chooser.sides(request.old, request.new, request.old_python)
+    can_stay = old.interpreter.minor != new.interpreter.minor and bool(old.spec.python)
+    moves_python = new.is_exact and (can_stay or bool(settings.options.python))
+    held: list[Held] = []
+    while True:
+        with Planner(old, new, lockers, aim_of(request.new), moves_python) as planner:
+            search = Search(request, planner)
+            trial = search.run()
+            if trial.is_good or not can_stay:
+                return _result(request, search, trial, held)
+        held, can_stay, moves_python = [_python_held(trial.outcome.report)], False, False
+        new = chooser.target(request.new, old.interpreter.minor, None, old.spec)
+
+
+class Search:
+    """The tries of one upgrade."""
+
+    def __init__(self, request: UpgradeRequest, planner: Planner) -> None:
+        self._request = replace(request, fix=True, diff=False)
+        self.planner = planner
+        self.holds = Holds(planner.old, planner.target)
+        self.holds.find_wheelless(planner.locked_before, planner.reach)
+        self._outcomes: dict[frozenset[tuple[str, str]], Outcome] = {}
+        self._trials: dict[frozenset[tuple[str, Version]], Trial] = {}
+        self._undeclared: frozenset[Need] = frozenset()
+
+    def run(self) -> Trial:
+        """The best trial that is good, or else the last."""
+        holds, good = self.holds, None
+        trial = self._trial()
+        for _ in range(MOST_TRIES):
+            good, tried = trial if trial.is_good else good, holds.at
+            holds.learn(trial.outcome.report, trial.plan.environment)
+            holds.may_search = len(self._trials) < MOST_SEARCHES
+            if holds.at == tried:
+                break
+            try:
+                trial = self._trial()
+            except LockError:
+                if good is None and not self.planner.moves_python:
+                    raise
+                break
+        return trial if trial.is_good else good or trial
+
+    def _trial(self) -> Trial:
+        """With the holds as they stand. What the edits need goes into the plan, which is checked
+        again if that changes a version."""
+        holds = self.holds
+        if (key := frozenset(holds.at.items())) in self._trials:
+            return self._trials[key]
+        needs, asked = self._undeclared, set()
+        while needs not in asked:
+            asked.add(needs)
+            plan = self.planner.plan(holds.limits, holds.kept, holds.caps, needs)
+            trial = Trial(plan, self._check(plan))
+            self._undeclared |= frozenset(self._lost(trial.outcome.report))
+            edited = self._needs(trial.outcome.report) if trial.is_good else ()
+            needs = frozenset({n.name: n for n in (*self._undeclared, *edited)}.values())
+        return self._trials.setdefault(key, trial)
+
+    def _check(self, plan: Plan) -> Outcome:
+        if (key := frozenset(plan.versions.items())) not in self._outcomes:
+            self._outcomes[key] = try_upgrade(self._request, self.planner.old, plan.environment)
+        return self._outcomes[key]
+
+    def _lost(self, report: UpgradeReport) -> Iterator[Need]:
+        """What the code imports, and came only with a package that no longer needs it."""
+        for row in report.packages:
+            if row.a and not row.b and row.verdict == "incompatible":
+                own = [finding for finding in report.findings if finding.package == row.name]
+                yield Need(row.name, None, self._is_shipped(own))
+
+    def _needs(self, report: UpgradeReport) -> Iterator[Need]:
+        for wanted in map(Requirement, report.fixes.needs if report.fixes else ()):
+            own = [
+                finding
+                for finding in report.findings
+                if wanted.name in (finding.package, finding.repair and finding.repair.requires)
+                if finding.fixed
+            ]
+            floor = max((Version(part.version) for part in wanted.specifier), default=None)
+            yield Need(wanted.name, floor, self._is_shipped(own))
+
+    def _is_shipped(self, findings: list[UpgradeFinding]) -> bool:
+        settings = self.planner.settings
+        files = [settings.shown_from / finding.file for finding in findings if finding.file]
+        return not files or any(role_of(file, settings.project) == "shipped" for file in files)
+
+
+def _python_held(report: UpgradeReport) -> Held:
+    rows = [row for row in report.packages if row.verdict != "compatible"]
+    row = next((row for row in rows if row.name == PYTHON), next(iter(rows), None))
+    reason = "Not all could be checked on it."
+    if row and row.reason:
+        reason = (
+            row.reason if row.name == PYTHON else f"No release of {row.name} helps: {row.reason}"
+        )
+    breaks = (f for f in report.findings if f.severity == "breaking" and not f.fixed)
+    return Held(
+        name=PYTHON,
+        version=report.a.python or "",
+        wanted=report.b.python or "",
+        cause="breaks" if report.verdict == "incompatible" else "unknown",
+        reason=reason,
+        findings=tuple(breaks),
+    )
+
+
+def _result(request: UpgradeRequest, search: Search, trial: Trial, held: list[Held]) -> Outcome:
+    planner, plan, report = search.planner, trial.plan, trial.outcome.report
+    shown_from, changes = planner.settings.shown_from, []
+    if trial.is_good:
+        changes = planner.changes(plan, trial.outcome.changes)
+        held = [*held, *sorted(_held(search, plan), key=lambda one: one.name)]
+        before, after = planner.old.pins, plan.environment.pins or plan.versions
+        pairs = {name: (before.get(name), after.get(name)) for name in sorted({*before, *after})}
+        if planner.moves_python:
+            pairs = {PYTHON: (report.a.python, report.b.python)} | pairs
+        applied = Applied(
+            written=bool(changes) and not request.diff,
+            moved=tuple(Move(name=n, a=a, b=b) for n, (a, b) in pairs.items() if a != b),
+            held=tuple(held),
+            files=tuple(shown_path(change.path, shown_from) for change in changes),
+            install=planner.lockers[0].sync if planner.lockers else "",
+            diff=_diff(changes, shown_from) if request.diff else "",
+        )
+        unchecked = list(_unchecked(planner, plan))
+        update = {
+            "pins": tuple(f"{one.name}=={one.version}" for one in held if one.name != PYTHON),
+            "not_checked": (*report.not_checked, *unchecked),
+            "notes": (*report.notes, *unchecked, *_notes(planner, plan)),
+        }
+        report = report.model_copy(update=update)
+    else:
+        what = "the breaks below" if report.verdict == "incompatible" else "what was not checked"
+        applied = Applied(
+            written=False, objection=f"holding packages back does not help with {what}"
+        )
+    if not applied.written:
+        findings = tuple(f.model_copy(update={"fixed": False}) for f in report.findings)
+        fixes = report.fixes and report.fixes.model_copy(update={"written": False})
+        report = report.model_copy(update={"findings": findings, "fixes": fixes})
+    return Outcome(
+        AppliedUpgrade(applied=applied, **dict(report)), changes if applied.written else []
+    )
+
+
+def _held(search: Search, plan: Plan) -> Iterator[Held]:
+    planner, holds = search.planner, search.holds.by_name
+    for name, hold in holds.items():
+        version = plan.versions.get(name)
+        is_binding = hold.cause != "no-wheel" or (version and Version(version) == hold.good)
+        if version and Version(version) != hold.wanted and is_binding:
+            skipped = [v for v in hold.releases if Version(version) < v < hold.bad]
+            cut = (
+                f" Not every release before {hold.bad} was tried."
+                if skipped and hold.untried
+                else ""
+            )
+            yield Held(
+                name=name,
+                version=version,
+                wanted=str(hold.wanted),
+                cause=hold.cause,
+                reason=hold.reason + cut,
+                findings=hold.findings,
+            )
+    manifest = planner.settings.manifest
+    oldest = oldest_python(manifest.requires_python)
+    unedited = {declared.name: declared for declared in planner.bounds.unedited}
+    for name in dependencies(manifest).keys() & plan.versions.keys() & planner.target.pins.keys():
+        version, wanted = plan.versions[name], planner.target.pins[name]
+        if name in holds or Version(version) >= Version(wanted):
+            continue
+        release = planner.target.loader.listed(name).get(Version(wanted))
+        is_universal = any(locker.is_universal for locker in planner.lockers)
+        if name in unedited and not unedited[name].requirement.specifier.contains(wanted, True):
+            file = shown_path(unedited[name].file, planner.settings.shown_from)
+            why = f"Its range in {file} could not be edited. Change it by hand."
+            yield Held(name=name, version=version, wanted=wanted, cause="not-edited", reason=why)
+        elif name in plan.for_oldest or (
+            is_universal and release and not release.allows(f"{oldest}.0")
+        ):
+            needs = f" needs Python {release.requires_python}, and" if release else " is too new:"
+            why = f"{wanted}{needs} the project allows {manifest.requires_python or 'any'}."
+            yield Held(name=name, version=version, wanted=wanted, cause="python", reason=why)
+
+
+def _unchecked(planner: Planner, plan: Plan) -> Iterator[str]:
+    others = [
+        name
+        for name, versions in all_versions(plan.locks.values()).items()
+        if name not in planner.settings.manifest.names
+        if versions
+        - planner.locked_before.get(name, set())
+        - {Version(plan.versions.get(name, "0"))}
+    ]
+    if others:
+        yield (
+            f"The lock has new releases of {listing(others, 5)} for other Pythons, platforms or "
+            "extras, which were not checked. Run `upgrade --from HEAD:LOCK --to LOCK` there."
+        ).replace("LOCK", planner.lockers[0].file.name)
+
+
+def _notes(planner: Planner, plan: Plan) -> Iterator[str]:
+    for locker in planner.lockers:
+        yield from locker.notes
+    manifest, written = planner.settings.manifest, {locker.file for locker in planner.lockers}
+    for path in [] if manifest.is_script else lock_files(manifest.folder):
+        if path not in written:
+            yield f"{path.name} was left as it is. Make it again, if you use it."
+    target = planner.target.pins if planner.is_fixed else {}
+    if past := [n for n, v in plan.versions.items() if Version(v) > Version(target.get(n, v))]:
+        yield (
+            f"No pin or lock keeps {listing(past, 5)} at the target, so the newer releases that "
+            "would be installed were checked."
+        )
+
+
+def _diff(changes: list[Change], folder: Path) -> str:
+    whole = ((change, change.old or b"") for change in changes)
+    return patch_of((Draft(c.path, old, [Edit(0, len(old), c.new)]) for c, old in whole), folder)
