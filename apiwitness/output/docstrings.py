@@ -1,6 +1,8 @@
-"""Docstrings for a reader: reST's inline markup is taken out, and only backticks mark code."""
+"""Docstrings for a reader: reST is taken out or put in words, and only backticks mark code."""
 
 import re
+import textwrap
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -24,6 +26,31 @@ TABLE = re.compile(r"^ *(\+[-=]{2}|\|.*\|$|==+ +==)", re.MULTILINE)
 # A line that is at least this long was probably broken only because it was full.
 FULL_LINE = 50
 FENCED = re.compile(r"^( *```.*\n(?:(?! *```).*\n)* *```)$", re.MULTILINE)
+DIRECTIVE = re.compile(r"( *)\.\. ([\w:-]{1,40}?) ?::(?: +|$)(.*)")
+CODE_DIRECTIVES = frozenset(
+    {"code", "code-block", "sourcecode", "doctest", "testcode", "testoutput", "ipython", "math"}
+)
+DATED = {
+    "versionadded": "Added in",
+    "versionchanged": "Changed in",
+    "versionremoved": "Removed in",
+    "deprecated": "Deprecated since",
+}
+TITLES = {"seealso": "See also", "admonition": "", "rubric": ""}
+# Only Sphinx reads these: a link's target, a setting, and the rule under a heading.
+UNSEEN = re.compile(
+    r" *(\.\. _[^:]{1,200}:|\.\. (currentmodule|index|highlight)::.*|([-=~^*+])\3\3+) *"
+)
+FIELD = re.compile(r"( *):(\w[\w-]{0,30})(?: ([^:`]{1,200}))?:(?: +|$)(.*)")
+# By a field's name: the words before what it is about.
+FIELDS = {
+    **dict.fromkeys(("param", "parameter", "arg", "argument", "key", "keyword"), ""),
+    **dict.fromkeys(("var", "ivar", "cvar"), "Attribute"),
+    **dict.fromkeys(("raise", "raises", "except", "exception"), "Raises"),
+    **dict.fromkeys(("type", "vartype"), "Type of"),
+    "return": "Returns",
+    "rtype": "Return type",
+}
 
 
 class Block(NamedTuple):
@@ -36,7 +63,8 @@ class Block(NamedTuple):
 
 def summary_of(doc: str) -> str:
     """A docstring's first paragraph, on one line."""
-    return shorten(" ".join(_plain(doc.partition("\n\n")[0]).split()), LONGEST_SUMMARY)
+    first = "\n".join(_worded(doc.partition("\n\n")[0]))
+    return shorten(" ".join(_plain(first).split()), LONGEST_SUMMARY)
 
 
 def blocks_of(doc: str) -> list[Block]:
@@ -44,17 +72,62 @@ def blocks_of(doc: str) -> list[Block]:
     blocks: list[Block] = []
     for at, part in enumerate(FENCED.split(doc)):
         if at % 2:
-            blocks.append(Block(True, "\n".join(part.split("\n")[1:-1])))
+            blocks.append(Block(True, textwrap.dedent("\n".join(part.split("\n")[1:-1]))))
             continue
-        is_literal = False
-        for paragraph in filter(str.strip, part.strip("\n").split("\n\n")):
-            is_literal = is_literal and paragraph[0].isspace()
-            if is_literal or ">>>" in paragraph or TABLE.search(paragraph):
-                blocks.append(Block(True, paragraph))
+        for is_code, text in _paragraphs(part):
+            if is_code or ">>>" in text or TABLE.search(text):
+                blocks.append(Block(True, textwrap.dedent(text).strip("\n")))
             else:
-                blocks.append(Block(False, _plain(_unwrapped(paragraph))))
-                is_literal = paragraph.endswith("::") or ".. code-block::" in paragraph
-    return blocks
+                blocks.append(Block(False, _plain("\n".join(_worded(_unwrapped(text))))))
+    return [block for block in blocks if block.text.strip()]
+
+
+def _paragraphs(text: str) -> Iterator[tuple[bool, str]]:
+    """Each with whether it is code: what is indented under `::`, or under a directive for code."""
+    lines: list[str] = []
+    code_under = None
+    for line in text.split("\n"):
+        indent = len(line) - len(line.lstrip())
+        if code_under is not None:
+            if not line.strip() or indent > code_under:
+                if lines or not FIELD.fullmatch(line):  # else it is an option of the directive
+                    lines.append(line)
+                continue
+            yield True, "\n".join(lines)
+            lines, code_under = [], None
+        directive = DIRECTIVE.fullmatch(line)
+        if directive and directive[2] in CODE_DIRECTIVES:
+            yield False, "\n".join(lines)
+            lines, code_under = [directive[3]] if directive[2] == "math" else [], indent
+        elif not line.strip() or (line.rstrip().endswith("::") and not directive):
+            yield False, "\n".join([*lines, line]).rstrip()
+            lines, code_under = [], indent if line.strip() else None
+        else:
+            lines.append(line)
+    yield code_under is not None, "\n".join(lines)
+
+
+def _worded(paragraph: str) -> Iterator[str]:
+    """A paragraph's lines, with directives and fields put in words."""
+    for line in paragraph.split("\n"):
+        if UNSEEN.fullmatch(line):
+            continue
+        if directive := DIRECTIVE.fullmatch(line):
+            indent, name, rest = directive.groups()
+            if name in DATED:
+                version, _, rest = rest.partition(" ")
+                title = f"{DATED[name]} {version}".strip() + "."
+            else:
+                title = TITLES.get(name, name.capitalize())
+                title = title and f"{title}:"
+            yield indent + f"{title} {rest}".strip()
+        elif field := FIELD.fullmatch(line):
+            indent, name, about, rest = field.groups()
+            title = f"{FIELDS.get(name, name.capitalize())} {f'`{about}`' if about else ''}"
+            yield f"{indent}{title.strip()}: {rest}".rstrip()
+        else:
+            # `so::` reads `so:`, and `so ::` reads `so`.
+            yield re.sub(r"(?<=\S):(?=:$)|(?<!\S)::$", "", line).rstrip()
 
 
 def _unwrapped(paragraph: str) -> str:

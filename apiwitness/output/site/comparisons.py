@@ -9,6 +9,7 @@ import contextlib
 import gzip
 import hashlib
 import json
+import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,14 +19,14 @@ from reconcile.api import Api
 from reconcile.changes.models import Change
 from reconcile.snapshot import Snapshot
 
-from ...repair.advice import Advice, advise, change_with
+from ...repair.advice import ENDINGS, Advice, advise, change_with
 from ...snapshots.store.derived import compare_snapshots
 from ...snapshots.store.manifest import Published
 from ...support.files import write_atomically
 from ...support.own_code import hash_of
 from ...support.progress import Progress
 from ...support.redaction import printable
-from ..changes import advice_line, not_checked_lines
+from ..changes import not_checked_lines
 from .package_page import PackagePage
 
 # A comparison takes time in proportion to a release's public names, and a little besides. This
@@ -33,6 +34,8 @@ from .package_page import PackagePage
 NAMES_TO_COMPARE = 100_000
 NAMES_OF_OVERHEAD = 500
 NAMES_IN_MEMORY = 20_000
+# A snapshot ends a long string with a hash, which tells it from others that start alike.
+TEXT_HASH = re.compile(r"(?<=…) #[0-9a-f]{8}")
 RULES = (
     "reconcile/**/*.py",
     "apiwitness/repair/**/*.py",
@@ -173,10 +176,20 @@ class _Draft:
 
 def change_data(change: Change) -> dict[str, object]:
     """What the page shows of a change."""
-    shown = change.model_dump(
-        include={"severity", "path", "message", "also"}, exclude_defaults=True
-    )
-    return {**shown, "advice": advice} if (advice := advice_line(change)) else shown
+    is_over = change.kind in ENDINGS and change.kind != "deprecated"
+    # Where the message names a new place, or the code may still work, nothing need replace it.
+    is_wanted = is_over and change.new is None and change.severity == "breaking"
+    shown = change.model_dump(include={"severity", "path", "parameter", "also"})
+    shown["message"] = without_hashes(change.message)
+    if change.replacement or is_wanted or (is_over and change.evidence):
+        shown["advice"] = {"instead": change.replacement, "evidence": change.evidence}
+    return {key: value for key, value in shown.items() if value}
+
+
+def without_hashes(text: str) -> str:
+    """A sentence that quotes long strings, as a reader can follow it."""
+    plain, found = TEXT_HASH.subn("", text)
+    return f"{plain} (long texts are cut short)" if found else text
 
 
 def compress(content: bytes) -> bytes:

@@ -20,6 +20,7 @@ from ...repair.advice import advised_change
 from ...snapshots.store.derived import comparison_of, overview_for, remembered
 from ...snapshots.store.manifest import Published, SitePackage
 from ...snapshots.store.runs import Row
+from .removals import Removal, removals_of
 
 
 @dataclass
@@ -71,11 +72,22 @@ class PackagePage:
     releases: list[ReleaseEntry]
     history: PackageHistory
     event_bases: tuple[str, ...]
+    removals: list[Removal]
 
     @cached_property
     def seen(self) -> list[ReleaseEntry]:
         """The releases that have an API. `history` refers to them by position."""
         return [release for release in self.releases if release.has_api]
+
+    @property
+    def newest(self) -> ReleaseEntry:
+        """The newest release that has not been yanked, if there is one."""
+        return ([r for r in self.releases if r.verdict != "yanked"] or self.releases)[-1]
+
+    @property
+    def last_compatible(self) -> ReleaseEntry | None:
+        """The newest release that is known to work."""
+        return next((r for r in reversed(self.seen) if r.verdict == "compatible"), None)
 
 
 def build_page(
@@ -105,7 +117,7 @@ def build_page(
         lambda: history_of(lambda: (load(listed).api for listed in seen)),
         cache,
     )
-    page = PackagePage(package, releases, history, bases)
+    page = PackagePage(package, releases, history, bases, removals_of(history, seen, load, cache))
     counters = [release.movements for release in page.seen]
     for timeline, names in Counter(history.names.values()).items():
         for old, new in pairwise(history.timelines[timeline]):

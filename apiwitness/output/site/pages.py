@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
 from importlib import resources
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -23,7 +24,7 @@ from ...support.words import count, local_name
 from ..changes import change_lines
 from ..docstrings import blocks_of, summary_of
 from ..markdown import CODE_SPAN
-from .comparisons import ComparisonFile, change_data, for_reading, pack
+from .comparisons import ComparisonFile, change_data, for_reading, pack, without_hashes
 from .package_page import PackagePage, ReleaseEntry
 
 ASSETS = ("report.css", "report.js", "icon.svg")
@@ -33,7 +34,9 @@ SCRIPTS = (
     "places",
     "data",
     "signatures",
+    "advice",
     "changes",
+    "queries",
     "compare",
     "search",
     "name",
@@ -71,7 +74,8 @@ class Pages:
         """With `only_one` package, its report is the front page too."""
         self._only_one = only_one
         self._files: dict[str, bytes] = {}
-        self._packages: list[SitePackage] = []
+        self._packages: list[tuple[SitePackage, str, str | None]] = []
+        """Each with its newest release, and the verdict on that."""
         self._entries: list[FeedEntry] = []
 
     def add(self, page: PackagePage, planned: list[ComparisonFile]) -> None:
@@ -80,18 +84,19 @@ class Pages:
         events = sorted({path for release in page.seen for path in release.events or ()})
         contents, files = _page_data(page, planned)
         context = {"page": page, "series": _series(page), "events": events, "contents": contents}
+        context["only_one"] = self._only_one
         self._files.update(files)
         self._files[f"{folder}/index.html"] = _render("report.html", root="../../", **context)
         self._files[f"{folder}/badge.svg"] = _render("badge.svg", package=page.package)
         if self._only_one:
             self._files["index.html"] = _render("report.html", root="", **context)
-        self._packages.append(page.package)
+        self._packages.append((page.package, page.newest.version, page.newest.verdict))
         self._entries += [_entry(page, c) for c in reversed(page.releases) if c.listed]
 
     def finish(self) -> dict[str, bytes]:
         """Every file, by its path."""
         entries = sorted(self._entries, key=lambda entry: entry.time, reverse=True)[:MOST_ENTRIES]
-        names = [package.name for package in self._packages]
+        names = [package.name for package, _, _ in self._packages]
         self._files["feed.xml"] = _render("feed.xml", entries=entries, names=names, id=_id(*names))
         if not self._only_one:
             self._files["index.html"] = _render("packages.html", root="", packages=self._packages)
@@ -134,6 +139,7 @@ def _page_data(page: PackagePage, planned: list[ComparisonFile]) -> tuple[object
     by_release = {file.at: file for file in planned}
     contents = {
         "name": page.package.name,
+        "asked": page.package.asked,
         "names": add("names", _names(page)),
         "docs": [
             add("docs", [blocks_of(doc) for doc in docs[start : start + DOCS_PER_FILE]])
@@ -160,6 +166,7 @@ def _names(page: PackagePage) -> dict[str, object]:
     return {
         **page.history.model_dump(exclude={"docs", "public"}, exclude_defaults=True),
         "summaries": [summary_of(doc) for doc in page.history.docs],
+        "removals": [removal.model_dump(exclude_defaults=True) for removal in page.removals],
         "upgrades": [
             [change_data(c) for c in release.comparison.changes if c.severity != "safe"]
             for release in page.seen
@@ -172,11 +179,19 @@ def _series(page: PackagePage) -> list[Series]:
         return [number(release) if release.previous else None for release in page.seen]
 
     events = [None if release.events is None else len(release.events) for release in page.seen]
+    growth = {
+        release.version: after - before
+        for release, (before, after) in zip(
+            page.seen[1:], pairwise(page.history.public), strict=True
+        )
+    }
+    other = upgrades(lambda r: growth[r.version] - r.movements["added"] + r.movements["removed"])
     series = [
         Series("public", "Public names", list(page.history.public)),
         Series("added", "Added", upgrades(lambda release: release.movements["added"])),
-        Series("changed", "Changed", upgrades(lambda release: release.movements["changed"])),
         Series("removed", "Removed", upgrades(lambda release: release.movements["removed"])),
+        Series("other", "Other", other if any(other) else []),
+        Series("changed", "Changed", upgrades(lambda release: release.movements["changed"])),
         Series("breaking", "Breaks", upgrades(lambda release: release.breaks)),
         Series("events", "Events", events),
     ]
@@ -250,7 +265,7 @@ def _breakable(name: str) -> Markup:
 
 def _prose(text: str) -> Markup:
     """Backticks mark code, and nothing else is markup."""
-    parts = CODE_SPAN.split(printable(text))
+    parts = CODE_SPAN.split(printable(without_hashes(text)))
     return Markup().join(
         Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts)
     )

@@ -19,6 +19,8 @@ from apiwitness.output.docstrings import blocks_of, summary_of
         ("**Never** call\n*this* one.\n\nMore.", "Never call this one."),
         ("Takes *args, **kwargs and a*b*c", "Takes *args, **kwargs and a*b*c"),
         ("A `List<int>` and ``*x*``", "A `List<int>` and `*x*`"),
+        (".. deprecated:: 2.0\n   Use ``b``.", "Deprecated since 2.0. Use `b`."),
+        ("Title\n=====\nIt adds.", "Title It adds."),
         ("a" * 230 + " ``long.name.of.it``", "a" * 230 + " `long.na…`"),
     ],
 )
@@ -35,11 +37,56 @@ def test_full_lines_are_joined_and_code_is_kept():
     assert blocks_of(doc) == [
         (False, f"{full} goes on."),
         (False, f"Args:\n    a: {full}\n    b: short\n        {full} more"),
-        (False, "Like so::"),
-        (True, "    f(*a*)"),
+        (False, "Like so:"),
+        (True, "f(*a*)"),
         (True, ">>> `x`\n1"),
         (True, "a\n\nb"),
         (False, "Done."),
+    ]
+
+
+def test_directives_and_fields_are_put_in_words():
+    doc = """\
+.. _target:
+
+Usage
+-----
+.. note:: Mind
+    this.
+
+Example:
+    .. code-block:: python
+        :caption: unseen
+
+        if a:
+
+            b(*c*)
+
+    And then ::
+
+        d
+
+.. math:: x^2
+.. versionadded:: 1.2
+
+:param int size: How many.
+:type size: int
+:raises ValueError: If :class:`lib.Box` is full.
+:returns: Nothing.
+:class:`lib.Box` is no field."""
+    assert blocks_of(doc) == [
+        (False, "Usage\nNote: Mind\n    this."),
+        (False, "Example:"),
+        (True, "if a:\n\n    b(*c*)"),
+        (False, "    And then"),
+        (True, "d"),
+        (True, "x^2"),
+        (False, "Added in 1.2."),
+        (
+            False,
+            "`int size`: How many.\nType of `size`: int\n"
+            "Raises `ValueError`: If `lib.Box` is full.\nReturns: Nothing.\n`lib.Box` is no field.",
+        ),
     ]
 
 

@@ -3,30 +3,18 @@
 import itertools
 import re
 import shlex
-import shutil
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from apiwitness.output.site import comparisons
+from tests.support.pages import group, route_of, turn_to, view
 from tests.support.sites import served
 
 pytestmark = pytest.mark.reads_only
 
-CHROMIUM = (
-    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-)
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-expect.set_options(timeout=30_000)  # for a busy machine
 MARKUP = "</script><img src=x onerror=alert(1)>]]>[a](b)"
 COMMON = f"""
 class Event: ...
@@ -90,55 +78,6 @@ def site(shared_project):
 def server(site):
     with served(site) as running:
         yield running
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if CHROMIUM is None:
-        pytest.skip("needs Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser, site):
-    troubles, pages = [], []
-
-    def open_page(route="", top=None, **options):
-        top = top or site.as_uri()
-        page = browser.new_page(**options)
-        page.on("console", lambda message: troubles.append(message.text))
-        page.on("pageerror", lambda error: troubles.append(error.stack))
-        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-        within = top.partition("/packages/")[0]
-        page.on("request", lambda asked: asked.url.startswith(within) or troubles.append(asked.url))
-        page.goto(f"{top}/index.html{route}")
-        pages.append(page)
-        return page
-
-    open_page.troubles = troubles
-    yield open_page
-    for page in pages:
-        assert page.locator("img, b").count() == 0
-        page.close()
-    assert troubles == []
-
-
-def view(page, inside=""):
-    return page.locator(f".view:not([hidden]) {inside}")
-
-
-def group(page, title):
-    return view(page, f"details[data-key='{title}']")
-
-
-def route_of(page):
-    return page.evaluate("location.hash")
-
-
-def turn_to(page, route, status):
-    page.evaluate("route => location.hash = route", route)
-    expect(view(page, ".status")).to_contain_text(status)
 
 
 def test_the_table_and_the_picture(visit):

@@ -2,10 +2,18 @@
 
 const MOST_REACHED = 4;
 
-function drawMessage(change, pair) {
-  const linked = (text) => prose(text, (part) => (part.includes(".") ? nameLink(part, pair) : code(part)));
-  return [element("p", { className: "message" }, linked(change.message)), change.advice && element("p", { className: "advice" }, linked(change.advice))];
+function drawMessage({ message, advice, path, parameter }, pair) {
+  const isUpgrade = pair[0] > pair[1];
+  const alike = advice && !advice.instead && !parameter ? adviceOn(path, pair[0]).alike : [];
+  return [element("p", { className: "message" }, linkedProse(message, pair)), advice && isUpgrade && drawAdvice({ ...advice, alike, parameter }, pair)];
 }
+
+// A change that the upgrade to a release made, under a line that says where or when.
+const drawEvent = (change, at, heading) =>
+  element("div", { className: "event" }, pill(change.severity), element("div", {},
+    heading && element("p", { className: "also" }, heading), drawMessage(change, [at, at - 1])));
+
+const pathsOf = (change) => [change.path, ...(change.also ?? [])];
 
 // The subclasses and aliases that some changes to one name reach too.
 function drawReach(key, changes, pair) {

@@ -1,4 +1,4 @@
-// The package's data, in the shapes that publish/data.py gives it. Each file is loaded when a view needs it.
+// The package's data, in the shapes that pages.py gives it. Each file is loaded when a view needs it.
 
 const contents = JSON.parse(byId("contents").textContent);
 const { releases } = contents;
@@ -53,12 +53,17 @@ async function loadNames() {
   for (const table of [data.names, data.other_names]) {
     for (const path in table) names.set(path, { path, isOwn: table === data.names, forms: timelines[table[path]] });
   }
+  for (const removal of data.removals) (names.get(removal.path).removals ??= []).push(removal);
   upgrades = data.upgrades;
 }
 
 const formAt = (name, at) => name.forms.findLast((form) => form.since <= at);
 const parentOf = (path) => path.slice(0, Math.max(path.lastIndexOf("."), 0));
 const lastPart = (path) => path.slice(path.lastIndexOf(".") + 1);
+const isPresent = (path, at) => names.has(path) && formAt(names.get(path), at).presence === "present";
+const isGone = (path, at) => names.has(path) && formAt(names.get(path), at).presence === "absent";
+// The last release up to this one that was seen to have a name, or -1.
+const lastPresent = (name, at) => versions.findLastIndex((_, other) => other <= at && formAt(name, other).presence === "present");
 
 const ownerOf = (name, at) => (names.has(parentOf(name.path)) ? formAt(names.get(parentOf(name.path)), at).definition : undefined);
 

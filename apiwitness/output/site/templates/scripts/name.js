@@ -1,5 +1,7 @@
 // The view at #name/PATH/RELEASE. Without a release, it is the newest that has the name.
 
+const MOST_OF_MEMBERS = 8;
+
 async function nameView([path = "", version]) {
   fill(byId("name-title"), dotted(path));
   await loadNames();
@@ -22,9 +24,40 @@ async function nameView([path = "", version]) {
     draw() {
       drawHeading(name, at);
       const body = definition ? drawDefinition(name, at, docs) : presence === "present" && drawUndescribed(name, at);
-      return element("div", { className: "columns" }, body && element("div", {}, body), element("div", {}, element("h3", {}, "History"), drawHistory(name)));
+      const history = element("div", {}, element("h3", {}, "History"), drawHistory(name));
+      return [at >= 0 && drawAnswer(name, at), element("div", { className: "columns" }, body && element("div", {}, body), history)];
     },
   };
+}
+
+// What a reader came for, above all else: whether the name goes, what to write then, and which upgrades break it.
+function drawAnswer(name, at) {
+  const last = lastPresent(name, at);
+  const target = last >= 0 && last < at ? at : NEWEST;
+  const instead = drawInstead(name, target);
+  const end = lastPresent(name, target);
+  const gone = versions.find((_, later) => later > end && later <= target && isGone(name.path, later));
+  const arrival = isGone(name.path, at) && versions.find((_, later) => later > at && isPresent(name.path, later));
+  const breaks = versions.flatMap((version, to) => {
+    const found = to > 0 && !(instead && to === end + 1) ? ofSeverity(changesTo(name, to), "breaking") : [];
+    return found.length ? [[link(["compare", versions[to - 1], version, name.path], version)]] : [];
+  });
+  const lines = [
+    instead && [element("p", {}, `It is in ${versions[end]}, and ${gone ? `gone in ${gone}` : `not seen in ${versions[end + 1]}`}.`), instead],
+    arrival && element("p", {}, last < 0 ? "It is first seen in " : "It is back in ", link(["name", name.path, arrival], arrival), "."),
+    breaks.length > 0 && element("p", {}, pill("breaking"), " Code that uses it may break in ", joined(breaks), "."),
+  ];
+  return lines.some(Boolean) && element("div", { className: "answer" }, lines);
+}
+
+// The breaking and risky changes of one upgrade that reach a name: its own, its members', and the end of its owner.
+function changesTo(name, at) {
+  if (at === 0) return [];
+  const homes = [name.path, isPresent(name.path, at) && relationOf(name, at - 1) === "alias" && formAt(name, at - 1).definition.path];
+  const isWithin = (path) => homes.some((home) => home && `${path}.`.startsWith(`${home}.`));
+  const isLost = isPresent(name.path, at - 1) && isGone(name.path, at);
+  const isOwner = (path) => isLost && name.path.startsWith(`${path}.`) && isGone(path, at);
+  return upgrades[at].filter((change) => pathsOf(change).some((path) => isWithin(path) || isOwner(path)));
 }
 
 // The listed name behind a constructor, a member that is reached through an alias, or the end of a path.
@@ -33,7 +66,7 @@ function meantPath(path, at) {
   if (owner && lastPart(path) === "__init__") return owner.path;
   const home = owner && formAt(owner, at < 0 ? lastSeen(owner) : at).definition?.path;
   if (home && names.has(`${home}.${lastPart(path)}`)) return `${home}.${lastPart(path)}`;
-  const [best] = path.trim() ? find(path) : [];
+  const [best] = path.trim() ? find(queriesOf(path)[0] ?? path) : [];
   return best?.rank <= EXACT ? best.name.path : null;
 }
 
@@ -46,7 +79,7 @@ function drawHeading(name, at) {
     option.text = option.value + { present: "", absent: " (absent)", unknown: " (not checked)" }[presence];
   }
   byId("release").value = versions[at] ?? "";
-  byId("release").onchange = () => go(address("name", name.path, byId("release").value), { inPlace: true });
+  byId("release").onchange = ({ target }) => choose(target, ["name", name.path, target.value]);
 }
 
 const drawUndescribed = (name, at) =>
@@ -114,21 +147,23 @@ function drawHistory(name) {
       const isNews = (old?.presence ?? "absent") !== now.presence;
       label = isNews && { present: "present", absent: "absent", unknown: "not checked" }[now.presence];
     }
-    // A name that goes with its module or class is not spoken of by itself.
-    const concerns = (path) => path === name.path || (label === "removed" && name.path.startsWith(`${path}.`) && isGone(path, at));
-    const changes = upgrades[at].filter((change) => [change.path, ...(change.also ?? [])].some(concerns));
-    const drawChange = (change) =>
-      element("div", { className: "event" }, pill(change.severity), element("div", {},
-        change.path !== name.path && element("p", { className: "also" }, "Through ", nameLink(change.path, [at, at - 1])),
-        drawMessage(change, [at, at - 1])));
+    const changes = changesTo(name, at);
+    const memberOf = (change) => !pathsOf(change).includes(name.path) && pathsOf(change).find((path) => path.startsWith(`${name.path}.`));
+    const [own, ofMembers] = [changes.filter((change) => !memberOf(change)), changes.filter(memberOf)];
+    // The advice on a class or module is not that on a name in it.
+    const drawOwn = (change) =>
+      drawEvent(label === "removed" ? { ...change, advice: null } : change, at, change.path !== name.path && ["Through ", nameLink(change.path, [at, at - 1])]);
+    const drawMember = (change) => drawEvent(change, at, nameLink(memberOf(change), [at, at - 1], dotted(memberOf(change).slice(name.path.length + 1))));
+    const rest = ofMembers.slice(MOST_OF_MEMBERS);
     return (label || changes.length > 0) && [
       element("strong", {}, link(["name", name.path, version], version)),
       label && pill(label, label === "not checked" ? "unknown" : label),
       label === "changed" && drawDifference(old.definition, now.definition),
-      changes.map(drawChange),
+      own.map(drawOwn),
+      label === "removed" && drawInstead(name, at),
+      ofMembers.slice(0, MOST_OF_MEMBERS).map(drawMember),
+      rest.length > 0 && fold(`members ${version}`, `${count(rest.length, "more change")} to its members`, () => rest.map(drawMember)),
     ];
   });
   return element("ol", { className: "items history" }, entries.reverse().map((entry) => entry && element("li", {}, entry)));
 }
-
-const isGone = (path, at) => names.has(path) && formAt(names.get(path), at).presence === "absent";

@@ -1,22 +1,26 @@
 // The view at #search/WORDS.
 
-const wordsOf = (text) => text.toLowerCase().split(/\s+/).filter(Boolean);
 // Matches of the whole name, or of its last parts, rank up to this.
 const EXACT = 1;
+const BY_PARAMETER = [3, 5];
 
 // Lower is better, and null is no match.
 function closeness(name, text, words) {
   const path = (name.lower ??= name.path.toLowerCase());
-  if (words.every((word) => path.includes(word))) {
+  const rest = words.filter((word) => !path.includes(word));
+  if (!rest.length) {
     if (`.${name.path}`.endsWith(`.${text}`)) return 0;
     if (`.${path}`.endsWith(`.${words.join(".")}`)) return EXACT;
     // What another package defines is listed only for those who ask for it by name.
     if (!name.forms.some((form) => form.definition)) return null;
-    return words.every((word) => lastPart(path).includes(word)) ? 2 : 3;
+    return words.every((word) => lastPart(path).includes(word)) ? 2 : 4;
   }
   if (!name.isOwn) return null;
-  name.about ??= `${path} ${formAt(name, lastSeen(name)).definition?.summary.toLowerCase() ?? ""}`;
-  return words.every((word) => name.about.includes(word)) ? 4 : null;
+  const parameters = (name.lowerParameters ??= allParameters(name).map((parameter) => parameter.toLowerCase()));
+  if (rest.every((word) => parameters.includes(word))) return BY_PARAMETER[0];
+  if (rest.every((word) => parameters.some((parameter) => parameter.includes(word)))) return BY_PARAMETER[1];
+  name.about ??= formAt(name, lastSeen(name)).definition?.summary.toLowerCase() ?? "";
+  return rest.every((word) => name.about.includes(word)) ? 6 : null;
 }
 
 // Among equally close matches, living names come first, and then definitions before what inherits them.
@@ -28,7 +32,7 @@ function find(text) {
     if (rank === null) continue;
     const at = lastSeen(name);
     const isElsewhere = formAt(name, at).definition?.path !== name.path;
-    found.push({ name, rank, order: [rank, +(at < NEWEST), +isElsewhere, name.path.split(".").length, name.path.length] });
+    found.push({ name, rank, words, order: [rank, +(at < NEWEST), +isElsewhere, name.path.split(".").length, name.path.length] });
   }
   return found.sort((a, b) => a.order.reduce((sign, value, at) => sign || value - b.order[at], 0));
 }
@@ -44,14 +48,28 @@ function drawEntry(name, at, text, parts) {
   ];
 }
 
-function drawFound(name) {
+function drawFound({ name, rank, words }) {
   const at = lastSeen(name);
   const { definition } = formAt(name, at);
+  const isMeant = (parameter) => words.some((word) => (rank === BY_PARAMETER[0] ? parameter.toLowerCase() === word : parameter.toLowerCase().includes(word)));
   return [
     drawEntry(name, at, dotted(name.path), ["name", name.path]),
     at < NEWEST && pill(`last seen in ${versions[at]}`, "removed"),
     relationOf(name, at) && pill(relationOf(name, at), "none"),
     definition?.summary && quiet(prose(definition.summary)),
+    drawInstead(name, NEWEST),
+    BY_PARAMETER.includes(rank) && allParameters(name).filter(isMeant).map((parameter) => drawParameter(name, parameter)),
+  ];
+}
+
+// The releases whose signature has a parameter, and what each upgrade did to it.
+function drawParameter(name, parameter) {
+  const has = (_, at) => parametersOf(formAt(name, at).definition).includes(parameter);
+  const [first, last] = [versions.findIndex(has), versions.findLastIndex(has)];
+  const isOwn = (change) => change.parameter === parameter && pathsOf(change).includes(name.path);
+  return [
+    element("p", {}, "Parameter ", code(parameter), first > 0 && `, first seen in ${versions[first]}`, last < NEWEST && `, last seen in ${versions[last]}`, "."),
+    upgrades.map((changes, at) => changes.filter(isOwn).map((change) => drawEvent(change, at, `In ${versions[at]}`))),
   ];
 }
 
@@ -64,15 +82,21 @@ async function searchView([text = ""]) {
     return {
       title: "Search",
       status: `Search the public names of ${count(versions.length, "release")}, inherited ones too, or start from a module of ${versions[NEWEST]}.`,
-      draw: () => list("modules", modules, drawFound),
+      draw: () => list("modules", modules, (name) => drawFound({ name })),
     };
   }
-  const found = find(text).map((match) => match.name);
-  return {
-    title: `Search for ${text}`,
-    status: found.length ? `${count(found.length, "name")} found.` : "No public name matches, in any release. Private names are not listed here.",
-    draw: () => list(`found ${text}`, found, drawFound),
-  };
+  const unique = (matches) => [...new Map(matches.map((match) => [match.name, match])).values()];
+  const results = queriesOf(text).map((query) => ({ query, matches: find(query) }));
+  const missed = results.filter(({ matches }) => !matches.length).map(({ query }) => query);
+  const near = missed.flatMap(spellingsOf).flatMap(find).filter(({ rank }) => rank <= EXACT || rank === BY_PARAMETER[0]);
+  // Each name of an import line comes before the members of any.
+  const found = unique(results.flatMap(({ matches }) => matches).sort((a, b) => a.rank - b.rank));
+  const status = [
+    found.length > 0 && `${count(found.length, "name")} found. `,
+    missed.length > 0 && ["No public name matches ", joined(missed.map(code)), ", in any release. "],
+    missed.length > 0 && (near.length ? `${found.length ? "The last ones" : "These"} are spelled like it.` : "Private names are not listed here."),
+  ];
+  return { title: `Search for ${text}`, status, draw: () => list(`found ${text}`, unique([...found, ...near]), drawFound) };
 }
 
 // The arrow keys lead from the search box through the results, and Escape leads back.

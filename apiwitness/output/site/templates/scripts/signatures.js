@@ -6,9 +6,16 @@ const LONGEST_DIFF = 600;
 const onOneLine = (parts) => (parts.length > 1 ? parts[0] + parts.slice(1, -1).join(", ") + parts.at(-1) : parts[0]);
 const onLines = (parts) => parts.map((part, at) => (at > 0 && at < parts.length - 1 ? `    ${part},` : part));
 
+// A long string ends in a hash, which only tells it from others that start alike.
+const withoutHash = (line) => line.replace(/… #[0-9a-f]{8}/g, "…");
+const hasHash = (lines) => lines.some((line) => line !== withoutHash(line));
+
 function drawSignature(parts) {
   const lines = onOneLine(parts).length > LONGEST_LINE ? onLines(parts) : [onOneLine(parts)];
-  return element("pre", { className: "signature" }, lines.map((line) => element("span", {}, `${line}\n`)));
+  return [
+    element("pre", { className: "signature" }, lines.map((line) => element("span", {}, `${withoutHash(line)}\n`))),
+    hasHash(lines) && quiet("A text that ends in … is cut short."),
+  ];
 }
 
 // Each line with its tag, by the longest common subsequence.
@@ -33,6 +40,10 @@ function taggedLines(old, now) {
 function drawDifference(old, now) {
   const lines = taggedLines(onLines(old.signature), onLines(now.signature));
   const isShown = (at) => at === 0 || at === lines.length - 1 || lines.slice(at - 1, at + 2).some(([tag]) => tag !== "span");
-  const nodes = lines.map(([tag, text], at) => (isShown(at) ? element(tag, {}, `${text}\n`) : isShown(at - 1) && element("span", {}, "    …\n")));
-  return [old.kind !== now.kind && quiet(`Its kind went from ${old.kind} to ${now.kind}.`), element("pre", { className: "signature diff" }, nodes)];
+  const nodes = lines.map(([tag, text], at) => (isShown(at) ? element(tag, {}, `${withoutHash(text)}\n`) : isShown(at - 1) && element("span", {}, "    …\n")));
+  return [
+    old.kind !== now.kind && quiet(`Its kind went from ${old.kind} to ${now.kind}.`),
+    element("pre", { className: "signature diff" }, nodes),
+    hasHash(lines.filter(([tag]) => tag !== "span").map(([, text]) => text)) && quiet("A text that ends in … is cut short, and may differ further on."),
+  ];
 }

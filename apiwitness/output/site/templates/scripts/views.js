@@ -5,6 +5,7 @@
 const SLOW_SECONDS = 8;
 const VIEWS = versions.length ? { compare: compareView, search: searchView, name: nameView } : {};
 let turn = 0;
+let isByKeys = false;
 
 function decoded(text) {
   try {
@@ -24,6 +25,13 @@ function go(target, { inPlace = false, keepsFocus = inPlace } = {}) {
   show({ keepsFocus });
 }
 
+// The arrow keys pass through each release of a list. That is one step of the history, like typing.
+function choose(select, parts) {
+  if (isByKeys && place.chosenIn === select.id) return retype(parts);
+  go(address(...parts), { inPlace: true });
+  place.chosenIn = select.id;
+}
+
 // Typing is one step of the history, however many keys it takes.
 function retype(parts) {
   leavePlace();
@@ -39,7 +47,7 @@ async function show({ keepsFocus = false } = {}) {
   const isAnother = view.hidden;
   for (const other of document.querySelectorAll(".view")) other.hidden = other !== view;
   const tab = `#${{ name: "search", overview: route === "releases" && route }[view.id] || view.id}`;
-  for (const a of document.querySelectorAll("nav a")) a.ariaCurrent = a.hash === tab ? "page" : null;
+  for (const a of document.querySelectorAll("nav a")) a.ariaCurrent = a.hash.split("/")[0] === tab ? "page" : null;
   const content = view.querySelector(".content");
   if (isDrawn) content.ariaBusy = "true";
   if (isDrawn && isAnother) for (const stale of [content, view.querySelector(".status")]) fill(stale);
@@ -56,7 +64,7 @@ async function show({ keepsFocus = false } = {}) {
     fill(content, drawn.draw?.()).ariaBusy = null;
   }
   if (route === "compare") document.querySelector("nav a[href^='#compare']").href = address("compare", ...parts.slice(0, 2));
-  settle(view, route, keepsFocus);
+  settle(view, route, parts, keepsFocus);
 }
 
 // Wait for a view's data, and say so while it is slow or if it fails.
@@ -85,18 +93,19 @@ async function prepare(view, work, isWanted) {
 }
 
 // Put the reader where they were, or else at the start of the view.
-function settle(view, route, keepsFocus) {
+function settle(view, route, [version], keepsFocus) {
   if (view.id === "overview") {
     for (const details of view.querySelectorAll("details")) details.open = place.open[details.dataset.key] ?? details.matches(".few");
     markScrolling();
   }
-  const section = ["over-time", "releases"].includes(route) && byId(route);
+  const section = ["over-time", "releases"].includes(route) && (byId(`${route}/${version}`) ?? byId(route));
+  for (const row of view.querySelectorAll("tr[data-version]")) row.classList.toggle("chosen", route === "releases" && row.dataset.version === version);
   if (place.scroll !== undefined) scrollTo(0, place.scroll);
   else if (section) section.scrollIntoView();
   else scrollTo(0, 0);
   if (!keepsFocus && route) {
     const followed = view.querySelectorAll("a")[place.followed];
-    const start = route === "search" && place.scroll === undefined ? byId("query") : (section || view).querySelector("h2");
+    const start = route === "search" && place.scroll === undefined ? byId("query") : (section || view).querySelector("h2") ?? section;
     (followed ?? start).focus({ preventScroll: true });
   }
   place.isDrawn = true;
@@ -112,6 +121,15 @@ function markScrolling() {
   }
 }
 
+// A browser does not know that the first column and the heading of a table cover what scrolls under them.
+function uncover({ target }) {
+  const [box, cell] = [target.closest(".scroll"), target.closest("td, th")];
+  if (!box || !cell || !isByKeys) return;
+  const [corner, own] = [box.querySelector("thead td"), cell].map((node) => node.getBoundingClientRect());
+  if (cell.cellIndex > 0) box.scrollLeft += Math.min(own.left - corner.right, 0) || Math.max(own.right - box.getBoundingClientRect().right, 0);
+  if (cell.closest("tbody")) box.scrollTop += Math.min(own.top - corner.bottom, 0);
+}
+
 document.addEventListener("click", (event) => {
   const a = event.target.closest("a[href^='#']");
   if (!a || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
@@ -125,12 +143,14 @@ addEventListener("popstate", () => {
   enterPlace();
   show();
 });
+for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => (isByKeys = type === "keydown"), true);
+addEventListener("focusin", uncover);
 addEventListener("pagehide", storePlaces);
 addEventListener("resize", markScrolling);
 byId("overview").addEventListener("toggle", markScrolling, true);
 
 if (versions.length) {
-  byId("from").onchange = byId("to").onchange = () => go(address(...comparisonAddress()), { inPlace: true });
+  byId("from").onchange = byId("to").onchange = ({ target }) => choose(target, comparisonAddress());
   byId("filter").oninput = () => retype(comparisonAddress());
   byId("query").oninput = () => retype(["search", byId("query").value]);
   byId("search").onkeydown = stepThroughResults;
