@@ -332,13 +332,41 @@ class Project:
             raise InputError(
                 "The MCP server needs the extra `mcp`. In a clone, run: pip install '.[mcp]'"
             )
-        from .lookup.server import make_server
+        from .lookup.server import Abilities, Edits, make_server
 
         def explain(log: str, environment: str | None) -> str:
             piped = log.encode(errors="replace")
             return self.render(self.explain(environment=environment, piped=piped), "markdown")
 
-        make_server(lambda asked: self._lookup(asked or release), explain).run()
+        @contextlib.contextmanager
+        def sandboxed(command: str | None) -> Iterator[Settings]:
+            """An agent's command gets no more rights than a configured one."""
+            with self._working() as settings:
+                options = settings.options.model_copy(
+                    update={"command": command} if command else {}
+                )
+                yield dataclasses.replace(settings, options=options, trust=False)
+
+        def places(*given: str | None) -> list[str | None]:
+            return [self._place(one) if one else None for one in given]
+
+        def upgrade(old: str | None, new: str | None, command: str | None) -> str:
+            from .commands.upgrade import UpgradeRequest, upgrade
+
+            old, new = places(old, new)
+            with sandboxed(command) as settings:
+                request = UpgradeRequest(old=old, new=new, diff=True)
+                return self.render(upgrade(request, settings, self._progress), "markdown")
+
+        def prove(edits: Edits, old: str | None, new: str | None, command: str | None) -> str:
+            from .commands.upgrade.proposals import prove_edit
+
+            old, new = places(old, new)
+            with sandboxed(command) as settings:
+                return prove_edit(edits, old, new, settings, self._progress)
+
+        abilities = Abilities(explain, upgrade, prove)
+        make_server(lambda asked: self._lookup(asked or release), abilities).run()
 
     def publish(
         self, folder: AnyPath, *, packages: Texts = (), all_pairs: bool = False

@@ -6,7 +6,7 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.parser import BytesHeaderParser
 from importlib.metadata import PathDistribution
 from pathlib import Path
@@ -16,7 +16,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from reconcile.symbols import Package
+from reconcile.symbols import Frozen, Package
 
 from ..support.installed import metadata_folders, site_folders
 from ..support.redaction import printable
@@ -29,6 +29,10 @@ ROLES: dict[str, Literal["source", "stub"]] = {".py": "source", ".pyi": "stub"}
 # Importing these runs something, or needs a test suite's tools, and they are nobody's API.
 NOT_IMPORTED = re.compile(r"__main__|conftest|tests|test_\w+")
 
+CHANGELOG = re.compile(r"(?i)change(log|s)|whatsnew|history|news|release(notes|s|history)")
+HOMEPAGE = re.compile(r"(?i)home(page)?|documentation|docs|source(code)?|repository|github")
+PLAIN_URL = re.compile(r"https?://[\w./#%~+?=&:-]{1,300}", re.ASCII)
+
 
 class ModuleFiles(TypedDict, total=False):
     """A module's files, relative to site-packages, and whether it is a package."""
@@ -37,6 +41,13 @@ class ModuleFiles(TypedDict, total=False):
     stub: str
     package: bool
     compiled: bool
+
+
+class Links(Frozen):
+    """Where a release says that one can read of it."""
+
+    changelog: str | None = None
+    homepage: str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,7 @@ class Distribution:
     modules: dict[str, ModuleFiles]
     importable: list[str]
     """In the order to import them: public first, and parents before their children."""
+    links: Links = field(default_factory=Links)
 
     @property
     def main_roots(self) -> list[str]:
@@ -112,7 +124,15 @@ def read_distribution(name: str, version: str, python: str, sites: list[Path]) -
         ),
         readme=printable(str(metadata.json.get("description", ""))[:LONGEST_README]),
     )
-    return Distribution(package, folder.parent, modules, importable)
+    listed = [line.partition(",")[::2] for line in metadata.get_all("Project-URL") or ()]
+    listed += (("homepage", url) for url in metadata.get_all("Home-page") or ())
+    links = Links(changelog=_link(CHANGELOG, listed), homepage=_link(HOMEPAGE, listed))
+    return Distribution(package, folder.parent, modules, importable, links)
+
+
+def _link(label: re.Pattern[str], listed: list[tuple[str, str]]) -> str | None:
+    urls = (url.strip() for name, url in listed if label.fullmatch(re.sub(r"[\W_]", "", name)))
+    return next(filter(PLAIN_URL.fullmatch, urls), None)
 
 
 def _without_url(line: str) -> str | None:
@@ -197,7 +217,7 @@ def _add_plain_folders(modules: dict[str, ModuleFiles]) -> set[str]:
     return added
 
 
-def wheel_metadata(wheel: Path, field: str) -> list[str]:
+def wheel_metadata(wheel: Path, name: str) -> list[str]:
     """Each value of one field, from a wheel that is not installed; none if the file is damaged."""
     with (
         contextlib.suppress(OSError, zipfile.BadZipFile, StopIteration),
@@ -207,7 +227,7 @@ def wheel_metadata(wheel: Path, field: str) -> list[str]:
             n for n in archive.namelist() if n.count("/") == 1 and n.endswith(".dist-info/METADATA")
         )
         with archive.open(entry) as stream:
-            return BytesHeaderParser().parsebytes(stream.read(1 << 20)).get_all(field, [])
+            return BytesHeaderParser().parsebytes(stream.read(1 << 20)).get_all(name, [])
     return []
 
 

@@ -5,7 +5,8 @@ import warnings
 import zipfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from os.path import commonprefix
+from functools import partial
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from build import (
@@ -71,10 +72,13 @@ def with_drafts(project: UserProject, drafts: Mapping[Path, bytes], folder: Path
             content, name = built.read(member), PurePosixPath(member.filename)
             # A build may put a folder under another name, so the longest common ending decides.
             same = [p for p in drafts if p.name == name.name and read_bytes(p) == content]
-            endings = {p: len(commonprefix([p.parts[::-1], name.parts[::-1]])) for p in same}
-            path = max(same, key=endings.__getitem__, default=None)
+            path = max(same, key=partial(_common_ending, name), default=None)
             edited.writestr(member, drafts[path] if path else content, zipfile.ZIP_STORED)
     return replace(project, drafts=drafts, wheel=wheel)
+
+
+def _common_ending(member: PurePosixPath, path: Path) -> int:
+    return sum(takewhile(bool, map(str.__eq__, member.parts[::-1], path.parts[::-1])))
 
 
 def build_wheel(

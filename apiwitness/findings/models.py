@@ -54,6 +54,9 @@ class PackageUpgrade(Move):
     unresolved: int = 0
     changed: bool = True
     """False if it stays as it is and was not checked. It then has no say in the verdict."""
+    changelog: str | None = None
+    homepage: str | None = None
+    """From the new release's metadata, if fixes were looked for and a break is left."""
 
 
 class UpgradeFinding(Finding):
@@ -64,6 +67,10 @@ class UpgradeFinding(Finding):
     fixed: bool = False
     fixable: bool = False
     """`--fix` repairs it. This is known only if fixes were looked for."""
+    edit: Literal["certain", "proved"] | None = None
+    """Whether the package's code vouches for the edit that repairs it, or a run of the tests."""
+    proof: str | None = None
+    """What was seen of that edit, in a sentence."""
 
 
 class ReleaseReport(Frozen):

@@ -205,6 +205,8 @@ class Comparison:
     """The question is what the move from the baseline breaks, not where the project works."""
     is_exact: bool = False
     """The baseline is just what the project ran on, so what fails there is no target's doing."""
+    with_deprecations: bool = False
+    """A move lists what was deprecated on the baseline too."""
     is_exhaustive: bool = False
     """No step may pass over a target between two that agree."""
     changed: Mapping[str, Collection[str]] = field(default_factory=dict)

@@ -2,13 +2,14 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import ParamSpec
+from typing import NamedTuple, ParamSpec
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import BaseModel, Field
 
 from reconcile.snapshot import Snapshot
 
@@ -36,13 +37,27 @@ INSTRUCTIONS = (
 )
 
 
-def make_server(
-    lookup: Callable[[str | None], Lookup], explain: Callable[[str, str | None], str] | None = None
-) -> MCPServer:
-    """A server whose tools ask `lookup` for the release that each call names.
+Edits = Sequence[tuple[str, str, str]]
 
-    `explain` answers for a log and its environment.
-    """
+
+class Edit(BaseModel):
+    """A change to one file."""
+
+    file: str = Field(description="Its path from the project's folder")
+    old_text: str = Field(description="Text that the file has exactly once")
+    new_text: str
+
+
+class Abilities(NamedTuple):
+    """The commands that the server offers beside the look-ups. Each answers in words."""
+
+    explain: Callable[[str, str | None], str]
+    upgrade: Callable[[str | None, str | None, str | None], str]
+    prove: Callable[[Edits, str | None, str | None, str | None], str]
+
+
+def make_server(lookup: Callable[[str | None], Lookup], able: Abilities | None = None) -> MCPServer:
+    """A server whose tools ask `lookup` for the release that each call names."""
     server = MCPServer("apiwitness", instructions=INSTRUCTIONS, log_level="WARNING")
 
     def tool(function: Callable[Arguments, str]) -> None:
@@ -113,11 +128,37 @@ def make_server(
         pin that restores it. Use it when an import, attribute or call fails. `log` is the text of a
         traceback or CI log; `environment` is the path of a venv or lock file. It may install
         releases in a sandbox, which can take minutes."""
-        assert explain is not None
-        return explain(log, environment)
+        assert able
+        return able.explain(log, environment)
 
-    if explain:
+    def check_upgrade(
+        old: str | None = None, new: str | None = None, command: str | None = None
+    ) -> str:
+        """List what an upgrade breaks in this project, by cause, with the evidence and the edits
+        that are certain or proved. Use it to get a work list. It writes nothing. `old` and `new` are lock or requirements
+        files, venvs or dates, and `new` may be `latest`; the defaults are what the project runs on,
+        and the newest that it allows. `command` runs the tests, in a sandbox, if the project has
+        not configured one. It can take minutes."""
+        assert able
+        return able.upgrade(old, new, command)
+
+    def prove_edit(
+        edits: list[Edit],
+        old: str | None = None,
+        new: str | None = None,
+        command: str | None = None,
+    ) -> str:
+        """Test your mend of one break. Use it before you write the edit. It is proved if the edited code does on
+        the new side what the old code did on the old, and a control shows that the tests would have
+        noticed otherwise. Passing tests alone do not show that. The other arguments are those of
+        `check_upgrade`."""
+        assert able
+        return able.prove([(e.file, e.old_text, e.new_text) for e in edits], old, new, command)
+
+    if able:
         tool(explain_traceback)
+        tool(check_upgrade)
+        tool(prove_edit)
     return server
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from packaging.specifiers import SpecifierSet
+
 from reconcile.api import Api
 from reconcile.changes.models import Change
 from reconcile.snapshot import Snapshot
@@ -221,6 +223,22 @@ class Adviser:
             elif finding.kind == "positional-rebound" and (snapshots := around(finding)):
                 listed[at] = _by_keyword(finding, snapshots[-1].api)
         return listed
+
+    def arrival(
+        self, sought: Sought, snapshots: Sequence[Snapshot], supported: SpecifierSet | None
+    ) -> tuple[str | None, str | None]:
+        """Since when the last of the releases has something, and the lowest `supported` one if
+        that lacks it. Neither is known of another package's name."""
+        *known, target = snapshots
+        if not sought.is_in(target.api):
+            return None, None
+        self._histories.installs = True
+        self._histories.reach.add(sought.path)
+        past = PastReleases.searched(self._histories, target, known)
+        lowest = past.lowest_without(sought, supported) if supported else None
+        if lowest or not all(sought.is_in(snapshot.api) for snapshot in known):
+            past.seek_arrival(sought)
+        return _since(sought, past), lowest
 
     def _advice(self, finding: Finding, snapshots: Sequence[Snapshot], installs: bool) -> Advice:
         *known, target = snapshots

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
@@ -23,7 +24,7 @@ from .evidence.sentences import versions_in
 from .evidence.statements import Statement
 
 MOST_FOR_A_DEPRECATION = 3
-"""How many releases may be installed to learn when one name was deprecated."""
+"""How many releases may be installed to learn when one name came, or was deprecated."""
 
 
 @dataclass(frozen=True)
@@ -171,6 +172,22 @@ class PastReleases:
         with self._history.sparingly(MOST_FOR_A_DEPRECATION):
             found = self._history.find(is_in_favour, start, guesses=guesses, probes=bool(guesses))
         return self._history[found.bad].package.version if found and found.is_exact else None
+
+    def lowest_without(self, sought: Sought, supported: SpecifierSet) -> str | None:
+        """The lowest release in a range, if it is seen to lack something."""
+        lowest = next(iter(supported.filter(self._history.versions)), None)
+        is_earlier = lowest is not None and lowest < self._version
+        lacks = lowest and is_earlier and self._history.has(lowest, sought.is_in) is False
+        return str(lowest) if lacks else None
+
+    def seek_arrival(self, sought: Sought) -> None:
+        """Look at a few releases, for the one that brought something which the target has."""
+
+        def lacks(api: Api) -> bool | None:
+            return None if (has_it := sought.is_in(api)) is None else not has_it
+
+        with self._history.sparingly(MOST_FOR_A_DEPRECATION):
+            self._history.find(lacks, self._version, key=(sought, "arrival"))
 
     def neighbour(self, path: str) -> "PastReleases | None":
         """The releases of the other distribution that has a path; None if they cannot be seen."""

@@ -15,6 +15,7 @@ from packaging.version import Version
 
 from reconcile.snapshot import Snapshot
 
+from ..environments.distribution import Distribution, Links
 from ..environments.interpreters import Interpreter, find_interpreter, interpreters_by_nearness
 from ..environments.releases import ListedRelease
 from ..environments.uv import InstallError
@@ -26,6 +27,7 @@ from ..support.parallel import TimeBudget
 from .matrix.jobs import Job, Outcome, unpacked
 from .route import Snapshots
 from .sources import source_of
+from .store.derived import remembered
 from .store.key import SnapshotKey
 
 A_YEAR = timedelta(days=365)
@@ -100,6 +102,25 @@ class SnapshotLoader:
 
         Raises `CouldNotFindOut` if it cannot be had.
         """
+        with self._unpacked(name, version) as wheel:
+            return {
+                module: decode((wheel.site / file).read_bytes(), file, "replace")
+                for module, files in wheel.modules.items()
+                if (file := files.get("source") or files.get("stub"))
+            }
+
+    def links(self, name: str, version: Version | str) -> Links:
+        """Those that a release's metadata gives. Raises `CouldNotFindOut`."""
+
+        def read() -> Links:
+            with self._unpacked(name, version) as wheel:
+                return wheel.links
+
+        asked = name, str(version), self.snapshots.sources.origin_of(name)
+        return remembered(Links, asked, read, self.settings.cache)
+
+    @contextlib.contextmanager
+    def _unpacked(self, name: str, version: Version | str) -> Iterator[Distribution]:
         wanted, label = self.want(name, version), f"{name} {version}"
         job = self.snapshots.job(wanted)
         if not isinstance(job, Job):  # its source reads the same under any Python
@@ -109,11 +130,7 @@ class SnapshotLoader:
         progress = self.snapshots.progress
         try:
             with progress.phase("Reading", 1), progress.step(label), unpacked(job) as wheel:
-                return {
-                    module: decode((wheel.site / file).read_bytes(), file, "replace")
-                    for module, files in wheel.modules.items()
-                    if (file := files.get("source") or files.get("stub"))
-                }
+                yield wheel
         except InstallError as error:
             raise CouldNotFindOut(f"{label} could not be read. {error}") from error
 

@@ -8,7 +8,7 @@ from unittest import mock
 
 from apiwitness.analysis.flow.codebase import read_codebase
 from apiwitness.analysis.flow.references import is_under
-from apiwitness.commands.upgrade.fixing import Fixing, find_fixes
+from apiwitness.commands.upgrade.fixing import Fixer, Fixing
 from apiwitness.findings.engine import Engine
 from apiwitness.findings.moves.assessing import Assessment
 from apiwitness.findings.sides import Comparison, ImportedPackage, Release, Side
@@ -141,7 +141,7 @@ def fix_files(folder, files, is_whole_project=True):
     write_files(folder, files)
     assessor = LocalAssessor(folder)
     unfixed = Fixing(assessor.assess(assessor.read()))
-    return find_fixes(assessor, unfixed, is_whole_project, Protection(folder), None)
+    return Fixer(assessor, is_whole_project, Protection(folder), None).certain(unfixed)
 
 
 def results_of(program, folder):

@@ -19,7 +19,16 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
 
 
 def build_wheel(
-    folder, name, version, files, requires=(), extras=(), python=None, tag="py3-none-any", readme=""
+    folder,
+    name,
+    version,
+    files,
+    requires=(),
+    extras=(),
+    python=None,
+    tag="py3-none-any",
+    readme="",
+    urls=(),
 ):
     """`files` maps paths to source text, or is the text of the package's `__init__.py`."""
     stem = name.replace("-", "_")
@@ -29,6 +38,7 @@ def build_wheel(
     metadata += [f"Requires-Python: {python}"] if python else []
     metadata += [f"Provides-Extra: {extra}" for extra in extras]
     metadata += [f"Requires-Dist: {line}" for line in requires]
+    metadata += [f"Project-URL: {line}" for line in urls]
     contents = {
         path: text if isinstance(text, bytes) else textwrap.dedent(text).encode()
         for path, text in files.items()

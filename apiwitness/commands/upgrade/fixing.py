@@ -32,6 +32,12 @@ def key_of(finding: Finding) -> Key:
     return finding.file, finding.line, finding.kind, finding.path, finding.parameter
 
 
+def with_remark(finding: UpgradeFinding, text: str) -> UpgradeFinding:
+    """The finding, with a last sentence for its hint."""
+    hints = (*finding.hints, Remark(text))
+    return finding.model_copy(update={"hints": hints, "hint": spell_hints(hints)})
+
+
 @dataclass
 class Fixing:
     """The code with some fixes made. Lines and edits are told as they were before any."""
@@ -46,6 +52,10 @@ class Fixing:
     """Why a file that has fixes does not get them."""
     declined: dict[Key, str] = field(default_factory=dict)
     """Why a finding's replacement is not written."""
+    tried: dict[tuple[str | None, int | None], str] = field(default_factory=dict)
+    """By file and line, the edits that running did not prove."""
+    note: str = ""
+    """Why some were not tried."""
 
     @cached_property
     def findings(self) -> list[UpgradeFinding]:
@@ -57,6 +67,11 @@ class Fixing:
     def contents(self) -> dict[Path, bytes]:
         """What each edited file would hold."""
         return {draft.path: draft.content for draft in self.drafts.values()}
+
+    @property
+    def drafts_by_path(self) -> dict[Path, Draft]:
+        """The drafts, by their files."""
+        return {draft.path: draft for draft in self.drafts.values()}
 
     def sides(self, package: str) -> Sides | None:
         """A package's two APIs; None if its new one was not seen."""
@@ -74,8 +89,7 @@ class Fixing:
     def _with_reason(self, finding: UpgradeFinding) -> UpgradeFinding:
         if (reason := self.declined.get(key_of(finding))) is None:
             return finding
-        hints = (*finding.hints, Remark(f"Not rewritten, since {reason}."))
-        return finding.model_copy(update={"hints": hints, "hint": spell_hints(hints)})
+        return with_remark(finding, f"Not rewritten, since {reason}.")
 
     def _traced(self, finding: UpgradeFinding) -> UpgradeFinding:
         """A finding in the drafts, at the line that it had before."""
@@ -85,77 +99,88 @@ class Fixing:
         return finding.model_copy(update={"line": draft.line_before(finding.line)})
 
 
-def find_fixes(
-    assessor: Assessor,
-    unfixed: Fixing,
-    is_whole_project: bool,
-    protection: Protection,
-    releases: Sources,
-) -> Fixing:
-    """Fix and assess by turns, since a repaired import can bring more uses to light.
+@dataclass(frozen=True)
+class Fixer:
+    """Drafts the fixes of one upgrade."""
 
-    A fix that does not hold is given up, and the rest are made again without it.
-    """
-    fixing = unfixed
-    given_up: dict[Key, str] = {}
-    left_alone: dict[str, str] = {}
-    sources = _sources(unfixed.assessed.codebase)
-    for _ in range(MOST_ASSESSMENTS):
-        project = Project(fixing.assessed.codebase, is_whole_project)
-        proposed = list(_proposals(fixing, {*given_up, *fixing.fixed}, project, releases))
-        more = [fix for fix in proposed if isinstance(fix, Fix)]
-        fresh = {fix.finding.file or "" for fix in more} - {*fixing.drafts, *left_alone}
-        reasons = protection.reasons([sources[name] for name in fresh])
-        left_alone |= {name: reasons[s.path] for name, s in sources.items() if s.path in reasons}
-        if more := [fix for fix in more if fix.finding.file not in left_alone]:
-            fixing = _with(more, fixing, assessor)
-        elif failed := dict(_failures(fixing, unfixed, project)):
-            given_up, fixing = given_up | failed, unfixed
-        elif linked := at_odds(fixing.drafts.values(), (s.path for s in sources.values())):
-            left_alone |= {name: LINKED for name, s in sources.items() if s.path in linked}
-            fixing = unfixed
-        else:
-            declined = {key_of(d.finding): d.reason for d in proposed if isinstance(d, Declined)}
-            return replace(fixing, left_alone=left_alone, declined=given_up | declined)
-    return replace(unfixed, left_alone=left_alone)
+    assessor: Assessor
+    is_whole_project: bool
+    protection: Protection
+    releases: Sources
+    with_deprecations: bool = False
 
+    def certain(self, start: Fixing) -> Fixing:
+        """Fix and assess by turns, since a repaired import can bring more uses to light.
 
-def _proposals(
-    fixing: Fixing, left_out: Collection[Key], project: Project, releases: Sources
-) -> Iterator[Fix | Declined]:
-    by_file: defaultdict[str | None, list[tuple[UpgradeFinding, Sides]]] = defaultdict(list)
-    for finding in fixing.findings:
-        sides = fixing.sides(finding.package)
-        is_open = finding.severity == "breaking" and key_of(finding) not in left_out
-        if is_open and sides and finding.repair:
-            by_file[finding.file].append((finding, sides))
-    for name, source in _sources(project.codebase).items():
-        earlier = fixing.drafts.get(name)
-        for fix in propose(source, by_file[name], project, releases) if name in by_file else ():
-            if isinstance(fix, Declined) or earlier is None:
-                yield fix
-            elif len(edits := tuple(filter(None, map(earlier.traced, fix.edits)))) == len(
-                fix.edits
-            ):
-                yield fix._replace(edits=edits)
+        A fix that does not hold is given up, and the rest are made again without it.
+        """
+        fixing = start
+        given_up: dict[Key, str] = {}
+        left_alone = dict(start.left_alone)
+        sources = _sources(start.assessed.codebase)
+        for _ in range(MOST_ASSESSMENTS):
+            project = Project(fixing.assessed.codebase, self.is_whole_project)
+            proposed = list(self._proposals(fixing, {*given_up, *fixing.fixed}, project))
+            more = [fix for fix in proposed if isinstance(fix, Fix)]
+            fresh = {fix.finding.file or "" for fix in more} - {*fixing.drafts, *left_alone}
+            reasons = self.protection.reasons([sources[name] for name in fresh])
+            left_alone |= {n: reasons[s.path] for n, s in sources.items() if s.path in reasons}
+            if more := [fix for fix in more if fix.finding.file not in left_alone]:
+                fixing = self.adding(more, fixing)
+            elif failed := dict(_failures(fixing, start, project)):
+                given_up, fixing = given_up | failed, start
+            elif linked := at_odds(fixing.drafts.values(), (s.path for s in sources.values())):
+                left_alone |= {name: LINKED for name, s in sources.items() if s.path in linked}
+                fixing = start
+            else:
+                declined = {
+                    key_of(d.finding): d.reason for d in proposed if isinstance(d, Declined)
+                }
+                return replace(fixing, left_alone=left_alone, declined=given_up | declined)
+        return replace(start, left_alone=left_alone)
+
+    def adding(self, more: list[Fix], fixing: Fixing) -> Fixing:
+        """The code with these fixes too, assessed anew."""
+        sources, drafts = _sources(fixing.assessed.codebase), dict(fixing.drafts)
+        edits: defaultdict[str, list[Edit]] = defaultdict(list)
+        for fix in more:
+            edits[fix.finding.file or ""] += fix.edits
+        for name, added in edits.items():
+            earlier = drafts.get(name) or Draft.of(sources[name])
+            drafts[name] = Draft(earlier.path, earlier.original, [*earlier.edits, *added])
+        contents = {draft.path: draft.content for draft in drafts.values()}
+        findings = (fix.finding for fix in more if isinstance(fix.finding, UpgradeFinding))
+        fixed = fixing.fixed | {key_of(finding): finding for finding in findings}
+        assessed = self.assessor.assess(self.assessor.read(contents))
+        return Fixing(assessed, drafts, [*fixing.fixes, *more], fixed, fixing.left_alone)
+
+    def wants(self, finding: Finding) -> bool:
+        """Whether it is of a kind that is to be fixed."""
+        is_deprecation = finding.kind == "deprecated" and not finding.accepted
+        return finding.severity == "breaking" or (self.with_deprecations and is_deprecation)
+
+    def _proposals(
+        self, fixing: Fixing, left_out: Collection[Key], project: Project
+    ) -> Iterator[Fix | Declined]:
+        by_file: defaultdict[str | None, list[tuple[UpgradeFinding, Sides]]] = defaultdict(list)
+        for finding in fixing.findings:
+            sides = fixing.sides(finding.package)
+            if self.wants(finding) and key_of(finding) not in left_out and sides and finding.repair:
+                by_file[finding.file].append((finding, sides))
+        for name, source in _sources(project.codebase).items():
+            earlier = fixing.drafts.get(name)
+            found = (
+                propose(source, by_file[name], project, self.releases) if name in by_file else ()
+            )
+            for fix in found:
+                if isinstance(fix, Declined) or earlier is None:
+                    yield fix
+                elif None not in (edits := tuple(map(earlier.traced, fix.edits))):
+                    yield fix._replace(edits=tuple(filter(None, edits)))
 
 
 def _sources(codebase: Codebase) -> dict[str, Source]:
     return {shown_path(source.path, codebase.shown_from): source for source in codebase.sources}
-
-
-def _with(more: list[Fix], fixing: Fixing, assessor: Assessor) -> Fixing:
-    sources, drafts = _sources(fixing.assessed.codebase), dict(fixing.drafts)
-    edits: defaultdict[str, list[Edit]] = defaultdict(list)
-    for fix in more:
-        edits[fix.finding.file or ""] += fix.edits
-    for name, added in edits.items():
-        earlier = drafts.get(name) or Draft.of(sources[name])
-        drafts[name] = Draft(earlier.path, earlier.original, [*earlier.edits, *added])
-    contents = {draft.path: draft.content for draft in drafts.values()}
-    keys = {key_of(fix.finding) for fix in more}
-    fixed = fixing.fixed | {key_of(f): f for f in fixing.findings if key_of(f) in keys}
-    return Fixing(assessor.assess(assessor.read(contents)), drafts, [*fixing.fixes, *more], fixed)
 
 
 def _failures(fixing: Fixing, unfixed: Fixing, edited: Project) -> Iterator[tuple[Key, str]]:
@@ -167,7 +192,7 @@ def _failures(fixing: Fixing, unfixed: Fixing, edited: Project) -> Iterator[tupl
     for finding in fixing.findings:
         if key_of(finding) not in known and finding.kind != "deprecated":
             fresh[finding.file].append(finding)
-    for fix in fixing.fixes:
+    for fix in fixing.fixes[len(unfixed.fixes) :]:
         finding, file = fixing.fixed[key_of(fix.finding)], fix.finding.file or ""
         sides = fixing.sides(finding.package)
         due = next((other for other in fresh[file] if _is_due_to(fix, other)), None)

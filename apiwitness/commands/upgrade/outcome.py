@@ -1,12 +1,11 @@
 """What comes of moving from one environment to another: the report, and the edits to write."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from packaging.version import Version
-
+from ...analysis.flow.references import is_under
 from ...analysis.hints import spell_hints
 from ...analysis.models import Suggestion
 from ...analysis.unread import unreadable_files
@@ -19,15 +18,20 @@ from ...findings.moves.comparing import EnvironmentPair
 from ...findings.moves.pins import pins_for
 from ...findings.moves.resolved import ResolvedEnvironment
 from ...findings.running.checks import Running, running_project
-from ...manifests.project import dependencies
 from ...output.formats.results import project_file
 from ...repair.certainty.files import ReleaseFiles
 from ...repair.edits.drafts import Draft, Edit, patch_of
+from ...repair.edits.proposing import Fix
 from ...repair.protected import Protection
 from ...support.errors import InputError
 from ...support.transaction import Change
-from .fixing import Fixing, find_fixes, key_of
+from .fixing import Fixer, Fixing, Key, key_of, with_remark
+from .links import with_links
+from .needs import Needs, needs_of
+from .proving import with_proved
 from .report import CommandRuns, Fixes, LeftAlone, UpgradeReport
+
+CERTAIN = "The package's code does the same with it."
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ def try_upgrade(
     named = request.paths or [Path(path) for path in settings.options.paths]
     with_checker = settings.options.checker if request.checker is None else request.checker
     with EnvironmentPair(old, new, with_checker) as pair:
+        pair.with_deprecations = request.deprecations
         assessor = Assessor(pair, named or [settings.project])
         codebase = assessor.read()
         if not codebase.sources and not settings.command:
@@ -73,31 +78,56 @@ def try_upgrade(
         if not (request.fix or request.diff):
             return Outcome(_report(assessor.assess(codebase, running), running), [])
         unfixed = Fixing(assessor.assess(codebase))
-        protection = Protection(settings.project, named)
         files = ReleaseFiles(new.snapshots, settings, unfixed.assessed.snapshots)
-        fixing = find_fixes(assessor, unfixed, not named, protection, files)
-        report = _with_fixes(assessor, unfixed, fixing, running, may_write=not request.diff)
+        protection = Protection(settings.project, named)
+        fixer = Fixer(assessor, not named, protection, files, request.deprecations)
+        fixing, edited = _find_fixes(fixer, unfixed, running)
+        report = _with_fixes(fixer, unfixed, fixing, running, edited, may_write=not request.diff)
     drafts = fixing.drafts.values() if report.fixes and report.fixes.written else ()
     return Outcome(report, [draft.change for draft in drafts])
 
 
+def _find_fixes(fixer: Fixer, unfixed: Fixing, running: Running) -> tuple[Fixing, Running | None]:
+    """The certain fixes and the proved ones, and what runs the code that has them."""
+    pair = fixer.assessor.pair
+
+    def running_for(fixing: Fixing) -> Running | None:
+        contents = fixing.contents
+        return (
+            running_project(pair.new.base, pair.new.progress, contents, running)
+            if contents
+            else None
+        )
+
+    if running.tests:
+        running.tests.drop_additions(pair.baseline)
+    certain = fixer.certain(unfixed)
+    edited = running_for(certain)
+    fixing = with_proved(certain, fixer, running, edited or running)
+    return fixing, edited if fixing.contents == certain.contents else running_for(fixing)
+
+
 def _with_fixes(
-    assessor: Assessor, unfixed: Fixing, fixing: Fixing, running: Running, may_write: bool
+    fixer: Fixer,
+    unfixed: Fixing,
+    fixing: Fixing,
+    running: Running,
+    edited: Running | None,
+    may_write: bool,
 ) -> UpgradeReport:
     """The verdicts and pins are those of the code as the command leaves it."""
-    pair, objection, edited = assessor.pair, "", None
-    if fixing.drafts:
-        settings, progress = pair.new.base, pair.new.progress
-        edited = running_project(settings, progress, fixing.contents, running)
-        edited.failures.floors = _floors(fixing)
+    assessor, pair, objection = fixer.assessor, fixer.assessor.pair, ""
+    needs = needs_of(fixing)
+    if edited:
+        edited.failures.floors = needs.floors
     if edited and edited.tests and running.tests and (before := running.tests.runner(pair.target)):
         after = edited.tests.runner(pair.target)
         objection = regression(before.first, after.first) if after else "they could not be tested"
-    fixes = summary_of(fixing, dependencies(pair.new.base.manifest), may_write, objection)
+    fixes = summary_of(fixing, needs, may_write, objection)
     left = (fixing if fixes.written else unfixed).assessed
     if running.tests or running.imports:
         left = assessor.assess(left.codebase, (edited if fixes.written else None) or running)
-    findings = findings_with_fixes(unfixed.findings, fixing, fixes.written)
+    findings = findings_with_fixes(unfixed.findings, fixing, fixes.written, fixer.wants)
     # A finding has the line from before any fix.
     traced = replace(fixing, assessed=left).findings if fixes.written else left.findings
     # Running may have disproved a finding from reading, or found more.
@@ -107,7 +137,19 @@ def _with_fixes(
     known = set(map(key_of, findings))
     ran = {key_of(f): f for f in traced if f.after or key_of(f) not in known}
     findings = [_with_run(finding, ran.pop(key_of(finding), None)) for finding in findings]
-    return _report(left, running, edited, [*findings, *ran.values()], fixes)
+    # A failure on a line that an edit would repair is that edit's break, not one more.
+    places = {(f.file, f.line): at for at, f in enumerate(findings) if f.fixable and not f.fixed}
+    for key in [key for key, f in ran.items() if key[:2] in places and f.severity == "breaking"]:
+        findings[places[key[:2]]] = _with_run(findings[places[key[:2]]], ran.pop(key))
+    findings = [_with_tried(finding, fixing) for finding in (*findings, *ran.values())]
+    report = _report(left, running, edited, findings, fixes)
+    notes = (*report.notes, *filter(None, [fixing.note]))
+    return with_links(report.model_copy(update={"notes": notes}), pair.new.loader)
+
+
+def _with_tried(finding: UpgradeFinding, fixing: Fixing) -> UpgradeFinding:
+    tried = None if finding.fixable else fixing.tried.get((finding.file, finding.line))
+    return with_remark(finding, tried) if tried else finding
 
 
 def _with_run(finding: UpgradeFinding, ran: UpgradeFinding | None) -> UpgradeFinding:
@@ -175,34 +217,36 @@ def _is_remembered(runner: Runner | None) -> bool:
 
 
 def findings_with_fixes(
-    first: Iterable[UpgradeFinding], fixing: Fixing, is_written: bool
+    first: Iterable[UpgradeFinding],
+    fixing: Fixing,
+    is_written: bool,
+    wants: Callable[[UpgradeFinding], bool],
 ) -> list[UpgradeFinding]:
     """The findings that the fixes repair, each with its edits, and those that are left."""
-    left = {key_of(finding) for finding in fixing.findings}
-    edits = {key_of(fix.finding): fix.edits for fix in fixing.fixes}
-    found = fixing.fixed | {key_of(finding): finding for finding in first}
-    repaired = [
-        finding.model_copy(
-            update={
-                "fixable": True,
-                "fixed": is_written,
-                "suggestions": tuple(
-                    _suggestion(edit, fixing.drafts[finding.file or ""])
-                    for edit in sorted(set(edits.get(key, ())))
-                ),
-            }
-        )
-        for key, finding in found.items()
-        if key not in left and finding.severity == "breaking"
-    ]
-    return [*repaired, *fixing.findings]
+    fixes = {key_of(fix.finding): fix for fix in fixing.fixes}
+    proved = {key: fixing.fixed[key] for key, fix in fixes.items() if fix.proof}
+    left = {key_of(finding) for finding in fixing.findings} - proved.keys()
+    repaired = []
+    for key, finding in (fixing.fixed | {key_of(f): f for f in first} | proved).items():
+        if key not in left and (key in fixes or wants(finding)):
+            edits, draft = fixes[key].edits if key in fixes else (), fixing.drafts.get(key[0] or "")
+            suggestions = (_suggestion(edit, draft) for edit in sorted(set(edits)) if draft)
+            told = {"fixable": True, "fixed": is_written, "suggestions": tuple(suggestions)}
+            repaired.append(_with_basis(finding.model_copy(update=told), fixes))
+    return [*repaired, *(f for f in fixing.findings if key_of(f) not in proved)]
 
 
-def summary_of(fixing: Fixing, declared: Collection[str], may_write: bool, objection: str) -> Fixes:
+def _with_basis(finding: UpgradeFinding, fixes: Mapping[Key, Fix]) -> UpgradeFinding:
+    """A use that has no edit of its own was mended by the edit to its import."""
+    above = (fix for fix in fixes.values() if is_under(finding.path, [fix.finding.path]))
+    fix = fixes.get(key_of(finding)) or max(above, key=lambda fix: fix.proof, default=None)
+    edit, proof = ("proved", fix.proof) if fix and fix.proof else ("certain", CERTAIN)
+    finding = finding.model_copy(update={"edit": edit, "proof": proof})
+    return with_remark(finding, f"The edit is {edit}: {proof[0].lower()}{proof[1:]}")
+
+
+def summary_of(fixing: Fixing, needs: Needs, may_write: bool, objection: str) -> Fixes:
     """The diff, and what the project must declare for it."""
-    repairs = (fix.finding.repair for fix in fixing.fixes)
-    others = {one.requires for one in repairs if one and one.requires}.difference(declared)
-    bounds = _floors(fixing)
     return Fixes(
         written=bool(may_write and fixing.drafts and not objection),
         objection=objection,
@@ -211,18 +255,9 @@ def summary_of(fixing: Fixing, declared: Collection[str], may_write: bool, objec
         left_alone=tuple(
             LeftAlone(file=file, reason=why) for file, why in sorted(fixing.left_alone.items())
         ),
-        needs=tuple(sorted([*(f"{name}>={since}" for name, since in bounds.items()), *others])),
+        needs=needs.requirements,
+        drops=tuple(f"{name} {version}" for name, version in sorted(needs.dropped.items())),
     )
-
-
-def _floors(fixing: Fixing) -> dict[str, Version]:
-    """The oldest release that the fixed code runs on, of each package whose old one will not do."""
-    floors: dict[str, Version] = {}
-    for fix in (fix for fix in fixing.fixes if not fix.works_before):
-        finding, repair = fixing.fixed[key_of(fix.finding)], fix.finding.repair
-        since = Version((repair and repair.since) or finding.releases[0])
-        floors[finding.package] = max(since, floors.get(finding.package, since))
-    return floors
 
 
 def _suggestion(edit: Edit, draft: Draft) -> Suggestion:

@@ -75,6 +75,8 @@ class Fixes(Frozen):
     """All of them, as a unified diff."""
     needs: tuple[str, ...]
     """What the edited code requires: lower bounds, and packages that are not declared."""
+    drops: tuple[str, ...] = ()
+    """The lowest releases that the project declares, where the edited code does not run on them."""
     left_alone: tuple[LeftAlone, ...] = ()
 
 
@@ -276,6 +278,12 @@ def _advice(upgrade: UpgradeReport) -> Document:
     steps = " ".join(filter(None, parts))
     document: Document = [Paragraph(steps)] if steps else []
     document += [Code("\n".join(upgrade.pins))] if steps and upgrade.pins else []
+    links = [
+        f"{row.name}'s {'changelog' if row.changelog else 'page'}: {link}"
+        for row in upgrade.packages
+        if (link := row.changelog or row.homepage)
+    ]
+    document += [Paragraph("What changed is told here:"), Code("\n".join(links))] if links else []
     document += how_to_accept(upgrade.findings, upgrade.config_file)
     return [Heading("What to do"), *document] if document else []
 
@@ -284,6 +292,8 @@ def _about_fixes(upgrade: UpgradeReport) -> str:
     fixes, left = upgrade.fixes, _unfixed(upgrade)
     if fixes is None:
         has_some = any(finding.repair and finding.repair.drop_in for finding in left)
+        if left and upgrade.command:
+            return "`--fix` writes what is certain or your tests prove. `--diff` shows that first."
         return "`--fix` rewrites what is certain, and `--diff` shows that first." * has_some
     if fixes.objection:
         return f"The fixes below were not written, since {fixes.objection}."
@@ -291,13 +301,18 @@ def _about_fixes(upgrade: UpgradeReport) -> str:
         return f"Review the changes to {listing(map(code, fixes.files), 5)}."
     if fixes.files:
         return f"`--fix` repairs {_places(f for f in left if f.fixable)}, as shown below."
-    return "No edit is certain enough to be made for you." if left and not fixes.left_alone else ""
+    more = "" if upgrade.command else " With `--command`, your tests can prove others."
+    return f"No edit is certain enough to be made for you.{more}" * bool(
+        left and not fixes.left_alone
+    )
 
 
 def _needs(upgrade: UpgradeReport) -> str:
     needs = upgrade.fixes.needs if upgrade.fixes else ()
     listed = listing(map(code, needs), None)
-    return f"The fixed code needs {listed}. Put that in your requirements." if needs else ""
+    drops = listing(upgrade.fixes.drops if upgrade.fixes else ())
+    lost = drops and f" It does not work on {drops}, the lowest that you support."
+    return f"The fixed code needs {listed}.{lost} Put that in your requirements." if needs else ""
 
 
 def _by_hand(upgrade: UpgradeReport) -> str:

@@ -164,6 +164,8 @@ class EnvironmentPair(contextlib.ExitStack):
         # A guess may be of a later Python than the project's, which had lost the name already.
         self.target.asks_stubs = with_checker and not old.is_exact
         self.with_checker = with_checker
+        self.with_deprecations = False
+        """All that is deprecated is wanted, also in a package that stays."""
         self._manifest = new.base.manifest
         self._declared = dependencies(self._manifest, python=new.interpreter.version)
 
@@ -220,7 +222,9 @@ class EnvironmentPair(contextlib.ExitStack):
         configs |= {package.name: package for package in named}
         self.target.plan(configs.values())
         self.baseline.plan(package for package in configs.values() if package.name in new.pins)
-        differing = sorted(name for name in configs if not self._is_unchanged(name))
+        differing = sorted(
+            n for n in configs if self.with_deprecations or not self._is_unchanged(n)
+        )
         used = codebase.dotted_paths
         self._take(differing, used)
         packages = [
@@ -263,6 +267,7 @@ class EnvironmentPair(contextlib.ExitStack):
             self.baseline,
             is_move=True,
             is_exact=old.is_exact,
+            with_deprecations=self.with_deprecations,
             changed=self._import_names(changed | moved, codebase),
             unchanged_imports={path for name in same for path in imports.by_package[name]},
             foreign_modules={

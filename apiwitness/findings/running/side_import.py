@@ -68,7 +68,7 @@ class SideImport:
         command, inputs = Command(LINE, project.settings.trust), {"imports": self.plan.text}
         try:
             where = tested.installation if tested else self.side.installation_of(self.requirements)
-            # Most projects have a module that fails everywhere. One that matters is run again later.
+            # Most projects have a module that fails everywhere. One that matters runs again later.
             self._adopt(
                 RecordedOnce(command, project, where, self.side.label, inputs, records=True)
             )

@@ -66,6 +66,8 @@ def check_repair(
     repair: Repair, new: str, uses: Uses, baseline: Api | None, sources: Sources
 ) -> None:
     """Raise a `Doubt` unless each use does what it did, with that spelling of the replacement."""
+    if repair.is_tried:
+        return
     if repair.doubt:
         raise Doubt(repair.doubt)
     try:

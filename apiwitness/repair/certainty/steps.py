@@ -39,3 +39,5 @@ class Repair(Replacement):
     """The release that has the new name, which may be another package's."""
     doubt: str = Field(default="", exclude=True)
     """Why the snapshots alone rule an edit out."""
+    is_tried: bool = Field(default=False, exclude=True)
+    """Running will judge it, so it need not be certain."""

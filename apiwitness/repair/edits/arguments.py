@@ -37,6 +37,24 @@ def name_positionals(editor: Editor, call: ast.Call, names: Sequence[str]) -> li
     return [editor.replace(at, at, f"{name}=") for at, name in zip(starts, names, strict=True)]
 
 
+def add_keyword(editor: Editor, call: ast.Call, argument: str) -> Edit:
+    """Give a call one more keyword, on a line of its own if its last argument has one."""
+    line, column = end_of(call)
+    closing = line, column - 1
+    given: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
+    last = max(given, key=end_of, default=None)
+    if last is None:
+        return editor.replace(closing, closing, argument)
+    if (end := end_of(last)) > closing:  # a generator, whose parentheses are the call's
+        raise NeedsJudgement
+    while (found := editor.next_token(end))[1] == ")" and found[0] < closing:
+        end = found[0][0], found[0][1] + 1
+    indent = editor.line(last.lineno)[: last.col_offset]
+    if found[1] == "," and found[0][0] < line and not indent.strip():
+        return editor.add_line(found[0][0], f"{indent.decode()}{argument},")
+    return editor.replace(end, end, f", {argument}")
+
+
 def _argument_after(editor: Editor, node: ast.expr) -> Point:
     """`ast` leaves out the parentheses around a value, and a keyword has to go before them."""
     (line, column), character = editor.next_token(end_of(node))

@@ -110,8 +110,12 @@ class Editor:
         has_prompt = self.source.parsed[first] != self.source.lines[first - 1]
         if indent.strip() or has_prompt or not END_OF_CODE.fullmatch(line, column):
             return self.replace((last, column), (last, column), f"; {code}")
-        end = last, len(line)
-        return self.replace(end, end, self._locator.line_break(last) + indent.decode() + code)
+        return self.add_line(last, indent.decode() + code)
+
+    def add_line(self, after: int, text: str) -> Edit:
+        """Add a line below another."""
+        end = after, len(self.line(after))
+        return self.replace(end, end, self._locator.line_break(after) + text)
 
 
 class Scopes:

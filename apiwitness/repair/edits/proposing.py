@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from reconcile.keywords import treatment_of
 
+from ...analysis.flow.codebase import Codebase
 from ...analysis.flow.references import Constructor, Member, dotted, is_under
 from ...analysis.models import Finding
 from ...analysis.reading.sources import Source
@@ -38,6 +39,8 @@ class Fix(NamedTuple):
     """The finding's own line calls it."""
     calls: tuple[Call, ...] = ()
     """The calls of a name that is replaced, as they were written."""
+    proof: str = ""
+    """What running showed, if it is not certain."""
 
 
 class Declined(NamedTuple):
@@ -88,7 +91,7 @@ class _Proposer:
             raise NeedsJudgement
         api = sides.before or sides.after
         for node in nodes:
-            self._check_place(node)
+            check_place(node, self._editor, self._codebase)
             self._project.check_owner(node, finding.path, api, self._editor, self._scopes)
         if finding.positional or repair.parameter:
             return [self._arguments(finding, repair, sides, nodes)]
@@ -124,17 +127,6 @@ class _Proposer:
 
     def _uses(self, spelled: Sequence[ast.AST], path: str, sides: Sides) -> Uses:
         return uses_at(spelled, path, sides.before, self._editor, self._scopes, self._project)
-
-    def _check_place(self, node: Placed) -> None:
-        above = list(self._editor.above(node))
-        branches = [one for one in above if isinstance(one, BRANCHING)]
-        if branches and self._codebase.is_chosen_by_release(
-            self._editor.source.path, node.lineno, since=branches[-1].lineno
-        ):
-            raise Doubt("it is in a branch that the code takes only on some releases")
-        for shown in (one.value for one in above if isinstance(one, ast.FormattedValue)):
-            if self._editor.next_token(end_of(shown))[1] in ("=", ")"):
-                raise Doubt("an f-string prints how it is spelled")
 
     def _check_name(self, move: Respelling, sides: Sides, nodes: Sequence[Placed]) -> None:
         """Neither name may be one that the user's code sets, and `*` must capture no other."""
@@ -194,6 +186,19 @@ class _Proposer:
             check_repair(repair, repair.new, uses, sides.before, self._sources)
             works_before = _took(repair.new, finding.path, sides)
         return Fix(finding, tuple(edits), finding.path, works_before, is_called=True)
+
+
+def check_place(node: Placed, editor: Editor, codebase: Codebase) -> None:
+    """Raise a `Doubt` if the code there is meant for other releases, or prints its own text."""
+    above = list(editor.above(node))
+    branches = [one for one in above if isinstance(one, BRANCHING)]
+    if branches and codebase.is_chosen_by_release(
+        editor.source.path, node.lineno, since=branches[-1].lineno
+    ):
+        raise Doubt("it is in a branch that the code takes only on some releases")
+    for shown in (one.value for one in above if isinstance(one, ast.FormattedValue)):
+        if editor.next_token(end_of(shown))[1] in ("=", ")"):
+            raise Doubt("an f-string prints how it is spelled")
 
 
 def _took(keyword: str, path: str, sides: Sides) -> bool:

@@ -254,7 +254,7 @@ def uses_at(
         elif isinstance(parent, ast.Attribute):
             is_inspected = is_shared = True
         else:
-            escapes |= not _is_annotation(read, editor)
+            escapes |= not is_annotation(read, editor)
     return Uses(tuple(calls), escapes, is_shared, is_inspected, scopes.words)
 
 
@@ -284,7 +284,8 @@ def _call_at(node: ast.Call, path: str, api: Api | None, editor: Editor, scopes:
     )
 
 
-def _is_annotation(node: ast.AST, editor: Editor) -> bool:
+def is_annotation(node: ast.AST, editor: Editor) -> bool:
+    """Whether a node is in an annotation."""
     return any(
         getattr(editor.parents.get(part), field, None) is part
         for part in (node, *editor.above(node))

@@ -324,7 +324,7 @@ def test_the_mcp_server_through_the_real_client(user):
 
     tools, answers, refusal = asyncio.run(talk())
     assert {tool.name for tool in tools if "Use it" in tool.description} == {
-        "explain_traceback",
+        *("explain_traceback", "check_upgrade", "prove_edit"),
         *(name for name, _, _ in calls),
     }
     for answer, (_, _, expected) in zip(answers, calls, strict=True):

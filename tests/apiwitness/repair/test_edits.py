@@ -48,7 +48,7 @@ def test_a_name_that_another_file_may_take_stays(tmp_path, name, others, is_whol
 def test_findings_keep_the_lines_that_they_had(tmp_path):
     text = "import lib as l\nfrom lib.old import Client\nl.escape(1)\nClient('h', 1)\nl.lone(1)\n"
     fixing = fix_files(tmp_path, {"use.py": text})
-    assert sorted((f.line, f.fixed) for f in findings_with_fixes([], fixing, True)) == [
+    assert sorted((f.line, f.fixed) for f in findings_with_fixes([], fixing, True, bool)) == [
         (2, True),
         (3, True),
         (4, True),

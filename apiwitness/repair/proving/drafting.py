@@ -1,0 +1,122 @@
+"""Put the edits of some candidates together, on top of the certain ones."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from reconcile.behaviour.edited import Span
+
+from ...analysis.reading.spans import extent_of
+from ..candidates.files import HOW, File
+from ..candidates.models import Candidate
+from ..certainty.judging import Sources
+from ..edits.drafts import Draft, Edit, overlapping
+from ..edits.proposing import Declined, Fix, propose
+
+CLASH = "another edit changes the same text"
+Control = Iterable[tuple[File, Edit]]
+
+
+class Drafting:
+    """The code with some candidates written."""
+
+    def __init__(
+        self, candidates: Sequence[Candidate], certain: Mapping[Path, Draft], sources: Sources
+    ) -> None:
+        self.fixes: dict[Candidate, Fix] = {}
+        """With their edits as the originals would get them."""
+        self.declined: dict[Candidate, str] = {}
+        self._certain = certain
+        by_file: defaultdict[File, list[Candidate]] = defaultdict(list)
+        for candidate in candidates:
+            by_file[candidate.use.file].append(candidate)
+        for file, some in by_file.items():
+            taken: list[Edit] = []
+            for candidate, fix in _proposed(file, some, sources):
+                edits = (
+                    () if isinstance(fix, Declined) else tuple(map(file.draft.traced, fix.edits))
+                )
+                traced = tuple(filter(None, edits))
+                if isinstance(fix, Declined):
+                    self.declined[candidate] = fix.reason
+                elif len(traced) < len(edits) or overlapping([*taken, *traced]):
+                    self.declined[candidate] = CLASH
+                else:
+                    self.fixes[candidate] = fix._replace(edits=traced)
+                    taken += traced
+        missing = (c for c in candidates if c not in self.fixes and c not in self.declined)
+        self.declined |= dict.fromkeys(missing, "it could not be written here")
+
+    def drafts(self, control: Control = (), without: Sequence[Candidate] = ()) -> dict[Path, Draft]:
+        """The files with the candidates and a control, whose edits the originals take."""
+        own = (
+            (candidate.use.file, edit)
+            for candidate, fix in self.fixes.items()
+            if candidate not in without
+            for edit in fix.edits
+        )
+        return with_edits(self._certain, [*control, *own])
+
+    def lines_of(self, candidate: Candidate) -> list[Span]:
+        """Its uses, and the lines that it edits."""
+        file = candidate.use.file
+        return [*candidate.spans, *spans_of(file.name, file.draft, self.fixes[candidate].edits)]
+
+
+def _proposed(
+    file: File, candidates: list[Candidate], sources: Sources
+) -> Iterator[tuple[Candidate, Fix | Declined]]:
+    """Names of one import statement are written together."""
+    findings, owners = [], {}
+    for candidate in candidates:
+        use, repair = candidate.use, candidate.repair
+        told = {
+            "repair": repair and repair.model_copy(update={"is_tried": True}),
+            "extents": tuple(map(extent_of, use.nodes)) if repair else (),
+            "positional": 0,
+        }
+        finding = use.finding.model_copy(update=told)
+        if repair:
+            findings.append((finding, use.sides))
+            owners[id(finding)] = candidate
+        else:
+            yield candidate, Fix(finding, candidate.edits, finding.path, candidate.works_before)
+    for fix in (
+        propose(file.source, findings, candidates[0].use.project, sources) if findings else ()
+    ):
+        yield owners[id(fix.finding)], fix
+
+
+def traced_control(
+    candidates: Iterable[Candidate], how: int | None, on_old_side: bool
+) -> list[tuple[File, Edit]]:
+    """The edits that alter the candidates' arguments in that way, or else make them idle."""
+    found = []
+    for candidate in candidates:
+        file, controls = candidate.use.file, candidate.controls
+        altered = controls.for_old_side if on_old_side else controls.altered
+        for edit in controls.idle if how is None else altered:
+            content = edit.content.replace(HOW, b"%d" % (how or 0))
+            if (traced := file.draft.traced(edit._replace(content=content))) is None:
+                return []
+            found.append((file, traced))
+    return found
+
+
+def with_edits(drafts: Mapping[Path, Draft], edits: Control) -> dict[Path, Draft]:
+    """The drafts, and the other files that get an edit."""
+    by_file: defaultdict[File, list[Edit]] = defaultdict(list)
+    for file, edit in edits:
+        by_file[file].append(edit)
+    more = {}
+    for file, added in by_file.items():
+        path = file.source.path
+        earlier = drafts[path].edits if path in drafts else []
+        more[path] = Draft(path, file.draft.original, [*earlier, *added])
+    return {**drafts, **more}
+
+
+def spans_of(name: str, draft: Draft, edits: Iterable[Edit]) -> Iterator[Span]:
+    """The lines of the original that have these edits."""
+    for edit in edits:
+        yield Span(name, *(draft.before.position_of(at)[0] for at in (edit.start, edit.end)))

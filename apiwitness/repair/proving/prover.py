@@ -1,0 +1,220 @@
+"""Try a candidate for each break at once, and go on to the next of any that is refuted."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from reconcile.behaviour.edited import Span
+
+from ...execution.trials import Stopped
+from ...support.words import code, count
+from ..candidates.models import MOST_FOR_A_USE, Candidate
+from ..edits.proposing import Fix
+from .breaks import Breaks
+from .controls import UNNOTICED, Controls, Group, tests_of
+from .drafting import Drafting
+from .reading import Reading, Refusal
+from .trials import Tests, Trial, Trials
+
+NOT_RUN = "no test that passes on the old side is seen to run it"
+NOT_REACHED = "your tests fail before they reach it"
+PAST_LIMIT = "the search stopped at its limit"
+MOST_AFTER_LIMIT = 4
+
+
+class Proved(NamedTuple):
+    """An edit that running has proved."""
+
+    candidate: Candidate
+    fix: Fix
+    proof: str
+
+
+class Prover:
+    """One search for the edits that can be proved."""
+
+    def __init__(self, trials: Trials, finder: Breaks, start: Trial, times: int = 2) -> None:
+        """`start` is the run on the new side that has only the certain edits."""
+        self.refused: dict[Candidate, Refusal] = {}
+        self.stopped = ""
+        """Why the search ended early."""
+        self._trials, self._finder, self._start, self._times = trials, finder, start, times
+        olds = trials.old(times)
+        passed = frozenset.intersection(*(each.recording.passed for each in olds))
+        self._tests = passed - {""} if olds[0].run.programs else passed
+        self._uses: dict[Hashable, list[Candidate]] = {}
+        self._groups: dict[Candidate, tuple[Group, frozenset[Candidate]]] = {}
+        """Those whose control has failed as it should, each with the others that it needed."""
+        self._revived: set[Candidate] = set()
+        self._stops: dict[str, tuple[str, int]] = {}
+        """Where each test failed when it last ran."""
+        self._add(self._read(start, list(finder.edited()), None), [])
+
+    @property
+    def has_work(self) -> bool:
+        """Whether there is any candidate to run."""
+        return bool(self._active())
+
+    def prove(self) -> list[Proved]:
+        """The edits that hold together, in a last trial that has no others."""
+        spare = MOST_AFTER_LIMIT
+        while (active := self._active()) and spare:
+            spare -= bool(self.stopped)
+            try:
+                if proved := self._try(active):
+                    return proved
+            except Stopped as error:
+                self.stopped = str(error)
+            if self.stopped:
+                every = (candidate for some in self._uses.values() for candidate in some)
+                for candidate in (c for c in every if c not in self._groups):
+                    reason = self.refused[candidate].reason if candidate in self.refused else ""
+                    self.refused[candidate] = Refusal(reason or PAST_LIMIT)
+        return []
+
+    def _active(self) -> list[Candidate]:
+        """For each use, the first candidate that is not refused beside the others."""
+        chosen = {key: self._first(some, None) for key, some in self._uses.items()}
+        for key, some in self._uses.items():
+            chosen[key] = self._first(some, set(filter(None, chosen.values())))
+        active = list(filter(None, chosen.values()))
+        return [c for c in active if c.use.after is None or c.use.after in active]
+
+    def _first(self, some: list[Candidate], beside: set[Candidate] | None) -> Candidate | None:
+        for candidate in some:
+            refusal = self.refused.get(candidate)
+            is_excused = refusal and beside is not None and not refusal.beside <= beside
+            # It gets one more chance, since what may have been at fault is gone.
+            if is_excused and candidate not in self._revived:
+                self._revived.add(candidate)
+                del self.refused[candidate]
+            if candidate not in self.refused:
+                return candidate
+        return None
+
+    def _try(self, active: list[Candidate]) -> list[Proved]:
+        """Nothing, if the trial changed which candidates are in play."""
+        drafting = Drafting(active, self._finder.certain, self._finder.sources)
+        if drafting.declined:
+            return self._refuse({c: Refusal(why) for c, why in drafting.declined.items()})
+        lines = {candidate: drafting.lines_of(candidate) for candidate in active}
+        chosen = self._tests_for(lines)
+        label = active[0].replacement if len(active) == 1 else count(len(active), "edit")
+        trial = self._trials.run(drafting.drafts(), chosen, label, is_free=bool(self.stopped))
+        if trial is None:
+            return self._refuse(self._without_result(active, drafting))
+        edited = [*self._finder.edited(), *(span for some in lines.values() for span in some)]
+        reading = self._read(trial, edited, chosen)
+        if not self.stopped and self._add(reading, active) and self._active() != active:
+            return []
+        if refuted := reading.refuted(lines):
+            return self._refuse(refuted)
+        troubles = reading.troubles(lines, list(self._finder.broken(active)))
+        if blamed := reading.blamed(lines, troubles):
+            return self._refuse(blamed)
+        if unrun := [c for c in active if not all(map(reading.has_run, c.must_run))]:
+            return self._refuse(self._whole_uses(unrun, NOT_REACHED))
+        if refusals := self._control(Controls(self._trials, drafting, reading, troubles), active):
+            return self._refuse(refusals)
+        return [Proved(c, drafting.fixes[c], self._groups[c][0].proof) for c in active]
+
+    def _tests_for(self, lines: Mapping[Candidate, Sequence[Span]]) -> Tests:
+        """Those that reach the candidates, and those that will now get further than they did."""
+        if (reaching := tests_of(list(lines), self._tests)) is None:
+            return None
+        spans = [span for some in lines.values() for span in some]
+        stopped = (t for t, at in self._stops.items() if any(span.holds(*at) for span in spans))
+        return {*reaching, *stopped}
+
+    def _control(self, controls: Controls, active: list[Candidate]) -> dict[Candidate, Refusal]:
+        self._groups = {c: seen for c, seen in self._groups.items() if seen[1] <= set(active)}
+        groups = controls.groups([c for c in active if c not in self._groups])
+        refusals: dict[Candidate, Refusal] = {}
+        has_ended = False
+        try:
+            controls.run(groups)
+            has_ended = True
+        finally:
+            for group in (g for g in groups if not g.steps and (g.shown or has_ended)):
+                near = frozenset(self._near(group, active))
+                if group.objection:
+                    others = near - {*group.candidates} if group.refusal else frozenset()
+                    refusal = Refusal(group.objection, others)
+                    refusals |= dict.fromkeys(group.candidates, refusal)
+                else:
+                    # An added argument that makes no difference is missed by no test.
+                    spare = {c for c in near if c.controls.is_omitted} - {*group.candidates}
+                    self._groups |= dict.fromkeys(group.candidates, (group, near - spare))
+            self.refused |= refusals
+        # If the tests do not notice a call that does nothing, they notice no other name either.
+        unnoticed = [
+            c for c, why in refusals.items() if why.reason == UNNOTICED and c.controls.idle
+        ]
+        return self._whole_uses([c for c in unnoticed if not c.controls.needs_altered]) | refusals
+
+    def _near(self, group: Group, active: list[Candidate]) -> Iterator[Candidate]:
+        """Those that bear on the tests in which a group's control showed."""
+        for other in active:
+            tests = tests_of([other], self._tests)
+            if tests is None or not group.shown.keys().isdisjoint(tests):
+                yield other
+
+    def _without_result(
+        self, active: list[Candidate], drafting: Drafting
+    ) -> dict[Candidate, Refusal]:
+        """Find those with which the command hangs or dies."""
+        refusal, found = Refusal("the command then gives no result"), []
+        for candidate in active if active[1:] else ():
+            drafts = drafting.drafts(without=[c for c in active if c is not candidate])
+            tests = tests_of([candidate], self._tests)
+            found += [candidate] * (self._trials.run(drafts, tests, candidate.replacement) is None)
+        return dict.fromkeys(found or active[-1:], refusal)
+
+    def _whole_uses(
+        self, candidates: Sequence[Candidate], reason: str = UNNOTICED
+    ) -> dict[Candidate, Refusal]:
+        uses = (some for some in self._uses.values() if any(c in some for c in candidates))
+        return {c: Refusal(reason) for some in uses for c in some if c not in self.refused}
+
+    def _refuse(self, refusals: Mapping[Candidate, Refusal]) -> list[Proved]:
+        self.refused |= refusals
+        return []
+
+    def _read(self, trial: Trial, edited: list[Span], chosen: Tests) -> Reading:
+        old = self._trials.old_side(edited, self._times)
+        reading = Reading(trial, self._start, old, edited, self._tests, chosen)
+        self._stops = {test: at for test, at in self._stops.items() if test not in reading.tests}
+        self._stops |= {test: trial.place_of(failure) for test, failure in reading.failures.items()}
+        return reading
+
+    def _add(self, reading: Reading, active: Sequence[Candidate]) -> bool:
+        """Take in the candidates that a run suggests, and return whether any is new."""
+        before = sum(map(len, self._uses.values()))
+        for key, found in self._finder.find(reading, active):
+            known = self._uses.setdefault(key, [])
+            most = MOST_FOR_A_USE + bool(known)
+            for candidate in found:
+                if len(known) < most and all(c.replacement != candidate.replacement for c in known):
+                    known.append(candidate)
+                    if not all(self._is_run(candidate, span) for span in candidate.must_run):
+                        self.refused[candidate] = Refusal(NOT_RUN)
+        return sum(map(len, self._uses.values())) > before
+
+    def _is_run(self, candidate: Candidate, span: Span) -> bool:
+        scopes = candidate.use.file.scopes_of(span)
+        return any(s in self._tests or not s or s.endswith(".py") for s in scopes)
+
+    def tried(self, proved: Sequence[Proved]) -> Iterator[tuple[Candidate, str]]:
+        """For each use that is left, its first candidate and a sentence on why none is written."""
+        written = {each.candidate for each in proved}
+        for some in self._uses.values():
+            refused = [c for c in some if c in self.refused]
+            if refused and written.isdisjoint(some):
+                first, reason = refused[0], self.refused[refused[0]].reason
+                rest = f" Nor was {' or '.join(code(c.replacement) for c in refused[1:])}."
+                said = f"{code(first.replacement)} was not proved, since {reason}."
+                is_silent = first.controls.is_omitted and first.use.finding.grounds == "run"
+                if not is_silent:
+                    yield (
+                        first,
+                        said + rest * bool(refused[1:] and reason not in (NOT_RUN, NOT_REACHED)),
+                    )
