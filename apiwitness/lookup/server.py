@@ -135,10 +135,10 @@ def make_server(lookup: Callable[[str | None], Lookup], able: Abilities | None =
         old: str | None = None, new: str | None = None, command: str | None = None
     ) -> str:
         """List what an upgrade breaks in this project, by cause, with the evidence and the edits
-        that are certain or proved. Use it to get a work list. It writes nothing. `old` and `new` are lock or requirements
-        files, venvs or dates, and `new` may be `latest`; the defaults are what the project runs on,
-        and the newest that it allows. `command` runs the tests, in a sandbox, if the project has
-        not configured one. It can take minutes."""
+        that are certain or proved. Use it to get a work list. It writes nothing, and can take
+        minutes. `old` and `new` are lock or requirements files, venvs or dates, and `new` may be
+        `latest`; the defaults are what the project runs on, and the newest that it allows.
+        `command` runs the tests, in a sandbox, if the project has not configured one."""
         assert able
         return able.upgrade(old, new, command)
 
@@ -148,10 +148,10 @@ def make_server(lookup: Callable[[str | None], Lookup], able: Abilities | None =
         new: str | None = None,
         command: str | None = None,
     ) -> str:
-        """Test your mend of one break. Use it before you write the edit. It is proved if the edited code does on
-        the new side what the old code did on the old, and a control shows that the tests would have
-        noticed otherwise. Passing tests alone do not show that. The other arguments are those of
-        `check_upgrade`."""
+        """Test your mend of one break. Use it before you write the edit. It is proved if the edited
+        code does on the new side what the old code did on the old, and a control shows that the
+        tests would have noticed otherwise. Passing tests alone do not show that. The other
+        arguments are those of `check_upgrade`."""
         assert able
         return able.prove([(e.file, e.old_text, e.new_text) for e in edits], old, new, command)
 
