@@ -6,8 +6,9 @@ import functools
 import hashlib
 import itertools
 import re
+import threading
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,17 +24,19 @@ from reconcile.symbols import Frozen
 from ..manifests.requirement_files import requirement_lines
 from ..support.errors import CouldNotFindOut
 from ..support.files import local_path
+from ..support.folders import is_nearby
 from ..support.redaction import without_urls
 from .index_pages import search
 from .indexes import Sources
 from .interpreters import Interpreter
-from .uv import InstallError, run_uv, uv_project
+from .uv import LONGEST_LOG, InstallError, run_uv, uv_project
 
 UNKNOWN_EXTRA = re.compile(r"`([\w.-]+)(?:==| @ )[^`]*` does not have an extra named `([^`]+)`")
 NO_SUCH_VERSION = re.compile(r"there is no version of ([\w.-]+)")
 PACKAGE_TABLE = "\n[[packages]]\n"
 LOGGED = "uv_client::cached_client=debug,uv_resolver::resolver=debug"
 LOOKED_AT = re.compile(r"(?m)^DEBUG Searching for a compatible version of ([\w.-]+)")
+REQUESTED = re.compile(r"(?m)^DEBUG .* (?:request|response) for: (\S+)")
 SELECTED = re.compile(r"(?m)^DEBUG Selecting: ([\w.-]+)")
 # Names of packages are in lower case. `Python` is the interpreter, which no index has.
 UNAVAILABLE = re.compile(r"(?m)^DEBUG No compatible version found for: ([a-z0-9][\w.-]*)")
@@ -90,8 +93,10 @@ class Resolver:
     folder: Path
     """For scratch files."""
     seconds: float
-    log: list[str] = field(default_factory=list)
-    """What uv said, each time that it was called; nothing for a time that it failed."""
+    pages: "FreshPages | None" = None
+    """What other resolutions of this run have fetched."""
+    log: list[str] = field(default_factory=list, init=False)
+    """What uv said, each time that it was called; nothing for a time that it was called again."""
 
     def lock(
         self,
@@ -101,6 +106,9 @@ class Resolver:
         with_dependencies: bool = True,
     ) -> Lock:
         """The files that meet the requirements, of those uploaded before `cutoff`."""
+        if self.pages:
+            asked = requirements, cutoff, constraints, with_dependencies
+            return self.pages.lock(self, requirements, lambda resolver: resolver.lock(*asked))
         output = self.folder / "pylock.toml"
         output.unlink(missing_ok=True)  # uv would prefer the versions in it
         began = datetime.now(UTC).replace(microsecond=0)
@@ -167,6 +175,7 @@ class Resolver:
                 # uv may keep an index's page for minutes, and not know of a release that we list.
                 unknown = NO_SUCH_VERSION.search(str(error))
                 if not unknown or refreshed or self.sources.offline:
+                    self.log[-1] = error.output
                     raise
                 arguments += ["--refresh-package", unknown[1]]
                 refreshed = True
@@ -174,6 +183,85 @@ class Resolver:
                 _refuse_index_faults(said, self.sources, self.seconds)
                 self.log[-1] = said
                 return said
+
+
+class FreshPages:
+    """Lets the resolutions of one run ask the index about each package only once.
+
+    An index that sends no cache headers is asked for every page again by every resolution. So a
+    resolution is first tried from uv's cache alone. It stands if uv's log shows that nothing was
+    missing there, and that each package it looked at has been fetched during this run. On such an
+    index, a night with nothing new takes about a third of the time.
+    """
+
+    def __init__(self) -> None:
+        self._fetched: set[str] = set()
+        self._refreshing = threading.Lock()
+
+    def lock(
+        self, resolver: Resolver, requirements: Sequence[str], ask: Callable[[Resolver], Lock]
+    ) -> Lock:
+        """What `ask` gives, from uv's cache where that is known to be fresh."""
+        resolver, sources = dataclasses.replace(resolver, pages=None), resolver.sources
+        # In a folder or on a local server, a file may have been replaced by another of its name.
+        is_local = any(is_nearby(place.url) for place in sources.everywhere if place.url)
+        if sources.offline or not sources.searched or is_local:
+            return ask(resolver)
+        named = {canonicalize_name(m[1]) for line in requirements if (m := NAME.match(line))}
+        if named & self._fetched and (lock := self._from_cache(resolver, ask)):
+            return lock
+        return self._online(resolver, ask)
+
+    def _from_cache(self, online: Resolver, ask: Callable[[Resolver], Lock]) -> Lock | None:
+        """Of failures, only that of a package without wheels is believed. It is the usual one."""
+        for is_retry in (False, True):
+            known, resolver = set(self._fetched), _with(online, offline=True)
+            try:
+                lock = ask(resolver)
+            except InstallError as error:
+                looked_at = _looked_at(resolver.log)
+                if (
+                    looked_at
+                    and looked_at <= known
+                    and lacking_wheels(error)
+                    and not error.transient
+                ):
+                    raise
+                break
+            looked_at = _looked_at(resolver.log)
+            if not looked_at or not looked_at.issuperset(lock.versions):
+                break
+            if looked_at <= known:
+                return lock
+            if not is_retry:
+                self._refresh(looked_at, online)
+        return None
+
+    def _refresh(self, names: set[str], resolver: Resolver) -> None:
+        with self._refreshing, contextlib.suppress(InstallError):
+            if stale := sorted(names - self._fetched):
+                self._online(resolver, lambda one: one.lock(stale, with_dependencies=False))
+
+    def _online(self, resolver: Resolver, ask: Callable[[Resolver], Lock]) -> Lock:
+        """Note the pages that uv waited for. It also asks ahead for some that it may not read."""
+        log = ""
+        try:
+            lock, log = ask(resolver), resolver.log[-1]
+        except InstallError as error:
+            log = error.output if lacking_wheels(error) and not error.transient else ""
+            raise
+        finally:
+            pages = {url.rstrip("/").rpartition("/")[2] for url in REQUESTED.findall(log)}
+            self._fetched |= pages.intersection(LOOKED_AT.findall(log))
+        return lock
+
+
+def _looked_at(logs: Sequence[str]) -> set[str]:
+    """The packages that an offline resolution considered; none if uv's cache lacked anything."""
+    is_complete = len(logs) == 1 and len(logs[0]) < LONGEST_LOG // 2
+    return (
+        set(LOOKED_AT.findall(logs[0])) if is_complete and not REQUESTED.search(logs[0]) else set()
+    )
 
 
 def install(

@@ -50,13 +50,16 @@ def built_project(
     """The project, built with the same rights as the command has."""
 
     def build(folder: Path) -> Path:
+        if folder == settings.project:
+            return build_wheel(unbuilt.contents(command.is_trusted), settings, progress, drafts)
         contents = Contents(folder, settings, command.is_trusted)
         return build_wheel(contents, settings, progress, drafts)
 
-    try:
-        return user_project(settings, build, drafts)
+    unbuilt = UserProject(settings, None, (), drafts)
+    try:  # the copies for its runs then need no second listing
+        return replace(user_project(settings, build, drafts), _contents=unbuilt._contents)
     except NoSandbox:  # nor can the command run, which will say so
-        return UserProject(settings, None, (), drafts)
+        return unbuilt
 
 
 def with_drafts(project: UserProject, drafts: Mapping[Path, bytes], folder: Path) -> UserProject:

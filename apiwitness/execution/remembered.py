@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import TypeAdapter
+from pydantic import ConfigDict, TypeAdapter
 
 from ..manifests.config.settings import Settings
 from ..support.cache import RESULTS
@@ -18,6 +18,7 @@ from .results import Run
 
 # The code that decides what a run is seen to do.
 OBSERVERS = ("introspect/**/*.py", "apiwitness/execution/**/*.py")
+RUNS = TypeAdapter(list[Run], config=ConfigDict(defer_build=True))
 # These differ from one terminal or CI job to the next, and say nothing to a test.
 PASSING_VARIABLES = re.compile(
     r"_|SHLVL|(OLD)?PWD|COLUMNS|LINES|WINDOWID|STY|INVOCATION_ID|JOURNAL_STREAM|HOSTNAME|GPG_TTY"
@@ -45,7 +46,7 @@ class RememberedRuns:
     def load(self, label: str) -> list[Run]:
         """None if the cache has lost a part of them."""
         with contextlib.suppress(OSError, ValueError):
-            runs = TypeAdapter(list[Run]).validate_json(self._file.read_bytes())
+            runs = RUNS.validate_json(self._file.read_bytes())
             moved = [
                 tuple(self._file.with_name(path.name) for path in run.recordings) for run in runs
             ]
@@ -59,7 +60,7 @@ class RememberedRuns:
     def save(self, runs: Sequence[Run]) -> None:
         """A full or read-only cache only costs time."""
         with contextlib.suppress(OSError, ValueError):
-            write_atomically(self._file, TypeAdapter(list[Run]).dump_json([*runs]), durable=False)
+            write_atomically(self._file, RUNS.dump_json([*runs]), durable=False)
 
     def forget(self) -> None:
         """They no longer hold."""

@@ -13,6 +13,7 @@ from reconcile.snapshot import Pin, Record, Snapshot
 
 from ..environments.distribution import wheel_requires_python
 from ..environments.indexes import Sources, find_sources
+from ..environments.installer import FreshPages
 from ..environments.interpreters import Interpreter
 from ..environments.releases import (
     ListedRelease,
@@ -59,6 +60,7 @@ class Snapshots:
     ) -> None:
         self.settings = settings
         self.progress = progress
+        self.pages = FreshPages()
         self._fresh_for = fresh_for
         self._up_to_date = up_to_date
         self._named = named
@@ -115,6 +117,7 @@ class Snapshots:
             built = run_jobs(
                 [step for step in steps if isinstance(step, Job)],
                 self.settings.jobs,
+                self.pages,
                 self.progress,
                 cluster,
                 lambda name: strict_extras and name not in seen,

@@ -46,6 +46,7 @@ class ResolvedEnvironment:
     left_out: set[str] = field(default_factory=set)
     """The packages that it needs, and that have no wheel."""
     _finder: tuple[dict[str, str], PackageFinder] | None = field(default=None, init=False)
+    _locks: dict[object, NearestLock | InstallError] = field(default_factory=dict, init=False)
 
     @property
     def pins(self) -> dict[str, str]:
@@ -175,12 +176,25 @@ class ResolvedEnvironment:
         moment: datetime | None,
         provided: tuple[str, ...] = (),
     ) -> NearestLock:
+        """Each draft of the code asks the same again, so answers and failures are remembered."""
         seconds = self.base.options.limits.release_seconds
         cutoff = moment or fixed_time(self.base.options.as_of)
-        with workspace(self.base.cache) as folder:
+        key = tuple(requirements), tuple(pins.items()), cutoff, provided
+        if key not in self._locks:
             sources = self.snapshots.sources.model_copy(update={"provided": provided})
-            resolver = Resolver(self.interpreter, sources, folder, seconds)
-            return lock_nearest(resolver, requirements, pins, cutoff)
+            with workspace(self.base.cache) as folder:
+                resolver = Resolver(
+                    self.interpreter, sources, folder, seconds, self.snapshots.pages
+                )
+                try:
+                    self._locks[key] = lock_nearest(resolver, requirements, pins, cutoff)
+                except InstallError as error:
+                    if error.transient:
+                        raise
+                    self._locks[key] = error
+        if isinstance(found := self._locks[key], InstallError):
+            raise found
+        return found
 
     def _each_alone(self, ranges: Sequence[str], moment: datetime | None = None) -> dict[str, str]:
         """The newest release in each range, by the index alone."""

@@ -20,7 +20,7 @@ from reconcile.snapshot import Record
 from reconcile.symbols import Frozen
 
 from ...environments.indexes import Sources
-from ...environments.installer import Lock
+from ...environments.installer import FreshPages, Lock
 from ...environments.interpreters import (
     Interpreter,
     by_nearness,
@@ -37,7 +37,7 @@ from ...support.redaction import bare_urls, redact
 from ..store.folder import Store, check_place
 from ..store.key import PLATFORM
 from .jobs import BuildFailure, Job, Outcome, without_building
-from .machine import Resolutions, ThisMachine
+from .machine import ThisMachine
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -253,7 +253,7 @@ def work(text: str) -> tuple[str, bytes]:
     task = Task.model_validate_json(text)
     cache = Path(default_cache())
     try:
-        with workspace(cache) as folder, ThisMachine(1, _resolutions(task.run)) as machine:
+        with workspace(cache) as folder, ThisMachine(1, _pages(task.run)) as machine:
             answer, snapshot = _work(task, machine, folder, cache)
     except OSError as error:
         answer, snapshot = TaskResult(obstacle=BuildFailure.of(error)), b""
@@ -300,5 +300,5 @@ def _work(task: Task, machine: ThisMachine, store: Path, cache: Path) -> tuple[T
 
 
 @functools.lru_cache(maxsize=4)
-def _resolutions(_run: str) -> Resolutions:
-    return Resolutions()
+def _pages(_run: str) -> FreshPages:
+    return FreshPages()

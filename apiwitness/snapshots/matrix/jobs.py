@@ -14,7 +14,7 @@ from reconcile.symbols import Frozen
 
 from ...environments.distribution import Distribution, read_distribution
 from ...environments.indexes import Sources
-from ...environments.installer import Lock, Resolver, install
+from ...environments.installer import FreshPages, Lock, Resolver, install
 from ...environments.interpreters import (
     Interpreter,
     find_interpreter,
@@ -69,9 +69,9 @@ class Job(Frozen):
         """What the witnesses see the release under."""
         return WitnessSettings(self.interpreter, self.limits, self.cache, self.wanted.setup)
 
-    def resolver(self, folder: Path) -> Resolver:
+    def resolver(self, folder: Path, pages: FreshPages | None = None) -> Resolver:
         """A resolver for this job's Python and sources, with `folder` for scratch files."""
-        return Resolver(self.interpreter, self.sources, folder, self.limits.release_seconds)
+        return Resolver(self.interpreter, self.sources, folder, self.limits.release_seconds, pages)
 
     def beside(self, project: UserProject) -> "Job":
         """The same job, in an environment that gets the user's own project apart."""

@@ -2,22 +2,17 @@
 
 import contextlib
 import json
-import re
 import sys
-import threading
-from pathlib import Path
 from typing import Protocol
 
 from reconcile.snapshot import Record
 
-from ...environments.installer import LOOKED_AT, Lock, Resolver
-from ...environments.uv import LONGEST_LOG, InstallError, uv_environment, uv_program
+from ...environments.installer import FreshPages, Lock
+from ...environments.uv import InstallError, uv_environment, uv_program
 from ...support import processes
 from ...support.cache import workspace
-from ...support.folders import is_nearby
 from ...support.processes import standby
 from ...support.redaction import scrub
-from ..sources import source_of
 from .jobs import (
     BuildFailure,
     Job,
@@ -30,74 +25,6 @@ from .jobs import (
 
 # -P, since the user's own `nox.py` must not hide nox.
 COMMAND = (sys.executable, "-P", "-m", "apiwitness.snapshots.matrix.nox_process")
-
-REQUESTED = re.compile(r"(?m)^DEBUG .* (?:request|response) for: (\S+)")
-
-
-class Resolutions:
-    """The resolutions of one run, which ask the index about each package only once.
-
-    An index that sends no cache headers is asked for every page again by every resolution. So a
-    resolution is first tried from uv's cache alone. It stands if uv's log shows that nothing was
-    missing there, and that each package it looked at has been fetched during this run. On such an
-    index, a night with nothing new takes about a third of the time.
-    """
-
-    def __init__(self) -> None:
-        self._fetched: set[str] = set()
-        self._refreshing = threading.Lock()
-
-    def resolve(self, job: Job, folder: Path) -> Lock:
-        """The job's lock, from uv's cache where that is known to be fresh."""
-        sources = job.sources
-        # In a folder or on a local server, a file may have been replaced by another of its name.
-        if (
-            sources.offline
-            or not sources.searched
-            or job.wanted.wheel
-            or not source_of(job.wanted.name).is_indexed
-            or any(is_nearby(place.url) for place in sources.everywhere if place.url)
-        ):
-            return resolve(job, job.resolver(folder))
-        with contextlib.suppress(InstallError):
-            if job.wanted.name in self._fetched and (lock := self._from_cache(job, folder)):
-                return lock
-        online = job.resolver(folder)
-        lock = resolve(job, online)
-        self._note_fetched(online)
-        return lock
-
-    def _from_cache(self, job: Job, folder: Path) -> Lock | None:
-        offline = job.model_copy(
-            update={"sources": job.sources.model_copy(update={"offline": True})}
-        )
-        for is_retry in (False, True):
-            known = set(self._fetched)
-            resolver = offline.resolver(folder)
-            lock = resolve(offline, resolver)
-            log, *retries = resolver.log
-            looked_at = set(LOOKED_AT.findall(log))
-            is_complete = not retries and len(log) < LONGEST_LOG // 2 and not REQUESTED.search(log)
-            if not is_complete or not looked_at.issuperset(pin.name for pin in lock.pins):
-                break
-            if looked_at <= known:
-                return lock
-            if not is_retry:
-                self._refresh(looked_at, job, folder)
-        return None
-
-    def _refresh(self, names: set[str], job: Job, folder: Path) -> None:
-        with self._refreshing:
-            if stale := sorted(names - self._fetched):
-                resolver = job.resolver(folder)
-                resolver.lock(stale, with_dependencies=False)
-                self._note_fetched(resolver)
-
-    def _note_fetched(self, resolver: Resolver) -> None:
-        """Note the pages that uv waited for. It also asks ahead for some that it may not read."""
-        log = resolver.log[-1]
-        pages = {url.rstrip("/").rpartition("/")[2] for url in REQUESTED.findall(log)}
-        self._fetched |= pages.intersection(LOOKED_AT.findall(log))
 
 
 class Executor(Protocol):
@@ -115,10 +42,10 @@ class Executor(Protocol):
 class ThisMachine(contextlib.ExitStack):
     """This machine. Its processes start as they are needed, and wait on standby between jobs."""
 
-    def __init__(self, width: int, resolutions: Resolutions) -> None:
+    def __init__(self, width: int, pages: FreshPages) -> None:
         super().__init__()
         self.width = width
-        self._resolutions = resolutions
+        self._pages = pages
         self._standby = self.enter_context(standby())
 
     def warm_up(self, number: int) -> None:
@@ -129,7 +56,7 @@ class ThisMachine(contextlib.ExitStack):
         """The job's lock."""
         try:
             with workspace(job.cache) as folder:
-                return self._resolutions.resolve(job, folder)
+                return resolve(job, job.resolver(folder, None if job.wanted.wheel else self._pages))
         except InstallError as error:
             return BuildFailure.of(error)
 

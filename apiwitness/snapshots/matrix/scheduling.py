@@ -8,7 +8,7 @@ from pathlib import Path
 from reconcile.serialization import DamagedSnapshot
 from reconcile.snapshot import Record
 
-from ...environments.installer import Lock
+from ...environments.installer import FreshPages, Lock
 from ...environments.uv import InstallError
 from ...support.errors import InputError, did_you_mean
 from ...support.parallel import in_parallel
@@ -16,19 +16,20 @@ from ...support.progress import Progress
 from ..store.folder import Store
 from ..store.key import SnapshotKey
 from .jobs import BuildFailure, Job, Outcome, unpacked
-from .machine import Executor, Resolutions, ThisMachine
+from .machine import Executor, ThisMachine
 
 
 def run_jobs(
     jobs: Sequence[Job],
     workers: int,
+    pages: FreshPages,
     progress: Progress,
     cluster: Executor | None,
     checks_extras: Callable[[str], bool],
     on_outcome: Callable[[Outcome], None],
 ) -> list[Outcome]:
     """Each job's outcome, in order. `checks_extras` names the packages that must have theirs."""
-    with ThisMachine(workers, Resolutions()) as here:
+    with ThisMachine(workers, pages) as here:
         executor = cluster or here
         if not cluster:
             here.warm_up(sum(not _filled(job.wanted, job.store) for job in jobs))
