@@ -202,7 +202,7 @@ class Runner:
             str(copy.path): ".",
             str(scratch): "…",
         }
-        output = scrub(redact(finished.output.replace("\r\n", "\n")), places)
+        output = scrub(redact(finished.output), places)
         run = replace(run, code=finished.code, output=output, seconds=time.monotonic() - started)
         if stopped := self._stopped(run, finished, launch):
             idle = time.time() - recordings.last_written(launch.results)

@@ -136,7 +136,9 @@ def workspace(cache: Path) -> Iterator[Path]:
             finally:
                 remove(folder)
     finally:
-        Path(lock.lock_file).unlink(missing_ok=True)
+        # Windows deletes no file that is open, as by a `remove_abandoned` that then deletes it.
+        with contextlib.suppress(OSError):
+            Path(lock.lock_file).unlink()
 
 
 def lock_file(cache: Path, name: str) -> Path:

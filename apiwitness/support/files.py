@@ -7,6 +7,7 @@ import os
 import secrets
 import shutil
 import sys
+import time
 import tokenize
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ import tomli
 from .errors import InputError
 
 LARGEST_TEXT = 64 << 20
+REPLACING_PAUSES = (0.01, 0.05, 0.2, 0.5, 1, 2)
 BYTE_ORDER_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -116,6 +118,13 @@ def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
     with _drafted(path, content, durable) as partial:
         with contextlib.suppress(OSError):
             shutil.copymode(path, partial)
+        # Windows replaces no file that a reader, or a virus scanner, has open.
+        for pause in REPLACING_PAUSES if sys.platform == "win32" else ():
+            try:
+                partial.replace(path)
+                return
+            except PermissionError:
+                time.sleep(pause)
         partial.replace(path)
 
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from .files import plain_lines
 from .parallel import POLL_SECONDS, stop_if_asked
 
 Command = tuple[str, ...]
@@ -42,7 +43,7 @@ class Finished:
 
     code: int
     output: str
-    """The end of standard output and error."""
+    """The end of standard output and error, with plain line ends."""
     timed_out: bool
     flooded: bool = False
     """It was stopped for printing too much."""
@@ -78,7 +79,8 @@ def run(
             lambda: time.monotonic() > deadline or flood.is_set() or is_stuck(),
         )
     reader.join(1)  # something that escaped the process group may still hold the pipe
-    output, flooded = bytes(tail).decode(errors="replace"), not has_ended and flood.is_set()
+    output = plain_lines(bytes(tail).decode(errors="replace"))
+    flooded = not has_ended and flood.is_set()
     return Finished(process.returncode, output, not (has_ended or flooded), flooded)
 
 
@@ -92,7 +94,7 @@ def ask(process: "subprocess.Popen[bytes]", line: bytes, seconds: float) -> byte
     assert process.stdin is not None and process.stdout is not None
     answers: list[bytes] = []
     reader = _in_background(lambda stream: answers.append(stream.readline()), process.stdout)
-    with contextlib.suppress(BrokenPipeError):
+    with contextlib.suppress(OSError):  # a broken pipe, which Windows calls an invalid argument
         process.stdin.write(line + b"\n")
         process.stdin.flush()
     deadline, is_answered = time.monotonic() + seconds, False
@@ -124,7 +126,12 @@ def started(
     It has `grace` seconds to end by itself.
     """
     stop_if_asked()
-    process = subprocess.Popen(command, start_new_session=True, **options)
+    if sys.platform == "win32":
+        from .windows import GroupedProcess
+
+        process = GroupedProcess(command, **options)
+    else:
+        process = subprocess.Popen(command, start_new_session=True, **options)
     ending = _running[process] = _Ending(grace, [])
     try:
         if sys.platform != "win32":
@@ -244,8 +251,7 @@ def _signal(process: "subprocess.Popen[bytes]", forcibly: bool) -> None:
     with contextlib.suppress(OSError):
         if sys.platform != "win32":
             os.killpg(process.pid, signal.SIGKILL if forcibly else signal.SIGTERM)
-        elif process.poll() is None:  # `kill` alone would end cmd, and leave what it started
-            subprocess.run(["taskkill", "/f", "/t", "/pid", str(process.pid)], capture_output=True)
+        else:
             process.kill()
 
 

@@ -29,8 +29,12 @@ def serve() -> None:
         signal.signal(number, signal.default_int_handler)
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # On Windows, a child or a library that only looks at a pipe waits until our read of it ends.
+    pipe = os.dup(0)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
     orders: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_read_orders, args=(orders,), daemon=True).start()
+    threading.Thread(target=_read_orders, args=(pipe, orders), daemon=True).start()
     gc.disable()  # nearly all that a session makes stays in use to its end
     gc.freeze()
     while line := orders.get():
@@ -38,9 +42,9 @@ def serve() -> None:
         gc.collect()
 
 
-def _read_orders(orders: "queue.SimpleQueue[bytes]") -> None:
+def _read_orders(pipe: int, orders: "queue.SimpleQueue[bytes]") -> None:
     """Standard input closes when the parent dies, however it dies."""
-    with open(os.dup(0), "rb") as stream:
+    with open(pipe, "rb") as stream:
         for line in stream:
             orders.put(line)
     orders.put(b"")

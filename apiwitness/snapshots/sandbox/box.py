@@ -26,6 +26,11 @@ from .backends import Access, Backend, backends
 NO_SANDBOX = Backend("process", None)
 SELF_TEST_SECONDS = 30
 LONGEST_REASON = 300
+# Windows tells of itself only through these, as for `platform.machine()` and `shutil.which`.
+WINDOWS = (
+    *("COMSPEC", "NUMBER_OF_PROCESSORS", "OS", "PATHEXT", "PROCESSOR_ARCHITECTURE"),
+    *("PROGRAMDATA", "PROGRAMFILES", "PROGRAMFILES(X86)", "SYSTEMDRIVE", "SYSTEMROOT", "WINDIR"),
+)
 # It tries to read a file, to write to it and to reach a listener, all of which are ours.
 SELF_TEST = """
 import _socket, sys
@@ -154,7 +159,8 @@ class Box:
         if sys.platform == "win32":
             variables.update(dict.fromkeys(("USERPROFILE", "APPDATA", "LOCALAPPDATA"), home))
             system = os.environ["SYSTEMROOT"]
-            variables.update(TEMP=temporary, TMP=temporary, SYSTEMROOT=system)
+            variables.update(TEMP=temporary, TMP=temporary, USERNAME="user")
+            variables.update({name: os.environ[name] for name in WINDOWS if name in os.environ})
             variables["PATH"] = f"{self.python.parent};{system}\\System32;{system}"
         # Some builds of Python find their own shared library only through this. Ours may
         # be one, and it starts Landlock.
