@@ -125,14 +125,16 @@ class Trials:
         return trial
 
     def _check_budget(self) -> None:
-        check_budget(self._limits, len(self._runners), self._started, self._most)
+        check_budget(self._limits, "search_trials", len(self._runners), self._started, self._most)
 
 
-def check_budget(limits: Limits, made: int, started: float, most: int | None = None) -> None:
-    """Raise `Stopped` if a search that has `made` so many trials may start no other."""
-    most = min(limits.search_trials, most or limits.search_trials)
+def check_budget(
+    limits: Limits, key: str, made: int, started: float, most: int | None = None
+) -> None:
+    """Raise `Stopped` if a search has `made` the trials that the limit `key` allows, or is late."""
+    most = min(allowed := getattr(limits, key), most or allowed)
     if made >= most:
-        limit, key = count(most, "trial"), "search_trials"
+        limit = count(most, "trial")
     elif time.monotonic() > started + limits.search_seconds:
         limit, key = f"{limits.search_seconds:g} s", "search_seconds"
     else:

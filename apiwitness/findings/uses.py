@@ -120,7 +120,8 @@ class PackageUses:
         if problem.kind == NOT_CHECKED or _key(problem, place) not in self._known:
             return problem
         if problem.severity != "breaking":
-            return None
+            is_wanted = problem.kind == "deprecated" and self._comparison.with_deprecations
+            return problem if is_wanted else None
         assert self._comparison.baseline
         old = self._comparison.baseline.releases[self._name]
         if self._comparison.is_exact and old.record and old.record.version == old.version:

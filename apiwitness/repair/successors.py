@@ -266,8 +266,11 @@ def _in(path: str, past: PastReleases, visited: tuple[str, ...]) -> Successor | 
         public = (symbol.path, *symbol.aliases)
         if path not in public and target.package.name != PYTHON:
             paths.insert(0, symbol.path)
-        name = path.rpartition(".")[2]
-        paths += (p for p in (symbol.path, f"{symbol.defined_in}.{name}") if p in public)
+        home = f"{symbol.defined_in}.{path.rpartition('.')[2]}"
+        paths += (p for p in (symbol.path, home) if p in public)
+        # A module that is no nearer the top than its home may only have a stray import of it.
+        if home in paths and home.count(".") <= paths[0].count("."):
+            paths.insert(0, home)
     kept = (p for p in dict.fromkeys(paths) if p == path or not Sought(p).is_deprecated(target))
     return _if_installed(Successor(tuple(kept), symbol=symbol, api=target), past)
 

@@ -187,8 +187,10 @@ class Limits(Table):
     """For one of the project's own modules to go on without importing anything new."""
     search_trials: int = Field(default=100, ge=0, le=100_000)
     """How many experiments may be made to trace the failures of one environment."""
+    proof_trials: int = Field(default=100, ge=0, le=100_000)
+    """How many may be made to prove the edits of one upgrade."""
     search_seconds: float = Field(default=3600, gt=0, le=7 * 86_400)
-    """After this long, such a search starts no more of them."""
+    """After this long, either search starts no more of them."""
     checker_seconds: float = Field(default=300, gt=0, le=86_400)
     """For one run of the type checker."""
     history_snapshots: int = Field(default=12, ge=0, le=1000)

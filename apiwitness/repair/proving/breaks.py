@@ -164,7 +164,7 @@ class Breaks:
             return
         with contextlib.suppress(Doubt):
             for node in use.nodes:
-                check_place(node, file.editor, use.project.codebase)
+                check_place(node, file.editor, use.project.codebase, not use.is_deprecation)
                 api = use.sides.before or use.sides.after
                 use.project.check_owner(node, finding.path, api, file.editor, file.scopes)
             if kind == REQUIRED_FIELD:

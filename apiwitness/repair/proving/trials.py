@@ -122,7 +122,7 @@ class Trials(contextlib.ExitStack):
     ) -> Trial | None:
         """None if it gives no result. Raises `Stopped` past the budget, unless it `is_free`."""
         if not is_free:
-            check_budget(self._limits, self._made, self._started)
+            check_budget(self._limits, "proof_trials", self._made, self._started)
         self._made += 1
         side, inputs = self._old if on_old_side else self._new, {CONTROLS: ""}
         if tests is not None:
