@@ -1,6 +1,7 @@
 """Time a command, and watch how much memory its processes take."""
 
 import contextlib
+import ctypes
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import psutil
 ROOT = Path(__file__).resolve().parent.parent
 APIWITNESS = [sys.executable, "-m", "apiwitness"]
 SAMPLE_SECONDS = 0.25
+SET_CHILD_SUBREAPER = 36
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ def measure(
     codes: tuple[int, ...] = (0,),
     watches_memory: bool = True,
 ) -> Measured:
+    _adopt_orphans()
     peaks: dict[int, float] = {}
     total_mb, began, cpu_before = 0.0, time.perf_counter(), _children_cpu()
     interval = SAMPLE_SECONDS if watches_memory else None
@@ -67,7 +70,17 @@ def measure(
     return Measured(seconds, own_mb, largest_mb, output, cpu_seconds, max(total_mb, largest_mb))
 
 
+def _adopt_orphans() -> None:
+    """bubblewrap ends without waiting for its sandbox, whose CPU time would then be lost."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
 def _children_cpu() -> float:
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.Error, ChildProcessError):
+            if child.name() == "bwrap":
+                os.waitpid(child.pid, os.WNOHANG)
     times = os.times()
     return times.children_user + times.children_system
 

@@ -2,7 +2,8 @@
 
 A project is the code in a published wheel. Its environments are its dependencies as of two dates.
 The peer makes both environments with uv and then checks the code in each, one after the other.
-Comparing its two lists of errors is not timed. Downloads are cached for both tools.
+Comparing its two lists of errors is not timed. Downloads are cached for both tools. `upgrade`
+imports the project, as it does by default, and runs again after a function is added to one file.
 """
 
 import json
@@ -19,11 +20,15 @@ from apiwitness.environments.uv import uv_program
 PROJECTS = {
     "datasette": ("0.65.1", "2024-12-01T00:00:00Z"),
     "llm": ("0.26", "2025-06-01T00:00:00Z"),
+    "mkdocs": ("1.6.0", "2024-05-01T00:00:00Z"),
+    "django-oauth-toolkit": ("2.4.0", "2024-06-01T00:00:00Z"),
+    "formulaic": ("1.0.2", "2024-08-01T00:00:00Z"),
+    "imbalanced-learn": ("0.12.3", "2024-06-01T00:00:00Z"),
 }
 """Each one's release, and the date of its old environment."""
 NEW_DATE = "2026-06-01T00:00:00Z"
 ENDS = ("old", "new")
-STORED_ROUNDS = 3
+EDIT = "\n\ndef added_later(path):\n    return sorted(open(path).read().splitlines())\n"
 UPGRADE = [*APIWITNESS, "upgrade", "--from", "../old.txt", "--to", "../new.txt", "--format", "json"]
 
 
@@ -65,11 +70,19 @@ def check_both(folder: Path) -> Iterator[Measured]:
 
 
 def upgrade(folder: Path) -> Measured:
-    """One run, which must reach a verdict with its type checker."""
-    done = measure(UPGRADE, environment(folder), folder / "project", codes=(0, 1))
+    """One run, which must have had its type checker."""
+    done = measure(UPGRADE, environment(folder), folder / "project", codes=(0, 1, 3))
     if failed := [note for note in json.loads(done.output)["notes"] if "type checker" in note]:
         raise SystemExit(failed[0])
     return done
+
+
+def edit(project: Path) -> None:
+    """Add a function at the end of its largest module."""
+    largest = max(project.rglob("*.py"), key=lambda path: path.stat().st_size)
+    text = largest.read_text(encoding="utf-8")
+    largest.unlink()  # it may be a hard link into uv's cache
+    largest.write_text(text + EDIT, encoding="utf-8")
 
 
 def compare(name: str, folder: Path) -> None:
@@ -77,10 +90,11 @@ def compare(name: str, folder: Path) -> None:
     prepare(name, folder)
     installing, checking = list(install_both(folder)), list(check_both(folder))
     empty = upgrade(folder)
-    stored = sorted((upgrade(folder) for _ in range(STORED_ROUNDS)), key=lambda run: run.seconds)
+    edit(folder / "project")
+    again = upgrade(folder)
     report = json.loads(empty.output)
-    if any(json.loads(run.output) != report for run in stored):
-        raise SystemExit(f"Stored snapshots gave another answer for {name}.")
+    if json.loads(again.output)["findings"] != report["findings"]:
+        raise SystemExit(f"The second run had other findings for {name}.")
     changed = [package for package in report["packages"] if package["changed"]]
     print(
         f"\n{name} {PROJECTS[name][0]}: {len(changed)} imported packages change, "
@@ -90,8 +104,8 @@ def compare(name: str, folder: Path) -> None:
     peer = [*installing, *checking]
     print_row("uv and basedpyright, both ends", peer, peer)
     print_row("basedpyright alone, both ends", checking, peer)
-    print_row("`upgrade`, snapshots stored", [stored[STORED_ROUNDS // 2]], peer)
     print_row("`upgrade`, empty store and cache", [empty], peer)
+    print_row("`upgrade` again, after an edit", [again], peer)
 
 
 def print_row(label: str, runs: list[Measured], peer: list[Measured]) -> None:

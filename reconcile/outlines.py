@@ -29,9 +29,11 @@ FILLS = re.compile(r"setattr\((?!\s*self,)|(?<!self)\.__dict__(?:\[|\.update|\.s
 
 def outline_of(text: str) -> str:
     """The source without docstrings and the bodies of functions."""
-    return BODY.sub(
-        r"\n\1\2", PROSE.sub(lambda found: found[1] or "", f"\n{text}".replace("\r", ""))
-    )
+    return BODY.sub(r"\n\1\2", _code_of(text))
+
+
+def _code_of(text: str) -> str:
+    return PROSE.sub(lambda found: found[1] or "", f"\n{text}".replace("\r", ""))
 
 
 def imported_by(module: str, is_package: bool, text: str) -> Iterator[str]:
@@ -62,17 +64,28 @@ class Unexamined:
         self._outlines: dict[str, str] = {}
 
     def binding(self, name: str) -> set[str]:
-        """Those that may be, define or hand on something of that name."""
+        """Those that may be or define something of that name, or import it only to hand it on."""
         word = re.escape(name)
-        outside, on_self = re.compile(rf"(?<![\w.]){word}\b"), re.compile(rf"self\.{word}\b *[:=,]")
-        return {module for module in self.texts if module.rpartition(".")[2] == name} | {
-            module
-            for module, text in self._mentioning(name)
-            if outside.search(self._outline(module)) or on_self.search(text)
-        }
+        defines = re.compile(
+            rf"(?:def|class|as) {word}\b|['\"]{word}['\"]"
+            rf"|(?:^|[;:=,]) *\t*{word} *(?::|=(?!=)|,[\w, ]*=(?!=))",
+            re.M,
+        )
+        on_self, used = re.compile(rf"self\.{word}\b *[:=,]"), re.compile(rf"(?<![\w.]){word}\b")
+
+        def binds(module: str, text: str) -> bool:
+            outline = self._outline(module)
+            is_handed_on = used.search(outline) and len(used.findall(_code_of(text))) == 1
+            return bool(is_handed_on or defines.search(outline) or on_self.search(text))
+
+        named = {module for module in self.texts if module.rpartition(".")[2] == name}
+        return named | {module for module, text in self._mentioning(name) if binds(module, text)}
 
     def supplying(self, name: str, owners: Collection[str], is_module: bool) -> set[str]:
-        """Those that may set that attribute, or any by computed name on one of the `owners`."""
+        """Those that may set that attribute, or any by computed name on one of the `owners`.
+
+        An empty owner stands for any object.
+        """
         word = re.escape(name)
         sets = re.compile(
             rf"\.(?<!\bself\.){word}(?: *(?::[^=\n]+)?[-+|]?=(?!=)|,[\w., ]* = )"

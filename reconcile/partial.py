@@ -13,6 +13,8 @@ from .symbols import SHADOWED, Invocation, Symbol
 
 Widen = Callable[[Collection[str]], Api | None]
 """Gives the release's API with at least these modules examined, or None if it cannot."""
+# A class with no more than these is something to put attributes on, for code that never names it.
+BLANK = {"__init__", "__repr__"}
 
 
 class PartialApi(Api):
@@ -80,11 +82,17 @@ class PartialApi(Api):
         needed = {submodule} if is_module and submodule in self._left_out.texts else set()
         if not needed:
             found = super().attribute(owner, name, on)
-            is_open = found.presence != "present" and found.blocker and found.doubt != "unverified"
+            # What does not import, or has a `__getattr__`, is unknown whatever the rest does.
+            is_open = found.presence == "absent" or found.doubt in ("assigned", "declared")
             if not is_open or question in self._settled:
                 return found
             owners = [cls.name for cls in self.lineage(owner)]
-            if not (needed := self._left_out.supplying(name, owners, is_module)):
+            is_blank = not (is_module or owner.ancestors[1:] or set(owner.members) - BLANK)
+            owners += [""] if is_blank and found.presence == "absent" else []
+            needed = self._left_out.supplying(name, owners, is_module)
+            if is_module and super().attribute(owner, "__getattr__").presence == "present":
+                needed |= self._left_out.binding(name)  # it is asked only for examined names
+            if not needed:
                 self._settled.add(question)
                 return found
         if self._widen_to(needed):

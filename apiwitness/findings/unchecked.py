@@ -59,8 +59,8 @@ class Accounts:
         change could be to blame."""
         is_blameless = package.stays and not self._uses[package.name].is_newly_unchecked(target)
         weighed = Examined()
-        is_blind = any(problem.kind == NOT_CHECKED for problem in examined.problems)
-        changed = (is_blind and self._changed_in_source(package.name, target)) or set()
+        blind = [problem.path for problem in examined.problems if problem.kind == NOT_CHECKED]
+        changed = (blind and self._changed_in_source(package.name, target, blind)) or set()
         for problem, place in examined:
             if problem.kind == NOT_CHECKED and self._is_settled(problem.path, target, changed):
                 why = (
@@ -102,12 +102,11 @@ class Accounts:
             return not_checked(name, why, decisive=False)
         needs_settings = not set(package.paths).isdisjoint(target.present)
         is_missed = (release.left_out or needs_settings) and before and not before.imports
-        if is_missed and (changed := self._changed_in_source(name, target)) is not None:
+        used = [path for path in self._codebase.dotted_paths if is_under(path, package.paths)]
+        along = used if needs_settings else None
+        if is_missed and (changed := self._changed_in_source(name, target, along)) is not None:
             met = changed & self._words
             if needs_settings:
-                used = (
-                    path for path in self._codebase.dotted_paths if is_under(path, package.paths)
-                )
                 doubted = (path for path in used if not self._is_settled(path, target, changed))
                 met &= {word for path in doubted for word in path.split(".")}
             names = listing(map(code, sorted(met)), 4)
@@ -119,13 +118,15 @@ class Accounts:
             is_reached = is_reached and bool(met)
         return not_checked(name, why, decisive=is_reached)
 
-    def _changed_in_source(self, name: str, target: Side) -> set[str] | None:
+    def _changed_in_source(
+        self, name: str, target: Side, along: Collection[str] | None
+    ) -> set[str] | None:
         """None unless this is a move, and the package's source was read on both sides."""
         baseline = self._comparison.baseline if self._comparison.is_move else None
         old, new = (side.releases.get(name) if side else None for side in (baseline, target))
         if not (old and new and old.record and new.record):
             return None
-        return _changed_names(old.load().api, new.load().api)
+        return _changed_names(old.load().api, new.load().api, along)
 
     def _gaps(self) -> Iterator[Problem]:
         comparison = self._comparison
@@ -214,12 +215,14 @@ def _counts(source: Source) -> bool:
     return source.was_named or source.role != "other"
 
 
-def _changed_names(before: Api, after: Api) -> set[str]:
+def _changed_names(before: Api, after: Api, along: Collection[str] | None) -> set[str]:
     """The last names of what did not import, and is gone or may no longer take its old calls.
 
-    A class counts if a base of it does, since it may inherit the constructor.
+    A class counts if a base of it does, since it may inherit the constructor. With `along`, only
+    what those paths lead through counts, and no namesake elsewhere in the package.
     """
-    old = [symbol for symbol in before.symbols.values() if symbol.status == "unverified"]
+    symbols = before.symbols.values() if along is None else _symbols_along(along, before)
+    old = [symbol for symbol in symbols if symbol.status == "unverified"]
     changed = {s.key for s in old if not _still_fits(s, after.symbols.get(s.key))}
     changed |= {symbol.key for symbol in old if changed.intersection(symbol.ancestors)}
     names = {key.rpartition(".")[2] for key in changed} - {"__init__"}
@@ -227,6 +230,12 @@ def _changed_names(before: Api, after: Api) -> set[str]:
         if new := after.symbols.get(symbol.key):
             names |= {*symbol.names, *symbol.imported} - {*new.names, *new.imported, *new.members}
     return names
+
+
+def _symbols_along(paths: Collection[str], api: Api) -> Iterator[Symbol]:
+    starts = {path.rsplit(".", cut)[0] for path in paths for cut in range(path.count(".") + 1)}
+    for symbol in filter(None, (api.resolve(start).symbol for start in starts)):
+        yield from api.lineage(symbol)
 
 
 def _still_fits(old: Symbol, new: Symbol | None) -> bool:

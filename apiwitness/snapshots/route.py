@@ -297,7 +297,8 @@ class Snapshots:
         return self.settings.store
 
     def _partial_store(self, name: str) -> Path:
-        return self.settings.cache / "partial" / _folder_of(name)
+        whole_kb = self.settings.options.limits.whole_kb
+        return self.settings.cache / "partial" / _folder_of(f"{name} {whole_kb}")
 
     def _by_version(self, name: str) -> dict[Version, ListedRelease]:
         """A failure is remembered too, so that an index that is down is asked only once."""

@@ -42,7 +42,7 @@ class Testimony:
         }
         self._extras: dict[str, str | None] = {}  # by error, which all under a module share
         self.calls = source["calls"]
-        self.fills_unknown = source["fills_unknown"] or bool(package.unexamined)
+        self.fills_unknown = source["fills_unknown"]
         # The modules that set an attribute of each name on other objects, and that delete one.
         self.stored_names: dict[str, list[str]] = {}
         self.removed_names: dict[str, list[str]] = {}

@@ -15,7 +15,7 @@ from apiwitness.snapshots.history import History
 from reconcile.verdicts import verdict_of
 
 from . import library
-from .witnesses import snapshot_of
+from .witnesses import IN_PART, in_part, snapshot_of
 
 MARK = re.compile(r"# ([a-z-]+)(\??) ([\d. ]+)$")
 
@@ -40,6 +40,17 @@ def check_files(
     write_files(folder, files)
     releases = releases or library_releases()
     codebase = read_codebase([Path(path) for path in paths], folder, folder)
+    result = _check(codebase, releases, installed, others, baseline, untried)
+    if IN_PART:
+        parts = [in_part(release, codebase.dotted_paths) for release in releases]
+        partly = _check(codebase, parts, installed, others, baseline, untried)
+        sides = [*result.findings, *partly.findings]
+        odd = [(f.line, f.message, f.hint, f.releases) for f in sides if sides.count(f) % 2]
+        assert (partly.findings, partly.verdicts) == (result.findings, result.verdicts), odd
+    return result
+
+
+def _check(codebase, releases, installed, others, baseline, untried):
     roots = [root for release in releases for root in release.record.roots]
     examiner = CodebaseExaminer(codebase, roots, installed, lambda: others, lambda _: baseline)
     examined = {release.record.version: Examined() for release in releases}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reconcile.api import Resolved
 from reconcile.changes.models import Severity
-from reconcile.symbols import Invocation
+from reconcile.symbols import Invocation, Symbol
 
 from ...support.words import code, count, listing, local_name
 from ..flow.codebase import Subclass
@@ -53,11 +53,33 @@ def expectations(subclass: Subclass, release: GuardedEvaluator) -> Iterator[Expe
         if not name.startswith("__") or name == "__call__":
             found = release.api.examined.attribute(base.symbol, name)
             if found.presence != "unknown" or found.symbol is None:
-                path, calls = f"{base.path}.{name}", list(release.api.calls_to(base.symbol, name))
+                path, examined = f"{base.path}.{name}", release.api.examined
+                # A call from a module that is yet to be examined fits the base's method.
+                api = examined if _takes_all(method, found.symbol) else release.api
+                calls = api.calls_to(base.symbol, name)
                 problem_now = _override_problem(path, method, found, is_called=bool(calls))
                 refused = _refused_call(subclass, path, method, calls)
                 yield Expectation(method.line, name, problem_now)
                 yield Expectation(method.line, f"{name}()", refused)
+
+
+def _takes_all(method: Method, inherited: Symbol | None) -> bool:
+    """Whether an override takes every call that the method does, and is async if that is."""
+    if inherited is None or inherited.parameters is None:
+        return True
+    parameters, kinds = inherited.parameters, {p.kind for p in inherited.parameters}
+    keywords = {keyword for parameter in parameters for keyword in parameter.keywords}
+    most = sum(parameter.positional for parameter in parameters)
+    return (
+        (method.is_async or inherited.call != "coroutine")
+        and (
+            method.keywords is None or ("var_keyword" not in kinds and keywords <= method.keywords)
+        )
+        and (
+            method.positional is None
+            or ("var_positional" not in kinds and most <= method.positional)
+        )
+    )
 
 
 def _refused_call(

@@ -21,7 +21,6 @@ from ..models import PackageUpgrade, Unchecked, UpgradeFinding
 from ..running.checks import Running
 from ..running.seen.counting import Counted
 from ..sides import Comparison, ImportedPackage
-from ..type_checking import type_check
 from ..wording import Tried, list_unchecked
 from .comparing import EnvironmentPair
 
@@ -203,9 +202,7 @@ class Assessor:
         comparison: Comparison | None = None,
     ) -> Assessment:
         """Examine every imported package that differs, or those of the `comparison`."""
-        pair, new = self.pair, self.pair.new
-        with type_check(codebase, new.settings, new.progress, pair.with_checker) as types:
-            evidence = Engine(codebase, types, running or Running()).examine(
-                comparison or pair.compare(codebase)
-            )
+        pair = self.pair
+        engine = Engine(codebase, pair.type_check(codebase), running or Running())
+        evidence = engine.examine(comparison or pair.compare(codebase))
         return Assessment(pair, codebase, evidence, self._adviser)

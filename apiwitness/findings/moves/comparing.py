@@ -25,6 +25,7 @@ from ...support.installed import PYTHON
 from ...support.words import code
 from ..missing import SEEDED, SEEDED_MODULES
 from ..sides import Comparison, Gap, ImportedPackage, Release, Side
+from ..type_checking import TypeCheck, type_check
 from ..uses import PackageUses
 from .requests import SnapshotRequest, plan_all, take_all, take_stand_ins
 from .resolved import ResolvedEnvironment
@@ -166,6 +167,8 @@ class EnvironmentPair(contextlib.ExitStack):
         self.with_checker = with_checker
         self.with_deprecations = False
         """All that is deprecated is wanted, also in a package that stays."""
+        self._checks: list[tuple[Codebase, TypeCheck | None]] = []
+        self._draft_scratch = self.enter_context(contextlib.ExitStack())
         self._manifest = new.base.manifest
         self._declared = dependencies(self._manifest, python=new.interpreter.version)
 
@@ -179,6 +182,20 @@ class EnvironmentPair(contextlib.ExitStack):
         """The likely import names of what the environments hold, before any is looked at."""
         names = {name.replace("-", "_") for name in (*self.old.pins, *self.new.pins)}
         return names | ({PYTHON} if self.moves_python else set())
+
+    def type_check(self, codebase: Codebase) -> TypeCheck | None:
+        """The checker, if it is on. That of the first code and of the latest draft is kept, since
+        each is examined again when the project is run, and for every pin."""
+        for known, check in self._checks:
+            if known is codebase:
+                return check
+        self._draft_scratch.close()
+        scratch, new = self._draft_scratch if self._checks else self, self.new
+        check = scratch.enter_context(
+            type_check(codebase, new.settings, new.progress, self.with_checker)
+        )
+        self._checks[1:] = [(codebase, check)]
+        return check
 
     def find(self, codebase: Codebase) -> Imports:
         """Resolve both environments, and tell which packages the code imports."""

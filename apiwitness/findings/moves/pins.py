@@ -17,7 +17,6 @@ from ...support.words import listing
 from ..engine import Engine
 from ..running.failures import TEST_KINDS, Failures
 from ..sides import Comparison, ImportedPackage
-from ..type_checking import type_check
 from .assessing import Assessment
 from .comparing import EnvironmentPair, EnvironmentSide
 from .resolved import ResolvedEnvironment
@@ -160,8 +159,7 @@ def _trial(assessed: Assessment, package: ImportedPackage, version: str) -> dict
     needs_types = any(problem.grounds == "checker" for problem in problems)
     # If it imports only among the dependencies of its upload date, they are held back with it.
     record, release.has_own_pins = release.load().record, False
-    with type_check(codebase, new.settings, new.progress, needs_types) as types:
-        evidence = Engine(codebase, types).examine(held)
+    evidence = Engine(codebase, pair.type_check(codebase) if needs_types else None).examine(held)
     if evidence.problems[side][name].fails or evidence.uses[name].is_newly_unchecked(side):
         return {}
     needed = record.provenance.dependencies if record.error else ()

@@ -118,3 +118,26 @@ def test_without_a_budget_nothing_is_installed_or_overstated(project):
     project.write("app.py", "import lib\nlib.old(1)")
     (finding,) = upgrade(project, "app.py").json["findings"]
     assert (finding["replacement"], finding["removed_in"], stored(project)) == (None, None, set())
+
+
+def test_a_search_that_runs_out_of_time_says_so(project):
+    for version in ("1.0", "1.5", "2.3"):
+        project.wheel("lib", version, RELEASES[version].replace("from helper import escape", ""))
+    project.write("apiwitness.toml", "limits.history_seconds = 0.001")
+    project.write("old.txt", "lib==1.0")
+    project.write("new.txt", "lib==2.3")
+    project.write("app.py", "import lib\nlib.old(1)")
+    (finding,) = upgrade(project, "app.py").json["findings"]
+    assert (finding["severity"], finding["replacement"]) == ("breaking", None)
+    assert "stopped at `limits.history_seconds`" in finding["hint"]
+
+
+@pytest.mark.slow
+def test_reading_the_wheels_leaves_two_releases_to_install(project):
+    for patch in range(16):
+        project.wheel("lib", f"1.0.{patch}", "def old(): ..." if patch < 3 else "")
+    project.write("old.txt", "lib==1.0.0")
+    project.write("new.txt", "lib==1.0.15")
+    project.write("app.py", "import lib\nlib.old()")
+    (finding,) = upgrade(project, "app.py").json["findings"]
+    assert (finding["removed_in"], stored(project)) == ("1.0.3", {"1.0.2", "1.0.3"})

@@ -1,0 +1,168 @@
+"""A partial snapshot gives the answers of a whole one, and stays out of the store."""
+
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+from apiwitness.snapshots.store.folder import Store
+from apiwitness.support.parallel import TimeBudget, stop_if_asked
+from reconcile.outlines import Unexamined, imported_by
+from reconcile.partial import PartialApi
+from tests.support.checking import check_files
+from tests.support.project import ROOT
+from tests.support.witnesses import in_part, snapshot_of
+
+pytestmark = pytest.mark.reads_only
+KEPT = {
+    "lib/__init__.py": """
+        import importlib
+        from typing import TYPE_CHECKING
+        if TYPE_CHECKING:
+            from .styles import Style
+        importlib.import_module("lib.by_" + "name")
+        class Client:
+            def style(self) -> "Style": ...
+        class Record: ...
+        class Handler:
+            def handle(self, event, retry=False): ...
+        def __dir__(): return ["far"]
+        def __getattr__(name):
+            if name == "far":
+                return importlib.import_module("lib.far")
+            raise AttributeError(name)
+    """,
+    "lib/by_name.py": "",
+    "lib/far.py": "def reach(): ...",
+    "lib/idle.py": "def rest(): ...",
+    "lib/filling.py": """
+        from . import Record
+        def fill(record: Record, key): setattr(record, key, 1)
+    """,
+    "lib/setting.py": "def connect(client): client.session = 1",
+}
+OLD = KEPT | {
+    "lib/styles.py": "class Style:\n    def render(self): ...",
+    "lib/tools.py": "def escape(text): 'Make it safe.'\ndef keep(): ...",
+    "lib/tables.py": "class Table:\n    def iterrows(self): ...\n    def dropna(self): ...",
+    "lib/loop.py": "def spin(handler): handler.handle(1)",
+}
+NEW = KEPT | {
+    "lib/styles.py": "class Style: ...",
+    "lib/tools.py": "def keep(): ...",
+    "lib/markup.py": "def escape(text): 'Make it safe.'",
+    "lib/tables.py": "class Table:\n    def dropna(self): ...",
+    "lib/loop.py": "def spin(handler): handler.handle(1, retry=True)",
+}
+USES = {
+    "lib.Client().style().render()": ["lib.styles.Style.render"],
+    "lib.Client().session": [],
+    "lib.Record().anything": [],
+    "lib.far.reach()": [],
+    "from lib.tools import escape": ["lib.tools.escape"],
+    "lib.Client()\ndef f(table): table.iterrows(), table.dropna()": ["lib.tables.Table.iterrows"],
+    "class Mine(lib.Handler):\n    def handle(self, event): ...": ["lib.Handler.handle"],
+}
+
+
+@pytest.fixture(scope="module")
+def releases():
+    return snapshot_of(OLD, version="1.0"), snapshot_of(NEW, version="2.0")
+
+
+@pytest.mark.parametrize("use", USES)
+def test_what_only_a_module_that_is_not_imported_shows_is_found_all_the_same(
+    use, releases, tmp_path
+):
+    files, parts = {"use.py": f"import lib\n{use}"}, [in_part(one, ["lib"]) for one in releases]
+    whole, partial = (check_files(tmp_path, files, each).findings for each in (releases, parts))
+    assert partial == whole
+    assert [f.path for f in whole if f.releases == ("2.0",)] == USES[use]
+    assert all("lib.idle" in part.api.package.unexamined for part in parts)
+
+
+def test_what_is_imported_outside_functions_or_loaded_is_examined_from_the_start(releases):
+    examined = in_part(releases[0], ["lib"]).api.examined.symbols.values()
+    modules = {symbol.key for symbol in examined if symbol.kind == "module"}
+    assert modules == {"lib", "lib.by_name", "lib.styles"}
+
+
+def test_a_snapshot_that_cannot_widen_calls_nothing_absent_that_the_rest_may_supply(releases):
+    api = PartialApi(in_part(releases[1], ["lib"]).api.examined)
+    for path in ("lib.idle", "lib.idle.rest", "lib.Client.session", "lib.Record.anything"):
+        assert (api.resolve(path).presence, api.resolve(path).doubt) == ("unknown", "not-examined")
+    assert api.resolve("lib.Handler.never").presence == "absent"
+
+
+def test_imports_are_read_outside_functions_whatever_the_strings_hold():
+    text = (
+        "QUOTE = '\"\"\"'  # it's\ntry: import a.b, c as d\nexcept ImportError:\n"
+        '    from .. import (\n        e,  # (f)\n        g)\ndef h(\n):\n    """\nimport i\n"""\n'
+        "    import j\nclass K:\n    from .l import *\nif __name__ == '__main__':\n    import m\n"
+    )
+    paths = set(imported_by("p.q.r", False, text))
+    assert paths >= {"a.b", "c", "p.e", "p.g", "p.q.l.*"}
+    assert paths.isdisjoint({"i", "j", "m", "p.f"})
+
+
+def test_a_module_that_only_uses_a_name_is_not_examined_for_it():
+    texts = {
+        "defines": "class A:\n    Field = 1",
+        "hands_on": "from x import Field",
+        "renames": "from x import y as Field\nField()",
+        "uses": "from x import Field\nclass A(Field): ...",
+        "inside": "def f():\n    Field = 1",
+    }
+    assert Unexamined(texts).binding("Field") == {"defines", "hands_on", "renames"}
+
+
+def test_work_is_stopped_when_its_budget_runs_out_and_no_more_is_started():
+    def endless():
+        while True:
+            stop_if_asked()
+            time.sleep(0.01)
+
+    budget, started = TimeBudget(0.05), []
+    for work in (endless, lambda: started.append(1)):
+        with pytest.raises(TimeoutError):
+            budget.spend(work)
+    assert not started
+
+
+@pytest.mark.slow
+def test_a_fix_reaches_a_module_that_was_left_out_and_no_partial_snapshot_is_stored(project):
+    for version, files in {"1.0": OLD, "1.5": OLD, "2.0": NEW}.items():
+        project.wheel("lib", version, files)
+    project.write("old.txt", "lib==1.0")
+    project.write("new.txt", "lib==2.0")
+    project.write("app.py", "from lib.tools import escape\nescape('<')\n")
+
+    def upgrade(whole_kb):
+        project.write("apiwitness.toml", f"limits.whole_kb = {whole_kb}")
+        return project.ask("upgrade", "--from", "old.txt", "--to", "new.txt", "--diff").json
+
+    partial = upgrade(0)
+    cached = [r for f in project.cache.glob("partial/*") for r in Store(f).records().values()]
+    assert {record.version for record in cached if record.unexamined} == {"1.0", "1.5", "2.0"}
+    assert Store(project.store).records() == {}
+    assert partial["findings"][0]["replacement"] == "lib.markup.escape"
+    assert upgrade(0) == partial
+    assert upgrade(300) == partial
+    assert [record.unexamined for record in Store(project.store).records().values()] == [()]
+
+
+@pytest.mark.slow
+def test_the_other_tests_cases_have_the_same_findings_on_partial_snapshots():
+    """See `IN_PART`."""
+    modules = ["analysis", "findings/test_kinds.py", "repair/test_evidence.py"]
+    paths = [f"tests/apiwitness/{module}" for module in modules]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-k", "not from_running", *paths],
+        cwd=ROOT,
+        env={**os.environ, "TEST_PARTIAL_SNAPSHOTS": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-4000:]
