@@ -56,7 +56,7 @@ CHECK = ["poetry", "check", "--lock"]
 TOOLS = {
     "poetry": ("pyproject.toml", POETRY, "poetry.lock", ["poetry", "lock"], CHECK),
     "poetry<2": ("pyproject.toml", POETRY, "poetry.lock", ["poetry", "lock"], CHECK),
-    "pdm": ("pyproject.toml", PDM, "pdm.lock", ["pdm", "lock"], ["pdm", "lock", "--check"]),
+    "pdm[locked]": ("pyproject.toml", PDM, "pdm.lock", ["pdm", "lock"], ["pdm", "lock", "--check"]),
     "pipenv": ("Pipfile", PIPFILE, "Pipfile.lock", ["pipenv", "lock"], ["pipenv", "verify"]),
     "pip-tools": (
         "requirements.in",
@@ -71,6 +71,7 @@ TOOLS = {
 @pytest.fixture(scope="module")
 def shop(shared_project):
     index = Shop(shared_project.base / "served")
+    index.html_only = True  # Poetry 1 and Pipenv read no other pages
     shared_project.use_index(index)
     yield index
     index.close()
