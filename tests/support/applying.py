@@ -20,12 +20,21 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
 """
 RENAMED = "def prod(x): return x * 2\n"
 STEADY = "def run(): return 1\n"
-# `lib.product` goes in 2.0, and `frail.run` in 3.0. Only `lib` needs `under`.
+TRIM, STRIP = (f"def {name}(text): return text.strip()\n" for name in ("trim", "strip"))
+FORWARDS = """
+import warnings
+def trim(text):
+    warnings.warn("trim is deprecated; use strip instead", DeprecationWarning)
+    return strip(text)
+"""
+# `lib.product` goes in 2.0, and `frail.run` in 3.0. Each new release comes a month later.
 OLD = [
     ("lib", "1.0", RENAMED + "product = prod\n", ["under"]),
     ("frail", "1.0", STEADY, []),
     ("under", "1.0", "", []),
     ("built", "1.0", "", []),
+    ("tidy", "1.0", TRIM, []),
+    ("shaky", "1.0", STEADY, ["under"]),
 ]
 NEW = [
     ("lib", "2.0", RENAMED, ["under"]),
@@ -34,6 +43,11 @@ NEW = [
     ("frail", "3.0", "", []),
     ("frail", "3.1", "", []),
     ("under", "2.0", "", []),
+    ("tidy", "1.1", STRIP + FORWARDS, []),
+    ("tidy", "2.0", STRIP, ["fresh"]),
+    ("fresh", "1.0", "", []),
+    ("shaky", "1.1", STEADY, []),
+    ("shaky", "2.0", STEADY + "import signal\nsignal.raise_signal(9)\n", []),  # as if out of memory
 ]
 USE = "import frail\nimport lib\n\nassert lib.product(2) == 4\nassert frail.run() == 1\n"
 FIXED = USE.replace("product", "prod")
@@ -50,7 +64,7 @@ class Shop(Index):
         self.add_source("ancient", "1.0")
         self._early = dict(self.uploads)
         for at, (name, version, code, needs) in enumerate(NEW):
-            self.add(name, version, code, f"2022-0{at + 1}-01T00:00:00Z", requires=needs)
+            self.add(name, version, code, f"2022-{at + 1:02}-01T00:00:00Z", requires=needs)
         self.add_source("built", "2.0")
         self.add_source("lib", "2.0")
 

@@ -8,7 +8,7 @@ import contextlib
 import copy
 import os
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -111,7 +111,7 @@ class Planner(contextlib.ExitStack):
                 locked = all_versions(locks.values())
                 unlocked = {name: cap for name, cap in caps.items() if name not in locked}
                 edits = self.bounds.final(versions, needs, unlocked, self.moves_python)
-                lower = self._shut_out(edits, locked)
+                lower = dict(self._shut_out(edits, locks))
                 is_passed = any(
                     v not in limits[n]
                     for n, v in versions.items()
@@ -177,7 +177,7 @@ class Planner(contextlib.ExitStack):
     def _upgraded(self, loose: Edits, limits: Limits, kept: Collection[str]) -> dict[Path, str]:
         """A limit is given only for a package that a lock has had, since it may bring it in."""
         locks: dict[Path, str] = {}
-        for locker in self.lockers:
+        for locker in (locker for locker in self.lockers if not locker.is_export):
             self._put(loose)
             earlier = {
                 n: SpecifierSet(f"<={max(vs).public}")
@@ -202,15 +202,13 @@ class Planner(contextlib.ExitStack):
         marker = f" ; python_version <= '{self.interpreter.minor}'" if is_forked else ""
         return Requirement(f"{name}{limit}{marker}")
 
-    def _shut_out(self, edits: Edits, locked: Mapping[str, set[Version]]) -> dict[str, Version]:
+    def _shut_out(self, edits: Edits, locks: Mapping[Path, str]) -> Iterator[tuple[str, Version]]:
         """A lock has older releases for older Pythons, and a new pin or floor must allow those."""
-        lower = {}
-        for edit in (*edits.changed.values(), *(edit for _, edit in edits.added)):
-            own = (v for v in locked.get(edit.name, ()) if not self.bounds.elsewhere(edit.name, v))
-            versions = sorted(own)
-            if versions[1:] and not bounds.admits(bounds.floor_of(edit.bound), versions[0]):
-                lower[edit.name] = versions[0]
-        return lower
+        for locked in (all_versions([text]) for text in locks.values()):
+            for name, bound, _ in (*edits.changed.values(), *(edit for _, edit in edits.added)):
+                own = sorted(v for v in locked.get(name, ()) if not self.bounds.elsewhere(name, v))
+                if own[1:] and not bounds.admits(bounds.floor_of(bound), own[0]):
+                    yield name, own[0]
 
     def _environment(
         self, edits: Edits, locks: Mapping[Path, str], limits: Limits

@@ -74,11 +74,10 @@ class Compiled(Locker):
     def upgrade(
         self, scratch: Scratch, limits: Sequence[Requirement], kept: Collection[str]
     ) -> None:
-        """An export has no choice to make."""
+        """Both tools leave these options out of the heading."""
         scratch.put(self.file, self.text)
-        if not self.is_export:
-            options = ["--upgrade", *(f"--upgrade-package={limit}" for limit in limits)]
-            self._compile(scratch, options, scratch.sources.allow_builds)
+        options = ["--upgrade", *(f"--upgrade-package={limit}" for limit in limits)]
+        self._compile(scratch, options, scratch.sources.allow_builds)
 
     def settle(self, scratch: Scratch, kept: Collection[str]) -> None:
         """Held to wheels, a tool would hash no other files. It need not be held to them now, since

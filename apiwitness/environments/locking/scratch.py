@@ -182,6 +182,8 @@ class Locker(abc.ABC):
     """The command that installs the lock."""
     is_universal = True
     """The lock is for every Python that the project allows."""
+    is_export = False
+    """It only repeats another lock, and so is settled and never upgraded."""
 
     def __init__(self, file: Path, settings: Settings) -> None:
         self.file, self.settings = file, settings

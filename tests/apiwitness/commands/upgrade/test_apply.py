@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from apiwitness.environments.interpreters import find_interpreter
 from apiwitness.environments.uv import uv_program
 from tests.support.applying import FIXED, USE, Shop, apply, files_of, held, moved, tool
 
@@ -50,6 +51,7 @@ def uv(user, shop, *arguments):
     shop.mark.unlink(missing_ok=True)
 
 
+@pytest.mark.slow
 def test_uv_writes_the_lock_and_a_second_run_changes_nothing(user, shop):
     manifest = user.write("pyproject.toml", PYPROJECT.format(url=shop.url))
     uv(user, shop, "lock")
@@ -93,3 +95,136 @@ def test_a_missing_tool_changes_nothing_and_gives_the_command(user, monkeypatch)
     before, result = files_of(user), apply(user, *LATEST)
     assert (result.code, files_of(user)) == (3, before)
     assert "`uv tool install poetry`" in result.err and "`poetry update --lock`" in result.err
+
+
+def project(*lines, more="", python=">=3.9", name="app"):
+    head = f'[project]\nname = "{name}"\nversion = "1"\nrequires-python = "{python}"\n'
+    return f"{head}dependencies = {list(lines)}\n{more}"
+
+
+def test_the_lock_keeps_its_index_and_its_ranges_and_gets_no_password(user, shop, monkeypatch):
+    text = project("lib<2", "frail", more='[tool.uv]\nconstraint-dependencies = ["under<2"]\n')
+    user.write("pyproject.toml", text)
+    uv(user, shop, "lock", "--default-index", shop.url)
+    monkeypatch.setattr(shop, "credentials", "me:hunter2")
+    monkeypatch.setattr(user, "source", ["--index-url", shop.url.replace("//", "//me:hunter2@")])
+    result = apply(user, "--to", "2022-02-15", *JSON)
+    assert (result.code, moved(result), held(result)) == (0, {"frail": "1.5"}, {})
+    after = files_of(user)
+    assert after["pyproject.toml"].decode() == text
+    assert f'"{shop.url}"'.encode() in after["uv.lock"] and b"hunter2" not in after["uv.lock"]
+
+
+def test_a_tool_that_fails_leaves_every_file_as_it_was(user, shop):
+    user.write("pyproject.toml", project("lib", "frail"))
+    uv(user, shop, "lock", "--default-index", shop.url)
+    user.write("pyproject.toml", project("lib", "frail", "nowhere; os_name == 'other'"))
+    before, result = files_of(user), apply(user, *LATEST)
+    assert (result.code, files_of(user)) == (3, before)
+    assert "uv could not lock the upgrade" in result.err and "nowhere" in result.err
+
+
+@pytest.mark.slow
+def test_edits_get_their_floor_and_an_import_that_lost_its_supplier_is_declared(user, shop):
+    user.write("use.py", "import shaky, tidy, under\nshaky.run()\ntidy.trim('')\n")
+    manifest = user.write("pyproject.toml", project("shaky", "tidy>=1"))
+    uv(user, shop, "lock", "--default-index", shop.url)
+    result = apply(user, *JSON)
+    assert (result.code, held(result)) == (0, {"shaky": ("1.1", "unknown")})
+    assert manifest.read_text() == project("shaky", "tidy>=1.1", "under>=2.0")
+    tool(user, uv_program(), "lock", "--check", "--default-index", shop.url)
+
+
+@pytest.mark.slow
+def test_a_file_with_hashes_gets_new_ones_and_whatever_it_now_lacks(user, shop):
+    def hashed(*pins):
+        digests = (shop.digest(f"{pin.replace('==', '-')}-py3-none-any.whl") for pin in pins)
+        return "".join(f"{p} \\\n  --hash=sha256:{d}\n" for p, d in zip(pins, digests, strict=True))
+
+    user.write("use.py", "import tidy\n")
+    path = user.write("requirements.txt", hashed("tidy==1.0", "under==1.0"))
+    user.write("target.txt", "tidy==2.0")
+    assert apply(user, "--to", "target.txt").code == 0
+    assert path.read_text() == hashed("tidy==2.0", "under==1.0", "fresh==1.0")
+
+
+@pytest.mark.slow
+def test_compiled_files_keep_their_headings_and_agree(user, shop):
+    user.write("requirements/base.in", "lib<2\nfrail\n")
+    user.write("requirements/dev.in", "-c base.txt\nunder\n")
+    for name in ("base", "dev"):
+        files = f"requirements/{name}.in", "-o", f"requirements/{name}.txt"
+        uv(user, shop, "pip", "compile", *files, "--generate-hashes", "-i", shop.url)
+    before = files_of(user)
+    assert moved(apply(user, *LATEST, *JSON)) == {"lib": "2.0", "frail": "2.0", "under": "2.0"}
+    after = files_of(user)
+    assert after["requirements/base.in"] == b"lib<3\nfrail\n"
+    for name in ("requirements/base.txt", "requirements/dev.txt"):
+        assert after[name].split(b"\n")[:2] == before[name].split(b"\n")[:2]
+        assert b"\nunder==2.0" in after[name] and shop.url.encode() not in after[name]
+    assert shop.digest("lib-2.0.tar.gz").encode() in after["requirements/base.txt"]
+    assert not shop.mark.exists()
+
+
+@pytest.mark.slow
+def test_a_workspace_with_a_neighbour_and_an_export(user, shop):
+    tables = '[tool.uv.workspace]\nmembers = ["part"]\n[tool.uv.sources]\n'
+    tables += (
+        f'near = {{ path = "../near" }}\n[[tool.uv.index]]\nurl = "{shop.url}"\ndefault = true\n'
+    )
+    user.write("../near/pyproject.toml", project(name="near"))
+    user.write("pyproject.toml", project("frail==1.0", "near", more=tables))
+    member = user.write("part/pyproject.toml", project("lib==1.0", name="part"))
+    uv(user, shop, "export", "--all-packages", "--no-hashes", "-o", "requirements.txt")
+    result = apply(user, *LATEST)
+    assert "The upgrade moved 3 packages, and 1 is held back." in result.words, result.out
+    assert member.read_text() == project("lib==2.0", name="part")
+    assert b"\nfrail==2.0" in files_of(user)["requirements.txt"]
+    tool(user, uv_program(), "lock", "--check")
+
+
+@pytest.mark.slow
+def test_a_script_gets_its_code_its_block_and_its_lock(user, shop):
+    block = '# /// script\n# dependencies = ["lib==1.0", "frail<2"]\n# ///\n'
+    script = user.write("use.py", block + USE)
+    uv(user, shop, "lock", "--script", "use.py", "--default-index", shop.url)
+    assert apply(user, "use.py", *LATEST).code == 0
+    assert script.read_text() == block.replace("1.0", "2.0").replace("<2", "<3") + FIXED
+    tool(user, uv_program(), "lock", "--check", "--script", "use.py", "--default-index", shop.url)
+
+
+@pytest.mark.slow
+def test_a_range_that_cannot_be_edited_holds_its_package(user, shop):
+    text = 'from setuptools import setup\nsetup(install_requires="""\nlib<2\nfrail<2\n""")\n'
+    user.write("setup.py", text)
+    user.write("old.txt", "lib==1.0\nfrail==1.0\nunder==1.0")
+    before, result = files_of(user), apply(user, "--from", "old.txt", *LATEST, *JSON)
+    assert held(result) == {"frail": ("1.5", "not-edited"), "lib": ("1.0", "not-edited")}
+    assert files_of(user) == before
+
+
+@pytest.mark.slow
+def test_a_pin_stays_where_the_oldest_python_can_install_it(user, shop):
+    shop.add("modern", "1.0", "")
+    user.write("use.py", "import modern\n")
+    manifest = user.write("pyproject.toml", project("modern==1.0"))
+    tool(user, uv_program(), "lock", "--default-index", shop.url, "--no-cache")
+    shop.add("modern", "1.5", "")
+    shop.add("modern", "2.0", "", python=">=3.10")
+    assert held(apply(user, *LATEST, *JSON)) == {"modern": ("1.5", "python")}
+    assert manifest.read_text() == project("modern==1.5")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not all(map(find_interpreter, ("3.11", "3.12"))), reason="needs two Pythons")
+@pytest.mark.parametrize(("module", "python"), [("json", "3.12"), ("asyncore", "3.11")])
+def test_python_moves_or_is_held_like_a_package(user, shop, module, python):
+    user.write("use.py", f"import frail, {module}\n")
+    user.write(".python-version", "3.11\n")
+    user.write("pyproject.toml", project("frail<2", python="==3.11.*"))
+    uv(user, shop, "lock", "--default-index", shop.url, "--python", find_interpreter("3.11").path)
+    result, after = apply(user, "--python", "3.12", *JSON), files_of(user)
+    assert (result.code, moved(result)["frail"]) == (0, "1.5")
+    assert held(result) == ({"python": ("3.11", "breaks")} if python == "3.11" else {})
+    assert after[".python-version"].decode() == f"{python}\n"
+    assert after["pyproject.toml"].decode() == project("frail<2", python=f"=={python}.*")
