@@ -94,6 +94,7 @@ def name(request, shared_project, shop, tmp_path, monkeypatch):
     }.items():
         monkeypatch.setitem(shared_project.env, variable, str(text))
     shutil.rmtree(shared_project.folder)
+    shop.mark.unlink(missing_ok=True)
     shared_project.write("use.py", USE)
     return request.param
 
@@ -118,3 +119,20 @@ def test_the_tool_accepts_the_lock_that_it_was_made_to_write(shared_project, sho
     assert not shop.mark.exists()
     tool(user, *check)
     assert files_of(user)[lock] == after[lock]
+
+
+def test_a_package_that_has_no_wheel_is_never_built(shared_project, shop, name, tmp_path):
+    user, (file, text, _, make, _) = shared_project, TOOLS[name]
+    user.write("use.py", "")
+    user.write(file, text.format(url=shop.url, frail=">=1").replace("built", "ancient"))
+    with shop.as_it_was():
+        tool(user, *make)
+    shop.mark.unlink()
+    shutil.rmtree(tmp_path / "CACHE")  # where the tool remembers that build
+    before, result = files_of(user), apply(user)
+    assert not shop.mark.exists()
+    if name.startswith("pdm"):  # which takes its lock's word for what the package needs
+        assert (result.code, files_of(user) == before) == (0, False)
+    else:
+        assert (result.code, files_of(user)) == (3, before)
+        assert "--allow-builds" in result.err

@@ -17,7 +17,7 @@ from ...output.document import (
 )
 from ...output.findings import DETAILS, cause_lines
 from ...support.transaction import Writes
-from ...support.words import code, count, listing, sentence, shorten
+from ...support.words import code, count, listing, shorten
 from .report import UpgradeReport, describe_upgrade
 
 MOST_MOVES, MOST_CAUSES = 20, 10
@@ -35,6 +35,7 @@ class Held(Frozen):
     reason: str
     findings: tuple[UpgradeFinding, ...] = ()
     """What has to be mended before it can."""
+    changelog: str | None = None
 
 
 class Applied(Frozen):
@@ -66,14 +67,13 @@ def describe_applied(upgrade: AppliedUpgrade, brief: bool) -> Document:
     if applied.objection:
         return [*document, *describe_upgrade(upgrade.model_copy(update={"fixes": None}), brief)]
     if applied.held:
-        rows = [
-            [h.name, h.version, h.wanted, shorten(sentence(h.reason), 300)] for h in applied.held
-        ]
+        rows = [[h.name, h.version, h.wanted, shorten(h.reason, 300)] for h in applied.held]
         document += [
             Heading("Held back"),
             Grid(["Package", "At", "Not", "Why"], rows, prose_last=True),
         ]
     causes = cause_lines((finding, "") for held in applied.held for finding in held.findings)
+    causes += [f"{h.name}'s changelog: {h.changelog}" for h in applied.held if h.changelog]
     moves = [f"{m.name} {m.a or '-'} → {m.b or '-'}" for m in applied.moved]
     for title, lines, most in (
         ("To go further, mend", causes, MOST_CAUSES),

@@ -20,8 +20,8 @@ from ...repair.edits.drafts import Draft, Edit, patch_of
 from ...support.errors import InputError
 from ...support.files import shown_path
 from ...support.installed import PYTHON
-from ...support.transaction import Change
-from ...support.words import listing
+from ...support.transaction import Change, Writes
+from ...support.words import listing, sentence
 from .applied import Applied, AppliedUpgrade, Held
 from .bounds import Need
 from .choosing import Chooser, aim_of
@@ -32,6 +32,7 @@ from .report import UpgradeReport
 
 # After so many tries, the search for newer good releases ends, and the best so far is taken.
 MOST_SEARCHES, MOST_TRIES = 8, 16
+MOST_PLANS = 5
 
 
 class Trial(NamedTuple):
@@ -104,15 +105,19 @@ class Search:
         holds = self.holds
         if (key := frozenset(holds.at.items())) in self._trials:
             return self._trials[key]
-        needs, asked = self._undeclared, set()
-        while needs not in asked:
-            asked.add(needs)
-            plan = self.planner.plan(holds.limits, holds.kept, holds.caps, needs)
+        needs = self._undeclared
+        for _ in range(MOST_PLANS):
+            plan, planned = self.planner.plan(holds.limits, holds.kept, holds.caps, needs), needs
             trial = Trial(plan, self._check(plan))
             self._undeclared |= frozenset(self._lost(trial.outcome.report))
             edited = self._needs(trial.outcome.report) if trial.is_good else ()
             needs = frozenset({n.name: n for n in (*self._undeclared, *edited)}.values())
-        return self._trials.setdefault(key, trial)
+            if needs == planned or (planned and not trial.is_good and needs <= planned):
+                return self._trials.setdefault(key, trial)
+        raise LockError(
+            f"What the edits need keeps changing the versions. {Writes.NONE} Use --fix, and put "
+            "what it names into your requirements."
+        )
 
     def _check(self, plan: Plan) -> Outcome:
         if (key := frozenset(plan.versions.items())) not in self._outcomes:
@@ -167,7 +172,8 @@ def _result(request: UpgradeRequest, search: Search, trial: Trial, held: list[He
     shown_from, changes = planner.settings.shown_from, []
     if trial.is_good:
         changes = planner.changes(plan, trial.outcome.changes)
-        held = [*held, *sorted(_held(search, plan), key=lambda one: one.name)]
+        found = (*_held(search, plan), *_kept_by_manifests(search, plan))
+        held = [*held, *sorted(found, key=lambda one: one.name)]
         before, after = planner.old.pins, plan.environment.pins or plan.versions
         pairs = {name: (before.get(name), after.get(name)) for name in sorted({*before, *after})}
         if planner.moves_python:
@@ -184,7 +190,7 @@ def _result(request: UpgradeRequest, search: Search, trial: Trial, held: list[He
         update = {
             "pins": tuple(f"{one.name}=={one.version}" for one in held if one.name != PYTHON),
             "not_checked": (*report.not_checked, *unchecked),
-            "notes": (*report.notes, *unchecked, *_notes(planner, plan)),
+            "notes": (*report.notes, *unchecked, *_notes(planner, plan, held)),
         }
         report = report.model_copy(update=update)
     else:
@@ -202,43 +208,46 @@ def _result(request: UpgradeRequest, search: Search, trial: Trial, held: list[He
 
 
 def _held(search: Search, plan: Plan) -> Iterator[Held]:
-    planner, holds = search.planner, search.holds.by_name
-    for name, hold in holds.items():
-        version = plan.versions.get(name)
-        is_binding = hold.cause != "no-wheel" or (version and Version(version) == hold.good)
-        if version and Version(version) != hold.wanted and is_binding:
-            skipped = [v for v in hold.releases if Version(version) < v < hold.bad]
-            cut = (
-                f" Not every release before {hold.bad} was tried."
-                if skipped and hold.untried
-                else ""
-            )
+    for name, hold in search.holds.by_name.items():
+        version = Version(plan.versions.get(name) or str(hold.wanted))
+        if version != hold.wanted and (hold.cause != "no-wheel" or version == hold.good):
+            is_cut = hold.untried or (version < hold.good and not search.holds.may_search)
+            cut = f" Not every release before {hold.bad} was tried." if is_cut else ""
             yield Held(
                 name=name,
-                version=version,
+                version=str(version),
                 wanted=str(hold.wanted),
                 cause=hold.cause,
-                reason=hold.reason + cut,
+                reason=sentence(hold.reason) + cut,
                 findings=hold.findings,
+                changelog=hold.changelog,
             )
-    manifest = planner.settings.manifest
-    oldest = oldest_python(manifest.requires_python)
+
+
+def _short_of_target(planner: Planner, plan: Plan) -> Iterator[tuple[str, str, str]]:
+    """The declared packages that end below the target, each with its version and the target's."""
+    for name in sorted(dependencies(planner.settings.manifest)):
+        version, wanted = plan.versions.get(name), planner.target.pins.get(name)
+        if version and wanted and Version(version) < Version(wanted):
+            yield name, version, wanted
+
+
+def _kept_by_manifests(search: Search, plan: Plan) -> Iterator[Held]:
+    """By a range that could not be edited, or by the oldest Python that the lock has to serve."""
+    planner = search.planner
+    allowed = planner.settings.manifest.requires_python
     unedited = {declared.name: declared for declared in planner.bounds.unedited}
-    for name in dependencies(manifest).keys() & plan.versions.keys() & planner.target.pins.keys():
-        version, wanted = plan.versions[name], planner.target.pins[name]
-        if name in holds or Version(version) >= Version(wanted):
-            continue
+    is_universal = any(locker.is_universal for locker in planner.lockers)
+    for name, version, wanted in _short_of_target(planner, plan):
         release = planner.target.loader.listed(name).get(Version(wanted))
-        is_universal = any(locker.is_universal for locker in planner.lockers)
+        if name in search.holds.by_name:
+            continue
         if name in unedited and not unedited[name].requirement.specifier.contains(wanted, True):
             file = shown_path(unedited[name].file, planner.settings.shown_from)
             why = f"Its range in {file} could not be edited. Change it by hand."
             yield Held(name=name, version=version, wanted=wanted, cause="not-edited", reason=why)
-        elif name in plan.for_oldest or (
-            is_universal and release and not release.allows(f"{oldest}.0")
-        ):
-            needs = f" needs Python {release.requires_python}, and" if release else " is too new:"
-            why = f"{wanted}{needs} the project allows {manifest.requires_python or 'any'}."
+        elif is_universal and release and not release.allows(f"{oldest_python(allowed)}.0"):
+            why = f"{wanted} needs Python {release.requires_python}, and you allow {allowed}."
             yield Held(name=name, version=version, wanted=wanted, cause="python", reason=why)
 
 
@@ -258,7 +267,10 @@ def _unchecked(planner: Planner, plan: Plan) -> Iterator[str]:
         ).replace("LOCK", planner.lockers[0].file.name)
 
 
-def _notes(planner: Planner, plan: Plan) -> Iterator[str]:
+def _notes(planner: Planner, plan: Plan, held: list[Held]) -> Iterator[str]:
+    explained = {one.name for one in held}
+    if short := [name for name, *_ in _short_of_target(planner, plan) if name not in explained]:
+        yield f"Other requirements keep {listing(short, 5)} below the target."
     for locker in planner.lockers:
         yield from locker.notes
     manifest, written = planner.settings.manifest, {locker.file for locker in planner.lockers}

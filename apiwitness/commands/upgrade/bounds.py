@@ -118,7 +118,7 @@ class Bounds:
         for entry in (entry for entry in self.entries if entry.name in versions):
             name, version = entry.name, Version(versions[entry.name])
             bound = bounds.admitting(entry.bound, version)
-            if name in floors and not entry.is_constraint:
+            if name in floors and floors[name] <= version and not entry.is_constraint:
                 bound = bounds.from_floor(bound, floors[name], version)
             edits.set(entry, bounds.below(bound, caps[name]) if name in caps else bound)
         limited = {entry.name for entry in self.entries}

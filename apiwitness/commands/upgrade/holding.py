@@ -30,6 +30,7 @@ class Hold:
     """Those that could be installed, in order."""
     hint: Version | None = None
     findings: tuple[UpgradeFinding, ...] = ()
+    changelog: str | None = None
     is_exact: bool = False
     """No older release will do either."""
 
@@ -169,6 +170,7 @@ class Holds:
             hold.is_exact = now < old
         # The nearest bad release tells what to mend first, and the newest what to mend in all.
         hold.cause, hold.reason, hold.findings = cause, reason, hold.findings or findings
+        hold.changelog = hold.changelog or (row.changelog if row.name == name else None)
         hold.good = old if now <= hold.good else hold.good
         own = (f for f in findings if (f.culprit or f.package) == name and f.grounds == "run")
         hold.bad = min([now, hold.bad, *(Version(f.first_bad) for f in own if f.first_bad)])

@@ -9,7 +9,7 @@ import copy
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -54,8 +54,6 @@ class Plan:
     """What the files would install. It is not resolved yet."""
     versions: dict[str, str]
     """What that comes to."""
-    for_oldest: dict[str, Version] = field(default_factory=dict)
-    """The releases taken so that a new bound does not shut out the project's oldest Python."""
 
 
 class Planner(contextlib.ExitStack):
@@ -82,6 +80,8 @@ class Planner(contextlib.ExitStack):
         self._loose = self._in_the_way(aim)
         self.locked_before = all_versions(locker.text for locker in lockers)
         self._seen = set(self.locked_before)
+        self.for_oldest: dict[str, SpecifierSet] = {}
+        """Without these limits, a new pin or floor would shut out the oldest Python."""
 
     @property
     def interpreter(self) -> Interpreter:
@@ -100,32 +100,29 @@ class Planner(contextlib.ExitStack):
         The `kept` packages have no wheel. `caps` are written into the manifests, for the packages
         that no lock holds.
         """
-        limits, for_oldest = {**self._ceilings, **limits}, dict[str, Version]()
+        held = {**self._ceilings, **limits}
         loose = self.bounds.loosened(self._loose, self.target.pins, self.moves_python)
         for need in self.bounds.undeclared(needs):
             loose.added.append((self.bounds.neighbour(need.is_shipped), Edit(need.name, "")))
         with self.target.progress.phase("Resolving the upgrade", None):
             for _ in range(MOST_PASSES):
+                lower = {name: cap & held.get(name, "") for name, cap in self.for_oldest.items()}
+                limits = held | lower
                 locks = self._upgraded(loose, limits, kept)
                 versions = self._environment(loose, locks, limits)[1]
                 locked = all_versions(locks.values())
                 unlocked = {name: cap for name, cap in caps.items() if name not in locked}
                 edits = self.bounds.final(versions, needs, unlocked, self.moves_python)
-                lower = dict(self._shut_out(edits, locks))
-                is_passed = any(
-                    v not in limits[n]
-                    for n, v in versions.items()
-                    if n in limits.keys() - self._seen
-                )
+                shut_out = {n: SpecifierSet(f"<={v}") for n, v in self._shut_out(edits, locks)}
+                unlimited = (locked.keys() - self._seen) & limits.keys() & versions.keys()
                 self._seen |= locked.keys()
-                if not (lower or (is_passed and locks)):
+                self.for_oldest |= shut_out
+                if not shut_out and all(versions[name] in limits[name] for name in unlimited):
                     break
-                for_oldest |= lower
-                limits |= {name: SpecifierSet(f"<={version}") for name, version in lower.items()}
             self._add_hashes(edits, versions)
             locks = self._settled(edits, kept)
             environment, versions = self._environment(edits, locks, {n: limits[n] for n in kept})
-        return Plan(edits, locks, environment, versions, for_oldest)
+        return Plan(edits, locks, environment, versions)
 
     def changes(self, plan: Plan, code: Collection[Change]) -> list[Change]:
         """All the writes: the edits to the code, the manifests and the locks."""
@@ -219,11 +216,9 @@ class Planner(contextlib.ExitStack):
         ranges = self.bounds.ranges(edits)
         declared = declared_requirements(settings.manifest, python=python)
         extras = {name: ",".join(sorted(one.extras)) for name, one in declared.items()}
-        names = {*(declared if locks else spec.requested), *(edit.name for _, edit in edits.added)}
-        if locks:
-            names = (names & {*self.old.pins, *dict(e[:2] for _, e in edits.added)}) - {
-                *all_versions(locks.values())
-            }
+        names = {edit.name for _, edit in edits.added}
+        names |= declared.keys() & self.old.pins.keys() if locks else spec.requested
+        names -= all_versions(locks.values()).keys()
         spec.label, spec.python = RESULT, None
 
         def allowed(name: str) -> SpecifierSet:

@@ -103,12 +103,10 @@ class Compiled(Locker):
             variables |= {} if may_build else {"PIP_ONLY_BINARY": WHEELS_ONLY}
             variables |= {} if sources.searched else {"PIP_NO_INDEX": "1"}
         elif not self.is_export:
-            flags = ["--offline"] * sources.offline + ["--no-index"] * (not sources.searched)
-            flags += [] if may_build else ["--only-binary", WHEELS_ONLY]
-            is_told = "--no-build" in command
-            command += [
-                flag for flag in flags if not (is_told and flag in ("--only-binary", WHEELS_ONLY))
-            ]
+            command += ["--offline"] * sources.offline + ["--no-index"] * (not sources.searched)
+            command += (
+                [] if may_build or "--no-build" in command else ["--only-binary", WHEELS_ONLY]
+            )
             variables |= {"UV_PYTHON_DOWNLOADS": "never"}
         scratch.run(command, variables, self._folder)
         text = scratch.get(self.file)

@@ -91,6 +91,12 @@ class Scratch:
         own |= {"VIRTUAL_ENV": str(self._environment), "NO_COLOR": "1", "COLUMNS": "400"}
         seconds = self.settings.options.limits.release_seconds
         name = Path(command[0]).stem
+        if (
+            self.sources.offline
+            and name != "uv"
+            and any(p.is_remote for p in self.sources.everywhere)
+        ):
+            raise LockError(f"{name} cannot lock offline. {Writes.NONE} Run without --offline.")
         try:
             finished = processes.run(
                 [command[0], *map(self._copy.redirect, command[1:])],
