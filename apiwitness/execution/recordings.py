@@ -155,8 +155,7 @@ class _Scopes(Mapping[str, str]):
         self._members = {name: str(number) for number, name in enumerate(names)}
 
     def __getitem__(self, scope: str) -> str:
-        with self._archive.open(self._members[scope]) as member:
-            return member.read(LARGEST_SCOPE).decode("ascii", "replace")
+        return _member(self._archive, self._members[scope]).decode("ascii", "replace")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._members)
@@ -168,10 +167,18 @@ class _Scopes(Mapping[str, str]):
         return scope in self._members
 
 
+def _member(archive: zipfile.ZipFile, name: str, most: int = LARGEST_SCOPE) -> bytes:
+    try:
+        with archive.open(name) as member:
+            return member.read(most)
+    except (zlib.error, EOFError, KeyError) as error:
+        raise zipfile.BadZipFile("a recording in the cache is damaged") from error
+
+
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[Recording]:
     """A recording that `keep` wrote. Raises `zipfile.BadZipFile` or `OSError` if it is damaged."""
     with zipfile.ZipFile(path) as archive:
-        index = json.loads(archive.read(INDEX))
+        index = json.loads(_member(archive, INDEX, -1))
         scopes = _Scopes(archive, index["scopes"])
         yield Recording(scopes, index["time"], frozenset(index["passed"]), index["omitted"])

@@ -9,12 +9,12 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from .differences import Difference, differences, steady
 from .recording import Recording, Site
-from .values import Masks
+from .values import Masks, is_reordered, is_scrambled
 
 # What these give is for people or for tests of what the package offers, and no behaviour.
 INCIDENTAL = re.compile(r"repr|hash|dir|vars|hasattr|callable|getsizeof|signature|_(?!_call__).*")
@@ -38,6 +38,9 @@ class Sides:
     """The scopes that fail on the new side only, each with the files and lines of its traceback."""
     left_out: Collection[str] = ()
     """The scopes that show nothing, since they are flaky or did not run in full on both sides."""
+    python: str = ""
+    """Its name among the suspects, if it changed. Calls to it are not recorded, so it is suspected
+    of each effect that has no other cause."""
 
     @cached_property
     def masks(self) -> Masks:
@@ -62,6 +65,8 @@ class Cause:
 
     is_guess: bool = False
     """No suspect is known to have a part in it."""
+    skipped: Site | None = None
+    """A shipped function that the operation used to call before it raised, and nothing now does."""
 
     @property
     def is_breaking(self) -> bool:
@@ -98,7 +103,18 @@ class _Tracer:
                 olds, news = ([run.events(scope) for run in one] for one in (sides.old, sides.new))
                 found = [each for each in steady(olds, news, masks) if each.kind != "inputs"]
                 if found:
-                    self._found[scope] = found
+                    self._found[scope] = list(self._excused(found, old[scope], new[scope]))
+
+    def _excused(self, found: list[Difference], old: str, new: str) -> Iterator[Difference]:
+        shows_version = any((each in old) != (each in new) for each in self._sides.versions)
+        for each in found:
+            is_python = self._sides.python and each.kind != "calls"
+            if shows_version and is_scrambled(each.mismatch):
+                yield replace(each, excuse="version")
+            elif is_python and is_reordered(each.old.outcome, each.new.outcome):
+                yield replace(each, excuse="order")
+            else:
+                yield each
 
     def causes(self) -> list[Cause]:
         groups: dict[tuple[object, ...], Cause] = {}
@@ -142,6 +158,7 @@ class _Tracer:
             own = [each for each in raised if self._sides.is_shipped(each.site.file)]
             # A package that raises at a test's own line may only pass on what went wrong before.
             others = [each for each in candidates if each.identity not in self._harmless]
+            others.sort(key=lambda each: each.site in self._harmless_sites)
             if likely := own or [each for each in others if self._stands_alone(each)] or others:
                 chosen.append(likely[0])
                 yield self._cause(likely[0], scope, failed=[scope])
@@ -178,7 +195,8 @@ class _Tracer:
             return None
         in_module = (d for at in self._at_import.values() for d in at if self._stands_alone(d))
         beside = next((each for each in in_module if each.site.file == effect.site.file), None)
-        return effect if self._contact(effect, scope) else beside
+        is_met = self._contact(effect, scope) or (self._sides.python and not beside)
+        return effect if is_met else beside
 
     def _likeliest(self, candidates: list[Difference]) -> Difference:
         """The first, unless it is seen to be harmless elsewhere and another is not."""
@@ -201,12 +219,22 @@ class _Tracer:
         place, suspects = difference.site, self._suspects(difference)
         origin = difference.new.origin or difference.old.origin
         if difference.kind == "return":
-            place, suspects = self._contact(difference, scope) or (place, suspects)
+            place, suspects = self._contact(difference, scope) or (origin or place, ())
         elif origin and not self._sides.is_shipped(place.file):
             place = origin if self._sides.is_shipped(origin.file) else place
         seen_in = scope if difference in self._found[scope] else difference.site.file
-        suspects, is_guess = suspects or self._sides.suspects([]), not suspects
-        return Cause(place, difference, seen_in, suspects, [scope], [*failed], effect, is_guess)
+        if is_guess := not suspects:
+            suspects = sorted(self._sides.suspects([]), key=lambda name: name != self._sides.python)
+        skipped = self._skipped(difference, seen_in)
+        return Cause(
+            place, difference, seen_in, suspects, [scope], [*failed], effect, is_guess, skipped
+        )
+
+    def _skipped(self, difference: Difference, scope: str) -> Site | None:
+        events = self._sides.old[0].events(scope) if difference.new.kind == "raise" else ()
+        called = (e.site for e in events if e.kind == "callback" and e.origin == difference.site)
+        shipped = (site for site in called if self._sides.is_shipped(site.file))
+        return next(filter(self._is_never_called, shipped), None)
 
     def _suspects(self, difference: Difference) -> Sequence[str]:
         old, new = difference.old, difference.new
@@ -222,17 +250,24 @@ class _Tracer:
         events = self._sides.old[0].events(scope)[: effect.position][::-1]
         for event in events:
             is_use = event.site.kind == "call" and _is_inside(event.site, effect.site)
-            if is_use and (suspects := self._sides.suspects([event.module])):
+            if is_use and (suspects := self._packages_among([event.module, *event.via])):
                 return event.site, suspects
         calls = [event for event in events if event.kind == "callback"]
         if any(call.site == effect.site for call in calls):
             callers = dict.fromkeys(module for call in calls for module in call.via)
-            if suspects := self._sides.suspects(list(callers)):
+            if suspects := self._packages_among(list(callers)):
                 return effect.site, suspects
         return None
 
+    def _packages_among(self, modules: list[str]) -> Sequence[str]:
+        """The suspects, unless Python is the only one: it has a part in every line."""
+        suspects = self._sides.suspects(modules)
+        return suspects if set(suspects) - {self._sides.python} else ()
+
     def _is_effect(self, difference: Difference) -> bool:
         site = difference.site
+        if difference.excuse:
+            return False
         if difference.kind == "result":
             return difference.new.is_returned and self._stands_alone(difference)
         if not self._sides.is_shipped(site.file) or not CALLED_ON_PURPOSE.fullmatch(site.name):
@@ -284,6 +319,11 @@ class _Tracer:
             for each in found
         }
 
+    @cached_property
+    def _harmless_sites(self) -> set[object]:
+        """Their sites, where other values are likely to be harmless too."""
+        return {site for _, site, _ in self._harmless}
+
 
 def _is_version(difference: Difference) -> bool:
     name = difference.old.path.rpartition(".")[2] if difference.kind == "result" else ""
@@ -316,7 +356,7 @@ def _are_alike(one: Cause, other: Cause) -> bool:
 def _merge(known: Cause, other: Cause) -> None:
     """The worse of the two says what happened."""
     if (bool(other.failed), other.is_breaking) > (bool(known.failed), known.is_breaking):
-        known.difference, known.scope = other.difference, other.scope
+        known.difference, known.scope, known.skipped = other.difference, other.scope, other.skipped
     known.scopes = list(dict.fromkeys([*known.scopes, *other.scopes]))
     known.failed += other.failed
     known.effect = known.effect or other.effect

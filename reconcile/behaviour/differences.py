@@ -31,6 +31,8 @@ class Difference:
     """It may be a matter of order alone."""
     is_chancy: bool = False
     """It is a flag or the like, in a test with something random. Two runs a side are too few."""
+    excuse: Literal["", "version", "order"] = ""
+    """What may explain it and is no change: a version inside it, or another Python's sets."""
 
     @property
     def site(self) -> Site:

@@ -52,7 +52,8 @@ class Event(NamedTuple):
     is_returned: bool
     """A shipped function had returned the object, or one that it was read from."""
     via: list[str]
-    """The modules that an exception or a callback passed through, the likeliest cause first."""
+    """The modules that an exception or a callback passed through, or whose objects an operation
+    was given. The likeliest cause is first."""
     own_path: str = ""
     """The name that the callee or the attribute's holder gives itself, if `path` is another."""
 

@@ -33,6 +33,7 @@ CHANGING = (
 )
 # Not `\b`: a file's name often joins a clock to the rest with an underscore.
 CLOCK = re.compile(r"(?<![^\W_])\d{10,19}(?:\.\d+)?(?![^\W_])")
+DIGEST = re.compile(r"[0-9a-f]{32}")
 TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 
 
@@ -143,7 +144,7 @@ def _differ(old: Value, new: Value, masks: Masks) -> Iterator[Mismatch]:
             yield from _texts(old, new, masks)
         case ("bytes", "bytes") | ("value", "value") if old[:-1] == new[:-1]:
             for part in _texts(old[-1], new[-1], masks):
-                yield part._replace(before=old, after=new)
+                yield part._replace(before=old, after=new) if _tag(part.before) == "str" else part
         case ("error", "error"):
             if old[1][0] not in new[1]:  # the old handlers still catch a subclass
                 yield Mismatch(old, new, json.dumps([old[1][0], new[1][0]]), False)
@@ -195,12 +196,44 @@ def _texts(old: str, new: str, masks: Masks) -> Iterator[Mismatch]:
     if not masks.splits_texts:
         yield from _whole(old, new) if ours != theirs else ()
         return
+    # What a document says tells more than how it is spaced, so that comes first.
+    if (before := _document(old)) and (after := _document(new)):
+        yield from _differ(before, after, masks)
     for step, i, j, k, m in difflib.SequenceMatcher(None, ours, theirs, False).get_opcodes():
         if step != "equal":
             parts = "".join(ours[i:j]), "".join(theirs[k:m])
             # A number or a sign could recur by chance in a text that is random.
             is_wordy = re.fullmatch(r"\D*", "".join(parts)) and not _is_binary(a + b)
             yield Mismatch(old, new, json.dumps(parts if is_wordy else [a, b]), False)
+
+
+def _document(text: str) -> Value:
+    """The description of the JSON object or array that a text holds; else None."""
+
+    def described(data: object) -> Value:
+        if isinstance(data, dict):
+            return ["dict", len(data), [[key, described(item)] for key, item in data.items()]]
+        return ["list", len(data), list(map(described, data))] if isinstance(data, list) else data
+
+    try:
+        is_likely = text.startswith(("{", "[")) and "…" not in text and "[" * 20 not in text
+        return described(json.loads(text)) if is_likely else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def is_scrambled(mismatch: Mismatch) -> bool:
+    """Whether it lies in compressed data or beside a digest, where no mask can find anything."""
+    parts = json.loads(mismatch.leaf) if mismatch.leaf.startswith('["') else []
+    return bool(parts) and all(
+        isinstance(part, str) and (_is_binary(part) or DIGEST.search(part)) for part in parts
+    )
+
+
+def is_reordered(old: Value, new: Value) -> bool:
+    """Whether two values are made of the same words and signs."""
+    ours, theirs = (sorted(TOKEN.findall(json.dumps(value))) for value in (old, new))
+    return ours == theirs
 
 
 def _away_from_cut(ours: list[str], theirs: list[str]) -> tuple[list[str], list[str]]:

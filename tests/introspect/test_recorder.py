@@ -229,6 +229,48 @@ def test_each_kind_of_crossing_is_recorded_under_its_test(own):
     assert outcomes("test_app.Children.test_children").count("main") == 3
 
 
+def test_what_a_report_needs_to_find_the_line_and_the_package(own):
+    app = """
+        import lib, other
+        def prepare(): pass
+        def view(): return "page"
+        def serve(): other.each(lambda used, ignored, **rest: used and rest and None)
+        def convert(): return other.text(lib.Base())
+        """
+    other = """
+        def each(*functions): return [f(*[1, 2][: f.__code__.co_argcount]) for f in functions]
+        def text(value): return str(value)
+        """
+    test = "import app, other\nother.each(app.prepare, app.view), app.serve(), app.convert()"
+    (own.site / "other.py").write_text(textwrap.dedent(other))
+    own.write({"app.py": app, "test_app.py": test})
+    assert own.run("test_app.py").returncode == 0
+    events = {event.site[::4]: event for event in own.events()["test_app.py"]}
+    assert events["test_app.py", "each"].origin.function == "view"
+    assert events["app.py", "lambda"].inputs == [["used", 1], ["**rest", ["dict", 0, []]]]
+    assert events["app.py", "text"].via == ["lib"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no cache of bytecode")
+def test_the_environments_bytecode_is_left_for_the_compiler_and_then_taken_from_its_cache(own):
+    cache, missed = own.folder / "cache", own.folder / "missed"
+    cache.mkdir()
+    program = f"""
+        import os, sys, _reporting.compiled
+        sys.prefix, os.environ["APIWITNESS_BYTECODE"] = {str(own.site)!r}, {f"{cache}{chr(10)}{missed}"!r}
+        _reporting.compiled.use_cache()
+        import lib
+        print(lib.LIMIT, lib.same.__code__.co_filename == lib.__file__)
+        """
+    own.write({"main.py": program})
+    assert own.run("main.py", is_recorded=False).stdout == "3 True\n"
+    serve = "import sys, introspect.bytecode as b; b.serve(*sys.argv[1:])"
+    command = [sys.executable, "-c", serve, cache, own.folder / "turns"]
+    subprocess.run(command, input=missed.read_bytes(), capture_output=True, check=True)
+    missed.unlink()
+    assert own.run("main.py", is_recorded=False).stdout == "3 True\n" and not missed.exists()
+
+
 def test_code_that_cannot_be_rewritten_or_leaves_the_process_runs_as_written(own):
     nested = "".join(f"{' ' * depth}for _ in [1]:\n" for depth in range(20)) + " " * 20 + "print(1)"
     program = """

@@ -70,12 +70,23 @@ def test_what_is_no_difference(old, new):
         ("12.75", "12.105", None),
         (["error", ["KeyError"], ""], ["error", ["OSError"], "no"], "KeyError OSError('no')"),
         (["array", [2], [1, 2]], ["array", [1, 2], [1, 2]], None),
+        (["array", [1], ["a"]], ["array", [1], [["bytes", "a"]]], None),
         (["value", "Decimal", "1"], ["value", "Fraction", "1"], "Decimal('1') Fraction('1')"),
     ],
 )
 def test_what_is_a_difference(old, new, shown):
     (found,) = mismatches(described(old), described(new), MASKS)
     assert shown in (None, f"{spell(found.before)} {spell(found.after)}")
+
+
+def test_json_text_differs_first_in_what_it_says_and_then_in_its_spacing():
+    old, new = '{"items": [{"id": "a", "spec": 1}]}', '{"items":[{"id":"a"}]}'
+    first, *others = mismatches(["bytes", old], ["bytes", new], MASKS)
+    assert (spell(first.before), spell(first.after)) == (
+        "{'items': [{'spec': 1, …}]}",
+        "{'items': [{…}]}",
+    )
+    assert others and all(part.before == ["bytes", old] for part in others)
 
 
 def value_by(chance, depth=3):
@@ -102,7 +113,7 @@ def event(line, kind, outcome=None, inputs=(), name="load", file="app.py", **mor
     site = [file, line, function, "function" if of_function else "call", name, 0]
     module = "" if kind in ("enter", "return", "throw") else more.get("module", "lib")
     given = [["*", described(value)] for value in inputs]
-    via = [module] * (kind in ("callback", "raise"))
+    via = more.get("via") or [module] * (kind in ("callback", "raise"))
     path, origin = f"{module}.{name}", more.get("origin")
     fields = [site, kind, module, path, given, described(outcome), origin, more.get("returned", 0)]
     return json.dumps([*fields, via]) + "\n"
@@ -116,10 +127,11 @@ def causes(*runs, **options):
     """Of old and new, or of old, old, new and new. A run is one test's events, or several tests'."""
     made = [Recording(run if isinstance(run, dict) else {"t": run}, NOW) for run in runs]
     old, new = (made[:2], made[2:]) if made[2:] else ([made[0]] * 2, [made[1]] * 2)
-    sides = Sides(
-        old, new, lambda ms: ["lib"] * ("lib" in ms or not ms), lambda f: f == "app.py", **options
-    )
-    return find_causes(sides)
+
+    def suspects(modules):
+        return ["lib"] * ("lib" in modules or not modules) + ["python"] * ("python" in options)
+
+    return find_causes(Sides(old, new, suspects, lambda file: file == "app.py", **options))
 
 
 def summary(*runs, **options):
@@ -245,6 +257,53 @@ def test_an_effect_is_not_lost_for_want_of_a_changed_package_beside_it():
     (cause,) = causes(through_plugin("a"), through_plugin("b"))
     assert (cause.place.line, cause.is_breaking, cause.is_guess) == (2, True, True)
     assert summary(from_constant(1.5), from_constant(2.5)) == [(3, True)]
+
+
+def test_an_unchanged_package_passes_on_the_change_of_an_object_that_it_is_given():
+    old, new = (event(2, "result", v, [THING], module="unchanged", via=["lib"]) for v in "ab")
+    (cause,) = causes(old, new)
+    assert (cause.suspects, cause.is_guess) == (["lib"], False)
+
+
+def test_a_failure_is_not_put_down_to_a_site_whose_other_differences_are_harmless():
+    def run(number):
+        fails = event(2, "result", number * 3) + event(3, "result", number, [THING])
+        return {"passes": event(2, "result", number * 2), "fails": fails}
+
+    (failing,) = (c for c in causes(run(1.5), run(2.5), failed={"fails": []}) if c.failed)
+    assert failing.place.line == 3
+
+
+def test_an_operation_that_now_raises_names_the_override_that_it_no_longer_calls():
+    hook = event(7, "callback", name="hook", origin=["app.py", 2, "work", "call", "load", 0])
+    old, new = hook + event(2, "result", 1), event(2, "raise", ["error", ["OSError"], ""])
+    assert [cause.skipped.line for cause in causes(old, new)] == [7]
+    still = causes({"t": old, "u": hook}, {"t": new, "u": hook})
+    assert [cause.skipped for cause in still] == [None]
+
+
+def test_compressed_data_is_only_risky_where_it_may_hold_a_version():
+    def run(agent, data):
+        packed = ["bytes", f"\x1f\x8b{data}"]
+        return event(2, "result", agent) + event(3, "result", packed) + returns(packed)
+
+    versions = {"versions": ["1.0.1", "2.0.1"]}
+    assert summary(run("lib/1.0.1", "a"), run("lib/2.0.1", "b"), **versions) == [(3, False)]
+    assert summary(run("lib", "a"), run("lib", "b"), **versions) == [(3, True)]
+
+
+def test_python_answers_for_an_effect_without_another_cause_but_not_for_the_order_of_a_set():
+    def run(value):
+        statement = ["app.py", 4, "work", "return", "", 0]
+        unchanged = event(2, "result", 1, module="unchanged") + event(1, "enter", name="work")
+        return unchanged + event(1, "return", value, name="work", origin=statement)
+
+    assert summary(run("Colour.RED"), run("1")) == []
+    (cause,) = causes(run("Colour.RED"), run("1"), python="python")
+    assert (cause.place.line, cause.is_breaking, cause.suspects[0]) == (4, True, "python")
+    assert summary(run(("a", "b")), run(("b", "a")), python="python") == []
+    listed = [event(2, "result", order) + returns(order) for order in (("a", "b"), ("b", "a"))]
+    assert (summary(*listed, python="python"), summary(*listed)) == ([(2, False)], [(2, True)])
 
 
 def test_an_edit_that_moves_lines_changes_nothing():

@@ -24,6 +24,7 @@ from ...support.cache import workspace
 from ...support.installed import PYTHON
 from ...support.words import code, listing
 from .behaviour_wording import as_failure, path_of, problem_of
+from .joining import with_seen
 from .testing import Pair
 
 OTHER_MATTERS = (NOT_CHECKED, "deprecated")
@@ -94,8 +95,8 @@ class Behaviour:
         causes = find_causes(sides := self._sides(1, 1))
         progress = self._pair.progress
         for times in ROUNDS:
-            is_unsure = (cause.difference.is_chancy and not cause.failed for cause in causes)
-            if any(is_unsure) if max(times) > 2 else causes:
+            is_chancy = any(cause.difference.is_chancy and not cause.failed for cause in causes)
+            if is_chancy or (causes and max(times) <= 2):
                 with progress.phase("Recording again", 1), progress.step(self._new.label):
                     if not self._new.first.is_remembered:  # the date or a service may have changed
                         self._old.run_now(is_recorded=True)
@@ -107,6 +108,8 @@ class Behaviour:
                 self._note("it differs, and a second run to confirm that gave no result", True)
             )
             causes = []
+        if causes[MOST_CAUSES:]:
+            notes.append(self._note(f"{len(causes)} places differ, and the worst are shown"))
         self._found[self._pair.package].add_all((note, Place()) for note in notes)
         self._shown_by = {cause.scope for cause in causes[:MOST_CAUSES]}
         for cause in causes[:MOST_CAUSES]:
@@ -127,14 +130,18 @@ class Behaviour:
             for scope, failure in self._failures.items()
         }
         omitted = {name for each in (*olds, *news) for name in each.omitted}
+        versions = [version for both in self._changed.values() for version in both]
+        if python := PYTHON * (PYTHON in self._changed):
+            versions += (each.installation.interpreter.version for each in (self._old, self._new))
         return Sides(
             olds,
             news,
             lambda modules: self._suspects_of(tuple(modules)),
             functools.cache(lambda file: recordings.is_shipped(file, self._new.project)),
-            versions=[version for both in self._changed.values() for version in both],
+            versions=versions,
             failed=failed,
             left_out=((tests - everywhere) - failed.keys()) | omitted,
+            python=python,
         )
 
     def _new_failures(self) -> dict[str, Failure]:
@@ -270,16 +277,13 @@ def _join(seen: Problem, cause: Cause, place: Place, found: Mapping[str, Examine
             if is_alike or known.severity == seen.severity == "breaking":
                 is_worse = seen.severity == "breaking" != known.severity
                 whole = seen if is_worse and known.kind == seen.kind else known
-                examined.swap(
-                    known,
-                    replace(
-                        whole,
-                        severity="breaking" if is_worse else known.severity,
-                        before=whole.before or seen.before,
-                        after=whole.after or seen.after,
-                        tests=tuple(sorted({*known.tests, *seen.tests})),
-                    ),
-                    at,
+                joined = with_seen(
+                    whole,
+                    severity="breaking" if is_worse else known.severity,
+                    before=seen.before,
+                    after=seen.after,
+                    tests=(*known.tests, *seen.tests),
                 )
+                examined.swap(known, joined, at)
                 return True
     return False

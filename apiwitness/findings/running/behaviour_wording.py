@@ -21,6 +21,11 @@ KIND = "behaviour-changed"
 CONTEXT = 30
 LONGEST_VALUE = 160
 LONGEST_INPUT = 60
+WHY_ONLY_RISKY = {
+    "": "No function of yours was seen to pass the change on.",
+    "version": "It may only hold a version number, which this test also met in plain text.",
+    "order": "Only the order differs, as that of a set does from one Python to another.",
+}
 # A key or a digest, whatever it is called.
 RANDOM_LOOKING = re.compile(r"(?<![\w+=-])(?=[\w+=-]*\d)(?=[\w+=-]*[A-Za-z])[\w+=-]{24,}")
 
@@ -43,8 +48,11 @@ def problem_of(cause: Cause, package: str, release: str = "") -> Problem:
         hints.append(f"It was given {code(given)}.")
     if cause.place[:2] != difference.site[:2] and difference.kind != "return":
         hints.append(f"That showed at {difference.site.file}:{difference.site.line}.")
+    if skipped := cause.skipped:
+        where = f"{skipped.file}:{skipped.line}"
+        hints.append(f"It used to call your {code(skipped.function)} ({where}); now nothing does.")
     if not cause.is_breaking:
-        hints.append("No function of yours was seen to pass the change on.")
+        hints.append(WHY_ONLY_RISKY[difference.excuse])
     return Problem(
         KIND,
         "breaking",
@@ -151,7 +159,7 @@ def _hidden(value: Value, is_secret: bool) -> Value:
             return HIDDEN
         case ["bytes", _] if is_secret:
             return ["bytes", HIDDEN]
-        case ["list" | "tuple" | "set" as tag, length, items]:
+        case ["list" | "tuple" | "set" | "array" as tag, length, items]:
             return [tag, length, [_hidden(item, is_secret) for item in items]]
         case ["dict" | "own" as tag, about, pairs, *_]:
             is_named = (isinstance(key, str) and _is_secret(key) for key, _ in pairs)
@@ -169,6 +177,7 @@ def _hidden_if_random(match: re.Match[str]) -> str:
 def _is_secret(name: str) -> bool:
     """As a variable's name, for which the rules are the widest."""
     variable = re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", name.lstrip("*")[:100]).upper()
+    variable = re.sub(r"(PASSWORD|SECRET|_KEY)S\b", r"\1", variable)
     return bool(variable) and HIDDEN in redact(f"{variable}=x7Qp2Lr9Zk")
 
 

@@ -87,15 +87,9 @@ class KnownProblems:
         return best if best and weight(best)[0] else None
 
     def confirm(self, known: Found, package: str, **seen: Any) -> None:
-        """Make a problem breaking, with what was `seen` at its place, and file it under a package.
-
-        It keeps its grounds, and what an earlier run showed of the very line.
-        """
+        """Make a problem breaking, with what was `seen` there, and file it under a package."""
         problem = known.problem
-        if problem.after:
-            seen |= {"before": problem.before, "after": problem.after}
-        seen["tests"] = tuple(sorted({*problem.tests, *seen.get("tests", ())}))
-        confirmed = replace(problem, severity="breaking", **seen)
+        confirmed = with_seen(problem, severity="breaking", **seen)
         if package == known.package:
             self.problems[package].swap(problem, confirmed, known.place)
         else:
@@ -123,6 +117,14 @@ class KnownProblems:
             tree = parse_file(decode(drafts.get(path.resolve()) or read_bytes(path))).tree
             return [_lines_of(node) for node in ast.walk(tree) if isinstance(node, ast.stmt)]
         return []
+
+
+def with_seen(problem: Problem, **seen: Any) -> Problem:
+    """A problem with what a run showed. It keeps what an earlier run showed of the very line."""
+    if problem.after:
+        seen |= {"before": problem.before, "after": problem.after}
+    seen["tests"] = tuple(sorted({*problem.tests, *seen.get("tests", ())}))
+    return replace(problem, **seen)
 
 
 def _is_recorded(failure: Failure, problem: Problem) -> bool:

@@ -38,7 +38,7 @@ def start() -> dict[str, Callable[[Any], None]]:
     for real, path, role in zip(fields[::3], fields[1::3], fields[2::3]):
         owners.files[real] = path, role == "shipped"
     SourceFileLoader.get_code = _get_code  # type: ignore[assignment,method-assign]
-    if sys.argv and owners.own_file(sys.argv[0]) and sys.argv[0]:
+    if sys.argv and sys.argv[0] and owners.own_file(sys.argv[0]):
         sys.path_hooks.insert(0, _take_script)
     journal.listeners.append(sites.start_test)
     atexit.register(sites.stop)

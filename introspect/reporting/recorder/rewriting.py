@@ -226,12 +226,7 @@ class Rewriter:
         start = 1 if _is_docstring(node.body[0]) else 0
         around, self._mentioned = self._mentioned, set()
         body = self._block(node.body[start:])
-        # An argument that the function ignores cannot matter to it.
-        used = self._mentioned | {"self", "cls"}
-        names = [n for n in _parameters(node.args) if n in used or "locals" in used]
-        rest = node.args.kwarg.arg if node.args.kwarg else None
-        labels = tuple(f"**{name}" if name == rest else name for name in names)
-        self.plans[site] = (*self.plans[site][:6], labels, "")
+        names = self._note_parameters(site, node.args)
         self._mentioned |= around
         at = _point(body[0] if body else node.body[0])
         entry = _if_on(site, "enter", [ast.Name(name, LOAD, **at) for name in names], at)
@@ -241,6 +236,15 @@ class Rewriter:
         self._function, self._runs_once = outer
 
     _AsyncFunctionDef = _FunctionDef
+
+    def _note_parameters(self, site: int, arguments: Node) -> list[str]:
+        """Those that the body just rewritten uses. An argument that it ignores cannot matter."""
+        used = self._mentioned | {"self", "cls"}
+        names = [name for name in _parameters(arguments) if name in used or "locals" in used]
+        rest = arguments.kwarg.arg if arguments.kwarg else None
+        labels = tuple(f"**{name}" if name == rest else name for name in names)
+        self.plans[site] = (*self.plans[site][:6], labels, "")
+        return names
 
     def _Return(self, node: Node) -> None:
         if node.value is not None:
@@ -368,16 +372,19 @@ class Rewriter:
         return _copy(node, value=self._returned(node.value)) if node.value else node
 
     def _watch_Lambda(self, node: Node) -> Node:
-        names, at = _parameters(node.args), _point(node.body)
-
         def entered(body: Node) -> Node:
-            site = self._site(node.lineno, "lambda", "lambda", names)
+            site, at = self._site(node.lineno, "lambda", "lambda"), _point(body)
+            around, self._mentioned = self._mentioned, set()
+            watched = self._watch(body)
+            names = self._note_parameters(site, node.args)
+            self._mentioned |= around
             entry = _ask(site, "enter", [ast.Name(name, LOAD, **at) for name in names], at)
-            return ast.BoolOp(ast.Or(), [entry, self._watch(body)], **_span(body))
+            return ast.BoolOp(ast.Or(), [entry, watched], **_span(body))
 
         once, self._runs_once = self._runs_once, False
         body = self._gated(node.body, entered)
         self._runs_once = once
+        self._mentioned |= _names_in(node.args)  # its defaults
         return _copy(node, body=body)
 
     def _watch_ListComp(self, node: Node) -> Node:

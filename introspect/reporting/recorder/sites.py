@@ -63,11 +63,18 @@ getframe = sys._getframe
 class Crossing:
     """An operation that has begun. `origin` is the shipped site that its subject came from."""
 
-    __slots__ = ("callback", "inputs", "is_returned", "origin", "package", "path", "site")
+    __slots__ = (
+        *("site", "package", "path", "inputs", "origin", "is_returned"),
+        *("callback", "is_answered", "given"),
+    )
 
     def __init__(self, site: Site, package: str, path: str, inputs: str, subject: Any) -> None:
         self.site, self.package, self.path, self.inputs = site, package, path, inputs
         self.callback: Site | None = None
+        """The first shipped function that gave the package a value, else the first it called."""
+        self.is_answered = False
+        self.given: Any = ()
+        """The other packages whose objects it was given, and whose code it may run."""
         source = _source(subject)
         self.origin, self.is_returned = source[3:] if source else (None, False)
         site.crossed()
@@ -89,7 +96,7 @@ class Crossing:
                 )
             if self.inputs == OF_MODULE and site.kind == "read":
                 site.is_settled = known.is_type or type(value) is FUNCTION
-        self.record("result", result, inputs)
+        self.record("result", result, inputs, self.given)
 
     @property
     def public_path(self) -> str:
@@ -129,19 +136,8 @@ class Site:
 
     __slots__ = (
         *("file", "is_shipped", "line", "qualified", "kind", "name", "ordinal", "parameters"),
-        *(
-            "gate",
-            "function",
-            "on",
-            "visits",
-            "limit",
-            "decorators",
-            "streaming",
-            "is_settled",
-            "patience",
-            "written",
-            "_key",
-        ),
+        *("gate", "function", "on", "visits", "limit", "decorators", "streaming", "during"),
+        *("is_settled", "patience", "written", "_key"),
     )
     keys = Keys()
     gate: Site
@@ -154,6 +150,8 @@ class Site:
         self.decorators: Any = {} if self.kind == "function" else ()
         """By their packages, the dotted names of this function's decorators."""
         self.streaming: Crossing | None = None
+        self.during: Crossing | None = None
+        """The operation in which a package last called this function."""
         self.patience = float(IDLE_TESTS)
         """For how many more tests a gate opens. It is without end once one of its sites matters."""
         self.is_settled = False
@@ -209,9 +207,11 @@ class Site:
     def _is_wanted(self, package: str) -> bool:
         return self.is_shipped or package.partition(".")[0] not in TEST_RUNNERS
 
-    def _begin(self, package: str, path: str, subject: Any, inputs: str) -> None:
-        if self.is_shipped or self._is_wanted(package):
-            pending[id(getframe(2))] = Crossing(self, package, path, inputs, subject)
+    def _begin(self, package: str, path: str, subject: Any, inputs: str, given: Any = ()) -> None:
+        if self._is_wanted(package):
+            crossing = pending[id(getframe(2))] = Crossing(self, package, path, inputs, subject)
+            if given and OBJECT in inputs:
+                crossing.given = _other_packages(given, package)
 
     # What the rewritten code calls
 
@@ -239,7 +239,7 @@ class Site:
                 if receiver is not None:
                     held = f'["*self",{describe_holder(receiver, INPUT_BUDGET)}]'
                     inputs = f"{held},{inputs}" if inputs else held
-                self._begin(package, path, subject, inputs)
+                self._begin(package, path, subject, inputs, (*arguments, *keywords.values()))
         except Exception:
             pass  # the recorder must never be why the project fails
         return partial(function, *arguments, **keywords)
@@ -257,7 +257,8 @@ class Site:
             package, path, subject = _first_foreign(operands[: 1 if self.name == "[]" else 2])
             if package:
                 described = (describe_holder(each, INPUT_BUDGET) for each in operands)
-                self._begin(package, path, subject, ",".join(f'["*",{d}]' for d in described))
+                inputs = ",".join(f'["*",{each}]' for each in described)
+                self._begin(package, path, subject, inputs, operands)
         except Exception:
             pass
         return partial(OPERATORS[self.name], *operands)
@@ -375,7 +376,7 @@ class Site:
         self.crossed()
         origin = during.site if during else None
         if during and self.is_shipped and not self.name.startswith("__"):
-            during.callback = during.callback or self
+            self.during, during.callback = during, during.callback or self
         maker = self if self.is_shipped else origin if origin and origin.is_shipped else None
         for argument in arguments:
             if maker and owner_of(argument)[0] and not _source(argument):
@@ -401,6 +402,9 @@ class Site:
         try:
             if self.function.limit == VISITS:
                 self.crossed()
+            during = self.function.during
+            if during and not during.is_answered and value is not None:
+                during.callback, during.is_answered = self.function, True
             if self.function.is_seen_from(getframe(1).f_back):
                 result = describe(value, RESULT_BUDGET)
                 if source := _source(value):
@@ -511,6 +515,12 @@ def _first_foreign(values: Any) -> tuple[str, str, Any]:
     return "", "", None
 
 
+def _other_packages(values: Any, module: str) -> list[str]:
+    top = module.partition(".")[0]
+    owned = (owner_of(each)[0] for each in values[:MOST_INPUTS] if id(type(each)) not in PLAIN)
+    return [each for each in dict.fromkeys(owned) if each and each.partition(".")[0] != top]
+
+
 def _callers(frame: Any) -> tuple[list[str], Crossing | None]:
     """The packages between a function and the project's next frame, and that frame's operation."""
     callers: list[str] = []
@@ -549,7 +559,7 @@ def _unwind(error: Any, traceback: Any) -> None:
         elif owner not in ("", OWN):
             via.append(owner)
     for crossing in reversed(cut):
-        innermost_first = dict.fromkeys([*reversed(via), crossing.package])
+        innermost_first = dict.fromkeys([*reversed(via), crossing.package, *crossing.given])
         crossing.record("raise", describe(error, 1), via=list(innermost_first)[:MOST_INPUTS])
         maker = crossing.site if crossing.site.is_shipped else None
         _remember(error, crossing.package, crossing.public_path, maker, False)

@@ -1,11 +1,11 @@
-"""Describe a value as JSON text, within a budget, and without running any code of its class.
+"""Describe a value as JSON, within a budget, and without running any Python code of its class.
 
 | Description | Stands for |
 | --- | --- |
 | `null`, `true`, `1`, `1.5`, `"text"` | That value, or an instance of a subclass |
 | `["bytes", text]` | Bytes, decoded as Latin-1 |
 | `["list", length, items]` | A list; likewise `tuple` and `set`, and `dict` with pairs |
-| `["array", shape, items]` | A buffer of numbers |
+| `["array", shape, items]` | A buffer, with its first items in one list |
 | `["enum", name, value]` | A member, with its value if it is also a string or a number |
 | `["value", type, text]` | A date, a decimal, a path or the like |
 | `["own", type, pairs]` | An instance of the project's class, with its public fields |
@@ -19,7 +19,7 @@ from __future__ import annotations
 
 import sys
 from _json import encode_basestring_ascii as quoted
-from itertools import islice
+from itertools import chain, islice
 
 from .owners import OWN, annotated, bases, class_of, classes, members, module_owner
 
@@ -40,6 +40,7 @@ INPUT_BUDGET = 16
 RESULT_BUDGET = 120
 MOST_ITEMS = 100
 MOST_FIELDS = 12
+MOST_LISTED = 10_000
 DEEPEST = 8
 SCALARS = frozenset(map(id, (str, int, float, bool, bytes, type(None))))
 CHARACTERS_PER_VALUE = 60
@@ -262,14 +263,20 @@ def _buffer(value: Any, budget: Budget, depth: int) -> str:
     except (ValueError, BufferError):  # not this one, as with an array of dates
         return _object(value, budget, depth)
     with view:
-        if len(view.format.lstrip("@")) != 1 or view.format in "OPe":
-            return _object(value, budget, depth)
         shape = list(view.shape or ())
-        if not shape:
-            return _describe(view[()], budget, depth)
-        count = view.nbytes // view.itemsize
-        items = (view[_index(shape, at)] for at in range(count))
-        return f'["array",{shape},[{",".join(_items(items, budget, depth))}]]'
+        count = view.nbytes // (view.itemsize or 1)
+        items: Iterable[Any]
+        if len(view.format.lstrip("@")) == 1 and view.format not in "OPe":
+            items = (view[_index(shape, at)] for at in range(count))
+        elif type(tolist := bases(type(value))[0][2].get("tolist")) is type(list.copy):
+            # A view cannot read texts, objects or another byte order. A compiled `tolist` can.
+            items = [tolist(value)] if count <= MOST_LISTED else []
+            for _ in shape:
+                items = chain.from_iterable(items)
+        else:
+            return _object(value, budget, depth)
+        described = ",".join(_items(items, budget, depth))
+        return f'["array",{shape},[{described}]]' if shape else described or MORE
 
 
 def _index(shape: list[int], position: int) -> tuple[int, ...]:

@@ -1,7 +1,11 @@
 """Findings from the recorder, through real runs."""
 
 import json
+import zipfile
 
+import pytest
+
+from apiwitness.execution import recordings
 from apiwitness.findings.running.behaviour_wording import problem_of
 from reconcile.behaviour.causes import Cause
 from reconcile.behaviour.differences import Difference
@@ -120,6 +124,16 @@ def test_a_table_rests_on_behaviour_and_what_it_writes_holds_no_value(project):
     ]
 
 
+def test_a_damaged_recording_is_said_to_be(tmp_path):
+    path = tmp_path / "recording"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(recordings.INDEX, "{}")
+    content, start = path.read_bytes(), 30 + len(recordings.INDEX)
+    path.write_bytes(content[:start] + b"\xff" + content[start + 1 :])
+    with pytest.raises(zipfile.BadZipFile, match="damaged"), recordings.opened(path):
+        pass
+
+
 def shown(name, old, new, inputs=()):
     site = Site("app.py", 1, "work", "call", name, 0)
     events = [
@@ -140,6 +154,7 @@ def test_a_report_shows_the_short_part_that_differs_and_no_secret():
         *shown("get_password", "swordfish", ["bytes", "swordfish"]),
         *shown("f", "a", "b swordfish", [["*SECRET_KEY", "swordfish"], ["*", key]]),
         *shown("f", *nested),
+        *shown("passwords", ["array", [1], ["swordfish"]], ["array", [1], ["swordfish!"]]),
         *shown("f", "a", "\x1b[31mb"),
     ]
     assert not [text for text in texts if "swordfish" in text or key in text or "\x1b" in text]

@@ -20,7 +20,7 @@ def rewritten(): return 1
 def takes(size=0, **more): return 1
 def moved(): return 1
 def word(): return "old"
-LIMIT = 1
+LIMIT = SPARE = 1
 class Client:
     def send(self, text, retries=0): return text
     def close(self): return 1
@@ -148,6 +148,7 @@ def test_only_a_use_that_always_worked_on_the_packages_own_object_is_settled(sto
         def patched(): return lib.LIMIT
         def given(base: lib.Base): return base.lost()
         def twice(): return lib.Lazy(1).found() or lib.Lazy(1).found()
+        def planted(): return lib.SPARE
         """
     write(
         stocked,
@@ -157,9 +158,10 @@ def test_only_a_use_that_always_worked_on_the_packages_own_object_is_settled(sto
         partly="with __import__('contextlib').suppress(AttributeError): app.partly(True), app.partly(False)",
         shimmed="exec('app.lib.mov' + 'ed = app.lib.same'); app.shimmed()",
         patched="with mock.patch.object(app.lib, 'LIMIT', 1, create=True): app.patched()",
+        planted="setattr(app.lib, 'spare'.upper(), 1); app.planted()",
     )
     read = {line for line, *_ in findings(stocked.ask("upgrade", "app.py", *MOVE, "--no-run").json)}
-    assert read == set(range(2, 11))
+    assert read == set(range(2, 12))
     for fix in ((), ("--diff",)):
         report = stocked.ask("upgrade", "app.py", *MOVE, *UNITTEST, *fix).json
         assert {line for line, *_ in findings(report)} == read - {2}

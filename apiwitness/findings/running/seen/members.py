@@ -17,6 +17,7 @@ from ....analysis.reading.sources import Source
 from ....support.files import shown_path
 from ...sides import Comparison, ImportedPackage, Side
 from ...uses import PackageUses
+from ..joining import with_seen
 from .observing import Observation
 from .settling import would_raise
 
@@ -135,5 +136,5 @@ def _add(problem: Problem, place: Place, examined: Examined) -> None:
             examined.remove(known, at)
             if known.after:
                 seen = {"before": known.before, "after": known.after, "tests": known.tests}
-                problem = replace(problem, severity=known.severity, **seen)  # type: ignore[arg-type]
+                problem = with_seen(problem, severity=known.severity, **seen)
     examined.add(problem, place)

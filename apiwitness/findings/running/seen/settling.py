@@ -3,7 +3,7 @@
 A false "compatible" is worse than a false alarm, so each doubt here leaves the problem standing.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 
 from reconcile.api import Api
@@ -79,6 +79,8 @@ class Settlement:
             return False
         reached = {each for one in seen for each in one.reached}
         if not all(_is_as_written(each, problem, operation, api) for each in reached):
+            return False
+        if problem.severity == "breaking" and _may_be_planted(operation, reached):
             return False
         if operation.spot.kind == "import":
             return True
@@ -174,6 +176,15 @@ def would_raise(problem: Problem) -> bool:
     """Whether a use that has the problem cannot run without an error."""
     is_swallowed = problem.kind == "unknown-keyword" and problem.severity != "breaking"
     return problem.kind in (*OF_NAMES, *OF_CALLS) and not is_swallowed
+
+
+def _may_be_planted(operation: Operation, reached: Set[Reached]) -> bool:
+    """A value of a module or a class does not say who put it there, as a function does.
+
+    A plugin may have, or a test under a name that it computes.
+    """
+    is_shared = any(each.receiver in ("", "module", "type") for each in reached)
+    return operation.spot.kind != "call" and is_shared
 
 
 def _is_as_written(reached: Reached, problem: Problem, operation: Operation, api: Api) -> bool:
