@@ -152,16 +152,9 @@ class _Tracer:
         if not candidates and any(map(self._is_effect, found)):
             # An unchanged package may have found a changed one as a plugin, or as an extra.
             candidates = [each for each in found if each.kind != "return"]
-        if scope in self._sides.failed and candidates:
-            lines = self._sides.failed[scope]
-            raised = [each for each in candidates if _raises_at(each, lines)]
-            own = [each for each in raised if self._sides.is_shipped(each.site.file)]
-            # A package that raises at a test's own line may only pass on what went wrong before.
-            others = [each for each in candidates if each.identity not in self._harmless]
-            others.sort(key=lambda each: each.site in self._harmless_sites)
-            if likely := own or [each for each in others if self._stands_alone(each)] or others:
-                chosen.append(likely[0])
-                yield self._cause(likely[0], scope, failed=[scope])
+        if scope in self._sides.failed and (blamed := self._cause_of_failure(candidates, scope)):
+            chosen.append(blamed)
+            yield self._cause(blamed, scope, failed=[scope])
         for effect in filter(self._is_effect, found):
             if cause := self._cause_of(effect, candidates, chosen, scope):
                 chosen.append(cause)
@@ -172,6 +165,18 @@ class _Tracer:
             if not chosen or (_is_independent(each) and all(each.site != c.site for c in chosen)):
                 chosen.append(each)
                 yield self._cause(each, scope)
+
+    def _cause_of_failure(self, candidates: list[Difference], scope: str) -> Difference | None:
+        lines = self._sides.failed[scope]
+        raised = (each for each in candidates if _raises_at(each, lines))
+        # A package that raises at a test's own line may only pass on what went wrong before.
+        own = [each for each in raised if self._sides.is_shipped(each.site.file)]
+        # What another test absorbs counts only if it is seen again where this one fails.
+        met = {each.mismatch.leaf for each in self._found[scope] if each.site[:2] in lines}
+        others = [each for each in candidates if each.identity not in self._harmless]
+        others.sort(key=lambda each: each.site in self._harmless_sites)
+        others += (each for each in candidates if each.mismatch.leaf in met)
+        return next(iter(own or [*filter(self._stands_alone, others), *others]), None)
 
     def _cause_of(
         self, effect: Difference, candidates: list[Difference], chosen: list[Difference], scope: str

@@ -10,6 +10,8 @@ from .values import Masks, Mismatch, are_alike, mismatches
 
 GROUPS = {"raise": "result", "throw": "return"}
 MOST_PAIRED = 300
+# The recorder stops watching a function after this many calls in a test.
+WATCHED = 24
 
 Numbered = tuple[int, Event]
 
@@ -235,13 +237,14 @@ def _unordered(ours: list[Numbered], theirs: list[Numbered], masks: Masks) -> It
     """Pair the outcomes that the other side lacks. A package may call in any order."""
     left = [event for _, event in theirs]
     lost = []
+    is_even = len(ours) == len(theirs) < WATCHED
     for position, old in ours:
         at = next((at for at, new in enumerate(left) if _agree(old, new, masks)), None)
         if at is not None:
             del left[at]
-        elif len(ours) == len(theirs) or not any(_agree(old, new, masks) for _, new in theirs):
+        elif is_even or not any(_agree(old, new, masks) for _, new in theirs):
             lost.append((position, old))
-    if len(ours) != len(theirs):  # more calls or fewer may repeat what both sides have
+    if not is_even:  # more calls or fewer may repeat what both sides have
         left = [new for new in left if not any(_agree(old, new, masks) for _, old in ours)]
     for (position, old), new in zip(lost, left, strict=False):
         for part in _outcomes(old, new, masks):

@@ -193,6 +193,7 @@ def test_callbacks_are_compared_by_their_arguments_and_apart_from_them_by_their_
     assert summary(called(True), called(False)) == [(7, True)]
     assert summary(called("a", "b"), called("b", "a")) == []
     assert summary(called("a"), called("a", "a")) == [(7, False)]
+    assert summary(called(0, *range(23)), called(*range(24))) == []  # the rest was not watched
     assert summary(called("a") + other, other) == [(7, True)]
     assert summary(event(2, "result", 0) + called("a"), other) == [(7, True), (2, False)]
     assert summary(called("a", name="__hash__") + other, other) == []
@@ -272,6 +273,15 @@ def test_a_failure_is_not_put_down_to_a_site_whose_other_differences_are_harmles
 
     (failing,) = (c for c in causes(run(1.5), run(2.5), failed={"fails": []}) if c.failed)
     assert failing.place.line == 3
+
+
+def test_a_change_that_one_test_absorbs_fails_another_that_meets_it_where_it_fails():
+    def run(word):
+        read = event(9, "result", word, [THING], file="test.py", module="unchanged")
+        return {"passes": event(2, "result", word), "fails": event(2, "result", word) + read}
+
+    assert summary(run("a"), run("b"), failed={"fails": [("test.py", 9)]}) == [(2, True)]
+    assert summary(run("a"), run("b"), failed={"fails": [("test.py", 10)]}) == [(2, False)]
 
 
 def test_an_operation_that_now_raises_names_the_override_that_it_no_longer_calls():
