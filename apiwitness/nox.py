@@ -22,7 +22,8 @@ def register_sessions(requirement: str | None = None, config: str | Path | None 
     """
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # nox shows every logger's debug lines
     try:
-        settings = load_settings(Path(config) if config else None)
+        # The noxfile beside it already runs with the user's rights.
+        settings = load_settings(Path(config) if config else None, trusts_file=True)
         settings.need_own_store("nox")
         snapshots = Snapshots(settings, Progress(), JUST_LISTED)
         for package in settings.chosen_packages(requirement):

@@ -104,6 +104,7 @@ class Project:
             self._folder,
             _several(additions),
             _several(event_bases),
+            trusts_file=trust,
             store=store and os.fspath(store),
             python=_several(python),
             as_of=as_of,
@@ -123,6 +124,11 @@ class Project:
         self._lookups: dict[str | None, Lookup] = {}
         sources = index_url, extra_index_urls, find_links, no_index, allow_builds, python, as_of
         self._own_sources = repr(sources) if any(sources) else ""
+
+    @property
+    def untrusted_keys(self) -> tuple[str, ...]:
+        """The configuration's keys that are ignored, since they hand out your rights."""
+        return self._settings.untrusted_keys
 
     def run(
         self,

@@ -3,7 +3,7 @@
 The projects and their two environments are those of `upgrading.py`. By hand, one Python process
 imports every module, in an environment that is installed and compiled already, on one side and then
 on the other. What we add is `upgrade --rerun` less `upgrade --no-run`, with snapshots stored. The
-budget is twice the time by hand, plus a second.
+budget is twice the CPU time by hand, plus a second.
 """
 
 import json
@@ -16,7 +16,7 @@ from pathlib import Path
 from measuring import Measured, environment, measure
 from upgrading import ENDS, PROJECTS, UPGRADE, prepare
 
-ROUNDS = 5
+ROUNDS = 3
 BY_HAND = """
 import contextlib, importlib, sys
 names, sys.argv[1:] = sys.argv[1:], []
@@ -60,7 +60,7 @@ def compare(name: str, folder: Path) -> bool:
     }
     # The first round fills the store and compiles. Of the rest, the fastest has the least noise.
     rounds = [{step: run() for step, run in steps.items()} for _ in range(ROUNDS + 1)][1:]
-    best = {step: min(runs[step].seconds for runs in rounds) for step in steps}
+    best = {step: min(runs[step].cpu_seconds for runs in rounds) for step in steps}
     hand = sum(best[end] for end in ENDS)
     added, again = (best[step] - best["reading"] for step in ("importing", "remembered"))
     figures = " | ".join(f"{value:.2f}" for value in (hand, 2 * hand + 1, added, again))
@@ -72,7 +72,7 @@ def main(names: list[str]) -> None:
     """Measure the projects that are named, or all. Exit with 1 if one is over the budget."""
     if set(names) - PROJECTS.keys():
         raise SystemExit(f"The projects are {', '.join(PROJECTS)}.")
-    print("| Project | Modules | Seconds by hand | Budget | Added | Added when remembered |")
+    print("| Project | Modules | CPU seconds by hand | Budget | Added | Added when remembered |")
     print("| --- " * 6 + "|")
     results = []
     for name in names or PROJECTS:

@@ -60,6 +60,14 @@ def shared_compilations(tmp_path_factory, worker_id):
 
 
 @pytest.fixture(scope="session", autouse=True)
+def own_temporary_root(tmp_path_factory):
+    """A pytest that a test starts would spend minutes deleting what our earlier runs have left."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTEST_DEBUG_TEMPROOT", str(tmp_path_factory.mktemp("inner")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
 def few_new_processes():
     """Commands in this process share their nox processes, as the steps of one command do."""
     with shared_standby():

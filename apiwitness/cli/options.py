@@ -11,7 +11,7 @@ from typer import Argument, BadParameter, Option
 
 from ..output.formats import FOR_FINDINGS, FORMATS
 from ..support.errors import InputError
-from .output import progress
+from .output import progress, say
 
 Command = Callable[..., None]
 ENVIRONMENTS = "How releases are installed"
@@ -218,7 +218,13 @@ def with_project(command: Command, names: tuple[str, ...] = USUAL, pause: float 
         from ..project import Project
 
         given = {name: value for name in names if (value := arguments.pop(name)) is not None}
-        command(project=Project(progress=progress(pause), **given), **arguments)
+        project = Project(progress=progress(pause), **given)
+        for key in (key for key in project.untrusted_keys if key in names):
+            say(
+                f"warning: `{key}` in the configuration is ignored, since it lets others' code run "
+                f"with your rights. Give --{key.replace('_', '-')} yourself."
+            )
+        command(project=project, **arguments)
 
     wrapper.__signature__ = signature  # type: ignore[attr-defined]
     wrapper.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}

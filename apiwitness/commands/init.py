@@ -41,7 +41,7 @@ NOXFILE = f'"""One session for each release that apiwitness watches: see `nox -l
 HEADING = "# What `apiwitness run` tries. Add claims and probes for what your code cannot show.\n"
 PACKAGE_KEYS = {"requirement", "additions", "event_bases"}
 # An index's address is left out, since it may be private or hold credentials.
-SHARED_KEYS = {"python", "as_of", "allow_builds", "no_index"}
+SHARED_KEYS = {"python", "as_of", "no_index"}
 SOURCE_VARIABLE = "APIWITNESS_SOURCE"
 PUBLISH_VARIABLE = "APIWITNESS_PUBLISH"
 IS_PUBLIC = "github.event.repository.visibility == 'public'"
@@ -109,7 +109,10 @@ def init(
     to_add = "\n".join(draft_table(p, heading) for p in wanted if p.name not in configured)
     source = install_from or own_source()
     has_own_site = _has_own_site(repository)
-    workflow = draft_workflow(_within(repository, config), source, _pythons(settings), has_own_site)
+    builds = settings.options.allow_builds
+    workflow = draft_workflow(
+        _within(repository, config), source, _pythons(settings), has_own_site, builds
+    )
     lock = _lock(settings, repository)
     for_pulls = lock and draft_upgrade_workflow(
         _within(repository, config), lock, source, _pythons(settings), _target(settings)
@@ -281,12 +284,18 @@ def _watching(package: PackageConfig, snapshots: Snapshots, settings: Settings) 
 
 
 def draft_workflow(
-    config: str, source: str | None, pythons: Sequence[str] = ("3.11",), has_own_site: bool = False
+    config: str,
+    source: str | None,
+    pythons: Sequence[str] = ("3.11",),
+    has_own_site: bool = False,
+    allow_builds: bool = False,
 ) -> str:
     """The nightly one. It installs all the `pythons`, and runs apiwitness with the last."""
     asked = f"vars.{PUBLISH_VARIABLE} == 'true'"
     when = asked if has_own_site else f"({asked} || {IS_PUBLIC})"
-    return _fill("workflow.yml", source, pythons, {"CONFIG": json.dumps(config), "WHEN": when})
+    builds = " --allow-builds" if allow_builds else ""
+    values = {"CONFIG": json.dumps(config), "WHEN": when, "BUILDS": builds}
+    return _fill("workflow.yml", source, pythons, values)
 
 
 def draft_upgrade_workflow(

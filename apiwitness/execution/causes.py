@@ -19,6 +19,8 @@ Cause = tuple[Failure, ...]
 """Failures that one change would mend."""
 
 QUOTED = re.compile(r"""(?<=['"`])[\w.-]+(?=['"`])""")
+# The interpreter's own words for a name that a module lacks, and for a module that is missing.
+LACKING_MODULE = re.compile(r"(?:module|cannot import name \S+ from|No module named) '(\w+)")
 
 
 def symptom(failure: Failure) -> tuple[object, ...]:
@@ -74,8 +76,8 @@ def suspects(failure: Failure, mixer: Mixer, likely: Sequence[str] = ()) -> list
     through = _packages(modules, mixer)
     names = [
         *_packages(QUOTED.findall(failure.message), mixer),
-        *([PYTHON] if _points_to_python(failure, inner) else []),
         *sorted(through, key=lambda name: name not in likely),
+        *([PYTHON] if _points_to_python(failure, inner) else []),
     ]
     # A package that went missing may be named in any words: "requires python-multipart".
     words = map(canonicalize_name, re.findall(r"[A-Za-z][\w-]+", failure.message))
@@ -86,6 +88,19 @@ def suspects(failure: Failure, mixer: Mixer, likely: Sequence[str] = ()) -> list
 def packages_passed(failure: Failure, mixer: Mixer) -> list[str]:
     """The packages whose code ran between the project's and the exception."""
     return _packages(filter(None, (frame.installed for frame in beyond_own_code(failure))), mixer)
+
+
+def package_failing_by_itself(failure: Failure, mixer: Mixer) -> str:
+    """The package that fails as it is imported, or whose own line asks the standard library for
+    what that lacks. Empty if the project's code may have had a part in it."""
+    inner = [frame for frame in beyond_own_code(failure) if frame.installed]
+    lacking = LACKING_MODULE.match(failure.message)
+    is_lacking = lacking and lacking[1] in sys.stdlib_module_names
+    if is_lacking and inner and inner[-1] == failure.frames[-1]:
+        own = inner[-1:]
+    else:
+        own = [frame for frame in inner if frame.function == "<module>"][-1:]
+    return next(iter(_packages(filter(None, (frame.installed for frame in own)), mixer)), "")
 
 
 def missed_packages(failure: Failure, gone: Iterable[str], mixer: Mixer) -> list[str]:

@@ -17,7 +17,16 @@ from reconcile.versions import distance
 
 from ..support.installed import PYTHON
 from ..support.search import Pins, Result, find_boundary, find_culprits
-from .causes import Cause, by_cause, missed_packages, packages_passed, signature, suspects, symptom
+from .causes import (
+    Cause,
+    by_cause,
+    missed_packages,
+    package_failing_by_itself,
+    packages_passed,
+    signature,
+    suspects,
+    symptom,
+)
 from .comparison import compare, failures_among, tests_under, without_case
 from .mixing import ABSENT
 from .results import Failure, Run
@@ -43,6 +52,13 @@ class Culprit(NamedTuple):
     together: tuple[str, ...] = ()
     """Packages that have to move with it, so that no trial could set it apart from them."""
     stopped_requiring: tuple[str, ...] = ()
+    inside: str = ""
+    """For Python, the package whose own code does not work on it."""
+
+    @property
+    def at_fault(self) -> str:
+        """Whose fault it is, whichever has to be held back."""
+        return self.inside or self.name
 
 
 class Blame(NamedTuple):
@@ -91,8 +107,8 @@ class CulpritSearch:
     ) -> None:
         """The code imports the `likely` packages. No release is looked for of the `undated`.
 
-        The code no longer runs on the good releases of the `kept`. A search that `is_quick` only
-        names packages, repeats no run, and does not choose among the tests.
+        The code no longer runs on the good releases of the `kept`. A search that `is_quick` repeats
+        no run, and does not choose among the tests.
         """
         self.trials = trials
         self.found = Tracing()
@@ -100,7 +116,7 @@ class CulpritSearch:
         self._baseline = baseline
         self._target = target
         self._likely = likely
-        self._undated = self._mixer.differing if is_quick else undated
+        self._undated = undated
         self._kept = kept
         self._is_quick = is_quick
         self._unmendable: set[str] = set()
@@ -327,6 +343,9 @@ class CulpritSearch:
                     return self._locate(found[0], moved[found[0]], rest, cause, (*passed, name))
                 if apart is None:
                     return self._likeliest(culprit, old, new, [name, *moved], cause)
+                # The old Python brought old releases. They mend this, and then fail on the new.
+                if apart and name == PYTHON and not _has_any(apart, cause, symptom):
+                    return self._likeliest(culprit, old, new, [*moved], cause)
         gone = missed_packages(cause[0], old.keys() - new.keys() - {name}, self._mixer)
         return culprit._replace(stopped_requiring=tuple(gone))
 
@@ -383,6 +402,8 @@ class CulpritSearch:
         return Culprit(name, good, bad, skipped, releases is not None)
 
     def _blame(self, cause: Cause, culprit: Culprit) -> Blame:
+        if culprit.name == PYTHON:
+            culprit = culprit._replace(inside=package_failing_by_itself(cause[0], self._mixer))
         if not self.found.held or self._is_seen(cause):
             return Blame(cause, culprit)
         behind = tuple(name for name in self.found.held if name != culprit.name)

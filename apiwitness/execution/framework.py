@@ -7,7 +7,7 @@ Or the tests hand it the settings, in a call of `settings.configure`.
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,10 +41,12 @@ class FrameworkSettings(NamedTuple):
     variables: tuple[tuple[str, str], ...] = ()
     line: int = 0
     """That of the call in the file which configures the framework, if no variable does."""
+    beside: Path | None = None
+    """The folder of the script that names it, from which Python would import too."""
 
 
 def find_framework_settings(
-    project: Path, sources: Iterable[Source], roots: Sequence[Path]
+    project: Path, sources: Collection[Source], roots: Sequence[Path]
 ) -> list[FrameworkSettings]:
     """All that the project names, the likeliest first."""
     code = [(source.path, source.text) for source in sources if source.role != "other"]
@@ -53,22 +55,33 @@ def find_framework_settings(
     for path, text in (*_texts(project, CONFIGURATION), *code, *_texts(project, SURROUNDINGS)):
         for variable, name in ASSIGNMENT.findall(text) if "SETTINGS" in text else ():
             folders = (folder for folder in path.parents if folder.is_relative_to(project))
-            found += _named(variable, name, (*folders, project / "src", *roots))
+            named = _named(variable, name, (*folders, project / "src", *roots))
+            beside = path.parent if path.suffix == ".py" and "__main__" in text else None
+            found += (one._replace(beside=beside) for one in named)
+    # An add-on may name settings only for its sample site, which need not load here.
+    variables = [variable for one in found[:1] for variable, _ in one.variables]
     for path, text in (each for each in code if "test" in each[0].name):
         if (call := CONFIGURE.search(text)) and (imported := SETTINGS_IMPORT.search(text)):
             line = text.count("\n", 0, call.start()) + 1
             found.append(FrameworkSettings(path, project, imported[1], line=line))
-    return list(dict.fromkeys(found))
+    found += (one for name in variables for one in _of_tests(name, project, sources, roots))
+    firsts = {one._replace(beside=None): one for one in reversed(found)}
+    return sorted(firsts.values(), key=found.index)
 
 
 def guess_settings(
     errors: Iterable[str], project: Path, sources: Iterable[Source], roots: Sequence[Path]
 ) -> list[FrameworkSettings]:
-    """For the variable that an error asks for, the modules that an option of the tests names, and
-    then the tests' own modules of settings."""
+    """Those of the tests, for the variable that an error asks for."""
     asked = (name for error in errors for name in re.findall(rf"variable {VARIABLE}", error))
-    if (variable := next(asked, None)) is None:
-        return []
+    variable = next(asked, None)
+    return _of_tests(variable, project, sources, roots) if variable else []
+
+
+def _of_tests(
+    variable: str, project: Path, sources: Iterable[Source], roots: Sequence[Path]
+) -> list[FrameworkSettings]:
+    """The modules that an option of the tests names, and then the tests' modules of settings."""
     texts = _texts(project, (*CONFIGURATION, *SURROUNDINGS))
     names = [name for _, text in texts for name in OPTION.findall(text)]
     files = sorted(s.path for s in sources if s.role == "test" and "settings" in s.path.stem)

@@ -175,8 +175,11 @@ class ProjectModules:
         return [self._relative(f) for f in dict.fromkeys(folders) if os.path.isdir(f)]
 
     def _set_up(self, framework: FrameworkSettings) -> dict[str, Any]:
+        located = self._located(framework.file, framework.root)
+        beside = [self._relative(framework.beside)] if framework.beside else []
         return {
-            **self._located(framework.file, framework.root),
+            **located,
+            "path": [*dict.fromkeys([*located["path"], *beside])],
             "variables": dict(framework.variables),
             "package": framework.package,
             "line": framework.line,

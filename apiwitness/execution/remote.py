@@ -133,7 +133,7 @@ def _task(runner: Runner, is_recorded: bool) -> CommandTask:
         is_recorded=is_recorded,
         python=installation.interpreter.minor,
         sources=installation.sources,
-        limits=installation.limits,
+        limits=installation.limits.model_copy(update={"command_seconds": runner.seconds}),
         lock=installation.lock,
         top=str(contents.place_of(contents.top)),
         project=str(place),

@@ -129,6 +129,11 @@ class Run:
         return self.code == 0 and has_tested and not (self.obstacle or self.failures)
 
     @property
+    def has_worked(self) -> bool:
+        """Whether it came to an end, and something passed."""
+        return self.is_clean or bool(self.passed and not self.obstacle)
+
+    @property
     def as_a_whole(self) -> Failure:
         """The command's own failure: the exception that ended it, else its last words."""
         if self.uncaught:

@@ -75,9 +75,9 @@ class Runner:
         where, files = installation or self.installation, {**self.inputs, **(inputs or {})}
         return Runner(self.command, self.project, where, label or self.label, files, records)
 
-    def follow(self, other: "Runner") -> None:
-        """Take a run to hang once it has lasted far longer than the other's did."""
-        if took := max((run.seconds for run in other.runs), default=0):
+    def follow(self, *others: "Runner") -> None:
+        """Take a run to hang once it has lasted far longer than any of the others' did."""
+        if took := max((run.seconds for other in others for run in other.runs), default=0):
             self.seconds = min(self.seconds, round(SLOWER_BY * took + SLACK_SECONDS))
 
     @property
@@ -271,7 +271,7 @@ def compare_sides(baseline: Runner | None, target: Runner) -> Comparison:
     """
     result = compare(baseline.at_least(1) if baseline else (), target.at_least(1))
     is_new = not target.first.is_remembered
-    if baseline and is_new and result.failures:
+    if baseline and is_new and (result.failures or target.first.timed_out):
         baseline.run_now()
     for times in (1, 2):
         result = compare(baseline.at_least(times) if baseline else (), target.at_least(times))

@@ -53,9 +53,15 @@ class Trials:
     """The experiments between one good environment and one bad one. None is made twice."""
 
     def __init__(
-        self, target: Repeatable, mixer: Mixer, progress: Progress, most: int | None = None
+        self,
+        baseline: Repeatable,
+        target: Repeatable,
+        mixer: Mixer,
+        progress: Progress,
+        most: int | None = None,
     ) -> None:
-        """`target` is the command in the bad environment. `most` lowers the limit of trials."""
+        """The command has run in both environments. `most` lowers the limit of trials."""
+        self._ends = [end for end in (baseline, target) if isinstance(end, Runner)]
         self.mixer = mixer
         self._target = target
         self._progress = progress
@@ -70,7 +76,7 @@ class Trials:
         """The experiments between the two sides of a comparison."""
         project, ends = target.project, (baseline.installation, target.installation)
         mixer = Mixer(*ends, project.settings, project.requirements, project.names)
-        return cls(target, mixer, progress, most)
+        return cls(baseline, target, mixer, progress, most)
 
     @property
     def made(self) -> list[Trial]:
@@ -114,6 +120,8 @@ class Trials:
             inputs = {SELECTION: chosen} if chosen else None
             runner = self._target if is_same else self._target.varied(inputs, installation, label)
             trial = Trial(versions_of(installation), [])
+            if isinstance(runner, Runner) and not is_same:
+                runner.follow(*self._ends)
         if len(trial.runs) < times:
             with self._progress.step(label), workspace(self.mixer.settings.cache) as folder:
                 if not any(installation is end for end in self.mixer.ends):

@@ -55,7 +55,8 @@ def find_culprits(ends: Ends, good: Mapping[str, str], bad: Mapping[str, str]) -
     if all(run.is_remembered for run in old) and not new[0].is_remembered:
         works = check_side(ends, "good", good, times=len(old) + 1)  # a service may be down now
     fails.remember()
-    trials, result = Trials(fails, ends.mixer(works, fails), ends.progress), compare(old, new)
+    trials = Trials(works, fails, ends.mixer(works, fails), ends.progress)
+    result = compare(old, new)
     search = CulpritSearch(trials, old[0], new[0])
     tracing = search.trace(result.failures, result.flaky)
     search.finish()
@@ -136,6 +137,8 @@ def _notes(tracing: Tracing) -> list[str]:
     flaky = listing((code(test) if test else "The command" for test in sorted(tracing.flaky)), 3)
     untraced = [cause[0].summary for cause in tracing.untraced]
     notes = [f"It matters that only one environment has {name}." for name in sorted(lone)]
+    inside = sorted({blame.culprit.inside for blame in tracing.blames} - {""})
+    notes += (f"It is the code of {name} that fails on the new Python." for name in inside)
     notes += [f"{flaky} gave different results in one environment, and so is flaky."] * bool(flaky)
     notes += (f"No pin was found that mends this: {summary}." for summary in untraced[:1])
     return [*notes, *filter(None, [tracing.stopped])]

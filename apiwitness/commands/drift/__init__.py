@@ -73,7 +73,15 @@ def drift(
     causes = [cause for log in logs for cause in log.causes]
     blamed = [c.package for c in causes] + [f.package for f in findings if f.severity == "breaking"]
     # A package that has to go back with a culprit has no finding of its own.
-    blamed += (name for search in running.failures.searches.values() for name in search.found.held)
+    held = [pin for found in running.failures.tracings(pair.target) for pin in found.held.items()]
+    blamed += (name for name, _ in held)
+    # A break that no experiment or history has dated may have come with any release after A's.
+    good = [*held, *((cause.package, cause.last_good) for cause in causes)]
+    good += (
+        (f.package, f.last_good if f.culprit == f.package else None)
+        for f in findings
+        if f.severity == "breaking"
+    )
     moved = {d.name: d for d in differences if d.a and d.b}
     suspects = (
         [moved[name] for name in dict.fromkeys(blamed) if name in moved]
@@ -100,7 +108,7 @@ def drift(
         probes=tuple(apis.probes),
         findings=tuple(findings),
         import_failures=tuple(apis.import_failures),
-        pins=tuple(f"{d.name}=={d.a}" for d in suspects),
+        pins=tuple(_pin(d, good, apis) for d in suspects),
         commands=_commands(suspects, b, requirements) if differences else (),
         unanswered=assessed.verdict == "unknown" or apis.is_incomplete,
         uses=assessed.uses.checked if imported or has_unread else None,
@@ -116,6 +124,18 @@ def drift(
             dict.fromkeys([*apis.notes, *assessed.notes, *(n for log in logs for n in log.notes)])
         ),
     )
+
+
+def _pin(moved: Difference, good: Sequence[tuple[str, str | None]], apis: "ApiDifferences") -> str:
+    """The release nearest to B's that is `good` for each of the package's breaks; else A's."""
+    assert moved.a and moved.b
+    known = [version or moved.a for name, version in good if name == moved.name]
+    if not known or apis.probes or apis.import_failures:
+        return f"{moved.name}=={moved.a}"
+    low, high = sorted(map(Version, (moved.a, moved.b)))
+    between = [version if low < Version(version) < high else moved.a for version in known]
+    furthest = min if low == Version(moved.a) else max
+    return f"{moved.name}=={furthest(between, key=Version)}"
 
 
 def _read_specs(

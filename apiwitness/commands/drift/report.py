@@ -95,7 +95,7 @@ class Drift(Frozen):
     unexplained: tuple[Unexplained, ...] = ()
     notes: tuple[str, ...] = ()
     pins: tuple[str, ...] = ()
-    """What makes B match A, for the packages that matter most."""
+    """For the packages that matter most, the last good release if that is known, else A's."""
     commands: tuple[str, ...] = ()
     """What makes A match B."""
     unanswered: bool = False
@@ -234,7 +234,7 @@ def _advice(drift: Drift) -> Document:
         document.append(Paragraph(f"Run both on one Python: {drift.a.python} or {drift.b.python}."))
     if drift.pins:
         document += [
-            Paragraph("To make B match A where it matters most, pin:"),
+            Paragraph("To make B work as A does where it matters most, pin:"),
             Code("\n".join(drift.pins)),
         ]
     if drift.commands:

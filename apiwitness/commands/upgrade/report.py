@@ -106,7 +106,7 @@ class UpgradeReport(Frozen):
     pins: tuple[str, ...] = ()
     """What to hold back, so that the rest of the upgrade can go ahead."""
     pins_verified: bool = False
-    """The command fails without the pins, and was seen to pass with them."""
+    """The command, or else the import, fails without the pins and was seen to pass with them."""
     command: CommandRuns | None = None
     uses: Uses | None = None
     """Those of all the packages that change."""
@@ -330,6 +330,8 @@ def _by_hand(upgrade: UpgradeReport) -> str:
         then = ", and the rest can go ahead"
         if upgrade.pins_verified and upgrade.command:
             then = f". Your tests {'do as before' if upgrade.command.a else 'pass'} with them"
+        elif upgrade.pins_verified:
+            then = ". Your project imports with them"
         text += f" Until then, {stay and stay + ' and '}hold these back{then}:"
     elif stay:
         text += f" Until then, {stay}."

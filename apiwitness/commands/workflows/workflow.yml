@@ -77,7 +77,7 @@ jobs:
       - name: Try the releases
         id: run
         shell: bash
-        run: apiwitness run --config "$CONFIG" --out "$RUNNER_TEMP/report" 2>&1 | tee "$RUNNER_TEMP/log"
+        run: apiwitness run --config "$CONFIG"@BUILDS@ --out "$RUNNER_TEMP/report" 2>&1 | tee "$RUNNER_TEMP/log"
       - name: Write the job summary
         if: ${{ !cancelled() && steps.run.outcome != 'skipped' }}
         run: |

@@ -28,7 +28,7 @@ class Holding(NamedTuple):
     pins: list[str]
     notes: list[str]
     is_verified: bool = False
-    """The user's command failed without them, and was seen to pass with them."""
+    """The user's command, or else the import, failed without them and passed with them."""
 
 
 def pins_for(assessed: Assessment, failures: Failures) -> Holding:
@@ -36,23 +36,33 @@ def pins_for(assessed: Assessment, failures: Failures) -> Holding:
     if assessed.verdict != "incompatible":
         return Holding([], [])
     pair, new = assessed.pair, assessed.pair.new
-    search = failures.searches.get(pair.target)
-    traced = search.found.held if search else {}
-    held, stuck = _from_reading(assessed, traced)
+    tests, imports = (of.get(pair.target) for of in (failures.searches, failures.import_searches))
+    traced: dict[str, str] = {}
+    for tracing in failures.tracings(pair.target):
+        traced = _merged(traced, tracing.held, pair.old.pins)
+    blames = [blame for tracing in failures.tracings(pair.target) for blame in tracing.blames]
+    behind_python = sorted({blame.culprit.inside for blame in blames} - {""})
+    held, stuck = _from_reading(assessed, traced, {*traced, *behind_python})
     stuck += [n for n, floor in failures.floors.items() if n in held and Version(held[n]) < floor]
     held = {name: version for name, version in held.items() if name not in stuck}
     held, is_verified = _merged(held, traced, pair.old.pins), False
-    if search and traced:
+    if (search := tests or imports) and traced:
         mixer = search.trials.mixer
         # The advice is to stay on the old Python, so the pins have to work there.
         python = (mixer.good if PYTHON in held else mixer.bad)[PYTHON]
-        held, is_verified = _verified(held | {PYTHON: python} if PYTHON in held else held, search)
+        held |= {PYTHON: python} if PYTHON in held else {}
+        held, is_verified = _verified(held, search)
+        if imports and (is_verified or not (tests or stuck)):
+            is_verified = imports.passes_with(held)
         names = (name for name in traced if name != PYTHON)
         stuck += [name for name in names if not mixer.can_pin(name, held[name], python)]
     # The report says to stay on the old Python only if that is at fault itself.
     needs_old = PYTHON in held and assessed.evidence.verdict(pair.target, PYTHON) != "incompatible"
     unwanted = [name for name in stuck if held.get(name) == ABSENT]
-    held = {name: version for name, version in held.items() if name not in (PYTHON, *stuck)}
+    # What only has to go back with a package that cannot is of no use.
+    needed = {b.culprit.name for b in blames if not (b.is_side_effect and {*b.behind} <= {*stuck})}
+    useless = {blame.culprit.name for blame in blames} - needed
+    held = {n: version for n, version in held.items() if n not in (PYTHON, *stuck, *useless)}
     for name in list(held) if len(held) > 1 and not traced else ():
         others = {other: version for other, version in held.items() if other != name}
         if _versions(others, new).get(name) == held[name]:  # another pin holds it back already
@@ -65,18 +75,28 @@ def pins_for(assessed: Assessment, failures: Failures) -> Holding:
             f"Python {new.interpreter.minor} and suits your code."
         )
     if search and pins and not (is_verified or stuck):
+        what = (
+            "Your tests were not seen to pass" if tests else "Your project was not seen to import"
+        )
+        notes.append(f"{what} with the pins. {search.found.stopped}".strip())
+    elif needs_old and behind_python:
         notes.append(
-            f"Your tests were not seen to pass with the pins. {search.found.stopped}".strip()
+            f"Stay on Python {pair.old.interpreter.minor} until you have a release of "
+            f"{listing(behind_python, 8)} that works on {new.interpreter.minor}."
         )
     elif needs_old:
         notes.append(
             f"The pins are for Python {pair.old.interpreter.minor}. "
-            f"Your tests fail with them on {new.interpreter.minor}."
+            f"Your project fails with them on {new.interpreter.minor}."
         )
+    # Tests that passed on the target were not run with the pins.
+    is_verified &= bool(tests or not new.base.command)
     return Holding(pins, notes, is_verified and bool(pins) and not (stuck or needs_old))
 
 
-def _from_reading(assessed: Assessment, traced: Pins) -> tuple[dict[str, str], list[str]]:
+def _from_reading(
+    assessed: Assessment, traced: Pins, culprits: set[str]
+) -> tuple[dict[str, str], list[str]]:
     """The pins for breaks that no experiment has dealt with, and the packages that have none."""
     pair, old, new = assessed.pair, assessed.pair.old, assessed.pair.new
     imported = {package.name: package for package in assessed.evidence.comparison.packages}
@@ -84,7 +104,9 @@ def _from_reading(assessed: Assessment, traced: Pins) -> tuple[dict[str, str], l
     stuck = []
     for name, examined in assessed.evidence.problems[pair.target].items():
         breaks = [p for p in examined.problems if p.severity == "breaking"]
-        if not (name and source_of(name).is_indexed) or all(p.culprit in traced for p in breaks):
+        if not (name and source_of(name).is_indexed) or all(p.culprit in culprits for p in breaks):
+            continue
+        if traced.get(name) and _comes_before_the_rest(assessed, name, Version(traced[name])):
             continue
         if name in imported and name in new.pins and old.pins.get(name) != new.pins[name]:
             tried = (_trial(assessed, imported[name], v) for v in _candidates(assessed, name))
@@ -101,6 +123,12 @@ def _from_reading(assessed: Assessment, traced: Pins) -> tuple[dict[str, str], l
         held = _merged(held, pins, old.pins)
         stuck += [] if pins else [name]
     return held, stuck
+
+
+def _comes_before_the_rest(assessed: Assessment, name: str, held: Version) -> bool:
+    """Whether each break of the package that was not traced is the loss of a name after `held`."""
+    breaks = (f for f in assessed.findings if f.package == name and f.severity == "breaking")
+    return all(f.culprit == name or (f.removed_in and held < Version(f.removed_in)) for f in breaks)
 
 
 def _merged(one: Pins, other: Pins, old: Pins) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from itertools import takewhile
@@ -187,7 +187,7 @@ class Table:
             **record.model_dump(include={"state", "error", "own_day", "digest"}),
             **record.provenance.model_dump(include={"isolation", "no_sandbox"}),
             symbols=record.symbols,
-            transient=_may_pass(result),
+            transient=_may_pass(result, self._results.values()),
             probes={
                 p.name: record.probes[p.key] for p in self._package.probes if p.key in record.probes
             },
@@ -243,10 +243,18 @@ class Table:
                 yield f'The probe "{probe.name}" goes from {before} to {after}.'
 
 
-def _may_pass(result: Runner | InstallError | None) -> bool:
-    """Whether the command gave no result, for a cause that may be gone the next time."""
+def _may_pass(
+    result: Runner | InstallError | None, beside: Iterable[Runner | InstallError]
+) -> bool:
+    """Whether the command gave no result, for a cause that may be gone the next time.
+
+    A hang is the release's own if the command has just worked on another.
+    """
     if isinstance(result, Runner):
-        return any(run.obstacle for run in result.runs)
+        runs = [run for other in beside if isinstance(other, Runner) for run in other.runs]
+        works = any(run.has_worked and not run.is_remembered for run in runs)
+        is_own = works and result.first.timed_out
+        return not is_own and any(run.obstacle for run in result.runs)
     return result is not None and result.transient
 
 

@@ -43,7 +43,9 @@ class Running:
         for pair in pairs:  # first, since a difference may explain a failure
             add_behaviour(pair, problems[pair.side])
         self.failures.add_problems(pairs, problems)
-        imports = list(self.imports.pairs(codebase, comparison, problems)) if self.imports else []
+        imports = []
+        if self.imports:
+            imports = list(self.imports.pairs(codebase, comparison, problems, self.failures))
         seen.add(imports, problems)
         for pair in imports:
             add_behaviour(pair, problems[pair.side])

@@ -41,10 +41,16 @@ class Failures:
     def __init__(self) -> None:
         self.searches: dict[Side, CulpritSearch] = {}
         """For the target of a move, if something fails there."""
+        self.import_searches: dict[Side, CulpritSearch] = {}
+        """The same for what only importing the project shows."""
         self.floors: Mapping[str, Version] = {}
         """The oldest release of some packages that the code runs on, once it has been fixed."""
         self._known: dict[object, list[Culprit]] = {}
         """The culprits of each cause in a range, which is traced on one release for all."""
+
+    def tracings(self, side: Side) -> list[Tracing]:
+        """What the searches found on a target."""
+        return [of[side].found for of in (self.searches, self.import_searches) if side in of]
 
     def add_problems(
         self, pairs: Sequence[Pair], problems: Mapping[Side, defaultdict[str, Examined]]
@@ -178,20 +184,20 @@ class _Report:
         causes = [*blames, *self._tracing.untraced][:MOST_CAUSES]
         unexplained: dict[object, tuple[list[Failure], Blame | None]] = {}
         for cause in causes:
-            culprits = {blame.culprit.name: blame.culprit for blame in blames[cause]}
+            culprits = {blame.culprit.at_fault: blame.culprit for blame in blames[cause]}
             left: dict[str, list[Failure]] = {name: [] for name in culprits or [""]}
             for failure in cause:
                 known, name = self._known.explaining(failure, culprits), None
                 if known:
                     name = known.package if known.package in left else next(iter(left))
                     joined, culprit = self._joined.setdefault(known, ([], culprits.get(name)))
-                    if culprit and culprit.name != name:  # it has been put down to another
+                    if culprit and culprit.at_fault != name:  # it has been put down to another
                         name = None
                     else:
                         joined.append(failure)
                 for other in left.keys() - {name}:
                     left[other].append(failure)
-            own = {blame.culprit.name: blame for blame in blames[cause]}
+            own = {blame.culprit.at_fault: blame for blame in blames[cause]}
             for name, failures in left.items():
                 if failures:
                     key = _shared_by_tests(failures[0], own.get(name)) or (cause, name)
@@ -218,12 +224,12 @@ class _Report:
         hints = tuple(map(Remark, filter(None, remarks)))
         problem = Problem(kind, "breaking", path, message, brief, hints=hints, grounds="run")
         culprit = blame.culprit if blame else None
-        problem = replace(problem, **seen, **_culprit_fields(culprit))
+        problem = replace(problem, **seen, **culprit_fields(culprit))
         self._found[self._package_of(culprit)].add(problem, first.place)
 
     def _join(self, known: Found, failures: list[Failure], culprit: Culprit | None) -> None:
         package, problem, _ = known
-        seen = self._seen(failures) | _culprit_fields(culprit)
+        seen = self._seen(failures) | culprit_fields(culprit)
         # What was only seen to go wrong in a package may be another's doing.
         is_guess = problem.kind in TEST_KINDS or bool(culprit and problem.grounds == "run")
         is_dated = KINDS[problem.kind].is_absence  # its advice says when the name went
@@ -237,7 +243,7 @@ class _Report:
 
     def _package_of(self, culprit: Culprit | None) -> str:
         """In a range, the release under test answers for what it brings."""
-        return culprit.name if culprit and self._pair.comparison.is_move else self._pair.package
+        return culprit.at_fault if culprit and self._pair.comparison.is_move else self._pair.package
 
     def _withdraw_flaky(self) -> None:
         """The recorder may have explained the failure of a test that has since proved flaky."""
@@ -284,34 +290,48 @@ class _Report:
         if culprit is None:
             is_open = pair.baseline and not pair.package
             return ["It was not traced to a package.", self._tracing.stopped] if is_open else []
-        name = culprit.name
-        if name == pair.package and not pair.comparison.is_move:
+        if culprit.at_fault == pair.package and not pair.comparison.is_move:
             return []  # the finding lists its releases
-        good, bad = culprit.last_good, culprit.first_bad
-        if good is None or bad is None:
-            ends = (pair.baseline or pair.target, pair.target)
-            old, new = (name in versions_of(end.installation) for end in ends)
-            lone = f"It passes {'with' if old else 'without'} {name}."
-            said = [f"It fails with only {name} at its new release." if old and new else lone]
-        elif culprit.skipped or not culprit.is_listed:
-            said = [f"It passes with {_release(name, good)}, and fails with {bad}."]
-            said.append(
-                self._tracing.stopped or "Those between cannot be tried, or fail in another way."
-            )
-        elif Version(good) < Version(bad):
-            said = [f"It broke in {_release(name, bad)}, and passes with {good}."]
-        else:
-            said = [f"It needs {_release(name, good)}, and fails with {bad}."]
-        if culprit.stopped_requiring:
-            said.append(f"That release stopped requiring {listing(culprit.stopped_requiring, 3)}.")
-        if culprit.together:
-            said.append(f"It could not be tried apart from {listing(culprit.together, 3)}.")
-        return said
+        ends = (pair.baseline or pair.target, pair.target)
+        old, new = (versions_of(end.installation) for end in ends)
+        return say_culprit(culprit, old, new, self._tracing)
 
 
-def _culprit_fields(culprit: Culprit | None) -> dict[str, Any]:
+def say_culprit(
+    culprit: Culprit, old: Mapping[str, str], new: Mapping[str, str], tracing: Tracing
+) -> list[str]:
+    """What the trials showed of it. `old` and `new` are the versions on the two sides."""
+    name, good, bad = culprit.name, culprit.last_good, culprit.first_bad
+    if package := culprit.inside:
+        return [
+            f"The code of {_release(package, new.get(package))} fails on Python "
+            f"{bad or new[name]}, and passes on {good or old[name]}. "
+            f"Look for a release of it that supports {new[name]}."
+        ]
+    if good is None or bad is None:
+        lone = f"It passes {'with' if name in old else 'without'} {name}."
+        is_moved = name in old and name in new
+        said = [f"It fails with only {name} at its new release." if is_moved else lone]
+    elif culprit.skipped or not culprit.is_listed:
+        said = [f"It passes with {_release(name, good)}, and fails with {bad}."]
+        said.append(tracing.stopped or "Those between cannot be tried, or fail in another way.")
+    elif Version(good) < Version(bad):
+        said = [f"It broke in {_release(name, bad)}, and passes with {good}."]
+    else:
+        said = [f"It needs {_release(name, good)}, and fails with {bad}."]
+    if culprit.stopped_requiring:
+        said.append(f"That release stopped requiring {listing(culprit.stopped_requiring, 3)}.")
+    if culprit.together:
+        said.append(f"It could not be tried apart from {listing(culprit.together, 3)}.")
+    return said
+
+
+def culprit_fields(culprit: Culprit | None) -> dict[str, Any]:
+    """The fields of a problem that name the package at fault and its releases."""
     if culprit is None:
         return {}
+    if culprit.inside:
+        return {"culprit": culprit.inside}
     return {"culprit": culprit.name, "last_good": culprit.last_good, "first_bad": culprit.first_bad}
 
 

@@ -4,7 +4,7 @@ import contextlib
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from packaging.utils import canonicalize_name
@@ -13,8 +13,9 @@ from ...analysis.flow.references import is_under
 from ...analysis.hints import Remark
 from ...analysis.problems import Place, Problem, not_checked
 from ...environments.uv import InstallError
-from ...execution.causes import beyond_own_code, suspects
-from ...execution.culprits import CulpritSearch
+from ...execution.causes import beyond_own_code
+from ...execution.comparison import needs_service
+from ...execution.culprits import Blame, CulpritSearch
 from ...execution.launching import PRIVATE_NAME
 from ...execution.modules import Needs
 from ...execution.results import MISSING_MODULE, Failure, Run, lacked_package
@@ -23,19 +24,19 @@ from ...support.installed import PYTHON
 from ...support.progress import Progress
 from ...support.words import code, count, listing, sentence
 from ..sides import Comparison
+from .failures import culprit_fields, say_culprit
 from .import_findings import IMPORT_FAILED, note_unimported
 from .joining import Found
 from .side_import import SideImport
 
 # What the user's own machine may have, and a sandbox has not.
 LACKED = {
-    "the network": r"Network is unreachable|name resolution|Name or service not|Connection refused",
     "a variable": r"(?i:environment variable|env var)|^KeyError: '[A-Z][A-Z0-9_]+'$",
     "a file": r"Read-only file system|^PermissionError|^FileNotFoundError(?!.*<environment>)",
     "a terminal": r"^EOFError",
 }
 # Importing is the default, so its experiments are few.
-MOST_TRIALS = 10
+MOST_TRIALS = 12
 SKIPS = ("Skipped", "SkipTest")
 NAMED_MODULE = re.compile(r"(?:from|module|named) '([\w.]+)'")
 # These come of the code alone, whatever data, variables and services there are.
@@ -52,12 +53,16 @@ class ImportFailures:
         self._side = own.side
         self._others = [other for other in others if other.runner]
         self._alternatives: dict[SideImport, list[Run]] = {}
-        self._trials: Trials | None = None
+        self.search: CulpritSearch | None = None
+        """The experiments, if a move has failures that nothing else explains."""
 
-    def problems(self, is_known: Callable[[Failure], bool]) -> Iterator[Found]:
+    def problems(
+        self, is_known: Callable[[Failure], bool], kept: Collection[str], progress: Progress
+    ) -> Iterator[Found]:
         """One for each line that fails, however many modules import it.
 
-        A failure that `is_known` to be a break needs no more runs.
+        A failure that `is_known` to be a break needs no more runs. The code no longer runs on the
+        old releases of the `kept`.
         """
         while unknown := [failure for failure in self._new() if not is_known(failure)]:
             if not self._own.complete(unknown):
@@ -66,11 +71,19 @@ class ImportFailures:
         # Without its framework, no module of the project can be judged.
         for failure in [f for f in new if f.test in self._own.plan.settings] or new:
             groups[failure.exception, failure.place].append(failure)
+        unknown = [failure for failure, *_ in groups.values() if not is_known(failure)]
+        doubts = {failure: doubt for failure in unknown if (doubt := self._doubt(failure))}
+        sure = [failure for failure in unknown if failure not in doubts]
+        blames = self._trace(sure, len(sure) == len(groups), kept, progress)
         for failure, *more in groups.values():
-            if doubt := None if is_known(failure) else self._doubt(failure):
-                yield self._unchecked(failure, *doubt)
+            if failure in doubts:
+                yield self._unchecked(failure, *doubts[failure])
             else:
-                yield self._blamed(failure, len(more), is_known(failure))
+                own = next((blame for blame in blames if failure in blame.cause), None)
+                yield self._blamed(failure, len(more), own)
+        for blame in (one for one in blames if one.behind and not one.is_side_effect):
+            if not self._lack(blame.cause[0], self._own.run, ()):
+                yield self._blamed(blame.cause[0], len(blame.cause) - 1, blame)
         old = [f for f in self._own.run.failures if (f.exception, f.place) not in groups]
         old = [f for f in old if not (f in new or f.exception.endswith(SKIPS) or is_known(f))]
         yield from note_unimported(old, self._own)
@@ -137,9 +150,8 @@ class ImportFailures:
             doubted = [path for p in self._comparison.packages if p.doubt for path in p.paths]
             if unlike or not self._side.is_whole or any(is_under(p, [module]) for p in doubted):
                 return "for want of a package that you may have. Declare it", False
-        for what, pattern in () if run.is_trusted else LACKED.items():
-            if re.search(pattern, failure.summary):
-                return f"where it wants {what} that the sandbox hides. Give `--trust`", True
+        if not run.is_trusted and (what := _hidden_by_sandbox(failure)):
+            return f"where it wants {what} that the sandbox hides. Give `--trust`", True
         return None
 
     def _with_other_companions(self, contrast: SideImport) -> list[Run]:
@@ -171,20 +183,22 @@ class ImportFailures:
         )
         return Found("", replace(problem, grounds="run"), failure.place)
 
-    def _blamed(self, failure: Failure, importers: int, is_known: bool) -> Found:
+    def _blamed(self, failure: Failure, importers: int, blame: Blame | None) -> Found:
         compared = [package.name for package in self._comparison.packages]
         raising, met = self._packages_of(_inner_modules(failure)), self._packages_met(failure)
         changed = [name for name in met if name in self._comparison.changed]
         likely = [*changed, *([PYTHON] if _points_to_python(failure) else []), *met]
         choices = (*(name for name in likely if name in compared), *changed)
         package = next(iter(choices), only_package(self._comparison))
-        culprit, is_tried = (None, False) if is_known else self._culprit(failure)
-        package = culprit or package
+        package = blame.culprit.at_fault if blame else package
         file, error = code(failure.place.file or failure.test), failure.exception.rpartition(".")[2]
         raises = f": {raising[0] if raising else 'it'} raises {code(error)}" if error else ""
         hints = [sentence(failure.summary.removeprefix(failure.exception).lstrip(": "))]
         hints += [f"That stops {count(importers, 'more module')}."] * bool(importers)
-        hints += [f"It imports with {package} held back."] * is_tried
+        if blame and self.search:
+            mixer = self.search.trials.mixer
+            hints += say_culprit(blame.culprit, mixer.good, mixer.bad, self.search.found)
+            hints += [f"It shows with {listing(blame.behind, 3)} held back."] * bool(blame.behind)
         contrast = self._contrast(failure)
         old = _failure_of(failure.test, contrast.run) if contrast else None
         problem = Problem(
@@ -197,26 +211,28 @@ class ImportFailures:
             grounds="run",
             before=f"It fails on another line: {old.summary}" if old else "It imports",
             after=failure.summary,
-            culprit=culprit if is_tried else None,
+            **culprit_fields(blame.culprit if blame else None),
         )
         return Found(package, problem, failure.place)
 
-    def _culprit(self, failure: Failure) -> tuple[str | None, bool]:
-        """The package at fault in a move, and whether that took an experiment. None does where the
-        traceback points to just one package that differs."""
-        own, contrast = self._own.runner, self._contrast(failure)
-        assert own and contrast and contrast.runner
-        if not (self._comparison.is_move and failure.test in contrast.run.passed):
-            return None, False
-        if self._trials is None:
-            self._trials = Trials.between(contrast.runner, own, Progress(), MOST_TRIALS)
-        mixer, likely = self._trials.mixer, [one.name for one in self._comparison.packages]
-        for names in (list(mixer.differing), suspects(failure, mixer)):
-            if len(names) == 1:
-                return names[0], False
-        search = CulpritSearch(self._trials, contrast.run, own.first, likely, is_quick=True)
-        blames = search.trace([failure]).blames
-        return (blames[0].culprit.name, True) if blames else (None, False)
+    def _trace(
+        self, failures: list[Failure], is_all: bool, kept: Collection[str], progress: Progress
+    ) -> list[Blame]:
+        """The packages and releases at fault in a move. Where that `is_all` that fails, what it
+        hides is traced too."""
+        own, baseline = self._own.runner, next(iter(self._others), None)
+        failures = [f for f in failures if baseline and f.test in baseline.run.passed]
+        if not (self._comparison.is_move and failures and own and baseline and baseline.runner):
+            return []
+        trials = Trials.between(baseline.runner, own, progress, MOST_TRIALS)
+        likely = [one.name for one in self._comparison.packages if one.name != PYTHON]
+        search = CulpritSearch(trials, baseline.run, own.first, likely, kept=kept, is_quick=True)
+        with progress.phase("Tracing", None):
+            search.trace(failures)
+            if is_all:
+                search.finish()
+        self.search = search
+        return search.found.blames
 
     def _packages_met(self, failure: Failure) -> list[str]:
         """Those that ran, the innermost first, and then those that the message names."""
@@ -235,9 +251,14 @@ def only_package(comparison: Comparison) -> str:
 
 def may_be_a_releases(failure: Failure) -> bool:
     """False if it plainly comes of the sandbox, or of a package that is not installed."""
-    is_lack = any(re.search(pattern, failure.summary) for pattern in LACKED.values())
     is_raised = failure.exception not in ("", "SystemExit")
-    return is_raised and not (is_lack or lacked_package(failure.message))
+    return is_raised and not (_hidden_by_sandbox(failure) or lacked_package(failure.message))
+
+
+def _hidden_by_sandbox(failure: Failure) -> str:
+    if needs_service(failure):
+        return "the network"
+    return next((what for what, words in LACKED.items() if re.search(words, failure.summary)), "")
 
 
 def _failure_of(file: str, run: Run) -> Failure | None:

@@ -28,7 +28,9 @@ def add_found(found: Iterable[Found], known: KnownProblems, codebase: Codebase) 
         failure = Failure("", exception=exception, message=message, place=place)
         there = known.explaining(failure) or known.explaining(failure, [package])
         if there and problem.severity == "breaking":
-            known.confirm(there, there.package, before=problem.before, after=problem.after)
+            traced = ("culprit", "last_good", "first_bad") if problem.culprit else ()
+            seen = {name: getattr(problem, name) for name in ("before", "after", *traced)}
+            known.confirm(there, there.package, **seen)
         elif not (there and there.problem.severity == "breaking"):
             known.problems[package].add(problem, place)
 

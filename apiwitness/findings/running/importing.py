@@ -15,6 +15,7 @@ from ...support.installed import PYTHON
 from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ..sides import Comparison, Side
+from .failures import Failures
 from .fields import newly_required
 from .import_failures import ImportFailures, may_be_a_releases, only_package
 from .import_findings import add_found, note
@@ -50,6 +51,7 @@ class ImportCheck:
         codebase: Codebase,
         comparison: Comparison,
         problems: Mapping[Side, defaultdict[str, Examined]],
+        failures: Failures,
     ) -> Iterator[Pair]:
         """Import on the targets of `problems`, and add there what does not import."""
         if not (comparison.packages or comparison.changed):
@@ -63,7 +65,7 @@ class ImportCheck:
         search = _Search(self, codebase, comparison, plan, problems)
         if not plan.settings and modules.learn_variable(search.first_errors()):
             search = _Search(self, codebase, comparison, modules.plan(changed), problems)
-        yield from search.run()
+        yield from search.run(failures)
 
     def on(self, side: Side, plan: ImportPlan) -> SideImport:
         """The import on one side, which is made once."""
@@ -93,7 +95,7 @@ class _Search:
         self._plan = replace(plan, needs=replace(plan.needs, names=frozenset(names)))
         self._problems = problems
 
-    def run(self) -> Iterator[Pair]:
+    def run(self, failures: Failures) -> Iterator[Pair]:
         comparison, series = self._comparison, defaultdict(list)
         for side in filter(self._can_import, self._problems):
             series[side.series].append(side)
@@ -106,7 +108,7 @@ class _Search:
                 # One that was passed over lies between two that agree.
                 if side in tried:
                     own, contrasts = self._on(side), self._contrasts(side, tried)
-                    last, present = self._judge(own, contrasts, known), own.run.present
+                    last, present = self._judge(own, contrasts, known, failures), own.run.present
                 add_found(last, known, self._codebase)
                 side.present = present
                 if side in tried and own.runner and contrasts and (other := contrasts[0].runner):
@@ -153,7 +155,7 @@ class _Search:
         return self._comparison.earlier()
 
     def _judge(
-        self, own: SideImport, others: list[SideImport], known: KnownProblems
+        self, own: SideImport, others: list[SideImport], known: KnownProblems, failures: Failures
     ) -> list[Found]:
         if own.obstacle:
             return [note("Your project was not imported", own.obstacle)]
@@ -165,8 +167,11 @@ class _Search:
             return there is not None and there.problem.severity == "breaking"
 
         progress = self._progress if own.run.failures else Progress()
+        judge = ImportFailures(self._comparison, own, others)
         with progress.phase("Importing", 1), progress.step(own.side.label):
-            found = list(ImportFailures(self._comparison, own, others).problems(is_known))
+            found = list(judge.problems(is_known, list(failures.floors), progress))
+        if judge.search:
+            failures.import_searches[own.side] = judge.search
         return [*found, *newly_required(self._comparison, own, others, self._codebase)]
 
     def _on(self, side: Side) -> SideImport:

@@ -9,6 +9,7 @@ from ...analysis.problems import Examined, Place, Problem, not_checked
 from ...environments.project import UserProject
 from ...environments.uv import InstallError
 from ...execution.comparison import compare, not_run
+from ...execution.hangs import Hangs
 from ...execution.runner import Runner
 from ...manifests.config.settings import Command
 from ...support.parallel import in_parallel
@@ -51,6 +52,7 @@ class CommandCheck:
         self._project: UserProject = project
         self._progress = progress
         self._original = original or self
+        self._hangs: Hangs = original._hangs if original else Hangs()
         self._gaps: defaultdict[Side, list[tuple[Problem, Place]]] = defaultdict(list)
 
     def pairs(
@@ -61,7 +63,9 @@ class CommandCheck:
         # Where a release of a range cannot be installed, its row says so.
         targets = [side for side in problems if comparison.is_move or _is_installable(side)]
         is_unedited = comparison.is_move and self._original is self
-        self._run_all([*filter(None, [comparison.baseline] * is_unedited), *targets])
+        # The ends of a range come first. If the command hangs on both, the rest are spared.
+        first = [*filter(None, [comparison.baseline] * is_unedited), *targets[:1], *targets[-1:]]
+        self._run_all([*first, *targets])
         if is_unedited and comparison.baseline and self.drop_additions(comparison.baseline):
             self._run_all(targets)
         for side in targets:
@@ -87,7 +91,7 @@ class CommandCheck:
     def drop_additions(self, baseline: Side) -> bool:
         """Go on with the pins alone, if the test tools that we added to them stop the command."""
         runner, line = self.runner(baseline), self.command.line
-        if not runner or runner.first.obstacle or _has_started(runner):
+        if not runner or runner.first.obstacle or runner.first.has_worked:
             return False
         bare = replace(self._project, only_for_tests=frozenset())
         installed = runner.installation.lock.versions.keys()
@@ -97,7 +101,7 @@ class CommandCheck:
         except InstallError:
             return False
         check = CommandCheck(self.command, bare, self._progress)
-        if not ((other := check.runner(baseline)) and _has_started(other)):
+        if not ((other := check.runner(baseline)) and other.first.has_worked):
             return False
         self._project, self.results, self._gaps = bare, check.results, check._gaps
         return True
@@ -116,7 +120,7 @@ class CommandCheck:
         try:
             installation = side.installation(self._project, line)
             runner = Runner(self.command, self._project, installation, side.label, records=True)
-            runner.at_least(1)
+            self._hangs.start(runner)
         except InstallError as error:
             self._gaps[side].append(not_run(line, f"{side.label} cannot be installed. {error}"))
             return error
@@ -159,10 +163,6 @@ class CommandCheck:
 
     def _runners_of(self, sides: Iterable[Side]) -> list[Runner]:
         return list(filter(None, map(self.runner, filter(_is_installable, sides))))
-
-
-def _has_started(runner: Runner) -> bool:
-    return runner.first.is_clean or bool(runner.first.passed)
 
 
 def _is_installable(side: Side) -> bool:

@@ -42,6 +42,10 @@ from .models import (
     parse_requirement,
 )
 
+# A build runs a package's code, and a scheduler's replies are pickles. A stranger's branch can
+# bring the file, so there these keys count only with `--trust`.
+WITH_RIGHTS = ("allow_builds", "scheduler")
+
 
 class Command(NamedTuple):
     """A shell line to run in a copy of the project."""
@@ -90,6 +94,8 @@ class Settings:
     no_run: bool = False
     trust: bool = False
     """No file can set this, since a stranger's branch could bring the file."""
+    untrusted_keys: tuple[str, ...] = ()
+    """Those of the configuration that were ignored for want of `trust`."""
     rerun: bool = False
     """Remembered results are not used."""
     workers: Workers | None = None
@@ -225,6 +231,7 @@ def load_settings(
     additions: tuple[str, ...] = (),
     event_bases: tuple[str, ...] = (),
     cache: Path | None = None,
+    trusts_file: bool = False,
     **overrides: Any,
 ) -> Settings:
     """The settings of a folder's project. `overrides` are `Options`, with paths from the folder."""
@@ -239,6 +246,8 @@ def load_settings(
         if value not in (None, (), []) and value is not False
     }
     data = _anchored(loaded.model_dump(exclude={"accepted", "packages", "for_command"}), project)
+    untrusted = [key for key in WITH_RIGHTS if data[key] and not (trusts_file or key in given)]
+    data = {key: value for key, value in data.items() if key not in untrusted}
     if os.environ.get("APIWITNESS_STORE"):
         data["store"] = None
     try:
@@ -261,6 +270,7 @@ def load_settings(
         shown_from=found,
         accepted=loaded.accepted,
         for_command=loaded.for_command,
+        untrusted_keys=tuple(untrusted),
     )
 
 

@@ -74,7 +74,8 @@ class World(Mixer):
 
     def search(self):
         good, bad = (Command(self, end).at_least(1)[0] for end in self.ends)
-        search = CulpritSearch(Trials(Command(self, self.ends[1]), self, Progress()), good, bad)
+        trials = Trials(*(Command(self, end) for end in self.ends), self, Progress())
+        search = CulpritSearch(trials, good, bad)
         self.log.clear()
         search.trace(bad.failures)
         search.finish()
@@ -263,3 +264,39 @@ def test_tests_that_meet_one_error_are_one_cause_and_each_assertion_is_its_own()
     asserts = [in_test(line, "AssertionError", "assert 1 == 2") for line in (3, 4)]
     causes = by_cause([*asserts, *same, fails(1), fails(1), fails(1), fails(2)])
     assert list(map(len, causes)) == [3, 2, 1, 1, 1]
+
+
+def lacks_imp(package=None):
+    frames = fails(1, package).frames
+    return Failure(
+        "", "", "ModuleNotFoundError", "No module named 'imp'", frames, Place("app.py", 1)
+    )
+
+
+@pytest.mark.parametrize(
+    ("package", "since", "at_fault", "held"),
+    [
+        (None, 1, "python", {"python": "3.11"}),
+        ("p2", 1, "p2", {"python": "3.11"}),
+        ("p2", 5, "p2", {"p2": "4"}),
+    ],
+)
+def test_a_package_whose_own_code_fails_on_the_new_python_is_at_fault(
+    base, package, since, at_fault, held
+):
+    def outcome(test, versions):
+        return versions["python"] == 12 and versions["p2"] >= since and lacks_imp(package)
+
+    found = World(base, outcome, pythons=("3.11", "3.12")).search()
+    assert ([blame.culprit.at_fault for blame in found.blames], found.held) == ([at_fault], held)
+
+
+def test_python_is_not_blamed_for_a_release_that_only_the_new_python_gets(base):
+    def drag(versions):
+        return versions | {"p5": "1"} if versions["python"] == "3.11" else versions
+
+    def outcome(test, versions):
+        return fails(1) if versions["p5"] > 1 else versions["python"] == 12 and fails(2)
+
+    found = World(base, outcome, drag, ("3.11", "3.12")).search()
+    assert {(line, name) for line, name, *_ in blamed(found)} == {(1, "p5"), (2, "python")}

@@ -193,3 +193,15 @@ def test_a_project_that_does_not_build_is_tested_from_its_folder(moving):
     result = moving.ask(*UPGRADE)
     assert (result.code, result.json["command"]["a"]) == (1, 0)
     assert "does not build" in " ".join(result.json["not_checked"])
+
+
+def test_no_file_hands_out_the_users_rights(project):
+    project.write("apiwitness.toml", "allow_builds = true\nscheduler = 'tcp://127.0.0.1:9'")
+
+    def granted(**typed):
+        options = load_settings(folder=project.folder, **typed).options
+        return options.allow_builds, bool(options.scheduler)
+
+    assert granted() == (False, False)
+    assert granted(allow_builds=True) == (True, False)
+    assert granted(trusts_file=True) == (True, True)

@@ -133,9 +133,14 @@ def test_findings_keep_their_lines_from_before_a_fix(project):
 def test_an_import_that_fails_without_a_clue_is_traced(project):
     for major in (1, 2):
         project.wheel("calm", f"{major}.0", "")
-        project.wheel("sizes", f"{major}.0", f"ALL = [1, 2][:{3 - major}]")
+    for version, sizes in {"1.0": 2, "1.1": 2, "1.2": 1, "2.0": 1}.items():
+        project.wheel("sizes", version, f"ALL = [1, 2][:{sizes}]")
     move(project, "calm==1.0 sizes==1.0", "calm==2.0 sizes==2.0")
     project.write("app.py", "import calm, sizes\nLARGE = sizes.ALL[1]")
     report = project.ask("upgrade", *MOVE).json
-    assert breaks(report["findings"], "kind", "line", "culprit") == {("import-failed", 2, "sizes")}
+    assert breaks(report["findings"], "kind", "line", "culprit", "last_good", "first_bad") == {
+        ("import-failed", 2, "sizes", "1.1", "1.2")
+    }
     assert [row["verdict"] for row in report["packages"]] == ["incompatible", "compatible"]
+    assert (report["pins"], report["pins_verified"]) == (["sizes==1.1"], True)
+    assert project.ask("drift", "old.txt", "new.txt").json["pins"] == ["sizes==1.1"]

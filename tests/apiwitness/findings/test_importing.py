@@ -1,8 +1,12 @@
 """Importing the project on each side, which is done by default."""
 
+import ast
+
 import pytest
 
+from apiwitness.analysis.flow.codebase import read_codebase
 from apiwitness.environments.contents import Contents
+from apiwitness.execution.modules import ProjectModules
 from apiwitness.manifests.config.settings import load_settings
 from tests.support.sandboxes import needs_linux, put_bwrap, without_landlock
 
@@ -191,6 +195,27 @@ def test_a_framework_gets_the_settings_of_the_projects_entry_point(project, entr
     if entry_point == "variable":  # an add-on that imports only with settings is then settled
         project.write("web/shop/models.py", "import frame\nframe.model()")
         assert project.cli(*UPGRADE).code == 0
+
+
+def test_the_settings_of_a_sample_site_and_then_of_the_tests_are_tried(project):
+    files = {
+        "sample/__init__.py": "",
+        "sample/settings.py": "APPS = ['shelf']",
+        "sample/shelf.py": "",
+        "sample/manage.py": "if __name__ == '__main__':\n    use(FRAME_SETTINGS_MODULE='sample.settings')",
+        "tests/settings.py": "APPS = []",
+        "models.py": "import frame",
+    }
+    write(project, files)
+    settings = load_settings(folder=project.folder, cache=project.cache)
+    codebase = read_codebase([project.folder], project.folder, project.folder)
+    ((choices, _),) = ast.literal_eval(ProjectModules(codebase, settings).plan({"frame"}).text)[
+        "groups"
+    ]
+    assert [(choice["name"], choice["path"]) for choice in choices] == [
+        ("sample.settings", [".", "sample"]),
+        ("tests.settings", ["."]),
+    ]
 
 
 def test_a_long_range_is_searched_and_a_wrong_companion_blames_no_release(project):

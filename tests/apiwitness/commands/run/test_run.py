@@ -257,5 +257,8 @@ def test_an_extra_that_only_some_releases_have_is_a_note(project):
 def test_an_sdist_is_built_only_when_allowed(project):
     write_buildable(project.base / "lib-1.0", "lib", "1.0", "def f(): ...")
     shutil.make_archive(project.wheels / "lib-1.0", "gztar", project.base, "lib-1.0")
-    assert "--allow-builds" in project.ask("run", "lib").releases["1.0"]["error"]
+    project.write("apiwitness.toml", "allow_builds = true")  # as a stranger's branch may
+    refused = project.ask("run", "lib")
+    assert "--allow-builds" in refused.releases["1.0"]["error"]
+    assert "`allow_builds` in the configuration is ignored" in refused.err
     assert project.ask("run", "lib", "--allow-builds").releases["1.0"]["symbols"]["verified"] == 2

@@ -197,6 +197,19 @@ def test_a_night_without_a_result_changes_nothing(project):
     )
 
 
+@pytest.mark.slow
+def test_a_release_that_hangs_beside_one_that_works_gets_its_row(project):
+    release(project, "1.0", "ask")
+    project.wheel("lib", "2.0", "import time\ndef decide(word): time.sleep(60)")
+    project.write("test_it.py", CHECK)
+    project.write("apiwitness.toml", f"{UNITTEST}limits.command_seconds = 5")
+    for _ in ("at first", "when 1.0 is remembered"):
+        document = project.write("TABLE.md", f"{START}\n{END}\n")
+        result = project.ask("run", "--update", "TABLE.md")
+        assert verdicts(result) == {"1.0": "compatible", "2.0": "unknown"}
+        assert "ran past the time limit" in document.read_text()
+
+
 def test_only_a_project_is_told_that_behaviour_was_not_checked(project):
     release(project, "1.0", "ask")
     assert "Behaviour" not in project.cli("run", "lib").out

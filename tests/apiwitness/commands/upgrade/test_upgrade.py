@@ -213,8 +213,10 @@ def test_the_defaults_come_from_the_project(user):
             capture_output=True,
         )
 
+    # Or the Python of the commit's day is assumed, and two standard libraries are described.
+    python = ("--from-python", "{}.{}".format(*sys.version_info))
+
     def moved(*options, **ends):
-        python = ("--from-python", "{}.{}".format(*sys.version_info))
         return rows(upgrade(user, *python, *options, **{"old": None, "new": None, **ends}))["lib"][
             :2
         ]
@@ -228,7 +230,7 @@ def test_the_defaults_come_from_the_project(user):
     assert moved() == ("1.0", "2.0")
     user.write("requirements.txt", "lib==1.0")
     assert (moved(), moved(new="latest")) == (("1.0", "1.0"), ("1.0", "2.0"))
-    assert "give --to latest" in upgrade(user, old=None, new=None, ask="cli").words
+    assert "give --to latest" in upgrade(user, *python, old=None, new=None, ask="cli").words
     user.write("old.txt", NEW)
     assert moved(old="HEAD:old.txt", new="old.txt") == ("1.0", "2.0")
     user.write(
