@@ -1,6 +1,6 @@
 """The main commands from end to end, written to pass on Windows and macOS as on Linux.
 
-These are the tests that `nox -s windows` and the workflow `platforms.yml` run. Each command has a
+These are the tests that `nox -s windows` and the nightly jobs for those two run. Each command has a
 process of its own, in a folder whose name has a space and a letter from outside ASCII.
 """
 
@@ -85,6 +85,23 @@ def test_the_type_checker_finds_what_reading_cannot(user):
     user.write("src/use.py", "import kit\ndef f():\n    max(kit.make(), key=id).open()\n")
     result = ask(user, "upgrade", "--to", "latest", "--no-run")
     assert [(f["file"], f["line"]) for f in result.json["findings"]] == [("src/use.py", 3)]
+
+
+@pytest.mark.slow
+def test_importing_finds_what_reading_cannot(user):
+    user.write("shop/__init__.py", "import lib\nlib.greet().index('llo')\n")
+    result = ask(user, "upgrade", "--to", "latest", "--no-checker", "--trust")
+    assert [(f["kind"], f["file"], f["line"]) for f in result.json["findings"]] == [
+        ("import-failed", "shop/__init__.py", 2)
+    ], result.out
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "darwin", reason="it needs macOS")
+def test_the_sandbox_of_macos_passes_its_self_test(user):
+    cli(user, "run", "lib==1.0")
+    provenance = user.snapshot("lib").record.provenance
+    assert provenance.isolation == "sandbox-exec", provenance.no_sandbox
 
 
 @pytest.mark.slow

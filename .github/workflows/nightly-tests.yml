@@ -31,3 +31,21 @@ jobs:
         run: .ci/run
         env:
           PYTEST_ADDOPTS: --slow
+
+  platforms:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-2025, macos-15]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1 # v6.3.0
+        with:
+          python-version: "3.12"
+      - run: python -m pip install -q -e . hypothesis pytest pytest-xdist
+      # The other tests use sh, signals and /proc.
+      - run: python -m pytest --slow tests/test_platforms.py

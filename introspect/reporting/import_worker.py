@@ -255,7 +255,10 @@ def _limit_memory(megabytes: int) -> None:
 
         for kind, most in ((resource.RLIMIT_DATA, megabytes << 20), (resource.RLIMIT_CORE, 0)):
             if not 0 <= resource.getrlimit(kind)[1] <= most:
-                resource.setrlimit(kind, (most, most))
+                try:  # noqa: SIM105  importing contextlib would slow each start
+                    resource.setrlimit(kind, (most, most))
+                except ValueError:  # macOS refuses less than the address space in use
+                    pass
 
 
 def _is_present(path: str) -> bool:

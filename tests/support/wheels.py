@@ -61,7 +61,7 @@ def repack(folder, name):
         and file.suffix != ".pyc"
         and file.name not in ("RECORD", "INSTALLER")
     }
-    tag = installed.read_text("WHEEL").split("Tag: ")[1].split()[0]
+    tag = installed.read_text("WHEEL").split("Tag: ")[-1].split()[0]  # py3 comes after py2
     _pack(Path(folder) / f"{info.removesuffix('.dist-info')}-{tag}.whl", contents, info)
     for requirement in map(Requirement, installed.requires or ()):
         if requirement.marker is None or requirement.marker.evaluate({"extra": ""}):
