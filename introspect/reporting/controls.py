@@ -19,7 +19,7 @@ def install() -> None:
 
 
 def altered(value: Any, how: int) -> Any:
-    """A value of the same kind: a near one, a far one or an empty one, as `how` is 0, 1 or 2."""
+    """A value of the same kind: a near one, a far one or a small one, as `how` is 0, 1 or 2."""
     kind = type(value)
     if value is None:
         return (1, "x", True)[how]
@@ -29,7 +29,7 @@ def altered(value: Any, how: int) -> Any:
         others = [member for member in kind if member is not value] or [value]
         return others[how % len(others)]
     if kind in (int, float):
-        return (value + 1, value * 3 + 2, kind(0 if value else 100))[how]
+        return (value + 1, value * 3 + 2, value // 3 if value else value + 100)[how]
     if kind in (str, bytes):
         more = "x" if kind is str else b"x"
         return (value + more, more + value[1:-1], value[:0] if value else more * 9)[how]

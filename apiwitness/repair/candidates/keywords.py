@@ -12,7 +12,7 @@ from ...analysis.flow.nodes import last_name
 from ...support.words import code
 from ..certainty.steps import Repair
 from ..past import Sought
-from .models import Break, Candidate, Controls, differ_in_unit
+from .models import Break, Candidate, Controls, unit_doubt
 from .words import names_in
 
 
@@ -26,6 +26,7 @@ def keyword_candidates(use: Break) -> Iterator[Candidate]:
     passed = {keyword.arg for call in calls for keyword in call.keywords}
     spans = tuple(map(use.file.span_of, calls))
     controls = Controls(use.file.altering(values), needs_altered=True)
+    named = {*names_in(use.words), finding.replacement}
     reasons: dict[str, str] = {}
     for new, reason in _keywords(use, old, max(len(call.args) for call in calls)):
         reasons.setdefault(new, reason)
@@ -38,7 +39,7 @@ def keyword_candidates(use: Break) -> Iterator[Candidate]:
             yield Candidate(
                 *(use, new, reasons[new], name, spans, controls, group, repair),
                 must_run=spans,
-                has_other_unit=differ_in_unit(old, new),
+                unit_doubt=unit_doubt(old, new, new in named),
             )
 
 

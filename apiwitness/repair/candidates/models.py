@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from reconcile.behaviour.edited import Span
 from reconcile.suggestions import words_of
@@ -19,12 +19,15 @@ from ..edits.uses import Project
 from .files import File
 
 MOST_FOR_A_USE = 4
+# A time without a unit is most often in seconds.
+SECONDS = re.compile(r"s|secs?|seconds?")
 UNIT = re.compile(
-    r"[mnu]?s|[mnu]?secs?|(?:milli|micro|nano)?seconds?|millis|micros|nanos|mins|minutes?|hrs?"
-    r"|hours?|days?|weeks?|[kmgt]i?b|(?:kilo|mega|giga)?(?:bytes?|bits?)|percent(?:age)?|pct"
+    r"[mnu]s|[mnu]secs?|(?:milli|micro|nano)seconds?|millis|micros|nanos|mins|minutes?|hrs?"
+    r"|hours?|days?|weeks?|[kmgt]i?b|(?:kilo|mega|giga)(?:bytes?|bits?)|bits|percent(?:age)?|pct"
     r"|ratio|fraction|deg(?:rees?)?|rad(?:ians?)?|[kmg]?hz|px|pixels?|[cmk]m|met(?:er|re)s?"
     r"|inch(?:es)?|cents?|celsius|fahrenheit|kelvin"
 )
+UnitDoubt = Literal["", "slight", "strong"]
 
 
 @dataclass(frozen=True)
@@ -93,16 +96,19 @@ class Candidate:
     group: Hashable
     """The same for one change on several lines, which shares its controls."""
     repair: Repair | None = None
-    """The name or keyword to write; or else the `edits` themselves."""
+    """The name or keyword to write, if the `edits` are not all."""
     edits: tuple[Edit, ...] = ()
     must_run: tuple[Span, ...] = ()
     """The calls, each of which has to be seen to run."""
     works_before: bool = True
     """Of its own `edits`, whether the old side takes them too."""
-    has_other_unit: bool = False
-    """The names suggest another unit, so a value that only comes back shows nothing."""
+    unit_doubt: UnitDoubt = ""
+    """The names suggest another unit. Then only a number that the package works out counts."""
 
 
-def differ_in_unit(old: str, new: str) -> bool:
-    """As `delay_ms` and `delay` do."""
-    return any(map(UNIT.fullmatch, set(words_of(old)) ^ set(words_of(new))))
+def unit_doubt(old: str, new: str, is_backed: bool) -> UnitDoubt:
+    """It is strong for `delay_ms` and `delay`, unless more than a likeness pairs them."""
+    words = set(words_of(old)) ^ set(words_of(new))
+    if any(map(UNIT.fullmatch, words)):
+        return "slight" if is_backed else "strong"
+    return "slight" if any(map(SECONDS.fullmatch, words)) else ""

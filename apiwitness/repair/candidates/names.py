@@ -13,6 +13,8 @@ from ...analysis.flow.nodes import last_name
 from ...support.installed import PYTHON
 from ...support.words import code
 from ..certainty.steps import Repair
+from ..edits.arguments import keywords_for, name_positionals
+from ..edits.drafts import Edit
 from ..edits.editor import end_of, start_of
 from ..edits.imports import imported_path
 from ..edits.names import spelling_of
@@ -20,7 +22,7 @@ from ..evidence.places import is_private, meanings, module_of
 from ..evidence.proofs import can_stand_for, is_in_a_copy
 from ..past import Sought
 from .files import File
-from .models import Break, Candidate, Controls, differ_in_unit
+from .models import Break, Candidate, Controls, unit_doubt
 from .words import names_in
 
 OLD_CORNER = re.compile(r"\.(?:deprecated|legacy|compat|obsolete|v\d+)\.")
@@ -108,8 +110,8 @@ def _candidate(use: Break, guess: Guess) -> Iterator[Candidate]:
         ]
     calls = [call for call in map(file.with_call, reads) if isinstance(call, ast.Call)]
     old_name, new_name = (path.rpartition(".")[2] for path in (guess.old, guess.new))
-    has_other_unit = differ_in_unit(old_name, new_name)
-    if not reads or (has_other_unit and not calls) or not (guess.advice or _fits(use, guess)):
+    doubt = unit_doubt(old_name, new_name, guess.is_backed)
+    if not reads or (doubt and not calls) or not (guess.advice or _fits(use, guess)):
         return
     if _has_other_default(use, guess, calls):
         return
@@ -117,16 +119,25 @@ def _candidate(use: Break, guess: Guess) -> Iterator[Candidate]:
         old=guess.old, new=guess.new, module=module_of(guess.new, api), evidence=guess.reason
     )
     spans = tuple(file.span_of(file.with_call(read)) for read in reads)
+    named = {call: edits for call in calls if (edits := _by_keyword(use, guess, call))}
     # An import that only finds the name in another module changes no other line.
     is_move = alias is not None and old_name == new_name
     yield Candidate(
         *(use, guess.new, guess.reason, last_name(reads[0]), spans),
-        _controls(file, reads, calls, not guess.is_backed or has_other_unit),
+        _controls(file, reads, calls, not guess.is_backed or bool(doubt)),
         (guess.old, guess.new),
         repair,
-        must_run=() if is_move else tuple(map(file.span_of, calls)),
-        has_other_unit=has_other_unit,
+        tuple(edit for edits in named.values() for edit in edits),
+        must_run=tuple(map(file.span_of, named if is_move else calls)),
+        unit_doubt=doubt,
     )
+
+
+def _by_keyword(use: Break, guess: Guess, call: ast.Call) -> list[Edit]:
+    """Name the arguments that the new callee does not take in the old positions."""
+    sides = use.sides._replace(moved=((guess.new, guess.old),))
+    meant = keywords_for(guess.new, len(call.args), sides)
+    return name_positionals(use.file.editor, call, [p.name for p in meant]) if meant else []
 
 
 def _controls(

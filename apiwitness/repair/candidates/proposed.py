@@ -3,14 +3,14 @@
 import ast
 import difflib
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, product
 
 from ...analysis.reading.sources import read_source
 from ...support.errors import InputError
 from ..edits.drafts import Draft, Edit
 from ..edits.editor import WORD
 from .files import File
-from .models import Break, Candidate, Controls, differ_in_unit
+from .models import Break, Candidate, Controls, unit_doubt
 
 
 def proposed_candidate(use: Break, content: bytes) -> Candidate:
@@ -43,13 +43,14 @@ def proposed_candidate(use: Break, content: bytes) -> Candidate:
     calls = tuple(dict.fromkeys(new.span_of(node) for node in now if isinstance(node, ast.Call)))
     spans = tuple(dict.fromkeys((*calls, *(new.span_of(new.with_call(read)) for read in reads))))
     words = [set(WORD.findall(file.source.text)) for file in (old, new)]
+    pairs = product(words[0] - words[1], words[1] - words[0])
+    doubts = (unit_doubt(before, after, is_backed=False) for before, after in pairs)
     return Candidate(
         *(use, "the edit", "", "", spans, controls),
         group="proposed",
         edits=edits,
         must_run=calls,
-        has_other_unit=texts[0] == texts[1]
-        and any(differ_in_unit(a, b) for a in words[0] - words[1] for b in words[1] - words[0]),
+        unit_doubt=max(doubts, default="") if texts[0] == texts[1] else "",
     )
 
 

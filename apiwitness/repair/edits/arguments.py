@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from reconcile.symbols import Parameter, Symbol
 
 from ...analysis.hints import ByKeyword, Remark, spell_hints
-from ...analysis.models import Finding
 from ...support.words import code, listing
 from ..advice import AnyFinding
 from ..certainty.steps import Doubt, Repair
@@ -65,21 +64,23 @@ def _argument_after(editor: Editor, node: ast.expr) -> Point:
     return editor.next_token((line, column + 1))[0]
 
 
-def keywords_for(finding: Finding, sides: Sides) -> list[Parameter]:
-    """The old parameters that its last positional arguments have to name; none if in doubt."""
-    if not finding.positional or not (callees := _callees(finding.path, sides)):
+def keywords_for(path: str, positional: int, sides: Sides) -> list[Parameter]:
+    """The old parameters that a call's last positional arguments have to name; none if in doubt."""
+    if not positional or not (callees := _callees(path, sides)):
         return []
     old, new = callees
-    meant, first = _slots(old)[: finding.positional], _kept_positions(old, new)
+    meant, first = _slots(old)[:positional], _kept_positions(old, new)
     taken = _slots(new)[:first]
     free = {keyword for p in new.parameters or () if p not in taken for keyword in p.keywords}
-    is_whole = len(meant) == finding.positional and all(p.name in free for p in meant[first:])
+    is_whole = len(meant) == positional and all(p.name in free for p in meant[first:])
     return meant[first:] if is_whole else []
 
 
 def with_keywords(finding: AnyFinding, sides: Sides) -> AnyFinding:
     """The finding with its replacement, if a keyword would take an argument where it was meant."""
-    names = tuple(parameter.name for parameter in keywords_for(finding, sides))
+    names = tuple(
+        parameter.name for parameter in keywords_for(finding.path, finding.positional, sides)
+    )
     if not names or sides.before is None:
         return finding
     new, version = finding.parameter or names[0], sides.before.package.version

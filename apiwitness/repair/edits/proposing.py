@@ -171,7 +171,7 @@ class _Proposer:
         self, finding: Finding, repair: Repair, sides: Sides, nodes: Sequence[Placed]
     ) -> Fix:
         calls = [node for node in nodes if isinstance(node, ast.Call)]
-        meant = keywords_for(finding, sides)
+        meant = keywords_for(finding.path, finding.positional, sides)
         edits: list[Edit] = []
         if len(calls) < len(nodes) or not (meant or repair.parameter):
             raise NeedsJudgement

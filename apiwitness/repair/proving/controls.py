@@ -1,5 +1,6 @@
 """Show that a recording could have differed, by spoiling the edit and running again."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from .reading import Reading, Trouble, place_of, reach_of
 from .trials import Tests, Trial, Trials
 
 ALTERATIONS = (0, 1, 2)
+NUMBERS = re.compile(r"\[[-\d.e]+, [-\d.e]+\]")
 UNNOTICED = "your tests would not notice if it were wrong"
 Step = int | str
 """The number of an alteration, `idle` or `omitted`."""
@@ -156,9 +158,12 @@ class Controls:
             group.is_ignored |= isinstance(step, int) and bool(view.within(group.spans, scope))
             changes = compare(view, reading.view, scope)
             passes = [scope in trial.recording.passed for trial in (reading.trial, control)]
-            if first.has_other_unit:
+            if first.unit_doubt:
                 same = echoes(reading.view, view, scope, group.spans)
-                changes, passes = [c for c in changes if c.leaf and c.leaf not in same], []
+                changes, passes = (
+                    [c for c in changes if NUMBERS.fullmatch(c.leaf) and c.leaf not in same],
+                    [],
+                )
             if changes or passes == [True, False] or (passes == [False, True] and step != "idle"):
                 yield scope, changes
 

@@ -14,7 +14,7 @@ from ..edits.drafts import Draft, Edit, overlapping
 from ..edits.proposing import Declined, Fix, propose
 
 CLASH = "another edit changes the same text"
-Control = Iterable[tuple[File, Edit]]
+Control = Sequence[tuple[File, Edit]]
 
 
 class Drafting:
@@ -55,7 +55,10 @@ class Drafting:
             if candidate not in without
             for edit in fix.edits
         )
-        return with_edits(self._certain, [*control, *own])
+        # A control keeps close around a value, inside a keyword that is put before or after it.
+        openings = [pair for pair in control if pair[1].content.endswith(b"(")]
+        closings = (pair for pair in control if pair not in openings)
+        return with_edits(self._certain, [*closings, *own, *openings])
 
     def lines_of(self, candidate: Candidate) -> list[Span]:
         """Its uses, and the lines that it edits."""
@@ -84,7 +87,8 @@ def _proposed(
     for fix in (
         propose(file.source, findings, candidates[0].use.project, sources) if findings else ()
     ):
-        yield owners[id(fix.finding)], fix
+        owner = owners[id(fix.finding)]
+        yield owner, fix._replace(edits=fix.edits + owner.edits) if isinstance(fix, Fix) else fix
 
 
 def traced_control(

@@ -197,6 +197,8 @@ class Prover:
                     known.append(candidate)
                     if not all(self._is_run(candidate, span) for span in candidate.must_run):
                         self.refused[candidate] = Refusal(NOT_RUN)
+                    if candidate.unit_doubt == "strong":
+                        self.refused[candidate] = Refusal("the names suggest different units")
         return sum(map(len, self._uses.values())) > before
 
     def _is_run(self, candidate: Candidate, span: Span) -> bool:

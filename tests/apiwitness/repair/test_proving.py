@@ -14,9 +14,9 @@ OLD = """
 import warnings
 LEVEL = 1
 def read(address, slave=0): return address * 10 + slave
-def nap(delay_ms=0): return None
+def nap(delay=0): return None
 def pause(delay_ms=0): return delay_ms / 1000
-def echo(delay_ms=0): return delay_ms
+def echo(delay_s=0): return delay_s
 def budget(limit=0): return limit / 100
 def ping(hosts, ttl=1): return "ok"
 def fetch_rows(n): return list(range(n))
@@ -39,12 +39,11 @@ class Vault:
     @classmethod
     def get_token(cls): return "token"
 def grow(size=0): return size + 1
-def opaque(): return Box(4)
-def stall(tries=0): return tries
+def dial(host, port=0): return f"{host}:{port}"
 """
 NEW = """
 def read(address, *, device_id=0): return address * 10 + device_id
-def nap(delay=0): return None
+def nap(delays=0): return None
 def pause(delay=0): return float(delay)
 def echo(delay=0): return delay
 def budget(limits=0): return limits / 1000
@@ -58,12 +57,12 @@ class Plain:
 class Box:
     def __init__(self, value): self.value = value
     def item(self): return self.value
+def dial_up(host, *, port=0): return f"{host}:{port}"
 def get_token(): return "token"
 def grow(**options):
     if "size" in options:
         raise TypeError("`size` is removed. Use `extent` instead")
     return options.get("ext" + "ent", 0) + 1
-def opaque(): return Box(4)
 """
 # A body, what it returns, and the body after `--fix`; None if it must be left alone.
 CASES = {
@@ -73,14 +72,15 @@ CASES = {
         [0, 1],
         "lib.fetch_all_rows(lib.read(0, device_id=2))",
     ),
+    "look_alike_that_wants_a_keyword": ("lib.dial('a', 2)", "a:2", "lib.dial_up('a', port=2)"),
     "named_by_an_error": ("lib.grow(size=2)", 3, "lib.grow(extent=2)"),
     "changed_default": ("lib.parse(' a ')", " a ", "lib.parse(' a ', strict=False)"),
     "default_that_went": ("lib.load('a')", "a", "lib.load('a', kind=lib.Plain)"),
     "body_written_out": ("lib.as_scalar(lib.Box(7))", 7, "lib.Box(7).item()"),
     "default_that_does_not_matter": ("lib.quiet('a')", "a", None),
-    "other_unit_and_no_result": ("lib.nap(delay_ms=500)", None, None),
+    "look_alike_with_no_result": ("lib.nap(delay=500)", None, None),
     "other_unit_and_zero": ("lib.pause(delay_ms=0)", 0, None),
-    "other_unit_handed_back": ("lib.echo(delay_ms=5)", 5, None),
+    "other_unit_handed_back": ("lib.echo(delay_s=5)", 5, None),
     "other_meaning_and_zero": ("lib.budget(limit=0)", 0, None),
     "look_alike_that_always_answers": ("lib.ping(['a'], 3)", "ok", None),
     "namesake_that_gives_a_flag": ("lib.reset()", True, None),
@@ -143,7 +143,8 @@ def test_what_is_left_says_what_was_tried(fixed):
     assert result.code == 1 and "lib.read(5, slave=1)" in text
     for function, said in {
         "never_run": "`device_id` was not proved, since no test that passes",
-        "other_unit_and_no_result": "`delay` was not proved, since your tests would not notice",
+        "other_unit_and_zero": "the names suggest different units",
+        "look_alike_with_no_result": "`delays` was not proved, since your tests would not notice",
         "other_meaning_and_zero": "with another value, it does something else",
     }.items():
         assert said in finding_in(result, function)["hint"]
