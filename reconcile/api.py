@@ -82,6 +82,11 @@ class Api(Hierarchy):
             keys.setdefault(key.rpartition(".")[2], []).append(key)
         return keys
 
+    def at_top(self, name: str) -> list[Symbol]:
+        """The modules of that name, and what modules have under it."""
+        named = (self.symbols[key] for key in self.keys_by_name.get(name, ()))
+        return [s for s in named if "module" in (s.kind, self.symbols.get(s.parent, s).kind)]
+
     def root_of(self, path: str) -> str | None:
         """The import name that a path starts with, if it is one of the release's."""
         return next(

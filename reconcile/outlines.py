@@ -18,12 +18,14 @@ PROSE = re.compile(
 BODY = re.compile(
     r"\n([ \t]*+)((?:async )?def \w+|if __name__ ==).*+(?:\n(?:\1[ \t)].*+|[ \t]*+(?=\n)))*+"
 )
+CLASS = re.compile(r"(\nclass \w+).*+(?:\n(?:[ \t)].*+|(?=\n)))*+")
 IMPORT = re.compile(
     r"(?:^|[:;])[ \t]*+(?:from[ \t]*+([.\w]++)[ \t\\\n]*+)?import\b[ \t]*+(\([^)]*+|(?:\\\n|.)*+)",
     re.M,
 )
 INDENTED_NAME = re.compile(r"\n[ \t]{1,8}+(?:async def |def )?(\w++) ?[(:=,]")
 TOP_NAME = re.compile(r"\n(?:(?:async def|def|class) (\w+)|(\w++) *[:=])")
+SET_ON = re.compile(r"setattr\(\s*(?:\w+\.)*(\w+),")
 FILLS = re.compile(r"setattr\((?!\s*self,)|(?<!self)\.__dict__(?:\[|\.update|\.setdefault)|vars\(")
 
 
@@ -63,8 +65,11 @@ class Unexamined:
         self.texts = texts
         self._outlines: dict[str, str] = {}
 
-    def binding(self, name: str) -> set[str]:
-        """Those that may be or define something of that name, or import it only to hand it on."""
+    def binding(self, name: str, at_top: bool = False) -> set[str]:
+        """Those that may be or define something of that name, or import it only to hand it on.
+
+        With `at_top`, a member of a class does not count.
+        """
         word = re.escape(name)
         defines = re.compile(
             rf"(?:def|class|as) {word}\b|['\"]{word}['\"]"
@@ -74,14 +79,15 @@ class Unexamined:
         on_self, used = re.compile(rf"self\.{word}\b *[:=,]"), re.compile(rf"(?<![\w.]){word}\b")
 
         def binds(module: str, text: str) -> bool:
-            outline = self._outline(module)
+            outline = CLASS.sub(r"\1", self._outline(module)) if at_top else self._outline(module)
             is_handed_on = used.search(outline) and len(used.findall(_code_of(text))) == 1
-            return bool(is_handed_on or defines.search(outline) or on_self.search(text))
+            is_attribute = not at_top and on_self.search(text)
+            return bool(is_handed_on or is_attribute or defines.search(outline))
 
         named = {module for module in self.texts if module.rpartition(".")[2] == name}
         return named | {module for module, text in self._mentioning(name) if binds(module, text)}
 
-    def supplying(self, name: str, owners: Collection[str], is_module: bool) -> set[str]:
+    def supplying(self, name: str, owners: Collection[str]) -> set[str]:
         """Those that may set that attribute, or any by computed name on one of the `owners`.
 
         An empty owner stands for any object.
@@ -95,7 +101,8 @@ class Unexamined:
         for owner in owners:
             held = re.escape(owner)
             named = rf"(?:setattr|vars)\(\s*[\w.]*\b{held}[,)]|\b{held}\.__dict__"
-            target = re.compile(named if is_module else rf"\b{held}\b")
+            made = rf"""|= *[\w.]*\b{held}\(|\w: [\w.\['" |]*\b{held}\b"""
+            target = re.compile(named + made if owner else "")
             texts = self._mentioning(owner)
             found |= {module for module, t in texts if FILLS.search(t) and target.search(t)}
         return found
@@ -122,6 +129,11 @@ class Unexamined:
         """Their own names, and those that they bind at their top."""
         bound = (pair for text in self.texts.values() for pair in TOP_NAME.findall(f"\n{text}"))
         return {*map("".join, bound), *(module.rpartition(".")[2] for module in self.texts)}
+
+    @cached_property
+    def filled_names(self) -> set[str]:
+        """The last names of the objects that they call `setattr` on."""
+        return {name for text in self.texts.values() for name in SET_ON.findall(text)}
 
     @cached_property
     def _indented_names(self) -> set[str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from .api import Api, Receiver, Resolved
+from .hierarchy import BARE_BASES
 from .outlines import Unexamined, modules_along
 from .symbols import SHADOWED, Invocation, Symbol
 
@@ -48,6 +49,13 @@ class PartialApi(Api):
         self._widen_to(needed.union(*map(self._left_out.binding, names)))
         self._settled |= names
 
+    def at_top(self, name: str) -> list[Symbol]:
+        """The modules of that name, and what modules have under it."""
+        if (name,) not in self._settled:
+            self._widen_to(self._left_out.binding(name, at_top=True))
+            self._settled.add((name,))
+        return self._examined.at_top(name)
+
     def _widen_to(self, modules: Collection[str]) -> bool:
         """Whether all of them are examined now."""
         if modules and (wider := self.widen(modules)):
@@ -86,10 +94,7 @@ class PartialApi(Api):
             is_open = found.presence == "absent" or found.doubt in ("assigned", "declared")
             if not is_open or question in self._settled:
                 return found
-            owners = [cls.name for cls in self.lineage(owner)]
-            is_blank = not (is_module or owner.ancestors[1:] or set(owner.members) - BLANK)
-            owners += [""] if is_blank and found.presence == "absent" else []
-            needed = self._left_out.supplying(name, owners, is_module)
+            needed = self._left_out.supplying(name, self._names_for(owner, found))
             if is_module and super().attribute(owner, "__getattr__").presence == "present":
                 needed |= self._left_out.binding(name)  # it is asked only for examined names
             if not needed:
@@ -98,6 +103,17 @@ class PartialApi(Api):
         if self._widen_to(needed):
             return self.attribute(owner, name, on)
         return Resolved("unknown", None, owner, name, "not-examined")
+
+    def _names_for(self, owner: Symbol, found: Resolved) -> list[str]:
+        """What code that fills a module or class, or a shared instance of that, may call it."""
+        api, lineage = self._examined, [c for c in self.lineage(owner) if c.key not in BARE_BASES]
+        names, keys = [cls.name for cls in lineage], {cls.key for cls in lineage}
+        if owner.kind == "class":
+            held = (k for n in self._left_out.filled_names for k in api.keys_by_name.get(n, ()))
+            names += [api.symbols[key].name for key in held if api.symbols[key].instance_of in keys]
+            is_blank = not (owner.ancestors[1:] or set(owner.members) - BLANK)
+            names += [""] if is_blank and found.presence == "absent" else []
+        return names
 
     def after_importing(self, modules: Iterable[str], owner: Symbol, name: str) -> Resolved:
         """That a name needs some import can be said only if no module makes that import later."""

@@ -122,11 +122,4 @@ class Suggester:
 
     def named(self, name: str) -> list[Symbol]:
         """The public modules, classes, functions and constants of that name."""
-        symbols = (self._api.symbols[key] for key in self._api.keys_by_name.get(name, ()))
-        return [
-            symbol
-            for symbol in symbols
-            if symbol.public
-            and symbol.exists
-            and (symbol.kind == "module" or self._api.symbols[symbol.parent].kind == "module")
-        ]
+        return [symbol for symbol in self._api.at_top(name) if symbol.public and symbol.exists]

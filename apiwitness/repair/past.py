@@ -140,7 +140,7 @@ class PastReleases:
             return None
         views = self._history.views(boundary.good)
         if (stored := next(views)).package.format == FORMAT:
-            stored.examine(names=sought.path.split(".")[-1:])  # for its other paths
+            stored.at_top(sought.path.rpartition(".")[2])  # a partial one gets its other paths
             return stored
         # Earlier formats record less evidence, so the release is taken again if it can be.
         return next((a for a in views if a.package.format == FORMAT and sought.is_in(a)), stored)

@@ -11,20 +11,27 @@ from reconcile.snapshot import Snapshot
 from ..environments.distribution import Distribution
 from ..support.errors import ApiwitnessError
 
-LARGEST_SHARE = 0.6
-"""Of a release's source. Beyond it, too little is saved to risk taking the snapshot twice."""
+# Of a release's source. Beyond these, too little is saved to risk taking the snapshot once more.
+FIRST_SHARE, LARGEST_SHARE = 0.4, 0.7
 MOST_WIDENINGS = 3
 
 
 class Scope:
     """The modules that some paths lead through, with all that those import outside functions."""
 
-    def __init__(self, release: Distribution, paths: Iterable[str] | None, whole_kb: int) -> None:
+    def __init__(
+        self,
+        release: Distribution,
+        paths: Iterable[str] | None,
+        whole_kb: int,
+        is_first: bool = True,
+    ) -> None:
         """It is the whole release without `paths`, or if that has at most `whole_kb` of source."""
         self._release = release
         self._texts = {} if paths is None else {name: self._text(name) for name in release.modules}
         self._size = sum(map(len, self._texts.values()))
-        self._most = LARGEST_SHARE * self._size if whole_kb else self._size
+        share = FIRST_SHARE if is_first else LARGEST_SHARE
+        self._most = share * self._size if whole_kb else self._size
         self._reached: set[str] = set()
         self._is_whole = self._size <= whole_kb << 10
         self.add(paths or ())

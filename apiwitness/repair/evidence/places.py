@@ -115,11 +115,7 @@ def _is_offered(path: str, api: Api) -> bool:
 def _by_ending(written: str, api: Api) -> Iterator[str]:
     """The one public module, or name in a module, that the start of it may be."""
     first, dot, rest = written.partition(".")
-    named = (api.symbols[key] for key in api.keys_by_name.get(first, ()))
-    paths = [
-        symbol.path + dot + rest
-        for symbol in named
-        if symbol.public and api.symbols.get(symbol.parent, symbol).kind == "module"
-    ]
+    named = (symbol for symbol in api.at_top(first) if symbol.public)
+    paths = [symbol.path + dot + rest for symbol in named]
     found = [path for path in paths if api.resolve(path).symbol]
     yield from found if len(found) == 1 and api.package.name != PYTHON else ()

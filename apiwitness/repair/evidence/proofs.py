@@ -181,18 +181,16 @@ def move_of(path: str, last: Api, first_bad: Api) -> Proof | None:
     if old is None or (owner and owner.kind != "module"):
         return None
     scores = {}
-    for key in first_bad.keys_by_name.get(name, ()):
-        new = first_bad.symbols[key]
-        is_top = new.kind == "module" or first_bad.symbols[new.parent].kind == "module"
-        if is_top and new.exists and not is_private(new.path) and _is_new(new, old, last):
+    for new in first_bad.at_top(name):
+        if new.exists and not is_private(new.path) and _is_new(new, old, last):
             scores[new.path] = _likeness(old, last, new, first_bad)
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     if not ranked or scores[ranked[0]] < 0.5:
         return None
     if ranked[1:] and scores[ranked[1]] > scores[ranked[0]] - 0.1:
         return None
-    is_common = len(first_bad.keys_by_name[name]) > MOST_OF_ONE_NAME
-    if is_common and scores[ranked[0]] <= 1 and len(_parts(old, last)) <= MOST_OF_ONE_NAME:
+    is_plain = scores[ranked[0]] <= 1 and len(_parts(old, last)) <= MOST_OF_ONE_NAME
+    if is_plain and len(first_bad.keys_by_name[name]) > MOST_OF_ONE_NAME:
         return None  # every module may have its `main` or its `logger`
     how = f"The definition moved, and is new at {{}} in {first_bad.package.version}."
     return Proof(ranked[0], how, is_move=True)

@@ -90,7 +90,7 @@ def _try_import(
     earlier: _ImportAttempt | None = None,
 ) -> _ImportAttempt:
     """Hear both witnesses. A part of a release is heard again with the modules that it loads."""
-    scope = Scope(release, _paths_to_reach(job, release), job.limits.whole_kb)
+    scope = _scope(job, release)
 
     def read(part: Distribution) -> SourceTestimony:
         if earlier and earlier.distribution.modules == part.modules:
@@ -108,14 +108,15 @@ def _try_import(
         scope.add(more)
 
 
-def _paths_to_reach(job: Job, release: Distribution) -> set[str] | None:
+def _scope(job: Job, release: Distribution) -> Scope:
     """With the modules of the snapshot that this one replaces, so that a slot only widens."""
-    wanted = job.wanted
+    wanted, whole_kb = job.wanted, job.limits.whole_kb
     if wanted.reach is None:
-        return None
+        return Scope(release, None, whole_kb)
     former = Store(wanted.reach.store).records(wanted.name, wanted.version).get(wanted.slot)
     examined = release.modules.keys() - set(former.unexamined) if former else ()
-    return {*wanted.reach.paths, *source_of(wanted.name).always_examined(release), *examined}
+    paths = {*wanted.reach.paths, *source_of(wanted.name).always_examined(release), *examined}
+    return Scope(release, paths, whole_kb, is_first=former is None)
 
 
 def _import_error(distribution: Distribution, live: LiveTestimony) -> str | None:

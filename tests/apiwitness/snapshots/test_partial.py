@@ -25,7 +25,11 @@ KEPT = {
         importlib.import_module("lib.by_" + "name")
         class Client:
             def style(self) -> "Style": ...
-        class Record: ...
+        class Record:
+            def save(self): ...
+        class Options:
+            def reset(self): ...
+        options = Options()
         class Handler:
             def handle(self, event, retry=False): ...
         def __dir__(): return ["far"]
@@ -41,6 +45,7 @@ KEPT = {
         from . import Record
         def fill(record: Record, key): setattr(record, key, 1)
     """,
+    "lib/overriding.py": "from . import options\ndef force(key): setattr(options, key, 1)",
     "lib/setting.py": "def connect(client): client.session = 1",
 }
 OLD = KEPT | {
@@ -60,6 +65,7 @@ USES = {
     "lib.Client().style().render()": ["lib.styles.Style.render"],
     "lib.Client().session": [],
     "lib.Record().anything": [],
+    "lib.options.anything": [],
     "lib.far.reach()": [],
     "from lib.tools import escape": ["lib.tools.escape"],
     "lib.Client()\ndef f(table): table.iterrows(), table.dropna()": ["lib.tables.Table.iterrows"],
@@ -116,6 +122,7 @@ def test_a_module_that_only_uses_a_name_is_not_examined_for_it():
         "inside": "def f():\n    Field = 1",
     }
     assert Unexamined(texts).binding("Field") == {"defines", "hands_on", "renames"}
+    assert Unexamined(texts).binding("Field", at_top=True) == {"hands_on", "renames"}
 
 
 def test_work_is_stopped_when_its_budget_runs_out_and_no_more_is_started():
