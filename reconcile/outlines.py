@@ -72,7 +72,7 @@ class Unexamined:
         """
         word = re.escape(name)
         defines = re.compile(
-            rf"(?:def|class|as) {word}\b|['\"]{word}['\"]"
+            rf"(?:def|class|as) {word}\b|(?:^|[(\[{{,:=]) *['\"]{word}['\"] *(?:[)\]}},:]|$)"
             rf"|(?:^|[;:=,]) *\t*{word} *(?::|=(?!=)|,[\w, ]*=(?!=))",
             re.M,
         )

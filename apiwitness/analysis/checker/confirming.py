@@ -1,6 +1,7 @@
 """Ask two releases' snapshots about a use whose type the checker has named."""
 
 import ast
+import builtins
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -164,7 +165,9 @@ def _symbols(name: str, release: GuardedEvaluator) -> list[Symbol]:
     above, _, last = name.rpartition(".")
     if above and not release.owns(above):
         return []
-    found = [release.api.symbols[key] for key in release.api.keys_by_name.get(last, ())]
+    # A partial snapshot is not widened in search of another `list` or `None`.
+    api = release.api.examined if hasattr(builtins, name) else release.api
+    found = [api.symbols[key] for key in api.keys_by_name.get(last, ())]
     there = [symbol for symbol in found if above in (symbol.defined_in, symbol.parent)]
     return [symbol for symbol in there or found if symbol.exists]
 
