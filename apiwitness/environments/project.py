@@ -175,6 +175,8 @@ def _located(
                 continue
             if name not in places:
                 path = local_path(origin.location)
+                if own and path and path.resolve() == settings.project.resolve():
+                    continue  # the project itself, which an old Pipfile lists under a hash
                 if path and path.is_dir():
                     built.append(path := build(path))
                 waiting += [(need, False) for need in (_needs(path) if path else ())]

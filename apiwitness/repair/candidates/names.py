@@ -1,6 +1,7 @@
 """The names that may have taken the place of one that is gone or deprecated."""
 
 import ast
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from reconcile.symbols import Symbol
 from ...analysis.flow.nodes import last_name
 from ...support.installed import PYTHON
 from ...support.words import code
-from ..certainty.steps import Repair
+from ..certainty.steps import Doubt, Repair
 from ..edits.arguments import keywords_for, name_positionals
 from ..edits.drafts import Edit
 from ..edits.editor import end_of, start_of
@@ -47,8 +48,10 @@ def name_candidates(use: Break) -> Iterator[Candidate]:
     api = use.sides.after
     for guess in sorted(guesses.values(), key=lambda guess: _is_dated(guess.new, api)):
         if not (use.is_deprecation and _is_dated(guess.new, api)):
-            yield from _candidate(use, guess)
-    yield from _hoisted(use)
+            with contextlib.suppress(Doubt):
+                yield from _candidate(use, guess)
+    with contextlib.suppress(Doubt):
+        yield from _hoisted(use)
 
 
 def _is_dated(path: str, api: Api) -> bool:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from reconcile.behaviour.edited import Operation, Span, is_plain, name_of, operations_of
 from reconcile.behaviour.recording import Site
+from reconcile.suggestions import words_of
 
 from ...analysis.flow.nodes import last_name
 from ...analysis.flow.references import is_under
@@ -173,11 +174,9 @@ class Breaks:
                 found = default_candidates(use, self.sources)
             elif finding.parameter:
                 found = keyword_candidates(use)
-            elif finding.repair:
-                names = name_candidates(use)
-                found = chain(islice(names, 1), inlined_candidates(use, self.sources), names)
             else:
                 found = chain(inlined_candidates(use, self.sources), name_candidates(use))
+                found = iter(sorted(found, key=lambda one: not _is_foremost(one)))
             for candidate in found:
                 if _is_recorded(candidate):
                     yield candidate
@@ -349,6 +348,14 @@ class Breaks:
             grounds="run",
         )
         return Break(finding, package, sides, file, nodes, "", self._at.project)
+
+
+def _is_foremost(candidate: Candidate) -> bool:
+    """The replacement that has evidence, and the same words in another case, come before a body."""
+    finding = candidate.use.finding
+    words = (words_of(path.rpartition(".")[2]) for path in (finding.path, candidate.replacement))
+    is_advised = finding.repair is not None and candidate.repair is finding.repair
+    return is_advised or (candidate.repair is not None and len(set(words)) == 1)
 
 
 def _is_recorded(candidate: Candidate) -> bool:
