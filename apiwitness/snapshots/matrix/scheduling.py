@@ -114,16 +114,25 @@ def _refuse_unknown_extras(job: Job, locks: list[Lock | BuildFailure]) -> None:
 def _resolve(
     jobs: Sequence[Job], chosen: list[int], executor: Executor, progress: Progress
 ) -> dict[int, Lock | BuildFailure]:
+    """The packages that share an environment share its lock too."""
+    first: dict[object, int] = {}
+    same_as = {at: first.setdefault(_environment_of(jobs[at].wanted) or at, at) for at in chosen}
     width = 2 * executor.width  # resolving mostly waits for the index
     found = in_parallel(
         lambda at: executor.resolve(jobs[at]),
-        chosen,
+        list(first.values()),
         width,
         progress,
         "Resolving",
         lambda at: jobs[at].wanted.label,
     )
-    return dict(zip(chosen, found, strict=True))
+    locks = dict(zip(first.values(), found, strict=True))
+    return {at: locks[same_as[at]] for at in chosen}
+
+
+def _environment_of(wanted: SnapshotKey) -> object:
+    asked = wanted.folder, wanted.python, wanted.beside, wanted.among, wanted.without
+    return asked if wanted.folder and wanted.beside else None
 
 
 def _spread(positions: list[int], width: int) -> list[int]:
