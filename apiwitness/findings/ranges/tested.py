@@ -80,7 +80,7 @@ def _briefs(problem: Problem, place: Place, tests: CommandResult | None) -> Iter
         yield NO_RESULT[tests.status]
     elif problem.kind == NOT_CHECKED:
         yield f"could not check all of your {'tests' if tests else 'modules'}"
-    elif failures := [one for one in (tests.failures if tests else ()) if one.test in names]:
+    elif failures := [one for one in (tests.failures if tests else ()) if _fails(one.test, names)]:
         yield from (f"fails {one.brief}" for one in failures)
     else:
         verb = VERBS.get(problem.kind, "breaks")
@@ -91,6 +91,11 @@ def _tests_of(problem: Problem) -> set[str]:
     if problem.kind == "command-failed":
         return {""}
     return set(map(function_of, problem.tests or [problem.path]))
+
+
+def _fails(failure: str, tests: Collection[str]) -> bool:
+    """Whether a failure is of one of these tests, or of a module or class that holds one."""
+    return failure in tests or (bool(failure) and any(contains(failure, test) for test in tests))
 
 
 def _count_failed(run: Run, fullest: Collection[str]) -> int:
@@ -116,7 +121,7 @@ def _described(failures: Sequence[Failure], found: Examined) -> tuple[FailedTest
             exception=failure.exception if TYPE_NAME.fullmatch(failure.exception) else "",
             file=failure.place.file,
             line=failure.place.line,
-            blamed=name in blamed,
+            blamed=_fails(name, blamed),
         )
         for name, failure in first.items()
     ]

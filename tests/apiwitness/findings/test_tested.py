@@ -14,9 +14,9 @@ MARKER = "xyzzy value"
 ALL = frozenset({"a.py::one", "a.py::two", "b.py::three"})
 
 
-def counted(*runs, fullest=ALL):
+def counted(*runs, fullest=ALL, found=None):
     runs = [Run("pytest", "lib", **{"programs": ("pytest",), "code": 1, **run}) for run in runs]
-    return tally(SimpleNamespace(first=runs[0], runs=runs), Examined(), fullest)
+    return tally(SimpleNamespace(first=runs[0], runs=runs), found or Examined(), fullest)
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
@@ -47,3 +47,13 @@ def test_no_text_of_a_finding_from_running_reaches_a_row(kind):
 )
 def test_the_count(runs, fullest, score):
     assert counted(*runs, fullest=fullest).score == score
+
+
+def test_a_module_that_does_not_load_is_blamed_with_its_tests():
+    found = Examined()
+    problem = Problem("test-failed", "breaking", "a.py", "", "ran", tests=("a.py::one",))
+    found.add(problem, Place("app.py", 1))
+    failures = (Failure("a.py", exception="ImportError"), Failure("b.py"))
+    tests = counted({"failures": failures}, found=found)
+    assert {one.test: one.blamed for one in tests.failures} == {"a.py": True, "b.py": False}
+    assert publishable(found, {"ran"}, tests).reason() == "Fails `a.py` (ImportError)."
