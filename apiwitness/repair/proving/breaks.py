@@ -25,6 +25,7 @@ from ...support.files import shown_path
 from ...support.installed import PYTHON
 from ...support.words import code
 from ..advice import ABOUT_A_KEYWORD, ABOUT_A_NAME
+from ..candidates import awaiting
 from ..candidates.defaults import (
     default_candidates,
     doubtful_defaults,
@@ -51,6 +52,7 @@ from .trials import Trial
 DEPRECATED, NEW_DEFAULT, REQUIRED_FIELD = "deprecated", "behaviour-changed", "required-field"
 RETIRED = re.compile(r"(?i)removed|renamed|deprecated|instead|no longer|unexpected keyword")
 MISSING_ARGUMENT = "missing-argument"
+OF_KEYWORDS = {*ABOUT_A_KEYWORD, MISSING_ARGUMENT, "only-raises"}
 # What is said of a use that only a run shows. Each is given the path and the keyword.
 MESSAGES = {
     "missing-name": "{0} does not exist",
@@ -170,6 +172,8 @@ class Breaks:
                 use.project.check_owner(node, finding.path, api, file.editor, file.scopes)
             if kind == REQUIRED_FIELD:
                 found = field_candidates(use)
+            elif kind in awaiting.KINDS:
+                found = awaiting.awaiting_candidates(use)
             elif kind in (NEW_DEFAULT, MISSING_ARGUMENT):
                 found = default_candidates(use, self.sources)
             elif finding.parameter:
@@ -186,10 +190,8 @@ class Breaks:
     def _from_reading(self, troubled: Iterable[str]) -> Iterator[Break]:
         for finding, package in self._at.findings:
             file, sides = self._shown.get(finding.file), self._at.sides.get(package)
-            kinds = {*ABOUT_A_KEYWORD, MISSING_ARGUMENT, "only-raises"}
-            if not (file and sides) or finding.kind not in (
-                kinds if finding.parameter else ABOUT_A_NAME
-            ):
+            kinds = OF_KEYWORDS if finding.parameter else {*ABOUT_A_NAME, *awaiting.KINDS}
+            if not (file and sides) or finding.kind not in kinds:
                 continue
             with contextlib.suppress(Doubt):
                 nodes = list(map(file.editor.use_at, finding.extents))
@@ -202,7 +204,8 @@ class Breaks:
                         is_felt and not finding.accepted
                     )
                 if nodes and is_wanted:
-                    nodes = nodes if finding.parameter else _as_imported(nodes, file)
+                    is_name = finding.kind in ABOUT_A_NAME and not finding.parameter
+                    nodes = _as_imported(nodes, file) if is_name else nodes
                     yield Break(finding, package, sides, file, nodes, "", self._at.project)
 
     def _from_errors(self, reading: Reading, active: Sequence[Candidate]) -> Iterator[Break]:

@@ -39,6 +39,7 @@ class Vault:
     @classmethod
     def get_token(cls): return "token"
 def grow(size=0): return size + 1
+def reply(text): return text * 2
 def dial(host, port=0): return f"{host}:{port}"
 """
 NEW = """
@@ -59,6 +60,7 @@ class Box:
     def item(self): return self.value
 def dial_up(host, *, port=0): return f"{host}:{port}"
 def get_token(): return "token"
+async def reply(text): return text * 2
 def grow(**options):
     if "size" in options:
         raise TypeError("`size` is removed. Use `extent` instead")
@@ -87,9 +89,11 @@ CASES = {
 }
 APP = "import lib\nfrom lib import Vault\n\ndef token():\n    return Vault.get_token()\n"
 APP += "".join(f"\ndef {name}():\n    return {body}\n" for name, (body, _, _) in CASES.items())
+APP += "\nasync def ask():\n    return lib.reply('a').upper()\n"
 APP += "\ndef never_run():\n    return lib.read(5, slave=1)\n"
-TESTS = "import unittest\nimport app\n\nclass Test(unittest.TestCase):\n"
+TESTS = "import asyncio, unittest\nimport app\n\nclass Test(unittest.TestCase):\n"
 TESTS += "    def test_token(self): assert app.token() == 'token'\n"
+TESTS += "    def test_ask(self): assert asyncio.run(app.ask()) == 'AA'\n"
 TESTS += "".join(
     f"    def test_{name}(self): assert app.{name}() == {result!r}\n"
     for name, (_, result, _) in CASES.items()
@@ -135,6 +139,10 @@ def test_only_what_running_proves_is_written(fixed, name):
 
 def test_a_class_that_only_held_functions_gives_way_to_them(fixed):
     assert "from lib import get_token\n\ndef token():\n    return get_token()\n" in fixed[1]
+
+
+def test_a_call_that_became_asynchronous_is_awaited(fixed):
+    assert "return (await lib.reply('a')).upper()" in fixed[1]
 
 
 def test_what_is_left_says_what_was_tried(fixed):
