@@ -123,16 +123,16 @@ def test_the_tool_accepts_the_lock_that_it_was_made_to_write(shared_project, sho
 
 def test_a_package_that_has_no_wheel_is_never_built(shared_project, shop, name, tmp_path):
     user, (file, text, _, make, _) = shared_project, TOOLS[name]
-    user.write("use.py", "")
+    user.write("use.py", "import under")
     user.write(file, text.format(url=shop.url, frail=">=1").replace("built", "ancient"))
     with shop.as_it_was():
         tool(user, *make)
-    shop.mark.unlink()
-    shutil.rmtree(tmp_path / "CACHE")  # where the tool remembers that build
+    shop.mark.unlink(missing_ok=True)
+    shutil.rmtree(tmp_path / "CACHE", ignore_errors=True)  # it may remember that build
     before, result = files_of(user), apply(user)
     assert not shop.mark.exists()
-    if name.startswith("pdm"):  # which takes its lock's word for what the package needs
-        assert (result.code, files_of(user) == before) == (0, False)
+    if name == "pdm[locked]":  # which takes its lock's word for what the package needs
+        assert (result.code, files_of(user) == before) == (0, False), result.err
     else:
         assert (result.code, files_of(user)) == (3, before)
         assert "--allow-builds" in result.err

@@ -183,7 +183,7 @@ def _result(request: UpgradeRequest, search: Search, trial: Trial, held: list[He
             moved=tuple(Move(name=n, a=a, b=b) for n, (a, b) in pairs.items() if a != b),
             held=tuple(held),
             files=tuple(shown_path(change.path, shown_from) for change in changes),
-            install=planner.lockers[0].sync if planner.lockers else "",
+            install=next((locker.sync for locker in planner.lockers if locker.sync), ""),
             diff=_diff(changes, shown_from) if request.diff else "",
         )
         unchecked = list(_unchecked(planner, plan))

@@ -176,6 +176,7 @@ class Planner(contextlib.ExitStack):
         locks: dict[Path, str] = {}
         for locker in (locker for locker in self.lockers if not locker.is_export):
             self._put(loose)
+            self._scratch.wheelless = kept
             earlier = {
                 n: SpecifierSet(f"<={max(vs).public}")
                 for n, vs in all_versions(locks.values()).items()

@@ -44,7 +44,6 @@ class Compiled(Locker):
         self.tool, self.package = ("pip-compile", "pip-tools") if is_pips else ("uv", "uv")
         self.is_export = bool(said and said["tool"] == "uv export")
         shown = shown_path(file, settings.shown_from)
-        self.sync = f"{'pip-sync' if is_pips else 'uv pip sync'} {shlex.quote(shown)}"
         self._verb = [] if is_pips else ["export"] if self.is_export else ["pip", "compile"]
         try:
             self._given = shlex.split(said["rest"]) if said else self._guessed()

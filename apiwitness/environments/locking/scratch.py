@@ -21,7 +21,7 @@ from ...support.files import decode, encoding_of, local_path, read_bytes, shown_
 from ...support.installed import ENVIRONMENT_FOLDERS
 from ...support.redaction import ESCAPE, USER_INFO, without_urls
 from ...support.transaction import Writes
-from ...support.words import code, shorten
+from ...support.words import code, listing, shorten
 from ..contents import LEFT_OUT, Contents
 from ..copies import copy_project
 from ..indexes import Sources
@@ -35,8 +35,10 @@ DROPPED_VARIABLES = re.compile(
 )
 NEEDS_BUILD = re.compile(
     r"(?i)no usable wheels|building from source|no matching distribution|unable to find candidates"
-    r"|could not find a version|apiwitness-builds-nothing"
+    r"|could not find a version|no implementation for"
 )
+# What virtualenv says when Poetry is kept from building.
+REFUSED_BUILD = "No implementation for"
 LONGEST_ERROR = 900
 
 
@@ -52,6 +54,8 @@ class Scratch:
     ) -> None:
         self.settings, self.sources, self.interpreter = settings, sources, interpreter
         self.project = settings.project
+        self.wheelless: Collection[str] = ()
+        """The locked packages that have no wheel, at which a tool may stop."""
         self._folder = folder
         # As deep as the original, so that each relative path has room to lead out of it.
         nest = folder.joinpath(*["d"] * len(self.project.resolve().parts))
@@ -118,10 +122,12 @@ class Scratch:
         said = without_urls(self.with_real_paths(ESCAPE.sub("", output)))
         said = re.sub(r"(?m)^Traceback .*(\n[ \t].*)*", "", said)
         said = " ".join(re.sub(r"[×╰├─▶│]", " ", said).split())
-        if "apiwitness-builds-nothing" in said:
+        if REFUSED_BUILD in said:
             said = "It would have had to build a package from source."
         hint = "Mend that, and run again."
-        if NEEDS_BUILD.search(output) and not self.sources.allow_builds:
+        if self.wheelless:
+            hint = f"For {listing(sorted(self.wheelless), 3)}, without a wheel, give --allow-builds."
+        elif NEEDS_BUILD.search(output) and not self.sources.allow_builds:
             hint = "If a package has no wheel, --allow-builds lets it be built."
         said = shorten(said[-4 * LONGEST_ERROR :], LONGEST_ERROR).rstrip(".")
         return f"{name} could not lock the upgrade: {said}. {Writes.NONE} {hint}"
@@ -184,8 +190,8 @@ class Locker(abc.ABC):
     tool: str
     package: str
     """What to install to get the tool."""
-    sync: str
-    """The command that installs the lock."""
+    sync = ""
+    """The command that installs the lock, if that holds the whole environment."""
     is_universal = True
     """The lock is for every Python that the project allows."""
     is_export = False
