@@ -126,7 +126,9 @@ class Scratch:
             said = "It would have had to build a package from source."
         hint = "Mend that, and run again."
         if self.wheelless:
-            hint = f"For {listing(sorted(self.wheelless), 3)}, without a wheel, give --allow-builds."
+            hint = (
+                f"For {listing(sorted(self.wheelless), 3)}, without a wheel, give --allow-builds."
+            )
         elif NEEDS_BUILD.search(output) and not self.sources.allow_builds:
             hint = "If a package has no wheel, --allow-builds lets it be built."
         said = shorten(said[-4 * LONGEST_ERROR :], LONGEST_ERROR).rstrip(".")
