@@ -13,7 +13,7 @@ from .output import Exit
 
 SECONDS_TO_TIDY_UP = 1.2
 # With one of these, a command that ends early says what became of the user's files.
-WRITING_OPTIONS = {"--fix"}
+WRITING_OPTIONS = {"--fix", "--apply"}
 
 
 @contextlib.contextmanager

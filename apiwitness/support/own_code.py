@@ -13,6 +13,7 @@ MAKERS = (
     "reconcile/api.py",
     "reconcile/hierarchy.py",
     "reconcile/outlines.py",
+    "reconcile/partial.py",
     "reconcile/paths.py",
     "reconcile/serialization.py",
     "reconcile/signatures.py",
