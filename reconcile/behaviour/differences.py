@@ -151,6 +151,8 @@ def _results(ours: list[Numbered], theirs: list[Numbered], masks: Masks) -> Iter
         if at is not None:
             new = left.pop(at)
             parts = _outcomes(old, new, masks)
+            if isinstance(old.outcome, float) and _is_rounded(old, new):
+                continue  # a subtraction can blow up what rounding did to its inputs
             is_elsewhere = parts and any(_agree(old, e, masks) for _, e in theirs)
             if is_aligned or not is_elsewhere:
                 is_order = bool(is_elsewhere) and any(_agree(e, new, masks) for _, e in ours)
@@ -163,6 +165,11 @@ def _results(ours: list[Numbered], theirs: list[Numbered], masks: Masks) -> Iter
                 yield from (Difference("inputs", old, new, part, position) for part in fed)
                 parts = [part for part in _outcomes(old, new, masks) if not part.is_small]
                 yield from (Difference("result", old, new, part, position) for part in parts)
+
+
+def _is_rounded(old: Event, new: Event) -> bool:
+    pairs = ((a, b) for (_, a), (_, b) in zip(old.inputs, new.inputs, strict=False))
+    return any(isinstance(a, float) and abs(a - b) > 0 for a, b in pairs if type(a) is type(b))
 
 
 def _same_inputs(old: Event, new: Event, masks: Masks) -> bool:

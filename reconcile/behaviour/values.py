@@ -19,7 +19,7 @@ MOST_TOKENS = 600
 YEAR = 366 * 24 * 3600
 # Single precision has seven digits, and a long sum loses one or two.
 TOLERANCE = 1e-5
-SMALLEST = 1e-9
+SMALLEST = 1e-8
 
 MONTHS = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
 CHANGING = (

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from reconcile.behaviour.causes import Sides, find_causes
+from reconcile.behaviour.differences import differences
 from reconcile.behaviour.recording import Recording, parse_events
 from reconcile.behaviour.values import Masks, are_alike, mismatches, spell
 
@@ -327,3 +328,13 @@ def test_damaged_lines_are_passed_over():
     wrong = ["[1,2]\n", '{"a":1}\n', "[" * 100_000 + "\n", '[[1],"result","","",[],0,null,0,[]]\n']
     text = "".join([*(f"{whole[:end]}\n" for end in range(len(whole) - 1)), *wrong, whole])
     assert len(list(parse_events(text))) == 1
+
+
+def test_a_number_worked_out_from_inputs_that_differ_by_rounding_shows_nothing():
+    def product(given, result):
+        site = ["app.py", 1, "f", "operate", "-", 0]
+        event = [site, "result", "lib", "lib.Number", [["*", given]], result, None, 0, []]
+        return list(parse_events(json.dumps(event)))
+
+    assert differences(product(1.0, 1e-7), product(1.0, 3e-7), MASKS)
+    assert not differences(product(1.0, 1e-7), product(1.0000002, 3e-7), MASKS)

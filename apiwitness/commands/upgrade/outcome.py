@@ -196,7 +196,7 @@ def _report(
         b=b,
         packages=tuple(assessed.rows),
         others=tuple(move for move in moves if move.a != move.b),
-        findings=tuple(sorted(findings, key=lambda f: (f.file or "", f.line or 0))),
+        findings=_in_order(findings),
         pins=tuple(pins),
         pins_verified=is_verified,
         command=runs,
@@ -210,6 +210,14 @@ def _report(
         notes=(*(entry.text for entry in unchecked), *notes, *assessed.notes),
         project_file=project_file(new.base, (source.path for source in codebase.sources)),
     )
+
+
+def _in_order(findings: Iterable[UpgradeFinding]) -> tuple[UpgradeFinding, ...]:
+    """By file and line, but of those from running, the break that most tests meet comes first."""
+    placed = sorted(findings, key=lambda f: (f.file or "", f.line or 0))
+    seen = (f for f in placed if f.grounds == "run" and not f.fixable)
+    ran = iter(sorted(seen, key=lambda f: -1 - len(f.tests) if f.severity == "breaking" else 0))
+    return tuple(next(ran) if f.grounds == "run" and not f.fixable else f for f in placed)
 
 
 def _is_remembered(runner: Runner | None) -> bool:

@@ -26,6 +26,7 @@ from .files import File
 from .models import Break, Candidate, Controls, unit_doubt
 from .words import names_in
 
+EXCEPTION = "builtins.BaseException"
 OLD_CORNER = re.compile(r"\.(?:deprecated|legacy|compat|obsolete|v\d+)\.")
 
 
@@ -163,6 +164,8 @@ def _fits(use: Break, guess: Guess) -> bool:
             return False
     if old is None or before is None:
         return new.kind != "module"
+    if (EXCEPTION in old.ancestors) != (EXCEPTION in new.ancestors):
+        return False
     is_copy = api.package.name != PYTHON and is_in_a_copy(guess.old, before, guess.new, api)
     return can_stand_for(old, before, new, api) and not is_copy
 

@@ -255,6 +255,8 @@ class Breaks:
             _, sides, path, _ = found
             old, new = sides.symbol_before(path), sides.after.resolve(path).symbol
             span, file = Span(site.file, site.line, site.line), self.files.get(site.file)
+            if file and file.source.role == "test" and reading.failures.keys().isdisjoint(scopes):
+                continue  # a test that passes needs no edit
             if file and old and new and (is_hidden or site[:2] in differing | failing):
                 warned = "\n".join(self._words_at(span))
                 is_same = old.parameters == new.parameters and not warned

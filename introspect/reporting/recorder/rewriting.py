@@ -289,7 +289,7 @@ class Rewriter:
     def _invoked(self, node: Node, site: int, prepared: Node) -> Node:
         """Call what a site has prepared, at the position that a traceback should show."""
         callee, method = prepared, getattr(node, "func", None)
-        is_below = isinstance(method, ast.Attribute) and method.end_lineno != node.lineno
+        is_below = isinstance(method, ast.Attribute) and _last_line(method) != node.lineno
         if is_below and not _is_starred(node):  # Python places a method's call on its name
             holder = _ask(site, "chained", [prepared], _point(node))
             callee = ast.Attribute(holder, "run", LOAD, **_span(method))
@@ -315,7 +315,7 @@ class Rewriter:
             callee = self._watch(function)
         arguments = [callee, *map(self._watch, node.args)]
         keywords = list(map(self._inside, node.keywords))
-        line: Any = function.end_lineno if type(function) is ast.Attribute else node.lineno
+        line = _last_line(function) if type(function) is ast.Attribute else node.lineno
         labels = tuple(f"*{_last_name(self._unaliased(each))}" for each in node.args)
         at, site = _point(node), self._site(line, "call", name, labels, self._dotted(function))
         prepared = ast.Call(_attribute(site, "call", at), arguments, keywords, **at)
@@ -335,7 +335,7 @@ class Rewriter:
 
     def _watch_Attribute(self, node: Node, operands: tuple[str, ...] = ()) -> Node:
         at, subject = _point(node), self._holder(node.value)
-        site = self._site(node.end_lineno, "read", node.attr, operands, self._dotted(node))
+        site = self._site(_last_line(node), "read", node.attr, operands, self._dotted(node))
         read = ast.Attribute(_ask(site, "read", [subject], at), node.attr, LOAD, **_span(node))
         return _ask(site, "got", [read], at)
 
@@ -428,6 +428,12 @@ def _point(node: Node) -> dict[str, int]:
     """Where a node starts. What is added there gives a tracer no line that it would not see."""
     line, column = node.lineno, node.col_offset
     return {"lineno": line, "col_offset": column, "end_lineno": line, "end_col_offset": column}
+
+
+def _last_line(node: Node) -> int:
+    """An old pytest gives the nodes that it makes no end."""
+    line: int = getattr(node, "end_lineno", None) or node.lineno
+    return line
 
 
 def _span(node: Node) -> dict[str, int]:
