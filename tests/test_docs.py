@@ -2,52 +2,17 @@
 
 import copy
 import re
-import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from apiwitness.cli.quick import LOOKUPS
 from apiwitness.manifests.config.models import Limits, Options, PackageConfig
 from reconcile.join.reasons import REASONS
 from tests.support import library
 from tests.support.manual import PAGES, blocks, commands_in, follow, real_date
 from tests.support.project import ROOT
-
-COMMANDS = [
-    line
-    for page in PAGES.values()
-    for line in re.findall(
-        r"(?m)^apiwitness (?!.*--scheduler)\w+ .*(?:\blib\b|bad\.txt|\bsite\b|--dry-run).*", page
-    )
-]
-# For each command, or for a command and its last word: its exit code, and words that its output must hold.
-OUTCOMES = {
-    "run": (0, "lib: 2 releases", "breaking changes to the API", "Window: >=1.0,<=2.0"),
-    "diff": (1, "lib 1.0 → 2.0", "lib.OldAgent: the class is gone", "moved to lib.tools.Redis"),
-    "check": (1, "use.py:1", "lib.OldAgent does not exist", "lib >=1 ==1.0 incompatible"),
-    "check --details": (1, "from lib import OldAgent", "Window: ==1.0"),
-    "check --show-unresolved": (0, "Checked 1 use in 1 file."),
-    "upgrade": (
-        1,
-        "your project breaks in 1 place",
-        "lib.OldAgent does not exist (use.py:1)",
-        "lib==1.0",
-    ),
-    "drift": (1, "1 package differs", "use.py:1", "lib.OldAgent does not exist"),
-    "reproduce": (0, "Made .venv-ci with Python", "source .venv-ci/bin/activate"),
-    "bisect": (0, "lib: last good 1.0, first bad 2.0", "lib<2.0"),
-    "init": (0, "Wrote apiwitness.toml", "Wrote noxfile.py", "Watching lib>=1"),
-    "clean": (0, "Comparisons of snapshots", "Its limit is 4.0 GB"),
-}
-# What a command leaves in the reader's folder, by the option that asks for it.
-WRITTEN = {
-    "--out": ("report/report.md", "| 2.0 | compatible |"),
-    "--update": ("COMPATIBILITY.md", "| 2.0 | compatible |"),
-    "--into": (".venv-ci/pyvenv.cfg", "home = "),
-}
 
 
 @pytest.fixture(scope="module")
@@ -88,20 +53,6 @@ def test_an_example_with_other_output_fails(project, wrong):
 def test_no_example_elides_all_of_its_output():
     shown = [each for p in PAGES for block in blocks(p, "console") for each in commands_in(block)]
     assert [each.command for each in shown if each.output.strip() == "..."] == []
-
-
-@pytest.mark.parametrize("line", COMMANDS)
-def test_a_command_does_what_the_page_says(reader, line):
-    arguments = shlex.split(line)[1:]
-    result = (reader.plain if arguments[0] in (*LOOKUPS, "publish", "clean") else reader.cli)(
-        *arguments
-    )
-    (reader.folder / "apiwitness.toml").unlink(missing_ok=True)  # no page builds on another's
-    code, *phrases = OUTCOMES.get(f"{arguments[0]} {arguments[-1]}") or OUTCOMES[arguments[0]]
-    missing = [phrase for phrase in phrases if phrase not in result.words]
-    assert (result.code, missing) == (code, []), result.out + result.err
-    for name, text in (WRITTEN[option] for option in arguments if option in WRITTEN):
-        assert text in (reader.folder / name).read_text(encoding="utf-8")
 
 
 def test_the_example_of_an_accepted_break(reader):

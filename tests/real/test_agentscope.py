@@ -85,7 +85,7 @@ def test_the_table(table):
 
 def test_the_readme_shows_this_table(table):
     """Its counts of names are those of one day's dependencies, so they are not compared."""
-    shown = re.sub(r"[\d,]+ of [\d,]+", "...", blocks("README.md", "text")[0])
+    shown = re.sub(r"[\d,]+ of [\d,]+", "...", blocks("README.md", "text")[-1])
     printed = render(Report.model_validate(table.json), "text", 80, False)
     assert matches(shown, printed), printed
 

@@ -25,7 +25,7 @@ def culprits(result):
 @pytest.mark.slow
 def test_the_manuals_walk_through(user):
     shutil.copy(ROOT / "apiwitness.toml", user.folder)
-    page = (ROOT / "docs/incident.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/drift.md").read_text(encoding="utf-8")
     commands = [shlex.split(line)[1:] for line in re.findall(r"(?m)^apiwitness .*", page)]
     assert [command[0] for command in commands] == ["drift", "reproduce", "reproduce", "drift"]
     by_time = user.ask(*commands[0]).json

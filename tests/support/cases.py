@@ -10,33 +10,24 @@ from reconcile.changes.rules import CATALOGUE
 
 from .project import ROOT
 
-PAGE = ROOT / "docs/rules.md"
-INTRODUCTION = """\
-# Kinds of change
-
-A change is a difference between two releases of a package. Each change that `diff` and `run`
-report is found by one of the rules on this page, and its `kind` is that rule's name. Each rule has
-an example: the old release, the new release, and code that works on only one of them. The tests run
-every example against both releases.
-
-| Severity | Meaning |
-| --- | --- |
-| `breaking` | Working code fails, or silently binds to something else. Only this sets an exit code |
-| `risky` | Working code may fail or behave differently |
-| `safe` | An addition |
-
-A breaking rule reports `risky` instead where old code may well go on working. Each change is
-reported once, and the subclasses and aliases that it also affects are listed under `also`. A name
-that did not import on one of the two sides is listed under `not_checked`, and is never called removed.
+PAGE = ROOT / "docs/diff.md"
+# That page is written by hand down to this heading.
+HEADING = "## Kinds of change\n"
+INTRODUCTION = f"""\
+{HEADING}
+Each change that `diff` and `run` report has one of these names as its `kind`. It is `breaking` if
+working code fails or silently does something else, `risky` if it may, and `safe` if it is an addition.
+A breaking kind is reported as risky where old code may well go on working. The subclasses and aliases
+that a change also affects are listed under `also`. The tests run each example on both releases.
 """
 FINDINGS_PAGE = ROOT / "docs/findings.md"
 FINDINGS_INTRODUCTION = """\
 # Kinds of finding
 
 A finding is one place where your project does not fit a release. Its `kind` is one of the names on
-this page, which an [ignore comment](uses.md#guards) can name too. Only a `breaking` finding
-decides a verdict. Each kind is shown with its worst severity, and is reported as `risky` where
-there is doubt. The tests run each example against both releases, and then check it.
+this page, which an [ignore comment](uses.md#silencing-a-finding) can name too. Each is shown with its
+worst [severity](verdicts.md), and is reported as risky where there is doubt. In each example, your code
+works only on the old release. The tests run it on both, and then check it.
 """
 KIND_CASES = ROOT / "tests/apiwitness/findings/kind_cases.toml"
 RUN = (
@@ -70,7 +61,9 @@ def files_of(text, root):
 
 def rules_page():
     cases = load("rule_cases.toml")
-    return "\n".join([INTRODUCTION, *(_section(rule, cases[rule.name]) for rule in CATALOGUE)])
+    sections = (_section(rule, cases[rule.name]) for rule in CATALOGUE)
+    by_hand = PAGE.read_text(encoding="utf-8").partition(HEADING)[0]
+    return by_hand + "\n".join([INTRODUCTION, *sections])
 
 
 def _section(rule, case):
@@ -83,23 +76,20 @@ def _section(rule, case):
     user = "\n".join([title, *use, case.get("witness", "")]).strip()
     code = "\n\n".join([side("old"), side("new"), user])
     return (
-        f"## {rule.name}\n\n**{rule.severity.title()}.** "
+        f"### {rule.name}\n\n**{rule.severity.title()}.** "
         f"{rule.description}\n\n```python\n{code}\n```\n"
     )
 
 
 def findings_page():
     cases = load(KIND_CASES)
-    rows = [f"| [`{k.name}`](#{k.name}) | {k.severity} | {k.summary} |\n" for k in KINDS.values()]
-    table = "".join(["| Kind | At worst | Meaning |\n| --- | --- | --- |\n", *rows])
     sections = (_kind_section(kind, cases[kind.name]) for kind in KINDS.values())
-    return "\n".join([FINDINGS_INTRODUCTION, table, *sections])
+    return "\n".join([FINDINGS_INTRODUCTION, *sections])
 
 
 def _kind_section(kind, case):
     sides = [f"# {side}\n{case[side]}".strip() for side in ("old", "new") if side in case]
-    title = "# your code, which works only on the old" if sides else "# your code"
-    code = "\n\n".join([*sides, f"{title}\n{case['witness']}"])
+    code = "\n\n".join([*sides, f"# your code\n{case['witness']}"])
     parts = [f"## {kind.name}", f"**{kind.severity.title()}.** {kind.description}"]
     parts.append(f"```python\n{code}\n```")
     if "configuration" in case:

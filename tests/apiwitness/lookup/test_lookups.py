@@ -13,6 +13,7 @@ from mcp import Client, StdioServerParameters
 
 from apiwitness.lookup import Lookup, catalogue
 from apiwitness.lookup.names import tidy
+from tests.support.manual import blocks
 from tests.support.project import ROOT
 from tests.support.wheels import repack
 
@@ -269,7 +270,7 @@ def test_a_reader_keeps_working_while_a_run_adds_a_release(project, monkeypatch)
 
 def test_the_python_class_is_light_once_indexed_and_cannot_be_shadowed(user, tmp_path):
     (tmp_path / "reconcile.py").write_text("raise SystemExit('shadowed')")
-    example = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/lookups.md").read_text())[1]
+    example = blocks("python.md", "python")[1]
     light = """
 import sys
 from apiwitness.lookup import Lookup, text

@@ -159,7 +159,7 @@ def test_check_finds_what_a_python_lacks_and_nothing_else(user):
 
 
 def test_the_manuals_example(user):
-    page = (ROOT / "docs/standard-library.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/check.md").read_text(encoding="utf-8")
     user.write("use.py", page.split("```python\n")[1].partition("```")[0])
     assert found(user.ask("check", *BOTH)) == {
         (2, "missing-module", "breaking", OLD),
