@@ -14,6 +14,7 @@ from apiwitness.findings.moves.assessing import Assessment
 from apiwitness.findings.sides import Comparison, ImportedPackage, Release, Side
 from apiwitness.repair.certainty.steps import Repair
 from apiwitness.repair.protected import Protection
+from apiwitness.support.progress import Progress
 
 from .checking import write_files
 from .witnesses import snapshot_of
@@ -131,7 +132,7 @@ class LocalAssessor:
         old, new = map(LocalSide, releases())
         comparison = Comparison([ImportedPackage("lib", ())], [new], old, True, is_exact=True)
         adviser = SimpleNamespace(advised=lambda findings, _: list(map(with_repair, findings)))
-        unpinned = SimpleNamespace(pins={})
+        unpinned = SimpleNamespace(pins={}, progress=Progress())
         pair = SimpleNamespace(baseline=old, target=new, old=unpinned, new=unpinned)
         return Assessment(pair, codebase, Engine(codebase).examine(comparison), adviser)
 
