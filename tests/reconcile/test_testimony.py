@@ -100,7 +100,8 @@ def hearing():
 def test_testimony_has_the_declared_keys_and_types_and_no_others(hearing, side, kind):
     seen = keys_of(getattr(hearing, side), kind, side)
     declared = {(owner, key) for owner, _ in seen for key in owner.__annotations__}
-    assert {(owner.__name__, key) for owner, key in declared - seen if key != "position"} == set()
+    # `also_loaded` asks for another dump in place of testimony, and `hear` has acted on it.
+    assert {key for _, key in declared - seen} <= {"position", "also_loaded"}
 
 
 @pytest.mark.parametrize(

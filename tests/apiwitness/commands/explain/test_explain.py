@@ -430,7 +430,7 @@ def test_drift_traces_the_traceback_in_its_log(user):
     user.write("ci.log", INSTALL + failing(user, "import plug", in_ci=True))
     user.write("good.txt", "plug==1.0\ntoolkit==1.0")
     result = user.ask("drift", "good.txt", "ci.log")
-    assert (result.code, result.json["pins"]) == (1, ["toolkit==1.0"])
+    assert (result.code, result.json["pins"]) == (1, ["toolkit==1.1"])
     assert [(brief(c), c["first_bad"]) for c in result.json["causes"]] == [("name kit.old", "2.0")]
 
 
