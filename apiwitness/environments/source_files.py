@@ -47,7 +47,7 @@ class SourceFiles:
     def fetch(
         self, pins: Sequence[Pin], interpreter: Interpreter, sources: Sources, seconds: float
     ) -> dict[str, str]:
-        """Fetch the pins' wheels, and say by name why any could not be had. Nothing is built."""
+        """Fetch the pins' files, and say by name why any could not be had."""
         try:
             if pins:
                 self._fetch(pins, interpreter, sources, seconds)
@@ -68,7 +68,6 @@ class SourceFiles:
     def _fetch(
         self, pins: Sequence[Pin], interpreter: Interpreter, sources: Sources, seconds: float
     ) -> None:
-        sources = sources.model_copy(update={"allow_builds": False})
         with workspace(self._cache) as folder:
             requirements = [f"{pin.name}=={pin.version}" for pin in pins]
             resolver = Resolver(interpreter, sources, folder, seconds)

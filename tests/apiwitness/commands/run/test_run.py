@@ -262,3 +262,6 @@ def test_an_sdist_is_built_only_when_allowed(project):
     assert "--allow-builds" in refused.releases["1.0"]["error"]
     assert "`allow_builds` in the configuration is ignored" in refused.err
     assert project.ask("run", "lib", "--allow-builds").releases["1.0"]["symbols"]["verified"] == 2
+    project.write("use.py", "import lib")
+    checked = project.ask("check", "use.py", "--against", "lib", "--allow-builds", "--no-run")
+    assert checked.package["checker"]["ran_on"] == ["1.0"]
