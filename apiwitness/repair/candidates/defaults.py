@@ -39,9 +39,8 @@ def doubtful_defaults(old: Symbol, new: Symbol, call: ast.Call, warned: str) -> 
 
 
 def _has_changed(old: Parameter, new: Parameter) -> bool:
-    """A mark for "not given" that replaces None, or gives way to a value, is no change."""
-    is_marked = (old.value, new.value) == ("None", None) or (new.value and not old.value)
-    return has_another_default(old, new) and not is_marked
+    """A mark for "not given" that replaces a plain value, or gives way to one, is no change."""
+    return has_another_default(old, new) and bool(old.value) == bool(new.value)
 
 
 def default_candidates(use: Break, sources: Sources) -> Iterator[Candidate]:
