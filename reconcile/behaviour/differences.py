@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from .recording import Event, Site, Value
-from .values import Masks, Mismatch, are_alike, mismatches
+from .values import Masks, Mismatch, are_alike, is_reordered, mismatches
 
 GROUPS = {"raise": "result", "throw": "return"}
 MOST_PAIRED = 300
@@ -32,7 +32,7 @@ class Difference:
     is_doubtful: bool = False
     """It may be a matter of order alone."""
     is_chancy: bool = False
-    """It is a flag or the like, in a test with something random. Two runs a side are too few."""
+    """It is an order, or a flag in a test with something random. Two runs a side are too few."""
     excuse: Literal["", "version", "order"] = ""
     """What may explain it and is no change: a version inside it, or another Python's sets."""
 
@@ -97,7 +97,14 @@ def steady(
         return [each for each in found if not _could_recur(each)]
     states = {repr([event.outcome for event in run if event.kind == "random"]) for run in olds}
     is_random = bool(noise) or len(states) > 1
-    return [replace(each, is_chancy=is_random and _could_recur(each)) for each in found]
+
+    def is_chancy(each: Difference) -> bool:
+        # What decides an order, such as a random key in a database, may show nowhere.
+        return (is_random and _could_recur(each)) or is_reordered(
+            each.old.outcome, each.new.outcome
+        )
+
+    return [replace(each, is_chancy=is_chancy(each)) for each in found]
 
 
 def _could_recur(difference: Difference) -> bool:

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from reconcile.behaviour.causes import Sides, find_causes
-from reconcile.behaviour.differences import differences
+from reconcile.behaviour.differences import differences, steady
 from reconcile.behaviour.recording import Recording, parse_events
 from reconcile.behaviour.values import Masks, are_alike, mismatches, spell
 
@@ -338,3 +338,14 @@ def test_a_number_worked_out_from_inputs_that_differ_by_rounding_shows_nothing()
 
     assert differences(product(1.0, 1e-7), product(1.0, 3e-7), MASKS)
     assert not differences(product(1.0, 1e-7), product(1.0000002, 3e-7), MASKS)
+
+
+def test_the_same_items_in_another_order_may_be_chance():
+    def listed(*items):
+        site = ["app.py", 1, "f", "call", "names", 0]
+        event = [site, "result", "lib", "lib.names", [], described(items), None, 0, []]
+        return [list(parse_events(json.dumps(event)))] * 2
+
+    for new, is_chancy in (("red", "green"), True), (("red", "blue"), False):
+        found = steady(listed("green", "red"), listed(*new), MASKS)
+        assert {each.is_chancy for each in found} == {is_chancy}
