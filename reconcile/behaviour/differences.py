@@ -100,9 +100,8 @@ def steady(
 
     def is_chancy(each: Difference) -> bool:
         # What decides an order, such as a random key in a database, may show nowhere.
-        return (is_random and _could_recur(each)) or is_reordered(
-            each.old.outcome, each.new.outcome
-        )
+        old, new = each.old.outcome, each.new.outcome
+        return (is_random and _could_recur(each)) or (old != new and is_reordered(old, new))
 
     return [replace(each, is_chancy=is_chancy(each)) for each in found]
 

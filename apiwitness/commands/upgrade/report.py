@@ -163,7 +163,11 @@ def describe_upgrade(upgrade: UpgradeReport, brief: bool) -> Document:
             }
         return [block for title, lines in parts.items() for block in section(title, lines)]
 
-    deprecated = [finding for finding in upgrade.findings if finding.kind == "deprecated"]
+    deprecated = [
+        finding
+        for finding in upgrade.findings
+        if finding.kind == "deprecated" and not finding.fixed
+    ]
     others = [f"{m.name} {m.a or '-'} → {m.b or '-'}" for m in upgrade.others]
     document += sections(
         {
