@@ -66,7 +66,7 @@ def _keywords(use: Break, old: str, by_position: int) -> Iterator[tuple[str, str
         shapes = [(one.annotation, one.default) for one in (had[old], has[name])]
         return (
             likeness(old, name),
-            shapes[0] == shapes[1],
+            shapes[0] == shapes[1] and not {*shapes[0]} <= {None, "None"},
             list(had).index(old) == list(has).index(name),
         )
 
@@ -74,7 +74,7 @@ def _keywords(use: Break, old: str, by_position: int) -> Iterator[tuple[str, str
     came = f"{code(finding.path)} gained {{}} where it lost {code(old)}."
     yield from ((name, came.format(code(name))) for name in arrived if any(fit(name)))
     yield from ((name, f"{code(name)} looks like {code(old)}.") for name in closest(old, free))
-    yield from ((name, came.format(code(name))) for name in arrived)
+    yield from ((name, came.format(code(name))) for name in arrived if not arrived[2:])
 
 
 def _parameters(path: str, api: Api) -> dict[str, Parameter]:

@@ -9,6 +9,7 @@ from ...execution.trials import Stopped
 from ...support.words import code, count
 from ..candidates.models import MOST_FOR_A_USE, Candidate
 from ..edits.proposing import Fix
+from ..past import Sought
 from .breaks import Breaks
 from .controls import UNNOTICED, Controls, Group, tests_of
 from .drafting import Drafting
@@ -145,11 +146,9 @@ class Prover:
                     spare = {c for c in near if c.controls.is_omitted} - {*group.candidates}
                     self._groups |= dict.fromkeys(group.candidates, (group, near - spare))
             self.refused |= refusals
-        # If the tests do not notice a call that does nothing, they notice no other name either.
-        unnoticed = [
-            c for c, why in refusals.items() if why.reason == UNNOTICED and c.controls.idle
-        ]
-        return self._whole_uses([c for c in unnoticed if not c.controls.needs_altered]) | refusals
+        # Tests that do not notice the likeliest edit could prove a less likely one only by chance.
+        unnoticed = (c for c, why in refusals.items() if why.reason == UNNOTICED)
+        return self._whole_uses([c for c in unnoticed if not _may_be_swallowed(c)]) | refusals
 
     def _near(self, group: Group, active: list[Candidate]) -> Iterator[Candidate]:
         """Those that bear on the tests in which a group's control showed."""
@@ -220,3 +219,10 @@ class Prover:
                         first,
                         said + rest * bool(refused[1:] and reason not in (NOT_RUN, NOT_REACHED)),
                     )
+
+
+def _may_be_swallowed(candidate: Candidate) -> bool:
+    """Whether it is a keyword that only `**kwargs` is seen to take, perhaps to drop it."""
+    use, repair = candidate.use, candidate.repair
+    is_keyword = repair is not None and repair.parameter is not None
+    return is_keyword and not Sought(use.finding.path, candidate.replacement).is_in(use.sides.after)
