@@ -92,7 +92,19 @@ def _sample(pid: int, peaks: dict[int, float]) -> float:
         parent = psutil.Process(pid)
         for process in (parent, *parent.children(recursive=True)):
             with contextlib.suppress(OSError, IndexError):
+                if process is not parent and _has_yet_to_start(process):
+                    continue
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 peaks[process.pid] = int(status.split("VmHWM:")[1].split()[0]) / 1024
                 total += int(status.split("VmRSS:")[1].split()[0]) / 1024
     return total
+
+
+def _has_yet_to_start(process: psutil.Process) -> bool:
+    """Between `vfork` and `exec`, a child shows its parent's memory as its own."""
+    with contextlib.suppress(psutil.Error):
+        parent = psutil.Process(process.ppid())
+        return parent.cmdline() == process.cmdline() and (
+            parent.memory_info().rss == process.memory_info().rss
+        )
+    return False

@@ -18,7 +18,8 @@ def main() -> None:
     gc.disable()  # syntax trees hold no cycles
     warnings.simplefilter("ignore")
     request = json.loads(Path(sys.argv[1]).read_bytes())
-    summaries = summarise_files(Path(request["root"]), request["modules"], Path(request["cache"]))
+    root, cache = Path(request["root"]), Path(request["cache"])
+    summaries = summarise_files(root, request["modules"], cache, request.get("idle_core", ""))
     Path(request["result"]).write_text(
         json.dumps(link(summaries), check_circular=False), encoding="utf-8"
     )

@@ -6,7 +6,9 @@ import hashlib
 import marshal
 import os
 import re
+import signal
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,29 +19,54 @@ from .scopes import CONDITIONAL, Body
 from .syntax import Data, NodesByKind, compact, docstring_of, dotted, last_name, string_of, walk
 
 LARGEST_FILE = 32 << 20
+FEWEST_SHARED = 20
+ROLES = ("source", "stub")
 
 # Ways in which code binds module names that no statement spells out.
 BINDS_BY_NAME = re.compile(rb"\b(?:globals|vars|locals)\(\)|\bexec\(|\bsys\.modules\b")
 
 
-def summarise_files(root: Path, modules: dict[str, Data], cache: Path) -> dict[str, Data]:
+def summarise_files(
+    root: Path, modules: dict[str, Data], cache: Path, idle_core: str = ""
+) -> dict[str, Data]:
     """Each module's files, with their summaries.
 
-    `modules` gives each module's `source` and `stub` file under `root`, where it has them.
+    `modules` gives each module's `source` and `stub` file under `root`, where it has them. Once the
+    file `idle_core` exists, a second process helps.
     """
     own_code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     salt = hashlib.sha256(own_code + sys.version.encode()).digest()
-    return {
-        name: {
-            **files,
-            "summaries": {
-                role: _summarise(root / files[role], salt, cache)
-                for role in ("source", "stub")
-                if files.get(role)
-            },
-        }
-        for name, files in modules.items()
-    }
+    found = {name: {**files, "summaries": {}} for name, files in modules.items()}
+    waiting = [(one, role) for one in found.values() for role in ROLES if one.get(role)][::-1]
+    with contextlib.ExitStack() as helping:
+        while waiting:
+            if idle_core and len(waiting) > FEWEST_SHARED and os.path.exists(idle_core):
+                idle_core, paths = "", [root / one[role] for one, role in waiting]
+                helping.enter_context(_helper(paths, salt, cache))
+            one, role = waiting.pop()
+            one["summaries"][role] = _summarise(root / one[role], salt, cache)
+    return found
+
+
+@contextlib.contextmanager
+def _helper(paths: list[Path], salt: bytes, cache: Path) -> Iterator[None]:
+    """A process that puts these files' summaries into the cache, until the block ends."""
+    child = -1
+    with contextlib.suppress(OSError):
+        if sys.platform != "win32":
+            child = os.fork()
+    try:
+        if child:
+            yield
+        else:
+            for path in paths:
+                _summarise(path, salt, cache)
+    finally:
+        if not child:
+            os._exit(0)
+        if child > 0:
+            os.kill(child, signal.SIGTERM)
+            os.waitpid(child, 0)
 
 
 def _summarise(path: Path, salt: bytes, cache: Path) -> Any:

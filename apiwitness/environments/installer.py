@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import hashlib
 import itertools
+import math
 import re
 import threading
 import tomllib
@@ -65,6 +66,12 @@ class Lock(Frozen):
         """Each package's version, by name."""
         return {pin.name: pin.version for pin in self.pins}
 
+    def size_of(self, name: str) -> float:
+        """The bytes of a package's wheel; infinite if the index does not say."""
+        tables = map(_table, self.text.split(PACKAGE_TABLE)[1:])
+        wheels = (wheel for t in tables if t["name"] == name for wheel in t.get("wheels", ()))
+        return min((wheel["size"] for wheel in wheels if "size" in wheel), default=math.inf)
+
     def with_wheels(self, wheels: Sequence[Path]) -> "Lock":
         """The lock with these files, in place of what it has under their names."""
         added = {parse_wheel_filename(wheel.name)[0]: wheel for wheel in wheels}
@@ -123,6 +130,16 @@ class Resolver:
             cutoff=cutoff or began,
             unknown_extras=tuple(UNKNOWN_EXTRA.findall(said)),
         )
+
+    def from_cache(
+        self, requirements: Sequence[str], cutoff: datetime | None, pins: Sequence[str]
+    ) -> Lock | None:
+        """The lock, if uv's cache has it and it holds only these pins, which need no fresh page."""
+        with contextlib.suppress(InstallError):
+            lock = _with(self, offline=True).lock(requirements, cutoff, pins) if pins else None
+            if lock and lock.versions.keys() <= {pin.partition("==")[0] for pin in pins}:
+                return lock
+        return None
 
     def versions(
         self,
@@ -419,12 +436,8 @@ def lock_nearest(
 ) -> NearestLock:
     """Keep each pin that can be kept, and leave out each package that has no wheel at all."""
     kept, left_out = dict(pins), list[str]()
-    with contextlib.suppress(InstallError):  # exact pins need no fresh pages
-        cached = (
-            _with(resolver, offline=True).lock(requirements, cutoff, _lines(kept)) if pins else None
-        )
-        if cached and cached.versions.keys() <= pins.keys():
-            return NearestLock(cached)
+    if cached := resolver.from_cache(requirements, cutoff, _lines(kept)):
+        return NearestLock(cached)
     for attempt in itertools.count():
         provided = (*resolver.sources.provided, *left_out)
         try:

@@ -5,7 +5,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
@@ -14,7 +14,7 @@ from reconcile.snapshot import Pin
 
 from ..support.cache import SOURCE_FILES, workspace
 from ..support.errors import ApiwitnessError
-from .distribution import metadata_folder, recorded_files
+from .distribution import metadata_folder, recorded_files, site_packages
 from .indexes import Sources
 from .installer import Resolver, install
 from .interpreters import Interpreter
@@ -43,6 +43,12 @@ class SourceFiles:
                 (folder / USED).touch()  # the cache is trimmed by time of use
             found += [folder, *_added_by_pth(folder)]
         return tuple(found)
+
+    def adopt(self, pins: Sequence[Pin], environment: Path) -> None:
+        """Take the pins' files from an environment that was just filled with them, if it was."""
+        if pins and environment.is_dir():
+            with contextlib.suppress(InstallError, OSError), workspace(self._cache) as folder:
+                self._take(pins, site_packages(environment), folder)
 
     def fetch(
         self, pins: Sequence[Pin], interpreter: Interpreter, sources: Sources, seconds: float
@@ -81,10 +87,12 @@ class SourceFiles:
                 ):
                     raise InstallError(f"The wheels of {pin.name} are not those of its snapshot.")
             install(lock, Path(interpreter.path), sources, folder, seconds, folder / "site")
-            for number, pin in enumerate(pins):
-                info = metadata_folder(canonicalize_name(pin.name), [folder / "site"])
-                _copy_sources(info, folder / str(number))
-                self._keep(folder / str(number), self._folder(pin))
+            self._take(pins, [folder / "site"], folder)
+
+    def _take(self, pins: Sequence[Pin], sites: list[Path], folder: Path) -> None:
+        for number, pin in enumerate(pins):
+            _link_sources(metadata_folder(canonicalize_name(pin.name), sites), folder / str(number))
+            self._keep(folder / str(number), self._folder(pin))
 
     def _keep(self, draft: Path, kept: Path) -> None:
         kept.parent.mkdir(exist_ok=True)
@@ -95,15 +103,20 @@ class SourceFiles:
                 raise
 
 
-def _copy_sources(info: Path, target: Path) -> None:
-    site = info.parent
+def _link_sources(info: Path, target: Path) -> None:
+    site, made = str(info.parent), {""}
     target.mkdir()
     (target / USED).touch()
-    for file in map(PurePosixPath, recorded_files(info)):
-        is_inside = not file.is_absolute() and ".." not in file.parts
-        if is_inside and file.suffix in KEPT_SUFFIXES and os.path.isfile(site / file):
-            (target / file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(site / file, target / file)
+    for file in {file for file in recorded_files(info) if file.endswith(KEPT_SUFFIXES)}:
+        is_inside = not os.path.isabs(file) and ".." not in file.replace("\\", "/").split("/")
+        if is_inside and os.path.isfile(source := os.path.join(site, file)):
+            if (parent := os.path.dirname(file)) not in made:
+                made.add(parent)
+                os.makedirs(os.path.join(target, parent), exist_ok=True)
+            try:
+                os.link(source, os.path.join(target, file))
+            except OSError:
+                shutil.copyfile(source, os.path.join(target, file))
 
 
 def _added_by_pth(folder: Path) -> list[Path]:

@@ -12,6 +12,7 @@ from reconcile.versions import minor_of
 
 from ..analysis.checker.running import CheckerError, CheckerSetup
 from ..environments.source_files import SourceFiles
+from ..environments.virtual import ENVIRONMENT, shared_folder
 from ..snapshots.matrix.jobs import Job
 from ..snapshots.sources import source_of
 from .sides import Side
@@ -87,9 +88,14 @@ class Libraries:
 
     def _fetch(self, pins: Sequence[Pin], side: Side, name: str) -> None:
         files = SourceFiles(self._cache, self._of(side, name).python)
+        outcome = side.releases[name].outcome
+        record, folder = outcome.record, outcome.wanted.folder
+        # Outside a sandbox, the release could have rewritten its own source.
+        if record and folder and not record.own_day and record.provenance.isolation != "process":
+            files.adopt(files.lacking(pins), shared_folder(folder, record.resolution) / ENVIRONMENT)
         if not (lacking := [pin for pin in files.lacking(pins) if pin not in self._failures]):
             return
-        job = side.snapshots.job(side.releases[name].outcome.wanted)
+        job = side.snapshots.job(outcome.wanted)
         if isinstance(job, Job):
             why = files.fetch(lacking, job.interpreter, job.sources, job.limits.release_seconds)
         else:

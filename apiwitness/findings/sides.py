@@ -18,7 +18,7 @@ from ..analysis.checker.standard import on_no_platform
 from ..analysis.problems import Place, Problem
 from ..environments.project import UserProject
 from ..environments.uv import InstallError
-from ..environments.virtual import Environment, Installation
+from ..environments.virtual import Installation
 from ..execution.modules import Needs
 from ..manifests.config.models import Accepted, Probe
 from ..snapshots.matrix.jobs import Job, Outcome, resolve
@@ -285,7 +285,9 @@ def _install_and_run(outcome: Outcome, probe: Probe, snapshots: Snapshots, folde
         snapshots.progress.step(outcome.wanted.label),
         workspace(job.cache) as scratch,
     ):
-        environment = Environment(job.interpreter, job.sources, folder, job.limits)
-        environment.install(resolve(job, job.resolver(scratch)))
-        result = LiveWitness(job.conditions, environment.location, scratch).probe(probe)
+        lock = resolve(job, job.resolver(scratch))
+        where = Installation(
+            job.interpreter, job.sources, job.limits, lock, lambda: folder, is_shared=True
+        )
+        result = LiveWitness(job.conditions, where.location(), scratch).probe(probe)
     return _Result(text=result.text if result.outcome == "value" else "")

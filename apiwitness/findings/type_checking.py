@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
@@ -58,15 +58,20 @@ class TypeCheck:
         """Keep what the checker will need of a snapshot that is at hand."""
         self.libraries.note(side, snapshot)
 
+    def ahead(self, comparison: Comparison) -> Callable[[], None] | None:
+        """The checker's first run on each side of a move, for a thread."""
+        names = _compared(comparison) if comparison.is_move else []
+
+        def run() -> None:
+            for side in comparison.sides:
+                with contextlib.suppress(CheckerError):  # it is raised again when it is asked for
+                    self.checker.errors(self.libraries.setup(side, side, names))
+
+        return run if names and not comparison.sides[0].snapshots.settings.site else None
+
     def add_problems(self, comparison: Comparison, problems: Problems) -> CheckerReport | None:
         """Add what the checker newly objects to. None if there is nothing for it to compare."""
-        names = [
-            package.name
-            for package in comparison.packages
-            if package.is_typed and any(target.seen(package.name) for target in comparison.targets)
-            if not comparison.is_move or all(side.seen(package.name) for side in comparison.sides)
-        ]
-        if not names:
+        if not (names := _compared(comparison)):
             return None
         search = _Search(self, comparison, names)
         rows = [
@@ -87,6 +92,15 @@ class TypeCheck:
             for target in [side for side in sides if side in problems] or problems:
                 problems[target][""].add(problem)
         return search.report()
+
+
+def _compared(comparison: Comparison) -> list[str]:
+    return [
+        package.name
+        for package in comparison.packages
+        if package.is_typed and any(target.seen(package.name) for target in comparison.targets)
+        if not comparison.is_move or all(side.seen(package.name) for side in comparison.sides)
+    ]
 
 
 @dataclass(eq=False)

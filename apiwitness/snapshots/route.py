@@ -136,13 +136,13 @@ class Snapshots:
         """The outcome, whose snapshot, if it is partial, widens through `get` or our own."""
         if not (outcome.file and outcome.record and outcome.record.unexamined):
             return outcome
-        # The environment that it shared may hold other versions by then, or be gone.
-        wanted, file = outcome.wanted.model_copy(update={"folder": None}), outcome.file
+        wanted, file = outcome.wanted, outcome.file
         assert wanted.reach is not None
         first = wanted.reach.paths
 
         def take(paths: Collection[str] | None) -> Snapshot | None:
-            whole = wanted.model_copy(update={"reach": None})
+            folder = wanted.folder if wanted.folder and wanted.folder.is_dir() else None
+            whole = wanted.model_copy(update={"reach": None, "folder": folder})
             asked = whole if paths is None else self.reaching(whole, {*first, *paths})
             [wider] = (get or self.get)([asked])
             return wider.load() if wider.record and wider.has_api == outcome.has_api else None

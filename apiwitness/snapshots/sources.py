@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
@@ -16,11 +15,12 @@ from reconcile.snapshot import Pin
 
 from ..environments.distribution import Distribution, read_distribution, site_packages
 from ..environments.indexes import Sources
-from ..environments.installer import Lock, Resolver, install
-from ..environments.interpreters import interpreters_by_nearness, python_in
+from ..environments.installer import Lock, Resolver
+from ..environments.interpreters import interpreters_by_nearness
 from ..environments.releases import ListedRelease, find_releases, select_releases
 from ..environments.standard import read_standard_library, standard_roots
 from ..environments.uv import InstallError
+from ..environments.virtual import install_once
 from ..manifests.config.models import PackageConfig, fixed_time
 from ..manifests.config.settings import Settings
 from ..manifests.origins import PUBLIC
@@ -116,7 +116,9 @@ class ReleaseSource:
 
         def as_of(cutoff: datetime | None) -> Lock:
             beside, constraints = ((), ()) if own_day else (key.beside, key.among or ())
-            return resolver.lock([key.requirement, *key.additions, *beside], cutoff, constraints)
+            asked = [key.requirement, *key.additions, *beside], cutoff, constraints
+            # On an index of one's own, a version's files may have been replaced.
+            return (key.origin == PUBLIC and resolver.from_cache(*asked)) or resolver.lock(*asked)
 
         if uploaded is None or not (own_day or key.as_of == "release"):
             return as_of(fixed_time(key.as_of))
@@ -132,13 +134,7 @@ class ReleaseSource:
         self, key: SnapshotKey, lock: Lock, environment: Path, resolver: Resolver
     ) -> Distribution:
         """Make the release importable in a virtual environment, and find its modules."""
-        # In a shared environment, only the first to come installs. Others may be running there.
-        mark = environment / "resolution"
-        with FileLock(environment / "installing"):
-            if not (mark.exists() and mark.read_text("ascii") == lock.resolution):
-                python = python_in(environment)
-                install(lock, python, resolver.sources, resolver.folder, resolver.seconds)
-                mark.write_text(lock.resolution, "ascii")
+        install_once(lock, environment, resolver.sources, resolver.folder, resolver.seconds)
         minor = resolver.interpreter.minor
         return read_distribution(key.name, key.version, minor, site_packages(environment))
 

@@ -117,6 +117,12 @@ def in_parallel(
         return list(pool.map(step, items))
 
 
+def together(works: Sequence[Callable[[], object]], workers: int) -> None:
+    """Do pieces of work that wait on child processes: all at once, unless there is one worker."""
+    width = len(works) if workers > 1 else 1
+    in_parallel(lambda work: work(), works, width, Progress(), "", lambda work: "")
+
+
 @contextlib.contextmanager
 def meanwhile(work: Callable[[], Result]) -> Iterator[Future[Result]]:
     """Do work that waits on a child process beside the block. It is done when the block ends."""

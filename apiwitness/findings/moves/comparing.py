@@ -1,8 +1,9 @@
 """Turn two environments into the engine's question: what the code imports, and what differs."""
 
 import contextlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -21,7 +22,9 @@ from ...execution.modules import Needs
 from ...manifests.config.models import PackageConfig
 from ...manifests.project import declared_requirements, dependencies
 from ...manifests.pythons import oldest_python
+from ...snapshots.matrix.cores import Cores
 from ...support.installed import PYTHON
+from ...support.parallel import together
 from ...support.words import code
 from ..missing import SEEDED, SEEDED_MODULES
 from ..sides import Comparison, Gap, ImportedPackage, Release, Side
@@ -80,15 +83,15 @@ class EnvironmentSide(Side):
                     is_kept=True,
                 )
 
-    def take_python(self, minor: str, used: Collection[str]) -> None:
-        """Get the standard library of that version of Python."""
+    def python(self, minor: str, used: Collection[str]) -> Release:
+        """The standard library of that version of Python."""
         snapshots, known = self.snapshots, self._pythons
         if minor not in known:
             [wanted] = snapshots.want(self.environment.settings.package(PYTHON), [Version(minor)])
             wanted = snapshots.reaching(wanted, used) if self.in_part else wanted
             [outcome] = snapshots.get([wanted])
             known[minor] = Release(minor, outcome, is_kept=True)
-        self.releases[PYTHON] = known[minor]
+        return known[minor]
 
     def installation(self, project: UserProject, command: str) -> Installation:
         """Its environment, with all that the command needs."""
@@ -126,7 +129,8 @@ class EnvironmentSide(Side):
     def installation_of(self, requirements: Mapping[str, str]) -> Installation:
         """The nearest release stands in for one that has no wheel."""
         own, lines = self.environment, sorted(requirements.values())
-        return self._installation(own.lock_with_wheels(lines, own.pins, own.moment))
+        nearest = own.lock_with_wheels(lines, own.pins, own.moment)
+        return replace(self._installation(nearest), is_shared=not own.base.trust)
 
     def _installation(self, nearest: NearestLock) -> Installation:
         own = self.environment
@@ -237,13 +241,17 @@ class EnvironmentPair(contextlib.ExitStack):
         without_pin |= {change.name for change in unfollowed if change.name}
         configs = {name: self._package(name) for name in imports.by_package.keys() - without_pin}
         configs |= {package.name: package for package in named}
-        self.target.plan(configs.values())
-        self.baseline.plan(package for package in configs.values() if package.name in new.pins)
+        staying = [package for package in configs.values() if package.name in new.pins]
+        self._together(partial(side.plan, staying) for side in (self.target, self.baseline))
         differing = sorted(
             n for n in configs if self.with_deprecations or not self._is_unchanged(n)
         )
         used = codebase.dotted_paths
-        self._take(differing, used)
+        starts = self._first_pythons() if self.moves_python and codebase.sources else []
+        pythons = [partial(self.baseline.python, minor, used) for minor in starts]
+        pythons += [partial(self.target.python, new.interpreter.minor, used)] if starts else []
+        with Cores(new.settings.jobs).shared():
+            self._together([partial(self._take, differing, used), *pythons])
         packages = [
             ImportedPackage(
                 name,
@@ -254,8 +262,8 @@ class EnvironmentPair(contextlib.ExitStack):
             )
             for name in differing
         ]
-        if self.moves_python and codebase.sources:
-            packages.append(self._python(codebase, imports))
+        if starts:
+            packages.append(self._python(codebase, imports, starts))
         for release in (*self.baseline.releases.values(), *self.target.releases.values()):
             if release.record and release.record.unexamined:  # a draft may import more
                 release.load().api.examine(used)
@@ -294,14 +302,21 @@ class EnvironmentPair(contextlib.ExitStack):
             gaps=[*gaps, *self._unfound(imports.unfound, changed | moved)],
         )
 
+    def _together(self, works: Iterable[Callable[[], object]]) -> None:
+        together(list(works), self.new.settings.jobs)
+
     def _take(self, names: Sequence[str], used: Collection[str]) -> None:
         """A stand-in is the nearest old release that can be seen, where the project's cannot."""
         old, new = self.baseline.requests, self.target.requests
-        fresh = [name for name in names if name not in self.baseline.releases]
-        self.target.take(names, used)
-        # A baseline is of no use where the new release was not seen.
-        seen = [n for n in fresh if n in old and n in new and self.target.releases[n].record]
-        self.baseline.take(seen, used)
+        fresh = [n for n in names if n not in self.baseline.releases and n in old and n in new]
+        # A baseline is of no use where the new release cannot be seen.
+        fresh = [n for n in fresh if (tried := new[n].outcome) is None or tried.record]
+        sides = (self.target, names), (self.baseline, fresh)
+        self._together(partial(side.take, wanted, used) for side, wanted in sides)
+        seen = [name for name in fresh if self.target.releases[name].record]
+        for name in (name for name in fresh if name not in seen and old[name].nearest):
+            old[name].outcome = None
+            del self.baseline.releases[name]
         reach = used if self.baseline.in_part else None
         take_stand_ins([(old[name], new[name]) for name in seen], used, reach)
         self.baseline.note_releases()
@@ -364,17 +379,20 @@ class EnvironmentPair(contextlib.ExitStack):
                 likely |= {name: {*likely[name], *roots} for name, roots in found.items()}
         return likely
 
-    def _python(self, codebase: Codebase, imports: Imports) -> ImportedPackage:
-        """The standard library, with the packages that supply what it has lost."""
-        old, used = self.old.interpreter.minor, codebase.dotted_paths
-        self.target.take_python(self.new.interpreter.minor, used)
+    def _first_pythons(self) -> list[str]:
+        """Those that the code may have been written for."""
+        old = self.old.interpreter.minor
         oldest = old if self.old.spec.python else oldest_python(self._manifest.requires_python)
-        starts = (
-            [old, oldest] if Version(oldest) < Version(old) and find_interpreter(oldest) else []
-        )
+        is_other = Version(oldest) < Version(old) and find_interpreter(oldest)
+        return [old, oldest] if is_other else [old]
+
+    def _python(self, codebase: Codebase, imports: Imports, starts: list[str]) -> ImportedPackage:
+        """The standard library, with the packages that supply what it has lost."""
+        used = codebase.dotted_paths
+        self.target.releases[PYTHON] = self.target.python(self.new.interpreter.minor, used)
 
         def package(minor: str) -> ImportedPackage:
-            self.baseline.take_python(minor, used)
+            self.baseline.releases[PYTHON] = self.baseline.python(minor, used)
             before, after = (side.releases[PYTHON].record for side in (self.baseline, self.target))
             lost = set(before.roots if before else ()) - set(after.roots if after else ())
             lost &= {path.partition(".")[0] for path in codebase.imports}
@@ -388,7 +406,7 @@ class EnvironmentPair(contextlib.ExitStack):
             lost = sum(p.kind.startswith("missing") for p in uses.problems(self.target).problems)
             return uses.found[self.baseline].fails, -lost
 
-        return package(min(starts, key=misfit, default=old))
+        return package(min(starts, key=misfit) if starts[1:] else starts[0])
 
     def _carry(self, imported: set[str]) -> None:
         """What the declared packages did not bring in was installed by hand, and stays."""

@@ -1,7 +1,7 @@
 """All that is run of one state of the project, and what is made of the results."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,6 +28,11 @@ class Running:
     """The user's command."""
     imports: ImportCheck | None = None
     failures: Failures = field(default_factory=Failures)
+
+    def ahead(self, codebase: Codebase, comparison: Comparison) -> Callable[[], None] | None:
+        """What a thread can run before reading has ended. Tests would have to come first."""
+        is_due = comparison.is_move and not self.tests
+        return self.imports.ahead(codebase, comparison) if self.imports and is_due else None
 
     def add_problems(
         self,

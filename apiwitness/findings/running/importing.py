@@ -1,9 +1,9 @@
 """Import the project on the sides of a comparison, and on as few of a long range as will do."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 from ...analysis.flow.codebase import Codebase
@@ -54,18 +54,30 @@ class ImportCheck:
         failures: Failures,
     ) -> Iterator[Pair]:
         """Import on the targets of `problems`, and add there what does not import."""
-        if not (comparison.packages or comparison.changed):
+        if not (planned := self._planned(codebase, comparison)):
             return
-        if self._modules is None or self._modules[0] is not codebase:
-            self._modules = codebase, ProjectModules(codebase, self.project.settings)
-        modules = self._modules[1]
-        changed = _changed_modules(comparison, modules)
-        if not (plan := modules.plan(changed)).files:
-            return
+        modules, changed, plan = planned
         search = _Search(self, codebase, comparison, plan, problems)
         if not plan.settings and modules.learn_variable(search.first_errors()):
             search = _Search(self, codebase, comparison, modules.plan(changed), problems)
         yield from search.run(failures)
+
+    def ahead(self, codebase: Codebase, comparison: Comparison) -> Callable[[], None] | None:
+        """The first imports of a move, for a thread. They do not touch the codebase."""
+        if not (planned := self._planned(codebase, comparison)):
+            return None
+        return partial(_Search(self, codebase, comparison, planned[2], {}).start, comparison.sides)
+
+    def _planned(
+        self, codebase: Codebase, comparison: Comparison
+    ) -> tuple[ProjectModules, set[str] | None, ImportPlan] | None:
+        if not (comparison.packages or comparison.changed):
+            return None
+        if self._modules is None or self._modules[0] is not codebase:
+            self._modules = codebase, ProjectModules(codebase, self.project.settings)
+        modules = self._modules[1]
+        plan = modules.plan(changed := _changed_modules(comparison, modules))
+        return (modules, changed, plan) if plan.files else None
 
     def on(self, side: Side, plan: ImportPlan) -> SideImport:
         """The import on one side, which is made once."""
@@ -118,7 +130,7 @@ class _Search:
     def first_errors(self) -> Iterator[str]:
         """The messages of the modules that fail on the last target."""
         sides = [*filter(self._can_import, self._problems)][-1:]
-        self._start([*filter(None, [self._comparison.baseline]), *sides] if sides else ())
+        self.start([*filter(None, [self._comparison.baseline]), *sides] if sides else ())
         return (failure.message for side in sides for failure in self._on(side).run.failures)
 
     def _search(self, sides: list[Side]) -> set[Side]:
@@ -128,7 +140,7 @@ class _Search:
         tried = set(range(len(sides)) if is_whole else (0, len(sides) - 1))
         tried |= {sides.index(baseline)} if baseline in sides else set()
         while True:
-            self._start([*filter(None, [baseline]), *(sides[at] for at in sorted(tried))])
+            self.start([*filter(None, [baseline]), *(sides[at] for at in sorted(tried))])
             middles = {
                 (low + high) // 2
                 for low, high in pairwise(sorted(tried))
@@ -147,7 +159,7 @@ class _Search:
         failures = (f for f in self._on(target).run.failures if f.test not in passed)
         if not baseline and any(map(may_be_a_releases, failures)) and (earlier := self._earlier):
             sides.append(earlier)
-        self._start(sides)
+        self.start(sides)
         return [self._on(side) for side in sides if self._can_import(side)]
 
     @cached_property
@@ -178,7 +190,8 @@ class _Search:
         is_old = self._comparison.is_move and side is self._comparison.baseline
         return (self._check.original if is_old else self._check).on(side, self._plan)
 
-    def _start(self, sides: Iterable[Side]) -> None:
+    def start(self, sides: Iterable[Side]) -> None:
+        """Import on those of the sides where that is yet to be done."""
         imports = map(self._on, filter(self._can_import, dict.fromkeys(sides)))
         due = [one for one in imports if not (one.runner or one.obstacle)]
         settings, progress, start = self._check.project.settings, self._progress, SideImport.start

@@ -1,10 +1,9 @@
 """The pipeline for one release: install, ask both witnesses, reconcile, store."""
 
+import threading
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-
-from filelock import FileLock
 
 from reconcile.api import Api
 from reconcile.join import LiveTestimony, SourceTestimony, join
@@ -14,9 +13,9 @@ from reconcile.snapshot import ProbeResult, Provenance, Record
 from ...environments.distribution import Distribution
 from ...environments.installer import Lock
 from ...environments.uv import InstallError
-from ...environments.virtual import Environment
+from ...environments.virtual import made_once, shared_folder
 from ...support.own_code import maker
-from ...support.parallel import meanwhile
+from ...support.parallel import POLL_SECONDS, meanwhile, stop_if_asked
 from ...support.redaction import redact
 from ..partial import Scope
 from ..sandbox.witnesses import LiveWitness, read_source
@@ -40,9 +39,10 @@ class _ImportAttempt:
 def build_snapshot(job: Job, lock: Lock, environment: Path | None, folder: Path) -> Record:
     """Take the job's snapshot in an empty virtual environment or the shared one, and store it.
 
-    The static witness works beside the live one, and the judge beside the probes.
+    The judge works beside the probes.
     """
-    environment = environment or _environment(job, job.wanted.folder or folder)
+    shared = job.wanted.folder and shared_folder(job.wanted.folder, lock.resolution)
+    environment = environment or _environment(job, shared or folder)
     witness = LiveWitness(job.conditions, environment, folder)
     if job.needs_sandbox and not witness.box.is_real:
         raise InstallError(
@@ -77,8 +77,11 @@ def build_snapshot(job: Job, lock: Lock, environment: Path | None, folder: Path)
 
 
 def _environment(job: Job, folder: Path) -> Path:
-    with FileLock(folder / "making"):
-        return Environment(job.interpreter, job.sources, folder, job.limits).location
+    return made_once(job.interpreter, job.sources, folder, job.limits).location
+
+
+class _LoadsMore(Exception):
+    """The live witness met modules that the part leaves out. They are its arguments."""
 
 
 def _try_import(
@@ -89,23 +92,34 @@ def _try_import(
     folder: Path,
     earlier: _ImportAttempt | None = None,
 ) -> _ImportAttempt:
-    """Hear both witnesses. A part of a release is heard again with the modules that it loads."""
-    scope = _scope(job, release)
+    """Hear both witnesses: at once if a core is idle, and else the live one first.
+
+    A part of a release is heard again with the modules that it loads.
+    """
+    scope, is_due = _scope(job, release), threading.Event()
 
     def read(part: Distribution) -> SourceTestimony:
         if earlier and earlier.distribution.modules == part.modules:
             return earlier.source
+        while job.idle_core and not (job.idle_core.exists() or is_due.wait(POLL_SECONDS)):
+            stop_if_asked()
         return read_source(job.conditions, part, folder)
 
     while True:
         part = scope.part
-        with meanwhile(partial(read, part)) as source:
-            if not witness.box.is_real:  # there, the release could rewrite its own source
-                source.result()
-            live = witness.dump(part)
-        if not (more := part.package.unexamined.keys() & live.get("also_loaded", ())):
+        try:
+            with meanwhile(partial(read, part)) as source:
+                if not witness.box.is_real:  # there, the release could rewrite its own source
+                    is_due.set()
+                    source.result()
+                live = witness.dump(part)
+                if more := part.package.unexamined.keys() & live.get("also_loaded", ()):
+                    raise _LoadsMore(*more)
+                is_due.set()
+        except _LoadsMore as loaded:
+            scope.add(loaded.args)
+        else:
             return _ImportAttempt(lock, part, source.result(), live, _import_error(part, live))
-        scope.add(more)
 
 
 def _scope(job: Job, release: Distribution) -> Scope:

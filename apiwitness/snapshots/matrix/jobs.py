@@ -63,11 +63,14 @@ class Job(Frozen):
     cache: Path
     needs_sandbox: bool = False
     """The package is only our guess, so it may be a stranger's."""
+    idle_core: Path | None = None
+    """A file that exists while the job may use a second core. None if it always may."""
 
     @property
     def conditions(self) -> WitnessSettings:
         """What the witnesses see the release under."""
-        return WitnessSettings(self.interpreter, self.limits, self.cache, self.wanted.setup)
+        setup = self.wanted.setup
+        return WitnessSettings(self.interpreter, self.limits, self.cache, setup, self.idle_core)
 
     def resolver(self, folder: Path, pages: FreshPages | None = None) -> Resolver:
         """A resolver for this job's Python and sources, with `folder` for scratch files."""

@@ -13,6 +13,7 @@ from ...support import processes
 from ...support.cache import workspace
 from ...support.processes import standby
 from ...support.redaction import scrub
+from .cores import Cores
 from .jobs import (
     BuildFailure,
     Job,
@@ -46,11 +47,13 @@ class ThisMachine(contextlib.ExitStack):
         super().__init__()
         self.width = width
         self._pages = pages
+        self._cores = Cores.of(width)
         self._standby = self.enter_context(standby())
 
     def warm_up(self, number: int) -> None:
         """Let some processes do their imports while this one waits for the index."""
-        self._standby.warm_up(COMMAND, min(number, self.width))
+        with self._cores.idle() as idle:
+            self._standby.warm_up(COMMAND, min(number, idle))
 
     def resolve(self, job: Job) -> Lock | BuildFailure:
         """The job's lock."""
@@ -76,8 +79,9 @@ class ThisMachine(contextlib.ExitStack):
         # Each step has a limit of its own; this one only catches a session that is lost.
         limits = job.limits
         seconds = 8 * limits.release_seconds + len(job.wanted.probes) * limits.import_seconds
-        process = self._standby.take(COMMAND)
-        with workspace(job.cache) as folder:
+        size = lock.size_of(job.wanted.name)
+        with workspace(job.cache) as folder, self._cores.one(size, sign := folder / "idle-core"):
+            process, job = self._standby.take(COMMAND), job.model_copy(update={"idle_core": sign})
             variables = {**uv_environment(job.sources), "UV": uv_program()}
             order = SessionRequest(job=job, lock=lock, folder=folder, variables=variables)
             line = processes.ask(process, order.model_dump_json(by_alias=True).encode(), seconds)

@@ -42,6 +42,8 @@ def run_jobs(
             return outcome.model_copy(update={"notes": notes})
 
         order = _spread(list(range(len(jobs))), executor.width)
+        if len({job.wanted.name for job in jobs}) == len(jobs):  # so that no long one comes last
+            order.sort(key=lambda at: -_size(jobs[at], locks[at]))
         performed = in_parallel(
             perform, order, executor.width, progress, "Trying", lambda at: jobs[at].wanted.label
         )
@@ -61,6 +63,10 @@ def stored_record(wanted: SnapshotKey, store: Path) -> tuple[Record | None, tupl
     except DamagedSnapshot as error:
         note = f"The stored snapshot {wanted.slot} was damaged ({error}), so it was not used."
         return None, (note,)
+
+
+def _size(job: Job, lock: Lock | BuildFailure) -> float:
+    return lock.size_of(job.wanted.name) if isinstance(lock, Lock) else 0
 
 
 def _filled(wanted: SnapshotKey, store: Path) -> list[Path]:

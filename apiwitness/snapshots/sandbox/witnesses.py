@@ -48,6 +48,8 @@ class WitnessSettings:
     limits: Limits
     cache: Path
     setup: str = ""
+    idle_core: Path | None = None
+    """A file that exists while a core is idle."""
 
 
 def read_source(
@@ -67,6 +69,7 @@ def read_source(
                 "modules": distribution.modules,
                 "cache": str(cache),
                 "result": str(result),
+                "idle_core": str(conditions.idle_core or ""),
             }
         )
     )
