@@ -180,6 +180,10 @@ class UvConfiguration:
         """The `[[index]]` table for that address, if there is one."""
         return next((entry for entry, own in self._entries if own.address == index.address), {})
 
+    def has(self, key: str) -> bool:
+        """Whether any file has that setting."""
+        return any(key in table for table, _ in self._tables)
+
     def is_set(self, key: str) -> bool:
         """Whether a switch is on, by its variable or else by the nearest file."""
         variable = os.environ.get("UV_" + key.upper().replace("-", "_"))

@@ -1,5 +1,6 @@
 """`upgrade --apply` with the real Poetry, PDM, Pipenv and pip-compile."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -8,7 +9,19 @@ import sys
 import pytest
 
 from apiwitness.environments.uv import uv_program
-from tests.support.applying import FIXED, USE, Shop, apply, files_of, held, moved, tool
+from tests.support.applying import (
+    BACKEND,
+    BUILD_SYSTEM,
+    FIXED,
+    USE,
+    Shop,
+    apply,
+    files_of,
+    held,
+    moved,
+    tool,
+)
+from tests.support.wheels import build_wheel
 
 pytestmark = [pytest.mark.real, pytest.mark.slow, pytest.mark.reads_only]
 POETRY = """[tool.poetry]
@@ -136,3 +149,38 @@ def test_a_package_that_has_no_wheel_is_never_built(shared_project, shop, name, 
     else:
         assert (result.code, files_of(user)) == (3, before)
         assert "--allow-builds" in result.err
+
+
+def test_allow_builds_lets_the_tool_move_a_package_that_has_no_wheel(shared_project, shop, name):
+    user, (file, text, _, make, check) = shared_project, TOOLS[name]
+    user.write("use.py", "import under")
+    user.write(file, text.format(url=shop.url, frail=">=1"))
+    with shop.as_it_was():
+        tool(user, *make)
+    result = apply(user, "--allow-builds", "--format", "json")
+    assert (result.code, moved(result)["built"], held(result)) == (0, "2.0", {})
+    tool(user, *check)
+
+
+@pytest.mark.parametrize("name", ["pipenv"], indirect=True)
+def test_pipenv_keeps_a_repository_at_its_commit(shared_project, shop, name, tmp_path):
+    user, repository = shared_project, tmp_path / "near"
+    wheel = build_wheel(tmp_path, "near", "1.0", "")
+    repository.mkdir()
+    (repository / "pyproject.toml").write_text(BUILD_SYSTEM)
+    backend = BACKEND.format(mark=str(tmp_path / "mark"), wheel=str(wheel), name=wheel.name)
+    (repository / "backend.py").write_text(f"{backend}build_editable = build_wheel\n")
+    git = ["git", "-C", repository, "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        tool(user, *git, *words)
+    entry = f'near = {{git = "{repository.as_uri()}"}}'
+    user.write("Pipfile", PIPFILE.format(url=shop.url, frail="<3").replace('built = "*"', entry))
+    user.write("use.py", "import frail")
+    with shop.as_it_was():
+        tool(user, "pipenv", "lock", "--dev")
+    before = json.loads(files_of(user)["Pipfile.lock"])
+    tool(user, *git, "commit", "--allow-empty", "-m", "second")
+    result = apply(user, "--format", "json")
+    assert (result.code, moved(result)) == (0, {"frail": "2.0", "under": "2.0"}), result.out
+    assert json.loads(files_of(user)["Pipfile.lock"])["develop"] == before["develop"]
+    tool(user, "pipenv", "verify")

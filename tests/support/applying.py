@@ -89,6 +89,15 @@ class Shop(Index):
         return hashlib.sha256(self.uploads[file].content).hexdigest()
 
     @contextlib.contextmanager
+    def adding(self):
+        """Releases for one test."""
+        before = dict(self.uploads)
+        try:
+            yield self.add
+        finally:
+            self.uploads = before
+
+    @contextlib.contextmanager
     def as_it_was(self):
         """Only the first releases, for a tool to lock."""
         everything, self.uploads = self.uploads, self._early

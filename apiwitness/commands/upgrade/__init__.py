@@ -9,6 +9,7 @@ from ...support.transaction import Transaction
 from ...support.words import count
 from .choosing import Chooser
 from .outcome import UpgradeRequest, try_upgrade
+from .owed import Owed
 from .report import UpgradeReport
 
 __all__ = ["UpgradeRequest", "upgrade"]
@@ -32,6 +33,10 @@ def upgrade(request: UpgradeRequest, settings: Settings, progress: Progress) -> 
         result, changes = try_upgrade(request, old, new)
     if changes:
         transaction.write(changes)
+        if request.apply:
+            Owed(settings).clear()
+        else:
+            Owed(settings).add(result, changes)
     if restored:
         note = (
             f"A killed `--fix` had changed {count(len(restored), 'file')}. That was undone first."

@@ -5,13 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from packaging.requirements import Requirement
 from packaging.version import Version
 
-from ...analysis.reading.discovery import role_of
 from ...environments.locking import all_versions, find_lockers
 from ...environments.locking.scratch import LockError
-from ...findings.models import Move, UpgradeFinding
+from ...findings.models import Move
 from ...manifests.config.settings import Settings
 from ...manifests.locks import lock_files
 from ...manifests.project import dependencies
@@ -23,10 +21,10 @@ from ...support.installed import PYTHON
 from ...support.transaction import Change, Writes
 from ...support.words import listing, sentence
 from .applied import Applied, AppliedUpgrade, Held
-from .bounds import Need
 from .choosing import Chooser, aim_of
 from .holding import Holds
 from .outcome import Outcome, UpgradeRequest, try_upgrade
+from .owed import Need, Owed, files_of, joined, need_for, needs_in
 from .planning import Plan, Planner
 from .report import UpgradeReport
 
@@ -79,7 +77,9 @@ class Search:
         self.holds.find_wheelless(planner.locked_before, planner.reach)
         self._outcomes: dict[frozenset[tuple[str, str]], Outcome] = {}
         self._trials: dict[frozenset[tuple[str, Version]], Trial] = {}
-        self._undeclared: frozenset[Need] = frozenset()
+        self.owed = Owed(planner.settings).needs()
+        self._standing = self.owed
+        """What the code needs, whatever this upgrade's own edits come to."""
 
     def run(self) -> Trial:
         """The best trial that is good, or else the last."""
@@ -105,13 +105,13 @@ class Search:
         holds = self.holds
         if (key := frozenset(holds.at.items())) in self._trials:
             return self._trials[key]
-        needs = self._undeclared
+        needs, settings = self._standing, self.planner.settings
         for _ in range(MOST_PLANS):
             plan, planned = self.planner.plan(holds.limits, holds.kept, holds.caps, needs), needs
             trial = Trial(plan, self._check(plan))
-            self._undeclared |= frozenset(self._lost(trial.outcome.report))
-            edited = self._needs(trial.outcome.report) if trial.is_good else ()
-            needs = frozenset({n.name: n for n in (*self._undeclared, *edited)}.values())
+            self._standing = joined([*self._standing, *self._lost(trial.outcome.report)])
+            edited = needs_in(trial.outcome.report, settings) if trial.is_good else ()
+            needs = joined([*self._standing, *edited])
             if needs == planned or (planned and not trial.is_good and needs <= planned):
                 return self._trials.setdefault(key, trial)
         raise LockError(
@@ -126,26 +126,11 @@ class Search:
 
     def _lost(self, report: UpgradeReport) -> Iterator[Need]:
         """What the code imports, and came only with a package that no longer needs it."""
+        settings = self.planner.settings
         for row in report.packages:
             if row.a and not row.b and row.verdict == "incompatible":
-                own = [finding for finding in report.findings if finding.package == row.name]
-                yield Need(row.name, None, self._is_shipped(own))
-
-    def _needs(self, report: UpgradeReport) -> Iterator[Need]:
-        for wanted in map(Requirement, report.fixes.needs if report.fixes else ()):
-            own = [
-                finding
-                for finding in report.findings
-                if wanted.name in (finding.package, finding.repair and finding.repair.requires)
-                if finding.fixed
-            ]
-            floor = max((Version(part.version) for part in wanted.specifier), default=None)
-            yield Need(wanted.name, floor, self._is_shipped(own))
-
-    def _is_shipped(self, findings: list[UpgradeFinding]) -> bool:
-        settings = self.planner.settings
-        files = [settings.shown_from / finding.file for finding in findings if finding.file]
-        return not files or any(role_of(file, settings.project) == "shipped" for file in files)
+                own = (finding for finding in report.findings if finding.package == row.name)
+                yield need_for(row.name, files_of(own, settings), settings)
 
 
 def _python_held(report: UpgradeReport) -> Held:
@@ -171,6 +156,7 @@ def _result(request: UpgradeRequest, search: Search, trial: Trial, held: list[He
     planner, plan, report = search.planner, trial.plan, trial.outcome.report
     shown_from, changes = planner.settings.shown_from, []
     if trial.is_good:
+        _refuse_unmet(search, plan)
         changes = planner.changes(plan, trial.outcome.changes)
         found = (*_held(search, plan), *_kept_by_manifests(search, plan))
         held = [*held, *sorted(found, key=lambda one: one.name)]
@@ -205,6 +191,19 @@ def _result(request: UpgradeRequest, search: Search, trial: Trial, held: list[He
     return Outcome(
         AppliedUpgrade(applied=applied, **dict(report)), changes if applied.written else []
     )
+
+
+def _refuse_unmet(search: Search, plan: Plan) -> None:
+    """The check passes over such a line, since it fails on the old side too."""
+    versions = plan.versions | {PYTHON: search.planner.interpreter.version}
+    for name, floor, _ in sorted(search.owed):
+        if floor and name in versions and Version(versions[name]) < floor:
+            hold = search.holds.by_name.get(name)
+            why = f"It is held back: {sentence(hold.reason)} Mend that" if hold else "Aim higher"
+            raise LockError(
+                f"The edits of your earlier --fix need {name}>={floor}, and the upgrade would "
+                f"leave {versions[name]}. {Writes.NONE} {why}, or undo those edits."
+            )
 
 
 def _held(search: Search, plan: Plan) -> Iterator[Held]:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -20,14 +19,7 @@ from ...manifests.ranges import alternatives, hull
 from ...support.errors import InputError
 from ...support.installed import PYTHON
 from ...support.transaction import Writes
-
-
-class Need(NamedTuple):
-    """What the edited code requires, and the project does not declare yet."""
-
-    name: str
-    floor: Version | None
-    is_shipped: bool
+from .owed import Need
 
 
 @dataclass

@@ -35,9 +35,10 @@ from ...manifests.requirement_files import open_on_disk
 from ...support.cache import workspace
 from ...support.files import decode
 from ...support.transaction import Change, Writes
-from ...support.words import listing
-from .bounds import Bounds, Edits, Need
+from ...support.words import listing, shorten
+from .bounds import Bounds, Edits
 from .choosing import Aim
+from .owed import Need
 
 RESULT = "the upgraded project"
 MOST_PASSES = 6
@@ -104,7 +105,8 @@ class Planner(contextlib.ExitStack):
         loose = self.bounds.loosened(self._loose, self.target.pins, self.moves_python)
         for need in self.bounds.undeclared(needs):
             loose.added.append((self.bounds.neighbour(need.is_shipped), Edit(need.name, "")))
-        with self.target.progress.phase("Resolving the upgrade", None):
+        holding = f" with {listing(f'{n}{limit}' for n, limit in limits.items())}" * bool(limits)
+        with self.target.progress.phase(shorten(f"Resolving the upgrade{holding}", 70), None):
             for _ in range(MOST_PASSES):
                 lower = {name: cap & held.get(name, "") for name, cap in self.for_oldest.items()}
                 limits = held | lower
@@ -134,7 +136,8 @@ class Planner(contextlib.ExitStack):
         is_moved = all_versions(plan.locks.values()) != self.locked_before
         # A tool may write the same lock in another format, which is no upgrade.
         for locker in self.lockers if is_moved or plan.edits.changed or plan.edits.added else ():
-            content = locker.encoded(plan.locks[locker.file])
+            self._put(plan.edits)
+            content = locker.encoded(locker.finished(self._scratch, plan.locks[locker.file]))
             found[locker.file] = Change(locker.file, locker.content, content)
         return [change for change in found.values() if change.old != change.new]
 

@@ -9,6 +9,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ...manifests.config.settings import Settings
+from ...manifests.editing import is_editable
 from ...manifests.locks import looks_locked, parse_lock
 from ...manifests.models import table_at
 from ...manifests.tools.pip import is_compiled, requirement_files, source_of
@@ -48,6 +49,11 @@ def find_lockers(settings: Settings) -> list[Locker]:
     lockers = [*own, *sorted(compiled, key=lambda locker: len(locker.needs & files))]
     for locker in lockers:
         _ = locker.program
+        if not is_editable(locker.file, locker.file.parent if manifest.is_script else root):
+            raise InputError(
+                f"{locker.file.name} is read-only, or a link to a file outside the project. "
+                f"{Writes.NONE} Make it writable, or run --apply where it lies."
+            )
     return lockers
 
 

@@ -27,7 +27,9 @@ PIN = re.compile(r"(?m)^([A-Za-z0-9][\w.-]*+)(?:\[.*?\])?==([^\s;]++)")
 HASH = re.compile(r"\s*+\\\n\s*+--hash=\S++")
 OUTPUT = ("-o", "--output-file")
 # Some releases of pip-tools put options into the heading that nobody gave, and all hide passwords.
-SPURIOUS = re.compile(r"--[\w-]+=None|--no-index|.*\*{4}.*|--upgrade|-U")
+SPURIOUS = re.compile(r"--[\w-]+=None|--no-index|.*\*{4}.*")
+# Whether the lock may move is for us to say.
+OURS = ("--upgrade", "-U", "--locked")
 UNSAFE = re.compile(r"(?m)^(pip|setuptools)==")
 
 
@@ -166,5 +168,5 @@ def _preamble(text: str) -> str:
 def _without_output(words: list[str]) -> Iterator[str]:
     for before, word in zip(["", *words], words, strict=False):
         is_output = before in OUTPUT or word.partition("=")[0] in OUTPUT or word.startswith("-o")
-        if not (is_output or SPURIOUS.fullmatch(word)):
+        if not (is_output or word in OURS or SPURIOUS.fullmatch(word)):
             yield word

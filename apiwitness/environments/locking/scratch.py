@@ -5,14 +5,17 @@ import contextlib
 import os
 import re
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+import tomli
+import tomli_w
 from packaging.requirements import Requirement
 
 from ...manifests.config.settings import Settings
 from ...manifests.editing import line_end
+from ...manifests.models import Table
 from ...manifests.origins import Unfollowed
 from ...manifests.project import declared_origins
 from ...support import processes
@@ -21,7 +24,7 @@ from ...support.files import decode, encoding_of, local_path, read_bytes, shown_
 from ...support.installed import ENVIRONMENT_FOLDERS
 from ...support.redaction import ESCAPE, USER_INFO, without_urls
 from ...support.transaction import Writes
-from ...support.words import code, listing, shorten
+from ...support.words import code, listing
 from ..contents import LEFT_OUT, Contents
 from ..copies import copy_project
 from ..indexes import Sources
@@ -39,7 +42,7 @@ NEEDS_BUILD = re.compile(
 )
 # What virtualenv says when Poetry is kept from building.
 REFUSED_BUILD = "No implementation for"
-LONGEST_ERROR = 900
+ERROR_END = 450
 
 
 class LockError(CouldNotFindOut):
@@ -56,6 +59,8 @@ class Scratch:
         self.project = settings.project
         self.wheelless: Collection[str] = ()
         """The locked packages that have no wheel, at which a tool may stop."""
+        self.furthest: dict[Path, str] = {}
+        """What each lock came to at first. Later plans only hold more back."""
         self._folder = folder
         # As deep as the original, so that each relative path has room to lead out of it.
         nest = folder.joinpath(*["d"] * len(self.project.resolve().parts))
@@ -77,6 +82,13 @@ class Scratch:
     def get(self, real: Path) -> str:
         """The text of a file of the copy."""
         return decode(read_bytes(self.path_of(real)), real)
+
+    @contextlib.contextmanager
+    def editing(self, real: Path) -> Iterator[Table]:
+        """The tables of a TOML file of the copy, which loses its comments."""
+        data = tomli.loads(self.get(real))
+        yield data
+        self.put(real, tomli_w.dumps(data))
 
     def with_real_paths(self, text: str) -> str:
         """What a tool wrote in the copy, as it would have in the project."""
@@ -131,7 +143,10 @@ class Scratch:
             )
         elif NEEDS_BUILD.search(output) and not self.sources.allow_builds:
             hint = "If a package has no wheel, --allow-builds lets it be built."
-        said = shorten(said[-4 * LONGEST_ERROR :], LONGEST_ERROR).rstrip(".")
+        # uv starts with the cause, and the others end with it.
+        if len(said) > 2 * ERROR_END:
+            said = f"{said[:ERROR_END]} … {said[-ERROR_END:]}"
+        said = said.rstrip(".")
         return f"{name} could not lock the upgrade: {said}. {Writes.NONE} {hint}"
 
     @cached_property
@@ -217,6 +232,10 @@ class Locker(abc.ABC):
     @abc.abstractmethod
     def settle(self, scratch: Scratch, kept: Collection[str]) -> None:
         """Keep those versions, and make the lock agree with the manifests that the copy now has."""
+
+    def finished(self, scratch: Scratch, text: str) -> str:
+        """The lock that was chosen, after any step that is too slow to take for every plan."""
+        return text
 
     @property
     def by_hand(self) -> str:

@@ -3,6 +3,7 @@
 Only uv takes a limit as an option. The others get it as a requirement, which `settle` takes away.
 """
 
+import abc
 import json
 import re
 import shutil
@@ -19,9 +20,8 @@ from ...manifests.models import Table, table_at
 from ...manifests.origins import Index, anchored, public_url
 from ...manifests.pythons import allows
 from ...manifests.tools.pipenv import NOT_PACKAGES
-from ...manifests.tools.uv import read_pyproject
 from ...support.files import local_path
-from ..indexes import PackageIndex, Sources
+from ..indexes import PackageIndex, Sources, UvConfiguration
 from ..uv import uv_program
 from .scratch import Locker, Scratch
 
@@ -52,7 +52,7 @@ class Uv(Locker):
     @cached_property
     def program(self) -> str:
         """Our own, unless the project insists on a version."""
-        insists = "required-version" in table_at(read_pyproject(self.file.parent), "tool", "uv")
+        insists = UvConfiguration(self.file.parent).has("required-version")
         return (shutil.which("uv") if insists else None) or uv_program()
 
     def upgrade(
@@ -100,14 +100,13 @@ class Uv(Locker):
             return
         own = self.file.with_name("uv.toml")
         file = own if own.is_file() else self.file.with_name("pyproject.toml")
-        data = tomli.loads(scratch.get(file))
-        table = data if file == own else data.setdefault("tool", {}).setdefault("uv", {})
-        known = [told for told in table.get("dependency-metadata", []) if told not in self._told]
-        table["dependency-metadata"] = [
-            *known,
-            *(t for t in self._told if t["name"] in {p["name"] for p in unbuilt}),
-        ]
-        scratch.put(file, tomli_w.dumps(data))
+        with scratch.editing(file) as data:
+            table = data if file == own else data.setdefault("tool", {}).setdefault("uv", {})
+            known = [t for t in table.get("dependency-metadata", []) if t not in self._told]
+            table["dependency-metadata"] = [
+                *known,
+                *(t for t in self._told if t["name"] in {p["name"] for p in unbuilt}),
+            ]
         for package in unbuilt:
             yield f"--no-binary-package={package['name']}"
 
@@ -159,7 +158,38 @@ def _key(place: str) -> str:
     return str(local_path(place) or Index(place).address)
 
 
-class Poetry(Locker):
+class Reusing(Locker):
+    """For a tool that keeps each locked release that still fits, and resolves the rest anew."""
+
+    def upgrade(
+        self, scratch: Scratch, limits: Sequence[Requirement], kept: Collection[str]
+    ) -> None:
+        """Resolving everything takes these tools long, so it is done once."""
+        furthest = scratch.furthest.get(self.file)
+        scratch.put(self.file, furthest or self.text)
+        with scratch.editing(self.file) as lock:
+            lock["package"] = [
+                package
+                for package in lock.get("package", [])
+                if furthest or canonicalize_name(package["name"]) in kept or self._stays(package)
+            ]
+        with scratch.editing(self.file.with_name("pyproject.toml")) as manifest:
+            self._prepare(scratch, lock, manifest, limits)
+        self.settle(scratch, kept)
+        scratch.furthest.setdefault(self.file, scratch.get(self.file))
+
+    @abc.abstractmethod
+    def _stays(self, package: Table) -> bool:
+        """Whether it would move though it comes from no index."""
+
+    @abc.abstractmethod
+    def _prepare(
+        self, scratch: Scratch, lock: Table, manifest: Table, limits: Sequence[Requirement]
+    ) -> None:
+        """Put the limits into the manifest, and make the lock one that the tool takes."""
+
+
+class Poetry(Reusing):
     """poetry.lock, by Poetry 1 or 2."""
 
     tool = package = "poetry"
@@ -171,29 +201,19 @@ class Poetry(Locker):
         """`poetry lock` no longer upgrades."""
         return "poetry update --lock"
 
-    def upgrade(
-        self, scratch: Scratch, limits: Sequence[Requirement], kept: Collection[str]
+    def _stays(self, package: Table) -> bool:
+        return bool(table_at(package, "source").get("type", "legacy") != "legacy")
+
+    def _prepare(
+        self, scratch: Scratch, lock: Table, manifest: Table, limits: Sequence[Requirement]
     ) -> None:
-        """What is taken out of the lock is resolved anew."""
-        lock = tomli.loads(self.text)
-        lock["package"] = [
-            package
-            for package in lock.get("package", [])
-            if canonicalize_name(package["name"]) in kept
-            or table_at(package, "source").get("type", "legacy") != "legacy"
-        ]
-        scratch.put(self.file, tomli_w.dumps(lock))
         if not lock["package"]:  # the oldest formats are refused
             scratch.path_of(self.file).unlink()
         if limits:
-            file = self.file.with_name("pyproject.toml")
-            data = tomli.loads(scratch.get(file))
-            own = data.setdefault("tool", {}).setdefault("poetry", {})
+            own = manifest.setdefault("tool", {}).setdefault("poetry", {})
             own.setdefault("group", {})["apiwitness-limits"] = {
                 "dependencies": {limit.name: _as_table(limit) for limit in limits}
             }
-            scratch.put(file, tomli_w.dumps(data))
-        self.settle(scratch, kept)
 
     def settle(self, scratch: Scratch, kept: Collection[str]) -> None:
         """Poetry has no switch for builds. It builds in an environment that virtualenv makes."""
@@ -212,38 +232,37 @@ def _as_table(limit: Requirement) -> Table:
     )
 
 
-class Pdm(Locker):
+class Pdm(Reusing):
     """pdm.lock, with the groups, the strategy and the targets that it was made with."""
 
     tool = package = "pdm"
     sync = "pdm sync"
 
-    def upgrade(
-        self, scratch: Scratch, limits: Sequence[Requirement], kept: Collection[str]
+    def _stays(self, package: Table) -> bool:
+        return "revision" in package
+
+    def _prepare(
+        self, scratch: Scratch, lock: Table, manifest: Table, limits: Sequence[Requirement]
     ) -> None:
-        """What is taken out of the lock is resolved anew."""
-        lock = tomli.loads(self.text)
-        lock["package"] = [
-            package
-            for package in lock.get("package", [])
-            if canonicalize_name(package["name"]) in kept or "revision" in package
-        ]
-        ranges = [target.get("requires_python") for target in lock["metadata"].get("targets", [])]
-        if not any(allows(allowed, scratch.interpreter.minor) for allowed in ranges):
-            lock["metadata"].pop("targets", None)
-        scratch.put(self.file, tomli_w.dumps(lock))
+        targets = table_at(lock, "metadata").get("targets", [])
+        if not any(allows(t.get("requires_python"), scratch.interpreter.minor) for t in targets):
+            with scratch.editing(self.file) as written:
+                table_at(written, "metadata").pop("targets", None)
         if limits:
-            file = self.file.with_name("pyproject.toml")
-            data = tomli.loads(scratch.get(file))
-            data.setdefault("project", {}).setdefault("dependencies", []).extend(map(str, limits))
-            scratch.put(file, tomli_w.dumps(data))
-        self._lock(scratch, "--update-reuse", scratch.sources.allow_builds)
+            own = manifest.setdefault("project", {})
+            own.setdefault("dependencies", []).extend(map(str, limits))
 
     def settle(self, scratch: Scratch, kept: Collection[str]) -> None:
-        """Held to wheels, PDM lists no other files. Refreshing lists them, and builds nothing."""
+        """PDM prefers the versions in the lock, when told to."""
         self._lock(scratch, "--update-reuse", scratch.sources.allow_builds)
-        if not scratch.sources.allow_builds:
-            self._lock(scratch, "--refresh", may_build=True)
+
+    def finished(self, scratch: Scratch, text: str) -> str:
+        """Held to wheels, PDM lists no other files. Refreshing lists them, and builds nothing."""
+        if scratch.sources.allow_builds:
+            return text
+        scratch.put(self.file, text)
+        self._lock(scratch, "--refresh", may_build=True)
+        return self.written(scratch)
 
     def _lock(self, scratch: Scratch, how: str, may_build: bool) -> None:
         variables = {"PDM_CHECK_UPDATE": "false", "PDM_IGNORE_SAVED_PYTHON": "1"}
@@ -264,21 +283,25 @@ class Pipenv(Locker):
     def upgrade(
         self, scratch: Scratch, limits: Sequence[Requirement], kept: Collection[str]
     ) -> None:
-        """A limit goes into each category that has had the package."""
+        """A limit goes into each category that has had the package. What comes from a repository
+        is tied to its locked commit, since Pipenv would take the newest."""
         file = self.file.with_name("Pipfile")
-        data = tomli.loads(scratch.get(file))
+        data, before = tomli.loads(scratch.get(file)), tomli.loads(scratch.get(file))
         locks = [json.loads(self.text), json.loads(scratch.get(self.file))]
         for category in (key for key in data if key not in NOT_PACKAGES):
             section = {"packages": "default", "dev-packages": "develop"}.get(category, category)
             had = {canonicalize_name(key) for lock in locks for key in table_at(lock, section)}
             table = table_at(data, category)
             keys: dict[str, str] = {canonicalize_name(key): key for key in table}
+            for name, locked in table_at(locks[0], section).items():
+                if "ref" in locked and (key := keys.get(canonicalize_name(name))):
+                    table[key] = {k: v for k, v in locked.items() if k not in ("hashes", "version")}
             for limit in (limit for limit in limits if limit.name in {*had, *keys}):
                 entry = table.get(key := keys.get(limit.name, limit.name), {})
                 entry = entry if isinstance(entry, dict) else {"version": entry}
                 own = re.sub(r"^\*$", "", re.sub(r"^(?=\d)", "==", entry.get("version", "")))
                 table[key] = entry | {"version": str(limit.specifier & own)}
-        if limits:
+        if data != before:
             scratch.put(file, tomli_w.dumps(data))
         scratch.put(self.file, self.text)
         self._lock(scratch)

@@ -97,13 +97,18 @@ def manifest_files(manifest: Manifest, locks: Iterable[Path]) -> list[ManifestFi
             readers[path] = lines.requirements
             readers = dict.fromkeys(_constraints_of(path), lines.constraints) | readers
     files = []
-    top = manifest.folder.resolve()
     for path, reader in readers.items():
-        is_own = path.resolve().is_relative_to(top) or reader is tables.script
-        if is_own and path not in locks and os.access(path, os.W_OK):
+        top = path.resolve().parent if reader is tables.script else manifest.folder
+        if path not in locks and is_editable(path, top):
             with contextlib.suppress(*UNREADABLE):  # what it declares then stays as it is
                 files.append(ManifestFile(path, reader))
     return files
+
+
+def is_editable(path: Path, project: Path) -> bool:
+    """Whether a file lies in the project, wherever links lead, and is not marked read-only."""
+    is_writable = os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
+    return is_writable and path.resolve().is_relative_to(project.resolve())
 
 
 def written_in(declared: Path) -> Path:

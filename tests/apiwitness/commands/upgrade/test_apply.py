@@ -1,6 +1,7 @@
 """`apiwitness upgrade --apply`, with uv and with no lock. tests/real has the other tools."""
 
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from apiwitness.environments.interpreters import find_interpreter
 from apiwitness.environments.uv import uv_program
 from tests.support.applying import FIXED, USE, Shop, apply, files_of, held, moved, tool
+from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.reads_only
 JSON, LATEST = ("--format", "json"), ("--to", "latest")
@@ -136,6 +138,84 @@ def test_edits_get_their_floor_and_an_import_that_lost_its_supplier_is_declared(
 
 
 @pytest.mark.slow
+def test_what_an_earlier_fix_needs_is_declared_while_its_edits_stand(user, shop):
+    forwards = "from under import clean\nimport warnings\ndef wash(text):\n"
+    forwards += "    warnings.warn('wash has moved; use under.clean instead', DeprecationWarning)\n"
+    forwards += "    return clean(text)\n"
+    with shop.adding() as add:
+        add("under", "1.1", "def clean(text): return text.strip()\n")
+        add("under", "2.1", "def clean(text): return text.strip()\n")
+        add("soap", "1.0", forwards, requires=["under"])
+        add("soap", "2.0", "", requires=["under"])
+        code = "from soap import wash\nfrom tidy import trim\n\nwash(trim(''))\n"
+        user.write("use.py", code)
+        user.write("old.txt", "soap==1.0\ntidy==1.0\nunder==1.1")
+        path = user.write("requirements.txt", "soap>=1\ntidy<1.1\n")
+        fixed = user.cli("upgrade", "--from", "old.txt", *LATEST, "--fix", "--no-checker", *JSON)
+        assert fixed.json["fixes"]["needs"] == ["tidy>=1.1", "under"]
+        low = apply(user, "--from", "old.txt")
+        assert low.code == 3 and "earlier --fix need tidy>=1.1" in low.error
+        edited = files_of(user)["use.py"]
+        user.write("use.py", code)
+        assert apply(user, "--from", "old.txt", "--diff").code == 0
+        user.write("use.py", edited)
+        assert apply(user, "--from", "old.txt", *LATEST).code == 0
+    assert path.read_text() == "soap>=1\ntidy>=1.1,<2.1\nunder>=2.1\n"
+
+
+@pytest.mark.slow
+def test_allow_builds_moves_a_package_that_has_no_wheel(user, shop):
+    user.write("use.py", "import built\n")
+    user.write("pyproject.toml", project("built", "ancient"))
+    uv(user, shop, "lock", "--default-index", shop.url)
+    result = apply(user, "--allow-builds", *JSON)
+    assert (result.code, moved(result), held(result)) == (0, {"built": "2.0"}, {})
+    tool(user, uv_program(), "lock", "--check", "--default-index", shop.url)
+
+
+@pytest.mark.parametrize("stage", ["locking", pytest.param("testing", marks=pytest.mark.slow)])
+def test_ctrl_c_leaves_no_child_and_no_change(user, shop, stage, tmp_path, monkeypatch):
+    user.write("pyproject.toml", project("lib<2"))
+    user.write("use.py", "import lib\nlib.product(2)\n")
+    uv(user, shop, "lock", "--default-index", shop.url)
+    mark, command = (
+        tmp_path / "waiting",
+        user.command("upgrade", "--apply", *LATEST, "--no-checker"),
+    )
+
+    def stall():
+        if not any("\0lock\0" in line for line in user.processes()):
+            return None
+        mark.touch()
+        return "hang"
+
+    if stage == "locking":
+        monkeypatch.setattr(shop, "faults", {"/lib/": stall})
+    else:  # once the copy has the edit
+        command += ["--command", f"if ! grep -q product use.py; then touch {mark}; sleep 600; fi"]
+    before, options = files_of(user), {"cwd": user.folder, "env": user.env, "text": True}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, **options) as process:
+        wait_for(mark.exists)
+        process.send_signal(signal.SIGINT)
+        said = process.communicate(timeout=60)[1]
+    assert (process.returncode, files_of(user)) == (130, before)
+    assert said.endswith("Interrupted. No file was changed.\n")
+    wait_for(lambda: not user.processes())
+
+
+@pytest.mark.parametrize("kind", ["link", "read-only"])
+def test_a_lock_that_is_not_ours_to_write_is_refused(user, kind, tmp_path):
+    user.write("pyproject.toml", project("lib"))
+    lock = user.write("uv.lock", "version = 1\n")
+    if kind == "link":
+        lock.symlink_to(lock.rename(tmp_path / "uv.lock"))
+    else:
+        lock.chmod(0o444)
+    result = apply(user)
+    assert result.code == 2 and "uv.lock is read-only, or a link to a file outside" in result.error
+
+
+@pytest.mark.slow
 def test_a_file_with_hashes_gets_new_ones_and_whatever_it_now_lacks(user, shop):
     def hashed(*pins):
         digests = (shop.digest(f"{pin.replace('==', '-')}-py3-none-any.whl") for pin in pins)
@@ -175,7 +255,8 @@ def test_a_workspace_with_a_neighbour_and_an_export(user, shop):
     user.write("../near/pyproject.toml", project(name="near"))
     user.write("pyproject.toml", project("frail==1.0", "near", more=tables))
     member = user.write("part/pyproject.toml", project("lib==1.0", name="part"))
-    uv(user, shop, "export", "--all-packages", "--no-hashes", "-o", "requirements.txt")
+    uv(user, shop, "lock")
+    uv(user, shop, "export", "--locked", "--all-packages", "--no-hashes", "-o", "requirements.txt")
     result = apply(user, *LATEST)
     assert "The upgrade moved 3 packages, and 1 is held back." in result.words, result.out
     assert member.read_text() == project("lib==2.0", name="part")
