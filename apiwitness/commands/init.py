@@ -21,7 +21,7 @@ from ..analysis.imports import used_packages
 from ..environments.interpreters import own_interpreter
 from ..environments.releases import LATELY_LISTED
 from ..environments.specs.current import current_environment, project_python
-from ..manifests.config.models import FILE_NAME, PackageConfig
+from ..manifests.config.models import FILE_NAME, FROM_PIN, PackageConfig
 from ..manifests.config.settings import Settings
 from ..manifests.testing.commands import FoundCommand, find_command
 from ..manifests.testing.requirements import lines_to_add
@@ -39,7 +39,7 @@ UPGRADE_WORKFLOW = ".github/workflows/apiwitness-upgrade.yml"
 SESSIONS = "from apiwitness.nox import register_sessions\n\nregister_sessions()\n"
 NOXFILE = f'"""One session for each release that apiwitness watches: see `nox -l`."""\n\n{SESSIONS}'
 HEADING = "# What `apiwitness run` tries. Add claims and probes for what your code cannot show.\n"
-PACKAGE_KEYS = {"requirement", "additions", "event_bases"}
+PACKAGE_KEYS = {"requirement", "supports", "additions", "event_bases"}
 # An index's address is left out, since it may be private or hold credentials.
 SHARED_KEYS = {"python", "as_of", "no_index"}
 SOURCE_VARIABLE = "APIWITNESS_SOURCE"
@@ -82,6 +82,8 @@ class Initialized(Frozen):
     """The project's own CI starts a service for those tests."""
     add_command: str | None = None
     """The lines for that command, which an existing configuration lacks."""
+    pinned: tuple[str, ...] = ()
+    """The packages for which a break in any release from the pin on fails the run."""
     has_own_site: bool = False
     """Another workflow publishes to GitHub Pages, where our site would replace it."""
 
@@ -138,6 +140,7 @@ def init(
         command_from=recipe.file if recipe else None,
         may_need_service=bool(recipe and recipe.has_services),
         add_command=for_tests if tests and settings.config_file else None,
+        pinned=tuple(p.name for p in draft.packages if draft.text and p.supports == FROM_PIN),
         has_own_site=has_own_site,
     )
 
@@ -229,6 +232,9 @@ def draft_configuration(
         raise InputError(
             f"Nothing to watch: {why}. Name a package, as in: apiwitness init 'httpx>=0.27'"
         )
+    # A pin says what is installed. Were it all that is supported, no release could fail a night.
+    later = {"supports": FROM_PIN}
+    packages = [p.model_copy(update=later) if settings.pin_of(p.name) else p for p in packages]
     data: dict[str, Any] = settings.options.model_dump(include=SHARED_KEYS, exclude_defaults=True)
     if folders := [link for link in settings.options.find_links if "://" not in link]:
         data["find_links"] = [_from_project(Path(link), project) for link in folders]
@@ -352,6 +358,12 @@ def describe_init(result: Initialized, brief: bool) -> Document:
     ]
     if result.requirements:
         document += _watched_blocks(result)
+    if result.pinned:
+        said = (
+            f"You pin {listing(result.pinned, MOST_IN_A_SENTENCE)}, so the run fails when a later "
+            "release breaks your project. To be told only in its report, delete `supports`."
+        )
+        document.append(Paragraph(said))
     if result.typing_only:
         names = listing(result.typing_only)
         document.append(Paragraph(f"Not watching what only `TYPE_CHECKING` imports: {names}."))

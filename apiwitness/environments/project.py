@@ -129,7 +129,7 @@ def user_project(
         wheel, build_error = None, str(error)
     manifest = read_project_manifest(project)
     shipped = _needs(wheel) if wheel else []
-    for_tests = lines_for_testing(manifest, settings.for_command)
+    for_tests = lines_for_testing(manifest, [*settings.for_command, *settings.additions])
     lines = dict.fromkeys([*shipped, *for_tests])
     own = parse_wheel_filename(wheel.name)[0] if wheel else None
     located, built = _located(lines, own, settings, build)

@@ -96,7 +96,7 @@ def choose_targets(against: list[str], codebase: Codebase, snapshots: Snapshots)
         packages = settings.chosen_packages(None)
         ranges = [settings.supported_range(p, _versions(p, snapshots)) for p in packages]
         return [
-            Target(p, str(p.parsed.specifier) if supports is None else supports, p.supports is None)
+            Target(p, str(p.parsed.specifier) if supports is None else supports, p.follows_manifest)
             for p, supports in zip(packages, ranges, strict=True)
         ]
     declared = settings.declared_packages()

@@ -38,6 +38,7 @@ from ...support.installed import PYTHON
 from ...support.parallel import in_parallel
 from ...support.progress import Progress
 from ...support.snapshot_files import read_snapshot
+from .advising import with_advice
 from .news import compare_runs, start_record
 from .outputs import Outputs
 
@@ -87,6 +88,8 @@ def try_releases(
         started = start_record(package, releases, report, table.code, settings, snapshots.sources)
         listed = snapshots.releases(name)
         report, records[name] = _with_news(report, started, table.outcomes(), listed, settings)
+        if has_project and report.findings:
+            report = with_advice(report, table, tried, undeclared)
         return report
 
     running = running_project(settings, progress)
@@ -140,7 +143,7 @@ def _table(releases: ReleaseRange, codebase: Codebase) -> Table:
     relied_on = {*paths, *(path.rpartition(".")[0] for path in paths)}
     versions = (Version(side.outcome.wanted.version) for side in releases.targets)
     supports = settings.supported_range(package, versions)
-    return Table(releases, supports, package.supports is None, claims, relied_on)
+    return Table(releases, supports, package.follows_manifest, claims, relied_on)
 
 
 def _with_news(

@@ -14,6 +14,7 @@ from ...manifests.config.settings import Settings
 from ...manifests.locks import lock_files
 from ...manifests.project import dependencies
 from ...manifests.pythons import oldest_python
+from ...manifests.testing.requirements import limited_by
 from ...repair.edits.drafts import Draft, Edit, patch_of
 from ...support.errors import InputError
 from ...support.files import shown_path
@@ -51,6 +52,11 @@ def apply_upgrade(request: UpgradeRequest, settings: Settings, chooser: Chooser)
         raise InputError(
             "--apply found no requirements to upgrade. Declare them in pyproject.toml or "
             "requirements.txt, or name a script that has its own."
+        )
+    if own := sorted(limited_by(settings.additions) & dependencies(settings.manifest).keys()):
+        raise InputError(
+            f"--apply checks what your files would install, so --with cannot choose the release of "
+            f"{listing(own, 3)}. Leave the option out."
         )
     lockers = find_lockers(settings)
     old, new = chooser.sides(request.old, request.new, request.old_python)

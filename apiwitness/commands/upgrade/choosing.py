@@ -8,7 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from reconcile.versions import minor_of
@@ -28,6 +30,7 @@ from ...manifests.models import Manifest
 from ...manifests.project import declared_requirements, exact_pins
 from ...manifests.pythons import oldest_python
 from ...manifests.ranges import exact_version
+from ...manifests.testing.requirements import limited_by, overruled
 from ...support.errors import CouldNotFindOut, InputError
 from ...support.files import shown_path
 from ...support.progress import Progress
@@ -125,10 +128,16 @@ class Chooser:
         minor = python or self._python_of(moment)
         spec = declared_spec(self._settings, minor, pins)
         spec.label, spec.pins = label, pins | spec.pins
-        spec.open_requirements += self._settings.additions
+        self._add_to(spec)
         side = self._side(spec, minor, is_strict=False)
         spec.python = side.interpreter.version if python else None
         return dataclasses.replace(side, moment=moment, is_exact=is_exact and side.is_exact)
+
+    def _add_to(self, spec: EnvironmentSpec) -> None:
+        """What `--with` says of a package counts for more than what the project declares."""
+        additions = self._settings.additions
+        spec.open_requirements = list(overruled(spec.open_requirements, additions))
+        spec.pins = {n: v for n, v in spec.pins.items() if n not in limited_by(additions)}
 
     def _pins_beside_ranges(self, python: str) -> list[str]:
         """What requirements.txt pins, say, where pyproject.toml gives a range."""
@@ -137,6 +146,7 @@ class Chooser:
             f"{name}=={version}"
             for name, version in exact_pins(self.declared, python).items()
             if name in ranges and not exact_version(ranges[name].specifier)
+            if name not in limited_by(self._settings.additions)
         ]
 
     def _exact(self, spec: EnvironmentSpec, python: str) -> ResolvedEnvironment:
@@ -157,7 +167,7 @@ class Chooser:
             if not self.declared.requirements:  # only the old side says what the project needs
                 spec.open_requirements = sorted(old.pins)
                 spec.left_out, spec.origins = list(old.left_out), old.origins
-            spec.open_requirements += self._settings.additions
+            self._add_to(spec)
             side = self._side(spec, python or usual, is_strict=bool(python))
             return dataclasses.replace(side, moment=moment)
         minor = python or self._read(argument, None).python or usual
@@ -181,6 +191,13 @@ class Chooser:
         side = ResolvedEnvironment(
             spec, next(interpreters_by_nearness(minor)), self._settings, self._progress
         )
+        for wanted in map(Requirement, self._settings.additions):
+            pin = spec.pins.get(canonicalize_name(wanted.name))
+            if pin and not wanted.specifier.contains(pin, prereleases=True):
+                raise InputError(
+                    f"--with '{wanted}' contradicts {spec.label}, which has {pin}. "
+                    "Change that environment, or leave the option out."
+                )
         if side.interpreter.minor != minor:
             side.is_exact = False
             spec.notes.append(

@@ -277,8 +277,11 @@ class Pipenv(Locker):
     tool = package = "pipenv"
     sync = "pipenv sync --dev"
     is_universal = False
-    _manifest = ""
-    """The Pipfile that was locked last."""
+
+    @cached_property
+    def _made_from(self) -> dict[str, str]:
+        """The Pipfile that gave each lock."""
+        return {}
 
     def upgrade(
         self, scratch: Scratch, limits: Sequence[Requirement], kept: Collection[str]
@@ -307,11 +310,14 @@ class Pipenv(Locker):
         self._lock(scratch)
 
     def settle(self, scratch: Scratch, kept: Collection[str]) -> None:
-        """`pipenv lock` cannot keep a version. Where it moves one, only its `_meta` is taken, which
-        has the hash of the Pipfile."""
-        if scratch.get(self.file.with_name("Pipfile")) == self._manifest:
-            return
-        chosen = json.loads(scratch.get(self.file))
+        """`pipenv lock` cannot keep a version, and a Pipfile's bounds do not show in its lock."""
+
+    def finished(self, scratch: Scratch, text: str) -> str:
+        """It locks once more, for `_meta`, which has the hash of the Pipfile."""
+        if scratch.get(self.file.with_name("Pipfile")) == self._made_from.get(text):
+            return text
+        scratch.put(self.file, text)
+        chosen = json.loads(text)
         self._lock(scratch)
         lock = json.loads(scratch.get(self.file))
         for section in (chosen.keys() | lock.keys()) - {"_meta"}:
@@ -321,12 +327,13 @@ class Pipenv(Locker):
                 for name, entry in chosen.get(section, {}).items()
             }
         scratch.put(self.file, json.dumps(lock, indent=4, sort_keys=True) + "\n")
+        return self.written(scratch)
 
     def _lock(self, scratch: Scratch) -> None:
         variables = {"PIPENV_VERBOSITY": "-1", "PIPENV_NOSPIN": "1", "PIPENV_YES": ""}
         variables |= {} if scratch.sources.allow_builds else {"PIP_ONLY_BINARY": WHEELS_ONLY}
-        self._manifest = scratch.get(self.file.with_name("Pipfile"))
         scratch.run([self.program, "lock", "--dev"], variables)
+        self._made_from[self.written(scratch)] = scratch.get(self.file.with_name("Pipfile"))
 
 
 def _version(entry: Table | None) -> object:

@@ -75,12 +75,12 @@ def read_content(
     try:
         if spec := read_lock(text, path, chosen, python, opener):
             _settle_hosts(spec, settings)
-            return spec
+            return _without_unfollowed(spec, settings, is_lock=True)
         if MAMBA_JSON.match(text):
             return read_conda_json(json.loads(text)["packages"])
         if re.match(r'\s*+\{\s*+"', text):
             return _read_provenance(path, content)
-        return (
+        spec = (
             _read_json(text)
             or read_log(text, path, wanted, own)
             or read_environment_file(text, path, python, opener)
@@ -88,6 +88,7 @@ def read_content(
             or read_columns(text)
             or _read_lines(content, text, path, python, opener)
         )
+        return _without_unfollowed(spec, settings, is_lock=False)
     except MALFORMED as error:
         if spec := read_log(text, path, wanted, own):  # a step printed the file
             return spec
@@ -102,6 +103,25 @@ def plain_text(content: bytes, path: Path) -> str:
             f"{path} is a zip archive. Unpack it, and give the log of the job that matters."
         )
     return ESCAPE.sub("", decode(content, path, "replace")).replace("\xa0", " ")
+
+
+def _without_unfollowed(
+    spec: EnvironmentSpec, settings: Settings, is_lock: bool
+) -> EnvironmentSpec:
+    """No pin sends us to an index for what the project takes from a repository or a folder.
+
+    A list may well mean that copy by its version, while a lock would have said so.
+    """
+    with contextlib.suppress(InputError):  # the file may be standing in for a broken manifest
+        manifest = settings.manifest
+        for name in sorted(spec.pins.keys() - manifest.names):
+            if isinstance(origin := manifest.origins.of(name), Unfollowed):
+                why, version = f"{origin.why} in your project", spec.pins.pop(name)
+                if is_lock:
+                    spec.leave_out(name, version, why, "source")
+                else:
+                    spec.unfollow(name, version, Unfollowed(why))
+    return spec
 
 
 def _settle_hosts(spec: EnvironmentSpec, settings: Settings) -> None:

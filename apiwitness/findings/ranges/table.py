@@ -131,8 +131,11 @@ class Table:
             outcomes.append(side.outcome.model_copy(update={"resolved": resolved}))
         return outcomes
 
-    def advised(self, report: PackageReport, adviser: Adviser) -> PackageReport:
-        """The report, with what is known of each finding's replacement."""
+    def advised(
+        self, report: PackageReport, adviser: Adviser, installs: bool = True
+    ) -> PackageReport:
+        """The report, with what is known of each finding's replacement. Without `installs`, only
+        the releases at hand are searched."""
         outcomes = (side.outcome for side in self._range.targets)
         seen = {outcome.wanted.version: outcome for outcome in outcomes if outcome.has_api}
         load = cache(lambda version: seen[version].load())
@@ -143,7 +146,8 @@ class Table:
             last = [version for version in finding.releases if version in seen][-1:]
             return [load(version) for version in (*list(earlier)[-1:], *last)] if last else []
 
-        findings = adviser.advised(report.findings, around, next(reversed(seen), None))
+        newest = next(reversed(seen), None) if installs else ""  # which has no finding
+        findings = adviser.advised(report.findings, around, newest)
         return report.model_copy(update={"findings": tuple(findings)})
 
     def _on_load(self, side: Side, snapshot: Snapshot) -> Iterator[tuple[Problem, Place]]:

@@ -28,6 +28,8 @@ from ...support.errors import InputError, did_you_mean
 from ...support.files import read_toml
 
 LONGEST_CODE = 100_000
+# For `supports`. Unlike a range that is written out, it moves with the pin.
+FROM_PIN = "pin and later"
 FILE_NAME = "apiwitness.toml"
 LARGEST_CONFIG = 4 << 20
 PLAIN_WORDS = {
@@ -56,6 +58,8 @@ def _requirement(text: str) -> str:
 
 
 def _specifier(text: str) -> str:
+    if text == FROM_PIN:
+        return text
     try:
         return spell_specifier(SpecifierSet(text))
     except InvalidSpecifier:
@@ -223,6 +227,11 @@ class PackageConfig(Table):
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"two probes are named '{repeated}'. Rename one")
         return self
+
+    @property
+    def follows_manifest(self) -> bool:
+        """Whether the project's own requirement says which releases are supported."""
+        return self.supports in (None, FROM_PIN)
 
     @property
     def parsed(self) -> Requirement:

@@ -30,6 +30,7 @@ from ..project import (
     with_scripts,
 )
 from ..pythons import in_minor_versions
+from ..ranges import exact_version
 from .models import (
     FILE_NAME,
     Accepted,
@@ -212,9 +213,16 @@ class Settings:
         self, package: PackageConfig, releases: Iterable[Version] = ()
     ) -> str | None:
         """The configured range, else the declared one."""
-        if package.supports is not None:
+        if not package.follows_manifest:
             return package.supports
+        if package.supports and (pin := self.pin_of(package.name)):
+            return f">={Version(pin).public}"
         return self.declared_range(package.name, releases)
+
+    def pin_of(self, name: str) -> str | None:
+        """The one release that the project's own requirement allows, if it is a pin."""
+        declared = dependencies(self.manifest).get(name)
+        return exact_version(declared.requirement.specifier) if declared else None
 
     def declared_range(self, name: str, releases: Iterable[Version] = ()) -> str | None:
         """The project's own requirement. It takes the releases to spell out Poetry's `||`."""
@@ -255,6 +263,10 @@ def load_settings(
     except ValidationError as error:
         key, _, problem = explain(error).partition(":")
         raise InputError(f"--{key.partition('[')[0].replace('_', '-')}:{problem}") from error
+    try:
+        additions = tuple(spell_requirement(parse_requirement(line)) for line in additions)
+    except ValueError as error:
+        raise InputError(f"--with: {error}.") from error
     cache = cache or Path(default_cache())
     store, site = locate_store(options.store, cache)
     return Settings(

@@ -4,10 +4,11 @@ import contextlib
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from reconcile.versions import spell_requirement
@@ -47,7 +48,25 @@ def lines_for_testing(found: Manifest, additions: Iterable[str] = ()) -> list[st
     more = [line for name in BESIDE_TESTS for line in _file_lines(found.folder / name, found)]
     if recipe := next((r for r in declared_recipes(found) if command_of(r, found.folder)), None):
         more += _installed_by(recipe, found)
-    return _with_own_extras([*lines, *_lacking(more, lines, found), *additions], found)
+    own = _with_own_extras([*lines, *_lacking(more, lines, found)], found)
+    return list(dict.fromkeys(overruled(own, _with_own_extras(additions, found))))
+
+
+def overruled(lines: Iterable[str], additions: Sequence[str]) -> Iterator[str]:
+    """The project's lines, and the user's additions, whose ranges take the place of theirs."""
+    limited = limited_by(additions)
+    for line in lines:
+        if canonicalize_name((requirement := Requirement(line)).name) in limited:
+            requirement.specifier = SpecifierSet()
+            line = str(requirement)
+        yield line
+    yield from additions
+
+
+def limited_by(additions: Iterable[str]) -> set[str]:
+    """The packages of which those lines say which release is meant."""
+    needs = map(Requirement, additions)
+    return {canonicalize_name(need.name) for need in needs if need.specifier}
 
 
 def lines_to_add(found: Manifest, chosen: Recipe | None) -> list[str]:

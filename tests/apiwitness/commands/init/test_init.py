@@ -311,3 +311,14 @@ def test_the_workflow_installs_the_projects_python(app):
     steps = yaml.safe_load((app.folder / WORKFLOW).read_text())["jobs"]["witness"]["steps"]
     (setup,) = (step for step in steps if "setup-python" in step.get("uses", ""))
     assert setup["with"]["python-version"].split() == ["3.9", "{}.{}".format(*sys.version_info)]
+
+
+def test_a_break_after_the_pin_fails_the_run_wherever_the_pin_has_moved(app):
+    (app.folder / "pyproject.toml").unlink()
+    app.write("app.py", "from lib import connect")
+    app.write("requirements.txt", "lib==0.9")
+    assert "You pin lib, so the run fails when a later release breaks" in app.cli("init").words
+    app.write("requirements.txt", "lib==1.0")
+    table = app.ask("run", "--no-run")
+    assert (table.code, table.package["supports"]) == (1, ">=1.0")
+    assert [row["supported"] for row in table.releases.values()] == [False, True, True]

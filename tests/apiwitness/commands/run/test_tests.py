@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from apiwitness.environments.interpreters import find_interpreter
 from apiwitness.support.marked import END, START
 from tests.support.project import ROOT
 from tests.support.wheels import repack
@@ -215,3 +216,57 @@ def test_only_a_project_is_told_that_behaviour_was_not_checked(project):
     assert "Behaviour" not in project.cli("run", "lib").out
     project.write("apiwitness.toml", f'{UNITTEST}claims = ["lib.decide"]')
     assert "Behaviour was not checked" in project.cli("run", "--no-run").words
+
+
+@pytest.mark.parametrize("paths", ["", 'paths = ["."]'])
+def test_a_line_that_fails_is_told_what_to_write(project, paths):
+    project.wheel("lib", "1.0", "def prod(x): return x * 2\nproduct = prod\ndef idle(): ...")
+    project.wheel("lib", "2.0", "def prod(x): return x * 2")
+    project.write("apiwitness.toml", f"{paths}\nchecker = false\nrequirement = 'lib'")
+    project.write("check.py", "import lib\nlib.product(2)\n")
+    project.write("unused.py", "import lib\ndef never(): lib.idle()\n")
+    result = project.ask("run", "--command", "python check.py", "--no-run")
+    first, *others = result.package["findings"]
+    assert (first["line"], first["replacement"], len(others)) == (2, "lib.prod", bool(paths))
+    assert "`lib.prod`." in first["hint"]
+
+
+SILENT = "import lib\ndef welcome():\n    return lib.decide('you')\n"
+WEAK = "import app, unittest\nclass It(unittest.TestCase):\n    def test(self): app.welcome()\n"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not all(map(find_interpreter, ("3.9", "3.12"))), reason="needs two Pythons")
+def test_on_several_pythons_each_recording_is_set_against_its_own_pythons(project):
+    for version, answer in (("1.0", "'ask'"), ("1.1", "'ask'"), ("2.0", "'allow'")):
+        text = f"import sys\ndef decide(word): return {answer}, sys.version_info >= (3, 10)"
+        project.wheel("lib", version, text)
+    for name, text in {
+        "app.py": SILENT,
+        "test_app.py": WEAK,
+        "requirements.txt": "lib==1.0",
+    }.items():
+        project.write(name, text)
+    pythons = ("--python", "3.9", "--python", "3.12")
+    result = project.ask("run", "lib", "--command", "python -m unittest", *pythons)
+    assert sorted((r["version"], r["verdict"]) for r in result.package["releases"]) == [
+        *[("1.0", "compatible")] * 2,
+        *[("1.1", "compatible")] * 2,
+        *[("2.0", "incompatible")] * 2,
+    ]
+    found = [(f["kind"], f["line"], f["releases"]) for f in result.package["findings"]]
+    assert found == [("behaviour-changed", 3, ["2.0"])]
+
+
+@pytest.mark.slow
+def test_drift_shows_a_silent_change_too(project):
+    for version, answer in (("1.0", "ask"), ("2.0", "allow")):
+        release(project, version, answer)
+        project.write(f"{answer}.txt", f"lib=={version}")
+    project.write("app.py", SILENT)
+    project.write("test_app.py", WEAK)
+    project.write("apiwitness.toml", UNITTEST)
+    result = project.ask("drift", "ask.txt", "allow.txt", "--trust")
+    (finding,) = result.json["findings"]
+    assert (result.code, finding["kind"], finding["line"]) == (1, "behaviour-changed", 3)
+    assert "ask you" in finding["before"] and "allow you" in finding["after"]

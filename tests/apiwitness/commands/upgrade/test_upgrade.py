@@ -458,3 +458,48 @@ def test_a_pin_is_the_last_good_release_that_can_be_installed(user, served):
     user.write("use.py", "import aging\naging.f()\naging.h()")
     result = upgrade(user).json
     assert (result["pins"], any("No pin helps" in note for note in result["notes"])) == ([], True)
+
+
+@pytest.mark.parametrize("is_lock", [False, True])
+def test_a_pin_that_moves_is_unchecked_if_the_project_has_the_package_from_git(user, is_lock):
+    user.write("Pipfile", '[packages]\nlib = {git = "file:///nowhere/lib.git"}\n')
+    user.write("use.py", "import lib\nlib.old()\n")
+    for file, version in (("old.txt", "1.0"), ("new.txt", "2.0")):
+        lock = json.dumps({"_meta": {}, "default": {"lib": {"version": f"=={version}"}}})
+        user.write(file, lock if is_lock else f"lib=={version}")
+    result = upgrade(user)
+    assert (result.code, result.json["verdict"]) == (3, "unknown")
+    assert "lib moves from 1.0 to 2.0, and was not checked" in result.json["not_checked"][0]
+    assert upgrade(user, new="old.txt").code == 0
+
+
+@pytest.mark.parametrize("ranges", ["", '[project]\nname = "app"\ndependencies = ["tool", "lib"]'])
+def test_with_takes_the_place_of_the_projects_own_pin_on_a_date(user, ranges):
+    user.write("pyproject.toml", ranges)
+    user.write("requirements.txt", "tool==1.0\nlib==1.0")
+    user.write("use.py", "import tool")
+    user.write(".python-version", "{}.{}".format(*sys.version_info))
+    result = upgrade(user, "--with", "tool>=2", old="2021-06-01", new="2021-07-01")
+    assert (result.code, rows(result)) == (0, {"tool": ("2.0", "2.0", "compatible")})
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (["--with", "tool>=2"], "contradicts old.txt, which has 1.0"),
+        (["--with", "a b"], "--with: 'a b' is not a requirement"),
+        (["--with", "tool<2", "--apply"], "--with cannot choose the release of tool"),
+    ],
+)
+def test_with_is_refused_where_it_could_not_have_its_way(user, options, said):
+    user.write("requirements.txt", "tool")
+    result = upgrade(user, *options)
+    assert result.code == 2 and said in result.error
+
+
+def test_with_reaches_the_tests_when_the_sides_are_files(user):
+    for file, version in (("old.txt", "1.0"), ("new.txt", "2.0")):
+        user.write(file, f"tool=={version}")
+    user.write("check.py", "import tool\n__import__('gad' + 'get')")
+    result = upgrade(user, "--command", "python check.py", "--with", "the-widget")
+    assert (result.code, result.json["command"]["a"], result.json["command"]["b"]) == (0, 0, 0)
