@@ -79,7 +79,7 @@ def _adopt_orphans() -> None:
 def _children_cpu() -> float:
     for child in psutil.Process().children():
         with contextlib.suppress(psutil.Error, ChildProcessError):
-            if child.name() == "bwrap":
+            if child.status() == psutil.STATUS_ZOMBIE:
                 os.waitpid(child.pid, os.WNOHANG)
     times = os.times()
     return times.children_user + times.children_system

@@ -80,6 +80,7 @@ def describe_base(cls: type) -> dict[str, Any]:
         instruction.argval
         for value in attributes.values()
         if is_a(value, types.FunctionType) and value.__code__.co_argcount
+        if dis.opmap["STORE_ATTR"] in value.__code__.co_code[::2]
         for instruction in dis.get_instructions(value)
         if instruction.opname == "STORE_ATTR"
     }

@@ -74,14 +74,15 @@ class LazyNames:
         if hook is not None:
             answers.on_request = _also_served(module, altered)
             candidates |= self._guess(module, hook, answers)
-        for name in sorted(candidates.difference(stored, unasked)):
-            if name in answers.advertised or name not in NOT_ASKED:
-                _touch(module, name, answers)
+        names = sorted(candidates.difference(stored, unasked))
+        waiting = (name for name in names if name in answers.advertised or name not in NOT_ASKED)
+        while _touch_some(module, waiting, answers):
+            continue
         _drop_stock_refusals(answers)
         return answers
 
     def _guess(self, module: Any, hook: Any, answers: Answers) -> set[str]:
-        _touch(module, NO_SUCH_NAME, answers)
+        _touch_some(module, iter([NO_SUCH_NAME]), answers)
         if NO_SUCH_NAME in answers.values:
             del answers.values[NO_SUCH_NAME]
             answers.open = True
@@ -149,15 +150,26 @@ def _also_served(module: Any, altered: Iterable[str]) -> set[str]:
     return served
 
 
-def _touch(module: Any, name: str, answers: Answers) -> None:
+def _touch_some(module: Any, names: Iterator[str], answers: Answers) -> bool:
+    """Ask for names until one of them loads a module, which may change what becomes of warnings."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        try:
-            answers.values[name] = getattr(module, name)
-        except BaseException as error:
-            if name in answers.advertised or _is_telling(error, name, answers):
-                answers.failures[name] = describe_failure(error)
-            return
+        before = len(sys.modules), list(warnings.filters)
+        for name in names:
+            caught.clear()
+            _touch(module, name, answers, caught)
+            if before != (len(sys.modules), warnings.filters):
+                return True
+    return False
+
+
+def _touch(module: Any, name: str, answers: Answers, caught: list[Any]) -> None:
+    try:
+        answers.values[name] = getattr(module, name)
+    except BaseException as error:
+        if name in answers.advertised or _is_telling(error, name, answers):
+            answers.failures[name] = describe_failure(error)
+        return
     for warning in caught:
         outdated = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
         # Only a warning about this name: importing its module may warn about anything.

@@ -25,6 +25,7 @@ DECLARATIONS = frozenset(
     {"__signature__", "__text_signature__", "_partialmethod", "__partialmethod__"}
 )
 DEEPEST_WRAPPING = 20
+_PARSED: dict[object, list[dict[str, Any]]] = {}
 
 
 def is_function(value: Any) -> bool:
@@ -77,7 +78,7 @@ def describe_callable(function: Any, bound: bool = False) -> dict[str, Any]:
 def parameters_of(function: Any, bound: bool = False) -> list[dict[str, Any]] | None:
     """A callable's own parameters, or None if it does not tell."""
     try:
-        parameters = _from_code(function) if _is_plain(function) else _from_inspect(function)
+        parameters = _from_code(function) if _is_plain(function) else _from_text(function)
     except Exception:
         return None
     if bound and parameters and parameters[0]["kind"].startswith("positional"):
@@ -117,6 +118,17 @@ def _from_code(function: types.FunctionType) -> list[dict[str, Any]]:
     by_keyword = function.__kwdefaults__ or {}
     defaults.update({name: by_keyword[name] for name in names[count:end] if name in by_keyword})
     return [_describe_parameter(name, kind, defaults) for name, kind in kinds.items()]
+
+
+def _from_text(function: Any) -> list[dict[str, Any]]:
+    """Thousands of compiled functions share a few signatures, which `inspect` parses each time."""
+    text = function.__text_signature__ if is_a(function, COMPILED) else None
+    if not text or "=" in text:  # a default may be a name in its module
+        return _from_inspect(function)
+    key = text, getattr(function, "__self__", None) is None
+    if key not in _PARSED:
+        _PARSED[key] = _from_inspect(function)
+    return list(_PARSED[key])
 
 
 def _from_inspect(function: Any) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """A release's API, and the one place that decides whether a name is in it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -22,6 +22,7 @@ Doubt = Literal[
 Receiver = Literal["class", "instance"]
 # Its `__getattr__` serves only private attributes and, where allowed, extra fields.
 PYDANTIC_BASE = "pydantic.main.BaseModel"
+ALWAYS_LOADED = ("builtins", "io", "os", "sys")
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,34 @@ class Api(Hierarchy):
         """The modules of that name, and what modules have under it."""
         named = (self.symbols[key] for key in self.keys_by_name.get(name, ()))
         return [s for s in named if "module" in (s.kind, self.symbols.get(s.parent, s).kind)]
+
+    def defined_as(self, name: str) -> list[Symbol]:
+        """The classes of that name, and the functions that are in no class.
+
+        A partial snapshot is widened only for those that source or a stub shows; see `is_in_sight`.
+        """
+        named = (self.symbols[key] for key in self.keys_by_name.get(name, ()))
+        return [symbol for symbol in named if symbol.kind in ("class", "function")]
+
+    def in_subclasses(self, cls: Symbol, name: str) -> list[Symbol]:
+        """The members of that name which subclasses define. It widens as `defined_as` does."""
+        members = (self.symbols[key] for key in self.keys_by_name.get(name, ()))
+        owned = ((member, self.symbols.get(member.parent)) for member in members)
+        return [member for member, owner in owned if owner and cls.key in owner.ancestors]
+
+    def is_in_sight(self, symbol: Symbol, imports: Collection[str]) -> bool:
+        """Whether source or a stub shows it, or else a program with these imports has loaded it.
+
+        Nothing else is worth a guess from a bare name.
+        """
+        if symbol.file:
+            return True
+        if (imported := frozenset({*imports, *ALWAYS_LOADED})) not in self._loaded:
+            self._loaded[imported] = loaded_by(imported, self.examined.symbols)
+        while (above := self.symbols.get(symbol.parent)) and above.kind == "class":
+            symbol = above
+        modules = (p.rpartition(".")[0] for p in (symbol.path, *symbol.aliases, *symbol.incidental))
+        return not self._loaded[imported].surely.isdisjoint(modules)
 
     def root_of(self, path: str) -> str | None:
         """The import name that a path starts with, if it is one of the release's."""

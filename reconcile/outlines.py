@@ -5,7 +5,8 @@ are asked about, and so it errs towards too many.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 
 LONG, SHORT = r"Q{3}(?:[^Q\\]++|\\.|Q(?!QQ))*+Q{3}", r"Q(?:[^Q\\\n]++|\\.)*+Q"
@@ -23,10 +24,29 @@ IMPORT = re.compile(
     r"(?:^|[:;])[ \t]*+(?:from[ \t]*+([.\w]++)[ \t\\\n]*+)?import\b[ \t]*+(\([^)]*+|(?:\\\n|.)*+)",
     re.M,
 )
-INDENTED_NAME = re.compile(r"\n[ \t]{1,8}+(?:async def |def )?(\w++) ?[(:=,]")
+# A class's first words, or what may be one of its members.
+MEMBER = re.compile(r"\n(?:[ \t]*+class (\w++)|[ \t]{1,8}+(?:(?:async )?def (\w++)|(\w++) ?[:=,]))")
+DERIVED = re.compile(
+    r"\n[ \t]*+(?:class (\w++)([(\[][^:]*+)|(\w++) = ([\w.]++)(?=\n)"
+    r"|(?:from \S++ import )?(\w++) as (\w++))"
+)
+CLASS_NAME = re.compile(r"class (\w++)")
+STAR = re.compile(r"from +[.\w]*?(\w++) +import +\*")
 TOP_NAME = re.compile(r"\n(?:(?:async def|def|class) (\w+)|(\w++) *[:=])")
 SET_ON = re.compile(r"setattr\(\s*(?:\w+\.)*(\w+),")
-FILLS = re.compile(r"setattr\((?!\s*self,)|(?<!self)\.__dict__(?:\[|\.update|\.setdefault)|vars\(")
+# What is assigned into by computed name.
+FILLED = re.compile(
+    r"(?:setattr|__setattr__|vars)\(\s*([\w.]*)"
+    r"|(?<![\w.])([\w.]+)\.__dict__(?:\[|\.update|\.setdefault)"
+)
+FILLS = re.compile(
+    r"setattr\((?!\s*self,)|\.(?<!self\.)__dict__(?:\[|\.update|\.setdefault)|vars\("
+)
+SET = re.compile(r"\.(?<!\bself\.)(\w++)(?= *(?::[^=\n]+)?[-+|]?=(?!=)|,[\w., ]* = )")
+SET_BY_NAME = re.compile(r"""setattr\([^)'"]*['"](\w+)['"]""")
+MADE_OF = r"""(?: *: *([\w.\['" |]++)| *= *([\w.]++)\()"""
+COMPILED = "# compiled"
+"""The text of a module that has neither source nor a stub, and so may have any name."""
 
 
 def outline_of(text: str) -> str:
@@ -64,11 +84,12 @@ class Unexamined:
     def __init__(self, texts: Mapping[str, str]) -> None:
         self.texts = texts
         self._outlines: dict[str, str] = {}
+        self._filled: dict[str, set[str]] = {}
 
     def binding(self, name: str, at_top: bool = False) -> set[str]:
         """Those that may be or define something of that name, or import it only to hand it on.
 
-        With `at_top`, a member of a class does not count.
+        With `at_top`, a member of a class does not count, nor what has no public path.
         """
         word = re.escape(name)
         defines = re.compile(
@@ -79,32 +100,57 @@ class Unexamined:
         on_self, used = re.compile(rf"self\.{word}\b *[:=,]"), re.compile(rf"(?<![\w.]){word}\b")
 
         def binds(module: str, text: str) -> bool:
+            if not re.search(rf"{word}\b", text):
+                return False
             outline = CLASS.sub(r"\1", self._outline(module)) if at_top else self._outline(module)
             is_handed_on = used.search(outline) and len(used.findall(_code_of(text))) == 1
             is_attribute = not at_top and on_self.search(text)
             return bool(is_handed_on or is_attribute or defines.search(outline))
 
         named = {module for module in self.texts if module.rpartition(".")[2] == name}
+        named |= self.exported_unread if at_top else self._unread
         return named | {module for module, text in self._mentioning(name) if binds(module, text)}
+
+    def defining(self, name: str) -> set[str]:
+        """Those whose text may define a class of that name, or a function outside any class."""
+        word = re.escape(name)
+        defines = re.compile(rf"(?:def|class) {word}\b|^[ \t]*{word} *(?::|=(?!=))", re.M)
+        return {
+            module
+            for module, text in self._mentioning(name)
+            if defines.search(text)
+            if f"class {name}" in (outline := self._outline(module))
+            or defines.search(CLASS.sub(r"\1", outline))
+        }
+
+    def subclassing(self, member: str, is_base: Callable[[str], bool]) -> set[str]:
+        """Those that may give that member to a class below one whose name passes the test."""
+        bases = self._bases
+        below = set(filter(is_base, set().union(*(names for _, _, names in bases))))
+        found: set[tuple[str, str]] = set()
+        while more := {(module, new) for module, new, names in bases if names & below} - found:
+            found |= more
+            below |= {new for _, new in more}
+        texts = ((module, self.texts[module]) for module in {module for module, _ in found})
+        modules = {module for module, text in texts if member in text or "setattr(" in text}
+        return {m for m, new in found if m in modules and f"class {new}" in self.texts[m]}
+
+    def taking_all_from(self, modules: Collection[str]) -> set[str]:
+        """Those that may have an `import *` of one of these modules."""
+        names = {module.rpartition(".")[2] for module in modules}
+        return {module for module, origins in self._stars.items() if origins & names}
 
     def supplying(self, name: str, owners: Collection[str]) -> set[str]:
         """Those that may set that attribute, or any by computed name on one of the `owners`.
 
         An empty owner stands for any object.
         """
-        word = re.escape(name)
-        sets = re.compile(
-            rf"\.(?<!\bself\.){word}(?: *(?::[^=\n]+)?[-+|]?=(?!=)|,[\w., ]* = )"
-            rf"|setattr\([^)]*['\"]{word}['\"]"
-        )
-        found = {module for module, text in self._mentioning(name) if sets.search(text)}
-        for owner in owners:
-            held = re.escape(owner)
-            named = rf"(?:setattr|vars)\(\s*[\w.]*\b{held}[,)]|\b{held}\.__dict__"
-            made = rf"""|= *[\w.]*\b{held}\(|\w: [\w.\['" |]*\b{held}\b"""
-            target = re.compile(named + made if owner else "")
-            texts = self._mentioning(owner)
-            found |= {module for module, t in texts if FILLS.search(t) and target.search(t)}
+        found = set(self._setters.get(name, ()))
+        for module, text in self._fillers.items():
+            if mentioned := [owner for owner in owners if owner in text]:
+                if module not in self._filled:
+                    self._filled[module] = set(_filled_in(text))
+                found |= set() if self._filled[module].isdisjoint(mentioned) else {module}
         return found
 
     def calling(self, name: str) -> set[str]:
@@ -112,17 +158,28 @@ class Unexamined:
         call = re.compile(rf"\.(?<!\bself\.)(?<!super\(\)\.){re.escape(name)}\(")
         return {module for module, text in self._mentioning(name) if call.search(text)}
 
-    def defines_method(self, name: str) -> bool:
-        """Whether a class in one of them has a `def` of that name."""
-        method = re.compile(
-            rf"\nclass .*(?:\n(?:[ \t)].*|(?=\n)))*?\n[ \t]+(?:async )?def {re.escape(name)}\b"
-        )
-        modules = self._mentioning(f"def {name}(") if self.may_have_member(name) else ()
-        return any(method.search(self._outline(module)) for module, _ in modules)
+    def with_member(self, name: str, is_function: bool = False) -> set[str]:
+        """Those in which the body of a class may bind that name; with a `def`, if `is_function`."""
+        word = re.escape(name)
+        binds = rf"(?:async )?def {word}\b" + ("" if is_function else rf"|{word} ?[:=,]")
+        member = re.compile(rf"\n[ \t]*class .*(?:\n(?:[ \t)].*|(?=\n)))*?\n[ \t]+(?:{binds})")
+        modules = {module for module, _ in self.holders(name, is_function)}
+        return {module for module in modules if member.search(self._outline(module))}
 
-    def may_have_member(self, name: str) -> bool:
-        """False if no class body in them binds that name."""
-        return name in self._indented_names
+    def has_class(self, name: str) -> bool:
+        """False if none of them has a class of that name."""
+        return name in self._classes
+
+    def holders(self, name: str, is_function: bool = False) -> set[tuple[str, str]]:
+        """As `with_member`, sooner and with more false hits, each with the name of its class."""
+        found = self._members.get(name, ())
+        return {(module, cls) for module, cls, is_def in found if is_def or not is_function}
+
+    @cached_property
+    def exported_unread(self) -> set[str]:
+        """Those that have no text, and whose names may be public."""
+        starred = set().union(*self._stars.values())
+        return {m for m in self._unread if "._" not in f".{m}" or m.rpartition(".")[2] in starred}
 
     @cached_property
     def top_names(self) -> set[str]:
@@ -136,8 +193,54 @@ class Unexamined:
         return {name for text in self.texts.values() for name in SET_ON.findall(text)}
 
     @cached_property
-    def _indented_names(self) -> set[str]:
-        return {name for text in self.texts.values() for name in INDENTED_NAME.findall(text)}
+    def _setters(self) -> dict[str, set[str]]:
+        """By the name of each attribute that is set on something other than `self`."""
+        setters = defaultdict(set)
+        for module, text in self.texts.items():
+            named = SET_BY_NAME.findall(text) if "setattr(" in text else ()
+            for name in (*SET.findall(text), *named):
+                setters[name].add(module)
+        return setters
+
+    @cached_property
+    def _fillers(self) -> dict[str, str]:
+        """The texts that may assign into something by computed name."""
+        signs = "setattr", ".__dict__", "vars("
+        texts = dict(pair for sign in signs for pair in self._mentioning(sign))
+        return {module: text for module, text in texts.items() if FILLS.search(text)}
+
+    @cached_property
+    def _bases(self) -> list[tuple[str, str, set[str]]]:
+        """Each class that has bases, and each other name for something, with the names used."""
+        return [
+            (module, new or other or alias, set(re.findall(r"\w+", bases or old or imported)))
+            for module, text in self._mentioning("class ")
+            for new, bases, other, old, imported, alias in DERIVED.findall(f"\n{text}")
+        ]
+
+    @cached_property
+    def _classes(self) -> set[str]:
+        return {name for text in self.texts.values() for name in CLASS_NAME.findall(text)}
+
+    @cached_property
+    def _unread(self) -> set[str]:
+        return {module for module, text in self.texts.items() if text == COMPILED}
+
+    @cached_property
+    def _stars(self) -> dict[str, set[str]]:
+        return {module: set(STAR.findall(text)) for module, text in self._mentioning("import *")}
+
+    @cached_property
+    def _members(self) -> dict[str, set[tuple[str, str, bool]]]:
+        members = defaultdict(set)
+        for module, text in self.texts.items():
+            holder = ""
+            for cls, function, value in MEMBER.findall(f"\n{text}") if "class " in text else ():
+                if cls:
+                    holder = cls
+                elif holder:
+                    members[function or value].add((module, holder, bool(function)))
+        return members
 
     def _mentioning(self, word: str) -> Iterator[tuple[str, str]]:
         return ((module, text) for module, text in self.texts.items() if word in text)
@@ -146,3 +249,15 @@ class Unexamined:
         if module not in self._outlines:
             self._outlines[module] = outline_of(self.texts[module])
         return self._outlines[module]
+
+
+def _filled_in(text: str) -> Iterator[str]:
+    """What the text assigns into by computed name, and the classes that it may be made of."""
+    yield ""
+    targets = {"".join(found) for found in FILLED.findall(text)} - {"", "self"}
+    yield from (target.rpartition(".")[2] for target in targets)
+    # An attribute may be given its value under another name.
+    is_open = any("." in target for target in targets)
+    for variable in [r"\w"] if is_open else map(re.escape, targets):
+        for declared, made in re.findall(variable + MADE_OF, text):
+            yield from re.findall(r"\w+", declared or made)

@@ -5,7 +5,7 @@ done, the answer is unknown, with the doubt `not-examined`.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 from .api import Api, Receiver, Resolved
 from .hierarchy import BARE_BASES
@@ -52,9 +52,42 @@ class PartialApi(Api):
     def at_top(self, name: str) -> list[Symbol]:
         """The modules of that name, and what modules have under it."""
         if (name,) not in self._settled:
-            self._widen_to(self._left_out.binding(name, at_top=True))
+            needed = self._left_out.binding(name, at_top=True)
+            while needed := needed | self._passing_on(name, needed):
+                if not self._widen_to(needed):
+                    break
+                needed = set()
             self._settled.add((name,))
         return self._examined.at_top(name)
+
+    def _passing_on(self, name: str, modules: set[str]) -> set[str]:
+        """The left-out modules that may get the name by an `import *`, or from one of `modules`."""
+        homes = set(modules)
+        for symbol in self._examined.at_top(name):
+            paths = (symbol.path, *symbol.aliases, *symbol.incidental)
+            homes |= {symbol.defined_in or "", *(path.rpartition(".")[0] for path in paths)}
+        return set() if name[:1] == "_" else self._left_out.taking_all_from(homes)
+
+    def defined_as(self, name: str) -> list[Symbol]:
+        """The classes of that name, and the functions that are in no class."""
+        if ("defined", name) not in self._settled:
+            self._widen_to(self._left_out.defining(name))
+            self._settled.add(("defined", name))
+        return self._examined.defined_as(name)
+
+    def in_subclasses(self, cls: Symbol, name: str) -> list[Symbol]:
+        """The members of that name which subclasses define."""
+        if ("below", cls.key, name) not in self._settled:
+            self._widen_to(self._left_out.subclassing(name, partial(self._is_below, cls)))
+            self._settled.add(("below", cls.key, name))
+        return self._examined.in_subclasses(self._current(cls), name)
+
+    def _is_below(self, cls: Symbol, name: str) -> bool:
+        """Whether that is a name of the class, or of a subclass that has been examined."""
+        cls = self._current(cls)
+        named = self._examined.defined_as(name)
+        is_own = any(path.endswith(f".{name}") for path in (cls.key, *cls.aliases))
+        return is_own or any(cls.key in each.ancestors for each in named)
 
     def _widen_to(self, modules: Collection[str]) -> bool:
         """Whether all of them are examined now."""
@@ -96,7 +129,7 @@ class PartialApi(Api):
                 return found
             needed = self._left_out.supplying(name, self._names_for(owner, found))
             if is_module and super().attribute(owner, "__getattr__").presence == "present":
-                needed |= self._left_out.binding(name)  # it is asked only for examined names
+                needed |= self._left_out.binding(name, True)  # it is asked only for examined names
             if not needed:
                 self._settled.add(question)
                 return found
@@ -107,11 +140,14 @@ class PartialApi(Api):
     def _names_for(self, owner: Symbol, found: Resolved) -> list[str]:
         """What code that fills a module or class, or a shared instance of that, may call it."""
         api, lineage = self._examined, [c for c in self.lineage(owner) if c.key not in BARE_BASES]
+        lineage = [cls for cls in lineage if cls.reason != "foreign"]
         names, keys = [cls.name for cls in lineage], {cls.key for cls in lineage}
         if owner.kind == "class":
             held = (k for n in self._left_out.filled_names for k in api.keys_by_name.get(n, ()))
             names += [api.symbols[key].name for key in held if api.symbols[key].instance_of in keys]
-            is_blank = not (owner.ancestors[1:] or set(owner.members) - BLANK)
+            is_blank = owner.reason != "foreign" and not (
+                owner.ancestors[1:] or set(owner.members) - BLANK
+            )
             names += [""] if is_blank and found.presence == "absent" else []
         return names
 
@@ -179,6 +215,7 @@ class _KeysByName(Mapping[str, list[str]]):
         return self._api.examined.keys_by_name[name]
 
     def __iter__(self) -> Iterator[str]:
+        self._api.examine(self._api.left_out.exported_unread)
         return iter(sorted({*self._api.examined.keys_by_name, *self._api.left_out.top_names}))
 
     def __len__(self) -> int:

@@ -7,6 +7,7 @@ from .notices import Variables, is_warning, message_of, statements_in
 from .syntax import (
     Data,
     Function,
+    body_nodes,
     callee_of,
     compact,
     docstring_of,
@@ -100,6 +101,8 @@ def twins_of(node: Function, others: list[Function]) -> list[str]:
     alike = [o for o in others if o.name != node.name and abs(len(o.body) - len(node.body)) < 3]
     alike = [other for other in alike if len(other.args.args) == len(node.args.args)][:MOST_TWINS]
     is_placeholder = isinstance(node.body[-1], ast.Raise)
+    names = [argument.arg for argument in node.args.args]
+    alike = [other for other in alike if [argument.arg for argument in other.args.args] == names]
     own = shape(node) if alike and not is_placeholder else None
     return sorted({other.name for other in alike if own and shape(other) == own})
 
@@ -111,8 +114,9 @@ def keyword_moves(node: Function) -> dict[str, str]:
     keywords = _Keywords(node)
     moves: dict[str, set[str]] = {}
     idle: list[ast.AST] = []  # where reading a keyword does nothing with its value
+    guards: list[ast.expr] = []
     for statement, tests, _ in statements_in(node.body):
-        idle += (test for test in tests[-1:] if not _picks_values(test))
+        guards += tests[-1:]
         if isinstance(statement, ast.Raise) or is_warning(statement):
             idle.append(statement)
         elif move := keywords.moved_by(statement):
@@ -121,7 +125,8 @@ def keyword_moves(node: Function) -> dict[str, str]:
                 moves.setdefault(move[0], set()).add(move[1])
     if not moves:
         return {}
-    working = set(walk(node.body)).difference(walk(idle))
+    idle += (test for test in guards if not _picks_values(test))
+    working = set(body_nodes(node)).difference(walk(idle))
     reads = Counter(map(keywords.read_by, working))
     return {old: new.pop() for old, new in sorted(moves.items()) if len(new) == 1 > reads[old]}
 
@@ -181,7 +186,7 @@ def read_keyword_use(node: Function, returned: list[ast.expr | None]) -> Data | 
     if node.args.kwarg is None:
         return None
     name = node.args.kwarg.arg
-    nodes = walk(node.body)
+    nodes = body_nodes(node)
     reads: set[str] = set()
     forwards: list[Data] = []
     understood = 0

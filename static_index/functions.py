@@ -17,13 +17,13 @@ from .syntax import (
     Data,
     Function,
     annotation_of,
+    body_nodes,
     compact,
     docstring_of,
     dotted,
     last_name,
     string_of,
     text_of,
-    walk,
 )
 
 MAKES_AWAITABLE = frozenset(
@@ -51,8 +51,8 @@ def describe_function(node: Function, in_class: bool, file: Surroundings) -> Dat
     """A function's summary."""
     coroutines, variables = file
     decorators = [last_name(decorator) for decorator in node.decorator_list]
-    own_nodes = walk(node.body, into_scopes=False)
-    returned = [inner.value for inner in own_nodes if isinstance(inner, ast.Return)]
+    own_nodes = body_nodes(node, into_scopes=False)
+    returned = [inner.value for inner in own_nodes if type(inner) is ast.Return]
     doc = docstring_of(node.body[0])
     parameters = _parameters(node)
     warns = warning_of(node.body)

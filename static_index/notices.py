@@ -26,7 +26,7 @@ WARNS = re.compile(r"(?i)warn|deprecat")
 RETIRES = re.compile(r"(?i)deprecat|obsolet|(?<![a-z])(?:moved|renamed)")
 DECORATES = re.compile(r"(?i)deprecat|obsolet|renam|legacy|alias|moved")
 OUTDATED = re.compile(
-    r"(?i)deprecat|obsolete|renamed|FutureWarning|RemovedIn|(?:be|been|was) (?:re)?moved"
+    r"deprecat|obsolete|renamed|futurewarning|removedin|(?:be|been|was) (?:re)?moved"
     r"|(?:been|was) replaced|no longer"
 )
 MOST_NOTICES = 40
@@ -84,7 +84,7 @@ def body_notices(node: Function | ast.Module, variables: Variables) -> list[Data
         known = ChainMap(*map(variables_in, reversed(bodies)), variables)  # type: ignore[arg-type]
         notice = _notice("error" if isinstance(statement, ast.Raise) else "warning", call, known)
         words = [*notice.get("arguments", {}).values(), *notice.get("objects", {}).values()]
-        if not OUTDATED.search(" ".join([notice["by"], *words])):
+        if not OUTDATED.search(" ".join([notice["by"], *words]).lower()):
             continue
         # A helper may be handed the keyword's value, to test it itself.
         causes = tests or [value for value in call.args if isinstance(value, ast.Name)]

@@ -13,6 +13,7 @@ from .syntax import (
     Data,
     Function,
     annotation_of,
+    body_nodes,
     compact,
     docstring_of,
     dotted,
@@ -254,7 +255,7 @@ def read_instance_attributes(methods: list[Function]) -> tuple[dict[str, Data], 
         if not arguments or "staticmethod" in map(last_name, method.decorator_list):
             continue
         owner = "self" if method.name == "__new__" else arguments[0].arg
-        nodes = [node for node in walk(method.body) if type(node) in MAY_ASSIGN]
+        nodes = [node for node in body_nodes(method) if type(node) in MAY_ASSIGN]
         names = _assigned_names(nodes, owner)
         if method.name not in ("__setstate__", "__getstate__", "__copy__", "__deepcopy__"):
             assigns_unknown = assigns_unknown or any(name is None for name, _ in names)

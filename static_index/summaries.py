@@ -102,7 +102,8 @@ def summarise_module(tree: ast.Module, source: bytes) -> Data:
     scope = Body(Surroundings(coroutines, variables_in(tree.body)))
     scope.read(tree.body)
     scope.note_twins()
-    for declared in nodes.of(ast.Global):
+    is_lacking = any(set(node.names) - scope.bindings.keys() for node in nodes.of(ast.Global))
+    for declared in (n for n in (walk(tree.body) if is_lacking else ()) if type(n) is ast.Global):
         for name in set(declared.names).difference(scope.bindings):
             scope.bind(name, {"kind": "attribute", "line": declared.lineno}, CONDITIONAL)
     keys = [string_of(call.args[1]) for call in nodes.of(ast.Call) if _sets_on_another(call)]

@@ -4,7 +4,7 @@ import ast
 import inspect
 import zlib
 from collections import defaultdict
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 Data = dict[str, Any]
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -30,12 +30,30 @@ FIELDS = {
 }
 FIELDS[ast.Constant] = ()
 OUTSIDE_SCOPES = {**FIELDS, **dict.fromkeys(SCOPES, ())}
+OUTSIDE_BODIES = {
+    **FIELDS,
+    **{kind: tuple(n for n in FIELDS[kind] if n != "body") for kind in get_args(Function)},
+}
 
 
 def walk(roots: list[Any], into_scopes: bool = True) -> list[ast.AST]:
     """Every node under the roots, breadth first. Several times as fast as `ast.walk`."""
+    return _walk(roots, FIELDS if into_scopes else OUTSIDE_SCOPES)
+
+
+def body_nodes(function: Function, into_scopes: bool = True) -> list[ast.AST]:
+    """As `walk` of a function's body, which is walked once however often it is asked for."""
+    kept = vars(function)
+    if "walked" not in kept:
+        own = walk(function.body, into_scopes=False)
+        kept["walked"] = own, own if SCOPES.isdisjoint(map(type, own)) else walk(function.body)
+    nodes: list[ast.AST] = kept["walked"][into_scopes]
+    return nodes
+
+
+def _walk(roots: list[Any], fields: dict[Any, tuple[str, ...]]) -> list[ast.AST]:
     nodes: list[ast.AST] = list(roots)
-    fields, add = FIELDS if into_scopes else OUTSIDE_SCOPES, nodes.append
+    add = nodes.append
     for node in nodes:
         for name in fields[type(node)]:
             child = getattr(node, name)
@@ -53,11 +71,13 @@ class NodesByKind:
 
     def __init__(self, roots: list[Any]) -> None:
         self._nodes: defaultdict[type, list[Any]] = defaultdict(list)
-        for node in walk(roots):
-            self._nodes[type(node)].append(node)
+        outer, by_kind = _walk(roots, OUTSIDE_BODIES), self._nodes
+        for nodes in (outer, *(body_nodes(node) for node in outer if isinstance(node, Function))):
+            for node in nodes:
+                by_kind[type(node)].append(node)
 
     def of(self, kind: type[Node]) -> list[Node]:
-        """Those of just that kind, breadth first."""
+        """Those of just that kind, in no order."""
         return self._nodes[kind]
 
 
@@ -92,11 +112,34 @@ def text_of(node: ast.expr | None) -> str | None:
         return repr(f"{long[:30]}{OMITTED} #{zlib.crc32(long.encode(errors='replace')):08x}")
     if (node.end_lineno or node.lineno) - node.lineno > MOST_LINES:
         return OMITTED
-    text = ast.unparse(node)
+    text = _plain_text(node) or ast.unparse(node)
     # How an f-string is quoted changed in Python 3.12.
     if "{" in text and any(isinstance(part, ast.FormattedValue) for part in walk([node])):
         text = text.replace('"', "'")
     return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + OMITTED
+
+
+def _plain_text(node: ast.expr) -> str | None:
+    """What `ast.unparse` gives for the usual annotations and defaults, several times as fast."""
+    match node:
+        case ast.Name() | ast.Attribute():
+            return dotted(node)
+        case ast.Constant(value=value, kind=None):
+            is_word = type(value) is str and value.isascii() and value.isidentifier()
+            return repr(value) if is_word or value is None or type(value) in (bool, int) else None
+        case ast.BinOp(op=ast.BitOr()) if type(node.right) is not ast.BinOp:
+            return _joined(" | ", [node.left, node.right])
+        case ast.List(elts=[_, *_]):
+            return (inside := _joined(", ", node.elts)) and f"[{inside}]"
+        case ast.Subscript(slice=index) if owner := dotted(node.value):
+            parts = index.elts if type(index) is ast.Tuple and index.elts[1:] else [index]
+            return (inside := _joined(", ", parts)) and f"{owner}[{inside}]"
+    return None
+
+
+def _joined(separator: str, nodes: list[ast.expr]) -> str | None:
+    parts = list(filter(None, map(_plain_text, nodes)))
+    return separator.join(parts) if len(parts) == len(nodes) else None
 
 
 def annotation_of(node: ast.expr | None) -> str | None:

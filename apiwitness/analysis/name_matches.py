@@ -54,7 +54,7 @@ class NameOnlyMatches:
             # Where every use was followed, the release need not be searched.
             met = (release.evaluate(question.reference) for question in questions if not asked)
             known = next((v.path for v in met if isinstance(v, Value) and v.owner), None)
-            home = known or _home_of(name, release.api)
+            home = known or self._home_of(name, release.api)
             if home:
                 self._homes[name][at] = home
                 self.supplied.add(name)
@@ -63,22 +63,36 @@ class NameOnlyMatches:
         if release.api.left_out.texts:
             self._partial[at] = release.api
 
-    def _widen(self) -> None:
+    def _widen(self, releases: Sequence[SeenRelease]) -> None:
         """Have partial snapshots examine all that bears on a name which may have been removed."""
-        doubted = {
-            name
-            for at, name, _, _ in self._lacking
-            if self._homes.get(name)
-            or any(
-                api.left_out.may_have_member(name) for it, api in self._partial.items() if it != at
-            )
-        }
+
+        def is_earlier(one: int, at: int) -> bool:
+            return releases[one].version < releases[at].version and not releases[at].is_installed
+
+        for one, api in self._partial.items():
+            names = {name for at, name, _, _ in self._lacking if is_earlier(one, at)}
+            names = {name for name in names if one not in self._homes.get(name, ())}
+            api.examine(module for name in names for module in api.left_out.with_member(name))
+            for name in names:
+                if home := self._home_of(name, api):
+                    self._homes[name][one] = home
         for at, api in self._partial.items():
-            api.examine(names=(name for name in doubted if at not in self._homes.get(name, ())))
-            homes = {name: _home_of(name, api) for name in doubted}
-            for name in filter(homes.get, doubted):
-                self._homes[name].setdefault(at, homes[name] or "")
-            self._lacking = [e for e in self._lacking if e[0] != at or homes.get(e[1]) is None]
+            names = {name for where, name, _, _ in self._lacking if where == at}
+            names = {n for n in names if any(is_earlier(o, at) for o in self._homes.get(n, ()))}
+            api.examine(names=names)
+            had = {name for name in names if self._home_of(name, api) is not None}
+            self._lacking = [each for each in self._lacking if each[0] != at or each[1] not in had]
+
+    def _home_of(self, name: str, api: Api) -> str | None:
+        """The path of a public member of that name; empty if there are only others, else None."""
+        found, api, left_out = None, api.examined, api.left_out
+        for member in _members(name, api):
+            is_home = member.public and member.kind in MEMBER_KINDS
+            if is_home and api.is_in_sight(member, self._codebase.imports):
+                return member.path
+            found = ""
+        is_inherited = any(name in names for names in api.package.foreign_bases.values())
+        return "" if is_inherited or (found is None and left_out.with_member(name, True)) else found
 
     def _is_in_another_package(self, name: str, others: Sequence[GuardedEvaluator]) -> bool:
         """Whether something else that the code imports has a member of that name."""
@@ -93,7 +107,7 @@ class NameOnlyMatches:
         self, releases: Sequence[SeenRelease]
     ) -> Iterator[tuple[int, Question, Problem, list[Occurrence]]]:
         """Each use of a name that an upgrade removes, with the release that lacks it."""
-        self._widen()
+        self._widen(releases)
         for at, name, questions, others in self._lacking:
             earlier = [
                 path
@@ -125,14 +139,3 @@ def _members(name: str, api: Api) -> Iterator[Symbol]:
         owner = api.symbols.get(member.parent)
         if owner and owner.kind == "class" and api.attribute(owner, name, "instance").symbol:
             yield member
-
-
-def _home_of(name: str, api: Api) -> str | None:
-    """The path of a public member of that name; empty if there are only others, else None."""
-    found = None
-    for member in _members(name, api.examined):
-        if member.public and member.kind in MEMBER_KINDS:
-            return member.path
-        found = ""
-    is_inherited = any(name in names for names in api.package.foreign_bases.values())
-    return "" if is_inherited or (found is None and api.left_out.defines_method(name)) else found

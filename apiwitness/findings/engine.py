@@ -3,9 +3,8 @@
 project + baseline + targets -> read, type-check, run -> problems + what was not checked -> verdict
 """
 
-import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -16,7 +15,7 @@ from ..analysis.binding.open_names import follow_reexports
 from ..analysis.flow.codebase import Codebase
 from ..analysis.problems import Examined
 from ..manifests.config.models import Accepted
-from ..support.parallel import meanwhile
+from ..support.parallel import ahead
 from .accepted import accept_problems
 from .models import CheckerReport
 from .running.checks import Running
@@ -98,8 +97,9 @@ class Engine:
             for name, release in target.releases.items():
                 if release.imports:
                     follow_reexports(self.codebase, release.load().api, partial(target.probe, name))
-        with self._ahead(comparison, self.running.ahead(self.codebase, comparison)):
-            with self._ahead(comparison, self.types.ahead(comparison) if self.types else None):
+        jobs = comparison.targets[0].snapshots.settings.jobs if comparison.is_move else 1
+        with ahead(self.running.ahead(self.codebase, comparison), jobs):
+            with ahead(self.types.ahead(comparison) if self.types else None, jobs):
                 for package in comparison.packages:
                     uses = PackageUses(self.codebase, comparison, package, on_load)
                     evidence.uses[package.name] = uses
@@ -117,11 +117,3 @@ class Engine:
             evidence.accept(target)
             accounts.settle(target, found)
         return evidence
-
-    @staticmethod
-    def _ahead(
-        comparison: Comparison, work: Callable[[], object] | None
-    ) -> contextlib.AbstractContextManager[object]:
-        """Have child processes do what a later step will ask for, while this one reads."""
-        has_cores = work and comparison.targets[0].snapshots.settings.jobs > 1
-        return meanwhile(work) if work and has_cores else contextlib.nullcontext()

@@ -27,6 +27,7 @@ from ..snapshots.sandbox.witnesses import LiveWitness
 from ..snapshots.sources import source_of
 from ..snapshots.store.derived import remembered
 from ..support.cache import workspace
+from ..support.files import empty_quickly
 from ..support.processes import was_cut_short
 from ..support.words import sentence, shorten
 
@@ -105,7 +106,9 @@ class Side(ABC):
     @cached_property
     def folder(self) -> Path:
         """For its virtual environment and scratch files."""
-        return self._scratch.enter_context(workspace(self.snapshots.settings.cache))
+        folder = self._scratch.enter_context(workspace(self.snapshots.settings.cache))
+        self._scratch.callback(empty_quickly, folder)
+        return folder
 
     @property
     def is_whole(self) -> bool:

@@ -2,18 +2,20 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Collection, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from reconcile.api import Api
-from reconcile.outlines import imported_by, modules_along
+from reconcile.outlines import COMPILED, Unexamined, imported_by, modules_along
 from reconcile.snapshot import Snapshot
 
 from ..environments.distribution import Distribution
 from ..support.errors import ApiwitnessError
 
 # Of a release's source. Beyond these, too little is saved to risk taking the snapshot once more.
-FIRST_SHARE, LARGEST_SHARE = 0.4, 0.7
+FIRST_SHARE, LARGEST_SHARE = 0.7, 0.85
 MOST_WIDENINGS = 3
+STUB = "# The stub of this module follows.\n"
 
 
 class Scope:
@@ -27,14 +29,19 @@ class Scope:
         is_first: bool = True,
     ) -> None:
         """It is the whole release without `paths`, or if that has at most `whole_kb` of source."""
-        self._release = release
+        self._release, self._importable = release, set(release.importable)
         self._texts = {} if paths is None else {name: self._text(name) for name in release.modules}
         self._size = sum(map(len, self._texts.values()))
         share = FIRST_SHARE if is_first else LARGEST_SHARE
         self._most = share * self._size if whole_kb else self._size
         self._reached: set[str] = set()
         self._is_whole = self._size <= whole_kb << 10
-        self.add(paths or ())
+        # Nothing shows what is in these, and beside their package they cost next to nothing.
+        self._compiled = defaultdict(list)
+        for name in (name for name, text in self._texts.items() if text == COMPILED):
+            self._compiled[name.rpartition(".")[0]].append(name)
+        alone = self._compiled[""] and Unexamined(self._texts).exported_unread
+        self.add([*(paths or ()), *(name for name in self._compiled[""] if name in alone)])
 
     def add(self, paths: Iterable[str]) -> None:
         """Take in further paths."""
@@ -48,10 +55,21 @@ class Scope:
                 waiting += (name for name in inside if name.removeprefix(package) in text)
             for name in set(modules_along(path, modules)) - self._reached:
                 self._reached.add(name)
-                text = self._texts[name]
-                waiting += imported_by(name, modules[name].get("package", False), text)
-                size += len(text)
+                waiting += (*self._imported_by(name), *self._compiled[name])
+                size += len(self._texts[name])
             self._is_whole = size > self._most
+
+    def _imported_by(self, module: str) -> Iterator[str]:
+        """A stub lists the modules that are loaded on demand too. It needs only those it uses."""
+        modules = self._release.modules
+        is_package = modules[module].get("package", False)
+        source, _, stub = self._texts[module].partition(STUB)
+        yield from imported_by(module, is_package, source)
+        for path in imported_by(module, is_package, stub):
+            parent, _, name = path.rpartition(".")
+            is_listed = parent == module and path in modules and f"{name}." not in stub
+            if not is_listed or f"{name} import" in stub:
+                yield path
 
     @property
     def part(self) -> Distribution:
@@ -69,10 +87,13 @@ class Scope:
 
     def _text(self, module: str) -> str:
         files, text = self._release.modules[module], ""
-        for file in filter(None, (files.get("source"), files.get("stub"))):
+        for file, start in ((files.get("source"), ""), (files.get("stub"), STUB)):
             with contextlib.suppress(OSError):  # the static witness will say so
-                text += (self._release.site / file).read_bytes().decode(errors="replace") + "\n"
-        return text
+                if file:
+                    content = (self._release.site / file).read_bytes()
+                    text += start + content.decode(errors="replace") + "\n"
+        is_compiled = not (text or files.get("package")) and module in self._importable
+        return COMPILED if is_compiled else text
 
 
 class Widener:

@@ -227,8 +227,8 @@ class StandardLibrary(ReleaseSource):
         return read_standard_library(resolver.interpreter)
 
     def always_examined(self, release: Distribution) -> list[str]:
-        """The public modules that have no text to show what is in them."""
-        return [root for root in release.main_roots if not release.modules[root]]
+        """None, since it imports if Python starts."""
+        return []
 
     def finisher(self, witness: LiveWitness, release: Distribution, seconds: float) -> Finisher:
         """Call nothing absent that another platform or build may have."""

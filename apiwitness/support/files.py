@@ -18,6 +18,7 @@ import tomli
 
 from .errors import InputError
 
+REMOVERS = 16
 LARGEST_TEXT = 64 << 20
 REPLACING_PAUSES = (0.01, 0.05, 0.2, 0.5, 1, 2)
 BYTE_ORDER_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -171,6 +172,26 @@ def remove(folder: Path) -> None:
                     if not path.is_symlink():
                         path.chmod(0o700)
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def empty_quickly(folder: Path) -> None:
+    """Delete what can be deleted in a large folder that nothing else is changing.
+
+    Some disks take milliseconds for each folder, and a package can have thousands.
+    """
+    from concurrent.futures import ThreadPoolExecutor  # slow to import
+
+    levels = [[str(folder)] if sys.platform != "win32" else []]  # a junction looks like a folder
+    with contextlib.suppress(OSError), ThreadPoolExecutor(REMOVERS) as pool:
+        while levels[-1]:
+            entries = [entry for parent in levels[-1] for entry in os.scandir(parent)]
+            levels.append([entry.path for entry in entries if entry.is_dir(follow_symlinks=False)])
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    os.unlink(entry)
+        for level in reversed(levels[1:]):
+            shares = (level[start::REMOVERS] for start in range(min(REMOVERS, len(level))))
+            list(pool.map(lambda share: list(map(os.rmdir, share)), shares))
 
 
 def shown_path(path: Path, folder: Path) -> str:

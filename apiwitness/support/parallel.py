@@ -130,3 +130,10 @@ def meanwhile(work: Callable[[], Result]) -> Iterator[Future[Result]]:
         future = pool.submit(work)
         yield future
         future.result()
+
+
+def ahead(
+    work: Callable[[], object] | None, workers: int
+) -> contextlib.AbstractContextManager[object]:
+    """As `meanwhile`, for work that a later step would do itself. One worker leaves it to that."""
+    return meanwhile(work) if work and workers > 1 else contextlib.nullcontext()

@@ -160,12 +160,9 @@ class Evaluator(ABC):
 
     def subclasses_with(self, cls: Symbol, name: str) -> list[Symbol]:
         """The members of that name which the release's subclasses of a class define."""
-        members = (self.api.symbols[key] for key in self.api.keys_by_name.get(name, ()))
-        return [
-            m
-            for m in members
-            if (owner := self.api.symbols.get(m.parent)) and cls.key in owner.ancestors
-        ]
+        imports = {*(self._imports or ()), cls.parent}
+        members = self.api.in_subclasses(cls, name)
+        return [m for m in members if self.api.is_in_sight(self.api.symbols[m.parent], imports)]
 
     def _evaluate(self, reference: Reference) -> Evaluated:
         if isinstance(reference, Access):

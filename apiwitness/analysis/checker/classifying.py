@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from reconcile.api import Api, Presence
 from reconcile.snapshot import Snapshot
+from reconcile.symbols import Symbol
 
 from ...support.installed import PYTHON
 from ..binding.arguments import signature_of
@@ -71,13 +72,24 @@ class DiagnosticClassifier:
         )
 
     def may_be_served(self, name: str) -> bool:
-        """Whether a class has lost a member of that name, for which a `__getattr__` may answer."""
+        """False if `is_served` holds for no use of that name. It widens no partial snapshot."""
         if name not in self._served:
             self._served[name] = any(
-                _is_served(name, upgrade.before.api.examined, upgrade.after.api)
+                _may_be_served(name, upgrade.before.api, upgrade.after.api)
                 for upgrade in self._libraries.values()
             )
         return self._served[name]
+
+    def is_served(self, flagged: FlaggedUse) -> bool:
+        """Whether its class has lost the member, for which a `__getattr__` may answer."""
+        for before, after in self._libraries.values():
+            for reference in self._confirmer.references(flagged, before):
+                holder = before.evaluate(reference.base) if type(reference) is Member else None
+                if isinstance(holder, Value) and holder.symbol.kind == "class":
+                    member = before.api.members(holder.symbol).get(flagged.methods[0])
+                    if member and _is_served(member, before.api, after.api):
+                        return True
+        return False
 
     def settle(self, uses: Sequence[tuple[FlaggedUse, Guard]], look_up: LookUp) -> None:
         """Look up, in each running later release, the names that its snapshot leaves open."""
@@ -214,11 +226,30 @@ def _upgrades(
             yield new.record.name, _Upgrade(*sides)
 
 
-def _is_served(name: str, before: Api, after: Api) -> bool:
-    members = (before.symbols[key] for key in before.keys_by_name.get(name, ()))
-    owners = (before.symbols[member.parent] for member in members if is_never_data(member, before))
-    classes = (after.resolve(owner.path).symbol for owner in owners if owner.kind == "class")
-    return any(cls and after.attribute(cls, name, "instance").doubt == "served" for cls in classes)
+def _is_served(member: Symbol, before: Api, after: Api) -> bool:
+    if (
+        not is_never_data(member, before)
+        or (owner := before.symbols[member.parent]).kind != "class"
+    ):
+        return False
+    cls = after.resolve(owner.path).symbol
+    return cls is not None and after.attribute(cls, member.name, "instance").doubt == "served"
+
+
+def _may_be_served(name: str, before: Api, after: Api) -> bool:
+    """Of a class that either side has left out, the text shows whether it keeps the member."""
+    had, has = (api.left_out.holders(name, is_function=True) for api in (before, after))
+    old, new = before.examined, after.examined
+    for member in (old.symbols[key] for key in old.keys_by_name.get(name, ())):
+        if _is_served(member, old, new):
+            return True
+        if after.left_out.texts and is_never_data(member, old):
+            owner = old.symbols[member.parent]
+            is_left_out = owner.kind == "class" and new.resolve(owner.path).symbol is None
+            had |= {(owner.defined_in or "", owner.name)} if is_left_out else set()
+    for member in (new.symbols[key] for key in new.keys_by_name.get(name, ()) if had):
+        has.add((member.defined_in or "", member.parent.rpartition(".")[2]))
+    return any(after.left_out.has_class(cls) or cls in new.keys_by_name for _, cls in had - has)
 
 
 def _names_in(error: Diagnostic) -> list[str]:

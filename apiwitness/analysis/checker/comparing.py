@@ -155,7 +155,7 @@ class TypeChecker:
             if len(known) == 1 and known[0].form == "instance" and not known[0].is_plain:
                 message = f"Object of type `{known[0].name}` has no attribute `{name}`"
                 errors.append(Diagnostic(region, "missing-attribute", message, None))
-        return errors
+        return [one for one in errors if any(map(classifier.is_served, self._flagged_in(one)))]
 
     def _file_at(self, file: Path) -> CheckedFile:
         if file not in self._files:

@@ -91,19 +91,21 @@ class Confirmer:
         named = flagged.types[0] if flagged.types else DisplayedType("class", written)
         owner, _, name = named.name.rpartition(".")
         if name in CONSTRUCTORS and written not in CONSTRUCTORS:
-            is_known = bool(_symbols(written, release)) and written not in self._codebase.defined
+            is_known = (
+                bool(self._symbols(written, release)) and written not in self._codebase.defined
+            )
             named, owner = DisplayedType("class", written if is_known else owner), ""
         elif module is not None and not release.owns(module):
             return
         if named.form == "class":
             if self._may_be_theirs(named.name, flagged, release):
-                classes = (s for s in _symbols(named.name, release) if s.kind == "class")
+                classes = (s for s in self._symbols(named.name, release) if s.kind == "class")
                 yield from (Inferred(_reference(cls, release)) for cls in classes)
         elif owner:
             holder = DisplayedType("instance" if named.form == "method" else "class", owner)
             yield from (Member(value, name) for value in self._values(holder, flagged, release))
         elif self._may_be_theirs(name, flagged, release):
-            functions = [s for s in _symbols(name, release) if _is_function(s, release)]
+            functions = [s for s in self._symbols(name, release) if _is_function(s, release)]
             there = [s for s in functions if module in (s.defined_in, s.parent)]
             yield from (Inferred(_reference(function, release)) for function in there or functions)
 
@@ -122,9 +124,24 @@ class Confirmer:
             if subclass.defined is not None and subclass.defined.isdisjoint(flagged.methods):
                 yield Inherited(subclass.base, False, on_class)
         if self._may_be_theirs(name, flagged, release):
-            for cls in (symbol for symbol in _symbols(name, release) if symbol.kind == "class"):
+            for cls in (
+                symbol for symbol in self._symbols(name, release) if symbol.kind == "class"
+            ):
                 reference = _reference(cls, release)
                 yield Inferred(reference) if on_class else InstanceOf(reference)
+
+    def _symbols(self, name: str, release: GuardedEvaluator) -> list[Symbol]:
+        """The release's definitions of that name. One that the checker qualifies must be its."""
+        above, _, last = name.rpartition(".")
+        if above and not release.owns(above):
+            return []
+        # A partial snapshot is not widened in search of another `list` or `None`.
+        api = release.api.examined if hasattr(builtins, name) else release.api
+        found = [
+            one for one in api.defined_as(last) if api.is_in_sight(one, self._codebase.imports)
+        ]
+        there = [symbol for symbol in found if above in (symbol.defined_in, symbol.parent)]
+        return [symbol for symbol in there or found if symbol.exists]
 
     def _may_be_theirs(self, name: str, flagged: FlaggedUse, release: GuardedEvaluator) -> bool:
         """False if the user defines that name too, and the error was there before the upgrade."""
@@ -158,18 +175,6 @@ def _usage(flagged: FlaggedUse) -> Usage:
     if flagged.topic != "await":
         return "passed"
     return "discarded" if flagged.diagnostic.rule == "unused-coroutine" else "awaited"
-
-
-def _symbols(name: str, release: GuardedEvaluator) -> list[Symbol]:
-    """The release's symbols of that name. One that the checker qualifies must be in the release."""
-    above, _, last = name.rpartition(".")
-    if above and not release.owns(above):
-        return []
-    # A partial snapshot is not widened in search of another `list` or `None`.
-    api = release.api.examined if hasattr(builtins, name) else release.api
-    found = [api.symbols[key] for key in api.keys_by_name.get(last, ())]
-    there = [symbol for symbol in found if above in (symbol.defined_in, symbol.parent)]
-    return [symbol for symbol in there or found if symbol.exists]
 
 
 def _is_function(symbol: Symbol, release: GuardedEvaluator) -> bool:

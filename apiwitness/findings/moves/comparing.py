@@ -24,7 +24,7 @@ from ...manifests.project import declared_requirements, dependencies
 from ...manifests.pythons import oldest_python
 from ...snapshots.matrix.cores import Cores
 from ...support.installed import PYTHON
-from ...support.parallel import together
+from ...support.parallel import ahead, together
 from ...support.words import code
 from ..missing import SEEDED, SEEDED_MODULES
 from ..sides import Comparison, Gap, ImportedPackage, Release, Side
@@ -235,23 +235,25 @@ class EnvironmentPair(contextlib.ExitStack):
 
     def compare(self, codebase: Codebase, named: Sequence[PackageConfig] = ()) -> Comparison:
         """Get the snapshots of the imported packages that differ, and of the `named` ones."""
-        old, new, imports = self.old, self.new, self.find(codebase)
-        unfollowed = unchecked_changes(old.spec, new.spec, self._manifest.names, imports.by_package)
-        without_pin = {*old.snapshots.sources.unfollowed, *new.snapshots.sources.unfollowed}
-        without_pin |= {change.name for change in unfollowed if change.name}
-        configs = {name: self._package(name) for name in imports.by_package.keys() - without_pin}
-        configs |= {package.name: package for package in named}
-        staying = [package for package in configs.values() if package.name in new.pins]
-        self._together(partial(side.plan, staying) for side in (self.target, self.baseline))
-        differing = sorted(
-            n for n in configs if self.with_deprecations or not self._is_unchanged(n)
-        )
-        used = codebase.dotted_paths
+        old, new, used = self.old, self.new, codebase.dotted_paths
         starts = self._first_pythons() if self.moves_python and codebase.sources else []
         pythons = [partial(self.baseline.python, minor, used) for minor in starts]
         pythons += [partial(self.target.python, new.interpreter.minor, used)] if starts else []
-        with Cores(new.settings.jobs).shared():
-            self._together([partial(self._take, differing, used), *pythons])
+        jobs = new.settings.jobs
+        with Cores(jobs).shared(), ahead(partial(self._together, pythons), jobs):
+            imports = self.find(codebase)
+            own, found = self._manifest.names, imports.by_package
+            unfollowed = unchecked_changes(old.spec, new.spec, own, found)
+            without_pin = {*old.snapshots.sources.unfollowed, *new.snapshots.sources.unfollowed}
+            without_pin |= {change.name for change in unfollowed if change.name}
+            configs = {name: self._package(name) for name in found.keys() - without_pin}
+            configs |= {package.name: package for package in named}
+            staying = [package for package in configs.values() if package.name in new.pins]
+            self._together(partial(side.plan, staying) for side in (self.target, self.baseline))
+            differing = sorted(
+                n for n in configs if self.with_deprecations or not self._is_unchanged(n)
+            )
+            self._take(differing, used)
         packages = [
             ImportedPackage(
                 name,

@@ -52,7 +52,7 @@ def _class_of(reached: Reached, name: str, api: Api) -> Symbol | None:
     definer = api.symbols.get(key) or api.resolve(key).symbol
     if definer is None or definer.kind != "class":
         return None
-    named = (api.symbols[each] for each in api.keys_by_name.get(reached.receiver, ()))
+    named = api.defined_as(reached.receiver)
     below = [each for each in named if definer.key in each.ancestors and not reached.is_own]
     cls = below[0] if len(below) == 1 else definer
     return cls if api.attribute(cls, name).presence == "present" else None

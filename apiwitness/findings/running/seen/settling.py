@@ -203,8 +203,8 @@ def _is_meant(reached: Reached, problem: Problem, api: Api) -> bool:
         return owner is not None and reached.receiver in ("", "module")
     if reached.receiver == owner.name or reached.path.startswith(f"{owner.key}."):
         return True
-    classes = (api.symbols[key] for key in api.keys_by_name.get(reached.receiver, ()))
-    return problem.severity != "breaking" and any(owner.key in each.ancestors for each in classes)
+    classes = api.defined_as(reached.receiver) if problem.severity != "breaking" else ()
+    return any(owner.key in each.ancestors for each in classes)
 
 
 def _steps(reference: Reference) -> Iterator[Reference]:
