@@ -49,6 +49,7 @@ BARRED = re.compile(r"apiwitness-barred/(\w+)-0-py3-none-any\.whl")
 LACKS_WHEELS = re.compile(
     r"([\w.-]+)(?:` because building|(?:[=<>!~]\S*)? ha(?:s|ve) no (?:usable )?wheels)"
 )
+NEEDING = re.compile(r"([\w.-]+)(?:[\[{=<>!~]\S*)? depends? on")
 MOST_ATTEMPTS = 40
 
 
@@ -465,6 +466,13 @@ def lacking_wheels(error: InstallError) -> list[str]:
     """The packages of which uv says that they have no wheel."""
     said = error.output.partition("error:")[2] or error.output
     return [canonicalize_name(name) for name in LACKS_WHEELS.findall(said)]
+
+
+def needing_builds(error: InstallError) -> list[str]:
+    """The packages that uv names on its way to one that has no wheel."""
+    said = error.output.partition("error:")[2] or error.output
+    names = NEEDING.findall(re.sub(r"(?m)^DEBUG .*", "", said)) if lacking_wheels(error) else []
+    return [canonicalize_name(name) for name in names]
 
 
 def _lines(pins: Mapping[str, str]) -> list[str]:

@@ -15,7 +15,7 @@ from reconcile.snapshot import Snapshot
 from ...analysis.flow.codebase import Codebase
 from ...analysis.flow.references import is_under
 from ...analysis.imports import run_time_imports
-from ...environments.installer import Lock, lacking_wheels
+from ...environments.installer import Lock, lacking_wheels, needing_builds
 from ...environments.project import UserProject, name_of
 from ...environments.uv import InstallError
 from ...environments.virtual import Installation
@@ -65,8 +65,8 @@ class ReleaseSide(Side):
         return not self._taker.may_have(optional - {record.name})
 
     def installation(self, project: UserProject, command: str) -> Installation:
-        """Its environment, with all that the command needs. What is declared only for tests and
-        has no wheel is left out, since many such packages serve just a few of them."""
+        """Its environment, with all that the command needs. What is declared only for tests is
+        left out if it or what it needs has no wheel, since many such packages serve few of them."""
         wanted = self.outcome.wanted
         if isinstance(job := self.snapshots.job(wanted), Outcome):
             raise InstallError(job.reason)
@@ -77,7 +77,9 @@ class ReleaseSide(Side):
                 lock = self._lock(job, [line for line in needs if name_of(line) not in left_out])
                 break
             except InstallError as error:
-                lacking = project.only_for_tests.intersection(lacking_wheels(error)) - left_out
+                optional = project.only_for_tests - left_out
+                lacking = optional.intersection(lacking_wheels(error))
+                lacking = lacking or optional.intersection(needing_builds(error))
                 if error.transient or not lacking:
                     raise
                 left_out |= lacking

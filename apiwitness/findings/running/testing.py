@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...analysis.problems import Examined, Place, Problem, not_checked
+from ...environments.installer import lacking_wheels
 from ...environments.project import UserProject
 from ...environments.uv import InstallError
 from ...execution.comparison import compare, not_run
@@ -122,7 +123,10 @@ class CommandCheck:
             runner = Runner(self.command, self._project, installation, side.label, records=True)
             self._hangs.start(runner)
         except InstallError as error:
-            self._gaps[side].append(not_run(line, f"{side.label} cannot be installed. {error}"))
+            why = str(error)
+            if lacking := lacking_wheels(error):  # uv's account is too long to be shown whole
+                why = f"There is no wheel of {listing(lacking, 3)}. `--allow-builds` builds one."
+            self._gaps[side].append(not_run(line, f"{side.label} cannot be installed. {why}"))
             return error
         if error_text := self._project.build_error:
             why = f"{code(line)} ran on your source folder. {error_text}"

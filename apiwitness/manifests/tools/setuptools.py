@@ -53,7 +53,8 @@ def _from_script(file: Path, python: str) -> dict[Any, Any]:
     try:
         arguments = setup_arguments(read_python(file), python)
     except SyntaxError as error:
-        raise ValueError(f"line {error.lineno} is not Python 3") from error
+        where = f"line {error.lineno}" if error.lineno else "it"
+        raise ValueError(f"{where} is not Python 3") from error
     if arguments is None:
         raise ValueError("no call of setup() was found in it")
     return arguments

@@ -270,3 +270,15 @@ def test_drift_shows_a_silent_change_too(project):
     (finding,) = result.json["findings"]
     assert (result.code, finding["kind"], finding["line"]) == (1, "behaviour-changed", 3)
     assert "ask you" in finding["before"] and "allow you" in finding["after"]
+
+
+@pytest.mark.parametrize(("file", "code"), [("requirements-dev.txt", 0), ("requirements.txt", 3)])
+def test_a_linter_whose_dependency_has_no_wheel_does_not_stop_the_tests(project, file, code):
+    release(project, "1.0", "ask")
+    project.wheel("linter", "1.0", "", requires=["parser"])
+    project.wheel("parser", "1.0", "", tag="py3-none-no_such_platform")
+    project.write(file, "linter")
+    project.write("check.py", "import lib")
+    result = project.cli("run", "lib", "--command", "python check.py", "--no-run")
+    said = "There is no wheel of parser. --allow-builds" if code else "its own release of linter"
+    assert (result.code, said in result.words) == (code, True), result.out
