@@ -1,5 +1,6 @@
 """Ask indexes which files they have of a package."""
 
+import functools
 import json
 import re
 from datetime import datetime
@@ -154,6 +155,7 @@ def search(name: str, sources: Sources, seconds: float) -> list[tuple[PackageInd
     return found
 
 
+@functools.lru_cache(maxsize=20_000)  # each of a page's files is asked about twice
 def version_of(filename: str, name: str) -> str | None:
     """A file's version; None unless it is a wheel or source archive of that package."""
     try:

@@ -211,8 +211,9 @@ def _search(
 def group_releases(files: Sequence[ReleaseFile]) -> list[ListedRelease]:
     """In version order, which is not the order of upload."""
     grouped: defaultdict[Version, list[ReleaseFile]] = defaultdict(list)
+    parsed = {text: Version(text) for text in {file.version for file in files}}
     for file in files:
-        grouped[Version(file.version)].append(file)
+        grouped[parsed[file.version]].append(file)
     return [ListedRelease(version, tuple(grouped[version])) for version in sorted(grouped)]
 
 

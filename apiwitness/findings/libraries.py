@@ -43,6 +43,7 @@ class Libraries:
         self._cache = cache
         self._installed: dict[tuple[Side, str], _Installed] = {}
         self._failures: dict[Pin, str] = {}
+        self._found: dict[tuple[Pin, str], tuple[Path, ...]] = {}
 
     def note(self, side: Side, snapshot: Snapshot) -> None:
         """Leave out what was added by URL: an index's package of that name is somebody else's."""
@@ -84,10 +85,17 @@ class Libraries:
         return self._installed[side, name]
 
     def _folders(self, pins: Iterable[Pin], installed: _Installed) -> tuple[Path, ...]:
-        return SourceFiles(self._cache, installed.python).search_path(pins)
+        files, keys = (
+            SourceFiles(self._cache, installed.python),
+            [(p, installed.python) for p in pins],
+        )
+        for key in (key for key in keys if not self._found.get(key)):
+            self._found[key] = files.search_path(key[:1])
+        return tuple(folder for key in keys for folder in self._found[key])
 
     def _fetch(self, pins: Sequence[Pin], side: Side, name: str) -> None:
-        files = SourceFiles(self._cache, self._of(side, name).python)
+        files = SourceFiles(self._cache, python := self._of(side, name).python)
+        pins = [pin for pin in pins if not self._found.get((pin, python))]
         outcome = side.releases[name].outcome
         record, folder = outcome.record, outcome.wanted.folder
         # Outside a sandbox, the release could have rewritten its own source.

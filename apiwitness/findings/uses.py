@@ -43,6 +43,7 @@ class PackageUses:
         self._broken: dict[Side, list[tuple[str, Problem]]] = {}
         self._open: dict[Side, set[OpenName]] = {}
         self._has_name: dict[Side, dict[OpenName, bool]] = {}
+        self._has_path: dict[Side, dict[str, bool]] = {}
         examined = self._examined_parts()
         self._read({}, on_load)
         # What was read before a partial snapshot widened may rest on less than it shows now.
@@ -205,8 +206,11 @@ class PackageUses:
         present: set[str] = set()
         for side in self._contrasts(target) if paths else ():
             if (release := side.releases.get(self._name)) and release.imports:
-                api = release.load().api
-                present |= {path for path in paths if api.resolve(path).presence == "present"}
+                known = self._has_path.setdefault(side, {})
+                if new := paths - known.keys():  # many targets ask the same, and loading is slow
+                    api = release.load().api
+                    known |= {path: api.resolve(path).presence == "present" for path in new}
+                present.update(path for path in paths if known[path])
             if present == paths:
                 break
         return present

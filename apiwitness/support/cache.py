@@ -46,6 +46,9 @@ TRIM_TO = 0.8
 ROOMY, ROOMY_MB, ROOMY_SECONDS = " with room", 500, 600
 NAME_BYTES = 6
 
+# The scratch folders of this process, whose locks need not be tried.
+_own: set[str] = set()
+
 
 class CacheItem(NamedTuple):
     """A file or folder in the cache that can be deleted by itself."""
@@ -131,10 +134,12 @@ def workspace(cache: Path) -> Iterator[Path]:
     try:
         with lock:
             folder.mkdir(mode=0o700)
+            _own.add(folder.name)
             try:
                 yield folder
             finally:
                 remove(folder)
+                _own.remove(folder.name)
     finally:
         # Windows deletes no file that is open, as by a `remove_abandoned` that then deletes it.
         with contextlib.suppress(OSError):
@@ -151,6 +156,9 @@ def remove_abandoned(cache: Path) -> bool:
     """Whether a folder is still in use."""
     is_busy = False
     for folder in filter(Path.is_dir, (cache / "work").glob("[0-9a-f]" * 2 * NAME_BYTES)):
+        if folder.name in _own:
+            is_busy = True
+            continue
         try:
             with FileLock(folder.with_suffix(".lock"), timeout=0):
                 remove(folder)

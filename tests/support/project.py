@@ -15,9 +15,12 @@ from unittest import mock
 import pytest
 
 from apiwitness.__main__ import main
+from apiwitness.snapshots import route
+from apiwitness.snapshots.matrix.jobs import Job, plan
 from apiwitness.snapshots.store.folder import Store
 
 from .wheels import build_wheel
+from .witnesses import IN_PART
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -144,6 +147,7 @@ class Project:
             mock.patch.multiple(
                 sys, **dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
             ),
+            mock.patch.object(route, "plan", _plan_in_part if IN_PART else route.plan),
             pytest.raises(SystemExit) as ending,
         ):
             main(command[3:])
@@ -185,3 +189,11 @@ class Project:
             except OSError:
                 continue
         return [line for line in lines if f"{self.base}/" in line]
+
+
+def _plan_in_part(*arguments):
+    """As if `limits.whole_kb` were 0."""
+    job = plan(*arguments)
+    if not isinstance(job, Job):
+        return job
+    return job.model_copy(update={"limits": job.limits.model_copy(update={"whole_kb": 0})})

@@ -34,7 +34,8 @@ from .wheels import build_wheel
 ROOT = Path(__file__).resolve().parents[2]
 OWN_MINOR = "{}.{}".format(*sys.version_info)
 IN_PART = bool(os.environ.get("TEST_PARTIAL_SNAPSHOTS"))
-"""Then `api_of` gives partial APIs, and `check_files` checks on partial snapshots too."""
+"""Then `api_of` gives partial APIs, `check_files` checks on partial snapshots too, and commands
+take partial snapshots of even the smallest release."""
 _TAKERS = {}
 
 

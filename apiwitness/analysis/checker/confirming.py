@@ -105,7 +105,8 @@ class Confirmer:
             holder = DisplayedType("instance" if named.form == "method" else "class", owner)
             yield from (Member(value, name) for value in self._values(holder, flagged, release))
         elif self._may_be_theirs(name, flagged, release):
-            functions = [s for s in self._symbols(name, release) if _is_function(s, release)]
+            found = self._symbols(f"{module}.{name}" if module else name, release)
+            functions = [symbol for symbol in found if _is_function(symbol, release)]
             there = [s for s in functions if module in (s.defined_in, s.parent)]
             yield from (Inferred(_reference(function, release)) for function in there or functions)
 
@@ -136,11 +137,10 @@ class Confirmer:
         if above and not release.owns(above):
             return []
         # A partial snapshot is not widened in search of another `list` or `None`.
-        api = release.api.examined if hasattr(builtins, name) else release.api
-        found = [
-            one for one in api.defined_as(last) if api.is_in_sight(one, self._codebase.imports)
-        ]
-        there = [symbol for symbol in found if above in (symbol.defined_in, symbol.parent)]
+        for api in (release.api.examined, release.api)[: 1 if hasattr(builtins, name) else 2]:
+            found = [s for s in api.defined_as(last) if api.is_in_sight(s, self._codebase.imports)]
+            if there := [symbol for symbol in found if above in (symbol.defined_in, symbol.parent)]:
+                break
         return [symbol for symbol in there or found if symbol.exists]
 
     def _may_be_theirs(self, name: str, flagged: FlaggedUse, release: GuardedEvaluator) -> bool:

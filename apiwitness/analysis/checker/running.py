@@ -269,6 +269,7 @@ def _program() -> str:
         raise CheckerError("Its program was not found. Install apiwitness again.") from error
 
 
+@functools.lru_cache(maxsize=1024)
 def _module_at(file: Path, libraries: tuple[Path, ...]) -> str:
     for folder in file.parents:
         if folder in libraries:

@@ -40,6 +40,16 @@ def serve() -> None:
     while line := orders.get():
         replies.write(json.dumps(_run_nox(line.decode())).encode() + b"\n")
         gc.collect()
+        _give_back_memory()
+
+
+def _give_back_memory() -> None:
+    """The GNU C library keeps what a large release needed, unless it is asked."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def _read_orders(pipe: int, orders: "queue.SimpleQueue[bytes]") -> None:

@@ -1,9 +1,11 @@
 """A partial snapshot gives the answers of a whole one, and stays out of the store."""
 
+import marshal
 import os
 import subprocess
 import sys
 import time
+from importlib.util import MAGIC_NUMBER
 
 import pytest
 
@@ -16,6 +18,12 @@ from tests.support.project import ROOT
 from tests.support.witnesses import in_part, snapshot_of
 
 pytestmark = pytest.mark.reads_only
+
+
+def compiled(source):
+    return MAGIC_NUMBER + bytes(12) + marshal.dumps(compile(source, "<compiled>", "exec"))
+
+
 KEPT = {
     "lib/__init__.py": """
         import importlib
@@ -46,6 +54,15 @@ KEPT = {
         def fill(record: Record, key): setattr(record, key, 1)
     """,
     "lib/overriding.py": "from . import options\ndef force(key): setattr(options, key, 1)",
+    "lib/special.py": """
+        from . import Handler as Base
+        class Middle(Base): ...
+    """,
+    "lib/more_special.py": """
+        from .special import Middle
+        class Closing(Middle):
+            def close(self): ...
+    """,
     "lib/setting.py": "def connect(client): client.session = 1",
 }
 OLD = KEPT | {
@@ -53,6 +70,8 @@ OLD = KEPT | {
     "lib/tools.py": "def escape(text): 'Make it safe.'\ndef keep(): ...",
     "lib/tables.py": "class Table:\n    def iterrows(self): ...\n    def dropna(self): ...",
     "lib/loop.py": "def spin(handler): handler.handle(1)",
+    "lib/rows.py": "class Row:\n    def flatten(self): ...",
+    "lib/text.py": "def shorten(text): ...",
 }
 NEW = KEPT | {
     "lib/styles.py": "class Style: ...",
@@ -60,6 +79,13 @@ NEW = KEPT | {
     "lib/markup.py": "def escape(text): 'Make it safe.'",
     "lib/tables.py": "class Table:\n    def dropna(self): ...",
     "lib/loop.py": "def spin(handler): handler.handle(1, retry=True)",
+    "lib/rows.py": "class Row: ...",
+    # Bytecode alone stands in for a compiled module: no text shows what is in it.
+    "lib/fast/__init__.py": "",
+    "lib/fast/_rows.pyc": compiled("class Row:\n    def flatten(self): ..."),
+    "lib/text.py": "",
+    "lib/_words.py": "def shorten(text): ...",
+    "lib/words.py": "from ._words import *",
 }
 USES = {
     "lib.Client().style().render()": ["lib.styles.Style.render"],
@@ -69,6 +95,9 @@ USES = {
     "lib.far.reach()": [],
     "from lib.tools import escape": ["lib.tools.escape"],
     "lib.Client()\ndef f(table): table.iterrows(), table.dropna()": ["lib.tables.Table.iterrows"],
+    "lib.Client()\ndef f(row): row.flatten()": [],
+    "from lib.text import shorten": ["lib.text.shorten"],
+    "def f(handler: lib.Handler): handler.close()": [],
     "class Mine(lib.Handler):\n    def handle(self, event): ...": ["lib.Handler.handle"],
 }
 
@@ -87,6 +116,17 @@ def test_what_only_a_module_that_is_not_imported_shows_is_found_all_the_same(
     assert partial == whole
     assert [f.path for f in whole if f.releases == ("2.0",)] == USES[use]
     assert all("lib.idle" in part.api.package.unexamined for part in parts)
+
+
+def test_a_search_for_a_class_or_a_subclass_examines_only_those_that_may_be_one(releases):
+    api = in_part(releases[1], ["lib"]).api
+    handler, before = api.resolve("lib.Handler").symbol, set(api.left_out.texts)
+    assert api.defined_as("dropna") == api.in_subclasses(handler, "dropna") == []
+    assert set(api.left_out.texts) == before
+    assert [m.path for m in api.in_subclasses(handler, "close")] == [
+        "lib.more_special.Closing.close"
+    ]
+    assert before - set(api.left_out.texts) == {"lib.special", "lib.more_special"}
 
 
 def test_what_is_imported_outside_functions_or_loaded_is_examined_from_the_start(releases):

@@ -11,7 +11,7 @@ from apiwitness.analysis.checker.flagged import alternatives
 from apiwitness.analysis.checker.running import CheckerSetup
 from apiwitness.analysis.flow.codebase import read_codebase
 from tests.support.checking import write_files
-from tests.support.witnesses import snapshot_of
+from tests.support.witnesses import in_part, snapshot_of
 
 SOURCES = {
     "1.0": {
@@ -118,3 +118,26 @@ def test_a_class_that_a_module_serves_is_not_taken_for_the_other_things_it_serve
     rules, findings = upgraded(tmp_path, "class Old: ...", served, "from lib import Old\nOld()")
     assert rules == ["not-callable"]
     assert findings == []
+
+
+@pytest.mark.parametrize("is_partial", [False, True])
+def test_a_member_that_getattr_hides_is_found_in_a_class_that_no_import_reaches(
+    tmp_path, is_partial
+):
+    top = "def table():\n    from .tables import Table\n    return Table()"
+    table = "class Table:\n    def __getattr__(self, name): raise AttributeError(name)\n"
+    sides = []
+    for version, member in (("1.0", "    def append(self): ..."), ("2.0", "")):
+        files = {"lib/__init__.py": top, "lib/tables.py": table + member}
+        write_files(tmp_path / version, files)
+        snapshot = snapshot_of(files, version=version)
+        sides.append(
+            CheckedEnvironment(
+                CheckerSetup("3.11", "linux", (tmp_path / version,)),
+                [in_part(snapshot, ["lib"]) if is_partial else snapshot],
+                lambda package, names: dict.fromkeys(names, "absent"),
+            )
+        )
+    write_files(folder := tmp_path / "project", {"use.py": "import lib\nlib.table().append()"})
+    with TypeChecker(read_codebase([Path()], folder, folder), tmp_path / "cache", 60, 1) as checker:
+        assert [one.problem.path for one in checker.compare(*sides)] == ["lib.tables.Table.append"]
