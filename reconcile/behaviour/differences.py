@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 from typing import Literal
 
 from .recording import Event, Site, Value
@@ -71,7 +72,17 @@ def differences(old: Sequence[Event], new: Sequence[Event], masks: Masks) -> lis
             if not changed and all(_is_called_back_once(site, side) for side in (before, after)):
                 changed += _yields(ours, theirs, masks)
             found += changed
-    return sorted(found, key=lambda each: each.position)
+    found.sort(key=lambda each: each.position)
+    return list(dropwhile(lambda each: _is_timing(each, before), found))
+
+
+def _is_timing(difference: Difference, groups: dict[tuple[Site, str], list[Numbered]]) -> bool:
+    """A flag or a count from a function that reads the time and uses no package, as `is_stale`."""
+    site = difference.site
+    if difference.kind != "return" or not difference.mismatch.is_small:
+        return False
+    using = ((at.file, at.function) for at, group in groups if group == "result")
+    return (site, "clock") in groups and (site.file, site.function) not in using
 
 
 def steady(

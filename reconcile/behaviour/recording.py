@@ -34,11 +34,12 @@ class Event(NamedTuple):
     | `callback` | A package called this function of the project |
     | `enter` | Something else called this shipped function. It is said once in a test |
     | `return`, `throw` | This shipped function returned or yielded, or let an exception out |
+    | `clock` | This shipped function read the time |
     | `random` | The test drew from `random`, and left it in this state. It has no site |
     """
 
     site: Site
-    kind: Literal["result", "raise", "callback", "enter", "return", "throw", "random"]
+    kind: Literal["result", "raise", "callback", "enter", "return", "throw", "clock", "random"]
     module: str
     """The package's module that was called, that called back, or that defines the object."""
     path: str

@@ -4,6 +4,7 @@ import bisect
 import contextlib
 import gc
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -37,6 +38,7 @@ from .references import (
     UserClass,
     UserFunction,
     UserModule,
+    Works,
     bare,
     dotted,
     settled,
@@ -128,11 +130,20 @@ class Codebase:
         patches = self.patches.reaching(names, path, written, (line, 0))
         return self.reach.guard(written, path)._replace(patches=patches)
 
-    def is_chosen_by_release(self, path: Path, line: int, since: int) -> bool:
-        """Whether a test of some release, made since an earlier line, decides that a line runs."""
+    def is_chosen_by_release(self, path: Path, line: int, since: int, top: str) -> bool:
+        """Whether a test of a release, made since an earlier line, decides that a line runs.
+
+        That another library than `top` can be imported says nothing of a release of `top`.
+        """
+
+        def is_about_it(test: Reference) -> bool:
+            if type(test) is not Works:
+                return type(test) is not PlatformTest
+            tried = [_tops(reference) for reference, _ in test.tried]
+            return any(top in tops or not tops or tops & sys.stdlib_module_names for tops in tried)
+
         before, there = (set(self.guard_at(path, at).conditions) for at in (since, line))
-        tests = (test.base if type(test) is Negation else test for test in there - before)
-        return any(type(test) is not PlatformTest for test in tests)
+        return any(is_about_it(t.base if type(t) is Negation else t) for t in there - before)
 
     @cached_property
     def libraries_by_file(self) -> dict[Path, set[str]]:

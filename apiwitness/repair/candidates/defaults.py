@@ -12,6 +12,7 @@ from ...support.words import code
 from ..certainty.judging import Sources
 from ..certainty.steps import Doubt
 from ..edits.arguments import add_keyword
+from ..edits.drafts import Edit
 from ..edits.editor import end_of
 from ..evidence.places import Located, locate
 from ..evidence.proofs import has_another_default
@@ -44,16 +45,16 @@ def _has_changed(old: Parameter, new: Parameter) -> bool:
 
 
 def default_candidates(use: Break, sources: Sources) -> Iterator[Candidate]:
-    """For the keyword of a break's finding."""
+    """For the keyword of a break's finding, in a call or where the function is handed on."""
     finding, file, before = use.finding, use.file, use.sides.before
     callee, keyword = use.sides.symbol_before(finding.path), finding.parameter or ""
-    calls = [node for node in use.nodes if isinstance(node, ast.Call)]
+    nodes = [node for node in use.nodes if isinstance(node, ast.expr)]
     parameter = (
         next((p for p in callee.parameters or () if p.name == keyword), None) if callee else None
     )
-    if not (before and callee and parameter and calls):
+    if not (before and callee and parameter and nodes):
         return
-    spans, written = tuple(map(file.span_of, calls)), set()
+    spans, name = tuple(map(file.span_of, nodes)), last_name(getattr(nodes[0], "func", nodes[0]))
     reason = f"That was the default in {before.package.name} {before.package.version}."
 
     def meaning(name: str) -> Located:
@@ -62,17 +63,24 @@ def default_candidates(use: Break, sources: Sources) -> Iterator[Candidate]:
 
     for value in _old_values(parameter, callee, before, use.words, sources):
         with contextlib.suppress(Doubt):
-            spelling = file.respelled(value, meaning, calls[0], use.sides.after)
+            spelling = file.respelled(value, meaning, nodes[0], use.sides.after)
             argument = f"{keyword}={spelling.code}"
-            edits = (*(add_keyword(file.editor, c, argument) for c in calls), *spelling.edits)
-            if argument not in written:
-                written.add(argument)
-                yield Candidate(
-                    *(use, argument, reason, last_name(calls[0].func), spans, OMITTED),
-                    group=(finding.path, argument),
-                    edits=edits,
-                    must_run=spans,
-                )
+            edits = (edit for node in nodes for edit in _passing(argument, node, use))
+            yield Candidate(
+                *(use, argument, reason, name, spans, OMITTED),
+                group=(finding.path, argument),
+                edits=tuple(dict.fromkeys((*edits, *spelling.edits))),
+                must_run=spans,
+            )
+
+
+def _passing(argument: str, node: ast.expr, use: Break) -> Iterator[Edit]:
+    file = use.file
+    if isinstance(node, ast.Call):
+        yield add_keyword(file.editor, node, argument)
+    else:
+        partial = file.respelled(ast.Name("functools.partial"), Located, node, use.sides.after)
+        yield from (*file.around(node, f"{partial.code}(", f", {argument})"), *partial.edits)
 
 
 def _old_values(

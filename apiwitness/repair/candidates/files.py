@@ -8,6 +8,7 @@ from functools import cached_property
 
 from reconcile.api import Api
 from reconcile.behaviour.edited import Operation, Span, is_plain, name_of
+from reconcile.symbols import Symbol
 
 from ...analysis.flow.nodes import last_name
 from ...analysis.reading.sources import Source
@@ -92,6 +93,19 @@ class File:
         parent = self.editor.parents.get(node)
         return parent if isinstance(parent, ast.Call) and parent.func is node else node
 
+    def handed_on(self, function: Symbol, api: Api) -> Iterator[ast.expr]:
+        """Where a package's function is read, and neither called nor looked into."""
+        for node in self._by_name.get(function.name, ()):
+            path, parent = self.scopes.dotted(node), self.editor.parents[node]
+            is_value = self.with_call(node) is node and not isinstance(parent, ast.Attribute)
+            if (
+                is_value
+                and path
+                and isinstance(node, ast.expr)
+                and api.resolve(path).symbol == function
+            ):
+                yield node
+
     def reads_of(self, alias: ast.alias) -> list[ast.expr]:
         """Where what an import binds is read."""
         name = bound_by(alias) or ""
@@ -101,7 +115,7 @@ class File:
         """The control that alters these arguments."""
         plain = (v for v in values if not isinstance(v, ast.Starred | ast.GeneratorExp))
         closing = f", {HOW.decode()})"
-        return tuple(e for v in plain for e in self._around(v, "_apiwitness_altered(", closing))
+        return tuple(e for v in plain for e in self.around(v, "_apiwitness_altered(", closing))
 
     def idling(self, reads: Iterable[ast.expr], is_awaited: bool = False) -> tuple[Edit, ...]:
         """The control that puts nothing in the place of these names.
@@ -117,7 +131,7 @@ class File:
             is_constant = len(outcomes) == 1 and outcomes < {"None", "True", "False"}
             waits = call is not read and isinstance(self.editor.parents[call], ast.Await)
             rest = ", ".join(["", repr(is_awaited or waits), *(outcomes if is_constant else ())])
-            edits += self._around(read, "_apiwitness_idle(", f"{rest})")
+            edits += self.around(read, "_apiwitness_idle(", f"{rest})")
         return tuple(edits)
 
     def takes_data(self, call: ast.Call) -> bool:
@@ -126,7 +140,8 @@ class File:
         given = [value for event in samples for name, value in event.inputs if name != "*self"]
         return any(map(is_plain, given)) if given else bool(call.args or call.keywords)
 
-    def _around(self, node: ast.expr, opening: str, closing: str) -> Iterator[Edit]:
+    def around(self, node: ast.expr, opening: str, closing: str) -> Iterator[Edit]:
+        """The edits that write something before and after a node."""
         yield self.editor.replace(start_of(node), start_of(node), opening)
         yield self.editor.replace(end_of(node), end_of(node), closing)
 

@@ -53,6 +53,8 @@ def name_candidates(use: Break) -> Iterator[Candidate]:
                 yield from _candidate(use, guess)
     with contextlib.suppress(Doubt):
         yield from _hoisted(use)
+    with contextlib.suppress(Doubt):
+        yield from _unwrapped(use)
 
 
 def _is_dated(path: str, api: Api) -> bool:
@@ -209,3 +211,23 @@ def _hoisted(use: Break) -> Iterator[Candidate]:
             works_before=all(use.sides.symbol_before(guess.new) for guess in guesses),
             must_run=tuple(map(file.span_of, calls)),
         )
+
+
+def _unwrapped(use: Break) -> Iterator[Candidate]:
+    """A field of a class that is gone, since the package may now give the field's value itself."""
+    file, node, holder = use.file, use.nodes[0], use.finding.path.rpartition(".")[0]
+    was = use.sides.symbol_before(holder)
+    is_gone = was and was.kind == "class" and Sought(holder).presence(use.sides.after) == "absent"
+    if not (is_gone and isinstance(node, ast.Attribute)) or use.nodes[1:]:
+        return
+    line, end = end_of(node)
+    edit = file.editor.replace_name((line, end - len(node.attr.encode()) - 1), f".{node.attr}", "")
+    # Nothing is recorded of a plain variable, so there only the control shows that the line ran.
+    spans, is_result = (file.span_of(node),), isinstance(node.value, ast.Call)
+    yield Candidate(
+        *(use, ast.unparse(node.value), f"{code(holder)}, which held the value, is gone."),
+        *(node.attr if is_result else "", spans, Controls(file.altering([node]))),
+        (use.finding.path, spans),
+        edits=(edit,),
+        works_before=False,
+    )

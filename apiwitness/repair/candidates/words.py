@@ -10,6 +10,8 @@ from ..evidence.sentences import without_markup
 PATH = r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*"
 MARKED = re.compile(rf"`[@.]?({PATH})[`(=]|(?i:\b(?:use|using|to|with|mean:?)) [@.]?({PATH})")
 LOOKS_LIKE_CODE = re.compile(r"\w[._]\w|[a-z][A-Z]")
+CALLED = re.compile(rf"(?<![\w.]){PATH}[(\[]")
+LONGEST_CODE = 120
 LITERAL = r"""True|False|None|-?\d+(?:\.\d+)?|'[^'\n]{0,60}'|"[^"\n]{0,60}\""""
 
 
@@ -18,6 +20,21 @@ def names_in(text: str) -> list[str]:
     plain = re.sub(r"https?://\S+", "", " ".join(map(without_markup, text.split("\n"))))
     marked = [name for found in MARKED.findall(plain) for name in found if name]
     return list(dict.fromkeys([*marked, *filter(LOOKS_LIKE_CODE.search, re.findall(PATH, plain))]))
+
+
+def code_in(text: str) -> Iterator[ast.expr]:
+    """The calls and subscripts that a text shows, without a `...` for further arguments."""
+    end = 0
+    for found in CALLED.finditer(text):
+        rest = text[found.start() :][:LONGEST_CODE] if found.start() >= end else ""
+        for closing in reversed(list(re.finditer(r"[)\]]", rest))):
+            written = re.sub(r", ?\.\.\.(?=\))", "", rest[: closing.end()])
+            with contextlib.suppress(SyntaxError, ValueError):
+                shown = ast.parse(written, mode="eval").body
+                if isinstance(shown, ast.Call | ast.Subscript):
+                    end = found.start() + closing.end()
+                    yield shown
+                    break
 
 
 def mentions(text: str, name: str) -> bool:

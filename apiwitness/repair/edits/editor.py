@@ -68,6 +68,10 @@ class Editor:
             node = self.parents[node]
             yield node
 
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        """The innermost statement that holds a node."""
+        return next(above for above in self.above(node) if isinstance(above, ast.stmt))
+
     def line(self, number: int) -> bytes:
         """A line as it was parsed, in which columns count bytes."""
         return self.source.parsed.get(number, "").encode(errors="surrogatepass")
@@ -162,6 +166,21 @@ class Scopes:
         """The dotted path that a name stands for there, if only imports of that bind it."""
         paths = {self.path_of(node) for node in self.visible(name, place)}
         return paths.pop() if len(paths) == 1 else None
+
+    def dotted(self, node: ast.AST) -> str | None:
+        """The path of an imported name, or of a chain of attributes on one."""
+        if isinstance(node, ast.Attribute):
+            return (above := self.dotted(node.value)) and f"{above}.{node.attr}"
+        return self.meaning(node.id, node) if isinstance(node, ast.Name) else None
+
+    def value_of(self, node: ast.expr) -> ast.expr:
+        """What a function's variable holds, if one plain assignment binds it. Else the node."""
+        bindings = self.visible(node.id, node) if isinstance(node, ast.Name) else []
+        if len(bindings) == 1 and isinstance(self.scope_of(bindings[0]), FUNCTIONS):
+            statement = self._editor.parents[bindings[0]]
+            if isinstance(statement, ast.Assign):
+                return statement.value
+        return node
 
     def path_of(self, binding: ast.AST) -> str | None:
         """What an import binds. A relative one's path starts with its dots."""

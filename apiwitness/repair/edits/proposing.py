@@ -93,7 +93,7 @@ class _Proposer:
         # A proof needs the line to run, and so to break, on the new side.
         is_current = repair.is_tried and finding.kind != "deprecated"
         for node in nodes:
-            check_place(node, self._editor, self._codebase, is_current)
+            check_place(node, finding.path, self._editor, self._codebase, is_current)
             self._project.check_owner(node, finding.path, api, self._editor, self._scopes)
         if finding.positional or repair.parameter:
             return [self._arguments(finding, repair, sides, nodes)]
@@ -190,12 +190,14 @@ class _Proposer:
         return Fix(finding, tuple(edits), finding.path, works_before, is_called=True)
 
 
-def check_place(node: Placed, editor: Editor, codebase: Codebase, is_current: bool) -> None:
+def check_place(
+    node: Placed, path: str, editor: Editor, codebase: Codebase, is_current: bool
+) -> None:
     """Raise a `Doubt` if the code there may be meant for other releases, or prints its own text."""
     above = list(editor.above(node))
     branches = [one for one in above if isinstance(one, BRANCHING) and not is_current]
     if branches and codebase.is_chosen_by_release(
-        editor.source.path, node.lineno, since=branches[-1].lineno
+        editor.source.path, node.lineno, branches[-1].lineno, path.partition(".")[0]
     ):
         raise Doubt("it is in a branch that the code takes only on some releases")
     for shown in (one.value for one in above if isinstance(one, ast.FormattedValue)):

@@ -78,9 +78,11 @@ class Project:
         holder, _, name = path.rpartition(".")
         there, extent = self.uses[editor.source.path], extent_of(node)
         references = [question.reference for question, use in there if use.extent == extent]
+        owner = api.resolve(holder).symbol
+        if owner and owner.kind == "class" and _maker_of(node, scopes) == holder:
+            return
         if any(map(_is_one_of_several, references)):
             raise Doubt(f"the value here may be something other than {code(holder)}")
-        owner = api.resolve(holder).symbol
         if owner is None or owner.kind != "class" or (references and all(map(dotted, references))):
             return
         if references and all(map(_is_spelled_out, references)) and self._is_steady(node, scopes):
@@ -174,6 +176,13 @@ def _takers(files: defaultdict[str, set[Path]], source: Source, name: str) -> se
     """The other files that mention both a file's module and the name."""
     module = source.path.parent.name if source.path.stem == "__init__" else source.path.stem
     return files[module] & (files[name] | files["*"]) - {source.path}
+
+
+def _maker_of(use: ast.AST, scopes: Scopes) -> str | None:
+    """What was called, in the same function, to make the object whose member is used."""
+    member = use.func if isinstance(use, ast.Call) else use
+    made = scopes.value_of(member.value) if isinstance(member, ast.Attribute) else None
+    return scopes.dotted(made.func) if isinstance(made, ast.Call) else None
 
 
 def _is_one_of_several(reference: Reference) -> bool:

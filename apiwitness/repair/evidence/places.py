@@ -80,7 +80,7 @@ def meanings(written: str, old: str, api: Api) -> Iterator[str]:
         if _is_offered(f"{scope}.{first}", api):
             yield f"{scope}.{written}"
         scope = scope.rpartition(".")[0]
-    if dot and (root := _abbreviated(first, api)):
+    if dot and (root := abbreviated(first, api)):
         yield f"{root}.{rest}"
     yield from _by_ending(rest if first.startswith("_") and dot else written, api)
     if not dot and hasattr(builtins, written):
@@ -93,11 +93,11 @@ def _is_receiver(prefix: str, owner: Symbol, api: Api) -> bool:
     last = prefix.rpartition(".")[2]
     if last[:1].isupper():
         return any(cls.name == last for cls in api.lineage(owner))
-    is_module = _abbreviated(prefix, api) or prefix in sys.stdlib_module_names
+    is_module = abbreviated(prefix, api) or prefix in sys.stdlib_module_names
     return "." not in prefix and not is_module
 
 
-def _abbreviated(short: str, api: Api) -> str | None:
+def abbreviated(short: str, api: Api) -> str | None:
     """The import name that it is, or is short for, as `np` is."""
     letters = ".*".join(map(re.escape, short.lower()))
     is_short = 1 < len(short) < 5 and api.package.name != PYTHON

@@ -125,6 +125,7 @@ class Breaks:
         self._listen(reading.trial)
         troubled = reading.differences.keys() | reading.failures.keys()
         uses = [*self._from_reading(troubled), *self._from_errors(reading, active)]
+        uses += self._from_indirect_calls(reading)
         # What a plain break has cut short is no reason to suspect a default.
         spans = [use.file.span_of(node) for use in uses for node in use.nodes]
         stops = {test: reading.trial.place_of(why) for test, why in reading.failures.items()}
@@ -167,7 +168,9 @@ class Breaks:
             return
         with contextlib.suppress(Doubt):
             for node in use.nodes:
-                check_place(node, file.editor, use.project.codebase, not use.is_deprecation)
+                check_place(
+                    node, finding.path, file.editor, use.project.codebase, not use.is_deprecation
+                )
                 api = use.sides.before or use.sides.after
                 use.project.check_owner(node, finding.path, api, file.editor, file.scopes)
             if kind == REQUIRED_FIELD:
@@ -267,6 +270,30 @@ class Breaks:
                     for call in islice(calls, 1):
                         for keyword in doubtful_defaults(old, new, call, warned):
                             yield from self._break_at(site, NEW_DEFAULT, keyword, ())
+
+    def _from_indirect_calls(self, reading: Reading) -> Iterator[Break]:
+        """A function that lacks an argument where it is called through a variable or a table."""
+        failing = {reading.trial.place_of(f): f.message for f in reading.failures.values()}
+        for (name, line), message in failing.items():
+            for operation in self.files[name].operations_at(line) if name in self.files else ():
+                event = operation.event
+                if event.site.kind == "call" and not event.path.endswith(f".{event.site.name}"):
+                    for package in self._packages_of(event.path):
+                        yield from self._where_handed_on(package, event.path, message)
+
+    def _where_handed_on(self, package: str, path: str, error: str) -> Iterator[Break]:
+        sides = self._at.sides[package]
+        old, new = sides.symbol_before(path), sides.after.resolve(path).symbol
+        if not (sides.before and old and new):
+            return
+        files = (file for file in self.files.values() if file.source.mentions([old.name]))
+        reads = [(file, node) for file in files for node in file.handed_on(old, sides.before)]
+        # Of several statements, nothing shows which one the call got the function from.
+        if len({file.editor.statement_of(node) for file, node in reads}) == 1:
+            file, nodes = reads[0][0], [node for _, node in reads]
+            for each in new.parameters or ():
+                if each.required and each.keywords and mentions(error, each.name):
+                    yield self._new_break(NEW_DEFAULT, package, old.path, each.name, file, [*nodes])
 
     def _from_fields(self) -> Iterator[Break]:
         """The fields that the old side took to be optional, though they have no default."""

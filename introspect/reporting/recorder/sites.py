@@ -40,6 +40,10 @@ MOST_REMEMBERED = 20_000
 DEEPEST_CALLER = 60
 # What these do for a test is not what the test is about.
 TEST_RUNNERS = ("_pytest", "pytest", "pluggy")
+CLOCKS = frozenset(
+    "time.time time.time_ns time.monotonic time.monotonic_ns time.perf_counter "
+    "time.perf_counter_ns datetime.datetime.now datetime.datetime.utcnow".split()
+)
 
 OPERATORS: dict[str, Any] = {
     symbol: getattr(_operator, name)
@@ -225,6 +229,8 @@ class Site:
         try:
             package, path, receiver = callee_of(function)
             subject = receiver
+            if path in CLOCKS and self.visits == 1 and self.is_shipped:
+                self.function.write("clock")
             if not package and not path.startswith("unittest."):
                 # Python's own functions, as in `str(url)`, run the code of what they are given.
                 is_free = receiver is None or type(receiver) is str
