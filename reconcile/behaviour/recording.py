@@ -89,6 +89,11 @@ class Recording:
         return event._replace(site=moved(event.site), origin=event.origin and moved(event.origin))
 
 
+def is_module(scope: str) -> bool:
+    """Whether a scope is the import of a module, which is named by its file, and no test."""
+    return scope.endswith(".py")
+
+
 def parse_events(text: str) -> Iterator[Event]:
     """The events of some lines."""
     return filter(

@@ -245,9 +245,10 @@ def findings_with_fixes(
 
 
 def _with_basis(finding: UpgradeFinding, fixes: Mapping[Key, Fix]) -> UpgradeFinding:
-    """A use that has no edit of its own was mended by the edit to its import."""
-    above = (fix for fix in fixes.values() if is_under(finding.path, [fix.finding.path]))
-    fix = fixes.get(key_of(finding)) or max(above, key=lambda fix: fix.proof, default=None)
+    """A use that has no edit of its own was mended by the edit to its import, or by some other."""
+    above = [fix for fix in fixes.values() if is_under(finding.path, [fix.finding.path])]
+    others = above or list(fixes.values())
+    fix = fixes.get(key_of(finding)) or max(others, key=lambda fix: fix.proof, default=None)
     edit, proof = ("proved", fix.proof) if fix and fix.proof else ("certain", CERTAIN)
     finding = finding.model_copy(update={"edit": edit, "proof": proof})
     return with_remark(finding, f"The edit is {edit}: {proof[0].lower()}{proof[1:]}")

@@ -41,8 +41,9 @@ def with_proved(fixing: Fixing, fixer: Fixer, unedited: Running, edited: Running
         with Trials(old, new, progress) as trials, progress.phase("Proving", None):
             # The runs that were made anyway show whether more are worth making.
             if (prover := prover_for(trials, 1)) and prover.has_work:
-                prover = prover_for(trials.sandboxed(), 2)
-                proved = prover.prove() if prover else []
+                if not (prover := prover_for(trials.sandboxed(), 2)):
+                    raise Stopped("In the sandbox, the command gives no result on the new side.")
+                proved = prover.prove()
     except (Stopped, InstallError) as error:
         return replace(fixing, note=f"Edits that are not certain were not tried. {error}")
     if prover is None:

@@ -144,7 +144,7 @@ class Breaks:
         """Note what was warned or raised on each line."""
         for warning in trial.run.deprecations:
             if file := self._shown.get(warning.place.file):
-                line = trial.line_before(file.name, warning.place.line or 0)
+                line = trial.view(()).line_before(file.name, warning.place.line or 0)
                 self._words[file.name, line][warning.text] = None
         for failure in trial.failures if trial is not self._old else ():
             self._words[trial.place_of(failure)][failure.message] = None
@@ -218,7 +218,7 @@ class Breaks:
             said[trial.place_of(failure), failure.message] = False
         for warning in trial.run.deprecations if self._at.with_deprecations else ():
             if file := self._shown.get(warning.place.file):
-                place = file.name, trial.line_before(file.name, warning.place.line or 0)
+                place = file.name, trial.view(()).line_before(file.name, warning.place.line or 0)
                 said[place, f"{warning.text}\n{warning.path}"] = True
         for ((name, line), text), is_warning in said.items():
             for operation in self.files[name].operations_at(line) if name in self.files else ():

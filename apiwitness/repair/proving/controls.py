@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from reconcile.behaviour.edited import Change, Span, View, echoes
+from reconcile.behaviour.recording import is_module
 
 from ...support.words import code, count
 from ..candidates.models import Candidate
@@ -32,6 +33,8 @@ class Group:
     refusal: str = ""
     is_ignored: bool = False
     """The call took altered arguments, and nothing came of it."""
+    is_excused: bool = False
+    """Something else differs in those scopes, but the edit changes nothing on the old side."""
 
     def __post_init__(self) -> None:
         controls = [candidate.controls for candidate in self.candidates]
@@ -49,11 +52,16 @@ class Group:
     @property
     def proof(self) -> str:
         """What was seen, as a sentence."""
-        tests = [scope for scope in self.shown if scope and not scope.endswith(".py")]
+        tests = [scope for scope in self.shown if scope and not is_module(scope)]
         more = f" and {count(len(tests) - 1, 'more test')}" if tests[1:] else ""
         where = code(tests[0]) + more if tests else "your command"
         step = next(iter(self.shown.values()))
         control = CONTROL_WORDS.get(str(step), "with an argument altered")
+        if self.is_excused:
+            return (
+                f"It changes nothing on the old side. On the new one, the recording of {where} "
+                f"changes {control}, and with it is that of the old side in those places."
+            )
         return f"The recording of {where} is that of the old side, and changes {control}."
 
     @property
@@ -74,8 +82,15 @@ class Controls:
     """The controls of one trial, in which no candidate was refuted."""
 
     def __init__(
-        self, trials: Trials, drafting: Drafting, reading: Reading, troubles: Mapping[str, Trouble]
+        self,
+        trials: Trials,
+        drafting: Drafting,
+        reading: Reading,
+        troubles: Mapping[str, Trouble],
+        neutral: Collection[Candidate],
     ) -> None:
+        """The `neutral` candidates change nothing on the old side."""
+        self._neutral = neutral
         self._trials = trials
         self._drafting = drafting
         self._reading = reading
@@ -107,15 +122,16 @@ class Controls:
                 group.steps = []
 
     def _run(self, batch: list[Group]) -> None:
-        steps = {group: group.steps.pop(0) for group in batch}
+        steps = {group: group.steps[0] for group in batch}
         control = self._control(steps)
         changes = {g: dict(self._changes(g, steps[g], control)) if control else {} for g in batch}
         twice = {g: step for g, step in steps.items() if changes[g] and g.is_on_both_sides(step)}
         old = self._control(twice, on_old_side=True)
         for group, step in steps.items():
+            del group.steps[0]  # only now, since the budget may have stopped either run
             if control and changes[group] and (old or group not in twice):
                 counterpart = old if group in twice else None
-                group.refusal = self._objection(changes[group], control, counterpart)
+                group.refusal = self._objection(group, changes[group], control, counterpart)
                 group.shown = dict.fromkeys(changes[group], step) | group.shown
             # A trouble that nothing explains may be this group's, if any control bears on it.
             is_open = group.tests is None and self._troubles and isinstance(step, int)
@@ -179,17 +195,23 @@ class Controls:
         return raised[0] == 0 < raised[1] and not any(isinstance(v, str) for v in values)
 
     def _objection(
-        self, changed: Mapping[str, list[Change]], control: Trial, old: Trial | None
+        self, group: Group, changed: Mapping[str, list[Change]], control: Trial, old: Trial | None
     ) -> str:
         """What the control bears on must be as it was, and the old code must answer it alike."""
         reading = self._reading
         for scope, changes in changed.items():
             sites = {change.site for change in changes}
+            left = reading.differences.get(scope, [])
             if trouble := self._troubles.get(scope):
-                return trouble.reason
+                if not (trouble.is_elsewhere and all(c in self._neutral for c in group.candidates)):
+                    return trouble.reason
+                # Only a package's answer to the same inputs can then be the edit's to mend.
+                fed = {(each.site, each.position) for each in left if each.kind == "inputs"}
+                left = [d for d in left if d.kind == "result" and (d.site, d.position) not in fed]
+                group.is_excused = True
             if scope in reading.failures and scope in control.recording.passed:
                 return f"{code(scope or reading.trial.run.command)} still fails"
-            for each in reading.differences.get(scope, ()):
+            for each in left:
                 if each.site in sites and each.new.kind not in ("raise", "throw"):
                     return f"{place_of(each.site)} still does something else than it did"
             if old:

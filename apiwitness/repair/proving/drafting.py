@@ -60,6 +60,10 @@ class Drafting:
         closings = (pair for pair in control if pair not in openings)
         return with_edits(self._certain, [*closings, *own, *openings])
 
+    def for_old_side(self, candidates: Iterable[Candidate]) -> dict[Path, Draft]:
+        """The originals with only these, since a certain edit may need the new side."""
+        return with_edits({}, [(c.use.file, e) for c in candidates for e in self.fixes[c].edits])
+
     def lines_of(self, candidate: Candidate) -> list[Span]:
         """Its uses, and the lines that it edits."""
         file = candidate.use.file

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from reconcile.behaviour.edited import Span
+from reconcile.behaviour.recording import is_module
 
 from ...execution.trials import Stopped
 from ...support.words import code, count
@@ -13,7 +14,7 @@ from ..past import Sought
 from .breaks import Breaks
 from .controls import UNNOTICED, Controls, Group, tests_of
 from .drafting import Drafting
-from .reading import Reading, Refusal
+from .reading import Reading, Refusal, Trouble
 from .trials import Tests, Trial, Trials
 
 NOT_RUN = "no test that passes on the old side is seen to run it"
@@ -46,6 +47,7 @@ class Prover:
         self._groups: dict[Candidate, tuple[Group, frozenset[Candidate]]] = {}
         """Those whose control has failed as it should, each with the others that it needed."""
         self._revived: set[Candidate] = set()
+        self._seen_neutral: set[Candidate] = set()
         self._stops: dict[str, tuple[str, int]] = {}
         """Where each test failed when it last ran."""
         self._add(self._read(start, list(finder.edited()), None), [])
@@ -110,13 +112,32 @@ class Prover:
         if refuted := reading.refuted(lines):
             return self._refuse(refuted)
         troubles = reading.troubles(lines, list(self._finder.broken(active)))
-        if blamed := reading.blamed(lines, troubles):
+        neutral = self._neutral(drafting, reading, troubles)
+        if blamed := reading.blamed(lines, troubles, neutral):
             return self._refuse(blamed)
         if unrun := [c for c in active if not all(map(reading.has_run, c.must_run))]:
             return self._refuse(self._whole_uses(unrun, NOT_REACHED))
-        if refusals := self._control(Controls(self._trials, drafting, reading, troubles), active):
+        controls = Controls(self._trials, drafting, reading, troubles, neutral)
+        if refusals := self._control(controls, active):
             return self._refuse(refusals)
         return [Proved(c, drafting.fixes[c], self._groups[c][0].proof) for c in active]
+
+    def _neutral(
+        self, drafting: Drafting, reading: Reading, troubles: Mapping[str, Trouble]
+    ) -> frozenset[Candidate]:
+        """Those that are seen to change nothing on the old side, if that would clear any.
+
+        What still differs on the new side is then the upgrade's doing, and is reported as such.
+        """
+        some = frozenset(c for c, fix in drafting.fixes.items() if fix.works_before)
+        if not (some and any(trouble.is_elsewhere for trouble in troubles.values())):
+            return frozenset()
+        if not some <= self._seen_neutral:
+            drafts = drafting.for_old_side(c for c in drafting.fixes if c in some)
+            label, is_free = "the edits on the old side", bool(self.stopped)
+            trial = self._trials.run(drafts, reading.chosen, label, True, is_free)
+            self._seen_neutral |= some if trial and reading.is_as_before(trial) else set()
+        return some & self._seen_neutral
 
     def _tests_for(self, lines: Mapping[Candidate, Sequence[Span]]) -> Tests:
         """Those that reach the candidates, and those that will now get further than they did."""
@@ -202,7 +223,7 @@ class Prover:
 
     def _is_run(self, candidate: Candidate, span: Span) -> bool:
         scopes = candidate.use.file.scopes_of(span)
-        return any(s in self._tests or not s or s.endswith(".py") for s in scopes)
+        return any(s in self._tests or not s or is_module(s) for s in scopes)
 
     def tried(self, proved: Sequence[Proved]) -> Iterator[tuple[Candidate, str]]:
         """For each use that is left, its first candidate and a sentence on why none is written."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reconcile.behaviour.differences import Difference
 from reconcile.behaviour.edited import OldSide, Span
-from reconcile.behaviour.recording import Site
+from reconcile.behaviour.recording import Site, is_module
 
 from ...execution.results import Failure
 from ...support.words import code, shorten
@@ -31,6 +31,8 @@ class Trouble(NamedTuple):
 
     position: float
     reason: str
+    is_elsewhere: bool = False
+    """A package does something else on another line, and not with what an edited line made."""
 
 
 class Reading:
@@ -50,8 +52,7 @@ class Reading:
         self.view = trial.view(edited)
         self.tests = set(tests if chosen is None else chosen)
         self._start, self._start_view = start, start.view(edited)
-        # A module's scope is named by its file.
-        modules = (s for s in old.view.recording.scopes if s.endswith(".py") and chosen is None)
+        modules = (s for s in old.view.recording.scopes if is_module(s) and chosen is None)
         omitted = {*trial.recording.omitted, *old.view.recording.omitted}
         self.scopes = sorted({*self.tests, *modules} - omitted)
 
@@ -114,12 +115,19 @@ class Reading:
                 yield other
 
     def blamed(
-        self, lines: Mapping[Candidate, Sequence[Span]], troubles: Mapping[str, Trouble]
+        self,
+        lines: Mapping[Candidate, Sequence[Span]],
+        troubles: Mapping[str, Trouble],
+        neutral: Collection[Candidate],
     ) -> dict[Candidate, Refusal]:
-        """For each trouble, the candidate that ran last before it."""
+        """For each trouble, the candidate that ran last before it.
+
+        One that is `neutral` changes nothing on the old side, so it answers only for its own line.
+        """
         found: dict[Candidate, Refusal] = {}
         for scope, trouble in troubles.items():
-            ran = [c for c in lines if self.view.within(lines[c], scope)]
+            suspects = (c for c in lines if not (trouble.is_elsewhere and c in neutral))
+            ran = [c for c in suspects if self.view.within(lines[c], scope)]
             at = {c: self._position(lines[c], scope) for c in ran}
             if earlier := [c for c in ran if at[c] <= trouble.position]:
                 last = max(reversed(earlier), key=at.__getitem__)
@@ -155,13 +163,19 @@ class Reading:
             is_read = any(span.holds(*place) for span in broken)
             if ended and (is_read or (place, ended.exception) in known):
                 differences, failure = [d for d in differences if not _is_cut_short(d)], None
+            reason = f"{_test(scope)} then fails: {_summary(failure)}" if failure else ""
+            for first in differences[:1]:
+                reason = reason or f"{place_of(first.site)} then does something else than it did"
+                found[scope] = Trouble(first.position, reason, _is_elsewhere(first, spans))
             if failure:
-                at = differences[0].position if differences else math.inf
-                found[scope] = Trouble(at, f"{_test(scope)} then fails: {_summary(failure)}")
-            elif differences:
-                reason = f"{place_of(differences[0].site)} then does something else than it did"
-                found[scope] = Trouble(differences[0].position, reason)
+                found.setdefault(scope, Trouble(math.inf, reason))
         return dict(sorted(found.items()))
+
+    def is_as_before(self, trial: Trial) -> bool:
+        """Whether a run of edited code on the old side gives that side's own recording."""
+        view = trial.view(self.edited)
+        is_passed = self.tests <= trial.recording.passed
+        return is_passed and not any(self.old.differences(view, scope) for scope in self.scopes)
 
     def _position(self, spans: Collection[Span], scope: str) -> float:
         """Where the old side first came to those lines."""
@@ -176,7 +190,7 @@ def reach_of(candidate: Candidate, tests: Collection[str]) -> Tests:
     scopes = [candidate.use.file.scopes_of(span) for span in candidate.spans]
     reached = set[str]().union(*scopes)
     is_seen = reached and (all(scopes) or len(candidate.must_run) == len(scopes))
-    is_imported = any(scope.endswith(".py") or not scope for scope in reached)
+    is_imported = any(is_module(scope) or not scope for scope in reached)
     return reached.intersection(tests) if is_seen and not is_imported else None
 
 
@@ -191,6 +205,12 @@ def _new_name(candidate: Candidate) -> str:
 
 def _overlap(some: Collection[Span], others: Collection[Span]) -> bool:
     return any(a.holds(b.file, b.first) or b.holds(a.file, a.first) for a in some for b in others)
+
+
+def _is_elsewhere(difference: Difference, spans: Collection[Span]) -> bool:
+    sites = filter(None, (difference.site, difference.old.origin, difference.new.origin))
+    is_edited = any(span.holds(*site[:2]) for site in sites for span in spans)
+    return difference.kind in ("result", "inputs") and not is_edited
 
 
 def _is_cut_short(difference: Difference) -> bool:

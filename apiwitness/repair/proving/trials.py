@@ -42,10 +42,6 @@ class Trial(NamedTuple):
         """The recording, for comparing with others that have edits on those lines."""
         return View(self.recording, edited, self.lines)
 
-    def line_before(self, file: str, line: int) -> int:
-        """The line of the original."""
-        return self.lines[file](line) if file in self.lines else line
-
     @property
     def failures(self) -> tuple[Failure, ...]:
         """With the command's own, if no test fails."""
@@ -64,7 +60,7 @@ class Trial(NamedTuple):
         """The innermost line of the project's in a traceback, as the original has it."""
         own = [frame for frame in failure.frames if frame.source and frame.line]
         file, line = (own[-1].file, own[-1].line or 0) if own else ("", 0)
-        return file, self.line_before(file, line)
+        return file, self.view(()).line_before(file, line)
 
 
 class Trials(contextlib.ExitStack):
