@@ -45,6 +45,8 @@ class UserProject:
     """Its copies are only imported, and can do without bulky data."""
     build_error: str = ""
     """Why a package has no wheel. It is then run from its folder, as an application is."""
+    installed_drafts: Mapping[str, bytes] = field(default_factory=dict)
+    """What some members of its wheel are made to hold, once installed, while a command runs."""
     _contents: dict[bool, Contents] = field(default_factory=dict, compare=False)
 
     def contents(self, is_trusted: bool) -> Contents:

@@ -62,22 +62,19 @@ def built_project(
         return unbuilt
 
 
-def with_drafts(project: UserProject, drafts: Mapping[Path, bytes], folder: Path) -> UserProject:
-    """An unedited project with some files edited, without the time that a new build takes.
-
-    A copy of its wheel is put in the folder, with the drafts in place of the files as they were.
-    """
-    if project.wheel is None:
-        return replace(project, drafts=drafts)
-    wheel = folder / project.wheel.name
-    with zipfile.ZipFile(project.wheel) as built, zipfile.ZipFile(wheel, "w") as edited:
-        for member in built.infolist():
-            content, name = built.read(member), PurePosixPath(member.filename)
+def drafts_in_wheel(wheel: Path | None, drafts: Mapping[Path, bytes]) -> dict[str, bytes]:
+    """The drafts by the members that their files are in the unedited project's wheel."""
+    found: dict[str, bytes] = {}
+    if wheel is None:
+        return found
+    with zipfile.ZipFile(wheel) as built:
+        for name in map(PurePosixPath, built.namelist()):
+            namesakes = (path for path in drafts if path.name == name.name)
+            same = [path for path in namesakes if read_bytes(path) == built.read(str(name))]
             # A build may put a folder under another name, so the longest common ending decides.
-            same = [p for p in drafts if p.name == name.name and read_bytes(p) == content]
-            path = max(same, key=partial(_common_ending, name), default=None)
-            edited.writestr(member, drafts[path] if path else content, zipfile.ZIP_STORED)
-    return replace(project, drafts=drafts, wheel=wheel)
+            if same:
+                found[str(name)] = drafts[max(same, key=partial(_common_ending, name))]
+    return found
 
 
 def _common_ending(member: PurePosixPath, path: Path) -> int:

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -129,7 +129,9 @@ class Launch:
     def _prepared(self) -> Iterator[list[str] | str]:
         _install_reporting(self.environment)
         (self.results / "installed").write_text(_modules_in(self.project.wheel), encoding="utf-8")
-        with _editables_redirected(self.environment, self.copy):
+        site = site_packages(self.environment.location)[0]
+        drafts = {site / name: content for name, content in self.project.installed_drafts.items()}
+        with _holding({**dict(_redirected_editables(self.environment, self.copy)), **drafts}):
             yield SHELL.invocation(self.copy.redirect(self.line))
 
     def keep_bytecode(self, seconds: float) -> None:
@@ -178,22 +180,26 @@ def _install_reporting(environment: Environment) -> None:
         start_up.write_text(START_UP, encoding="ascii")
 
 
+def _redirected_editables(environment: Environment, copy: Copy) -> Iterator[tuple[Path, bytes]]:
+    """What makes editable installs that lead into the project lead into the copy."""
+    for site in site_packages(environment.location):
+        for path in (*site.glob("*.pth"), *site.glob("_*editable*.py")):
+            yield path, os.fsencode(copy.redirect(os.fsdecode(path.read_bytes())))
+
+
 @contextlib.contextmanager
-def _editables_redirected(environment: Environment, copy: Copy) -> Iterator[None]:
-    """Make editable installs that lead into the project lead into the copy."""
+def _holding(contents: Mapping[Path, bytes]) -> Iterator[None]:
+    """Give some of an environment's files other contents for a while."""
 
     def rewrite(path: Path, content: bytes) -> None:
         path.unlink()  # it may be a hard link into uv's cache
         path.write_bytes(content)
 
     with contextlib.ExitStack() as restoring:
-        for site in site_packages(environment.location):
-            for path in (*site.glob("*.pth"), *site.glob("_*editable*.py")):
-                original = path.read_bytes()
-                redirected = os.fsencode(copy.redirect(os.fsdecode(original)))
-                if redirected != original:
-                    rewrite(path, redirected)
-                    restoring.callback(rewrite, path, original)
+        for path in filter(Path.is_file, contents):
+            if (original := path.read_bytes()) != contents[path]:
+                rewrite(path, contents[path])
+                restoring.callback(rewrite, path, original)
         yield
 
 

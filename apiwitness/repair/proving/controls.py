@@ -103,12 +103,12 @@ class Controls:
             by_change.setdefault(candidate.group, []).append(candidate)
         return [Group(some, tests_of(some, self._reading.tests)) for some in by_change.values()]
 
-    def run(self, groups: Sequence[Group]) -> None:
-        """Settle each group, with as many in one run as share no test. Raises `Stopped`."""
+    def run(self, groups: Sequence[Group], together: bool) -> None:
+        """Settle each group; `together`, as many in one run as share no test. Raises `Stopped`."""
         self._drop_needless([group for group in groups if group.steps == ["omitted"]])
         while waiting := [group for group in groups if group.steps]:
             batch: list[Group] = []
-            for group in waiting:
+            for group in waiting if together else waiting[:1]:
                 batch += [group] * all(map(group.is_apart_from, batch))
             self._run(batch)
 
@@ -156,7 +156,8 @@ class Controls:
         drafts = with_edits({}, edits) if on_old_side else self._drafting.drafts(edits, without)
         every = [candidate for group in steps for candidate in group.candidates]
         label = f"a control for {every[0].replacement}"
-        trial = self._trials.run(drafts, tests_of(every, self._reading.tests), label, on_old_side)
+        # With other tests than the trial had, a change might not be the control's doing.
+        trial = self._trials.run(drafts, self._reading.chosen, label, on_old_side)
         is_garbled = trial and any(f.exception.endswith("SyntaxError") for f in trial.failures)
         return None if is_garbled else trial
 

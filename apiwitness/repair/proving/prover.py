@@ -48,6 +48,8 @@ class Prover:
         """Those whose control has failed as it should, each with the others that it needed."""
         self._revived: set[Candidate] = set()
         self._seen_neutral: set[Candidate] = set()
+        self._shares_state = False
+        """One test may bear on the next. Then all run each time, with one control at a time."""
         self._stops: dict[str, tuple[str, int]] = {}
         """Where each test failed when it last ran."""
         self._add(self._read(start, list(finder.edited()), None), [])
@@ -107,6 +109,9 @@ class Prover:
             return self._refuse(self._without_result(active, drafting))
         edited = [*self._finder.edited(), *(span for some in lines.values() for span in some)]
         reading = self._read(trial, edited, chosen)
+        if reading.may_miss_others(lines):
+            self._shares_state = True
+            return []
         if not self.stopped and self._add(reading, active) and self._active() != active:
             return []
         if refuted := reading.refuted(lines):
@@ -141,7 +146,7 @@ class Prover:
 
     def _tests_for(self, lines: Mapping[Candidate, Sequence[Span]]) -> Tests:
         """Those that reach the candidates, and those that will now get further than they did."""
-        if (reaching := tests_of(list(lines), self._tests)) is None:
+        if self._shares_state or (reaching := tests_of(list(lines), self._tests)) is None:
             return None
         spans = [span for some in lines.values() for span in some]
         stopped = (t for t, at in self._stops.items() if any(span.holds(*at) for span in spans))
@@ -153,7 +158,7 @@ class Prover:
         refusals: dict[Candidate, Refusal] = {}
         has_ended = False
         try:
-            controls.run(groups)
+            controls.run(groups, together=not self._shares_state)
             has_ended = True
         finally:
             for group in (g for g in groups if not g.steps and (g.shown or has_ended)):

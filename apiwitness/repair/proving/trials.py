@@ -14,13 +14,11 @@ from reconcile.behaviour.values import Masks
 
 from ...environments.uv import InstallError
 from ...execution import recordings
-from ...execution.building import with_drafts
-from ...execution.comparison import without_case
+from ...execution.building import drafts_in_wheel
 from ...execution.mixing import versions_of
 from ...execution.results import Failure, Run, contains
 from ...execution.runner import RecordedOnce, Runner
-from ...execution.trials import SELECTION, Stopped, check_budget
-from ...support.cache import workspace
+from ...execution.trials import Stopped, check_budget, selection_of
 from ...support.progress import Progress
 from ..edits.drafts import Draft
 
@@ -121,22 +119,17 @@ class Trials(contextlib.ExitStack):
             check_budget(self._limits, "proof_trials", self._made, self._started)
         self._made += 1
         side, inputs = self._old if on_old_side else self._new, {CONTROLS: ""}
-        if tests is not None:
-            inputs[SELECTION] = "\n".join(sorted(set(map(without_case, tests))))
+        inputs |= selection_of(tests) if tests is not None else {}
         contents = {path: draft.content for path, draft in drafts.items()}
-        with self._progress.step(label), workspace(side.project.settings.cache) as folder:
-            project, installation = (
-                with_drafts(self._old.project, contents, folder),
-                side.installation,
-            )
-            if project.wheel:  # each wheel needs an environment, which need not outlast its run
-                installation = replace(installation, folder=lambda: folder)
-            runner = RecordedOnce(side.command, project, installation, side.label, inputs, True)
-            runner.follow(self._old)
-            with contextlib.suppress(InstallError):
-                if trial := self._trial(runner, drafts):
-                    runner.remember()  # in a sandbox, no service can have been down
-                return trial
+        # A new wheel and environment for each trial would cost more than most suites do.
+        installed = drafts_in_wheel(self._old.project.wheel, contents)
+        project = replace(side.project, drafts=contents, installed_drafts=installed)
+        runner = RecordedOnce(side.command, project, side.installation, side.label, inputs, True)
+        runner.follow(self._old)
+        with self._progress.step(label), contextlib.suppress(InstallError):
+            if trial := self._trial(runner, drafts):
+                runner.remember()  # in a sandbox, no service can have been down
+            return trial
         return None
 
     def _trial(self, runner: Runner, drafts: Mapping[Path, Draft]) -> Trial | None:
