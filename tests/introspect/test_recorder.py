@@ -284,3 +284,11 @@ def test_code_that_cannot_be_rewritten_or_leaves_the_process_runs_as_written(own
     done = own.run("main.py")
     assert done.stdout == "1\n{'namespace(on=False)'}\n" and "SyntaxError" in done.stderr
     assert own.events() is not None and own.omitted == {"nested.py"}
+
+
+def test_a_function_that_reads_the_time_is_marked(own):
+    app = "import time, datetime\ndef a(): time.monotonic()\ndef b(): datetime.datetime.now()\n"
+    own.write({"app.py": app + "def c(): time.sleep(0)\na(), b(), c()\n"})
+    assert own.run("app.py").returncode == 0
+    events = (event for some in own.events().values() for event in some)
+    assert [event.site.name for event in events if event.kind == "clock"] == ["a", "b"]

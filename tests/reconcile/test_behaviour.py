@@ -149,6 +149,15 @@ def test_a_change_is_breaking_if_shipped_code_passes_it_on_or_a_test_fails():
     assert summary(*(text.replace("lib", "unchanged") for text in (old, new))) == []
 
 
+def test_a_flag_that_only_the_clock_decides_is_no_change():
+    clock = event(1, "enter", name="work").replace("enter", "clock")
+    assert summary(returns(True), returns(False), python="python") == [(1, True)]
+    assert summary(clock + returns(True), clock + returns(False), python="python") == []
+    assert summary(clock + returns("a"), clock + returns("b"), python="python") == [(1, True)]
+    old, new = (clock + event(2, "result", flag) + returns(flag) for flag in (True, False))
+    assert summary(old, new) == [(2, True)]
+
+
 def test_what_only_follows_from_a_change_is_not_a_finding_and_another_change_is():
     def run(value):
         passed_on = event(3, "result", f"{value}!", [value]) + event(4, "result", value, [THING])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from apiwitness.analysis.reading.sources import read_source
 from apiwitness.repair.candidates.proposed import hunks
-from apiwitness.repair.candidates.words import names_in, values_for
+from apiwitness.repair.candidates.words import code_in, names_in, values_for
 from apiwitness.repair.edits.arguments import add_keyword
 from apiwitness.repair.edits.drafts import Draft
 from apiwitness.repair.edits.editor import Editor, NeedsJudgement
@@ -62,3 +62,8 @@ def test_names_and_values_are_taken_from_any_phrasing():
     assert names_in(said) == ["validator", "field_validator"]
     warned = "The default value of `n_init` will change from 10 to 'auto'. Pass n_init='auto'."
     assert list(map(ast.unparse, values_for("n_init", warned))) == ["10", "'auto'"]
+
+
+def test_code_is_taken_whole_from_a_sentence():
+    said = "old(x) is going (sorry). Use `T.of(dict(items), ...)`, or rows[key].pop() (see a.b)."
+    assert list(map(ast.unparse, code_in(said))) == ["old(x)", "T.of(dict(items))", "rows[key].pop()"]

@@ -41,6 +41,17 @@ class Vault:
 def grow(size=0): return size + 1
 def reply(text): return text * 2
 def dial(host, port=0): return f"{host}:{port}"
+class Table:
+    def __init__(self, rows): self.rows = sorted(rows)
+    @classmethod
+    def from_pairs(cls, pairs):
+        warnings.warn("from_pairs is going. Use Table.from_map(dict(pairs), ...)", FutureWarning, 2)
+        return cls([key * n for key, n in pairs])
+    @classmethod
+    def from_map(cls, data): return cls([key * n for key, n in data.items()])
+class Dumped:
+    def __init__(self, data): self.data = data
+def dump(n): return Dumped({"n": n, "square": n * n})
 """
 NEW = """
 def read(address, *, device_id=0): return address * 10 + device_id
@@ -65,6 +76,11 @@ def grow(**options):
     if "size" in options:
         raise TypeError("`size` is removed. Use `extent` instead")
     return options.get("ext" + "ent", 0) + 1
+class Table:
+    def __init__(self, rows): self.rows = sorted(rows)
+    @classmethod
+    def from_map(cls, data): return cls([key * n for key, n in data.items()])
+def dump(n): return {"n": n, "square": n * n}
 """
 # A body, what it returns, and the body after `--fix`; None if it must be left alone.
 CASES = {
@@ -79,6 +95,12 @@ CASES = {
     "changed_default": ("lib.parse(' a ')", " a ", "lib.parse(' a ', strict=False)"),
     "default_that_went": ("lib.load('a')", "a", "lib.load('a', kind=lib.Plain)"),
     "body_written_out": ("lib.as_scalar(lib.Box(7))", 7, "lib.Box(7).item()"),
+    "shown_by_a_warning": (
+        "lib.Table.from_pairs([('a', 2), ('b', 1)]).rows",
+        ["aa", "b"],
+        "lib.Table.from_map(dict([('a', 2), ('b', 1)])).rows",
+    ),
+    "result_that_lost_its_wrapper": ("lib.dump(3).data", {"n": 3, "square": 9}, "lib.dump(3)"),
     "default_that_does_not_matter": ("lib.quiet('a')", "a", None),
     "look_alike_with_no_result": ("lib.nap(delay=500)", None, None),
     "other_unit_and_zero": ("lib.pause(delay_ms=0)", 0, None),
@@ -156,6 +178,65 @@ def test_what_is_left_says_what_was_tried(fixed):
         "other_meaning_and_zero": "with another value, it does something else",
     }.items():
         assert said in finding_in(result, function)["hint"]
+
+
+SHARED = """
+class Counter:
+    n = 0
+    def next(self):
+        self.n += 1.5
+        return self.n
+class Plain:
+    def __init__(self, text): self.text = text
+"""
+BESIDE_OLD = f"""{SHARED}
+def scale(x, by=2): return x * by
+def load(text, kind=Plain): return kind(text).text
+def parse(text, kind=Plain): return kind(text).text
+def wrap(text, kind=Plain): return kind(text)
+def show(text): return "a: " + text
+"""
+BESIDE_NEW = f"""{SHARED}
+def scale(x, *, factor=2): return x * factor
+def load(text, kind): return kind(text).text
+def parse(text, kind): return kind(text).text
+def wrap(text, kind): return kind(text.upper())
+def show(text): return "a:" + text
+"""
+BESIDE = """
+import lib
+COUNTER = lib.Counter()
+LOADERS = {"a": lib.load, "b": lib.load}
+def step(): return COUNTER.next()
+def scaled(): return lib.scale(step(), by=3)
+def loaded(): return LOADERS["a"]("text")
+def shown():
+    text = lib.parse("text")
+    return lib.show(text)
+def wrapped():
+    made = lib.wrap("text")
+    return made.text
+"""
+
+
+def test_what_else_goes_on_in_the_tests_neither_refutes_an_edit_nor_proves_it(project):
+    tests = "import unittest, app\nclass Test(unittest.TestCase):\n" + "".join(
+        f"    def test_{at}(self): assert app.{name}()\n"
+        for at, name in enumerate(["step", "scaled", "loaded", "shown", "wrapped"])
+    )
+    config = 'command = "python -m unittest"\n[limits]\nhistory_snapshots = 0\n'
+    files = {"app.py": BESIDE, "test_app.py": tests, "apiwitness.toml": config}
+    prepare(project, BESIDE_OLD, BESIDE_NEW, files)
+    result = upgrade(project, "--fix")
+    partial = "functools.partial(lib.load, kind=lib.Plain)"
+    assert (project.folder / "app.py").read_text() == (
+        BESIDE.replace("by=3", "factor=3")  # though its test counts on from the one before
+        .replace("lib.load", partial)
+        .replace("import lib", "import lib\nimport functools")
+        .replace('parse("text")', 'parse("text", kind=lib.Plain)')
+    )
+    left = {f["source"] for f in result.json["findings"] if not f["fixed"]}
+    assert (result.code, left) == (1, {"return lib.show(text)", 'made = lib.wrap("text")'})
 
 
 def test_a_guess_never_runs_with_the_users_rights(project):
