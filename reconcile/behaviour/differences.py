@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import dropwhile
 from typing import Literal
 
 from .recording import Event, Site, Value
@@ -73,7 +72,8 @@ def differences(old: Sequence[Event], new: Sequence[Event], masks: Masks) -> lis
                 changed += _yields(ours, theirs, masks)
             found += changed
     found.sort(key=lambda each: each.position)
-    return list(dropwhile(lambda each: _is_timing(each, before), found))
+    first = next((each.position for each in found if each.kind == "result"), len(old))
+    return [each for each in found if each.position > first or not _is_timing(each, before)]
 
 
 def _is_timing(difference: Difference, groups: dict[tuple[Site, str], list[Numbered]]) -> bool:

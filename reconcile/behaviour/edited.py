@@ -11,7 +11,7 @@ from .causes import CALLED_ON_PURPOSE, INCIDENTAL, VERSION
 from .differences import Difference, differences
 from .recording import Event, Recording, Site, Value, parse_events
 from .usage import MOCKS
-from .values import Masks, are_alike
+from .values import Masks, are_alike, is_reordered
 
 OPERATIONS = ("result", "raise")
 CONTROLS = "_apiwitness_"
@@ -139,16 +139,20 @@ class Change(NamedTuple):
 class OldSide:
     """Two recordings of the old code on the old side. What differs between them is noise."""
 
-    def __init__(self, views: Sequence[View], masks: Masks) -> None:
+    def __init__(self, views: Sequence[View], masks: Masks, moves_python: bool) -> None:
         self.view, self._again = views[0], views[-1]
+        self._moves_python = moves_python
         self._masks = masks
 
     def differences(self, new: View, scope: str) -> list[Difference]:
         """What the edited code does otherwise than both."""
         if scope not in self.view.recording.scopes:
             return []
-        events = new.events(scope)
-        found = _that_matter(differences(self.view.events(scope), events, self._masks))
+        old, events = self.view.events(scope), new.events(scope)
+        found = _that_matter(differences(old, events, self._masks))
+        found = [each for each in found if not self._is_shortcut(each, old, events)]
+        if self._moves_python:  # which orders a set of strings in its own way
+            found = [each for each in found if not _is_text_reordered(each)]
         if found and scope in self._again.recording.scopes:
             again = differences(self._again.events(scope), events, self._masks)
             found = [each for each in found if each.identity in {one.identity for one in again}]
@@ -195,6 +199,13 @@ class OldSide:
         # How a value that makes no sense is refused is the package's business.
         return any(each.site in sites and not _both_raise(each) for each in found)
 
+    def _is_shortcut(self, difference: Difference, old: list[Event], new: list[Event]) -> bool:
+        """Whether an edited line now takes fewer steps to an outcome that it had before."""
+        if difference.site.kind != EDITED:
+            return False
+        ours, theirs = ([e for e in side if e.site == difference.site] for side in (old, new))
+        return len(ours) > len(theirs) and any(self._agree(e, difference.new) for e in ours)
+
     def _noisy(self, scope: str) -> set[Site]:
         found = differences(self.view.events(scope), self._again.events(scope), self._masks)
         return {each.site for each in found}
@@ -218,6 +229,12 @@ def _is_data(event: Event) -> bool:
     is_flag = event.site.kind == EDITED and isinstance(event.outcome, bool)
     is_given = event.kind in ("result", "return") and event.outcome is not None and not is_flag
     return is_raised or (is_given and is_plain(event.outcome))
+
+
+def _is_text_reordered(difference: Difference) -> bool:
+    old, new = difference.old.outcome, difference.new.outcome
+    is_text = isinstance(old, str) and difference.kind != "inputs"
+    return is_text and difference.site.kind != EDITED and is_reordered(old, new)
 
 
 def _both_raise(difference: Difference) -> bool:

@@ -58,6 +58,7 @@ MESSAGES = {
     "missing-name": "{0} does not exist",
     "unknown-keyword": "{0} does not take {1}",
     DEPRECATED: "This use of {0} is deprecated",
+    MISSING_ARGUMENT: "{0} needs the argument {1}",
     NEW_DEFAULT: "{0} has another default for {1}",
     REQUIRED_FIELD: "{0} makes a field required that was optional",
 }
@@ -125,7 +126,7 @@ class Breaks:
         self._listen(reading.trial)
         troubled = reading.differences.keys() | reading.failures.keys()
         uses = [*self._from_reading(troubled), *self._from_errors(reading, active)]
-        uses += self._from_indirect_calls(reading)
+        uses += self._from_indirect_calls(reading, tuple(uses))
         # What a plain break has cut short is no reason to suspect a default.
         spans = [use.file.span_of(node) for use in uses for node in use.nodes]
         stops = {test: reading.trial.place_of(why) for test, why in reading.failures.items()}
@@ -271,13 +272,16 @@ class Breaks:
                         for keyword in doubtful_defaults(old, new, call, warned):
                             yield from self._break_at(site, NEW_DEFAULT, keyword, ())
 
-    def _from_indirect_calls(self, reading: Reading) -> Iterator[Break]:
+    def _from_indirect_calls(self, reading: Reading, known: Sequence[Break]) -> Iterator[Break]:
         """A function that lacks an argument where it is called through a variable or a table."""
         failing = {reading.trial.place_of(f): f.message for f in reading.failures.values()}
         for (name, line), message in failing.items():
             for operation in self.files[name].operations_at(line) if name in self.files else ():
                 event = operation.event
-                if event.site.kind == "call" and not event.path.endswith(f".{event.site.name}"):
+                if event.site.kind != "call" or event.path.endswith(f".{event.site.name}"):
+                    continue
+                there = (u for u in known if (u.file.name, u.finding.line) == (name, line))
+                if not any(any(self._candidates(use)) for use in there):  # the call cannot take it
                     for package in self._packages_of(event.path):
                         yield from self._where_handed_on(package, event.path, message)
 
@@ -293,7 +297,9 @@ class Breaks:
             file, nodes = reads[0][0], [node for _, node in reads]
             for each in new.parameters or ():
                 if each.required and each.keywords and mentions(error, each.name):
-                    yield self._new_break(NEW_DEFAULT, package, old.path, each.name, file, [*nodes])
+                    yield self._new_break(
+                        MISSING_ARGUMENT, package, old.path, each.name, file, [*nodes]
+                    )
 
     def _from_fields(self) -> Iterator[Break]:
         """The fields that the old side took to be optional, though they have no default."""
@@ -350,8 +356,8 @@ class Breaks:
         package, _, path, after = found
         names = dict.fromkeys([name_of(operation.event), path.rpartition(".")[2]])
         nodes = [node for name in names for node in file.nodes_at(site.line, name)]
-        if keyword:
-            nodes = [node for node in nodes if isinstance(node, ast.Call)]
+        if keyword or site.kind == "read":
+            nodes = [n for n in nodes if isinstance(n, ast.Call if keyword else ast.Attribute)]
         # Two uses of one name on a line may be of two things.
         if len(nodes) == 1 and not file.source.ignores(kind, nodes[0].lineno, nodes[0].lineno):
             nodes = nodes if keyword else _as_imported(nodes, file)

@@ -44,17 +44,14 @@ class Drafting:
                 else:
                     self.fixes[candidate] = fix._replace(edits=traced)
                     taken += traced
+        self._alone = dict(self.fixes)
+        self.fixes = _together(self._alone)
         missing = (c for c in candidates if c not in self.fixes and c not in self.declined)
         self.declined |= dict.fromkeys(missing, "it could not be written here")
 
     def drafts(self, control: Control = (), without: Sequence[Candidate] = ()) -> dict[Path, Draft]:
         """The files with the candidates and a control, whose edits the originals take."""
-        own = (
-            (candidate.use.file, edit)
-            for candidate, fix in self.fixes.items()
-            if candidate not in without
-            for edit in fix.edits
-        )
+        own = self._edits(candidate for candidate in self.fixes if candidate not in without)
         # A control keeps close around a value, inside a keyword that is put before or after it.
         openings = [pair for pair in control if pair[1].content.endswith(b"(")]
         closings = (pair for pair in control if pair not in openings)
@@ -62,12 +59,35 @@ class Drafting:
 
     def for_old_side(self, candidates: Iterable[Candidate]) -> dict[Path, Draft]:
         """The originals with only these, since a certain edit may need the new side."""
-        return with_edits({}, [(c.use.file, e) for c in candidates for e in self.fixes[c].edits])
+        return with_edits({}, self._edits(candidates))
+
+    def _edits(self, candidates: Iterable[Candidate]) -> list[tuple[File, Edit]]:
+        fixes = _together({candidate: self._alone[candidate] for candidate in candidates})
+        return [(c.use.file, edit) for c, fix in fixes.items() for edit in fix.edits]
 
     def lines_of(self, candidate: Candidate) -> list[Span]:
         """Its uses, and the lines that it edits."""
         file = candidate.use.file
         return [*candidate.spans, *spans_of(file.name, file.draft, self.fixes[candidate].edits)]
+
+
+def _together(fixes: Mapping[Candidate, Fix]) -> dict[Candidate, Fix]:
+    """Of two keywords that are added to a call without arguments, the second needs a comma."""
+    filled: set[tuple[File, int]] = set()
+
+    def separated(file: File, edit: Edit) -> Edit:
+        if edit.start != edit.end or not file.draft.original.startswith(b")", edit.start):
+            return edit
+        is_second = (file, edit.start) in filled and not edit.content.startswith(b",")
+        filled.add((file, edit.start))
+        return edit._replace(content=b", " + edit.content) if is_second else edit
+
+    return {
+        c: fix._replace(edits=tuple(separated(c.use.file, edit) for edit in fix.edits))
+        if c.controls.is_omitted
+        else fix
+        for c, fix in fixes.items()
+    }
 
 
 def _proposed(

@@ -48,6 +48,8 @@ class Prover:
         """Those whose control has failed as it should, each with the others that it needed."""
         self._revived: set[Candidate] = set()
         self._seen_neutral: set[Candidate] = set()
+        self._stray: set[Hashable] = set()
+        """The differences away from the edits that a run of all the tests has too."""
         self._shares_state = False
         """One test may bear on the next. Then all run each time, with one control at a time."""
         self._stops: dict[str, tuple[str, int]] = {}
@@ -109,7 +111,7 @@ class Prover:
             return self._refuse(self._without_result(active, drafting))
         edited = [*self._finder.edited(), *(span for some in lines.values() for span in some)]
         reading = self._read(trial, edited, chosen)
-        if reading.may_miss_others(lines):
+        if self._misses_others(reading, drafting, lines):
             self._shares_state = True
             return []
         if not self.stopped and self._add(reading, active) and self._active() != active:
@@ -126,6 +128,19 @@ class Prover:
         if refusals := self._control(controls, active):
             return self._refuse(refusals)
         return [Proved(c, drafting.fixes[c], self._groups[c][0].proof) for c in active]
+
+    def _misses_others(
+        self, reading: Reading, drafting: Drafting, lines: Mapping[Candidate, Sequence[Span]]
+    ) -> bool:
+        """Whether the chosen tests go otherwise for want of the rest, as with a shared seed."""
+        if reading.tests >= self._tests or not (stray := reading.stray(lines) - self._stray):
+            return False
+        whole = self._trials.run(drafting.drafts(), None, "all tests", is_free=bool(self.stopped))
+        if whole is None:
+            return False
+        again = Reading(whole, self._start, reading.old, reading.edited, self._tests, None)
+        self._stray |= again.stray(lines)
+        return not stray <= self._stray
 
     def _neutral(
         self, drafting: Drafting, reading: Reading, troubles: Mapping[str, Trouble]

@@ -1,7 +1,7 @@
 """What one trial shows of its candidates: which of them ran, and which are refuted."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -171,15 +171,15 @@ class Reading:
                 found.setdefault(scope, Trouble(math.inf, reason))
         return dict(sorted(found.items()))
 
-    def may_miss_others(self, lines: Mapping[Candidate, Sequence[Span]]) -> bool:
-        """Whether the chosen tests may go otherwise for want of the rest, as with a shared seed."""
-        spans = [span for some in lines.values() for span in some]
-        for scope, some in self.differences.items() if self.chosen is not None else ():
+    def stray(self, lines: Mapping[Candidate, Sequence[Span]]) -> set[Hashable]:
+        """For each scope, its first new difference, if a package gives that away from the edits."""
+        spans, found = [span for some in lines.values() for span in some], set[Hashable]()
+        for scope, some in self.differences.items():
             earlier = {each.identity for each in self.old.differences(self._start_view, scope)}
             first = next((each for each in some if each.identity not in earlier), None)
             if first and _is_elsewhere(first, spans) and first.new.kind != "raise":
-                return True
-        return False
+                found.add((scope, first.identity))
+        return found
 
     def is_as_before(self, trial: Trial) -> bool:
         """Whether a run of edited code on the old side gives that side's own recording."""

@@ -19,6 +19,7 @@ from ...execution.mixing import versions_of
 from ...execution.results import Failure, Run, contains
 from ...execution.runner import RecordedOnce, Runner
 from ...execution.trials import Stopped, check_budget, selection_of
+from ...support.installed import PYTHON
 from ...support.progress import Progress
 from ..edits.drafts import Draft
 
@@ -99,7 +100,8 @@ class Trials(contextlib.ExitStack):
         old, new = (versions_of(runner.installation) for runner in (self._old, self._new))
         versions = {version for _, version in old.items() ^ new.items()}
         masks = Masks(versions, [time.time(), *(each.recording.time for each in olds)])
-        return OldSide([each.view(edited) for each in olds], masks)
+        moves_python = old.get(PYTHON) != new.get(PYTHON)
+        return OldSide([each.view(edited) for each in olds], masks, moves_python)
 
     def start(self, drafts: Mapping[Path, Draft]) -> Trial | None:
         """The run on the new side that has only these, the certain edits."""

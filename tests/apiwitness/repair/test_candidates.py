@@ -66,4 +66,8 @@ def test_names_and_values_are_taken_from_any_phrasing():
 
 def test_code_is_taken_whole_from_a_sentence():
     said = "old(x) is going (sorry). Use `T.of(dict(items), ...)`, or rows[key].pop() (see a.b)."
-    assert list(map(ast.unparse, code_in(said))) == ["old(x)", "T.of(dict(items))", "rows[key].pop()"]
+    assert list(map(ast.unparse, code_in(said))) == [
+        "old(x)",
+        "T.of(dict(items))",
+        "rows[key].pop()",
+    ]

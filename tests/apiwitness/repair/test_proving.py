@@ -7,6 +7,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.sandboxes import needs_bubblewrap
+from tests.support.wheels import write_buildable
 
 pytestmark = needs_bubblewrap
 
@@ -51,6 +52,7 @@ class Table:
     def from_map(cls, data): return cls([key * n for key, n in data.items()])
 class Dumped:
     def __init__(self, data): self.data = data
+def label(left="<", right=">"): return left + right
 def dump(n): return Dumped({"n": n, "square": n * n})
 """
 NEW = """
@@ -80,6 +82,7 @@ class Table:
     def __init__(self, rows): self.rows = sorted(rows)
     @classmethod
     def from_map(cls, data): return cls([key * n for key, n in data.items()])
+def label(left="[", right="]"): return left + right
 def dump(n): return {"n": n, "square": n * n}
 """
 # A body, what it returns, and the body after `--fix`; None if it must be left alone.
@@ -93,6 +96,7 @@ CASES = {
     "look_alike_that_wants_a_keyword": ("lib.dial('a', 2)", "a:2", "lib.dial_up('a', port=2)"),
     "named_by_an_error": ("lib.grow(size=2)", 3, "lib.grow(extent=2)"),
     "changed_default": ("lib.parse(' a ')", " a ", "lib.parse(' a ', strict=False)"),
+    "two_changed_defaults": ("lib.label()", "<>", "lib.label(left='<', right='>')"),
     "default_that_went": ("lib.load('a')", "a", "lib.load('a', kind=lib.Plain)"),
     "body_written_out": ("lib.as_scalar(lib.Box(7))", 7, "lib.Box(7).item()"),
     "shown_by_a_warning": (
@@ -180,36 +184,22 @@ def test_what_is_left_says_what_was_tried(fixed):
         assert said in finding_in(result, function)["hint"]
 
 
-SHARED = """
-class Counter:
-    n = 0
-    def next(self):
-        self.n += 1.5
-        return self.n
-class Plain:
-    def __init__(self, text): self.text = text
-"""
-BESIDE_OLD = f"""{SHARED}
-def scale(x, by=2): return x * by
+PLAIN = "class Plain:\n    def __init__(self, text): self.text = text"
+BESIDE_OLD = f"""{PLAIN}
 def load(text, kind=Plain): return kind(text).text
 def parse(text, kind=Plain): return kind(text).text
 def wrap(text, kind=Plain): return kind(text)
 def show(text): return "a: " + text
 """
-BESIDE_NEW = f"""{SHARED}
-def scale(x, *, factor=2): return x * factor
+BESIDE_NEW = f"""{PLAIN}
 def load(text, kind): return kind(text).text
 def parse(text, kind): return kind(text).text
 def wrap(text, kind): return kind(text.upper())
 def show(text): return "a:" + text
 """
-BESIDE = """
-import lib
-COUNTER = lib.Counter()
-LOADERS = {"a": lib.load, "b": lib.load}
-def step(): return COUNTER.next()
-def scaled(): return lib.scale(step(), by=3)
-def loaded(): return LOADERS["a"]("text")
+BESIDE = """import lib
+LOADERS = {"a": lib.load, "b": lib.load, "c": str}
+def loaded(key="a"): return LOADERS[key]("text")
 def shown():
     text = lib.parse("text")
     return lib.show(text)
@@ -219,24 +209,45 @@ def wrapped():
 """
 
 
-def test_what_else_goes_on_in_the_tests_neither_refutes_an_edit_nor_proves_it(project):
+def fix_with_tests(project, old, new, app, functions):
     tests = "import unittest, app\nclass Test(unittest.TestCase):\n" + "".join(
-        f"    def test_{at}(self): assert app.{name}()\n"
-        for at, name in enumerate(["step", "scaled", "loaded", "shown", "wrapped"])
+        f"    def test_{at}(self): assert app.{name}()\n" for at, name in enumerate(functions)
     )
     config = 'command = "python -m unittest"\n[limits]\nhistory_snapshots = 0\n'
-    files = {"app.py": BESIDE, "test_app.py": tests, "apiwitness.toml": config}
-    prepare(project, BESIDE_OLD, BESIDE_NEW, files)
-    result = upgrade(project, "--fix")
-    partial = "functools.partial(lib.load, kind=lib.Plain)"
-    assert (project.folder / "app.py").read_text() == (
-        BESIDE.replace("by=3", "factor=3")  # though its test counts on from the one before
-        .replace("lib.load", partial)
+    prepare(project, old, new, {"app.py": app, "test_app.py": tests, "apiwitness.toml": config})
+    return upgrade(project, "--fix"), (project.folder / "app.py").read_text()
+
+
+def test_another_change_does_not_refute_an_edit_that_changes_nothing_on_the_old_side(project):
+    functions = "loaded", "shown", "wrapped"
+    result, text = fix_with_tests(project, BESIDE_OLD, BESIDE_NEW, BESIDE, functions)
+    assert text == (
+        BESIDE.replace("lib.load", "functools.partial(lib.load, kind=lib.Plain)")
         .replace("import lib", "import lib\nimport functools")
         .replace('parse("text")', 'parse("text", kind=lib.Plain)')
     )
     left = {f["source"] for f in result.json["findings"] if not f["fixed"]}
     assert (result.code, left) == (1, {"return lib.show(text)", 'made = lib.wrap("text")'})
+
+
+def test_tests_that_share_state_neither_refute_an_edit_nor_prove_it(project):
+    counter = "steps = []\ndef step():\n    steps.append(1.5)\n    return sum(steps)\n"
+    old = counter + "def scale(x, by=2): return x * by\ndef nap(delay=0): pass"
+    new = counter + "def scale(x, *, factor=2): return x * factor\ndef nap(delays=0): pass"
+    app = "import lib\ndef first():\n    return lib.step()\n"
+    app += "def scaled():\n    n = lib.step()\n    return lib.scale(n, by=3)\n"
+    app += "def napped():\n    lib.nap(delay=5)\n    return lib.step()\n"
+    _, text = fix_with_tests(project, old, new, app, ["first", "scaled", "napped"])
+    assert text == app.replace("by=3", "factor=3")
+
+
+def test_a_project_that_is_installed_is_tried_with_the_edits(project):
+    app = "import lib\ndef ask():\n    return lib.read(4, slave=3)\n"
+    write_buildable(project.folder, "app", "1", {"app/__init__.py": app})
+    files = {"src/app/__init__.py": app, "check.py": "import app\nassert app.ask() == 43"}
+    prepare(project, OLD, NEW, files)
+    result = upgrade(project, "--diff", "--command", "python check.py")
+    assert [finding["edit"] for finding in result.json["findings"]] == ["proved"]
 
 
 def test_a_guess_never_runs_with_the_users_rights(project):
