@@ -143,6 +143,7 @@ class OldSide:
         self.view, self._again = views[0], views[-1]
         self._moves_python = moves_python
         self._masks = masks
+        self._noisy = functools.cache(self._find_noisy)
 
     def differences(self, new: View, scope: str) -> list[Difference]:
         """What the edited code does otherwise than both."""
@@ -155,7 +156,8 @@ class OldSide:
             found = [each for each in found if not _is_text_reordered(each)]
         if found and scope in self._again.recording.scopes:
             again = differences(self._again.events(scope), events, self._masks)
-            found = [each for each in found if each.identity in {one.identity for one in again}]
+            repeated = {each.identity for each in again}
+            found = [each for each in found if each.identity in repeated]
         return found
 
     def unmatched(
@@ -206,7 +208,7 @@ class OldSide:
         ours, theirs = ([e for e in side if e.site == difference.site] for side in (old, new))
         return len(ours) > len(theirs) and any(self._agree(e, difference.new) for e in ours)
 
-    def _noisy(self, scope: str) -> set[Site]:
+    def _find_noisy(self, scope: str) -> set[Site]:
         found = differences(self.view.events(scope), self._again.events(scope), self._masks)
         return {each.site for each in found}
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from reconcile.behaviour.differences import Difference
@@ -51,7 +51,9 @@ class Reading:
         self.trial, self.old, self.edited, self.chosen = trial, old, edited, chosen
         self.view = trial.view(edited)
         self.tests = set(tests if chosen is None else chosen)
-        self._start, self._start_view = start, start.view(edited)
+        self._start, start_view = start, start.view(edited)
+        self._earlier = cache(lambda s: {each.identity for each in old.differences(start_view, s)})
+        """What differs in a scope without any candidate."""
         modules = (s for s in old.view.recording.scopes if is_module(s) and chosen is None)
         omitted = {*trial.recording.omitted, *old.view.recording.omitted}
         self.scopes = sorted({*self.tests, *modules} - omitted)
@@ -154,8 +156,8 @@ class Reading:
         for scope in self.differences.keys() | self.failures.keys():
             differences, failure = self.differences.get(scope, []), self.failures.get(scope)
             if differences:
-                earlier = {each.identity for each in self.old.differences(self._start_view, scope)}
-                differences = [d for d in differences if d.identity not in earlier | unrelated]
+                excused = self._earlier(scope) | unrelated
+                differences = [d for d in differences if d.identity not in excused]
             ended = failure or (
                 None if scope in self.tests else next(iter(self.failures.values()), None)
             )
@@ -175,8 +177,7 @@ class Reading:
         """For each scope, its first new difference, if a package gives that away from the edits."""
         spans, found = [span for some in lines.values() for span in some], set[Hashable]()
         for scope, some in self.differences.items():
-            earlier = {each.identity for each in self.old.differences(self._start_view, scope)}
-            first = next((each for each in some if each.identity not in earlier), None)
+            first = next((each for each in some if each.identity not in self._earlier(scope)), None)
             if first and _is_elsewhere(first, spans) and first.new.kind != "raise":
                 found.add((scope, first.identity))
         return found
