@@ -1,13 +1,10 @@
 """What comes of moving from one environment to another: the report, and the edits to write."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ...analysis.flow.references import is_under
-from ...analysis.hints import spell_hints
-from ...analysis.models import Suggestion
 from ...analysis.unread import unreadable_files
 from ...environments.specs.models import Side
 from ...execution.comparison import regression
@@ -20,18 +17,16 @@ from ...findings.moves.resolved import ResolvedEnvironment
 from ...findings.running.checks import Running, running_project
 from ...output.formats.results import project_file
 from ...repair.certainty.files import ReleaseFiles
-from ...repair.edits.drafts import Draft, Edit, patch_of
-from ...repair.edits.proposing import Fix
+from ...repair.edits.drafts import patch_of
 from ...repair.protected import Protection
 from ...support.errors import InputError
 from ...support.transaction import Change
-from .fixing import Fixer, Fixing, Key, key_of, with_remark
+from .fixing import Fixer, Fixing
 from .links import with_links
+from .merging import merged_findings
 from .needs import Needs, needs_of
 from .proving import with_proved
 from .report import CommandRuns, Fixes, LeftAlone, UpgradeReport
-
-CERTAIN = "The package's code does the same with it."
 
 
 @dataclass(frozen=True)
@@ -66,8 +61,7 @@ def try_upgrade(
     settings, progress = new.base, new.progress
     named = request.paths or [Path(path) for path in settings.options.paths]
     with_checker = settings.options.checker if request.checker is None else request.checker
-    with EnvironmentPair(old, new, with_checker) as pair:
-        pair.with_deprecations = request.deprecations
+    with EnvironmentPair(old, new, with_checker, with_deprecations=request.deprecations) as pair:
         assessor = Assessor(pair, named or [settings.project])
         codebase = assessor.read()
         if not codebase.sources and not settings.command:
@@ -127,39 +121,10 @@ def _with_fixes(
     left = (fixing if fixes.written else unfixed).assessed
     if running.tests or running.imports:
         left = assessor.assess(left.codebase, (edited if fixes.written else None) or running)
-    findings = findings_with_fixes(unfixed.findings, fixing, fixes.written, fixer.wants)
-    # A finding has the line from before any fix.
-    traced = replace(fixing, assessed=left).findings if fixes.written else left.findings
-    # Running may have disproved a finding from reading, or found more.
-    read = (fixing if fixes.written else unfixed).findings
-    settled = set(map(key_of, read)).difference(map(key_of, traced))
-    findings = [f for f in findings if f.fixable or key_of(f) not in settled]
-    known = set(map(key_of, findings))
-    ran = {key_of(f): f for f in traced if f.after or key_of(f) not in known}
-    findings = [_with_run(finding, ran.pop(key_of(finding), None)) for finding in findings]
-    # A failure on a line that an edit would repair is that edit's break, not one more.
-    places = {(f.file, f.line): at for at, f in enumerate(findings) if f.fixable and not f.fixed}
-    for key in [key for key, f in ran.items() if key[:2] in places and f.severity == "breaking"]:
-        findings[places[key[:2]]] = _with_run(findings[places[key[:2]]], ran.pop(key))
-    findings = [_with_tried(finding, fixing) for finding in (*findings, *ran.values())]
+    findings = merged_findings(unfixed, fixing, left, fixes.written, fixer.wants)
     report = _report(left, running, edited, findings, fixes)
     notes = (*report.notes, *filter(None, [fixing.note]))
     return with_links(report.model_copy(update={"notes": notes}), pair.new.loader)
-
-
-def _with_tried(finding: UpgradeFinding, fixing: Fixing) -> UpgradeFinding:
-    tried = None if finding.fixable else fixing.tried.get((finding.file, finding.line))
-    return with_remark(finding, tried) if tried else finding
-
-
-def _with_run(finding: UpgradeFinding, ran: UpgradeFinding | None) -> UpgradeFinding:
-    """A finding from reading, with what running showed of it."""
-    if ran is None:
-        return finding
-    seen = ("severity", "before", "after", "tests", "package", "culprit", "last_good", "first_bad")
-    hints = (*finding.hints, *(hint for hint in ran.hints if hint not in finding.hints))
-    said = {"hints": hints, "hint": spell_hints(hints)}
-    return finding.model_copy(update={name: getattr(ran, name) for name in seen} | said)
 
 
 def _report(
@@ -224,36 +189,6 @@ def _is_remembered(runner: Runner | None) -> bool:
     return runner is not None and all(run.is_remembered for run in runner.runs)
 
 
-def findings_with_fixes(
-    first: Iterable[UpgradeFinding],
-    fixing: Fixing,
-    is_written: bool,
-    wants: Callable[[UpgradeFinding], bool],
-) -> list[UpgradeFinding]:
-    """The findings that the fixes repair, each with its edits, and those that are left."""
-    fixes = {key_of(fix.finding): fix for fix in fixing.fixes}
-    proved = {key: fixing.fixed[key] for key, fix in fixes.items() if fix.proof}
-    left = {key_of(finding) for finding in fixing.findings} - proved.keys()
-    repaired = []
-    for key, finding in (fixing.fixed | {key_of(f): f for f in first} | proved).items():
-        if key not in left and (key in fixes or wants(finding)):
-            edits, draft = fixes[key].edits if key in fixes else (), fixing.drafts.get(key[0] or "")
-            suggestions = (_suggestion(edit, draft) for edit in sorted(set(edits)) if draft)
-            told = {"fixable": True, "fixed": is_written, "suggestions": tuple(suggestions)}
-            repaired.append(_with_basis(finding.model_copy(update=told), fixes))
-    return [*repaired, *(f for f in fixing.findings if key_of(f) not in proved)]
-
-
-def _with_basis(finding: UpgradeFinding, fixes: Mapping[Key, Fix]) -> UpgradeFinding:
-    """A use that has no edit of its own was mended by the edit to its import, or by some other."""
-    above = [fix for fix in fixes.values() if is_under(finding.path, [fix.finding.path])]
-    others = above or list(fixes.values())
-    fix = fixes.get(key_of(finding)) or max(others, key=lambda fix: fix.proof, default=None)
-    edit, proof = ("proved", fix.proof) if fix and fix.proof else ("certain", CERTAIN)
-    finding = finding.model_copy(update={"edit": edit, "proof": proof})
-    return with_remark(finding, f"The edit is {edit}: {proof[0].lower()}{proof[1:]}")
-
-
 def summary_of(fixing: Fixing, needs: Needs, may_write: bool, objection: str) -> Fixes:
     """The diff, and what the project must declare for it."""
     return Fixes(
@@ -267,9 +202,3 @@ def summary_of(fixing: Fixing, needs: Needs, may_write: bool, objection: str) ->
         needs=needs.requirements,
         drops=tuple(f"{name} {version}" for name, version in sorted(needs.dropped.items())),
     )
-
-
-def _suggestion(edit: Edit, draft: Draft) -> Suggestion:
-    file = draft.before
-    start, end = file.position_of(edit.start), file.position_of(edit.end)
-    return Suggestion(start=start, end=end, text=edit.content.decode(file.encoding))

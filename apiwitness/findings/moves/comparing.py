@@ -161,6 +161,7 @@ class EnvironmentPair(contextlib.ExitStack):
         new: ResolvedEnvironment,
         with_checker: bool,
         in_part: bool = True,
+        with_deprecations: bool = False,
     ) -> None:
         """Without `in_part`, every snapshot is whole from the start."""
         super().__init__()
@@ -169,7 +170,7 @@ class EnvironmentPair(contextlib.ExitStack):
         # A guess may be of a later Python than the project's, which had lost the name already.
         self.target.asks_stubs = with_checker and not old.is_exact
         self.with_checker = with_checker
-        self.with_deprecations = False
+        self.with_deprecations = with_deprecations
         """All that is deprecated is wanted, also in a package that stays."""
         self._checks: list[tuple[Codebase, TypeCheck | None]] = []
         self._draft_scratch = self.enter_context(contextlib.ExitStack())

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from apiwitness.commands.upgrade.outcome import findings_with_fixes
+from apiwitness.commands.upgrade.merging import findings_with_fixes
 from tests.support.checking import notebook, write_files
 from tests.support.fixing import NEW, OLD, fix_files, results_of
 
