@@ -33,6 +33,8 @@ class Group:
     refusal: str = ""
     is_ignored: bool = False
     """The call took altered arguments, and nothing came of it."""
+    is_alone: bool = False
+    """Its next control shares its run with no other."""
     is_excused: bool = False
     """Something else differs in those scopes, but the edit changes nothing on the old side."""
 
@@ -73,8 +75,15 @@ class Group:
         """Whether the old code can be given that control too."""
         return isinstance(step, int) and any(c.controls.for_old_side for c in self.candidates)
 
+    def is_in(self, changed: Mapping[str, list[Change]]) -> bool:
+        """Whether any of the changes is on its own lines."""
+        sites = (change.site for some in changed.values() for change in some)
+        return any(span.holds(*site[:2]) for site in sites for span in self.spans)
+
     def is_apart_from(self, other: "Group") -> bool:
         """Whether one run can hold a control for each."""
+        if self.is_alone or other.is_alone:
+            return False
         return not (self.tests is None or other.tests is None or {*self.tests} & {*other.tests})
 
 
@@ -125,6 +134,12 @@ class Controls:
         steps = {group: group.steps[0] for group in batch}
         control = self._control(steps)
         changes = {g: dict(self._changes(g, steps[g], control)) if control else {} for g in batch}
+        showing = [group for group in batch if changes[group]]
+        for group in showing if showing[1:] else ():
+            # What another's control did to its own test may have carried over to this one.
+            if not group.is_in(changes[group]):
+                group.is_alone = True
+                del steps[group]
         twice = {g: step for g, step in steps.items() if changes[g] and g.is_on_both_sides(step)}
         old = self._control(twice, on_old_side=True)
         for group, step in steps.items():

@@ -230,14 +230,15 @@ def test_another_change_does_not_refute_an_edit_that_changes_nothing_on_the_old_
     assert (result.code, left) == (1, {"return lib.show(text)", 'made = lib.wrap("text")'})
 
 
-def test_tests_that_share_state_neither_refute_an_edit_nor_prove_it(project):
-    counter = "steps = []\ndef step():\n    steps.append(1.5)\n    return sum(steps)\n"
+@pytest.mark.parametrize("earlier", [["first"], []])
+def test_tests_that_share_state_neither_refute_an_edit_nor_prove_it(project, earlier):
+    counter = "steps = []\ndef step(by=1.5):\n    steps.append(by)\n    return sum(steps)\n"
     old = counter + "def scale(x, by=2): return x * by\ndef nap(delay=0): pass"
     new = counter + "def scale(x, *, factor=2): return x * factor\ndef nap(delays=0): pass"
     app = "import lib\ndef first():\n    return lib.step()\n"
-    app += "def scaled():\n    n = lib.step()\n    return lib.scale(n, by=3)\n"
+    app += "def scaled():\n    n = lib.step()\n    n = lib.scale(n, by=3)\n    return lib.step(n)\n"
     app += "def napped():\n    lib.nap(delay=5)\n    return lib.step()\n"
-    _, text = fix_with_tests(project, old, new, app, ["first", "scaled", "napped"])
+    _, text = fix_with_tests(project, old, new, app, [*earlier, "scaled", "napped"])
     assert text == app.replace("by=3", "factor=3")
 
 
