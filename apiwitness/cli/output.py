@@ -164,9 +164,10 @@ class _Bar(_Counting):
         for gone in self._tasks.keys() - set(map(id, self._open)):
             shown.remove_task(self._tasks.pop(gone))
         for phase in self._open:
+            title, _, rest = phase.title.partition(". ")  # a long title would squeeze every bar
             if id(phase) not in self._tasks:
-                self._tasks[id(phase)] = shown.add_task("", total=phase.total, title=phase.title)
-            active = printable(", ".join(phase.active))
+                self._tasks[id(phase)] = shown.add_task(rest, total=phase.total, title=title)
+            active = printable(", ".join(phase.active) or rest)
             shown.update(self._tasks[id(phase)], description=active, completed=phase.done)
         if not self._open:
             shown.stop()
