@@ -137,7 +137,8 @@ class Planner(contextlib.ExitStack):
         # A tool may write the same lock in another format, which is no upgrade.
         for locker in self.lockers if is_moved or plan.edits.changed or plan.edits.added else ():
             self._put(plan.edits)
-            content = locker.encoded(locker.finished(self._scratch, plan.locks[locker.file]))
+            with self.target.progress.phase(f"Finishing {locker.file.name}", None):
+                content = locker.encoded(locker.finished(self._scratch, plan.locks[locker.file]))
             found[locker.file] = Change(locker.file, locker.content, content)
         return [change for change in found.values() if change.old != change.new]
 
@@ -186,7 +187,8 @@ class Planner(contextlib.ExitStack):
             }
             own = {name: limit for name, limit in limits.items() if name in self._seen}
             lines = [self._limit(name, limit) for name, limit in (earlier | own).items()]
-            locker.upgrade(self._scratch, lines, kept)
+            with self.target.progress.step(f"{locker.file.name}, by {locker.tool}"):
+                locker.upgrade(self._scratch, lines, kept)
             locks[locker.file] = locker.written(self._scratch)
         return locks
 

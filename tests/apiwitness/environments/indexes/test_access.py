@@ -1,5 +1,6 @@
 """Whatever index uv can reach is listed, and a fault on the way is never news about a release."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -165,6 +166,15 @@ def test_a_proxy_of_uv_or_pip_carries_listing_and_installing(project, private, t
         project.write("uv.toml", f'https-proxy = "{proxy.url.replace("me:", "you:")}"')
         error = project.cli("run", "other").error
         assert "through the proxy" in error and "hunter22" not in error
+
+
+def test_a_plain_index_is_reached_through_the_http_proxy_of_uv_toml(project, served, tmp_path):
+    with contextlib.closing(Index(tmp_path / "proxy")) as proxy:  # it answers for any address
+        proxy.uploads = served.uploads
+        project.env = {k: v for k, v in project.env.items() if not k.lower().endswith("_proxy")}
+        project.write("uv.toml", f'http-proxy = "{proxy.url.removesuffix("/simple")}"')
+        assert agrees_with_uv(project)
+    assert served.requests == [] and f"{served.url}/lib/" in proxy.requests
 
 
 def test_upload_times_in_html(project, served):
