@@ -7,7 +7,7 @@ from ...analysis.flow.nodes import last_name
 from ..edits.drafts import Edit
 from ..edits.editor import NeedsJudgement, end_of, start_of
 from .files import File
-from .models import Break, Candidate, Controls
+from .models import OMITTED, Break, Candidate
 
 KINDS = ("missing-await", "wrong-protocol")
 
@@ -21,10 +21,9 @@ def awaiting_candidates(use: Break) -> Iterator[Candidate]:
         return
     word, edits = _awaited(node, file) if use.finding.kind == KINDS[0] else _made_async(node, file)
     spans = (file.span_of(node),)
-    data = [*node.args, *(k.value for k in node.keywords if k.arg)] * file.takes_data(node)
+    # No name or argument is guessed, so its control is the code without it.
     yield Candidate(
-        *(use, word, "It is asynchronous now.", last_name(node.func), spans),
-        Controls(file.altering(data), file.idling([node.func], is_awaited=word == "await")),
+        *(use, word, "It is asynchronous now.", last_name(node.func), spans, OMITTED),
         (use.finding.path, word),
         edits=edits,
         must_run=spans,

@@ -16,10 +16,8 @@ from ..edits.drafts import Edit
 from ..edits.editor import end_of
 from ..evidence.places import Located, locate
 from ..evidence.proofs import has_another_default
-from .models import Break, Candidate, Controls
+from .models import OMITTED, Break, Candidate
 from .words import mentions, values_for
-
-OMITTED = Controls(is_omitted=True)
 
 
 def doubtful_defaults(old: Symbol, new: Symbol, call: ast.Call, warned: str) -> list[str]:

@@ -117,7 +117,7 @@ class File:
         closing = f", {HOW.decode()})"
         return tuple(e for v in plain for e in self.around(v, "_apiwitness_altered(", closing))
 
-    def idling(self, reads: Iterable[ast.expr], is_awaited: bool = False) -> tuple[Edit, ...]:
+    def idling(self, reads: Iterable[ast.expr]) -> tuple[Edit, ...]:
         """The control that puts nothing in the place of these names.
 
         It gives what the old one always gave if that is only None or a flag, since a function that
@@ -130,7 +130,7 @@ class File:
             outcomes = {repr(event.outcome) for one in seen for event in one.samples}
             is_constant = len(outcomes) == 1 and outcomes < {"None", "True", "False"}
             waits = call is not read and isinstance(self.editor.parents[call], ast.Await)
-            rest = ", ".join(["", repr(is_awaited or waits), *(outcomes if is_constant else ())])
+            rest = ", ".join(["", repr(waits), *(outcomes if is_constant else ())])
             edits += self.around(read, "_apiwitness_idle(", f"{rest})")
         return tuple(edits)
 

@@ -67,7 +67,7 @@ class Controls(NamedTuple):
     needs_altered: bool = False
     """`idle` will do only if the altered arguments are refused."""
     is_omitted: bool = False
-    """It adds an argument, so its control is the code without it."""
+    """It only adds something, so its control is the code without it."""
     is_whole_file: bool = False
     """Each holds the candidate's edits too, and so does not fit the old code."""
     altered_before: tuple[Edit, ...] = ()
@@ -77,6 +77,9 @@ class Controls(NamedTuple):
     def for_old_side(self) -> tuple[Edit, ...]:
         """The edits that alter the old code's arguments."""
         return self.altered_before if self.is_whole_file else self.altered
+
+
+OMITTED = Controls(is_omitted=True)
 
 
 @dataclass(frozen=True, eq=False)

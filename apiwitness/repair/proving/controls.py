@@ -1,5 +1,6 @@
 """Show that a recording could have differed, by spoiling the edit and running again."""
 
+import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -205,10 +206,13 @@ class Controls:
         The word of a keyword is the exception, as it is one of a few.
         """
         before, after = (one.within(group.spans, scope) for one in (self._reading.view, view))
-        raised = [sum(event.kind == "raise" for _, event in some) for some in (before, after)]
+        raised = [
+            next((at for at, (_, event) in enumerate(some) if event.kind == "raise"), math.inf)
+            for some in (before, after)
+        ]
         keyword = group.candidates[0].use.finding.parameter and group.candidates[0].replacement
         values = (value for _, event in before for name, value in event.inputs if name == keyword)
-        return raised[0] == 0 < raised[1] and not any(isinstance(v, str) for v in values)
+        return raised[1] < raised[0] and not any(isinstance(v, str) for v in values)
 
     def _objection(
         self, group: Group, changed: Mapping[str, list[Change]], control: Trial, old: Trial | None

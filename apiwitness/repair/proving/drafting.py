@@ -78,7 +78,7 @@ def _together(fixes: Mapping[Candidate, Fix]) -> dict[Candidate, Fix]:
     def separated(file: File, edit: Edit) -> Edit:
         if edit.start != edit.end or not file.draft.original.startswith(b")", edit.start):
             return edit
-        is_second = (file, edit.start) in filled and not edit.content.startswith(b",")
+        is_second = (file, edit.start) in filled and not edit.content.startswith((b",", b")"))
         filled.add((file, edit.start))
         return edit._replace(content=b", " + edit.content) if is_second else edit
 

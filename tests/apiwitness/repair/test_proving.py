@@ -53,6 +53,9 @@ class Table:
 class Dumped:
     def __init__(self, data): self.data = data
 def label(left="<", right=">"): return left + right
+class deadline:
+    def __enter__(self): pass
+    def __exit__(self, *error): pass
 def dump(n): return Dumped({"n": n, "square": n * n})
 """
 NEW = """
@@ -83,6 +86,9 @@ class Table:
     @classmethod
     def from_map(cls, data): return cls([key * n for key, n in data.items()])
 def label(left="[", right="]"): return left + right
+class deadline:
+    async def __aenter__(self): pass
+    async def __aexit__(self, *error): pass
 def dump(n): return {"n": n, "square": n * n}
 """
 # A body, what it returns, and the body after `--fix`; None if it must be left alone.
@@ -115,7 +121,7 @@ CASES = {
 }
 APP = "import lib\nfrom lib import Vault\n\ndef token():\n    return Vault.get_token()\n"
 APP += "".join(f"\ndef {name}():\n    return {body}\n" for name, (body, _, _) in CASES.items())
-APP += "\nasync def ask():\n    return lib.reply('a').upper()\n"
+APP += "\nasync def ask():\n    with lib.deadline():\n        return lib.reply('a').upper()\n"
 APP += "\ndef never_run():\n    return lib.read(5, slave=1)\n"
 TESTS = "import asyncio, unittest\nimport app\n\nclass Test(unittest.TestCase):\n"
 TESTS += "    def test_token(self): assert app.token() == 'token'\n"
@@ -168,7 +174,7 @@ def test_a_class_that_only_held_functions_gives_way_to_them(fixed):
 
 
 def test_a_call_that_became_asynchronous_is_awaited(fixed):
-    assert "return (await lib.reply('a')).upper()" in fixed[1]
+    assert "async with lib.deadline():\n        return (await lib.reply('a')).upper()" in fixed[1]
 
 
 def test_what_is_left_says_what_was_tried(fixed):
