@@ -36,8 +36,11 @@ def altered(value: Any, how: int) -> Any:
     if kind in (list, tuple):
         return (value[::-1] + value[:1], value[:-1], value[:0])[how]
     if kind in (dict, set, frozenset):
-        items = list(value.items() if kind is dict else value)
-        return kind((items[1:], items[:-1], ())[how])
+        # The two sides may hold them in different orders, and must lose the same one.
+        keys = sorted(value) if {type(key) for key in value} in ({str}, {int}) else list(value)
+        lost = set((keys[:1], keys[-1:], keys)[how])
+        kept = [key for key in value if key not in lost]
+        return {key: value[key] for key in kept} if kind is dict else kind(kept)
     if kind in (type(altered), type(Idle().__call__)):
         return lambda *arguments, **keywords: None
     try:

@@ -71,3 +71,9 @@ def test_code_is_taken_whole_from_a_sentence():
         "T.of(dict(items))",
         "rows[key].pop()",
     ]
+
+
+@pytest.mark.parametrize("how", [0, 1])
+def test_equal_dictionaries_are_altered_alike(how):
+    one, other = (altered(value, how) for value in ({"a": 1, "b": 2}, {"b": 2, "a": 1}))
+    assert (one, len(one)) == (other, 1)
