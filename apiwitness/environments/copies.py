@@ -84,7 +84,7 @@ def copy_project(
     for link, text in contents.links.items():
         place_of(link).symlink_to(text, target_is_directory=os.path.isdir(link))
     for repository in contents.repositories:
-        repository.copy_to(place_of(repository.top), contents.is_trusted)
+        repository.copy_to(place_of(repository.top), contents.is_trusted, edited)
     borrowed = tuple(repository.common / "objects" for repository in contents.repositories)
     project, top = contents.project, contents.top
     return Copy(project, place_of(project), top, place_of(top), borrowed)

@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,7 +75,7 @@ class Repository:
         """Its commit and nearest tag, from which a build may take its version."""
         return _git(self.top, "describe", "--tags", "--always", "--long")
 
-    def copy_to(self, top: Path, is_trusted: bool) -> None:
+    def copy_to(self, top: Path, is_trusted: bool, edited: Collection[Path] = ()) -> None:
         """Make a repository at the top of a copy of the work tree, or of a part of it.
 
         One that is not trusted gets no address of a remote, which may hold a token.
@@ -99,7 +99,12 @@ class Repository:
                 if (source / name).is_file():
                     shutil.copy2(source / name, folder / name)
         # What was left out, or is a link that now leads elsewhere, must not look like a change.
-        if unlike := [name for name in self.tracked if _differs(self.top / name, top / name)]:
+        unlike = [name for name in self.tracked if _differs(self.top / name, top / name)]
+        # Nor must an edit of ours, or a version that git describes would differ by it.
+        if ours := [name for name in self.tracked if self.top / name in edited]:
+            places = f"--git-dir={folder}", f"--work-tree={self.top}"
+            unlike += set(ours) - set(_git(self.top, *places, "ls-files", "-mz").split("\0"))
+        if unlike:
             arguments = ("--git-dir=.git", "update-index", "--skip-worktree", "-z", "--stdin")
             _git(top, *arguments, given="\0".join(unlike))
 

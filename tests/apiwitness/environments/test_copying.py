@@ -93,6 +93,15 @@ def test_a_subfolder_is_copied_without_its_neighbours_and_with_its_changes(real,
     assert shell("git status --porcelain", copy.path) == ["M", "sub/app.py"]
 
 
+@pytest.mark.parametrize(("change", "version"), [("true", "v1"), ("echo 1 > app.py", "v1-dirty")])
+def test_our_edits_do_not_change_the_version_that_git_describes(real, tmp_path, change, version):
+    shell(change, folder := real / "main")
+    listed, before = Contents(folder, load_settings(None, folder)), contents(real)
+    copy = copy_project(listed, tmp_path / "copy", {folder / "app.py": b"edited"})
+    assert shell("git describe --dirty; cat app.py", copy.path) == [version, "edited"]
+    assert contents(real) == before
+
+
 def test_a_copy_does_not_belong_to_a_repository_around_the_cache(real, project):
     copy = copy_project(
         Contents(project.folder, load_settings(None, project.folder)), real / "main/cache"
