@@ -186,6 +186,11 @@ class Standby(contextlib.ExitStack):
         """Keep a process that has answered for the next request."""
         self._idle[command].append(process)
 
+    def dismiss(self, command: Command) -> None:
+        """End the idle ones."""
+        for process in self._idle.pop(command, ()):
+            _end(process)
+
     def _start(self, command: Command) -> "subprocess.Popen[bytes]":
         pipe = subprocess.PIPE
         grace = 2 * GRACE_SECONDS  # it has children of its own to end first

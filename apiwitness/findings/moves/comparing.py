@@ -23,6 +23,7 @@ from ...manifests.config.models import PackageConfig
 from ...manifests.project import declared_requirements, dependencies
 from ...manifests.pythons import oldest_python
 from ...snapshots.matrix.cores import Cores
+from ...snapshots.matrix.machine import free_memory
 from ...support.installed import PYTHON
 from ...support.parallel import ahead, together
 from ...support.words import code
@@ -254,7 +255,9 @@ class EnvironmentPair(contextlib.ExitStack):
             differing = sorted(
                 n for n in configs if self.with_deprecations or not self._is_unchanged(n)
             )
+            fresh = [name for name in differing if name not in self.target.releases]
             self._take(differing, used)
+        free_memory(self.target.releases[n].outcome for n in fresh if n in self.target.releases)
         packages = [
             ImportedPackage(
                 name,

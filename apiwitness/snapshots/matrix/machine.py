@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sys
+from collections.abc import Iterable
 from typing import Protocol
 
 from reconcile.snapshot import Record
@@ -26,6 +27,7 @@ from .jobs import (
 
 # -P, since the user's own `nox.py` must not hide nox.
 COMMAND = (sys.executable, "-P", "-m", "apiwitness.snapshots.matrix.nox_process")
+LARGE = 2000
 
 
 class Executor(Protocol):
@@ -91,6 +93,13 @@ class ThisMachine(contextlib.ExitStack):
             with contextlib.suppress(FileNotFoundError, ValueError):
                 return SessionResult.model_validate_json(order.result_file.read_bytes()).result
         return _failed(json.loads(line) or "it said nothing", job)
+
+
+def free_memory(outcomes: Iterable[Outcome]) -> None:
+    """End the idle processes if they have built a large snapshot, of which they keep 100 MB."""
+    if any(one.built and one.record and one.record.symbols.total > LARGE for one in outcomes):
+        with standby() as idle:
+            idle.dismiss(COMMAND)
 
 
 def _failed(reason: str, job: Job) -> BuildFailure:
