@@ -149,11 +149,8 @@ class OldSide:
         """What the edited code does otherwise than both."""
         if scope not in self.view.recording.scopes:
             return []
-        old, events = self.view.events(scope), new.events(scope)
-        found = _that_matter(differences(old, events, self._masks))
-        found = [each for each in found if not self._is_shortcut(each, old, events)]
-        if self._moves_python:  # which orders a set of strings in its own way
-            found = [each for each in found if not _is_text_reordered(each)]
+        events = new.events(scope)
+        found = self._across(self.view.events(scope), events)
         if found and scope in self._again.recording.scopes:
             again = differences(self._again.events(scope), events, self._masks)
             repeated = {each.identity for each in again}
@@ -197,9 +194,16 @@ class OldSide:
 
     def disagree(self, old: View, new: View, scope: str, sites: Collection[Site]) -> bool:
         """Whether the same control gives the two sides different outcomes at those sites."""
-        found = _that_matter(differences(old.events(scope), new.events(scope), self._masks))
+        found = self._across(old.events(scope), new.events(scope))
         # How a value that makes no sense is refused is the package's business.
         return any(each.site in sites and not _both_raise(each) for each in found)
+
+    def _across(self, old: list[Event], new: list[Event]) -> list[Difference]:
+        """What differs between the old code on the old side and the edited code on the new."""
+        found = _that_matter(differences(old, new, self._masks))
+        if self._moves_python:  # which orders a set of strings in its own way
+            found = [each for each in found if not _is_text_reordered(each)]
+        return [each for each in found if not self._is_shortcut(each, old, new)]
 
     def _is_shortcut(self, difference: Difference, old: list[Event], new: list[Event]) -> bool:
         """Whether an edited line now takes fewer steps to an outcome that it had before."""
