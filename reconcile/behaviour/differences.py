@@ -98,9 +98,7 @@ def steady(
         found = [each for each in found if each.identity in again]
     if not found:
         return []
-    # Where the project gives a package something else, the package's answer shows nothing.
-    fed = {(each.site, each.position) for each in found if each.kind == "inputs"}
-    found = [each for each in found if (each.site, each.position) not in fed]
+    found = unfed(found)
     noise = [
         d for runs in (olds, news) for run in runs[1:] for d in differences(runs[0], run, masks)
     ]
@@ -115,6 +113,22 @@ def steady(
         return (is_random and _could_recur(each)) or (old != new and is_reordered(old, new))
 
     return [replace(each, is_chancy=is_chancy(each)) for each in found]
+
+
+def unfed(found: Sequence[Difference]) -> list[Difference]:
+    """Where the project gives a package something else, the package's answer shows nothing.
+
+    Nor does what is later read from an object that was made there.
+    """
+    fed = {(each.site, each.position) for each in found if each.kind == "inputs"}
+    since = dict(sorted(fed, key=lambda pair: -pair[1]))
+
+    def is_fed(each: Difference) -> bool:
+        origin = each.old.origin if each.kind == "result" else None
+        is_made_there = origin is not None and origin in since and since[origin] < each.position
+        return is_made_there or (each.site, each.position) in fed
+
+    return [each for each in found if not is_fed(each)]
 
 
 def _could_recur(difference: Difference) -> bool:

@@ -166,6 +166,15 @@ def test_what_only_follows_from_a_change_is_not_a_finding_and_another_change_is(
     assert summary(run("a"), run("b")) == [(2, False), (5, False)]
 
 
+def test_an_object_made_from_other_data_is_no_change_of_the_package():
+    def run(given, name):
+        made = ["app.py", 2, "work", "call", "load", 0]
+        return event(2, "result", THING, [given]) + event(3, "result", name, [THING], origin=made)
+
+    assert summary(run("ann", "ann"), run("bob", "bob")) == []
+    assert summary(run("ann", "ann"), run("ann", "Ann")) == [(3, False)]
+
+
 def test_an_effect_is_given_the_cause_that_it_matches_and_not_an_earlier_harmless_one():
     def run(word, number):
         return (

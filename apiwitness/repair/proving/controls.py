@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from reconcile.behaviour.differences import unfed
 from reconcile.behaviour.edited import Change, Span, View, echoes
 from reconcile.behaviour.recording import is_module
 
@@ -226,8 +227,7 @@ class Controls:
                 if not (trouble.is_elsewhere and all(c in self._neutral for c in group.candidates)):
                     return trouble.reason
                 # Only a package's answer to the same inputs can then be the edit's to mend.
-                fed = {(each.site, each.position) for each in left if each.kind == "inputs"}
-                left = [d for d in left if d.kind == "result" and (d.site, d.position) not in fed]
+                left = [each for each in unfed(left) if each.kind == "result"]
                 group.is_excused = True
             if scope in reading.failures and scope in control.recording.passed:
                 return f"{code(scope or reading.trial.run.command)} still fails"
