@@ -110,6 +110,10 @@ class PartialApi(Api):
         """The symbols' keys, by their last part."""
         return _KeysByName(self)
 
+    def _resolve(self, path: str) -> Resolved:
+        self.examine([path])  # in one step, and not one for each of its modules
+        return super()._resolve(path)
+
     def module(self, name: str) -> Resolved:
         """What `import name` gives."""
         if self._widen_to(set(modules_along(name, self._left_out.texts))):

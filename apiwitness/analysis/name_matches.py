@@ -37,6 +37,7 @@ class NameOnlyMatches:
         self._homes: defaultdict[str, dict[int, str]] = defaultdict(dict)
         self._lacking: list[tuple[int, str, list[Question], Sequence[GuardedEvaluator]]] = []
         self._partial: dict[int, Api] = {}
+        self._met: set[tuple[str, int]] = set()
         self.supplied: set[str] = set()
         """The names that some class has in some release."""
 
@@ -55,6 +56,7 @@ class NameOnlyMatches:
             met = (release.evaluate(question.reference) for question in questions if not asked)
             known = next((v.path for v in met if isinstance(v, Value) and v.owner), None)
             home = known or self._home_of(name, release.api)
+            self._met.update([(name, at)] if known else ())
             if home:
                 self._homes[name][at] = home
                 self.supplied.add(name)
@@ -82,6 +84,17 @@ class NameOnlyMatches:
             api.examine(names=names)
             had = {name for name in names if self._home_of(name, api) is not None}
             self._lacking = [each for each in self._lacking if each[0] != at or each[1] not in had]
+        # A finding names the first class that had the member, by that class's best path.
+        for one, api in self._partial.items():
+            names = {name for at, name, _, _ in self._lacking if is_earlier(one, at)}
+            names = {
+                n for n in names if one in self._homes.get(n, ()) and (n, one) not in self._met
+            }
+            api.examine(module for name in names for module in api.left_out.with_member(name))
+            for name in names:
+                for member in list(_members(name, api.examined)):
+                    api.examine_owner(member.path)
+                self._homes[name][one] = self._home_of(name, api) or self._homes[name][one]
 
     def _home_of(self, name: str, api: Api) -> str | None:
         """The path of a public member of that name; empty if there are only others, else None."""
@@ -96,12 +109,15 @@ class NameOnlyMatches:
 
     def _is_in_another_package(self, name: str, others: Sequence[GuardedEvaluator]) -> bool:
         """Whether something else that the code imports has a member of that name."""
+
+        def has_it(api: Api) -> bool:
+            members = _members(name, api.examined)
+            return any(one.public and one.path.partition(".")[0] in self._tops for one in members)
+
         apis = [other.api for other in others]
-        return any(
-            member.public and member.path.partition(".")[0] in self._tops
-            for api in (*(api.examined for api in apis), *apis)
-            for member in _members(name, api)
-        )
+        for api in () if any(map(has_it, apis)) else apis:
+            api.examine(m for m in api.left_out.binding(name) if m.partition(".")[0] in self._tops)
+        return any(map(has_it, apis))
 
     def problems(
         self, releases: Sequence[SeenRelease]

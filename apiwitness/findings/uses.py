@@ -46,6 +46,7 @@ class PackageUses:
         self._has_path: dict[Side, dict[str, bool]] = {}
         examined = self._examined_parts()
         self._read({}, on_load)
+        self._examine_owners()
         # What was read before a partial snapshot widened may rest on less than it shows now.
         if (looked_up := self._look_up()) or self._examined_parts() != examined:
             self._read(looked_up, lambda side, snapshot: None)
@@ -106,6 +107,14 @@ class PackageUses:
             self.found[comparison.baseline] if comparison.baseline and comparison.is_move else ()
         )
         self._known = {_key(*found) for found in before}
+
+    def _examine_owners(self) -> None:
+        """A problem names a class that the code does not spell out by the best path that it has."""
+        for side, examined in self.found.items():
+            if (release := side.seen(self._name)) and release.record and release.record.unexamined:
+                paths = {p.path for p in examined.problems if p.kind != NOT_CHECKED}
+                for path in sorted(paths and paths - self._codebase.dotted_paths):
+                    release.load().api.examine_owner(path)
 
     def _examined_parts(self) -> list[Api]:
         releases = filter(None, (side.releases.get(self._name) for side in self._comparison.sides))

@@ -58,6 +58,10 @@ class Confirmer:
                 known = {(problem.kind, problem.parameter) for problem in other.problems}
                 new = [p for p in meaning.problems if (p.kind, p.parameter) not in known]
                 if new and (is_any_meant or other.reference == meaning.reference):
+                    examined = after.api.examined
+                    after.api.examine_owner(new[0].path)
+                    if after.api.examined is not examined:
+                        return self.confirmed(flagged, guard, before, after)
                     return [replace(problem, grounds="checker") for problem in new]
         return []
 

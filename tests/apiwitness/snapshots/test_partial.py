@@ -63,6 +63,8 @@ KEPT = {
         class Closing(Middle):
             def close(self): ...
     """,
+    "lib/deep/__init__.py": "",
+    "lib/engines.py": "from .deep.motor import Engine\n__all__ = ['Engine']",
     "lib/setting.py": "def connect(client): client.session = 1",
 }
 OLD = KEPT | {
@@ -71,6 +73,7 @@ OLD = KEPT | {
     "lib/tables.py": "class Table:\n    def iterrows(self): ...\n    def dropna(self): ...",
     "lib/loop.py": "def spin(handler): handler.handle(1)",
     "lib/rows.py": "class Row:\n    def flatten(self): ...",
+    "lib/deep/motor.py": "class Engine:\n    def crank(self): ...",
     "lib/text.py": "def shorten(text): ...",
 }
 NEW = KEPT | {
@@ -83,6 +86,7 @@ NEW = KEPT | {
     # Bytecode alone stands in for a compiled module: no text shows what is in it.
     "lib/fast/__init__.py": "",
     "lib/fast/_rows.pyc": compiled("class Row:\n    def flatten(self): ..."),
+    "lib/deep/motor.py": "class Engine: ...",
     "lib/text.py": "",
     "lib/_words.py": "def shorten(text): ...",
     "lib/words.py": "from ._words import *",
@@ -96,6 +100,7 @@ USES = {
     "from lib.tools import escape": ["lib.tools.escape"],
     "lib.Client()\ndef f(table): table.iterrows(), table.dropna()": ["lib.tables.Table.iterrows"],
     "lib.Client()\ndef f(row): row.flatten()": [],
+    "lib.Client()\ndef f(engine): engine.crank()": ["lib.engines.Engine.crank"],
     "from lib.text import shorten": ["lib.text.shorten"],
     "def f(handler: lib.Handler): handler.close()": [],
     "class Mine(lib.Handler):\n    def handle(self, event): ...": ["lib.Handler.handle"],
