@@ -91,6 +91,8 @@ class Unexamined:
 
         With `at_top`, a member of a class does not count, nor what has no public path.
         """
+        if not name.isidentifier():
+            return set()
         word = re.escape(name)
         defines = re.compile(
             rf"(?:def|class|as) {word}\b|(?:^|[(\[{{,:=]) *['\"]{word}['\"] *(?:[)\]}},:]|$)"
