@@ -23,7 +23,8 @@ from uv import find_uv_bin
 def plain_run(project: Path, scratch: Path) -> Measured:
     """The tests on the old side, once they are compiled."""
     python, venv = (project / ".python-version").read_text().strip(), scratch / "venv"
-    subprocess.run([find_uv_bin(), "venv", "-q", "-p", python, str(venv)], check=True)
+    making = ["venv", "-q", "--no-python-downloads", "-p", python, str(venv)]
+    subprocess.run([find_uv_bin(), *making], check=True)
     install = ["pip", "install", "-q", "-p", str(venv), "-r", str(project / "old.txt")]
     subprocess.run([find_uv_bin(), *install], check=True)
     command = tomllib.loads((project / "apiwitness.toml").read_text())["command"]
