@@ -108,7 +108,8 @@ class LocalSide(Side):
     """A snapshot in memory, with nothing to install or to ask."""
 
     def __init__(self, snapshot):
-        super().__init__(snapshot.record.version, None, None)
+        snapshots = SimpleNamespace(settings=SimpleNamespace(jobs=1))
+        super().__init__(snapshot.record.version, snapshots, None)
         outcome = SimpleNamespace(record=snapshot.record, has_api=True, load=lambda: snapshot)
         self.releases["lib"] = Release(snapshot.record.version, outcome)
 
