@@ -118,9 +118,6 @@ class Api(Hierarchy):
 
     def examine_owner(self, path: str) -> None:
         """Let a partial snapshot file the class that has a member under its best path."""
-        owner = self.examined.resolve(path.rpartition(".")[0]).symbol
-        if self.left_out.texts and owner and owner.kind == "class":
-            self.at_top(owner.name)
 
     def root_of(self, path: str) -> str | None:
         """The import name that a path starts with, if it is one of the release's."""

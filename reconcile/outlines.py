@@ -55,7 +55,7 @@ def outline_of(text: str) -> str:
 
 
 def _code_of(text: str) -> str:
-    return PROSE.sub(lambda found: found[1] or "", f"\n{text}".replace("\r", ""))
+    return "".join(filter(None, PROSE.split(f"\n{text}".replace("\r", ""))))
 
 
 def imported_by(module: str, is_package: bool, text: str) -> Iterator[str]:
@@ -168,6 +168,10 @@ class Unexamined:
         modules = {module for module, _ in self.holders(name, is_function)}
         return {module for module in modules if member.search(self._outline(module))}
 
+    def mentions(self, word: str) -> bool:
+        """False if none of them can have anything of that name."""
+        return any(self._mentioning(word))
+
     def has_class(self, name: str) -> bool:
         """False if none of them has a class of that name."""
         return name in self._classes
@@ -262,4 +266,4 @@ def _filled_in(text: str) -> Iterator[str]:
     is_open = any("." in target for target in targets)
     for variable in [r"\w"] if is_open else map(re.escape, targets):
         for declared, made in re.findall(variable + MADE_OF, text):
-            yield from re.findall(r"\w+", declared or made)
+            yield from re.findall(r"\w++(?!\.)", declared or made)

@@ -60,6 +60,22 @@ class PartialApi(Api):
             self._settled.add((name,))
         return self._examined.at_top(name)
 
+    def examine_owner(self, path: str) -> None:
+        """A public path gives way only to one that is no longer."""
+        owner = self._examined.resolve(path.rpartition(".")[0]).symbol
+        if owner is None or owner.kind != "class" or not self._left_out.texts:
+            return
+        module = self._examined.symbols.get(owner.parent)
+        is_fine = owner.public and owner.status != "unverified"
+        if not (is_fine and module and module.kind == "module") or module.deprecated_names:
+            self.at_top(owner.name)
+        elif ("best", owner.key) not in self._settled:
+            holders = self._left_out.binding(owner.name, at_top=True)
+            while more := self._passing_on(owner.name, holders) - holders:
+                holders |= more
+            self._widen_to({one for one in holders if one.count(".") <= module.path.count(".")})
+            self._settled.add(("best", owner.key))
+
     def _passing_on(self, name: str, modules: set[str]) -> set[str]:
         """The left-out modules that may get the name by an `import *`, or from one of `modules`."""
         homes = set(modules)

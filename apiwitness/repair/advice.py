@@ -205,6 +205,10 @@ class Adviser:
         self._histories = Histories(SnapshotLoader(snapshots, settings))
         self._given: dict[tuple[str, str, str | None], Advice] = {}
 
+    def note(self, snapshots: Iterable[Snapshot]) -> None:
+        """Use these, and take none of their releases again, where a name has moved to one."""
+        self._histories.at_hand |= {snapshot.record.name: snapshot for snapshot in snapshots}
+
     def advised(
         self, findings: Iterable[AnyFinding], around: Around, newest: str | None = None
     ) -> list[AnyFinding]:

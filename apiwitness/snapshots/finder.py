@@ -21,10 +21,10 @@ from ..support.errors import ApiwitnessError, CouldNotFindOut
 from ..support.installed import PYTHON
 from ..support.parallel import in_parallel
 from ..support.words import code, listing
-from .matrix.jobs import Job, unpacked
+from .matrix.jobs import Job, unpacked, unpacked_beside
 from .route import Snapshots
 from .sources import source_of
-from .store.derived import remembered
+from .store.derived import recall, remember, remembered
 from .store.key import SnapshotKey
 
 WHEELS_AT_ONCE = 8
@@ -113,6 +113,7 @@ class PackageFinder:
         packages = list(packages)
         waiting = sorted(set(packages) - self._roots.keys())
         workers, progress = 2 * self._settings.jobs, self._snapshots.progress
+        self._read_together([name for name in waiting if self._needs_wheel(name)])
         found = in_parallel(self._read, waiting, workers, progress, "Identifying", str)
         self._roots.update(zip(waiting, found, strict=True))
         return {name: self._roots[name] for name in packages}
@@ -248,6 +249,34 @@ class PackageFinder:
         self._failures[name] = str(failure)
         return ()
 
+    def _needs_wheel(self, name: str) -> bool:
+        """Whether it is pinned, and nothing at hand lists its modules."""
+        version, sources = self._pins.get(name), self._snapshots.sources
+        if not version or name in (PYTHON, *self._installed, *sources.unfollowed):
+            return False
+        is_known = recall(_Roots, self._question(name, version), self._settings.cache)
+        return not (self._settings.site or is_known or self._stored_roots(name, version))
+
+    def _read_together(self, names: Sequence[str]) -> None:
+        """Remember the modules of several wheels, since starting uv costs more than a small one.
+
+        If that fails, each is read by itself, which tells why.
+        """
+        with contextlib.suppress(ApiwitnessError, InstallError, OSError):
+            pins = {name: self._pins[name] for name in names}
+            job = names[1:] and self._snapshots.job(self._wanted(names[0], pins[names[0]]))
+            if not isinstance(job, Job):
+                return
+            progress, lines = self._snapshots.progress, map("==".join, pins.items())
+            with progress.phase("Identifying", None), unpacked_beside(job, [*lines]) as site:
+                for name, version in pins.items():
+                    release = read_distribution(name, version, job.interpreter.minor, [site])
+                    roots = _Roots(names=release.package.roots)
+                    remember(roots, self._question(name, version), job.cache)
+
+    def _question(self, name: str, version: str) -> object:
+        return name, version, self._snapshots.sources.origin_of(name)
+
     def _installed_roots(self, name: str) -> tuple[str, ...]:
         if self._environment and (version := self._installed.get(name)):
             with contextlib.suppress(InstallError, OSError):  # its wheel is read instead
@@ -264,16 +293,16 @@ class PackageFinder:
             raise CouldNotFindOut(f"The site publishes no snapshot of {name}.")
         if name in self._snapshots.sources.unfollowed:
             raise CouldNotFindOut(self._snapshots.sources.refusal(name))
-        job = self._snapshots.job(self._wanted(name, version))
-        if not isinstance(job, Job):
-            raise CouldNotFindOut(f"{name} {job.wanted.version}: {job.reason}")
+        wanted = self._wanted(name, version)
 
         def read() -> _Roots:
+            if not isinstance(job := self._snapshots.job(wanted), Job):
+                raise CouldNotFindOut(f"{name} {job.wanted.version}: {job.reason}")
             with unpacked(job) as release:
                 return _Roots(names=release.package.roots)
 
-        asked = name, job.wanted.version, job.wanted.origin
-        return remembered(_Roots, asked, read, job.cache).names
+        question = self._question(name, version or wanted.version)
+        return remembered(_Roots, question, read, self._settings.cache).names
 
     def _wanted(self, name: str, version: str | None) -> SnapshotKey:
         if version:

@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from packaging.version import InvalidVersion, Version
 
 from reconcile.api import Api
+from reconcile.outlines import modules_along
 from reconcile.snapshot import Snapshot
 from reconcile.symbols import Frozen
 
@@ -86,13 +87,25 @@ class StoredHistory(History):
         """A release as it is stored, then as it is installed, while the caller asks for more."""
         yield from super().views(version)
         for wanted in self._attempts(version):
-            self._tried.add(wanted)
-            with contextlib.suppress(ApiwitnessError):
-                [outcome] = self._get([self._loader.snapshots.reaching(wanted, self.reach)])
+            yield from (snapshot.api for snapshot in self._take([wanted]))
+
+    def prepare(self, versions: Sequence[Version]) -> None:
+        """Take these releases side by side, if the budget allows them all."""
+        if self._budget >= len(versions):
+            self._take([one for v in versions if (one := next(self._attempts(v), None))])
+
+    def _take(self, wanted: Sequence[SnapshotKey]) -> list[Snapshot]:
+        snapshots, taken = self._loader.snapshots, []
+        self._tried.update(wanted)
+        roots = {root for known in self._snapshots.values() for root in known.record.roots}
+        names = {path.rpartition(".")[2] for path in self.reach if any(modules_along(path, roots))}
+        with contextlib.suppress(ApiwitnessError):
+            for outcome in self._get([snapshots.reaching(w, self.reach, names) for w in wanted]):
                 self._budget -= outcome.built or outcome.record is None
                 if outcome.has_api:
-                    self.add(snapshot := self._loader.snapshots.widening(outcome, self._get).load())
-                    yield snapshot.api
+                    taken.append(snapshots.widening(outcome, self._get).load())
+                    self.add(taken[-1])
+        return taken
 
     def likely_end(
         self, word: str, modules: Collection[str], good: Version, bad: Version
@@ -193,6 +206,8 @@ class Histories:
         """While this is off, only the releases at hand are used."""
         self.reach: set[str] = set()
         """The paths that will be asked about, of any package."""
+        self.at_hand: dict[str, Snapshot] = {}
+        """By package, for a replacement that lies in another."""
         self._budget = options.limits.history_snapshots if may_install else 0
         self._histories: dict[str, StoredHistory] = {}
 
@@ -208,4 +223,6 @@ class Histories:
         if name not in self._histories:
             requirement = f"{name}[{listed}]" if (listed := ",".join(extras)) else name
             self._histories[name] = StoredHistory(requirement, self, self._budget)
+            if name in self.at_hand:
+                self._histories[name].add(self.at_hand[name])
         return self._histories[name]

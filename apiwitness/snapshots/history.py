@@ -69,6 +69,9 @@ class History:
         if (release := self._read.get(version)) is not None:
             yield release
 
+    def prepare(self, versions: Sequence[Version]) -> None:
+        """Let a history that installs take these releases side by side."""
+
     def has(self, version: Version, test: Callable[[Api], bool | None]) -> bool | None:
         """What a test says of a release; None if nothing shows it."""
         return next((seen for seen in map(test, self.views(version)) if seen is not None), None)
@@ -97,6 +100,7 @@ class History:
             cost=self.cost,
             guesses=guesses,
             probes=probes,
+            prepare=self.prepare,
         )
         self._found[key, start] = found = found and found._replace(is_listed=self.is_listed)
         return found

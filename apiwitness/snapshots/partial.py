@@ -59,6 +59,15 @@ class Scope:
                 size += len(self._texts[name])
             self._is_whole = size > self._most
 
+    def add_names(self, names: Iterable[str]) -> None:
+        """Take in the modules that may have one of these names at their top."""
+        rest = Unexamined({} if self._is_whole else self._rest)
+        self.add(module for name in names for module in rest.binding(name, at_top=True))
+
+    @property
+    def _rest(self) -> dict[str, str]:
+        return {name: text for name, text in self._texts.items() if name not in self._reached}
+
     def _imported_by(self, module: str) -> Iterator[str]:
         """A stub lists the modules that are loaded on demand too. It needs only those it uses."""
         modules = self._release.modules
@@ -77,10 +86,9 @@ class Scope:
         release, reached = self._release, self._reached
         if self._is_whole or len(reached) == len(release.modules):
             return release
-        rest = {name: text for name, text in self._texts.items() if name not in reached}
         return dataclasses.replace(
             release,
-            package=release.package.model_copy(update={"unexamined": rest}),
+            package=release.package.model_copy(update={"unexamined": self._rest}),
             modules={name: files for name, files in release.modules.items() if name in reached},
             importable=[name for name in release.importable if name in reached],
         )

@@ -29,6 +29,7 @@ from ..support.progress import Progress
 from ..support.snapshot_files import read_snapshot
 from .matrix.cluster import connect
 from .matrix.jobs import Job, Outcome, plan
+from .matrix.machine import start_workers
 from .matrix.scheduling import run_jobs, stored_record
 from .partial import Widener
 from .sandbox.box import sandbox_notes
@@ -38,6 +39,8 @@ from .store.folder import SnapshotSummary, Store
 from .store.key import Reach, SnapshotKey, is_current
 
 MOST_SNAPSHOTS = 50_000
+AMONG_PINS = "drift"
+FIRST_WORKERS = 2
 Getter = Callable[[Sequence[SnapshotKey]], list[Outcome]]
 
 
@@ -127,9 +130,17 @@ class Snapshots:
         self._records += [one.record for one in outcomes if one.record and one.built]
         return [self.widening(outcome) for outcome in outcomes]
 
-    def reaching(self, wanted: SnapshotKey, paths: Iterable[str]) -> SnapshotKey:
+    def warm_up(self) -> None:
+        """If no environment has been looked at before, get ready to take snapshots."""
+        if not (self.settings.cache / AMONG_PINS).exists():
+            start_workers(min(self.settings.jobs, FIRST_WORKERS))
+
+    def reaching(
+        self, wanted: SnapshotKey, paths: Iterable[str], names: Iterable[str] = ()
+    ) -> SnapshotKey:
         """The same, where a partial snapshot will do that has the modules along these paths."""
-        reach = Reach(paths=tuple(sorted(paths)), store=self._partial_store(wanted.name))
+        store = self._partial_store(wanted.name)
+        reach = Reach(paths=tuple(sorted(paths)), store=store, names=tuple(sorted(names)))
         return wanted if wanted.wheel else wanted.model_copy(update={"reach": reach})
 
     def widening(self, outcome: Outcome, get: Getter | None = None) -> Outcome:
@@ -293,7 +304,7 @@ class Snapshots:
             with open(wanted.wheel, "rb") as stream:
                 return folder / "local" / hashlib.file_digest(stream, "sha256").hexdigest()[:32]
         if wanted.among is not None:
-            return folder / "drift" / _folder_of(wanted.name)
+            return folder / AMONG_PINS / _folder_of(wanted.name)
         return self.settings.store
 
     def _partial_store(self, name: str) -> Path:

@@ -204,6 +204,11 @@ def standby() -> contextlib.AbstractContextManager[Standby]:
     return contextlib.nullcontext(_shared[0]) if _shared else Standby()
 
 
+def is_shared(processes: Standby) -> bool:
+    """Whether they outlast the block that asked for them."""
+    return processes in _shared
+
+
 @contextlib.contextmanager
 def shared_standby() -> Iterator[None]:
     """Let all the work in the block share its processes. Only a program's top may call this."""

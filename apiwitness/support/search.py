@@ -17,6 +17,8 @@ Test = Callable[[Version], bool | None]
 """Whether a release is good, or None if that cannot be seen. A search asks once for each."""
 Cost = Literal["loaded", "stored", "install", "unavailable"]
 """What it takes to test a release."""
+Prepare = Callable[[Sequence[Version]], object]
+"""Is told of releases that will most likely all be tested, so that it can get them at once."""
 Pins = Mapping[str, str]
 
 # So many releases may be installed in search of one that is good at all.
@@ -71,6 +73,7 @@ def find_nearest(
     cost: Callable[[Version], Cost] = _install,
     guesses: Collection[Version] = (),
     probes: int = MOST_PROBES,
+    prepare: Prepare = lambda versions: None,
 ) -> Boundary | None:
     """Look back from a bad release, or `forwards`, for a good one, and then narrow the range.
 
@@ -78,7 +81,7 @@ def find_nearest(
     that a message names. It gives up when `probes` installs have shown no good release.
     """
     ordered = sorted({*versions, bad}, reverse=not forwards)
-    search = _Search(ordered[ordered.index(bad) :], test, cost, guesses)
+    search = _Search(ordered[ordered.index(bad) :], test, cost, guesses, prepare)
     good = next(filter(search.is_good, search.starts(probes)), None)
     return search.narrow(good) if good else None
 
@@ -92,12 +95,14 @@ class _Search:
         test: Test,
         cost: Callable[[Version], Cost],
         guesses: Collection[Version] | None,
+        prepare: Prepare = lambda versions: None,
     ) -> None:
         """With `guesses` None, no step is likelier than another."""
         self._line = line
         self._test = test
         self._cost = cost
         self._guesses = guesses
+        self._prepare = prepare
         self._answers: dict[Version, bool | None] = {line[0]: False}
 
     def is_good(self, version: Version) -> bool | None:
@@ -140,7 +145,10 @@ class _Search:
         steps = guessed or _steps(usable, 1) or _steps(usable, 2)
         if self._guesses is None or not steps:
             return untried[len(untried) // 2]
-        return min(version for version in steps[len(steps) // 2] if version in untried)
+        sides = [version for version in steps[len(steps) // 2] if version in untried]
+        if guessed and sides[1:]:
+            self._prepare(sides)
+        return min(sides)
 
     def _costing(self, versions: list[Version], *costs: Cost) -> list[Version]:
         return [version for version in versions if self._cost(version) in costs]

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from functools import cached_property
-from typing import Literal, NamedTuple, assert_never
+from typing import Literal, NamedTuple, Self, assert_never
 
 from reconcile.api import Api, Presence, Receiver, Resolved
 from reconcile.suggestions import Suggester
@@ -135,6 +135,11 @@ class Evaluator(ABC):
     @abstractmethod
     def decides(self, condition: Reference) -> bool | None:
         """Whether a condition holds; None unless this release settles it."""
+
+    def without_widening(self) -> Self:
+        """One that sees only what a partial snapshot holds so far."""
+        api = self.api.examined
+        return self if api is self.api else type(self)(api, self._roots, self.platform)
 
     def owns(self, path: str) -> bool:
         """Whether a dotted path is inside the package."""

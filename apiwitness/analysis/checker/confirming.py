@@ -11,7 +11,7 @@ from reconcile.symbols import FUNCTION_KINDS, Symbol
 
 from ..binding.answers import Answer, answer
 from ..binding.guards import GuardedEvaluator, under_guard
-from ..binding.values import Value
+from ..binding.values import UNDESCRIBED, Value
 from ..flow.codebase import Codebase, Question, Subclass
 from ..flow.nodes import arguments_of, last_name
 from ..flow.recording import Usage
@@ -47,6 +47,8 @@ class Confirmer:
         after: GuardedEvaluator,
     ) -> list[Problem]:
         """The problems that `after` has with the use, and that `before` is seen to be free of."""
+        if not self._may_have(flagged, before):
+            return []
         interpretations = self.interpretations(flagged, guard, after)
         if not any(meaning.problems for meaning in interpretations):
             return []
@@ -64,6 +66,18 @@ class Confirmer:
                         return self.confirmed(flagged, guard, before, after)
                     return [replace(problem, grounds="checker") for problem in new]
         return []
+
+    def _may_have(self, flagged: FlaggedUse, release: GuardedEvaluator) -> bool:
+        """False if no class that is meant has the attribute. Its absence is not proved, since that
+        may widen a partial snapshot."""
+        if flagged.topic != "attribute" or any(one.form == "module" for one in flagged.types):
+            return True
+        api, name = release.api, flagged.methods[0]
+        is_inherited = any(name in names for names in api.package.foreign_bases.values())
+        is_named = is_inherited or name in api.examined.keys_by_name or api.left_out.mentions(name)
+        references = self.references(flagged, release if is_named else release.without_widening())
+        outcomes = map(release.without_widening().evaluate, references)
+        return any(isinstance(outcome, Value) or outcome is UNDESCRIBED for outcome in outcomes)
 
     def interpretations(
         self, flagged: FlaggedUse, guard: Guard, release: GuardedEvaluator
@@ -87,6 +101,9 @@ class Confirmer:
         """What the attribute, or the function that is called, may be in the release."""
         if flagged.topic != "attribute":
             return list(self._callees(flagged, release))
+        api, names = release.api, (one.name for one in flagged.types if one.form != "module")
+        theirs = (n for n in names if self._may_be_theirs(n, flagged, release) and _is_sought(n))
+        api.examine(module for name in theirs for module in api.left_out.defining(name))
         holders = (h for one in flagged.types for h in self._values(one, flagged, release))
         return [Member(holder, flagged.methods[0]) for holder in holders]
 
@@ -140,8 +157,7 @@ class Confirmer:
         above, _, last = name.rpartition(".")
         if above and not release.owns(above):
             return []
-        # A partial snapshot is not widened in search of another `list` or `None`.
-        for api in (release.api.examined, release.api)[: 1 if hasattr(builtins, name) else 2]:
+        for api in (release.api.examined, release.api)[: 2 if above or _is_sought(name) else 1]:
             found = [s for s in api.defined_as(last) if api.is_in_sight(s, self._codebase.imports)]
             if there := [symbol for symbol in found if above in (symbol.defined_in, symbol.parent)]:
                 break
@@ -168,6 +184,11 @@ class Confirmer:
             value.path, flagged.statement, kind, "breaking" if is_sure else "risky"
         )
         return Interpretation(holder, False, list(under_guard([problem], guard, is_import=False)))
+
+
+def _is_sought(name: str) -> bool:
+    """A partial snapshot is not widened in search of another `list` or `None`."""
+    return name.isidentifier() and not hasattr(builtins, name)
 
 
 def _problems(said: Answer) -> list[Problem]:

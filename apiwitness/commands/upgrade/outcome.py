@@ -63,6 +63,7 @@ def try_upgrade(
     with_checker = settings.options.checker if request.checker is None else request.checker
     with EnvironmentPair(old, new, with_checker, with_deprecations=request.deprecations) as pair:
         assessor = Assessor(pair, named or [settings.project])
+        new.snapshots.warm_up()
         codebase = assessor.read()
         if not codebase.sources and not settings.command:
             raise InputError(

@@ -44,6 +44,8 @@ class Assessment:
     @cached_property
     def findings(self) -> list[UpgradeFinding]:
         """Those of all the packages, each with what is known of its replacement."""
+        target = self.pair.target
+        self.adviser.note(seen.load() for seen in map(target.seen, target.releases) if seen)
         with self.pair.new.progress.phase(self._verdict_so_far, None):
             return list(self._findings())
 

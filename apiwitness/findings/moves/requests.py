@@ -2,23 +2,34 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from packaging.version import Version
 
+from reconcile.symbols import Frozen
+
 from ...analysis.binding.answers import is_broken_import
-from ...environments.installer import NearestLock
 from ...environments.releases import ListedRelease
 from ...environments.uv import InstallError
 from ...manifests.config.models import PackageConfig
+from ...manifests.origins import PUBLIC
 from ...snapshots.matrix.jobs import BuildFailure, Outcome
-from ...snapshots.store.key import SnapshotKey
+from ...snapshots.store.derived import recall, remember
+from ...snapshots.store.key import PLATFORM, SnapshotKey
 from ...support.parallel import in_parallel
 from ..missing import MOST_ROUNDS, SEEDED, SEEDED_MODULES, import_errors, missing_modules
 from .resolved import ResolvedEnvironment
 
 SAME_DAY = timedelta(days=1)
+
+
+class Dependencies(Frozen):
+    """What a package is installed with, and how that differs from its environment."""
+
+    versions: dict[str, str]
+    left_out: tuple[str, ...] = ()
+    unpinned: tuple[str, ...] = ()
 
 
 @dataclass
@@ -29,7 +40,7 @@ class SnapshotRequest:
     environment: ResolvedEnvironment
     undeclared: list[str] = field(default_factory=list)
     """What is installed with it although it does not require that."""
-    nearest: NearestLock | None = None
+    nearest: Dependencies | None = None
     """What it needs; None if that cannot be installed, or another release stands in."""
     outcome: Outcome | None = None
     instead: ListedRelease | None = None
@@ -44,7 +55,7 @@ class SnapshotRequest:
     @property
     def needs(self) -> set[str]:
         """The names of its dependencies, whether or not they can be installed."""
-        return {*self.nearest.lock.versions, *self.nearest.left_out} if self.nearest else set()
+        return {*self.nearest.versions, *self.nearest.left_out} if self.nearest else set()
 
     @property
     def is_faithful(self) -> bool:
@@ -69,9 +80,8 @@ class SnapshotRequest:
             uploaded = self.instead.uploaded(environment.interpreter.minor)
             pins, moment = {}, uploaded and uploaded + SAME_DAY
         try:
-            self.nearest = environment.lock_with_wheels(
-                [wanted.requirement, *self.undeclared], {**pins, name: self.version}, moment, name
-            )
+            lines = [wanted.requirement, *self.undeclared]
+            self.nearest = self._resolve(lines, {**pins, name: self.version}, moment)
             if name in self.nearest.left_out:
                 raise InstallError(
                     f"It has no wheel for Python {wanted.python} on this platform. "
@@ -82,6 +92,27 @@ class SnapshotRequest:
                 None,
                 Outcome(wanted=wanted, obstacle=BuildFailure.of(error)),
             )
+
+    def _resolve(
+        self, lines: list[str], pins: dict[str, str], moment: datetime | None
+    ) -> Dependencies:
+        """An answer that has only pinned releases of the public index cannot change."""
+        environment = self.environment
+        sources, cache = environment.snapshots.sources, environment.settings.cache
+        where = environment.interpreter.version, PLATFORM, sources.allow_builds
+        question = lines, sorted(pins.items()), moment, environment.base.options.as_of, where
+
+        def is_fixed(found: Dependencies) -> bool:
+            is_pinned = found.versions.items() <= pins.items() and not found.left_out
+            return is_pinned and all(sources.origin_of(name) == PUBLIC for name in found.versions)
+
+        if (found := recall(Dependencies, question, cache)) and is_fixed(found):
+            return found
+        lock, left_out, unpinned = environment.lock_with_wheels(
+            lines, pins, moment, self.package.name
+        )
+        found = Dependencies(versions=lock.versions, left_out=left_out, unpinned=unpinned)
+        return remember(found, question, cache) if is_fixed(found) else found
 
     def alone(self) -> SnapshotKey:
         """Its snapshot, with nothing said of the environment."""
@@ -136,7 +167,7 @@ def _together(requests: Sequence[SnapshotRequest], folder: Path | None) -> list[
     shared: dict[str, str | None] = {}
     members = []
     for at, nearest in enumerate(locks) if folder else ():
-        own = {**nearest.lock.versions, **dict.fromkeys(nearest.left_out)}
+        own = {**nearest.versions, **dict.fromkeys(nearest.left_out)}
         if all(shared.get(name, version) == version for name, version in own.items()):
             shared |= own
             members.append(at)
@@ -154,7 +185,7 @@ def _together(requests: Sequence[SnapshotRequest], folder: Path | None) -> list[
         wanted.model_copy(
             update=joint
             if at in members
-            else among({**nearest.lock.versions, **dict.fromkeys(nearest.left_out)})
+            else among({**nearest.versions, **dict.fromkeys(nearest.left_out)})
         )
         for at, (wanted, nearest) in enumerate(zip(alone, locks, strict=True))
     ]

@@ -130,7 +130,9 @@ def _scope(job: Job, release: Distribution) -> Scope:
     former = Store(wanted.reach.store).records(wanted.name, wanted.version).get(wanted.slot)
     examined = release.modules.keys() - set(former.unexamined) if former else ()
     paths = {*wanted.reach.paths, *source_of(wanted.name).always_examined(release), *examined}
-    return Scope(release, paths, whole_kb, is_first=former is None)
+    scope = Scope(release, paths, whole_kb, is_first=former is None)
+    scope.add_names(wanted.reach.names)
+    return scope
 
 
 def _import_error(distribution: Distribution, live: LiveTestimony) -> str | None:

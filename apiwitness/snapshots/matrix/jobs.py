@@ -252,11 +252,17 @@ def _choose_interpreter(
 def unpacked(job: Job) -> Iterator[Distribution]:
     """The release's own files, for the length of the block. None of them is run."""
     wanted = job.wanted
+    with unpacked_beside(job, [wanted.requirement]) as site:
+        yield read_distribution(wanted.name, wanted.version, job.interpreter.minor, [site])
+
+
+@contextlib.contextmanager
+def unpacked_beside(job: Job, pins: Sequence[str]) -> Iterator[Path]:
+    """A folder with just the wheels of these releases, for the job's Python and sources."""
     wheels_only = job.sources.model_copy(update={"allow_builds": False})
     with workspace(job.cache) as folder:
         resolver = dataclasses.replace(job.resolver(folder), sources=wheels_only)
-        lock = resolver.lock([wanted.requirement], with_dependencies=False)
+        lock = resolver.lock(pins, with_dependencies=False)
         python, site = Path(job.interpreter.path), folder / "site"
         install(lock, python, wheels_only, folder, job.limits.release_seconds, target=site)
-        minor = job.interpreter.minor
-        yield read_distribution(wanted.name, wanted.version, minor, [site])
+        yield site

@@ -47,12 +47,25 @@ def remembered(
     model: type[Model], question: object, work_out: Callable[[], Model], cache: Path
 ) -> Model:
     """The cached answer to a question, else a new one. A change to the rules makes all stale."""
-    asked = hash_of("reconcile/**/*.py"), model.__name__, question
-    key = hashlib.sha256(repr(asked).encode()).hexdigest()
-    path = cache / "derived" / key
+    answer = recall(model, question, cache)
+    return remember(work_out(), question, cache) if answer is None else answer
+
+
+def recall(model: type[Model], question: object, cache: Path) -> Model | None:
+    """The cached answer to a question, if there is one."""
     with contextlib.suppress(OSError, ValueError):
-        return model.model_validate_json(path.read_bytes())
-    answer = work_out()
+        return model.model_validate_json(_file_for(model, question, cache).read_bytes())
+    return None
+
+
+def remember(answer: Model, question: object, cache: Path) -> Model:
+    """Put an answer into the cache, and return it."""
+    path = _file_for(type(answer), question, cache)
     with contextlib.suppress(OSError):  # a full or read-only cache only costs time
         write_atomically(path, answer.model_dump_json().encode(), durable=False)
     return answer
+
+
+def _file_for(model: type[BaseModel], question: object, cache: Path) -> Path:
+    asked = hash_of("reconcile/**/*.py"), model.__name__, question
+    return cache / "derived" / hashlib.sha256(repr(asked).encode()).hexdigest()

@@ -24,6 +24,8 @@ class Reach(Frozen):
     paths: tuple[str, ...]
     store: Path
     """The folder in the cache that a partial one goes to."""
+    names: tuple[str, ...] = ()
+    """They are likely to be sought in every module, so a new snapshot takes in those with one."""
 
 
 class SnapshotKey(Frozen):

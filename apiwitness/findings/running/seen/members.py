@@ -29,7 +29,7 @@ def typed_uses(
 ) -> Iterator[tuple[Question, Occurrence]]:
     """The uses of members of the package's classes that worked, but for those that reading has
     `followed`, which are given by their paths and extents."""
-    for source in filter(observed.has_loaded, codebase.sources):
+    for source in (source for source in codebase.sources if source.path in observed.files):
         for operation in operations_of(source.text).by_extent.values():
             if not operation.is_member or (source.path, operation.extent) in followed:
                 continue
