@@ -133,11 +133,16 @@ class Resolver:
         )
 
     def from_cache(
-        self, requirements: Sequence[str], cutoff: datetime | None, pins: Sequence[str]
+        self,
+        requirements: Sequence[str],
+        cutoff: datetime | None,
+        pins: Sequence[str],
+        with_dependencies: bool = True,
     ) -> Lock | None:
         """The lock, if uv's cache has it and it holds only these pins, which need no fresh page."""
         with contextlib.suppress(InstallError):
-            lock = _with(self, offline=True).lock(requirements, cutoff, pins) if pins else None
+            asked = requirements, cutoff, pins, with_dependencies
+            lock = _with(self, offline=True).lock(*asked) if pins else None
             if lock and lock.versions.keys() <= {pin.partition("==")[0] for pin in pins}:
                 return lock
         return None

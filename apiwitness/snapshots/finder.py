@@ -215,8 +215,8 @@ class PackageFinder:
             or (name not in taken and (name in self._declared or likeness[name] >= ALIKE))
         ]
         waiting.sort(key=lambda n: (n in taken, -likeness[n] - (n in self._declared) / 2))
-        has_missed = len(self._roots) > len(paths) - len(unfound) + 2
-        return waiting[: WHEELS_AT_ONCE if has_missed else len(tops)]
+        missed = len(self._roots.keys() - taken)
+        return waiting[: max(WHEELS_AT_ONCE, missed) if missed > 2 else len(tops)]
 
     def _stored_with(self, path: str) -> list[str]:
         """The packages that have the path in any stored release."""
@@ -267,8 +267,10 @@ class PackageFinder:
             job = names[1:] and self._snapshots.job(self._wanted(names[0], pins[names[0]]))
             if not isinstance(job, Job):
                 return
-            progress, lines = self._snapshots.progress, map("==".join, pins.items())
-            with progress.phase("Identifying", None), unpacked_beside(job, [*lines]) as site:
+            with (
+                self._snapshots.progress.phase("Identifying", None),
+                unpacked_beside(job, pins) as site,
+            ):
                 for name, version in pins.items():
                     release = read_distribution(name, version, job.interpreter.minor, [site])
                     roots = _Roots(names=release.package.roots)

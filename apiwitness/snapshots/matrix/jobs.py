@@ -25,6 +25,7 @@ from ...environments.releases import ListedRelease
 from ...environments.uv import InstallError
 from ...manifests.config.models import Limits
 from ...manifests.config.settings import Settings
+from ...manifests.origins import PUBLIC
 from ...support.cache import workspace
 from ...support.snapshot_files import read_snapshot
 from ..sandbox.witnesses import WitnessSettings
@@ -252,17 +253,21 @@ def _choose_interpreter(
 def unpacked(job: Job) -> Iterator[Distribution]:
     """The release's own files, for the length of the block. None of them is run."""
     wanted = job.wanted
-    with unpacked_beside(job, [wanted.requirement]) as site:
+    with unpacked_beside(job) as site:
         yield read_distribution(wanted.name, wanted.version, job.interpreter.minor, [site])
 
 
 @contextlib.contextmanager
-def unpacked_beside(job: Job, pins: Sequence[str]) -> Iterator[Path]:
-    """A folder with just the wheels of these releases, for the job's Python and sources."""
-    wheels_only = job.sources.model_copy(update={"allow_builds": False})
+def unpacked_beside(job: Job, others: Mapping[str, str] = {}) -> Iterator[Path]:
+    """A folder with just the job's wheel, and those of the `others` at these versions."""
+    wanted, wheels_only = job.wanted, job.sources.model_copy(update={"allow_builds": False})
+    pins = [f"{name}=={pin}" for name, pin in {wanted.name: wanted.version, **others}.items()]
+    is_public = all(wheels_only.origin_of(name) == PUBLIC for name in (wanted.name, *others))
     with workspace(job.cache) as folder:
         resolver = dataclasses.replace(job.resolver(folder), sources=wheels_only)
-        lock = resolver.lock(pins, with_dependencies=False)
+        lines, is_fixed = [wanted.requirement, *pins[1:]], is_public and not wanted.wheel
+        lock = is_fixed and resolver.from_cache(lines, None, pins, with_dependencies=False)
+        lock = lock or resolver.lock(lines, with_dependencies=False)
         python, site = Path(job.interpreter.path), folder / "site"
         install(lock, python, wheels_only, folder, job.limits.release_seconds, target=site)
         yield site
