@@ -14,6 +14,7 @@ from packaging.version import Version
 from reconcile.symbols import Frozen
 
 from ..environments.distribution import installed_versions, read_distribution, site_packages
+from ..environments.installer import lacking_wheels
 from ..environments.uv import InstallError
 from ..manifests.config.models import PackageConfig
 from ..manifests.config.settings import Settings
@@ -113,7 +114,9 @@ class PackageFinder:
         packages = list(packages)
         waiting = sorted(set(packages) - self._roots.keys())
         workers, progress = 2 * self._settings.jobs, self._snapshots.progress
-        self._read_together([name for name in waiting if self._needs_wheel(name)])
+        if pins := {name: self._pins[name] for name in waiting if self._needs_wheel(name)}:
+            with progress.phase("Identifying", None):
+                self._read_together(pins)
         found = in_parallel(self._read, waiting, workers, progress, "Identifying", str)
         self._roots.update(zip(waiting, found, strict=True))
         return {name: self._roots[name] for name in packages}
@@ -257,24 +260,29 @@ class PackageFinder:
         is_known = recall(_Roots, self._question(name, version), self._settings.cache)
         return not (self._settings.site or is_known or self._stored_roots(name, version))
 
-    def _read_together(self, names: Sequence[str]) -> None:
+    def _read_together(self, pins: Mapping[str, str]) -> None:
         """Remember the modules of several wheels, since starting uv costs more than a small one.
 
-        If that fails, each is read by itself, which tells why.
+        Those that this fails for are then read one by one, which tells why.
         """
-        with contextlib.suppress(ApiwitnessError, InstallError, OSError):
-            pins = {name: self._pins[name] for name in names}
-            job = names[1:] and self._snapshots.job(self._wanted(names[0], pins[names[0]]))
-            if not isinstance(job, Job):
+        if len(pins) < 2:
+            return
+        first = next(iter(pins))
+        lacking = [first]
+        try:
+            if isinstance(job := self._snapshots.job(self._wanted(first, pins[first])), Job):
+                with unpacked_beside(job, pins) as site:
+                    for name, version in pins.items():
+                        release = read_distribution(name, version, job.interpreter.minor, [site])
+                        roots = _Roots(names=release.package.roots)
+                        remember(roots, self._question(name, version), job.cache)
                 return
-            with (
-                self._snapshots.progress.phase("Identifying", None),
-                unpacked_beside(job, pins) as site,
-            ):
-                for name, version in pins.items():
-                    release = read_distribution(name, version, job.interpreter.minor, [site])
-                    roots = _Roots(names=release.package.roots)
-                    remember(roots, self._question(name, version), job.cache)
+        except InstallError as error:
+            lacking = lacking_wheels(error)
+        except (ApiwitnessError, OSError):
+            return
+        if not pins.keys().isdisjoint(lacking):
+            self._read_together({name: pins[name] for name in pins if name not in lacking})
 
     def _question(self, name: str, version: str) -> object:
         return name, version, self._snapshots.sources.origin_of(name)
