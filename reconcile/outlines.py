@@ -30,6 +30,7 @@ DERIVED = re.compile(
     r"\n[ \t]*+(?:class (\w++)([(\[][^:]*+)|(\w++) = ([\w.]++)(?=\n)"
     r"|(?:from \S++ import )?(\w++) as (\w++))"
 )
+LAST_NAME = re.compile(r"\b\w++(?![.=])")
 CLASS_NAME = re.compile(r"class (\w++)")
 STAR = re.compile(r"from +[.\w]*?(\w++) +import +\*")
 TOP_NAME = re.compile(r"\n(?:(?:async def|def|class) (\w+)|(\w++) *[:=])")
@@ -137,6 +138,10 @@ class Unexamined:
         modules = {module for module, text in texts if member in text or "setattr(" in text}
         return {m for m, new in found if m in modules and f"class {new}" in self.texts[m]}
 
+    def bases_of(self, name: str) -> set[str]:
+        """The last names of all that a class of that name may derive from directly, or be."""
+        return set().union(*(names for _, new, names in self._bases if new == name))
+
     def taking_all_from(self, modules: Collection[str]) -> set[str]:
         """Those that may have an `import *` of one of these modules."""
         names = {module.rpartition(".")[2] for module in modules}
@@ -219,7 +224,7 @@ class Unexamined:
     def _bases(self) -> list[tuple[str, str, set[str]]]:
         """Each class that has bases, and each other name for something, with the names used."""
         return [
-            (module, new or other or alias, set(re.findall(r"\w+", bases or old or imported)))
+            (module, new or other or alias, set(LAST_NAME.findall(bases or old or imported)))
             for module, text in self._mentioning("class ")
             for new, bases, other, old, imported, alias in DERIVED.findall(f"\n{text}")
         ]
@@ -266,4 +271,4 @@ def _filled_in(text: str) -> Iterator[str]:
     is_open = any("." in target for target in targets)
     for variable in [r"\w"] if is_open else map(re.escape, targets):
         for declared, made in re.findall(variable + MADE_OF, text):
-            yield from re.findall(r"\w++(?!\.)", declared or made)
+            yield from LAST_NAME.findall(declared or made)

@@ -1,9 +1,12 @@
 """Decide which of the checker's errors are problems, and which package causes each."""
 
+import abc
 import ast
+import builtins
 import functools
 import math
 import re
+import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -36,6 +39,7 @@ LookUp = Callable[[str, Sequence[OpenName]], Mapping[OpenName, Presence]]
 
 PROBES = re.compile(r"(?i)^(?:hasattr|getattr|dir|signature|getfullargspec|parameters)$|version")
 FALLEN_BACK_FROM = frozenset({"AttributeError", "TypeError", "Exception", "BaseException"})
+PLAIN_BASES = (builtins, abc, typing)
 LEAVING = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
@@ -249,7 +253,25 @@ def _may_be_served(name: str, before: Api, after: Api) -> bool:
             had |= {(owner.defined_in or "", owner.name)} if is_left_out else set()
     for member in (new.symbols[key] for key in new.keys_by_name.get(name, ()) if had):
         has.add((member.defined_in or "", member.parent.rpartition(".")[2]))
-    return any(after.left_out.has_class(cls) or cls in new.keys_by_name for _, cls in had - has)
+    return any(_has_class(cls, after) and _may_serve(cls, after) for _, cls in had - has)
+
+
+def _has_class(name: str, api: Api) -> bool:
+    return api.left_out.has_class(name) or name in api.examined.keys_by_name
+
+
+def _may_serve(name: str, api: Api) -> bool:
+    """False if no class of that name has a `__getattr__`, nor any base that is seen."""
+    examined, left_out = api.examined, api.left_out
+    serving, lineage = {cls for _, cls in left_out.holders("__getattr__")}, [name]
+    for one in lineage:
+        classes = (symbol for symbol in examined.defined_as(one) if symbol.kind == "class")
+        doubts = (examined.doubt_about(cls, "plain", "instance") for cls in classes)
+        is_plain = any(hasattr(module, one) for module in PLAIN_BASES)
+        if one in serving or "served" in doubts or not (is_plain or _has_class(one, api)):
+            return True
+        lineage += left_out.bases_of(one).difference(lineage)
+    return False
 
 
 def _names_in(error: Diagnostic) -> list[str]:

@@ -19,7 +19,10 @@ from ...output.formats.results import project_file
 from ...repair.certainty.files import ReleaseFiles
 from ...repair.edits.drafts import patch_of
 from ...repair.protected import Protection
+from ...snapshots.sources import source_of
 from ...support.errors import InputError
+from ...support.installed import PYTHON
+from ...support.parallel import ahead
 from ...support.transaction import Change
 from .fixing import Fixer, Fixing
 from .links import with_links
@@ -64,7 +67,8 @@ def try_upgrade(
     with EnvironmentPair(old, new, with_checker, with_deprecations=request.deprecations) as pair:
         assessor = Assessor(pair, named or [settings.project])
         new.snapshots.warm_up()
-        codebase = assessor.read()
+        with ahead(source_of(PYTHON).import_names, settings.jobs):  # it starts every Python
+            codebase = assessor.read()
         if not codebase.sources and not settings.command:
             raise InputError(
                 "There are no Python files or notebooks there. Give a path that has some."
