@@ -33,6 +33,8 @@ VARIABLE = "APIWITNESS_RECORDING"
 LONGEST_LINE = 1 << 20
 LARGEST_SCOPE = 32 << 20
 INDEX = "index.json"
+SEED = "seed"
+"""The input that gives a recorded run another hash seed."""
 
 
 def is_shipped(file: str, project: UserProject) -> bool:
@@ -68,6 +70,8 @@ def prepare(launch: Launch, is_trusted: bool) -> dict[str, str]:
     (launch.results / "files").write_bytes(os.fsencode("\0".join(fields)))
     # The order of a set would otherwise differ from run to run.
     seed = os.environ.get("PYTHONHASHSEED", "") if is_trusted else ""
+    with contextlib.suppress(FileNotFoundError):
+        seed = (launch.results / SEED).read_text("ascii")
     return {VARIABLE: str(launch.results), "PYTHONHASHSEED": seed if seed.isdigit() else "0"}
 
 

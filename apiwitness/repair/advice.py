@@ -252,7 +252,15 @@ class Adviser:
             self._given[key] = advise_from(
                 self._histories, finding.path, target, known, finding.parameter
             )
-        return self._given[key]
+        advice = self._given[key]
+        return advice if advice.evidence or not _may_still_be_set(finding, target.api) else Advice()
+
+
+def _may_still_be_set(finding: Finding, target: Api) -> bool:
+    """An attribute that another function now assigns was not seen to be removed."""
+    found = target.resolve(finding.path)
+    is_set = found.doubt == "assigned" and found.missing in target.package.assigned_names
+    return is_set and finding.severity != "breaking"
 
 
 def _wants_advice(finding: Finding) -> bool:

@@ -41,11 +41,13 @@ class Sides:
     python: str = ""
     """Its name among the suspects, if it changed. Calls to it are not recorded, so it is suspected
     of each effect that has no other cause."""
+    reseeded: Sequence[Recording] = ()
+    """Of the old side with other hash seeds, which show what follows from the order of a set."""
 
     @cached_property
     def masks(self) -> Masks:
         """What is left out of the comparison."""
-        return Masks(self.versions, [each.time for each in (*self.old, *self.new)])
+        return Masks(self.versions, [each.time for each in (*self.old, *self.new, *self.reseeded)])
 
 
 @dataclass
@@ -103,15 +105,23 @@ class _Tracer:
                 olds, news = ([run.events(scope) for run in one] for one in (sides.old, sides.new))
                 found = [each for each in steady(olds, news, masks) if each.kind != "inputs"]
                 if found:
-                    self._found[scope] = list(self._excused(found, old[scope], new[scope]))
+                    self._found[scope] = list(self._excused(found, scope))
 
-    def _excused(self, found: list[Difference], old: str, new: str) -> Iterator[Difference]:
-        shows_version = any((each in old) != (each in new) for each in self._sides.versions)
+    def _excused(self, found: list[Difference], scope: str) -> Iterator[Difference]:
+        sides = self._sides
+        old, new = sides.old[0].scopes[scope], sides.new[0].scopes[scope]
+        shows_version = any((each in old) != (each in new) for each in sides.versions)
+        others = (run.events(scope) for run in sides.reseeded if scope in run.scopes)
+        recurring = [
+            {each.identity for each in differences(events, sides.new[0].events(scope), sides.masks)}
+            for events in others
+        ]
         for each in found:
-            is_python = self._sides.python and each.kind != "calls"
+            is_python = sides.python and each.kind != "calls"
+            is_by_seed = any(each.identity not in identities for identities in recurring)
             if shows_version and is_scrambled(each.mismatch):
                 yield replace(each, excuse="version")
-            elif is_python and is_reordered(each.old.outcome, each.new.outcome):
+            elif is_by_seed or (is_python and is_reordered(each.old.outcome, each.new.outcome)):
                 yield replace(each, excuse="order")
             else:
                 yield each

@@ -335,6 +335,15 @@ def test_python_answers_for_an_effect_without_another_cause_but_not_for_the_orde
     assert (summary(*listed, python="python"), summary(*listed)) == ([(2, False)], [(2, True)])
 
 
+def test_a_difference_that_another_hash_seed_alters_is_no_effect():
+    def run(value):
+        return event(2, "result", value) + returns(value)
+
+    for reseeded, is_breaking in (("ann", True), ("eve", False), ("bob", False)):
+        found = summary(run("ann"), run("bob"), reseeded=[Recording({"t": run(reseeded)})])
+        assert found == [(2, is_breaking)]
+
+
 def test_an_edit_that_moves_lines_changes_nothing():
     old = Recording({"t": event(7, "callback", name="hook")}, lines={"app.py": {7: 8}})
     new = Recording({"t": event(8, "callback", name="hook")})

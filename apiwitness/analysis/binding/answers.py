@@ -1,10 +1,11 @@
 """Try one use on one release, and give its problems or the reason why it was not followed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from reconcile.api import Doubt
+from reconcile.api import Api, Doubt
 from reconcile.symbols import Symbol
 
 from ...support.words import code, local_name, short_name
@@ -185,6 +186,8 @@ def _missing(
         )
     if found.doubt == "declared" and found.symbol and name in release.api.package.assigned_names:
         return Answer(False, why_not=MADE_AT_RUN_TIME)  # it is annotated here, and set elsewhere
+    if found.doubt == "assigned" and holder and _is_promised(name, holder.symbol, release.api):
+        return Answer(False, why_not=MADE_AT_RUN_TIME)
     if holder and holder.symbol.kind == "class" and hasattr(object, name) and found.doubt:
         return Answer(False, why_not="every object has that name")
     if type(reference) is Supports and holder:
@@ -215,6 +218,14 @@ def _missing(
     ):
         return Answer(problems=[problem])
     return Answer(False, doubts=[problem], why_not=MADE_AT_RUN_TIME)
+
+
+def _is_promised(name: str, cls: Symbol, api: Api) -> bool:
+    """Whether the release sets an attribute of that name, and the class's docstring lists it."""
+    if cls.kind != "class" or name not in api.package.assigned_names:
+        return False
+    entry = re.compile(rf"(?m)^\s*(?::i?var )?{re.escape(name)} ?(?:\(.*\))?:")
+    return any(entry.search(each.doc or "") for each in api.lineage(cls))
 
 
 def _patched(

@@ -30,6 +30,7 @@ from .testing import Pair
 OTHER_MATTERS = (NOT_CHECKED, "deprecated")
 # How many recordings of each side to compare next. A coin falls alike in eight once in 128 times.
 ROUNDS = ((2, 1), (2, 2), (3, 3), (4, 4))
+OTHER_SEEDS = (1, 2, 3)
 MOST_CAUSES = 200
 MOST_EXPERIMENTS = 6
 
@@ -102,6 +103,12 @@ class Behaviour:
                         self._old.run_now(is_recorded=True)
                     sides = self._sides(*times)
                 causes = find_causes(sides)
+        # Another Python hashes otherwise, so under one seed its sets keep to another order.
+        for seed in OTHER_SEEDS if sides.python else ():
+            if any(cause.effect and not cause.failed for cause in causes):
+                with progress.phase("Recording again", 1), progress.step(self._old.label):
+                    sides = replace(sides, reseeded=[*sides.reseeded, *self._reseeded(seed)])
+                causes = find_causes(sides)
         notes = list(self._not_compared(sides))
         if causes and min(len(sides.old), len(sides.new)) < 2:
             notes.append(
@@ -143,6 +150,12 @@ class Behaviour:
             left_out=((tests - everywhere) - failed.keys()) | omitted,
             python=python,
         )
+
+    def _reseeded(self, seed: int) -> list[Recording]:
+        runner = self._old.varied({recordings.SEED: str(seed)}, records=True)
+        # A run that was cut short would lack differences for another reason.
+        paths = runner.recordings(1) if runner.first.passed >= self._old.first.passed else []
+        return [replace(self._open(path), lines=self._lines) for path in paths]
 
     def _new_failures(self) -> dict[str, Failure]:
         """What fails on the target each time, and never on the baseline, by the scope that ended.

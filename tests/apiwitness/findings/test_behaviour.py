@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+from apiwitness.environments.interpreters import find_interpreter
 from apiwitness.execution import recordings
 from apiwitness.findings.running.behaviour_wording import problem_of
 from reconcile.behaviour.causes import Cause
@@ -158,3 +159,25 @@ def test_a_report_shows_the_short_part_that_differs_and_no_secret():
         *shown("f", "a", "\x1b[31mb"),
     ]
     assert not [text for text in texts if "swordfish" in text or key in text or "\x1b" in text]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not find_interpreter("3.10"), reason="needs a Python that hashes otherwise")
+def test_what_follows_from_the_order_of_a_set_under_another_python_is_only_risky(project):
+    project.wheel("lib", "1.0", "def size(text): return len(text)\ndef same(text): return text")
+    project.wheel("lib", "2.0", "def size(text): return 0\ndef same(text): return text")
+    project.write(
+        "app.py",
+        "import lib\ndef any_word(): return lib.same({f'w{n}' for n in range(500)}.pop())\n"
+        "def size(): return lib.size('abc')",
+    )
+    project.write(
+        "test_app.py",
+        "import app, unittest\nclass Case(unittest.TestCase):\n"
+        "    def test_word(self): app.any_word()\n    def test_size(self): app.size()",
+    )
+    project.write("old.txt", "lib==1.0")
+    project.write("new.txt", "lib==2.0")
+    sides = "--from", "old.txt", "--from-python", "3.10", "--to", "new.txt", "--python", "3.11"
+    report = project.ask("upgrade", *sides, "--no-checker", "--command", "python -m unittest").json
+    assert [f["line"] for f in report["findings"] if f["severity"] == "breaking"] == [3]

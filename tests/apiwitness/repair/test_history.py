@@ -141,3 +141,16 @@ def test_reading_the_wheels_leaves_two_releases_to_install(project):
     project.write("app.py", "import lib\nlib.old()")
     (finding,) = upgrade(project, "app.py").json["findings"]
     assert (finding["removed_in"], stored(project)) == ("1.0.3", {"1.0.2", "1.0.3"})
+
+
+def test_an_attribute_that_is_now_set_elsewhere_is_not_said_to_be_removed(project):
+    model = 'class Model:\n    """Attributes:\n        size (int): Its rows.\n    """\n'
+    fit = "    def fit(self): self.size = self.rank = 1"
+    project.wheel("lib", "1.0", model + fit)
+    project.wheel("lib", "2.3", model + "def fit(model): model.size = model.rank = 1")
+    project.write("old.txt", "lib==1.0")
+    project.write("new.txt", "lib==2.3")
+    project.write("app.py", "import lib\nlib.Model().size\nlib.Model().rank")
+    (found,) = upgrade(project, "app.py").json["findings"]
+    assert (found["line"], found["severity"], found["removed_in"]) == (3, "risky", None)
+    assert "removed" not in (found["hint"] or "")

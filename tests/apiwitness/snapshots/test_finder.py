@@ -6,6 +6,7 @@ import pytest
 
 from apiwitness.manifests.config.settings import load_settings
 from apiwitness.snapshots.finder import PackageFinder, Supplier
+from apiwitness.snapshots.matrix import jobs
 from apiwitness.snapshots.route import Snapshots
 from apiwitness.support.progress import Progress
 
@@ -106,3 +107,15 @@ def test_an_installed_package_is_read_where_it_is(finder, project):
 
 def test_a_backport_is_found_by_the_standard_module_that_it_is_named_after(finder):
     assert finder("legacy-cgi", "pyyam").backport_names(["cgi"]) == {"cgi"}
+
+
+def test_the_wheels_of_a_round_are_unpacked_together(project):
+    names = [f"part{number}" for number in range(6)]
+    for name in names:
+        project.wheel(name, "1.0", {f"{name}_module.py": ""})
+    with mock.patch.dict(os.environ, project.env):
+        settings = load_settings(folder=project.folder, no_index=True, find_links=[project.wheels])
+        one = PackageFinder(Snapshots(settings, Progress()), settings, dict.fromkeys(names, "1.0"))
+        with mock.patch.object(jobs, "install", wraps=jobs.install) as install:
+            assert one.import_names(names) == {name: (f"{name}_module",) for name in names}
+    assert install.call_count == 1

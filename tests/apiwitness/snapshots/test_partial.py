@@ -147,6 +147,24 @@ def test_a_snapshot_that_cannot_widen_calls_nothing_absent_that_the_rest_may_sup
     assert api.resolve("lib.Handler.never").presence == "absent"
 
 
+def test_only_a_module_that_could_give_a_better_path_is_examined_for_it():
+    files = {
+        "lib/__init__.py": "from ._core import Engine",
+        "lib/_core.py": "class Engine:\n    def start(self): ...",
+        "lib/everything.py": "from lib import *",
+    }
+    api = in_part(snapshot_of(files), ["lib"]).api
+    api.examine_owner("lib.Engine.start")
+    assert set(api.left_out.texts) == {"lib.everything"}
+
+
+def test_a_module_is_not_taken_to_be_filled_by_code_that_only_calls_into_it():
+    text = "def fill(key):\n    pattern = re.compile(key)\n    setattr(pattern, key, 1)"
+    left_out = Unexamined({"filler": text})
+    assert left_out.supplying("gone", ["re"]) == set()
+    assert left_out.supplying("gone", ["compile"]) == {"filler"}
+
+
 def test_imports_are_read_outside_functions_whatever_the_strings_hold():
     text = (
         "QUOTE = '\"\"\"'  # it's\ntry: import a.b, c as d\nexcept ImportError:\n"

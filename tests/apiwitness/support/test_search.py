@@ -72,6 +72,19 @@ def test_a_change_between_major_versions_takes_two_installs():
     assert list(map(str, releases.asked)) == ["1.4.3", "2.0.0"]
 
 
+def test_both_sides_of_a_guess_are_announced_together():
+    releases, prepared = Releases(False, VERSIONS.index(Version("1.3.0"))), []
+    find_nearest(
+        VERSIONS,
+        VERSIONS[-1],
+        releases.test,
+        cost=lambda version: "loaded" if version == VERSIONS[0] else "install",
+        guesses=[Version("1.3")],
+        prepare=prepared.append,
+    )
+    assert [sorted(pair) for pair in prepared] == [sorted(releases.asked[1:])]
+
+
 def test_the_search_for_what_never_was_gives_up():
     releases = Releases(False, 0)
     assert find_nearest(VERSIONS, VERSIONS[-1], releases.test) is None

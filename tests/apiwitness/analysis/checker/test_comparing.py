@@ -121,11 +121,13 @@ def test_a_class_that_a_module_serves_is_not_taken_for_the_other_things_it_serve
 
 
 @pytest.mark.parametrize("is_partial", [False, True])
+@pytest.mark.parametrize("below", ["", "class Table(Base):\n    size = 0\n"])
 def test_a_member_that_getattr_hides_is_found_in_a_class_that_no_import_reaches(
-    tmp_path, is_partial
+    tmp_path, is_partial, below
 ):
     top = "def table():\n    from .tables import Table\n    return Table()"
-    table = "class Table:\n    def __getattr__(self, name): raise AttributeError(name)\n"
+    serving = "    def __getattr__(self, name): raise AttributeError(name)\n"
+    table = f"class {'Base' if below else 'Table'}:\n{serving}{below}"
     sides = []
     for version, member in (("1.0", "    def append(self): ..."), ("2.0", "")):
         files = {"lib/__init__.py": top, "lib/tables.py": table + member}
@@ -141,3 +143,19 @@ def test_a_member_that_getattr_hides_is_found_in_a_class_that_no_import_reaches(
     write_files(folder := tmp_path / "project", {"use.py": "import lib\nlib.table().append()"})
     with TypeChecker(read_codebase([Path()], folder, folder), tmp_path / "cache", 60, 1) as checker:
         assert [one.problem.path for one in checker.compare(*sides)] == ["lib.tables.Table.append"]
+
+
+def test_the_baseline_is_not_widened_for_an_attribute_that_it_never_mentions(tmp_path):
+    files = {"lib/__init__.py": "", "lib/shapes.py": "class Text:\n    def draw(self): ..."}
+    sides = []
+    for version, member in (("1.0", "    tag = 1"), ("2.0", "    pass")):
+        write_files(tmp_path / version, {**files, "other.py": f"class Text:\n{member}"})
+        part = in_part(snapshot_of(files, version=version), ["lib"])
+        sides.append(
+            CheckedEnvironment(CheckerSetup("3.11", "linux", (tmp_path / version,)), [part])
+        )
+    write_files(folder := tmp_path / "project", {"use.py": "import lib, other\nother.Text().tag"})
+    with TypeChecker(read_codebase([Path()], folder, folder), tmp_path / "cache", 60, 1) as checker:
+        assert [error.rule for error in checker.errors(sides[1].setup)] == ["missing-attribute"]
+        checker.compare(*sides)
+    assert "lib.shapes" in sides[0].snapshots[0].api.left_out.texts
