@@ -90,7 +90,7 @@ class Trials:
 
         Raises `Stopped`. A trial that `is_free` confirms an answer, so the budget spares it.
         """
-        chosen = selection_of(tests)[SELECTION]
+        chosen = selection_of(tests)
         try:
             if not (is_free or self.mixer.has_mixed(held)):
                 self._check_budget()
@@ -136,9 +136,9 @@ class Trials:
         check_budget(self._limits, "search_trials", len(self._runners), self._started, self._most)
 
 
-def selection_of(tests: Collection[str]) -> dict[str, str]:
-    """The input that has a command run only these tests."""
-    return {SELECTION: "\n".join(sorted(set(map(without_case, tests))))}
+def selection_of(tests: Collection[str]) -> str:
+    """The text of the input `SELECTION`, which has a command run only these tests."""
+    return "\n".join(sorted(set(map(without_case, tests))))
 
 
 def check_budget(

@@ -68,6 +68,15 @@ def is_plain(value: Value) -> bool:
     return not isinstance(value, list) or value[0] not in ("object", "more")
 
 
+Lines = Mapping[str, Callable[[int], int]]
+"""For each edited file, a function that gives the line of the original that a line was."""
+
+
+def line_before(lines: Lines, file: str, line: int) -> int:
+    """The line of the original code."""
+    return lines[file](line) if file in lines else line
+
+
 class View:
     """A recording whose lines are those of the original code.
 
@@ -78,9 +87,8 @@ class View:
         self,
         recording: Recording,
         edited: Iterable[Span],
-        lines: Mapping[str, Callable[[int], int]] | None = None,
+        lines: Lines | None = None,
     ) -> None:
-        """`lines` has a function for each edited file, which gives the line that one was."""
         self.recording = recording
         self._lines = lines or {}
         self._firsts: dict[tuple[str, int], int] = {}
@@ -90,13 +98,9 @@ class View:
         self.written = functools.lru_cache(64)(self._written)
         """A scope's events, with their own names and arguments."""
 
-    def line_before(self, file: str, line: int) -> int:
-        """The line of the original code."""
-        return self._lines[file](line) if file in self._lines else line
-
     def _written(self, scope: str) -> list[Event]:
         def traced(site: Site) -> Site:
-            return site._replace(line=self.line_before(site.file, site.line))
+            return site._replace(line=line_before(self._lines, site.file, site.line))
 
         events = (e for e in self.recording.events(scope) if not e.site.name.startswith(CONTROLS))
         return [

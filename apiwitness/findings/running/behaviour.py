@@ -14,12 +14,12 @@ from ...analysis.hints import Hint, Remark
 from ...analysis.problems import NOT_CHECKED, Examined, Place, Problem, not_checked
 from ...environments.uv import InstallError
 from ...execution import recordings
-from ...execution.comparison import compare, without_case
+from ...execution.comparison import compare
 from ...execution.locating import Locator
 from ...execution.mixing import Layout, layout_of, versions_of
 from ...execution.results import Failure
 from ...execution.runner import Runner
-from ...execution.trials import SELECTION, Trials
+from ...execution.trials import SELECTION, Trials, selection_of
 from ...support.cache import workspace
 from ...support.installed import PYTHON
 from ...support.words import code, listing
@@ -221,8 +221,7 @@ class Behaviour:
                 if installation.lock.resolution == old.installation.lock.resolution:
                     return self._open(old.recordings(1)[0]), versions_of(installation)
                 are_tests = not self._pair.is_import and self._shown_by <= new.first.passed
-                chosen = "\n".join(sorted(set(map(without_case, self._shown_by))))
-                inputs = {SELECTION: chosen} if are_tests else None
+                inputs = {SELECTION: selection_of(self._shown_by)} if are_tests else None
                 with workspace(new.project.settings.cache) as folder:
                     installation = replace(installation, folder=lambda: folder)
                     paths = new.varied(inputs, installation, label, records=True).recordings(1)

@@ -145,7 +145,7 @@ class Breaks:
         """Note what was warned or raised on each line."""
         for warning in trial.run.deprecations:
             if file := self._shown.get(warning.place.file):
-                line = trial.view(()).line_before(file.name, warning.place.line or 0)
+                line = trial.line_before(file.name, warning.place.line or 0)
                 self._words[file.name, line][warning.text] = None
         for failure in trial.failures if trial is not self._old else ():
             self._words[trial.place_of(failure)][failure.message] = None
@@ -219,10 +219,10 @@ class Breaks:
             said[trial.place_of(failure), failure.message] = False
         for warning in trial.run.deprecations if self._at.with_deprecations else ():
             if file := self._shown.get(warning.place.file):
-                place = file.name, trial.view(()).line_before(file.name, warning.place.line or 0)
+                place = file.name, trial.line_before(file.name, warning.place.line or 0)
                 said[place, f"{warning.text}\n{warning.path}"] = True
-        for ((name, line), text), is_warning in said.items():
-            for operation in self.files[name].operations_at(line) if name in self.files else ():
+        for (place, text), is_warning in said.items():
+            for operation in self._operations_at(*place):
                 own = name_of(operation.event)
                 keywords: list[str | None] = [
                     keyword for keyword in sorted(operation.keywords) if mentions(text, keyword)
@@ -236,6 +236,9 @@ class Breaks:
                         presence = Sought(use.finding.path, keyword).presence(use.sides.after)
                         if is_warning or presence != "present" or RETIRED.search(text):
                             yield use
+
+    def _operations_at(self, file: str, line: int) -> Iterable[Operation]:
+        return self.files[file].operations_at(line) if file in self.files else ()
 
     def _like(
         self, seen: Operation, kind: str, keyword: str | None, active: Sequence[Candidate]
@@ -276,7 +279,7 @@ class Breaks:
         """A function that lacks an argument where it is called through a variable or a table."""
         failing = {reading.trial.place_of(f): f.message for f in reading.failures.values()}
         for (name, line), message in failing.items():
-            for operation in self.files[name].operations_at(line) if name in self.files else ():
+            for operation in self._operations_at(name, line):
                 event = operation.event
                 if event.site.kind != "call" or event.path.endswith(f".{event.site.name}"):
                     continue

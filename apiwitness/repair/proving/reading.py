@@ -166,7 +166,7 @@ class Reading:
             if ended and (is_read or (place, ended.exception) in known):
                 differences, failure = [d for d in differences if not _is_cut_short(d)], None
             reason = f"{_test(scope)} then fails: {_summary(failure)}" if failure else ""
-            for first in differences[:1]:
+            if first := next(iter(differences), None):
                 reason = reason or f"{place_of(first.site)} then does something else than it did"
                 found[scope] = Trouble(first.position, reason, _is_elsewhere(first, spans))
             if failure:

@@ -3,12 +3,12 @@
 import contextlib
 import functools
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from reconcile.behaviour.edited import OldSide, Span, View
+from reconcile.behaviour.edited import Lines, OldSide, Span, View, line_before
 from reconcile.behaviour.recording import Recording
 from reconcile.behaviour.values import Masks
 
@@ -18,7 +18,7 @@ from ...execution.building import drafts_in_wheel
 from ...execution.mixing import versions_of
 from ...execution.results import Failure, Run, contains
 from ...execution.runner import RecordedOnce, Runner
-from ...execution.trials import Stopped, check_budget, selection_of
+from ...execution.trials import SELECTION, Stopped, check_budget, selection_of
 from ...support.installed import PYTHON
 from ...support.progress import Progress
 from ..edits.drafts import Draft
@@ -34,12 +34,15 @@ class Trial(NamedTuple):
 
     run: Run
     recording: Recording
-    lines: Mapping[str, Callable[[int], int]]
-    """For each edited file, the line of the original that a line was."""
+    lines: Lines
 
     def view(self, edited: Collection[Span]) -> View:
         """The recording, for comparing with others that have edits on those lines."""
         return View(self.recording, edited, self.lines)
+
+    def line_before(self, file: str, line: int) -> int:
+        """The line of the original code."""
+        return line_before(self.lines, file, line)
 
     @property
     def failures(self) -> tuple[Failure, ...]:
@@ -59,7 +62,7 @@ class Trial(NamedTuple):
         """The innermost line of the project's in a traceback, as the original has it."""
         own = [frame for frame in failure.frames if frame.source and frame.line]
         file, line = (own[-1].file, own[-1].line or 0) if own else ("", 0)
-        return file, self.view(()).line_before(file, line)
+        return file, self.line_before(file, line)
 
 
 class Trials(contextlib.ExitStack):
@@ -121,7 +124,7 @@ class Trials(contextlib.ExitStack):
             check_budget(self._limits, "proof_trials", self._made, self._started)
         self._made += 1
         side, inputs = self._old if on_old_side else self._new, {CONTROLS: ""}
-        inputs |= selection_of(tests) if tests is not None else {}
+        inputs |= {SELECTION: selection_of(tests)} if tests is not None else {}
         contents = {path: draft.content for path, draft in drafts.items()}
         # A new wheel and environment for each trial would cost more than most suites do.
         installed = drafts_in_wheel(self._old.project.wheel, contents)
