@@ -132,7 +132,9 @@ class LocalAssessor:
     def assess(self, codebase):
         old, new = map(LocalSide, releases())
         comparison = Comparison([ImportedPackage("lib", ())], [new], old, True, is_exact=True)
-        adviser = SimpleNamespace(advised=lambda findings, _: list(map(with_repair, findings)))
+        adviser = SimpleNamespace(
+            advised=lambda findings, _: list(map(with_repair, findings)), note=lambda _: None
+        )
         unpinned = SimpleNamespace(pins={}, progress=Progress())
         pair = SimpleNamespace(baseline=old, target=new, old=unpinned, new=unpinned)
         return Assessment(pair, codebase, Engine(codebase).examine(comparison), adviser)
