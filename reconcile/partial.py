@@ -67,7 +67,10 @@ class PartialApi(Api):
             return
         module = self._examined.symbols.get(owner.parent)
         is_fine = owner.public and owner.status != "unverified"
-        if not (is_fine and module and module.kind == "module") or module.deprecated_names:
+        if (
+            not (is_fine and module and module.kind == "module")
+            or owner.name in module.deprecated_names
+        ):
             self.at_top(owner.name)
         elif ("best", owner.key) not in self._settled:
             holders = self._left_out.binding(owner.name, at_top=True)

@@ -224,7 +224,7 @@ def _is_promised(name: str, cls: Symbol, api: Api) -> bool:
     """Whether the release sets an attribute of that name, and the class's docstring lists it."""
     if cls.kind != "class" or name not in api.package.assigned_names:
         return False
-    entry = re.compile(rf"(?m)^\s*(?::i?var )?{re.escape(name)} ?(?:\(.*\))?:")
+    entry = re.compile(rf"(?m)^[ \t]*(?::i?var )?{re.escape(name)} ?(?:\(.*\))?:")
     return any(entry.search(each.doc or "") for each in api.lineage(cls))
 
 
