@@ -43,6 +43,7 @@ FILLED = re.compile(
 FILLS = re.compile(
     r"setattr\((?!\s*self,)|\.(?<!self\.)__dict__(?:\[|\.update|\.setdefault)|vars\("
 )
+FILLING_SIGNS = "setattr", ".__dict__", "vars("
 SET = re.compile(r"\.(?<!\bself\.)(\w++)(?= *(?::[^=\n]+)?[-+|]?=(?!=)|,[\w., ]* = )")
 SET_BY_NAME = re.compile(r"""setattr\([^)'"]*['"](\w+)['"]""")
 MADE_OF = r"""(?: *: *([\w.\['" |]++)| *= *([\w.]++)\()"""
@@ -152,11 +153,13 @@ class Unexamined:
 
         An empty owner stands for any object.
         """
-        found = set(self._setters.get(name, ()))
+        setters = self._setters.get(name, ())
+        found = {module for module in setters if self._has_in_code(module, f".{name}", "setattr(")}
         for module, text in self._fillers.items():
             if mentioned := [owner for owner in owners if owner in text]:
                 if module not in self._filled:
-                    self._filled[module] = set(_filled_in(text))
+                    is_real = self._has_in_code(module, *FILLING_SIGNS)
+                    self._filled[module] = set(_filled_in(text) if is_real else ())
                 found |= set() if self._filled[module].isdisjoint(mentioned) else {module}
         return found
 
@@ -216,8 +219,7 @@ class Unexamined:
     @cached_property
     def _fillers(self) -> dict[str, str]:
         """The texts that may assign into something by computed name."""
-        signs = "setattr", ".__dict__", "vars("
-        texts = dict(pair for sign in signs for pair in self._mentioning(sign))
+        texts = dict(pair for sign in FILLING_SIGNS for pair in self._mentioning(sign))
         return {module: text for module, text in texts.items() if FILLS.search(text)}
 
     @cached_property
@@ -252,6 +254,11 @@ class Unexamined:
                 elif holder:
                     members[function or value].add((module, holder, bool(function)))
         return members
+
+    def _has_in_code(self, module: str, *words: str) -> bool:
+        """Whether one of them stands outside its strings and comments."""
+        code = PROSE.sub("", self.texts[module])
+        return any(word in code for word in words)
 
     def _mentioning(self, word: str) -> Iterator[tuple[str, str]]:
         return ((module, text) for module, text in self.texts.items() if word in text)

@@ -76,13 +76,17 @@ def meanings(written: str, old: str, api: Api) -> Iterator[str]:
         yield f"{scope}.{written.rpartition('.')[2]}"
     if dot and (api.root_of(written) or first in sys.stdlib_module_names):
         yield written
+    root = abbreviated(first, api) if dot else None
     while scope:
-        if _is_offered(f"{scope}.{first}", api):
+        # To prove that a module lacks `np` would examine all that import the package under it.
+        api.examine([path := f"{scope}.{first}"])
+        if _is_offered(path, api.examined if root else api):
             yield f"{scope}.{written}"
         scope = scope.rpartition(".")[0]
-    if dot and (root := abbreviated(first, api)):
+    if root:
         yield f"{root}.{rest}"
-    yield from _by_ending(rest if first.startswith("_") and dot else written, api)
+    if root != first:
+        yield from _by_ending(rest if first.startswith("_") and dot else written, api)
     if not dot and hasattr(builtins, written):
         yield f"builtins.{written}"
     yield written

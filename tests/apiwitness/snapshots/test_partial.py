@@ -165,6 +165,11 @@ def test_a_module_is_not_taken_to_be_filled_by_code_that_only_calls_into_it():
     assert left_out.supplying("gone", ["compile"]) == {"filler"}
 
 
+def test_a_module_that_only_speaks_of_setting_an_attribute_does_not_supply_it():
+    manual = "HELP = ('Write x.gone = 1, ' 'or setattr(Thing, key, 1).')"
+    assert Unexamined({"manual": manual}).supplying("gone", ["Thing", ""]) == set()
+
+
 def test_imports_are_read_outside_functions_whatever_the_strings_hold():
     text = (
         "QUOTE = '\"\"\"'  # it's\ntry: import a.b, c as d\nexcept ImportError:\n"
