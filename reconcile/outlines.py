@@ -87,6 +87,8 @@ class Unexamined:
         self.texts = texts
         self._outlines: dict[str, str] = {}
         self._filled: dict[str, set[str]] = {}
+        self._defining: dict[str, frozenset[str]] = {}
+        self._bare: dict[str, str] = {}
 
     def binding(self, name: str, at_top: bool = False) -> set[str]:
         """Those that may be or define something of that name, or import it only to hand it on.
@@ -109,23 +111,26 @@ class Unexamined:
             outline = CLASS.sub(r"\1", self._outline(module)) if at_top else self._outline(module)
             is_handed_on = used.search(outline) and len(used.findall(_code_of(text))) == 1
             is_attribute = not at_top and on_self.search(text)
-            return bool(is_handed_on or is_attribute or defines.search(outline))
+            is_defined = any(map(defines.search, _lines_with(name, outline)))
+            return bool(is_handed_on or is_attribute or is_defined)
 
         named = {module for module in self.texts if module.rpartition(".")[2] == name}
         named |= self.exported_unread if at_top else self._unread
         return named | {module for module, text in self._mentioning(name) if binds(module, text)}
 
-    def defining(self, name: str) -> set[str]:
+    def defining(self, name: str) -> frozenset[str]:
         """Those whose text may define a class of that name, or a function outside any class."""
-        word = re.escape(name)
-        defines = re.compile(rf"(?:def|class) {word}\b|^[ \t]*{word} *(?::|=(?!=))", re.M)
-        return {
-            module
-            for module, text in self._mentioning(name)
-            if defines.search(text)
-            if f"class {name}" in (outline := self._outline(module))
-            or defines.search(CLASS.sub(r"\1", outline))
-        }
+        if name not in self._defining:
+            word = re.escape(name)
+            defines = re.compile(rf"(?:def|class) {word}\b|^[ \t]*{word} *(?::|=(?!=))", re.M)
+            self._defining[name] = frozenset(
+                module
+                for module, text in self._mentioning(name)
+                if any(map(defines.search, _lines_with(name, text)))
+                if f"class {name}" in (outline := self._outline(module))
+                or defines.search(CLASS.sub(r"\1", outline))
+            )
+        return self._defining[name]
 
     def subclassing(self, member: str, is_base: Callable[[str], bool]) -> set[str]:
         """Those that may give that member to a class below one whose name passes the test."""
@@ -257,8 +262,9 @@ class Unexamined:
 
     def _has_in_code(self, module: str, *words: str) -> bool:
         """Whether one of them stands outside its strings and comments."""
-        code = PROSE.sub("", self.texts[module])
-        return any(word in code for word in words)
+        if module not in self._bare:
+            self._bare[module] = PROSE.sub("", self.texts[module])
+        return any(word in self._bare[module] for word in words)
 
     def _mentioning(self, word: str) -> Iterator[tuple[str, str]]:
         return ((module, text) for module, text in self.texts.items() if word in text)
@@ -267,6 +273,14 @@ class Unexamined:
         if module not in self._outlines:
             self._outlines[module] = outline_of(self.texts[module])
         return self._outlines[module]
+
+
+def _lines_with(word: str, text: str) -> Iterator[str]:
+    """A pattern with no literal start is slow, so it is tried only on these."""
+    end = -1
+    while (at := text.find(word, end + 1)) >= 0:
+        end = len(text) if (end := text.find("\n", at)) < 0 else end
+        yield text[text.rfind("\n", 0, at) + 1 : end]
 
 
 def _filled_in(text: str) -> Iterator[str]:

@@ -89,9 +89,7 @@ class PartialApi(Api):
 
     def defined_as(self, name: str) -> list[Symbol]:
         """The classes of that name, and the functions that are in no class."""
-        if ("defined", name) not in self._settled:
-            self._widen_to(self._left_out.defining(name))
-            self._settled.add(("defined", name))
+        self._widen_to(self._left_out.defining(name))
         return self._examined.defined_as(name)
 
     def in_subclasses(self, cls: Symbol, name: str) -> list[Symbol]:

@@ -342,3 +342,7 @@ class Package(Frozen):
     """Other distributions' classes that its own inherit from, with the names that they pass on."""
     unexamined: dict[str, str] = {}
     """Only in a partial snapshot: the modules that it leaves out, each with its text."""
+
+    def inherits(self, name: str) -> bool:
+        """Whether another distribution's class passes that name on to one of its own."""
+        return any(name in names for names in self.foreign_bases.values())

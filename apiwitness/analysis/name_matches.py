@@ -71,10 +71,15 @@ class NameOnlyMatches:
         def is_earlier(one: int, at: int) -> bool:
             return releases[one].version < releases[at].version and not releases[at].is_installed
 
-        for one, api in self._partial.items():
-            names = {name for at, name, _, _ in self._lacking if is_earlier(one, at)}
-            names = {name for name in names if one not in self._homes.get(name, ())}
+        def lost_after(one: int) -> set[str]:
+            return {name for at, name, _, _ in self._lacking if is_earlier(one, at)}
+
+        def examine_members(names: set[str], api: Api) -> None:
             api.examine(module for name in names for module in api.left_out.with_member(name))
+
+        for one, api in self._partial.items():
+            names = {name for name in lost_after(one) if one not in self._homes.get(name, ())}
+            examine_members(names, api)
             for name in names:
                 if home := self._home_of(name, api):
                     self._homes[name][one] = home
@@ -86,11 +91,8 @@ class NameOnlyMatches:
             self._lacking = [each for each in self._lacking if each[0] != at or each[1] not in had]
         # A finding names the first class that had the member, by that class's best path.
         for one, api in self._partial.items():
-            names = {name for at, name, _, _ in self._lacking if is_earlier(one, at)}
-            names = {
-                n for n in names if one in self._homes.get(n, ()) and (n, one) not in self._met
-            }
-            api.examine(module for name in names for module in api.left_out.with_member(name))
+            names = {name for name in lost_after(one) if one in self._homes.get(name, ())}
+            examine_members(names := {n for n in names if (n, one) not in self._met}, api)
             for name in names:
                 for member in list(_members(name, api.examined)):
                     api.examine_owner(member.path)
@@ -104,7 +106,7 @@ class NameOnlyMatches:
             if is_home and api.is_in_sight(member, self._codebase.imports):
                 return member.path
             found = ""
-        is_inherited = any(name in names for names in api.package.foreign_bases.values())
+        is_inherited = api.package.inherits(name)
         return "" if is_inherited or (found is None and left_out.with_member(name, True)) else found
 
     def _is_in_another_package(self, name: str, others: Sequence[GuardedEvaluator]) -> bool:

@@ -60,7 +60,7 @@ class Advice(Frozen):
     removed_in: str | None = None
     """`first_bad`, if no release lies between the two."""
     stopped: str | None = None
-    """Says so if a budget ended the search before a replacement was found."""
+    """Says so if a budget ended the search before a replacement or a date was found."""
 
     @property
     def dates(self) -> str:
@@ -93,8 +93,8 @@ def advise_from(
     """As `advise`, from the releases that hold the evidence. `known` are some that are at hand."""
     past = PastReleases.searched(histories, target, known)
     advice = _advice_on(Sought(path, parameter), past)
-    is_cut_short = past.stopped and not advice.instead
-    return advice.model_copy(update={"stopped": past.stopped}) if is_cut_short else advice
+    stopped = past.stopped if past.stopped and not advice.instead else past.undated
+    return advice.model_copy(update={"stopped": stopped or None})
 
 
 def _advice_on(sought: Sought, past: PastReleases) -> Advice:

@@ -25,6 +25,7 @@ from .evidence.statements import Statement
 
 MOST_FOR_A_DEPRECATION = 3
 """How many releases may be installed to learn when one name came, or was deprecated."""
+NO_TIME_FOR_A_DATE = "Raise `limits.history_seconds` to learn when it was deprecated."
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,8 @@ class PastReleases:
         """False for another distribution that installing the target does not bring."""
         self.stopped = ""
         """Says so if a budget ended a search early."""
+        self.undated = ""
+        """Says so if there was no time to seek the start of a deprecation."""
 
     @classmethod
     def given(cls, releases: Sequence[Api], consecutive: bool = False) -> "PastReleases":
@@ -169,9 +172,13 @@ class PastReleases:
             return None
         start = removal.good if (removal := self._boundary(sought)) else self._version
         guesses = _guesses(sought, [last], "deprecat")
+        is_late = self._history.is_short_of_time
         with self._history.sparingly(MOST_FOR_A_DEPRECATION):
             found = self._history.find(is_in_favour, start, guesses=guesses, probes=bool(guesses))
-        return self._history[found.bad].package.version if found and found.is_exact else None
+        if found and found.is_exact:
+            return self._history[found.bad].package.version
+        self.undated = NO_TIME_FOR_A_DATE if is_late and (found or guesses) else ""
+        return None
 
     def lowest_without(self, sought: Sought, supported: SpecifierSet) -> str | None:
         """The lowest release in a range, if it is seen to lack something."""

@@ -141,6 +141,8 @@ class _Search:
         if (new := self._in_target(proof.path, is_seen=True)) is None:
             return None
         old, first_bad = self._old, self._first_bad
+        if self._is_as_deprecated(new):
+            return None
         if old and new.symbol and new.api:
             is_itself = not (proof.call or proof.is_move or old.kind == "module")
             if not is_itself and not can_stand_for(old, self._last, new.symbol, new.api):
@@ -149,6 +151,12 @@ class _Search:
         step = Step(self._path, proof.path, self._last, after, is_same_object=proof.is_same_object)
         named = self._spelling(proof.path) if new.reasons else new.paths[0]
         return self._by(step, proof.how.format(code(named)), new)
+
+    def _is_as_deprecated(self, new: Successor) -> bool:
+        """Whether it is just another path of an object that is still there, and warns as well."""
+        if self._first_bad or not (self._old and new.symbol) or new.symbol.key != self._old.key:
+            return False
+        return Sought(new.paths[0]).is_deprecated(self._target)
 
     def _by(self, step: Step, reason: str, new: Successor) -> Successor:
         """The successor, as one step and then its own lead to it."""

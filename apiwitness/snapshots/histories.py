@@ -134,11 +134,16 @@ class StoredHistory(History):
         limit = "history_seconds" if is_late else "history_snapshots"
         return f"The search through other releases stopped at `limits.{limit}`. Raise it to go on."
 
+    @property
+    def is_short_of_time(self) -> bool:
+        """Whether the time that is spent keeps a search that matters less from installing."""
+        time, may_install = self._loader.budget, self._has_budget and self._histories.installs
+        return may_install and time.left <= (1 - SPARE_SHARE) * time.seconds
+
     @contextlib.contextmanager
     def sparingly(self, most: int) -> Iterator[None]:
         """Install at most so many releases, and leave most of the budget to other searches."""
-        time = self._loader.budget
-        most = most if time.left > (1 - SPARE_SHARE) * time.seconds else 0
+        most = 0 if self.is_short_of_time else most
         held_back = max(min(self._reserve, self._budget), self._budget - most)
         self._budget -= held_back
         try:

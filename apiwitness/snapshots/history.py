@@ -130,6 +130,11 @@ class History:
         """A sentence on the budget that keeps further releases from being seen, if one does."""
         return ""
 
+    @property
+    def is_short_of_time(self) -> bool:
+        """Whether the time that is spent keeps a search that matters less from installing."""
+        return False
+
     @contextlib.contextmanager
     def sparingly(self, most: int) -> Iterator[None]:
         """Limit the installs of a search that matters less."""

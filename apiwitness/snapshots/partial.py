@@ -59,9 +59,9 @@ class Scope:
                 size += len(self._texts[name])
             self._is_whole = size > self._most
 
-    def add_names(self, names: Iterable[str]) -> None:
+    def add_names(self, names: Collection[str]) -> None:
         """Take in the modules that may have one of these names at their top."""
-        rest = Unexamined({} if self._is_whole else self._rest)
+        rest = Unexamined(self._rest if names and not self._is_whole else {})
         self.add(module for name in names for module in rest.binding(name, at_top=True))
 
     @property

@@ -23,13 +23,15 @@ from ..environments.specs.current import project_python
 from ..manifests.config.models import PackageConfig
 from ..manifests.config.settings import Settings
 from ..manifests.origins import FILES
+from ..support.cache import AMONG_PINS, PARTIAL
 from ..support.errors import ApiwitnessError, InputError
 from ..support.parallel import in_parallel
+from ..support.processes import warm_up_shared
 from ..support.progress import Progress
 from ..support.snapshot_files import read_snapshot
 from .matrix.cluster import connect
 from .matrix.jobs import Job, Outcome, plan
-from .matrix.machine import start_workers
+from .matrix.machine import COMMAND
 from .matrix.scheduling import run_jobs, stored_record
 from .partial import Widener
 from .sandbox.box import sandbox_notes
@@ -39,7 +41,6 @@ from .store.folder import SnapshotSummary, Store
 from .store.key import Reach, SnapshotKey, is_current
 
 MOST_SNAPSHOTS = 50_000
-AMONG_PINS = "drift"
 FIRST_WORKERS = 2
 Getter = Callable[[Sequence[SnapshotKey]], list[Outcome]]
 
@@ -133,7 +134,7 @@ class Snapshots:
     def warm_up(self) -> None:
         """If no environment has been looked at before, get ready to take snapshots."""
         if not (self.settings.cache / AMONG_PINS).exists():
-            start_workers(min(self.settings.jobs, FIRST_WORKERS))
+            warm_up_shared(COMMAND, min(self.settings.jobs, FIRST_WORKERS))
 
     def reaching(
         self, wanted: SnapshotKey, paths: Iterable[str], names: Iterable[str] = ()
@@ -309,7 +310,7 @@ class Snapshots:
 
     def _partial_store(self, name: str) -> Path:
         whole_kb = self.settings.options.limits.whole_kb
-        return self.settings.cache / "partial" / _folder_of(f"{name} {whole_kb}")
+        return self.settings.cache / PARTIAL / _folder_of(f"{name} {whole_kb}")
 
     def _by_version(self, name: str) -> dict[Version, ListedRelease]:
         """A failure is remembered too, so that an index that is down is asked only once."""

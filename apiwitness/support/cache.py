@@ -20,6 +20,8 @@ from .files import remove
 DOWNLOADS = "uv-downloads"
 SOURCE_FILES = "source-files"
 RESULTS = "results"
+AMONG_PINS = "drift"
+PARTIAL = "partial"
 HASHED = re.compile(r"\.?[0-9a-f]{12,}(\..*)?")
 AREAS = {
     DOWNLOADS: "uv's downloads, since UV_CACHE_DIR points here",
@@ -31,14 +33,14 @@ AREAS = {
     "index": "Lists of releases",
     "sites": "Copies from published sites",
     "local": "What was seen of wheels and project folders",
-    "drift": "What was seen in environments of yours",
-    "partial": "What was seen of the parts of large releases that you use",
+    AMONG_PINS: "What was seen in environments of yours",
+    PARTIAL: "What was seen of the parts of large releases that you use",
     "bisect": "Pins that explain wrote for bisect",
     RESULTS: "Builds of your projects, and what their tests and imports did",
     "work": "Environments that a killed run left",
 }
 # A command that is still going may come back to these, and could not do without them.
-FRAGILE = (DOWNLOADS, SOURCE_FILES, "lookup", "sites", "local", "drift", "partial", RESULTS)
+FRAGILE = (DOWNLOADS, SOURCE_FILES, "lookup", "sites", "local", AMONG_PINS, PARTIAL, RESULTS)
 RECENT_SECONDS = 3600
 # Trimming to below the limit leaves room for a while.
 TRIM_TO = 0.8

@@ -204,9 +204,10 @@ def standby() -> contextlib.AbstractContextManager[Standby]:
     return contextlib.nullcontext(_shared[0]) if _shared else Standby()
 
 
-def is_shared(processes: Standby) -> bool:
-    """Whether they outlast the block that asked for them."""
-    return processes in _shared
+def warm_up_shared(command: Command, number: int) -> None:
+    """If the program shares its processes, let some do their imports before there is a job."""
+    if _shared:
+        _shared[0].warm_up(command, number)
 
 
 @contextlib.contextmanager

@@ -73,8 +73,8 @@ class Confirmer:
         if flagged.topic != "attribute" or any(one.form == "module" for one in flagged.types):
             return True
         api, name = release.api, flagged.methods[0]
-        is_inherited = any(name in names for names in api.package.foreign_bases.values())
-        is_named = is_inherited or name in api.examined.keys_by_name or api.left_out.mentions(name)
+        is_described = name in api.examined.keys_by_name or api.package.inherits(name)
+        is_named = is_described or api.left_out.mentions(name)
         references = self.references(flagged, release if is_named else release.without_widening())
         outcomes = map(release.without_widening().evaluate, references)
         return any(isinstance(outcome, Value) or outcome is UNDESCRIBED for outcome in outcomes)

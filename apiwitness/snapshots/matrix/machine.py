@@ -12,7 +12,7 @@ from ...environments.installer import FreshPages, Lock
 from ...environments.uv import InstallError, uv_environment, uv_program
 from ...support import processes
 from ...support.cache import workspace
-from ...support.processes import is_shared, standby
+from ...support.processes import standby
 from ...support.redaction import scrub
 from .cores import Cores
 from .jobs import (
@@ -93,12 +93,6 @@ class ThisMachine(contextlib.ExitStack):
             with contextlib.suppress(FileNotFoundError, ValueError):
                 return SessionResult.model_validate_json(order.result_file.read_bytes()).result
         return _failed(json.loads(line) or "it said nothing", job)
-
-
-def start_workers(number: int) -> None:
-    """Let the processes that the program shares do their imports before there is a job."""
-    with standby() as idle:
-        idle.warm_up(COMMAND, number if is_shared(idle) else 0)
 
 
 def free_memory(outcomes: Iterable[Outcome]) -> None:

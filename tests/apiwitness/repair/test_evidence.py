@@ -225,6 +225,29 @@ def test_a_chain_is_followed_to_the_target(releases):
     assert (outcome(deprecated), deprecated.deprecated_in) == ("lib.chain.c!", "2.0")
 
 
+@pytest.mark.parametrize(
+    ("words", "expected"), [("old is deprecated.", None), ("Use `new` instead.", "lib.new")]
+)
+def test_a_deprecated_object_is_not_offered_under_another_of_its_paths(words, expected):
+    files = {
+        "lib/__init__.py": f"from .legacy import old\n{NEW}",
+        "lib/legacy.py": f"import warnings\ndef old(a): warnings.warn({words!r}, FutureWarning)",
+    }
+    advice = advise("lib.old", [api_of(files)])
+    assert advice.instead == expected
+    assert words.replace("`", "") in advice.evidence.replace("`", "")
+
+
+def test_a_full_path_in_a_message_is_not_matched_by_its_ending():
+    words = "old is deprecated. Use `lib.new` instead."
+    files = {
+        "lib/__init__.py": f"import warnings\ndef old(a): warnings.warn({words!r}, FutureWarning)",
+        "lib/vendored/__init__.py": "",
+        "lib/vendored/lib.py": NEW,
+    }
+    assert advise("lib.old", [api_of(files)]).instead is None
+
+
 def test_a_release_is_named_only_if_its_neighbour_was_seen(releases):
     apart, adjacent = (advise("lib.alias.old", releases, consecutive=c) for c in (False, True))
     assert (apart.removed_in, apart.dates) == (None, "It was removed between 1.0 and 2.0.")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from apiwitness.snapshots import histories
 from apiwitness.snapshots.store.folder import Store
 
 pytestmark = pytest.mark.reads_only
@@ -130,6 +131,20 @@ def test_a_search_that_runs_out_of_time_says_so(project):
     (finding,) = upgrade(project, "app.py").json["findings"]
     assert (finding["severity"], finding["replacement"]) == ("breaking", None)
     assert "stopped at `limits.history_seconds`" in finding["hint"]
+
+
+def test_a_date_of_deprecation_that_there_was_no_time_for_is_said_to_be_missing(
+    project, monkeypatch
+):
+    monkeypatch.setattr(histories, "SPARE_SHARE", 0)
+    for version in ("1.0", "1.3", "1.5", "2.0"):
+        project.wheel("lib", version, RELEASES[version].replace("from helper import escape", ""))
+    project.write("old.txt", "lib==1.0")
+    project.write("new.txt", "lib==2.0")
+    project.write("app.py", "import lib\nlib.old(1)")
+    (finding,) = upgrade(project, "app.py").json["findings"]
+    assert (finding["replacement"], finding["deprecated_in"]) == ("lib.new", None)
+    assert finding["hint"].endswith("`limits.history_seconds` to learn when it was deprecated.")
 
 
 @pytest.mark.slow
