@@ -32,6 +32,12 @@ def reads_by_name(keyword: str, callee: Symbol, api: Api) -> bool:
     return bool(body and body.keyword_use and keyword in body.keyword_use.reads)
 
 
+def moves_of(callee: Symbol, api: Api) -> dict[str, str]:
+    """Each keyword that its own code only hands to another parameter, as after a renaming."""
+    body, _ = _body(callee, api, None)
+    return body.keyword_moves if body else {}
+
+
 def bodies_of(callee: Symbol, api: Api, owner: Symbol | None = None) -> list[Symbol]:
     """The callee, its constructor if it is a class, and all that its `**kwargs` is handed to."""
     found: dict[str, Symbol] = {}

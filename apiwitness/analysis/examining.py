@@ -170,7 +170,7 @@ class CodebaseExaminer:
             tally.answers[at] = result
             if is_meant and result.callee and result.positional and result.callee.parameters:
                 if (key := result.callee.key) not in bindings:
-                    bindings[key] = binding_of(result.callee)
+                    bindings[key] = binding_of(result.callee, release.api)
                 tally.bindings[at] = bindings[key]
         if is_meant:
             self._name_matches.look_at(at, release)

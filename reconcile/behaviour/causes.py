@@ -84,12 +84,14 @@ def find_causes(sides: Sides) -> list[Cause]:
     return _Tracer(sides).causes()
 
 
-def is_mended(cause: Cause, sides: Sides) -> bool:
-    """Whether another recording of the new side reaches a cause's site, and is as the old there."""
+def is_mended(cause: Cause, sides: Sides) -> bool | None:
+    """Whether another recording of the new side is as the old at a cause's site. None if it does
+    not get there."""
     old, new = (side[0].events(cause.scope) for side in (sides.old, sides.new))
+    if not any(event.site == cause.difference.site for event in new):
+        return None
     left = {each.identity for each in differences(old, new, sides.masks)}
-    is_reached = any(event.site == cause.difference.site for event in new)
-    return is_reached and cause.difference.identity not in left
+    return cause.difference.identity not in left
 
 
 class _Tracer:

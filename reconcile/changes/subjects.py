@@ -8,7 +8,7 @@ from packaging.version import InvalidVersion, Version
 
 from ..api import Api
 from ..events import Event
-from ..keywords import Treatment, treatment_of
+from ..keywords import Treatment, moves_of, treatment_of
 from ..paths import SPECIAL_METHODS
 from ..suggestions import likeness
 from ..symbols import Parameter, Symbol
@@ -191,6 +191,14 @@ class Calls:
         if position < len(self.new) and self.new[position].positional:
             return self.new[position]
         return variadic(self.new, "var_positional")
+
+    def keeps_its_place(self, old: Parameter) -> bool:
+        """Whether its position belongs to the parameter that the new side hands it to."""
+        new, moves = (
+            self.new_at(self.old_position(old)),
+            moves_of(self.pair.new, self.pair.upgrade.new),
+        )
+        return new is not None and moves.get(old.name) == new.name
 
     def treatment(self, keyword: str) -> Treatment:
         """What the new side does with a keyword."""

@@ -10,7 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from reconcile.api import Api
 from reconcile.changes.models import Severity
+from reconcile.keywords import moves_of
 from reconcile.symbols import Symbol
 
 from ...support.words import code, local_name
@@ -43,13 +45,16 @@ class Binding(NamedTuple):
     names: frozenset[str]
     """Of all its parameters."""
     loose: bool
+    moves: dict[str, str]
+    """The new name of each parameter that is only kept for old callers."""
 
 
-def binding_of(callee: Symbol) -> Binding:
+def binding_of(callee: Symbol, api: Api) -> Binding:
     """A callable's positional parameters."""
     parameters = callee.parameters or ()
     slots = tuple(Slot(p.name, p.annotation, p.value) for p in parameters if p.positional)
-    return Binding(slots, frozenset(p.name for p in parameters if not p.variadic), callee.loose)
+    names = frozenset(p.name for p in parameters if not p.variadic)
+    return Binding(slots, names, callee.loose, moves_of(callee, api))
 
 
 def rebindings(
@@ -79,7 +84,9 @@ def rebindings(
                 and now.annotation
                 and _words(was.annotation) != _words(now.annotation)
             )
-            if was.name == now.name or not (is_moved or is_misfit or is_retyped):
+            is_same = now.name in (was.name, binding.moves.get(was.name))
+            is_same |= meant.moves.get(now.name) == was.name
+            if is_same or not (is_moved or is_misfit or is_retyped):
                 continue
             is_certain = (
                 (is_moved or is_misfit)

@@ -205,8 +205,11 @@ class Behaviour:
             recording, versions = trial
             # To hold one package back may take a likelier one with it.
             is_alone = all(versions.get(name) == self._changed[name][1] for name in suspects[:at])
-            if is_alone and is_mended(cause, replace(sides, new=[recording])):
+            if (mends := is_mended(cause, replace(sides, new=[recording]))) and is_alone:
                 return suspect
+            # The likeliest is not cleared, and a difference that is absorbed is worth no more.
+            if mends is None and not (at or cause.is_breaking):
+                break
         return "" if cause.is_guess and suspects[1:] else suspects[0]
 
     def _record_with_old(self, package: str) -> tuple[Recording, dict[str, str]] | None:

@@ -79,7 +79,8 @@ def parameter_moved(calls: Calls) -> Iterator[Hit]:
     else."""
     for old, new in calls.matched:
         before, after = calls.old_position(old), calls.new_position(new)
-        if before is not None and after is not None and before != after and not is_internal(old):
+        is_moved = before != after and not (is_internal(old) or calls.keeps_its_place(old))
+        if before is not None and after is not None and is_moved:
             successor = calls.new_at(before)
             now = f", which is now `{successor.name}`" if successor else ""
             message = f"`{old.name}` moved to position {after + 1} from {before + 1}{now}"
@@ -99,7 +100,7 @@ def parameter_moved(calls: Calls) -> Iterator[Hit]:
 def parameter_kind_changed(calls: Calls) -> Iterator[Hit]:
     """A parameter can no longer be passed by position, or no longer by keyword."""
     for old, new in calls.matched:
-        if old.positional and not new.positional:
+        if old.positional and not new.positional and not calls.keeps_its_place(old):
             successor = calls.new_at(calls.old_position(old))
             # A `*args` in its place is how libraries go on accepting it, with a warning.
             doubt = calls.loose or (successor is not None and successor.variadic)

@@ -6,6 +6,7 @@ A mark is `# KIND RELEASE…`, with `?` after the kind where the finding is only
 import pytest
 
 from tests.support.checking import check_files, marked_findings, marks_in
+from tests.support.witnesses import snapshot_of
 
 FILES = {
     "names.py": """
@@ -262,6 +263,33 @@ def test_findings_are_exactly_the_marked_ones(result, name):
 )
 def test_a_finding_says_what_to_write(result, source, hint):
     assert next(f.hint for f in result.findings if f.source.startswith(source)) == hint
+
+
+@pytest.mark.parametrize("baseline", ["1.0", "2.0"])
+def test_a_position_is_not_rebound_if_its_old_name_only_feeds_the_new(baseline, tmp_path):
+    old = "def fold(data, newshape): ...\ndef cut(data, size): ..."
+    new = """
+        def fold(data, shape=None, *, newshape=None):
+            if newshape is not None:
+                shape = newshape
+        def cut(data, start=None, *, size=None): return data[start:size]
+    """
+    releases = [
+        snapshot_of({"lib/__init__.py": t}, version=v) for t, v in [(old, "1.0"), (new, "2.0")]
+    ]
+    files = {"use.py": "import lib\nlib.fold([], 2)\nlib.cut([], 2)"}
+    found = check_files(tmp_path, files, releases, installed=baseline).findings
+    assert [(f.kind, f.path) for f in found] == [("positional-rebound", "lib.cut")]
+
+
+@pytest.mark.parametrize(
+    ("note", "hint"), [("2.2.0", "Since 2.2.0."), ("2.2\n   Use new.", "Since 2.2. Use new.")]
+)
+def test_the_version_in_a_docstrings_note_is_part_of_a_sentence(note, hint, tmp_path):
+    text = f"Do it.\n\n.. deprecated:: {note}"
+    release = snapshot_of({"lib/__init__.py": f"def old(): {text!r}"})
+    (found,) = check_files(tmp_path, {"use.py": "import lib\nlib.old()"}, [release]).findings
+    assert found.hint == hint
 
 
 def test_it_says_how_much_it_could_check(result):

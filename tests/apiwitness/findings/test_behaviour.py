@@ -107,6 +107,35 @@ def test_silent_changes_are_found_once_each_with_their_package_and_then_remember
 
 
 @needs_linux
+def test_an_absorbed_difference_is_traced_no_further_if_its_likeliest_cause_cannot_be_held(
+    project, tmp_path
+):
+    project.wheel("core", "1.0", "former = 1")
+    project.wheel("core", "2.0", "")
+    project.wheel("lib", "1.0", "from core import former\ndef spare(): return 1", requires=["core"])
+    project.wheel("lib", "2.0", "import core\ndef spare(): return 2", requires=["core"])
+    project.write("app.py", "import lib\ndef absorbs(): return lib.spare() > 0")
+    project.write(
+        "test_app.py",
+        """
+        import os, unittest
+        from importlib.metadata import version
+        with open(os.environ["RUNS"], "a") as runs:
+            print(version("lib"), version("core"), file=runs)
+        import app
+        class Case(unittest.TestCase):
+            def test_it(self): app.absorbs()
+        """,
+    )
+    project.write("old.txt", "lib==1.0\ncore==1.0")
+    project.write("new.txt", "lib==2.0\ncore==2.0")
+    project.env["RUNS"] = str(runs := tmp_path / "runs")
+    sides = "--from", "old.txt", "--to", "new.txt"
+    report = project.ask("upgrade", *sides, "--no-checker", "--command", "python -m unittest").json
+    assert [(f["package"], f["severity"]) for f in report["findings"]] == [("lib", "risky")]
+    assert set(runs.read_text().splitlines()) == {"1.0 1.0", "2.0 2.0", "1.0 2.0"}
+
+
 def test_a_table_rests_on_behaviour_and_what_it_writes_holds_no_value(project):
     releases(project)
     project.write("app.py", APP + "SPARE = lib.spare()\n")
