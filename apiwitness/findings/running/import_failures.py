@@ -149,7 +149,9 @@ class ImportFailures:
         if module := lacked_package(failure.message):
             doubted = [path for p in self._comparison.packages if p.doubt for path in p.paths]
             if unlike or not self._side.is_whole or any(is_under(p, [module]) for p in doubted):
-                return "for want of a package that you may have. Declare it", False
+                # The tests' tools are seldom declared, and `unlike` ones may have brought it.
+                is_needed = not (unlike or failure.test in self._own.plan.tests)
+                return "for want of a package that you may have. Declare it", is_needed
         if not run.is_trusted and (what := _hidden_by_sandbox(failure)):
             return f"where it wants {what} that the sandbox hides. Give `--trust`", True
         return None

@@ -232,6 +232,26 @@ def test_a_long_range_is_searched_and_a_wrong_companion_blames_no_release(projec
     assert verdicts == ["compatible"] * 5 + ["incompatible"] * 2
 
 
+@pytest.mark.parametrize(
+    ("declared", "file", "verdict", "code"),
+    [
+        ("lib", "app.py", "unknown", 3),
+        ("lib\nhelper", "app.py", "compatible", 0),
+        ("lib", "tests/test_app.py", "compatible", 0),
+    ],
+)
+def test_a_release_that_stops_bringing_what_the_project_imports_is_not_called_compatible(
+    project, declared, file, verdict, code
+):
+    project.wheel("helper", "1.0", "")
+    project.wheel("lib", "1.0", "def go(): ...", requires=["helper"])
+    project.wheel("lib", "2.0", "def go(): ...")
+    write(project, {"requirements.txt": declared, file: "import helper, lib\nlib.go()"})
+    result = project.ask("check", "--against", "lib", "--no-checker")
+    verdicts = [release["verdict"] for release in result.package["releases"]]
+    assert (verdicts, result.code) == (["compatible", verdict], code)
+
+
 def test_an_add_on_that_only_the_settings_name_is_imported_too(project):
     project.wheel("frame", "1.0", FRAMEWORK.format(refuses=False))
     project.wheel("addon", "1.0", "")

@@ -231,14 +231,9 @@ def test_a_fix_reaches_a_module_that_was_left_out_and_no_partial_snapshot_is_sto
 @pytest.mark.slow
 def test_the_other_tests_cases_have_the_same_findings_on_partial_snapshots():
     """See `IN_PART`."""
-    modules = ["analysis", "repair/test_evidence.py", "repair/test_history.py"]
-    modules += [
-        f"findings/test_{name}.py" for name in ("kinds", "engine", "unchecked", "importing")
-    ]
-    modules += ["commands/upgrade/test_upgrade.py", "commands/upgrade/test_fix.py"]
-    paths = [f"tests/apiwitness/{module}" for module in modules]
+    others = ["tests/apiwitness", "tests/test_docs.py", f"--ignore={__file__}", "-m", "not real"]
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-k", "not from_running", *paths],
+        [sys.executable, "-m", "pytest", "-q", "-n", "2", *others],
         cwd=ROOT,
         env={**os.environ, "TEST_PARTIAL_SNAPSHOTS": "1"},
         capture_output=True,

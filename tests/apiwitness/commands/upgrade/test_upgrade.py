@@ -9,6 +9,9 @@ import sys
 import pytest
 
 from apiwitness.environments.interpreters import find_interpreter
+from apiwitness.findings.moves import requests
+from apiwitness.findings.moves.resolved import ResolvedEnvironment
+from apiwitness.manifests.origins import FILES
 from tests.support.index import Index
 
 pytestmark = pytest.mark.reads_only
@@ -503,3 +506,32 @@ def test_with_reaches_the_tests_when_the_sides_are_files(user):
     user.write("check.py", "import tool\n__import__('gad' + 'get')")
     result = upgrade(user, "--command", "python check.py", "--with", "the-widget")
     assert (result.code, result.json["command"]["a"], result.json["command"]["b"]) == (0, 0, 0)
+
+
+def test_a_packages_dependencies_are_resolved_again_only_if_a_pin_or_the_files_may_differ(
+    project, monkeypatch
+):
+    for version in ("1.0", "2.0"):
+        project.wheel("lib", version, "", requires=["helper"])
+        project.wheel("helper", version, "")
+    project.write("app.py", "import lib")
+    project.write("old.txt", "lib==1.0\nhelper==1.0")
+    lock, asked = ResolvedEnvironment.lock_with_wheels, []
+
+    def noting(environment, *arguments):
+        asked.append(environment.spec.label)
+        return lock(environment, *arguments)
+
+    def resolved(helper):
+        asked.clear()
+        project.write("new.txt", f"lib==2.0\nhelper=={helper}")
+        assert (
+            project.ask("upgrade", "--from", "old.txt", "--to", "new.txt", "--no-checker").code == 0
+        )
+        return sorted(asked)
+
+    monkeypatch.setattr(ResolvedEnvironment, "lock_with_wheels", noting)
+    assert resolved("1.0") == resolved("1.0") == ["new.txt", "old.txt"]
+    monkeypatch.setattr(requests, "PUBLIC", FILES)  # where a release's files never change
+    assert [resolved("1.0"), resolved("1.0")] == [["new.txt", "old.txt"], []]
+    assert resolved("2.0") == ["new.txt"]
