@@ -81,6 +81,7 @@ def main() -> None:
                 *APIWITNESS,
                 "check",
                 "--no-checker",
+                "--no-run",
                 "--config",
                 str(ROOT / "apiwitness.toml"),
                 ".",

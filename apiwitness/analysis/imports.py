@@ -1,6 +1,6 @@
 """Tell which of a project's declared packages its files use."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from reconcile.snapshot import Snapshot
@@ -68,6 +68,16 @@ def doubtful_imports(codebase: Codebase) -> set[str]:
         for path in run_time_imports(codebase)
         if path not in needed or path.partition(".")[0] in own
     }
+
+
+def from_own_folders(paths: Iterable[str], codebase: Codebase) -> set[str]:
+    """Those that name a module in a folder of the project's that has no `__init__.py`.
+
+    An installed package of that name would win, so ask only once none was found.
+    """
+    modules = (source.path.with_suffix("") for source in codebase.sources if not source.is_document)
+    held = {(m.parent if m.name == "__init__" else m).parts[-2:] for m in modules}
+    return {path for path in paths if tuple(path.split(".")[:2]) in held}
 
 
 def run_time_imports(codebase: Codebase) -> set[str]:

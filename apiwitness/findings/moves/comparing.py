@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from ...analysis.flow.codebase import Codebase
 from ...analysis.flow.references import is_under
-from ...analysis.imports import doubtful_imports, run_time_imports
+from ...analysis.imports import doubtful_imports, from_own_folders, run_time_imports
 from ...environments.installer import NearestLock
 from ...environments.interpreters import find_interpreter
 from ...environments.project import UserProject
@@ -222,14 +222,14 @@ class EnvironmentPair(contextlib.ExitStack):
             supplier |= dict.fromkeys(seeded, "setuptools")
         # The noxfile that `init` writes imports apiwitness.
         own = {"", "apiwitness", *codebase.shadowed, *(SEEDED_MODULES if old.is_seeded else ())}
-        imports = Imports()
+        imports, in_folders = Imports(), from_own_folders(paths, codebase)
         for path in sorted(paths):
             top = path.partition(".")[0]
             if path in supplier:
                 imports.by_package.setdefault(supplier[path], set()).add(path)
             elif top in new.finder.standard:
                 imports.standard.add(path)
-            elif top in own:
+            elif top in own or path in in_folders:
                 imports.own.add(path)
             else:
                 imports.unfound.add(path)

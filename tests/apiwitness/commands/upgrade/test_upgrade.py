@@ -367,6 +367,16 @@ def test_the_projects_own_package_is_not_missed(user):
     assert upgrade(user, old="new.txt").json["notes"] == []
 
 
+@pytest.mark.parametrize("module", ["mine/part.py", "mine/part/__init__.py", "src/mine/part.py"])
+def test_nor_is_one_that_has_no_init_file(user, module):
+    user.write(module, "def f(): ...")
+    user.write("use.py", "import lib\nfrom mine import part\nlib.kept(part.f())")
+    user.write("old.txt", "lib==1.0\nnative==1.0")
+    user.write("new.txt", "lib==2.0\nnative==1.0\nunbuilt==1.0")
+    result = upgrade(user)
+    assert (result.code, result.json["not_checked"], result.json["notes"]) == (0, [], [])
+
+
 def test_a_dependency_without_a_wheel_gives_way_to_its_nearest_release(user, served):
     served.add("base", "1.0", "", EARLY, tag=NO_WHEEL)
     served.add("base", "1.1", "def soft(): ...", LATE)
