@@ -15,6 +15,7 @@ from ..analysis.flow.references import is_under
 from ..analysis.hints import Remark
 from ..analysis.imports import at_imports
 from ..analysis.problems import NOT_CHECKED, Examined, Place, Problem
+from ..support.parallel import threads
 from ..support.processes import was_cut_short
 from ..support.words import code, shorten
 from .sides import LONGEST_ERROR, Comparison, ImportedPackage, Side
@@ -140,23 +141,30 @@ class PackageUses:
 
     def _look_up(self) -> LookedUp:
         """Ask each running target for the names in doubt that its snapshot cannot settle."""
-        answers = {}
-        for target in self._comparison.sides:
-            doubted = {problem.path for problem in self.found[target].problems}
-            # A name that the standard library may have elsewhere is no problem until looked up.
-            names = {
-                name
-                for name in self._open.get(target, ())
-                if self.examiner.is_standard or any(is_under(p, [name.path]) for p in doubted)
-            }
-            sure = {name for name in names if self.examiner.is_standard or name.is_lacking}
-            meant = sure | self._meant(names - sure, target)
-            asked = [name for name in names if name in meant or not name.on_instance]
-            said = target.look_up(self._name, asked) if asked else {}
+        doubts = {side: self._in_doubt(side) for side in self._comparison.sides}
+        if not (due := [side for side, names in doubts.items() if names]):
+            return {}
+
+        def ask(target: Side) -> dict[OpenName, Presence]:
+            said = target.look_up(self._name, list(doubts[target]))
             # What no release shows may come from a package that was not installed beside it.
-            if said := {n: p for n, p in said.items() if p != "absent" or n in meant}:
-                answers[target] = said
-        return answers
+            return {n: p for n, p in said.items() if p != "absent" or doubts[target][n]}
+
+        with threads(due[0].snapshots.settings.jobs) as pool:
+            return {side: said for side, said in zip(due, pool.map(ask, due), strict=True) if said}
+
+    def _in_doubt(self, target: Side) -> dict[OpenName, bool]:
+        """The names to look up there, each with whether the code is known to mean this package."""
+        doubted = {problem.path for problem in self.found[target].problems}
+        # A name that the standard library may have elsewhere is no problem until looked up.
+        names = {
+            name
+            for name in self._open.get(target, ())
+            if self.examiner.is_standard or any(is_under(p, [name.path]) for p in doubted)
+        }
+        sure = {name for name in names if self.examiner.is_standard or name.is_lacking}
+        meant = sure | self._meant(names - sure, target)
+        return {name: name in meant for name in names if name in meant or not name.on_instance}
 
     def _meant(self, names: set[OpenName], target: Side) -> set[OpenName]:
         """Those that another side has, in a form that a look-up on a new instance speaks for."""
