@@ -283,3 +283,18 @@ def test_a_doubt_of_the_type_checker_becomes_the_break_that_importing_shows(proj
     project.write("use.py", "import lib\nlib.encode().decode()")
     (finding,) = project.ask("check", "--against", "lib").package["findings"]
     assert (finding["kind"], finding["severity"]) == ("changed-type", "breaking")
+
+
+@pytest.mark.parametrize("declared", ["lib\nother", "other\nlib"])
+def test_a_release_that_stops_the_import_does_not_hide_another_packages_break(project, declared):
+    release(project, "1.0", False)
+    release(project, "2.0", True)
+    project.wheel("other", "1.0", "def start(): ...")
+    project.wheel("other", "2.0", "def start(): raise RuntimeError('no')")
+    write(
+        project, {"requirements.txt": declared, "app.py": f"import other\nother.start()\n{BREAKS}"}
+    )
+    report = project.ask("check", "--no-checker").json
+    verdicts = {p["name"]: [row["verdict"] for row in p["releases"]] for p in report["packages"]}
+    assert verdicts["lib"] == verdicts["other"] == ["compatible", "incompatible"]
+    assert report["not_checked"] == []
