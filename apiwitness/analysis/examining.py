@@ -215,7 +215,7 @@ class CodebaseExaminer:
                 self._report(at, problem, occurrences)
         self._conclude_subclasses()
         self._conclude_positions()
-        for problem, place in unread_problems(self._codebase, self._tops, has_uses):
+        for problem, place in unread_problems(self._codebase, self._roots, has_uses):
             for examined in self._examined:
                 examined.add(problem, place)
 

@@ -38,10 +38,10 @@ def skipped_parts(codebase: Codebase) -> Iterator[Skipped]:
 
 
 def unread_problems(
-    codebase: Codebase, tops: Collection[str], has_uses: bool
+    codebase: Codebase, roots: Collection[str], has_uses: bool
 ) -> Iterator[tuple[Problem, Place]]:
     """Files that could not be read, and the user's own modules that hide the package."""
-    places = Places(codebase.shown_from)
+    places, tops = Places(codebase.shown_from), {root.partition(".")[0] for root in roots}
     for unread in codebase.unread:
         source, is_needed = unread.source, unread.matters(tops, has_uses)
         if is_needed or (unread.may_run and not unread.is_skipped and source.may_import(tops)):
@@ -50,9 +50,9 @@ def unread_problems(
             message = f"{name} could not be checked: {unread.reason}"
             brief = f"could not check {name}"
             yield not_checked(place.file or "", message, brief, is_needed), place
-    for top in () if is_standard(tops) else sorted(codebase.shadowed.keys() & tops):
-        own = shown_path(codebase.shadowed[top], codebase.shown_from)
-        message = f"{code(f'import {top}')} finds your own {code(own)}, which is not checked"
-        advice = Remark("If the package is meant, rename yours.")
-        brief = f"is hidden by {code(own)}"
-        yield not_checked(top, message, brief, not has_uses, (advice,)), Place()
+    for root in () if is_standard(tops) else sorted(roots):
+        if path := codebase.own_module(root):
+            own = code(shown_path(path, codebase.shown_from))
+            message = f"{code(f'import {root}')} finds your own {own}, which is not checked"
+            advice, brief = Remark("If the package is meant, rename yours."), f"is hidden by {own}"
+            yield not_checked(root, message, brief, not has_uses, (advice,)), Place()

@@ -166,7 +166,7 @@ class Accounts:
         tops = {
             root.partition(".")[0] for name in changed.keys() - examined for root in changed[name]
         }
-        tops -= self._codebase.shadowed.keys()
+        tops -= self._codebase.own_tops
         for unread in self._codebase.unread:
             file = shown_path(unread.path, self._codebase.shown_from)
             if file not in listed and (unread.may_run or unread.tracked or not unread.is_skipped):

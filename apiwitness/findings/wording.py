@@ -1,5 +1,6 @@
 """A finding in words. Every command and every format says it this way."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -42,22 +43,32 @@ class Tried(NamedTuple):
     """Empty if it is the only one."""
     counts: bool = True
     """False outside the supported range, where nothing decides the exit code."""
+    label: str = ""
+    """What messages call it. Those that differ in nothing else become one entry."""
+
+    def unnamed(self, text: str) -> str:
+        """The text, for a place after the releases that it is said of."""
+        named = rf"\bin {re.escape(self.label)}(?![\w+]|\.\w)"
+        return re.sub(named, "there", text) if self.label else text
 
 
 def list_unchecked(targets: Sequence[Tried], package: str = "") -> list[Unchecked]:
     """One entry for each thing that was not checked, however many of the targets it concerns."""
     found: defaultdict[tuple[str, str, str], list[tuple[Tried, bool, Place]]] = defaultdict(list)
+    naming = set()
     for target in targets:
         for problem, place in (pair for examined in target.problems for pair in examined):
             if problem.kind == NOT_CHECKED:
-                key = problem.path, problem.message, spell_hints(problem.hints)
+                message = target.unnamed(problem.message)
+                key = problem.path, message, target.unnamed(spell_hints(problem.hints))
                 found[key].append((target, problem.decisive, place))
+                naming |= {message} - {problem.message}
     entries, versions = [], [target.version for target in targets]
     for (path, message, hint), cases in found.items():
         places = list(dict.fromkeys(place for _, _, place in cases if place.file))
         text = describe(message, hint, places=map(place_of, places))
         on = {target.version for target, _, _ in cases}
-        if package and (path == package or on != set(versions)):
+        if package and (path == package or message in naming or on != set(versions)):
             text = f"{package} {spans(on, versions)}: {text}"
         is_decisive = any(decisive and target.counts for target, decisive, _ in cases)
         lines = tuple((place.file or "", place.line) for place in places)

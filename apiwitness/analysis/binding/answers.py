@@ -106,7 +106,9 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
         if not guard.typing_only and (miss := release.unloaded(reference)):
             problem = missing_problem(miss.path, miss.found, release.suggester)
             result = replace(result, doubts=[*result.doubts, problem])
-    if outcome.grounds != "direct":
+    # An import that the project's own package lacks is no guess, and is listed if it is unchecked.
+    is_listed = question.is_import and any(p.kind == NOT_CHECKED for p in result.problems)
+    if outcome.grounds != "direct" and not is_listed:
         result = _on_weaker_grounds(result, outcome.grounds)
     return _under_guard(result, question)
 

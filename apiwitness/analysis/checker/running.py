@@ -77,14 +77,10 @@ class CodeCopy:
 
 def _own_packages(codebase: Codebase) -> Iterator[tuple[Path, Path]]:
     """The user's top-level modules that are imported by name, each with the folder that has it."""
-    for name, module in codebase.shadowed.items():
-        module = Path(os.path.abspath(module))
-        holders = [path for path in (module, *module.parents) if path.name == name]
-        # In `app/app/models.py`, the outer `app` is the project and the inner one the package.
-        packages = [path for path in holders if (path / "__init__.py").is_file()]
-        if holders:
-            top = packages[-1] if packages else holders[0]
-            yield top, top.parent
+    tops = dict.fromkeys(name.partition(".")[0] for name in codebase.own_modules)
+    for module in filter(None, map(codebase.own_module, tops)):
+        top = Path(os.path.abspath(module))
+        yield top, top.parent
 
 
 def _modules_in(packages: Iterable[Path]) -> Iterator[Path]:

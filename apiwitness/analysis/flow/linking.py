@@ -78,8 +78,8 @@ class Linker:
         self.modules = modules
         self.files = dict(files)
         self._with_standard = any(facts.with_standard for facts in files.values())
-        self.shadowed: dict[str, Path] = {}
-        """The top-level names that were taken for the user's own modules."""
+        self.own_modules: dict[str, Path] = {}
+        """The imported names that were taken for the user's own modules."""
         self._homes = {cls: facts.path for facts in files.values() for cls in facts.classes}
         self._linked: defaultdict[Path, dict[Reference, Reference | None]] = defaultdict(dict)
         self._conditions: defaultdict[Path, dict[Reference, Reference | None]] = defaultdict(dict)
@@ -238,7 +238,7 @@ class Linker:
             return reference
         if not self.modules.file_of(path) and not os.path.isdir(path):
             return Inferred(reference)  # ours has no such submodule, so a library's may be meant
-        self.shadowed.setdefault(reference.name.partition(".")[0], path)
+        self.own_modules.setdefault(reference.name, path)
         return UserModule(path, reference.name)
 
     def _in_module(

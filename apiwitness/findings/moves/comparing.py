@@ -221,7 +221,7 @@ class EnvironmentPair(contextlib.ExitStack):
             seeded = (path for path in paths - supplier.keys() if is_under(path, ["pkg_resources"]))
             supplier |= dict.fromkeys(seeded, "setuptools")
         # The noxfile that `init` writes imports apiwitness.
-        own = {"", "apiwitness", *codebase.shadowed, *(SEEDED_MODULES if old.is_seeded else ())}
+        own = {"", "apiwitness", *codebase.own_tops, *(SEEDED_MODULES if old.is_seeded else ())}
         imports, in_folders = Imports(), from_own_folders(paths, codebase)
         for path in sorted(paths):
             top = path.partition(".")[0]
@@ -305,7 +305,7 @@ class EnvironmentPair(contextlib.ExitStack):
                 *new.finder.standard,
                 *(path.partition(".")[0] for path in imports.own),
             },
-            gaps=[*gaps, *self._unfound(imports.unfound, changed | moved)],
+            gaps=[*gaps, *self._unfound(imports, codebase, changed | moved)],
         )
 
     def _together(self, works: Iterable[Callable[[], object]]) -> None:
@@ -358,13 +358,16 @@ class EnvironmentPair(contextlib.ExitStack):
             imports.unfound.union(*paths) if name not in imports.by_package else set().union(*paths)
         )
 
-    def _unfound(self, paths: set[str], changed: Collection[str]) -> Iterator[Gap]:
+    def _unfound(self, imports: Imports, codebase: Codebase, changed: set[str]) -> Iterator[Gap]:
         """An import that neither side has is not the move's doing, unless it may be in a package
         that changes and whose files could not be read."""
         unread = {**self.old.finder.unread, **self.new.finder.unread}
         suspect = next((name for name in unread if name in changed), None)
-        for top in sorted({path.partition(".")[0] for path in paths}):
-            own = [path for path in paths if is_under(path, [top])]
+        found = set(codebase.own_modules).union(*imports.by_package.values())
+        namespaces = {path.partition(".")[0] for path in found}
+        parts = (path.split(".") for path in imports.unfound)
+        for top in sorted({".".join(p[: 2 if p[0] in namespaces else 1]) for p in parts}):
+            own = [path for path in imports.unfound if is_under(path, [top])]
             why = f"No package was found for {code(top)}, so that was not checked."
             if suspect:
                 yield Gap(top, f"{why} It may be in {suspect}. {unread[suspect]}", own)

@@ -84,7 +84,7 @@ class Table:
         history = History(readers, self._range.loader.offered(package.name))
         versions = list(dict.fromkeys(row.version for row in rows))
         tried = [
-            Tried([found[side]], row.version, bool(row.supported and row.counts))
+            Tried([found[side]], row.version, bool(row.supported and row.counts), side.label)
             for side, row in zip(targets, rows, strict=True)
         ]
         examiner, counted = evidence.uses[package.name].examiner, evidence.counted[package.name]

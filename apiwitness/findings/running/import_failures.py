@@ -176,11 +176,9 @@ class ImportFailures:
         runs = (one.run for one in (self._own, *self._others) if one.side is baseline)
         is_old = any(_failure_of(failure.test, run) for run in runs)
         file = code(failure.place.file or failure.test)
-        # A range's report names the releases, and joins those of which it says the same.
-        where = f" in {self._side.label}" * self._comparison.is_move
         problem = not_checked(
             failure.test,
-            f"{file} does not import{where}, {why}",
+            f"{file} does not import in {self._side.label}, {why}",
             f"could not import {file}",
             may_be_at_fault and not is_old,
             (Remark(sentence(failure.summary)),),

@@ -252,6 +252,16 @@ def test_a_release_that_stops_bringing_what_the_project_imports_is_not_called_co
     assert (verdicts, result.code) == (["compatible", verdict], code)
 
 
+def test_what_several_releases_leave_unchecked_is_said_once(project):
+    project.wheel("helper", "1.0", "")
+    for version in ("1.0", "2.0", "2.0.1"):
+        project.wheel("lib", version, "", requires=["helper"] * (version == "1.0"))
+    write(project, {"requirements.txt": "lib", "app.py": "import helper, lib"})
+    report = project.ask("check", "--against", "lib", "--no-checker").json
+    (entry,) = report["not_checked"]
+    assert entry.startswith("lib 2.0 and 2.0.1: `app.py` does not import there, for want of")
+
+
 def test_an_add_on_that_only_the_settings_name_is_imported_too(project):
     project.wheel("frame", "1.0", FRAMEWORK.format(refuses=False))
     project.wheel("addon", "1.0", "")
