@@ -147,12 +147,13 @@ class CodebaseExaminer:
         self._citations.examine(snapshot, examined)
 
     def _evaluator(self, snapshot: Snapshot) -> GuardedEvaluator:
+        seen = snapshot.record.provenance
         if self.is_standard:
             roots = self._roots - self._supplied.difference(snapshot.record.roots)
-            return StandardEvaluator(snapshot.api, roots, snapshot.record.provenance.platform)
-        return GuardedEvaluator(
-            snapshot.api, self._roots, snapshot.record.provenance.platform, self._codebase.imports
-        )
+            return StandardEvaluator(snapshot.api, roots, seen.platform)
+        release = GuardedEvaluator(snapshot.api, self._roots, seen.platform, self._codebase.imports)
+        release.dependencies = {pin.name: pin.version for pin in seen.dependencies}
+        return release
 
     def examine_release(self, release: GuardedEvaluator, examined: Examined | None) -> None:
         """Try every use on a release. Without `examined`, it only serves as a contrast."""

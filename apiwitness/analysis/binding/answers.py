@@ -71,6 +71,7 @@ UNKNOWN_TYPE = Answer(False, why_not="the type of the object is not known")
 HANDED_ON = Answer(False, why_not="the value goes where it is not followed")
 UNDECIDED = Answer(False, why_not="a test of the release that guards it could not be decided")
 UNDESCRIBED_CALL = Answer(False, why_not="what it calls is not described")
+UP_TO_THE_SUBCLASS = Answer(False, why_not="the subclass decides what it takes")
 FOUND_BY_LOOKING = replace(UNDESCRIBED_CALL, has_name=True)
 SET_BY_THE_PROJECT = "the project itself sets that name"
 MADE_AT_RUN_TIME = "the name may be made at run time"
@@ -316,10 +317,14 @@ def _present(
             message = f"is {'a module' if callee else 'a value'}, and cannot be called"
             doubts.append(_problem_of(Fault(message, "not-callable"), value.path))
         return Answer(False, problems, doubts, UNDESCRIBED_CALL.why_not)
-    is_inherited = type(question.reference) is Constructor
-    if (is_inherited and callee.symbol.model) or callee.symbol.name == "__new__":
-        return Answer(False, why_not="the subclass decides what it takes")
+    inherited = question.reference if type(question.reference) is Constructor else None
+    if (inherited and callee.symbol.model) or callee.symbol.name == "__new__":
+        return UP_TO_THE_SUBCLASS
     faults = _call_faults(callee, question, release)
+    fields = inherited.annotated if inherited else ()
+    is_of_fields = fields and any(not f.parameter or f.parameter in fields for f in faults)
+    if is_of_fields and release.api.rewrites_members(callee.symbol):
+        return UP_TO_THE_SUBCLASS
     if faults and _may_be_replaced(value, callee, question, release, codebase):
         faults = [fault._replace(certain=False) for fault in faults]
     if faults and callee.symbol.kind == "class" and not release.api.builds_itself(callee.symbol):

@@ -1,7 +1,7 @@
 """Decide which branches of adaptive code run on a release, and which errors it handles."""
 
 import operator as operators
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -47,6 +47,8 @@ class GuardedEvaluator(Evaluator):
 
     neighbours: Sequence["GuardedEvaluator"] = ()
     """The other packages of the same environment, which decide the conditions about them."""
+    dependencies: Mapping[str, str] = {}
+    """The versions that the release was seen with."""
 
     def decides(self, condition: Reference) -> bool | None:
         """Whether a condition holds; None unless this release settles it."""
@@ -89,8 +91,11 @@ class GuardedEvaluator(Evaluator):
                     return UNRELATED if truth is None else truth
                 if self._is_ours(base):
                     return _compare(self.api.package.version, operator, bound, kept)
-                truths = (other.decides(condition) for other in self.neighbours)
-                return next((truth for truth in truths if truth is not None), UNRELATED)
+                name = canonicalize_name((dotted(base) or "").partition(".")[0])
+                if name in self.dependencies:
+                    return _compare(self.dependencies[name], operator, bound, kept)
+                truths = (other._truth(condition) for other in self.neighbours)
+                return next((truth for truth in truths if truth != UNRELATED), UNRELATED)
             case Opaque(base) if isinstance(base, Condition):
                 return UNRELATED if self._truth(base) == UNRELATED else None
             case Opaque() if self._is_ours(condition.base):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ...manifests.config.settings import Settings
 from ...support.installed import PYTHON
-from ..reading.discovery import DOCUMENTS, TrackedFiles, list_files, project_paths, role_of
+from ..reading.discovery import TrackedFiles, list_files, project_paths, role_of
 from ..reading.sources import Source, read_source
 from ..reading.unread import Unread, list_unread
 from .definitions import read_facts
@@ -194,11 +194,7 @@ def read_codebase(
     """
     named = {os.path.normpath(shown_from / path) for path in paths}
     tracked = TrackedFiles()
-    listed = [
-        entry
-        for entry in list_files(paths, shown_from, tracked)
-        if with_documents or entry.path.suffix.lower() not in DOCUMENTS
-    ]
+    listed = list_files(paths, shown_from, tracked, with_documents)
     sources = (
         read_source(path, str(path) in named, drafts.get(path) if drafts else None)
         for path, why_skipped in listed

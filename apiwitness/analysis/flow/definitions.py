@@ -103,6 +103,9 @@ class _Definitions(Statements):
                 node.name, node.lineno, self.guard, kept, bool(node.decorator_list or node.keywords)
             )
             cls.declares_abstract = "ABC" in map(last_name, bases)
+            cls.annotated = frozenset(
+                last_name(s.target) for s in node.body if type(s) is ast.AnnAssign
+            )
             outer, self._class = self._class, cls
             # A class body is no scope for the functions in it, so what it binds does not last.
             self.scope.begin_branch()

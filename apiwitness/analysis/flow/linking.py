@@ -128,7 +128,7 @@ class Linker:
             return None
         inherited = self._member(self.lineage(cls), "__init__", on_instance=True)
         if type(inherited) is Member and type(inherited.base) is Inherited:
-            return Constructor(inherited.base)
+            return Constructor(inherited.base, frozenset().union(*(base.annotated for base in own)))
         return None
 
     def _link(self, reference: Reference, root: Path) -> Reference | None:

@@ -175,6 +175,8 @@ class UserClass:
     members: dict[str, Reference | None] = field(default_factory=dict)
     methods: dict[str, Method] = field(default_factory=dict)
     declares_abstract: bool = False
+    annotated: frozenset[str] = frozenset()
+    """The names that its body annotates, of which a base may make parameters."""
     declared: frozenset[str] = frozenset()
     """The members that its body binds, as opposed to its methods."""
     depth: ClassVar[int] = 0
@@ -303,6 +305,9 @@ class OneOf(Node):
 @_node
 class Constructor(Derived):
     """The class of `base`, called through a subclass that has no `__init__`."""
+
+    annotated: frozenset[str] = frozenset()
+    """The names that the subclass annotates."""
 
 
 @_node

@@ -188,14 +188,19 @@ def find_files(paths: Sequence[Path], start: Path) -> list[Path]:
 
 
 def list_files(
-    paths: Sequence[Path], start: Path, tracked: TrackedFiles | None = None
+    paths: Sequence[Path],
+    start: Path,
+    tracked: TrackedFiles | None = None,
+    with_documents: bool = True,
 ) -> list[Listed]:
     """The files to check, and what is skipped although it may hold code."""
     found: dict[Path, Listed] = {}
     wholes = [_existing(path, start) for path in paths]
-    tracked = tracked or TrackedFiles()
+    tracked, suffixes = tracked or TrackedFiles(), (*CODE, *(DOCUMENTS if with_documents else ()))
     for whole in wholes:
-        for entry in _Walk(whole, tracked).run() if whole.is_dir() else [Listed(whole)]:
+        for entry in _Walk(whole, tracked, suffixes).run() if whole.is_dir() else [Listed(whole)]:
+            if not with_documents and entry.path.suffix.lower() in DOCUMENTS:
+                continue
             if not entry.why_skipped or entry.path not in found:
                 found[entry.path] = entry
             if len(found) > MOST_FILES:
@@ -221,8 +226,10 @@ def _existing(path: Path, start: Path) -> Path:
 class _Walk:
     """One walk through a folder. Links come last, so that a folder is read by its own name."""
 
-    def __init__(self, top: Path, tracked: TrackedFiles) -> None:
+    def __init__(self, top: Path, tracked: TrackedFiles, suffixes: tuple[str, ...]) -> None:
+        """A skipped folder is listed only if it has a file with one of the `suffixes`."""
         self._top = top
+        self._suffixes = suffixes
         self._tracked = tracked
         self._links: deque[Path] = deque()
         self._visited: set[Path] = set()
@@ -264,10 +271,10 @@ class _Walk:
                 if not is_folder:
                     yield Listed(path, why or _why_skip_file(path, self._top))
                 elif not _is_own(path):
-                    if self._tracked.has(path) and _holds_code(path):
+                    if self._tracked.has(path) and _holds(path, self._suffixes):
                         yield Listed(path, INSTALLED)
                 elif why or entry.name.startswith("."):
-                    if _holds_code(path):
+                    if _holds(path, self._suffixes):
                         yield Listed(path, why or "hidden")
                 elif entry.is_symlink():
                     self._links.append(path)
@@ -316,11 +323,10 @@ def _is_too_large(folder: Path) -> bool:
     return any(size > MOST_LINKED_ENTRIES for size in sizes)
 
 
-def _holds_code(folder: Path) -> bool:
-    """Whether a folder has code or documents, or is too large to search."""
+def _holds(folder: Path, suffixes: tuple[str, ...]) -> bool:
+    """Whether a folder has such files, or is too large to search."""
     return any(
-        number >= MOST_FOLDERS_SEARCHED
-        or any(file.lower().endswith((*CODE, *DOCUMENTS)) for file in files)
+        number >= MOST_FOLDERS_SEARCHED or any(file.lower().endswith(suffixes) for file in files)
         for number, (_, files) in enumerate(_own_tree(folder))
     )
 

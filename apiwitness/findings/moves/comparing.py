@@ -220,8 +220,9 @@ class EnvironmentPair(contextlib.ExitStack):
             # What imports `setuptools` itself is a build's helper, and the installer supplies it.
             seeded = (path for path in paths - supplier.keys() if is_under(path, ["pkg_resources"]))
             supplier |= dict.fromkeys(seeded, "setuptools")
-        # The noxfile that `init` writes imports apiwitness.
-        own = {"", "apiwitness", *codebase.own_tops, *(SEEDED_MODULES if old.is_seeded else ())}
+        # The noxfile that `init` writes imports apiwitness, and type checkers have `_typeshed`.
+        own = {"", "apiwitness", "_typeshed", *codebase.own_tops}
+        own.update(SEEDED_MODULES if old.is_seeded else ())
         imports, in_folders = Imports(), from_own_folders(paths, codebase)
         for path in sorted(paths):
             top = path.partition(".")[0]

@@ -295,3 +295,25 @@ def test_the_version_in_a_docstrings_note_is_part_of_a_sentence(note, hint, tmp_
 def test_it_says_how_much_it_could_check(result):
     assert (result.verdicts, result.uses.files) == (["incompatible"] * 2, len(FILES))
     assert result.uses.checked > 10 * result.uses.unresolved > 0
+
+
+@pytest.mark.parametrize(
+    ("base", "expected"),
+    [
+        ("class Meta(type): ...\nclass Base(metaclass=Meta):", [7]),
+        ("class Base:\n    def __init_subclass__(cls): ...", [7]),
+        ("class Base:", [5, 6, 7]),
+    ],
+)
+def test_a_base_may_make_parameters_of_a_subclasss_annotations(base, expected, tmp_path):
+    release = snapshot_of({"lib/__init__.py": f"{base}\n    def __init__(self): ..."})
+    code = """import lib
+class Named(lib.Base):
+    name: str
+class Person(Named): ...
+Person(name='a')
+Person('a')
+Person(strict=True)
+"""
+    found = check_files(tmp_path, {"use.py": code}, [release], installed="1.0").findings
+    assert [finding.line for finding in found] == expected

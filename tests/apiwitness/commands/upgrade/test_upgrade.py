@@ -545,3 +545,30 @@ def test_a_packages_dependencies_are_resolved_again_only_if_a_pin_or_the_files_m
     monkeypatch.setattr(requests, "PUBLIC", FILES)  # where a release's files never change
     assert [resolved("1.0"), resolved("1.0")] == [["new.txt", "old.txt"], []]
     assert resolved("2.0") == ["new.txt"]
+
+
+@pytest.mark.parametrize("requires", [["base"], []])
+@pytest.mark.parametrize(
+    ("test", "lines"),
+    [("base.__version__ < '2'", []), ("base.__version__.startswith('1.')", []), ("base.ON", [3])],
+)
+def test_a_test_of_another_packages_version_is_a_guard(project, requires, test, lines):
+    for version, text in (("1.0", "def old(): ..."), ("2.0", "")):
+        project.wheel("base", version, f"__version__ = '{version}'\nON = True")
+        project.wheel("lib", version, text, requires=requires)
+    project.write("old.txt", "lib==1.0\nbase==1.0")
+    project.write("new.txt", "lib==2.0\nbase==2.0")
+    project.write("use.py", f"import base, lib\nif {test}:\n    lib.old()")
+    assert [line for _, line in breaks(upgrade(project))] == lines
+    if requires:
+        found = project.ask("check", "--against", "lib", "--no-checker").package["findings"]
+        assert [finding["line"] for finding in found] == lines
+
+
+def test_neither_a_hidden_document_nor_typeshed_is_said_to_be_unchecked(user):
+    user.write("use.py", "import lib\nlib.kept(1)\ndef f():\n    from _typeshed import StrPath")
+    user.write(".github/template.md", "Say what you did.")
+    user.write(".tools/script.py", "import lib")
+    for command in (["init", "-q"], ["add", "."]):
+        subprocess.run(["git", *command], cwd=user.folder, check=True)
+    assert [entry.split()[0] for entry in upgrade(user).json["not_checked"]] == ["`.tools`"]
