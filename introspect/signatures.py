@@ -97,8 +97,11 @@ def describe_default(value: Any) -> dict[str, Any]:
 
 
 def _is_plain(function: Any) -> bool:
-    """Whether it is written in Python, and declares no other signature than its code's."""
-    return type(function) is types.FunctionType and DECLARATIONS.isdisjoint(function.__dict__)
+    """Whether its Python code tells what it takes. A declared signature can only add to what
+    `*args` and `**kwargs` leave open, and otherwise just hides parameters from the docs."""
+    return type(function) is types.FunctionType and (
+        not function.__code__.co_flags & CO_VARIADIC or DECLARATIONS.isdisjoint(function.__dict__)
+    )
 
 
 def _from_code(function: types.FunctionType) -> list[dict[str, Any]]:

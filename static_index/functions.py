@@ -35,6 +35,8 @@ ORDINARY = frozenset(
     {"NotImplementedError", "NotImplemented", "StopIteration", "StopAsyncIteration", "SystemExit"}
 )
 PREPARATIONS = (ast.Expr, ast.Assign, ast.Import, ast.ImportFrom)
+# It may never come back from one of these.
+PAUSES = (ast.Await, ast.Yield, ast.YieldFrom)
 LONGEST_MESSAGE = 400
 
 
@@ -137,6 +139,8 @@ def only_raises(body: list[ast.stmt]) -> str | None:
     """The error, as `Type: message`, with which a function's body always ends."""
     *before, last = body
     if not isinstance(last, ast.Raise) or not all(isinstance(s, PREPARATIONS) for s in before):
+        return None
+    if any(isinstance(getattr(statement, "value", None), PAUSES) for statement in before):
         return None
     kind = last_name(last.exc)
     if not kind[:1].isupper() or kind in ORDINARY:

@@ -28,6 +28,9 @@ MODULE_FILE = re.compile(r"(?P<stem>\w+)(?P<suffix>\.pyi?|\.pyc|(?:\.[\w-]+)?\.(
 ROLES: dict[str, Literal["source", "stub"]] = {".py": "source", ".pyi": "stub"}
 # Importing these runs something, or needs a test suite's tools, and they are nobody's API.
 NOT_IMPORTED = re.compile(r"__main__|conftest|tests|test_\w+")
+# A module of such a name that holds no test is there for its users' tests.
+TEST_HELPER = re.compile(r"test_(util|helper|base|client|support|tool)s?\.py")
+A_TEST = re.compile(rb"(?m)^[ \t]*(async )?def test")
 
 CHANGELOG = re.compile(r"(?i)change(log|s)|whatsnew|history|news|release(notes|s|history)")
 HOMEPAGE = re.compile(r"(?i)home(page)?|documentation|docs|source(code)?|repository|github")
@@ -105,7 +108,7 @@ def read_distribution(name: str, version: str, python: str, sites: list[Path]) -
     folder = metadata_folder(name, sites)
     metadata = PathDistribution(folder).metadata
     files = recorded_files(folder)
-    modules, importable = _find_modules(files, name, _added_paths(files, folder.parent))
+    modules, importable = _find_modules(files, name, folder.parent)
     if len(modules) > MOST_MODULES:
         raise InstallError(f"It has {len(modules):,} modules, past the limit of {MOST_MODULES:,}.")
     package = Package(
@@ -156,8 +159,9 @@ def _added_paths(files: list[str], site: Path) -> list[str]:
 
 
 def _find_modules(
-    files: list[str], distribution: str, added_paths: list[str]
+    files: list[str], distribution: str, site: Path
 ) -> tuple[dict[str, ModuleFiles], list[str]]:
+    added_paths = _added_paths(files, site)
     modules: dict[str, ModuleFiles] = {}
     runnable: set[str] = set()
     for file in sorted(files):
@@ -175,7 +179,8 @@ def _find_modules(
         parts = folders if is_package else [*folders, match["stem"]]
         if not parts or not all(part.isidentifier() for part in parts):
             continue
-        skipped = (at for at, part in enumerate(parts) if NOT_IMPORTED.fullmatch(part))
+        doubted = folders if folders and _is_test_helper(site / file) else parts
+        skipped = (at for at, part in enumerate(doubted) if NOT_IMPORTED.fullmatch(part))
         cut = next(
             (at for at in skipped if at or canonicalize_name(parts[0]) != distribution), None
         )
@@ -199,6 +204,11 @@ def _find_modules(
     runnable |= _add_plain_folders(modules)
     order = sorted(runnable, key=lambda name: ("._" in f".{name}", name))
     return dict(sorted(modules.items())), order
+
+
+def _is_test_helper(file: Path) -> bool:
+    is_named = TEST_HELPER.fullmatch(file.name) and file.is_file()
+    return bool(is_named and not A_TEST.search(file.read_bytes()))
 
 
 def _add_plain_folders(modules: dict[str, ModuleFiles]) -> set[str]:

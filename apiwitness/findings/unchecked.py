@@ -64,7 +64,7 @@ class Accounts:
         for problem, place in examined:
             if problem.kind == NOT_CHECKED and self._is_settled(problem.path, target, changed):
                 why = (
-                    f"Some names of {package.name} import only with your settings. They are there, "
+                    f"Some names of {package.name} import only in your project. They are there, "
                     "but your calls to them were not checked."
                 )
                 problem, place = not_checked(package.name, why, decisive=False), Place()

@@ -211,7 +211,7 @@ def _called_by_name(
     path = texts[0] if texts[0] and DOTTED.fullmatch(texts[0]) else None
     is_builtin = callee is None and isinstance(node.func, ast.Name)
     if name == "super" and is_builtin:
-        return Super(recorder.scope.cls) if recorder.scope.cls else None
+        return Super(recorder.scope.cls, recorder.scope.on_class) if recorder.scope.cls else None
     if name in ("hasattr", "getattr") and texts[1] and (name == "hasattr" or len(values) > 2):
         recorder.facts.probed.add(texts[1])
     if name == "startswith":

@@ -6,6 +6,7 @@ from collections import deque
 from typing import NamedTuple
 
 from ..reading.sources import Source
+from .calls import SKIPPING
 from .conditions import as_condition
 from .nodes import Function, last_name, method_of
 from .recording import FileFacts, Variables, is_traceable
@@ -84,7 +85,7 @@ class _Definitions(Statements):
             is_call = isinstance(decorator, ast.Call)
             name = last_name(decorator.func if isinstance(decorator, ast.Call) else decorator)
             has_test = isinstance(decorator, ast.Call) and decorator.args and name != "skip"
-            if name in NOT_EXPECTED_TO_PASS and not has_test:
+            if (name in NOT_EXPECTED_TO_PASS and not has_test) or _always_skips(name, decorator):
                 conditions.append(NEVER)
             elif isinstance(value, Condition) or (not is_call and (value := as_condition(value))):
                 conditions.append(value)  # a mark may be kept in a variable
@@ -172,11 +173,8 @@ class _Definitions(Statements):
             for slot in (at, argument.arg)
         )
         if cls is not None and named and is_bound:
-            values[named[0].arg] = (
-                cls
-                if "classmethod" in decorators or node.name in IMPLICIT_CLASS_METHODS
-                else InstanceOf(cls)
-            )
+            self.scope.on_class = "classmethod" in decorators or node.name in IMPLICIT_CLASS_METHODS
+            values[named[0].arg] = cls if self.scope.on_class else InstanceOf(cls)
         values.update(
             dict.fromkeys(
                 argument.arg for argument in (arguments.vararg, arguments.kwarg) if argument
@@ -191,3 +189,9 @@ class _Definitions(Statements):
     def _fixture(self, name: str) -> Reference | None:
         value = self.facts.names.get(name)
         return Called(value) if type(value) is UserFunction and value.is_fixture else None
+
+
+def _always_skips(name: str, mark: ast.expr) -> bool:
+    """Whether the condition of a mark is written out, as in `skipif(True)`."""
+    test = mark.args[0] if name in SKIPPING and isinstance(mark, ast.Call) and mark.args else None
+    return isinstance(test, ast.Constant) and test.value is (name != "skipUnless")

@@ -187,8 +187,8 @@ class Linker:
                 return InstanceOf(own)
             case UserClass() as cls, Member(name=name):
                 return self._member(self.lineage(cls), name, on_instance=False)
-            case Super(cls), Member(name=name):
-                return self._member(self.lineage(cls)[1:], name, on_instance=True)
+            case Super(cls, on_class), Member(name=name):
+                return self._member(self.lineage(cls)[1:], name, on_instance=not on_class)
             case InstanceOf(UserClass() as cls), Member(name=name):
                 if name in cls.members or name not in self._added_below(cls):
                     return self._member(self.lineage(cls), name, on_instance=True)

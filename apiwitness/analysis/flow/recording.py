@@ -153,6 +153,8 @@ class Variables:
         self.parent = parent
         self.cls = cls
         """The class whose method this is."""
+        self.on_class = False
+        """The method is given the class, and no instance."""
         self.current: Changes = {}
         self.lasting: Changes = {}
         """All that each name ever holds, since a nested function may run at any time."""

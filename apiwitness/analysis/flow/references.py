@@ -187,6 +187,7 @@ class Super(Node):
     """`super()` in a method of that class."""
 
     cls: UserClass
+    on_class: bool = False
 
 
 @_node

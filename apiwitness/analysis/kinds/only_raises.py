@@ -18,4 +18,5 @@ def only_raises(use: Use) -> Iterator[Fault]:
     if symbol.raises:
         is_builtin = hasattr(builtins, symbol.raises.partition(":")[0])
         is_stub = symbol.says_removed or (is_builtin and not RAISER_NAME.search(symbol.name))
-        yield Fault("only raises", certain=is_stub, hints=(Refused(symbol.raises),))
+        if is_stub or symbol.annotation not in ("NoReturn", "Never"):
+            yield Fault("only raises", certain=is_stub, hints=(Refused(symbol.raises),))

@@ -223,14 +223,16 @@ class EnvironmentPair(contextlib.ExitStack):
         # The noxfile that `init` writes imports apiwitness, and type checkers have `_typeshed`.
         own = {"", "apiwitness", "_typeshed", *codebase.own_tops}
         own.update(SEEDED_MODULES if old.is_seeded else ())
-        imports, in_folders = Imports(), from_own_folders(paths, codebase)
+        imports, aside = Imports(), from_own_folders(paths, codebase)
+        backports = {one.name for one in self._manifest.requirements} - self._declared.keys()
+        aside |= {p for p in doubtful if canonicalize_name(p.partition(".")[0]) in backports}
         for path in sorted(paths):
             top = path.partition(".")[0]
             if path in supplier:
                 imports.by_package.setdefault(supplier[path], set()).add(path)
             elif top in new.finder.standard:
                 imports.standard.add(path)
-            elif top in own or path in in_folders:
+            elif top in own or path in aside:
                 imports.own.add(path)
             else:
                 imports.unfound.add(path)

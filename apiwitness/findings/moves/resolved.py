@@ -16,7 +16,7 @@ from ...environments.specs.models import EnvironmentSpec
 from ...environments.uv import InstallError
 from ...manifests.config.models import fixed_time
 from ...manifests.config.settings import Settings
-from ...manifests.project import declared_requirements
+from ...manifests.project import declared_requirements, dependencies
 from ...snapshots.finder import PackageFinder
 from ...snapshots.loader import SnapshotLoader
 from ...snapshots.route import Snapshots
@@ -155,7 +155,7 @@ class ResolvedEnvironment:
                 raise CouldNotFindOut(f"{spec.label} cannot be resolved. {error}") from error
             self.is_whole = False
             spec.notes.append(f"It does not resolve as a whole. {error}")
-            spec.pins = {**self._each_alone(ranges), **spec.pins}
+            spec.pins = {**self._each_alone(ranges), **self._for_shipping(ranges), **spec.pins}
         else:
             self.left_out.update(nearest.left_out)
             alone = self._each_alone([r for r in ranges if self._name(r) in self.left_out])
@@ -195,6 +195,14 @@ class ResolvedEnvironment:
         if isinstance(found := self._locks[key], InstallError):
             raise found
         return found
+
+    def _for_shipping(self, ranges: Sequence[str]) -> dict[str, str]:
+        """What the shipped code needs, which may resolve although extras and tools disagree."""
+        shipped = dependencies(self.base.manifest, ["shipped"], self.interpreter.version)
+        with contextlib.suppress(InstallError):
+            if lines := [line for line in ranges if self._name(line) in shipped]:
+                return self.lock(lines).lock.versions
+        return {}
 
     def _each_alone(self, ranges: Sequence[str], moment: datetime | None = None) -> dict[str, str]:
         """The newest release in each range, by the index alone."""

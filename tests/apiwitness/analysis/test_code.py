@@ -317,3 +317,37 @@ Person(strict=True)
 """
     found = check_files(tmp_path, {"use.py": code}, [release], installed="1.0").findings
     assert [finding.line for finding in found] == expected
+
+
+def test_these_calls_work_or_never_run(tmp_path):
+    old = "class Frame:\n    def lazy(self): ...\ndef leave(): ...\ndef gone(): ..."
+    new = """
+        from typing import NoReturn
+        class Left(Exception): ...
+        class Frame:
+            def lazy(self): ...
+        def leave() -> NoReturn: raise Left()
+        def gone() -> NoReturn: raise RuntimeError('Use another.')
+    """
+    releases = [
+        snapshot_of({"lib/__init__.py": t}, version=v) for t, v in [(old, "1.0"), (new, "2.0")]
+    ]
+    code = """
+        import lib, pytest, unittest
+        class Mine(lib.Frame):
+            @classmethod
+            def of(cls, frame):
+                super().lazy(frame)
+            def again(self, frame):
+                super().lazy(frame)  # too-many-positionals 1.0 2.0
+        lib.leave()
+        lib.gone()  # only-raises 2.0
+        @pytest.mark.skipif(True, reason="old")
+        def test_skipped(): lib.absent
+        @unittest.skipUnless(False, "old")
+        def test_skipped_too(): lib.absent
+        @pytest.mark.skipif(False, reason="never")
+        def test_run(): lib.absent  # missing-name 1.0 2.0
+    """
+    result = check_files(tmp_path, {"test_use.py": code}, releases, installed="1.0")
+    assert marked_findings(result, "test_use.py") == marks_in(code)

@@ -572,3 +572,36 @@ def test_neither_a_hidden_document_nor_typeshed_is_said_to_be_unchecked(user):
     for command in (["init", "-q"], ["add", "."]):
         subprocess.run(["git", *command], cwd=user.folder, check=True)
     assert [entry.split()[0] for entry in upgrade(user).json["not_checked"]] == ["`.tools`"]
+
+
+def test_a_helper_for_tests_is_checked_and_a_test_is_not_imported(project):
+    for version, text in (("1.0", "def serve(): ..."), ("2.0", "")):
+        files = {"test_utils": text, "test_base": "def test_it(): ...", "__init__": ""}
+        project.wheel("lib", version, {f"lib/{name}.py": code for name, code in files.items()})
+    project.write("old.txt", "lib==1.0")
+    project.write("new.txt", "lib==2.0")
+    project.write("use.py", "from lib.test_utils import serve\nfrom lib.test_base import test_it")
+    result = upgrade(project)
+    assert breaks(result) == [("lib", 1)]
+    assert "tests and scripts are not imported" in result.json["not_checked"][0]
+
+
+def test_what_the_shipped_code_needs_is_resolved_although_the_extras_disagree(user):
+    user.write(
+        "pyproject.toml",
+        """
+        [project]
+        name = "app"
+        version = "1"
+        dependencies = ["plugin", "tomli; python_version < '3.9'"]
+        optional-dependencies = { a = ["heavy>5"] }
+        """,
+    )
+    user.write(
+        "use.py",
+        "import lib, sys\nlib.old()\nif sys.version_info < (3, 9):\n    import tomli",
+    )
+    result = upgrade(user, old="2020-06-01", new="latest")
+    assert breaks(result) == [("lib", 2)]
+    assert "does not resolve as a whole" in " ".join(result.json["b"]["notes"])
+    assert not any("tomli" in entry for entry in result.json["not_checked"])
