@@ -201,6 +201,8 @@ def _find_modules(
         # Source beside its compiled form is not what runs, so it counts as much as a stub does.
         if module.pop("compiled", False) and "source" in module:
             module["stub"] = module.pop("source")
+    # A folder that has only a stub for its `__init__` imports all the same.
+    runnable |= {name.rpartition(".")[0] for name in runnable} & modules.keys()
     runnable |= _add_plain_folders(modules)
     order = sorted(runnable, key=lambda name: ("._" in f".{name}", name))
     return dict(sorted(modules.items())), order

@@ -13,7 +13,9 @@ from ..flow.codebase import Codebase, Question
 from ..flow.conditions import IMPORT_ERRORS
 from ..flow.references import (
     Arguments,
+    Called,
     Constructor,
+    Derived,
     Lost,
     Member,
     Named,
@@ -22,6 +24,7 @@ from ..flow.references import (
     Supports,
     Unbound,
     bare,
+    dotted,
 )
 from ..hints import Remark
 from ..kinds import CHECKED, KINDS
@@ -111,7 +114,20 @@ def answer(question: Question, release: GuardedEvaluator, codebase: Codebase) ->
     is_listed = question.is_import and any(p.kind == NOT_CHECKED for p in result.problems)
     if outcome.grounds != "direct" and not is_listed:
         result = _on_weaker_grounds(result, outcome.grounds)
+    elif guard.patches and _may_come_from_a_patch(question):
+        result = _on_weaker_grounds(result, "inferred")
     return _under_guard(result, question)
+
+
+def _may_come_from_a_patch(question: Question) -> bool:
+    """Whether it is on the result of a class or function that the user's code replaces."""
+    replaced = {f"{dotted(patch.owner)}.{patch.name}" for patch in question.guard.patches}
+    reference = question.reference
+    while isinstance(reference, Derived):
+        if type(reference) is Called and dotted(reference.base) in replaced:
+            return True
+        reference = reference.base
+    return False
 
 
 def _under_guard(result: Answer, question: Question) -> Answer:

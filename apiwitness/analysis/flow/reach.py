@@ -15,6 +15,7 @@ from .conditions import ANY_ERROR, UNDONE
 from .linking import Linker, is_library
 from .recording import Assignment, Use
 from .references import (
+    Called,
     Guard,
     Imported,
     Inferred,
@@ -125,11 +126,9 @@ class Patches:
         self._loaded_by: dict[Path, set[Path]] = {}
 
     def names_in(self, reference: Reference) -> list[str]:
-        """The attributes at the end of a reference that the code assigns somewhere."""
+        """The attributes along a reference that the code assigns somewhere."""
         names = []
-        while (
-            type(reference) is Member or type(reference) is Settled or type(reference) is Inferred
-        ):
+        while isinstance(reference, Member | Settled | Inferred | Called):
             if type(reference) is Member and reference.name in self._by_name:
                 names.append(reference.name)
             reference = reference.base

@@ -24,6 +24,16 @@ PROJECTS = {
                 lib.OldAgent
         """,
     },
+    "a class that is replaced": {
+        "patcher.py": "import lib\ndef install(cls): lib.Agent = cls",
+        "app.py": """
+            import lib, patcher
+            def run():
+                patcher.install(object)
+                lib.Agent("a").cache
+        """,
+        "other.py": "import lib\nlib.Agent('a').cache  # missing-name 1.0 2.0",
+    },
     "conftest": {
         "app.py": "import lib\nlib.OldAgent  # missing-name 2.0",
         "tests/unit/conftest.py": "import app, lib\nlib.OldAgent = object",

@@ -61,3 +61,15 @@ def test_a_part_that_imports_only_beside_the_project_is_not_called_compatible(pr
         text = "import space.mine\ndef kept(): ..."
         project.wheel("space-event", version, {"space/event/__init__.py": text})
     assert project.ask(*UPGRADE, "--no-run").json["verdict"] == "unknown"
+
+
+def test_a_part_whose_init_file_is_only_a_stub_is_checked(project):
+    for version, text in (("1.0", "def old(): ..."), ("2.0", "")):
+        files = {"space/sdk/__init__.pyi": "", "space/sdk/trace.py": text}
+        project.wheel("space-sdk", version, files)
+    project.write("old.txt", "space-sdk==1.0")
+    project.write("new.txt", "space-sdk==2.0")
+    project.write("use.py", "from space.sdk import trace\ntrace.old()")
+    report = project.ask(*UPGRADE, "--no-run").json
+    assert [f["path"] for f in report["findings"]] == ["space.sdk.trace.old"]
+    assert (report["verdict"], report["not_checked"]) == ("incompatible", [])
