@@ -88,13 +88,14 @@ def main() -> None:
                 "--format",
                 "json",
             ]
-            checked = measure(command, env, Path(folder), codes=(0, 1))
+            # The first run installs each release, to look up the names that are in doubt.
+            first, checked = (measure(command, env, Path(folder), codes=(0, 1)) for _ in range(2))
         package = json.loads(checked.output)["packages"][0]
         print(
             f"{lines:>9,} lines, {package['uses']['checked']:,} uses, "
             f"{len(package['findings']):,} findings, "
             f"{len(package['releases'])} releases: "
-            f"{checked.seconds:.1f} s and {checked.own_mb:.0f} MB; "
+            f"{first.seconds:.1f} s, then {checked.seconds:.1f} s, and {first.own_mb:.0f} MB; "
             f"ast.parse {parsing:.1f} s; {checked.seconds / (3 * parsing + 1):.2f} of three "
             "parses and a second"
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import functools
 import inspect
+import re
 import sys
 import types
 from typing import Any
@@ -25,6 +26,7 @@ DECLARATIONS = frozenset(
     {"__signature__", "__text_signature__", "_partialmethod", "__partialmethod__"}
 )
 DEEPEST_WRAPPING = 20
+LEADING_OPTION = re.compile(r"\s*\w+\(\[[^]]*\],? \w")
 _PARSED: dict[object, list[dict[str, Any]]] = {}
 
 
@@ -65,7 +67,7 @@ def describe_callable(function: Any, bound: bool = False) -> dict[str, Any]:
     if len(layers) > 1:
         description["wrapped"] = True
     accepting, rewrites = _accepting_layer(layers)
-    if rewrites:
+    if rewrites or _starts_with_an_option(inner):
         description["loose"] = True
     description["parameters"] = parameters_of(accepting, bound)
     for layer in layers:
@@ -94,6 +96,12 @@ def describe_default(value: Any) -> dict[str, Any]:
     # These few cannot hold a secret, a time or an address, so they need no source to confirm them.
     harmless = value is None or is_a(value, (bool, enum.Enum))
     return {"value": text, "harmless": True} if harmless else {"value": text}
+
+
+def _starts_with_an_option(function: Any) -> bool:
+    """Whether compiled code documents `f([start,] stop)`, which no signature can express."""
+    doc = function.__doc__ if is_a(function, COMPILED) and function.__text_signature__ else None
+    return bool(doc and LEADING_OPTION.match(doc))
 
 
 def _is_plain(function: Any) -> bool:

@@ -1,5 +1,6 @@
 """A call's result is awaited, iterated or entered in a way that does not suit it."""
 
+import re
 from collections.abc import Iterator
 
 from reconcile.changes.rules.kinds import USAGE
@@ -17,6 +18,7 @@ FITTING: dict[str, Usage] = {
     "context-manager": "entered",
     "async-context-manager": "async-entered",
 }
+INNERMOST_BRACKETS = re.compile(r"\[[^][]*\]")
 NEVER_AWAITABLE = frozenset(
     {"none", "str", "int", "float", "bool", "bytes", "list", "dict", "set", "tuple"}
 )
@@ -35,8 +37,7 @@ def needless_await(use: Use) -> Iterator[Fault]:
     # The standard library has no annotation that tells a future from a plain result.
     if use.usage != "awaited" or use.api.package.name == PYTHON or use.symbol.returns_awaitable:
         return
-    returned = (use.symbol.annotation or "None").partition("[")[0].partition(" ")[0]
-    if _call_style(use) == "plain" and returned.lower() in NEVER_AWAITABLE:
+    if _call_style(use) == "plain" and _is_never_awaitable(use.symbol.annotation or "None"):
         hints = (Remark("Drop the `await`."),)
         yield Fault("is not async, so its result cannot be awaited", hints=hints)
 
@@ -47,6 +48,13 @@ def wrong_protocol(use: Use) -> Iterator[Fault]:
     fitting = FITTING.get(_call_style(use))
     if fitting and use.usage not in (fitting, "discarded", "consumed", "passed"):
         yield Fault(f"has to be used with {USAGE[use.symbol.call]}")
+
+
+def _is_never_awaitable(annotation: str) -> bool:
+    """Of a union, that must hold for every member."""
+    while (shorter := INNERMOST_BRACKETS.sub("", annotation)) != annotation:
+        annotation = shorter
+    return all(member.strip().lower() in NEVER_AWAITABLE for member in annotation.split("|"))
 
 
 def _call_style(use: Use) -> str:

@@ -351,3 +351,17 @@ def test_these_calls_work_or_never_run(tmp_path):
     """
     result = check_files(tmp_path, {"test_use.py": code}, releases, installed="1.0")
     assert marked_findings(result, "test_use.py") == marks_in(code)
+
+
+@pytest.mark.parametrize(
+    ("returned", "count"),
+    [("int | Awaitable[int]", 0), ("list[int | str] | None", 1), ("dict[str, list[int]]", 1)],
+)
+def test_an_await_is_needless_only_if_no_member_of_a_union_takes_it(returned, count, tmp_path):
+    new = f"from typing import Awaitable\ndef size() -> {returned}: ..."
+    releases = [
+        snapshot_of({"lib/__init__.py": text}, version=version)
+        for text, version in [("async def size(): ...", "1.0"), (new, "2.0")]
+    ]
+    files = {"use.py": "import lib\nasync def f(): await lib.size()"}
+    assert len(check_files(tmp_path, files, releases).findings) == count
