@@ -176,9 +176,11 @@ class ImportFailures:
         runs = (one.run for one in (self._own, *self._others) if one.side is baseline)
         is_old = any(_failure_of(failure.test, run) for run in runs)
         file = code(failure.place.file or failure.test)
+        # In a range, this also speaks for the releases that the search passed over.
+        where = f" in {self._side.label}" * self._comparison.is_move
         problem = not_checked(
             failure.test,
-            f"{file} does not import in {self._side.label}, {why}",
+            f"{file} does not import{where}, {why}",
             f"could not import {file}",
             may_be_at_fault and not is_old,
             (Remark(sentence(failure.summary)),),

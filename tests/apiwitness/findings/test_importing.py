@@ -23,6 +23,13 @@ def field(**options):
     if {refuses} and "strict" in options:
         raise TypeError("it is no longer taken")
 """
+SKIPPED_LATER = """
+import importlib.metadata, unittest
+class Case(unittest.TestCase):
+    def test_always(self): ...
+    @unittest.skipIf(importlib.metadata.version("lib") != "1.0", "later")
+    def test_at_first(self): ...
+"""
 BREAKS = "import lib\nlib.field(**{'strict': True})\n"
 
 
@@ -259,7 +266,13 @@ def test_what_several_releases_leave_unchecked_is_said_once(project):
     write(project, {"requirements.txt": "lib", "app.py": "import helper, lib"})
     report = project.ask("check", "--against", "lib", "--no-checker").json
     (entry,) = report["not_checked"]
-    assert entry.startswith("lib 2.0 and 2.0.1: `app.py` does not import there, for want of")
+    assert entry.startswith("lib 2.0 and 2.0.1: `app.py` does not import, for want of")
+    write(project, {"requirements.txt": "lib\nhelper", "test_app.py": SKIPPED_LATER})
+    report = project.ask("run", "lib", "--command", "python -m unittest").json
+    (entry,) = report["not_checked"]
+    assert entry.startswith(
+        "lib 2.0 and 2.0.1: 1 test passed in lib 1.0 and did not run in full there"
+    )
 
 
 def test_an_add_on_that_only_the_settings_name_is_imported_too(project):
