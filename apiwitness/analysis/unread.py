@@ -51,7 +51,7 @@ def unread_problems(
             brief = f"could not check {name}"
             yield not_checked(place.file or "", message, brief, is_needed), place
     for root in () if is_standard(tops) else sorted(roots):
-        if path := codebase.own_module(root):
+        if path := codebase.own_modules.get(root):
             own = code(shown_path(path, codebase.shown_from))
             message = f"{code(f'import {root}')} finds your own {own}, which is not checked"
             advice, brief = Remark("If the package is meant, rename yours."), f"is hidden by {own}"

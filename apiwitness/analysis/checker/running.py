@@ -77,10 +77,10 @@ class CodeCopy:
 
 def _own_packages(codebase: Codebase) -> Iterator[tuple[Path, Path]]:
     """The user's top-level modules that are imported by name, each with the folder that has it."""
-    tops = dict.fromkeys(name.partition(".")[0] for name in codebase.own_modules)
-    for module in filter(None, map(codebase.own_module, tops)):
-        top = Path(os.path.abspath(module))
-        yield top, top.parent
+    for name, module in codebase.own_modules.items():
+        if "." not in name:
+            top = Path(os.path.abspath(module))
+            yield top, top.parent
 
 
 def _modules_in(packages: Iterable[Path]) -> Iterator[Path]:

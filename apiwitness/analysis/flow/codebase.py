@@ -19,7 +19,7 @@ from ..reading.sources import Source, read_source
 from ..reading.unread import Unread, list_unread
 from .definitions import read_facts
 from .linking import Linker, is_library, origins_of
-from .modules import ModuleFinder, is_namespace
+from .modules import ModuleFinder
 from .reach import Patches, Reach
 from .recording import UNKNOWN, FileFacts, Usage, Use
 from .references import (
@@ -41,7 +41,6 @@ from .references import (
     Works,
     bare,
     dotted,
-    is_under,
     settled,
     start_of,
 )
@@ -111,7 +110,9 @@ class Codebase:
     opened: set[Reference] = field(default_factory=set)
     """Objects that the code, or another library, may give attributes of any name."""
     own_modules: dict[str, Path] = field(default_factory=dict)
-    """The imported names that were taken for the user's own modules, each without its suffix."""
+    """The user's imported modules and the packages above them, each without its suffix."""
+    own_tops: set[str] = field(default_factory=set)
+    """The top-level names that are the user's alone. A namespace may hold libraries too."""
     unimported: set[Path] = field(default_factory=set)
     """The modules in packages that no other file imports."""
     unread: list[Unread] = field(default_factory=list)
@@ -120,19 +121,6 @@ class Codebase:
     """For each file, the lines at which the guard changes, and the guard as it is written."""
     reach: Reach | None = None
     patches: Patches | None = None
-
-    def own_module(self, name: str) -> Path | None:
-        """Where the user's module of that name is, if it or one inside it is imported."""
-        for own, path in self.own_modules.items():
-            if is_under(own, [name]):
-                return (path, *path.parents)[own.count(".") - name.count(".")]
-        return None
-
-    @property
-    def own_tops(self) -> set[str]:
-        """The top-level names that are the user's alone. A namespace may hold libraries too."""
-        tops = {name.partition(".")[0] for name in self.own_modules}
-        return {top for top in tops if (path := self.own_module(top)) and not is_namespace(path)}
 
     def guard_at(self, path: Path, line: int, names: Iterable[str] = ()) -> Guard:
         """The guard of the statement that a line belongs to, with the patches of these names."""
@@ -279,6 +267,8 @@ def _link(codebase: Codebase, files: dict[Path, FileFacts], linker: Linker) -> N
         facts.uses, facts.untyped, facts.assignments, facts.guards = [], [], [], []
     codebase.subclasses = list(_subclasses(codebase, files, linker, reach, instantiated))
     codebase.own_modules = linker.own_modules
+    tops = ((name, path) for name, path in linker.own_modules.items() if "." not in name)
+    codebase.own_tops = {name for name, path in tops if linker.modules.file_of(path)}
 
 
 def _linked_uses(

@@ -79,7 +79,7 @@ class Linker:
         self.files = dict(files)
         self._with_standard = any(facts.with_standard for facts in files.values())
         self.own_modules: dict[str, Path] = {}
-        """The imported names that were taken for the user's own modules."""
+        """The imported names that were taken for the user's own modules, and those above them."""
         self._homes = {cls: facts.path for facts in files.values() for cls in facts.classes}
         self._linked: defaultdict[Path, dict[Reference, Reference | None]] = defaultdict(dict)
         self._conditions: defaultdict[Path, dict[Reference, Reference | None]] = defaultdict(dict)
@@ -238,7 +238,10 @@ class Linker:
             return reference
         if not self.modules.file_of(path) and not os.path.isdir(path):
             return Inferred(reference)  # ours has no such submodule, so a library's may be meant
-        self.own_modules.setdefault(reference.name, path)
+        name, place = reference.name, path
+        while name and name not in self.own_modules:
+            self.own_modules[name] = place
+            name, place = name.rpartition(".")[0], place.parent
         return UserModule(path, reference.name)
 
     def _in_module(

@@ -71,11 +71,6 @@ class ModuleFinder:
         return self._projects[folder]
 
 
-def is_namespace(module: Path) -> bool:
-    """Whether a module's path is only a plain folder."""
-    return not (os.path.isfile(module / "__init__.py") or os.path.isfile(f"{module}.py"))
-
-
 def _workspace_members(project: Path) -> list[Path]:
     workspace = workspace_of(project)
     return workspace.members if workspace.root == project else []
